@@ -1,0 +1,34 @@
+# Each target does its own set-up, in .venv. All that it needs is Python 3.11 or later.
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: play test lint stubs lock
+
+play: .venv/runtime
+	@$(BIN)/python -m cogpit.from_variables
+
+test: .venv/dev
+	$(BIN)/pytest -n 2 --dist loadgroup $(TESTS)
+
+lint: .venv/dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+	scripts/stubs --check
+
+stubs: .venv/dev
+	scripts/stubs
+
+lock: .venv/runtime
+	scripts/lock
+
+.venv/runtime: pyproject.toml requirements/runtime.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements/runtime.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
+	@touch $@
+
+.venv/dev: .venv/runtime requirements/dev.txt
+	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements/dev.txt
+	@touch $@

@@ -1,0 +1,1 @@
+"""The arena: the command line, and everything that starts, shows or compares matches."""

@@ -1,0 +1,3 @@
+from cogpit.cli import main
+
+main()

@@ -1,0 +1,146 @@
+"""The command line: flags, help and exit statuses. The work is in `commands`."""
+
+import os
+import signal
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import typer
+
+from cogpit.terminal import tell
+from cogpit_referee.mistakes import Mistake
+
+
+class Variables(NamedTuple):
+    """Given to `play` when the SEAT variables say who sits where."""
+
+    # Under Compose, the address of each seat's container.
+    containers: Sequence[str] = ()
+
+
+app = typer.Typer(
+    help="An arena where prompts, scripts, container images and people play multi-agent games.",
+    epilog="Start with: cogpit play bullwhip",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+SPEC_HELP = (
+    "A SPEC is [NAME=] and one of scripted:BASELINE, prompt:TEXT, prompt:@FILE, image:REF, "
+    "exec:COMMAND, grpc://HOST:PORT or human."
+)
+
+
+def _dollars(amount: float | None) -> float | None:
+    if amount is not None and not 0 <= amount < float("inf"):
+        raise typer.BadParameter("it must be a number of dollars, 0 or more")
+    return amount
+
+
+GameName = Annotated[str, typer.Argument(metavar="GAME", help="One of those that `cogpit games` lists.")]
+Seats = Annotated[
+    list[str] | None, typer.Option("--seat", metavar="SPEC", help="Who sits in the next slot. Repeatable.")
+]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Decides all that is random. [default: random]")]
+Sets = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A setting; `cogpit games GAME` lists them. Repeatable."),
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where the files go. [default: a new folder under matches/]"),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON, and nothing else, on stdout.")]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model", metavar="[SLOT=]ID", help="The model of all seats, or of one. [default: claude-haiku-5-5]"
+    ),
+]
+MaxSpend = Annotated[
+    float | None, typer.Option(metavar="USD", callback=_dollars, help="Never spend more than this on models.")
+]
+InProcess = Annotated[
+    bool,
+    typer.Option("--in-process", help="Run scripted and prompt seats inside this process, without gRPC."),
+]
+
+
+@app.command(epilog=f"{SPEC_HELP} Prompt seats need ANTHROPIC_API_KEY.")
+def play(
+    context: typer.Context,
+    game: GameName,
+    seats: Seats = None,
+    seed: Seed = None,
+    sets: Sets = None,
+    out: Out = None,
+    as_json: Json = False,
+    in_process: InProcess = False,
+    models: Models = None,
+    max_spend: MaxSpend = None,
+) -> None:
+    """Play one match. Slots without a --seat get the game's default baseline."""
+    from cogpit.commands import play as command
+
+    staging = command.Staging(out, as_json, in_process, models or [], max_spend)
+    command.play(game, seats or [], seed, sets or [], staging, context.obj)
+
+
+@app.command()
+def games(
+    game: Annotated[str | None, typer.Argument(metavar="[GAME]", help="The game to describe.")] = None,
+) -> None:
+    """List the games, or one game's settings, roles and baselines."""
+    from cogpit.commands import games as command
+
+    command.describe(game) if game else command.list_games()
+
+
+@app.command()
+def prompt(
+    game: GameName,
+    role: Annotated[str | None, typer.Option(metavar="NAME", help="[default: the game's first role]")] = None,
+    seat: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Your standing orders, as prompt:TEXT or prompt:@FILE.")
+    ] = None,
+    turn: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Let baselines play this many turns first.")
+    ] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Decides all that is random.")] = 0,
+    sets: Sets = None,
+) -> None:
+    """Print exactly what a prompt seat's model would be sent."""
+    from cogpit.commands import prompt as command
+
+    command.show(game, role, seat, turn, seed, sets or [])
+
+
+def run(arguments: Callable[[], list[str]], variables: Variables | None = None) -> int:
+    """Runs a command, and gives its exit status."""
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # With fork support on, gRPC pauses around every process that is started.
+    os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
+    try:
+        app(arguments(), prog_name="cogpit", obj=variables)
+    except SystemExit as ending:
+        if ending.code == 130:
+            tell("interrupted")
+        return int(ending.code or 0)
+    except Mistake as mistake:
+        tell(f"error: {mistake}")
+        return 2
+    except OSError as error:
+        tell(f"error: {error}")
+        return 1
+    return 0
+
+
+def main() -> None:
+    sys.exit(run(lambda: sys.argv[1:]))

@@ -1,0 +1,91 @@
+"""Sets a match up, plays it, and takes it down again."""
+
+import contextlib
+import shlex
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from cogpit.launch.processes import BUILT_IN, process_seat
+from cogpit_player.players import ScriptedPlayer
+from cogpit_player.prompt_player import PromptPlayer
+from cogpit_referee.formats import Results
+from cogpit_referee.game import Game
+from cogpit_referee.gateway.credentials import credentials_from_environment
+from cogpit_referee.gateway.limits import MatchPurse, Purse
+from cogpit_referee.match import Match, Spectator
+from cogpit_referee.records import Records
+from cogpit_referee.seats.local import LocalSeat
+from cogpit_referee.seats.remote import RemoteSeat
+from cogpit_referee.seats.seat import Occupant, Seat
+
+_LOOPBACK = ("127.", "localhost:", "[::1]:")
+
+
+@dataclass(kw_only=True)
+class Fixture:
+    """All that is decided about a match before it is played."""
+
+    game: Game[Any]
+    occupants: Sequence[Occupant]
+    out: Path
+    # The kinds of occupant that play inside this process.
+    in_process: Sequence[str] = ()
+    # By slot, where a player that someone else has started is listening.
+    addresses: Mapping[int, str] = field(default_factory=dict)
+    purse: Purse = field(default_factory=MatchPurse)
+    spectators: Sequence[Spectator] = ()
+    rated: bool = False
+
+
+def may_consult_model(occupant: Occupant) -> bool:
+    return occupant.kind not in ("scripted", "human")
+
+
+async def host(fixture: Fixture) -> Results:
+    game = fixture.game
+    credentials = credentials_from_environment() if any(map(may_consult_model, fixture.occupants)) else None
+    async with contextlib.AsyncExitStack() as stack:
+        records = stack.enter_context(Records(fixture.out))
+        seats = [await _seat(fixture, slot, records.log_path(slot), stack) for slot in game.slots]
+        gateway = None
+        if credentials:
+            from cogpit_referee.gateway.server import Gateway
+
+            afar = any(
+                isinstance(seat, RemoteSeat) and not seat.address.startswith(_LOOPBACK) for seat in seats
+            )
+            gateway = await stack.enter_async_context(
+                Gateway(
+                    credentials,
+                    fixture.purse,
+                    requests_per_minute=game.settings.requests_per_minute,
+                    host="0.0.0.0" if afar else "127.0.0.1",
+                )
+            )
+        match = Match(
+            game, seats, records, gateway=gateway, spectators=fixture.spectators, rated=fixture.rated
+        )
+        return await match.play()
+
+
+async def _seat(fixture: Fixture, slot: int, log: Path, stack: contextlib.AsyncExitStack) -> Seat:
+    occupant = fixture.occupants[slot]
+    if slot in fixture.addresses:
+        return RemoteSeat(occupant, fixture.addresses[slot])
+    if occupant.kind in fixture.in_process:
+        orders = occupant.standing_orders
+        return LocalSeat(occupant, PromptPlayer(orders) if orders else ScriptedPlayer(occupant.value))
+    return await remote_seat(occupant, log, stack)
+
+
+async def remote_seat(occupant: Occupant, log: Path, stack: contextlib.AsyncExitStack) -> RemoteSeat:
+    """Starts the occupant's player, unless it is at an address already. The stack ends it."""
+    match occupant.kind:
+        case "grpc":
+            return RemoteSeat(occupant, occupant.value)
+        case "exec":
+            return stack.enter_context(process_seat(occupant, shlex.split(occupant.value), log))
+        case _:
+            return stack.enter_context(process_seat(occupant, BUILT_IN, log))

@@ -1,0 +1,1 @@
+"""Starts players, and makes sure that they end."""

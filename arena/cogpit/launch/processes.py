@@ -1,0 +1,140 @@
+"""A player that is a process of ours."""
+
+import asyncio
+import contextlib
+import io
+import os
+import socket
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import cast
+
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.seats.remote import RemoteSeat
+from cogpit_referee.seats.seat import Occupant
+
+LOG_CAP = 1024 * 1024
+
+BUILT_IN = (sys.executable, "-P", "-m", "cogpit_player")
+
+# The key, the seed, and who sits in the other seats.
+_WITHHELD = ("ANTHROPIC_", "PLAYER_", "SEAT", "SEED", "PLAY_ARGS", "MAKEFLAGS", "MAKEOVERRIDES")
+
+
+def seat_environment() -> dict[str, str]:
+    return {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)}
+
+
+def player_variables(occupant: Occupant) -> dict[str, str]:
+    if occupant.kind == "scripted":
+        return {"PLAYER_SCRIPTED": occupant.value}
+    return {"PLAYER_PROMPT": occupant.standing_orders} if occupant.standing_orders else {}
+
+
+@contextlib.contextmanager
+def free_port() -> Iterator[int]:
+    """A free TCP port. Its UDP twin is held meanwhile, so that no other match can pick it too."""
+    while True:
+        with socket.socket(type=socket.SOCK_DGRAM) as claim, socket.socket() as trial:
+            claim.bind(("127.0.0.1", 0))
+            try:
+                trial.bind(claim.getsockname())
+            except OSError:
+                continue
+            trial.close()
+            yield claim.getsockname()[1]
+            return
+
+
+@contextlib.contextmanager
+def watchdog(clean_up: str) -> Iterator[int]:
+    """Runs a shell command when the block ends or this process dies, even by kill -9.
+
+    Gives the number of a process group, which Ctrl-C does not reach and `kill 0` ends.
+    """
+    script = f"read _; {clean_up}"
+    quiet = subprocess.DEVNULL
+    with subprocess.Popen(
+        ["sh", "-c", script],
+        stdin=subprocess.PIPE,
+        stdout=quiet,
+        stderr=quiet,
+        env=seat_environment(),
+        process_group=0,
+    ) as shell:
+        yield shell.pid
+
+
+@contextlib.contextmanager
+def running(
+    command: Sequence[str], variables: Mapping[str, str], log: Path, clean_up: str = ""
+) -> Iterator[asyncio.Future[int]]:
+    """Runs a command with its output in a capped log, and gives its exit status to come.
+
+    At the end `clean_up` is run, and the command is killed with all that it started.
+    """
+    loop = asyncio.get_running_loop()
+    status: asyncio.Future[int] = loop.create_future()
+
+    def reap() -> None:
+        loop.call_soon_threadsafe(status.set_result, process.wait())
+
+    with contextlib.ExitStack() as stack:
+        group = stack.enter_context(watchdog(f"{clean_up}\nkill -KILL 0"))
+        try:
+            process = subprocess.Popen(
+                command,
+                env=seat_environment() | dict(variables),
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                process_group=group,
+            )
+        except OSError as error:
+            raise Mistake(f"cannot start the command {command[0]!r}: {error.strerror}") from None
+        threads = [
+            threading.Thread(target=reap, daemon=True),
+            threading.Thread(target=_copy_capped, args=(process.stdout, log), daemon=True),
+        ]
+        for thread in threads:
+            thread.start()
+        try:
+            yield status
+        finally:
+            stack.close()
+            process.kill()  # it may have left the group
+            for thread in threads:
+                thread.join(1)
+
+
+def _copy_capped(output: io.IOBase, log: Path) -> None:
+    room = LOG_CAP
+    with output:
+        while chunk := cast(io.BufferedReader, output).read1(65536):
+            if room <= 0:
+                time.sleep(0.001)  # draining an endless log must not occupy the referee
+                continue
+            # A full disk is the referee's to report, and the pipe must be drained all the same.
+            with contextlib.suppress(OSError), log.open("ab") as file:
+                file.write(chunk[:room])
+                if len(chunk) >= room:
+                    file.write(b"\n[the log is cut here, at 1 MiB]\n")
+            room -= len(chunk)
+
+
+@contextlib.contextmanager
+def process_seat(occupant: Occupant, command: Sequence[str], log: Path) -> Iterator[RemoteSeat]:
+    with free_port() as port:
+        variables = {"PLAYER_HOST": "127.0.0.1", "PLAYER_PORT": str(port), **player_variables(occupant)}
+        with running(command, variables, log) as status:
+            seat = RemoteSeat(occupant, f"127.0.0.1:{port}", dismiss=True)
+            status.add_done_callback(lambda _: seat.note_exit(describe_exit(status.result())))
+            yield seat
+
+
+def describe_exit(status: int) -> str:
+    return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"

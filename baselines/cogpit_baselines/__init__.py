@@ -1,0 +1,5 @@
+"""Scripted policies. Each is a pure function of one view, so it can take over at any turn."""
+
+from cogpit_baselines.registry import Baselines
+
+__all__ = ["Baselines"]

@@ -1,0 +1,6 @@
+"""Bullwhip's baselines."""
+
+from cogpit_baselines import Baselines
+from cogpit_baselines.bullwhip.silent import base_stock, mirror
+
+BASELINES = Baselines(default="base-stock", policies={"base-stock": base_stock, "mirror": mirror})

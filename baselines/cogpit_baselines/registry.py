@@ -1,0 +1,42 @@
+"""Finds a game's baselines through the `cogpit.baselines` entry points."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache
+from importlib.metadata import entry_points
+from typing import Any
+
+from google.protobuf.message import Message
+
+Baseline = Callable[[Any], Message]
+
+
+@dataclass(frozen=True)
+class Baselines:
+    """A game's baselines by name. The default one fills empty seats, and is the fallback."""
+
+    default: str
+    policies: Mapping[str, Baseline]
+
+
+class UnknownBaseline(Exception):
+    """No such baseline is installed. The message says which are."""
+
+
+@cache
+def baselines_of(game: str) -> Baselines:
+    for entry in entry_points(group="cogpit.baselines", name=game):
+        baselines: Baselines = entry.load()
+        return baselines
+    raise UnknownBaseline(f"no baselines are installed for the game {game!r}")
+
+
+def find_baseline(game: str, name: str = "") -> tuple[str, Baseline]:
+    """The baseline of that name in any letter case, or the default, with its proper name."""
+    baselines = baselines_of(game)
+    wanted = (name or baselines.default).strip().lower()
+    for known, policy in baselines.policies.items():
+        if known.lower() == wanted:
+            return known, policy
+    choices = ", ".join(sorted(baselines.policies))
+    raise UnknownBaseline(f"unknown baseline {name!r} for {game}; choose from {choices}")

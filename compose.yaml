@@ -1,0 +1,106 @@
+# One match: `docker compose up`. docs/containers.md lists the variables.
+name: cogpit
+
+x-seat: &seat
+  pull_policy: never
+  init: true
+  user: "65534:65534"
+  read_only: true
+  tmpfs: ["/tmp:size=64m"]
+  cap_drop: [ALL]
+  security_opt: ["no-new-privileges:true"]
+  dns: [127.0.0.1] # older engines forward a sealed network's lookups (CVE-2024-29018)
+  mem_limit: ${SEAT_MEMORY:-512m}
+  memswap_limit: ${SEAT_MEMORY:-512m}
+  cpus: ${SEAT_CPUS:-1}
+  pids_limit: 128
+  logging: {driver: json-file, options: {max-size: 1m}}
+
+x-sealed: &sealed
+  internal: true
+  # Without this, a seat could reach services on the host.
+  driver_opts: {com.docker.network.bridge.inhibit_ipv4: "true"}
+
+services:
+  # The only service that is built, so a seat's own tag is never overwritten.
+  referee:
+    image: cogpit
+    pull_policy: build
+    build: {context: ., dockerfile: deploy/Dockerfile, args: [BASE_IMAGE]}
+    command: [python, -m, cogpit.from_variables, --compose]
+    user: "0:0" # it becomes the owner of ./matches at once
+    volumes: ["./matches:/work/matches"]
+    networks: [default, seat0, seat1, seat2, seat3, seat4]
+    depends_on: [seat0, seat1, seat2, seat3, seat4]
+    environment:
+      - GAME
+      - SEED
+      - PLAY_ARGS
+      - ANTHROPIC_API_KEY
+      - ANTHROPIC_BASE_URL
+      - COGPIT_MODELS
+      # The referee is told who should be in each seat, so that it can refuse a mix-up.
+      - PLAYER_PROMPT
+      - PLAYER_SCRIPTED
+      - SEAT0_PROMPT
+      - SEAT0_SCRIPTED
+      - SEAT0_IMAGE
+      - SEAT1_PROMPT
+      - SEAT1_SCRIPTED
+      - SEAT1_IMAGE
+      - SEAT2_PROMPT
+      - SEAT2_SCRIPTED
+      - SEAT2_IMAGE
+      - SEAT3_PROMPT
+      - SEAT3_SCRIPTED
+      - SEAT3_IMAGE
+      - SEAT4_PROMPT
+      - SEAT4_SCRIPTED
+      - SEAT4_IMAGE
+
+  seat0:
+    <<: *seat
+    image: ${SEAT0_IMAGE:-cogpit}
+    networks: [seat0]
+    environment:
+      PLAYER_PROMPT: ${SEAT0_PROMPT:-${PLAYER_PROMPT:-}}
+      PLAYER_SCRIPTED: ${SEAT0_SCRIPTED:-${PLAYER_SCRIPTED:-}}
+
+  seat1:
+    <<: *seat
+    image: ${SEAT1_IMAGE:-cogpit}
+    networks: [seat1]
+    environment:
+      PLAYER_PROMPT: ${SEAT1_PROMPT:-}
+      PLAYER_SCRIPTED: ${SEAT1_SCRIPTED:-}
+
+  seat2:
+    <<: *seat
+    image: ${SEAT2_IMAGE:-cogpit}
+    networks: [seat2]
+    environment:
+      PLAYER_PROMPT: ${SEAT2_PROMPT:-}
+      PLAYER_SCRIPTED: ${SEAT2_SCRIPTED:-}
+
+  seat3:
+    <<: *seat
+    image: ${SEAT3_IMAGE:-cogpit}
+    networks: [seat3]
+    environment:
+      PLAYER_PROMPT: ${SEAT3_PROMPT:-}
+      PLAYER_SCRIPTED: ${SEAT3_SCRIPTED:-}
+
+  seat4:
+    <<: *seat
+    image: ${SEAT4_IMAGE:-cogpit}
+    networks: [seat4]
+    environment:
+      PLAYER_PROMPT: ${SEAT4_PROMPT:-}
+      PLAYER_SCRIPTED: ${SEAT4_SCRIPTED:-}
+
+networks:
+  seat0: *sealed
+  seat1: *sealed
+  seat2: *sealed
+  seat3: *sealed
+  seat4: *sealed

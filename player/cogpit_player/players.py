@@ -1,0 +1,68 @@
+"""What sits behind one stream, and the built-in players that need no model."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Coroutine
+from typing import Any
+
+from google.protobuf.message import Message
+
+from cogpit_baselines.registry import UnknownBaseline, find_baseline
+from cogpit_proto import PROTOCOL_VERSION
+from cogpit_proto.v1.seat_pb2 import Ask, Failure, Ready, Start
+
+# An action, a ModelText or a Failure: at once, or from a coroutine that may be cancelled.
+Response = Message | Coroutine[Any, Any, Message]
+
+
+class Player(ABC):
+    """One seat in one match."""
+
+    @abstractmethod
+    async def join(self, start: Start) -> Ready: ...
+
+    @abstractmethod
+    def answer(self, ask: Ask, view: Message) -> Response: ...
+
+    async def leave(self) -> None:  # noqa: B027 - most players hold nothing to release
+        """Called once, however the match ends."""
+
+
+def ready(label: str, *, consults_model: bool = False) -> Ready:
+    return Ready(protocol_version=PROTOCOL_VERSION, label=label, consults_model=consults_model)
+
+
+def refuse(why: str) -> Ready:
+    return Ready(protocol_version=PROTOCOL_VERSION, refusal=why)
+
+
+def failure(error: BaseException) -> Failure:
+    # Protobuf raises on a lone surrogate, which an exception's text may hold.
+    detail = f"{type(error).__name__}: {error}"[:1000].encode(errors="replace").decode()
+    return Failure(cause=Failure.CAUSE_ERROR, detail=detail)
+
+
+class ScriptedPlayer(Player):
+    """Plays the baseline of that name, or the game's default."""
+
+    def __init__(self, name: str = "") -> None:
+        self._name = name
+
+    async def join(self, start: Start) -> Ready:
+        try:
+            label, self._baseline = find_baseline(start.game, self._name)
+        except UnknownBaseline as error:
+            return refuse(str(error))
+        return ready(label)
+
+    def answer(self, ask: Ask, view: Message) -> Response:
+        return self._baseline(view)
+
+
+class RefusingPlayer(ScriptedPlayer):
+    """Stays up to tell the referee why it cannot play, so that the whole match is refused."""
+
+    def __init__(self, why: str) -> None:
+        self._why = why
+
+    async def join(self, start: Start) -> Ready:
+        return refuse(self._why)

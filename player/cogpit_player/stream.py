@@ -1,0 +1,100 @@
+"""One stream of the protocol, from the player's side."""
+
+import asyncio
+import logging
+from collections.abc import Coroutine
+from functools import cache
+from typing import Any
+
+import grpc
+from google.protobuf import descriptor_pool, message_factory
+from google.protobuf.message import Message
+
+from cogpit_player.players import Player, failure, refuse
+from cogpit_proto import PROTOCOL_VERSION
+from cogpit_proto.v1.seat_pb2 import Ask, End, Failure, ModelText, PlayerMessage, Ready, RefereeMessage, Start
+
+log = logging.getLogger(__name__)
+
+
+class Stream:
+    """Hands a stream's asks to a player, and writes back what it answers."""
+
+    def __init__(
+        self, player: Player, context: grpc.aio.ServicerContext[RefereeMessage, PlayerMessage]
+    ) -> None:
+        self._player = player
+        self._context = context
+        self._writing = asyncio.Lock()
+        self._thinking: dict[str, tuple[int, asyncio.Task[None]]] = {}
+
+    async def run(self) -> End | None:
+        """Plays until the End, which it returns, or until the referee goes away."""
+        try:
+            while isinstance(message := await self._context.read(), RefereeMessage):
+                match message.WhichOneof("body"):
+                    case "ask":
+                        await self._answer(message.ask)
+                    case "start":
+                        await self._write(PlayerMessage(ready=await self._join(message.start)))
+                    case "end":
+                        return message.end
+            return None
+        finally:
+            for _, task in self._thinking.values():
+                task.cancel()
+            await self._player.leave()
+
+    async def _join(self, start: Start) -> Ready:
+        if start.protocol_version != PROTOCOL_VERSION:
+            return refuse(f"this player speaks protocol {PROTOCOL_VERSION}, not {start.protocol_version}")
+        try:
+            return await self._player.join(start)
+        except Exception as error:
+            log.exception("could not join the match")
+            return refuse(failure(error).detail)
+
+    async def _answer(self, ask: Ask) -> None:
+        if replaced := self._thinking.pop(ask.kind, None):
+            replaced[1].cancel()
+            # Saying so keeps a seat whose model is slow from being taken for a silent one.
+            await self._send(replaced[0], Failure(cause=Failure.CAUSE_TIMEOUT))
+        try:
+            response = self._player.answer(ask, _message_class(ask.view.type_url).FromString(ask.view.value))
+        except Exception as error:
+            log.exception("ask %d failed", ask.id)
+            response = failure(error)
+        if isinstance(response, Message):
+            await self._send(ask.id, response)
+        else:
+            self._thinking[ask.kind] = ask.id, asyncio.create_task(self._finish(ask, response))
+
+    async def _finish(self, ask: Ask, thinking: Coroutine[Any, Any, Message]) -> None:
+        try:
+            response = await thinking
+        except Exception as error:
+            log.exception("ask %d failed", ask.id)
+            response = failure(error)
+        del self._thinking[ask.kind]
+        await self._send(ask.id, response)
+
+    async def _send(self, ask_id: int, response: Message) -> None:
+        message = PlayerMessage()
+        message.answer.id = ask_id
+        if isinstance(response, Failure):
+            message.answer.failure.CopyFrom(response)
+        elif isinstance(response, ModelText):
+            message.answer.text.CopyFrom(response)
+        else:
+            message.answer.action.Pack(response)
+        await self._write(message)
+
+    async def _write(self, message: PlayerMessage) -> None:
+        async with self._writing:
+            await self._context.write(message)
+
+
+@cache
+def _message_class(type_url: str) -> type[Message]:
+    descriptor = descriptor_pool.Default().FindMessageTypeByName(type_url.rpartition("/")[2])
+    return message_factory.GetMessageClass(descriptor)

@@ -1,0 +1,177 @@
+"""One decision of one seat: the deadline, validation, one retry, and the fallback."""
+
+import asyncio
+from typing import Any
+
+from cogpit_proto.v1.seat_pb2 import ModelText
+from cogpit_referee import logs
+from cogpit_referee.failures import DETAIL_CAP, Cause, Failure
+from cogpit_referee.game import Action, AskKind, Game
+from cogpit_referee.gateway.accounts import Account, OpenAsk
+from cogpit_referee.records import Records
+from cogpit_referee.replies import Illegal, Unreadable, cut, first_object
+from cogpit_referee.scorebook import Decision
+from cogpit_referee.seats.seat import Question, Reply, Seat
+
+# A timer that fires later than this shows that the referee itself was held up.
+STALL_SECONDS = 0.05
+JOURNAL_TEXT_CAP = 70_000
+
+_AWAY = Failure(Cause.AWAY, "the seat is not connected, or has fallen silent")
+_DISABLED = Failure(Cause.DISABLED, "the match has no model")
+_NO_BUDGET = Failure(Cause.RATE_BUDGET, "the request budget is used up")
+_STILL_OPEN = Failure(Cause.TIMEOUT, "its last request is still open")
+
+
+class Decider:
+    """Gets a decision out of one seat, whatever its player does."""
+
+    def __init__(
+        self, game: Game[Any], slot: int, seat: Seat, account: Account | None, records: Records, *, live: bool
+    ) -> None:
+        self.seat = seat
+        self.skips = 0
+        self._game = game
+        self._slot = slot
+        self._account = account
+        self._records = records
+        self._live = live
+        self._loop = asyncio.get_running_loop()
+        self._reported: set[Cause] = set()
+
+    async def decide(self, kind: AskKind) -> Decision:
+        game, seat = self._game, self.seat
+        view = game.view(self._slot)
+        prompted = kind.prompted and seat.consults_model
+        account = self._account if prompted else None
+        if prompted and account is None:
+            return self._fall_back(kind, _DISABLED)
+        question = Question(kind, view, self._seconds(kind), game.prompt_text(view) if prompted else "")
+        failure = _AWAY
+        for retry in (False, True) if kind.retried else (False,):
+            if account and not seat.away:
+                if not (self._live and kind.advisory):
+                    await account.wait_for_budget()
+                elif not account.take_from_budget():
+                    return self._skip(kind, _NO_BUDGET)
+            if seat.away:
+                seat.show(Question(kind, view, None))
+                break
+            if retry:
+                question = question._replace(hint=cut(failure.detail, DETAIL_CAP))
+            calls = account.open_ask() if account else None
+            outcome = await self._attempt(question, calls)
+            if not isinstance(outcome, Failure):
+                return Decision(self._slot, outcome)
+            failure = outcome
+            if failure.cause is Cause.SPEND_LIMIT:
+                break
+            if calls and kind.retried and not retry and calls.retry_after <= (question.seconds or 0):
+                await asyncio.sleep(calls.retry_after)
+        return self._fall_back(kind, failure)
+
+    def sit_out(self, kind: AskKind) -> Decision:
+        """For a seat whose last ask of this kind is still open."""
+        return self._skip(kind, _STILL_OPEN)
+
+    def _seconds(self, kind: AskKind) -> float | None:
+        settings = self._game.settings
+        if self.seat.person and kind.idle is not None and self._live:
+            return 0
+        if self.seat.person and kind.timeout not in settings.model_fields_set:
+            return None
+        return float(getattr(settings, kind.timeout))
+
+    async def _attempt(self, question: Question, calls: OpenAsk | None) -> Action | Failure:
+        seat, began, turn = self.seat, self._loop.time(), self._game.turn
+        pending = seat.ask(question)
+        try:
+            reply = pending.result() if pending.done() else await self._within(question, pending, calls)
+        finally:
+            if calls:
+                calls.close()
+        outcome = self._read(question.kind, reply)
+        if isinstance(outcome, Failure):
+            # What the gateway saw outranks what the player claims.
+            outcome = (calls and calls.failure) or outcome
+        elif seat.instant:
+            return outcome
+        entry: dict[str, object] = {
+            "turn": turn,
+            "kind": question.kind.name,
+            "seconds": round(self._loop.time() - began, 4),
+        }
+        if question.hint:
+            entry["hint"] = question.hint
+        if calls:
+            entry |= {"prompt": question.prompt, "calls": calls.journal}
+        if isinstance(reply, ModelText):
+            entry["reply"] = reply.text[:JOURNAL_TEXT_CAP]
+        if isinstance(outcome, Failure):
+            entry |= {"cause": outcome.cause, "detail": cut(outcome.detail, DETAIL_CAP)}
+        self._records.journal(self._slot, entry, flush=len(entry) > 3)
+        return outcome
+
+    async def _within(
+        self, question: Question, pending: asyncio.Future[Reply], calls: OpenAsk | None
+    ) -> Reply:
+        if not question.seconds:
+            return await pending
+        seconds = question.seconds
+        timer: asyncio.TimerHandle
+
+        def expire(due: float | None) -> None:
+            nonlocal timer
+            if pending.done():
+                return
+            stall = self._loop.time() - due if due else 0
+            if stall > STALL_SECONDS:
+                # The answer may be waiting unread, and the seat must not pay for that.
+                timer = self._loop.call_later(min(stall, seconds), expire, None)
+                return
+            if not question.kind.advisory and not (calls and calls.failure):
+                self.seat.silences += 1
+            pending.set_result(Failure(Cause.TIMEOUT, f"no answer came within {seconds:g} seconds"))
+
+        timer = self._loop.call_later(seconds, expire, self._loop.time() + seconds)
+        try:
+            return await pending
+        finally:
+            timer.cancel()
+
+    def _read(self, kind: AskKind, reply: Reply) -> Action | Failure:
+        if isinstance(reply, Failure):
+            return reply
+        try:
+            return self._game.accept(
+                kind, self._slot, first_object(reply.text) if isinstance(reply, ModelText) else reply
+            )
+        except Illegal as error:
+            return Failure(Cause.ILLEGAL, str(error))
+        except Unreadable as error:
+            if isinstance(reply, ModelText) and reply.truncated:
+                return Failure(
+                    Cause.TRUNCATED, "the reply ran out of tokens; put the JSON first, and keep it short"
+                )
+            return Failure(Cause.PARSE, str(error))
+
+    def _fall_back(self, kind: AskKind, failure: Failure) -> Decision:
+        self._report(failure)
+        return Decision(self._slot, self._game.fallback(kind, self._slot, failure.cause), failure.cause)
+
+    def _skip(self, kind: AskKind, failure: Failure) -> Decision:
+        self.skips += 1
+        self._report(failure)
+        return Decision(self._slot, None, failure.cause)
+
+    def _report(self, failure: Failure) -> None:
+        """Logs the first of each cause. The replay has them all."""
+        if failure.cause not in self._reported:
+            self._reported.add(failure.cause)
+            logs.warning(
+                "seat fell back",
+                slot=self._slot,
+                turn=self._game.turn,
+                cause=str(failure.cause),
+                detail=cut(failure.detail, DETAIL_CAP),
+            )

@@ -1,0 +1,147 @@
+"""What a game must provide. A game is pure: it has no I/O, clock or global randomness."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Generic, TypeVar
+
+from google.protobuf.message import Message
+
+from cogpit_baselines.registry import find_baseline
+from cogpit_referee import draws
+from cogpit_referee.failures import Cause
+from cogpit_referee.replies import Fields, Illegal, fields_of
+from cogpit_referee.settings import Settings
+
+__all__ = ["Action", "AskKind", "Event", "Fields", "Game", "Illegal", "Settings"]
+
+# Both are plain JSON, as the replay records them. An event has a "type".
+Action = dict[str, Any]
+Event = dict[str, Any]
+
+S = TypeVar("S", bound=Settings)
+
+_ALIASES = (
+    "Axle Bevel Bolt Cam Crank Dynamo Gasket Gimbal Lever Pawl Pinion Piston Pulley Ratchet Rivet Rotor"
+)
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class AskKind:
+    """One kind of decision that a game asks of its seats."""
+
+    name: str
+    # The message with which a scripted or custom player answers.
+    action: type[Message]
+    # The setting that holds the seconds allowed.
+    timeout: str = "reply_timeout"
+    retried: bool = True
+    # A seat that consults a model is sent prompt text with it.
+    prompted: bool = True
+    # It goes only to seats that consult a model, and a live clock does not wait for it.
+    advisory: bool = False
+    # Fields of the action that never reach the replay, and that the state hash must not cover.
+    private: tuple[str, ...] = ()
+    # What a person who has pressed nothing does on a live clock.
+    idle: Action | None = None
+
+
+class Game(ABC, Generic[S]):
+    """The class declares a game's facts. An instance is the state of one match."""
+
+    name: ClassVar[str]
+    about: ClassVar[str]
+    # Goes up when behaviour changes, never for a refactor.
+    rules_version: ClassVar[int]
+    settings_type: ClassVar[type[Settings]]
+    # One for each seat. They are dealt to the slots by the seed.
+    role_names: ClassVar[tuple[str, ...]]
+    # A turn asks and resolves each of them, in this order.
+    kinds: ClassVar[tuple[AskKind, ...]]
+    turn_name: ClassVar[str] = "turn"
+    standing_orders_cap: ClassVar[int] = 4000
+    # The baselines among which a league measures a player; by default, the default one.
+    partners: ClassVar[tuple[str, ...]] = ()
+    # The figures of the summary that a league shows beside the score.
+    league_summary: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, seed: int, settings: S) -> None:
+        self.seed = seed
+        self.settings = settings
+        self.slots = range(len(self.role_names))
+        self.roles = draws.shuffled(seed, "roles", self.role_names)
+        self.aliases = draws.shuffled(seed, "aliases", _ALIASES.split())[: len(self.roles)]
+        self.turn = 0
+
+    @property
+    @abstractmethod
+    def turns(self) -> int:
+        """How many turns a whole match has."""
+
+    @abstractmethod
+    def public_settings(self, slot: int) -> Message: ...
+
+    @abstractmethod
+    def view(self, slot: int) -> Message:
+        """A new message, built field by field from what that seat may know."""
+
+    @staticmethod
+    @abstractmethod
+    def rules_text(settings: Any, role: str) -> str:
+        """The rules for a model. It is given only the public settings, so it cannot leak."""
+
+    @staticmethod
+    @abstractmethod
+    def prompt_text(view: Any) -> str: ...
+
+    @abstractmethod
+    def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
+        """The action that the fields amount to, or Illegal. It changes nothing."""
+
+    @abstractmethod
+    def resolve(self, kind: AskKind, actions: Mapping[int, Action]) -> list[Event]:
+        """Applies the actions, given by slot, of turn number `self.turn`."""
+
+    @abstractmethod
+    def scores(self) -> list[float]:
+        """By slot, so far. Higher is better."""
+
+    @abstractmethod
+    def state(self) -> object:
+        """Plain JSON, for the replay's hash."""
+
+    def opening(self) -> list[Event]:
+        """What a spectator sees before the first turn."""
+        return []
+
+    def summary(self) -> dict[str, Any]:
+        return {}
+
+    def stats(self, slot: int) -> dict[str, Any]:
+        return {}
+
+    def due(self, kind: AskKind) -> Sequence[int]:
+        """The slots that are asked for this kind in this turn."""
+        return self.slots
+
+    def turn_seconds(self, lively: bool) -> float:
+        """The pace of a live clock, or 0 for lockstep. It is lively when a person or a model plays."""
+        return 0
+
+    def fallback(self, kind: AskKind, slot: int, cause: Cause) -> Action:
+        """What a seat does when its player has failed."""
+        _, baseline = find_baseline(self.name)
+        return self.accept(kind, slot, fields_of(baseline(self.view(slot))))
+
+    def pin(self, name: str, low: int, high: int) -> int:
+        """The setting of that name. If it is None, it is drawn from the seed and recorded."""
+        if getattr(self.settings, name) is None:
+            self.settings = self.settings.model_copy(update={name: draws.integer(self.seed, name, low, high)})
+        return int(getattr(self.settings, name))
+
+    def step(self, kind: AskKind, actions: Mapping[int, Action]) -> list[Event]:
+        """Resolves one kind of ask. The last kind ends the turn."""
+        events = self.resolve(kind, actions)
+        if kind is self.kinds[-1]:
+            self.turn += 1
+        return events

@@ -1,0 +1,135 @@
+"""Bullwhip as the referee plays it: who sits where, what each sees, and what is recorded."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field
+
+from cogpit_proto.v1 import bullwhip_pb2 as wire
+from cogpit_referee import replies
+from cogpit_referee.game import Action, AskKind, Event, Fields, Game, Settings
+from cogpit_referee.games.bullwhip import text
+from cogpit_referee.games.bullwhip.rules import FACTORY, MAX_ORDER, NOTES_CAP, ROLES, SAY_CAP, STAGES, Chain
+
+
+class BullwhipSettings(Settings):
+    weeks: int = Field(36, ge=4, le=60, description="how many times each seat orders")
+    talk: bool = Field(True, description="whether neighbours hear each other")
+    step_week: int | None = Field(None, ge=4, le=8, description="when demand steps up; hidden from seats")
+    step_level: int | None = Field(None, ge=7, le=12, description="what it steps up to; hidden from seats")
+    order_delay: int = Field(1, ge=1, le=2, description="weeks that an order takes to reach the supplier")
+
+
+class Bullwhip(Game[BullwhipSettings]):
+    name = "bullwhip"
+    about = "The beer game: four stages of a supply chain, each keeping its own costs down."
+    rules_version = 1
+    settings_type = BullwhipSettings
+    role_names = ROLES
+    kinds = (AskKind(name="order", action=wire.Action),)
+    turn_name = "week"
+    league_summary = ("chain_cost",)
+    rules_text = staticmethod(text.rules)
+    prompt_text = staticmethod(text.prompt)
+
+    def __init__(self, seed: int, settings: BullwhipSettings) -> None:
+        super().__init__(seed, settings)
+        self.chain = Chain(self.pin("step_week", 4, 8), self.pin("step_level", 7, 12), settings.order_delay)
+        self.stage_of = [ROLES.index(role) for role in self.roles]
+        self.slot_of = [self.roles.index(role) for role in ROLES]
+        self.said = ["" for _ in STAGES]
+        self.notes = ["" for _ in STAGES]
+        self.orders: list[list[int]] = [[] for _ in STAGES]
+        # What each stage knows that only grows is kept as a message, since copying one is fast.
+        self.ledgers = [self._new_ledger(stage) for stage in STAGES]
+
+    @property
+    def turns(self) -> int:
+        return self.settings.weeks
+
+    def public_settings(self, slot: int) -> wire.Settings:
+        settings = self.settings
+        return wire.Settings(weeks=settings.weeks, talk=settings.talk, order_delay=settings.order_delay)
+
+    def _new_ledger(self, stage: int) -> wire.View:
+        slot = self.slot_of[stage]
+        ledger = wire.View(
+            settings=self.public_settings(slot), stage=stage, role=ROLES[stage], alias=self.aliases[slot]
+        )
+        if stage > 0:
+            ledger.downstream.alias = self.aliases[self.slot_of[stage - 1]]
+        if stage < FACTORY:
+            ledger.upstream.alias = self.aliases[self.slot_of[stage + 1]]
+        ledger.history.add(**self.chain.now[stage]._asdict())
+        return ledger
+
+    def view(self, slot: int) -> wire.View:
+        stage = self.stage_of[slot]
+        view = wire.View()
+        view.CopyFrom(self.ledgers[stage])
+        view.week, view.notes = self.turn, self.notes[stage]
+        if stage > 0 and self.said[stage - 1]:
+            view.downstream.said = self.said[stage - 1]
+        if stage < FACTORY and self.said[stage + 1]:
+            view.upstream.said = self.said[stage + 1]
+        return view
+
+    def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
+        return {
+            "order": replies.whole_number(fields, "order", 0, MAX_ORDER),
+            "say": replies.speech(fields.get("say"), SAY_CAP) if self.settings.talk else "",
+            "notes": replies.cut(fields.get("notes"), NOTES_CAP),
+        }
+
+    def resolve(self, kind: AskKind, actions: Mapping[int, Action]) -> list[Event]:
+        staged = [actions[slot] for slot in self.slot_of]
+        self.chain.advance([action["order"] for action in staged])
+        weeks = [week._asdict() for week in self.chain.now]
+        events: list[Event] = []
+        for stage, action in enumerate(staged):
+            self.orders[stage].append(action["order"])
+            self.said[stage] = action["say"]
+            self.notes[stage] = action["notes"] or self.notes[stage]
+            history = self.ledgers[stage].history
+            history[-1].order = action["order"]
+            history.add(**weeks[stage])
+            for field in ("say", "notes"):
+                if action[field]:
+                    events.append({"type": field, "slot": self.slot_of[stage], "text": action[field]})
+        return [*events, self._week_event(weeks)]
+
+    def opening(self) -> list[Event]:
+        return [self._week_event([week._asdict() for week in self.chain.now])]
+
+    def _week_event(self, weeks: list[dict[str, Any]]) -> Event:
+        chain = self.chain
+        return {
+            "type": "week",
+            "week": chain.week,
+            "demand": chain.demand(chain.week),
+            "slots": self.slot_of,
+            "stages": weeks,
+            "orders": [orders[-1] for orders in self.orders if orders],
+            "belts": [list(belt) for belt in chain.belts],
+            "mail": [list(mail) for mail in chain.mail],
+        }
+
+    def scores(self) -> list[float]:
+        return [-self.chain.costs[stage] for stage in self.stage_of]
+
+    def summary(self) -> dict[str, Any]:
+        return {"chain_cost": sum(self.chain.costs)}
+
+    def state(self) -> object:
+        chain = self.chain
+        pipes = [list(pipe) for pipe in chain.belts + chain.mail]
+        return [
+            chain.week,
+            chain.step_week,
+            chain.step_level,
+            chain.now,
+            chain.costs,
+            pipes,
+            self.said,
+            self.notes,
+        ]

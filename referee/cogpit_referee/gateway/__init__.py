@@ -1,0 +1,1 @@
+"""The only holder of the real key: it serves, limits and meters every model call."""

@@ -1,0 +1,72 @@
+"""The limits that all seats share: requests a minute, and dollars."""
+
+import asyncio
+import itertools
+import math
+from collections import deque
+from typing import NamedTuple, Protocol
+
+WINDOW_SECONDS = 60
+
+
+class _Request(NamedTuple):
+    time: float
+    seat: object
+    extra: bool
+
+
+class RequestBudget:
+    """A rolling minute of requests. 0 is no limit."""
+
+    def __init__(self, per_minute: int) -> None:
+        self.sharers = 1
+        self._limit = per_minute
+        self._recent: deque[_Request] = deque()
+
+    def take(self, seat: object, *, extra: bool = False) -> bool:
+        """Counts a request if it can be afforded. An extra one is not the first of its ask."""
+        if not self._limit:
+            return True
+        now = asyncio.get_running_loop().time()
+        while self._recent and self._recent[0].time + WINDOW_SECONDS <= now:
+            self._recent.popleft()
+        own = [request for request in self._recent if request.seat is seat]
+        # A seat that makes extra calls is held to an even share, so that it starves nobody.
+        greedy = extra or any(request.extra for request in own)
+        if len(self._recent) >= self._limit or (greedy and len(own) >= self._limit // self.sharers):
+            return False
+        self._recent.append(_Request(now, seat, extra))
+        return True
+
+    async def wait(self, seat: object) -> None:
+        while not self.take(seat):
+            free_at = self._recent[0].time + WINDOW_SECONDS
+            await asyncio.sleep(max(0.001, free_at - asyncio.get_running_loop().time()))
+
+
+class Purse(Protocol):
+    """Dollars that may be spent. What is reserved and never settled stays spent."""
+
+    limit: float | None
+
+    def reserve(self, usd: float) -> int | None:
+        """A ticket, or None if the sum would pass the limit."""
+
+    def settle(self, ticket: int, usd: float) -> None: ...
+
+
+class MatchPurse:
+    def __init__(self, limit: float | None = None) -> None:
+        self.limit = limit
+        self._charges: dict[int, float] = {}
+        self._tickets = itertools.count()
+
+    def reserve(self, usd: float) -> int | None:
+        if self.limit is not None and math.fsum(self._charges.values()) + usd > self.limit:
+            return None
+        ticket = next(self._tickets)
+        self._charges[ticket] = usd
+        return ticket
+
+    def settle(self, ticket: int, usd: float) -> None:
+        self._charges[ticket] = usd

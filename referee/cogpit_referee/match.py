@@ -1,0 +1,252 @@
+"""The match loop."""
+
+import asyncio
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Any
+
+from cogpit_proto import PROTOCOL_VERSION
+from cogpit_proto.v1.seat_pb2 import End, Start
+from cogpit_referee.deciding import Decider
+from cogpit_referee.formats import FORMAT, Header, MatchFacts, Results, SeatCard, SeatResult, Turn, no_usage
+from cogpit_referee.game import AskKind, Game
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import Records
+from cogpit_referee.scorebook import Decision, Scorebook, state_hash
+from cogpit_referee.seats.seat import Seat
+
+if TYPE_CHECKING:
+    from cogpit_referee.gateway.server import Gateway
+
+DEADLINE_SHARE = 0.6
+
+_REASONS = {"complete": End.REASON_COMPLETE, "deadline": End.REASON_DEADLINE}
+
+
+class Spectator:
+    """Is told of a match as it is recorded."""
+
+    def begin(self, header: Header, seats: Sequence[Seat]) -> None: ...
+    def turn(self, turn: Turn) -> None: ...
+    def end(self, results: Results) -> None: ...
+
+
+def start_message(game: Game[Any], slot: int) -> Start:
+    settings = game.public_settings(slot)
+    start = Start(
+        protocol_version=PROTOCOL_VERSION,
+        rules_version=game.rules_version,
+        game=game.name,
+        slot=slot,
+        alias=game.aliases[slot],
+        role=game.roles[slot],
+        rules=game.rules_text(settings, game.roles[slot]),
+        standing_orders_cap=game.standing_orders_cap,
+    )
+    start.settings.Pack(settings)
+    return start
+
+
+class Match:
+    """Plays one game among its seats. A rated match runs in lockstep, and no seat can stop it."""
+
+    def __init__(
+        self,
+        game: Game[Any],
+        seats: Sequence[Seat],
+        records: Records,
+        *,
+        gateway: "Gateway | None" = None,
+        spectators: Sequence[Spectator] = (),
+        rated: bool = False,
+    ) -> None:
+        self._game = game
+        self._seats = seats
+        self._records = records
+        self._gateway = gateway
+        self._spectators = spectators
+        self._rated = rated
+        self._book = Scorebook(game)
+        self._person = any(seat.person for seat in seats)
+        self._accounts = [gateway.open_account(seat.occupant.model) if gateway else None for seat in seats]
+        self._advice: dict[tuple[AskKind, int], asyncio.Task[Decision]] = {}
+
+    async def play(self) -> Results:
+        ends = [End(reason=End.REASON_DISMISSED) for _ in self._seats]
+        try:
+            await self._gather()
+            self._begin()
+            reason = await self._play_turns()
+            ends = [End(reason=_REASONS[reason], score=score) for score in self._game.scores()]
+        finally:
+            for task in self._advice.values():
+                task.cancel()
+            await asyncio.gather(*self._advice.values(), return_exceptions=True)
+            await asyncio.gather(*(seat.close(end) for seat, end in zip(self._seats, ends, strict=True)))
+        results = self._results(reason)
+        self._records.end(results)
+        for spectator in self._spectators:
+            spectator.end(results)
+        self._records.publish(results)
+        return results
+
+    async def _gather(self) -> None:
+        """Waits for the seats, and refuses a match that one of them, or the model service, cannot play."""
+        for slot, (seat, account) in enumerate(zip(self._seats, self._accounts, strict=True)):
+            start = start_message(self._game, slot)
+            if account:
+                start.model.CopyFrom(account.access())
+            await seat.open(start, self._gateway.port if self._gateway else None)
+        waits = {
+            asyncio.ensure_future(seat.settled.wait()) for seat in self._seats if not seat.settled.is_set()
+        }
+        try:
+            async with asyncio.timeout(self._clock("connect_timeout")):
+                while waits and not self._refusals():
+                    _, waits = await asyncio.wait(waits, return_when=asyncio.FIRST_COMPLETED)
+        except TimeoutError:
+            for seat in self._seats:
+                if not seat.settled.is_set():
+                    seat.note_fault("was not ready within connect_timeout")
+        finally:
+            for wait in waits:
+                wait.cancel()
+        if refusals := self._refusals():
+            raise Mistake(refusals[0])
+        if self._gateway:
+            users = [
+                a for a, seat in zip(self._accounts, self._seats, strict=True) if a and seat.consults_model
+            ]
+            await self._gateway.prepare(users, probing=not self._rated)
+
+    def _refusals(self) -> list[str]:
+        refusing = (
+            [] if self._rated else [(slot, seat) for slot, seat in enumerate(self._seats) if seat.refusal]
+        )
+        return [f"seat {slot} cannot play: {seat.refusal}" for slot, seat in refusing]
+
+    def _clock(self, setting: str) -> float | None:
+        """The seconds of a match-wide limit, which a person at the table turns off unless it was set."""
+        settings = self._game.settings
+        if self._person and setting not in settings.model_fields_set:
+            return None
+        return getattr(settings, setting) or None
+
+    def _begin(self) -> None:
+        game = self._game
+        header = Header(
+            **self._facts(),
+            seats=[self._card(slot) for slot in game.slots],
+            turn_name=game.turn_name,
+            planned_turns=game.turns,
+            events=game.opening(),
+            scores=game.scores(),
+            hash=state_hash(game),
+        )
+        self._records.begin(header, [asdict(seat.occupant) for seat in self._seats])
+        for spectator in self._spectators:
+            spectator.begin(header, self._seats)
+
+    async def _play_turns(self) -> str:
+        game, loop = self._game, asyncio.get_running_loop()
+        modelled = self._gateway is not None and any(seat.consults_model for seat in self._seats)
+        pace = game.turn_seconds(not self._rated and (self._person or modelled))
+        deciders = [
+            Decider(game, slot, seat, self._accounts[slot], self._records, live=pace > 0)
+            for slot, seat in enumerate(self._seats)
+        ]
+        limit = self._clock("episode_timeout")
+        first = opened = loop.time()
+        while game.turn < game.turns:
+            if limit and loop.time() - first >= DEADLINE_SHARE * limit:
+                return "deadline"
+            for kind in game.kinds:
+                due = [
+                    slot for slot in game.due(kind) if not kind.advisory or self._seats[slot].consults_model
+                ]
+                if kind.advisory and pace:
+                    self._apply(kind, self._landed_advice(kind, deciders, due))
+                    await asyncio.sleep(0)  # the new asks go out before the turn moves on
+                else:
+                    self._apply(kind, await _decide_together(kind, [deciders[slot] for slot in due]))
+            self._record(self._book.close_turn())
+            # A late turn is not made up for by hurrying the next ones.
+            opened = max(opened + pace, loop.time())
+            await asyncio.sleep(opened - loop.time() if pace else 0)
+        return "complete"
+
+    def _landed_advice(self, kind: AskKind, deciders: list[Decider], due: list[int]) -> list[Decision]:
+        """Collects the decisions that have landed since the last turn, and opens those now due."""
+        landed = [key for key, task in self._advice.items() if key[0] is kind and task.done()]
+        decisions = [self._advice.pop(key).result() for key in landed]
+        # Whoever has gone short of budget most often draws on it first.
+        for slot in sorted(due, key=lambda slot: -deciders[slot].skips):
+            if (kind, slot) in self._advice:
+                decisions.append(deciders[slot].sit_out(kind))
+            else:
+                self._advice[kind, slot] = asyncio.create_task(deciders[slot].decide(kind))
+        return decisions
+
+    def _apply(self, kind: AskKind, decisions: list[Decision]) -> None:
+        for slot, action, cause in decisions if kind.private else ():
+            if action and not cause:
+                private = {key: action[key] for key in kind.private}
+                self._records.journal(slot, {"turn": self._game.turn, "kind": kind.name, "private": private})
+        self._book.apply(kind, decisions)
+
+    def _record(self, turn: Turn) -> None:
+        self._records.turn(turn)
+        for spectator in self._spectators:
+            spectator.turn(turn)
+
+    def _facts(self) -> MatchFacts:
+        game = self._game
+        return MatchFacts(
+            format=FORMAT,
+            game=game.name,
+            rules_version=game.rules_version,
+            seed=game.seed,
+            settings=game.settings.model_dump(mode="json"),
+        )
+
+    def _card(self, slot: int) -> SeatCard:
+        seat = self._seats[slot]
+        return SeatCard(
+            slot=slot,
+            alias=self._game.aliases[slot],
+            role=self._game.roles[slot],
+            name=seat.occupant.name or seat.label,
+            kind=seat.occupant.kind,
+            policy=seat.label,
+        )
+
+    def _results(self, reason: str) -> Results:
+        game, seats = self._game, []
+        for slot, (seat, account, score) in enumerate(
+            zip(self._seats, self._accounts, game.scores(), strict=True)
+        ):
+            tally = self._book.tally(slot)
+            seats.append(
+                SeatResult(
+                    **self._card(slot),
+                    score=score,
+                    decisions=tally.decisions,
+                    fallbacks=tally.fallbacks,
+                    stats=tally.stats,
+                    model=account.usage()
+                    if account and (seat.consults_model or account.used)
+                    else no_usage(),
+                    faults=seat.faults,
+                )
+            )
+        return Results(**self._facts(), reason=reason, turns=game.turn, summary=game.summary(), seats=seats)
+
+
+async def _decide_together(kind: AskKind, deciders: list[Decider]) -> list[Decision]:
+    tasks = [asyncio.create_task(decider.decide(kind)) for decider in deciders if not decider.seat.instant]
+    try:
+        decisions = [await decider.decide(kind) for decider in deciders if decider.seat.instant]
+        return decisions + [await task for task in tasks]
+    finally:
+        for task in tasks:
+            task.cancel()

@@ -1,0 +1,93 @@
+"""Writes what a match leaves in its folder."""
+
+import contextlib
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Self
+
+from cogpit_referee.formats import Header, Results, Turn
+from cogpit_referee.mistakes import Mistake
+
+REPLAY = "replay.jsonl"
+RESULTS = "results.json"
+PRIVATE = "private"
+
+encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Writes a file that is either absent or complete, whenever the process dies."""
+    partial = path.with_name(f".{path.name}.partial")
+    try:
+        partial.write_text(text, encoding="utf-8")
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class Records:
+    """A match's folder. If play never begins, the folder is left as it was found."""
+
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self._private = folder / PRIVATE
+        self._files = contextlib.ExitStack()
+        self._journals: dict[int, IO[str]] = {}
+        self._made: list[Path] = []
+        self._begun = False
+
+    def __enter__(self) -> Self:
+        try:
+            if any((self.folder / name).exists() for name in (REPLAY, RESULTS, PRIVATE)):
+                raise Mistake(f"--out {self.folder} already holds a match; choose another folder")
+            if not self.folder.is_dir():
+                self.folder.mkdir(parents=True)
+                self._made.append(self.folder)
+            # This also claims the folder against a second match that starts at the same moment.
+            self._private.mkdir(mode=0o700)
+        except OSError as error:
+            raise Mistake(f"cannot write to --out {self.folder}: {error.strerror}") from None
+        self._made.insert(0, self._private)
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._files.close()
+        finally:
+            if not self._begun:
+                for file in (*self._private.iterdir(), self.folder / REPLAY):
+                    file.unlink(missing_ok=True)
+                for folder in self._made:
+                    folder.rmdir()
+
+    def log_path(self, slot: int) -> Path:
+        return self._private / f"seat{slot}.log"
+
+    def begin(self, header: Header, seats: list[dict[str, object]]) -> None:
+        (self._private / "seats.json").write_text(json.dumps(seats, indent=2) + "\n", encoding="utf-8")
+        write_whole(self.folder / REPLAY, encode(header) + "\n")
+        self._begun = True
+        self._replay = self._files.enter_context(
+            (self.folder / REPLAY).open("a", buffering=1, encoding="utf-8")
+        )
+
+    def turn(self, turn: Turn) -> None:
+        self._replay.write(encode(turn) + "\n")
+
+    def journal(self, slot: int, entry: Mapping[str, object], *, flush: bool = True) -> None:
+        """Adds a line about one seat for the organiser."""
+        if slot not in self._journals:
+            path = self._private / f"seat{slot}.jsonl"
+            self._journals[slot] = self._files.enter_context(path.open("w", encoding="utf-8"))
+        self._journals[slot].write(encode(entry) + "\n")
+        if flush:
+            self._journals[slot].flush()
+
+    def end(self, results: Results) -> None:
+        self._replay.write(encode({"results": results}) + "\n")
+        self._files.close()
+
+    def publish(self, results: Results) -> None:
+        """Written last: a folder with results is a finished match."""
+        write_whole(self.folder / RESULTS, json.dumps(results, indent=2) + "\n")

@@ -1,0 +1,122 @@
+"""Reading a reply: the JSON object in a model's text, and the fields of any action."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+from google.protobuf.descriptor import Descriptor
+from google.protobuf.message import Message
+
+from cogpit_baselines.rounding import round_half_away
+from cogpit_proto import MAX_REPLY_BYTES
+
+Fields = Mapping[str, object]
+
+_BRACE_OR_STRING = re.compile(r'[{}]|"(?:[^"\\]|\\.)*+"?', re.DOTALL)
+_NUMERIC = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
+_SURROGATE = re.compile("[\ud800-\udfff]")
+_LINE_BREAKS = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
+
+
+class Unreadable(Exception):
+    """The text holds no JSON object. The message is the hint."""
+
+
+class Illegal(Exception):
+    """The action breaks the rules. The message is the hint."""
+
+
+def first_object(text: str) -> Fields:
+    """The first balanced {...} span of a model's text, parsed."""
+    if len(text.encode(errors="surrogatepass")) > MAX_REPLY_BYTES:
+        raise Unreadable("the reply was over 64 KiB")
+    start = text.find("{")
+    if start < 0:
+        raise Unreadable("the reply held no JSON object; begin it with {")
+    depth = 0
+    for token in _BRACE_OR_STRING.finditer(text, start):
+        depth += {"{": 1, "}": -1}.get(token[0], 0)
+        if depth == 0:
+            try:
+                # As floats, since Python refuses to read a very long integer.
+                fields: Fields = json.loads(text[start : token.end()], parse_int=float)
+            except json.JSONDecodeError as error:
+                raise Unreadable(f"the first {{...}} was not valid JSON: {error.msg}") from None
+            except RecursionError:
+                raise Unreadable("the JSON was nested too deep") from None
+            return fields
+    raise Unreadable("the JSON object was never closed with }")
+
+
+def fields_of(action: Message) -> Fields:
+    """A typed action as the fields that a model would have written, with bytes in hex."""
+    fields = _zero_fields(action.DESCRIPTOR).copy()
+    for field, value in action.ListFields():
+        fields[field.name] = [_plain(item) for item in value] if field.is_repeated else _plain(value)
+    return fields
+
+
+@cache
+def _zero_fields(descriptor: Descriptor) -> dict[str, Any]:
+    scalars = (field for field in descriptor.fields if not field.has_presence and not field.is_repeated)
+    return {field.name: _plain(field.default_value) for field in scalars}
+
+
+def _plain(value: object) -> object:
+    if isinstance(value, bytes):
+        return value.hex()
+    return fields_of(value) if isinstance(value, Message) else value
+
+
+def number(value: object) -> float | None:
+    """The value as a finite number, if it is one or is a numeric string."""
+    if isinstance(value, str) and _NUMERIC.fullmatch(value.strip()):
+        value = float(value.strip())
+    if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf:
+        return value
+    return None
+
+
+def whole_number(fields: Fields, key: str, low: int, high: int, default: int | None = None) -> int:
+    """A field rounded, then checked against its range. With no default, it is required."""
+    value = fields.get(key)
+    if value is None and default is not None:
+        return default
+    found = number(value)
+    if found is not None and low <= (rounded := round_half_away(found)) <= high:
+        return rounded
+    was = "missing" if value is None else shown(value)
+    raise Illegal(f'"{key}" must be a number from {low} to {high}, and was {was}')
+
+
+def choice(value: object, options: Iterable[str]) -> str | None:
+    """The option that the value names, in any letter case."""
+    wanted = value.strip().lower() if isinstance(value, str) else None
+    return next((option for option in options if option.lower() == wanted), None)
+
+
+def cut(value: object, cap: int) -> str:
+    """Free text, cut to `cap` code points. What is not a string counts as empty."""
+    return _SURROGATE.sub("\ufffd", value[:cap]) if value and isinstance(value, str) else ""
+
+
+def speech(value: object, cap: int) -> str:
+    """Free text for other seats: trimmed, on one line, and cut."""
+    return cut(_LINE_BREAKS.sub(" ", value.strip()), cap) if value and isinstance(value, str) else ""
+
+
+def quoted(text: str) -> str:
+    """A seat's words as they appear in a prompt, where they must not pass for the rules."""
+    return json.dumps(text, ensure_ascii=False)
+
+
+def shown(value: object) -> str:
+    """A wrong value, briefly, for a hint."""
+    if isinstance(value, list | dict):
+        return "a list" if isinstance(value, list) else "an object"
+    if isinstance(value, float):
+        return f"{value:g}"
+    return quoted(cut(value, 30)) if isinstance(value, str) else json.dumps(value)

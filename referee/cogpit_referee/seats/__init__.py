@@ -1,0 +1,1 @@
+"""The forms that a seat takes, behind one interface."""

@@ -1,0 +1,134 @@
+"""The interface between the match loop and whatever plays."""
+
+import asyncio
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from google.protobuf.message import Message
+
+from cogpit_proto import PROTOCOL_VERSION
+from cogpit_proto.v1 import seat_pb2 as wire
+from cogpit_referee.failures import DETAIL_CAP, Cause, Failure
+from cogpit_referee.game import AskKind
+from cogpit_referee.replies import Fields, cut, fields_of
+
+NAME_CAP = 64
+SILENT_ASKS = 3
+MAX_FAULTS = 8
+
+Reply = Fields | wire.ModelText | Failure
+
+_CLAIMS = {wire.Failure.CAUSE_TIMEOUT: Cause.TIMEOUT, wire.Failure.CAUSE_REFUSAL: Cause.REFUSAL}
+
+
+@dataclass(frozen=True)
+class Occupant:
+    """Who was put in a seat, as the organiser named them."""
+
+    # One of scripted, prompt, image, exec, grpc and human.
+    kind: str
+    # A baseline, an image, a command or an address.
+    value: str = ""
+    name: str = ""
+    standing_orders: str = ""
+    model: str = ""
+
+
+class Question(NamedTuple):
+    kind: AskKind
+    view: Message
+    # None when there is no clock.
+    seconds: float | None
+    prompt: str = ""
+    hint: str = ""
+
+    def as_ask(self, ask_id: int) -> wire.Ask:
+        """The Ask, still without its view."""
+        timeout_ms = max(1, round(self.seconds * 1000)) if self.seconds else 0
+        return wire.Ask(
+            id=ask_id, kind=self.kind.name, timeout_ms=timeout_ms, prompt=self.prompt, hint=self.hint
+        )
+
+
+class Seat(ABC):
+    """A seat's failures are values: nothing that its player does raises."""
+
+    person = False
+    # It answers within `ask`, so there is nothing to wait for or to time.
+    instant = False
+
+    def __init__(self, occupant: Occupant) -> None:
+        self.occupant = occupant
+        self.label = occupant.value if occupant.kind == "scripted" else occupant.kind
+        self.consults_model = bool(occupant.standing_orders)
+        self.connected = False
+        self.refusal = ""
+        self.faults: list[str] = []
+        # Set once the player is ready, has refused, or will never come.
+        self.settled = asyncio.Event()
+        # Asks in a row that ran out with no word from the player.
+        self.silences = 0
+
+    @property
+    def away(self) -> bool:
+        return not self.person and (not self.connected or self.silences >= SILENT_ASKS)
+
+    @abstractmethod
+    async def open(self, start: wire.Start, gateway_port: int | None) -> None:
+        """Begins to reach the player. It fills in the URL at which that player finds the gateway."""
+
+    @abstractmethod
+    def ask(self, question: Question) -> asyncio.Future[Reply]:
+        """The caller closes the ask by completing or cancelling the future."""
+
+    @abstractmethod
+    async def close(self, end: wire.End) -> None: ...
+
+    def show(self, question: Question) -> None:  # noqa: B027 - only a remote seat can be silent
+        """Sends a seat that is away its view, and waits for nothing."""
+
+    def note_fault(self, fault: str) -> None:
+        fault = cut(fault, DETAIL_CAP)
+        if fault not in self.faults and len(self.faults) < MAX_FAULTS:
+            self.faults.append(fault)
+
+    def admit(self, ready: wire.Ready) -> None:
+        """Takes the player's word on who it is, unless it cannot play here."""
+        if ready.refusal:
+            self.refuse(ready.refusal)
+        elif ready.protocol_version != PROTOCOL_VERSION:
+            self.refuse(
+                f"the player speaks protocol version {ready.protocol_version}, "
+                f"and this referee speaks version {PROTOCOL_VERSION}"
+            )
+        elif self.occupant.standing_orders and not ready.consults_model:
+            self.refuse("it was given standing orders, but its player consults no model")
+        else:
+            self.label = cut(ready.label, NAME_CAP) or self.label
+            self.consults_model = ready.consults_model
+            self.connected, self.silences, self.refusal = True, 0, ""
+            self.settled.set()
+
+    def refuse(self, why: str) -> None:
+        self.refusal = cut(why, DETAIL_CAP)
+        self.note_fault(f"cannot play: {why}")
+        self.settled.set()
+
+
+def reply_of(response: Message, kind: AskKind) -> Reply:
+    """What a player's action, text or failure amounts to."""
+    if isinstance(response, kind.action):
+        return fields_of(response)
+    if isinstance(response, wire.ModelText):
+        return response
+    if isinstance(response, wire.Failure):
+        detail = cut(response.detail, DETAIL_CAP) or "the player reported a failure"
+        return Failure(_CLAIMS.get(response.cause, Cause.ERROR), detail)
+    return wrong_type(response.DESCRIPTOR.full_name, kind)
+
+
+def wrong_type(found: str, kind: AskKind) -> Failure:
+    return Failure(
+        Cause.ERROR, f"the action must be a {kind.action.DESCRIPTOR.full_name}, not {found[:80]!r}"
+    )

@@ -1,0 +1,51 @@
+"""The settings that every game has."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+
+from cogpit_referee.mistakes import Mistake, describe
+
+DAY = 86_400
+
+
+class Settings(BaseModel):
+    """A game adds its own settings in a subclass."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
+
+    reply_timeout: float = Field(60.0, gt=0, le=DAY, description="seconds for each attempt at a decision")
+    episode_timeout: float = Field(
+        1200.0, ge=0, description="seconds; no turn opens after 60% of it has passed; 0 is none"
+    )
+    connect_timeout: float = Field(
+        60.0, gt=0, le=DAY, description="seconds to wait for the seats at the start"
+    )
+    requests_per_minute: int = Field(
+        0, ge=0, description="model requests of all seats together; 0 is no limit"
+    )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _no_truth_for_a_number(cls, value: object, info: ValidationInfo) -> object:
+        if isinstance(value, bool) and cls.model_fields[str(info.field_name)].annotation is not bool:
+            raise ValueError(f"cannot be {str(value).lower()}")
+        return value
+
+    @classmethod
+    def parse(cls, values: Mapping[str, object]) -> Self:
+        """Settings from a user or a replay. Reads no file."""
+        for key in values:
+            if key not in cls.model_fields:
+                raise Mistake(f"unknown setting {key!r}; choose from {', '.join(sorted(cls.model_fields))}")
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            raise Mistake(f"bad setting {describe(error)}") from None
+
+    @classmethod
+    def read_files(cls, values: Mapping[str, object], folder: Path) -> Mapping[str, object]:
+        """The values with the content of any file that they name, so that a replay stands alone."""
+        return values

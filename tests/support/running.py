@@ -1,0 +1,114 @@
+"""Runs the real command, and reads what it leaves."""
+
+import contextlib
+import json
+import os
+import shlex
+import shutil
+import socket
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+COGPIT = [sys.executable, "-m", "cogpit"]
+
+
+def cogpit(*arguments, status=0, env=None):
+    done = subprocess.run(
+        [*COGPIT, *map(str, arguments)],
+        capture_output=True,
+        text=True,
+        env=os.environ | (env or {}),
+        timeout=300,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stdout + done.stderr
+    return done
+
+
+def flags(*seats, **settings):
+    return [f"--seat={seat}" for seat in seats] + [f"--set={key}={value}" for key, value in settings.items()]
+
+
+def play(game, *seats, out="match", seed=7, more=(), env=None, **settings):
+    """The results of a match."""
+    arguments = ["play", game, "--json", "--out", out, "--seed", seed, *flags(*seats, **settings), *more]
+    return json.loads(cogpit(*arguments, env=env).stdout)
+
+
+@contextlib.contextmanager
+def started(*command, env=None):
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        list(map(str, command)), stdout=pipe, stderr=pipe, text=True, env=os.environ | (env or {})
+    ) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def rogue(mode):
+    """The SPEC of a player that misbehaves in that way."""
+    return "exec:" + shlex.join([sys.executable, str(ROOT / "tests/support/rogue.py"), mode])
+
+
+def lines(path):
+    return [
+        json.loads(line) for line in Path(path).read_text().splitlines(keepends=True) if line.endswith("\n")
+    ]
+
+
+def reference(name):
+    return lines(ROOT / "tests/data" / name)
+
+
+def turns(folder="match"):
+    path = Path(folder) / "replay.jsonl"
+    return [line for line in lines(path) if "turn" in line] if path.exists() else []
+
+
+def actions(slot, folder="match", kind=None):
+    moves = (move for turn in turns(folder) for move in turn["actions"])
+    return [move["action"] for move in moves if move["slot"] == slot and kind in (None, move["kind"])]
+
+
+def fallbacks(slot, folder="match"):
+    """By turn, the cause of each of that seat's fallbacks."""
+    return {
+        turn["turn"]: event["cause"]
+        for turn in turns(folder)
+        for event in turn["events"]
+        if event["type"] == "fallback" and event["slot"] == slot
+    }
+
+
+def wait_for(condition, seconds=120):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.02)
+    return found
+
+
+def unused_port():
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        return server.getsockname()[1]
+
+
+def missing(what):
+    (pytest.fail if os.environ.get("COGPIT_TESTS_MAY_NOT_SKIP") else pytest.skip)(what)
+
+
+def copy_of_checkout(folder):
+    """The files that a clone would have."""
+    listed = subprocess.check_output(["git", "ls-files", "-co", "--exclude-standard"], cwd=ROOT, text=True)
+    for name in listed.splitlines():
+        if (ROOT / name).exists():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, folder / name)
+    return folder

@@ -1,0 +1,214 @@
+"""`docker compose up` in a copy of the checkout, on a real engine."""
+
+import contextlib
+import json
+import os
+import shutil
+import subprocess
+import uuid
+from pathlib import Path
+
+import pytest
+from testcontainers.compose import DockerCompose
+
+from support.engine import BASE_IMAGE, docker, inspect, require_engine
+from support.fake_model import FakeModel
+from support.running import ROOT, actions, copy_of_checkout, fallbacks, play, turns, unused_port, wait_for
+
+pytestmark = pytest.mark.containers
+
+OWNER = os.getuid() or 4321
+SERVICES = ["referee", "seat0", "seat1", "seat2", "seat3", "seat4"]
+# The referee's lookups of a stopped seat are kept on this machine too.
+OVERRIDE = """
+services:
+  referee: {dns: [127.0.0.1]}
+  model:
+    profiles: [model]
+    image: %s
+    init: true
+    command: [python, /fake_model.py]
+    environment: [DELAY]
+    volumes: ["./tests/support/fake_model.py:/fake_model.py:ro"]
+"""
+
+
+@pytest.fixture(scope="module")
+def clone(tmp_path_factory):
+    require_engine()
+    folder = copy_of_checkout(tmp_path_factory.mktemp("clone"))
+    (folder / "compose.override.yaml").write_text(OVERRIDE % BASE_IMAGE)
+    os.chown(folder / "matches", OWNER, -1)
+    return folder
+
+
+class Arena:
+    def __init__(self, folder, monkeypatch):
+        self.folder, self.project, self._monkeypatch = (
+            folder,
+            f"cogpit-test-{uuid.uuid4().hex[:8]}",
+            monkeypatch,
+        )
+        self.set(COMPOSE_PROJECT_NAME=self.project, WATCH_PORT=unused_port())
+        self.compose = DockerCompose(folder, wait=False)
+
+    def set(self, **variables):
+        for name, value in variables.items():
+            self._monkeypatch.setenv(name, str(value))
+
+    def start_model(self, delay=0):
+        self.set(DELAY=delay)
+        docker("compose", "--profile=model", "up", "--detach", "model", cwd=self.folder)
+        (self.folder / ".env").write_text(
+            f"ANTHROPIC_API_KEY={FakeModel.KEY}\nANTHROPIC_BASE_URL=http://model:8080\n"
+        )
+
+    def up(self, *options, **variables):
+        self.set(**variables)
+        command = ["docker", "compose", "up", *options]
+        return subprocess.run(command, cwd=self.folder, text=True, capture_output=True, timeout=350)
+
+    def container(self, service):
+        return f"{self.project}-{service}-1"
+
+    def exit_codes(self):
+        return [inspect(self.container(service))["State"]["ExitCode"] for service in SERVICES]
+
+    @property
+    def match(self):
+        return wait_for(lambda: next(self.folder.glob("matches/*/replay.jsonl"), None)).parent
+
+    def results(self):
+        wait_for((self.match / "results.json").exists)
+        return json.loads((self.match / "results.json").read_text())
+
+
+@pytest.fixture
+def arena(clone, monkeypatch):
+    arena = Arena(clone, monkeypatch)
+    yield arena
+    docker("compose", "--profile=model", "down", "--timeout=0", cwd=clone)
+    (clone / ".env").unlink(missing_ok=True)
+    for match in clone.glob("matches/*/"):
+        shutil.move(match, Path.cwd())
+
+
+@contextlib.contextmanager
+def spy_image(clone):
+    docker("compose", "build", "--quiet", cwd=clone)
+    Path("spy").mkdir()
+    shutil.copy(ROOT / "tests/support/rogue.py", "spy")
+    Path("spy/Dockerfile").write_text('FROM cogpit\nCOPY rogue.py /\nCMD ["python", "/rogue.py", "spy"]\n')
+    tag = f"cogpit-test-spy:{uuid.uuid4().hex[:8]}"
+    docker("build", "--quiet", "--tag", tag, "spy")
+    try:
+        yield tag
+    finally:
+        docker("rmi", "--force", tag)
+
+
+def test_up_plays_the_same_match_as_local_processes(arena):
+    done = arena.up(SEED=7, PLAYER_SCRIPTED="mirror")
+    assert done.returncode == 0, done.stderr
+    assert arena.exit_codes() == [0] * 6
+    for seat in arena.results()["seats"]:
+        assert any(seat["alias"] in line and str(seat["score"]) in line for line in done.stdout.splitlines())
+    assert {file.stat().st_uid for file in [arena.match, *arena.match.rglob("*")]} == {OWNER}
+    play("bullwhip", "scripted:mirror", env={"PYTHONHASHSEED": "3"})
+    assert (arena.match / "replay.jsonl").read_bytes() == Path("match/replay.jsonl").read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("variables", "options", "said"),
+    [
+        ({"GAME": "chess"}, [], "unknown game 'chess'"),
+        ({"SEAT2_SCRIPTED": "brigad"}, ["--exit-code-from=referee"], "unknown baseline 'brigad'"),
+    ],
+)
+def test_a_mistake_is_named_and_up_returns(arena, variables, options, said):
+    done = arena.up(*options, **variables)
+    assert said in done.stdout + done.stderr
+    assert arena.exit_codes() == [2, 0, 0, 0, 0, 0]
+    assert done.returncode == (2 if options else 0)
+
+
+def test_a_prompt_and_an_image_play_and_learn_no_secret(arena, clone):
+    seed, orders = 4503599627370441, '{"order": 13, "secret": "rival-orders"}'
+    arena.start_model()
+    with spy_image(clone) as tag:
+        before = inspect(tag)["Id"]
+        done = arena.up(
+            "--exit-code-from=referee",
+            SEED=seed,
+            SEAT0_PROMPT=orders,
+            SEAT1_IMAGE=tag,
+            SEAT2_SCRIPTED="mirror",
+        )
+        assert done.returncode == 0, done.stdout
+        assert inspect(tag)["Id"] == before == inspect(arena.container("seat1"))["Image"]
+    seats = arena.results()["seats"]
+    assert [(seat["policy"], seat["fallbacks"]) for seat in seats[:3]] == [
+        ("prompt", {}),
+        ("spy", {}),
+        ("mirror", {}),
+    ]
+    assert {action["order"] for action in actions(0, arena.match)} == {13}
+
+    secrets = [str(seed), FakeModel.KEY, "rival-orders"]
+    heard = docker("logs", arena.container("seat1"))
+    assert heard.count("kind:") == 36
+    assert [word for word in [*secrets, "mirror", "base-stock"] if word in heard] == []
+    for slot in range(5):
+        container = inspect(arena.container(f"seat{slot}"))
+        assert container["Mounts"] == []
+        assert [word for word in secrets if word in json.dumps(container)] == ["rival-orders"] * (slot == 0)
+    files = subprocess.check_output(["docker", "export", arena.container("seat3")])
+    assert [word for word in secrets if word.encode() in files] == []
+
+
+def test_seats_are_sealed_and_their_faults_cost_only_marked_fallbacks(arena):
+    arena.start_model(delay=0.5)
+    arena.set(SEAT0_PROMPT='{"order": 6}', PLAY_ARGS="--set reply_timeout=3 --set weeks=60")
+    arena.compose.start()
+    wait_for(lambda: turns(arena.match))
+    killed, paused, healthy = (arena.container(f"seat{slot}") for slot in (1, 2, 3))
+
+    seat = inspect(healthy)
+    (network,) = seat["NetworkSettings"]["Networks"]
+    assert inspect(network)["Internal"]
+    assert inspect(network)["Options"] == {"com.docker.network.bridge.inhibit_ipv4": "true"}
+    assert {member["Name"] for member in inspect(network)["Containers"].values()} == {
+        healthy,
+        arena.container("referee"),
+    }
+    limits = [
+        seat["HostConfig"][key] for key in ("ReadonlyRootfs", "CapDrop", "Memory", "NanoCpus", "PidsLimit")
+    ]
+    assert (seat["Config"]["User"], limits) == ("65534:65534", [True, ["ALL"], 512 * 2**20, 10**9, 128])
+    (neighbour,) = inspect(paused)["NetworkSettings"]["Networks"].values()
+    knock = (
+        "import socket, sys; s = socket.socket(); s.settimeout(1); print(s.connect_ex((sys.argv[1], 50051)))"
+    )
+    assert arena.compose.exec_in_container(["python", "-c", knock, "127.0.0.1"], "seat3")[0].strip() == "0"
+    assert (
+        arena.compose.exec_in_container(["python", "-c", knock, neighbour["IPAddress"]], "seat3")[0].strip()
+        != "0"
+    )
+
+    docker("kill", killed)
+    docker("pause", paused)
+    wait_for(lambda: "away" in fallbacks(2, arena.match).values())
+    docker("start", killed)
+    docker("unpause", paused)
+    results = arena.results()
+    assert results["reason"] == "complete"
+    assert [set(seat["fallbacks"]) for seat in results["seats"]] == [
+        set(),
+        {"away"},
+        {"timeout", "away"},
+        set(),
+    ]
+    for slot in (1, 2):
+        marked = fallbacks(slot, arena.match)
+        assert len(marked) == sum(results["seats"][slot]["fallbacks"].values())
+        assert max(marked) < 59, "it never took its place again"
