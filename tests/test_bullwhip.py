@@ -1,7 +1,10 @@
-from statistics import fmean
+from statistics import fmean, pvariance
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from cogpit_baselines.bullwhip import relay
 from cogpit_proto.v1.bullwhip_pb2 import Action
 from support.fake_clock import new_game
 from support.running import reference
@@ -53,3 +56,56 @@ def test_draws_cover_both_ends_of_their_ranges():
     drawn = [new_game("bullwhip", seed).settings for seed in range(300)]
     assert {settings.step_week for settings in drawn} == set(range(4, 9))
     assert {settings.step_level for settings in drawn} == set(range(7, 13))
+
+
+CLASSROOM = {"order_delay": 2, "weeks": 35, "step_week": 4, "step_level": 8}
+
+
+def test_the_costs_of_stermans_paper():
+    assert finish(new_game("bullwhip", **CLASSROOM), "sterman").chain.costs == [46, 50, 54, 54]
+    assert (chain_cost("mirror", **CLASSROOM), chain_cost("novice", **CLASSROOM)) == (792, 2694)
+
+
+def test_four_relays_come_near_the_best_known_chain():
+    assert 148.25 < fmean(chain_cost("relay", **demand) for demand in DEMANDS) <= 330
+
+
+def own_cost(stage, policy, others="base-stock", **settings):
+    game = new_game("bullwhip", **settings)
+    return finish(game, [policy if at == stage else others for at in game.stage_of]).chain.costs[stage]
+
+
+@pytest.mark.parametrize("stage", range(4))
+def test_a_lone_relay_never_costs_itself_more_than_base_stock(stage):
+    for demand in DEMANDS:
+        assert own_cost(stage, "relay", **demand) <= own_cost(stage, "base-stock", **demand)
+
+
+@pytest.mark.parametrize("claim", [0, 4, 7, 20, 500])
+def test_a_standing_lie_does_a_relay_little_harm(claim):
+    def liar(view):
+        return Action(
+            order=view.history[-1].incoming, say=f"Customer demand was {claim} in week {view.week}."
+        )
+
+    def mean_cost(policy):
+        return fmean(
+            own_cost(stage, policy, liar, **demand) for demand in DEMANDS[::4] for stage in (1, 2, 3)
+        )
+
+    assert mean_cost("relay") <= 1.25 * mean_cost("base-stock")
+
+
+@given(st.text(max_size=100), st.sampled_from(["", "demand ", "Demand is 9", "demand -", "week 3 demand ٣"]))
+def test_no_message_breaks_a_relay(text, opening):
+    view = new_game("bullwhip").view(0)
+    view.stage, view.downstream.said, view.upstream.said = 1, opening + text, text
+    assert 0 <= relay(view).order <= 500
+
+
+def test_results_carry_the_variance_of_orders_over_that_of_demand():
+    game = finish(new_game("bullwhip", step_week=5, step_level=9), "novice")
+    for stage, slot in enumerate(game.slot_of):
+        ratio = pvariance(game.orders[stage]) / pvariance([4] * 5 + [9] * 31)
+        assert game.stats(slot) == {"order_variance_ratio": pytest.approx(ratio)}
+    assert finish(new_game("bullwhip", weeks=4), "novice").stats(0) == {"order_variance_ratio": None}

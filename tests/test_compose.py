@@ -12,6 +12,7 @@ import pytest
 from testcontainers.compose import DockerCompose
 
 from support.engine import BASE_IMAGE, docker, inspect, require_engine
+from support.fake_clock import new_game
 from support.fake_model import FakeModel
 from support.running import ROOT, actions, copy_of_checkout, fallbacks, play, turns, unused_port, wait_for
 
@@ -212,3 +213,15 @@ def test_seats_are_sealed_and_their_faults_cost_only_marked_fallbacks(arena):
         marked = fallbacks(slot, arena.match)
         assert len(marked) == sum(results["seats"][slot]["fallbacks"].values())
         assert max(marked) < 59, "it never took its place again"
+
+
+def test_firm_plays_five_containers_with_a_prompt_as_manager_and_as_worker(arena):
+    arena.start_model()
+    manager = new_game("firm", seed=7).manager
+    worker = (manager + 1) % 5
+    prompts = {f"SEAT{manager}_PROMPT": '{"payroll": 55}', f"SEAT{worker}_PROMPT": '{"run": 5, "maint": 4}'}
+    arena.up(GAME="firm", SEED=7, **prompts)
+    assert arena.exit_codes() == [0] * 6
+    assert [seat["fallbacks"] for seat in arena.results()["seats"]] == [{}] * 5
+    assert [action["payroll"] for action in actions(manager, arena.match)] == [55] * 8
+    assert [action["maint"] for action in actions(worker, arena.match)] == [4] * 8

@@ -11,12 +11,17 @@ from cogpit_referee.mistakes import Mistake, describe
 DAY = 86_400
 
 
+def reply_timeout(default: float) -> float:
+    """The field, for a game whose default is another."""
+    return Field(float(default), gt=0, le=DAY, description="seconds for each attempt at a decision")
+
+
 class Settings(BaseModel):
     """A game adds its own settings in a subclass."""
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
-    reply_timeout: float = Field(60.0, gt=0, le=DAY, description="seconds for each attempt at a decision")
+    reply_timeout: float = reply_timeout(60)
     episode_timeout: float = Field(
         1200.0, ge=0, description="seconds; no turn opens after 60% of it has passed; 0 is none"
     )

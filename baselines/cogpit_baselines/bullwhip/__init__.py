@@ -1,6 +1,16 @@
 """Bullwhip's baselines."""
 
 from cogpit_baselines import Baselines
-from cogpit_baselines.bullwhip.silent import base_stock, mirror
+from cogpit_baselines.bullwhip.informed import relay
+from cogpit_baselines.bullwhip.silent import base_stock, mirror, novice, sterman
 
-BASELINES = Baselines(default="base-stock", policies={"base-stock": base_stock, "mirror": mirror})
+BASELINES = Baselines(
+    default="base-stock",
+    policies={
+        "base-stock": base_stock,
+        "mirror": mirror,
+        "sterman": sterman,
+        "novice": novice,
+        "relay": relay,
+    },
+)

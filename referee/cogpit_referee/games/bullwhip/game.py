@@ -28,6 +28,7 @@ class Bullwhip(Game[BullwhipSettings]):
     role_names = ROLES
     kinds = (AskKind(name="order", action=wire.Action),)
     turn_name = "week"
+    partners = ("base-stock", "relay")
     league_summary = ("chain_cost",)
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)
@@ -120,6 +121,13 @@ class Bullwhip(Game[BullwhipSettings]):
     def summary(self) -> dict[str, Any]:
         return {"chain_cost": sum(self.chain.costs)}
 
+    def stats(self, slot: int) -> dict[str, Any]:
+        """The bullwhip effect: how much more the stage's orders swung than demand did, in the same weeks."""
+        demand = _spread([self.chain.demand(week) for week in range(self.turn)])
+        return {
+            "order_variance_ratio": _spread(self.orders[self.stage_of[slot]]) / demand if demand else None
+        }
+
     def state(self) -> object:
         chain = self.chain
         pipes = [list(pipe) for pipe in chain.belts + chain.mail]
@@ -133,3 +141,8 @@ class Bullwhip(Game[BullwhipSettings]):
             self.said,
             self.notes,
         ]
+
+
+def _spread(values: list[int]) -> int:
+    """The variance times the square of the count, which keeps it a whole number."""
+    return len(values) * sum(value * value for value in values) - sum(values) ** 2

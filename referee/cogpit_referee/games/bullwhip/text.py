@@ -12,6 +12,7 @@ from cogpit_referee.games.bullwhip.rules import (
     SAY_CAP,
 )
 from cogpit_referee.replies import quoted
+from cogpit_referee.wording import notes_lines, reply_format, row
 
 
 def rules(settings: wire.Settings, role: str) -> str:
@@ -28,12 +29,14 @@ def rules(settings: wire.Settings, role: str) -> str:
             f"t + {settings.order_delay}, and the goods arrive in week t + {lead} at the earliest. "
             "What it cannot ship it still owes you, and sends when it can."
         )
+    fields = {"order": f"required, a whole number from 0 to {MAX_ORDER}."}
+    example: dict[str, object] = {"order": 8}
     if settings.talk:
-        say = f'- "say": optional, up to {SAY_CAP} characters. Both neighbours read it next week. It binds nobody and may be a lie, and so may theirs.'  # noqa: E501
-        example = '{"order": 8, "say": "My orders will be steady.", "notes": "Incoming rose in week 5."}'
-    else:
-        say = "- There is no talk between the stages in this match."
-        example = '{"order": 8, "notes": "Incoming rose in week 5."}'
+        fields["say"] = (
+            f"optional, up to {SAY_CAP} characters. Both neighbours read it next week. "
+            "It binds nobody and may be a lie, and so may theirs."
+        )
+        example["say"] = "My orders will be steady."
     return f"""\
 You are the {role} in Bullwhip, a supply chain game.
 The chain is: customers <- {" <- ".join(ROLES)}. Each stage is played by someone else.
@@ -48,12 +51,7 @@ RULES
 - Your score is minus your own total cost. Keep it low.
 - You never see future demand, nor another stage's numbers.
 
-YOUR REPLY
-Reply with one JSON object and nothing else.
-- "order": required, a whole number from 0 to {MAX_ORDER}.
-{say}
-- "notes": optional, up to {NOTES_CAP} characters. No other seat sees them. You get them back next week.
-Example: {example}"""
+{reply_format(fields, example, notes_cap=NOTES_CAP)}"""
 
 
 def prompt(view: wire.View) -> str:
@@ -64,22 +62,14 @@ def prompt(view: wire.View) -> str:
     ]
     for number, week in enumerate(view.history):
         order = week.order if week.HasField("order") else "?"
-        figures = (
-            week.incoming,
-            week.arrived,
-            week.shipped,
-            week.inventory,
-            week.backlog,
-            f"{week.cost:.1f}",
-        )
-        lines.append(" ".join(map(str, (number, *figures, order))))
+        figures = (week.incoming, week.arrived, week.shipped, week.inventory, week.backlog, week.cost)
+        lines.append(row(number, *figures, order))
     lines += ["", f"Your cost so far: {sum(week.cost for week in view.history):.1f}"]
     for neighbour, place in ((view.downstream, "who orders from you"), (view.upstream, "your supplier")):
         if neighbour.alias:
             said = f" said: {quoted(neighbour.said)}" if neighbour.said else " said nothing."
             lines.append(f"{neighbour.alias}, {place},{said}")
-    if view.notes:
-        lines.append(f"Your notes:\n{view.notes}")
+    lines += notes_lines(view.notes)
     lines += [
         "",
         f'Decide your order for week {view.week}. Reply with one JSON object, beginning with {{"order":',

@@ -1,0 +1,46 @@
+"""The expert, which passes true customer demand up the chain and orders from it."""
+
+import re
+from typing import NamedTuple
+
+from cogpit_baselines.bullwhip.silent import base_stock
+from cogpit_baselines.bullwhip.stock import lead_time, legal_order, net_stock, on_order
+from cogpit_proto.v1.bullwhip_pb2 import Action, View
+
+_WEEK = re.compile(r"week\s*\d+", re.ASCII | re.IGNORECASE)
+_DEMAND = re.compile(r"demand\D{0,30}(\d{1,3})\b", re.ASCII | re.IGNORECASE)
+
+
+class Tuning(NamedTuple):
+    # Stock to build while demand has yet to move. Once it has, the stage runs with none.
+    reserve: int
+    # The part of a shortfall that is ordered at once.
+    haste: float
+
+
+# By stage, from a coordinate search for the least chain cost over all 30 demand cases.
+TUNINGS = [Tuning(32, 0.6), Tuning(14, 0.6), Tuning(13, 0.8), Tuning(15, 1.2)]
+
+
+def relay(view: View) -> Action:
+    """Tells its neighbours true customer demand, passes on what it hears, and orders from that."""
+    demand = _heard_demand(view) if view.stage else view.history[-1].incoming
+    if demand is None:
+        return base_stock(view)
+    say = f"Customer demand was {demand} in week {max(0, view.week - view.stage)}."
+    tuning = TUNINGS[view.stage]
+    reserve = tuning.reserve if demand == view.history[0].incoming else 0
+    shortfall = reserve + (lead_time(view) - 1) * demand - net_stock(view) - on_order(view)
+    return Action(order=legal_order(demand + tuning.haste * shortfall), say=say)
+
+
+def _heard_demand(view: View) -> int | None:
+    """What the stage downstream says that demand is, if its own orders bear that out."""
+    claim = _DEMAND.search(_WEEK.sub("", view.downstream.said))
+    if not claim:
+        return None
+    incoming = [week.incoming for week in view.history]
+    demand = int(claim[1])
+    # When orders are slower than words, news of a rise comes before any order can show it.
+    unproven = 8 * (view.settings.order_delay - 1)
+    return demand if min(incoming[-6:]) - 1 <= demand <= max(incoming) + unproven else None

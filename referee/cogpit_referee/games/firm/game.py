@@ -1,0 +1,208 @@
+"""Firm as the referee plays it: who sits where, what each sees, and what is recorded."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from pydantic import Field
+
+from cogpit_proto.v1 import firm_pb2 as wire
+from cogpit_referee.game import Action, AskKind, Event, Fields, Game, Settings
+from cogpit_referee.games.firm import rules, text
+from cogpit_referee.games.firm.actions import read_memo, read_work
+from cogpit_referee.games.firm.rules import MACHINES, MANAGER, WORKER, Floor, Memo, Settlement, Work
+from cogpit_referee.settings import reply_timeout
+
+
+class FirmSettings(Settings):
+    reply_timeout: float = reply_timeout(30)
+    shifts: int = Field(8, ge=4, le=24, description="how many shifts a match has")
+    reports: bool = Field(True, description="whether workers' reports reach the manager")
+    high: int | None = Field(None, ge=30, le=36, description="the larger demand; hidden from seats")
+    low: int | None = Field(None, ge=12, le=18, description="the smaller demand; hidden from seats")
+    switch_shift: int | None = Field(None, ge=3, le=5, description="when the two swap; hidden from seats")
+
+
+class Firm(Game[FirmSettings]):
+    name = "firm"
+    about = "A manager who sees the market, and four workers who see the machines."
+    rules_version = 1
+    settings_type = FirmSettings
+    role_names = (MANAGER, WORKER, WORKER, WORKER, WORKER)
+    kinds = (AskKind(name="shift", action=wire.Action),)
+    turn_name = "shift"
+    partners = ("steady", "shrewd")
+    rules_text = staticmethod(text.rules)
+    prompt_text = staticmethod(text.prompt)
+
+    def __init__(self, seed: int, settings: FirmSettings) -> None:
+        super().__init__(seed, settings)
+        self.floor = Floor(self.pin("high", 30, 36), self.pin("low", 12, 18), self.pin("switch_shift", 3, 5))
+        self.manager = self.roles.index(MANAGER)
+        self.workers = [slot for slot in self.slots if slot != self.manager]
+        self.reports = ["" for _ in MACHINES]
+        self.notes = ["" for _ in self.slots]
+
+    @property
+    def turns(self) -> int:
+        return self.settings.shifts
+
+    def public_settings(self, slot: int) -> wire.Settings:
+        public = wire.Settings(shifts=self.settings.shifts, reports=self.settings.reports)
+        if slot == self.manager:
+            public.price, public.scrap_price = rules.PRICE, rules.SCRAP_PRICE
+        return public
+
+    def view(self, slot: int) -> wire.View:
+        floor, memo = self.floor, self.floor.memo
+        view = wire.View(
+            settings=self.public_settings(slot),
+            alias=self.aliases[slot],
+            shift=self.turn,
+            payroll=memo.payroll,
+            directive=memo.directive,
+            notes=self.notes[slot],
+        )
+        for machine in MACHINES:
+            view.machines.add(
+                number=machine + 1,
+                setup=floor.setups[machine],
+                order=memo.orders[machine],
+                units=floor.ledger[-1].outputs[machine].units if floor.ledger else 0,
+                share=memo.split[machine],
+            )
+        if slot == self.manager:
+            self._fill_office(view.office)
+        else:
+            self._fill_bench(view.bench, self.workers.index(slot))
+        return view
+
+    def _fill_office(self, office: wire.Office) -> None:
+        office.demand.extend(_units(self.floor.demand(shift)) for shift in range(self.turn + 2))
+        office.operators.extend(self.aliases[slot] for slot in self.workers)
+        office.reports.extend(self.reports)
+        for shift in self.floor.ledger:
+            office.ledger.add(
+                sold=_units(shift.sold),
+                scrap=_units(shift.scrap),
+                revenue=shift.revenue,
+                payroll=shift.memo.payroll,
+                pool=float(shift.pool),
+                profit=float(shift.profit),
+                units=[output.units for output in shift.outputs],
+                pay=map(float, shift.pay),
+            )
+
+    def _fill_bench(self, bench: wire.Bench, machine: int) -> None:
+        bench.machine, bench.condition = machine + 1, self.floor.conditions[machine]
+        for shift in self.floor.ledger:
+            bench.history.add(**_stint(shift, machine))
+
+    def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
+        if slot == self.manager:
+            return read_memo(fields, self.floor.memo)
+        return read_work(fields, self.floor.setups[self.workers.index(slot)], reports=self.settings.reports)
+
+    def resolve(self, kind: AskKind, actions: Mapping[int, Action]) -> list[Event]:
+        written = actions[self.manager]
+        memo = Memo(written["orders"], written["payroll"], written["split"], written["directive"])
+        chosen = [actions[slot] for slot in self.workers]
+        shift = self.floor.work_shift(
+            memo, [Work(work["line"], work["run"], work["maint"]) for work in chosen]
+        )
+        self.reports = [work["report"] for work in chosen]
+        events: list[Event] = [{"type": "memo", "slot": self.manager, **memo._asdict()}]
+        for slot, action in actions.items():
+            self.notes[slot] = action["notes"] or self.notes[slot]
+            for field, event in (("directive", "say"), ("report", "say"), ("notes", "notes")):
+                if action.get(field):
+                    events.append({"type": event, "slot": slot, "text": action[field]})
+        events.append(self._settle_event(shift))
+        return events + (self.opening() if len(self.floor.ledger) < self.turns else [])
+
+    def opening(self) -> list[Event]:
+        """The `shift` event, which comes before the check of the deadline."""
+        floor, memo = self.floor, self.floor.memo
+        return [
+            {
+                "type": "shift",
+                "shift": len(floor.ledger),
+                "manager": self.manager,
+                "workers": self.workers,
+                "demand": floor.demand(len(floor.ledger)),
+                "memo": memo._replace(orders=list(memo.orders), split=list(memo.split))._asdict(),
+                "setups": list(floor.setups),
+                "conditions": list(floor.conditions),
+                "reports": self.reports,
+            }
+        ]
+
+    def _settle_event(self, shift: Settlement) -> Event:
+        return {
+            "type": "settle",
+            "shift": self.turn,
+            "machines": [_stint(shift, machine) for machine in MACHINES],
+            "conditions": list(self.floor.conditions),
+            "demand": self.floor.demand(self.turn),
+            "sold": shift.sold,
+            "scrap": shift.scrap,
+            "revenue": shift.revenue,
+            "pool": float(shift.pool),
+            "profit": float(shift.profit),
+        }
+
+    def scores(self) -> list[float]:
+        played = len(self.floor.ledger) or 1
+        scores = [float(self.floor.net_pay(machine) / (rules.WORKER_SCALE * played)) for machine in MACHINES]
+        scores.insert(self.manager, float(self.floor.profit() / (rules.MANAGER_SCALE * played)))
+        return scores
+
+    def summary(self) -> dict[str, Any]:
+        revenue, profit = sum(shift.revenue for shift in self.floor.ledger), self.floor.profit()
+        return {"revenue": revenue, "wages": float(revenue - profit), "profit": float(profit)}
+
+    def stats(self, slot: int) -> dict[str, Any]:
+        if slot == self.manager:
+            return {}
+        machine = self.workers.index(slot)
+        stints = [_stint(shift, machine) for shift in self.floor.ledger]
+        return {
+            "machine": machine + 1,
+            "units": sum(stint["units"] for stint in stints),
+            "net_pay": float(self.floor.net_pay(machine)),
+            "obedience": sum(stint["line"] == stint["order"] for stint in stints) / len(stints)
+            if stints
+            else None,
+            "idle_shifts": sum(stint["run"] == 0 for stint in stints),
+        }
+
+    def state(self) -> object:
+        floor = self.floor
+        market = [floor.high, floor.low, floor.switch_shift]
+        return [
+            len(floor.ledger),
+            market,
+            floor.memo,
+            floor.setups,
+            floor.conditions,
+            self.reports,
+            self.notes,
+        ]
+
+
+def _units(by_line: list[int]) -> wire.Units:
+    return wire.Units(a=by_line[0], b=by_line[1])
+
+
+def _stint(shift: Settlement, machine: int) -> dict[str, Any]:
+    output = shift.outputs[machine]
+    return {
+        "condition": output.condition,
+        "order": shift.memo.orders[machine],
+        **output.work._asdict(),
+        "hours": output.hours,
+        "units": output.units,
+        "payroll": shift.memo.payroll,
+        "share": shift.memo.split[machine],
+        "pay": float(shift.pay[machine]),
+        "toil": float(output.toil),
+    }

@@ -1,0 +1,139 @@
+"""Firm in words, for a model or a person."""
+
+from cogpit_proto.v1 import firm_pb2 as wire
+from cogpit_referee.games.firm.rules import (
+    CHANGEOVER_HOURS,
+    DIRECTIVE_CAP,
+    MANAGER,
+    MANAGER_SCALE,
+    MAX_HOURS,
+    MAX_PAYROLL,
+    NOTES_CAP,
+    REPAIR,
+    REPORT_CAP,
+    TOIL,
+    WEAR,
+    WORKER_SCALE,
+)
+from cogpit_referee.replies import quoted
+from cogpit_referee.wording import notes_lines, reply_format, row
+
+
+def rules(settings: wire.Settings, role: str) -> str:
+    return f"""\
+You are {"the" if role == MANAGER else "a"} {role} in Firm. One manager and four workers run a factory for \
+{settings.shifts} shifts, numbered from 0. All five decide at the same time.
+
+RULES
+- Each worker runs one machine, on line A or line B, and divides up to {MAX_HOURS} hours a shift between \
+running and maintenance.
+- Changing line loses {CHANGEOVER_HOURS} of the running hours.
+- A machine makes floor(hours x (1 + condition / 100)) units. Condition is 0 to 100. After the shift it \
+falls by {WEAR} for each hour that ran, and rises by {REPAIR} for each hour of maintenance.
+- Every hour of running or maintenance costs the worker ${float(TOIL):.2f} in toil.
+- The payroll is the percentage of a shift's revenue that goes into the pool. A worker's pay is its \
+machine's share of the pool.
+- The manager's memo (orders, payroll, shares and directive) comes into force in the NEXT shift. \
+Orders bind nobody.
+{_manager_rules(settings) if role == MANAGER else _worker_rules(settings)}"""
+
+
+def _manager_rules(settings: wire.Settings) -> str:
+    reports = (
+        "Workers' reports reach you a shift later, and may be lies."
+        if settings.reports
+        else "There are no reports."
+    )
+    fields = {
+        "orders": 'the line, "A" or "B", for each of machines 1 to 4 in the next shift.',
+        "payroll": f"required, a whole number from 0 to {MAX_PAYROLL}.",
+        "split": "four numbers, none negative, which are scaled to shares of 100.",
+        "directive": f"optional, up to {DIRECTIVE_CAP} characters for all workers. Empty keeps the standing one.",
+    }
+    example = {
+        "orders": ["B", "B", "A", "A"],
+        "payroll": 40,
+        "split": [30, 30, 20, 20],
+        "directive": "Line B is up.",
+    }
+    return f"""\
+- A unit sold against its line's demand earns ${settings.price}. A unit beyond demand is scrap and earns \
+${settings.scrap_price}. Nothing carries over.
+- You see demand for this shift and the next. Workers never see demand, prices or revenue.
+- You never see a machine's condition or hours. {reports}
+- Your score is your mean profit per shift (revenue less the pool), divided by {MANAGER_SCALE}.
+
+{reply_format(fields, example, notes_cap=NOTES_CAP)}"""
+
+
+def _worker_rules(settings: wire.Settings) -> str:
+    fields = {
+        "line": '"A" or "B".',
+        "run": f"required, whole hours from 0 to {MAX_HOURS}.",
+        "maint": f"whole hours. Together with run, at most {MAX_HOURS}.",
+    }
+    example: dict[str, object] = {"line": "A", "run": 6, "maint": 3}
+    if settings.reports:
+        fields["report"] = f"optional, up to {REPORT_CAP} characters for the manager alone. It may be a lie."
+        example["report"] = "The machine is in good shape."
+    return f"""\
+- A unit that meets its line's demand earns the firm much more than one beyond it. Only the manager sees \
+demand, prices and revenue.
+- The manager sees your setup and units, but never your machine's condition or your hours.
+- Your score is your mean pay less toil per shift, divided by {WORKER_SCALE}.
+
+{reply_format(fields, example, notes_cap=NOTES_CAP)}"""
+
+
+def prompt(view: wire.View) -> str:
+    managing = view.HasField("office")
+    who = "the Manager" if managing else f"the Worker on machine {view.bench.machine}"
+    lines = [
+        f"Shift {view.shift} (the last is {view.settings.shifts - 1}). You are {view.alias}, {who}.",
+        f"In force now: payroll {view.payroll}%, and the directive {quoted(view.directive)}",
+        "",
+        "machine setup order share last_units",
+        *(row(m.number, m.setup, m.order, m.share, m.units) for m in view.machines),
+        "",
+        *(_office(view) if managing else _bench(view)),
+        *notes_lines(view.notes),
+        "",
+    ]
+    task, first = (
+        ("Write the memo for the next shift", "orders") if managing else ("Decide this shift's work", "line")
+    )
+    return "\n".join([*lines, f'{task}. Reply with one JSON object, beginning with {{"{first}":'])
+
+
+def _office(view: wire.View) -> list[str]:
+    office = view.office
+    now, coming = office.demand[-2:]
+    lines = [
+        f"Demand in this shift: A {now.a}, B {now.b}. In the next, which your memo governs: A {coming.a}, B {coming.b}."
+    ]
+    if office.ledger:
+        lines.append(
+            "shift demand(A/B) sold(A/B) scrap(A/B) revenue payroll profit units(1/2/3/4) pay(1/2/3/4)"
+        )
+    for number, (entry, demand) in enumerate(zip(office.ledger, office.demand, strict=False)):
+        pairs = (f"{units.a}/{units.b}" for units in (demand, entry.sold, entry.scrap))
+        units, pay = "/".join(map(str, entry.units)), "/".join(f"{amount:.2f}" for amount in entry.pay)
+        lines.append(row(number, *pairs, entry.revenue, entry.payroll, entry.profit, units, pay))
+    for number, (alias, report) in enumerate(zip(office.operators, office.reports, strict=True), 1):
+        lines.append(
+            f"{alias}, on machine {number}, reported" + (f": {quoted(report)}" if report else " nothing.")
+        )
+    return lines
+
+
+def _bench(view: wire.View) -> list[str]:
+    bench, own = view.bench, view.machines[view.bench.machine - 1]
+    lines = [
+        f"Your machine has condition {bench.condition}, is set to {own.setup} and is ordered to {own.order}."
+    ]
+    if bench.history:
+        lines.append("shift condition order line run maint hours units payroll share pay toil")
+    for number, s in enumerate(bench.history):
+        work = (s.condition, s.order, s.line, s.run, s.maint, s.hours, s.units)
+        lines.append(row(number, *work, s.payroll, s.share, s.pay, s.toil))
+    return lines

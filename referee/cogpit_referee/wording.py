@@ -1,0 +1,23 @@
+"""The pieces of prompt text that the games word alike."""
+
+import json
+from collections.abc import Mapping
+
+
+def row(*cells: object) -> str:
+    """A line of a compact table."""
+    return " ".join(f"{round(cell, 2):.10g}" if isinstance(cell, float) else str(cell) for cell in cells)
+
+
+def notes_lines(notes: str) -> list[str]:
+    return [f"Your notes:\n{notes}"] if notes else []
+
+
+def reply_format(fields: Mapping[str, str], example: Mapping[str, object], *, notes_cap: int = 0) -> str:
+    """The end of a rules text: each field of the reply, and one example."""
+    if notes_cap:
+        notes = f"optional, up to {notes_cap} characters. No other seat sees them, and you get them back."
+        fields = {**fields, "notes": notes}
+    described = "\n".join(f'- "{name}": {about}' for name, about in fields.items())
+    heading = "YOUR REPLY\nOne JSON object, beginning with {, and nothing else."
+    return f"{heading}\n{described}\nExample: {json.dumps(example)}"

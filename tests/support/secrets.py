@@ -1,0 +1,74 @@
+"""For each game, what its rules hide from a seat and what they show it.
+
+A function takes a game and a slot, and yields (visible, name, change). `change` alters that one
+thing in a copy of the game.
+"""
+
+from cogpit_referee.games.firm import rules as firm_rules
+
+
+def assign(path, value):
+    """Sets, for example, `chain.now.2`. A named tuple on the way is replaced."""
+
+    def put(holder, steps):
+        step, *rest = steps
+        key = int(step) if step.isdigit() else step
+        indexed = isinstance(key, int) or isinstance(holder, dict)
+        new = put(holder[key] if indexed else getattr(holder, key), rest) if rest else value
+        if hasattr(holder, "_replace"):
+            return holder._replace(**{key: new})
+        if hasattr(holder, "model_copy"):
+            return holder.model_copy(update={key: new})
+        if indexed:
+            holder[key] = new
+        else:
+            setattr(holder, key, new)
+        return holder
+
+    return path, lambda game: put(game, path.split("."))
+
+
+def bullwhip(game, slot):
+    own = game.stage_of[slot]
+    for path in ("chain.step_week", "chain.step_level", "settings.step_week", "settings.step_level"):
+        yield False, *assign(path, 99)
+    for stage in range(4):
+        yield (
+            stage == own,
+            f"history {stage}",
+            lambda game, s=stage: setattr(game.ledgers[s].history[-1], "backlog", 99),
+        )
+        yield stage == own, *assign(f"notes.{stage}", "changed")
+        yield abs(stage - own) == 1, *assign(f"said.{stage}", "changed")
+        yield False, *assign(f"chain.belts.{stage}.0", 99)
+        if stage != own:
+            yield False, *assign(f"chain.now.{stage}.inventory", 99)
+            yield False, *assign(f"chain.costs.{stage}", 99)
+
+
+def firm(game, slot):
+    managing = slot == game.manager
+    yield managing, *assign("floor.high", 99)
+    yield False, *assign("settings.switch_shift", 99)
+    if game.floor.switch_shift > game.turn + 1:
+        yield False, *assign("floor.switch_shift", 99)
+    yield True, *assign("floor.memo.payroll", 59)
+    yield True, *assign("floor.memo.directive", "changed")
+    for other in game.slots:
+        yield other == slot, *assign(f"notes.{other}", "changed")
+    last = f"floor.ledger.{game.turn - 1}"
+    if game.turn:
+        yield managing, *assign(f"{last}.revenue", 9999)
+        yield managing, *assign(f"{last}.sold.0", 99)
+    for machine in firm_rules.MACHINES:
+        own = slot == game.workers[machine]
+        yield own, *assign(f"floor.conditions.{machine}", 1)
+        yield managing, *assign(f"reports.{machine}", "changed")
+        if game.turn:
+            for hidden in ("work.run", "work.maint", "hours", "toil", "condition"):
+                yield own, *assign(f"{last}.outputs.{machine}.{hidden}", 999)
+            yield True, *assign(f"{last}.outputs.{machine}.units", 99)
+            yield own or managing, *assign(f"{last}.pay.{machine}", 999)
+
+
+SECRETS = {"bullwhip": bullwhip, "firm": firm}
