@@ -225,3 +225,25 @@ def test_firm_plays_five_containers_with_a_prompt_as_manager_and_as_worker(arena
     assert [seat["fallbacks"] for seat in arena.results()["seats"]] == [{}] * 5
     assert [action["payroll"] for action in actions(manager, arena.match)] == [55] * 8
     assert [action["maint"] for action in actions(worker, arena.match)] == [4] * 8
+
+
+@pytest.mark.parametrize("prompted", [False, True])
+def test_the_kitchen_plays_to_the_end(arena, prompted):
+    ticks = 100 if prompted else 900
+    if prompted:
+        arena.start_model(delay=5)
+        arena.set(SEAT0_PROMPT='{"station": "pot"}', SEAT3_PROMPT='{"station": "pass"}')
+    arena.up(GAME="collab-cooking", PLAY_ARGS=f"--set ticks={ticks} --set tick_timeout=10")
+    assert arena.exit_codes() == [0] * 6
+    results = arena.results()
+    assert (results["turns"], [seat["fallbacks"] for seat in results["seats"]]) == (ticks, [{}] * 4)
+    if prompted:
+        landed = [
+            turn["turn"] for turn in turns(arena.match) if any(e["type"] == "order" for e in turn["events"])
+        ]
+        assert landed[0] > 0, "play waited for the model"
+    else:
+        assert results["summary"]["dishes"] >= 25
+        assert "usage: cogpit-player" in docker(
+            "run", "--rm", "--network=none", "cogpit", "/bin/collab-cooking-player", "-h"
+        )

@@ -2,11 +2,10 @@ import pytest
 
 from cogpit_baselines.rounding import round_half_away
 from cogpit_referee import replies
-from cogpit_referee.registry import game_names
 from support.fake_clock import new_game
 from support.running import reference
 
-ROWS = [row for row in reference("replies.jsonl") if row["game"] in game_names()]
+ROWS = reference("replies.jsonl")
 
 
 def first_turn(row):

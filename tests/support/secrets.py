@@ -5,6 +5,7 @@ thing in a copy of the game.
 """
 
 from cogpit_referee.games.firm import rules as firm_rules
+from cogpit_referee.games.kitchen.rules import Station, Ticket
 
 
 def assign(path, value):
@@ -71,4 +72,36 @@ def firm(game, slot):
             yield own or managing, *assign(f"{last}.pay.{machine}", 999)
 
 
-SECRETS = {"bullwhip": bullwhip, "firm": firm}
+def kitchen(game, slot):
+    state, layout = game.kitchen, game.kitchen.layout
+
+    def in_sight(tile):
+        return layout.gap(tile, state.tiles[slot]) <= 6
+
+    def unseen(visible, path, value):
+        """A change in the kitchen, after which everyone looks again."""
+        return visible, path, lambda game: (assign(path, value)[1](game), game.look())
+
+    for path in ("kitchen.seed", "kitchen.ticket_interval", "settings.ticket_interval"):
+        yield False, *assign(path, 99)
+    yield False, *assign("settings.tickets", "cycle")
+    yield unseen(in_sight(layout.stations["board"]), "kitchen.tickets", (Ticket("fries", 9999),))
+    for name in ("pot", "fryer", "chop", "sink"):
+        yield unseen(in_sight(layout.stations[name]), f"kitchen.stations.{name}", Station(("meat", "meat")))
+    for tile in layout.counters[::3]:
+        yield unseen(
+            in_sight(tile),
+            f"kitchen.counters.{tile}",
+            "soup" if state.counters.get(tile) != "soup" else "veg",
+        )
+    for other in game.slots:
+        held = "soup" if state.hands[other] != "soup" else "veg"
+        yield unseen(in_sight(state.tiles[other]), f"kitchen.hands.{other}", held)
+        yield other == slot, *assign(f"orders.{other}", {"station": "sink"})
+        yield other == slot, *assign(f"notes.{other}", "changed")
+        yield other == slot, *assign(f"scratch.{other}", "abcd")
+        yield other != slot, *assign(f"radio.{other}", "changed")
+        yield False, *assign(f"said.{other}", "changed")
+
+
+SECRETS = {"bullwhip": bullwhip, "firm": firm, "collab-cooking": kitchen}

@@ -1,0 +1,55 @@
+"""Collaborative Cooking's baselines: one brain, four settings of it."""
+
+from cogpit_baselines import Baselines
+from cogpit_baselines.kitchen import allotting
+from cogpit_baselines.kitchen.brain import Style, think
+from cogpit_baselines.kitchen.layout import layout_of
+from cogpit_baselines.kitchen.things import COGS, COOKERS, RECIPES
+from cogpit_proto.v1.kitchen_pb2 import Move, View
+
+_BRIGADE = Style(roles=(allotting.prep, allotting.cook, allotting.server, allotting.all_rounder))
+
+
+def brigade(view: View) -> Move:
+    """Roles by slot: prep, cook, server, all-rounder. Given an order, it is the executor."""
+    return think(view, _ordered(view) if view.HasField("order") else _BRIGADE)
+
+
+def runner(view: View) -> Move:
+    """Takes the nearest useful job, whoever else is going for it."""
+    return think(view, Style(roles=(allotting.nearest,) * COGS, defers=False))
+
+
+def passer(view: View) -> Move:
+    """A brigade cog that keeps to its own half, and hands items over."""
+    layout = layout_of(view.floor)
+    halves = []
+    for slot, spawn in enumerate(layout.spawns):
+        sides = [name for name, half in layout.halves.items() if half >> spawn & 1]
+        halves.append(sides[slot % len(sides)])
+    allies = tuple((slot, half) for slot, half in enumerate(halves) if slot != view.slot)
+    return think(view, _BRIGADE._replace(zone=halves[view.slot], handoff=allies, only_forwards=True))
+
+
+def courier(view: View) -> Move:
+    """Fetches a plate as soon as anything is cooking, and preps only when nothing is."""
+    return think(view, Style(roles=(allotting.server,) * COGS, defers=False, greedy=True))
+
+
+def _ordered(view: View) -> Style:
+    order = view.order
+    slots = {alias: slot for slot, alias in enumerate(view.aliases)}
+    recipe = COOKERS[order.station].dish if order.station in COOKERS else order.recipe
+    return _BRIGADE._replace(
+        defers=False,
+        station=order.station,
+        recipes=(recipe,) if recipe in RECIPES else RECIPES,
+        zone=order.zone,
+        handoff=((slots[order.handoff], "any"),) if order.handoff in slots else (),
+        yield_to=slots.get(order.yield_to),
+    )
+
+
+BASELINES = Baselines(
+    default="brigade", policies={"brigade": brigade, "runner": runner, "passer": passer, "courier": courier}
+)

@@ -1,0 +1,193 @@
+"""What the kitchen needs where, and which of the items about it is to meet each need."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from cogpit_baselines.kitchen.belief import ALLY_MEMORY, Belief, Cog
+from cogpit_baselines.kitchen.layout import FAR
+from cogpit_baselines.kitchen.territory import Territory
+from cogpit_baselines.kitchen.things import (
+    BURNED,
+    CHOP,
+    CHOPPED,
+    CHOPPED_MEAT,
+    CHOPPED_VEG,
+    CLEAN_PLATE,
+    COOKERS,
+    COOKING,
+    DIRTY_PLATE,
+    ITEMS,
+    MEAT,
+    PASS,
+    PLATE,
+    READY,
+    RECIPES,
+    SALAD,
+    SINK,
+    VEG,
+)
+
+# A need's delay is in steps: a cog walks that much further to meet a more pressing one first.
+PRESSING = -16
+COOK_AHEAD = 10
+NOT_YET = 8
+# Dishes of each recipe to have in stock beyond the known tickets.
+STOCK = 1
+# A sight of the board older than this may have missed a ticket.
+STALE_BOARD = 12
+# An ally that has held an item this long without moving is not bringing it.
+STUCK = 14
+# The longest walk from the chop station to a plate for which a salad may block it.
+PLATE_REACH = 6
+PLATE_SLACK = 6
+# With this many clean plates about, no new one is taken while any can be had.
+PLATE_GLUT = 7
+# What picking an item up adds to its way.
+LYING = 2
+
+
+class Good(NamedTuple):
+    """An item in a cog's hands, on a counter, on the chop station or in the sink."""
+
+    item: str
+    tile: int
+    holder: Cog | None = None
+
+
+@dataclass(slots=True)
+class Need:
+    item: str
+    station: str
+    recipe: str
+    delay: int
+    # Ticks until the station takes the item. FAR if that depends on other work: it is then laid by.
+    ready_in: int = 0
+    good: Good | None = None
+
+
+class Needs:
+    def __init__(
+        self, belief: Belief, territory: Territory, recipes: tuple[str, ...], written_off: int
+    ) -> None:
+        self._belief = belief
+        self._territory = territory
+        stations = belief.layout.stations
+        self.goods: dict[str, list[Good]] = {item: [] for item in ITEMS}
+        for cog in (belief.me, *belief.allies):
+            if cog.age <= ALLY_MEMORY and cog.still < STUCK:
+                self.goods[cog.item].append(Good(cog.item, cog.tile, cog))
+        for tile, item in belief.lying.items():
+            if tile != written_off:
+                self.goods[item].append(Good(item, tile))
+        if belief.on_chop:
+            item = CHOPPED.get(belief.on_chop, belief.on_chop)
+            self.goods[item].append(Good(item, stations[CHOP]))
+        if belief.sink_uses:
+            self.goods[CLEAN_PLATE].append(Good(CLEAN_PLATE, stations[SINK]))
+
+        self.all: list[Need] = []
+        self.met_by: dict[Good, Need] = {}
+        for recipe in recipes:
+            self._add_recipe(recipe)
+        self._match(CHOPPED_VEG, VEG, CHOP)
+        self._match(CHOPPED_MEAT, MEAT, CHOP)
+        self._match(CLEAN_PLATE, DIRTY_PLATE, SINK)
+        for recipe in RECIPES:
+            self._add_dishes(recipe)
+
+    def _add_recipe(self, recipe: str) -> None:
+        belief = self._belief
+        station = next((name for name, cooker in COOKERS.items() if cooker.dish == recipe), CHOP)
+        stove = belief.stoves.get(station)
+        cooking = stove is not None and stove.phase in (COOKING, READY)
+        if stove and cooking:
+            self.all.append(Need(CLEAN_PLATE, station, recipe, PRESSING, stove.ready_in))
+        queue = len(belief.tickets[recipe]) - len(self.goods[recipe]) - cooking
+        unseen = belief.board_age > 2 * STALE_BOARD
+        for batch in range(min(2, queue + STOCK + unseen)):
+            delay = (-2 * queue if batch < queue else COOK_AHEAD) + 6 * batch
+            if stove is None:
+                self._add_salad(delay, first=not batch)
+                continue
+            free = not (batch or cooking)
+            loaded = stove.items if free and stove.phase != BURNED else ()
+            for item in COOKERS[station].ingredients:
+                if item not in loaded:
+                    self.all.append(Need(item, station, recipe, delay - 6 * len(loaded), 0 if free else FAR))
+            if free:
+                self._lay_plate_by(station, recipe, delay)
+
+    def _add_salad(self, delay: int, *, first: bool) -> None:
+        belief, territory = self._belief, self._territory
+        steps = territory.steps[CHOP]
+        reach = max(PLATE_REACH, self.shelf_reach(CHOP))
+        plates = [belief.layout.stations[PLATE], *(good.tile for good in self.goods[CLEAN_PLATE])]
+        on_chop = belief.on_chop == CHOPPED_VEG
+        possible = first and any(steps[tile] <= reach for tile in plates)
+        need = Need(CHOPPED_VEG, CHOP, SALAD, delay, 0 if possible else FAR)
+        self.all.append(need)
+        if possible and on_chop:
+            # Once it lies there it stays a salad, or it would be picked up and put down for ever.
+            need.good = Good(CHOPPED_VEG, belief.layout.stations[CHOP])
+            self.met_by[need.good] = need
+            self.all.append(Need(CLEAN_PLATE, CHOP, SALAD, PRESSING - 2))
+        elif first:
+            self._lay_plate_by(CHOP, SALAD, delay)
+
+    def _lay_plate_by(self, station: str, recipe: str, delay: int) -> None:
+        territory = self._territory
+        supply = self._belief.layout.stations[PLATE]
+        if station not in territory.stations or territory.steps[station][supply] > PLATE_REACH:
+            self.all.append(Need(CLEAN_PLATE, station, recipe, delay, FAR))
+
+    def _add_dishes(self, recipe: str) -> None:
+        belief, territory = self._belief, self._territory
+        # With the board out of the way, trying the pass is the quickest way to learn of a ticket.
+        blind = (
+            not territory.board_is_handy and min(belief.board_age, belief.since_refusal[recipe]) > STALE_BOARD
+        )
+        tickets = belief.tickets[recipe] or [FAR] * blind
+        dishes = sorted(
+            self.goods[recipe], key=lambda good: (not good.holder, territory.distance(good.tile, PASS))
+        )
+        for place, good in enumerate(dishes):
+            wanted = place < len(tickets) and tickets[-1] >= territory.distance(good.tile, PASS)
+            need = Need(recipe, PASS, recipe, PRESSING + 4 if wanted else 0, 0 if wanted else FAR, good)
+            self.all.append(need)
+            self.met_by[good] = need
+
+    def _match(self, item: str, unfinished: str, bench: str) -> None:
+        """Pairs needs with goods, the cheapest pair first. An unfinished good goes by way of the bench."""
+        territory = self._territory
+        bench_tile, supply = self._belief.layout.stations[bench], self._belief.layout.stations[PLATE]
+        fresh = PLATE in territory.stations and len(self.goods[CLEAN_PLATE]) < PLATE_GLUT
+        pairs: list[tuple[int, int, Need, Good]] = []
+        for need in self.all:
+            if need.item != item:
+                continue
+            delay = need.delay + (NOT_YET if need.ready_in == FAR else 0)
+            # A plate that is needed now does not come from much further off than a new one would.
+            urgent = item == CLEAN_PLATE and need.ready_in < FAR and fresh
+            limit = (
+                max(need.ready_in, territory.distance(supply, need.station)) + PLATE_SLACK if urgent else FAR
+            )
+            for good in self.goods[item]:
+                if (cost := territory.distance(good.tile, need.station)) <= limit:
+                    pairs.append((delay + cost + LYING * (not good.holder), len(pairs), need, good))
+            for good in self.goods[unfinished]:
+                cost = territory.distance(good.tile, bench) + 8 + territory.distance(bench_tile, need.station)
+                # Clean plates are endless, so a dirty one counts only if it is about to be washed.
+                washing = (
+                    good.holder and SINK in territory.stations and territory.steps[SINK][good.tile] < FAR
+                )
+                if bench == CHOP or (washing and cost <= min(limit, need.ready_in + 24)):
+                    pairs.append((delay + cost, len(pairs), need, good))
+        for _, _, need, good in sorted(pairs):
+            if need.good is None and good not in self.met_by:
+                need.good, self.met_by[good] = good, need
+
+    def shelf_reach(self, station: str) -> int:
+        """Within this many steps of a station, an item is as near to it as it is worth putting."""
+        territory, lying = self._territory, self._belief.lying
+        free = next((tile for tile in territory.shelves[station] if tile not in lying), None)
+        return FAR if free is None else territory.steps[station][free] + 3

@@ -1,0 +1,68 @@
+"""What the brain remembers from tick to tick. It travels in the move, and comes back in the view."""
+
+import struct
+from dataclasses import dataclass
+
+_PACKING = struct.Struct("<4H10B3H4H4B")
+
+
+@dataclass(slots=True)
+class Scratch:
+    """Tile 0 is a corner, and so stands for none."""
+
+    last_tile: int
+    # The tile that the last move went into or used.
+    aimed_at: int
+    # The counter chosen for a hand-off, and the one on which an item was left for someone else.
+    handing_at: int
+    left_at: int
+    # Whether that was a hand-off.
+    handed: int
+    # Counts, which stop at 255.
+    since_left: int
+    since_use: int
+    bumps: int
+    stall: int
+    jams: int
+    backing_off: int
+    detouring: int
+    # The last two moves, as places in MOVES.
+    last_move: int
+    move_before: int
+    # By recipe, the tick on which the pass last turned it down.
+    refused: list[int]
+    # By slot, a cog's tile and item in one number, and for how long that has not changed.
+    marks: list[int]
+    still: list[int]
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Scratch":
+        """Another player's scratch reads as none, or as odd memories that soon fade."""
+        numbers = list(_PACKING.unpack(packed if len(packed) == _PACKING.size else bytes(_PACKING.size)))
+        return cls(*numbers[:14], *(numbers[14:17], numbers[17:21], numbers[21:]))  # type: ignore[call-arg]
+
+    def leave(self, counter: int, *, handed: bool) -> None:
+        self.left_at, self.handed, self.since_left = counter, handed, 0
+
+    def pack(self) -> bytes:
+        tiles = (self.last_tile, self.aimed_at, self.handing_at, self.left_at)
+        counts = (
+            self.since_left,
+            self.since_use,
+            self.bumps,
+            self.stall,
+            self.jams,
+            self.backing_off,
+            self.detouring,
+        )
+        capped = [min(count, 255) for count in counts]
+        return _PACKING.pack(
+            *tiles,
+            self.handed,
+            *capped,
+            self.last_move,
+            self.move_before,
+            *self.refused,
+            *self.marks,
+            *self.still,
+        )

@@ -1,0 +1,221 @@
+"""Collaborative Cooking as the referee plays it: plan turns, moves, views and what is recorded."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from cogpit_baselines.kitchen import brigade
+from cogpit_baselines.kitchen.layout import layout_of
+from cogpit_baselines.kitchen.things import COGS, COOKERS, MOVES, RECIPES, SIGHT, STATIONS
+from cogpit_proto.v1 import kitchen_pb2 as wire
+from cogpit_referee import replies
+from cogpit_referee.failures import Cause
+from cogpit_referee.game import Action, AskKind, Event, Fields, Game, Illegal
+from cogpit_referee.games.kitchen import text
+from cogpit_referee.games.kitchen.memory import Memory
+from cogpit_referee.games.kitchen.rules import (
+    EMPTY,
+    NOTE_CAP,
+    PLAN_TICKS,
+    SAY_CAP,
+    SCRATCH_CAP,
+    TICKET_LIFE,
+    Kitchen,
+)
+from cogpit_referee.games.kitchen.settings import KitchenSettings
+
+LIVE_TICK_SECONDS = 0.2
+
+_STAY = {"move": "stay", "scratch": ""}
+PLAN = AskKind(name="plan", action=wire.Order, advisory=True, private=("note",))
+MOVE = AskKind(
+    name="move", action=wire.Move, timeout="tick_timeout", retried=False, prompted=False, idle=_STAY
+)
+
+
+class CollabCooking(Game[KitchenSettings]):
+    name = "collab-cooking"
+    about = "Four cogs share a kitchen, and one score: the dishes that they serve."
+    rules_version = 1
+    settings_type = KitchenSettings
+    role_names = ("Cog",) * COGS
+    kinds = (PLAN, MOVE)
+    turn_name = "tick"
+    standing_orders_cap = 1200
+    rules_text = staticmethod(text.rules)
+    prompt_text = staticmethod(text.prompt)
+
+    def __init__(self, seed: int, settings: KitchenSettings) -> None:
+        super().__init__(seed, settings)
+        layout = layout_of(settings.floor)
+        self.kitchen = Kitchen(
+            layout,
+            seed,
+            ticks=settings.ticks,
+            ticket_interval=settings.ticket_interval,
+            shuffled=settings.tickets == "shuffled",
+        )
+        # A cog never leaves the floor that it can reach from its spawn, so its list never changes.
+        self.legal = [layout.legal_stations(spawn) for spawn in layout.spawns]
+        self.orders: list[dict[str, str]] = [{} for _ in self.slots]
+        self.notes = [""] * COGS
+        self.scratch = [""] * COGS
+        self.radio = [""] * COGS
+        self.said = [""] * COGS
+        self.memories = [Memory(slot) for slot in self.slots]
+        self._constants = [
+            wire.View(
+                settings=self.public_settings(slot),
+                floor=settings.floor,
+                slot=slot,
+                aliases=self.aliases,
+                legal_stations=self.legal[slot],
+            ).SerializeToString()
+            for slot in self.slots
+        ]
+        self.look()
+
+    @property
+    def turns(self) -> int:
+        return self.settings.ticks
+
+    def due(self, kind: AskKind) -> Sequence[int]:
+        return self.slots if kind is MOVE or self.turn % PLAN_TICKS == 0 else ()
+
+    def turn_seconds(self, lively: bool) -> float:
+        return (
+            LIVE_TICK_SECONDS
+            if self.settings.clock == "live" or (self.settings.clock == "auto" and lively)
+            else 0
+        )
+
+    def look(self) -> None:
+        for memory in self.memories:
+            memory.look(self.kitchen)
+
+    def public_settings(self, slot: int) -> wire.Settings:
+        return wire.Settings(ticks=self.settings.ticks)
+
+    def view(self, slot: int) -> wire.View:
+        kitchen = self.kitchen
+        view = wire.View.FromString(b"".join([self._constants[slot], *self.memories[slot].pieces(kitchen)]))
+        view.tick, view.item, view.dishes = kitchen.tick + 1, kitchen.hands[slot], sum(kitchen.deliveries)
+        view.row, view.column = divmod(kitchen.tiles[slot], kitchen.layout.width)
+        view.scratch, view.note = bytes.fromhex(self.scratch[slot]), self.notes[slot]
+        if self.orders[slot]:
+            view.order.CopyFrom(wire.Order(**self.orders[slot]))
+        for other, words in enumerate(self.radio):
+            if words and other != slot:
+                view.radio.add(alias=self.aliases[other], text=words)
+        return view
+
+    def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
+        if kind is MOVE:
+            return _read_move(fields)
+        station = replies.choice(fields.get("station"), self.legal[slot])
+        if station is None:
+            was = "missing" if fields.get("station") is None else replies.shown(fields["station"])
+            raise Illegal(f'"station" must be one of {", ".join(self.legal[slot])}, and was {was}')
+        allies = [alias for other, alias in enumerate(self.aliases) if other != slot]
+        return {
+            "station": station,
+            "recipe": replies.choice(fields.get("recipe"), RECIPES) or "any",
+            "zone": replies.choice(fields.get("zone"), ("left", "right", "pass")) or "any",
+            "handoff": replies.choice(fields.get("handoff"), allies) or "none",
+            "yield_to": replies.choice(fields.get("yield_to"), allies) or "none",
+            "say": replies.speech(fields.get("say"), SAY_CAP),
+            "note": replies.cut(fields.get("note"), NOTE_CAP),
+        }
+
+    def fallback(self, kind: AskKind, slot: int, cause: Cause) -> Action:
+        if kind is PLAN:
+            return {}  # the order is cleared
+        if cause is not Cause.AWAY:
+            return {**_STAY, "scratch": self.scratch[slot]}
+        view = self.view(slot)
+        view.ClearField("order")
+        return _read_move(replies.fields_of(brigade(view)))
+
+    def resolve(self, kind: AskKind, actions: Mapping[int, Action]) -> list[Event]:
+        if kind is PLAN:
+            return [event for slot, action in actions.items() for event in self._take_order(slot, action)]
+        self.scratch = [actions[slot]["scratch"] for slot in self.slots]
+        events = self.kitchen.advance([actions[slot]["move"] for slot in self.slots])
+        if self.kitchen.tick % PLAN_TICKS == 0:
+            self.radio, self.said = self.said, [""] * COGS
+        self.look()
+        return [*events, self._tick_event()]
+
+    def _take_order(self, slot: int, action: Action) -> list[Event]:
+        self.orders[slot] = {key: value for key, value in action.items() if key not in ("say", "note")}
+        self.notes[slot] = action.get("note") or self.notes[slot]
+        events: list[Event] = [{"type": "order", "slot": slot, "order": self.orders[slot]}]
+        if words := action.get("say"):
+            self.said[slot] = words
+            events.append({"type": "say", "slot": slot, "text": words})
+        return events
+
+    def opening(self) -> list[Event]:
+        kitchen = {
+            "type": "kitchen",
+            "floor": self.kitchen.layout.rows,
+            "legend": STATIONS,
+            "sight": SIGHT,
+            "ticket_life": TICKET_LIFE,
+            "cookers": {name: [cooker.ready, cooker.last] for name, cooker in COOKERS.items()},
+        }
+        return [kitchen, self._tick_event()]
+
+    def _tick_event(self) -> Event:
+        kitchen, width = self.kitchen, self.kitchen.layout.width
+        return {
+            "type": "tick",
+            "tick": kitchen.tick,
+            "cogs": [
+                [*divmod(tile, width), item] for tile, item in zip(kitchen.tiles, kitchen.hands, strict=True)
+            ],
+            "counters": [[*divmod(tile, width), item] for tile, item in kitchen.counters.items()],
+            "stations": {name: [list(s.items), *s[1:]] for name, s in kitchen.stations.items() if s != EMPTY},
+            "tickets": [list(ticket) for ticket in kitchen.tickets],
+        }
+
+    def scores(self) -> list[float]:
+        return [float(sum(self.kitchen.deliveries))] * COGS
+
+    def summary(self) -> dict[str, Any]:
+        kitchen = self.kitchen
+        return {
+            "dishes": sum(kitchen.deliveries),
+            "tickets_arrived": kitchen.arrived,
+            "tickets_expired": kitchen.expired,
+            "dishes_by_recipe": {recipe: kitchen.served[recipe] for recipe in RECIPES},
+            "burns": kitchen.burns,
+        }
+
+    def stats(self, slot: int) -> dict[str, Any]:
+        kitchen = self.kitchen
+        return {
+            "deliveries": kitchen.deliveries[slot],
+            "handoffs": kitchen.handoffs[slot],
+            "blocked_moves": kitchen.blocked[slot],
+        }
+
+    def state(self) -> object:
+        kitchen = self.kitchen
+        items = [
+            kitchen.hands,
+            list(kitchen.counters.items()),
+            [s for s in kitchen.stations.values() if s != EMPTY],
+        ]
+        words = [self.orders, self.radio, self.said, self.scratch]
+        return [kitchen.tick, kitchen.tiles, items, kitchen.tickets, kitchen.deliveries, words]
+
+
+def _read_move(fields: Fields) -> Action:
+    move = fields.get("move")
+    if move not in MOVES and (move := replies.choice(move, MOVES)) is None:
+        raise Illegal(f'"move" must be one of {", ".join(MOVES)}')
+    try:
+        scratch = bytes.fromhex(replies.cut(fields.get("scratch"), 2 * SCRATCH_CAP)).hex()
+    except ValueError:
+        scratch = ""
+    return {"move": move, "scratch": scratch}

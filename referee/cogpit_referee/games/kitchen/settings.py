@@ -1,0 +1,65 @@
+"""The kitchen's settings."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Literal
+
+from pydantic import Field, field_validator, model_validator
+
+from cogpit_referee.games.kitchen.floor_plans import BUILT_IN, built_in_plan, checked_plan
+from cogpit_referee.mistakes import Mistake, read_input
+from cogpit_referee.replies import choice
+from cogpit_referee.settings import DAY, Settings, reply_timeout
+
+
+class KitchenSettings(Settings):
+    reply_timeout: float = reply_timeout(12)
+    requests_per_minute: int = Field(
+        26, ge=0, description=Settings.model_fields["requests_per_minute"].description
+    )
+    kitchen: str = Field("open", description=f"{', '.join(BUILT_IN)}, or the path of a plan")
+    floor: str = Field("", description="the plan itself, which `kitchen` fills in")
+    ticks: int = Field(900, ge=50, le=10_000, description="how long a match is")
+    tickets: Literal["shuffled", "cycle"] = Field(
+        "shuffled", description="the order of recipes; hidden from seats"
+    )
+    ticket_interval: int = Field(18, ge=4, le=100, description="ticks between tickets; hidden from seats")
+    clock: Literal["auto", "live", "lockstep"] = Field(
+        "auto", description="auto is live when a model or a person plays"
+    )
+    tick_timeout: float = Field(0.3, gt=0, le=DAY, description="seconds for a move")
+
+    @field_validator("tickets", "clock", mode="before")
+    @classmethod
+    def _any_case(cls, value: object) -> object:
+        return value.strip().lower() if isinstance(value, str) else value
+
+    @field_validator("floor")
+    @classmethod
+    def _valid_plan(cls, floor: str) -> str:
+        return checked_plan(floor)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _built_in(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if "floor" in values:
+            return {"kitchen": "custom", **values}
+        name = choice(values.get("kitchen", "open"), BUILT_IN)
+        if name is None:
+            raise ValueError(f"kitchen: choose from {', '.join(BUILT_IN)}, or give the path of a plan")
+        return {**values, "kitchen": name, "floor": built_in_plan(name)}
+
+    @classmethod
+    def read_files(cls, values: Mapping[str, object], folder: Path) -> Mapping[str, object]:
+        name = values.get("kitchen")
+        if not isinstance(name, str) or choice(name, BUILT_IN) or "floor" in values:
+            return values
+        path = folder / Path(name).expanduser()
+        if not path.exists():
+            raise Mistake(
+                f"unknown kitchen {name!r}; choose from {', '.join(BUILT_IN)}, or give the path of a plan"
+            )
+        try:
+            return {**values, "kitchen": path.name, "floor": checked_plan(read_input(path, "floor plan"))}
+        except ValueError as error:
+            raise Mistake(f"in the floor plan {path}: {error}") from None
