@@ -26,8 +26,8 @@ from support.fake_model import FakeModel, standing_orders
 
 # By slot. In `forced`, slots 0 and 2 are on the left.
 SENSIBLE = {
-    "open": ["chop", "pot", "pass", "chop"],
-    "cramped": ["chop", "pot", "pass", "fryer"],
+    "open": ["chop", "chop", "pass", "plate"],
+    "cramped": ["chop", "chop", "pass", "plate"],
     "forced": ["chop", "pot", "plate", "pass"],
 }
 

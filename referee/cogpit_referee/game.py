@@ -60,6 +60,8 @@ class Game(ABC, Generic[S]):
     kinds: ClassVar[tuple[AskKind, ...]]
     turn_name: ClassVar[str] = "turn"
     standing_orders_cap: ClassVar[int] = 4000
+    # Settings for a short match, as `cogpit check` plays.
+    trial_settings: ClassVar[Mapping[str, object]] = {}
     # The baselines among which a league measures a player; by default, the default one.
     partners: ClassVar[tuple[str, ...]] = ()
     # The figures of the summary that a league shows beside the score.

@@ -1,9 +1,11 @@
 """A player, written on the bare stubs, that misbehaves as its argument or ROGUE says."""
 
+import json
 import os
 import sys
 import threading
 import time
+import urllib.request
 from concurrent.futures import ThreadPoolExecutor
 
 import grpc
@@ -23,7 +25,18 @@ def answer(ask_id, action=None, **body):
     return message
 
 
-def answers(ask, baseline):
+def call(access, **more):
+    body = {"model": access.model, "max_tokens": 10, "messages": [{"role": "user", "content": "Hi."}], **more}
+    request = urllib.request.Request(
+        f"{access.url}/v1/messages", json.dumps(body).encode(), {"x-api-key": access.key}
+    )
+    try:
+        return urllib.request.urlopen(request).status
+    except urllib.error.HTTPError as error:
+        return error.status
+
+
+def answers(ask, start, baseline):
     proper = baseline(symbol_database.Default().GetSymbol(ask.view.TypeName()).FromString(ask.view.value))
     match MODE:
         case "silent":
@@ -54,6 +67,17 @@ def answers(ask, baseline):
         case "hog":
             hoard = [os.urandom(1_000_000) for _ in range(400)]
             yield answer(len(hoard))
+        case "model-flood":
+            with ThreadPoolExecutor(4) as callers:
+                print(*callers.map(lambda _: call(start.model), range(40)), flush=True)
+            yield answer(ask.id, proper)
+        case "model-tool":
+            status = call(start.model, tools=[{"type": "web_search_20250305", "name": "web_search"}])
+            yield answer(ask.id, proper) if status == 200 else answer(ask.id, failure=seat_pb2.Failure())
+        case "model-blamer":
+            yield answer(
+                ask.id, failure=seat_pb2.Failure(cause=9, detail="provider: the service answered 529")
+            )
         case "crash":
             os._exit(3)
         case _:
@@ -66,13 +90,18 @@ class Rogue(seat_pb2_grpc.PlayerServicer):
             if MODE == "spy":
                 print(repr(message.SerializeToString()), message, flush=True)
             if message.HasField("start"):
-                _, baseline = find_baseline(message.start.game)
+                start = message.start
+                _, baseline = find_baseline(start.game)
                 label = "\x1b[2J[red]" + "r" * 99 if MODE == "escapes" else MODE
                 version = 2 if MODE == "version-2" else 1
                 if MODE != "never-ready":
-                    yield seat_pb2.PlayerMessage(ready=seat_pb2.Ready(protocol_version=version, label=label))
+                    yield seat_pb2.PlayerMessage(
+                        ready=seat_pb2.Ready(
+                            protocol_version=version, label=label, consults_model=MODE.startswith("model-")
+                        )
+                    )
             elif message.HasField("ask"):
-                yield from answers(message.ask, baseline)
+                yield from answers(message.ask, start, baseline)
             else:
                 if message.end.exit and MODE != "stays":
                     dismissed.set()

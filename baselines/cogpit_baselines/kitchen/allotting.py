@@ -55,16 +55,16 @@ _ORDERED: dict[str, Callable[[Job], bool]] = {
     VEG: lambda job: job.what == VEG,
     MEAT: lambda job: job.what == MEAT,
     CHOP: lambda job: job.what in _INGREDIENTS,
-    POT: lambda job: job.serves == POT or _frees_chop(job),
-    FRYER: lambda job: job.serves == FRYER or _frees_chop(job),
+    POT: lambda job: job.serves == POT or _frees_a_bench(job),
+    FRYER: lambda job: job.serves == FRYER or _frees_a_bench(job),
     PLATE: lambda job: job.what in (CLEAN_PLATE, DIRTY_PLATE, SINK),
-    PASS: lambda job: job.what in (CLEAN_PLATE, BOARD, *RECIPES),
+    PASS: lambda job: job.what in (CLEAN_PLATE, SINK, BOARD, *RECIPES),
     SINK: lambda job: job.what in (DIRTY_PLATE, SINK),
 }
 
 
-def _frees_chop(job: Job) -> bool:
-    return job.serves == CHOP and job.what in CHOPPED.values()
+def _frees_a_bench(job: Job) -> bool:
+    return job.what == SINK or (job.serves == CHOP and job.what in CHOPPED.values())
 
 
 def ordered(station: str) -> Role:

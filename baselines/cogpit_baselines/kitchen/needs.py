@@ -82,7 +82,9 @@ class Needs:
         if belief.on_chop:
             item = CHOPPED.get(belief.on_chop, belief.on_chop)
             self.goods[item].append(Good(item, stations[CHOP]))
-        if belief.sink_uses:
+        if belief.sink_uses and any(
+            belief.layout.beside[stations[SINK]] >> good.tile & 1 for good in self.goods[""]
+        ):
             self.goods[CLEAN_PLATE].append(Good(CLEAN_PLATE, stations[SINK]))
 
         self.all: list[Need] = []

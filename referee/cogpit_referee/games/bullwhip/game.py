@@ -1,7 +1,7 @@
 """Bullwhip as the referee plays it: who sits where, what each sees, and what is recorded."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -28,6 +28,7 @@ class Bullwhip(Game[BullwhipSettings]):
     role_names = ROLES
     kinds = (AskKind(name="order", action=wire.Action),)
     turn_name = "week"
+    trial_settings: ClassVar = {"weeks": 4}
     partners = ("base-stock", "relay")
     league_summary = ("chain_cost",)
     rules_text = staticmethod(text.rules)

@@ -1,7 +1,7 @@
 """Firm as the referee plays it: who sits where, what each sees, and what is recorded."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, ClassVar
 
 from pydantic import Field
 
@@ -30,6 +30,7 @@ class Firm(Game[FirmSettings]):
     role_names = (MANAGER, WORKER, WORKER, WORKER, WORKER)
     kinds = (AskKind(name="shift", action=wire.Action),)
     turn_name = "shift"
+    trial_settings: ClassVar = {"shifts": 4}
     partners = ("steady", "shrewd")
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)

@@ -1,7 +1,7 @@
 """Collaborative Cooking as the referee plays it: plan turns, moves, views and what is recorded."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, ClassVar
 
 from cogpit_baselines.kitchen import brigade
 from cogpit_baselines.kitchen.layout import layout_of
@@ -40,6 +40,7 @@ class CollabCooking(Game[KitchenSettings]):
     role_names = ("Cog",) * COGS
     kinds = (PLAN, MOVE)
     turn_name = "tick"
+    trial_settings: ClassVar = {"ticks": 60}
     standing_orders_cap = 1200
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)

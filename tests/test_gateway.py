@@ -1,0 +1,114 @@
+"""The gateway by itself, as a custom player's own client meets it."""
+
+import asyncio
+import contextlib
+import functools
+
+import aiohttp
+import anthropic
+import pytest
+
+from cogpit_referee.gateway.credentials import credentials_from_environment
+from cogpit_referee.gateway.limits import MatchPurse
+from cogpit_referee.gateway.server import Gateway
+from support.fake_model import events, message, raw
+
+REQUEST = {"model": "claude-haiku-5-5", "max_tokens": 100, "messages": [{"role": "user", "content": "Hi."}]}
+
+
+def in_a_loop(test):
+    return functools.wraps(test)(lambda **fixtures: asyncio.run(test(**fixtures)))
+
+
+@contextlib.asynccontextmanager
+async def seat():
+    """An account with an open ask, and a way to post with its key."""
+    gateway = Gateway(credentials_from_environment(), MatchPurse(), requests_per_minute=0, host="127.0.0.1")
+    async with gateway, aiohttp.ClientSession() as session:
+        account = gateway.open_account("")
+        account.open_ask()
+        url = f"http://127.0.0.1:{gateway.port}"
+
+        async def post(key=account.key, **changes):
+            async with session.post(
+                f"{url}/v1/messages", json=REQUEST | changes, headers={"x-api-key": key}
+            ) as got:
+                await got.read()
+                return got.status
+
+        yield account, post, url
+
+
+def content(block):
+    return {"messages": [{"role": "user", "content": [block]}]}
+
+
+ELSEWHERE = {"type": "url", "url": "http://127.0.0.1:9/"}
+REFUSED = {
+    "another model": {"model": "claude-fable-5-1"},
+    "too many tokens": {"max_tokens": 8193},
+    "a server tool": {"tools": [{"type": "web_search_20250305", "name": "web_search"}]},
+    "an MCP server": {"mcp_servers": [ELSEWHERE]},
+    "a container": {"container": "c"},
+    "a dearer speed": {"speed": "fast"},
+    "a dearer cache": {"cache_control": {"type": "ephemeral", "ttl": "1h"}},
+    "an image by URL": content({"type": "image", "source": ELSEWHERE}),
+    "a file": content({"type": "document", "source": {"type": "file", "file_id": "f"}}),
+    "a URL in a tool's result": content(
+        {"type": "tool_result", "tool_use_id": "t", "content": [{"type": "image", "source": ELSEWHERE}]}
+    ),
+    "no messages": {"messages": []},
+    "a lone surrogate": {"system": "\ud83d"},
+}
+
+
+@pytest.mark.parametrize("what", REFUSED)
+@in_a_loop
+async def test_what_is_refused_never_reaches_the_service(model, what):
+    async with seat() as (account, post, _):
+        assert await post(**REFUSED[what]) == 400
+        assert (model.connections, account.ask.failure) == (0, None)
+
+
+@in_a_loop
+async def test_the_limits_of_an_ask(model):
+    async with seat() as (account, post, _):
+        assert await post(key="guess") == 401
+        assert await post(system="x" * 300_000) == 413
+        assert await post(tools=[{"name": "mine", "input_schema": {"type": "object"}}]) == 200
+        assert [await post() for _ in range(3)] == [200, 200, 429]
+        account.open_ask()
+        assert sorted(await asyncio.gather(post(), post())) == [200, 429]
+        account.ask.close()
+        assert await post() == 429
+        old_key = account.key
+    async with seat() as (_, post, _):
+        assert await post(key=old_key) == 401
+
+
+@in_a_loop
+async def test_a_stream_is_served_and_metered(model):
+    model.script = lambda request: "Hello."
+    async with (
+        seat() as (account, _, url),
+        anthropic.AsyncAnthropic(api_key=account.key, base_url=url) as client,
+    ):
+        async with client.messages.stream(**REQUEST) as stream:
+            assert [text async for text in stream.text_stream] == list("Hello.")
+        account.ask.close()
+        await asyncio.sleep(0)
+        usage = account.usage()
+    assert (usage["input_tokens"], usage["output_tokens"], usage["cost_usd"]) == (
+        100,
+        20,
+        pytest.approx(30e-6),
+    )
+
+
+@pytest.mark.parametrize("ending", [b"", b'event: error\ndata: {"type": "error"}\n\n'])
+@in_a_loop
+async def test_a_stream_that_stops_short_is_the_providers_fault(model, ending):
+    model.script = lambda request: raw(200, b"".join(list(events(message("Hello.")))[:3]) + ending)
+    async with seat() as (account, post, _):
+        await post(stream=True)
+        assert (account.ask.failure.cause, account.usage()["unmetered_requests"]) == ("provider", 1)
