@@ -3,6 +3,7 @@ import os
 import pytest
 from hypothesis import HealthCheck, settings
 
+from support import engine
 from support.fake_model import FakeModel
 
 for name in list(os.environ):
@@ -38,3 +39,12 @@ def model(monkeypatch):
         monkeypatch.setenv("ANTHROPIC_API_KEY", fake.KEY)
         monkeypatch.setenv("ANTHROPIC_BASE_URL", fake.url)
         yield fake
+
+
+@pytest.fixture
+def cogpit_image():
+    """The image `cogpit` is built, and the test leaves no container or network behind."""
+    engine.build_cogpit()
+    networks = engine.docker("network", "ls", "--quiet")
+    yield
+    assert (engine.seat_containers(), engine.docker("network", "ls", "--quiet")) == ([], networks)

@@ -1,6 +1,5 @@
 """`docker compose up` in a copy of the checkout, on a real engine."""
 
-import contextlib
 import json
 import os
 import shutil
@@ -11,10 +10,10 @@ from pathlib import Path
 import pytest
 from testcontainers.compose import DockerCompose
 
-from support.engine import BASE_IMAGE, docker, inspect, require_engine
+from support.engine import BASE_IMAGE, docker, inspect, require_engine, rogue_image
 from support.fake_clock import new_game
 from support.fake_model import FakeModel
-from support.running import ROOT, actions, copy_of_checkout, fallbacks, play, turns, unused_port, wait_for
+from support.running import actions, copy_of_checkout, fallbacks, play, turns, unused_port, wait_for
 
 pytestmark = pytest.mark.containers
 
@@ -94,20 +93,6 @@ def arena(clone, monkeypatch):
         shutil.move(match, Path.cwd())
 
 
-@contextlib.contextmanager
-def spy_image(clone):
-    docker("compose", "build", "--quiet", cwd=clone)
-    Path("spy").mkdir()
-    shutil.copy(ROOT / "tests/support/rogue.py", "spy")
-    Path("spy/Dockerfile").write_text('FROM cogpit\nCOPY rogue.py /\nCMD ["python", "/rogue.py", "spy"]\n')
-    tag = f"cogpit-test-spy:{uuid.uuid4().hex[:8]}"
-    docker("build", "--quiet", "--tag", tag, "spy")
-    try:
-        yield tag
-    finally:
-        docker("rmi", "--force", tag)
-
-
 def test_up_plays_the_same_match_as_local_processes(arena):
     done = arena.up(SEED=7, PLAYER_SCRIPTED="mirror")
     assert done.returncode == 0, done.stderr
@@ -133,10 +118,10 @@ def test_a_mistake_is_named_and_up_returns(arena, variables, options, said):
     assert done.returncode == (2 if options else 0)
 
 
-def test_a_prompt_and_an_image_play_and_learn_no_secret(arena, clone):
+def test_a_prompt_and_an_image_play_and_learn_no_secret(cogpit_image, arena):
     seed, orders = 4503599627370441, '{"order": 13, "secret": "rival-orders"}'
     arena.start_model()
-    with spy_image(clone) as tag:
+    with rogue_image("spy") as tag:
         before = inspect(tag)["Id"]
         done = arena.up(
             "--exit-code-from=referee",

@@ -120,6 +120,17 @@ def prompt(
     command.show(game, role, seat, turn, seed, sets or [])
 
 
+@app.command(epilog=f"{SPEC_HELP} A player that consults a model spends a few calls, if there is a key.")
+def check(
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help="The player to check.")],
+    game: Annotated[str | None, typer.Option("--game", metavar="GAME", help="[default: every game]")] = None,
+) -> None:
+    """Test whether a player keeps the protocol, and say how to mend what fails."""
+    from cogpit.commands import check as command
+
+    raise typer.Exit(0 if command.check(spec, game) else 1)
+
+
 def run(arguments: Callable[[], list[str]], variables: Variables | None = None) -> int:
     """Runs a command, and gives its exit status."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")

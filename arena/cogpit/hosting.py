@@ -2,12 +2,13 @@
 
 import contextlib
 import shlex
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from cogpit.launch.processes import BUILT_IN, process_seat
+from cogpit.launch.launched import Launched, LaunchedSeat
+from cogpit.launch.processes import BUILT_IN, process
 from cogpit_player.players import ScriptedPlayer
 from cogpit_player.prompt_player import PromptPlayer
 from cogpit_referee.formats import Results
@@ -34,6 +35,8 @@ class Fixture:
     in_process: Sequence[str] = ()
     # By slot, where a player that someone else has started is listening.
     addresses: Mapping[int, str] = field(default_factory=dict)
+    # By slot, the seats that the caller has made itself.
+    seats: Mapping[int, Seat] = field(default_factory=dict)
     purse: Purse = field(default_factory=MatchPurse)
     spectators: Sequence[Spectator] = ()
     rated: bool = False
@@ -72,20 +75,25 @@ async def host(fixture: Fixture) -> Results:
 
 async def _seat(fixture: Fixture, slot: int, log: Path, stack: contextlib.AsyncExitStack) -> Seat:
     occupant = fixture.occupants[slot]
-    if slot in fixture.addresses:
-        return RemoteSeat(occupant, fixture.addresses[slot])
+    if slot in fixture.seats:
+        return fixture.seats[slot]
+    if slot in fixture.addresses or occupant.kind == "grpc":
+        return RemoteSeat(occupant, fixture.addresses.get(slot, occupant.value))
     if occupant.kind in fixture.in_process:
         orders = occupant.standing_orders
         return LocalSeat(occupant, PromptPlayer(orders) if orders else ScriptedPlayer(occupant.value))
-    return await remote_seat(occupant, log, stack)
+    return LaunchedSeat(occupant, await stack.enter_async_context(launch(occupant, log)))
 
 
-async def remote_seat(occupant: Occupant, log: Path, stack: contextlib.AsyncExitStack) -> RemoteSeat:
-    """Starts the occupant's player, unless it is at an address already. The stack ends it."""
-    match occupant.kind:
-        case "grpc":
-            return RemoteSeat(occupant, occupant.value)
-        case "exec":
-            return stack.enter_context(process_seat(occupant, shlex.split(occupant.value), log))
-        case _:
-            return stack.enter_context(process_seat(occupant, BUILT_IN, log))
+@contextlib.asynccontextmanager
+async def launch(occupant: Occupant, log: Path) -> AsyncIterator[Launched]:
+    if occupant.kind == "image":
+        from cogpit.launch.containers import container
+
+        async with container(occupant, log) as player:
+            yield player
+    else:
+        with process(
+            occupant, shlex.split(occupant.value) if occupant.kind == "exec" else BUILT_IN, log
+        ) as started:
+            yield started

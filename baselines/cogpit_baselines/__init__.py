@@ -1,5 +1,5 @@
 """Scripted policies. Each is a pure function of one view, so it can take over at any turn."""
 
-from cogpit_baselines.registry import Baselines
+from cogpit_baselines.registry import Baselines, baseline
 
-__all__ = ["Baselines"]
+__all__ = ["Baselines", "baseline"]

@@ -40,3 +40,8 @@ def find_baseline(game: str, name: str = "") -> tuple[str, Baseline]:
             return known, policy
     choices = ", ".join(sorted(baselines.policies))
     raise UnknownBaseline(f"unknown baseline {name!r} for {game}; choose from {choices}")
+
+
+def baseline(game: str, name: str = "") -> Callable[[Any], Any]:
+    """A game's baseline of that name, or its default: a function from a view to an action."""
+    return find_baseline(game, name)[1]

@@ -1,5 +1,6 @@
 """What sits behind one stream, and the built-in players that need no model."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Coroutine
 from typing import Any
@@ -7,8 +8,8 @@ from typing import Any
 from google.protobuf.message import Message
 
 from cogpit_baselines.registry import UnknownBaseline, find_baseline
-from cogpit_proto import PROTOCOL_VERSION
-from cogpit_proto.v1.seat_pb2 import Ask, Failure, Ready, Start
+from cogpit_proto import MAX_REPLY_BYTES, PROTOCOL_VERSION
+from cogpit_proto.v1.seat_pb2 import Ask, Failure, ModelText, Ready, Start
 
 # An action, a ModelText or a Failure: at once, or from a coroutine that may be cancelled.
 Response = Message | Coroutine[Any, Any, Message]
@@ -35,10 +36,18 @@ def refuse(why: str) -> Ready:
     return Ready(protocol_version=PROTOCOL_VERSION, refusal=why)
 
 
+def sendable(text: str) -> str:
+    """Protobuf and the SDK both raise on a lone surrogate."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
 def failure(error: BaseException) -> Failure:
-    # Protobuf raises on a lone surrogate, which an exception's text may hold.
-    detail = f"{type(error).__name__}: {error}"[:1000].encode(errors="replace").decode()
-    return Failure(cause=Failure.CAUSE_ERROR, detail=detail)
+    return Failure(cause=Failure.CAUSE_ERROR, detail=sendable(f"{type(error).__name__}: {error}"[:1000]))
+
+
+def model_text(text: str, *, truncated: bool = False) -> ModelText:
+    # One character past the limit is enough for the referee to refuse it.
+    return ModelText(text=sendable(text[: MAX_REPLY_BYTES + 1]), truncated=truncated)
 
 
 class ScriptedPlayer(Player):

@@ -4,15 +4,13 @@ import asyncio
 import importlib
 import json
 import logging
-import re
 from typing import TYPE_CHECKING
 
 from google.protobuf.message import Message
 
-from cogpit_player.players import Response, ScriptedPlayer, failure, ready
+from cogpit_player.players import Response, ScriptedPlayer, failure, model_text, ready, sendable
 from cogpit_player.prompting import conversation
-from cogpit_proto import MAX_REPLY_BYTES
-from cogpit_proto.v1.seat_pb2 import Ask, Failure, ModelText, Ready, Start
+from cogpit_proto.v1.seat_pb2 import Ask, Failure, Ready, Start
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
@@ -25,7 +23,7 @@ class PromptPlayer(ScriptedPlayer):
 
     def __init__(self, standing_orders: str) -> None:
         super().__init__()
-        self._orders = _whole(standing_orders)
+        self._orders = sendable(standing_orders)
         self._client: AsyncAnthropic | None = None
 
     async def join(self, start: Start) -> Ready:
@@ -78,11 +76,4 @@ class PromptPlayer(ScriptedPlayer):
         if reply.stop_reason == "refusal":
             return Failure(cause=Failure.CAUSE_REFUSAL, detail="the model refused to answer")
         text = "".join(block.text for block in reply.content if block.type == "text")
-        # One character past the limit is enough for the referee to refuse it.
-        return ModelText(
-            text=_whole(text[: MAX_REPLY_BYTES + 1]), truncated=reply.stop_reason == "max_tokens"
-        )
-
-
-def _whole(text: str) -> str:
-    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+        return model_text(text, truncated=reply.stop_reason == "max_tokens")

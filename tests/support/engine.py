@@ -1,12 +1,16 @@
 """The Docker engine, for the tests that need one."""
 
+import contextlib
 import json
 import os
 import shutil
 import subprocess
+import tempfile
+import uuid
 from functools import cache
+from pathlib import Path
 
-from support.running import missing
+from support.running import ROOT, missing
 
 BASE_IMAGE = os.environ.get("BASE_IMAGE") or "python:3.13-slim"
 
@@ -37,3 +41,43 @@ def _lack():
 def require_engine():
     if _lack():
         missing(_lack())
+
+
+@cache
+def build_cogpit():
+    require_engine()
+    docker(
+        "build",
+        "--quiet",
+        "--tag=cogpit",
+        f"--build-arg=BASE_IMAGE={BASE_IMAGE}",
+        "--file=deploy/Dockerfile",
+        ".",
+        cwd=ROOT,
+    )
+
+
+@contextlib.contextmanager
+def image(folder):
+    tag = f"cogpit-test:{uuid.uuid4().hex[:8]}"
+    docker("build", "--quiet", "--tag", tag, folder)
+    try:
+        yield tag
+    finally:
+        docker("rmi", "--force", tag)
+
+
+@contextlib.contextmanager
+def rogue_image(mode):
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(ROOT / "tests/support/rogue.py", folder)
+        Path(folder, "Dockerfile").write_text(
+            f'FROM cogpit\nCOPY rogue.py /\nCMD ["python", "/rogue.py", "{mode}"]\n'
+        )
+        with image(folder) as tag:
+            yield tag
+
+
+def seat_containers():
+    """Those that the command line has started, the newest first."""
+    return docker("ps", "--all", "--quiet", "--no-trunc", "--filter=label=cogpit.owner").split()

@@ -13,11 +13,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
+from cogpit.launch.launched import LOG_CAP, Launched
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.seats.remote import RemoteSeat
 from cogpit_referee.seats.seat import Occupant
-
-LOG_CAP = 1024 * 1024
 
 BUILT_IN = (sys.executable, "-P", "-m", "cogpit_player")
 
@@ -70,23 +68,21 @@ def watchdog(clean_up: str) -> Iterator[int]:
 
 
 @contextlib.contextmanager
-def running(
-    command: Sequence[str], variables: Mapping[str, str], log: Path, clean_up: str = ""
-) -> Iterator[asyncio.Future[int]]:
+def running(command: Sequence[str], variables: Mapping[str, str], log: Path) -> Iterator[asyncio.Future[int]]:
     """Runs a command with its output in a capped log, and gives its exit status to come.
 
-    At the end `clean_up` is run, and the command is killed with all that it started.
+    At the end the command is killed with all that it started.
     """
     loop = asyncio.get_running_loop()
     status: asyncio.Future[int] = loop.create_future()
 
     def reap() -> None:
-        loop.call_soon_threadsafe(status.set_result, process.wait())
+        loop.call_soon_threadsafe(status.set_result, child.wait())
 
     with contextlib.ExitStack() as stack:
-        group = stack.enter_context(watchdog(f"{clean_up}\nkill -KILL 0"))
+        group = stack.enter_context(watchdog("kill -KILL 0"))
         try:
-            process = subprocess.Popen(
+            child = subprocess.Popen(
                 command,
                 env=seat_environment() | dict(variables),
                 stdin=subprocess.DEVNULL,
@@ -98,7 +94,7 @@ def running(
             raise Mistake(f"cannot start the command {command[0]!r}: {error.strerror}") from None
         threads = [
             threading.Thread(target=reap, daemon=True),
-            threading.Thread(target=_copy_capped, args=(process.stdout, log), daemon=True),
+            threading.Thread(target=_copy_capped, args=(child.stdout, log), daemon=True),
         ]
         for thread in threads:
             thread.start()
@@ -106,7 +102,7 @@ def running(
             yield status
         finally:
             stack.close()
-            process.kill()  # it may have left the group
+            child.kill()  # it may have left the group
             for thread in threads:
                 thread.join(1)
 
@@ -127,14 +123,8 @@ def _copy_capped(output: io.IOBase, log: Path) -> None:
 
 
 @contextlib.contextmanager
-def process_seat(occupant: Occupant, command: Sequence[str], log: Path) -> Iterator[RemoteSeat]:
+def process(occupant: Occupant, command: Sequence[str], log: Path) -> Iterator[Launched]:
     with free_port() as port:
         variables = {"PLAYER_HOST": "127.0.0.1", "PLAYER_PORT": str(port), **player_variables(occupant)}
         with running(command, variables, log) as status:
-            seat = RemoteSeat(occupant, f"127.0.0.1:{port}", dismiss=True)
-            status.add_done_callback(lambda _: seat.note_exit(describe_exit(status.result())))
-            yield seat
-
-
-def describe_exit(status: int) -> str:
-    return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+            yield Launched(f"127.0.0.1:{port}", status, log)

@@ -15,6 +15,8 @@ from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat, reply_of,
 REDIAL_SECONDS = 0.1
 # A message that nobody asked for pauses the reading of that stream, so a flood starves no one else.
 STRAY_PAUSE_SECONDS = 0.02
+# So many of them between two asks are a flood.
+FLOOD = 10
 FAREWELL_SECONDS = 1.0
 
 _STREAM_ERRORS = (grpc.RpcError, asyncio.InvalidStateError, OSError)
@@ -29,6 +31,7 @@ class RemoteSeat(Seat):
         self._dismiss = dismiss
         self._loop = asyncio.get_running_loop()
         self._last_id = 0
+        self._strays = 0
         self._open: dict[int, tuple[AskKind, asyncio.Future[Reply]]] = {}
         self._unanswered: set[int] = set()
         # Only the newest unsent message of each kind is kept, so a frozen player costs no memory.
@@ -51,6 +54,7 @@ class RemoteSeat(Seat):
         if not self.connected:
             return
         self._last_id += 1
+        self._strays = 0
         message = wire.RefereeMessage(ask=question.as_ask(self._last_id))
         message.ask.view.Pack(question.view)
         self._outbox[question.kind.name] = message
@@ -65,14 +69,12 @@ class RemoteSeat(Seat):
             self._outbox[""].end.exit = self._dismiss
             self._posted.set()
             await asyncio.wait([self._keeper], timeout=FAREWELL_SECONDS)
-        self._keeper.cancel()
-        await asyncio.wait([self._keeper])
+        await self.hang_up()
 
-    def note_exit(self, how: str) -> None:
-        """The player's process has ended, so there is no point in waiting for it."""
-        if not self._closing:
-            self.note_fault(how)
-            self.settled.set()
+    async def hang_up(self) -> None:
+        if self._keeper:
+            self._keeper.cancel()
+            await asyncio.wait([self._keeper])
 
     async def gateway_url(self, port: int) -> str:
         return f"http://{await own_address_towards(self.address)}:{port}"
@@ -113,6 +115,9 @@ class RemoteSeat(Seat):
             while (message := await call.read()) is not grpc.aio.EOF:
                 self.silences = 0
                 if not self._receive(message):
+                    self._strays += 1
+                    if self._strays == FLOOD:
+                        self.note_fault("floods the stream")
                     await asyncio.sleep(STRAY_PAUSE_SECONDS)
         finally:
             writer.cancel()

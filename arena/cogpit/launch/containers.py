@@ -1,0 +1,126 @@
+"""A player that is a container of ours: sealed as in `compose.yaml`, and with no network at all."""
+
+import asyncio
+import contextlib
+import os
+import secrets
+import socket
+import subprocess
+from collections.abc import AsyncIterator
+from pathlib import Path
+
+from cogpit.launch import engine, tunnel
+from cogpit.launch.engine import EngineError, docker
+from cogpit.launch.launched import Launched
+from cogpit.launch.processes import player_variables, running, seat_environment, watchdog
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.seats.seat import Occupant
+
+SEALED = (
+    "--user=65534:65534",
+    "--read-only",
+    "--cap-drop=ALL",
+    "--security-opt=no-new-privileges:true",
+    "--pids-limit=128",
+    "--no-healthcheck",
+    # The output is read as it comes, and capped, so none of it may fill the engine's disk.
+    "--log-driver=none",
+)
+
+
+class Container(Launched):
+    exit_grace = 5.0
+
+    def __init__(
+        self, name: str, address: str, status: asyncio.Future[int], log: Path, way_in: tunnel.Tunnel
+    ) -> None:
+        super().__init__(address, status, log)
+        self._name = name
+        self._tunnel = way_in
+
+    def gateway_url(self, port: int) -> str:
+        self._tunnel.destination = port
+        return f"http://127.0.0.1:{tunnel.GATEWAY_PORT}"
+
+    async def ending(self) -> str:
+        # This raises if the engine has gone, and the match then has no result.
+        state = await asyncio.to_thread(engine.container_state, self._name)
+        if state["OOMKilled"]:
+            return f"ran out of memory (SEAT_MEMORY is {_memory()})"
+        return "" if state["Running"] else f"exited with status {state['ExitCode']}"
+
+
+def _memory() -> str:
+    return os.environ.get("SEAT_MEMORY") or "512m"
+
+
+@contextlib.asynccontextmanager
+async def container(occupant: Occupant, log: Path) -> AsyncIterator[Container]:
+    image = await asyncio.to_thread(engine.image_id, occupant.value)
+    relay_image = await asyncio.to_thread(engine.relay_image)
+    await asyncio.to_thread(engine.remove_leftovers)
+    name = f"cogpit-seat-{secrets.token_hex(6)}"
+    async with contextlib.AsyncExitStack() as stack:
+        stack.enter_context(watchdog(f"docker rm --force --volumes {name}-relay {name}"))
+        _create(name, image, occupant)
+        status = stack.enter_context(running(["docker", "start", "--attach", name], {}, log))
+        while not status.done() and not (await asyncio.to_thread(engine.container_state, name))["Running"]:
+            await asyncio.sleep(0.05)
+        if status.done() and (why := engine.container_state(name)["Error"]):
+            raise Mistake(f"the image {occupant.value} cannot start: {why}")
+        way_in = await stack.enter_async_context(_relay(name, relay_image))
+        server = await asyncio.start_server(way_in.accept, "127.0.0.1", 0)
+        stack.callback(server.close)
+        yield Container(name, f"127.0.0.1:{server.sockets[0].getsockname()[1]}", status, log, way_in)
+
+
+def _create(name: str, image: str, occupant: Occupant) -> None:
+    """Not in a thread: Ctrl-C must not clean up before the container exists."""
+    limits = [
+        f"--memory={_memory()}",
+        f"--memory-swap={_memory()}",
+        f"--cpus={os.environ.get('SEAT_CPUS') or 1}",
+    ]
+    variables = {"PLAYER_PORT": str(tunnel.PLAYER_PORT), **player_variables(occupant)}
+    options = [f"--name={name}", engine.owner_label(), "--network=none", "--init", "--tmpfs=/tmp:size=64m"]
+    try:
+        docker(
+            "create",
+            *options,
+            *SEALED,
+            *limits,
+            *(f"--env={key}={value}" for key, value in variables.items()),
+            image,
+        )
+    except EngineError as error:
+        docker("version")  # if the engine itself is down, say that instead
+        raise Mistake(
+            f"the image {occupant.value} cannot start with SEAT_MEMORY and SEAT_CPUS as they are: {error}"
+        ) from None
+
+
+@contextlib.asynccontextmanager
+async def _relay(seat: str, image: str) -> AsyncIterator[tunnel.Tunnel]:
+    """If the seat has exited already, so does the relay, and the tunnel turns every connection away."""
+    options = [f"--name={seat}-relay", engine.owner_label(), f"--network=container:{seat}", "--memory=128m"]
+    program = ["--entrypoint=python", image, "-I", "-c", Path(tunnel.__file__).read_text(encoding="utf-8")]
+    with contextlib.suppress(EngineError):
+        docker("create", "--interactive", *options, *SEALED, *program)
+    ours, theirs = socket.socketpair()
+    with theirs:
+        process = subprocess.Popen(
+            ["docker", "start", "--attach", "--interactive", f"{seat}-relay"],
+            stdin=theirs.fileno(),
+            stdout=theirs.fileno(),
+            stderr=subprocess.DEVNULL,
+            env=seat_environment(),
+            process_group=0,
+        )
+    way_in = tunnel.Tunnel(*await asyncio.open_unix_connection(sock=ours), inside=False)
+    carrying = asyncio.create_task(way_in.run())
+    try:
+        yield way_in
+    finally:
+        carrying.cancel()
+        process.kill()
+        process.wait()

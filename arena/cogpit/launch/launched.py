@@ -1,0 +1,51 @@
+"""A player that we started, and so can say more about than its stream does."""
+
+import asyncio
+from pathlib import Path
+
+from cogpit_proto.v1.seat_pb2 import End
+from cogpit_referee.seats.remote import RemoteSeat
+from cogpit_referee.seats.seat import Occupant
+
+LOG_CAP = 1024 * 1024
+
+
+class Launched:
+    # How long after its stream breaks the news of its exit may take.
+    exit_grace = 0.5
+
+    def __init__(self, address: str, status: asyncio.Future[int], log: Path) -> None:
+        self.address = address
+        self.status = status
+        self.log = log
+
+    def gateway_url(self, port: int) -> str:
+        return f"http://127.0.0.1:{port}"
+
+    async def ending(self) -> str:
+        """How it ended, or "" if it runs on."""
+        if not self.status.done():
+            return ""
+        status = self.status.result()
+        return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+
+
+class LaunchedSeat(RemoteSeat):
+    def __init__(self, occupant: Occupant, player: Launched, *, dismiss: bool = True) -> None:
+        super().__init__(occupant, player.address, dismiss=dismiss)
+        self._player = player
+        # A player that has exited is not waited for.
+        player.status.add_done_callback(lambda _: self.settled.set())
+
+    async def gateway_url(self, port: int) -> str:
+        return self._player.gateway_url(port)
+
+    async def close(self, end: End) -> None:
+        player, lost = self._player, not self.connected
+        await super().close(end)
+        if lost and end.reason != End.REASON_DISMISSED:
+            await asyncio.wait([player.status], timeout=player.exit_grace)
+            if ending := await player.ending():
+                self.note_fault(ending)
+        if player.log.exists() and player.log.stat().st_size > LOG_CAP:
+            self.note_fault("wrote over 1 MiB of log, which was cut there")

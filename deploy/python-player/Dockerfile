@@ -1,0 +1,4 @@
+# docker compose build && docker build -t python-player deploy/python-player
+FROM cogpit
+COPY bot.py /bot/
+CMD ["python", "/bot/bot.py"]

@@ -1,0 +1,109 @@
+"""`--seat image:REF`, on a real engine."""
+
+import io
+import json
+import os
+import signal
+import socket
+import subprocess
+import tarfile
+from pathlib import Path
+
+import pytest
+
+from support.engine import docker, image, inspect, rogue_image, seat_containers
+from support.installing import install, wheel
+from support.running import COGPIT, ROOT, actions, cogpit, flags, play, started, turns, unused_port, wait_for
+
+pytestmark = [pytest.mark.containers, pytest.mark.usefixtures("cogpit_image")]
+
+
+def test_the_python_example_plays_from_an_empty_folder_with_only_the_wheel():
+    command = install(wheel()) / "cogpit"
+    Path("empty").mkdir()
+    with image(ROOT / "deploy/python-player") as tag:
+        output = subprocess.check_output(
+            [command, "play", "bullwhip", "--json", f"--seat=image:{tag}"], cwd="empty"
+        )
+        assert cogpit("check", f"image:{tag}").stdout.count("ok  ") == 4
+    seat = json.loads(output)["seats"][0]
+    assert (seat["kind"], seat["policy"], seat["fallbacks"]) == ("image", "OrderUpTo", {})
+
+
+def test_the_model_example_reaches_the_gateway_and_never_the_key(model):
+    model.script = lambda request: '{"order": 17}'
+    with image(ROOT / "deploy/model-player") as tag:
+        seat = play("bullwhip", f"image:{tag}", weeks=4)["seats"][0]
+    assert ([action["order"] for action in actions(0)], seat["model"]["output_tokens"]) == ([17] * 4, 80)
+    assert all(request["stream"] for request in model.requests)
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+def test_a_seat_is_sealed_and_is_removed_however_the_run_ends(model, number):
+    with (
+        rogue_image("late") as tag,
+        started(
+            *COGPIT, "play", "bullwhip", "--out=match", *flags(f"image:{tag}", reply_timeout=1)
+        ) as referee,
+    ):
+        wait_for(turns)
+        relay, seat = map(inspect, seat_containers())
+        assert (list(seat["NetworkSettings"]["Networks"]), seat["Mounts"]) == (["none"], [])
+        assert relay["HostConfig"]["NetworkMode"] in (
+            f"container:{seat['Id']}",
+            f"container:{seat['Name'][1:]}",
+        )
+        limits = [
+            seat["HostConfig"][key]
+            for key in ("ReadonlyRootfs", "CapDrop", "Memory", "NanoCpus", "PidsLimit")
+        ]
+        assert (seat["Config"]["User"], limits) == ("65534:65534", [True, ["ALL"], 512 * 2**20, 10**9, 128])
+        assert model.KEY not in json.dumps([seat, relay])
+        referee.send_signal(number)
+        referee.wait()
+        wait_for(lambda: not seat_containers(), 0 if number == signal.SIGINT else 30)
+
+
+def test_what_a_dead_run_left_is_removed_by_the_next_and_a_live_runs_is_not():
+    with subprocess.Popen(["true"]) as dead:
+        pass
+    labels = [f"--label=cogpit.owner={socket.gethostname()}:{pid}" for pid in (dead.pid, os.getpid())]
+    _, live = (docker("create", label, "cogpit") for label in labels)
+    try:
+        play("bullwhip", "image:cogpit", weeks=4)
+        assert seat_containers() == [live]
+    finally:
+        docker("rm", live)
+
+
+@pytest.mark.parametrize(("mode", "fault"), [("hog", "ran out of memory"), ("exits", "exited with status 3")])
+def test_a_container_that_dies_costs_its_own_turns_and_is_reported(mode, fault):
+    with rogue_image(mode) as tag:
+        seats = play("bullwhip", f"image:{tag}", env={"SEAT_MEMORY": "128m"})["seats"]
+        assert fault in cogpit("check", f"image:{tag}", status=1, env={"SEAT_MEMORY": "128m"}).stdout
+    assert [seat["fallbacks"] for seat in seats] == [{"away": 36}, {}, {}, {}]
+    assert fault in seats[0]["faults"][0]
+
+
+def test_an_image_that_cannot_play_here_is_named_before_play():
+    absent = f"127.0.0.1:{unused_port()}/bot"
+    assert (
+        f"{absent} can be neither found nor pulled"
+        in cogpit("play", "bullwhip", f"--seat=image:{absent}", status=2).stderr
+    )
+
+    with tarfile.open("image.tar", "w") as archive:
+        config = {"architecture": "s390x", "os": "linux", "rootfs": {"type": "layers", "diff_ids": []}}
+        manifest = [{"Config": "config.json", "RepoTags": ["cogpit-test-foreign:latest"], "Layers": []}]
+        for name, content in {"config.json": config, "manifest.json": manifest}.items():
+            entry = tarfile.TarInfo(name)
+            entry.size = len(data := json.dumps(content).encode())
+            archive.addfile(entry, io.BytesIO(data))
+    docker("load", "--input=image.tar")
+    try:
+        assert (
+            "is for s390x" in cogpit("play", "bullwhip", "--seat=image:cogpit-test-foreign", status=2).stderr
+        )
+    finally:
+        docker("rmi", "cogpit-test-foreign")
+    assert not list(Path().glob("matches/*"))

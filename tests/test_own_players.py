@@ -1,0 +1,99 @@
+"""Players and games that users write."""
+
+import json
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+from support.installing import install, wheel
+from support.running import ROOT, actions, cogpit, fallbacks, flags, missing, play
+
+
+def bot(source):
+    Path("bot.py").write_text(source)
+    return "exec:" + shlex.join([sys.executable, "bot.py"])
+
+
+def test_the_example_bot_is_short_and_passes_its_check():
+    source = (ROOT / "deploy/python-player/bot.py").read_text()
+    assert len(source.splitlines()) < 20
+    report = cogpit("check", bot(source)).stdout
+    assert "ok    a short match of bullwhip" in report
+    assert "skip  a short match of firm: it plays bullwhip, not firm" in report
+
+
+def test_an_exception_costs_that_turn_and_leaves_its_traceback_in_the_log():
+    source = """
+from cogpit_player import Policy, serve
+from cogpit_proto.v1.bullwhip_pb2 import Action
+
+class Shaky(Policy):
+    def act(self, view):
+        if view.week == 2:
+            return 7
+        return Action(order=6 // (view.week - 1) % 7)
+
+serve(Shaky)
+"""
+    results = play("bullwhip", bot(source), weeks=4, more=["--in-process"])
+    assert (results["seats"][0]["policy"], fallbacks(0)) == ("Shaky", {1: "error", 2: "error"})
+    log = Path("match/private/seat0.log").read_text()
+    assert 'bot.py", line 9, in act' in log
+    assert "ZeroDivisionError" in log
+    assert "returned int" in log
+
+
+def test_a_policy_that_hangs_on_a_plan_still_moves_and_still_exits(model):
+    source = """
+import time
+from cogpit_baselines import baseline
+from cogpit_player import Policy, serve
+
+class Dreamer(Policy):
+    consults_model = True
+    def act(self, view):
+        return baseline("collab-cooking")(view)
+    def consult(self, view, ask):
+        time.sleep(999)
+
+serve(Dreamer)
+"""
+    settings = {"ticks": 50, "clock": "lockstep", "reply_timeout": 0.2, "tick_timeout": 20}
+    seat = play("collab-cooking", bot(source), more=["--in-process"], **settings)["seats"][0]
+    assert (seat["fallbacks"], seat["stats"]["missed_moves"]) == ({"timeout": 1}, 0)
+
+
+def test_the_rust_player():
+    if not shutil.which("cargo"):
+        missing("cargo is not installed")
+    target = Path.home() / ".cache/cogpit/cargo"
+    subprocess.run(
+        ["cargo", "build", "--quiet", "--target-dir", target], cwd=ROOT / "deploy/rust-player", check=True
+    )
+    spec = f"exec:{shlex.quote(str(target / 'debug/rust-player'))}"
+    seat = play("bullwhip", spec, more=["--in-process"])["seats"][0]
+    assert (seat["policy"], seat["fallbacks"], actions(0)[0]["order"]) == ("rust", {}, 4)
+    assert cogpit("check", spec).stdout.count("ok  ") == 4
+
+
+def test_a_game_from_another_package(model):
+    package = shutil.copytree(ROOT / "examples/guess-game", Path("guess-game").resolve())
+    protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I.", "--python_out=.", "guess_game/guess.proto"]
+    subprocess.run(protoc, cwd=package, check=True)
+    command = install(wheel(), package) / "cogpit"
+
+    def run(*arguments):
+        return subprocess.check_output([command, *arguments], text=True, env=os.environ)
+
+    results = json.loads(
+        run("play", "guess", "--json", "--out=match", *flags('prompt:{"guess": 0}', rounds=3))
+    )
+    assert [(seat["policy"], seat["fallbacks"]) for seat in results["seats"]] == [
+        ("prompt", {}),
+        *[("follower", {})] * 2,
+    ]
+    assert [[action["guess"] for action in actions(slot)] for slot in (0, 1)] == [[0, 0, 0], [50, 22, 9]]
+    assert "follower (default)" in run("games", "guess")
