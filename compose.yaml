@@ -32,7 +32,9 @@ services:
     volumes: ["./matches:/work/matches"]
     networks: [default, seat0, seat1, seat2, seat3, seat4]
     depends_on: [seat0, seat1, seat2, seat3, seat4]
+    ports: ["127.0.0.1:${WATCH_PORT:-8642}:${WATCH_PORT:-8642}"]
     environment:
+      - WATCH_PORT=${WATCH_PORT:-8642}
       - GAME
       - SEED
       - PLAY_ARGS

@@ -1,10 +1,16 @@
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
+from playwright.sync_api import sync_playwright
 
+from cogpit_referee.registry import game_names
+from cogpit_referee.replays import read_replay
+from cogpit_referee.verifying import verify
 from support import engine
 from support.fake_model import FakeModel
+from support.running import missing
 
 for name in list(os.environ):
     if name.startswith(("ANTHROPIC_", "PLAYER_", "SEAT")) or name in (
@@ -29,7 +35,14 @@ def pytest_itemcollected(item):
 
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
+    """Each test has an empty folder, and every match that it finishes there must verify."""
     monkeypatch.chdir(tmp_path)
+    yield
+    for results in tmp_path.rglob("results.json"):
+        if not {"tampered", "source", "environment"} & set(results.parts):
+            replay = read_replay(results.parent)
+            if replay.header["game"] in game_names():
+                verify(replay)
 
 
 @pytest.fixture
@@ -48,3 +61,20 @@ def cogpit_image():
     networks = engine.docker("network", "ls", "--quiet")
     yield
     assert (engine.seat_containers(), engine.docker("network", "ls", "--quiet")) == ([], networks)
+
+
+@pytest.fixture
+def page():
+    """A tab in headless Chromium. Its console must stay clean, and it may load nothing from elsewhere."""
+    if not (chromium := shutil.which("chromium")):
+        missing("chromium is not installed")
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=chromium).new_page()
+        tab.set_default_timeout(60_000)
+        complaints = []
+        tab.on("console", lambda message: complaints.append(message.text))
+        tab.on("pageerror", lambda error: complaints.append(str(error)))
+        own = ("file:", "data:", "http://127.0.0.1:")
+        tab.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
+        yield tab
+    assert complaints == []

@@ -13,7 +13,17 @@ from testcontainers.compose import DockerCompose
 from support.engine import BASE_IMAGE, docker, inspect, require_engine, rogue_image
 from support.fake_clock import new_game
 from support.fake_model import FakeModel
-from support.running import actions, copy_of_checkout, fallbacks, play, turns, unused_port, wait_for
+from support.running import (
+    actions,
+    copy_of_checkout,
+    fallbacks,
+    link_from,
+    play,
+    started,
+    turns,
+    unused_port,
+    wait_for,
+)
 
 pytestmark = pytest.mark.containers
 
@@ -232,3 +242,17 @@ def test_the_kitchen_plays_to_the_end(arena, prompted):
         assert "usage: cogpit-player" in docker(
             "run", "--rm", "--network=none", "cogpit", "/bin/collab-cooking-player", "-h"
         )
+
+
+@pytest.mark.browser
+def test_watch_is_published_on_the_hosts_loopback(arena, page):
+    arena.set(PLAY_ARGS="--watch")
+    with started("docker", "compose", "--project-directory", arena.folder, "up") as up:
+        link = link_from(up.stdout, "watch")
+        (binding,) = inspect(arena.container("referee"))["HostConfig"]["PortBindings"].values()
+        assert binding[0]["HostIp"] == "127.0.0.1"
+        page.goto(link)
+        assert up.wait() == 0
+    page.keyboard.press("End")
+    scores = [float(row.get_attribute("data-score")) for row in page.locator(".seat").all()]
+    assert scores == [seat["score"] for seat in arena.results()["seats"]]

@@ -69,6 +69,12 @@ InProcess = Annotated[
     bool,
     typer.Option("--in-process", help="Run scripted and prompt seats inside this process, without gRPC."),
 ]
+Watch = Annotated[bool, typer.Option("--watch", help="Serve a live page of the match, and print its link.")]
+Listen = Annotated[
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="Where pages are served. [default: a free port on 127.0.0.1]"),
+]
+MatchFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A match's folder, or its replay.jsonl.")]
 
 
 @app.command(epilog=f"{SPEC_HELP} Prompt seats need ANTHROPIC_API_KEY.")
@@ -83,11 +89,13 @@ def play(
     in_process: InProcess = False,
     models: Models = None,
     max_spend: MaxSpend = None,
+    watch: Watch = False,
+    listen: Listen = None,
 ) -> None:
     """Play one match. Slots without a --seat get the game's default baseline."""
     from cogpit.commands import play as command
 
-    staging = command.Staging(out, as_json, in_process, models or [], max_spend)
+    staging = command.Staging(out, as_json, in_process, models or [], max_spend, watch, listen)
     command.play(game, seats or [], seed, sets or [], staging, context.obj)
 
 
@@ -129,6 +137,49 @@ def check(
     from cogpit.commands import check as command
 
     raise typer.Exit(0 if command.check(spec, game) else 1)
+
+
+@app.command()
+def verify(folder: MatchFolder) -> None:
+    """Simulate a match again from its seed and actions, and compare it with its record."""
+    from cogpit.commands import verify as command
+
+    raise typer.Exit(0 if command.verify(folder) else 1)
+
+
+@app.command()
+def view(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a match or of a league.")],
+    listen: Listen = None,
+) -> None:
+    """Open a match, or a league with all its matches, in a browser."""
+    from cogpit.commands import view as command
+
+    command.view(folder, listen)
+
+
+@app.command(epilog=SPEC_HELP)
+def fork(
+    folder: MatchFolder,
+    at: Annotated[
+        int, typer.Option(metavar="TURN", help="How many turns to keep, as the viewer counts them.")
+    ],
+    seats: Seats = None,
+    out: Out = None,
+    as_json: Json = False,
+    in_process: InProcess = False,
+    models: Models = None,
+    max_spend: MaxSpend = None,
+    watch: Watch = False,
+    listen: Listen = None,
+) -> None:
+    """Play a match on from one of its turns. Slots without a --seat keep the player that they had."""
+    from cogpit.commands import fork as command
+    from cogpit.commands.play import Staging
+
+    command.fork(
+        folder, at, seats or [], Staging(out, as_json, in_process, models or [], max_spend, watch, listen)
+    )
 
 
 def run(arguments: Callable[[], list[str]], variables: Variables | None = None) -> int:

@@ -15,7 +15,7 @@ from cogpit_referee.formats import Results
 from cogpit_referee.game import Game
 from cogpit_referee.gateway.credentials import credentials_from_environment
 from cogpit_referee.gateway.limits import MatchPurse, Purse
-from cogpit_referee.match import Match, Spectator
+from cogpit_referee.match import Match, Past, Spectator
 from cogpit_referee.records import Records
 from cogpit_referee.seats.local import LocalSeat
 from cogpit_referee.seats.remote import RemoteSeat
@@ -40,6 +40,7 @@ class Fixture:
     purse: Purse = field(default_factory=MatchPurse)
     spectators: Sequence[Spectator] = ()
     rated: bool = False
+    past: Past | None = None
 
 
 def may_consult_model(occupant: Occupant) -> bool:
@@ -68,7 +69,13 @@ async def host(fixture: Fixture) -> Results:
                 )
             )
         match = Match(
-            game, seats, records, gateway=gateway, spectators=fixture.spectators, rated=fixture.rated
+            game,
+            seats,
+            records,
+            gateway=gateway,
+            spectators=fixture.spectators,
+            rated=fixture.rated,
+            past=fixture.past,
         )
         return await match.play()
 

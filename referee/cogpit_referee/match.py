@@ -1,14 +1,24 @@
 """The match loop."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cogpit_proto import PROTOCOL_VERSION
 from cogpit_proto.v1.seat_pb2 import End, Start
 from cogpit_referee.deciding import Decider
-from cogpit_referee.formats import FORMAT, Header, MatchFacts, Results, SeatCard, SeatResult, Turn, no_usage
+from cogpit_referee.formats import (
+    FORMAT,
+    Header,
+    MatchFacts,
+    Origin,
+    Results,
+    SeatCard,
+    SeatResult,
+    Turn,
+    no_usage,
+)
 from cogpit_referee.game import AskKind, Game
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import Records
@@ -26,9 +36,19 @@ _REASONS = {"complete": End.REASON_COMPLETE, "deadline": End.REASON_DEADLINE}
 class Spectator:
     """Is told of a match as it is recorded."""
 
+    async def arrive(self) -> None:
+        """The match waits for this, once its seats are there."""
+
     def begin(self, header: Header, seats: Sequence[Seat]) -> None: ...
     def turn(self, turn: Turn) -> None: ...
     def end(self, results: Results) -> None: ...
+
+
+class Past(NamedTuple):
+    """What a fork takes over: by turn and kind, the decisions already made."""
+
+    origin: Origin
+    decisions: Sequence[Mapping[AskKind, list[Decision]]]
 
 
 def start_message(game: Game[Any], slot: int) -> Start:
@@ -59,6 +79,7 @@ class Match:
         gateway: "Gateway | None" = None,
         spectators: Sequence[Spectator] = (),
         rated: bool = False,
+        past: Past | None = None,
     ) -> None:
         self._game = game
         self._seats = seats
@@ -66,6 +87,7 @@ class Match:
         self._gateway = gateway
         self._spectators = spectators
         self._rated = rated
+        self._past = past
         self._book = Scorebook(game)
         self._person = any(seat.person for seat in seats)
         self._accounts = [gateway.open_account(seat.occupant.model) if gateway else None for seat in seats]
@@ -75,6 +97,8 @@ class Match:
         ends = [End(reason=End.REASON_DISMISSED) for _ in self._seats]
         try:
             await self._gather()
+            for spectator in self._spectators:
+                await spectator.arrive()
             self._begin()
             reason = await self._play_turns()
             ends = [End(reason=_REASONS[reason], score=score) for score in self._game.scores()]
@@ -146,6 +170,10 @@ class Match:
         self._records.begin(header, [asdict(seat.occupant) for seat in self._seats])
         for spectator in self._spectators:
             spectator.begin(header, self._seats)
+        for turn in self._past.decisions if self._past else ():
+            for kind, decisions in turn.items():
+                self._apply(kind, decisions)
+            self._record(self._book.close_turn())
 
     async def _play_turns(self) -> str:
         game, loop = self._game, asyncio.get_running_loop()
@@ -201,13 +229,16 @@ class Match:
 
     def _facts(self) -> MatchFacts:
         game = self._game
-        return MatchFacts(
+        facts = MatchFacts(
             format=FORMAT,
             game=game.name,
             rules_version=game.rules_version,
             seed=game.seed,
             settings=game.settings.model_dump(mode="json"),
         )
+        if self._past:
+            facts["forked_from"] = self._past.origin
+        return facts
 
     def _card(self, slot: int) -> SeatCard:
         seat = self._seats[slot]

@@ -2,7 +2,7 @@
 
 import contextlib
 import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Self
 
@@ -16,11 +16,12 @@ PRIVATE = "private"
 encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_whole(path: Path, pieces: Iterable[str]) -> None:
     """Writes a file that is either absent or complete, whenever the process dies."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        partial.write_text(text, encoding="utf-8")
+        with partial.open("w", encoding="utf-8") as file:
+            file.writelines(pieces)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -66,7 +67,7 @@ class Records:
 
     def begin(self, header: Header, seats: list[dict[str, object]]) -> None:
         (self._private / "seats.json").write_text(json.dumps(seats, indent=2) + "\n", encoding="utf-8")
-        write_whole(self.folder / REPLAY, encode(header) + "\n")
+        write_whole(self.folder / REPLAY, [encode(header), "\n"])
         self._begun = True
         self._replay = self._files.enter_context(
             (self.folder / REPLAY).open("a", buffering=1, encoding="utf-8")
@@ -90,4 +91,4 @@ class Records:
 
     def publish(self, results: Results) -> None:
         """Written last: a folder with results is a finished match."""
-        write_whole(self.folder / RESULTS, json.dumps(results, indent=2) + "\n")
+        write_whole(self.folder / RESULTS, [json.dumps(results, indent=2), "\n"])

@@ -134,3 +134,8 @@ def play_here(game, *seats, out="match", seed=7, max_spend=None, models=(), **se
         purse=MatchPurse(max_spend),
     )
     return uvloop.run(host(fixture))
+
+
+def link_from(stream, word="http"):
+    """The link on the next line that has one, and that word."""
+    return next(line.split()[-1] for line in stream if word in line and "http://" in line)

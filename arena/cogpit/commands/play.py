@@ -13,7 +13,8 @@ from cogpit.cli import Variables
 from cogpit.hosting import Fixture, host
 from cogpit.specs import scripted
 from cogpit.terminal import tell
-from cogpit.variables import remaining_occupants, seat_variables
+from cogpit.variables import remaining_occupants, seat_variables, variable
+from cogpit.viewer.pages import ReplayFile
 from cogpit_referee.gateway.limits import MatchPurse
 from cogpit_referee.registry import find_game
 
@@ -26,6 +27,10 @@ class Staging(NamedTuple):
     in_process: bool
     models: Sequence[str]
     max_spend: float | None
+    watch: bool
+    listen: str | None
+    # Under Compose, the port that is published on the host's loopback.
+    published_port: str = ""
 
     def folder(self, game: str) -> Path:
         return self.out or lineup.new_folder("matches", game)
@@ -45,6 +50,7 @@ def play(
     addresses = {}
     if variables:
         addresses = dict(list(enumerate(variables.containers))[len(occupants) :])
+        staging = staging._replace(published_port=variable("WATCH_PORT") if variables.containers else "")
         occupants += remaining_occupants(game, len(occupants))
     else:
         for ignored in seat_variables(0).values():
@@ -62,8 +68,16 @@ def stage(fixture: Fixture, staging: Staging) -> None:
     fixture.in_process = ("scripted", "prompt") if staging.in_process else ()
     fixture.purse = MatchPurse(staging.max_spend)
     with contextlib.closing(report.Commentary()) as commentary:
-        fixture.spectators = [commentary]
-        results = uvloop.run(host(fixture))
+        fixture.spectators = [commentary, ReplayFile(fixture.out)]
+        if staging.watch or any(occupant.kind == "human" for occupant in fixture.occupants):
+            from cogpit.viewer.live import host_live
+            from cogpit.viewer.site import Site
+
+            port = staging.published_port
+            site = Site(f"0.0.0.0:{port}", link_host="127.0.0.1") if port else Site(staging.listen)
+            results = uvloop.run(host_live(fixture, site, watch=staging.watch))
+        else:
+            results = uvloop.run(host(fixture))
     if staging.as_json:
         print(json.dumps(results, indent=2), flush=True)
     else:

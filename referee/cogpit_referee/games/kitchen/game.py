@@ -60,6 +60,7 @@ class CollabCooking(Game[KitchenSettings]):
         self.orders: list[dict[str, str]] = [{} for _ in self.slots]
         self.notes = [""] * COGS
         self.scratch = [""] * COGS
+        self.moves = ["stay"] * COGS
         self.radio = [""] * COGS
         self.said = [""] * COGS
         self.memories = [Memory(slot) for slot in self.slots]
@@ -140,7 +141,8 @@ class CollabCooking(Game[KitchenSettings]):
         if kind is PLAN:
             return [event for slot, action in actions.items() for event in self._take_order(slot, action)]
         self.scratch = [actions[slot]["scratch"] for slot in self.slots]
-        events = self.kitchen.advance([actions[slot]["move"] for slot in self.slots])
+        self.moves = [actions[slot]["move"] for slot in self.slots]
+        events = self.kitchen.advance(self.moves)
         if self.kitchen.tick % PLAN_TICKS == 0:
             self.radio, self.said = self.said, [""] * COGS
         self.look()
@@ -207,8 +209,9 @@ class CollabCooking(Game[KitchenSettings]):
             list(kitchen.counters.items()),
             [s for s in kitchen.stations.values() if s != EMPTY],
         ]
-        words = [self.orders, self.radio, self.said, self.scratch]
-        return [kitchen.tick, kitchen.tiles, items, kitchen.tickets, kitchen.deliveries, words]
+        # The moves are covered too, since a use that does nothing would otherwise pass for a stay.
+        decided = [self.orders, self.radio, self.said, self.scratch, self.moves]
+        return [kitchen.tick, kitchen.tiles, items, kitchen.tickets, kitchen.deliveries, decided]
 
 
 def _read_move(fields: Fields) -> Action:

@@ -1,0 +1,50 @@
+"""`cogpit view`."""
+
+import asyncio
+import sys
+import webbrowser
+from collections.abc import Callable
+from pathlib import Path
+
+import uvloop
+from aiohttp import web
+
+from cogpit.terminal import tell
+from cogpit.viewer.pages import page
+from cogpit.viewer.site import Site, html
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replays import Replay, read_replay
+
+
+def view(folder: Path, listen: str | None) -> None:
+    replay = read_replay(folder)
+    if replay.results is None:
+        tell(f"warning: {replay.describe_cut()}")
+    uvloop.run(_serve(listen, _replay_page(replay), lambda name: None))
+
+
+def _replay_page(replay: Replay) -> str:
+    return page(
+        "viewer", [replay.header, *replay.turns, *([{"results": replay.results}] if replay.results else [])]
+    )
+
+
+async def _serve(listen: str | None, front: str, find_match: Callable[[str], Path | None]) -> None:
+    async def handle(request: web.Request, rest: str) -> web.Response:
+        if not rest:
+            return html(front)
+        if (folder := find_match(rest)) is None:
+            raise web.HTTPNotFound
+        try:
+            replay = read_replay(folder)
+        except Mistake as mistake:
+            raise web.HTTPNotFound(text=str(mistake)) from None
+        return html(_replay_page(replay))
+
+    async with Site(listen) as site:
+        link = site.add(handle)
+        print(link, flush=True)
+        tell("Open that link. Ctrl-C stops serving it.")
+        if sys.stdout.isatty():
+            webbrowser.open(link)
+        await asyncio.Event().wait()

@@ -1,0 +1,114 @@
+// Play, pause, step, scrub, speed, the keyboard, and the link to a turn.
+import { colour, h, put, spaced } from "cogpit/dom";
+
+const SPEEDS = [0.25, 0.5, 1, 2, 4, 8];
+
+export class Transport {
+  position = 0;
+  #playing = false;
+  #timer;
+
+  constructor(match, draw, secondsPerTurn) {
+    Object.assign(this, { match, draw, secondsPerTurn });
+    const button = (text, title, onclick) => h("button", { title, "aria-label": title, onclick }, text);
+    this.toggle = button("", "Play or pause (space)", () => (this.#playing ? this.pause() : this.play()));
+    this.toggle.className = "primary";
+    this.slider = h("input", {
+      type: "range", min: 0, max: match.header.planned_turns, value: 0, "aria-label": "Turn",
+      oninput: () => this.seek(Number(this.slider.value)),
+    });
+    this.marks = h("div", { class: "marks" });
+    this.counter = h("a", { class: "counter", title: "A link to this turn" });
+    this.speed = h("select", { "aria-label": "Speed", title: "Speed (+ and -)" }, SPEEDS.map((speed) => h("option", { value: speed, selected: speed === 1 && "" }, `${speed}×`)));
+    this.element = h("footer", {},
+      button("‹", "Back a turn (left)", () => this.seek(this.position - 1)),
+      this.toggle,
+      button("›", "On a turn (right)", () => this.seek(this.position + 1)),
+      h("div", { class: "timeline" }, this.marks, this.slider),
+      this.counter,
+      this.speed,
+    );
+    addEventListener("keydown", (event) => this.#key(event));
+    addEventListener("hashchange", () => this.followLink());
+    addEventListener("resize", () => this.draw(this.position));
+  }
+
+  // True if the address named a turn.
+  followLink() {
+    const turn = /turn=(\d+)/.exec(location.hash)?.[1];
+    if (turn) this.seek(Number(turn));
+    return Boolean(turn);
+  }
+
+  seek(position) {
+    this.#show(position);
+    this.pause();
+  }
+
+  play() {
+    if (this.position === this.match.last && !this.match.live) this.#show(0);
+    this.#setPlaying(true);
+    this.#schedule();
+  }
+
+  pause() {
+    this.#setPlaying(false);
+    history.replaceState(null, "", `#turn=${this.position}`);
+  }
+
+  // After new lines have come.
+  refresh() {
+    const { planned_turns: planned, turn_name: name } = this.match.header;
+    put(this.marks, this.match.fallbacks.map(({ slot, cause, position, last }) =>
+      h("button", {
+        class: "mark", "data-cause": cause, tabindex: -1, onclick: () => this.seek(position),
+        title: `${this.match.seat(slot).alias} fell back: ${spaced(cause)}, at ${name} ${position}${last > position ? ` to ${last}` : ""}`,
+        style: `left:${(100 * (position - 0.5)) / planned}%; width:${(100 * (last - position + 0.8)) / planned}%; top:${slot * 4}px; background:${colour(slot)}`,
+      })));
+    this.#show(this.position);
+  }
+
+  #setPlaying(playing) {
+    clearTimeout(this.#timer);
+    this.#playing = playing;
+    this.toggle.textContent = playing ? "Pause" : "Play";
+  }
+
+  #schedule() {
+    const seconds = this.secondsPerTurn / Number(this.speed.value);
+    document.body.style.setProperty("--beat", `${Math.min(seconds, 0.4)}s`);
+    this.#timer = setTimeout(() => {
+      if (this.position < this.match.last) this.#show(this.position + 1);
+      if (this.position < this.match.last || this.match.live) this.#schedule();
+      else this.#setPlaying(false);
+    }, 1000 * seconds);
+  }
+
+  #show(position) {
+    const { planned_turns: planned, turn_name: name } = this.match.header;
+    this.position = Math.max(0, Math.min(this.match.last, position));
+    this.slider.value = this.position;
+    this.counter.textContent = `${name} ${this.position} / ${planned}`;
+    this.counter.href = `#turn=${this.position}`;
+    this.draw(this.position);
+  }
+
+  #key(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, [type=checkbox]")) return;
+    const stride = event.shiftKey ? 10 : 1;
+    const shift = (by) => (this.speed.selectedIndex = Math.max(0, Math.min(SPEEDS.length - 1, this.speed.selectedIndex + by)));
+    const action = {
+      " ": () => this.toggle.click(),
+      ArrowLeft: () => this.seek(this.position - stride),
+      ArrowRight: () => this.seek(this.position + stride),
+      Home: () => this.seek(0),
+      End: () => this.seek(this.match.last),
+      "+": () => shift(1),
+      "-": () => shift(-1),
+    }[event.key];
+    if (action) {
+      event.preventDefault();
+      action();
+    }
+  }
+}

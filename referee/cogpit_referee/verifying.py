@@ -1,0 +1,109 @@
+"""Simulates a replay again, from its seed and its actions."""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from cogpit_referee.failures import Cause
+from cogpit_referee.formats import Results, Turn
+from cogpit_referee.game import AskKind, Game, Illegal
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import RESULTS
+from cogpit_referee.registry import find_game
+from cogpit_referee.replays import Replay
+from cogpit_referee.scorebook import Decision, Scorebook, state_hash
+
+
+class Differs(Exception):
+    """The record is not what the rules make of it. The message says where it first departs."""
+
+
+def new_game(replay: Replay, settings: Mapping[str, object]) -> Game[Any]:
+    header = replay.header
+    game = find_game(header["game"])
+    if header["rules_version"] != game.rules_version:
+        raise Mistake(
+            f"{replay.path} was played under version {header['rules_version']} of the rules of {game.name}, "
+            f"and this Cogpit has version {game.rules_version}; it can still be viewed"
+        )
+    return game(header["seed"], game.settings_type.parse(settings))
+
+
+def recorded_decisions(turn: Turn, kind: AskKind) -> list[Decision]:
+    fallbacks = (
+        event for event in turn["events"] if event["type"] == "fallback" and event["kind"] == kind.name
+    )
+    causes = {event["slot"]: Cause(event["cause"]) for event in fallbacks}
+    moves = (move for move in turn["actions"] if move["kind"] == kind.name)
+    return [Decision(move["slot"], move["action"], causes.get(move["slot"])) for move in moves]
+
+
+def verify_turns(replay: Replay, count: int) -> Scorebook:
+    """Checks the header and the first turns, and gives the match as it stands after them."""
+    header = replay.header
+    game = new_game(replay, header["settings"])
+    opening = {"settings": game.settings.model_dump(mode="json"), "planned_turns": game.turns}
+    _compare(
+        "the header",
+        header,
+        opening | {"events": game.opening(), "scores": game.scores(), "hash": state_hash(game)},
+    )
+    seats = [[slot, game.aliases[slot], game.roles[slot]] for slot in game.slots]
+    if [[card["slot"], card["alias"], card["role"]] for card in header["seats"]] != seats:
+        raise Differs("the header differs: the seats' aliases or roles are not those of the seed")
+    book = Scorebook(game)
+    for turn in replay.turns[:count]:
+        where = f"turn {turn['turn']}"
+        if game.turn == game.turns:
+            raise Differs(f"{where} comes after the end of the match")
+        try:
+            for kind in game.kinds:
+                book.apply(kind, _legal(game, kind, recorded_decisions(turn, kind)))
+        except Illegal as error:
+            raise Differs(f"{where} differs: {error}") from None
+        except (LookupError, TypeError, ValueError, AttributeError):
+            raise Differs(f"{where} differs: an action or event is malformed") from None
+        _compare(where, turn, book.close_turn())
+    return book
+
+
+def verify(replay: Replay) -> None:
+    book = verify_turns(replay, len(replay.turns))
+    if replay.results:
+        _verify_results(replay, replay.results, book)
+    published = replay.path.with_name(RESULTS)
+    if published.exists():
+        if replay.results is None:
+            raise Differs(f"{replay.describe_cut()}, so {RESULTS} cannot be checked")
+        try:
+            _compare(RESULTS, {**json.loads(published.read_bytes())}, replay.results)
+        except (ValueError, TypeError):
+            raise Mistake(f"{published} is corrupt: it is no JSON object") from None
+
+
+def _legal(game: Game[Any], kind: AskKind, decisions: list[Decision]) -> list[Decision]:
+    slots = [decision.slot for decision in decisions]
+    if slots != ([slot for slot in game.slots if slot in slots] if kind.advisory else list(game.due(kind))):
+        raise Illegal(f"the seats that decide a {kind.name} are not those that were due")
+    for slot, action, cause in decisions:
+        if action or not cause:
+            game.accept(kind, slot, action or {})
+    return decisions
+
+
+def _verify_results(replay: Replay, results: Results, book: Scorebook) -> None:
+    game = book.game
+    facts = {key: value for key, value in replay.header.items() if key in results and key != "seats"}
+    reason = "complete" if game.turn == game.turns else "deadline"
+    _compare("the result", results, facts | {"reason": reason, "turns": game.turn, "summary": game.summary()})
+    if len(results["seats"]) != len(game.slots):
+        raise Differs("the result differs: it has the wrong number of seats")
+    for slot, (seat, score) in enumerate(zip(results["seats"], game.scores(), strict=True)):
+        drawn = {"slot": slot, "alias": game.aliases[slot], "role": game.roles[slot], "score": score}
+        _compare(f"the result of seat {slot}", seat, drawn | book.tally(slot)._asdict())
+
+
+def _compare(where: str, recorded: Mapping[str, object], simulated: Mapping[str, object]) -> None:
+    for key, value in json.loads(json.dumps(simulated)).items():
+        if recorded.get(key) != value:
+            raise Differs(f"{where} differs in its {key}")
