@@ -21,3 +21,10 @@ def reply_format(fields: Mapping[str, str], example: Mapping[str, object], *, no
     described = "\n".join(f'- "{name}": {about}' for name, about in fields.items())
     heading = "YOUR REPLY\nOne JSON object, beginning with {, and nothing else."
     return f"{heading}\n{described}\nExample: {json.dumps(example)}"
+
+
+def closing_line(task: str, *keys: str) -> str:
+    """A whole sentence, since a small model takes a prompt that ends in `{"key":` for its own reply begun."""
+    return (
+        f"{task}. Reply with one JSON object that has {', '.join(map(json.dumps, keys))}, and nothing else."
+    )

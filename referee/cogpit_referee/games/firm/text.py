@@ -16,7 +16,7 @@ from cogpit_referee.games.firm.rules import (
     WORKER_SCALE,
 )
 from cogpit_referee.replies import quoted
-from cogpit_referee.wording import notes_lines, reply_format, row
+from cogpit_referee.wording import closing_line, notes_lines, reply_format, row
 
 
 def rules(settings: wire.Settings, role: str) -> str:
@@ -99,10 +99,9 @@ def prompt(view: wire.View) -> str:
         *notes_lines(view.notes),
         "",
     ]
-    task, first = (
-        ("Write the memo for the next shift", "orders") if managing else ("Decide this shift's work", "line")
-    )
-    return "\n".join([*lines, f'{task}. Reply with one JSON object, beginning with {{"{first}":'])
+    if managing:
+        return "\n".join([*lines, closing_line("Write the memo for the next shift", "payroll", "orders")])
+    return "\n".join([*lines, closing_line("Decide this shift's work", "line", "run", "maint")])
 
 
 def _office(view: wire.View) -> list[str]:

@@ -4,7 +4,7 @@ from cogpit_baselines.kitchen.things import BOARD, COOKERS, COOKING, FRYER, POT,
 from cogpit_proto.v1 import kitchen_pb2 as wire
 from cogpit_referee.games.kitchen.rules import NOTE_CAP, PLAN_TICKS, SAY_CAP, TICKET_LIFE
 from cogpit_referee.replies import quoted
-from cogpit_referee.wording import notes_lines, reply_format
+from cogpit_referee.wording import closing_line, notes_lines, reply_format
 
 _FIELDS = {
     "station": "required, one of your LEGAL STATIONS.",
@@ -81,9 +81,7 @@ def prompt(view: wire.View) -> str:
             lines.append(f"ally {slot}, {alias}: not seen yet")
     lines += [f"{call.alias} said: {quoted(call.text)}" for call in view.radio]
     lines += [*notes_lines(view.note), "", f"LEGAL STATIONS: {', '.join(view.legal_stations)}"]
-    return "\n".join(
-        [*lines, 'Give your order. Reply with one JSON object and nothing else, beginning with {"station":']
-    )
+    return "\n".join([*lines, closing_line("Give your order", "station")])
 
 
 def _window(view: wire.View) -> list[str]:
