@@ -1,3 +1,4 @@
 from cogpit.cli import main
 
-main()
+if __name__ == "__main__":
+    main()

@@ -182,6 +182,91 @@ def fork(
     )
 
 
+LeagueOut = Annotated[
+    Path | None,
+    typer.Option(
+        "--out", metavar="DIR", help="Where it is kept and resumed from. [default: a folder under leagues/]"
+    ),
+]
+WorkerCount = Annotated[
+    int | None,
+    typer.Option(
+        "--workers", min=1, metavar="N", help="Matches at a time here. [default: one for each core]"
+    ),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, for the matches that need no model.")
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Print the schedule and the likely cost, and play nothing.")
+]
+
+
+@app.command(epilog=SPEC_HELP)
+def compare(
+    game: GameName,
+    first: Annotated[str, typer.Argument(metavar="SPEC", help="One player.")],
+    second: Annotated[str, typer.Argument(metavar="SPEC", help="The other.")],
+    seeds: Annotated[
+        int, typer.Option(min=1, max=100_000, metavar="N", help="How many seeds both play.")
+    ] = 30,
+    seed: Seed = None,
+    partners: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC|self", help="Who fills the other slots. Repeatable. [default: the game's panel]"
+        ),
+    ] = None,
+    sets: Sets = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help="The model of both. [default: claude-haiku-5-5]")
+    ] = None,
+    out: LeagueOut = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    max_spend: MaxSpend = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Say which of two players is better, and how sure that is."""
+    from cogpit.commands import league as command
+
+    pairing = command.Pairing(seeds, seed, partners or [], sets or [], model)
+    running = command.Running(out, workers, scheduler, max_spend, dry_run, as_json)
+    raise typer.Exit(0 if command.compare(game, (first, second), pairing, running) else 1)
+
+
+LEAGUE_HELP = """\b
+A league file:
+  game = "bullwhip"
+  seeds = 50          # optional: seed, format = "panel" or "mixed", baselines = false
+  [settings]          # optional
+  [[entrant]]
+  name = "mine"
+  seat = "prompt:@orders.txt"   # a SPEC; optional: model
+"""
+
+
+@app.command(epilog=f"{LEAGUE_HELP}\n{SPEC_HELP}")
+def league(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The league file.")],
+    out: LeagueOut = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    max_spend: MaxSpend = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Rank any number of players. The same command resumes, and plays only what is new."""
+    from cogpit.commands import league as command
+
+    raise typer.Exit(
+        0
+        if command.league(file, command.Running(out, workers, scheduler, max_spend, dry_run, as_json))
+        else 1
+    )
+
+
 def run(arguments: Callable[[], list[str]], variables: Variables | None = None) -> int:
     """Runs a command, and gives its exit status."""
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")

@@ -1,5 +1,6 @@
 """Sets a match up, plays it, and takes it down again."""
 
+import asyncio
 import contextlib
 import shlex
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -15,7 +16,7 @@ from cogpit_referee.formats import Results
 from cogpit_referee.game import Game
 from cogpit_referee.gateway.credentials import credentials_from_environment
 from cogpit_referee.gateway.limits import MatchPurse, Purse
-from cogpit_referee.match import Match, Past, Spectator
+from cogpit_referee.match import Match, Past, Spectator, start_message
 from cogpit_referee.records import Records
 from cogpit_referee.seats.local import LocalSeat
 from cogpit_referee.seats.remote import RemoteSeat
@@ -40,16 +41,15 @@ class Fixture:
     purse: Purse = field(default_factory=MatchPurse)
     spectators: Sequence[Spectator] = ()
     rated: bool = False
+    # False keeps every seat from a model, even where there is a key.
+    offers_model: bool = True
     past: Past | None = None
-
-
-def may_consult_model(occupant: Occupant) -> bool:
-    return occupant.kind not in ("scripted", "human")
 
 
 async def host(fixture: Fixture) -> Results:
     game = fixture.game
-    credentials = credentials_from_environment() if any(map(may_consult_model, fixture.occupants)) else None
+    may_consult = any(occupant.kind not in ("scripted", "human") for occupant in fixture.occupants)
+    credentials = credentials_from_environment() if may_consult and fixture.offers_model else None
     async with contextlib.AsyncExitStack() as stack:
         records = stack.enter_context(Records(fixture.out))
         seats = [await _seat(fixture, slot, records.log_path(slot), stack) for slot in game.slots]
@@ -104,3 +104,17 @@ async def launch(occupant: Occupant, log: Path) -> AsyncIterator[Launched]:
             occupant, shlex.split(occupant.value) if occupant.kind == "exec" else BUILT_IN, log
         ) as started:
             yield started
+
+
+def visiting_seat(occupant: Occupant, player: Launched | None) -> RemoteSeat:
+    """One more stream to a player that is up already, and stays up afterwards."""
+    return LaunchedSeat(occupant, player, dismiss=False) if player else RemoteSeat(occupant, occupant.value)
+
+
+async def greet(occupant: Occupant, player: Launched | None, game: Game[Any]) -> RemoteSeat:
+    """Such a stream, once the player has answered its Start or has had the time to."""
+    seat = visiting_seat(occupant, player)
+    await seat.open(start_message(game, 0), None)
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(seat.settled.wait(), game.settings.connect_timeout)
+    return seat

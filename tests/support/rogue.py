@@ -74,6 +74,8 @@ def answers(ask, start, baseline):
         case "model-tool":
             status = call(start.model, tools=[{"type": "web_search_20250305", "name": "web_search"}])
             yield answer(ask.id, proper) if status == 200 else answer(ask.id, failure=seat_pb2.Failure())
+        case "model-idler":
+            yield answer(ask.id, text=seat_pb2.ModelText(text='{"station": "hold"}'))
         case "model-blamer":
             yield answer(
                 ask.id, failure=seat_pb2.Failure(cause=9, detail="provider: the service answered 529")

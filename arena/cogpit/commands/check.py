@@ -12,8 +12,8 @@ from typing import Any
 
 import uvloop
 
-from cogpit.hosting import Fixture, host, launch
-from cogpit.launch.launched import Launched, LaunchedSeat
+from cogpit.hosting import Fixture, greet, host, launch, visiting_seat
+from cogpit.launch.launched import Launched
 from cogpit.lineup import read_settings
 from cogpit.specs import parse_spec, scripted
 from cogpit.terminal import printable
@@ -21,12 +21,10 @@ from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee import logs
 from cogpit_referee.failures import Failure
 from cogpit_referee.game import Game
-from cogpit_referee.match import start_message
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import PRIVATE
 from cogpit_referee.registry import find_game, game_names
 from cogpit_referee.seats.dialling import dismiss
-from cogpit_referee.seats.remote import RemoteSeat
 from cogpit_referee.seats.seat import Occupant, Question
 
 READY_SECONDS = 20
@@ -108,26 +106,14 @@ class _Examination:
                 print(" ", printable(line[:200]))
         return self._sound
 
-    def _seat(self) -> RemoteSeat:
-        if self._player:
-            return LaunchedSeat(self._occupant, self._player, dismiss=False)
-        return RemoteSeat(self._occupant, self._occupant.value)
-
     def _game(self, game: type[Game[Any]], **settings: object) -> Game[Any]:
         return game(
             1, read_settings(game, {**game.trial_settings, "connect_timeout": READY_SECONDS, **settings})
         )
 
-    async def _greeted(self, game: Game[Any]) -> RemoteSeat:
-        seat = self._seat()
-        await seat.open(start_message(game, 0), None)
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(seat.settled.wait(), READY_SECONDS)
-        return seat
-
     async def _match(self, game_type: type[Game[Any]], streams: int, title: str) -> bool:
         """False if the player declines the game."""
-        greeted = await self._greeted(self._game(game_type))
+        greeted = await greet(self._occupant, self._player, self._game(game_type))
         present = greeted.connected
         await greeted.close(End(reason=End.REASON_COMPLETE))
         if greeted.refusal and "version" not in greeted.refusal:
@@ -141,7 +127,11 @@ class _Examination:
         out = self._folder / "match"
         occupants = [self._occupant] * streams + [scripted(game_type)] * (len(game.slots) - streams)
         fixture = Fixture(game=game, occupants=occupants, out=out, in_process=["scripted"], rated=True)
-        results = await host(replace(fixture, seats={slot: self._seat() for slot in range(streams)}))
+        results = await host(
+            replace(
+                fixture, seats={slot: visiting_seat(self._occupant, self._player) for slot in range(streams)}
+            )
+        )
         journals = [path.read_text(encoding="utf-8") for path in sorted((out / PRIVATE).glob("*.jsonl"))]
         attempts = [
             entry for line in "".join(journals).splitlines() if "seconds" in (entry := json.loads(line))
@@ -169,11 +159,11 @@ class _Examination:
         """A stream is cut with an ask open, and the next one must serve as if nothing had happened."""
         game = self._game(game_type)
         question = Question(game.kinds[-1], game.view(0), REPLY_SECONDS)
-        first = await self._greeted(game)
+        first = await greet(self._occupant, self._player, game)
         first.ask(question)
         await asyncio.sleep(0.01)
         await first.hang_up()
-        second, faults = await self._greeted(game), []
+        second, faults = await greet(self._occupant, self._player, game), []
         if not second.connected:
             faults = ["no Ready came on a new stream, after the first was cut"]
         elif not second.consults_model:

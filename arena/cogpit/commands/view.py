@@ -1,14 +1,19 @@
 """`cogpit view`."""
 
 import asyncio
+import contextlib
 import sys
 import webbrowser
-from collections.abc import Callable
+from collections.abc import Mapping
 from pathlib import Path
 
 import uvloop
 from aiohttp import web
 
+from cogpit.league.reports import league_page
+from cogpit.league.standings import tabulate
+from cogpit.league.statistics import require_extra
+from cogpit.league.store import DATABASE, MATCHES, Store
 from cogpit.terminal import tell
 from cogpit.viewer.pages import page
 from cogpit.viewer.site import Site, html
@@ -17,10 +22,18 @@ from cogpit_referee.replays import Replay, read_replay
 
 
 def view(folder: Path, listen: str | None) -> None:
+    if (folder / DATABASE).exists():
+        require_extra()
+        with contextlib.closing(Store(folder)) as store:
+            table = tabulate(store.schedule(), store)
+        matches = {
+            score.match: folder / MATCHES / score.match for each in table.standings for score in each.scores
+        }
+        uvloop.run(_serve(listen, league_page(table), matches))
     replay = read_replay(folder)
     if replay.results is None:
         tell(f"warning: {replay.describe_cut()}")
-    uvloop.run(_serve(listen, _replay_page(replay), lambda name: None))
+    uvloop.run(_serve(listen, _replay_page(replay), {}))
 
 
 def _replay_page(replay: Replay) -> str:
@@ -29,11 +42,11 @@ def _replay_page(replay: Replay) -> str:
     )
 
 
-async def _serve(listen: str | None, front: str, find_match: Callable[[str], Path | None]) -> None:
+async def _serve(listen: str | None, front: str, matches: Mapping[str, Path]) -> None:
     async def handle(request: web.Request, rest: str) -> web.Response:
         if not rest:
             return html(front)
-        if (folder := find_match(rest)) is None:
+        if (folder := matches.get(rest)) is None:
             raise web.HTTPNotFound
         try:
             replay = read_replay(folder)

@@ -47,6 +47,8 @@ class Container(Launched):
         state = await asyncio.to_thread(engine.container_state, self._name)
         if state["OOMKilled"]:
             return f"ran out of memory (SEAT_MEMORY is {_memory()})"
+        if state["Running"] and self._tunnel.closed:
+            raise EngineError("the relay to a seat's container has died, through no fault of its player")
         return "" if state["Running"] else f"exited with status {state['ExitCode']}"
 
 

@@ -30,9 +30,13 @@ class Tunnel:
         self._ends: dict[int, asyncio.StreamWriter] = {}
         self._pumps: set[asyncio.Task[None]] = set()
 
+    @property
+    def closed(self) -> bool:
+        return self._writer.is_closing()
+
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         """Takes a local connection through to the other end's destination."""
-        if len(self._ends) >= MAX_CONNECTIONS or self._writer.is_closing():
+        if len(self._ends) >= MAX_CONNECTIONS or self.closed:
             writer.close()
             return
         number = next(self._numbers)
@@ -83,7 +87,7 @@ class Tunnel:
             self._send(number, _CLOSE)
 
     def _send(self, number: int, frame: int, data: bytes = b"") -> None:
-        if not self._writer.is_closing():
+        if not self.closed:
             self._writer.write(_HEADER.pack(number, frame, len(data)) + data)
 
 

@@ -12,7 +12,7 @@ from cogpit_referee.games.bullwhip.rules import (
     SAY_CAP,
 )
 from cogpit_referee.replies import quoted
-from cogpit_referee.wording import notes_lines, reply_format, row
+from cogpit_referee.wording import closing_line, notes_lines, reply_format, row
 
 
 def rules(settings: wire.Settings, role: str) -> str:
@@ -70,8 +70,4 @@ def prompt(view: wire.View) -> str:
             said = f" said: {quoted(neighbour.said)}" if neighbour.said else " said nothing."
             lines.append(f"{neighbour.alias}, {place},{said}")
     lines += notes_lines(view.notes)
-    lines += [
-        "",
-        f'Decide your order for week {view.week}. Reply with one JSON object, beginning with {{"order":',
-    ]
-    return "\n".join(lines)
+    return "\n".join([*lines, "", closing_line(f"Decide your order for week {view.week}", "order")])

@@ -1,0 +1,1 @@
+"""Leagues and comparisons: many matches on shared seeds, with honest error bars."""

@@ -1,0 +1,129 @@
+"""A league's table as JSON, as CSV, as a page and in the terminal."""
+
+import csv
+import io
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from cogpit.league.standings import Standing, Table
+from cogpit.league.statistics import ROUGH_SEEDS
+from cogpit.terminal import dollars, figure, print_table, printable, share
+from cogpit.viewer.pages import page
+from cogpit_referee.records import write_whole
+
+
+def _core(standing: Standing) -> dict[str, Any]:
+    mean, low, high = standing.estimate or (None, None, None)
+    return {
+        "name": standing.row.name,
+        "mean": mean,
+        "low": low,
+        "high": high,
+        "matches": standing.matches,
+        "fallback_share": standing.conduct.fallback_share,
+    }
+
+
+def as_json(table: Table) -> dict[str, Any]:
+    rows = [_core(each) | ({"unranked": each.unranked} if each.unranked else {}) for each in table.standings]
+    return {"matches": table.matches, "standings": rows}
+
+
+def _breakdown(table: Table, standing: Standing) -> dict[str, float | None]:
+    """The mean score in each role, and the mean of each of the game's own figures."""
+    scores = [] if standing.unranked else standing.scores
+    columns = {role: [score.score for score in scores if score.role == role] for role in table.roles}
+    columns |= {name: [score.figures[place] for score in scores] for place, name in enumerate(table.figures)}
+    return {name: fmean(values) if values else None for name, values in columns.items()}
+
+
+def _full_rows(table: Table) -> list[dict[str, Any]]:
+    return [
+        {
+            "rank": None if each.unranked else rank,
+            **_core(each),
+            "cost_usd": each.conduct.cost,
+            **_breakdown(table, each),
+            "level_with_above": not each.apart,
+            "reference": each.row.reference,
+            "unranked": each.unranked,
+        }
+        for rank, each in enumerate(table.standings, 1)
+    ]
+
+
+def caveats(table: Table) -> list[str]:
+    notes = [f"{each.row.name} is unranked: it {each.unranked}." for each in table.standings if each.unranked]
+    partners = {
+        key: name
+        for each in table.standings
+        for key, name in each.row.partners.items()
+        if key != each.row.key
+    }
+    notes += [
+        f"Matches with {partners[key]} as partner are left out: it {why}."
+        for key, why in table.left_out.items()
+        if key in partners
+    ]
+    if 0 < table.seeds < ROUGH_SEEDS:
+        notes.append(
+            f"The intervals are rough: they rest on {table.seeds} seeds, and want {ROUGH_SEEDS} or more."
+        )
+    return notes
+
+
+def interval(low: float | None, high: float | None) -> str:
+    return "" if low is None or high is None else f"{figure(low)} to {figure(high)}"
+
+
+def print_standings(table: Table) -> None:
+    extra = [*table.roles * (len(table.roles) > 1), *table.figures]
+    rows = []
+    for row in _full_rows(table):
+        mean, *more = ("" if row[key] is None else figure(row[key]) for key in ("mean", *extra))
+        rank = f"{row['rank'] or '-'}{'~' * row['level_with_above']}"
+        name = row["name"] + " (baseline)" * row["reference"]
+        rows.append(
+            [
+                rank,
+                name,
+                mean,
+                interval(row["low"], row["high"]),
+                *more,
+                share(row["fallback_share"]),
+                dollars(row["cost_usd"]),
+            ]
+        )
+    headings = ["", "player", "mean", "95% interval", *extra, "fell back", "cost"]
+    print_table(headings, rows, right=headings[2:])
+    print(f"{table.matches} matches; {table.seeds} seeds are rated.")
+    if not all(each.apart for each in table.standings):
+        print("~ cannot be told apart from the player above it.")
+    for note in caveats(table):
+        print(printable(note))
+
+
+def _inert(cell: object) -> object:
+    """A spreadsheet would run text that begins like a formula."""
+    if not isinstance(cell, str):
+        return cell
+    return "'" * cell.startswith(("=", "+", "-", "@")) + printable(cell)
+
+
+def league_page(table: Table) -> str:
+    rows = _full_rows(table)
+    for row, each in zip(rows, table.standings, strict=True):
+        row["scores"] = [
+            [s.match, s.seed_index, each.row.partners[s.partner], s.role, s.score] for s in each.scores
+        ]
+    extra = [*table.roles * (len(table.roles) > 1), *table.figures]
+    facts = {"game": table.game, "matches": table.matches, "seeds": table.seeds, "notes": caveats(table)}
+    return page("league", {**facts, "columns": extra, "rows": rows})
+
+
+def write_reports(table: Table, folder: Path) -> None:
+    rows, text = _full_rows(table), io.StringIO()
+    csv.writer(text).writerows([rows[0], *(map(_inert, row.values()) for row in rows)])
+    write_whole(folder / "standings.csv", [text.getvalue()])
+    write_whole(folder / "standings.html", [league_page(table)])

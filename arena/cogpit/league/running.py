@@ -1,0 +1,152 @@
+"""Plays those matches of a schedule that have no result yet."""
+
+import contextlib
+import json
+import shutil
+import time
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any, NamedTuple
+
+import uvloop
+
+from cogpit.league import readiness
+from cogpit.league.entries import Entries
+from cogpit.league.jobs import Job, Unrated
+from cogpit.league.schedule import Cell, Schedule, match_seed
+from cogpit.league.store import LeaguePurse, Store
+from cogpit.league.workers import Workers
+from cogpit.terminal import tell
+from cogpit_referee.failures import Cause
+from cogpit_referee.gateway.credentials import credentials_from_environment
+from cogpit_referee.gateway.models import DEFAULT_MODEL
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import RESULTS
+from cogpit_referee.seats.seat import Occupant
+
+REPLAYS = 3
+
+
+class Field(NamedTuple):
+    """Who plays in a league, once all is known of them."""
+
+    entries: Entries
+    schedule: Schedule
+    seed: int
+    occupants: Mapping[str, Occupant]
+    image_ids: Mapping[str, str]
+    model_users: set[str]
+
+    def job(self, cell: Cell) -> Job:
+        game, seated = self.entries.game, [self.occupants[key] for key in cell.lineup]
+        return Job(
+            match=cell.match,
+            game=game.name,
+            rules_version=game.rules_version,
+            seed=match_seed(self.seed, cell.seed_index),
+            settings=self.entries.settings,
+            occupants=seated,
+            image_ids={each.value: self.image_ids[each.value] for each in seated if each.kind == "image"},
+            needs_model=not self.model_users.isdisjoint(cell.lineup),
+        )
+
+
+class Run:
+    def __init__(self, field: Field, store: Store, workers: Workers, max_spend: float | None) -> None:
+        self._field = field
+        self._store = store
+        self._workers = workers
+        self._max_spend = max_spend
+        self._out: dict[Future[Any], Job] = {}
+        self._again: deque[Job] = deque()
+        self._failures: Counter[str] = Counter()
+        self._service_in_doubt = True
+        self._out_of_money = False
+        self._given_up = 0
+
+    def play(self, advance: Callable[[], None]) -> str:
+        """Why the league is unfinished, or "". `advance` is called for each match that has its result."""
+        fresh, capacity = self._unplayed(advance), self._workers.capacity()
+        while True:
+            while len(self._out) < capacity and not self._out_of_money and not self._models_busy():
+                job = self._again.popleft() if self._again else next(fresh, None)
+                if job is None:
+                    break
+                self._submit(job)
+            if not self._out:
+                break
+            for future in wait(self._out, return_when=FIRST_COMPLETED).done:
+                if self._settle(self._out.pop(future), future):
+                    advance()
+        if self._out_of_money:
+            return "it reached --max-spend; run it again with a higher one to go on"
+        return (
+            f"{self._given_up} matches could not be rated; run it again to retry them"
+            if self._given_up
+            else ""
+        )
+
+    def _models_busy(self) -> bool:
+        """Such matches are not queued ahead, so that an outage or the spending limit spoils few."""
+        return sum(job.needs_model for job in self._out.values()) >= self._workers.count
+
+    def _unplayed(self, advance: Callable[[], None]) -> Iterator[Job]:
+        for cell in self._field.schedule.matches():
+            match = cell.match
+            if not self._store.has(match):
+                finished = self._workers.folder_of(match) / RESULTS
+                if not finished.exists():
+                    yield self._field.job(cell)
+                    continue
+                # The last run died between this match's end and its entry.
+                self._store.record(match, json.loads(finished.read_bytes()))
+            advance()
+
+    def _submit(self, job: Job) -> None:
+        if job.needs_model and self._service_in_doubt and (credentials := credentials_from_environment()):
+            models = sorted(
+                {self._field.occupants[key].model or DEFAULT_MODEL for key in self._field.model_users}
+            )
+            with contextlib.closing(LeaguePurse(self._store.folder, self._max_spend)) as purse:
+                uvloop.run(readiness.await_service(credentials, models, purse))
+            self._service_in_doubt = False
+        self._discard(job)
+        self._out[self._workers.submit(job)] = job
+
+    def _discard(self, job: Job) -> None:
+        shutil.rmtree(self._workers.folder_of(job.match), ignore_errors=True)
+
+    def _settle(self, job: Job, future: Future[Any]) -> bool:
+        try:
+            results = self._workers.collect(job, future)
+        except Mistake:
+            raise
+        except Exception as error:
+            # A worker that dies takes its pool with it, and another's match may have finished by then.
+            finished = self._workers.folder_of(job.match) / RESULTS
+            if not finished.exists():
+                self._fail(job, error)
+                return False
+            results = json.loads(finished.read_bytes())
+        self._store.record(job.match, results)
+        return True
+
+    def _fail(self, job: Job, error: Exception) -> None:
+        self._discard(job)
+        cause = error.args[0] if isinstance(error, Unrated) else None
+        if cause == Cause.SPEND_LIMIT:
+            self._out_of_money = True
+            return
+        self._service_in_doubt = self._service_in_doubt or cause == Cause.PROVIDER
+        self._failures[job.match] += 1
+        why = "the model service failed" if cause else str(error) or type(error).__name__
+        if self._failures[job.match] <= REPLAYS:
+            tell(f"match {job.match} will be played again: {why}")
+            self._again.append(job)
+            time.sleep(0 if cause else 0.25 * self._failures[job.match])
+        elif isinstance(error, OSError):
+            raise error  # the engine or the disk, which the next match would meet too
+        else:
+            tell(f"warning: match {job.match} is left unrated: {why}")
+            self._given_up += 1

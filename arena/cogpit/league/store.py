@@ -1,0 +1,162 @@
+"""A league's state, in SQLite beside its replays."""
+
+import contextlib
+import fcntl
+import json
+import shutil
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from cogpit.league.entries import Entries
+from cogpit.league.schedule import Schedule
+from cogpit.lineup import pick_seed
+from cogpit_referee.formats import Results
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import REPLAY, encode
+
+DATABASE = "league.sqlite"
+MATCHES = "matches"
+FORMAT = 1
+
+_TABLES = f"""
+BEGIN;
+CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+CREATE TABLE players (name TEXT PRIMARY KEY, fingerprint TEXT NOT NULL);
+CREATE TABLE results (match TEXT PRIMARY KEY, results TEXT NOT NULL);
+CREATE TABLE purse (spent REAL NOT NULL);
+INSERT INTO purse VALUES (0);
+PRAGMA user_version = {FORMAT};
+COMMIT;
+"""
+
+
+def _connect(folder: Path) -> sqlite3.Connection:
+    connection = sqlite3.connect(folder / DATABASE, timeout=60, isolation_level=None)
+    connection.execute("PRAGMA synchronous = NORMAL")
+    return connection
+
+
+class Store:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        try:
+            self._db = _connect(folder)
+            (version,) = self._db.execute("PRAGMA user_version").fetchone()
+            if version > FORMAT:
+                raise Mistake(
+                    f"the league in {folder} has format {version}, newer than this Cogpit's; upgrade Cogpit"
+                )
+            if not version:
+                self._db.execute("PRAGMA journal_mode = WAL")
+                self._db.executescript(_TABLES)
+        except sqlite3.Error as error:
+            raise Mistake(f"cannot open {folder / DATABASE}: {error}") from None
+
+    def close(self) -> None:
+        self._db.close()
+
+    @classmethod
+    @contextlib.contextmanager
+    def claim(cls, folder: Path) -> Iterator[Self]:
+        """For the one run that may play this league now."""
+        with contextlib.ExitStack() as stack:
+            try:
+                if (folder / REPLAY).exists():
+                    raise Mistake(f"--out {folder} already holds a match; choose another folder")
+                (folder / MATCHES).mkdir(parents=True, exist_ok=True)
+                fcntl.flock(stack.enter_context((folder / ".lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+            except BlockingIOError:
+                raise Mistake(f"the league in {folder} is being played by another run") from None
+            except OSError as error:
+                raise Mistake(f"cannot write to --out {folder}: {error.strerror}") from None
+            try:
+                yield stack.enter_context(contextlib.closing(cls(folder)))
+            except sqlite3.Error as error:
+                raise OSError(f"{folder / DATABASE}: {error}") from None
+
+    def enter(self, entries: Entries, schedule: Schedule) -> int:
+        """Refuses to pool these matches with others of another kind. Gives the league's seed."""
+        played = self._db.execute("SELECT 1 FROM results").fetchone() is not None
+        seed = pick_seed(self._fact("seed") if entries.seed is None else entries.seed)
+        terms = {
+            "game": entries.game.name,
+            "rules version": entries.game.rules_version,
+            "format": "panel" if entries.partners else "mixed",
+            "seed": seed,
+            **{f"setting {key}": value for key, value in entries.settings.model_dump(mode="json").items()},
+        }
+        marks = {row.name: row.key.partition(":")[0] for row in schedule.rows}
+        if played:
+            stored = {
+                key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM facts")
+            }
+            changes = [
+                f"the {key} is not what it was"
+                for key, value in terms.items()
+                if stored.get(key, value) != value
+            ]
+            for name, mark in self._db.execute("SELECT name, fingerprint FROM players"):
+                if marks.get(name, mark) != mark:
+                    changes.append(f"the prompt text, image, command or model of {name!r} has changed")
+            if changes:
+                raise Mistake(
+                    f"cannot resume the league in {self.folder}: {changes[0]}. Undo that, or give a new --out"
+                )
+        elif self._fact("game") and any(self._fact(key) != value for key, value in terms.items()):
+            # Any that finished without being recorded were played on other terms.
+            for cell in self.schedule().matches():
+                shutil.rmtree(self.folder / MATCHES / cell.match, ignore_errors=True)
+        with self._db:
+            self._db.execute("BEGIN")
+            facts = {**terms, "schedule": schedule.model_dump()}
+            self._db.executemany(
+                "REPLACE INTO facts VALUES (?, ?)", [(k, json.dumps(v)) for k, v in facts.items()]
+            )
+            self._db.executemany("REPLACE INTO players VALUES (?, ?)", marks.items())
+        return seed
+
+    def _fact(self, key: str) -> Any:
+        found = self._db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
+        return json.loads(found[0]) if found else None
+
+    def schedule(self) -> Schedule:
+        if (stored := self._fact("schedule")) is None:
+            raise Mistake(f"the league in {self.folder} has not begun")
+        return Schedule.model_validate(stored)
+
+    def record(self, match: str, results: Results) -> None:
+        self._db.execute("INSERT OR IGNORE INTO results VALUES (?, ?)", (match, encode(results)))
+
+    def has(self, match: str) -> bool:
+        return self._db.execute("SELECT 1 FROM results WHERE match = ?", (match,)).fetchone() is not None
+
+    def results(self, match: str) -> Results | None:
+        found = self._db.execute("SELECT results FROM results WHERE match = ?", (match,)).fetchone()
+        return json.loads(found[0]) if found else None
+
+    def spent(self) -> float:
+        return float(self._db.execute("SELECT spent FROM purse").fetchone()[0])
+
+
+class LeaguePurse:
+    """One purse for all workers. A call is booked at its worst before it is made, so a kill loses nothing."""
+
+    def __init__(self, folder: Path, limit: float | None) -> None:
+        self.limit = limit
+        self._db = _connect(folder)
+        self._reserved: list[float] = []
+
+    def close(self) -> None:
+        self._db.close()
+
+    def reserve(self, usd: float) -> int | None:
+        booking = "UPDATE purse SET spent = spent + :usd WHERE :most IS NULL OR spent + :usd <= :most"
+        if not self._db.execute(booking, {"usd": usd, "most": self.limit}).rowcount:
+            return None
+        self._reserved.append(usd)
+        return len(self._reserved) - 1
+
+    def settle(self, ticket: int, usd: float) -> None:
+        self._db.execute("UPDATE purse SET spent = spent + ?", (usd - self._reserved[ticket],))

@@ -1,0 +1,142 @@
+"""Kills, outages and limits leave a league's standings as they would have been."""
+
+import json
+import random
+import sys
+import time
+from pathlib import Path
+
+import psutil
+import pytest
+
+from support.engine import rogue_image
+from support.fake_model import message, raw
+from support.leagues import by_name, finished_matches, league, write_league
+from support.running import COGPIT, cogpit, started, unused_port, wait_for
+
+PROMPT = {"mine": 'prompt:{"order": 6}'}
+CALL_COST = 30e-6
+
+
+def count_finished():
+    return len(list(Path("leagues/cup").glob("matches/*/results.json")))
+
+
+def test_kills_at_random_moments_lose_nothing_and_pay_for_no_finished_match_twice(model):
+    write_league(PROMPT, seeds=8, baselines=True)
+    undisturbed = league(out="undisturbed")
+    calls, dice, first_seen = len(model.requests), random.Random(1), {}
+    for kill in range(4):
+        target = count_finished() + dice.randint(1, 60)
+        with started(*COGPIT, "league", "cup.toml", "--workers=2") as run:
+            wait_for(lambda target=target: count_finished() >= target)
+            children = psutil.Process(run.pid).children(recursive=True)
+            if kill == 2:
+                workers = [child for child in children if "spawn_main" in " ".join(child.cmdline())]
+                workers[0].kill()
+                wait_for(lambda target=target: count_finished() >= target + 30)
+                children = psutil.Process(run.pid).children(recursive=True)
+            time.sleep(dice.random() / 50)
+        wait_for(
+            lambda children=children: not any(c.is_running() and c.status() != "zombie" for c in children), 20
+        )
+        for path in Path("leagues").rglob("results.json"):
+            first_seen.setdefault(path, path.stat().st_mtime_ns)
+    assert count_finished() < undisturbed["matches"]
+    assert league() == undisturbed
+    assert len(list(Path("leagues").rglob("replay.jsonl"))) == count_finished() == undisturbed["matches"]
+    assert {path: path.stat().st_mtime_ns for path in first_seen} == first_seen
+    assert len(model.requests) - 2 * calls <= 5 * 2 * 4, "only the matches in flight were played again"
+
+
+def test_an_outage_for_a_third_of_the_league_changes_nothing(model):
+    write_league(PROMPT, seeds=3)
+    undisturbed = league(out="undisturbed")
+    calls, answer = len(model.requests), model.script
+    model.requests.clear()
+    model.probes.clear()
+
+    def down():
+        return len(model.requests) > calls / 3 and len(model.probes) < 4
+
+    model.script = lambda request: raw(529) if down() else answer(request)
+    model.probe = lambda request: raw(529) if down() else message("OK")
+    assert league() == undisturbed
+    assert len(model.probes) >= 4
+    assert not any(seat["fallbacks"] for results in finished_matches() for seat in results["seats"])
+
+
+def test_a_match_that_keeps_failing_is_played_four_times_and_never_rated(model):
+    model.script = lambda request: raw(500)
+    write_league(PROMPT, seeds=1)
+    table = league("--workers=1", status=1)
+    assert (table["matches"], finished_matches(), len(model.requests)) == (0, [], 8 * 4 * 2)
+    assert table["standings"][0]["mean"] is None
+
+
+def test_the_league_stops_at_max_spend_and_resumes(model):
+    write_league(PROMPT, seeds=3)
+    for _ in range(2):
+        done = cogpit("league", "cup.toml", "--max-spend=0.003", "--workers=2", status=1)
+        assert "reached --max-spend" in done.stderr
+        assert 0.001 < len(model.requests) * CALL_COST <= 0.003
+    assert league("--max-spend=1") == league(out="undisturbed")
+
+
+def test_a_call_that_a_kill_cut_off_stays_booked_at_its_worst(model):
+    answer, model.script = model.script, lambda request: time.sleep(60)
+    write_league(PROMPT, seeds=1)
+    with started(*COGPIT, "league", "cup.toml", "--max-spend=0.001", "--workers=1"):
+        wait_for(lambda: model.requests)
+    model.script = answer
+    league("--max-spend=0.001", status=1)
+    assert len(model.requests) == 1
+
+
+def test_two_runs_cannot_share_a_league(model):
+    model.script = lambda request: time.sleep(60)
+    write_league(PROMPT)
+    with started(*COGPIT, "league", "cup.toml", "--workers=1"):
+        wait_for(lambda: model.probes)
+        assert "being played by another run" in cogpit("league", "cup.toml", status=2).stderr
+
+
+def test_a_dask_cluster_that_loses_a_worker_gives_the_local_standings(model):
+    write_league(PROMPT, seeds=6, baselines=True)
+    local = league(out="local")
+    port, keyless = unused_port(), {"ANTHROPIC_API_KEY": "", "ANTHROPIC_BASE_URL": ""}
+    address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m", "dask"]
+    quiet = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
+    worker = [*dask, "worker", address, "--nthreads=1", "--no-nanny", *quiet]
+    with (
+        started(*dask, "scheduler", f"--port={port}", *quiet, env=keyless),
+        started(*worker, env=keyless) as doomed,
+        started(*worker, env=keyless) as spared,
+    ):
+        for process in (doomed, spared):
+            next(line for line in process.stderr if "Registered to" in line)
+        with started(*COGPIT, "league", "cup.toml", "--json", f"--scheduler={address}", "--workers=1") as run:
+            wait_for(lambda: count_finished() > 60)
+            assert any(
+                "cogpit_proto" in m.path or "grpc" in m.path for m in psutil.Process(doomed.pid).memory_maps()
+            )
+            doomed.kill()
+            assert count_finished() < local["matches"]
+            assert json.loads(run.communicate()[0]) == local
+    for replay in Path("local").glob("matches/*/replay.jsonl"):
+        assert Path("leagues/cup", replay.relative_to("local")).read_bytes() == replay.read_bytes()
+
+
+@pytest.mark.containers
+@pytest.mark.usefixtures("cogpit_image")
+def test_a_crashing_image_is_unranked_and_leaves_nothing_behind():
+    with rogue_image("crash") as crashing:
+        write_league(
+            {"crashing": f"image:{crashing}", "sound": "image:cogpit"},
+            game="collab-cooking",
+            seeds=1,
+            settings="ticks = 50\ntick_timeout = 20",
+        )
+        rows = by_name(league())
+    assert "most often by away" in rows["crashing"]["unranked"]
+    assert (rows["sound"]["matches"], rows["sound"]["fallback_share"]) == (4, 0)
