@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: play test lint stubs lock
+.PHONY: play test lint bench soak stubs lock
 
 play: .venv/runtime
 	@$(BIN)/python -m cogpit.from_variables
@@ -16,6 +16,12 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	scripts/stubs --check
+
+bench: .venv/dev benchmarks/peers/.kaggle benchmarks/peers/.overcooked
+	$(BIN)/python benchmarks/speed.py $(PARTS)
+
+soak: .venv/dev
+	$(BIN)/python benchmarks/soak.py $(MATCHES)
 
 stubs: .venv/dev
 	scripts/stubs
@@ -32,3 +38,7 @@ lock: .venv/runtime
 .venv/dev: .venv/runtime requirements/dev.txt
 	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements/dev.txt
 	@touch $@
+
+benchmarks/peers/.%: benchmarks/peers/%.txt
+	$(PYTHON) -m venv --clear $@
+	$@/bin/pip install --quiet --disable-pip-version-check --no-deps -r $< || { rm -rf $@; exit 1; }
