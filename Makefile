@@ -18,6 +18,7 @@ lint: .venv/dev
 	scripts/stubs --check
 
 bench: .venv/dev benchmarks/peers/.kaggle benchmarks/peers/.overcooked
+	$(BIN)/python -m compileall -q proto baselines player referee arena
 	$(BIN)/python benchmarks/speed.py $(PARTS)
 
 soak: .venv/dev

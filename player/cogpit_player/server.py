@@ -1,6 +1,7 @@
 """The gRPC server that any player plugs into."""
 
 import asyncio
+import gc
 import logging
 import os
 import signal
@@ -36,6 +37,7 @@ def run_server(new_player: Callable[[], Player]) -> None:
     """Serves a new player on each stream, until the referee or a signal says to exit."""
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(message)s")
     logging.getLogger("cogpit_player").setLevel(logging.INFO)
+    gc.freeze()  # what the imports made is never garbage, and need not be searched again and again
     uvloop.run(_serve(new_player))
 
 

@@ -99,13 +99,15 @@ class CollabCooking(Game[KitchenSettings]):
 
     def view(self, slot: int) -> wire.View:
         kitchen = self.kitchen
-        view = wire.View.FromString(b"".join([self._constants[slot], *self.memories[slot].pieces(kitchen)]))
+        view = wire.View.FromString(self._constants[slot] + b"".join(self.memories[slot].pieces(kitchen)))
         view.tick, view.item, view.dishes = kitchen.tick + 1, kitchen.hands[slot], sum(kitchen.deliveries)
         view.row, view.column = divmod(kitchen.tiles[slot], kitchen.layout.width)
-        view.scratch, view.note = bytes.fromhex(self.scratch[slot]), self.notes[slot]
+        view.scratch = bytes.fromhex(self.scratch[slot])
+        if self.notes[slot]:
+            view.note = self.notes[slot]
         if self.orders[slot]:
             view.order.CopyFrom(wire.Order(**self.orders[slot]))
-        for other, words in enumerate(self.radio):
+        for other, words in enumerate(self.radio) if any(self.radio) else ():
             if words and other != slot:
                 view.radio.add(alias=self.aliases[other], text=words)
         return view

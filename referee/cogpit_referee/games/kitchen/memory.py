@@ -6,6 +6,7 @@ tick, so they are cached, and that is several times faster than filling in the m
 
 from functools import lru_cache
 
+from cogpit_baselines.kitchen.layout import Layout, tiles_of
 from cogpit_baselines.kitchen.things import BOARD
 from cogpit_proto.v1 import kitchen_pb2 as wire
 from cogpit_referee.games.kitchen.rules import Kitchen, Station, Ticket
@@ -21,44 +22,47 @@ class Memory:
 
     def look(self, kitchen: Kitchen) -> None:
         """The only way by which anything of the kitchen gets into a view."""
-        layout, tick = kitchen.layout, kitchen.tick
-        window = layout.sight(kitchen.tiles[self._slot])
-        for name, tile in layout.stations.items():
-            if window >> tile & 1:
-                self._stations[name] = kitchen.stations[name], tick
-                if name == BOARD:
-                    self._tickets = kitchen.tickets
-        self._counters = {tile: seen for tile, seen in self._counters.items() if not window >> tile & 1}
+        tick, stations, allies = kitchen.tick, self._stations, self._allies
+        window, names = _in_sight(kitchen.layout, kitchen.tiles[self._slot])
+        for name in names:
+            stations[name] = kitchen.stations[name], tick
+        if BOARD in names:
+            self._tickets = kitchen.tickets
+        self._counters = counters = {
+            tile: seen for tile, seen in self._counters.items() if tile not in window
+        }
         for tile, item in kitchen.counters.items():
-            if window >> tile & 1:
-                self._counters[tile] = item, tick
+            if tile in window:
+                counters[tile] = item, tick
         for slot, tile in enumerate(kitchen.tiles):
-            if window >> tile & 1 and slot != self._slot:
-                self._allies[slot] = tile, kitchen.hands[slot], tick
+            if tile in window and slot != self._slot:
+                allies[slot] = tile, kitchen.hands[slot], tick
 
     def pieces(self, kitchen: Kitchen) -> list[bytes]:
-        tiles, width, now = kitchen.layout.stations, kitchen.layout.width, kitchen.tick
+        layout, width, now = kitchen.layout, kitchen.layout.width, kitchen.tick
+        pieces = [_station(layout, name, seen, now - tick) for name, (seen, tick) in self._stations.items()]
         # Sorted, since the order in which items were put down is not something that a cog sees.
-        return [
-            *[
-                _station(name, tiles[name], width, seen, now - tick)
-                for name, (seen, tick) in self._stations.items()
-            ],
-            *[
-                _counter(tile, width, item, now - tick)
-                for tile, (item, tick) in sorted(self._counters.items())
-            ],
-            *[
-                _ally(slot, tile, width, item, now - tick)
-                for slot, (tile, item, tick) in sorted(self._allies.items())
-            ],
-            _tickets(self._tickets),
-        ]
+        for tile in sorted(self._counters):
+            item, tick = self._counters[tile]
+            pieces.append(_counter(tile, width, item, now - tick))
+        for slot in sorted(self._allies):
+            tile, item, tick = self._allies[slot]
+            pieces.append(_ally(slot, tile, width, item, now - tick))
+        pieces.append(_tickets(self._tickets))
+        return pieces
+
+
+@lru_cache(512)
+def _in_sight(layout: Layout, tile: int) -> tuple[frozenset[int], tuple[str, ...]]:
+    """The tiles, and the stations on them."""
+    window = frozenset(tiles_of(layout.sight(tile)))
+    return window, tuple(name for name, place in layout.stations.items() if place in window)
 
 
 @lru_cache(4096)
-def _station(name: str, tile: int, width: int, seen: Station, age: int) -> bytes:
-    station = wire.Station(name=name, row=tile // width, column=tile % width, age=age, **seen._asdict())
+def _station(layout: Layout, name: str, seen: Station, age: int) -> bytes:
+    row, column = divmod(layout.stations[name], layout.width)
+    station = wire.Station(name=name, row=row, column=column, age=age, **seen._asdict())
     return wire.View(stations=[station]).SerializeToString()
 
 
