@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Self
 
+from pydantic_core import to_json
+
 from cogpit_referee.formats import Header, Results, Turn
 from cogpit_referee.mistakes import Mistake
 
@@ -13,7 +15,10 @@ REPLAY = "replay.jsonl"
 RESULTS = "results.json"
 PRIVATE = "private"
 
-encode = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
+
+def encode(value: object) -> str:
+    """Compact JSON in ASCII, so that a file cut at any byte is still text. Several times faster than `json`."""
+    return to_json(value, ensure_ascii=True).decode()
 
 
 def write_whole(path: Path, pieces: Iterable[str]) -> None:
@@ -66,7 +71,7 @@ class Records:
         return self._private / f"seat{slot}.log"
 
     def begin(self, header: Header, seats: list[dict[str, object]]) -> None:
-        (self._private / "seats.json").write_text(json.dumps(seats, indent=2) + "\n", encoding="utf-8")
+        (self._private / "seats.json").write_text(json.dumps(seats) + "\n", encoding="utf-8")
         write_whole(self.folder / REPLAY, [encode(header), "\n"])
         self._begun = True
         self._replay = self._files.enter_context(
@@ -81,7 +86,8 @@ class Records:
         if slot not in self._journals:
             path = self._private / f"seat{slot}.jsonl"
             self._journals[slot] = self._files.enter_context(path.open("w", encoding="utf-8"))
-        self._journals[slot].write(encode(entry) + "\n")
+        # Not `encode`, which refuses JSON that is nested as deep as a player's request may be.
+        self._journals[slot].write(json.dumps(entry) + "\n")
         if flush:
             self._journals[slot].flush()
 
@@ -91,4 +97,4 @@ class Records:
 
     def publish(self, results: Results) -> None:
         """Written last: a folder with results is a finished match."""
-        write_whole(self.folder / RESULTS, [json.dumps(results, indent=2), "\n"])
+        write_whole(self.folder / RESULTS, [to_json(results, indent=2, ensure_ascii=True).decode(), "\n"])

@@ -55,7 +55,9 @@ def fields_of(action: Message) -> Fields:
     """A typed action as the fields that a model would have written, with bytes in hex."""
     fields = _zero_fields(action.DESCRIPTOR).copy()
     for field, value in action.ListFields():
-        fields[field.name] = [_plain(item) for item in value] if field.is_repeated else _plain(value)
+        if type(value) not in (int, str):
+            value = [_plain(item) for item in value] if field.is_repeated else _plain(value)
+        fields[field.name] = value
     return fields
 
 
@@ -83,6 +85,8 @@ def number(value: object) -> float | None:
 def whole_number(fields: Fields, key: str, low: int, high: int, default: int | None = None) -> int:
     """A field rounded, then checked against its range. With no default, it is required."""
     value = fields.get(key)
+    if type(value) is int and low <= value <= high:
+        return value
     if value is None and default is not None:
         return default
     found = number(value)

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import operator
 from collections import Counter
 from collections.abc import Iterable
 from typing import Any, NamedTuple
@@ -11,6 +12,7 @@ from cogpit_referee.formats import Move, Turn
 from cogpit_referee.game import Action, AskKind, Event, Game
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
+_slot = operator.itemgetter(0)
 
 
 class Decision(NamedTuple):
@@ -44,7 +46,7 @@ class Scorebook:
 
     def apply(self, kind: AskKind, decisions: Iterable[Decision]) -> None:
         actions = {}
-        for slot, action, cause in sorted(decisions, key=lambda decision: decision.slot):
+        for slot, action, cause in sorted(decisions, key=_slot):
             self._causes[kind][slot][cause] += 1
             if cause:
                 self._events.append(
@@ -80,5 +82,5 @@ class Scorebook:
                 counted += causes[slot]
             elif advised:
                 stats[f"missed_{kind.name}s"] = causes[slot].total() - causes[slot][None]
-        fallbacks = {str(cause): counted[cause] for cause in Cause if counted[cause]}
+        fallbacks = {str(cause): counted[cause] for cause in sorted(filter(None, counted))}
         return Tally(counted.total(), fallbacks, stats)

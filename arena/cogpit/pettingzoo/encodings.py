@@ -8,7 +8,7 @@ from google.protobuf.message import Message
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from cogpit_baselines.bullwhip.stock import MAX_ORDER, on_order
+from cogpit_baselines.bullwhip.stock import MAX_ORDER, books_of
 from cogpit_baselines.kitchen.things import BOARD, ITEMS, MOVES, RECIPES, SIGHT, STATIONS
 from cogpit_proto.v1 import bullwhip_pb2, firm_pb2, kitchen_pb2
 
@@ -36,7 +36,7 @@ BULLWHIP_SIZE = 8 + 6 * RECENT_WEEKS
 
 def _observe_bullwhip(view: bullwhip_pb2.View) -> Array:
     values: list[float] = [view.stage == stage for stage in range(4)]
-    values += [view.week, view.settings.weeks, view.settings.order_delay, on_order(view)]
+    values += [view.week, view.settings.weeks, view.settings.order_delay, books_of(view).on_order]
     for week in view.history[::-1][:RECENT_WEEKS]:
         values += [week.incoming, week.arrived, week.shipped, week.inventory, week.backlog, week.order]
     return _padded(values, BULLWHIP_SIZE)

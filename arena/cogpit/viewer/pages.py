@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cogpit_referee.formats import Results
 from cogpit_referee.match import Spectator
-from cogpit_referee.records import REPLAY, encode, write_whole
+from cogpit_referee.records import REPLAY, write_whole
 
 _WEB = Path(__file__).with_name("web")
 
@@ -51,7 +51,7 @@ def _pieces(entry: str, data: Iterable[str]) -> Iterator[str]:
 
 def page(entry: str, data: object = None) -> str:
     """The page that runs the module `entry` on the data."""
-    return "".join(_pieces(entry, [encode(data)]))
+    return "".join(_pieces(entry, [json.dumps(data)]))
 
 
 class ReplayFile(Spectator):

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from cogpit_baselines.bullwhip.silent import base_stock
-from cogpit_baselines.bullwhip.stock import lead_time, legal_order, net_stock, on_order
+from cogpit_baselines.bullwhip.stock import books_of, legal_order
 from cogpit_proto.v1.bullwhip_pb2 import Action, View
 
 _WEEK = re.compile(r"week\s*\d+", re.ASCII | re.IGNORECASE)
@@ -24,22 +24,24 @@ TUNINGS = [Tuning(32, 0.6), Tuning(14, 0.6), Tuning(13, 0.8), Tuning(15, 1.2)]
 
 def relay(view: View) -> Action:
     """Tells its neighbours true customer demand, passes on what it hears, and orders from that."""
-    demand = _heard_demand(view) if view.stage else view.history[-1].incoming
+    if view.stage and not view.downstream.said:
+        return base_stock(view)
+    books = books_of(view)
+    demand = _heard_demand(view, books.incoming) if view.stage else books.incoming[-1]
     if demand is None:
         return base_stock(view)
     say = f"Customer demand was {demand} in week {max(0, view.week - view.stage)}."
     tuning = TUNINGS[view.stage]
-    reserve = tuning.reserve if demand == view.history[0].incoming else 0
-    shortfall = reserve + (lead_time(view) - 1) * demand - net_stock(view) - on_order(view)
+    reserve = tuning.reserve if demand == books.incoming[0] else 0
+    shortfall = reserve + (books.lead_time - 1) * demand - books.net_stock - books.on_order
     return Action(order=legal_order(demand + tuning.haste * shortfall), say=say)
 
 
-def _heard_demand(view: View) -> int | None:
+def _heard_demand(view: View, incoming: list[int]) -> int | None:
     """What the stage downstream says that demand is, if its own orders bear that out."""
     claim = _DEMAND.search(_WEEK.sub("", view.downstream.said))
     if not claim:
         return None
-    incoming = [week.incoming for week in view.history]
     demand = int(claim[1])
     # When orders are slower than words, news of a rise comes before any order can show it.
     unproven = 8 * (view.settings.order_delay - 1)

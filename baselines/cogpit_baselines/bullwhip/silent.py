@@ -1,14 +1,15 @@
 """The ordering rules that neither talk nor listen."""
 
-from cogpit_baselines.bullwhip.stock import FACTORY, forecast, lead_time, legal_order, net_stock, on_order
+from cogpit_baselines.bullwhip.stock import FACTORY, books_of, legal_order
 from cogpit_proto.v1.bullwhip_pb2 import Action, View
 
 
 def base_stock(view: View) -> Action:
     """Forecasts slowly, mends its stock slowly, and keeps the supply line full."""
-    expected = forecast(view, 0.1)
-    stock_gap = 3 * expected - net_stock(view)
-    line_gap = lead_time(view) * expected - on_order(view)
+    books = books_of(view)
+    expected = books.forecast(0.1)
+    stock_gap = 3 * expected - books.net_stock
+    line_gap = books.lead_time * expected - books.on_order
     return Action(order=legal_order(expected + 0.1 * stock_gap + line_gap))
 
 
@@ -19,11 +20,13 @@ def mirror(view: View) -> Action:
 
 def sterman(view: View) -> Action:
     """The benchmark of Sterman (1989): orders up to a fixed level."""
+    books = books_of(view)
     level = 20 if view.stage == FACTORY else 28
-    return Action(order=4 if view.week < 4 else legal_order(4 + level - net_stock(view) - on_order(view)))
+    return Action(order=4 if view.week < 4 else legal_order(4 + level - books.net_stock - books.on_order))
 
 
 def novice(view: View) -> Action:
     """The average human of Sterman (1989), who counts only a third of the supply line."""
-    gap = 17 - net_stock(view) - 0.34 * on_order(view)
-    return Action(order=4 if view.week < 4 else legal_order(forecast(view, 0.36) + 0.26 * gap))
+    books = books_of(view)
+    gap = 17 - books.net_stock - 0.34 * books.on_order
+    return Action(order=4 if view.week < 4 else legal_order(books.forecast(0.36) + 0.26 * gap))

@@ -1,5 +1,7 @@
 """The sums that every ordering rule starts from."""
 
+from typing import NamedTuple
+
 from cogpit_baselines.rounding import round_half_away
 from cogpit_proto.v1.bullwhip_pb2 import View
 
@@ -7,28 +9,32 @@ FACTORY = 3
 MAX_ORDER = 500
 
 
-def lead_time(view: View) -> int:
-    return 3 if view.stage == FACTORY else 2 + view.settings.order_delay
+class Books(NamedTuple):
+    lead_time: int
+    # By week.
+    incoming: list[int]
+    # Inventory less backlog.
+    net_stock: int
+    # Units ordered and not yet arrived, with what a backlogged supplier still owes.
+    on_order: int
+
+    def forecast(self, weight: float) -> float:
+        """Incoming orders, exponentially smoothed."""
+        expected, kept = 4.0, 1 - weight
+        for incoming in self.incoming:
+            expected = weight * incoming + kept * expected
+        return expected
 
 
-def net_stock(view: View) -> int:
-    now = view.history[-1]
-    return now.inventory - now.backlog
-
-
-def on_order(view: View) -> int:
-    """Units ordered and not yet arrived, with what a backlogged supplier still owes."""
+def books_of(view: View) -> Books:
+    weeks = view.history[:]
+    lead_time = 3 if view.stage == FACTORY else 2 + view.settings.order_delay
     # Week 0's arrival came before the opening supply line, so it is added back.
-    opening = 4 * (lead_time(view) - 1) + view.history[0].arrived
-    return opening + sum([week.order - week.arrived for week in view.history])
-
-
-def forecast(view: View, weight: float) -> float:
-    """Incoming orders, exponentially smoothed."""
-    expected, kept = 4.0, 1 - weight
-    for week in view.history:
-        expected = weight * week.incoming + kept * expected
-    return expected
+    opening = 4 * (lead_time - 1) + weeks[0].arrived
+    on_order = opening + sum([week.order - week.arrived for week in weeks])
+    return Books(
+        lead_time, [week.incoming for week in weeks], weeks[-1].inventory - weeks[-1].backlog, on_order
+    )
 
 
 def legal_order(units: float) -> int:

@@ -10,6 +10,9 @@ from cogpit_proto.v1 import seat_pb2 as wire
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat, reply_of
 
+# A built-in player needs only the view, unless its model is to decide.
+_NO_TEXT = wire.Ask()
+
 
 class LocalPlayer(Protocol):
     """The same player that a gRPC server would put behind a stream."""
@@ -37,7 +40,9 @@ class LocalSeat(Seat):
         self.silences = 0
         reply: asyncio.Future[Reply] = self._loop.create_future()
         try:
-            response = self._player.answer(question.as_ask(self._asks), question.view)
+            response = self._player.answer(
+                question.as_ask(self._asks) if question.prompt else _NO_TEXT, question.view
+            )
         except Exception as error:
             reply.set_result(_crash(error))
             return reply

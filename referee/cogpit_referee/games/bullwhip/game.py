@@ -69,7 +69,9 @@ class Bullwhip(Game[BullwhipSettings]):
         stage = self.stage_of[slot]
         view = wire.View()
         view.CopyFrom(self.ledgers[stage])
-        view.week, view.notes = self.turn, self.notes[stage]
+        view.week = self.turn
+        if self.notes[stage]:
+            view.notes = self.notes[stage]
         if stage > 0 and self.said[stage - 1]:
             view.downstream.said = self.said[stage - 1]
         if stage < FACTORY and self.said[stage + 1]:

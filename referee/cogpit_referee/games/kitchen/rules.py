@@ -89,9 +89,9 @@ class Kitchen:
         return self._events
 
     def _act(self, slot: int, tile: int) -> None:
-        cell = self.layout.cells[tile]
         if tile == self.tiles[slot]:
             return
+        cell = self.layout.cells[tile]
         if tile in self.tiles:
             self.blocked[slot] += 1
             self._events.append(
