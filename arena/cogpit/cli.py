@@ -1,5 +1,6 @@
 """The command line: flags, help and exit statuses. The work is in `commands`."""
 
+import io
 import os
 import signal
 import sys
@@ -272,6 +273,8 @@ def run(arguments: Callable[[], list[str]], variables: Variables | None = None) 
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     # With fork support on, gRPC pauses around every process that is started.
     os.environ.setdefault("GRPC_ENABLE_FORK_SUPPORT", "0")
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:

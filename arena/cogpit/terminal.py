@@ -3,10 +3,15 @@
 import sys
 from collections.abc import Iterable, Sequence
 
+# They are invisible, but emoji and some scripts are spelled with them.
+_JOINERS = "\u200c\u200d"
+
 
 def printable(text: object) -> str:
     """The text with its control characters spelled out."""
-    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in str(text))
+    return "".join(
+        char if char.isprintable() or char in _JOINERS else ascii(char)[1:-1] for char in str(text)
+    )
 
 
 def tell(message: str) -> None:

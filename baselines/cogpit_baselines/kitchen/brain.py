@@ -37,6 +37,10 @@ IDLE = 5
 # A cog that has used nothing for this long stops leaving jobs to others.
 IMPATIENT = 40
 PATROL_TICKS = 25
+# With no dish for this long, cogs are most likely undoing each other's work. All then turn to one
+# recipe at a time, which leaves nothing to disagree about.
+DROUGHT = 110
+FOCUS_TICKS = 60
 # An item that it gave up on, unlike one that it handed off, it takes up again after this long.
 GIVEN_UP_TICKS = 20
 
@@ -57,6 +61,10 @@ class Style(NamedTuple):
 
 def think(view: View, style: Style) -> Move:
     scratch = Scratch.unpack(view.scratch)
+    scratch.since_dish = scratch.since_dish + 1 if scratch.dishes == view.dishes % 256 else 0
+    scratch.dishes = view.dishes % 256
+    if scratch.since_dish > DROUGHT and not style.station:
+        style = style._replace(recipes=(RECIPES[view.tick // FOCUS_TICKS % len(RECIPES)],))
     brain = _Brain(Belief(view, scratch, style.zone), scratch, style)
     legs = Legs(brain.belief, brain.territory, scratch, style.yield_to)
     holding = style.station == HOLD and view.item not in RECIPES

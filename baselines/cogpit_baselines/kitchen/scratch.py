@@ -3,7 +3,7 @@
 import struct
 from dataclasses import dataclass
 
-_PACKING = struct.Struct("<4H10B3H4H4B")
+_PACKING = struct.Struct("<4H12B3H4H4B")
 
 
 @dataclass(slots=True)
@@ -26,6 +26,9 @@ class Scratch:
     jams: int
     backing_off: int
     detouring: int
+    since_dish: int
+    # The last byte of the team's score.
+    dishes: int
     # The last two moves, as places in MOVES.
     last_move: int
     move_before: int
@@ -39,7 +42,7 @@ class Scratch:
     def unpack(cls, packed: bytes) -> "Scratch":
         """Another player's scratch reads as none, or as odd memories that soon fade."""
         numbers = list(_PACKING.unpack(packed if len(packed) == _PACKING.size else bytes(_PACKING.size)))
-        return cls(*numbers[:14], *(numbers[14:17], numbers[17:21], numbers[21:]))  # type: ignore[call-arg]
+        return cls(*numbers[:16], *(numbers[16:19], numbers[19:23], numbers[23:]))  # type: ignore[call-arg]
 
     def leave(self, counter: int, *, handed: bool) -> None:
         self.left_at, self.handed, self.since_left = counter, handed, 0
@@ -54,6 +57,8 @@ class Scratch:
             self.jams,
             self.backing_off,
             self.detouring,
+            self.since_dish,
+            self.dishes,
         )
         capped = [min(count, 255) for count in counts]
         return _PACKING.pack(
