@@ -29,7 +29,16 @@ def test_traces_of_an_independent_implementation(trace):
     assert [-game.scores()[slot] for slot in game.slot_of] == trace["costs"]
 
 
-@pytest.mark.parametrize(("policy", "known"), [("base-stock", 907.3667), ("mirror", 1484.5)])
+@pytest.mark.parametrize(
+    ("policy", "known"),
+    [
+        ("base-stock", 907.3667),
+        ("mirror", 1484.5),
+        ("sterman", 923.4167),
+        ("novice", 2607.95),
+        ("relay", 304.8167),
+    ],
+)
 def test_known_chain_costs(policy, known):
     assert round(fmean(chain_cost(policy, **demand) for demand in DEMANDS), 4) == known
 

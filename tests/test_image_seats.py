@@ -107,3 +107,9 @@ def test_an_image_that_cannot_play_here_is_named_before_play():
     finally:
         docker("rmi", "cogpit-test-foreign")
     assert not list(Path().glob("matches/*"))
+
+
+def test_a_player_that_takes_the_gateways_port_harms_nobody_else():
+    with rogue_image("squatter") as tag:
+        results = play("bullwhip", f"image:{tag}", weeks=4, more=["--in-process"])
+    assert (results["reason"], [seat["fallbacks"] for seat in results["seats"][1:]]) == ("complete", [{}] * 3)

@@ -12,7 +12,7 @@ import pytest
 from support.engine import rogue_image
 from support.fake_model import message, raw
 from support.leagues import by_name, finished_matches, league, write_league
-from support.running import COGPIT, cogpit, started, unused_port, wait_for
+from support.running import COGPIT, cogpit, rogue, started, unused_port, wait_for
 
 PROMPT = {"mine": 'prompt:{"order": 6}'}
 CALL_COST = 30e-6
@@ -140,3 +140,28 @@ def test_a_crashing_image_is_unranked_and_leaves_nothing_behind():
         rows = by_name(league())
     assert "most often by away" in rows["crashing"]["unranked"]
     assert (rows["sound"]["matches"], rows["sound"]["fallback_share"]) == (4, 0)
+
+
+def test_a_service_that_starts_to_reject_everything_costs_no_entrant_its_rank(model):
+    answer, broke = model.script, raw(400, b'{"error": "out of credit"}')
+    model.script = lambda request: broke if len(model.requests) > 6 else answer(request)
+    model.probe = lambda request: broke if len(model.requests) > 6 else message("OK")
+    write_league(PROMPT, seeds=1)
+    assert "out of credit" in cogpit("league", "cup.toml", "--workers=1", status=2).stderr
+    model.script, model.probe = answer, lambda request: message("OK")
+    assert league("--workers=1")["standings"][0]["fallback_share"] == 0
+
+
+def test_a_bot_that_had_no_model_plays_again_once_there_is_a_key(model):
+    arguments = [
+        "compare",
+        "bullwhip",
+        rogue("model-masker"),
+        "scripted:mirror",
+        "--seeds=1",
+        "--partners=self",
+    ]
+    assert "No verdict" in cogpit(*arguments, "--set=weeks=4", env={"ANTHROPIC_API_KEY": ""}).stdout
+    again = cogpit(*arguments, "--set=weeks=4")
+    assert "No verdict" not in again.stdout
+    assert "1 matches were played by an earlier run" in again.stderr

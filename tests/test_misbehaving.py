@@ -90,3 +90,8 @@ def test_the_referees_memory_stays_flat():
         "huge": True,
         "chatty": True,
     }
+
+
+def test_long_replies_cannot_fill_the_disk():
+    assert play("bullwhip", rogue("padder"), more=["--in-process"])["seats"][0]["fallbacks"] == {}
+    assert Path("match/private/seat0.jsonl").stat().st_size < 3e6

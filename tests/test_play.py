@@ -110,6 +110,7 @@ def test_long_standing_orders_are_cut_with_a_warning(model):
         (["bullwhip", *["--seat=scripted:mirror"] * 5], "too many seats"),
         (["bullwhip", "--seat=mirror"], "scripted:BASELINE"),
         (["bullwhip", "--seat=prompt:@gone.txt"], "gone.txt"),
+        (["bullwhip", "--seat=prompt:@~orders.txt"], "~orders.txt"),
         (["bullwhip", "--seat=prompt:@blank.txt"], "blank.txt is empty"),
         (["bullwhip", "--seat=prompt:@utf16.txt"], "not UTF-8"),
         (["bullwhip", "--seat=prompt:@/dev/zero"], "NUL"),

@@ -194,13 +194,20 @@ def test_the_example_orders_fit_their_cap(path):
 @pytest.mark.timeout(3000)
 @pytest.mark.parametrize("name", game_names())
 def test_against_a_real_model(name, monkeypatch):
+    model = os.environ.get("COGPIT_TEST_MODEL", "local")
+    Path("models.toml").write_text(f"[{json.dumps(model)}]\nmax_tokens = 200")  # a small model rambles
+    monkeypatch.setenv("COGPIT_MODELS", "models.toml")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", os.environ["COGPIT_TEST_MODEL_URL"])
     monkeypatch.setenv("ANTHROPIC_API_KEY", os.environ.get("COGPIT_TEST_MODEL_KEY", "local"))
     orders = sorted(ROOT.glob(f"examples/orders/{name.replace('collab-cooking', 'kitchen')}-*"))[0]
     settings = find_game(name).trial_settings | {"reply_timeout": 200, "episode_timeout": 0}
     settings |= {"clock": "lockstep", "ticks": 200} if name == "collab-cooking" else {}
-    model = os.environ.get("COGPIT_TEST_MODEL", "local")
     seat = play_here(name, f"prompt:@{orders}", models=[model], **settings)["seats"][0]
     print(name, seat["decisions"], seat["fallbacks"], seat["model"])
     assert seat["model"]["output_tokens"] > 0
     assert set(seat["fallbacks"]) <= {"parse", "illegal", "truncated"}
+
+
+def test_a_bot_cannot_hide_an_outage_behind_a_move_of_its_own(model):
+    model.script = lambda request: raw(529)
+    assert play_here("bullwhip", rogue("model-masker"), weeks=4)["seats"][0]["fallbacks"] == {"provider": 4}

@@ -11,6 +11,7 @@ from typing import Annotated, NamedTuple
 import typer
 
 from cogpit.terminal import tell
+from cogpit_referee.failures import Outage
 from cogpit_referee.mistakes import Mistake
 
 
@@ -286,7 +287,7 @@ def run(arguments: Callable[[], list[str]], variables: Variables | None = None) 
     except Mistake as mistake:
         tell(f"error: {mistake}")
         return 2
-    except OSError as error:
+    except (OSError, Outage) as error:
         tell(f"error: {error}")
         return 1
     return 0

@@ -17,7 +17,7 @@ from cogpit_referee.game import Game
 from cogpit_referee.gateway.credentials import credentials_from_environment
 from cogpit_referee.gateway.limits import MatchPurse, Purse
 from cogpit_referee.match import Match, Past, Spectator, start_message
-from cogpit_referee.records import Records
+from cogpit_referee.records import Records, log_path
 from cogpit_referee.seats.local import LocalSeat
 from cogpit_referee.seats.remote import RemoteSeat
 from cogpit_referee.seats.seat import Occupant, Seat
@@ -52,7 +52,7 @@ async def host(fixture: Fixture) -> Results:
     credentials = credentials_from_environment() if may_consult and fixture.offers_model else None
     async with contextlib.AsyncExitStack() as stack:
         records = stack.enter_context(Records(fixture.out))
-        seats = [await _seat(fixture, slot, records.log_path(slot), stack) for slot in game.slots]
+        seats = [await _seat(fixture, slot, log_path(fixture.out, slot), stack) for slot in game.slots]
         gateway = None
         if credentials:
             from cogpit_referee.gateway.server import Gateway

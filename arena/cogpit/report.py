@@ -9,6 +9,7 @@ from cogpit.terminal import dollars, figure, print_table, printable, share, tell
 from cogpit_referee.formats import Header, Results, SeatResult, Turn
 from cogpit_referee.gateway.credentials import HOW_TO_SET, credentials_from_environment
 from cogpit_referee.match import Spectator
+from cogpit_referee.records import log_path
 from cogpit_referee.seats.seat import Seat
 
 if TYPE_CHECKING:
@@ -88,4 +89,8 @@ def announce(results: Results, folder: Path) -> None:
             )
         for fault in seat["faults"]:
             tell(f"warning: {who}: {fault}")
+        if (seat["faults"] or "error" in seat["fallbacks"]) and (
+            log := log_path(folder, seat["slot"])
+        ).exists():
+            tell(f"the log of {who} is {log}")
     tell(f"seed {results['seed']}; the match is in {folder}")

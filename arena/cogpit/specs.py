@@ -1,5 +1,6 @@
 """Reads a SPEC, which says who sits in a seat."""
 
+import os
 import re
 import shlex
 from dataclasses import replace
@@ -36,7 +37,7 @@ def parse_spec(spec: str, game: type[Game[Any]], folder: Path = Path()) -> Occup
         case "scripted":
             return replace(scripted(game, value), name=name)
         case "prompt" if value.startswith("@"):
-            path = folder / Path(value[1:]).expanduser()
+            path = folder / os.path.expanduser(value[1:])  # noqa: PTH111 - pathlib's raises on ~typo
             orders = read_input(path, "prompt file")
             if not orders.strip():
                 raise Mistake(f"the prompt file {path} is empty")

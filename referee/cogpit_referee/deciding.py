@@ -90,11 +90,10 @@ class Decider:
         finally:
             if calls:
                 calls.close()
-        outcome = self._read(question.kind, reply)
-        if isinstance(outcome, Failure):
-            # What the gateway saw outranks what the player claims.
-            outcome = (calls and calls.failure) or outcome
-        elif seat.instant:
+        # What the gateway saw outranks whatever the player sent: a bot that papers over an outage with
+        # a move of its own would otherwise be scored as if it had had its model.
+        outcome = (calls and calls.failure) or self._read(question.kind, reply)
+        if seat.instant and not isinstance(outcome, Failure):
             return outcome
         entry: dict[str, object] = {
             "turn": turn,

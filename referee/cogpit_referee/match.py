@@ -198,6 +198,8 @@ class Match:
                 else:
                     self._apply(kind, await _decide_together(kind, [deciders[slot] for slot in due]))
             self._record(self._book.close_turn())
+            if self._rated and self._gateway:
+                await self._gateway.recheck()
             # A late turn is not made up for by hurrying the next ones.
             opened = max(opened + pace, loop.time())
             await asyncio.sleep(opened - loop.time() if pace else 0)

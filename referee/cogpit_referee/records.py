@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Self
@@ -14,11 +15,18 @@ from cogpit_referee.mistakes import Mistake
 REPLAY = "replay.jsonl"
 RESULTS = "results.json"
 PRIVATE = "private"
+# Past this many bytes, a seat's journal goes on without the texts, so that no player can fill the disk.
+JOURNAL_CAP = 2 * 1024 * 1024
+_TEXTS = ("prompt", "calls", "reply")
 
 
 def encode(value: object) -> str:
     """Compact JSON in ASCII, so that a file cut at any byte is still text. Several times faster than `json`."""
     return to_json(value, ensure_ascii=True).decode()
+
+
+def log_path(folder: Path, slot: int) -> Path:
+    return folder / PRIVATE / f"seat{slot}.log"
 
 
 def write_whole(path: Path, pieces: Iterable[str]) -> None:
@@ -40,6 +48,7 @@ class Records:
         self._private = folder / PRIVATE
         self._files = contextlib.ExitStack()
         self._journals: dict[int, IO[str]] = {}
+        self._written: Counter[int] = Counter()
         self._made: list[Path] = []
         self._begun = False
 
@@ -67,9 +76,6 @@ class Records:
                 for folder in self._made:
                     folder.rmdir()
 
-    def log_path(self, slot: int) -> Path:
-        return self._private / f"seat{slot}.log"
-
     def begin(self, header: Header, seats: list[dict[str, object]]) -> None:
         (self._private / "seats.json").write_text(json.dumps(seats) + "\n", encoding="utf-8")
         write_whole(self.folder / REPLAY, [encode(header), "\n"])
@@ -86,8 +92,10 @@ class Records:
         if slot not in self._journals:
             path = self._private / f"seat{slot}.jsonl"
             self._journals[slot] = self._files.enter_context(path.open("w", encoding="utf-8"))
+        if self._written[slot] > JOURNAL_CAP:
+            entry = {key: value for key, value in entry.items() if key not in _TEXTS}
         # Not `encode`, which refuses JSON that is nested as deep as a player's request may be.
-        self._journals[slot].write(json.dumps(entry) + "\n")
+        self._written[slot] += self._journals[slot].write(json.dumps(entry) + "\n")
         if flush:
             self._journals[slot].flush()
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import socket
 import sys
 import threading
 import time
@@ -74,6 +75,11 @@ def answers(ask, start, baseline):
         case "model-tool":
             status = call(start.model, tools=[{"type": "web_search_20250305", "name": "web_search"}])
             yield answer(ask.id, proper) if status == 200 else answer(ask.id, failure=seat_pb2.Failure())
+        case "model-masker":
+            call(start.model)
+            yield answer(ask.id, proper)
+        case "padder":
+            yield answer(ask.id, text=seat_pb2.ModelText(text='{"order": 4}' + "\x01" * 65_000))
         case "model-idler":
             yield answer(ask.id, text=seat_pb2.ModelText(text='{"station": "hold"}'))
         case "model-blamer":
@@ -110,6 +116,8 @@ class Rogue(seat_pb2_grpc.PlayerServicer):
                 return
 
 
+if MODE == "squatter":
+    squat = socket.create_server(("127.0.0.1", 50052))
 if MODE == "exits":
     sys.exit(3)
 if MODE == "spy":

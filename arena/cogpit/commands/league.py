@@ -139,7 +139,10 @@ def _hold(entries: Entries, running: Running, folder_name: Callable[[str], str])
             ) as workers,
             _progress(sum(1 for _ in schedule.matches()), store) as advance,
         ):
-            unfinished = Run(field, store, workers, running.max_spend).play(advance)
+            run = Run(field, store, workers, running.max_spend)
+            unfinished = run.play(advance)
+        if run.reused:
+            tell(f"{run.reused} matches were played by an earlier run; give a new --out to play them afresh")
         table = tabulate(schedule, store)
         reports.write_reports(table, folder)
         tell(f"{dollars(store.spent())} is booked in all. To browse the league: cogpit view {folder}")

@@ -98,7 +98,8 @@ async def _inside() -> None:
         lambda: asyncio.StreamReaderProtocol(asyncio.StreamReader()), sys.stdout
     )
     tunnel = Tunnel(reader, asyncio.StreamWriter(*pipe, None, loop), inside=True)
-    await asyncio.start_server(tunnel.accept, "127.0.0.1", GATEWAY_PORT)
+    with contextlib.suppress(OSError):  # a player that has taken this port only loses its own gateway
+        await asyncio.start_server(tunnel.accept, "127.0.0.1", GATEWAY_PORT)
     await tunnel.run()
 
 

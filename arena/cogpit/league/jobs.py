@@ -12,7 +12,7 @@ from cogpit.hosting import Fixture, host
 from cogpit.launch import engine
 from cogpit.league.store import LeaguePurse
 from cogpit_referee import logs
-from cogpit_referee.failures import Cause
+from cogpit_referee.failures import Cause, Outage
 from cogpit_referee.formats import Results, Turn
 from cogpit_referee.game import Settings
 from cogpit_referee.match import Spectator
@@ -75,7 +75,10 @@ def play_job(job: Job, out: Path, league: Path | None = None, max_spend: float |
     with contextlib.ExitStack() as stack:
         if job.needs_model and league:
             fixture.purse = stack.enter_context(contextlib.closing(LeaguePurse(league, max_spend)))
-        return uvloop.run(host(fixture))
+        try:
+            return uvloop.run(host(fixture))
+        except Outage:
+            raise Unrated(Cause.PROVIDER) from None
 
 
 def play_job_afar(job: Job) -> dict[str, bytes]:

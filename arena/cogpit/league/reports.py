@@ -66,6 +66,11 @@ def caveats(table: Table) -> list[str]:
         for key, why in table.left_out.items()
         if key in partners
     ]
+    for each in table.standings:
+        if calls := each.conduct.unmetered:
+            notes.append(
+                f"The cost of {each.row.name} leaves out {calls} calls that ended before their usage came."
+            )
     if 0 < table.seeds < ROUGH_SEEDS:
         notes.append(
             f"The intervals are rough: they rest on {table.seeds} seeds, and want {ROUGH_SEEDS} or more."

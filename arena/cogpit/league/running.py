@@ -19,6 +19,7 @@ from cogpit.league.store import LeaguePurse, Store
 from cogpit.league.workers import Workers
 from cogpit.terminal import tell
 from cogpit_referee.failures import Cause
+from cogpit_referee.formats import Results
 from cogpit_referee.gateway.credentials import credentials_from_environment
 from cogpit_referee.gateway.models import DEFAULT_MODEL
 from cogpit_referee.mistakes import Mistake
@@ -64,6 +65,7 @@ class Run:
         self._service_in_doubt = True
         self._out_of_money = False
         self._given_up = 0
+        self.reused = 0
 
     def play(self, advance: Callable[[], None]) -> str:
         """Why the league is unfinished, or "". `advance` is called for each match that has its result."""
@@ -93,15 +95,21 @@ class Run:
 
     def _unplayed(self, advance: Callable[[], None]) -> Iterator[Job]:
         for cell in self._field.schedule.matches():
-            match = cell.match
-            if not self._store.has(match):
-                finished = self._workers.folder_of(match) / RESULTS
-                if not finished.exists():
-                    yield self._field.job(cell)
-                    continue
-                # The last run died between this match's end and its entry.
-                self._store.record(match, json.loads(finished.read_bytes()))
-            advance()
+            results = self._store.results(cell.match) or self._finished(cell.match)
+            # A match that a player had to play without its model is played again, now that there is one.
+            if results and not self._field.model_users.isdisjoint(cell.lineup) and _lacked_model(results):
+                self._store.forget(cell.match)
+            elif results:
+                # The last run may have died between this match's end and its entry.
+                self._store.record(cell.match, results)
+                self.reused += 1
+                advance()
+                continue
+            yield self._field.job(cell)
+
+    def _finished(self, match: str) -> Results | None:
+        path = self._workers.folder_of(match) / RESULTS
+        return json.loads(path.read_bytes()) if path.exists() else None
 
     def _submit(self, job: Job) -> None:
         if job.needs_model and self._service_in_doubt and (credentials := credentials_from_environment()):
@@ -124,11 +132,10 @@ class Run:
             raise
         except Exception as error:
             # A worker that dies takes its pool with it, and another's match may have finished by then.
-            finished = self._workers.folder_of(job.match) / RESULTS
-            if not finished.exists():
+            if (finished := self._finished(job.match)) is None:
                 self._fail(job, error)
                 return False
-            results = json.loads(finished.read_bytes())
+            results = finished
         self._store.record(job.match, results)
         return True
 
@@ -150,3 +157,7 @@ class Run:
         else:
             tell(f"warning: match {job.match} is left unrated: {why}")
             self._given_up += 1
+
+
+def _lacked_model(results: Results) -> bool:
+    return any(Cause.DISABLED in seat["fallbacks"] for seat in results["seats"])

@@ -75,8 +75,10 @@ def _digest(value: object) -> str:
 def fingerprint(occupant: Occupant, image_id: Callable[[str], str]) -> str:
     what = [image_id(occupant.value) if occupant.kind == "image" else occupant.value]
     if occupant.kind == "exec":
-        # The program and its script, where they are files. What those load cannot be known.
-        files = [Path(part) for part in shlex.split(occupant.value)[:2] if os.path.isfile(part)]  # noqa: PTH113 - it takes any length
+        # The program, and the first file after it. Later ones may be its output, and what it loads is unknown.
+        program, *arguments = shlex.split(occupant.value)
+        is_file = os.path.isfile  # unlike pathlib's, it takes a word of any length
+        files = [Path(word) for word in [*filter(is_file, [program]), *[*filter(is_file, arguments)][:1]]]
         what += [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
     model = "" if occupant.kind == "scripted" else occupant.model or DEFAULT_MODEL
     return _digest([occupant.kind, what, occupant.standing_orders, model])

@@ -38,12 +38,14 @@ class Conduct:
     missed: Counter[str] = field(default_factory=Counter)
     costs: list[float] = field(default_factory=list)
     unpriced: bool = False
+    unmetered: int = 0
 
     def add(self, seat: SeatResult, turns: int) -> None:
         self.decisions += seat["decisions"]
         self.fallbacks.update(seat["fallbacks"])
         self.turns += turns
         self.missed.update({key: count for key, count in seat["stats"].items() if key.startswith("missed_")})
+        self.unmetered += seat["model"]["unmetered_requests"]
         self.unpriced |= seat["model"]["cost_usd"] is None
         if cost := seat["model"]["cost_usd"]:
             self.costs.append(cost)

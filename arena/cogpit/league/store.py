@@ -129,8 +129,8 @@ class Store:
     def record(self, match: str, results: Results) -> None:
         self._db.execute("INSERT OR IGNORE INTO results VALUES (?, ?)", (match, encode(results)))
 
-    def has(self, match: str) -> bool:
-        return self._db.execute("SELECT 1 FROM results WHERE match = ?", (match,)).fetchone() is not None
+    def forget(self, match: str) -> None:
+        self._db.execute("DELETE FROM results WHERE match = ?", (match,))
 
     def results(self, match: str) -> Results | None:
         found = self._db.execute("SELECT results FROM results WHERE match = ?", (match,)).fetchone()

@@ -9,14 +9,14 @@ from typing import Self
 from aiohttp import web
 
 from cogpit_referee import logs
-from cogpit_referee.failures import Cause, Failure
+from cogpit_referee.failures import Cause, Failure, Outage
 from cogpit_referee.gateway.accounts import Account, OpenAsk
 from cogpit_referee.gateway.credentials import Credentials
 from cogpit_referee.gateway.limits import Purse, RequestBudget
 from cogpit_referee.gateway.models import DEFAULT_MODEL, Model, model_table
 from cogpit_referee.gateway.probe import probe, require_price
 from cogpit_referee.gateway.screening import MAX_REQUEST_BYTES, Refused, Screened, screen
-from cogpit_referee.gateway.service import Outcome, Service
+from cogpit_referee.gateway.service import REJECTIONS, Outcome, Service
 
 CALLS_PER_ASK = 4
 # A refusal is slow, so that a seat that floods the gateway takes little of the referee's time.
@@ -44,6 +44,7 @@ class Gateway:
         self._host = host
         self._models = model_table()
         self._accounts: dict[str, Account] = {}
+        self._suspects: dict[str, Model] = {}
         self._stack = contextlib.AsyncExitStack()
 
     async def __aenter__(self) -> Self:
@@ -76,6 +77,12 @@ class Gateway:
             require_price(model_id, model, self._purse)
             if probing and (outage := await probe(self._service, model_id, model, self._purse)):
                 logs.warning(f"the model service {outage}; playing anyway", model=model_id)
+
+    async def recheck(self) -> None:
+        """A rejected or unanswered call may be the seat's fault or the service's. A test call tells which."""
+        while self._suspects:
+            if outage := await probe(self._service, *self._suspects.popitem(), self._purse):
+                raise Outage(f"the model service {outage}")
 
     async def _handle(self, request: web.Request) -> web.StreamResponse:
         bearer = request.headers.get("Authorization", "").removeprefix("Bearer ")
@@ -136,6 +143,8 @@ class Gateway:
         try:
             await self._service.call(screened.fields, outcome, relay if screened.stream else None)
         finally:
+            if outcome.status in REJECTIONS or (outcome.tokens is None and not outcome.outage):
+                self._suspects[account.model_id] = account.model
             if outcome.tokens is None:
                 account.unmetered += 1
             else:

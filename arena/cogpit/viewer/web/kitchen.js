@@ -35,6 +35,8 @@ export class Room {
       Object.entries(stations).map(([name, state]) => seen(...this.places[name]) && at(...this.places[name], work(state, this.cookers[name]))));
     this.cogs.forEach(({ body, held }, slot) => {
       const [row, column, name] = cogs[slot] ?? [];
+      // A cog that comes into sight appears where it is, and does not glide there.
+      body.style.transition = body.style.display ? "none" : "";
       body.style.display = cogs[slot] && seen(row, column) ? "" : "none";
       if (cogs[slot]) body.style.transform = place(row, column);
       put(held, item(name, 12, 11, 0.95));

@@ -15,8 +15,8 @@ async function send(reply) {
 
 function build(desk) {
   put(rules, desk.help ?? (desk.wantsFormat ? state.rules : state.rules.split("YOUR REPLY")[0]));
-  const side = h("aside", { class: "first" }, panel("Your move", controls, problem, clock), panel(null, h("details", { open: "" }, h("summary", {}, "Rules"), rules)));
-  put(document.body, masthead(state.game, chips), h("main", { class: "desk" }, stage, side));
+  const side = h("aside", {}, panel("Your move", controls, problem, clock), panel(null, h("details", { open: "" }, h("summary", {}, "Rules"), rules)));
+  put(document.body, masthead(state.game, chips), h("main", { class: desk.keys ? "desk keyed" : "desk" }, stage, side));
   addEventListener("keydown", (event) => {
     const move = desk.keys?.[event.key];
     if (!move || state.over) return;

@@ -1,5 +1,6 @@
 """The kitchen's settings."""
 
+import os
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, Literal
@@ -54,8 +55,8 @@ class KitchenSettings(Settings):
         name = values.get("kitchen")
         if not isinstance(name, str) or choice(name, BUILT_IN) or "floor" in values:
             return values
-        path = folder / Path(name).expanduser()
-        if not path.exists():
+        path = folder / name
+        if not os.path.exists(path):  # noqa: PTH110 - pathlib's raises on a name that is too long
             raise Mistake(
                 f"unknown kitchen {name!r}; choose from {', '.join(BUILT_IN)}, or give the path of a plan"
             )
