@@ -56,7 +56,7 @@ def served(kitchen, standing, seed):
         results = uvloop.run(
             host(Fixture(game=game, occupants=occupants, out=Path(out), in_process=["prompt"]))
         )
-    assert not any(seat["fallbacks"] for seat in results["seats"])
+    assert not any(seat["fallbacks"] or seat["stats"]["missed_moves"] for seat in results["seats"])
     return results["summary"]["dishes"]
 
 

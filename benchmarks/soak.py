@@ -17,6 +17,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 import psutil
 
 from cogpit.launch.processes import BUILT_IN, free_port
+from cogpit_referee.registry import find_game
 from cogpit_referee.replays import read_replay
 from cogpit_referee.verifying import verify
 from support.fake_model import FakeModel, raw, reset
@@ -28,7 +29,7 @@ LEGAL_IN_EVERY_GAME = '{"order": 5, "payroll": 30, "run": 5, "station": "board"}
 GAMES = {
     "bullwhip": {"weeks": 12},
     "firm": {"shifts": 12},
-    "collab-cooking": {"ticks": 200, "clock": "lockstep"},
+    "collab-cooking": {"ticks": 200, "clock": "lockstep", "tick_timeout": 1.5},
 }
 # By fault, the slot that may pay for it and the causes that it may be charged.
 FAULTS = {
@@ -56,15 +57,12 @@ def leftovers(mark):
 def soak_one(number, model, prompt_port):
     """Slot 0 is the victim, slot 1 a prompt seat, and the referee starts the rest. Says what came of it."""
     dice = random.Random(number)
-    fault, game = list(FAULTS)[number % len(FAULTS)], dice.choice(list(GAMES))
+    fault = list(FAULTS)[number % len(FAULTS)]
+    # A slow seat costs a timeout on every turn, so it is kept to the games with few.
+    game = dice.choice(list(GAMES)[: 2 if fault == "slow" else None])
     settings = dict(GAMES[game])
     if fault in ("frozen", "slow"):
-        settings |= {
-            "reply_timeout": 1.5,
-            **({"ticks": 50} if "ticks" in settings else {"weeks" if game == "bullwhip" else "shifts": 4}),
-        }
-    if fault == "slow" and "ticks" in settings:
-        settings["tick_timeout"] = 0.15
+        settings |= {"reply_timeout": 2, **find_game(game).trial_settings}
     outages = [raw(429), raw(500), raw(529), raw(200, b"{}"), reset] if fault == "service failing" else []
     model.script = lambda request: time.sleep(0.04) or dice.choice([LEGAL_IN_EVERY_GAME] * 2 + outages)
 

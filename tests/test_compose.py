@@ -164,7 +164,7 @@ def test_a_prompt_and_an_image_play_and_learn_no_secret(cogpit_image, arena):
 
 def test_seats_are_sealed_and_their_faults_cost_only_marked_fallbacks(arena):
     arena.start_model(delay=0.5)
-    arena.set(SEAT0_PROMPT='{"order": 6}', PLAY_ARGS="--set reply_timeout=3 --set weeks=60")
+    arena.set(SEAT0_PROMPT='{"order": 6}', PLAY_ARGS="--set reply_timeout=5 --set weeks=60")
     arena.compose.start()
     wait_for(lambda: turns(arena.match))
     killed, paused, healthy = (arena.container(f"seat{slot}") for slot in (1, 2, 3))

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from cogpit_baselines.kitchen import brigade
+from cogpit_baselines.kitchen.things import ITEMS, MOVES, RECIPES
 from cogpit_proto.v1.kitchen_pb2 import Move
 from cogpit_referee.games.kitchen.floor_plans import BUILT_IN, built_in_plan
 from cogpit_referee.games.kitchen.game import PLAN
@@ -171,13 +172,31 @@ def test_yield_to_steps_aside_or_stays(plan, start, ally, held, move):
     assert (first_move(), first_move(yield_to=1)) == ("east", move)
 
 
-def test_any_scratch_will_do():
-    game, dice = new_game("collab-cooking"), random.Random(1)
-    for _ in range(300):
-        view = game.view(game.turn % 4)
-        view.scratch = dice.randbytes(dice.choice([len(view.scratch), 64]))
-        assert game.accept(game.kinds[-1], 0, {"move": brigade(view).move})
-        step(game, ["brigade"] * 4)
+@pytest.mark.parametrize("number", range(12))
+def test_no_order_scratch_or_clutter_breaks_the_brain(number):
+    game, dice = new_game("collab-cooking", floor=generate(number)), random.Random(number)
+    kitchen = game.kitchen
+    for tick in range(400):
+        if tick % 20 == 0:
+            orders = {
+                slot: {
+                    "station": dice.choice(game.legal[slot]),
+                    "recipe": dice.choice([*RECIPES, "any"]),
+                    "zone": dice.choice(["left", "right", "pass", "any"]),
+                    "handoff": dice.choice(game.aliases),
+                    "yield_to": dice.choice(game.aliases),
+                }
+                for slot in range(3)
+            }
+            game.step(PLAN, {slot: game.accept(PLAN, slot, order) for slot, order in orders.items()})
+            kitchen.counters |= {
+                tile: dice.choice(ITEMS[1:]) for tile in dice.sample(kitchen.layout.counters, 4)
+            }
+            kitchen.hands[dice.randrange(4)] = dice.choice(ITEMS)
+            game.scratch[dice.randrange(4)] = dice.randbytes(len(game.scratch[0]) // 2).hex()
+            game.look()
+        moves, _ = step(game, ["brigade"] * 3 + [dice.choice(["brigade", "passer", "courier", "runner"])])
+        assert all(move["move"] in MOVES for move in moves.values())
 
 
 @pytest.mark.parametrize("name", BUILT_IN)

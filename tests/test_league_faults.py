@@ -23,7 +23,7 @@ def count_finished():
 
 
 def test_kills_at_random_moments_lose_nothing_and_pay_for_no_finished_match_twice(model):
-    write_league(PROMPT, seeds=8, baselines=True)
+    write_league(PROMPT, seeds=11, baselines=True)
     undisturbed = league(out="undisturbed")
     calls, dice, first_seen = len(model.requests), random.Random(1), {}
     for kill in range(4):
@@ -102,7 +102,7 @@ def test_two_runs_cannot_share_a_league(model):
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_local_standings(model):
-    write_league(PROMPT, seeds=6, baselines=True)
+    write_league(PROMPT, seeds=8, baselines=True)
     local = league(out="local")
     port, keyless = unused_port(), {"ANTHROPIC_API_KEY": "", "ANTHROPIC_BASE_URL": ""}
     address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m", "dask"]

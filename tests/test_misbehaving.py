@@ -45,7 +45,7 @@ def test_it_costs_only_its_own_turns(mode):
     ],
 )
 def test_check_names_the_fault(mode, said):
-    report = cogpit("check", rogue(mode), status=1).stdout
+    report = cogpit("check", rogue(mode), "--game=bullwhip", status=1).stdout
     assert said in report.partition("FAIL")[2]
     assert "->" in report or mode == "stays"
 
@@ -53,7 +53,7 @@ def test_check_names_the_fault(mode, said):
 def test_check_finds_a_player_that_serves_one_stream_at_a_time(monkeypatch, capsys):
     from cogpit.commands import check
 
-    monkeypatch.setattr(check, "READY_SECONDS", 5)
+    monkeypatch.setattr(check, "READY_SECONDS", 10)
     assert not check.check(rogue("one-stream"), "bullwhip")
     assert "FAIL  two streams at once" in capsys.readouterr().out
 

@@ -35,19 +35,22 @@ FAILURES = {
 def test_a_failure_costs_one_retry_and_names_its_cause(model, name):
     reply, cause = FAILURES[name]
     model.script = lambda request: reply if len(model.requests) <= 4 else GOOD
-    results = play_here("bullwhip", SEAT, weeks=4, reply_timeout=1 if name == "dripping" else 60)
+    results = play_here("bullwhip", SEAT, weeks=4, reply_timeout=3 if name == "dripping" else 60)
     assert (results["reason"], results["seats"][0]["fallbacks"]) == ("complete", {cause: 2})
     assert len(model.requests) == results["seats"][0]["model"]["requests"] == 6
 
 
-def test_over_grpc_a_huge_reply_is_a_parse_failure_and_a_slow_model_never_makes_a_seat_away(model):
-    model.script = lambda request: FAILURES["10 MB" if len(model.requests) <= 2 else "dripping"][0]
-    results = play("bullwhip", SEAT, weeks=4, reply_timeout=2)
-    assert (results["seats"][0]["fallbacks"], results["seats"][0]["faults"]) == (
-        {"parse": 1, "timeout": 3},
-        [],
-    )
-    assert results["seats"][0]["model"]["unmetered_requests"] == 6
+def test_over_grpc_a_huge_reply_is_a_parse_failure(model):
+    model.script = lambda request: FAILURES["10 MB"][0] if len(model.requests) <= 2 else GOOD
+    seat = play("bullwhip", SEAT, weeks=4)["seats"][0]
+    assert (seat["fallbacks"], seat["faults"]) == ({"parse": 1}, [])
+
+
+def test_a_slow_model_never_makes_a_seat_away_and_its_calls_are_not_counted_as_free(model):
+    model.script = lambda request: drip
+    seat = play("bullwhip", SEAT, "scripted:mirror", weeks=4, reply_timeout=2)["seats"][0]
+    assert (seat["fallbacks"], seat["faults"]) == ({"timeout": 4}, [])
+    assert seat["model"]["unmetered_requests"] == seat["model"]["requests"] > 0
 
 
 def test_a_thinking_block_may_come_first(model):

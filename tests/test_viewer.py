@@ -96,7 +96,6 @@ def test_the_kitchen_shows_orders_one_seats_sight_and_collisions(page, model):
         tuple(event["tile"]) for turn in turns() for event in turn["events"] if event["type"] == "blocked"
     }
     assert page.locator(".heat").count() == len(tiles) > 0
-    page.keyboard.press("Tab")
     open_replay(page, "#turn=0")
     page.get_by_label("Whose view").select_option("0")
     assert page.locator(".fog").count() == 2 * 7
@@ -209,11 +208,12 @@ def test_a_person_plays_firm_and_a_slip_costs_nothing(page, seed):
 
 def test_a_person_cooks_with_the_arrow_keys_and_no_key_is_a_stay(page):
     with started(
-        *COGPIT, "play", "collab-cooking", "--out=match", *flags("human", ticks=75, tick_timeout=20)
+        *COGPIT, "play", "collab-cooking", "--out=match", *flags("human", ticks=150, tick_timeout=20)
     ) as referee:
         page.goto(link_from(referee.stderr))
         page.wait_for_selector(".room")
         page.keyboard.press("ArrowUp")
+        wait_for(lambda: any(action["move"] == "north" for action in actions(0)))
         page.reload()
         page.get_by_label("west").click()
         assert fits_a_phone(page)

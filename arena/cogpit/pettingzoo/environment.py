@@ -9,7 +9,7 @@ from pettingzoo import ParallelEnv
 
 from cogpit.lineup import pick_seed, read_settings
 from cogpit.pettingzoo.encodings import ENCODINGS, Encoding
-from cogpit_baselines.registry import UnknownBaseline, find_baseline
+from cogpit_baselines.registry import UnknownBaseline, baseline
 from cogpit_player import Policy, serve
 from cogpit_referee import draws
 from cogpit_referee.mistakes import Mistake
@@ -32,7 +32,7 @@ class _Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # petting
         slots = range(len(self._game_type.role_names))
         try:
             self._settings = read_settings(self._game_type, settings)
-            self._baselines = {slot: find_baseline(name, baseline)[1] for slot, baseline in baselines.items()}
+            self._baselines = {slot: baseline(name, chosen) for slot, chosen in baselines.items()}
         except (Mistake, UnknownBaseline) as error:
             raise ValueError(str(error)) from None
         if not set(baselines) < set(slots):
@@ -64,7 +64,7 @@ class _Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # petting
         if not self.agents:
             raise RuntimeError("there is no episode under way; call reset")
         game, kind = self._game, self._game.kinds[-1]
-        chosen = {slot: baseline(game.view(slot)) for slot, baseline in self._baselines.items()}
+        chosen = {slot: policy(game.view(slot)) for slot, policy in self._baselines.items()}
         for agent, slot in self._slots.items():
             if agent not in actions or not self.action_spaces[agent].contains(actions[agent]):
                 raise ValueError(f"{agent} needs an action in {self.action_spaces[agent]}")

@@ -18,7 +18,7 @@ Handler = Callable[[web.Request, str], Awaitable[web.Response]]
 
 POLL_SECONDS = 20
 # How long open pages get to fetch the end of a match before the server goes.
-LINGER_SECONDS = 2
+LINGER_SECONDS = 5
 
 
 def html(text: str) -> web.Response:
