@@ -247,7 +247,7 @@ def test_the_kitchen_plays_to_the_end(arena, prompted):
 @pytest.mark.browser
 def test_watch_is_published_on_the_hosts_loopback(arena, page):
     arena.set(PLAY_ARGS="--watch")
-    with started("docker", "compose", "--project-directory", arena.folder, "up") as up:
+    with started("sh", "-c", 'cd "$0" && exec docker compose up 2>&1', arena.folder) as up:
         link = link_from(up.stdout, "watch")
         (binding,) = inspect(arena.container("referee"))["HostConfig"]["PortBindings"].values()
         assert binding[0]["HostIp"] == "127.0.0.1"
