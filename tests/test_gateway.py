@@ -25,7 +25,7 @@ async def seat():
     """An account with an open ask, and a way to post with its key."""
     gateway = Gateway(credentials_from_environment(), MatchPurse(), requests_per_minute=0, host="127.0.0.1")
     async with gateway, aiohttp.ClientSession() as session:
-        account = gateway.open_account("")
+        account = gateway.open_account(REQUEST["model"])
         account.open_ask()
         url = f"http://127.0.0.1:{gateway.port}"
 

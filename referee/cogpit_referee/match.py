@@ -90,7 +90,7 @@ class Match:
         self._past = past
         self._book = Scorebook(game)
         self._person = any(seat.person for seat in seats)
-        self._accounts = [gateway.open_account(seat.occupant.model) if gateway else None for seat in seats]
+        self._accounts = [gateway.open_account(seat.occupant.model_id) if gateway else None for seat in seats]
         self._advice: dict[tuple[AskKind, int], asyncio.Task[Decision]] = {}
 
     async def play(self) -> Results:

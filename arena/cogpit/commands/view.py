@@ -13,7 +13,7 @@ from aiohttp import web
 from cogpit.league.reports import league_page
 from cogpit.league.standings import tabulate
 from cogpit.league.statistics import require_extra
-from cogpit.league.store import DATABASE, MATCHES, Store
+from cogpit.league.store import DATABASE, Store, match_folder
 from cogpit.terminal import tell
 from cogpit.viewer.pages import page
 from cogpit.viewer.site import Site, html
@@ -27,7 +27,9 @@ def view(folder: Path, listen: str | None) -> None:
         with contextlib.closing(Store(folder)) as store:
             table = tabulate(store.schedule(), store)
         matches = {
-            score.match: folder / MATCHES / score.match for each in table.standings for score in each.scores
+            score.match: match_folder(folder, score.match)
+            for each in table.standings
+            for score in each.scores
         }
         uvloop.run(_serve(listen, league_page(table), matches))
     replay = read_replay(folder)

@@ -34,6 +34,10 @@ class Entries:
     # None stands for the player itself. With no partners, they are the other entrants.
     partners: list[Occupant | None]
 
+    def sample_game(self) -> Game[Any]:
+        """One on these terms that is not among the rated ones."""
+        return self.game(0, self.settings)
+
 
 def rated_settings(game: type[Game[Any]], values: Mapping[str, object], folder: Path = Path()) -> Settings:
     settings = lineup.read_settings(game, {"episode_timeout": 0, **values}, folder)

@@ -7,7 +7,7 @@ from cogpit.league.entries import Entries
 from cogpit.league.schedule import draw_up
 from cogpit.terminal import dollars, print_table
 from cogpit_referee.failures import Cause
-from cogpit_referee.gateway.models import DEFAULT_MODEL, Model, Tokens, model_table
+from cogpit_referee.gateway.models import Model, Tokens, model_table
 from cogpit_referee.match import start_message
 from cogpit_referee.seats.seat import Occupant
 
@@ -18,7 +18,7 @@ THINKING_TOKENS = 800
 
 def _one_seat(entries: Entries) -> tuple[float, float]:
     """The calls that a prompt seat makes in a match, and the characters that they hold, from a rehearsal."""
-    game = entries.game(0, entries.settings)
+    game = entries.sample_game()
     rules = [len(start_message(game, slot).rules) for slot in game.slots]
     sizes = []
     while game.turn < game.turns:
@@ -32,7 +32,7 @@ def _one_seat(entries: Entries) -> tuple[float, float]:
 def _cost(occupant: Occupant, calls: float, characters: float, table: Mapping[str, Model]) -> float | None:
     if occupant.kind != "prompt":
         return 0.0
-    model = table.get(occupant.model or DEFAULT_MODEL, Model())
+    model = table[occupant.model_id]
     thinks = model.options.get("thinking") != {"type": "disabled"}
     sent = (characters + calls * len(occupant.standing_orders)) / CHARACTERS_PER_TOKEN
     return model.cost(Tokens(round(sent), round(calls * (REPLY_TOKENS + THINKING_TOKENS * thinks))))

@@ -12,7 +12,7 @@ from cogpit.terminal import tell
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.gateway.credentials import HOW_TO_SET, Credentials, credentials_from_environment
 from cogpit_referee.gateway.limits import Purse
-from cogpit_referee.gateway.models import Model, model_table
+from cogpit_referee.gateway.models import model_table
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import Occupant
 
@@ -43,7 +43,7 @@ async def _consults_model(entries: Entries, occupant: Occupant) -> bool:
     async with contextlib.AsyncExitStack() as stack:
         log = Path(stack.enter_context(tempfile.TemporaryDirectory()), "log")
         player = None if occupant.kind == "grpc" else await stack.enter_async_context(launch(occupant, log))
-        seat = await greet(occupant, player, entries.game(0, entries.settings))
+        seat = await greet(occupant, player, entries.sample_game())
         if not seat.connected:
             tell(
                 f"warning: {occupant.name} is not ready to play"
@@ -61,7 +61,7 @@ async def await_service(credentials: Credentials, models: Iterable[str], purse: 
     table = model_table()
     async with Service(credentials) as service:
         for model_id in models:
-            model, pause = table.get(model_id, Model()), 0.5
+            model, pause = table[model_id], 0.5
             require_price(model_id, model, purse)
             while outage := await probe(service, model_id, model, purse):
                 pause = min(2 * pause, LONGEST_PAUSE)

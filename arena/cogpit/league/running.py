@@ -2,7 +2,6 @@
 
 import contextlib
 import json
-import shutil
 import time
 from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping
@@ -13,15 +12,15 @@ import uvloop
 
 from cogpit.league import readiness
 from cogpit.league.entries import Entries
-from cogpit.league.jobs import Job, Unrated
+from cogpit.league.jobs import Job, Unrated, batches
+from cogpit.league.purse import LeaguePurse
 from cogpit.league.schedule import Cell, Schedule, match_seed
-from cogpit.league.store import LeaguePurse, Store
+from cogpit.league.store import Store, match_folder
 from cogpit.league.workers import Workers
 from cogpit.terminal import tell
 from cogpit_referee.failures import Cause
 from cogpit_referee.formats import Results
 from cogpit_referee.gateway.credentials import credentials_from_environment
-from cogpit_referee.gateway.models import DEFAULT_MODEL
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import RESULTS
 from cogpit_referee.seats.seat import Occupant
@@ -59,8 +58,8 @@ class Run:
         self._store = store
         self._workers = workers
         self._max_spend = max_spend
-        self._out: dict[Future[Any], Job] = {}
-        self._again: deque[Job] = deque()
+        self._out: dict[Future[Any], list[Job]] = {}
+        self._again: deque[list[Job]] = deque()
         self._failures: Counter[str] = Counter()
         self._service_in_doubt = True
         self._out_of_money = False
@@ -69,18 +68,18 @@ class Run:
 
     def play(self, advance: Callable[[], None]) -> str:
         """Why the league is unfinished, or "". `advance` is called for each match that has its result."""
-        fresh, capacity = self._unplayed(advance), self._workers.capacity()
+        fresh = batches(self._unplayed(advance), self._field.entries.sample_game().turns)
+        capacity = self._workers.capacity()
         while True:
             while len(self._out) < capacity and not self._out_of_money and not self._models_busy():
-                job = self._again.popleft() if self._again else next(fresh, None)
-                if job is None:
+                batch = self._again.popleft() if self._again else next(fresh, None)
+                if batch is None:
                     break
-                self._submit(job)
+                self._submit(batch)
             if not self._out:
                 break
             for future in wait(self._out, return_when=FIRST_COMPLETED).done:
-                if self._settle(self._out.pop(future), future):
-                    advance()
+                self._settle(self._out.pop(future), future, advance)
         if self._out_of_money:
             return "it reached --max-spend; run it again with a higher one to go on"
         return (
@@ -91,7 +90,7 @@ class Run:
 
     def _models_busy(self) -> bool:
         """Such matches are not queued ahead, so that an outage or the spending limit spoils few."""
-        return sum(job.needs_model for job in self._out.values()) >= self._workers.count
+        return sum(batch[0].needs_model for batch in self._out.values()) >= self._workers.count
 
     def _unplayed(self, advance: Callable[[], None]) -> Iterator[Job]:
         for cell in self._field.schedule.matches():
@@ -108,55 +107,63 @@ class Run:
             yield self._field.job(cell)
 
     def _finished(self, match: str) -> Results | None:
-        path = self._workers.folder_of(match) / RESULTS
+        path = match_folder(self._store.folder, match) / RESULTS
         return json.loads(path.read_bytes()) if path.exists() else None
 
-    def _submit(self, job: Job) -> None:
-        if job.needs_model and self._service_in_doubt and (credentials := credentials_from_environment()):
-            models = sorted(
-                {self._field.occupants[key].model or DEFAULT_MODEL for key in self._field.model_users}
-            )
+    def _submit(self, batch: list[Job]) -> None:
+        if (
+            batch[0].needs_model
+            and self._service_in_doubt
+            and (credentials := credentials_from_environment())
+        ):
+            models = sorted({self._field.occupants[key].model_id for key in self._field.model_users})
             with contextlib.closing(LeaguePurse(self._store.folder, self._max_spend)) as purse:
                 uvloop.run(readiness.await_service(credentials, models, purse))
             self._service_in_doubt = False
-        self._discard(job)
-        self._out[self._workers.submit(job)] = job
+        for job in batch:
+            self._store.discard_files(job.match)
+        self._out[self._workers.submit(batch)] = batch
 
-    def _discard(self, job: Job) -> None:
-        shutil.rmtree(self._workers.folder_of(job.match), ignore_errors=True)
-
-    def _settle(self, job: Job, future: Future[Any]) -> bool:
+    def _settle(self, batch: list[Job], future: Future[Any], advance: Callable[[], None]) -> None:
+        failure: Exception = FileNotFoundError(f"its {RESULTS} has gone")
         try:
-            results = self._workers.collect(job, future)
+            self._workers.collect(future)
         except Mistake:
             raise
         except Exception as error:
-            # A worker that dies takes its pool with it, and another's match may have finished by then.
-            if (finished := self._finished(job.match)) is None:
-                self._fail(job, error)
-                return False
-            results = finished
-        self._store.record(job.match, results)
-        return True
+            failure = error
+        unfinished = []
+        for job in batch:
+            if results := self._finished(job.match):
+                self._store.record(job.match, results)
+                advance()
+            else:
+                unfinished.append(job)
+        if unfinished:
+            self._fail(unfinished, failure)
 
-    def _fail(self, job: Job, error: Exception) -> None:
-        self._discard(job)
+    def _fail(self, unfinished: list[Job], error: Exception) -> None:
+        """The error is that of the first. The others were never begun."""
+        match = unfinished[0].match
+        self._store.discard_files(match)
         cause = error.args[0] if isinstance(error, Unrated) else None
         if cause == Cause.SPEND_LIMIT:
             self._out_of_money = True
             return
         self._service_in_doubt = self._service_in_doubt or cause == Cause.PROVIDER
-        self._failures[job.match] += 1
+        self._failures[match] += 1
         why = "the model service failed" if cause else str(error) or type(error).__name__
-        if self._failures[job.match] <= REPLAYS:
-            tell(f"match {job.match} will be played again: {why}")
-            self._again.append(job)
-            time.sleep(0 if cause else 0.25 * self._failures[job.match])
+        if self._failures[match] <= REPLAYS:
+            tell(f"match {match} will be played again: {why}")
+            time.sleep(0 if cause else 0.25 * self._failures[match])
         elif isinstance(error, OSError):
             raise error  # the engine or the disk, which the next match would meet too
         else:
-            tell(f"warning: match {job.match} is left unrated: {why}")
+            tell(f"warning: match {match} is left unrated: {why}")
             self._given_up += 1
+            unfinished = unfinished[1:]
+        if unfinished:
+            self._again.append(unfinished)
 
 
 def _lacked_model(results: Results) -> bool:

@@ -13,7 +13,6 @@ from pydantic import BaseModel
 
 from cogpit.league.entries import Entries
 from cogpit_referee import draws
-from cogpit_referee.gateway.models import DEFAULT_MODEL
 from cogpit_referee.seats.seat import Occupant
 
 
@@ -80,7 +79,7 @@ def fingerprint(occupant: Occupant, image_id: Callable[[str], str]) -> str:
         is_file = os.path.isfile  # unlike pathlib's, it takes a word of any length
         files = [Path(word) for word in [*filter(is_file, [program]), *[*filter(is_file, arguments)][:1]]]
         what += [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
-    model = "" if occupant.kind == "scripted" else occupant.model or DEFAULT_MODEL
+    model = "" if occupant.kind == "scripted" else occupant.model_id
     return _digest([occupant.kind, what, occupant.standing_orders, model])
 
 

@@ -32,17 +32,21 @@ COMMIT;
 """
 
 
-def _connect(folder: Path) -> sqlite3.Connection:
+def connect(folder: Path) -> sqlite3.Connection:
     connection = sqlite3.connect(folder / DATABASE, timeout=60, isolation_level=None)
     connection.execute("PRAGMA synchronous = NORMAL")
     return connection
+
+
+def match_folder(league: Path, match: str) -> Path:
+    return league / MATCHES / match
 
 
 class Store:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         try:
-            self._db = _connect(folder)
+            self._db = connect(folder)
             (version,) = self._db.execute("PRAGMA user_version").fetchone()
             if version > FORMAT:
                 raise Mistake(
@@ -79,7 +83,8 @@ class Store:
     def enter(self, entries: Entries, schedule: Schedule) -> int:
         """Refuses to pool these matches with others of another kind. Gives the league's seed."""
         played = self._db.execute("SELECT 1 FROM results").fetchone() is not None
-        seed = pick_seed(self._fact("seed") if entries.seed is None else entries.seed)
+        stored = self._facts()
+        seed = pick_seed(stored.get("seed") if entries.seed is None else entries.seed)
         terms = {
             "game": entries.game.name,
             "rules version": entries.game.rules_version,
@@ -89,9 +94,6 @@ class Store:
         }
         marks = {row.name: row.key.partition(":")[0] for row in schedule.rows}
         if played:
-            stored = {
-                key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM facts")
-            }
             changes = [
                 f"the {key} is not what it was"
                 for key, value in terms.items()
@@ -104,10 +106,10 @@ class Store:
                 raise Mistake(
                     f"cannot resume the league in {self.folder}: {changes[0]}. Undo that, or give a new --out"
                 )
-        elif self._fact("game") and any(self._fact(key) != value for key, value in terms.items()):
+        elif stored and any(stored.get(key) != value for key, value in terms.items()):
             # Any that finished without being recorded were played on other terms.
             for cell in self.schedule().matches():
-                shutil.rmtree(self.folder / MATCHES / cell.match, ignore_errors=True)
+                self.discard_files(cell.match)
         with self._db:
             self._db.execute("BEGIN")
             facts = {**terms, "schedule": schedule.model_dump()}
@@ -117,12 +119,11 @@ class Store:
             self._db.executemany("REPLACE INTO players VALUES (?, ?)", marks.items())
         return seed
 
-    def _fact(self, key: str) -> Any:
-        found = self._db.execute("SELECT value FROM facts WHERE key = ?", (key,)).fetchone()
-        return json.loads(found[0]) if found else None
+    def _facts(self) -> dict[str, Any]:
+        return {key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM facts")}
 
     def schedule(self) -> Schedule:
-        if (stored := self._fact("schedule")) is None:
+        if (stored := self._facts().get("schedule")) is None:
             raise Mistake(f"the league in {self.folder} has not begun")
         return Schedule.model_validate(stored)
 
@@ -132,31 +133,12 @@ class Store:
     def forget(self, match: str) -> None:
         self._db.execute("DELETE FROM results WHERE match = ?", (match,))
 
+    def discard_files(self, match: str) -> None:
+        shutil.rmtree(match_folder(self.folder, match), ignore_errors=True)
+
     def results(self, match: str) -> Results | None:
         found = self._db.execute("SELECT results FROM results WHERE match = ?", (match,)).fetchone()
         return json.loads(found[0]) if found else None
 
     def spent(self) -> float:
         return float(self._db.execute("SELECT spent FROM purse").fetchone()[0])
-
-
-class LeaguePurse:
-    """One purse for all workers. A call is booked at its worst before it is made, so a kill loses nothing."""
-
-    def __init__(self, folder: Path, limit: float | None) -> None:
-        self.limit = limit
-        self._db = _connect(folder)
-        self._reserved: list[float] = []
-
-    def close(self) -> None:
-        self._db.close()
-
-    def reserve(self, usd: float) -> int | None:
-        booking = "UPDATE purse SET spent = spent + :usd WHERE :most IS NULL OR spent + :usd <= :most"
-        if not self._db.execute(booking, {"usd": usd, "most": self.limit}).rowcount:
-            return None
-        self._reserved.append(usd)
-        return len(self._reserved) - 1
-
-    def settle(self, ticket: int, usd: float) -> None:
-        self._db.execute("UPDATE purse SET spent = spent + ?", (usd - self._reserved[ticket],))

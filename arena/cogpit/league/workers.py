@@ -1,19 +1,17 @@
 """Where jobs run: processes on this machine, and a Dask cluster if there is one."""
 
 import contextlib
-import json
 import multiprocessing
 import os
 import signal
 import threading
+from collections.abc import Sequence
 from concurrent.futures import Future, ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from pathlib import Path
 from typing import Any, Self
 
-from cogpit.league.jobs import Job, play_job, play_job_afar
-from cogpit.league.store import MATCHES
-from cogpit_referee.formats import Results
+from cogpit.league.jobs import Job, play_batch, play_batch_afar
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import PRIVATE, RESULTS, write_whole
 
@@ -63,31 +61,27 @@ class Workers:
         return ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _follow_the_league)
 
     def capacity(self) -> int:
-        """How many jobs to have out, so that no worker waits for its next."""
-        return 4 * (self.count + (sum(self._client.nthreads().values()) if self._cluster else 0))
+        """How many batches to have out, so that no worker waits for its next."""
+        return 2 * (self.count + (sum(self._client.nthreads().values()) if self._cluster else 0))
 
-    def folder_of(self, match: str) -> Path:
-        return self._folder / MATCHES / match
-
-    def submit(self, job: Job) -> Future[Any]:
-        if self._cluster and job.can_travel:
-            afar: Future[Any] = self._cluster.submit(play_job_afar, job)
+    def submit(self, batch: Sequence[Job]) -> Future[Any]:
+        if self._cluster and batch[0].can_travel:
+            afar: Future[Any] = self._cluster.submit(play_batch_afar, batch)
             return afar
-        call = (job, self.folder_of(job.match), self._folder, self._max_spend)
+        call = (batch, self._folder, self._max_spend)
         with contextlib.suppress(BrokenProcessPool):
-            return self._pool.submit(play_job, *call)
+            return self._pool.submit(play_batch, *call)
         self._pool.shutdown()
         self._pool = self._new_pool()
-        return self._pool.submit(play_job, *call)
+        return self._pool.submit(play_batch, *call)
 
-    def collect(self, job: Job, future: Future[Any]) -> Results:
-        """The job's results, once its files are in its folder here."""
-        results: Results = future.result()
-        if self._cluster and job.can_travel:
-            files, folder = future.result(), self.folder_of(job.match)
-            (folder / PRIVATE).mkdir(mode=0o700, parents=True)
-            for name in files.keys() - {RESULTS}:
-                (folder / name).write_bytes(files[name])
-            write_whole(folder / RESULTS, [files[RESULTS].decode()])
-            results = json.loads(files[RESULTS])
-        return results
+    def collect(self, future: Future[Any]) -> None:
+        """Raises what stopped a batch, or brings home the files of one that was played afar."""
+        files: dict[Path, bytes] = future.result() or {}
+        for path in sorted(files, key=lambda path: path.name == RESULTS):
+            here = self._folder / path
+            here.parent.mkdir(0o700 if here.parent.name == PRIVATE else 0o777, parents=True, exist_ok=True)
+            if path.name == RESULTS:
+                write_whole(here, [files[path].decode()])
+            else:
+                here.write_bytes(files[path])

@@ -2,14 +2,13 @@
 
 import os
 import tomllib
+from collections import defaultdict
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
 from cogpit_referee.mistakes import Mistake, describe, read_input
-
-DEFAULT_MODEL = "claude-haiku-5-5"
 
 
 class Tokens(NamedTuple):
@@ -55,14 +54,14 @@ class Model(BaseModel):
         return max(self.cost(tokens) or 0.0 for tokens in ways)
 
 
-def model_table() -> dict[str, Model]:
+def model_table() -> defaultdict[str, Model]:
     rows: dict[str, Any] = tomllib.loads(Path(__file__).with_name("models.toml").read_text(encoding="utf-8"))
     path = os.environ.get("COGPIT_MODELS")
     try:
         overrides = tomllib.loads(read_input(Path(path), "model table")) if path else {}
     except tomllib.TOMLDecodeError as error:
         raise Mistake(f"the model table {path} is not valid TOML: {error}") from None
-    table = {}
+    table: defaultdict[str, Model] = defaultdict(Model)
     for name in rows | overrides:
         row = overrides.get(name, {})
         try:

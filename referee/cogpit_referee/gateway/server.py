@@ -13,7 +13,7 @@ from cogpit_referee.failures import Cause, Failure, Outage
 from cogpit_referee.gateway.accounts import Account, OpenAsk
 from cogpit_referee.gateway.credentials import Credentials
 from cogpit_referee.gateway.limits import Purse, RequestBudget
-from cogpit_referee.gateway.models import DEFAULT_MODEL, Model, model_table
+from cogpit_referee.gateway.models import Model, model_table
 from cogpit_referee.gateway.probe import probe, require_price
 from cogpit_referee.gateway.screening import MAX_REQUEST_BYTES, Refused, Screened, screen
 from cogpit_referee.gateway.service import REJECTIONS, Outcome, Service
@@ -65,8 +65,7 @@ class Gateway:
         await self._stack.aclose()
 
     def open_account(self, model_id: str) -> Account:
-        model_id = model_id or DEFAULT_MODEL
-        account = Account(model_id, self._models.get(model_id, Model()), self._budget)
+        account = Account(model_id, self._models[model_id], self._budget)
         self._accounts[account.key] = account
         return account
 

@@ -11,6 +11,7 @@ from cogpit_proto import PROTOCOL_VERSION
 from cogpit_proto.v1 import seat_pb2 as wire
 from cogpit_referee.failures import DETAIL_CAP, Cause, Failure
 from cogpit_referee.game import AskKind
+from cogpit_referee.gateway import DEFAULT_MODEL
 from cogpit_referee.replies import Fields, cut, fields_of
 
 NAME_CAP = 64
@@ -33,6 +34,10 @@ class Occupant:
     name: str = ""
     standing_orders: str = ""
     model: str = ""
+
+    @property
+    def model_id(self) -> str:
+        return self.model or DEFAULT_MODEL
 
 
 class Question(NamedTuple):
