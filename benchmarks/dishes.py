@@ -9,11 +9,11 @@ from multiprocessing import Pool
 from pathlib import Path
 from statistics import fmean
 
+from cogpit.stepping import play_turn
 from cogpit_baselines.kitchen import BASELINES
 from cogpit_referee.games.kitchen.floor_plans import BUILT_IN, built_in_plan
-from cogpit_referee.games.kitchen.game import MOVE, CollabCooking
+from cogpit_referee.games.kitchen.game import CollabCooking
 from cogpit_referee.games.kitchen.settings import KitchenSettings
-from cogpit_referee.replies import fields_of
 from plan_generator import FAMILIES, generate
 
 SEEDS = range(10)
@@ -27,9 +27,7 @@ def dishes(floor, baseline, seed, tickets="cycle"):
     )
     scores = []
     while game.turn < game.turns:
-        game.step(
-            MOVE, {slot: game.accept(MOVE, slot, fields_of(policy(game.view(slot)))) for slot in game.slots}
-        )
+        play_turn(game, {slot: policy(game.view(slot)) for slot in game.slots})
         scores.append(game.scores()[0])
     return scores[-1], scores[-1] - scores[-201]
 

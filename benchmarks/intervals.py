@@ -15,9 +15,9 @@ from cogpit.league.entries import panel
 from cogpit.league.schedule import match_seed
 from cogpit.league.statistics import estimate, paired_difference
 from cogpit.lineup import read_settings
+from cogpit.stepping import play_turn
 from cogpit_baselines import baseline
 from cogpit_referee.registry import find_game
-from cogpit_referee.replies import fields_of
 
 SCORES = Path(__file__).parents[1] / "tests/data/panel-scores.json"
 # By game: the seeds, the settings, and the baseline that a noisy player follows one turn in four.
@@ -36,15 +36,12 @@ def panel_scores(name, player, index):
     for partner in panel(game_type):
         for own in range(len(game_type.role_names)):
             game = game_type(match_seed(1, index), read_settings(game_type, settings))
-            kind = game.kinds[-1]
             while game.turn < game.turns:
                 mine = other if player != "default" and dice.random() < 0.25 else ""
                 policies = {
                     slot: baseline(name, mine if slot == own else partner.value) for slot in game.slots
                 }
-                game.step(
-                    kind, {s: game.accept(kind, s, fields_of(p(game.view(s)))) for s, p in policies.items()}
-                )
+                play_turn(game, {slot: policy(game.view(slot)) for slot, policy in policies.items()})
             scores.append(round(game.scores()[own], 3))
     return scores
 

@@ -17,11 +17,11 @@ import uvloop
 import empty_lockstep
 from cogpit.hosting import Fixture, host
 from cogpit.specs import scripted
+from cogpit.stepping import play_turn
 from cogpit_baselines.kitchen import brigade
 from cogpit_referee.games.kitchen.game import MOVE, CollabCooking
 from cogpit_referee.games.kitchen.settings import KitchenSettings
 from cogpit_referee.match import Spectator
-from cogpit_referee.replies import fields_of
 
 PEERS = Path(__file__).with_name("peers")
 ROUNDS = 5
@@ -84,8 +84,7 @@ def rehearsal():
         began = time.perf_counter()
         chosen = [brigade(view) for view in views]
         thinking += time.perf_counter() - began
-        moves.append({slot: game.accept(MOVE, slot, fields_of(move)) for slot, move in enumerate(chosen)})
-        game.step(MOVE, moves[-1])
+        moves.append(play_turn(game, dict(enumerate(chosen)))[0])
     return moves, thinking / game.turns
 
 

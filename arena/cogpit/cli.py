@@ -10,8 +10,11 @@ from typing import Annotated, NamedTuple
 
 import typer
 
+from cogpit import SPEC_FORMS
+from cogpit.league import MAX_SEEDS
 from cogpit.terminal import tell
 from cogpit_referee.failures import Outage
+from cogpit_referee.gateway import DEFAULT_MODEL
 from cogpit_referee.mistakes import Mistake
 
 
@@ -32,10 +35,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 
-SPEC_HELP = (
-    "A SPEC is [NAME=] and one of scripted:BASELINE, prompt:TEXT, prompt:@FILE, image:REF, "
-    "exec:COMMAND, grpc://HOST:PORT or human."
-)
+SPEC_HELP = f"A SPEC is {SPEC_FORMS}."
 
 
 def _dollars(amount: float | None) -> float | None:
@@ -61,7 +61,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON, a
 Models = Annotated[
     list[str] | None,
     typer.Option(
-        "--model", metavar="[SLOT=]ID", help="The model of all seats, or of one. [default: claude-haiku-5-5]"
+        "--model", metavar="[SLOT=]ID", help=f"The model of all seats, or of one. [default: {DEFAULT_MODEL}]"
     ),
 ]
 MaxSpend = Annotated[
@@ -210,7 +210,7 @@ def compare(
     first: Annotated[str, typer.Argument(metavar="SPEC", help="One player.")],
     second: Annotated[str, typer.Argument(metavar="SPEC", help="The other.")],
     seeds: Annotated[
-        int, typer.Option(min=1, max=100_000, metavar="N", help="How many seeds both play.")
+        int, typer.Option(min=1, max=MAX_SEEDS, metavar="N", help="How many seeds both play.")
     ] = 30,
     seed: Seed = None,
     partners: Annotated[
@@ -221,7 +221,7 @@ def compare(
     ] = None,
     sets: Sets = None,
     model: Annotated[
-        str | None, typer.Option(metavar="ID", help="The model of both. [default: claude-haiku-5-5]")
+        str | None, typer.Option(metavar="ID", help=f"The model of both. [default: {DEFAULT_MODEL}]")
     ] = None,
     out: LeagueOut = None,
     workers: WorkerCount = None,

@@ -1,6 +1,5 @@
 """Sets a match up, plays it, and takes it down again."""
 
-import asyncio
 import contextlib
 import shlex
 from collections.abc import AsyncIterator, Mapping, Sequence
@@ -16,7 +15,7 @@ from cogpit_referee.formats import Results
 from cogpit_referee.game import Game
 from cogpit_referee.gateway.credentials import credentials_from_environment
 from cogpit_referee.gateway.limits import MatchPurse, Purse
-from cogpit_referee.match import Match, Past, Spectator, start_message
+from cogpit_referee.match import Match, Past, Spectator
 from cogpit_referee.records import Records, log_path
 from cogpit_referee.seats.local import LocalSeat
 from cogpit_referee.seats.remote import RemoteSeat
@@ -104,17 +103,3 @@ async def launch(occupant: Occupant, log: Path) -> AsyncIterator[Launched]:
             occupant, shlex.split(occupant.value) if occupant.kind == "exec" else BUILT_IN, log
         ) as started:
             yield started
-
-
-def visiting_seat(occupant: Occupant, player: Launched | None) -> RemoteSeat:
-    """One more stream to a player that is up already, and stays up afterwards."""
-    return LaunchedSeat(occupant, player, dismiss=False) if player else RemoteSeat(occupant, occupant.value)
-
-
-async def greet(occupant: Occupant, player: Launched | None, game: Game[Any]) -> RemoteSeat:
-    """Such a stream, once the player has answered its Start or has had the time to."""
-    seat = visiting_seat(occupant, player)
-    await seat.open(start_message(game, 0), None)
-    with contextlib.suppress(TimeoutError):
-        await asyncio.wait_for(seat.settled.wait(), game.settings.connect_timeout)
-    return seat

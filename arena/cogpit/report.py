@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from cogpit.terminal import dollars, figure, print_table, printable, share, tell
+from cogpit.terminal import dollars, figure, print_table, printable, progress_bar, share, tell
 from cogpit_referee.formats import Header, Results, SeatResult, Turn
 from cogpit_referee.gateway.credentials import HOW_TO_SET, credentials_from_environment
 from cogpit_referee.match import Spectator
@@ -33,10 +33,7 @@ class Commentary(Spectator):
             if seat.away:
                 tell(f"warning: seat {slot} is not here, so a baseline plays for it until it comes")
         if sys.stderr.isatty():
-            from rich import console, progress
-
-            columns = (f"{header['turn_name']}s", progress.BarColumn(), progress.MofNCompleteColumn())
-            self._bar = progress.Progress(*columns, console=console.Console(stderr=True), transient=True)
+            self._bar = progress_bar(f"{header['turn_name']}s")
             self._task = self._bar.add_task("", total=header["planned_turns"])
             self._bar.start()
 

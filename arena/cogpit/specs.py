@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from cogpit import SPEC_FORMS
 from cogpit.terminal import tell
 from cogpit_baselines.registry import UnknownBaseline, find_baseline
 from cogpit_referee.game import Game
@@ -18,14 +19,13 @@ _SPEC = re.compile(
     r"(?:(.*?)=)??(scripted:|prompt:|image:|exec:|grpc://|human\Z)(.*)", re.DOTALL | re.IGNORECASE
 )
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", re.ASCII)
-_FORMS = "scripted:BASELINE, prompt:TEXT, prompt:@FILE, image:REF, exec:COMMAND, grpc://HOST:PORT or human"
 
 
 def parse_spec(spec: str, game: type[Game[Any]], folder: Path = Path()) -> Occupant:
     """The occupant that a SPEC names. A prompt file is looked for from `folder`."""
     found = _SPEC.fullmatch(spec.strip())
     if not found or "\0" in spec:
-        raise Mistake(f"cannot read the seat {spec[:80]!r}; write [NAME=] and one of {_FORMS}")
+        raise Mistake(f"cannot read the seat {spec[:80]!r}; write {SPEC_FORMS}")
     name, kind, value = (
         cut((found[1] or "").strip(), NAME_CAP),
         found[2].lower().rstrip(":/"),

@@ -2,6 +2,10 @@
 
 import sys
 from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from rich.progress import Progress
 
 # They are invisible, but emoji and some scripts are spelled with them.
 _JOINERS = "\u200c\u200d"
@@ -33,6 +37,17 @@ def print_table(
         table.add_row(*map(printable, row))
     Console(markup=False, emoji=False, highlight=False, width=None if sys.stdout.isatty() else 240).print(
         table
+    )
+
+
+def progress_bar(unit: str) -> "Progress":
+    """On standard error. A task's description comes last."""
+    from rich import console, progress
+
+    count = (progress.BarColumn(), progress.MofNCompleteColumn(), unit)
+    times = (progress.TimeElapsedColumn(), "gone,", progress.TimeRemainingColumn(), "to go")
+    return progress.Progress(
+        *count, *times, "{task.description}", console=console.Console(stderr=True), transient=True
     )
 
 

@@ -1,6 +1,5 @@
 """What sits behind one stream, and the built-in players that need no model."""
 
-import re
 from abc import ABC, abstractmethod
 from collections.abc import Coroutine
 from typing import Any
@@ -9,6 +8,7 @@ from google.protobuf.message import Message
 
 from cogpit_baselines.registry import UnknownBaseline, find_baseline
 from cogpit_proto import MAX_REPLY_BYTES, PROTOCOL_VERSION
+from cogpit_proto.strings import sendable
 from cogpit_proto.v1.seat_pb2 import Ask, Failure, ModelText, Ready, Start
 
 # An action, a ModelText or a Failure: at once, or from a coroutine that may be cancelled.
@@ -34,11 +34,6 @@ def ready(label: str, *, consults_model: bool = False) -> Ready:
 
 def refuse(why: str) -> Ready:
     return Ready(protocol_version=PROTOCOL_VERSION, refusal=why)
-
-
-def sendable(text: str) -> str:
-    """Protobuf and the SDK both raise on a lone surrogate."""
-    return re.sub("[\ud800-\udfff]", "\ufffd", text)
 
 
 def failure(error: BaseException) -> Failure:

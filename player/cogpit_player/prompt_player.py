@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from google.protobuf.message import Message
 
-from cogpit_player.players import Response, ScriptedPlayer, failure, model_text, ready, sendable
+from cogpit_player.players import Response, ScriptedPlayer, failure, model_text, ready
 from cogpit_player.prompting import conversation
+from cogpit_proto.strings import sendable
 from cogpit_proto.v1.seat_pb2 import Ask, Failure, Ready, Start
 
 if TYPE_CHECKING:

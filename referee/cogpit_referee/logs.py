@@ -1,6 +1,5 @@
 """The log, on standard error."""
 
-import logging
 import sys
 from functools import cache
 from typing import Any
@@ -17,13 +16,6 @@ def silence() -> None:
 def warning(event: str, **facts: object) -> None:
     if not _quiet:
         _logger().warning(event, **facts)
-
-
-def discarding() -> logging.Logger:
-    """For a web server whose clients could otherwise fill the log with their malformed requests."""
-    logger = logging.Logger("discarded")
-    logger.disabled = True
-    return logger
 
 
 class _Stderr:

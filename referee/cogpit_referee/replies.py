@@ -12,12 +12,12 @@ from google.protobuf.message import Message
 
 from cogpit_baselines.rounding import round_half_away
 from cogpit_proto import MAX_REPLY_BYTES
+from cogpit_proto.strings import sendable
 
 Fields = Mapping[str, object]
 
 _BRACE_OR_STRING = re.compile(r'[{}]|"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _NUMERIC = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
-_SURROGATE = re.compile("[\ud800-\udfff]")
 _LINE_BREAKS = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 
 
@@ -104,7 +104,7 @@ def choice(value: object, options: Iterable[str]) -> str | None:
 
 def cut(value: object, cap: int) -> str:
     """Free text, cut to `cap` code points. What is not a string counts as empty."""
-    return _SURROGATE.sub("\ufffd", value[:cap]) if value and isinstance(value, str) else ""
+    return sendable(value[:cap]) if value and isinstance(value, str) else ""
 
 
 def speech(value: object, cap: int) -> str:

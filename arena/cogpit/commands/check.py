@@ -5,18 +5,17 @@ import contextlib
 import json
 import shutil
 import tempfile
-from dataclasses import replace
 from pathlib import Path
 from statistics import median
 from typing import Any
 
 import uvloop
 
-from cogpit.hosting import Fixture, greet, host, launch, visiting_seat
-from cogpit.launch.launched import Launched
+from cogpit.hosting import Fixture, host
 from cogpit.lineup import read_settings
 from cogpit.specs import parse_spec, scripted
 from cogpit.terminal import printable
+from cogpit.visiting import Visitor, visit
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee import logs
 from cogpit_referee.failures import Failure
@@ -59,7 +58,18 @@ def check(spec: str, game: str | None) -> bool:
         raise Mistake("a person has no protocol to check")
     logs.silence()
     with tempfile.TemporaryDirectory() as folder:
-        return uvloop.run(_Examination(occupant, Path(folder)).run(games))
+        log = Path(folder, "player.log")
+        sound = uvloop.run(_examine(occupant, games, log, Path(folder, "match")))
+        if not sound and log.exists():
+            print("\nThe end of its log:")
+            for line in log.read_text(encoding="utf-8", errors="replace").splitlines()[-15:]:
+                print(" ", printable(line[:200]))
+        return sound
+
+
+async def _examine(occupant: Occupant, games: list[type[Game[Any]]], log: Path, out: Path) -> bool:
+    async with visit(occupant, log) as visitor:
+        return await _Examination(visitor, out).run(games)
 
 
 def _occupant(spec: str, games: list[type[Game[Any]]]) -> Occupant:
@@ -70,50 +80,40 @@ def _occupant(spec: str, games: list[type[Game[Any]]]) -> Occupant:
     return parse_spec(spec, games[-1])
 
 
+def _trial(game: type[Game[Any]], **settings: object) -> Game[Any]:
+    return game(1, read_settings(game, {**game.trial_settings, "connect_timeout": READY_SECONDS, **settings}))
+
+
 class _Examination:
-    def __init__(self, occupant: Occupant, folder: Path) -> None:
-        self._occupant = occupant
-        self._folder = folder
-        self._log = folder / "player.log"
-        self._player: Launched | None = None
+    def __init__(self, visitor: Visitor, out: Path) -> None:
+        self._visitor = visitor
+        self._out = out
         self._sound = True
 
     async def run(self, games: list[type[Game[Any]]]) -> bool:
-        async with contextlib.AsyncExitStack() as stack:
-            if self._occupant.kind != "grpc":
-                self._player = await stack.enter_async_context(launch(self._occupant, self._log))
-            played = [
-                game
-                for game in games
-                if self._sound and await self._match(game, 1, f"a short match of {game.name}")
-            ]
-            if self._sound and not played:
-                self._report("any game", ["it refuses every game that was tried"])
-            if self._sound:
-                await self._reconnect(played[0])
-            if self._sound:
-                await self._match(played[0], 2, "two streams at once")
-            if self._sound and self._player:
-                await dismiss(self._player.address, EXIT_SECONDS)
-                await asyncio.wait([self._player.status], timeout=EXIT_SECONDS)
-                obeyed = self._player.status.done() and self._player.status.result() == 0
-                self._report(
-                    "exit on End", [] if obeyed else ["it must exit with status 0 when an End says exit"]
-                )
-        if not self._sound and self._log.exists():
-            print("\nThe end of its log:")
-            for line in self._log.read_text(encoding="utf-8", errors="replace").splitlines()[-15:]:
-                print(" ", printable(line[:200]))
+        played = [
+            game
+            for game in games
+            if self._sound and await self._match(game, 1, f"a short match of {game.name}")
+        ]
+        if self._sound and not played:
+            self._report("any game", ["it refuses every game that was tried"])
+        if self._sound:
+            await self._reconnect(played[0])
+        if self._sound:
+            await self._match(played[0], 2, "two streams at once")
+        if self._sound and (player := self._visitor.launched):
+            await dismiss(player.address, EXIT_SECONDS)
+            await asyncio.wait([player.status], timeout=EXIT_SECONDS)
+            obeyed = player.status.done() and player.status.result() == 0
+            self._report(
+                "exit on End", [] if obeyed else ["it must exit with status 0 when an End says exit"]
+            )
         return self._sound
-
-    def _game(self, game: type[Game[Any]], **settings: object) -> Game[Any]:
-        return game(
-            1, read_settings(game, {**game.trial_settings, "connect_timeout": READY_SECONDS, **settings})
-        )
 
     async def _match(self, game_type: type[Game[Any]], streams: int, title: str) -> bool:
         """False if the player declines the game."""
-        greeted = await greet(self._occupant, self._player, self._game(game_type))
+        greeted = await self._visitor.greet(_trial(game_type))
         present = greeted.connected
         await greeted.close(End(reason=End.REASON_COMPLETE))
         if greeted.refusal and "version" not in greeted.refusal:
@@ -123,15 +123,18 @@ class _Examination:
             self._report(title, greeted.faults or [f"no Ready came within {READY_SECONDS} seconds"])
             return True
 
-        game = self._game(game_type, **({} if greeted.consults_model else {"reply_timeout": REPLY_SECONDS}))
-        out = self._folder / "match"
-        occupants = [self._occupant] * streams + [scripted(game_type)] * (len(game.slots) - streams)
-        fixture = Fixture(game=game, occupants=occupants, out=out, in_process=["scripted"], rated=True)
-        results = await host(
-            replace(
-                fixture, seats={slot: visiting_seat(self._occupant, self._player) for slot in range(streams)}
-            )
+        game = _trial(game_type, **({} if greeted.consults_model else {"reply_timeout": REPLY_SECONDS}))
+        out = self._out
+        fixture = Fixture(
+            game=game,
+            occupants=[self._visitor.occupant] * streams
+            + [scripted(game_type)] * (len(game.slots) - streams),
+            out=out,
+            in_process=["scripted"],
+            seats={slot: self._visitor.seat() for slot in range(streams)},
+            rated=True,
         )
+        results = await host(fixture)
         journals = [path.read_text(encoding="utf-8") for path in sorted((out / PRIVATE).glob("*.jsonl"))]
         attempts = [
             entry for line in "".join(journals).splitlines() if "seconds" in (entry := json.loads(line))
@@ -157,13 +160,13 @@ class _Examination:
 
     async def _reconnect(self, game_type: type[Game[Any]]) -> None:
         """A stream is cut with an ask open, and the next one must serve as if nothing had happened."""
-        game = self._game(game_type)
+        game = _trial(game_type)
         question = Question(game.kinds[-1], game.view(0), REPLY_SECONDS)
-        first = await greet(self._occupant, self._player, game)
+        first = await self._visitor.greet(game)
         first.ask(question)
         await asyncio.sleep(0.01)
         await first.hang_up()
-        second, faults = await greet(self._occupant, self._player, game), []
+        second, faults = await self._visitor.greet(game), []
         if not second.connected:
             faults = ["no Ready came on a new stream, after the first was cut"]
         elif not second.consults_model:

@@ -1,12 +1,9 @@
 """`cogpit league` and `cogpit compare`."""
 
-import contextlib
 import hashlib
 import json
 import os
-import sys
-import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -18,6 +15,7 @@ from cogpit.launch import engine
 from cogpit.league import comparison, readiness, reports
 from cogpit.league.entries import Entries, panel, rated_occupant, rated_settings, read_league
 from cogpit.league.forecast import dry_run
+from cogpit.league.progress import progress
 from cogpit.league.running import Field, Run
 from cogpit.league.schedule import draw_up
 from cogpit.league.standings import Table, tabulate
@@ -27,8 +25,6 @@ from cogpit.league.workers import Workers
 from cogpit.terminal import dollars, tell
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
-
-PROGRESS_SECONDS = 10
 
 
 class Running(NamedTuple):
@@ -137,7 +133,7 @@ def _hold(entries: Entries, running: Running, folder_name: Callable[[str], str])
             Workers(
                 folder, running.workers or os.cpu_count() or 1, running.scheduler, running.max_spend
             ) as workers,
-            _progress(sum(1 for _ in schedule.matches()), store) as advance,
+            progress(sum(1 for _ in schedule.matches()), store) as advance,
         ):
             run = Run(field, store, workers, running.max_spend)
             unfinished = run.play(advance)
@@ -151,39 +147,3 @@ def _hold(entries: Entries, running: Running, folder_name: Callable[[str], str])
     if unfinished:
         tell(f"the league is unfinished: {unfinished}")
     return table, not unfinished
-
-
-@contextlib.contextmanager
-def _progress(total: int, store: Store) -> Iterator[Callable[[], None]]:
-    """A bar in a terminal, and a line now and then elsewhere."""
-    from rich import console, progress
-
-    columns = (
-        progress.BarColumn(),
-        progress.MofNCompleteColumn(),
-        "matches",
-        progress.TimeElapsedColumn(),
-        "spent,",
-    )
-    bar = progress.Progress(
-        *columns,
-        progress.TimeRemainingColumn(),
-        "to go, {task.description}",
-        console=console.Console(stderr=True),
-        transient=True,
-        disable=not sys.stderr.isatty(),
-    )
-    task, began, done = bar.add_task(dollars(store.spent()), total=total), time.monotonic(), 0
-    told = began
-
-    def advance() -> None:
-        nonlocal told, done
-        done += 1
-        if not bar.disable:
-            bar.update(task, completed=done, description=dollars(store.spent()))
-        elif time.monotonic() - told > PROGRESS_SECONDS or done == total:
-            told = time.monotonic()
-            tell(f"{done} of {total} matches, {told - began:.0f} s, {dollars(store.spent())}")
-
-    with contextlib.nullcontext() if bar.disable else bar:
-        yield advance

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from cogpit import lineup
 from cogpit.specs import parse_spec
+from cogpit.stepping import rehearse
 from cogpit_player.prompting import conversation
 from cogpit_proto.v1.seat_pb2 import Ask
 from cogpit_referee import replies
-from cogpit_referee.failures import Cause
 from cogpit_referee.match import start_message
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
@@ -25,9 +25,9 @@ def show(name: str, role: str | None, spec: str | None, turn: int, seed: int, se
         raise Mistake("--seat must be prompt:TEXT or prompt:@FILE here")
     if turn >= game.turns:
         raise Mistake(f"--turn must be below {game.turns}, the length of this match")
-    while game.turn < turn:
-        for kind in game.kinds:
-            game.step(kind, {slot: game.fallback(kind, slot, Cause.AWAY) for slot in game.due(kind)})
+    for _ in rehearse(game):
+        if game.turn == turn:
+            break
     slot = game.roles.index(chosen)
     request = conversation(start_message(game, slot), orders, Ask(prompt=game.prompt_text(game.view(slot))))
     for block in request["system"]:

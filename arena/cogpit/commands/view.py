@@ -22,20 +22,24 @@ from cogpit_referee.replays import Replay, read_replay
 
 
 def view(folder: Path, listen: str | None) -> None:
-    if (folder / DATABASE).exists():
-        require_extra()
-        with contextlib.closing(Store(folder)) as store:
-            table = tabulate(store.schedule(), store)
-        matches = {
-            score.match: match_folder(folder, score.match)
-            for each in table.standings
-            for score in each.scores
-        }
-        uvloop.run(_serve(listen, league_page(table), matches))
+    front, matches = _league(folder) if (folder / DATABASE).exists() else (_match(folder), {})
+    uvloop.run(_serve(listen, front, matches))
+
+
+def _league(folder: Path) -> tuple[str, dict[str, Path]]:
+    """Its page, and the folder of each match that the page links to."""
+    require_extra()
+    with contextlib.closing(Store(folder)) as store:
+        table = tabulate(store.schedule(), store)
+    matches = (score.match for each in table.standings for score in each.scores)
+    return league_page(table), {match: match_folder(folder, match) for match in matches}
+
+
+def _match(folder: Path) -> str:
     replay = read_replay(folder)
     if replay.results is None:
         tell(f"warning: {replay.describe_cut()}")
-    uvloop.run(_serve(listen, _replay_page(replay), {}))
+    return _replay_page(replay)
 
 
 def _replay_page(replay: Replay) -> str:

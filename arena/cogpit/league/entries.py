@@ -10,6 +10,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
 
 from cogpit import lineup
+from cogpit.league import MAX_SEEDS
 from cogpit.specs import parse_spec, scripted
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.draws import SEED_BITS
@@ -17,8 +18,6 @@ from cogpit_referee.game import Game, Settings
 from cogpit_referee.mistakes import Mistake, describe, read_input
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
-
-MAX_SEEDS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from cogpit.league.entries import Entries
 from cogpit.league.schedule import draw_up
+from cogpit.stepping import rehearse
 from cogpit.terminal import dollars, print_table
-from cogpit_referee.failures import Cause
 from cogpit_referee.gateway.models import Model, Tokens, model_table
 from cogpit_referee.match import start_message
 from cogpit_referee.seats.seat import Occupant
@@ -20,12 +20,12 @@ def _one_seat(entries: Entries) -> tuple[float, float]:
     """The calls that a prompt seat makes in a match, and the characters that they hold, from a rehearsal."""
     game = entries.sample_game()
     rules = [len(start_message(game, slot).rules) for slot in game.slots]
-    sizes = []
-    while game.turn < game.turns:
-        for kind in game.kinds:
-            due = game.due(kind)
-            sizes += [rules[slot] + len(game.prompt_text(game.view(slot))) for slot in due if kind.prompted]
-            game.step(kind, {slot: game.fallback(kind, slot, Cause.AWAY) for slot in due})
+    sizes = [
+        rules[slot] + len(game.prompt_text(game.view(slot)))
+        for kind in rehearse(game)
+        if kind.prompted
+        for slot in game.due(kind)
+    ]
     return len(sizes) / len(game.slots), sum(sizes) / len(game.slots)
 
 

@@ -1,14 +1,13 @@
 """Before any match: which players consult a model, and whether their models answer."""
 
 import asyncio
-import contextlib
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-from cogpit.hosting import greet, launch
 from cogpit.league.entries import Entries
 from cogpit.terminal import tell
+from cogpit.visiting import visit
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.gateway.credentials import HOW_TO_SET, Credentials, credentials_from_environment
 from cogpit_referee.gateway.limits import Purse
@@ -40,17 +39,14 @@ async def model_users(entries: Entries, occupants: Mapping[str, Occupant]) -> se
 
 
 async def _consults_model(entries: Entries, occupant: Occupant) -> bool:
-    async with contextlib.AsyncExitStack() as stack:
-        log = Path(stack.enter_context(tempfile.TemporaryDirectory()), "log")
-        player = None if occupant.kind == "grpc" else await stack.enter_async_context(launch(occupant, log))
-        seat = await greet(occupant, player, entries.sample_game())
-        if not seat.connected:
-            tell(
-                f"warning: {occupant.name} is not ready to play"
-                + (f": {seat.refusal}" if seat.refusal else "")
-            )
-        await seat.close(End(reason=End.REASON_DISMISSED))
-        return seat.consults_model
+    with tempfile.TemporaryDirectory() as folder:
+        async with visit(occupant, Path(folder, "log")) as visitor:
+            seat = await visitor.greet(entries.sample_game())
+            if not seat.connected:
+                why = f": {seat.refusal}" if seat.refusal else ""
+                tell(f"warning: {occupant.name} is not ready to play{why}")
+            await seat.close(End(reason=End.REASON_DISMISSED))
+            return seat.consults_model
 
 
 async def await_service(credentials: Credentials, models: Iterable[str], purse: Purse) -> None:

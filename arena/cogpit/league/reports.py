@@ -83,10 +83,9 @@ def interval(low: float | None, high: float | None) -> str:
 
 
 def print_standings(table: Table) -> None:
-    extra = [*table.roles * (len(table.roles) > 1), *table.figures]
     rows = []
     for row in _full_rows(table):
-        mean, *more = ("" if row[key] is None else figure(row[key]) for key in ("mean", *extra))
+        mean, *more = ("" if row[key] is None else figure(row[key]) for key in ("mean", *table.columns))
         rank = f"{row['rank'] or '-'}{'~' * row['level_with_above']}"
         name = row["name"] + " (baseline)" * row["reference"]
         rows.append(
@@ -100,7 +99,7 @@ def print_standings(table: Table) -> None:
                 dollars(row["cost_usd"]),
             ]
         )
-    headings = ["", "player", "mean", "95% interval", *extra, "fell back", "cost"]
+    headings = ["", "player", "mean", "95% interval", *table.columns, "fell back", "cost"]
     print_table(headings, rows, right=headings[2:])
     print(f"{table.matches} matches; {table.seeds} seeds are rated.")
     if not all(each.apart for each in table.standings):
@@ -122,9 +121,8 @@ def league_page(table: Table) -> str:
         row["scores"] = [
             [s.match, s.seed_index, each.row.partners[s.partner], s.role, s.score] for s in each.scores
         ]
-    extra = [*table.roles * (len(table.roles) > 1), *table.figures]
     facts = {"game": table.game, "matches": table.matches, "seeds": table.seeds, "notes": caveats(table)}
-    return page("league", {**facts, "columns": extra, "rows": rows})
+    return page("league", {**facts, "columns": table.columns, "rows": rows})
 
 
 def write_reports(table: Table, folder: Path) -> None:

@@ -104,6 +104,11 @@ class Table(NamedTuple):
     # By key, why the matches with that partner are left out.
     left_out: dict[str, str]
 
+    @property
+    def columns(self) -> list[str]:
+        """What is shown beside the mean. A game's only role would just repeat it."""
+        return [*self.roles * (len(self.roles) > 1), *self.figures]
+
 
 def tabulate(schedule: Schedule, store: Store) -> Table:
     game = find_game(schedule.game)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from importlib.util import find_spec
-from statistics import fmean
+from statistics import fmean, variance
 from typing import NamedTuple
 
 from cogpit_referee.mistakes import Mistake
@@ -40,8 +40,7 @@ def estimate(by_seed: Sequence[float]) -> Estimate:
     mean, count = fmean(by_seed), len(by_seed)
     if count < 2:
         return Estimate(mean, None, None)
-    variance = math.fsum((value - mean) ** 2 for value in by_seed) / (count - 1)
-    margin = float(stdtrit(count - 1, 0.975)) * math.sqrt(variance / count)
+    margin = float(stdtrit(count - 1, 0.975)) * math.sqrt(variance(by_seed) / count)
     return Estimate(mean, mean - margin, mean + margin)
 
 

@@ -9,7 +9,17 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from cogpit_baselines.bullwhip.stock import MAX_ORDER, books_of
-from cogpit_baselines.kitchen.things import BOARD, ITEMS, MOVES, RECIPES, SIGHT, STATIONS
+from cogpit_baselines.kitchen.things import (
+    BOARD,
+    BURNED,
+    COOKING,
+    ITEMS,
+    MOVES,
+    READY,
+    RECIPES,
+    SIGHT,
+    STATIONS,
+)
 from cogpit_proto.v1 import bullwhip_pb2, firm_pb2, kitchen_pb2
 
 Array = NDArray[np.float32]
@@ -75,7 +85,7 @@ def _act_firm(action: Any) -> firm_pb2.Action:
 
 
 _CELLS = ".#" + "".join(STATIONS)
-_PHASES = ("cooking", "ready", "burned")
+_PHASES = (COOKING, READY, BURNED)
 _ITEM, _COG = len(_CELLS) - 1, len(_CELLS) + len(ITEMS) - 1
 _USES, _TIMER, _PHASE = _COG + 1, _COG + 2, _COG + 3
 WINDOW = (2 * SIGHT + 1, 2 * SIGHT + 1, _PHASE + len(_PHASES))

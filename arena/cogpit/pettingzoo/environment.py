@@ -9,12 +9,12 @@ from pettingzoo import ParallelEnv
 
 from cogpit.lineup import pick_seed, read_settings
 from cogpit.pettingzoo.encodings import ENCODINGS, Encoding
+from cogpit.stepping import play_turn
 from cogpit_baselines.registry import UnknownBaseline, baseline
 from cogpit_player import Policy, serve
 from cogpit_referee import draws
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
-from cogpit_referee.replies import fields_of
 
 ByAgent = dict[str, Any]
 
@@ -63,13 +63,13 @@ class _Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # petting
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
         if not self.agents:
             raise RuntimeError("there is no episode under way; call reset")
-        game, kind = self._game, self._game.kinds[-1]
+        game = self._game
         chosen = {slot: policy(game.view(slot)) for slot, policy in self._baselines.items()}
         for agent, slot in self._slots.items():
             if agent not in actions or not self.action_spaces[agent].contains(actions[agent]):
                 raise ValueError(f"{agent} needs an action in {self.action_spaces[agent]}")
             chosen[slot] = self._encoding.act(actions[agent])
-        game.step(kind, {slot: game.accept(kind, slot, fields_of(chosen[slot])) for slot in game.slots})
+        play_turn(game, chosen)
 
         scores, over = game.scores(), game.turn == game.turns
         rewards = {agent: scores[slot] - self._rewarded[slot] for agent, slot in self._slots.items()}

@@ -8,8 +8,9 @@ from typing import Any
 from aiohttp import web
 from google.protobuf.json_format import MessageToDict
 
+from cogpit.viewer.news import News
 from cogpit.viewer.pages import page
-from cogpit.viewer.site import News, html
+from cogpit.viewer.site import html
 from cogpit_proto.v1 import seat_pb2 as wire
 from cogpit_referee.game import Action, AskKind, Fields, Illegal
 from cogpit_referee.replies import Unreadable, first_object

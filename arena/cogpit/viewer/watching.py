@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from aiohttp import web
 
 from cogpit.terminal import tell
+from cogpit.viewer.news import News
 from cogpit.viewer.pages import page
-from cogpit.viewer.site import News, html
+from cogpit.viewer.site import html
 from cogpit_referee.formats import Header, Results, Turn
 from cogpit_referee.match import Spectator
 from cogpit_referee.records import encode

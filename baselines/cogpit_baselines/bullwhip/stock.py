@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from cogpit_baselines.rounding import round_half_away
-from cogpit_proto.v1.bullwhip_pb2 import View
+from cogpit_proto.v1.bullwhip_pb2 import Settings, View
 
 FACTORY = 3
 MAX_ORDER = 500
@@ -26,15 +26,18 @@ class Books(NamedTuple):
         return expected
 
 
+def lead_time(stage: int, settings: Settings) -> int:
+    """Weeks from an order to its goods, at best."""
+    return 3 if stage == FACTORY else 2 + settings.order_delay
+
+
 def books_of(view: View) -> Books:
     weeks = view.history[:]
-    lead_time = 3 if view.stage == FACTORY else 2 + view.settings.order_delay
+    lead = lead_time(view.stage, view.settings)
     # Week 0's arrival came before the opening supply line, so it is added back.
-    opening = 4 * (lead_time - 1) + weeks[0].arrived
+    opening = 4 * (lead - 1) + weeks[0].arrived
     on_order = opening + sum([week.order - week.arrived for week in weeks])
-    return Books(
-        lead_time, [week.incoming for week in weeks], weeks[-1].inventory - weeks[-1].backlog, on_order
-    )
+    return Books(lead, [week.incoming for week in weeks], weeks[-1].inventory - weeks[-1].backlog, on_order)
 
 
 def legal_order(units: float) -> int:

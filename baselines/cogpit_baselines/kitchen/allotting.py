@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from cogpit_baselines.kitchen.belief import Cog
 from cogpit_baselines.kitchen.carrying import Intent
 from cogpit_baselines.kitchen.jobs import Job
-from cogpit_baselines.kitchen.layout import FAR
-from cogpit_baselines.kitchen.territory import Territory
+from cogpit_baselines.kitchen.layout import FAR, Layout
 from cogpit_baselines.kitchen.things import (
     BOARD,
     CHOP,
@@ -73,20 +72,18 @@ def ordered(station: str) -> Role:
     return lambda job: job.delay if fits and fits(job) else FAR
 
 
-def share_out(
-    jobs: Sequence[Job], hands: Sequence[tuple[Cog, Role]], territory: Territory
-) -> dict[int, Intent]:
+def share_out(jobs: Sequence[Job], hands: Sequence[tuple[Cog, Role]], layout: Layout) -> dict[int, Intent]:
     """By slot, the job that each cog takes: the cheapest pair of cog and job first."""
     offers = []
     for cog, role in hands:
-        walk = territory.layout.steps_to(1 << cog.tile, territory.layout.floor)
+        walk = layout.steps_to(1 << cog.tile, layout.floor)
         for number, job in enumerate(jobs):
             if (reluctance := role(job)) < FAR:
                 for intent, afterwards in job.ways:
                     steps = (
                         walk[intent.target]
                         if intent.target
-                        else territory.layout.steps_to(intent.goal, territory.layout.floor)[cog.tile]
+                        else layout.steps_to(intent.goal, layout.floor)[cog.tile]
                     )
                     offers.append((reluctance + steps + afterwards, cog.slot, number, intent))
     intents: dict[int, Intent] = {}

@@ -46,12 +46,11 @@ class Belief:
     def __init__(self, view: View, scratch: Scratch, zone: str) -> None:
         self.layout = layout = layout_of(view.floor)
         self.tick = tick = view.tick
-        width = layout.width
-        self.me = Cog(view.slot, view.row * width + view.column, view.item)
+        self.me = Cog(view.slot, layout.tile(view.row, view.column), view.item)
         self.territory = territory_at(layout, self.me.tile, zone)
         self.allies = []
         for ally in view.allies:
-            slot, tile, item, age = ally.slot, ally.row * width + ally.column, ally.item, ally.age
+            slot, tile, item, age = ally.slot, layout.tile(ally.row, ally.column), ally.item, ally.age
             mark = tile * len(ITEMS) + ITEMS.index(item)
             scratch.still[slot] = (
                 min(255, scratch.still[slot] + (not age)) if mark == scratch.marks[slot] else 0
@@ -60,7 +59,7 @@ class Belief:
             self.allies.append(Cog(slot, tile, item, age, scratch.still[slot]))
         self.lying = {}
         for counter in view.counters:
-            tile = counter.row * width + counter.column
+            tile = layout.tile(counter.row, counter.column)
             if counter.age <= (OWN_SHELF_MEMORY if tile in self.territory.usable else SHELF_MEMORY):
                 self.lying[tile] = counter.item
 

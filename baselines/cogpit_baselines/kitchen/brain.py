@@ -66,7 +66,7 @@ def think(view: View, style: Style) -> Move:
     if scratch.since_dish > DROUGHT and not style.station:
         style = style._replace(recipes=(RECIPES[view.tick // FOCUS_TICKS % len(RECIPES)],))
     brain = _Brain(Belief(view, scratch, style.zone), scratch, style)
-    legs = Legs(brain.belief, brain.territory, scratch, style.yield_to)
+    legs = Legs(brain.belief, scratch, style.yield_to)
     holding = style.station == HOLD and view.item not in RECIPES
     move = legs.stand() if holding else legs.go(brain.intents(), brain.carrying)
     return Move(move=move, scratch=scratch.pack())
@@ -77,30 +77,30 @@ class _Brain:
         self.belief = belief
         self._scratch = scratch
         self._style = style
-        self.territory = territory = belief.territory
+        self._territory = belief.territory
         self._follow_up_handoff()
         unwanted = scratch.left_at if scratch.handed and scratch.since_left > HANDOFF_PATIENCE else 0
-        self._needs = Needs(belief, territory, style.recipes, unwanted)
-        self.carrying = Carrying(belief, territory, self._needs, pass_only=style.zone == "pass")
+        self._needs = Needs(belief, style.recipes, unwanted)
+        self.carrying = Carrying(belief, self._needs, pass_only=style.zone == "pass")
 
     def intents(self) -> dict[int, Intent]:
         """By slot, for this cog and for those in sight on its floor."""
         belief, style, me = self.belief, self._style, self.belief.me
-        near = [ally for ally in belief.allies if ally.age <= 2 and self.territory.floor >> ally.tile & 1]
+        near = [ally for ally in belief.allies if ally.age <= 2 and self._territory.floor >> ally.tile & 1]
         intents = {cog.slot: self.carrying.intent(cog) for cog in (me, *near) if cog.item}
         hands = [(ally, style.roles[ally.slot]) for ally in near if not ally.item and ally.still <= IDLE]
         if hands or not me.item:
-            jobs = list(open_jobs(belief, self.territory, self._needs, self.carrying))
+            jobs = list(open_jobs(belief, self._needs, self.carrying))
             left = self._scratch.left_at
             mine = [job for job in jobs if not left or all(way.target != left for way, _ in job.ways)]
             role = allotting.ordered(style.station) if style.station else style.roles[me.slot]
             if me.item:
-                intents |= allotting.share_out(jobs, hands, self.territory)
+                intents |= allotting.share_out(jobs, hands, belief.layout)
             elif style.defers and self._scratch.since_use < IMPATIENT:
-                intents |= allotting.share_out(mine, [(me, role), *hands], self.territory)
+                intents |= allotting.share_out(mine, [(me, role), *hands], belief.layout)
             else:
-                intents |= allotting.share_out(jobs, hands, self.territory)
-                intents |= allotting.share_out(mine, [(me, role)], self.territory)
+                intents |= allotting.share_out(jobs, hands, belief.layout)
+                intents |= allotting.share_out(mine, [(me, role)], belief.layout)
         own = (self._greedy_intent() if style.greedy else None) or intents.get(me.slot)
         if own and own.onward and style.handoff:
             own = self._handoff(own.onward) or own
@@ -108,7 +108,7 @@ class _Brain:
         return {cog.slot: intents.get(cog.slot) or self._waiting(cog) for cog in (me, *near)}
 
     def _waiting(self, cog: Cog) -> Intent:
-        belief, territory, stations = self.belief, self.territory, self.belief.layout.stations
+        belief, territory, stations = self.belief, self._territory, self.belief.layout.stations
         if cog is not belief.me:
             return Intent(territory.floor, waiting=True)
         watched = sorted(territory.shared)
@@ -129,9 +129,9 @@ class _Brain:
         belief, me, stations = self.belief, self.belief.me, self.belief.layout.stations
         busy = [name for name in COOKERS if belief.stoves[name].phase in (COOKING, READY)]
         busy += [CHOP] * (belief.on_chop == CHOPPED_VEG)
-        if busy and not me.item and PLATE in self.territory.stations:
+        if busy and not me.item and PLATE in self._territory.stations:
             return self.carrying.use(stations[PLATE])
-        reachable = [name for name in busy if name in self.territory.stations]
+        reachable = [name for name in busy if name in self._territory.stations]
         return self.carrying.use(stations[reachable[0]]) if reachable and me.item == CLEAN_PLATE else None
 
     def _follow_up_handoff(self) -> None:
@@ -148,9 +148,9 @@ class _Brain:
 
     def _handoff(self, onward: str) -> Intent | None:
         belief, scratch, layout, me = self.belief, self._scratch, self.belief.layout, self.belief.me
-        free = [tile for tile in self.carrying.free(self.territory.counters) if tile in layout.pass_counters]
+        free = [tile for tile in self.carrying.free(self._territory.counters) if tile in layout.pass_counters]
         if scratch.handing_at not in free:
-            walk = layout.steps_to(1 << me.tile, self.territory.floor)
+            walk = layout.steps_to(1 << me.tile, self._territory.floor)
             onwards = layout.steps_to(layout.beside[layout.stations[onward]], layout.floor)
             forwards, zones = self._style.only_forwards, dict(self._style.handoff)
             options = []

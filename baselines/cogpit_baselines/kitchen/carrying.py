@@ -6,7 +6,6 @@ from typing import NamedTuple
 from cogpit_baselines.kitchen.belief import Belief, Cog
 from cogpit_baselines.kitchen.layout import FAR
 from cogpit_baselines.kitchen.needs import STALE_BOARD, Good, Needs
-from cogpit_baselines.kitchen.territory import Territory
 from cogpit_baselines.kitchen.things import (
     BURNED,
     CHOP,
@@ -35,9 +34,9 @@ class Intent(NamedTuple):
 
 
 class Carrying:
-    def __init__(self, belief: Belief, territory: Territory, needs: Needs, *, pass_only: bool) -> None:
+    def __init__(self, belief: Belief, needs: Needs, *, pass_only: bool) -> None:
         self._belief = belief
-        self._territory = territory
+        self._territory = belief.territory
         self._needs = needs
         self._pass_only = pass_only
 

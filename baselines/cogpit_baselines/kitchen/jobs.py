@@ -7,7 +7,6 @@ from cogpit_baselines.kitchen.belief import Belief
 from cogpit_baselines.kitchen.carrying import Carrying, Intent
 from cogpit_baselines.kitchen.layout import FAR
 from cogpit_baselines.kitchen.needs import NOT_YET, PRESSING, STALE_BOARD, Good, Need, Needs
-from cogpit_baselines.kitchen.territory import Territory
 from cogpit_baselines.kitchen.things import (
     BOARD,
     BURNED,
@@ -43,8 +42,8 @@ class Job(NamedTuple):
     serves: str = ""
 
 
-def open_jobs(belief: Belief, territory: Territory, needs: Needs, carrying: Carrying) -> Iterator[Job]:
-    stations = belief.layout.stations
+def open_jobs(belief: Belief, needs: Needs, carrying: Carrying) -> Iterator[Job]:
+    territory, stations = belief.territory, belief.layout.stations
 
     def at(tile: int, uses: int = 1) -> list[tuple[Intent, int]]:
         return [(carrying.use(tile, uses), 0)]
@@ -62,22 +61,19 @@ def open_jobs(belief: Belief, territory: Territory, needs: Needs, carrying: Carr
     if SINK in belief.unfinished and SINK in territory.stations:
         yield Job(SINK, 2 * PRESSING, at(stations[SINK], 3 - belief.sink_uses), SINK)
 
-    jobs = [job for need in needs.all if (job := _job_for(need, belief, territory, needs, carrying))]
+    jobs = [job for need in needs.all if (job := _job_for(need, belief, needs, carrying))]
     yield from jobs
 
-    yield from _tidying(
-        belief, territory, needs, carrying, {way.target for job in jobs for way, _ in job.ways}
-    )
+    yield from _tidying(belief, needs, carrying, {way.target for job in jobs for way, _ in job.ways})
 
     shelved = any(not good.holder for recipe in RECIPES for good in needs.goods[recipe])
     if shelved and belief.board_age > STALE_BOARD and territory.board_is_handy:
         yield Job(BOARD, 0, [(Intent(territory.board_view), 0)], PASS)
 
 
-def _tidying(
-    belief: Belief, territory: Territory, needs: Needs, carrying: Carrying, spoken_for: set[int]
-) -> Iterator[Job]:
+def _tidying(belief: Belief, needs: Needs, carrying: Carrying, spoken_for: set[int]) -> Iterator[Job]:
     """Dirty plates, and whatever keeps a shared counter from its use."""
+    territory = belief.territory
     room = len(carrying.free(territory.shared))
     crowded = 3 * room <= len(territory.shared) or room < 2
     cramped = len(carrying.free(territory.counters)) < ELBOW_ROOM
@@ -96,10 +92,8 @@ def _tidying(
                 yield Job(item, 0, [(carrying.use(tile), 0)])
 
 
-def _job_for(
-    need: Need, belief: Belief, territory: Territory, needs: Needs, carrying: Carrying
-) -> Job | None:
-    good, stations = need.good, belief.layout.stations
+def _job_for(need: Need, belief: Belief, needs: Needs, carrying: Carrying) -> Job | None:
+    good, territory, stations = need.good, belief.territory, belief.layout.stations
     if good and (good.holder or good.tile not in belief.lying):
         return None
     item = good.item if good else need.item if need.item == CLEAN_PLATE else _SUPPLY[need.item]

@@ -40,9 +40,6 @@ class Layout:
         self.steps_to = lru_cache(1024)(self._steps_to)
         self.sight = lru_cache(None)(self._sight)
 
-    def __deepcopy__(self, memo: object) -> "Layout":
-        return self  # it never changes, and its caches are large
-
     def tile(self, row: int, column: int) -> int:
         return row * self.width + column
 

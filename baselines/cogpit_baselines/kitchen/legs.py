@@ -6,7 +6,6 @@ from cogpit_baselines.kitchen.belief import Belief, Cog
 from cogpit_baselines.kitchen.carrying import Carrying, Intent
 from cogpit_baselines.kitchen.layout import tiles_of
 from cogpit_baselines.kitchen.scratch import Scratch
-from cogpit_baselines.kitchen.territory import Territory
 from cogpit_baselines.kitchen.things import MOVES
 from cogpit_baselines.kitchen.traffic import Walker, plan_walk
 
@@ -24,10 +23,10 @@ _REVERSES = {1: 2, 2: 1, 3: 4, 4: 3}
 
 
 class Legs:
-    def __init__(self, belief: Belief, territory: Territory, scratch: Scratch, yield_to: int | None) -> None:
+    def __init__(self, belief: Belief, scratch: Scratch, yield_to: int | None) -> None:
         self._belief = belief
         self._layout = layout = belief.layout
-        self._territory = territory
+        self._territory = territory = belief.territory
         self._scratch = scratch
         self._yield_to = yield_to
         self._me = me = belief.me

@@ -5,7 +5,6 @@ from typing import NamedTuple
 
 from cogpit_baselines.kitchen.belief import ALLY_MEMORY, Belief, Cog
 from cogpit_baselines.kitchen.layout import FAR
-from cogpit_baselines.kitchen.territory import Territory
 from cogpit_baselines.kitchen.things import (
     BURNED,
     CHOP,
@@ -22,7 +21,6 @@ from cogpit_baselines.kitchen.things import (
     PLATE,
     READY,
     RECIPES,
-    SALAD,
     SINK,
     VEG,
 )
@@ -58,7 +56,6 @@ class Good(NamedTuple):
 class Need:
     item: str
     station: str
-    recipe: str
     delay: int
     # Ticks until the station takes the item. FAR if that depends on other work: it is then laid by.
     ready_in: int = 0
@@ -66,11 +63,9 @@ class Need:
 
 
 class Needs:
-    def __init__(
-        self, belief: Belief, territory: Territory, recipes: tuple[str, ...], written_off: int
-    ) -> None:
+    def __init__(self, belief: Belief, recipes: tuple[str, ...], written_off: int) -> None:
         self._belief = belief
-        self._territory = territory
+        self._territory = belief.territory
         stations = belief.layout.stations
         self.goods: dict[str, list[Good]] = {item: [] for item in ITEMS}
         for cog in (belief.me, *belief.allies):
@@ -103,7 +98,7 @@ class Needs:
         stove = belief.stoves.get(station)
         cooking = stove is not None and stove.phase in (COOKING, READY)
         if stove and cooking:
-            self.all.append(Need(CLEAN_PLATE, station, recipe, PRESSING, stove.ready_in))
+            self.all.append(Need(CLEAN_PLATE, station, PRESSING, stove.ready_in))
         queue = len(belief.tickets[recipe]) - len(self.goods[recipe]) - cooking
         unseen = belief.board_age > 2 * STALE_BOARD
         for batch in range(min(2, queue + STOCK + unseen)):
@@ -115,9 +110,9 @@ class Needs:
             loaded = stove.items if free and stove.phase != BURNED else ()
             for item in COOKERS[station].ingredients:
                 if item not in loaded:
-                    self.all.append(Need(item, station, recipe, delay - 6 * len(loaded), 0 if free else FAR))
+                    self.all.append(Need(item, station, delay - 6 * len(loaded), 0 if free else FAR))
             if free:
-                self._lay_plate_by(station, recipe, delay)
+                self._lay_plate_by(station, delay)
 
     def _add_salad(self, delay: int, *, first: bool) -> None:
         belief, territory = self._belief, self._territory
@@ -126,21 +121,21 @@ class Needs:
         plates = [belief.layout.stations[PLATE], *(good.tile for good in self.goods[CLEAN_PLATE])]
         on_chop = belief.on_chop == CHOPPED_VEG
         possible = first and any(steps[tile] <= reach for tile in plates)
-        need = Need(CHOPPED_VEG, CHOP, SALAD, delay, 0 if possible else FAR)
+        need = Need(CHOPPED_VEG, CHOP, delay, 0 if possible else FAR)
         self.all.append(need)
         if possible and on_chop:
             # Once it lies there it stays a salad, or it would be picked up and put down for ever.
             need.good = Good(CHOPPED_VEG, belief.layout.stations[CHOP])
             self.met_by[need.good] = need
-            self.all.append(Need(CLEAN_PLATE, CHOP, SALAD, PRESSING - 2))
+            self.all.append(Need(CLEAN_PLATE, CHOP, PRESSING - 2))
         elif first:
-            self._lay_plate_by(CHOP, SALAD, delay)
+            self._lay_plate_by(CHOP, delay)
 
-    def _lay_plate_by(self, station: str, recipe: str, delay: int) -> None:
+    def _lay_plate_by(self, station: str, delay: int) -> None:
         territory = self._territory
         supply = self._belief.layout.stations[PLATE]
         if station not in territory.stations or territory.steps[station][supply] > PLATE_REACH:
-            self.all.append(Need(CLEAN_PLATE, station, recipe, delay, FAR))
+            self.all.append(Need(CLEAN_PLATE, station, delay, FAR))
 
     def _add_dishes(self, recipe: str) -> None:
         belief, territory = self._belief, self._territory
@@ -154,7 +149,7 @@ class Needs:
         )
         for place, good in enumerate(dishes):
             wanted = place < len(tickets) and tickets[-1] >= territory.distance(good.tile, PASS)
-            need = Need(recipe, PASS, recipe, PRESSING + 4 if wanted else 0, 0 if wanted else FAR, good)
+            need = Need(recipe, PASS, PRESSING + 4 if wanted else 0, 0 if wanted else FAR, good)
             self.all.append(need)
             self.met_by[good] = need
 

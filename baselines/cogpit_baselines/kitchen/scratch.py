@@ -1,15 +1,22 @@
 """What the brain remembers from tick to tick. It travels in the move, and comes back in the view."""
 
 import struct
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from operator import attrgetter
 
-_PACKING = struct.Struct("<4H12B3H4H4B")
+# The three lists, the four tiles, and a byte for each other field.
+_PACKING = struct.Struct("<3H4H4B4H12B")
 
 
 @dataclass(slots=True)
 class Scratch:
     """Tile 0 is a corner, and so stands for none."""
 
+    # By recipe, the tick on which the pass last turned it down.
+    refused: list[int]
+    # By slot, a cog's tile and item in one number, and for how long that has not changed.
+    marks: list[int]
+    still: list[int]
     last_tile: int
     # The tile that the last move went into or used.
     aimed_at: int
@@ -32,42 +39,20 @@ class Scratch:
     # The last two moves, as places in MOVES.
     last_move: int
     move_before: int
-    # By recipe, the tick on which the pass last turned it down.
-    refused: list[int]
-    # By slot, a cog's tile and item in one number, and for how long that has not changed.
-    marks: list[int]
-    still: list[int]
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Scratch":
         """Another player's scratch reads as none, or as odd memories that soon fade."""
         numbers = list(_PACKING.unpack(packed if len(packed) == _PACKING.size else bytes(_PACKING.size)))
-        return cls(*numbers[:16], *(numbers[16:19], numbers[19:23], numbers[23:]))  # type: ignore[call-arg]
+        return cls(numbers[:3], numbers[3:7], numbers[7:11], *numbers[11:])
 
     def leave(self, counter: int, *, handed: bool) -> None:
         self.left_at, self.handed, self.since_left = counter, handed, 0
 
     def pack(self) -> bytes:
-        tiles = (self.last_tile, self.aimed_at, self.handing_at, self.left_at)
-        counts = (
-            self.since_left,
-            self.since_use,
-            self.bumps,
-            self.stall,
-            self.jams,
-            self.backing_off,
-            self.detouring,
-            self.since_dish,
-            self.dishes,
-        )
-        capped = [min(count, 255) for count in counts]
-        return _PACKING.pack(
-            *tiles,
-            self.handed,
-            *capped,
-            self.last_move,
-            self.move_before,
-            *self.refused,
-            *self.marks,
-            *self.still,
-        )
+        refused, marks, still, *rest = _values(self)
+        small = [number if number < 255 else 255 for number in rest[4:]]
+        return _PACKING.pack(*refused, *marks, *still, *rest[:4], *small)
+
+
+_values = attrgetter(*(field.name for field in fields(Scratch)))

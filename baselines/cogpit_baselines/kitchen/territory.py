@@ -33,9 +33,6 @@ class Territory:
         self.board_is_handy = layout.steps_to(self.board_view, floor)[layout.stations[PASS]] <= BOARD_DETOUR
         self.waiting_places = lru_cache(64)(self._waiting_places)
 
-    def steps_to(self, target: int) -> Sequence[int]:
-        return self.layout.steps_to(self.layout.beside[target], self.floor)
-
     def distance(self, tile: int, station: str) -> int:
         """How far an item at any tile has to go, roughly where it must cross a counter."""
         steps = self.steps[station][tile]

@@ -2,7 +2,6 @@
 
 import asyncio
 import contextlib
-import socket
 from collections.abc import Sequence
 from typing import Self
 
@@ -17,6 +16,7 @@ from cogpit_referee.gateway.models import Model, model_table
 from cogpit_referee.gateway.probe import probe, require_price
 from cogpit_referee.gateway.screening import MAX_REQUEST_BYTES, Refused, Screened, screen
 from cogpit_referee.gateway.service import REJECTIONS, Outcome, Service
+from cogpit_referee.web_server import serving
 
 CALLS_PER_ASK = 4
 # A refusal is slow, so that a seat that floods the gateway takes little of the referee's time.
@@ -49,16 +49,10 @@ class Gateway:
 
     async def __aenter__(self) -> Self:
         await self._stack.enter_async_context(self._service)
-        app = web.Application(client_max_size=MAX_REQUEST_BYTES)
-        app.router.add_post("/v1/messages", self._handle)
-        runner = web.AppRunner(
-            app, access_log=None, logger=logs.discarding(), shutdown_timeout=0.1, auto_decompress=False
+        route = web.post("/v1/messages", self._handle)
+        self.port = await self._stack.enter_async_context(
+            serving(route, self._host, 0, max_request_bytes=MAX_REQUEST_BYTES)
         )
-        await runner.setup()
-        self._stack.push_async_callback(runner.cleanup)
-        listener = socket.create_server((self._host, 0))
-        self.port: int = listener.getsockname()[1]
-        await web.SockSite(runner, listener).start()
         return self
 
     async def __aexit__(self, *_: object) -> None:

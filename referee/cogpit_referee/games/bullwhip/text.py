@@ -1,5 +1,6 @@
 """Bullwhip in words, for a model or a person."""
 
+from cogpit_baselines.bullwhip.stock import lead_time
 from cogpit_proto.v1 import bullwhip_pb2 as wire
 from cogpit_referee.games.bullwhip.rules import (
     BACKLOG_COST,
@@ -18,7 +19,7 @@ from cogpit_referee.wording import closing_line, notes_lines, reply_format, row
 def rules(settings: wire.Settings, role: str) -> str:
     stage = ROLES.index(role)
     customer = f"the {ROLES[stage - 1]}" if stage else "the customers"
-    lead = 3 if stage == FACTORY else 2 + settings.order_delay
+    lead = lead_time(stage, settings)
     if stage == FACTORY:
         supply = (
             f"You order from your own production line, which has no limit. Goods arrive in week t + {lead}."
