@@ -85,6 +85,17 @@ def test_a_container_that_dies_costs_its_own_turns_and_is_reported(mode, fault):
     assert fault in seats[0]["faults"][0]
 
 
+def test_a_volume_holds_no_more_than_tmp_does():
+    fill = "head -c 100000000 /dev/zero > /data/hoard; wc -c /data/hoard; exec cogpit-player"
+    Path("Dockerfile").write_text(f"FROM cogpit\nVOLUME /data/ /tmp\nCMD {fill}\n")
+    with image(".") as tag:
+        assert play("bullwhip", f"image:{tag}", weeks=4)["seats"][0]["fallbacks"] == {}
+    assert f"{64 * 2**20} /data/hoard" in Path("match/private/seat0.log").read_text()
+    Path("Dockerfile").write_text("FROM cogpit\nVOLUME /data:exec\n")
+    with image(".") as tag:
+        assert "with no colon" in cogpit("play", "bullwhip", f"--seat=image:{tag}", status=2).stderr
+
+
 def test_an_image_that_cannot_play_here_is_named_before_play():
     absent = f"127.0.0.1:{unused_port()}/bot"
     assert (

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import posixpath
 import secrets
 import socket
 import subprocess
@@ -84,7 +85,12 @@ def _create(name: str, image: str, occupant: Occupant) -> None:
         f"--cpus={os.environ.get('SEAT_CPUS') or 1}",
     ]
     variables = {"PLAYER_PORT": str(tunnel.PLAYER_PORT), **player_variables(occupant)}
-    options = [f"--name={name}", engine.owner_label(), "--network=none", "--init", "--tmpfs=/tmp:size=64m"]
+    options = [f"--name={name}", engine.owner_label(), "--network=none", "--init"]
+    # The engine would put a VOLUME on its own disk, with no limit.
+    for path in {"/tmp", *map(posixpath.normpath, engine.volumes_of(image))}:
+        if not path.startswith("/") or ":" in path:
+            raise Mistake(f"the VOLUME {path!r} of {occupant.value} must be an absolute path with no colon")
+        options.append(f"--tmpfs={path}:size=64m,mode=1777")
     try:
         docker(
             "create",

@@ -65,6 +65,13 @@ def image_id(reference: str) -> str:
     return identity
 
 
+def volumes_of(image: str) -> list[str]:
+    """The paths that the image declares with VOLUME."""
+    return list(
+        json.loads(docker("image", "inspect", "--format={{json .Config}}", image)).get("Volumes") or ()
+    )
+
+
 def relay_image() -> str:
     """Any image with Python will do for the tunnel."""
     try:
