@@ -2,6 +2,7 @@
 
 import os
 import platform
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -15,12 +16,10 @@ import psutil
 import uvloop
 
 import empty_lockstep
+import rehearsal
 from cogpit.hosting import Fixture, host
-from cogpit.specs import scripted
-from cogpit.stepping import play_turn
-from cogpit_baselines.kitchen import brigade
+from cogpit.specs import parse_spec
 from cogpit_referee.games.kitchen.game import MOVE, CollabCooking
-from cogpit_referee.games.kitchen.settings import KitchenSettings
 from cogpit_referee.match import Spectator
 
 PEERS = Path(__file__).with_name("peers")
@@ -42,7 +41,7 @@ def side_by_side(*measures, rounds=ROUNDS):
 
 
 def row(work, ours, theirs, goal):
-    print(f"| {work} | {ours:,.4g} | {theirs:,.4g} | {ours / theirs:.2f} | {goal} |", flush=True)
+    print(f"| {work} | {ours:,.5g} | {theirs:,.5g} | {ours / theirs:.2f} | {goal} |", flush=True)
 
 
 class Meter(Spectator):
@@ -50,7 +49,8 @@ class Meter(Spectator):
 
     def begin(self, header, seats):
         self.ticks = header["planned_turns"]
-        self.players = [child for child in psutil.Process().children() if "cogpit_player" in child.cmdline()]
+        children = psutil.Process().children(recursive=True)
+        self.players = [child for child in children if child.cmdline()[:1] == [sys.executable]]
         self.opening = self.read()
 
     def read(self):
@@ -67,57 +67,54 @@ class Meter(Spectator):
             self.megabytes = max(player.memory_info().rss for player in self.players) / 1e6
 
 
-def metered_kitchen():
-    meter, game = Meter(), CollabCooking(1, KitchenSettings())
+def metered_kitchen(spec):
+    meter, seats = Meter(), [parse_spec(spec, CollabCooking)] * 4
     with tempfile.TemporaryDirectory() as out:
-        seats = [scripted(CollabCooking)] * 4
-        results = uvloop.run(host(Fixture(game=game, occupants=seats, out=Path(out), spectators=[meter])))
+        fixture = Fixture(game=rehearsal.new_game(), occupants=seats, out=Path(out), spectators=[meter])
+        results = uvloop.run(host(fixture))
+    assert len(meter.players) == 4
     assert not any(seat["fallbacks"] for seat in results["seats"])
     return meter
 
 
-def rehearsal():
-    """The moves of a match, and the seconds a tick that four brains took to choose them."""
-    game, moves, thinking = CollabCooking(1, KitchenSettings()), [], 0
-    while game.turn < game.turns:
-        views = [game.view(slot) for slot in game.slots]
-        began = time.perf_counter()
-        chosen = [brigade(view) for view in views]
-        thinking += time.perf_counter() - began
-        moves.append(play_turn(game, dict(enumerate(chosen)))[0])
-    return moves, thinking / game.turns
-
-
-def steps_per_second(moves):
-    game, began = CollabCooking(1, KitchenSettings()), time.perf_counter()
-    for actions in moves:
-        game.step(MOVE, actions)
-        for slot in game.slots:
-            game.view(slot)
-    return len(moves) / (time.perf_counter() - began)
+def steps_per_second(script):
+    began = time.perf_counter()
+    for _ in range(ROUNDS):
+        game = rehearsal.new_game()
+        for actions in script:
+            game.step(MOVE, actions)
+            for slot in game.slots:
+                game.view(slot)
+    return ROUNDS * len(script) / (time.perf_counter() - began)
 
 
 def kitchen():
-    meters = []
+    brigades, rehearsed = [], []
 
-    def ours():
-        meters.append(metered_kitchen())
+    def over_grpc(spec, meters):
+        meters.append(metered_kitchen(spec))
         return 1 / meters[-1].wall
 
-    rate, empty = side_by_side(ours, empty_lockstep.ticks_per_second)
-    row("kitchen ticks/s over gRPC, against empty messages", rate, empty, "0.6 or more")
-    row("the same, against kaggle-environments' steps/s", rate, peer("kaggle"), "20 or more")
-    moves, thinking = rehearsal()
-    stepping, theirs = side_by_side(lambda: steps_per_second(moves), lambda: peer("overcooked"), rounds=3)
+    rate, ceiling, empty = side_by_side(
+        lambda: over_grpc("scripted:brigade", brigades),
+        lambda: over_grpc("exec:" + shlex.join([sys.executable, rehearsal.__file__]), rehearsed),
+        empty_lockstep.ticks_per_second,
+    )
+    kaggle, played = peer("kaggle"), rehearsal.Rehearsal()
+    for who, ours in (("brigade", rate), ("players that never think", ceiling)):
+        row(f"kitchen ticks/s over gRPC with {who}, against empty messages", ours, empty, "0.6 or more")
+        row("the same, against kaggle-environments' steps/s", ours, kaggle, "20 or more")
+    stepping, theirs = side_by_side(lambda: steps_per_second(played.actions), lambda: peer("overcooked"))
     row("kitchen steps/s with four views, against overcooked-ai", stepping, theirs, "2 or more")
-    wall, referee, seats = (
-        1e3 * median(getattr(m, name) for m in meters) for name in ("wall", "referee", "seats")
-    )
+    for who, meters in (("brigade", brigades), ("players that never think", rehearsed)):
+        wall, referee, seats = (
+            1e3 * median(getattr(meter, name) for meter in meters) for name in ("wall", "referee", "seats")
+        )
+        print(f"A tick with {who}: {wall:.2f} ms. CPU: the referee {referee:.2f}, the players {seats:.2f}.")
     print(
-        f"A tick takes {wall:.2f} ms. CPU: the referee {referee:.2f} ms, of which the step and views are "
-        f"{1e3 / stepping:.2f} when run alone; the four players {seats:.2f} ms, of which the brains are "
-        f"{1e3 * thinking:.2f} when run alone. The largest player holds {max(m.megabytes for m in meters):.0f} MB."
+        f"Run alone, the step and views take {1e3 / stepping:.2f} ms, the brains {1e3 * played.thinking:.2f}."
     )
+    print(f"The largest scripted player holds {max(meter.megabytes for meter in brigades):.0f} MB.")
 
 
 def command(*arguments):
