@@ -7,17 +7,19 @@ import functools
 import aiohttp
 import anthropic
 import pytest
+import uvloop
 
 from cogpit_referee.gateway.credentials import credentials_from_environment
 from cogpit_referee.gateway.limits import MatchPurse
 from cogpit_referee.gateway.server import Gateway
+from cogpit_referee.web_server import CONNECTIONS_PER_HOST
 from support.fake_model import events, message, raw
 
 REQUEST = {"model": "claude-haiku-5-5", "max_tokens": 100, "messages": [{"role": "user", "content": "Hi."}]}
 
 
 def in_a_loop(test):
-    return functools.wraps(test)(lambda **fixtures: asyncio.run(test(**fixtures)))
+    return functools.wraps(test)(lambda **fixtures: uvloop.run(test(**fixtures)))
 
 
 @contextlib.asynccontextmanager
@@ -84,6 +86,30 @@ async def test_the_limits_of_an_ask(model):
         old_key = account.key
     async with seat() as (_, post, _):
         assert await post(key=old_key) == 401
+
+
+@in_a_loop
+async def test_a_host_that_hoards_connections_shuts_out_only_itself(model):
+    async with seat() as (_, post, url):
+        held = []
+
+        async def is_served(source):
+            port = int(url.rpartition(":")[2])
+            reader, writer = await asyncio.open_connection("127.0.0.1", port, local_addr=(source, 0))
+            held.append(writer)
+            writer.write(b"GET / HTTP/1.1\r\nHost: gateway\r\n\r\n")
+            with contextlib.suppress(ConnectionError):
+                return bool(await reader.readline())
+            return False
+
+        served = [await is_served("127.0.0.2") for _ in range(CONNECTIONS_PER_HOST + 2)]
+        assert served == [True] * CONNECTIONS_PER_HOST + [False, False]
+        assert all([await is_served("127.0.0.1") for _ in range(CONNECTIONS_PER_HOST + 2)])
+        held[0].close()
+        assert await post() == 200
+        assert await is_served("127.0.0.2")
+        for writer in held:
+            writer.close()
 
 
 @in_a_loop

@@ -1,14 +1,41 @@
 """The HTTP server behind the gateway and the pages. Its clients may be strangers."""
 
+import asyncio
 import contextlib
 import logging
 from collections.abc import AsyncIterator
+from typing import cast
 
 from aiohttp import web
+
+CONNECTIONS_PER_HOST = 128
 
 # Clients could otherwise fill the log with their malformed requests.
 _DISCARD = logging.Logger("discarded")
 _DISCARD.disabled = True
+
+
+class _Door(asyncio.Protocol):
+    """Hands a new connection to the server, unless its host could use up the referee's open files."""
+
+    def __init__(self, server: web.Server) -> None:
+        self._server = server
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        host = _host(transport, "peername")
+        # Local seats share one address, so a limit on it would let one of them shut out the rest.
+        if host != _host(transport, "sockname"):
+            held = [each.transport for each in self._server.connections if each.transport]
+            if sum(_host(each, "peername") == host for each in held) >= CONNECTIONS_PER_HOST:
+                transport.close()
+                return
+        handler = self._server()
+        transport.set_protocol(handler)
+        handler.connection_made(transport)
+
+
+def _host(transport: asyncio.BaseTransport, end: str) -> object:
+    return (transport.get_extra_info(end) or [None])[0]
 
 
 @contextlib.asynccontextmanager
@@ -19,7 +46,8 @@ async def serving(route: web.RouteDef, host: str, port: int, *, max_request_byte
     runner = web.AppRunner(app, access_log=None, logger=_DISCARD, shutdown_timeout=0.1, auto_decompress=False)
     await runner.setup()
     try:
-        await web.TCPSite(runner, host, port).start()
-        yield runner.addresses[0][1]
+        server, loop = cast("web.Server", runner.server), asyncio.get_running_loop()
+        with contextlib.closing(await loop.create_server(lambda: _Door(server), host, port)) as listener:
+            yield listener.sockets[0].getsockname()[1]
     finally:
         await runner.cleanup()
