@@ -2,7 +2,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: play test lint bench soak stubs lock
+.PHONY: play test lint bench soak stubs lock screenshots
 
 play: .venv/runtime
 	@$(BIN)/python -m cogpit.from_variables
@@ -29,6 +29,9 @@ stubs: .venv/dev
 
 lock: .venv/runtime
 	scripts/lock
+
+screenshots: .venv/dev
+	$(BIN)/python scripts/screenshots
 
 .venv/runtime: pyproject.toml requirements/runtime.txt
 	$(PYTHON) -m venv .venv
