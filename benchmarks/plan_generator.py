@@ -2,7 +2,7 @@
 
 import random
 
-from cogpit_baselines.kitchen.things import STATIONS
+from cogpit_proto.games.kitchen.constants import STATIONS
 from cogpit_referee.games.kitchen.floor_plans import checked_plan
 
 WAYS = ((0, 1), (1, 0), (0, -1), (-1, 0))

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from cogpit_baselines.kitchen import brigade
-from cogpit_baselines.kitchen.things import ITEMS, MOVES, RECIPES
+from cogpit_proto.games.kitchen.constants import ITEMS, MOVES, RECIPES
 from cogpit_proto.v1.kitchen_pb2 import Move
 from cogpit_referee.games.kitchen.floor_plans import BUILT_IN, built_in_plan
 from cogpit_referee.games.kitchen.game import PLAN

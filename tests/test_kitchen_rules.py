@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from cogpit_baselines.kitchen.layout import layout_of
-from cogpit_baselines.kitchen.things import ITEMS, MOVES, STATIONS
+from cogpit_proto.games.kitchen.constants import ITEMS, MOVES, STATIONS
+from cogpit_proto.games.kitchen.layout import layout_of
 from cogpit_proto.v1.kitchen_pb2 import Move
 from cogpit_referee.games.kitchen.floor_plans import BUILT_IN, built_in_plan
 from cogpit_referee.games.kitchen.rules import EMPTY, Station, use

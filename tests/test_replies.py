@@ -1,6 +1,6 @@
 import pytest
 
-from cogpit_baselines.rounding import round_half_away
+from cogpit_proto.rounding import round_half_away
 from cogpit_referee import replies
 from support.fake_clock import new_game
 from support.running import reference

@@ -10,8 +10,8 @@ from typing import Any
 from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
 
-from cogpit_baselines.rounding import round_half_away
 from cogpit_proto import MAX_REPLY_BYTES
+from cogpit_proto.rounding import round_half_away
 from cogpit_proto.strings import sendable
 
 Fields = Mapping[str, object]

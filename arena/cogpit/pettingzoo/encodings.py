@@ -8,8 +8,9 @@ from google.protobuf.message import Message
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from cogpit_baselines.bullwhip.stock import MAX_ORDER, books_of
-from cogpit_baselines.kitchen.things import (
+from cogpit_baselines.bullwhip.stock import books_of
+from cogpit_proto.games.bullwhip import MAX_ORDER
+from cogpit_proto.games.kitchen.constants import (
     BOARD,
     BURNED,
     COOKING,

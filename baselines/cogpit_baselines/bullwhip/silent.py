@@ -1,6 +1,7 @@
 """The ordering rules that neither talk nor listen."""
 
-from cogpit_baselines.bullwhip.stock import FACTORY, books_of, legal_order
+from cogpit_baselines.bullwhip.stock import books_of, legal_order
+from cogpit_proto.games.bullwhip import FACTORY
 from cogpit_proto.v1.bullwhip_pb2 import Action, View
 
 

@@ -2,11 +2,9 @@
 
 from typing import NamedTuple
 
-from cogpit_baselines.rounding import round_half_away
-from cogpit_proto.v1.bullwhip_pb2 import Settings, View
-
-FACTORY = 3
-MAX_ORDER = 500
+from cogpit_proto.games.bullwhip import MAX_ORDER, lead_time
+from cogpit_proto.rounding import round_half_away
+from cogpit_proto.v1.bullwhip_pb2 import View
 
 
 class Books(NamedTuple):
@@ -24,11 +22,6 @@ class Books(NamedTuple):
         for incoming in self.incoming:
             expected = weight * incoming + kept * expected
         return expected
-
-
-def lead_time(stage: int, settings: Settings) -> int:
-    """Weeks from an order to its goods, at best."""
-    return 3 if stage == FACTORY else 2 + settings.order_delay
 
 
 def books_of(view: View) -> Books:

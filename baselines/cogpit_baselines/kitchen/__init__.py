@@ -3,8 +3,8 @@
 from cogpit_baselines import Baselines
 from cogpit_baselines.kitchen import allotting
 from cogpit_baselines.kitchen.brain import Style, think
-from cogpit_baselines.kitchen.layout import layout_of
-from cogpit_baselines.kitchen.things import COGS, COOKERS, RECIPES
+from cogpit_proto.games.kitchen.constants import COGS, COOKERS, RECIPES
+from cogpit_proto.games.kitchen.layout import layout_of
 from cogpit_proto.v1.kitchen_pb2 import Move, View
 
 _BRIGADE = Style(roles=(allotting.prep, allotting.cook, allotting.server, allotting.all_rounder))

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from cogpit_baselines.kitchen.belief import Cog
 from cogpit_baselines.kitchen.carrying import Intent
 from cogpit_baselines.kitchen.jobs import Job
-from cogpit_baselines.kitchen.layout import FAR, Layout
-from cogpit_baselines.kitchen.things import (
+from cogpit_proto.games.kitchen.constants import (
     BOARD,
     CHOP,
     CHOPPED,
@@ -22,6 +21,7 @@ from cogpit_baselines.kitchen.things import (
     SINK,
     VEG,
 )
+from cogpit_proto.games.kitchen.layout import FAR, Layout
 
 # How much a cog would rather do something else, in steps. FAR if it will not do the job at all.
 Role = Callable[[Job], int]

@@ -2,10 +2,9 @@
 
 from typing import NamedTuple
 
-from cogpit_baselines.kitchen.layout import FAR, layout_of
 from cogpit_baselines.kitchen.scratch import Scratch
 from cogpit_baselines.kitchen.territory import territory_at
-from cogpit_baselines.kitchen.things import (
+from cogpit_proto.games.kitchen.constants import (
     BOARD,
     BURNED,
     CHOP,
@@ -17,6 +16,7 @@ from cogpit_baselines.kitchen.things import (
     RECIPES,
     SINK,
 )
+from cogpit_proto.games.kitchen.layout import FAR, layout_of
 from cogpit_proto.v1.kitchen_pb2 import Station, View
 
 # Ticks after which what is out of sight is no longer counted on.

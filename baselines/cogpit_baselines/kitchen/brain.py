@@ -7,12 +7,11 @@ from cogpit_baselines.kitchen.allotting import Role
 from cogpit_baselines.kitchen.belief import Belief, Cog
 from cogpit_baselines.kitchen.carrying import Carrying, Intent
 from cogpit_baselines.kitchen.jobs import open_jobs
-from cogpit_baselines.kitchen.layout import FAR
-from cogpit_baselines.kitchen.legs import Legs
+from cogpit_baselines.kitchen.movement import Movement
 from cogpit_baselines.kitchen.needs import Needs
 from cogpit_baselines.kitchen.scratch import Scratch
 from cogpit_baselines.kitchen.territory import territory_at
-from cogpit_baselines.kitchen.things import (
+from cogpit_proto.games.kitchen.constants import (
     BOARD,
     CHOP,
     CHOPPED_VEG,
@@ -27,6 +26,7 @@ from cogpit_baselines.kitchen.things import (
     READY,
     RECIPES,
 )
+from cogpit_proto.games.kitchen.layout import FAR
 from cogpit_proto.v1.kitchen_pb2 import Move, View
 
 HANDOFF_REACH = 3
@@ -66,9 +66,9 @@ def think(view: View, style: Style) -> Move:
     if scratch.since_dish > DROUGHT and not style.station:
         style = style._replace(recipes=(RECIPES[view.tick // FOCUS_TICKS % len(RECIPES)],))
     brain = _Brain(Belief(view, scratch, style.zone), scratch, style)
-    legs = Legs(brain.belief, scratch, style.yield_to)
+    movement = Movement(brain.belief, scratch, style.yield_to)
     holding = style.station == HOLD and view.item not in RECIPES
-    move = legs.stand() if holding else legs.go(brain.intents(), brain.carrying)
+    move = movement.stand() if holding else movement.go(brain.intents(), brain.carrying)
     return Move(move=move, scratch=scratch.pack())
 
 

@@ -4,9 +4,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cogpit_baselines.kitchen.belief import Belief, Cog
-from cogpit_baselines.kitchen.layout import FAR
 from cogpit_baselines.kitchen.needs import STALE_BOARD, Good, Needs
-from cogpit_baselines.kitchen.things import (
+from cogpit_proto.games.kitchen.constants import (
     BURNED,
     CHOP,
     CHOPPED,
@@ -15,6 +14,7 @@ from cogpit_baselines.kitchen.things import (
     RECIPES,
     SINK,
 )
+from cogpit_proto.games.kitchen.layout import FAR
 
 # Counters that another side can use are few, so an item that is not for it goes there last.
 SHARED_COST = 99

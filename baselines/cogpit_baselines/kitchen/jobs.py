@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from cogpit_baselines.kitchen.belief import Belief
 from cogpit_baselines.kitchen.carrying import Carrying, Intent
-from cogpit_baselines.kitchen.layout import FAR
 from cogpit_baselines.kitchen.needs import NOT_YET, PRESSING, STALE_BOARD, Good, Need, Needs
-from cogpit_baselines.kitchen.things import (
+from cogpit_proto.games.kitchen.constants import (
     BOARD,
     BURNED,
     CHOP,
@@ -23,6 +22,7 @@ from cogpit_baselines.kitchen.things import (
     SINK,
     VEG,
 )
+from cogpit_proto.games.kitchen.layout import FAR
 
 _SUPPLY = {CHOPPED_VEG: VEG, CHOPPED_MEAT: MEAT, CLEAN_PLATE: PLATE}
 TIDYING = 16

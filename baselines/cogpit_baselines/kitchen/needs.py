@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from cogpit_baselines.kitchen.belief import ALLY_MEMORY, Belief, Cog
-from cogpit_baselines.kitchen.layout import FAR
-from cogpit_baselines.kitchen.things import (
+from cogpit_proto.games.kitchen.constants import (
     BURNED,
     CHOP,
     CHOPPED,
@@ -24,6 +23,7 @@ from cogpit_baselines.kitchen.things import (
     SINK,
     VEG,
 )
+from cogpit_proto.games.kitchen.layout import FAR
 
 # A need's delay is in steps: a cog walks that much further to meet a more pressing one first.
 PRESSING = -16

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
 from operator import or_
 
-from cogpit_baselines.kitchen.layout import FAR, Layout, tiles_of
-from cogpit_baselines.kitchen.things import BOARD, PASS
+from cogpit_proto.games.kitchen.constants import BOARD, PASS
+from cogpit_proto.games.kitchen.layout import FAR, Layout, tiles_of
 
 # The longest walk from the pass to a sight of the board that is cheaper than just trying the pass.
 BOARD_DETOUR = 5

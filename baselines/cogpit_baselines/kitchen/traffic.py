@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cogpit_baselines.kitchen.carrying import Intent
-from cogpit_baselines.kitchen.layout import Layout
+from cogpit_proto.games.kitchen.layout import Layout
 
 # How many ticks of a walk later walks keep clear of.
 HORIZON = 18

@@ -5,11 +5,12 @@ from typing import Any, ClassVar
 
 from pydantic import Field
 
+from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER
 from cogpit_proto.v1 import bullwhip_pb2 as wire
 from cogpit_referee import replies
 from cogpit_referee.game import Action, AskKind, Event, Fields, Game, Settings
 from cogpit_referee.games.bullwhip import text
-from cogpit_referee.games.bullwhip.rules import FACTORY, MAX_ORDER, NOTES_CAP, ROLES, SAY_CAP, STAGES, Chain
+from cogpit_referee.games.bullwhip.rules import NOTES_CAP, ROLES, SAY_CAP, STAGES, Chain
 
 
 class BullwhipSettings(Settings):

@@ -4,10 +4,10 @@ from collections import deque
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cogpit_proto.games.bullwhip import FACTORY
+
 ROLES = ("Retailer", "Wholesaler", "Distributor", "Factory")
 STAGES = range(len(ROLES))
-FACTORY = STAGES[-1]
-MAX_ORDER = 500
 SAY_CAP = 120
 NOTES_CAP = 600
 OPENING_FLOW = 4

@@ -1,12 +1,10 @@
 """Bullwhip in words, for a model or a person."""
 
-from cogpit_baselines.bullwhip.stock import lead_time
+from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER, lead_time
 from cogpit_proto.v1 import bullwhip_pb2 as wire
 from cogpit_referee.games.bullwhip.rules import (
     BACKLOG_COST,
-    FACTORY,
     HOLDING_COST,
-    MAX_ORDER,
     NOTES_CAP,
     OPENING_FLOW,
     ROLES,

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from cogpit_baselines.kitchen.layout import layout_of
-from cogpit_baselines.kitchen.things import COGS, STATIONS
+from cogpit_proto.games.kitchen.constants import COGS, STATIONS
+from cogpit_proto.games.kitchen.layout import layout_of
 
 BUILT_IN = ("open", "cramped", "forced", "crowded", "asymmetric", "circuit", "ring", "figure-eight")
 MAX_SIDE = 64

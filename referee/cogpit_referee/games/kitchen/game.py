@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar
 
-from cogpit_baselines.kitchen import brigade
-from cogpit_baselines.kitchen.layout import layout_of
-from cogpit_baselines.kitchen.things import COGS, COOKERS, MOVES, RECIPES, SIGHT, STATIONS
+from cogpit_baselines import baseline
+from cogpit_proto.games.kitchen.constants import COGS, COOKERS, MOVES, RECIPES, SIGHT, STATIONS
+from cogpit_proto.games.kitchen.layout import layout_of
 from cogpit_proto.v1 import kitchen_pb2 as wire
 from cogpit_referee import replies
 from cogpit_referee.failures import Cause
@@ -137,7 +137,7 @@ class CollabCooking(Game[KitchenSettings]):
             return {**_STAY, "scratch": self.scratch[slot]}
         view = self.view(slot)
         view.ClearField("order")
-        return _read_move(replies.fields_of(brigade(view)))
+        return _read_move(replies.fields_of(baseline(self.name)(view)))
 
     def resolve(self, kind: AskKind, actions: Mapping[int, Action]) -> list[Event]:
         if kind is PLAN:

@@ -6,8 +6,8 @@ tick, so they are cached, and that is several times faster than filling in the m
 
 from functools import lru_cache
 
-from cogpit_baselines.kitchen.layout import Layout, tiles_of
-from cogpit_baselines.kitchen.things import BOARD
+from cogpit_proto.games.kitchen.constants import BOARD
+from cogpit_proto.games.kitchen.layout import Layout, tiles_of
 from cogpit_proto.v1 import kitchen_pb2 as wire
 from cogpit_referee.games.kitchen.rules import Kitchen, Station, Ticket
 

@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cogpit_baselines.kitchen.layout import Layout
-from cogpit_baselines.kitchen.things import (
+from cogpit_proto.games.kitchen.constants import (
     BURNED,
     CHOP,
     CHOPPED,
@@ -24,6 +23,7 @@ from cogpit_baselines.kitchen.things import (
     STATIONS,
     SUPPLIES,
 )
+from cogpit_proto.games.kitchen.layout import Layout
 from cogpit_referee import draws
 from cogpit_referee.game import Event
 

@@ -1,6 +1,6 @@
 """The kitchen in words, for a model."""
 
-from cogpit_baselines.kitchen.things import BOARD, COOKERS, COOKING, FRYER, POT, READY, SIGHT, STATIONS
+from cogpit_proto.games.kitchen.constants import BOARD, COOKERS, COOKING, FRYER, POT, READY, SIGHT, STATIONS
 from cogpit_proto.v1 import kitchen_pb2 as wire
 from cogpit_referee.games.kitchen.rules import NOTE_CAP, PLAN_TICKS, SAY_CAP, TICKET_LIFE
 from cogpit_referee.replies import quoted

@@ -4,10 +4,10 @@ import zlib
 
 from cogpit_baselines.kitchen.belief import Belief, Cog
 from cogpit_baselines.kitchen.carrying import Carrying, Intent
-from cogpit_baselines.kitchen.layout import tiles_of
 from cogpit_baselines.kitchen.scratch import Scratch
-from cogpit_baselines.kitchen.things import MOVES
 from cogpit_baselines.kitchen.traffic import Walker, plan_walk
+from cogpit_proto.games.kitchen.constants import MOVES
+from cogpit_proto.games.kitchen.layout import tiles_of
 
 # Blocked moves after which a cog that stands still is taken for a wall, and for how many ticks.
 BUMPS = 3
@@ -22,7 +22,7 @@ FRUITLESS = 90
 _REVERSES = {1: 2, 2: 1, 3: 4, 4: 3}
 
 
-class Legs:
+class Movement:
     def __init__(self, belief: Belief, scratch: Scratch, yield_to: int | None) -> None:
         self._belief = belief
         self._layout = layout = belief.layout

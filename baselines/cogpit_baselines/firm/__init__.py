@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 from cogpit_baselines import Baselines
-from cogpit_baselines.rounding import round_half_away
+from cogpit_proto.rounding import round_half_away
 from cogpit_proto.v1.firm_pb2 import Action, Machine, View
 
 TOIL = 1.5

@@ -8,7 +8,7 @@ from array import array
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 
-from cogpit_baselines.kitchen.things import HOLD, MOVES, SIGHT, STATIONS
+from cogpit_proto.games.kitchen.constants import HOLD, MOVES, SIGHT, STATIONS
 
 FAR = 9999
 
@@ -21,6 +21,8 @@ def tiles_of(tiles: int) -> Iterator[int]:
 
 
 class Layout:
+    """A floor plan, with the sets of tiles and the distances that follow from it."""
+
     def __init__(self, floor_plan: str) -> None:
         self.rows = floor_plan.split("\n")
         self.width = width = len(self.rows[0])
@@ -79,10 +81,15 @@ class Layout:
 
     def _is_pass_counter(self, tile: int) -> bool:
         beside = self.beside[tile]
-        across = any(
-            tile >= way and beside >> tile - way & beside >> tile + way & 1 for way in (1, self.width)
+
+        def is_beside(other: int) -> bool:
+            return other >= 0 and bool(beside & (1 << other))
+
+        floor_on_opposite_sides = any(
+            is_beside(tile - way) and is_beside(tile + way) for way in (1, self.width)
         )
-        return across or all(beside & half for half in self.halves.values())
+        reached_from_both_halves = all(beside & half for half in self.halves.values())
+        return floor_on_opposite_sides or reached_from_both_halves
 
     def _steps_to(self, goal: int, within: int) -> Sequence[int]:
         """By tile, the walk to the goal. For a counter or station, it is the walk from beside it."""

@@ -1,0 +1,1 @@
+"""The kitchen's names, cook times and geometry."""
