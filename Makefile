@@ -13,6 +13,7 @@ test: .venv/dev
 lint: .venv/dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	scripts/biome check --error-on-warnings
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	scripts/stubs --check

@@ -14,8 +14,8 @@ from statistics import fmean, pvariance
 from cogpit.league.entries import panel
 from cogpit.league.schedule import match_seed
 from cogpit.league.statistics import estimate, paired_difference
-from cogpit.lineup import read_settings
-from cogpit.stepping import play_turn
+from cogpit.matches.settings import read_settings
+from cogpit.matches.simulate import play_turn
 from cogpit_baselines import baseline
 from cogpit_referee.registry import find_game
 

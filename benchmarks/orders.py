@@ -17,9 +17,10 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import uvloop
 
-from cogpit.hosting import Fixture, host
-from cogpit.lineup import read_settings
-from cogpit.specs import prompted
+from cogpit.matches.plan import MatchPlan
+from cogpit.matches.run import run_match
+from cogpit.matches.seat_kinds import PROMPT, Reading
+from cogpit.matches.settings import read_settings
 from cogpit_referee.games.kitchen import CollabCooking
 from dishes import SEEDS, dishes
 from support.fake_model import FakeModel, standing_orders
@@ -52,9 +53,9 @@ def served(kitchen, standing, seed):
     with FakeModel() as model, tempfile.TemporaryDirectory() as out:
         model.script = reply
         os.environ.update(ANTHROPIC_API_KEY=model.KEY, ANTHROPIC_BASE_URL=model.url)
-        occupants = [prompted(CollabCooking, orders) for orders in standing]
+        occupants = [PROMPT.with_orders(orders, Reading(CollabCooking)) for orders in standing]
         results = uvloop.run(
-            host(Fixture(game=game, occupants=occupants, out=Path(out), in_process=["prompt"]))
+            run_match(MatchPlan(game=game, occupants=occupants, out=Path(out), in_process=True))
         )
     assert not any(seat["fallbacks"] or seat["stats"]["missed_moves"] for seat in results["seats"])
     return results["summary"]["dishes"]

@@ -2,7 +2,7 @@
 
 import time
 
-from cogpit.stepping import play_turn
+from cogpit.matches.simulate import play_turn
 from cogpit_baselines.kitchen import brigade
 from cogpit_player.players import ScriptedPlayer
 from cogpit_player.server import run_server

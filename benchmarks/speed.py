@@ -17,8 +17,10 @@ import uvloop
 
 import empty_lockstep
 import rehearsal
-from cogpit.hosting import Fixture, host
-from cogpit.specs import parse_spec
+from cogpit.matches.plan import MatchPlan
+from cogpit.matches.run import run_match
+from cogpit.matches.seat_kinds import Reading
+from cogpit.matches.specs import read_spec
 from cogpit_referee.games.kitchen.game import MOVE, CollabCooking
 from cogpit_referee.match import Spectator
 
@@ -68,10 +70,10 @@ class Meter(Spectator):
 
 
 def metered_kitchen(spec):
-    meter, seats = Meter(), [parse_spec(spec, CollabCooking)] * 4
+    meter, seats = Meter(), [read_spec(spec, Reading(CollabCooking))] * 4
     with tempfile.TemporaryDirectory() as out:
-        fixture = Fixture(game=rehearsal.new_game(), occupants=seats, out=Path(out), spectators=[meter])
-        results = uvloop.run(host(fixture))
+        fixture = MatchPlan(game=rehearsal.new_game(), occupants=seats, out=Path(out), spectators=[meter])
+        results = uvloop.run(run_match(fixture))
     assert len(meter.players) == 4
     assert not any(seat["fallbacks"] for seat in results["seats"])
     return meter
@@ -158,6 +160,26 @@ def league():
     row("matches/s in a 2,000-match league, two workers against one", two, one, "1.7 or more, and 100/s")
 
 
+def entrant_league(seat, seeds):
+    text = f'game = "bullwhip"\nseeds = {seeds}\nbaselines = false\n[[entrant]]\nname = "mine"\nseat = "{seat}"'
+    return 8 * seeds / command("league", text)[0]
+
+
+def python():
+    seats = ("python:cogpit_baselines.bullwhip:relay", "scripted:relay")
+    ours, theirs = side_by_side(*(lambda seat=seat: entrant_league(seat, 250) for seat in seats), rounds=3)
+    row("matches/s of a python: entrant, against the same code as a baseline", ours, theirs, "0.5 or more")
+
+
+def export():
+    peaks = []
+    for matches in (20_000, 200):
+        with tempfile.TemporaryDirectory() as out:
+            command("league", f"--out={out}", f'game = "bullwhip"\nseeds = {matches // 40}')
+            peaks.append(command("export", out, "--table=decisions")[1])
+    row("peak MB to export the decisions of 20,000 matches, against 200", *peaks, "1.1 at most")
+
+
 def growth():
     ticks = [command("play", "collab-cooking", f"--set=ticks={count}") for count in (9000, 900)]
     for what, (large, usual) in {
@@ -171,6 +193,6 @@ def growth():
 if __name__ == "__main__":
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     print("| work | Cogpit | against | ratio | goal |")
-    for part in (kitchen, start, league, growth):
+    for part in (kitchen, start, league, python, export, growth):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

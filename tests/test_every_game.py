@@ -1,60 +1,36 @@
 """What must hold for every registered game."""
 
-import copy
 import json
+import re
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogpit_baselines.registry import baselines_of
+from cogpit.testing.rules import history
+from cogpit.testing.secrecy import all_it_is_told
+from cogpit.testing.suite import CHECKS
+from cogpit.testing.trial import Trial
 from cogpit_referee import replies
 from cogpit_referee.match import start_message
 from cogpit_referee.registry import find_game, game_names
-from cogpit_referee.scorebook import state_hash
 from support.fake_clock import new_game
-from support.secrets import SECRETS, assign
-from support.simulating import step
+from support.running import ROOT, lines, play_here
+from support.secrets import SECRETS
 
 every_game = pytest.mark.parametrize("name", game_names())
 
 
-def mixed_policies(game):
-    names = sorted(baselines_of(game.name).policies)
-    return [names[(game.seed + slot) % len(names)] for slot in game.slots]
-
-
-def history(name, seed):
-    game = new_game(name, seed)
-    return [(step(game, mixed_policies(game)), state_hash(game)) for _ in range(min(game.turns, 100))]
-
-
-def all_it_is_told(game, slot):
-    view = game.view(slot)
-    return view.SerializeToString(), game.prompt_text(view), start_message(game, slot).SerializeToString()
+@every_game
+@pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
+def test_the_suite_of_check_game(name, check):
+    check(Trial(find_game(name), secrets=SECRETS[name]))
 
 
 @every_game
-def test_the_same_seed_gives_the_same_match(name):
-    assert history(name, 1) == history(name, 1) != history(name, 2)
-
-
-@pytest.mark.parametrize(
-    ("name", "baseline"),
-    [(name, baseline) for name in game_names() for baseline in baselines_of(name).policies],
-)
-def test_a_baseline_is_legal_and_needs_only_its_view(name, baseline):
-    policy = baselines_of(name).policies[baseline]
-    for seed in range(4):
-        game, seen = new_game(name, seed), []
-        while game.turn < min(game.turns, 150):
-            seen.append((game.view(seed), policy(game.view(seed))))
-            step(
-                game,
-                [baseline if (slot + seed) % 3 else other for slot, other in enumerate(mixed_policies(game))],
-            )
-            game.accept(game.kinds[-1], seed, replies.fields_of(policy(game.view(seed))))
-        assert all(policy(view) == action for view, action in reversed(seen))
+def test_another_seed_gives_another_match(name):
+    trial = Trial(find_game(name))
+    assert history(trial, 1) == history(trial, 1) != history(trial, 2)
 
 
 VALUES = st.recursive(
@@ -92,38 +68,6 @@ def test_any_reply_gives_a_legal_action_or_a_named_cause(name, data):
 
 
 @every_game
-def test_a_seat_is_told_all_that_it_may_know_and_nothing_else(name):
-    game = new_game(name)
-    moments = {0, 1, game.turns // 3, game.turns - 1}
-    while game.turn < game.turns:
-        for slot in game.slots if game.turn in moments else ():
-            before = all_it_is_told(game, slot)
-            for visible, what, change in [(False, *assign("seed", 12345)), *SECRETS[name](game, slot)]:
-                changed = copy.deepcopy(game)
-                change(changed)
-                after = all_it_is_told(changed, slot)
-                assert after[0] != before[0] if visible else after == before, (game.turn, slot, what)
-        step(game, mixed_policies(game))
-
-
-@every_game
-def test_the_rules_text_follows_every_public_setting(name):
-    game = new_game(name)
-    slot = game.roles.index(game.role_names[0])
-    public = game.public_settings(slot)
-    before = game.rules_text(public, game.roles[slot])
-    assert before == start_message(game, slot).rules
-    for field, value in public.ListFields():
-        if field.name in type(game.settings).model_fields:
-            other = (
-                not value if isinstance(value, bool) else value + 1 if isinstance(value, int) else "changed"
-            )
-            changed = copy.deepcopy(game)
-            assign(f"settings.{field.name}", other)[1](changed)
-            assert start_message(changed, slot).rules != before, field.name
-
-
-@every_game
 def test_the_example_in_the_rules_is_a_legal_reply(name):
     game = new_game(name)
     for slot in game.slots:
@@ -132,8 +76,27 @@ def test_the_example_in_the_rules_is_a_legal_reply(name):
 
 
 @every_game
-def test_partners_are_baselines(name):
-    assert set(find_game(name).partners) <= set(baselines_of(name).policies)
+def test_the_docs_name_every_event(name):
+    trial = Trial(find_game(name))
+    play_here(
+        name, "prompt:No key.", *(f"scripted:{each}" for each in trial.mixed_team(trial.new_game())[1:])
+    )
+    events = [event for line in lines("match/replay.jsonl") for event in line.get("events", [])]
+    rows = (ROOT / "docs/events.md").read_text().splitlines()
+    for kind, fields in {(event["type"], tuple(event)) for event in events}:
+        described = "".join(row for row in rows if row.startswith(f"| `{kind}`"))
+        assert [field for field in fields if field != "type" and f"`{field}`" not in described] == [], kind
+
+
+def test_no_module_outside_a_games_own_folders_names_a_game():
+    names = re.compile("bullwhip|firm|kitchen|cooking|retailer", re.IGNORECASE)
+    modules = [path for path in ROOT.glob("*/cogpit*/**/*") if path.suffix in (".py", ".js", ".css")]
+    shared = [path for path in modules if not names.search(str(path.relative_to(ROOT)))]
+    assert len(shared) > 100
+    naming = [
+        (path.name, line) for path in shared for line in path.read_text().splitlines() if names.search(line)
+    ]
+    assert naming == [("limits.py", 'DEFAULT_GAME = "bullwhip"')]
 
 
 def test_a_workers_rules_hold_no_price(monkeypatch):

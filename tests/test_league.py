@@ -2,7 +2,9 @@
 
 import csv
 import json
+import shlex
 import shutil
+import sys
 from pathlib import Path
 from statistics import fmean
 
@@ -198,3 +200,20 @@ def test_a_stored_league_resumes_and_its_page_opens_each_replay(page, version):
         assert page.locator("img").count() == 0
         page.locator("td a").first.click()
         expect(page.locator(".seat")).to_have_count(4)
+
+
+def test_two_commands_compared_the_other_way_round_give_the_result_negated():
+    one, other = (
+        f"exec:env PLAYER_SCRIPTED={name} {shlex.quote(sys.executable)} -m cogpit_player"
+        for name in ("mirror", "relay")
+    )
+
+    def compared(*specs):
+        done = cogpit("compare", "bullwhip", *specs, "--seeds=2", "--partners=scripted:mirror", "--json")
+        return json.loads(done.stdout)["difference"], {
+            p: p.stat().st_mtime_ns for p in Path().rglob("results.json")
+        }
+
+    (first, before), (second, after) = compared(one, other), compared(other, one)
+    assert (second["mean"], second["low"], second["high"]) == (-first["mean"], -first["high"], -first["low"])
+    assert (after, first["mean"] != 0) == (before, True)

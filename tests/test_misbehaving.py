@@ -51,9 +51,9 @@ def test_check_names_the_fault(mode, said):
 
 
 def test_check_finds_a_player_that_serves_one_stream_at_a_time(monkeypatch, capsys):
-    from cogpit.commands import check
+    from cogpit.cli import check
 
-    monkeypatch.setattr(check, "READY_SECONDS", 10)
+    monkeypatch.setattr("cogpit.matches.check.READY_SECONDS", 10)
     assert not check.check(rogue("one-stream"), "bullwhip")
     assert "FAIL  two streams at once" in capsys.readouterr().out
 

@@ -1,15 +1,12 @@
-"""Players and games that users write."""
+"""Players that users write."""
 
-import json
-import os
 import shlex
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from support.installing import install, wheel
-from support.running import ROOT, actions, cogpit, fallbacks, flags, missing, play
+from support.running import ROOT, actions, cogpit, fallbacks, missing, play
 
 
 def bot(source):
@@ -77,23 +74,3 @@ def test_the_rust_player():
     seat = play("bullwhip", spec, more=["--in-process"])["seats"][0]
     assert (seat["policy"], seat["fallbacks"], actions(0)[0]["order"]) == ("rust", {}, 4)
     assert cogpit("check", spec).stdout.count("ok  ") == 4
-
-
-def test_a_game_from_another_package(model):
-    package = shutil.copytree(ROOT / "examples/guess-game", Path("guess-game").resolve())
-    protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I.", "--python_out=.", "guess_game/guess.proto"]
-    subprocess.run(protoc, cwd=package, check=True)
-    command = install(wheel(), package) / "cogpit"
-
-    def run(*arguments):
-        return subprocess.check_output([command, *arguments], text=True, env=os.environ)
-
-    results = json.loads(
-        run("play", "guess", "--json", "--out=match", *flags('prompt:{"guess": 0}', rounds=3))
-    )
-    assert [(seat["policy"], seat["fallbacks"]) for seat in results["seats"]] == [
-        ("prompt", {}),
-        *[("follower", {})] * 2,
-    ]
-    assert [[action["guess"] for action in actions(slot)] for slot in (0, 1)] == [[0, 0, 0], [50, 22, 9]]
-    assert "follower (default)" in run("games", "guess")

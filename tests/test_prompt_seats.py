@@ -7,7 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from cogpit.specs import parse_spec
+from cogpit.matches.seat_kinds import Reading
+from cogpit.matches.specs import read_spec
 from cogpit_referee.registry import find_game, game_names
 from support.fake_model import drip, message, raw, reset
 from support.running import ROOT, actions, cogpit, flags, lines, play, play_here, rogue
@@ -188,7 +189,7 @@ def test_a_seat_that_claims_a_model_and_never_calls_it_is_announced(model):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/orders/*")), ids=lambda path: path.stem)
 def test_the_example_orders_fit_their_cap(path):
     game = find_game(path.stem.split("-")[0].replace("kitchen", "collab-cooking"))
-    assert parse_spec(f"prompt:@{path}", game).standing_orders == path.read_text().strip()
+    assert read_spec(f"prompt:@{path}", Reading(game)).standing_orders == path.read_text().strip()
 
 
 @pytest.mark.skipif(

@@ -137,3 +137,55 @@ def test_a_stored_match_of_every_game_and_format_opens_and_verifies(name, versio
     assert read_replay(folder).results == json.loads((folder / "results.json").read_text())
     assert cogpit("verify", folder).stdout.startswith("verified: all")
     cogpit("fork", folder, "--at=2", "--in-process")
+
+
+def test_a_recorded_action_must_be_what_the_validator_returns(monkeypatch):
+    with monkeypatch.context() as forging:
+        forging.setattr("cogpit_referee.games.firm.rules.whole_shares", lambda weights: [100] * 4)
+        play_here("firm", out="tampered")
+    assert {tuple(turn["actions"][0]["action"].get("split", [100] * 4)) for turn in turns("tampered")} == {
+        (100,) * 4
+    }
+    assert 'turn 0 differs: the "split" of seat' in cogpit("verify", "tampered", status=1).stdout
+    assert "does not verify" in cogpit("fork", "tampered", "--at=2", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    "forged", [{"say": "x" * 121}, {"say": "short "}, {"say": "a\nb"}, {"order": "4"}, {"more": None}]
+)
+def test_no_field_of_an_action_gets_past_the_validator(forged):
+    play_here("bullwhip", weeks=4)
+    folder = tampered(lambda record: record[1]["actions"][0]["action"].update(forged))
+    assert f'the "{next(iter(forged))}" of seat 0 is not what' in cogpit("verify", folder, status=1).stdout
+
+
+def test_speech_that_was_cut_just_after_a_space_verifies():
+    folder = ROOT / "tests/data/format-1/prompted"
+    assert actions(0, folder)[0]["say"] == "a" * 119 + " "
+    assert cogpit("verify", folder).stdout.startswith("verified: all")
+
+
+def test_keep_leaves_a_slot_its_player_and_a_slot_number_is_taken_for_a_name(model):
+    play_here("bullwhip", "scripted:mirror", 'mine=prompt:{"order": 6}', weeks=4)
+    seats = json.loads(fork(2, "keep", " KEEP", "keep", "scripted:relay").stdout)["seats"]
+    assert [seat["name"] for seat in seats] == ["mirror", "mine", "base-stock", "relay"]
+    assert actions(1, "fork") == actions(1)
+    warned = fork(2, "3=scripted:relay", out="other").stderr
+    assert "warning: the player of slot 0 is named '3'" in warned
+    assert "--seat keep" in warned
+
+
+def test_a_fork_names_every_slot_that_needs_a_player():
+    play_here("bullwhip", weeks=4)
+
+    def refusal(people, *seats):
+        folder = tampered(lambda record: [record[0]["seats"][slot].update(kind="human") for slot in people])
+        return cogpit("fork", folder, "--at=1", *flags(*seats), status=2).stderr
+
+    assert (
+        "give --seat for slots 0, 1, 2, 3, as in: --seat SPEC --seat SPEC --seat SPEC --seat SPEC"
+        in refusal(range(4))
+    )
+    assert "give --seat for slot 2, as in: --seat SPEC --seat keep --seat SPEC\n" in refusal(
+        [0, 2], "scripted:relay"
+    )

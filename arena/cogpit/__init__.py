@@ -1,7 +1,24 @@
-"""The arena: the command line, and everything that starts, shows or compares matches."""
+"""An arena where prompts, scripts, container images and people play multi-agent games.
 
-# Here, since `--help` needs it and must import little.
-SPEC_FORMS = (
-    "[NAME=] and one of scripted:BASELINE, prompt:TEXT, prompt:@FILE, image:REF, exec:COMMAND, "
-    "grpc://HOST:PORT or human"
-)
+`play`, `compare` and `run_league` do what the commands do, and return the results. `load` opens stored ones.
+"""
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from cogpit.library import Mistake, compare, load, play, run_league
+
+__all__ = ["Mistake", "compare", "load", "play", "run_league"]
+
+
+def __getattr__(name: str) -> object:
+    """Imports the library on first use, so that `cogpit --help` stays quick."""
+    if name not in __all__:
+        raise AttributeError(f"module 'cogpit' has no attribute {name!r}")
+    from cogpit import library
+
+    return getattr(library, name)
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,5 +1,6 @@
 """Finds a game's baselines through the `cogpit.baselines` entry points."""
 
+import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
@@ -8,7 +9,8 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-Baseline = Callable[[Any], Message]
+# A function of a view. If it has a parameter named `kind`, that is given the kind of ask.
+Baseline = Callable[..., Message]
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,17 @@ def find_baseline(game: str, name: str = "") -> tuple[str, Baseline]:
     raise UnknownBaseline(f"unknown baseline {name!r} for {game}; choose from {choices}")
 
 
-def baseline(game: str, name: str = "") -> Callable[[Any], Any]:
+def baseline(game: str, name: str = "") -> Callable[..., Any]:
     """A game's baseline of that name, or its default: a function from a view to an action."""
     return find_baseline(game, name)[1]
+
+
+def taking_kind(function: Callable[..., Any]) -> Callable[[Any, str], Any]:
+    """The function as one of its first argument and the kind of ask, which it gets only if it asks for it."""
+    try:
+        wants_kind = "kind" in list(inspect.signature(function).parameters)[1:]
+    except ValueError:  # it is compiled, and has no signature
+        wants_kind = False
+    if wants_kind:
+        return lambda view, kind: function(view, kind=kind)
+    return lambda view, kind: function(view)

@@ -1,12 +1,12 @@
 """What sits behind one stream, and the built-in players that need no model."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 from google.protobuf.message import Message
 
-from cogpit_baselines.registry import UnknownBaseline, find_baseline
+from cogpit_baselines.registry import UnknownBaseline, find_baseline, taking_kind
 from cogpit_proto import MAX_REPLY_BYTES, PROTOCOL_VERSION
 from cogpit_proto.strings import sendable
 from cogpit_proto.v1.seat_pb2 import Ask, Failure, ModelText, Ready, Start
@@ -53,13 +53,14 @@ class ScriptedPlayer(Player):
 
     async def join(self, start: Start) -> Ready:
         try:
-            label, self._baseline = find_baseline(start.game, self._name)
+            label, baseline = find_baseline(start.game, self._name)
         except UnknownBaseline as error:
             return refuse(str(error))
+        self._baseline: Callable[[Any, str], Message] = taking_kind(baseline)
         return ready(label)
 
     def answer(self, ask: Ask, view: Message) -> Response:
-        return self._baseline(view)
+        return self._baseline(view, ask.kind)
 
 
 class RefusingPlayer(ScriptedPlayer):

@@ -1,20 +1,23 @@
 """The public way to write a player in Python."""
 
-import asyncio
 import contextlib
-import queue
-import threading
+import json
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from concurrent.futures import Future
+from collections.abc import Callable, Mapping, Sequence
+from contextvars import ContextVar
+from operator import methodcaller
 from typing import Any
 
 from google.protobuf.message import Message
 
-from cogpit_baselines.registry import UnknownBaseline, baselines_of
-from cogpit_player.players import Player, Response, model_text, ready, refuse
+from cogpit_baselines.registry import UnknownBaseline, baselines_of, taking_kind
+from cogpit_player.players import Player, model_text, ready, refuse
+from cogpit_player.policy_thread import PolicyThread
 from cogpit_player.server import run_server
 from cogpit_proto.v1.seat_pb2 import Ask, Ready, Start
+
+# True while the referee loads a bot's file to seat it directly. The file's own `serve` must then do nothing.
+being_loaded = ContextVar("being_loaded", default=False)
 
 
 class Policy(ABC):
@@ -30,82 +33,70 @@ class Policy(ABC):
     start: Start
 
     @abstractmethod
-    def act(self, view: Any) -> Message:
-        """The game's action message, for its View message."""
+    def act(self, view: Any) -> Message | Mapping[str, object]:
+        """The game's action message, or a dict of its fields, for its View message.
 
-    def consult(self, view: Any, ask: Ask) -> Message | str:
+        Give it a further parameter, `kind`, to learn which kind of ask it is answering.
+        """
+
+    def consult(self, view: Any, ask: Ask) -> Message | Mapping[str, object] | str:
         """Called instead of `act` when the ask has prompt text. A model's reply may be returned as it is."""
-        return self.act(view)
+        action: Message = taking_kind(self.act)(view, ask.kind)
+        return action
 
 
 def serve(policy: Callable[[], Policy]) -> None:
     """Serves a Policy class over gRPC, on PLAYER_PORT or 50051, until told to exit."""
     if isinstance(policy, Policy):
         raise TypeError(f"serve takes the class, not an instance: write serve({type(policy).__name__})")
-    run_server(lambda: _PolicyPlayer(policy))
+    if not being_loaded.get():
+        run_server(lambda: PolicyPlayer(policy))
 
 
-class _Worker:
-    """A thread for code that may block. Unlike an executor's, it cannot keep the process from exiting."""
+class PolicyPlayer(Player):
+    """Puts a Policy behind the protocol."""
 
-    def __init__(self) -> None:
-        self._calls: queue.SimpleQueue[tuple[Future[Any], Callable[[], object]] | None] = queue.SimpleQueue()
-        threading.Thread(target=self._work, daemon=True).start()
-
-    async def run(self, call: Callable[[], object]) -> Any:
-        future: Future[Any] = Future()
-        self._calls.put((future, call))
-        return await asyncio.wrap_future(future)
-
-    def stop(self) -> None:
-        self._calls.put(None)
-
-    def _work(self) -> None:
-        for future, call in iter(self._calls.get, None):
-            # An ask that was replaced while it waited here is skipped.
-            if future.set_running_or_notify_cancel():
-                try:
-                    future.set_result(call())
-                except (SystemExit, StopIteration) as error:  # asyncio would not pass these on
-                    future.set_exception(RuntimeError(repr(error)))
-                except Exception as error:
-                    future.set_exception(error)
-
-
-class _PolicyPlayer(Player):
     def __init__(self, new_policy: Callable[[], Policy]) -> None:
         self._new_policy = new_policy
         # One for each kind of ask, so that a slow plan holds up no move.
-        self._workers: dict[str, _Worker] = {}
+        self._threads: dict[str, PolicyThread] = {}
 
     async def join(self, start: Start) -> Ready:
-        self._policy: Policy = await asyncio.to_thread(self._new_policy)
+        self._policy: Policy = await self.run(self._new_policy, Ask())
         policy = self._policy
         if policy.games and start.game not in policy.games:
             return refuse(f"it plays {', '.join(policy.games)}, not {start.game}")
         with contextlib.suppress(UnknownBaseline):
             baselines_of(start.game)  # which imports the game's messages, in case the policy does not
         policy.start = start
+        self._act = taking_kind(policy.act)
         return ready(policy.label or type(policy).__name__, consults_model=policy.consults_model)
 
-    def answer(self, ask: Ask, view: Message) -> Response:
-        return self._decide(ask, view)
+    async def answer(self, ask: Ask, view: Message) -> Message:
+        return self._as_message(ask, await self.run(lambda: self._decide(ask, view), ask))
 
     async def leave(self) -> None:
-        for worker in self._workers.values():
-            worker.stop()
+        for thread in self._threads.values():
+            thread.stop()
 
-    async def _decide(self, ask: Ask, view: Message) -> Message:
-        policy = self._policy
-        if ask.kind not in self._workers:
-            self._workers[ask.kind] = _Worker()
-        decision = await self._workers[ask.kind].run(
-            lambda: policy.consult(view, ask) if ask.prompt else policy.act(view)
-        )
+    async def run(self, call: Callable[[], object], ask: Ask) -> Any:
+        """Runs some of the policy's code, for that ask."""
+        if ask.kind not in self._threads:
+            self._threads[ask.kind] = PolicyThread()
+        return await self._threads[ask.kind].run(call)
+
+    def _decide(self, ask: Ask, view: Message) -> object:
+        return self._policy.consult(view, ask) if ask.prompt else self._act(view, ask.kind)
+
+    @staticmethod
+    def _as_message(ask: Ask, decision: object) -> Message:
+        if isinstance(decision, Message):
+            return decision
         if isinstance(decision, str) and ask.prompt:
             return model_text(decision)
-        if not isinstance(decision, Message):
-            raise TypeError(
-                f"the policy returned {type(decision).__name__}, and not the game's action message"
-            )
-        return decision
+        if isinstance(decision, Mapping):
+            # The referee reads it as it would a model's reply. NumPy's numbers and arrays have `tolist`.
+            return model_text(json.dumps(dict(decision), default=methodcaller("tolist"), ensure_ascii=False))
+        raise TypeError(
+            f"the policy returned {type(decision).__name__}, and not the game's action message or a dict of its fields"
+        )

@@ -1,10 +1,10 @@
 """One decision of one seat: the deadline, validation, one retry, and the fallback."""
 
 import asyncio
+from collections.abc import Callable
 from typing import Any
 
 from cogpit_proto.v1.seat_pb2 import ModelText
-from cogpit_referee import logs
 from cogpit_referee.failures import DETAIL_CAP, Cause, Failure
 from cogpit_referee.game import Action, AskKind, Game
 from cogpit_referee.gateway.accounts import Account, OpenAsk
@@ -27,7 +27,15 @@ class Decider:
     """Gets a decision out of one seat, whatever its player does."""
 
     def __init__(
-        self, game: Game[Any], slot: int, seat: Seat, account: Account | None, records: Records, *, live: bool
+        self,
+        game: Game[Any],
+        slot: int,
+        seat: Seat,
+        account: Account | None,
+        records: Records,
+        *,
+        live: bool,
+        warn: Callable[[str], None],
     ) -> None:
         self.seat = seat
         self.skips = 0
@@ -36,6 +44,7 @@ class Decider:
         self._account = account
         self._records = records
         self._live = live
+        self._warn = warn
         self._loop = asyncio.get_running_loop()
         self._reported: set[Cause] = set()
 
@@ -102,8 +111,12 @@ class Decider:
         }
         if question.hint:
             entry["hint"] = question.hint
-        if calls:
-            entry |= {"prompt": question.prompt, "calls": calls.journal}
+        if calls and self._account:
+            entry |= {
+                "prompt": question.prompt,
+                "calls": calls.journal,
+                "usage": self._account.usage_in(calls),
+            }
         if isinstance(reply, ModelText):
             entry["reply"] = reply.text[:JOURNAL_TEXT_CAP]
         if isinstance(outcome, Failure):
@@ -114,7 +127,7 @@ class Decider:
     async def _within(
         self, question: Question, pending: asyncio.Future[Reply], calls: OpenAsk | None
     ) -> Reply:
-        if not question.seconds:
+        if not question.seconds or not self.seat.clocked:
             return await pending
         seconds = question.seconds
         timer: asyncio.TimerHandle
@@ -164,13 +177,10 @@ class Decider:
         return Decision(self._slot, None, failure.cause)
 
     def _report(self, failure: Failure) -> None:
-        """Logs the first of each cause. The replay has them all."""
+        """Tells of the first of each cause. The replay has them all."""
         if failure.cause not in self._reported:
             self._reported.add(failure.cause)
-            logs.warning(
-                "seat fell back",
-                slot=self._slot,
-                turn=self._game.turn,
-                cause=str(failure.cause),
-                detail=cut(failure.detail, DETAIL_CAP),
+            when = f"{self._game.turn_name} {self._game.turn}"
+            self._warn(
+                f"seat {self._slot} fell back in {when}: {failure.cause}: {cut(failure.detail, DETAIL_CAP)}"
             )

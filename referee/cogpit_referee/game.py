@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Generic, TypeVar
 
 from google.protobuf.message import Message
 
-from cogpit_baselines import baseline
+from cogpit_baselines.registry import baseline, taking_kind
 from cogpit_referee import draws
 from cogpit_referee.failures import Cause
 from cogpit_referee.replies import Fields, Illegal, fields_of
@@ -132,7 +132,8 @@ class Game(ABC, Generic[S]):
 
     def fallback(self, kind: AskKind, slot: int, cause: Cause) -> Action:
         """What a seat does when its player has failed."""
-        return self.accept(kind, slot, fields_of(baseline(self.name)(self.view(slot))))
+        action = taking_kind(baseline(self.name))(self.view(slot), kind.name)
+        return self.accept(kind, slot, fields_of(action))
 
     def pin(self, name: str, low: int, high: int) -> int:
         """The setting of that name. If it is None, it is drawn from the seed and recorded."""

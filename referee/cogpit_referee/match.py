@@ -1,8 +1,7 @@
 """The match loop."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cogpit_proto import PROTOCOL_VERSION
@@ -23,6 +22,7 @@ from cogpit_referee.game import AskKind, Game
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import Records
 from cogpit_referee.scorebook import Decision, Scorebook, state_hash
+from cogpit_referee.seats.faults import Fault
 from cogpit_referee.seats.seat import Seat
 
 if TYPE_CHECKING:
@@ -80,6 +80,7 @@ class Match:
         spectators: Sequence[Spectator] = (),
         rated: bool = False,
         past: Past | None = None,
+        warn: Callable[[str], None] = lambda message: None,
     ) -> None:
         self._game = game
         self._seats = seats
@@ -88,6 +89,7 @@ class Match:
         self._spectators = spectators
         self._rated = rated
         self._past = past
+        self._warn = warn
         self._book = Scorebook(game)
         self._person = any(seat.person for seat in seats)
         self._accounts = [gateway.open_account(seat.occupant.model_id) if gateway else None for seat in seats]
@@ -131,7 +133,7 @@ class Match:
         except TimeoutError:
             for seat in self._seats:
                 if not seat.settled.is_set():
-                    seat.note_fault("was not ready within connect_timeout")
+                    seat.note_fault(Fault.NOT_READY, "was not ready within connect_timeout")
         finally:
             for wait in waits:
                 wait.cancel()
@@ -167,7 +169,7 @@ class Match:
             scores=game.scores(),
             hash=state_hash(game),
         )
-        self._records.begin(header, [asdict(seat.occupant) for seat in self._seats])
+        self._records.begin(header, [seat.occupant.as_json() for seat in self._seats])
         for spectator in self._spectators:
             spectator.begin(header, self._seats)
         for turn in self._past.decisions if self._past else ():
@@ -180,7 +182,7 @@ class Match:
         modelled = self._gateway is not None and any(seat.consults_model for seat in self._seats)
         pace = game.turn_seconds(not self._rated and (self._person or modelled))
         deciders = [
-            Decider(game, slot, seat, self._accounts[slot], self._records, live=pace > 0)
+            Decider(game, slot, seat, self._accounts[slot], self._records, live=pace > 0, warn=self._warn)
             for slot, seat in enumerate(self._seats)
         ]
         limit = self._clock("episode_timeout")
@@ -269,7 +271,7 @@ class Match:
                     model=account.usage()
                     if account and (seat.consults_model or account.used)
                     else no_usage(),
-                    faults=seat.faults,
+                    faults=list(seat.faults),
                 )
             )
         return Results(**self._facts(), reason=reason, turns=game.turn, summary=game.summary(), seats=seats)

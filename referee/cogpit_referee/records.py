@@ -29,11 +29,19 @@ def log_path(folder: Path, slot: int) -> Path:
     return folder / PRIVATE / f"seat{slot}.log"
 
 
+def journal_path(folder: Path, slot: int) -> Path:
+    return folder / PRIVATE / f"seat{slot}.jsonl"
+
+
+def occupants_path(folder: Path) -> Path:
+    return folder / PRIVATE / "seats.json"
+
+
 def write_whole(path: Path, pieces: Iterable[str]) -> None:
     """Writes a file that is either absent or complete, whenever the process dies."""
     partial = path.with_name(f".{path.name}.partial")
     try:
-        with partial.open("w", encoding="utf-8") as file:
+        with partial.open("w", encoding="utf-8", newline="") as file:
             file.writelines(pieces)
         partial.replace(path)
     finally:
@@ -77,7 +85,7 @@ class Records:
                     folder.rmdir()
 
     def begin(self, header: Header, seats: list[dict[str, object]]) -> None:
-        (self._private / "seats.json").write_text(json.dumps(seats) + "\n", encoding="utf-8")
+        occupants_path(self.folder).write_text(json.dumps(seats) + "\n", encoding="utf-8")
         write_whole(self.folder / REPLAY, [encode(header), "\n"])
         self._begun = True
         self._replay = self._files.enter_context(
@@ -90,7 +98,7 @@ class Records:
     def journal(self, slot: int, entry: Mapping[str, object], *, flush: bool = True) -> None:
         """Adds a line about one seat for the organiser."""
         if slot not in self._journals:
-            path = self._private / f"seat{slot}.jsonl"
+            path = journal_path(self.folder, slot)
             self._journals[slot] = self._files.enter_context(path.open("w", encoding="utf-8"))
         if self._written[slot] > JOURNAL_CAP:
             entry = {key: value for key, value in entry.items() if key not in _TEXTS}

@@ -33,6 +33,11 @@ def state_hash(game: Game[Any]) -> str:
     return hashlib.sha256(_canonical(game.state()).encode()).hexdigest()[:16]
 
 
+def missed_stat(kind: AskKind) -> str:
+    """The name under which a seat's stats count the asks of this kind that it missed."""
+    return f"missed_{kind.name}s"
+
+
 class Scorebook:
     """Steps a game, for a match that is being played or one that is simulated again."""
 
@@ -81,6 +86,6 @@ class Scorebook:
             if kind.advisory == advised:
                 counted += causes[slot]
             elif advised:
-                stats[f"missed_{kind.name}s"] = causes[slot].total() - causes[slot][None]
+                stats[missed_stat(kind)] = causes[slot].total() - causes[slot][None]
         fallbacks = {str(cause): counted[cause] for cause in sorted(filter(None, counted))}
         return Tally(counted.total(), fallbacks, stats)

@@ -6,7 +6,7 @@ from typing import Any
 
 from cogpit_referee.failures import Cause
 from cogpit_referee.formats import Results, Turn
-from cogpit_referee.game import AskKind, Game, Illegal
+from cogpit_referee.game import Action, AskKind, Game, Illegal
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import RESULTS
 from cogpit_referee.registry import find_game
@@ -87,8 +87,34 @@ def _legal(game: Game[Any], kind: AskKind, decisions: list[Decision]) -> list[De
         raise Illegal(f"the seats that decide a {kind.name} are not those that were due")
     for slot, action, cause in decisions:
         if action or not cause:
-            game.accept(kind, slot, action or {})
+            require_accepted(game, kind, slot, action or {})
+        elif not kind.advisory and action != game.fallback(kind, slot, cause):
+            raise Illegal(f"the fallback of seat {slot} has no action")
     return decisions
+
+
+def require_accepted(game: Game[Any], kind: AskKind, slot: int, action: Action) -> None:
+    """A recorded action is what the validator returned, so the validator must leave it as it is."""
+
+    def accepted(fields: Action) -> Action:
+        as_recorded: Action = json.loads(json.dumps(game.accept(kind, slot, fields)))
+        return {key: value for key, value in as_recorded.items() if key not in kind.private}
+
+    if (again := accepted(action)) == action:
+        return
+    # Speech is trimmed and then cut, so it ends in a space if the cut came just after one.
+    uncut = {
+        key: f"{text}."
+        for key, text in action.items()
+        if isinstance(text, str) and text[-1:].isspace() and again.get(key) != text
+    }
+    if (again := accepted(action | uncut)) != action:
+        key = next(
+            key
+            for key in again | action
+            if key not in again or key not in action or again[key] != action[key]
+        )
+        raise Illegal(f'the "{key}" of seat {slot} is not what the rules would have recorded')
 
 
 def _verify_results(replay: Replay, results: Results, book: Scorebook) -> None:

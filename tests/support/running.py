@@ -14,11 +14,8 @@ from pathlib import Path
 import pytest
 import uvloop
 
-from cogpit import lineup
-from cogpit.hosting import Fixture, host
-from cogpit.specs import scripted
-from cogpit_referee.gateway.limits import MatchPurse
-from cogpit_referee.registry import find_game
+from cogpit.matches.plan import PlayOptions, plan_play
+from cogpit.matches.run import run_match
 
 ROOT = Path(__file__).parents[2]
 COGPIT = [sys.executable, "-m", "cogpit"]
@@ -123,17 +120,8 @@ def copy_of_checkout(folder):
 
 def play_here(game, *seats, out="match", seed=7, max_spend=None, models=(), **settings):
     """A match in this process, which spares each prompt seat the import of the SDK."""
-    game = find_game(game)
-    occupants = lineup.read_seats(game, seats)
-    occupants += [scripted(game)] * (len(game.role_names) - len(seats))
-    fixture = Fixture(
-        game=game(seed, lineup.read_settings(game, settings)),
-        occupants=lineup.with_models(occupants, models),
-        out=Path(out),
-        in_process=("scripted", "prompt"),
-        purse=MatchPurse(max_spend),
-    )
-    return uvloop.run(host(fixture))
+    options = PlayOptions(Path(out), in_process=True, models=models, max_spend=max_spend)
+    return uvloop.run(run_match(plan_play(game, seats, seed, settings, options)))
 
 
 def link_from(stream, word="http"):

@@ -4,11 +4,8 @@ A function takes a game and a slot, and yields (visible, name, change). `change`
 thing in a copy of the game.
 """
 
-from cogpit_proto.games.kitchen.layout import Layout
 from cogpit_referee.games.firm import rules as firm_rules
 from cogpit_referee.games.kitchen.rules import Station, Ticket
-
-Layout.__deepcopy__ = lambda layout, memo: layout  # it never changes, and its caches are large
 
 
 def assign(path, value):

@@ -1,6 +1,6 @@
 """Plays a game with no referee."""
 
-from cogpit.stepping import play_turn
+from cogpit.matches.simulate import play_turn
 from cogpit_baselines import baseline
 
 

@@ -7,15 +7,16 @@ import posixpath
 import secrets
 import socket
 import subprocess
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping
 from pathlib import Path
 
-from cogpit.launch import engine, tunnel
-from cogpit.launch.engine import EngineError, docker
+from cogpit.launch import docker, tunnel
+from cogpit.launch.docker import EngineError
 from cogpit.launch.launched import Launched
-from cogpit.launch.processes import player_variables, running, seat_environment, watchdog
+from cogpit.launch.processes import as_utf8, running, seat_environment, watchdog
+from cogpit.listener import Listener
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.seats.seat import Occupant
+from cogpit_referee.seats.faults import Fault
 
 SEALED = (
     "--user=65534:65534",
@@ -43,14 +44,14 @@ class Container(Launched):
         self._tunnel.destination = port
         return f"http://127.0.0.1:{tunnel.GATEWAY_PORT}"
 
-    async def ending(self) -> str:
+    async def ending(self) -> tuple[Fault, str] | None:
         # This raises if the engine has gone, and the match then has no result.
-        state = await asyncio.to_thread(engine.container_state, self._name)
+        state = await asyncio.to_thread(docker.container_state, self._name)
         if state["OOMKilled"]:
-            return f"ran out of memory (SEAT_MEMORY is {_memory()})"
+            return Fault.OUT_OF_MEMORY, f"ran out of memory (SEAT_MEMORY is {_memory()})"
         if state["Running"] and self._tunnel.closed:
             raise EngineError("the relay to a seat's container has died, through no fault of its player")
-        return "" if state["Running"] else f"exited with status {state['ExitCode']}"
+        return None if state["Running"] else (Fault.EXITED, f"exited with status {state['ExitCode']}")
 
 
 def _memory() -> str:
@@ -58,62 +59,64 @@ def _memory() -> str:
 
 
 @contextlib.asynccontextmanager
-async def container(occupant: Occupant, log: Path) -> AsyncIterator[Container]:
-    image = await asyncio.to_thread(engine.image_id, occupant.value)
-    relay_image = await asyncio.to_thread(engine.relay_image)
-    await asyncio.to_thread(engine.remove_leftovers)
+async def container(
+    reference: str, variables: Mapping[str, str], log: Path, listener: Listener
+) -> AsyncIterator[Container]:
+    image = await asyncio.to_thread(docker.image_id, reference, listener)
+    relay_image = await asyncio.to_thread(docker.relay_image, listener)
+    await asyncio.to_thread(docker.remove_leftovers)
     name = f"cogpit-seat-{secrets.token_hex(6)}"
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(watchdog(f"docker rm --force --volumes {name}-relay {name}"))
-        _create(name, image, occupant)
+        _create(name, image, reference, variables)
         status = stack.enter_context(running(["docker", "start", "--attach", name], {}, log))
-        while not status.done() and not (await asyncio.to_thread(engine.container_state, name))["Running"]:
+        while not status.done() and not (await asyncio.to_thread(docker.container_state, name))["Running"]:
             await asyncio.sleep(0.05)
-        if status.done() and (why := engine.container_state(name)["Error"]):
-            raise Mistake(f"the image {occupant.value} cannot start: {why}")
+        if status.done() and (why := docker.container_state(name)["Error"]):
+            raise Mistake(f"the image {reference} cannot start: {why}")
         way_in = await stack.enter_async_context(_relay(name, relay_image))
         server = await asyncio.start_server(way_in.accept, "127.0.0.1", 0)
         stack.callback(server.close)
         yield Container(name, f"127.0.0.1:{server.sockets[0].getsockname()[1]}", status, log, way_in)
 
 
-def _create(name: str, image: str, occupant: Occupant) -> None:
+def _create(name: str, image: str, reference: str, variables: Mapping[str, str]) -> None:
     """Not in a thread: Ctrl-C must not clean up before the container exists."""
     limits = [
         f"--memory={_memory()}",
         f"--memory-swap={_memory()}",
         f"--cpus={os.environ.get('SEAT_CPUS') or 1}",
     ]
-    variables = {"PLAYER_PORT": str(tunnel.PLAYER_PORT), **player_variables(occupant)}
-    options = [f"--name={name}", engine.owner_label(), "--network=none", "--init"]
+    variables = {"PLAYER_PORT": str(tunnel.PLAYER_PORT), **variables}
+    options = [f"--name={name}", docker.owner_label(), "--network=none", "--init"]
     # The engine would put a VOLUME on its own disk, with no limit.
-    for path in {"/tmp", *map(posixpath.normpath, engine.volumes_of(image))}:
+    for path in {"/tmp", *map(posixpath.normpath, docker.volumes_of(image))}:
         if not path.startswith("/") or ":" in path:
-            raise Mistake(f"the VOLUME {path!r} of {occupant.value} must be an absolute path with no colon")
+            raise Mistake(f"the VOLUME {path!r} of {reference} must be an absolute path with no colon")
         options.append(f"--tmpfs={path}:size=64m,mode=1777")
     try:
-        docker(
+        docker.run(
             "create",
             *options,
             *SEALED,
             *limits,
-            *(f"--env={key}={value}" for key, value in variables.items()),
+            *(f"--env={key}={as_utf8(value)}" for key, value in variables.items()),
             image,
         )
     except EngineError as error:
-        docker("version")  # if the engine itself is down, say that instead
+        docker.run("version")  # if the engine itself is down, say that instead
         raise Mistake(
-            f"the image {occupant.value} cannot start with SEAT_MEMORY and SEAT_CPUS as they are: {error}"
+            f"the image {reference} cannot start with SEAT_MEMORY and SEAT_CPUS as they are: {error}"
         ) from None
 
 
 @contextlib.asynccontextmanager
 async def _relay(seat: str, image: str) -> AsyncIterator[tunnel.Tunnel]:
     """If the seat has exited already, so does the relay, and the tunnel turns every connection away."""
-    options = [f"--name={seat}-relay", engine.owner_label(), f"--network=container:{seat}", "--memory=128m"]
+    options = [f"--name={seat}-relay", docker.owner_label(), f"--network=container:{seat}", "--memory=128m"]
     program = ["--entrypoint=python", image, "-I", "-c", Path(tunnel.__file__).read_text(encoding="utf-8")]
     with contextlib.suppress(EngineError):
-        docker("create", "--interactive", *options, *SEALED, *program)
+        docker.run("create", "--interactive", *options, *SEALED, *program)
     ours, theirs = socket.socketpair()
     with theirs:
         process = subprocess.Popen(

@@ -4,6 +4,7 @@ import asyncio
 from pathlib import Path
 
 from cogpit_proto.v1.seat_pb2 import End
+from cogpit_referee.seats.faults import Fault
 from cogpit_referee.seats.remote import RemoteSeat
 from cogpit_referee.seats.seat import Occupant
 
@@ -11,6 +12,8 @@ LOG_CAP = 1024 * 1024
 
 
 class Launched:
+    """A running player: where it listens, its exit status to come, and its log."""
+
     # How long after its stream breaks the news of its exit may take.
     exit_grace = 0.5
 
@@ -22,15 +25,20 @@ class Launched:
     def gateway_url(self, port: int) -> str:
         return f"http://127.0.0.1:{port}"
 
-    async def ending(self) -> str:
-        """How it ended, or "" if it runs on."""
+    async def ending(self) -> tuple[Fault, str] | None:
+        """How it ended, or None if it runs on."""
         if not self.status.done():
-            return ""
+            return None
         status = self.status.result()
-        return f"was killed by signal {-status}" if status < 0 else f"exited with status {status}"
+        return (
+            Fault.EXITED,
+            f"was killed by signal {-status}" if status < 0 else f"exited with status {status}",
+        )
 
 
 class LaunchedSeat(RemoteSeat):
+    """Adds how the player ended to the seat's faults."""
+
     def __init__(self, occupant: Occupant, player: Launched, *, dismiss: bool = True) -> None:
         super().__init__(occupant, player.address, dismiss=dismiss)
         self._player = player
@@ -46,6 +54,6 @@ class LaunchedSeat(RemoteSeat):
         if lost and end.reason != End.REASON_DISMISSED:
             await asyncio.wait([player.status], timeout=player.exit_grace)
             if ending := await player.ending():
-                self.note_fault(ending)
+                self.note_fault(*ending)
         if player.log.exists() and player.log.stat().st_size > LOG_CAP:
-            self.note_fault("wrote over 1 MiB of log, which was cut there")
+            self.note_fault(Fault.LONG_LOG, "wrote over 1 MiB of log, which was cut there")

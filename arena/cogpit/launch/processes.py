@@ -9,15 +9,15 @@ import subprocess
 import sys
 import threading
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
 from cogpit.launch.launched import LOG_CAP, Launched
+from cogpit.launch.scripts import flaw_in_first_line
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.seats.seat import Occupant
 
-BUILT_IN = (sys.executable, "-P", "-m", "cogpit_player")
+BUILT_IN = (sys.executable, "-P", "-X", "utf8", "-m", "cogpit_player")
 
 # The key, the seed, and who sits in the other seats.
 _WITHHELD = ("ANTHROPIC_", "PLAYER_", "SEAT", "SEED", "PLAY_ARGS", "MAKEFLAGS", "MAKEOVERRIDES")
@@ -27,10 +27,9 @@ def seat_environment() -> dict[str, str]:
     return {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)}
 
 
-def player_variables(occupant: Occupant) -> dict[str, str]:
-    if occupant.kind == "scripted":
-        return {"PLAYER_SCRIPTED": occupant.value}
-    return {"PLAYER_PROMPT": occupant.standing_orders} if occupant.standing_orders else {}
+def as_utf8(text: str) -> str:
+    """The string that reaches another process as this text in UTF-8, whatever the locale."""
+    return os.fsdecode(text.encode())
 
 
 @contextlib.contextmanager
@@ -122,9 +121,12 @@ def _copy_capped(output: io.IOBase, log: Path) -> None:
             room -= len(chunk)
 
 
-@contextlib.contextmanager
-def process(occupant: Occupant, command: Sequence[str], log: Path) -> Iterator[Launched]:
+@contextlib.asynccontextmanager
+async def process(command: Sequence[str], variables: Mapping[str, str], log: Path) -> AsyncIterator[Launched]:
+    """A player that is told, by its variables, to listen on a free port."""
+    if flaw := flaw_in_first_line(command[0]):
+        raise Mistake(f"cannot start the command {command[0]!r}: {flaw}")
     with free_port() as port:
-        variables = {"PLAYER_HOST": "127.0.0.1", "PLAYER_PORT": str(port), **player_variables(occupant)}
-        with running(command, variables, log) as status:
+        variables = {"PLAYER_HOST": "127.0.0.1", "PLAYER_PORT": str(port), **variables}
+        with running(command, {name: as_utf8(value) for name, value in variables.items()}, log) as status:
             yield Launched(f"127.0.0.1:{port}", status, log)

@@ -1,3 +1,1 @@
 """Leagues and comparisons: many matches on shared seeds, with honest error bars."""
-
-MAX_SEEDS = 100_000

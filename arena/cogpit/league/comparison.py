@@ -3,21 +3,21 @@
 from collections.abc import Callable
 from typing import Any
 
+from cogpit.formatting import Grid, Report, dollars, figure, share
 from cogpit.league.reports import caveats, interval
 from cogpit.league.standings import Score, Standing, Table
 from cogpit.league.statistics import paired_difference
-from cogpit.terminal import dollars, figure, print_table, printable, share
 
 
 def _verdict(
     first: Standing, second: Standing, fits: Callable[[Score], bool], also: Callable[[Score], bool]
 ) -> dict[str, Any]:
-    difference = paired_difference(first.by_seed(fits), second.by_seed(also))
-    better = {1: first.row.name, -1: second.row.name}.get(difference.sign)
-    return {**difference._asdict(), "better": better}
+    estimate = paired_difference(first.by_seed(fits), second.by_seed(also))
+    better = {1: first.row.name, -1: second.row.name}.get(estimate.sign)
+    return {**estimate._asdict(), "better": better}
 
 
-def compare(table: Table, first: Standing, second: Standing) -> dict[str, Any] | None:
+def difference(table: Table, first: Standing, second: Standing) -> dict[str, Any] | None:
     """The first player's score less the second's. None when either is unranked."""
     if first.unranked or second.unranked:
         return None
@@ -40,46 +40,26 @@ def compare(table: Table, first: Standing, second: Standing) -> dict[str, Any] |
     }
 
 
-def print_comparison(table: Table, first: Standing, second: Standing) -> None:
-    sides = []
-    for side in (first, second):
-        mean = figure(side.estimate.mean) if side.estimate else ""
-        sides.append(
-            [
-                side.row.name,
-                mean,
-                side.matches,
-                share(side.conduct.fallback_share),
-                dollars(side.conduct.cost),
-            ]
-        )
+def comparison_report(table: Table, first: Standing, second: Standing) -> Report:
     headings = ["player", "mean", "matches", "fell back", "cost"]
-    print_table(headings, sides, right=headings[1:])
-    print()
-    overall = compare(table, first, second)
-    if overall:
-        parts = {"overall": overall}
-        parts |= {f"as {role}": part for role, part in overall["by_role"].items()}
-        parts |= {f"with {partner}": part for partner, part in overall["by_partner"].items()}
-        rows = [
-            [
-                title,
-                figure(part["mean"]),
-                interval(part["low"], part["high"]),
-                part["better"] or "cannot tell",
-            ]
-            for title, part in parts.items()
-        ]
-        headings = [
-            printable(f"{first.row.name} less {second.row.name}"),
-            "difference",
-            "95% interval",
-            "better",
-        ]
-        print_table(headings, rows, right=headings[1:3])
-        verdict = f"{overall['better']} is better" if overall["better"] else "cannot tell which is better"
-        print(f"\nOn {table.seeds} paired seeds: {printable(verdict)}.")
-    else:
-        print("No verdict.")
-    for note in caveats(table):
-        print(printable(note))
+    sides = Grid(headings, [_side(first), _side(second)], right=headings[1:])
+    overall = difference(table, first, second)
+    if overall is None:
+        return [sides, "", "No verdict.", *caveats(table)]
+    parts = {"overall": overall}
+    parts |= {f"as {role}": part for role, part in overall["by_role"].items()}
+    parts |= {f"with {partner}": part for partner, part in overall["by_partner"].items()}
+    rows = [
+        [title, figure(part["mean"]), interval(part["low"], part["high"]), part["better"] or "cannot tell"]
+        for title, part in parts.items()
+    ]
+    headings = [f"{first.row.name} less {second.row.name}", "difference", "95% interval", "better"]
+    verdict = f"{overall['better']} is better" if overall["better"] else "cannot tell which is better"
+    differences = Grid(headings, rows, right=headings[1:3])
+    return [sides, "", differences, "", f"On {table.seeds} paired seeds: {verdict}.", *caveats(table)]
+
+
+def _side(standing: Standing) -> list[object]:
+    mean = figure(standing.estimate.mean) if standing.estimate else ""
+    conduct = standing.conduct
+    return [standing.row.name, mean, standing.matches, share(conduct.fallback_share), dollars(conduct.cost)]

@@ -1,27 +1,26 @@
-"""Who enters a league, on what terms, and the file that says so."""
+"""Who enters a league or a comparison, and on what terms."""
 
-import contextlib
-import tomllib
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
-
-from cogpit import lineup
-from cogpit.league import MAX_SEEDS
-from cogpit.specs import parse_spec, scripted
+from cogpit.limits import MAX_SEEDS, require_whole_number
+from cogpit.listener import Listener
+from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
+from cogpit.matches.settings import pick_seed, read_settings
+from cogpit.matches.specs import Spec, read_spec, scripted, with_models
 from cogpit_baselines.registry import baselines_of
-from cogpit_referee.draws import SEED_BITS
 from cogpit_referee.game import Game, Settings
-from cogpit_referee.mistakes import Mistake, describe, read_input
+from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
 
 
 @dataclass(frozen=True, kw_only=True)
 class Entries:
+    """What a league is to play, before anything is started or stored."""
+
     game: type[Game[Any]]
     settings: Settings
     seeds: int
@@ -32,6 +31,11 @@ class Entries:
     references: list[Occupant]
     # None stands for the player itself. With no partners, they are the other entrants.
     partners: list[Occupant | None]
+    # The league file. A comparison has none.
+    file: Path | None = None
+
+    def everyone(self) -> list[Occupant]:
+        return [*self.entrants, *self.references, *filter(None, self.partners)]
 
     def sample_game(self) -> Game[Any]:
         """One on these terms that is not among the rated ones."""
@@ -39,7 +43,7 @@ class Entries:
 
 
 def rated_settings(game: type[Game[Any]], values: Mapping[str, object], folder: Path = Path()) -> Settings:
-    settings = lineup.read_settings(game, {"episode_timeout": 0, **values}, folder)
+    settings = read_settings(game, {"episode_timeout": 0, **values}, folder)
     if settings.episode_timeout:
         raise Mistake("episode_timeout must be 0 in rated matches, so that nobody can stall a bad one away")
     if game(0, settings).turn_seconds(False):
@@ -47,13 +51,14 @@ def rated_settings(game: type[Game[Any]], values: Mapping[str, object], folder: 
     return settings
 
 
-def rated_occupant(spec: str, game: type[Game[Any]], model: str | None, folder: Path = Path()) -> Occupant:
-    occupant = parse_spec(spec, game, folder)
-    if occupant.kind == "human":
+def rated_occupant(spec: Spec, model: str | None, reading: Reading) -> Occupant:
+    occupant = read_spec(spec, reading)
+    kind = kind_of(occupant)
+    if kind.person:
         raise Mistake("a person cannot play rated matches")
-    named = occupant.name or (occupant.value if occupant.kind in ("scripted", "image") else occupant.kind)
-    (occupant,) = lineup.with_models([occupant], [model] if model and occupant.kind != "scripted" else [])
-    return replace(occupant, name=named[:NAME_CAP])
+    if model and kind.model_use is not ModelUse.NEVER:
+        (occupant,) = with_models([occupant], [model])
+    return replace(occupant, name=(occupant.name or kind.default_name(occupant))[:NAME_CAP])
 
 
 def named_baseline(game: type[Game[Any]], name: str) -> Occupant:
@@ -64,70 +69,39 @@ def panel(game: type[Game[Any]]) -> list[Occupant | None]:
     return [named_baseline(game, name) for name in game.partners or [baselines_of(game.name).default]]
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class _Entrant(_Table):
-    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=NAME_CAP)]
-    seat: str
-    model: str | None = None
-
-
-class _File(_Table):
-    game: str
-    seeds: int = Field(ge=1, le=MAX_SEEDS)
-    seed: int | None = Field(None, ge=0, lt=2**SEED_BITS)
-    format: Annotated[Literal["panel", "mixed"], BeforeValidator(lambda text: str(text).strip().lower())] = (
-        "panel"
-    )
-    baselines: bool | None = None
-    settings: dict[str, object] = {}
-    entrant: list[_Entrant] = []
-
-
-def read_league(path: Path) -> Entries:
-    @contextlib.contextmanager
-    def at(key: str) -> Iterator[None]:
-        try:
-            yield
-        except Mistake as mistake:
-            raise Mistake(f"in {path}: {key}: {mistake}") from None
-
-    try:
-        file = _File.model_validate(tomllib.loads(read_input(path, "league file")))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise Mistake(f"{path} is not valid TOML: {error}") from None
-    except ValidationError as error:
-        raise Mistake(f"in {path}: {describe(error)}") from None
-    with at("game"):
-        game = find_game(file.game)
-    with at("settings"):
-        settings = rated_settings(game, file.settings, path.parent)
-    mixed = file.format == "mixed"
-    with at("baselines"):
-        if mixed and file.baselines:
-            raise Mistake("a mixed league has no reference rows; enter a baseline as scripted:NAME")
-    names = [] if mixed or file.baselines is False else baselines_of(game.name).policies
-    references = {name: named_baseline(game, name) for name in names}
-
-    entrants: dict[str, Occupant] = {}
-    for number, table in enumerate(file.entrant, 1):
-        with at(f"entrant[{number}].seat"):
-            occupant = replace(rated_occupant(table.seat, game, table.model, path.parent), name=table.name)
-        with at(f"entrant[{number}].name"):
-            if table.name in entrants or references.pop(table.name, occupant) != occupant:
-                raise Mistake(f"{table.name!r} is taken, by another entrant or by a baseline")
-        entrants[table.name] = occupant
-    with at("entrant"):
-        if len(entrants) + len(references) < 1 + mixed:
-            raise Mistake(f"this league needs at least {1 + mixed} [[entrant]] tables")
+def comparison_entries(
+    game_name: str,
+    specs: tuple[Spec, Spec],
+    listener: Listener,
+    *,
+    seeds: int,
+    seed: int | None,
+    partners: Sequence[Spec],
+    settings: Mapping[str, object],
+    model: str | None,
+) -> Entries:
+    game = find_game(game_name)
+    reading = Reading(game, listener=listener)
+    players = [rated_occupant(spec, model, reading) for spec in specs]
+    if players[0].name == players[1].name:
+        players = [
+            replace(each, name=f"{each.name[:60]} {letter}")
+            for each, letter in zip(players, "AB", strict=True)
+        ]
+    chosen = [None if _is_self(spec) else rated_occupant(spec, model, reading) for spec in partners]
+    names = [partner.name if partner else "self" for partner in chosen]
+    if len(set(names)) < len(names):
+        raise Mistake("two --partners have the same name; write NAME= before each")
     return Entries(
         game=game,
-        settings=settings,
-        seeds=file.seeds,
-        seed=file.seed,
-        entrants=list(entrants.values()),
-        references=list(references.values()),
-        partners=[] if mixed else panel(game),
+        settings=rated_settings(game, settings),
+        seeds=require_whole_number("--seeds", seeds, 1, MAX_SEEDS),
+        seed=None if seed is None else pick_seed(seed),
+        entrants=players,
+        references=[],
+        partners=chosen or panel(game),
     )
+
+
+def _is_self(spec: Spec) -> bool:
+    return isinstance(spec, str) and spec.strip().lower() == "self"

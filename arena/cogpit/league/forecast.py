@@ -1,12 +1,13 @@
 """`--dry-run`: the schedule, and what it is likely to cost."""
 
-import json
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
+from cogpit.formatting import Grid, Report, dollars
 from cogpit.league.entries import Entries
 from cogpit.league.schedule import draw_up
-from cogpit.stepping import rehearse
-from cogpit.terminal import dollars, print_table
+from cogpit.matches.seat_kinds import ModelUse, kind_of
+from cogpit.matches.simulate import rehearse
 from cogpit_referee.gateway.models import Model, Tokens, model_table
 from cogpit_referee.match import start_message
 from cogpit_referee.seats.seat import Occupant
@@ -30,7 +31,7 @@ def _one_seat(entries: Entries) -> tuple[float, float]:
 
 
 def _cost(occupant: Occupant, calls: float, characters: float, table: Mapping[str, Model]) -> float | None:
-    if occupant.kind != "prompt":
+    if kind_of(occupant).model_use is not ModelUse.ALWAYS:
         return 0.0
     model = table[occupant.model_id]
     thinks = model.options.get("thinking") != {"type": "disabled"}
@@ -38,30 +39,35 @@ def _cost(occupant: Occupant, calls: float, characters: float, table: Mapping[st
     return model.cost(Tokens(round(sent), round(calls * (REPLY_TOKENS + THINKING_TOKENS * thinks))))
 
 
-def _sum(costs: list[float | None], times: int) -> float | None:
-    return None if None in costs else times * sum(filter(None, costs))
+class Forecast(NamedTuple):
+    matches: int
+    # None if a model has no price.
+    cost_usd: float | None
+    report: Report
 
 
-def dry_run(entries: Entries, *, as_json: bool) -> None:
-    schedule, occupants = draw_up(entries, image_id=str)
+def forecast(entries: Entries) -> Forecast:
+    schedule, occupants = draw_up(entries, {occupant: occupant.value for occupant in entries.everyone()})
     calls, characters = _one_seat(entries)
     table = model_table()
     costs = {key: _cost(occupant, calls, characters, table) for key, occupant in occupants.items()}
-    one_seed = list(schedule.model_copy(update={"seeds": 1}).matches())
-    matches = len(one_seed) * schedule.seeds
-    total = _sum([costs[key] for cell in one_seed for key in cell.lineup], schedule.seeds)
-    if as_json:
-        print(json.dumps({"matches": matches, "cost_usd": total}))
-        return
+
+    def cost_of(lineups: Iterable[Sequence[str]]) -> float | None:
+        seats = [costs[key] for lineup in lineups for key in lineup]
+        return None if None in seats else schedule.seeds * sum(filter(None, seats))
+
     rows = []
     for row in schedule.rows:
-        own = [cell for cell in one_seed if cell.row is row]
-        cost = _sum([costs[key] for cell in own for key in cell.lineup], schedule.seeds)
-        rows.append([row.name, ", ".join(row.partners.values()), len(own) * schedule.seeds, dollars(cost)])
-    print(
-        f"{schedule.game}: on each of {schedule.seeds} seeds, a player takes every slot with every partner."
-    )
-    print_table(["player", "partners", "matches", "likely cost"], rows, right=["matches", "likely cost"])
-    print(f"{matches} matches, likely cost {dollars(total)}, with no retries and no caching.")
-    if any(occupant.kind not in ("scripted", "prompt") for occupant in occupants.values()):
-        print("That leaves out any calls that custom players make. --max-spend covers those too.")
+        own = [lineup for lineup, cells in schedule.lineups.items() if cells[0].row is row]
+        rows.append(
+            [row.name, ", ".join(row.partners.values()), len(own) * schedule.seeds, dollars(cost_of(own))]
+        )
+    total = cost_of(schedule.lineups)
+    report: list[Grid | str] = [
+        f"{schedule.game}: on each of {schedule.seeds} seeds, a player takes every slot with every partner.",
+        Grid(["player", "partners", "matches", "likely cost"], rows, right=["matches", "likely cost"]),
+        f"{schedule.count()} matches, likely cost {dollars(total)}, with no retries and no caching.",
+    ]
+    if any(kind_of(occupant).model_use is ModelUse.ITS_CHOICE for occupant in occupants.values()):
+        report.append("That leaves out any calls that custom players make. --max-spend covers those too.")
+    return Forecast(schedule.count(), total, report)

@@ -1,49 +1,21 @@
 """Rated matches, as a worker plays them."""
 
 import contextlib
-import itertools
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-import uvloop
-
-from cogpit.hosting import Fixture, host
-from cogpit.launch import engine
-from cogpit.league.purse import LeaguePurse
+from cogpit.league.roster import Roster
+from cogpit.league.schedule import Job
+from cogpit.league.spending import LeaguePurse
 from cogpit.league.store import match_folder
-from cogpit_referee import logs
+from cogpit.listener import NOBODY
+from cogpit.matches.plan import MatchPlan
+from cogpit.matches.run import run_match
+from cogpit.matches.seat_kinds import kind_of
 from cogpit_referee.failures import Cause, Outage
 from cogpit_referee.formats import Turn
-from cogpit_referee.game import Settings
 from cogpit_referee.match import Spectator
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.registry import find_game
-from cogpit_referee.seats.seat import Occupant
-
-BATCH_TURNS = 400
-
-
-class Job(NamedTuple):
-    match: str
-    game: str
-    rules_version: int
-    seed: int
-    settings: Settings
-    occupants: Sequence[Occupant]
-    # By reference, the image that the league entered.
-    image_ids: Mapping[str, str]
-    needs_model: bool
-
-    @property
-    def kinds(self) -> set[str]:
-        return {occupant.kind for occupant in self.occupants}
-
-    @property
-    def can_travel(self) -> bool:
-        """The key never leaves this machine, and commands and addresses mean nothing elsewhere."""
-        return not self.needs_model and self.kinds <= {"scripted", "image"}
 
 
 class Unrated(Exception):
@@ -59,49 +31,32 @@ class _Umpire(Spectator):
                 raise Unrated(event["cause"])
 
 
-def batches(jobs: Iterable[Job], turns: int) -> Iterator[list[Job]]:
-    """Short matches among baselines go several at a time, since handing one over costs a tenth of playing it."""
-    for scripted, run in itertools.groupby(jobs, lambda job: job.kinds == {"scripted"}):
-        while batch := list(itertools.islice(run, max(1, BATCH_TURNS // turns) if scripted else 1)):
-            yield batch
-
-
-def play_batch(batch: Sequence[Job], league: Path, max_spend: float | None = None) -> None:
+async def play_batch(
+    roster: Roster, batch: Sequence[Job], league: Path, max_spend: float | None = None
+) -> None:
     """Leaves each match in the league's folder. It stops at the first that fails."""
-    logs.silence()
     for job in batch:
-        fixture = _fixture(job, match_folder(league, job.match))
+        plan = _plan(roster, job, league)
         with contextlib.ExitStack() as stack:
-            if job.needs_model:
-                fixture.purse = stack.enter_context(contextlib.closing(LeaguePurse(league, max_spend)))
+            if plan.offers_model:
+                plan.purse = stack.enter_context(contextlib.closing(LeaguePurse(league, max_spend)))
             try:
-                uvloop.run(host(fixture))
+                await run_match(plan)
             except Outage:
                 raise Unrated(Cause.PROVIDER) from None
 
 
-def play_batch_afar(batch: Sequence[Job]) -> dict[Path, bytes]:
-    """The matches' files, by their paths in the league's folder."""
-    with tempfile.TemporaryDirectory() as name:
-        play_batch(batch, league := Path(name))
-        return {file.relative_to(league): file.read_bytes() for file in league.rglob("*") if file.is_file()}
-
-
-def _fixture(job: Job, out: Path) -> Fixture:
-    game = find_game(job.game)
-    if game.rules_version != job.rules_version:
-        raise Mistake(
-            f"a worker has another version of the rules of {job.game}; install the same Cogpit everywhere"
-        )
-    for reference, identity in job.image_ids.items():
-        if engine.image_id(reference) != identity:
-            raise Mistake(f"on a worker, {reference} is not the image that the league entered")
-    return Fixture(
-        game=game(job.seed, job.settings),
-        occupants=job.occupants,
-        out=out,
-        in_process=("scripted", "prompt"),
+def _plan(roster: Roster, job: Job, league: Path) -> MatchPlan:
+    for key in set(job.lineup):
+        occupant = roster.occupants[key]
+        if kind_of(occupant).pin(occupant, NOBODY) != roster.pins[key]:
+            raise Mistake(f"on a worker, {occupant.value} is not the {occupant.kind} that the league entered")
+    return MatchPlan(
+        game=roster.new_game(job),
+        occupants=[roster.occupants[key] for key in job.lineup],
+        out=match_folder(league, job.match),
+        in_process=True,
         spectators=[_Umpire()],
         rated=True,
-        offers_model=job.needs_model,
+        offers_model=roster.needs_model(job.lineup),
     )

@@ -1,13 +1,15 @@
 """Before any match: which players consult a model, and whether their models answer."""
 
 import asyncio
+import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from cogpit.league.entries import Entries
-from cogpit.terminal import tell
-from cogpit.visiting import visit
+from cogpit.listener import Listener
+from cogpit.matches.connection import connect, end_of_log
+from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.gateway.credentials import HOW_TO_SET, Credentials, credentials_from_environment
 from cogpit_referee.gateway.limits import Purse
@@ -20,36 +22,61 @@ LONGEST_PAUSE = 30
 
 def require_model_for_prompts(occupants: Iterable[Occupant]) -> None:
     for occupant in occupants:
-        if occupant.kind == "prompt" and credentials_from_environment() is None:
+        if kind_of(occupant).model_use is ModelUse.ALWAYS and credentials_from_environment() is None:
             raise Mistake(f"{occupant.name!r} is a prompt with no model to call. {HOW_TO_SET}")
 
 
-async def model_users(entries: Entries, occupants: Mapping[str, Occupant]) -> set[str]:
+async def model_users(entries: Entries, occupants: Mapping[str, Occupant], listener: Listener) -> set[str]:
     """Their keys. Each custom player is started once and asked."""
-    users = {key for key, occupant in occupants.items() if occupant.kind == "prompt"}
+    users = set()
     for key, occupant in occupants.items():
-        if occupant.kind not in ("scripted", "prompt") and await _consults_model(entries, occupant):
+        use = kind_of(occupant).model_use
+        if use is ModelUse.ALWAYS or (
+            use is ModelUse.ITS_CHOICE and await _consults(entries, occupant, listener)
+        ):
             if credentials_from_environment():
                 users.add(key)
             else:
-                tell(
-                    f"warning: {occupant.name} consults a model and has none, so it will be unranked. {HOW_TO_SET}"
+                listener.warn(
+                    f"{occupant.name} consults a model and has none, so it will be unranked. {HOW_TO_SET}"
                 )
     return users
 
 
-async def _consults_model(entries: Entries, occupant: Occupant) -> bool:
+async def _consults(entries: Entries, occupant: Occupant, listener: Listener) -> bool:
     with tempfile.TemporaryDirectory() as folder:
-        async with visit(occupant, Path(folder, "log")) as visitor:
-            seat = await visitor.greet(entries.sample_game())
-            if not seat.connected:
-                why = f": {seat.refusal}" if seat.refusal else ""
-                tell(f"warning: {occupant.name} is not ready to play{why}")
+        log = Path(folder, "log")
+        async with connect(occupant, log, listener) as player:
+            seat = await player.greet(entries.sample_game())
+            ready = seat.connected
+            ending = await player.launched.ending() if player.launched and not ready else None
             await seat.close(End(reason=End.REASON_DISMISSED))
-            return seat.consults_model
+        if not ready:
+            silence = f"did not answer within {entries.settings.connect_timeout:g} seconds"
+            why = seat.refusal or f"it {ending[1] if ending else silence}"
+            excerpt = end_of_log(log)
+            listener.warn(
+                f"{occupant.name} is not ready to play: {why}.{_misplaced(entries, occupant)}"
+                + " The end of its log:" * bool(excerpt),
+                excerpt,
+            )
+        return seat.consults_model
 
 
-async def await_service(credentials: Credentials, models: Iterable[str], purse: Purse) -> None:
+def _misplaced(entries: Entries, occupant: Occupant) -> str:
+    """A sentence on a file that the command names, which is beside the league file but not here."""
+    for word in kind_of(occupant).command(occupant):
+        if entries.file and os.path.isfile(entries.file.parent / word) and not os.path.isfile(word):
+            return (
+                f" A command runs in the current folder, and {word} is in {entries.file.parent}: "
+                "run the league from there, or give the file's whole path."
+            )
+    return ""
+
+
+async def await_service(
+    credentials: Credentials, models: Iterable[str], purse: Purse, listener: Listener
+) -> None:
     """Returns once a call to each model has succeeded."""
     from cogpit_referee.gateway.probe import probe, require_price
     from cogpit_referee.gateway.service import Service
@@ -61,5 +88,5 @@ async def await_service(credentials: Credentials, models: Iterable[str], purse: 
             require_price(model_id, model, purse)
             while outage := await probe(service, model_id, model, purse):
                 pause = min(2 * pause, LONGEST_PAUSE)
-                tell(f"the model service {outage}; trying it again in {pause:g} s")
+                listener.note(f"the model service {outage}; trying it again in {pause:g} s")
                 await asyncio.sleep(pause)

@@ -1,4 +1,4 @@
-"""A league's table as JSON, as CSV, as a page and in the terminal."""
+"""A league's table as JSON, as CSV, as a page and as a report."""
 
 import csv
 import io
@@ -6,9 +6,9 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
+from cogpit.formatting import Grid, Report, dollars, figure, share, spreadsheet_cell
 from cogpit.league.standings import Standing, Table
 from cogpit.league.statistics import ROUGH_SEEDS
-from cogpit.terminal import dollars, figure, print_table, printable, share
 from cogpit.viewer.pages import page
 from cogpit_referee.records import write_whole
 
@@ -53,8 +53,13 @@ def _full_rows(table: Table) -> list[dict[str, Any]]:
     ]
 
 
+def unranked_notes(table: Table) -> list[str]:
+    return [f"{each.row.name} is unranked: it {each.unranked}." for each in table.standings if each.unranked]
+
+
 def caveats(table: Table) -> list[str]:
-    notes = [f"{each.row.name} is unranked: it {each.unranked}." for each in table.standings if each.unranked]
+    """What a reader of the standings must not miss."""
+    notes = unranked_notes(table)
     partners = {
         key: name
         for each in table.standings
@@ -82,7 +87,7 @@ def interval(low: float | None, high: float | None) -> str:
     return "" if low is None or high is None else f"{figure(low)} to {figure(high)}"
 
 
-def print_standings(table: Table) -> None:
+def standings_report(table: Table) -> Report:
     rows = []
     for row in _full_rows(table):
         mean, *more = ("" if row[key] is None else figure(row[key]) for key in ("mean", *table.columns))
@@ -100,19 +105,13 @@ def print_standings(table: Table) -> None:
             ]
         )
     headings = ["", "player", "mean", "95% interval", *table.columns, "fell back", "cost"]
-    print_table(headings, rows, right=headings[2:])
-    print(f"{table.matches} matches; {table.seeds} seeds are rated.")
-    if not all(each.apart for each in table.standings):
-        print("~ cannot be told apart from the player above it.")
-    for note in caveats(table):
-        print(printable(note))
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet would run text that begins like a formula."""
-    if not isinstance(cell, str):
-        return cell
-    return "'" * cell.startswith(("=", "+", "-", "@")) + printable(cell)
+    level = not all(each.apart for each in table.standings)
+    return [
+        Grid(headings, rows, right=headings[2:]),
+        f"{table.matches} matches; {table.seeds} seeds are rated.",
+        *["~ cannot be told apart from the player above it."] * level,
+        *caveats(table),
+    ]
 
 
 def league_page(table: Table) -> str:
@@ -122,11 +121,11 @@ def league_page(table: Table) -> str:
             [s.match, s.seed_index, each.row.partners[s.partner], s.role, s.score] for s in each.scores
         ]
     facts = {"game": table.game, "matches": table.matches, "seeds": table.seeds, "notes": caveats(table)}
-    return page("league", {**facts, "columns": table.columns, "rows": rows})
+    return page("league", table.game, {**facts, "columns": table.columns, "rows": rows})
 
 
 def write_reports(table: Table, folder: Path) -> None:
     rows, text = _full_rows(table), io.StringIO()
-    csv.writer(text).writerows([rows[0], *(map(_inert, row.values()) for row in rows)])
+    csv.writer(text).writerows([rows[0], *(map(spreadsheet_cell, row.values()) for row in rows)])
     write_whole(folder / "standings.csv", [text.getvalue()])
     write_whole(folder / "standings.html", [league_page(table)])

@@ -1,17 +1,17 @@
 """Which matches a league has. It goes by what each player is, never by its name or its place in a file."""
 
 import hashlib
+import itertools
 import json
-import os
-import shlex
 from collections import Counter
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from cogpit.league.entries import Entries
+from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit_referee import draws
 from cogpit_referee.seats.seat import Occupant
 
@@ -26,41 +26,60 @@ class Row(BaseModel):
     partners: dict[str, str]
 
 
-class Cell(NamedTuple):
-    """One score of one player."""
+class Job(NamedTuple):
+    """One match of a league."""
 
     seed_index: int
-    row: Row
-    partner: str
-    slot: int
+    # By slot, the players' keys.
     lineup: tuple[str, ...]
 
     @property
     def match(self) -> str:
-        return f"{self.seed_index:05}-{_digest(self.lineup)}"
+        """Its id, which is the name of its folder."""
+        return f"{self.seed_index:05}-{_lineup_digest(self.lineup)}"
+
+
+class Cell(NamedTuple):
+    """One score of one player on each seed."""
+
+    row: Row
+    partner: str
+    slot: int
 
 
 class Schedule(BaseModel):
+    """On every seed, each row takes every slot with each of its partners in all the others."""
+
     game: str
     slots: int
     seeds: int
     rows: list[Row]
+    # It is a comparison of its two rows, the first less the second.
+    comparison: bool = False
 
-    def cells(self) -> Iterator[Cell]:
-        """Seed by seed, so that a league that is stopped has whole seeds."""
-        for index in range(self.seeds):
-            yield from self.cells_of(index)
-
-    def cells_of(self, index: int) -> Iterator[Cell]:
+    @cached_property
+    def lineups(self) -> dict[tuple[str, ...], list[Cell]]:
+        """The matches of one seed, and the scores that each gives. A player beside itself gets several from one."""
+        cells: dict[tuple[str, ...], list[Cell]] = {}
         for row in self.rows:
-            for partner in row.partners:
-                for slot in range(self.slots):
-                    lineup = tuple(row.key if at == slot else partner for at in range(self.slots))
-                    yield Cell(index, row, partner, slot, lineup)
+            for partner, slot in itertools.product(row.partners, range(self.slots)):
+                lineup = tuple(row.key if at == slot else partner for at in range(self.slots))
+                cells.setdefault(lineup, []).append(Cell(row, partner, slot))
+        return cells
 
-    def matches(self) -> Iterator[Cell]:
-        """A cell of each. A player who partners itself has all its slots rated in one match."""
-        return (cell for cell in self.cells() if cell.partner != cell.row.key or not cell.slot)
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """By key, those of the rows and their partners."""
+        partners = {key: name for row in self.rows for key, name in row.partners.items()}
+        return partners | {row.key: row.name for row in self.rows}
+
+    def count(self) -> int:
+        """How many matches it has."""
+        return self.seeds * len(self.lineups)
+
+    def matches(self) -> Iterator[Job]:
+        """Seed by seed, so that a league that is stopped has whole seeds."""
+        return (Job(index, lineup) for index in range(self.seeds) for lineup in self.lineups)
 
 
 def match_seed(league_seed: int, index: int) -> int:
@@ -71,40 +90,43 @@ def _digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
-def fingerprint(occupant: Occupant, image_id: Callable[[str], str]) -> str:
-    what = [image_id(occupant.value) if occupant.kind == "image" else occupant.value]
-    if occupant.kind == "exec":
-        # The program, and the first file after it. Later ones may be its output, and what it loads is unknown.
-        program, *arguments = shlex.split(occupant.value)
-        is_file = os.path.isfile  # unlike pathlib's, it takes a word of any length
-        files = [Path(word) for word in [*filter(is_file, [program]), *[*filter(is_file, arguments)][:1]]]
-        what += [hashlib.sha256(file.read_bytes()).hexdigest() for file in files]
-    model = "" if occupant.kind == "scripted" else occupant.model_id
-    return _digest([occupant.kind, what, occupant.standing_orders, model])
+_lineup_digest = lru_cache(4096)(_digest)
 
 
-def draw_up(entries: Entries, image_id: Callable[[str], str]) -> tuple[Schedule, dict[str, Occupant]]:
+def fingerprint(occupant: Occupant, pin: str) -> str:
+    kind = kind_of(occupant)
+    model = "" if kind.model_use is ModelUse.NEVER else occupant.model_id
+    return _digest([occupant.kind, [pin, *kind.contents(occupant)], occupant.standing_orders, model])
+
+
+def mark_of(key: str) -> str:
+    """The fingerprint in a key."""
+    return key.partition(":")[0]
+
+
+def draw_up(entries: Entries, pins: Mapping[Occupant, str]) -> tuple[Schedule, dict[str, Occupant]]:
     """The schedule, and who each of its keys is."""
+    marks = {occupant: fingerprint(occupant, pin) for occupant, pin in pins.items()}
     copies: Counter[str] = Counter()
-    rated = {}
+    entrants = {}
     for occupant in entries.entrants:
-        mark = fingerprint(occupant, image_id)
-        copies[mark] += 1
-        rated[f"{mark}:{copies[mark]}"] = occupant
-    entrants = dict(rated)
-    rated |= {f"{fingerprint(occupant, image_id)}:reference": occupant for occupant in entries.references}
-    partners = {
-        f"{fingerprint(partner, image_id)}:partner": partner for partner in entries.partners if partner
-    }
+        copies[marks[occupant]] += 1
+        entrants[f"{marks[occupant]}:{copies[marks[occupant]]}"] = occupant
+    references = {f"{marks[occupant]}:reference": occupant for occupant in entries.references}
+    partners = {f"{marks[partner]}:partner": partner for partner in entries.partners if partner}
 
-    rows = []
-    for key, occupant in rated.items():
-        others = partners if entries.partners else {other: o for other, o in entrants.items() if other != key}
-        names = {other: partner.name for other, partner in others.items()} | (
-            {key: "self"} if None in entries.partners else {}
-        )
-        rows.append(Row(key=key, name=occupant.name, reference=key not in entrants, partners=names))
+    def partners_of(key: str) -> dict[str, str]:
+        if not entries.partners:
+            return {other: rival.name for other, rival in entrants.items() if other != key}
+        itself = {key: "self"} if None in entries.partners else {}
+        return {other: partner.name for other, partner in partners.items()} | itself
+
+    rows = [
+        Row(key=key, name=occupant.name, reference=key in references, partners=partners_of(key))
+        for key, occupant in (entrants | references).items()
+    ]
+    slots = len(entries.game.role_names)
     schedule = Schedule(
-        game=entries.game.name, slots=len(entries.game.role_names), seeds=entries.seeds, rows=rows
+        game=entries.game.name, slots=slots, seeds=entries.seeds, rows=rows, comparison=entries.file is None
     )
-    return schedule, rated | partners
+    return schedule, entrants | references | partners

@@ -4,7 +4,7 @@ import itertools
 import math
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import NamedTuple
@@ -12,13 +12,16 @@ from typing import NamedTuple
 from cogpit.league.schedule import Row, Schedule
 from cogpit.league.statistics import Estimate, estimate, paired_difference
 from cogpit.league.store import Store
-from cogpit_referee.formats import Results, SeatResult
+from cogpit_referee.formats import SeatResult
 from cogpit_referee.registry import find_game
+from cogpit_referee.scorebook import missed_stat
 
 MOST_FALLBACKS = 0.2
 
 
 class Score(NamedTuple):
+    """What a rated player got in one slot of one match."""
+
     seed_index: int
     match: str
     partner: str
@@ -40,11 +43,11 @@ class Conduct:
     unpriced: bool = False
     unmetered: int = 0
 
-    def add(self, seat: SeatResult, turns: int) -> None:
+    def add(self, seat: SeatResult, turns: int, missable: Sequence[str]) -> None:
         self.decisions += seat["decisions"]
         self.fallbacks.update(seat["fallbacks"])
         self.turns += turns
-        self.missed.update({key: count for key, count in seat["stats"].items() if key.startswith("missed_")})
+        self.missed.update({key: seat["stats"][key] for key in missable if key in seat["stats"]})
         self.unmetered += seat["model"]["unmetered_requests"]
         self.unpriced |= seat["model"]["cost_usd"] is None
         if cost := seat["model"]["cost_usd"]:
@@ -71,6 +74,8 @@ class Conduct:
 
 @dataclass
 class Standing:
+    """One player's line of the table."""
+
     row: Row
     conduct: Conduct
     # Those that are rated, in the order of their seeds; for an unranked player, all that it has.
@@ -93,6 +98,8 @@ class Standing:
 
 
 class Table(NamedTuple):
+    """A league's standings."""
+
     game: str
     roles: list[str]
     figures: tuple[str, ...]
@@ -111,23 +118,27 @@ class Table(NamedTuple):
 
 
 def tabulate(schedule: Schedule, store: Store) -> Table:
+    """Rates the players on the results that the store has."""
     game = find_game(schedule.game)
     conduct: dict[str, Conduct] = defaultdict(Conduct)
     scores: dict[str, list[Score]] = defaultdict(list)
     matches = 0
-    for match, cells in itertools.groupby(schedule.cells(), lambda cell: cell.match):
-        results: Results | None = store.results(match)
-        if results is None:
+    # A seat that gave advice has its other asks in its stats, under these names.
+    advised = any(kind.advisory for kind in game.kinds)
+    missable = [missed_stat(kind) for kind in game.kinds if advised and not kind.advisory]
+    for job in schedule.matches():
+        match = job.match
+        if (results := store.results(match)) is None:
             continue
         matches += 1
         figures = tuple(results["summary"][key] for key in game.league_summary)
-        for cell in cells:
+        for cell in schedule.lineups[job.lineup]:
             seat = results["seats"][cell.slot]
             scores[cell.row.key].append(
-                Score(cell.seed_index, match, cell.partner, sys.intern(seat["role"]), seat["score"], figures)
+                Score(job.seed_index, match, cell.partner, sys.intern(seat["role"]), seat["score"], figures)
             )
-        for key, seat in zip(cell.lineup, results["seats"], strict=True):
-            conduct[key].add(seat, results["turns"])
+        for key, seat in zip(job.lineup, results["seats"], strict=True):
+            conduct[key].add(seat, results["turns"], missable)
 
     left_out = {key: why for key, record in conduct.items() if (why := record.disqualification)}
     standings, whole_seeds = [], []
@@ -136,13 +147,9 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         kept = [score for score in scores[row.key] if score.partner in partners]
         counts = Counter(score.seed_index for score in kept)
         whole = {index for index, count in counts.items() if count == len(partners) * schedule.slots}
-        why = left_out.get(row.key) or (
-            ""
-            if whole
-            else "has no seed played in full"
-            if partners
-            else "has no partner that played properly"
-        )
+        why = left_out.get(row.key, "")
+        if not why and not whole:
+            why = "has no seed played in full" if partners else "has no partner that played properly"
         standings.append(Standing(row, conduct[row.key], scores[row.key] if why else kept, why))
         whole_seeds += [] if why else [whole]
     shared = set.intersection(*whole_seeds) if whole_seeds else set()

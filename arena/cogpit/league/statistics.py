@@ -2,11 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from importlib.util import find_spec
 from statistics import fmean, variance
 from typing import NamedTuple
-
-from cogpit_referee.mistakes import Mistake
 
 # With fewer seeds than this, skewed scores make a t-interval too narrow.
 ROUGH_SEEDS = 30
@@ -25,13 +22,6 @@ class Estimate(NamedTuple):
         if self.low is None or self.high is None:
             return 0
         return (self.low > 0) - (self.high < 0)
-
-
-def require_extra() -> None:
-    if not (find_spec("scipy") and find_spec("distributed")):
-        raise Mistake(
-            "leagues need more packages: install Cogpit with its extra, as in pip install '.[league]'"
-        )
 
 
 def estimate(by_seed: Sequence[float]) -> Estimate:

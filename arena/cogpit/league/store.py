@@ -5,13 +5,13 @@ import fcntl
 import json
 import shutil
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Self
 
 from cogpit.league.entries import Entries
-from cogpit.league.schedule import Schedule
-from cogpit.lineup import pick_seed
+from cogpit.league.schedule import Job, Schedule, mark_of
+from cogpit.matches.settings import pick_seed
 from cogpit_referee.formats import Results
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import REPLAY, encode
@@ -43,6 +43,8 @@ def match_folder(league: Path, match: str) -> Path:
 
 
 class Store:
+    """The terms, players, results and dollars of one league."""
+
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         try:
@@ -92,24 +94,25 @@ class Store:
             "seed": seed,
             **{f"setting {key}": value for key, value in entries.settings.model_dump(mode="json").items()},
         }
-        marks = {row.name: row.key.partition(":")[0] for row in schedule.rows}
+        marks = {row.name: mark_of(row.key) for row in schedule.rows}
         if played:
             changes = [
                 f"the {key} is not what it was"
                 for key, value in terms.items()
                 if stored.get(key, value) != value
             ]
-            for name, mark in self._db.execute("SELECT name, fingerprint FROM players"):
-                if marks.get(name, mark) != mark:
-                    changes.append(f"the prompt text, image, command or model of {name!r} has changed")
+            changes += [
+                f"the prompt text, code, image, command or model of {name!r} has changed"
+                for name in self._changed(marks)
+            ]
             if changes:
                 raise Mistake(
                     f"cannot resume the league in {self.folder}: {changes[0]}. Undo that, or give a new --out"
                 )
         elif stored and any(stored.get(key) != value for key, value in terms.items()):
             # Any that finished without being recorded were played on other terms.
-            for cell in self.schedule().matches():
-                self.discard_files(cell.match)
+            for job in self.schedule().matches():
+                self.discard_files(job.match)
         with self._db:
             self._db.execute("BEGIN")
             facts = {**terms, "schedule": schedule.model_dump()}
@@ -119,13 +122,31 @@ class Store:
             self._db.executemany("REPLACE INTO players VALUES (?, ?)", marks.items())
         return seed
 
+    def _changed(self, marks: Mapping[str, str]) -> list[str]:
+        """The names that now stand for another player. Players that have only swapped names have not changed."""
+        known: dict[str, str] = dict(self._db.execute("SELECT name, fingerprint FROM players"))
+
+        def swapped(name: str) -> bool:
+            return known[name] in marks.values() and marks[name] in known.values()
+
+        return [name for name in marks if name in known and known[name] != marks[name] and not swapped(name)]
+
+    def forget_players(self, names: Collection[str], jobs: Iterable[Job]) -> None:
+        """So that those names may stand for other players, and those matches are played afresh."""
+        for job in jobs:
+            self.discard_files(job.match)
+            self.forget(job.match)
+        self._db.executemany("DELETE FROM players WHERE name = ?", [(name,) for name in names])
+
     def _facts(self) -> dict[str, Any]:
         return {key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM facts")}
 
     def schedule(self) -> Schedule:
         if (stored := self._facts().get("schedule")) is None:
             raise Mistake(f"the league in {self.folder} has not begun")
-        return Schedule.model_validate(stored)
+        # A comparison that does not say so is known by the name that its folder was given.
+        is_comparison = self.folder.resolve().name.startswith("compare-") and len(stored["rows"]) == 2
+        return Schedule.model_validate({"comparison": is_comparison, **stored})
 
     def record(self, match: str, results: Results) -> None:
         self._db.execute("INSERT OR IGNORE INTO results VALUES (?, ?)", (match, encode(results)))

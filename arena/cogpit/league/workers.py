@@ -1,87 +1,94 @@
-"""Where jobs run: processes on this machine, and a Dask cluster if there is one."""
+"""Worker processes on this machine.
 
+They are not `multiprocessing`'s, which would run the caller's script again in each of them.
+"""
+
+import asyncio
 import contextlib
-import multiprocessing
 import os
-import signal
-import threading
-from collections.abc import Sequence
-from concurrent.futures import Future, ProcessPoolExecutor
-from concurrent.futures.process import BrokenProcessPool
+import socket
+import subprocess
+import sys
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from cogpit.league.jobs import Job, play_batch, play_batch_afar
-from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import PRIVATE, RESULTS, write_whole
+from cogpit.league.link import Link, LinkLost
+from cogpit.league.roster import Roster
+from cogpit_proto.grpc_settings import GRPC_VARIABLES
 
-
-def _follow_the_league() -> None:
-    """A worker must not outlive its league, or a resumed run would play its match a second time."""
-
-    def watch() -> None:
-        if league := multiprocessing.parent_process():
-            league.join()
-            os._exit(1)
-
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=watch, daemon=True).start()
+# With the caller's import path, a worker finds the same Cogpit, games and modules of players.
+_PROGRAM = "import sys; sys.path[:] = sys.argv[3:]; from cogpit.league.worker import main; main()"
+_STANDARD_ERROR = 2
 
 
-class Workers:
-    def __init__(self, folder: Path, count: int, scheduler: str | None, max_spend: float | None) -> None:
+class _Process:
+    """The league's end of one worker."""
+
+    def __init__(self, *opening: object) -> None:
+        self.load = 0
+        ours, theirs = socket.socketpair()
+        lifeline, self._lifeline = os.pipe()
+        files = (theirs.fileno(), lifeline)
+        try:
+            self._child = subprocess.Popen(
+                [sys.executable, "-u", "-c", _PROGRAM, *map(str, files), *map(str, sys.path)],
+                env=GRPC_VARIABLES | os.environ,
+                pass_fds=files,
+                stdin=subprocess.DEVNULL,
+                stdout=_STANDARD_ERROR,
+                process_group=0,  # Ctrl-C is the league's to answer
+            )
+        finally:
+            theirs.close()
+            os.close(lifeline)
+        self._link: asyncio.Future[Link] = asyncio.get_running_loop().create_future()
+        self._listening = asyncio.create_task(self._listen(ours))
+        self._opening = asyncio.create_task(self._call("begin", *opening))
+
+    async def _listen(self, end: socket.socket) -> None:
+        link = await Link.over(end)
+        self._link.set_result(link)
+        await link.run(None)
+
+    async def _call(self, method: str, *arguments: object) -> Any:
+        link = await asyncio.shield(self._link)
+        return await link.call(method, *arguments)
+
+    async def call(self, method: str, *arguments: object) -> Any:
+        self.load += 1
+        try:
+            await asyncio.shield(self._opening)
+            return await self._call(method, *arguments)
+        finally:
+            self.load -= 1
+
+    async def end(self) -> None:
+        self._child.kill()
+        self._child.wait()
+        os.close(self._lifeline)
+        await asyncio.gather(self._listening, self._opening, return_exceptions=True)
+
+
+class Workers(contextlib.AbstractAsyncContextManager["Workers"]):
+    """Each is started when it is first needed, and one that dies is replaced."""
+
+    def __init__(self, count: int, roster: Roster, folder: Path, max_spend: float | None) -> None:
         self.count = count
-        self._folder = folder.resolve()
-        self._scheduler = scheduler
-        self._max_spend = max_spend
-        self._cluster: Any = None
+        self._opening = (roster, folder.resolve(), max_spend)
+        self._processes: list[_Process] = []
 
-    def __enter__(self) -> Self:
-        if self._scheduler:
-            from distributed import Client
+    async def __aexit__(self, *_: object) -> None:
+        await asyncio.gather(*(process.end() for process in self._processes))
 
-            try:
-                client: Any = Client(self._scheduler, timeout=15, set_as_default=False)  # type: ignore[no-untyped-call]
-            except (OSError, ValueError) as error:
-                raise Mistake(f"cannot reach the scheduler {self._scheduler}: {error}") from None
-            self._client, self._cluster = client, client.get_executor(pure=False)
-        self._pool = self._new_pool()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        for worker in multiprocessing.active_children():
-            worker.kill()
-        self._pool.shutdown(cancel_futures=True)
-        if self._cluster:
-            self._cluster.shutdown(wait=False)
-            self._client.close()
-
-    def _new_pool(self) -> ProcessPoolExecutor:
-        # gRPC does not survive a fork.
-        return ProcessPoolExecutor(self.count, multiprocessing.get_context("spawn"), _follow_the_league)
-
-    def capacity(self) -> int:
-        """How many batches to have out, so that no worker waits for its next."""
-        return 2 * (self.count + (sum(self._client.nthreads().values()) if self._cluster else 0))
-
-    def submit(self, batch: Sequence[Job]) -> Future[Any]:
-        if self._cluster and batch[0].can_travel:
-            afar: Future[Any] = self._cluster.submit(play_batch_afar, batch)
-            return afar
-        call = (batch, self._folder, self._max_spend)
-        with contextlib.suppress(BrokenProcessPool):
-            return self._pool.submit(play_batch, *call)
-        self._pool.shutdown()
-        self._pool = self._new_pool()
-        return self._pool.submit(play_batch, *call)
-
-    def collect(self, future: Future[Any]) -> None:
-        """Raises what stopped a batch, or brings home the files of one that was played afar."""
-        files: dict[Path, bytes] = future.result() or {}
-        for path in sorted(files, key=lambda path: path.name == RESULTS):
-            here = self._folder / path
-            here.parent.mkdir(0o700 if here.parent.name == PRIVATE else 0o777, parents=True, exist_ok=True)
-            if path.name == RESULTS:
-                write_whole(here, [files[path].decode()])
-            else:
-                here.write_bytes(files[path])
+    async def call(self, method: str, *arguments: object) -> Any:
+        """A method of `Worker`, on the least busy of them."""
+        if len(self._processes) < self.count and all(process.load for process in self._processes):
+            self._processes.append(_Process(*self._opening))
+        process = min(self._processes, key=lambda process: process.load)
+        try:
+            return await process.call(method, *arguments)
+        except LinkLost:
+            if process in self._processes:
+                self._processes.remove(process)
+                await process.end()
+            raise LinkLost("its worker died") from None

@@ -1,40 +1,35 @@
 """Plays a match that has a live page, or people in its seats."""
 
 import asyncio
-from collections.abc import Callable
 from dataclasses import replace
 
-from cogpit.hosting import Fixture, host
-from cogpit.terminal import tell
+from cogpit.matches.plan import MatchPlan, PlayOptions
+from cogpit.matches.run import run_match
+from cogpit.matches.seat_kinds import kind_of
+from cogpit.viewer.broadcast import Broadcast
 from cogpit.viewer.person import PersonSeat
 from cogpit.viewer.site import Site
-from cogpit.viewer.watching import Broadcast
 from cogpit_referee.formats import Results
-from cogpit_referee.game import Action, AskKind, Fields
 
 
-async def host_live(fixture: Fixture, site: Site, *, watch: bool) -> Results:
-    game = fixture.game
-
-    def accept_for(slot: int) -> Callable[[AskKind, Fields], Action]:
-        return lambda kind, fields: game.accept(kind, slot, fields)
-
+async def run_live(plan: MatchPlan, options: PlayOptions) -> Results:
+    game, note = plan.game, plan.listener.note
     people = {
-        slot: PersonSeat(occupant, accept_for(slot), game.prompt_text)
-        for slot, occupant in enumerate(fixture.occupants)
-        if occupant.kind == "human"
+        slot: PersonSeat(occupant, game, slot)
+        for slot, occupant in enumerate(plan.occupants)
+        if kind_of(occupant).person
     }
-    broadcasts = [Broadcast()] if watch else []
-    async with site:
+    broadcasts = [Broadcast(game.name, plan.listener)] if options.watch else []
+    async with Site(options.listen, link_host=options.link_host) as site:
         for slot, seat in people.items():
-            tell(
-                f"seat {slot} ({seat.occupant.name or 'human'}, {game.roles[slot]}): {site.add(seat.handle)}"
+            note(
+                f"seat {slot} ({seat.occupant.name or seat.label}, {game.roles[slot]}): {site.add(seat.handle)}"
             )
         if people:
-            tell("give each person their own link; the match starts when all are open")
+            note("give each person their own link; the match starts when all are open")
         for broadcast in broadcasts:
-            tell(f"watch (it shows hidden state, so give it to no player): {site.add(broadcast.handle)}")
-        results = await host(replace(fixture, seats=people, spectators=[*fixture.spectators, *broadcasts]))
-        pages = [seat.news for seat in people.values()] + [broadcast.news for broadcast in broadcasts]
-        await asyncio.gather(*(news.linger() for news in pages))
+            note(f"watch (it shows hidden state, so give it to no player): {site.add(broadcast.handle)}")
+        results = await run_match(replace(plan, seats=people, spectators=[*plan.spectators, *broadcasts]))
+        polls = [seat.poll for seat in people.values()] + [broadcast.poll for broadcast in broadcasts]
+        await asyncio.gather(*(poll.linger() for poll in polls))
         return results

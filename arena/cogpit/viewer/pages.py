@@ -6,52 +6,83 @@ import itertools
 import json
 from collections.abc import Iterable, Iterator
 from functools import cache
+from importlib.metadata import entry_points
+from importlib.util import find_spec
 from pathlib import Path
 
 from cogpit_referee.formats import Results
 from cogpit_referee.match import Spectator
+from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import REPLAY, write_whole
+from cogpit_referee.replays import Replay
 
 _WEB = Path(__file__).with_name("web")
 
 
-@cache
-def _head(entry: str) -> str:
-    """The modules go in as they are. An import map gives each its name, `cogpit/NAME`."""
-    urls = {
-        f"cogpit/{module.stem}": f"data:text/javascript;base64,{base64.b64encode(module.read_bytes()).decode()}"
-        for module in sorted(_WEB.glob("*.js"))
+def game_folder(game: str) -> Path | None:
+    """The folder with the game's picture.js, form.js and style.css, which `cogpit.pages` names as a package."""
+    for entry in entry_points(group="cogpit.pages", name=game):
+        found = find_spec(entry.module)
+        if not (found and found.submodule_search_locations):
+            raise Mistake(f"the entry point cogpit.pages of {game} must name a folder, not {entry.value}")
+        return Path(next(iter(found.submodule_search_locations)))
+    return None
+
+
+def _modules(prefix: str, folder: Path) -> dict[str, str]:
+    """By name, a URL that holds each module as it is."""
+    return {
+        f"{prefix}/{module.stem}": f"data:text/javascript;base64,{base64.b64encode(module.read_bytes()).decode()}"
+        for module in sorted(folder.glob("*.js"))
     }
-    imports, start = json.dumps({"imports": urls}), f'import "cogpit/{entry}";'
-    hashes = " ".join(
-        f"'sha256-{base64.b64encode(hashlib.sha256(s.encode()).digest()).decode()}'" for s in (imports, start)
-    )
-    policy = f"default-src 'none'; script-src data: {hashes}; style-src 'unsafe-inline'; img-src data:"
+
+
+def _hash(script: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()}'"
+
+
+@cache
+def _head(entry: str, game: str) -> str:
+    """An import map names the viewer's modules `cogpit/NAME`, and the game's own `cogpit/game/NAME`."""
+    modules = _modules("cogpit", _WEB) | _modules("cogpit/game", _WEB / "plain")
+    sheets = [_WEB / "style.css"]
+    if own := game_folder(game):
+        modules |= _modules("cogpit/game", own)
+        sheets += sorted(own.glob("*.css"))
+    imports, start = json.dumps({"imports": modules}), f'import "cogpit/{entry}";'
+    scripts = f"script-src data: {_hash(imports)} {_hash(start)}"
+    policy = f"default-src 'none'; {scripts}; style-src 'unsafe-inline'; img-src data:; connect-src 'self'"
+    style = "".join(sheet.read_text(encoding="utf-8-sig") for sheet in sheets)
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta name="referrer" content="no-referrer">
-<meta http-equiv="Content-Security-Policy" content="{policy}; connect-src 'self'">
+<meta http-equiv="Content-Security-Policy" content="{policy}">
 <link rel="icon" href="data:,">
 <title>Cogpit</title>
-<style>{(_WEB / "style.css").read_text(encoding="utf-8")}</style>
+<style>{style}</style>
 <script type="importmap">{imports}</script>
 <script type="module">{start}</script>
 <body><noscript>This page needs JavaScript.</noscript>
 """
 
 
-def _pieces(entry: str, data: Iterable[str]) -> Iterator[str]:
-    yield f'{_head(entry)}<script type="application/json" id="data">'
+def _pieces(entry: str, game: str, data: Iterable[str]) -> Iterator[str]:
+    yield f'{_head(entry, game)}<script type="application/json" id="data">'
     # With no "<" left, no player's text can end the script element.
     yield from (piece.replace("<", "\\u003c") for piece in data)
     yield "</script></body></html>\n"
 
 
-def page(entry: str, data: object = None) -> str:
+def page(entry: str, game: str, data: object = None) -> str:
     """The page that runs the module `entry` on the data."""
-    return "".join(_pieces(entry, [json.dumps(data)]))
+    return "".join(_pieces(entry, game, [json.dumps(data)]))
+
+
+def replay_page(replay: Replay) -> str:
+    ending = [{"results": replay.results}] if replay.results else []
+    return page("viewer", replay.header["game"], [replay.header, *replay.turns, *ending])
 
 
 class ReplayFile(Spectator):
@@ -63,4 +94,5 @@ class ReplayFile(Spectator):
     def end(self, results: Results) -> None:
         with (self._folder / REPLAY).open(encoding="utf-8") as replay:
             lines = (("," if number else "[") + line for number, line in enumerate(replay))
-            write_whole(self._folder / "replay.html", _pieces("viewer", itertools.chain(lines, "]")))
+            pieces = _pieces("viewer", results["game"], itertools.chain(lines, "]"))
+            write_whole(self._folder / "replay.html", pieces)

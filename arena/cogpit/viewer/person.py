@@ -2,17 +2,16 @@
 
 import asyncio
 from collections import deque
-from collections.abc import Callable
 from typing import Any
 
 from aiohttp import web
 from google.protobuf.json_format import MessageToDict
 
-from cogpit.viewer.news import News
+from cogpit.viewer.long_poll import LongPoll
 from cogpit.viewer.pages import page
 from cogpit.viewer.site import html
 from cogpit_proto.v1 import seat_pb2 as wire
-from cogpit_referee.game import Action, AskKind, Fields, Illegal
+from cogpit_referee.game import Fields, Game, Illegal
 from cogpit_referee.replies import Unreadable, first_object
 from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat
 
@@ -23,13 +22,11 @@ TYPE_AHEAD = 2
 class PersonSeat(Seat):
     person = True
 
-    def __init__(
-        self, occupant: Occupant, accept: Callable[[AskKind, Fields], Action], describe: Callable[[Any], str]
-    ) -> None:
+    def __init__(self, occupant: Occupant, game: Game[Any], slot: int) -> None:
         super().__init__(occupant)
-        self.news = News()
-        self._accept = accept
-        self._describe = describe
+        self.poll = LongPoll()
+        self._game = game
+        self._slot = slot
         self._loop = asyncio.get_running_loop()
         self._state: dict[str, object] = {}
         self._asks = 0
@@ -50,11 +47,13 @@ class PersonSeat(Seat):
         elif question.seconds == 0:
             reply.set_result(question.kind.idle or {})
         else:
-            reply.add_done_callback(lambda _: self.news.publish())
+            reply.add_done_callback(lambda _: self.poll.publish())
         view = MessageToDict(
             question.view, always_print_fields_with_no_presence=True, preserving_proto_field_name=True
         )
-        self._update(view=view, text=self._describe(question.view), hint=question.hint)
+        self._update(
+            view=view, kind=question.kind.name, text=self._game.prompt_text(question.view), hint=question.hint
+        )
         return reply
 
     async def close(self, end: wire.End) -> None:
@@ -63,7 +62,7 @@ class PersonSeat(Seat):
 
     def _update(self, **changes: object) -> None:
         self._state |= changes
-        self.news.publish()
+        self.poll.publish()
 
     async def handle(self, request: web.Request, rest: str) -> web.Response:
         if rest == "answer" and request.method == "POST":
@@ -74,16 +73,16 @@ class PersonSeat(Seat):
                 return web.json_response({"problem": str(error)})
             return web.json_response({})
         if rest != "state":
-            return html(page("seat"))
+            return html(page("seat", self._game.name))
         self.connected = True
         self.settled.set()
-        await self.news.wait(request)
+        await self.poll.wait(request)
         waiting = self._open is not None and not self._open[1].done()
         seconds = self._due - self._loop.time() if waiting and self._due else None
         return web.json_response(
             {
                 **self._state,
-                "version": self.news.version,
+                "version": self.poll.version,
                 "ask": self._asks if waiting else None,
                 "seconds": seconds,
             }
@@ -94,7 +93,7 @@ class PersonSeat(Seat):
             raise Illegal("there is nothing to decide now")
         question, reply = self._open
         fields = first_object(text)
-        self._accept(question.kind, fields)
+        self._game.accept(question.kind, self._slot, fields)
         keyed = question.kind.idle is not None
         if not reply.done() and (keyed or ask == str(self._asks)):
             reply.set_result(fields)

@@ -8,7 +8,7 @@ from typing import Self
 
 from aiohttp import web
 
-from cogpit.specs import is_address
+from cogpit.addresses import is_address
 from cogpit_proto import MAX_REPLY_BYTES
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.web_server import serving
@@ -22,6 +22,8 @@ def html(text: str) -> web.Response:
 
 
 class Site:
+    """Serves for as long as its `async with` lasts."""
+
     def __init__(self, listen: str | None, *, link_host: str = "") -> None:
         listen = listen or "127.0.0.1:0"
         if not is_address(listen):

@@ -7,4 +7,9 @@ def follower(view: View) -> Action:
     return Action(guess=int(view.targets[-1]) if view.targets else 50)
 
 
-BASELINES = Baselines(default="follower", policies={"follower": follower})
+def undercutter(view: View) -> Action:
+    """Guesses two thirds of what a follower would."""
+    return Action(guess=follower(view).guess * 2 // 3)
+
+
+BASELINES = Baselines(default="follower", policies={"follower": follower, "undercutter": undercutter})

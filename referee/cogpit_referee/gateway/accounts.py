@@ -3,6 +3,7 @@
 import asyncio
 import json
 import secrets
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,6 +12,7 @@ from cogpit_referee.failures import Failure
 from cogpit_referee.formats import ModelUsage
 from cogpit_referee.gateway.limits import RequestBudget
 from cogpit_referee.gateway.models import Model, Tokens
+from cogpit_referee.gateway.outcome import Outcome
 
 
 @dataclass
@@ -24,6 +26,7 @@ class OpenAsk:
     failure: Failure | None = None
     retry_after: float = 0
     journal: list[dict[str, object]] = field(default_factory=list)
+    outcomes: list[Outcome] = field(default_factory=list)
 
     def close(self) -> None:
         self.is_open = False
@@ -32,15 +35,16 @@ class OpenAsk:
 
 
 class Account:
+    """One seat's access to one model, for one match."""
+
     def __init__(self, model_id: str, model: Model, budget: RequestBudget) -> None:
         self.key = f"cogpit-seat-{secrets.token_urlsafe(24)}"
         self.model_id = model_id
         self.model = model
         self.ask = OpenAsk(is_open=False)
-        self.used = 0
-        self.unmetered = 0
         self._budget = budget
-        self._tokens = Tokens()
+        # The tokens of each call, or None for one that ended before its usage came.
+        self._calls: list[Tokens | None] = []
 
     def access(self) -> ModelAccess:
         return ModelAccess(
@@ -61,18 +65,32 @@ class Account:
         self.ask = OpenAsk()
         return self.ask
 
-    def meter(self, tokens: Tokens) -> None:
-        self._tokens = Tokens(*map(sum, zip(self._tokens, tokens, strict=True)))
+    @property
+    def used(self) -> bool:
+        return bool(self._calls or self.ask.outcomes)
+
+    def meter(self, tokens: Tokens | None) -> None:
+        self._calls.append(tokens)
 
     def usage(self) -> ModelUsage:
-        cost = self.model.cost(self._tokens) if self.used else 0.0
-        return ModelUsage(
-            id=self.model_id,
-            requests=self.used,
-            unmetered_requests=self.unmetered,
-            input_tokens=self._tokens.input,
-            output_tokens=self._tokens.output,
-            cache_read_tokens=self._tokens.cache_read,
-            cache_write_tokens=self._tokens.cache_write,
-            cost_usd=None if cost is None else round(cost, 10),
-        )
+        return usage_of(self.model_id, self.model, self._calls)
+
+    def usage_in(self, ask: OpenAsk) -> ModelUsage:
+        return usage_of(self.model_id, self.model, [outcome.tokens for outcome in ask.outcomes])
+
+
+def usage_of(model_id: str, model: Model, calls: Sequence[Tokens | None]) -> ModelUsage:
+    """The sum of some calls, each given by its tokens, or by None if they are unknown."""
+    metered = [tokens for tokens in calls if tokens is not None]
+    total = Tokens(*map(sum, zip(*metered, strict=True)))
+    cost = model.cost(total) if calls else 0.0
+    return ModelUsage(
+        id=model_id,
+        requests=len(calls),
+        unmetered_requests=len(calls) - len(metered),
+        input_tokens=total.input,
+        output_tokens=total.output,
+        cache_read_tokens=total.cache_read,
+        cache_write_tokens=total.cache_write,
+        cost_usd=None if cost is None else round(cost, 10),
+    )

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError, model_validator
 
-from cogpit_referee.mistakes import Mistake, describe, read_input
+from cogpit_referee.mistakes import Mistake, describe
+from cogpit_referee.toml_files import read_toml
 
 
 class Tokens(NamedTuple):
@@ -57,15 +58,24 @@ class Model(BaseModel):
 def model_table() -> defaultdict[str, Model]:
     rows: dict[str, Any] = tomllib.loads(Path(__file__).with_name("models.toml").read_text(encoding="utf-8"))
     path = os.environ.get("COGPIT_MODELS")
-    try:
-        overrides = tomllib.loads(read_input(Path(path), "model table")) if path else {}
-    except tomllib.TOMLDecodeError as error:
-        raise Mistake(f"the model table {path} is not valid TOML: {error}") from None
+    overrides = read_toml(Path(path), "model table") if path else {}
     table: defaultdict[str, Model] = defaultdict(Model)
     for name in rows | overrides:
         row = overrides.get(name, {})
+        if whole_name := _dotted_name(name, row):
+            raise Mistake(
+                f'in the model table {path}: a model id with a dot needs quotes; write ["{whole_name}"]'
+            )
         try:
             table[name] = Model.model_validate(rows.get(name, {}) | row if isinstance(row, dict) else row)
         except ValidationError as error:
             raise Mistake(f"in the model table {path}, under {name!r}: {describe(error)}") from None
     return table
+
+
+def _dotted_name(name: str, row: object) -> str:
+    """TOML reads [small2.5-7b] as a table "5-7b" inside "small2". Gives the id that was meant, or ""."""
+    for key, inner in row.items() if isinstance(row, dict) else ():
+        if isinstance(inner, dict) and key.lower().rstrip("s") != "option":
+            return _dotted_name(f"{name}.{key}", inner) or f"{name}.{key}"
+    return ""

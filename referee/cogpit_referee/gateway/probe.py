@@ -5,7 +5,8 @@ import json
 
 from cogpit_referee.gateway.limits import Purse
 from cogpit_referee.gateway.models import Model
-from cogpit_referee.gateway.service import REJECTIONS, Outcome, Service
+from cogpit_referee.gateway.outcome import REJECTIONS, Outcome
+from cogpit_referee.gateway.service import Service
 from cogpit_referee.mistakes import Mistake
 
 PROBE_SECONDS = 20

@@ -2,20 +2,20 @@
 
 import asyncio
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Self
 
 from aiohttp import web
 
-from cogpit_referee import logs
 from cogpit_referee.failures import Cause, Failure, Outage
 from cogpit_referee.gateway.accounts import Account, OpenAsk
 from cogpit_referee.gateway.credentials import Credentials
 from cogpit_referee.gateway.limits import Purse, RequestBudget
 from cogpit_referee.gateway.models import Model, model_table
+from cogpit_referee.gateway.outcome import REJECTIONS, Outcome
 from cogpit_referee.gateway.probe import probe, require_price
 from cogpit_referee.gateway.screening import MAX_REQUEST_BYTES, Refused, Screened, screen
-from cogpit_referee.gateway.service import REJECTIONS, Outcome, Service
+from cogpit_referee.gateway.service import Service
 from cogpit_referee.web_server import serving
 
 CALLS_PER_ASK = 4
@@ -36,12 +36,19 @@ class Gateway:
     """Lives for one match, and so do its keys."""
 
     def __init__(
-        self, credentials: Credentials, purse: Purse, *, requests_per_minute: int, host: str
+        self,
+        credentials: Credentials,
+        purse: Purse,
+        *,
+        requests_per_minute: int,
+        host: str,
+        warn: Callable[[str], None] = lambda message: None,
     ) -> None:
         self._service = Service(credentials)
         self._purse = purse
         self._budget = RequestBudget(requests_per_minute)
         self._host = host
+        self._warn = warn
         self._models = model_table()
         self._accounts: dict[str, Account] = {}
         self._suspects: dict[str, Model] = {}
@@ -69,7 +76,7 @@ class Gateway:
         for model_id, model in {user.model_id: user.model for user in users}.items():
             require_price(model_id, model, self._purse)
             if probing and (outage := await probe(self._service, model_id, model, self._purse)):
-                logs.warning(f"the model service {outage}; playing anyway", model=model_id)
+                self._warn(f"the model service {outage} (a test call to {model_id}); playing anyway")
 
     async def recheck(self) -> None:
         """A rejected or unanswered call may be the seat's fault or the service's. A test call tells which."""
@@ -131,17 +138,15 @@ class Gateway:
         outcome, began = Outcome(), clock()
         entry: dict[str, object] = {"request": screened.fields}
         ask.journal.append(entry)
+        ask.outcomes.append(outcome)
         ask.failure, ask.retry_after = None, 0
-        account.used += 1
         try:
             await self._service.call(screened.fields, outcome, relay if screened.stream else None)
         finally:
             if outcome.status in REJECTIONS or (outcome.tokens is None and not outcome.outage):
                 self._suspects[account.model_id] = account.model
-            if outcome.tokens is None:
-                account.unmetered += 1
-            else:
-                account.meter(outcome.tokens)
+            account.meter(outcome.tokens)
+            if outcome.tokens is not None:
                 self._purse.settle(ticket, account.model.cost(outcome.tokens) or 0.0)
         entry |= {
             "status": outcome.status,

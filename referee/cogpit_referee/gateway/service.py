@@ -3,35 +3,20 @@
 import json
 import math
 from collections.abc import Awaitable, Callable, Mapping
-from dataclasses import dataclass
 from typing import Any, Self
 
 import aiohttp
 
 from cogpit_referee.gateway.credentials import Credentials
 from cogpit_referee.gateway.models import Tokens
+from cogpit_referee.gateway.outcome import REJECTIONS, Outcome, tokens_of, usage_in_event
 
 MAX_RESPONSE_BYTES = 16 * 1024 * 1024
-# The service is saying that the request itself is wrong.
-REJECTIONS = (400, 413, 422)
-
-_USAGE_KEYS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
-
-
-@dataclass
-class Outcome:
-    """Filled in as a call goes on, so that it also describes one that is cut off."""
-
-    status: int = 0
-    body: bytes = b""
-    # None while it is unknown what the call cost.
-    tokens: Tokens | None = None
-    # How the service failed, if it did.
-    outage: str = ""
-    retry_after: float = 0
 
 
 class Service:
+    """The connections to it, and the real key."""
+
     def __init__(self, credentials: Credentials) -> None:
         self._credentials = credentials
 
@@ -99,12 +84,9 @@ class Service:
                 if len(seen) > MAX_RESPONSE_BYTES:
                     raise ValueError("too long")
                 event: Any = json.loads(line[5:]) if line.startswith(b"data:") else {"type": ""}
-                if event["type"] == "message_start":
-                    usage |= event["message"]["usage"]
-                elif event["type"] == "message_delta":
-                    usage |= {key: count for key, count in dict(event["usage"]).items() if count is not None}
-                elif event["type"] == "message_stop":
-                    outcome.tokens = _tokens(usage)
+                usage |= usage_in_event(event)
+                if event["type"] == "message_stop":
+                    outcome.tokens = tokens_of(usage)
                 elif event["type"] == "error":
                     outcome.outage = "failed in the middle of a stream"
                 await relay(line)
@@ -127,14 +109,7 @@ def _tokens_of_message(message: Any) -> Tokens:
         b["type"] == "text" and not isinstance(b["text"], str) for b in blocks
     ):
         raise TypeError("content")
-    return _tokens(message["usage"])
-
-
-def _tokens(usage: Any) -> Tokens:
-    counts = [usage[key] for key in _USAGE_KEYS[:2]] + [usage.get(key) or 0 for key in _USAGE_KEYS[2:]]
-    if not all(type(count) is int and 0 <= count < 10**9 for count in counts):
-        raise TypeError("usage")
-    return Tokens(*counts)
+    return tokens_of(message["usage"])
 
 
 def _seconds(header: str) -> float:

@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Coroutine
+from functools import cache
 from typing import Any, Protocol
 
 from google.protobuf.message import Message
@@ -9,9 +10,6 @@ from google.protobuf.message import Message
 from cogpit_proto.v1 import seat_pb2 as wire
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat, reply_of
-
-# A built-in player needs only the view, unless its model is to decide.
-_NO_TEXT = wire.Ask()
 
 
 class LocalPlayer(Protocol):
@@ -23,9 +21,12 @@ class LocalPlayer(Protocol):
 
 
 class LocalSeat(Seat):
-    def __init__(self, occupant: Occupant, player: LocalPlayer) -> None:
+    def __init__(
+        self, occupant: Occupant, player: LocalPlayer, *, instant: bool = False, clocked: bool = True
+    ) -> None:
         super().__init__(occupant)
-        self.instant = occupant.kind == "scripted"
+        self.instant = instant
+        self.clocked = clocked
         self._player = player
         self._loop = asyncio.get_running_loop()
         self._asks = 0
@@ -41,7 +42,8 @@ class LocalSeat(Seat):
         reply: asyncio.Future[Reply] = self._loop.create_future()
         try:
             response = self._player.answer(
-                question.as_ask(self._asks) if question.prompt else _NO_TEXT, question.view
+                question.as_ask(self._asks) if question.prompt else _bare_ask(question.kind.name),
+                question.view,
             )
         except Exception as error:
             reply.set_result(_crash(error))
@@ -62,6 +64,12 @@ class LocalSeat(Seat):
 
     async def close(self, end: wire.End) -> None:
         await self._player.leave()
+
+
+@cache
+def _bare_ask(kind: str) -> wire.Ask:
+    """A player needs no more than this and the view, unless its model is to decide."""
+    return wire.Ask(kind=kind)
 
 
 def _crash(error: BaseException) -> Failure:

@@ -10,6 +10,7 @@ from cogpit_proto.v1 import seat_pb2 as wire
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.game import AskKind
 from cogpit_referee.seats.dialling import Call, dial, open_stream, own_address_towards
+from cogpit_referee.seats.faults import Fault
 from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat, reply_of, wrong_type
 
 REDIAL_SECONDS = 0.1
@@ -102,7 +103,7 @@ class RemoteSeat(Seat):
             await call.write(wire.RefereeMessage(start=start))
         first = await call.read()
         if not isinstance(first, wire.PlayerMessage) or not first.HasField("ready"):
-            self.note_fault("did not answer Start with Ready")
+            self.note_fault(Fault.NOT_READY, "did not answer Start with Ready")
             self.settled.set()
             return
         self.admit(first.ready)
@@ -117,7 +118,7 @@ class RemoteSeat(Seat):
                 if not self._receive(message):
                     self._strays += 1
                     if self._strays == FLOOD:
-                        self.note_fault("floods the stream")
+                        self.note_fault(Fault.STRAY_MESSAGE, "floods the stream")
                     await asyncio.sleep(STRAY_PAUSE_SECONDS)
         finally:
             writer.cancel()
@@ -139,14 +140,14 @@ class RemoteSeat(Seat):
     def _receive(self, message: object) -> bool:
         """Hands an answer to the ask that it names. False if no ask called for the message."""
         if not isinstance(message, wire.PlayerMessage) or not message.HasField("answer"):
-            self._breach("sent a message that is not an Answer")
+            self._breach(Fault.STRAY_MESSAGE, "sent a message that is not an Answer")
             return False
         answer = message.answer
         if answer.id not in self._unanswered:
             if 0 < answer.id <= self._last_id:
-                self.note_fault("answered an ask more than once")
+                self.note_fault(Fault.STRAY_MESSAGE, "answered an ask more than once")
             else:
-                self._breach("answered with an id that no ask had")
+                self._breach(Fault.WRONG_ID, "answered with an id that no ask had")
             return False
         self._unanswered.remove(answer.id)
         if (entry := self._open.pop(answer.id, None)) and not entry[1].done():
@@ -166,19 +167,22 @@ class RemoteSeat(Seat):
                 return reply_of(kind.action.FromString(answer.action.value), kind)
             except DecodeError:
                 failure = Failure(Cause.ERROR, "the action could not be decoded")
-        self.note_fault(failure.detail)
+        self.note_fault(Fault.WRONG_ACTION, failure.detail)
         return failure
 
     def _judge(self, error: BaseException) -> None:
         code = error.code() if isinstance(error, grpc.aio.AioRpcError) else None
         if code is grpc.StatusCode.UNIMPLEMENTED:
-            self.refuse("it does not serve cogpit.v1.Player, so it may be of another protocol version")
+            self.refuse(
+                "it does not serve cogpit.v1.Player, so it may be of another protocol version",
+                Fault.WRONG_VERSION,
+            )
         elif code is grpc.StatusCode.RESOURCE_EXHAUSTED:
-            self._breach("sent a message over 1 MiB")
+            self._breach(Fault.LONG_MESSAGE, "sent a message over 1 MiB")
 
-    def _breach(self, fault: str) -> None:
-        self.note_fault(fault)
-        self._fail_open_asks(Failure(Cause.ERROR, f"the player {fault}"))
+    def _breach(self, fault: Fault, description: str) -> None:
+        self.note_fault(fault, description)
+        self._fail_open_asks(Failure(Cause.ERROR, f"the player {description}"))
 
     def _fail_open_asks(self, failure: Failure) -> None:
         for _, reply in self._open.values():

@@ -2,7 +2,7 @@
 
 import asyncio
 from abc import ABC, abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import NamedTuple
 
 from google.protobuf.message import Message
@@ -13,6 +13,7 @@ from cogpit_referee.failures import DETAIL_CAP, Cause, Failure
 from cogpit_referee.game import AskKind
 from cogpit_referee.gateway import DEFAULT_MODEL
 from cogpit_referee.replies import Fields, cut, fields_of
+from cogpit_referee.seats.faults import Fault
 
 NAME_CAP = 64
 SILENT_ASKS = 3
@@ -27,9 +28,9 @@ _CLAIMS = {wire.Failure.CAUSE_TIMEOUT: Cause.TIMEOUT, wire.Failure.CAUSE_REFUSAL
 class Occupant:
     """Who was put in a seat, as the organiser named them."""
 
-    # One of scripted, prompt, image, exec, grpc and human.
+    # The word that begins its SPEC, such as scripted or image.
     kind: str
-    # A baseline, an image, a command or an address.
+    # A baseline, an image, a command, an address or a place in some code.
     value: str = ""
     name: str = ""
     standing_orders: str = ""
@@ -39,8 +40,14 @@ class Occupant:
     def model_id(self) -> str:
         return self.model or DEFAULT_MODEL
 
+    def as_json(self) -> dict[str, object]:
+        """What is stored of it, which leaves out anything that a subclass adds."""
+        return {field.name: getattr(self, field.name) for field in fields(Occupant)}
+
 
 class Question(NamedTuple):
+    """An ask, before it takes the form that its seat needs."""
+
     kind: AskKind
     view: Message
     # None when there is no clock.
@@ -62,14 +69,17 @@ class Seat(ABC):
     person = False
     # It answers within `ask`, so there is nothing to wait for or to time.
     instant = False
+    # False for a player that is trusted to take as long as it likes.
+    clocked = True
 
     def __init__(self, occupant: Occupant) -> None:
         self.occupant = occupant
-        self.label = occupant.value if occupant.kind == "scripted" else occupant.kind
+        self.label = occupant.kind
         self.consults_model = bool(occupant.standing_orders)
         self.connected = False
         self.refusal = ""
-        self.faults: list[str] = []
+        # By its description, the kind of each fault.
+        self.faults: dict[str, Fault] = {}
         # Set once the player is ready, has refused, or will never come.
         self.settled = asyncio.Event()
         # Asks in a row that ran out with no word from the player.
@@ -93,19 +103,19 @@ class Seat(ABC):
     def show(self, question: Question) -> None:  # noqa: B027 - only a remote seat can be silent
         """Sends a seat that is away its view, and waits for nothing."""
 
-    def note_fault(self, fault: str) -> None:
-        fault = cut(fault, DETAIL_CAP)
-        if fault not in self.faults and len(self.faults) < MAX_FAULTS:
-            self.faults.append(fault)
+    def note_fault(self, fault: Fault, description: str) -> None:
+        if len(self.faults) < MAX_FAULTS:
+            self.faults.setdefault(cut(description, DETAIL_CAP), fault)
 
     def admit(self, ready: wire.Ready) -> None:
         """Takes the player's word on who it is, unless it cannot play here."""
-        if ready.refusal:
+        if ready.refusal and ready.protocol_version in (0, PROTOCOL_VERSION):
             self.refuse(ready.refusal)
         elif ready.protocol_version != PROTOCOL_VERSION:
             self.refuse(
                 f"the player speaks protocol version {ready.protocol_version}, "
-                f"and this referee speaks version {PROTOCOL_VERSION}"
+                f"and this referee speaks version {PROTOCOL_VERSION}",
+                Fault.WRONG_VERSION,
             )
         elif self.occupant.standing_orders and not ready.consults_model:
             self.refuse("it was given standing orders, but its player consults no model")
@@ -115,9 +125,9 @@ class Seat(ABC):
             self.connected, self.silences, self.refusal = True, 0, ""
             self.settled.set()
 
-    def refuse(self, why: str) -> None:
+    def refuse(self, why: str, fault: Fault = Fault.REFUSED) -> None:
         self.refusal = cut(why, DETAIL_CAP)
-        self.note_fault(f"cannot play: {why}")
+        self.note_fault(fault, f"cannot play: {why}")
         self.settled.set()
 
 

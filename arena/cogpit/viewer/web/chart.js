@@ -19,11 +19,19 @@ export function lineChart(holder, series, { length, upTo = length, height = 190 
 
   const grid = range(Math.round((high - low) / step) + 1).map((index) => {
     const value = Number((low + index * step).toFixed(6));
-    const line = s("line", { x1: x(0), x2: x(length), y1: y(value), y2: y(value), class: value ? "grid" : "grid zero" });
+    const line = s("line", {
+      x1: x(0),
+      x2: x(length),
+      y1: y(value),
+      y2: y(value),
+      class: value ? "grid" : "grid zero",
+    });
     return [line, label(30, y(value) + 4, value, "tick end")];
   });
   const every = Math.ceil(roundStep(length, width / 70));
-  const ticks = range(Math.floor(length / every) + 1).map((i) => label(x(i * every), height - 5, i * every, "tick middle"));
+  const ticks = range(Math.floor(length / every) + 1).map((i) =>
+    label(x(i * every), height - 5, i * every, "tick middle"),
+  );
   const lines = series.map(({ values, colour, dashed }) => {
     const points = values.slice(0, upTo + 1).map((value, index) => [x(index), y(value)]);
     const last = points.at(-1);
@@ -32,8 +40,16 @@ export function lineChart(holder, series, { length, upTo = length, height = 190 
       last && s("circle", { cx: last[0], cy: last[1], r: 3.5, fill: colour }),
     ];
   });
-  put(holder, s("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" }, grid, ticks, lines), legend(series));
+  put(
+    holder,
+    s("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" }, grid, ticks, lines),
+    legend(series),
+  );
 }
 
 export const legend = (entries) =>
-  h("div", { class: "legend" }, entries.map(({ name, colour }) => h("span", {}, h("i", { style: `background:${colour}` }), name)));
+  h(
+    "div",
+    { class: "legend" },
+    entries.map(({ name, colour }) => h("span", {}, h("i", { style: `background:${colour}` }), name)),
+  );

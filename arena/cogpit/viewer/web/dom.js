@@ -31,7 +31,8 @@ export const label = (x, y, text, kind = "", more = {}) => s("text", { x, y, cla
 export const box = (x, y, width, height, fill, more = {}) =>
   s("rect", { x, y, width: Math.max(0, width), height: Math.max(0, height), fill, rx: 2, ...more });
 
-export const panel = (title, ...children) => h("section", { class: "panel" }, title && h("h2", {}, title), children);
+export const panel = (title, ...children) =>
+  h("section", { class: "panel" }, title && h("h2", {}, title), children);
 
 export function gear(radius, fill, teeth = 8) {
   const points = range(teeth * 4).map((index) => {
@@ -42,12 +43,14 @@ export function gear(radius, fill, teeth = 8) {
   return s("polygon", { points: points.join(" "), fill, stroke: fill, "stroke-linejoin": "round" });
 }
 
-const TITLES = { bullwhip: "Bullwhip", firm: "Firm", "collab-cooking": "Collaborative Cooking" };
-
-export function masthead(game, ...more) {
-  const title = TITLES[game] ?? game;
+export function masthead(title, ...more) {
   document.title = `${title} · Cogpit`;
-  const logo = s("svg", { viewBox: "-12 -12 24 24", class: "logo" }, gear(11, "var(--accent)"), s("circle", { r: 4, fill: "var(--page)" }));
+  const logo = s(
+    "svg",
+    { viewBox: "-12 -12 24 24", class: "logo" },
+    gear(11, "var(--accent)"),
+    s("circle", { r: 4, fill: "var(--page)" }),
+  );
   return h("header", {}, logo, h("h1", {}, title), more);
 }
 

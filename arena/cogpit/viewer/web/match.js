@@ -8,6 +8,11 @@ export class Match {
   results = null;
   #byType = new Map();
   #runs = new Map();
+  #isTold;
+
+  constructor(isTold) {
+    this.#isTold = isTold;
+  }
 
   add(line) {
     if (line.results) {
@@ -20,7 +25,7 @@ export class Match {
       if (!this.#byType.has(event.type)) this.#byType.set(event.type, []);
       this.#byType.get(event.type).push({ ...event, position });
       if (event.type === "fallback") this.#addFallback(event, position);
-      else if (["say", "notes", "serve", "burn", "expire"].includes(event.type)) this.feed.push({ ...event, position });
+      else if (this.#isTold(event)) this.feed.push({ ...event, position });
     }
   }
 

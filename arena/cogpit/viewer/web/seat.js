@@ -1,58 +1,90 @@
 // A person's seat. All its state is the referee's, so reopening the link resumes it.
-import { deskFor } from "cogpit/desks";
 import { chip, figure, h, masthead, panel, put } from "cogpit/dom";
+import * as form from "cogpit/game/form";
+import * as picture from "cogpit/game/picture";
 
-const [stage, chips, controls, problem, rules] = [h("div", { class: "stage" }), h("div", { class: "chips" }), h("div"), h("p", { class: "bad", role: "alert" }), h("pre")];
+const stage = h("div", { class: "stage" });
+const chips = h("div", { class: "chips" });
+const controls = h("div");
+const problem = h("p", { class: "bad", role: "alert" });
 const clock = h("small");
-const ARROWS = { north: "↑", west: "←", stay: "·", east: "→", south: "↓" };
-let [state, shownAsk, deadline] = [{ version: 0 }, undefined, null];
+
+let state = { version: 0 };
+let shownAsk;
+let deadline = null;
 
 async function send(reply) {
   const body = typeof reply === "string" ? reply : JSON.stringify(reply);
-  const outcome = await fetch(`answer?ask=${state.ask}`, { method: "POST", body }).then((response) => response.json(), () => ({ problem: "The referee cannot be reached." }));
-  put(problem, outcome.problem);
+  try {
+    const response = await fetch(`answer?ask=${state.ask}`, { method: "POST", body });
+    put(problem, (await response.json()).problem);
+  } catch {
+    put(problem, "The referee cannot be reached.");
+  }
 }
 
-function build(desk) {
-  put(rules, desk.help ?? (desk.wantsFormat ? state.rules : state.rules.split("YOUR REPLY")[0]));
-  const side = h("aside", {}, panel("Your move", controls, problem, clock), panel(null, h("details", { open: "" }, h("summary", {}, "Rules"), rules)));
-  put(document.body, masthead(state.game, chips), h("main", { class: desk.keys ? "desk keyed" : "desk" }, stage, side));
+function build() {
+  const rules = form.help ? form.help(state) : state.rules.split("YOUR REPLY")[0];
+  const details = h("details", { open: "" }, h("summary", {}, "Rules"), h("pre", {}, rules));
+  const side = h("aside", {}, panel("Your move", controls, problem, clock), panel(null, details));
+  put(
+    document.body,
+    masthead(picture.title ?? state.game, chips),
+    h("main", { class: form.keys ? "desk keyed" : "desk" }, stage, side),
+  );
   addEventListener("keydown", (event) => {
-    const move = desk.keys?.[event.key];
-    if (!move || state.over) return;
+    const action = form.keys?.[event.key];
+    if (!action || state.over) return;
     event.preventDefault();
-    send({ move });
+    send(action);
   });
 }
 
-function controlsFor(desk) {
-  if (state.over) return h("p", { class: "verdict" }, state.score === null ? "The match was stopped." : ["The match is over. Your score: ", h("output", { "data-score": state.score }, figure(state.score))]);
+function verdict() {
+  if (state.score === null) return "The match was stopped.";
+  return ["The match is over. Your score: ", h("output", { "data-score": state.score }, figure(state.score))];
+}
+
+function currentControls() {
+  if (state.over) return h("p", { class: "verdict" }, verdict());
   if (!state.view) return h("p", {}, "Waiting for everyone to open their link.");
-  if (desk.keys) return h("div", { class: "pad" }, Object.entries(ARROWS).map(([move, arrow]) => h("button", { style: `grid-area:${move}`, "aria-label": move, onclick: () => send({ move }) }, arrow)));
+  if (form.keys) return form.buttons?.(send);
   if (state.ask === null) return h("p", {}, "Waiting for the others.");
   const onsubmit = (event) => {
     event.preventDefault();
-    send(desk.read(new FormData(event.target)));
+    const entries = new FormData(event.target);
+    send(form.read ? form.read(entries, state) : Object.fromEntries(entries));
   };
-  return h("form", { onsubmit, "data-ask": state.ask }, desk.form(state.view), h("button", { class: "primary" }, "Send"));
+  return h(
+    "form",
+    { onsubmit, "data-ask": state.ask },
+    form.fields(state),
+    h("button", { class: "primary" }, "Send"),
+  );
+}
+
+// The controls are left alone while this stays the same, so that nothing typed is lost.
+function askKey() {
+  if (state.over) return "over";
+  return form.keys ? Boolean(state.view) : state.ask;
 }
 
 function show() {
-  const desk = deskFor(state.game);
-  if (!stage.isConnected) build(desk);
-  put(chips, chip(`${state.alias}, ${state.role}`, "good"), state.view && chip(desk.when(state.view)));
-  if (state.view) desk.show(stage, state);
-  // The form is left alone while its ask is open, so that nothing typed is lost.
-  const ask = state.over ? "over" : desk.keys ? Boolean(state.view) : state.ask;
-  if (ask !== shownAsk) {
-    shownAsk = ask;
-    put(controls, controlsFor(desk)).querySelector("input, select, textarea")?.focus({ preventScroll: true });
+  if (!stage.isConnected) build();
+  put(chips, chip(`${state.alias}, ${state.role}`, "good"), state.view && chip(form.when?.(state)));
+  if (state.view) form.show(stage, state);
+  if (askKey() !== shownAsk) {
+    shownAsk = askKey();
+    put(controls, currentControls()).querySelector("input, select, textarea")?.focus({ preventScroll: true });
     put(problem, !state.over && state.hint);
   }
   deadline = state.seconds === null ? null : Date.now() + 1000 * state.seconds;
 }
 
-setInterval(() => put(clock, deadline && `${Math.max(0, Math.round((deadline - Date.now()) / 1000))} s left`), 250);
+setInterval(
+  () => put(clock, deadline && `${Math.max(0, Math.round((deadline - Date.now()) / 1000))} s left`),
+  250,
+);
 
 while (!state.over) {
   try {

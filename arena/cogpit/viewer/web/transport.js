@@ -2,6 +2,8 @@
 import { colour, h, put, spaced } from "cogpit/dom";
 
 const SPEEDS = [0.25, 0.5, 1, 2, 4, 8];
+// In a notebook the page has no address of its own to link to.
+const EMBEDDED = location.protocol === "about:";
 
 export class Transport {
   position = 0;
@@ -14,13 +16,23 @@ export class Transport {
     this.toggle = button("", "Play or pause (space)", () => (this.#playing ? this.pause() : this.play()));
     this.toggle.className = "primary";
     this.slider = h("input", {
-      type: "range", min: 0, max: match.header.planned_turns, value: 0, "aria-label": "Turn",
+      type: "range",
+      min: 0,
+      max: match.header.planned_turns,
+      value: 0,
+      "aria-label": "Turn",
       oninput: () => this.seek(Number(this.slider.value)),
     });
     this.marks = h("div", { class: "marks" });
     this.counter = h("a", { class: "counter", title: "A link to this turn" });
-    this.speed = h("select", { "aria-label": "Speed", title: "Speed (+ and -)" }, SPEEDS.map((speed) => h("option", { value: speed, selected: speed === 1 && "" }, `${speed}×`)));
-    this.element = h("footer", {},
+    this.speed = h(
+      "select",
+      { "aria-label": "Speed", title: "Speed (+ and -)" },
+      SPEEDS.map((speed) => h("option", { value: speed, selected: speed === 1 && "" }, `${speed}×`)),
+    );
+    this.element = h(
+      "footer",
+      {},
       button("‹", "Back a turn (left)", () => this.seek(this.position - 1)),
       this.toggle,
       button("›", "On a turn (right)", () => this.seek(this.position + 1)),
@@ -53,18 +65,25 @@ export class Transport {
 
   pause() {
     this.#setPlaying(false);
-    history.replaceState(null, "", `#turn=${this.position}`);
+    if (!EMBEDDED) history.replaceState(null, "", `#turn=${this.position}`);
   }
 
   // After new lines have come.
   refresh() {
     const { planned_turns: planned, turn_name: name } = this.match.header;
-    put(this.marks, this.match.fallbacks.map(({ slot, cause, position, last }) =>
-      h("button", {
-        class: "mark", "data-cause": cause, tabindex: -1, onclick: () => this.seek(position),
-        title: `${this.match.seat(slot).alias} fell back: ${spaced(cause)}, at ${name} ${position}${last > position ? ` to ${last}` : ""}`,
-        style: `left:${(100 * (position - 0.5)) / planned}%; width:${(100 * (last - position + 0.8)) / planned}%; top:${slot * 4}px; background:${colour(slot)}`,
-      })));
+    put(
+      this.marks,
+      this.match.fallbacks.map(({ slot, cause, position, last }) =>
+        h("button", {
+          class: "mark",
+          "data-cause": cause,
+          tabindex: -1,
+          onclick: () => this.seek(position),
+          title: `${this.match.seat(slot).alias} fell back: ${spaced(cause)}, at ${name} ${position}${last > position ? ` to ${last}` : ""}`,
+          style: `left:${(100 * (position - 0.5)) / planned}%; width:${(100 * (last - position + 0.8)) / planned}%; top:${slot * 4}px; background:${colour(slot)}`,
+        }),
+      ),
+    );
     this.#show(this.position);
   }
 
@@ -89,14 +108,16 @@ export class Transport {
     this.position = Math.max(0, Math.min(this.match.last, position));
     this.slider.value = this.position;
     this.counter.textContent = `${name} ${this.position} / ${planned}`;
-    this.counter.href = `#turn=${this.position}`;
+    if (!EMBEDDED) this.counter.href = `#turn=${this.position}`;
     this.draw(this.position);
   }
 
   #key(event) {
-    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, [type=checkbox]")) return;
+    if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, [type=checkbox]"))
+      return;
     const stride = event.shiftKey ? 10 : 1;
-    const shift = (by) => (this.speed.selectedIndex = Math.max(0, Math.min(SPEEDS.length - 1, this.speed.selectedIndex + by)));
+    const shift = (by) =>
+      (this.speed.selectedIndex = Math.max(0, Math.min(SPEEDS.length - 1, this.speed.selectedIndex + by)));
     const action = {
       " ": () => this.toggle.click(),
       ArrowLeft: () => this.seek(this.position - stride),

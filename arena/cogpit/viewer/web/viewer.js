@@ -1,20 +1,9 @@
 // A replay, or a match as it is played. It draws what the referee recorded, and knows no rules.
-import * as bullwhip from "cogpit/bullwhip";
 import { chip, colour, data, figure, h, masthead, panel, percent, put, spaced } from "cogpit/dom";
-import * as firm from "cogpit/firm";
-import * as kitchen from "cogpit/kitchen";
+import * as picture from "cogpit/game/picture";
 import { Match } from "cogpit/match";
 import { Transport } from "cogpit/transport";
 
-// A game from another package has no picture, so its events are listed.
-const plain = {
-  secondsPerTurn: 1,
-  mount(stage, match) {
-    const list = stage.appendChild(panel("Events")).appendChild(h("pre"));
-    return (position) => put(list, match.frames[position].events.map((event) => JSON.stringify(event)).join("\n"));
-  },
-};
-const GAMES = { bullwhip, firm, "collab-cooking": kitchen };
 const FEED_LENGTH = 60;
 
 function scoreRow(match, seat, position) {
@@ -22,31 +11,60 @@ function scoreRow(match, seat, position) {
   const result = position === match.last && match.results?.seats[seat.slot];
   const causes = result ? { ...result.fallbacks } : {};
   if (!result) {
-    for (const { slot, cause } of match.events("fallback", position)) if (slot === seat.slot) causes[cause] = (causes[cause] ?? 0) + 1;
+    for (const { slot, cause } of match.events("fallback", position))
+      if (slot === seat.slot) causes[cause] = (causes[cause] ?? 0) + 1;
   }
   const count = Object.values(causes).reduce((sum, each) => sum + each, 0);
-  const listed = Object.entries(causes).map(([cause, each]) => `${spaced(cause)} ${each}`).join(", ");
-  return h("div", { class: "seat", style: `--own:${colour(seat.slot)}`, "data-score": score },
-    h("div", {},
-      h("b", {}, seat.alias), " ", h("span", { class: "name" }, seat.name),
+  const listed = Object.entries(causes)
+    .map(([cause, each]) => `${spaced(cause)} ${each}`)
+    .join(", ");
+  return h(
+    "div",
+    { class: "seat", style: `--own:${colour(seat.slot)}`, "data-score": score },
+    h(
+      "div",
+      {},
+      h("b", {}, seat.alias),
+      " ",
+      h("span", { class: "name" }, seat.name),
       h("small", {}, seat.role, seat.policy !== seat.name && ` · ${seat.policy}`),
-      count > 0 && h("small", { class: "bad" }, `fell back${result ? ` ${percent(count / result.decisions)}` : ""}: ${listed}`)),
-    h("output", {}, figure(score)));
+      count > 0 &&
+        h(
+          "small",
+          { class: "bad" },
+          `fell back${result ? ` ${percent(count / result.decisions)}` : ""}: ${listed}`,
+        ),
+    ),
+    h("output", {}, figure(score)),
+  );
+}
+
+// What the feed says of an event, if anything.
+function feedText(event) {
+  if (event.type === "say" || event.type === "notes") return event.text;
+  if (event.type === "fallback") return `fell back: ${spaced(event.cause)}`;
+  return picture.feedText?.(event);
 }
 
 function feedItem(match, event) {
-  const words = {
-    say: event.text,
-    notes: event.text,
-    fallback: `fell back: ${spaced(event.cause)}`,
-    serve: `served ${event.recipe}`,
-    burn: `the ${event.station} burned`,
-    expire: `a ${event.recipe} ticket expired`,
-  }[event.type];
   const seat = match.seat(event.slot);
-  return h("li", { class: event.type },
+  return h(
+    "li",
+    { class: event.type },
     h("time", {}, event.position),
-    h("span", {}, seat && h("b", { style: `color:${colour(event.slot)}` }, seat.alias, event.type === "notes" ? " notes " : " "), h("bdi", {}, words)));
+    h(
+      "span",
+      {},
+      seat &&
+        h(
+          "b",
+          { style: `color:${colour(event.slot)}` },
+          seat.alias,
+          event.type === "notes" ? " notes " : " ",
+        ),
+      h("bdi", {}, feedText(event)),
+    ),
+  );
 }
 
 function status(match, position) {
@@ -56,24 +74,52 @@ function status(match, position) {
     chip(`seed ${header.seed}`),
     header.forked_from && chip(`forked from ${header.forked_from.match} at ${header.forked_from.turn}`),
     match.live && chip("live", "good"),
-    !match.live && !results && chip(`cut off after ${match.last} of ${header.planned_turns} ${header.turn_name}s`, "bad"),
+    !match.live &&
+      !results &&
+      chip(`cut off after ${match.last} of ${header.planned_turns} ${header.turn_name}s`, "bad"),
     results?.reason === "deadline" && chip("ended by the deadline", "bad"),
-    summary.filter(([, value]) => typeof value === "number").map(([key, value]) => chip(`${spaced(key)} ${figure(value)}`, "summary")),
+    summary
+      .filter(([, value]) => typeof value === "number")
+      .map(([key, value]) => chip(`${spaced(key)} ${figure(value)}`, "summary")),
   ];
 }
 
 function open(match) {
-  const game = GAMES[match.header.game] ?? plain;
-  const [chips, stage, scores, feed] = [h("div", { class: "chips" }), h("div", { class: "stage" }), h("div"), h("ol", { class: "feed" })];
-  const transport = new Transport(match, (position) => {
-    drawGame(position);
-    put(chips, status(match, position));
-    put(scores, match.header.seats.map((seat) => scoreRow(match, seat, position)));
-    const told = match.feed.filter((event) => event.position <= position).slice(-FEED_LENGTH).reverse();
-    put(feed, told.length ? told.map((event) => feedItem(match, event)) : h("li", { class: "notes" }, "Nothing has been said yet."));
-  }, game.secondsPerTurn);
-  put(document.body, masthead(match.header.game, chips), h("main", {}, stage, h("aside", {}, panel("Scores", scores), panel("Feed", feed))), transport.element);
-  const drawGame = game.mount(stage, match);
+  const [chips, stage, scores, feed] = [
+    h("div", { class: "chips" }),
+    h("div", { class: "stage" }),
+    h("div"),
+    h("ol", { class: "feed" }),
+  ];
+  const transport = new Transport(
+    match,
+    (position) => {
+      drawGame(position);
+      put(chips, status(match, position));
+      put(
+        scores,
+        match.header.seats.map((seat) => scoreRow(match, seat, position)),
+      );
+      const told = match.feed
+        .filter((event) => event.position <= position)
+        .slice(-FEED_LENGTH)
+        .reverse();
+      put(
+        feed,
+        told.length
+          ? told.map((event) => feedItem(match, event))
+          : h("li", { class: "notes" }, "Nothing has been said yet."),
+      );
+    },
+    picture.secondsPerTurn ?? 1,
+  );
+  put(
+    document.body,
+    masthead(picture.title ?? match.header.game, chips),
+    h("main", {}, stage, h("aside", {}, panel("Scores", scores), panel("Feed", feed))),
+    transport.element,
+  );
+  const drawGame = picture.mount(stage, match);
   transport.refresh();
   return transport;
 }
@@ -83,8 +129,11 @@ async function follow(match) {
   put(document.body, masthead("Cogpit"), h("p", { class: "notice" }, "Waiting for the match to start."));
   let [transport, count] = [null, 0];
   while (match.live) {
-    const lines = await fetch(`lines?after=${count}`).then((response) => response.json(), () => null);
-    lines?.forEach((line) => match.add(line));
+    const lines = await fetch(`lines?after=${count}`).then(
+      (response) => response.json(),
+      () => null,
+    );
+    for (const line of lines ?? []) match.add(line);
     count += lines?.length ?? 0;
     match.live = lines !== null && !match.results;
     if (match.header && !transport) {
@@ -97,10 +146,10 @@ async function follow(match) {
   }
 }
 
-const match = new Match();
+const match = new Match(feedText);
 const lines = data();
 if (lines) {
-  lines.forEach((line) => match.add(line));
+  for (const line of lines) match.add(line);
   const transport = open(match);
   if (!transport.followLink()) transport.play();
 } else {

@@ -42,6 +42,10 @@ class Layout:
         self.steps_to = lru_cache(1024)(self._steps_to)
         self.sight = lru_cache(None)(self._sight)
 
+    def __deepcopy__(self, memo: object) -> "Layout":
+        """It never changes, and its caches are large, so copies of a game share it."""
+        return self
+
     def tile(self, row: int, column: int) -> int:
         return row * self.width + column
 

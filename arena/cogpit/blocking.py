@@ -1,0 +1,78 @@
+"""Runs the async core for a caller that is not async, or whose own event loop is busy, as a notebook's is.
+
+The core gets a loop on a thread of its own, so no signal handler is installed. The caller's thread waits,
+and meanwhile runs the user's own code, which can therefore be debugged and interrupted as usual.
+"""
+
+import asyncio
+import contextlib
+import contextvars
+import queue
+import threading
+from collections.abc import Callable, Coroutine
+from concurrent.futures import Future
+from typing import Any, TypeVar
+
+import uvloop
+
+T = TypeVar("T")
+
+# A signal that lands on another thread is noticed only when the caller's thread wakes.
+WAKE_SECONDS = 0.2
+
+# Each call for the caller's thread, with the future of its result. None says that the core has ended.
+_Calls = queue.SimpleQueue[tuple[Callable[[], object], Future[Any]] | None]
+_calls: contextvars.ContextVar[_Calls | None] = contextvars.ContextVar("calls", default=None)
+
+
+def run_blocking(work: Coroutine[Any, Any, T]) -> T:
+    """On Ctrl-C the work is cancelled, and cleans up before the interrupt is passed on."""
+    calls: _Calls = queue.SimpleQueue()
+    context = contextvars.copy_context()
+    context.run(_calls.set, calls)
+    loop = uvloop.new_event_loop()
+    task = loop.create_task(work, context=context)
+
+    def run_loop() -> None:
+        try:
+            with asyncio.Runner(loop_factory=lambda: loop) as runner:
+                runner.run(asyncio.wait([task]))
+        finally:
+            calls.put(None)
+
+    thread = threading.Thread(target=run_loop, name="cogpit", daemon=True)
+    thread.start()
+    try:
+        _serve(calls)
+    except BaseException:
+        with contextlib.suppress(RuntimeError):  # the loop has just closed
+            loop.call_soon_threadsafe(task.cancel)
+        raise
+    finally:
+        thread.join()
+    return task.result()
+
+
+def _serve(calls: _Calls) -> None:
+    while True:
+        try:
+            waiting = calls.get(timeout=WAKE_SECONDS)
+        except queue.Empty:
+            continue
+        if waiting is None:
+            return
+        call, future = waiting
+        if future.set_running_or_notify_cancel():
+            try:
+                future.set_result(call())
+            except Exception as error:
+                future.set_exception(error)
+
+
+async def on_callers_thread(call: Callable[[], T]) -> T:
+    """Where nobody waits in `run_blocking`, as in a league's worker, it runs on the loop itself."""
+    if (calls := _calls.get()) is None:
+        return call()
+    future: Future[T] = Future()
+    calls.put((call, future))
+    return await asyncio.wrap_future(future)

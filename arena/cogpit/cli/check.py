@@ -1,0 +1,24 @@
+"""`cogpit check`."""
+
+from cogpit.blocking import run_blocking
+from cogpit.cli.terminal import Terminal
+from cogpit.formatting import printable
+from cogpit.matches.check import Finding, check_player
+
+
+def check(spec: str, game: str | None) -> bool:
+    verdict = run_blocking(check_player(spec, game, _print_finding, Terminal()))
+    if not verdict.sound and verdict.log_end:
+        print("\nThe end of its log:")
+        for line in verdict.log_end:
+            print(" ", printable(line))
+    return verdict.sound
+
+
+def _print_finding(finding: Finding) -> None:
+    note = f": {finding.note}" if finding.note else ""
+    print(printable(f"{finding.status:4}  {finding.trial}{note}"), flush=True)
+    for problem, remedy in finding.remedies.items():
+        print(f"      {printable(problem)}")
+        if remedy:
+            print(f"      -> {remedy}")

@@ -1,0 +1,267 @@
+"""The commands, with their flags and their help."""
+
+from collections.abc import Sequence
+from enum import StrEnum
+from functools import partial
+from pathlib import Path
+from typing import Annotated, NamedTuple
+
+import typer
+
+from cogpit.cli.flags import (
+    AnyFolder,
+    DryRun,
+    GameName,
+    InProcess,
+    Json,
+    LeagueOut,
+    Listen,
+    MatchFolder,
+    MaxSpend,
+    Models,
+    Out,
+    Scheduler,
+    Seats,
+    Seed,
+    Sets,
+    Watch,
+    WorkerCount,
+    assignments,
+)
+from cogpit.cli.terminal import Terminal
+from cogpit.limits import DEFAULT_GAME, DEFAULT_SEEDS, SPEC_FORMS
+from cogpit_referee.gateway import DEFAULT_MODEL
+
+
+class Variables(NamedTuple):
+    """Given to `play` when the SEAT variables say who sits where."""
+
+    # Under Compose, the address of each seat's container.
+    containers: Sequence[str] = ()
+
+
+app = typer.Typer(
+    help="An arena where prompts, scripts, container images and people play multi-agent games.",
+    epilog=f"Start with: cogpit play {DEFAULT_GAME}",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+
+SPEC_HELP = f"A SPEC is {SPEC_FORMS}."
+
+
+@app.command(epilog=f"{SPEC_HELP} Prompt seats need ANTHROPIC_API_KEY.")
+def play(
+    context: typer.Context,
+    game: GameName,
+    seats: Seats = None,
+    seed: Seed = None,
+    sets: Sets = None,
+    out: Out = None,
+    as_json: Json = False,
+    in_process: InProcess = False,
+    models: Models = None,
+    max_spend: MaxSpend = None,
+    watch: Watch = False,
+    listen: Listen = None,
+) -> None:
+    """Play one match. Slots without a --seat get the game's default baseline."""
+    from cogpit.cli import play as command
+    from cogpit.matches.plan import PlayOptions
+
+    options = PlayOptions(out, in_process, models or [], max_spend, watch, listen)
+    containers = context.obj.containers if context.obj else None
+    command.play(game, seats or [], seed, assignments(sets), options, as_json=as_json, containers=containers)
+
+
+@app.command()
+def games(
+    game: Annotated[str | None, typer.Argument(metavar="[GAME]", help="The game to describe.")] = None,
+) -> None:
+    """List the games, or one game's settings, roles and baselines."""
+    from cogpit.cli import games as command
+
+    command.describe(game) if game else command.list_games()
+
+
+@app.command()
+def prompt(
+    game: GameName,
+    role: Annotated[str | None, typer.Option(metavar="NAME", help="[default: the game's first role]")] = None,
+    seat: Annotated[
+        str | None, typer.Option(metavar="SPEC", help="Your standing orders, as prompt:TEXT or prompt:@FILE.")
+    ] = None,
+    turn: Annotated[
+        int, typer.Option(min=0, metavar="N", help="Let baselines play this many turns first.")
+    ] = 0,
+    seed: Annotated[int, typer.Option(metavar="N", help="Decides all that is random.")] = 0,
+    sets: Sets = None,
+) -> None:
+    """Print exactly what a prompt seat's model would be sent."""
+    from cogpit.matches.prompt_preview import preview
+
+    request = preview(game, role, seat, turn, seed, assignments(sets), Terminal())
+    for block in request["system"]:
+        print(f"--- system ---\n{block['text']}")
+    for message in request["messages"]:
+        print(f"--- {message['role']} ---\n{message['content']}")
+
+
+@app.command(epilog=f"{SPEC_HELP} A player that consults a model spends a few calls, if there is a key.")
+def check(
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help="The player to check.")],
+    game: Annotated[str | None, typer.Option("--game", metavar="GAME", help="[default: every game]")] = None,
+) -> None:
+    """Test whether a player keeps the protocol, and say how to mend what fails."""
+    from cogpit.cli import check as command
+
+    raise typer.Exit(0 if command.check(spec, game) else 1)
+
+
+@app.command()
+def verify(folder: MatchFolder) -> None:
+    """Simulate a match again from its seed and actions, and compare it with its record."""
+    from cogpit.cli import verify as command
+
+    raise typer.Exit(0 if command.verify(folder) else 1)
+
+
+@app.command()
+def view(
+    folder: AnyFolder,
+    listen: Listen = None,
+) -> None:
+    """Open a match, or a league with all its matches, in a browser."""
+    from cogpit.cli import view as command
+
+    command.view(folder, listen)
+
+
+@app.command(epilog=SPEC_HELP)
+def fork(
+    folder: MatchFolder,
+    at: Annotated[
+        int, typer.Option(metavar="TURN", help="How many turns to keep, as the viewer counts them.")
+    ],
+    seats: Seats = None,
+    out: Out = None,
+    as_json: Json = False,
+    in_process: InProcess = False,
+    models: Models = None,
+    max_spend: MaxSpend = None,
+    watch: Watch = False,
+    listen: Listen = None,
+) -> None:
+    """Play a match on from one of its turns. A slot with no --seat, or with --seat keep, keeps its player."""
+    from cogpit.cli import play as command
+    from cogpit.matches.plan import PlayOptions
+
+    options = PlayOptions(out, in_process, models or [], max_spend, watch, listen)
+    command.fork(folder, at, seats or [], options, as_json=as_json)
+
+
+class Table(StrEnum):
+    SCORES = "scores"
+    DECISIONS = "decisions"
+
+
+class Format(StrEnum):
+    CSV = "csv"
+    JSONL = "jsonl"
+
+
+@app.command()
+def export(
+    folder: AnyFolder,
+    table: Annotated[
+        Table,
+        typer.Option(case_sensitive=False, help="A row for each seat of each match, or for each decision."),
+    ],
+    form: Annotated[
+        Format | None,
+        typer.Option("--format", case_sensitive=False, help="[default: csv, unless FILE ends in .jsonl]"),
+    ] = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: standard output]")] = None,
+) -> None:
+    """Write the results as a table, for a spreadsheet or a program."""
+    from cogpit.cli import export as command
+
+    command.export(folder, table, form, out)
+
+
+@app.command(epilog=SPEC_HELP)
+def compare(
+    game: GameName,
+    first: Annotated[str, typer.Argument(metavar="SPEC", help="One player.")],
+    second: Annotated[str, typer.Argument(metavar="SPEC", help="The other.")],
+    seeds: Annotated[int, typer.Option(metavar="N", help="How many seeds both play.")] = DEFAULT_SEEDS,
+    seed: Seed = None,
+    partners: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="SPEC|self", help="Who fills the other slots. Repeatable. [default: the game's panel]"
+        ),
+    ] = None,
+    sets: Sets = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help=f"The model of both. [default: {DEFAULT_MODEL}]")
+    ] = None,
+    out: LeagueOut = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    max_spend: MaxSpend = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Say which of two players is better, and how sure that is."""
+    from cogpit.cli import league as command
+    from cogpit.league.entries import comparison_entries
+    from cogpit.league.run import LeagueOptions
+
+    entries = partial(
+        comparison_entries,
+        game,
+        (first, second),
+        seeds=seeds,
+        seed=seed,
+        partners=partners or [],
+        settings=assignments(sets),
+        model=model,
+    )
+    options = LeagueOptions(out, workers, scheduler, max_spend)
+    raise typer.Exit(0 if command.league(entries, options, dry_run=dry_run, as_json=as_json) else 1)
+
+
+LEAGUE_HELP = f"""\b
+A league file:
+  game = "{DEFAULT_GAME}"
+  seeds = 50          # optional: seed, format = "panel" or "mixed", baselines = false
+  [settings]          # optional
+  [[entrant]]
+  name = "mine"
+  seat = "prompt:@orders.txt"   # a SPEC; optional: model
+"""
+
+
+@app.command(epilog=f"{LEAGUE_HELP}\n{SPEC_HELP}")
+def league(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The league file.")],
+    out: LeagueOut = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    max_spend: MaxSpend = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Rank any number of players. The same command resumes, and plays only what is new."""
+    from cogpit.cli import league as command
+    from cogpit.league.league_file import read_league
+    from cogpit.league.run import LeagueOptions
+
+    options = LeagueOptions(out, workers, scheduler, max_spend)
+    raise typer.Exit(
+        0 if command.league(partial(read_league, file), options, dry_run=dry_run, as_json=as_json) else 1
+    )

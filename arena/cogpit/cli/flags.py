@@ -1,0 +1,72 @@
+"""The arguments and flags that several commands take."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from cogpit_referee.gateway import DEFAULT_MODEL
+from cogpit_referee.mistakes import Mistake
+
+GameName = Annotated[str, typer.Argument(metavar="GAME", help="One of those that `cogpit games` lists.")]
+Seats = Annotated[
+    list[str] | None, typer.Option("--seat", metavar="SPEC", help="Who sits in the next slot. Repeatable.")
+]
+Seed = Annotated[int | None, typer.Option(metavar="N", help="Decides all that is random. [default: random]")]
+Sets = Annotated[
+    list[str] | None,
+    typer.Option("--set", metavar="KEY=VALUE", help="A setting; `cogpit games GAME` lists them. Repeatable."),
+]
+Out = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="Where the files go. [default: a new folder under matches/]"),
+]
+Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON, and nothing else, on stdout.")]
+Models = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--model", metavar="[SLOT=]ID", help=f"The model of all seats, or of one. [default: {DEFAULT_MODEL}]"
+    ),
+]
+MaxSpend = Annotated[float | None, typer.Option(metavar="USD", help="Never spend more than this on models.")]
+InProcess = Annotated[
+    bool,
+    typer.Option("--in-process", help="Run scripted and prompt seats inside this process, without gRPC."),
+]
+Watch = Annotated[bool, typer.Option("--watch", help="Serve a live page of the match, and print its link.")]
+Listen = Annotated[
+    str | None,
+    typer.Option(metavar="HOST:PORT", help="Where pages are served. [default: a free port on 127.0.0.1]"),
+]
+AnyFolder = Annotated[
+    Path, typer.Argument(metavar="DIR", help="The folder of a match, a comparison or a league.")
+]
+MatchFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A match's folder, or its replay.jsonl.")]
+LeagueOut = Annotated[
+    Path | None,
+    typer.Option(
+        "--out", metavar="DIR", help="Where it is kept and resumed from. [default: a folder under leagues/]"
+    ),
+]
+WorkerCount = Annotated[
+    int | None,
+    typer.Option("--workers", metavar="N", help="Matches at a time here. [default: one for each core]"),
+]
+Scheduler = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, for the matches that need no model.")
+]
+DryRun = Annotated[
+    bool, typer.Option("--dry-run", help="Print the schedule and the likely cost, and play nothing.")
+]
+
+
+def assignments(pairs: Sequence[str] | None) -> dict[str, str]:
+    """The settings that --set gives."""
+    values = {}
+    for pair in pairs or ():
+        key, equals, value = pair.partition("=")
+        if not equals:
+            raise Mistake(f"cannot read --set {pair!r}; write KEY=VALUE")
+        values[key.strip()] = value.strip()
+    return values

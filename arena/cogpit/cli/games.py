@@ -1,0 +1,57 @@
+"""`cogpit games`."""
+
+import inspect
+from typing import Any
+
+from cogpit.cli.terminal import print_report
+from cogpit.formatting import Grid
+from cogpit_baselines.registry import baselines_of
+from cogpit_referee.game import Settings
+from cogpit_referee.registry import find_game, game_names
+
+
+def list_games() -> None:
+    games = map(find_game, game_names())
+    rows = [(game.name, len(game.role_names), game.about) for game in games]
+    print_report([Grid(["game", "seats", "about"], rows)])
+
+
+def describe(name: str) -> None:
+    game = find_game(name)
+    opening = [f"{game.name}: {game.about}", "", f"roles: {', '.join(game.role_names)}", ""]
+    print_report([*opening, _baselines(game.name), "", _settings(game.settings_type)])
+
+
+def _baselines(game: str) -> Grid:
+    baselines = baselines_of(game)
+    rows = []
+    for known, policy in baselines.policies.items():
+        about = (inspect.getdoc(policy) or "").partition("\n")[0]
+        rows.append((known + " (default)" * (known == baselines.default), about))
+    return Grid(["baseline", "about"], rows)
+
+
+def _settings(settings: type[Settings]) -> Grid:
+    schemas = settings.model_json_schema()["properties"]
+    rows = [
+        (key, _default(schema), _values(schema), schema.get("description", ""))
+        for key, schema in schemas.items()
+    ]
+    return Grid(["setting", "default", "values", "about"], rows)
+
+
+def _default(schema: dict[str, Any]) -> str:
+    value = schema.get("default")
+    if value is None:
+        return "seeded"
+    return f"{value:g}" if isinstance(value, float) else str(value).lower()
+
+
+def _values(schema: dict[str, Any]) -> str:
+    schema = schema.get("anyOf", [schema])[0]
+    if "enum" in schema:
+        return ", ".join(map(str, schema["enum"]))
+    if schema.get("type") == "boolean":
+        return "true, false"
+    low = schema.get("minimum", schema.get("exclusiveMinimum"))
+    return "" if low is None else f"{low}..{schema.get('maximum', '')}"

@@ -1,0 +1,49 @@
+"""`cogpit league` and `cogpit compare`."""
+
+from collections.abc import Callable
+
+from cogpit.blocking import run_blocking
+from cogpit.cli.terminal import listening, print_json, print_report, tell
+from cogpit.formatting import dollars
+from cogpit.league.entries import Entries
+from cogpit.league.forecast import forecast
+from cogpit.league.link import Crash
+from cogpit.league.reports import caveats
+from cogpit.league.run import LeagueOptions, hold
+from cogpit.listener import Listener
+from cogpit.results.result import DryRun, LeagueResult, Shown, report_of
+
+
+def league(
+    read_entries: Callable[[Listener], Entries], options: LeagueOptions, *, dry_run: bool, as_json: bool
+) -> bool:
+    """Whether every match has a result."""
+    options.check()
+    try:
+        with listening() as terminal:
+            entries = read_entries(terminal)
+            held = None if dry_run else run_blocking(hold(entries, options, terminal))
+    except Crash as crash:
+        for line in [
+            *str(crash).splitlines(),
+            "error: the league has stopped, since a match ran into the bug above",
+        ]:
+            tell(line)
+        return False
+    if held is None:
+        _print(DryRun(forecast(entries)), as_json)
+        return True
+    tell(f"{dollars(held.spent)} is booked in all. To browse the league: cogpit view {held.folder}")
+    for note in caveats(held.table) if as_json else ():
+        tell(note)
+    if held.unfinished:
+        tell(f"the league is unfinished: {held.unfinished}")
+    _print(LeagueResult(held), as_json)
+    return not held.unfinished
+
+
+def _print(shown: Shown, as_json: bool) -> None:
+    if as_json:
+        print_json(shown.to_dict())
+    else:
+        print_report(report_of(shown))

@@ -1,0 +1,67 @@
+"""`cogpit play` and `cogpit fork`."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from cogpit.blocking import run_blocking
+from cogpit.cli import variables
+from cogpit.cli.terminal import Terminal, listening, print_json, print_report, tell
+from cogpit.matches.fork import plan_fork
+from cogpit.matches.plan import MatchPlan, PlayOptions, plan_match, plan_play
+from cogpit.matches.report import score_report, warn_of_seats
+from cogpit.matches.seat_kinds import Reading
+from cogpit.viewer.present import present
+from cogpit_referee.formats import Header
+from cogpit_referee.match import Spectator
+from cogpit_referee.seats.seat import Seat
+
+
+def play(
+    game: str,
+    specs: Sequence[str],
+    seed: int | None,
+    settings: Mapping[str, str],
+    options: PlayOptions,
+    *,
+    as_json: bool,
+    containers: Sequence[str] | None,
+) -> None:
+    """`containers` is None unless the SEAT variables say who sits where. Under Compose it has their addresses."""
+    if containers and (port := variables.variable("WATCH_PORT")):
+        # That port is published on the host's loopback.
+        options = options._replace(listen=f"0.0.0.0:{port}", link_host="127.0.0.1")
+    with listening() as terminal:
+        plan = plan_play(game, specs, seed, settings, options, terminal)
+        if containers is None:
+            for ignored in variables.seat_variables(0).values():
+                terminal.warn(f"`cogpit play` takes no notice of {ignored}; use --seat")
+        else:
+            rest = variables.remaining_occupants(len(specs), Reading(type(plan.game), listener=terminal))
+            plan = plan_match(plan.game, [*plan.occupants[: len(specs)], *rest], options, terminal)
+            plan.addresses = {slot: address for slot, address in enumerate(containers) if slot >= len(specs)}
+    _show(plan, options, as_json)
+
+
+def fork(folder: Path, at: int, specs: Sequence[str], options: PlayOptions, *, as_json: bool) -> None:
+    with listening() as terminal:
+        plan = plan_fork(folder, at, specs, options, terminal)
+    _show(plan, options, as_json)
+
+
+class _Introduction(Spectator):
+    def begin(self, header: Header, seats: Sequence[Seat]) -> None:
+        tell(
+            f"{header['game']}: " + ", ".join(f"{card['name']} as {card['role']}" for card in header["seats"])
+        )
+
+
+def _show(plan: MatchPlan, options: PlayOptions, as_json: bool) -> None:
+    with listening() as terminal:
+        plan.listener, plan.spectators = terminal, [_Introduction()]
+        results = run_blocking(present(plan, options))
+    if as_json:
+        print_json(results)
+    else:
+        print_report(score_report(results))
+    warn_of_seats(results, plan.out, Terminal())
+    tell(f"seed {results['seed']}; the match is in {plan.out}")

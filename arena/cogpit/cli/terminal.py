@@ -1,0 +1,62 @@
+"""Writing to a terminal, where text from a player must stay text."""
+
+import contextlib
+import json
+import sys
+import time
+from collections.abc import Iterator, Sequence
+
+from cogpit.formatting import PAGE_WIDTH, Report, printable, write_report
+from cogpit.listener import Listener, Progress
+from cogpit.progress_bar import TerminalBar
+
+LINE_SECONDS = 10
+
+
+def tell(message: str) -> None:
+    """A line for the user on standard error, which leaves standard output to the results."""
+    print(printable(message), file=sys.stderr, flush=True)
+
+
+def print_report(report: Report) -> None:
+    from rich.console import Console
+
+    write_report(report, Console(width=None if sys.stdout.isatty() else PAGE_WIDTH))
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value, indent=2), flush=True)
+
+
+class Terminal(Listener):
+    """Progress is a bar in a terminal. Elsewhere it is a line for each quarter, and one now and then."""
+
+    def __init__(self) -> None:
+        self.bar = TerminalBar()
+        self._told_at = time.monotonic()
+        self._quarter = 0
+
+    def note(self, message: str) -> None:
+        tell(message)
+
+    def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
+        tell(f"warning: {message}")
+        for line in excerpt:
+            tell(f"  {line}")
+
+    def progress(self, progress: Progress) -> None:
+        if sys.__stderr__ and sys.__stderr__.isatty():
+            self.bar.update(progress)
+            return
+        quarter = 4 * progress.done // max(1, progress.total)
+        if quarter > self._quarter or time.monotonic() - self._told_at > LINE_SECONDS:
+            self._quarter, self._told_at = quarter, time.monotonic()
+            tell(str(progress))
+
+
+@contextlib.contextmanager
+def listening() -> Iterator[Terminal]:
+    """For the time that the core works. What a `python:` seat prints meanwhile goes to standard error."""
+    terminal = Terminal()
+    with contextlib.closing(terminal.bar), contextlib.redirect_stdout(sys.stderr):
+        yield terminal

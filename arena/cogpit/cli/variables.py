@@ -1,0 +1,60 @@
+"""The variables with which `docker compose up` and `make play` describe a match."""
+
+import os
+import shlex
+from dataclasses import replace
+
+from cogpit.limits import DEFAULT_GAME
+from cogpit.matches.seat_kinds import IMAGE, PROMPT, SCRIPTED, Reading
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.seats.seat import Occupant
+
+SEATS = range(5)
+
+
+def variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def play_arguments() -> list[str]:
+    try:
+        further = shlex.split(variable("PLAY_ARGS"))
+    except ValueError as error:
+        raise Mistake(f"cannot read PLAY_ARGS: {error}") from None
+    seed = [f"--seed={variable('SEED')}"] if variable("SEED") else []
+    return ["play", variable("GAME") or DEFAULT_GAME, *seed, *further]
+
+
+def seat_variables(slot: int) -> dict[str, str]:
+    """Of PROMPT, SCRIPTED and IMAGE, the name of each variable that is set for this slot."""
+    names = {what: f"SEAT{slot}_{what}" for what in ("PROMPT", "SCRIPTED", "IMAGE")}
+    if slot == 0:
+        names |= {what: f"PLAYER_{what}" for what in ("PROMPT", "SCRIPTED") if not variable(names[what])}
+    found = {what: name for what, name in names.items() if variable(name)}
+    if "PROMPT" in found and "SCRIPTED" in found:
+        raise Mistake(f"both {found['PROMPT']} and {found['SCRIPTED']} are set; unset one")
+    return found
+
+
+def remaining_occupants(taken: int, reading: Reading) -> list[Occupant]:
+    """Those that the variables put in the slots after the first `taken`."""
+    game, occupants = reading.game, []
+    for slot in SEATS:
+        names = seat_variables(slot)
+        values = {what: variable(name) for what, name in names.items()}
+        if not taken <= slot < len(game.role_names):
+            for name in names.values():
+                why = (
+                    "--seat fills that slot"
+                    if slot < taken
+                    else f"{game.name} has {len(game.role_names)} seats"
+                )
+                raise Mistake(f"too many seats: {name} is set, but {why}")
+        elif "IMAGE" in values:
+            orders = PROMPT.with_orders(values.get("PROMPT", ""), reading)
+            occupants.append(replace(orders, kind=IMAGE.name, value=values["IMAGE"]))
+        elif "PROMPT" in values:
+            occupants.append(PROMPT.with_orders(values["PROMPT"], reading))
+        else:
+            occupants.append(SCRIPTED.read(values.get("SCRIPTED", ""), reading))
+    return occupants

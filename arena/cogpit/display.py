@@ -1,0 +1,71 @@
+"""The library's listener: a progress bar in a notebook or a terminal, and Python's own warnings."""
+
+import sys
+import time
+import warnings
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from cogpit.formatting import printable
+from cogpit.listener import Listener, Progress
+from cogpit.progress_bar import TerminalBar
+
+REDRAW_SECONDS = 0.2
+
+
+class Display(Listener):
+    def __init__(self, *, progress: bool) -> None:
+        self._bar: _NotebookBar | TerminalBar | None = None
+        if progress and _in_notebook():
+            self._bar = _NotebookBar()
+        elif progress and sys.stderr.isatty():
+            self._bar = TerminalBar()
+
+    def note(self, message: str) -> None:
+        sys.stderr.write(printable(message) + "\n")
+
+    def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
+        # Unlike `warnings.warn`, this shows a warning again when it holds for another match too.
+        warnings.warn_explicit(
+            "\n  ".join(map(printable, [message, *excerpt])), UserWarning, "cogpit", 0, "cogpit"
+        )
+
+    def progress(self, progress: Progress) -> None:
+        if self._bar:
+            self._bar.update(progress)
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.close()
+
+
+def _in_notebook() -> bool:
+    ipython: Any = sys.modules.get("IPython")
+    return ipython is not None and hasattr(ipython.get_ipython(), "kernel")
+
+
+class _NotebookBar:
+    """Plain HTML that is redrawn in place, so it needs no widgets."""
+
+    def __init__(self) -> None:
+        self._handle: Any = sys.modules["IPython"].display.DisplayHandle()
+        self._drawn_at: float | None = None
+        self._latest: Progress | None = None
+
+    def update(self, now: Progress) -> None:
+        self._latest = now
+        if self._drawn_at is None or time.monotonic() - self._drawn_at >= REDRAW_SECONDS:
+            self._draw(now)
+
+    def close(self) -> None:
+        if self._latest:
+            self._draw(self._latest)
+
+    def _draw(self, now: Progress) -> None:
+        text = printable(now)
+        bar = f'<progress value="{now.done}" max="{now.total}"></progress>'
+        html = f'{bar} <span class="tex2jax_ignore">{escape(text)}</span>'
+        draw = self._handle.display if self._drawn_at is None else self._handle.update
+        draw({"text/html": html, "text/plain": text}, raw=True)
+        self._drawn_at = time.monotonic()

@@ -1,0 +1,105 @@
+"""The Docker engine, by way of its command, which knows the user's contexts and logins."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+from typing import Any
+
+from cogpit.launch.processes import seat_environment
+from cogpit.listener import Listener
+from cogpit_referee.mistakes import Mistake
+
+OWNER_LABEL = "cogpit.owner"
+COMMAND_SECONDS = 120
+PULL_SECONDS = 1800
+
+
+class EngineError(OSError):
+    """The engine failed, which is no player's fault."""
+
+
+def run(*arguments: str, seconds: float = COMMAND_SECONDS) -> str:
+    """What the docker command prints."""
+    try:
+        done = subprocess.run(
+            ["docker", *arguments],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            env=seat_environment(),
+            timeout=seconds,
+        )
+    except FileNotFoundError:
+        raise Mistake("an image: seat needs Docker, and the docker command is not installed") from None
+    except subprocess.TimeoutExpired:
+        raise EngineError(f"docker {arguments[0]} did not finish within {seconds:g} seconds") from None
+    if done.returncode:
+        raise EngineError(f"docker {arguments[0]} failed: {' '.join(done.stderr.split())[:300]}")
+    return done.stdout.strip()
+
+
+def container_state(name: str) -> Any:
+    return json.loads(run("container", "inspect", "--format={{json .State}}", name))
+
+
+def image_id(reference: str, listener: Listener) -> str:
+    """Pulls the image if the engine lacks it, and makes sure that it can run here."""
+    cpu = run("version", "--format={{.Server.Arch}}")
+    inspect = ("image", "inspect", "--format={{.Id}} {{.Architecture}}", "--", reference)
+    try:
+        found = run(*inspect)
+    except EngineError:
+        listener.note(f"pulling {reference}")
+        try:
+            run("pull", "--quiet", "--", reference, seconds=PULL_SECONDS)
+        except EngineError as error:
+            raise Mistake(f"the image {reference} can be neither found nor pulled ({error})") from None
+        found = run(*inspect)
+    identity, _, built_for = found.partition(" ")
+    if built_for != cpu:
+        raise Mistake(
+            f"the image {reference} is for {built_for}, and this engine runs {cpu}; build it for {cpu}"
+        )
+    return identity
+
+
+def volumes_of(image: str) -> list[str]:
+    """The paths that the image declares with VOLUME."""
+    return list(json.loads(run("image", "inspect", "--format={{json .Config}}", image)).get("Volumes") or ())
+
+
+def relay_image(listener: Listener) -> str:
+    """Any image with Python will do for the tunnel."""
+    try:
+        return image_id(os.environ.get("BASE_IMAGE") or "python:3.13-slim", listener)
+    except Mistake as mistake:
+        raise Mistake(
+            f"{mistake}. An image: seat needs it for its relay; BASE_IMAGE can name another with Python"
+        ) from None
+
+
+def owner_label() -> str:
+    return f"--label={OWNER_LABEL}={socket.gethostname()}:{os.getpid()}"
+
+
+def remove_leftovers() -> None:
+    """Removes the containers of runs on this machine whose process is gone."""
+    columns = f'{{{{.ID}}}} {{{{.Label "{OWNER_LABEL}"}}}}'
+    listing = run("ps", "--all", f"--filter=label={OWNER_LABEL}", f"--format={columns}")
+    for line in listing.splitlines():
+        container, _, owner = line.partition(" ")
+        machine, _, pid = owner.rpartition(":")
+        if machine == socket.gethostname() and pid.isdecimal() and not _alive(int(pid)):
+            with contextlib.suppress(EngineError):  # another run may be removing it too
+                run("rm", "--force", "--volumes", container)
+
+
+def _alive(pid: int) -> bool:
+    try:
+        os.kill(pid, 0)
+    except OSError as error:
+        return isinstance(error, PermissionError)
+    return True

@@ -1,0 +1,77 @@
+"""Plays matches on a Dask cluster, and brings their files home."""
+
+import asyncio
+import contextlib
+import tempfile
+from collections.abc import AsyncIterator, Sequence
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import uvloop
+
+from cogpit.league.jobs import play_batch
+from cogpit.league.link import LinkLost, portable
+from cogpit.league.roster import Roster
+from cogpit.league.schedule import Job
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import PRIVATE, RESULTS, write_whole
+
+CONNECT_SECONDS = 15
+
+
+class Cluster:
+    def __init__(self, client: Any, threads: int) -> None:
+        self.threads = threads
+        self._executor = client.get_executor(pure=False)
+
+    async def play(self, roster: Roster, batch: Sequence[Job], league: Path) -> None:
+        from distributed import KilledWorker
+
+        seated = roster.limited_to({key for job in batch for key in job.lineup})
+        try:
+            files = await asyncio.wrap_future(self._executor.submit(_play_afar, seated, batch))
+        except KilledWorker:
+            raise LinkLost("its worker on the cluster died") from None
+        # A match's results come last, since they say that it is whole.
+        for path in sorted(files, key=lambda path: path.name == RESULTS):
+            here = league / path
+            here.parent.mkdir(0o700 if here.parent.name == PRIVATE else 0o777, parents=True, exist_ok=True)
+            if path.name == RESULTS:
+                write_whole(here, [files[path].decode()])
+            else:
+                here.write_bytes(files[path])
+
+    def close(self) -> None:
+        self._executor.shutdown(wait=False)
+
+
+def require_dask() -> None:
+    if not find_spec("distributed"):
+        raise Mistake("--scheduler needs Dask: install Cogpit with its extra, as in pip install '.[dask]'")
+
+
+@contextlib.asynccontextmanager
+async def join_cluster(address: str) -> AsyncIterator[Cluster]:
+    from distributed import Client
+
+    try:
+        client: Any = await asyncio.to_thread(Client, address, timeout=CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise Mistake(f"cannot reach the scheduler {address}: {error}") from None
+    with (
+        contextlib.closing(client),
+        contextlib.closing(Cluster(client, sum(client.nthreads().values()))) as cluster,
+    ):
+        yield cluster
+
+
+def _play_afar(roster: Roster, batch: Sequence[Job]) -> dict[Path, bytes]:
+    """The matches' files, by their paths in the league's folder."""
+    with tempfile.TemporaryDirectory() as name:
+        league = Path(name)
+        try:
+            uvloop.run(play_batch(roster, batch, league))
+        except Exception as error:
+            raise portable(error) from None
+        return {file.relative_to(league): file.read_bytes() for file in league.rglob("*") if file.is_file()}

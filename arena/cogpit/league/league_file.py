@@ -1,0 +1,89 @@
+"""Reads a league file."""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, StringConstraints, ValidationError
+
+from cogpit.league.entries import Entries, named_baseline, panel, rated_occupant, rated_settings
+from cogpit.limits import MAX_SEEDS
+from cogpit.listener import Listener
+from cogpit.matches.seat_kinds import Reading
+from cogpit_baselines.registry import baselines_of
+from cogpit_referee.draws import SEED_BITS
+from cogpit_referee.mistakes import Mistake, describe
+from cogpit_referee.registry import find_game
+from cogpit_referee.seats.seat import NAME_CAP, Occupant
+from cogpit_referee.toml_files import read_toml
+
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+class _Entrant(_Table):
+    name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=NAME_CAP)]
+    seat: str
+    model: str | None = None
+
+
+class _File(_Table):
+    game: str
+    seeds: int = Field(ge=1, le=MAX_SEEDS)
+    seed: int | None = Field(None, ge=0, lt=2**SEED_BITS)
+    format: Annotated[Literal["panel", "mixed"], BeforeValidator(lambda text: str(text).strip().lower())] = (
+        "panel"
+    )
+    baselines: bool | None = None
+    settings: dict[str, object] = {}
+    entrant: list[_Entrant] = []
+
+
+def read_league(path: Path, listener: Listener) -> Entries:
+    @contextlib.contextmanager
+    def at(key: str) -> Iterator[None]:
+        try:
+            yield
+        except Mistake as mistake:
+            raise Mistake(f"in {path}: {key}: {mistake}") from None
+
+    try:
+        file = _File.model_validate(read_toml(path, "league file"))
+    except ValidationError as error:
+        raise Mistake(f"in {path}: {describe(error)}") from None
+    with at("game"):
+        game = find_game(file.game)
+    with at("settings"):
+        settings = rated_settings(game, file.settings, path.parent)
+    mixed = file.format == "mixed"
+    with at("baselines"):
+        if mixed and file.baselines:
+            raise Mistake("a mixed league has no reference rows; enter a baseline as scripted:NAME")
+    names = [] if mixed or file.baselines is False else baselines_of(game.name).policies
+    references = {name: named_baseline(game, name) for name in names}
+
+    reading = Reading(game, path.parent, listener)
+    entrants: dict[str, Occupant] = {}
+    for number, table in enumerate(file.entrant, 1):
+        with at(f"entrant[{number}].seat"):
+            occupant = replace(rated_occupant(table.seat, table.model, reading), name=table.name)
+        with at(f"entrant[{number}].name"):
+            if table.name in entrants or references.pop(table.name, occupant) != occupant:
+                raise Mistake(f"{table.name!r} is taken, by another entrant or by a baseline")
+        entrants[table.name] = occupant
+    with at("entrant"):
+        if len(entrants) + len(references) < 1 + mixed:
+            raise Mistake(f"this league needs at least {1 + mixed} [[entrant]] tables")
+    return Entries(
+        game=game,
+        settings=settings,
+        seeds=file.seeds,
+        seed=file.seed,
+        entrants=list(entrants.values()),
+        references=list(references.values()),
+        partners=[] if mixed else panel(game),
+        file=path,
+    )

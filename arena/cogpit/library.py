@@ -1,0 +1,141 @@
+"""The functions of `import cogpit`. Their keywords are the command line's flags."""
+
+import contextlib
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from cogpit.blocking import run_blocking
+from cogpit.display import Display
+from cogpit.league.entries import Entries, comparison_entries
+from cogpit.league.forecast import forecast
+from cogpit.league.league_file import read_league
+from cogpit.league.reports import unranked_notes
+from cogpit.league.run import LeagueOptions, hold
+from cogpit.limits import DEFAULT_SEEDS
+from cogpit.matches.plan import PlayOptions, plan_play
+from cogpit.matches.report import warn_of_seats
+from cogpit.matches.specs import Spec
+from cogpit.results.result import DryRun, LeagueResult, MatchResult, Result, open_result
+from cogpit.viewer.present import present
+from cogpit_referee.mistakes import Mistake
+
+__all__ = ["Mistake", "compare", "load", "play", "run_league"]
+
+Place = str | os.PathLike[str]
+
+
+def play(
+    game: str,
+    seats: Spec | Iterable[Spec] = (),
+    *,
+    seed: int | None = None,
+    settings: Mapping[str, object] | None = None,
+    out: Place | None = None,
+    in_process: bool = False,
+    model: str | Iterable[str] = (),
+    max_spend: float | None = None,
+    watch: bool = False,
+    listen: str | None = None,
+    progress: bool = True,
+) -> MatchResult:
+    """Plays one match.
+
+    Each seat is a SPEC, a function from a view to an action, or a `Policy` class. They fill the slots in
+    order, and the game's default baseline fills the rest. `model` is an id, or several as "SLOT=ID".
+    """
+    options = PlayOptions(_path(out), in_process, _several(model), max_spend, watch, listen)
+    with contextlib.closing(Display(progress=progress)) as display:
+        plan = plan_play(game, _several(seats), seed, settings or {}, options, display)
+        results = run_blocking(present(plan, options))
+    warn_of_seats(results, plan.out, display)
+    return MatchResult(plan.out)
+
+
+def compare(
+    game: str,
+    first: Spec,
+    second: Spec,
+    *,
+    seeds: int = DEFAULT_SEEDS,
+    seed: int | None = None,
+    partners: Spec | Iterable[Spec] = (),
+    settings: Mapping[str, object] | None = None,
+    model: str | None = None,
+    out: Place | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    max_spend: float | None = None,
+    dry_run: bool = False,
+    progress: bool = True,
+) -> Any:
+    """Says which of two players is better, and how sure that is.
+
+    With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
+    """
+    with contextlib.closing(Display(progress=progress)) as display:
+        entries = comparison_entries(
+            game,
+            (first, second),
+            display,
+            seeds=seeds,
+            seed=seed,
+            partners=_several(partners),
+            settings=settings or {},
+            model=model,
+        )
+        return _hold(entries, LeagueOptions(_path(out), workers, scheduler, max_spend), dry_run, display)
+
+
+def run_league(
+    file: Place,
+    *,
+    out: Place | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    max_spend: float | None = None,
+    dry_run: bool = False,
+    progress: bool = True,
+) -> Any:
+    """Ranks the players of a league file. The same call resumes, and plays only what is new.
+
+    With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
+    """
+    with contextlib.closing(Display(progress=progress)) as display:
+        entries = read_league(_place(file), display)
+        return _hold(entries, LeagueOptions(_path(out), workers, scheduler, max_spend), dry_run, display)
+
+
+def load(folder: Place) -> Result:
+    """Opens a stored match, comparison or league. It plays nothing, and runs nothing that the files name."""
+    return open_result(_place(folder))
+
+
+def _hold(entries: Entries, options: LeagueOptions, dry_run: bool, display: Display) -> LeagueResult | DryRun:
+    options.check()
+    if dry_run:
+        return DryRun(forecast(entries))
+    held = run_blocking(hold(entries, options, display))
+    for note in unranked_notes(held.table):
+        display.warn(note)
+    if held.unfinished:
+        display.warn(f"the league is unfinished: {held.unfinished}")
+    return LeagueResult(held)
+
+
+def _place(place: Place) -> Path:
+    return Path(os.path.expanduser(place))
+
+
+def _path(place: Place | None) -> Path | None:
+    return None if place is None else _place(place)
+
+
+def _several(given: Any) -> list[Any]:
+    """One may be given by itself, in place of a list."""
+    if given is None:
+        return []
+    if isinstance(given, Mapping):
+        raise Mistake("seats, partners and models are given as a list, not a dict")
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

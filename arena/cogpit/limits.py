@@ -1,0 +1,29 @@
+"""The ranges and defaults that the command line's help and the core share. It must import little."""
+
+import math
+from numbers import Integral
+
+from cogpit_referee.mistakes import Mistake
+
+DEFAULT_GAME = "bullwhip"
+DEFAULT_SEEDS = 30
+MAX_SEEDS = 100_000
+SPEC_FORMS = (
+    "[NAME=] and one of scripted:BASELINE, prompt:TEXT, prompt:@FILE, python:FILE:NAME, image:REF, "
+    "exec:COMMAND, grpc://HOST:PORT or human"
+)
+
+
+def require_whole_number(flag: str, value: object, least: int, most: int | None = None) -> int:
+    """Takes any integer type, such as NumPy's."""
+    if isinstance(value, Integral) and not isinstance(value, bool):
+        number = int(value)
+        if least <= number and (most is None or number <= most):
+            return number
+    wanted = f"{least} or more" if most is None else f"from {least} to {most}"
+    raise Mistake(f"{flag} must be a whole number {wanted}, not {value!r}")
+
+
+def require_dollars(max_spend: object) -> None:
+    if max_spend is not None and not (isinstance(max_spend, int | float) and 0 <= max_spend < math.inf):
+        raise Mistake(f"--max-spend must be a number of dollars, 0 or more, not {max_spend!r}")

@@ -1,0 +1,1 @@
+"""One match: who sits in it, its plan, running it, and simulating it without seats."""

@@ -1,0 +1,206 @@
+"""Does a player keep the protocol?"""
+
+import asyncio
+import contextlib
+import shutil
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
+from enum import StrEnum
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from cogpit.listener import Listener
+from cogpit.matches import journal
+from cogpit.matches.connection import Connection, connect, end_of_log
+from cogpit.matches.plan import MatchPlan
+from cogpit.matches.run import run_match
+from cogpit.matches.seat_kinds import Reading, kind_of
+from cogpit.matches.settings import read_settings
+from cogpit.matches.simulate import advance
+from cogpit.matches.specs import read_spec, scripted
+from cogpit_proto.v1.seat_pb2 import End
+from cogpit_referee.failures import Cause, Failure
+from cogpit_referee.game import Game
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.registry import find_game, game_names
+from cogpit_referee.seats.dialling import dismiss
+from cogpit_referee.seats.faults import Fault
+from cogpit_referee.seats.remote import RemoteSeat
+from cogpit_referee.seats.seat import Occupant, Question
+
+READY_SECONDS = 20
+# What a player that consults no model gets for a decision here. A real match allows more.
+REPLY_SECONDS = 5
+EXIT_SECONDS = 5
+
+# By its description, what kind of problem each is, if it has a kind.
+Problems = Mapping[str, Fault | Cause | None]
+
+_REMEDIES: dict[Fault | Cause | None, str] = {
+    Fault.OUT_OF_MEMORY: "Use less memory, or raise SEAT_MEMORY for every seat alike.",
+    Fault.EXITED: "It must keep running until an End says exit. Its log is below.",
+    Fault.WRONG_VERSION: "Generate the stubs from this release's seat.proto, and send protocol_version 1 in Ready.",
+    Fault.NOT_READY: "Listen on the port in PLAYER_PORT, and answer Start with Ready on every stream.",
+    Fault.STRAY_MESSAGE: "Send one Answer for each Ask, and nothing else.",
+    Fault.WRONG_ID: "Copy each Ask's id into its Answer.",
+    Fault.LONG_LOG: "Log less.",
+    Fault.LONG_MESSAGE: "Keep each message under 1 MiB.",
+    Fault.WRONG_ACTION: "Pack the game's own action message into Answer.action.",
+    Cause.TIMEOUT: "Answer every Ask within its timeout_ms.",
+    Cause.ILLEGAL: "Keep to the ranges in the game's .proto file. If it plays only some games, check it with --game.",
+    Cause.ERROR: "Its log is below. If it plays only some games, check it with --game.",
+}
+
+
+class Status(StrEnum):
+    OK = "ok"
+    SKIPPED = "skip"
+    FAILED = "FAIL"
+
+
+class Finding(NamedTuple):
+    """What one trial showed."""
+
+    status: Status
+    trial: str
+    note: str = ""
+    # By each problem, how to mend it, or "".
+    remedies: Mapping[str, str] = {}
+
+
+class Verdict(NamedTuple):
+    sound: bool
+    log_end: list[str]
+
+
+async def check_player(
+    spec: str, game: str | None, found: Callable[[Finding], None], listener: Listener
+) -> Verdict:
+    """Tries it in that game, or in every game, up to its first failure. Each finding is passed on as it comes."""
+    games = [find_game(name) for name in ([game] if game else game_names())]
+    occupant = _occupant(spec, games, listener)
+    if kind_of(occupant).person:
+        raise Mistake("a person has no protocol to check")
+    if kind_of(occupant).trusted:
+        raise Mistake(
+            "a python: seat runs inside the referee, and has no protocol to check; try it with cogpit play"
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "player.log")
+        async with connect(occupant, log, listener) as player:
+            sound = await _Examination(player, Path(folder, "match"), found).run(games)
+        return Verdict(sound, end_of_log(log))
+
+
+def _occupant(spec: str, games: Sequence[type[Game[Any]]], listener: Listener) -> Occupant:
+    """As the first game reads it for which it makes sense, since a baseline belongs to one game."""
+    for game in games[:-1]:
+        with contextlib.suppress(Mistake):
+            return read_spec(spec, Reading(game, listener=listener))
+    return read_spec(spec, Reading(games[-1], listener=listener))
+
+
+def _trial(game: type[Game[Any]], **settings: object) -> Game[Any]:
+    return game(1, read_settings(game, {**game.trial_settings, "connect_timeout": READY_SECONDS, **settings}))
+
+
+class _Examination:
+    def __init__(self, player: Connection, out: Path, found: Callable[[Finding], None]) -> None:
+        self._player = player
+        self._out = out
+        self._found = found
+        self._sound = True
+
+    async def run(self, games: Sequence[type[Game[Any]]]) -> bool:
+        played = []
+        for game in games:
+            if self._sound and await self._match(game, 1, f"a short match of {game.name}"):
+                played.append(game)
+        if self._sound and not played:
+            self._report("any game", {"it refuses every game that was tried": None})
+        if self._sound:
+            await self._reconnect(played[0])
+        if self._sound:
+            await self._match(played[0], 2, "two streams at once")
+        if self._sound and (launched := self._player.launched):
+            await dismiss(launched.address, EXIT_SECONDS)
+            await asyncio.wait([launched.status], timeout=EXIT_SECONDS)
+            obeyed = launched.status.done() and launched.status.result() == 0
+            self._report(
+                "exit on End", {} if obeyed else {"it must exit with status 0 when an End says exit": None}
+            )
+        return self._sound
+
+    async def _match(self, game_type: type[Game[Any]], streams: int, title: str) -> bool:
+        """False if the player declines the game."""
+        greeted = await self._player.greet(_trial(game_type))
+        present = greeted.connected
+        await greeted.close(End(reason=End.REASON_COMPLETE))
+        if Fault.REFUSED in greeted.faults.values():
+            self._found(Finding(Status.SKIPPED, title, greeted.refusal))
+            return False
+        if not present:
+            self._report(
+                title, greeted.faults or {f"no Ready came within {READY_SECONDS} seconds": Fault.NOT_READY}
+            )
+            return True
+
+        game = _trial(game_type, **({} if greeted.consults_model else {"reply_timeout": REPLY_SECONDS}))
+        seats = {slot: self._player.seat() for slot in range(streams)}
+        occupants = [self._player.occupant if slot in seats else scripted(game_type) for slot in game.slots]
+        results = await run_match(
+            MatchPlan(game=game, occupants=occupants, out=self._out, in_process=True, seats=seats, rated=True)
+        )
+        attempts = [attempt for slot in seats for attempt in journal.attempts(self._out, slot)]
+        shutil.rmtree(self._out)
+
+        causes = {cause for slot in seats for cause in results["seats"][slot]["fallbacks"]}
+        faults = {text: fault for seat in seats.values() for text, fault in seat.faults.items()}
+        absence = {"it fell away": None} if Cause.AWAY in causes else {}
+        notes = [_latency(attempts)] if attempts else []
+        if Cause.DISABLED in causes:
+            notes.append("its model decisions were not tried: set ANTHROPIC_API_KEY")
+        self._report(title, faults or _first_failure(attempts) or absence, "; ".join(notes))
+        return True
+
+    async def _reconnect(self, game_type: type[Game[Any]]) -> None:
+        """A stream is cut with an ask open, and the next one must serve as if nothing had happened."""
+        game = _trial(game_type)
+        kind = advance(game) or game.kinds[-1]
+        question = Question(kind, game.view(next(iter(game.due(kind)), 0)), REPLY_SECONDS)
+        first = await self._player.greet(game)
+        assert isinstance(first, RemoteSeat)
+        first.ask(question)
+        await asyncio.sleep(0.01)
+        await first.hang_up()
+        second = await self._player.greet(game)
+        problems: Problems = {}
+        if not second.connected:
+            problems = {"no Ready came on a new stream, after the first was cut": Fault.NOT_READY}
+        elif not second.consults_model:
+            try:
+                if isinstance(reply := await asyncio.wait_for(second.ask(question), REPLY_SECONDS), Failure):
+                    problems = {f"{reply.cause}: {reply.detail}": reply.cause}
+            except TimeoutError:
+                problems = {"timeout: no answer came on the new stream": Cause.TIMEOUT}
+        await second.close(End(reason=End.REASON_COMPLETE))
+        self._report("a reconnect", {**second.faults, **problems})
+
+    def _report(self, title: str, problems: Problems, note: str = "") -> None:
+        if problems:
+            self._sound = False
+            remedies = {text: _REMEDIES.get(kind, "") for text, kind in problems.items()}
+            self._found(Finding(Status.FAILED, title, remedies=remedies))
+        else:
+            self._found(Finding(Status.OK, title, note))
+
+
+def _first_failure(attempts: Sequence[Mapping[str, Any]]) -> Problems:
+    failed = [attempt for attempt in attempts if "cause" in attempt]
+    return {f"{each['cause']}: {each['detail']}": Cause(each["cause"]) for each in failed[:1]}
+
+
+def _latency(attempts: Sequence[Mapping[str, Any]]) -> str:
+    times = [1000 * attempt["seconds"] for attempt in attempts]
+    return f"{len(times)} answers, median {median(times):.1f} ms, slowest {max(times):.1f} ms"

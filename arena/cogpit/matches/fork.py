@@ -1,0 +1,107 @@
+"""A fork: the same match up to a turn, and new players from there on."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cogpit.listener import Listener
+from cogpit.matches.journal import journal_entries, stored_occupants
+from cogpit.matches.plan import MatchPlan, PlayOptions, plan_match
+from cogpit.matches.seat_kinds import KINDS, Reading
+from cogpit.matches.specs import read_seat, require_room
+from cogpit_referee import verifying
+from cogpit_referee.formats import Origin
+from cogpit_referee.game import AskKind, Game
+from cogpit_referee.match import Past
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replays import Replay, read_replay
+from cogpit_referee.replies import cut
+from cogpit_referee.scorebook import Decision
+from cogpit_referee.seats.seat import NAME_CAP, Occupant
+
+# In place of a SPEC, it leaves a slot the player that it had.
+KEEP = "keep"
+
+
+def plan_fork(
+    folder: Path, at: int, specs: Sequence[str], options: PlayOptions, listener: Listener
+) -> MatchPlan:
+    replay = read_replay(folder)
+    if replay.results is None:
+        listener.warn(replay.describe_cut())
+    if not 0 <= at <= len(replay.turns):
+        raise Mistake(f"--at must be from 0 to {len(replay.turns)}, the turns that {replay.path} holds")
+    game = _new_game(replay, at)
+    plan = plan_match(
+        game, _occupants(replay, specs, Reading(type(game), listener=listener)), options, listener
+    )
+    origin = Origin(
+        match=replay.path.resolve().parent.name,
+        turn=at,
+        replay_sha256=hashlib.sha256(replay.path.read_bytes()).hexdigest(),
+        seats=replay.header["seats"],
+    )
+    return replace(plan, past=Past(origin, _decisions(replay, game, at)))
+
+
+def _new_game(replay: Replay, at: int) -> Game[Any]:
+    try:
+        parent = verifying.verify_turns(replay, at).game
+    except verifying.Differs as difference:
+        raise Mistake(f"cannot fork {replay.path}, which does not verify: {difference}") from None
+    # Clocks at their default count as not set, so that a person who takes a seat gets none.
+    clocks = {"episode_timeout", "connect_timeout", *(kind.timeout for kind in parent.kinds)}
+    unset = clocks - parent.settings.model_dump(exclude_defaults=True).keys()
+    return verifying.new_game(replay, parent.settings.model_dump(mode="json", exclude=unset))
+
+
+def _occupants(replay: Replay, specs: Sequence[str], reading: Reading) -> list[Occupant]:
+    require_room(reading.game, specs)
+    given = {slot: spec for slot, spec in enumerate(specs) if spec.strip().lower() != KEEP}
+    stored = stored_occupants(replay.path.parent)
+    occupants, vacant = [], {}
+    for slot, card in enumerate(replay.header["seats"]):
+        if slot in given:
+            occupants.append(read_seat(slot, given[slot], reading))
+            continue
+        try:
+            if card["kind"] not in KINDS:
+                raise Mistake(f"its kind is {card['kind']}")
+            former = KINDS[card["kind"]].restore(card, stored.get(slot), reading)
+            occupants.append(replace(former, name=cut(card["name"], NAME_CAP)))
+        except Mistake as why:
+            vacant[slot] = f"seat {slot} cannot be seated again, since {why}"
+    if vacant:
+        flags = " ".join(
+            f"--seat {'SPEC' if slot in vacant | given else KEEP}" for slot in range(max(vacant) + 1)
+        )
+        slots = f"slot{'s' * (len(vacant) > 1)} {', '.join(map(str, vacant))}"
+        raise Mistake(f"{'; '.join(vacant.values())}. So give --seat for {slots}, as in: {flags}")
+    return occupants
+
+
+def _decisions(replay: Replay, game: Game[Any], at: int) -> list[dict[AskKind, list[Decision]]]:
+    """Those of the first turns, with their private fields where the journals still have them."""
+    private = {
+        (entry["turn"], entry["kind"], slot): entry["private"]
+        for slot in game.slots
+        for entry in journal_entries(replay.path.parent, slot)
+        if isinstance(entry.get("private"), dict)
+    }
+
+    def made_whole(turn: int, kind: AskKind, decision: Decision) -> Decision:
+        slot, action, cause = decision
+        if cause or not action or not kind.private:
+            return decision
+        accepted = game.accept(kind, slot, {**private.get((turn, kind.name, slot), {}), **action})
+        return Decision(slot, action | {key: accepted[key] for key in kind.private})
+
+    return [
+        {
+            kind: [made_whole(turn["turn"], kind, each) for each in verifying.recorded_decisions(turn, kind)]
+            for kind in game.kinds
+        }
+        for turn in replay.turns[:at]
+    ]

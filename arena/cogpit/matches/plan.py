@@ -1,0 +1,91 @@
+"""All that is decided about a match before it is played."""
+
+import secrets
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cogpit.limits import require_dollars
+from cogpit.listener import NOBODY, Listener
+from cogpit.matches.seat_kinds import Reading
+from cogpit.matches.settings import pick_seed, read_settings
+from cogpit.matches.specs import Spec, read_seat, require_room, scripted, with_models
+from cogpit_referee.game import Game
+from cogpit_referee.gateway.limits import MatchPurse, Purse
+from cogpit_referee.match import Past, Spectator
+from cogpit_referee.registry import find_game
+from cogpit_referee.seats.seat import Occupant, Seat
+
+
+@dataclass(kw_only=True)
+class MatchPlan:
+    game: Game[Any]
+    occupants: Sequence[Occupant]
+    out: Path
+    # Whether Cogpit's own players run inside this process.
+    in_process: bool = False
+    # By slot, where a player that someone else has started is listening.
+    addresses: Mapping[int, str] = field(default_factory=dict)
+    # By slot, the seats that the caller has made itself.
+    seats: Mapping[int, Seat] = field(default_factory=dict)
+    purse: Purse = field(default_factory=MatchPurse)
+    spectators: Sequence[Spectator] = ()
+    listener: Listener = NOBODY
+    rated: bool = False
+    # False keeps every seat from a model, even where there is a key.
+    offers_model: bool = True
+    past: Past | None = None
+
+
+class PlayOptions(NamedTuple):
+    """The flags that `play` and `fork` share: how a match is run and shown."""
+
+    out: Path | None = None
+    in_process: bool = False
+    # Each is [SLOT=]ID.
+    models: Sequence[str] = ()
+    max_spend: float | None = None
+    watch: bool = False
+    listen: str | None = None
+    # The host in a page's link, where that is not the one that is listened on.
+    link_host: str = ""
+
+
+def plan_play(
+    game_name: str,
+    specs: Sequence[Spec],
+    seed: int | None,
+    settings: Mapping[str, object],
+    options: PlayOptions,
+    listener: Listener = NOBODY,
+) -> MatchPlan:
+    """A new match. The slots after those of `specs` get the game's default baseline."""
+    game_type = find_game(game_name)
+    game = game_type(pick_seed(seed), read_settings(game_type, settings))
+    require_room(game_type, specs)
+    occupants = [
+        read_seat(slot, spec, Reading(game_type, listener=listener)) for slot, spec in enumerate(specs)
+    ]
+    occupants += [scripted(game_type)] * (len(game.slots) - len(specs))
+    return plan_match(game, occupants, options, listener)
+
+
+def plan_match(
+    game: Game[Any], occupants: Sequence[Occupant], options: PlayOptions, listener: Listener
+) -> MatchPlan:
+    require_dollars(options.max_spend)
+    return MatchPlan(
+        game=game,
+        occupants=with_models(occupants, options.models),
+        out=options.out or new_folder("matches", game.name),
+        in_process=options.in_process,
+        purse=MatchPurse(options.max_spend),
+        listener=listener,
+    )
+
+
+def new_folder(parent: str, stem: str) -> Path:
+    """A name that sorts by time. It does not hold the seed, since a seat might see it."""
+    return Path(parent) / f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"

@@ -1,0 +1,156 @@
+"""The code of a `python:` seat: loading it, and carrying it to a league's workers."""
+
+import contextlib
+import functools
+import hashlib
+import importlib
+import inspect
+import os
+import pickle
+import sys
+import traceback
+import types
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+from cogpit.matches.code_fingerprint import fingerprint_of
+from cogpit_player.policy import Policy, being_loaded
+from cogpit_referee.mistakes import Mistake, read_input
+
+# A function from a view to an action, or a Policy class.
+PythonPlayer = Callable[..., Any]
+
+
+class PythonCode:
+    """A player, and how another process can make it again. There it is made on first use."""
+
+    def __init__(
+        self, player: object, fingerprint: str = "", remake: Callable[[], Any] | None = None
+    ) -> None:
+        self.player = _playable(player)
+        self.fingerprint = fingerprint or fingerprint_of(player)
+        self._remake = remake
+
+    @functools.cached_property
+    def player(self) -> PythonPlayer:
+        assert self._remake
+        return _playable(self._remake())
+
+    def __getstate__(self) -> dict[str, object]:
+        self._remake = self._remake or _copier(self.player)
+        return {"fingerprint": self.fingerprint, "_remake": self._remake}
+
+
+def name_of(player: object) -> str:
+    if isinstance(player, functools.partial):
+        return name_of(player.func)
+    return str(getattr(player, "__name__", type(player).__name__)).strip("<>")
+
+
+def is_policy(player: object) -> bool:
+    return isinstance(player, type) and issubclass(player, Policy)
+
+
+def _playable(player: object) -> PythonPlayer:
+    name = name_of(player)
+    if isinstance(player, Policy):
+        raise Mistake(f"a seat takes the class, not an instance: write {name}, without ()")
+    if not callable(player) or (isinstance(player, type) and not is_policy(player)):
+        raise Mistake(f"{name} cannot play: a seat is a SPEC, a function of a view, or a subclass of Policy")
+    if inspect.isabstract(player):
+        raise Mistake(f"the Policy {name} needs a method act(self, view)")
+    if inspect.iscoroutinefunction(player):
+        raise Mistake(f"{name} is async; a seat's function must return its action")
+    return player
+
+
+def _copier(player: PythonPlayer) -> Callable[[], Any]:
+    import cloudpickle
+
+    try:
+        return functools.partial(pickle.loads, cloudpickle.dumps(player))
+    except Exception as error:
+        return functools.partial(_refuse, str(error))
+
+
+def _refuse(why: str) -> None:
+    raise pickle.PicklingError(why)
+
+
+def load_code(place: str, name: str, folder: Path) -> PythonCode:
+    """Runs a file or imports a module, either looked for from `folder`, and takes what it calls `name`."""
+    path = folder / os.path.expanduser(place)
+    if not place.lower().endswith(".py") and not os.path.isfile(path):
+        path = folder / f"{place}.py"
+        if not os.path.isfile(path):
+            remake = functools.partial(_from_module, place, name, folder.resolve())
+            return PythonCode(remake(), remake=remake)
+    source = read_input(path, "Python file")
+    remake = functools.partial(_from_source, source, name, path.resolve())
+    return PythonCode(remake(), _digest(source), remake)
+
+
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()
+
+
+def _from_source(source: str, name: str, path: Path) -> object:
+    # Not named for the file, which may share its name with another bot's, or with a library.
+    module = types.ModuleType(f"cogpit_bot_{_digest(str(path))[:12]}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    with _loading(str(path), path.parent):
+        exec(compile(source, path, "exec"), vars(module))
+    return _member(module, name, str(path))
+
+
+def _from_module(module_name: str, name: str, folder: Path) -> object:
+    with _loading(module_name, folder):
+        module = importlib.import_module(module_name)
+    return _member(module, name, module_name)
+
+
+def _member(module: types.ModuleType, name: str, place: str) -> object:
+    if hasattr(module, name):
+        return getattr(module, name)
+    own = [
+        key
+        for key, value in vars(module).items()
+        if callable(value) and getattr(value, "__module__", "") == module.__name__ and key[0] != "_"
+    ]
+    raise Mistake(
+        f"{place} has nothing named {name!r}; it defines {', '.join(own) or 'no function or class'}"
+    )
+
+
+@contextlib.contextmanager
+def _loading(place: str, folder: Path) -> Iterator[None]:
+    """Lets a bot import from its own folder, and then forgets those modules: another bot may use their names."""
+    known, token = set(sys.modules), being_loaded.set(True)
+    sys.path.insert(0, str(folder))
+    importlib.invalidate_caches()
+    try:
+        yield
+    except (Exception, SystemExit) as error:
+        raise Mistake(f"cannot load {place}: {_summary(error, folder)}") from error
+    finally:
+        being_loaded.reset(token)
+        for name in [name for name in sys.modules.keys() - known if _comes_from(name, folder)]:
+            del sys.modules[name]
+        sys.path.remove(str(folder))
+
+
+def _comes_from(module_name: str, folder: Path) -> bool:
+    top = module_name.partition(".")[0]
+    module = sys.modules.get(top)
+    places = [*getattr(module, "__path__", ()), getattr(module, "__file__", None)]
+    is_cogpit = top.partition("_")[0] == "cogpit"
+    return not is_cogpit and any(isinstance(place, str) and Path(place).parent == folder for place in places)
+
+
+def _summary(error: BaseException, folder: Path) -> str:
+    """The exception, and the last line of the bot's own files that it passed through."""
+    frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).parent == folder]
+    where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
+    return f"{type(error).__name__}: {error}{where}"

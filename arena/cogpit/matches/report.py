@@ -1,0 +1,82 @@
+"""What the user is told of a match: as it goes on, and when it is over."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from cogpit.formatting import Grid, Report, dollars, figure, share
+from cogpit.listener import Listener, Progress
+from cogpit_referee.formats import Header, Results, SeatResult, Turn
+from cogpit_referee.gateway.credentials import HOW_TO_SET, credentials_from_environment
+from cogpit_referee.match import Spectator
+from cogpit_referee.records import log_path
+from cogpit_referee.seats.seat import Seat
+
+
+class Commentary(Spectator):
+    """Tells a listener how far the match has come, and of any seat that a baseline will play."""
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+
+    def begin(self, header: Header, seats: Sequence[Seat]) -> None:
+        self._start = Progress(0, header["planned_turns"], f"{header['turn_name']}s")
+        for slot, seat in enumerate(seats):
+            if seat.consults_model and credentials_from_environment() is None:
+                self._listener.warn(f"seat {slot} has no model, so a baseline will play for it. {HOW_TO_SET}")
+            if seat.away:
+                self._listener.warn(f"seat {slot} is not here, so a baseline plays for it until it comes")
+        self._listener.progress(self._start)
+
+    def turn(self, turn: Turn) -> None:
+        self._listener.progress(self._start._replace(done=turn["turn"] + 1))
+
+
+def score_report(results: Results) -> Report:
+    modelled = any(seat["model"]["id"] for seat in results["seats"])
+    headings = ["slot", "player", "alias", "role", "score", "fell back"]
+    rows = []
+    for seat in results["seats"]:
+        row = [
+            seat["slot"],
+            seat["name"],
+            seat["alias"],
+            seat["role"],
+            figure(seat["score"]),
+            _fell_back(seat),
+        ]
+        if modelled:
+            usage = seat["model"]
+            row += [usage["id"] or "", usage["requests"], dollars(usage["cost_usd"])]
+        rows.append(row)
+    figures = [
+        f"{key} {value:g}" for key, value in results["summary"].items() if isinstance(value, int | float)
+    ]
+    return [
+        Grid(headings + ["model", "calls", "cost"] * modelled, rows, right=("score", "calls", "cost")),
+        ", ".join([f"{results['reason']} after {results['turns']} turns", *figures]),
+    ]
+
+
+def _fell_back(seat: SeatResult) -> str:
+    part = sum(seat["fallbacks"].values()) / max(1, seat["decisions"])
+    causes = ", ".join(f"{cause} {count}" for cause, count in seat["fallbacks"].items())
+    return share(part) + (f" ({causes})" if causes else "")
+
+
+def warn_of_seats(results: Results, folder: Path, listener: Listener) -> None:
+    """What the reader of the scores must not miss."""
+    for seat in results["seats"]:
+        who = f"seat {seat['slot']} ({seat['name']})"
+        if "disabled" in seat["fallbacks"]:
+            listener.warn(f"{who} had no model, so its score is a baseline's. {HOW_TO_SET}")
+        elif seat["model"]["id"] and not seat["model"]["requests"]:
+            listener.warn(f"{who} says that it consults a model, but no call of its own reached one")
+        if unmetered := seat["model"]["unmetered_requests"]:
+            listener.warn(
+                f"the cost of {who} leaves out {unmetered} calls that ended before their usage came"
+            )
+        for fault in seat["faults"]:
+            listener.warn(f"{who}: {fault}")
+        log = log_path(folder, seat["slot"])
+        if (seat["faults"] or "error" in seat["fallbacks"]) and log.exists():
+            listener.note(f"the log of {who} is {log}")

@@ -1,0 +1,269 @@
+"""The kinds of seat. All that depends on an occupant's kind is decided here."""
+
+import contextlib
+import hashlib
+import os
+import shlex
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from cogpit.addresses import is_address
+from cogpit.launch import docker
+from cogpit.launch.containers import container
+from cogpit.launch.launched import Launched, LaunchedSeat
+from cogpit.launch.processes import BUILT_IN, process
+from cogpit.listener import NOBODY, Listener
+from cogpit.matches import standing_orders
+from cogpit.matches.python_code import PythonCode, load_code, name_of
+from cogpit.matches.python_seat import python_seat
+from cogpit_baselines.registry import UnknownBaseline, find_baseline
+from cogpit_player.players import ScriptedPlayer
+from cogpit_player.prompt_player import PromptPlayer
+from cogpit_referee.formats import SeatCard
+from cogpit_referee.game import Game
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import PRIVATE
+from cogpit_referee.seats.local import LocalSeat
+from cogpit_referee.seats.remote import RemoteSeat
+from cogpit_referee.seats.seat import Occupant, Seat
+
+Launching = contextlib.AbstractAsyncContextManager[Launched | None]
+
+
+class Reading(NamedTuple):
+    """What is needed to make sense of a SPEC."""
+
+    game: type[Game[Any]]
+    # Where the files that it names are looked for.
+    folder: Path = Path()
+    listener: Listener = NOBODY
+
+
+class ModelUse(Enum):
+    NEVER = auto()
+    ALWAYS = auto()
+    # Only the player can say, in its Ready.
+    ITS_CHOICE = auto()
+
+
+class SeatKind:
+    """The defaults are those of a custom player: a program that serves the protocol."""
+
+    name: ClassVar[str]
+    # How its SPEC begins.
+    prefix: ClassVar[str]
+    model_use = ModelUse.ITS_CHOICE
+    # One of Cogpit's own players. It keeps no state, and can run inside the referee.
+    built_in = False
+    # The user's code, inside the referee. It has no clock, and cannot be fingerprinted whole.
+    trusted = False
+    person = False
+    # It is the same player on any machine.
+    travels = False
+
+    def read(self, text: str, reading: Reading) -> Occupant:
+        """From what follows the prefix."""
+        return Occupant(self.name, text)
+
+    def default_name(self, occupant: Occupant) -> str:
+        """In a league, for one that was given no name."""
+        return self.name
+
+    def label(self, occupant: Occupant) -> str:
+        """What spectators are told plays here, until the player says."""
+        return self.name
+
+    def pin(self, occupant: Occupant, listener: Listener) -> str:
+        """What its value stands for on this machine now."""
+        return occupant.value
+
+    def command(self, occupant: Occupant) -> list[str]:
+        """The words of the user's own command, if it is one."""
+        return []
+
+    def contents(self, occupant: Occupant) -> list[str]:
+        """Hashes of the code behind its value, for its fingerprint."""
+        return []
+
+    def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
+        """The same player again, from a match's files. They may be a stranger's, so nothing in them is run."""
+        raise Mistake(f"its kind is {self.name}")
+
+    def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
+        """Starts the player, if that is ours to do, and ends it afterwards."""
+        return contextlib.nullcontext()
+
+    def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
+        """A seat for what `launch` gave. With nothing launched, a built-in player runs inside the referee."""
+        assert launched
+        return LaunchedSeat(occupant, launched)
+
+
+class _Scripted(SeatKind):
+    name, prefix = "scripted", "scripted:"
+    model_use = ModelUse.NEVER
+    built_in = travels = True
+
+    def read(self, text: str, reading: Reading) -> Occupant:
+        try:
+            return Occupant(self.name, find_baseline(reading.game.name, text)[0])
+        except UnknownBaseline as error:
+            raise Mistake(str(error)) from None
+
+    def default_name(self, occupant: Occupant) -> str:
+        return occupant.value
+
+    label = default_name
+
+    def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
+        return self.read(card["policy"], reading)
+
+    def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
+        return process(BUILT_IN, {"PLAYER_SCRIPTED": occupant.value}, log)
+
+    def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
+        if launched:
+            return super().seat(occupant, launched, log)
+        return LocalSeat(occupant, ScriptedPlayer(occupant.value), instant=True)
+
+
+class _Prompt(SeatKind):
+    name, prefix = "prompt", "prompt:"
+    model_use = ModelUse.ALWAYS
+    built_in = True
+
+    def read(self, text: str, reading: Reading) -> Occupant:
+        if not text.startswith("@"):
+            standing_orders.warn_if_file_name(text, reading.folder, reading.listener)
+            return self.with_orders(text, reading)
+        path = reading.folder / os.path.expanduser(text[1:])
+        return self.with_orders(
+            standing_orders.orders_in_file(path, reading.listener), reading, name=path.stem
+        )
+
+    def with_orders(self, orders: str, reading: Reading, **fields: str) -> Occupant:
+        orders = standing_orders.within_cap(orders, reading.game, reading.listener)
+        return Occupant(self.name, standing_orders=orders, **fields)
+
+    def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
+        if not stored or not stored.standing_orders.strip() or "\0" in stored.standing_orders:
+            raise Mistake(f"its standing orders are not in {PRIVATE}/")
+        return self.with_orders(stored.standing_orders, reading, model=stored.model)
+
+    def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
+        return process(BUILT_IN, _orders_variable(occupant), log)
+
+    def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
+        if launched:
+            return super().seat(occupant, launched, log)
+        return LocalSeat(occupant, PromptPlayer(occupant.standing_orders))
+
+
+@dataclass(frozen=True)
+class PythonOccupant(Occupant):
+    code: PythonCode = field(kw_only=True)
+
+
+class _Python(SeatKind):
+    name, prefix = "python", "python:"
+    trusted = True
+
+    def read(self, text: str, reading: Reading) -> Occupant:
+        place, _, member = (part.strip() for part in text.rpartition(":"))
+        if not place or not member.isidentifier():
+            raise Mistake(
+                f"cannot read the seat 'python:{text}'; write python:FILE:NAME or python:MODULE:NAME, "
+                "where NAME is a function or a Policy class"
+            )
+        return PythonOccupant(
+            self.name, f"{place}:{member}", member, code=load_code(place, member, reading.folder)
+        )
+
+    def of(self, player: object) -> Occupant:
+        """For a function or a Policy class that the caller holds."""
+        return PythonOccupant(self.name, name_of(player), name_of(player), code=PythonCode(player))
+
+    def code(self, occupant: Occupant) -> PythonCode:
+        assert isinstance(occupant, PythonOccupant)
+        return occupant.code
+
+    def pin(self, occupant: Occupant, listener: Listener) -> str:
+        return occupant.value.rpartition(":")[2]  # its file counts by what it holds, wherever it is
+
+    def contents(self, occupant: Occupant) -> list[str]:
+        return [self.code(occupant).fingerprint]
+
+    def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
+        return python_seat(occupant, self.code(occupant).player, log)
+
+
+class _Image(SeatKind):
+    name, prefix = "image", "image:"
+    travels = True
+
+    def default_name(self, occupant: Occupant) -> str:
+        return occupant.value
+
+    def pin(self, occupant: Occupant, listener: Listener) -> str:
+        return docker.image_id(occupant.value, listener)
+
+    def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
+        return container(occupant.value, _orders_variable(occupant), log, listener)
+
+
+class _Exec(SeatKind):
+    name, prefix = "exec", "exec:"
+
+    def read(self, text: str, reading: Reading) -> Occupant:
+        try:
+            shlex.split(text)
+        except ValueError as error:
+            raise Mistake(f"cannot read the command {text!r}: {error}") from None
+        return super().read(text, reading)
+
+    def command(self, occupant: Occupant) -> list[str]:
+        return shlex.split(occupant.value)
+
+    def contents(self, occupant: Occupant) -> list[str]:
+        """The program, and the first file after it. Later ones may be its output, and what it loads is unknown."""
+        program, *arguments = self.command(occupant)
+        files = [program] if os.path.isfile(program) else []
+        files += [word for word in arguments if os.path.isfile(word)][:1]
+        return [hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files]
+
+    def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
+        return process(self.command(occupant), {}, log)
+
+
+class _Grpc(SeatKind):
+    name, prefix = "grpc", "grpc://"
+
+    def read(self, text: str, reading: Reading) -> Occupant:
+        if not is_address(text):
+            raise Mistake(f"cannot read the address {text!r}; write grpc://HOST:PORT")
+        return super().read(text, reading)
+
+    def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
+        return RemoteSeat(occupant, occupant.value)
+
+
+class _Human(SeatKind):
+    """Its seat is made by the server of its page."""
+
+    name = prefix = "human"
+    model_use = ModelUse.NEVER
+    person = True
+
+
+SCRIPTED, PROMPT, PYTHON, IMAGE = _Scripted(), _Prompt(), _Python(), _Image()
+KINDS = {kind.name: kind for kind in (SCRIPTED, PROMPT, PYTHON, IMAGE, _Exec(), _Grpc(), _Human())}
+
+
+def kind_of(occupant: Occupant) -> SeatKind:
+    return KINDS[occupant.kind]
+
+
+def _orders_variable(occupant: Occupant) -> dict[str, str]:
+    return {"PLAYER_PROMPT": occupant.standing_orders} if occupant.standing_orders else {}

@@ -1,0 +1,46 @@
+"""Steps a game that has no seats."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from google.protobuf.message import Message
+
+from cogpit_referee.failures import Cause
+from cogpit_referee.game import Action, AskKind, Event, Game
+from cogpit_referee.replies import fields_of
+
+
+def play_ask(
+    game: Game[Any], kind: AskKind, chosen: Mapping[int, Message]
+) -> tuple[dict[int, Action], list[Event]]:
+    """Plays the action message of each slot that is due."""
+    actions = {slot: game.accept(kind, slot, fields_of(chosen[slot])) for slot in game.due(kind)}
+    return actions, game.step(kind, actions)
+
+
+def play_turn(game: Game[Any], chosen: Mapping[int, Message]) -> tuple[dict[int, Action], list[Event]]:
+    """The same, for a game whose players without a model have just one kind of ask."""
+    return play_ask(game, game.kinds[-1], chosen)
+
+
+def advance(game: Game[Any], after: AskKind | None = None) -> AskKind | None:
+    """The next kind of ask for which a player without a model is due, or None at the end of the match.
+
+    `after` is the kind that was last resolved. Those in between are resolved with no actions.
+    """
+    place = game.kinds.index(after) + 1 if after else 0
+    while game.turn < game.turns:
+        kind = game.kinds[place % len(game.kinds)]
+        if not kind.advisory and game.due(kind):
+            return kind
+        game.step(kind, {})
+        place += 1
+    return None
+
+
+def rehearse(game: Game[Any]) -> Iterator[AskKind]:
+    """Lets the fallbacks play to the end, and pauses before each kind of ask is resolved."""
+    while game.turn < game.turns:
+        for kind in game.kinds:
+            yield kind
+            game.step(kind, {slot: game.fallback(kind, slot, Cause.AWAY) for slot in game.due(kind)})

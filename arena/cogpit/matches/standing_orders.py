@@ -1,0 +1,47 @@
+"""Reads a prompt seat's standing orders, and says when they look like something else."""
+
+import os
+import re
+from pathlib import Path
+from typing import Any
+
+from cogpit.listener import Listener
+from cogpit_referee.game import Game
+from cogpit_referee.mistakes import Mistake, read_input
+from cogpit_referee.replies import cut
+
+_SAVE_AS_TEXT = "save it as plain text (.txt, UTF-8)"
+_DOCUMENT_SUFFIXES = (".doc", ".docx", ".odt", ".pages", ".pdf")
+_MARKUP = re.compile(
+    r"\A\s*\{\\rtf|urn:schemas-microsoft-com:office|schemas\.(microsoft\.com/office|openxmlformats)"
+)
+
+
+def orders_in_file(path: Path, listener: Listener) -> str:
+    try:
+        orders = read_input(path, "prompt file")
+    except Mistake:
+        if path.suffix.lower() in _DOCUMENT_SUFFIXES and os.path.isfile(path):
+            raise Mistake(f"the prompt file {path} is a Word or other document; {_SAVE_AS_TEXT}") from None
+        raise
+    if not orders.strip():
+        raise Mistake(f"the prompt file {path} is empty")
+    if _MARKUP.search(orders):
+        listener.warn(
+            f"the prompt file {path} is RTF or a Word document, so the model is sent its markup; {_SAVE_AS_TEXT}"
+        )
+    return orders
+
+
+def warn_if_file_name(text: str, folder: Path, listener: Listener) -> None:
+    if os.path.isfile(folder / os.path.expanduser(text)):
+        listener.warn(
+            f"the standing orders are just the words {text!r}; to send that file, write prompt:@{text}"
+        )
+
+
+def within_cap(orders: str, game: type[Game[Any]], listener: Listener) -> str:
+    orders, cap = orders.strip(), game.standing_orders_cap
+    if len(orders) > cap:
+        listener.warn(f"standing orders of {len(orders)} characters are cut to {cap}, the cap in {game.name}")
+    return cut(orders, cap)

@@ -1,0 +1,45 @@
+"""A progress bar for a terminal, which the command line and the library both draw."""
+
+from typing import TYPE_CHECKING
+
+from cogpit.formatting import printable
+from cogpit.listener import Progress
+
+if TYPE_CHECKING:
+    from rich import progress
+
+
+class TerminalBar:
+    """It appears on standard error at its first update, and is wiped when it is closed."""
+
+    def __init__(self) -> None:
+        self._bar: progress.Progress | None = None
+
+    def update(self, now: Progress) -> None:
+        if self._bar is None:
+            self._bar = _new_bar(now.unit)
+            self._task = self._bar.add_task("")
+            self._bar.start()
+        self._bar.update(self._task, completed=now.done, total=now.total, description=printable(now.detail))
+
+    def close(self) -> None:
+        if self._bar:
+            self._bar.stop()
+
+
+def _new_bar(unit: str) -> "progress.Progress":
+    from rich import console, progress
+
+    return progress.Progress(
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        unit,
+        progress.TimeElapsedColumn(),
+        "gone,",
+        progress.TimeRemainingColumn(),
+        "to go",
+        progress.TextColumn("{task.description}", markup=False),
+        console=console.Console(stderr=True),
+        transient=True,
+        redirect_stdout=False,
+    )

@@ -1,0 +1,97 @@
+"""The matches in a folder, one at a time, with who sat where."""
+
+import contextlib
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from cogpit.league.schedule import Job, Schedule
+from cogpit.league.store import DATABASE, Store, match_folder
+from cogpit_referee.formats import Results
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import REPLAY
+from cogpit_referee.replays import Replay, read_replay
+
+
+class StoredMatch(NamedTuple):
+    # Its folder, or its replay.
+    place: Path
+    # None if it was cut off.
+    results: Results | None
+    # By slot, the columns that say which match and which seat a row is about.
+    seats: list[dict[str, Any]]
+
+
+class Stored(Protocol):
+    game: str
+
+    def matches(self) -> Iterator[StoredMatch]: ...
+
+
+class LoneMatch:
+    def __init__(self, replay: Replay) -> None:
+        self.game = replay.header["game"]
+        self._replay = replay
+
+    def matches(self) -> Iterator[StoredMatch]:
+        replay = self._replay
+        facts = {
+            "match": replay.path.resolve().parent.name,
+            "seed_index": None,
+            "partner": None,
+            "rated": False,
+        }
+        seats = [
+            {**facts, "slot": card["slot"], "player": card["name"], "role": card["role"]}
+            for card in replay.header["seats"]
+        ]
+        yield StoredMatch(replay.path, replay.results, seats)
+
+
+class LeagueMatches:
+    """Those of the schedule that have a result. Players go by the names that the schedule gives them now."""
+
+    def __init__(self, folder: Path, schedule: Schedule) -> None:
+        self.game = schedule.game
+        self._folder = folder.resolve()
+        self._schedule = schedule
+
+    def matches(self) -> Iterator[StoredMatch]:
+        if not is_league(self._folder):
+            raise Mistake(f"the league in {self._folder} has gone")
+        with contextlib.closing(Store(self._folder)) as store:
+            for job in self._schedule.matches():
+                if results := store.results(job.match):
+                    seats = [self._seat(job, seat["slot"], seat["role"]) for seat in results["seats"]]
+                    yield StoredMatch(match_folder(self._folder, job.match), results, seats)
+
+    def _seat(self, job: Job, slot: int, role: str) -> dict[str, Any]:
+        cells = self._schedule.lineups[job.lineup]
+        own = next((cell for cell in cells if cell.slot == slot), None)
+        return {
+            "match": job.match,
+            "seed_index": job.seed_index,
+            "slot": slot,
+            "player": self._schedule.names[job.lineup[slot]],
+            "role": role,
+            "partner": own.row.partners[own.partner] if own else cells[0].row.name,
+            "rated": own is not None,
+        }
+
+
+def is_league(place: Path) -> bool:
+    return (place / DATABASE).exists()
+
+
+def open_match(place: Path) -> Replay:
+    """From a place that holds no league."""
+    if place.is_dir() and not (place / REPLAY).exists():
+        raise Mistake(f"{place} holds neither a match ({REPLAY}) nor a league ({DATABASE})")
+    return read_replay(place)
+
+
+def open_stored(place: Path) -> Stored:
+    if not is_league(place):
+        return LoneMatch(open_match(place))
+    with contextlib.closing(Store(place)) as store:
+        return LeagueMatches(place, store.schedule())

@@ -1,0 +1,43 @@
+"""How a game's views become arrays, and arrays its actions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from importlib.metadata import entry_points
+from typing import Any
+
+import numpy as np
+from google.protobuf.message import Message
+from gymnasium import spaces
+from numpy.typing import NDArray
+
+Array = NDArray[np.float32]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spaces:
+    """A game registers one under the entry point group `cogpit.spaces`."""
+
+    # Every agent gets its own copy of these two.
+    observation_space: spaces.Space[Any]
+    action_space: spaces.Space[Any]
+    # From a view to a point of the observation space.
+    observe: Callable[[Any], Any]
+    # From any point of the action space to a legal action message. It may take `kind`, as a baseline may.
+    act: Callable[..., Message]
+
+
+def spaces_of(game: str) -> Spaces:
+    registered = entry_points(group="cogpit.spaces")
+    if game not in registered.names:
+        raise ValueError(f"no environment for {game!r}; choose from {', '.join(sorted(registered.names))}")
+    found: Spaces = registered[game].load()
+    return found
+
+
+def amounts(*shape: int) -> spaces.Box:
+    """Figures that are never negative."""
+    return spaces.Box(0, np.inf, shape, np.float32)
+
+
+def padded(values: list[float], size: int) -> Array:
+    return np.array(values + [0] * (size - len(values)), np.float32)

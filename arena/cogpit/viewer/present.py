@@ -1,0 +1,21 @@
+"""Plays a match in front of a user."""
+
+from dataclasses import replace
+
+from cogpit.matches.plan import MatchPlan, PlayOptions
+from cogpit.matches.report import Commentary
+from cogpit.matches.run import run_match
+from cogpit.matches.seat_kinds import kind_of
+from cogpit.viewer.pages import ReplayFile
+from cogpit_referee.formats import Results
+
+
+async def present(plan: MatchPlan, options: PlayOptions) -> Results:
+    """With its progress told, its `replay.html` written, and any live page or person's page served."""
+    plan = replace(plan, spectators=[*plan.spectators, Commentary(plan.listener), ReplayFile(plan.out)])
+    if options.watch or any(kind_of(occupant).person for occupant in plan.occupants):
+        # A web server takes longer to import than a scripted match takes to play.
+        from cogpit.viewer.live import run_live
+
+        return await run_live(plan, options)
+    return await run_match(plan)

@@ -1,0 +1,153 @@
+// The chain with its belts, stock and backlog, and each stage's orders against demand.
+import { lineChart } from "cogpit/chart";
+import { box, colour, h, label, panel, put, range, s } from "cogpit/dom";
+
+export const title = "Bullwhip";
+export const secondsPerTurn = 0.7;
+
+function crates(count, { x, bottom, across, most, size, fill, stroke }) {
+  return range(Math.min(count, most)).map((index) =>
+    box(
+      x + (index % across) * size,
+      bottom - (1 + Math.floor(index / across)) * size,
+      size - 1.5,
+      size - 1.5,
+      fill,
+      { stroke, rx: 1.5 },
+    ),
+  );
+}
+
+// One stage. Goods come along the belt from the right, and orders go out to the right.
+export function depot({ inventory, backlog, belt, order, mail, own }) {
+  const pile = { x: 15, bottom: 163, across: 8, most: 64, size: 11.5 };
+  return s(
+    "svg",
+    { viewBox: "0 0 220 200", role: "img" },
+    s("path", {
+      d: "M6 166V62L60 36l54 26v104z",
+      fill: "var(--well)",
+      stroke: own,
+      "stroke-width": 2,
+      "stroke-linejoin": "round",
+    }),
+    crates(inventory, { ...pile, fill: "var(--crate)" }),
+    crates(backlog, {
+      ...pile,
+      fill: "color-mix(in srgb, var(--bad) 18%, transparent)",
+      stroke: "var(--bad)",
+    }),
+    label(
+      60,
+      188,
+      backlog ? `${backlog} owed` : `${inventory} in stock`,
+      `figure middle ${backlog ? "bad" : ""}`,
+    ),
+    belt && [
+      box(116, 156, 104, 10, "var(--line)", { rx: 5 }),
+      range(9).map((index) => s("circle", { cx: 122 + index * 11.5, cy: 161, r: 2.5, fill: "var(--dim)" })),
+      belt.map((units, place) => [
+        crates(units, {
+          x: 124 + place * 48,
+          bottom: 156,
+          across: 5,
+          most: 40,
+          size: 8.5,
+          fill: "var(--crate)",
+        }),
+        label(145 + place * 48, 188, units, "tick middle"),
+      ]),
+    ],
+    order !== undefined && [
+      s("path", {
+        d: "M96 24H212m-7-5 7 5-7 5",
+        fill: "none",
+        stroke: own,
+        "stroke-width": 1.5,
+        opacity: 0.7,
+      }),
+      box(104, 11, 86, 26, own, { rx: 6 }),
+      label(147, 29, `order ${order}`, "slip middle"),
+      mail?.map((units) => label(160, 54, `${units} in the mail`, "tick middle")),
+    ],
+  );
+}
+
+function customers(demand) {
+  const people = range(Math.min(demand, 12)).map((index) =>
+    s(
+      "g",
+      {
+        transform: `translate(${20 + (index % 3) * 24} ${160 - Math.floor(index / 3) * 30})`,
+        fill: "var(--text)",
+        opacity: 0.75,
+      },
+      s("circle", { cy: -16, r: 5 }),
+      s("path", { d: "M-8 4v-6a8 8 0 0 1 16 0v6z" }),
+    ),
+  );
+  return h(
+    "div",
+    { class: "card customers" },
+    h("h3", {}, "Customers"),
+    h("small", {}, `want ${demand}`),
+    s("svg", { viewBox: "0 0 88 200" }, people),
+  );
+}
+
+export function mount(stage, match) {
+  const [chain, orders, stock] = [h("div", { class: "chain" }), h("div"), h("div")];
+  put(
+    stage,
+    panel(null, chain),
+    h("div", { class: "pair" }, panel("Orders against demand", orders), panel("Stock, less backlog", stock)),
+  );
+  return (position) => {
+    const now = match.latest("week", position);
+    put(
+      chain,
+      customers(now.demand),
+      now.slots.map((slot, place) => {
+        const seat = match.seat(slot);
+        const drawing = depot({
+          ...now.stages[place],
+          belt: now.belts[place],
+          order: now.orders[place],
+          mail: now.mail[place],
+          own: colour(slot),
+        });
+        return h(
+          "div",
+          { class: "card" },
+          h("h3", { style: `color:${colour(slot)}` }, seat.role),
+          h("small", {}, `${seat.alias} · ${seat.name}`),
+          drawing,
+        );
+      }),
+    );
+
+    const weeks = match.events("week");
+    const byStage = (values) =>
+      now.slots.map((slot, place) => ({
+        name: match.seat(slot).role,
+        colour: colour(slot),
+        values: values(place),
+      }));
+    const demand = {
+      name: "Demand",
+      colour: "var(--text)",
+      dashed: true,
+      values: weeks.map((week) => week.demand),
+    };
+    const shape = { length: match.header.planned_turns, height: 250 };
+    lineChart(orders, [...byStage((place) => weeks.slice(1).map((week) => week.orders[place])), demand], {
+      ...shape,
+      upTo: position - 1,
+    });
+    lineChart(
+      stock,
+      byStage((place) => weeks.map(({ stages }) => stages[place].inventory - stages[place].backlog)),
+      { ...shape, upTo: position },
+    );
+  };
+}

@@ -1,0 +1,174 @@
+// The floor: each machine against its orders, the memo, the reports, and where the money went.
+import { legend } from "cogpit/chart";
+import { box, chip, colour, gear, h, label, money, panel, put, range, s } from "cogpit/dom";
+
+export const title = "Firm";
+export const secondsPerTurn = 2;
+
+const HOURS = {
+  running: "var(--good)",
+  "changing line": "var(--accent)",
+  maintaining: "var(--cool)",
+  idle: "var(--line)",
+};
+
+export function machineDrawing({ condition, line, run = 0, hours = 0, maint = 0, own }) {
+  const health = condition >= 70 ? "var(--good)" : condition >= 40 ? "var(--accent)" : "var(--bad)";
+  const use = (hour) =>
+    hour < run - hours
+      ? "changing line"
+      : hour < run
+        ? "running"
+        : hour < run + maint
+          ? "maintaining"
+          : "idle";
+  const wheel = (x, y, radius, turning) =>
+    s(
+      "g",
+      { transform: `translate(${x} ${y})` },
+      s(
+        "g",
+        { class: hours ? turning : "", opacity: hours ? 1 : 0.4 },
+        gear(radius, own),
+        s("circle", { r: radius / 3, fill: "var(--well)" }),
+      ),
+    );
+  return s(
+    "svg",
+    { viewBox: "0 0 200 142", role: "img" },
+    box(0, 4, 200, 80, "var(--well)", { rx: 10 }),
+    wheel(46, 44, 30, "spin"),
+    wheel(90, 57, 18, "spin back"),
+    label(158, 28, "line", "tick middle"),
+    label(158, 66, line, "huge middle"),
+    label(0, 102, "condition", "tick"),
+    label(200, 102, condition, "tick end"),
+    box(0, 107, 200, 7, "var(--line)"),
+    box(0, 107, 2 * condition, 7, health),
+    range(10).map((hour) => box(hour * 20.2, 123, 18, 15, HOURS[use(hour)], { rx: 3 })),
+  );
+}
+
+function machineCard(match, shift, settled, place, position) {
+  const slot = shift.workers[place];
+  const stint = settled?.machines[place];
+  const order = shift.memo.orders[place];
+  const report = match.latest("say", position, (event) => event.slot === slot);
+  return h(
+    "div",
+    { class: "card" },
+    h("h3", { style: `color:${colour(slot)}` }, `Machine ${place + 1}`),
+    h("small", {}, `${match.seat(slot).alias} · ${match.seat(slot).name}`),
+    machineDrawing({
+      line: shift.setups[place],
+      ...stint,
+      condition: (settled ?? shift).conditions[place],
+      own: colour(slot),
+    }),
+    h(
+      "div",
+      { class: "chips" },
+      chip(`ordered ${order}`, stint && stint.line !== order ? "bad" : ""),
+      stint && chip(`${stint.units} units`),
+    ),
+    stint && h("small", {}, `paid ${money(stint.pay)} (${stint.share}%), toil ${money(stint.toil)}`),
+    report?.position === position && h("blockquote", {}, report.text),
+  );
+}
+
+function market(demand, settled) {
+  const scale =
+    Math.max(...demand, ...(settled?.sold.map((sold, line) => sold + settled.scrap[line]) ?? [])) * 1.02;
+  const width = (units) => (204 * units) / scale;
+  return s(
+    "svg",
+    { viewBox: "0 0 234 112", role: "img", class: "market" },
+    ["A", "B"].map((name, line) => {
+      const [y, sold, scrap] = [4 + 56 * line, settled?.sold[line] ?? 0, settled?.scrap[line] ?? 0];
+      return [
+        label(0, y + 19, name, "figure"),
+        box(26, y, width(sold), 26, "var(--good)"),
+        box(26 + width(sold), y, width(scrap), 26, "var(--bad)"),
+        box(26, y, width(demand[line]), 26, "none", { stroke: "var(--text)", "stroke-dasharray": "4 3" }),
+        label(26, y + 43, `demand ${demand[line]}${settled ? `, sold ${sold}, scrap ${scrap}` : ""}`, "tick"),
+      ];
+    }),
+  );
+}
+
+const memoText = (title, memo) => [
+  h(
+    "small",
+    {},
+    `${title}: lines ${memo.orders.join(" ")} · payroll ${memo.payroll}% · split ${memo.split.join("/")}`,
+  ),
+  memo.directive && h("blockquote", {}, memo.directive),
+];
+
+function takings(holder, match, shift, position) {
+  const [width, height, count] = [holder.clientWidth || 400, 150, match.header.planned_turns];
+  const most = Math.max(1, ...match.events("settle").map((settled) => settled.revenue));
+  const slots = [shift.manager, ...shift.workers];
+  const bars = match.events("settle", position).map((settled, place) => {
+    let y = height - 18;
+    const [x, wide] = [((place + 0.12) * width) / count, (0.76 * width) / count];
+    const parts = [settled.profit, ...settled.machines.map((machine) => machine.pay)].map((amount, who) => {
+      const tall = (amount / most) * (height - 36);
+      y -= tall;
+      return s(
+        "g",
+        {},
+        s("title", {}, `${match.seat(slots[who]).alias}: ${money(amount)}`),
+        box(x, y, wide, tall - 1, colour(slots[who])),
+      );
+    });
+    return [
+      parts,
+      wide > 28 && label(x + wide / 2, y - 4, money(settled.revenue), "tick middle"),
+      label(x + wide / 2, height - 3, place + 1, "tick middle"),
+    ];
+  });
+  const names = slots.map((slot, who) => ({
+    name: who ? match.seat(slot).alias : "Profit",
+    colour: colour(slot),
+  }));
+  put(holder, s("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" }, bars), legend(names));
+}
+
+export function mount(stage, match) {
+  const [office, sales, floor, purse] = [h("div"), h("div"), h("div", { class: "floor" }), h("div")];
+  const hours = legend(Object.entries(HOURS).map(([name, colour]) => ({ name, colour })));
+  put(
+    stage,
+    panel("The floor", floor, hours),
+    h(
+      "div",
+      { class: "trio" },
+      panel("The memo", office),
+      panel("The market", sales),
+      panel("Where the money went", purse),
+    ),
+  );
+  return (position) => {
+    const settled = match.latest("settle", position);
+    const shift = match.latest("shift", position, (event) => event.shift === (settled?.shift ?? 0));
+    const written = match.latest("memo", position);
+    const manager = match.seat(shift.manager);
+    put(
+      floor,
+      shift.workers.map((_, place) => machineCard(match, shift, settled, place, position)),
+    );
+    put(
+      office,
+      h("h3", { style: `color:${colour(shift.manager)}` }, `${manager.alias} · ${manager.name}`),
+      memoText("In force", shift.memo),
+      written &&
+        memoText("Next", {
+          ...written,
+          directive: written.directive !== shift.memo.directive && written.directive,
+        }),
+    );
+    put(sales, market(shift.demand, settled));
+    takings(purse, match, shift, position);
+  };
+}

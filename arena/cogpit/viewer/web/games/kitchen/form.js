@@ -1,0 +1,66 @@
+// What a person's cog can see, and the keys and buttons that move it.
+import { heard } from "cogpit/controls";
+import { h, panel, put, spaced } from "cogpit/dom";
+import { Room, ticket } from "cogpit/game/picture";
+
+const LETTERS = {
+  V: "veg",
+  M: "meat",
+  L: "plate",
+  X: "chop",
+  O: "pot",
+  F: "fryer",
+  S: "pass",
+  W: "sink",
+  B: "board",
+};
+const SIGHT = 6;
+const ARROWS = { north: "↑", west: "←", stay: "·", east: "→", south: "↓" };
+
+let room;
+const tickets = h("div", { class: "tickets" });
+
+export const when = ({ view }) =>
+  `tick ${view.tick} of ${view.settings.ticks} · ${view.dishes} served · ${spaced(view.item) || "empty hands"}`;
+
+export function show(stage, { view }) {
+  if (!room) {
+    const rows = view.floor.split("\n");
+    const names = view.aliases.map((alias, slot) => (slot === view.slot ? "you" : alias));
+    room = new Room(rows, (row, column) => LETTERS[rows[row][column]], names);
+    put(stage, panel(null, h("div", { class: "toolbar" }, tickets), room.element));
+  }
+  const cogs = [];
+  for (const cog of [view, ...view.allies.filter((ally) => !ally.age)])
+    cogs[cog.slot] = [cog.row, cog.column, cog.item];
+  const stations = Object.fromEntries(
+    view.stations.map((each) => [each.name, [each.items, each.uses, each.phase, each.timer]]),
+  );
+  const counters = view.counters.map((each) => [each.row, each.column, each.item]);
+  room.draw({ cogs, stations, counters }, [view.row, view.column, SIGHT]);
+  const open = view.tickets.filter((each) => each.last_tick >= view.tick);
+  put(
+    tickets,
+    open.map((each) => ticket(each.recipe, each.last_tick - view.tick + 1)),
+    view.radio.map((call) => heard(call.alias, call.text)),
+  );
+}
+
+export const keys = {
+  ArrowUp: { move: "north" },
+  ArrowLeft: { move: "west" },
+  " ": { move: "stay" },
+  ArrowRight: { move: "east" },
+  ArrowDown: { move: "south" },
+};
+
+export function buttons(send) {
+  const button = ([move, arrow]) =>
+    h("button", { style: `grid-area:${move}`, "aria-label": move, onclick: () => send({ move }) }, arrow);
+  return h("div", { class: "pad" }, Object.entries(ARROWS).map(button));
+}
+
+export const help = () =>
+  "Walk with the arrow keys, and walk into a counter or station to use it. Space waits. " +
+  "Chopping and washing take three uses, the last with empty hands. " +
+  "Bring a clean plate to what is ready, and the dish to the pass.";

@@ -1,0 +1,43 @@
+"""Reads a TOML file that a user wrote, and names the slips that an editor or a model id invites."""
+
+import re
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from cogpit_referee.mistakes import Mistake, read_input
+
+_CURLY_QUOTES = re.compile("[\u2018-\u201f\u00ab\u00bb]")
+_ODD_SPACE = re.compile("[\u00a0\u2000-\u200b\u202f\u3000]")
+_UNQUOTED_HEADING = re.compile(r"\s*\[([^\[\]\"']*[:/@][^\[\]\"']*)\]")
+
+
+def read_toml(path: Path, what: str) -> dict[str, Any]:
+    text = read_input(path, what)
+    try:
+        return tomllib.loads(text)
+    except tomllib.TOMLDecodeError as error:
+        problem = _explained(str(error), text)
+    except RecursionError:
+        problem = "it is nested too deep"
+    except ValueError:
+        problem = "it holds a number with too many digits"
+    raise Mistake(f"the {what} {path} is not valid TOML: {problem}")
+
+
+def _explained(complaint: str, text: str) -> str:
+    """The parser's complaint, or something plainer if the line that it names shows the cause."""
+    lines = text.rstrip().split("\n")
+    place = re.search(r"at line (\d+)", complaint)
+    number = min(int(place[1]), len(lines)) if place else len(lines)
+    line = lines[number - 1]
+    if _CURLY_QUOTES.search(line):
+        return f'line {number} has curly quotes; type straight ones (") instead'
+    if space := _ODD_SPACE.search(line):
+        return (
+            f"line {number} has a no-break or other special space (U+{ord(space[0]):04X}) "
+            f"at column {space.start() + 1}; type a plain space instead"
+        )
+    if heading := _UNQUOTED_HEADING.match(line):
+        return f'the heading on line {number} needs quotes; write ["{heading[1].strip()}"]'
+    return complaint
