@@ -161,7 +161,9 @@ def league():
 
 
 def entrant_league(seat, seeds):
-    text = f'game = "bullwhip"\nseeds = {seeds}\nbaselines = false\n[[entrant]]\nname = "mine"\nseat = "{seat}"'
+    text = (
+        f'game = "bullwhip"\nseeds = {seeds}\nbaselines = false\n[[entrant]]\nname = "mine"\nseat = "{seat}"'
+    )
     return 8 * seeds / command("league", text)[0]
 
 
