@@ -1,8 +1,12 @@
 """What can be seen of a function or class: enough to notice most edits, though never all of them."""
 
+import enum
 import functools
 import hashlib
 import inspect
+import numbers
+import operator
+import pathlib
 import types
 
 _CONSTANTS = (type(None), bool, int, float, complex, str, bytes)
@@ -53,6 +57,10 @@ class _Outline:
             case type() if value.__module__ == self._module:
                 members = {key: member for key, member in vars(value).items() if _is_written(key, member)}
                 return self.of([value.__name__, value.__bases__, members])
+            case numbers.Number() | enum.Enum() | pathlib.PurePath() | range():
+                return repr(value)
+            case _ if hasattr(type(value), "tolist"):  # an array or a tensor
+                return hashlib.sha256(repr(operator.methodcaller("tolist")(value)).encode()).hexdigest()
             case _ if type(value).__module__ == self._module:
                 return self.of([type(value), getattr(value, "__dict__", None)])
         return getattr(value, "__qualname__", type(value).__qualname__)

@@ -78,7 +78,10 @@ def _occupants(replay: Replay, specs: Sequence[str], reading: Reading) -> list[O
             f"--seat {'SPEC' if slot in vacant | given else KEEP}" for slot in range(max(vacant) + 1)
         )
         slots = f"slot{'s' * (len(vacant) > 1)} {', '.join(map(str, vacant))}"
-        raise Mistake(f"{'; '.join(vacant.values())}. So give --seat for {slots}, as in: {flags}")
+        raise Mistake(
+            f"{'; '.join(vacant.values())}. Only a baseline or a prompt can be kept, "
+            f"so give --seat for {slots}, as in: {flags}"
+        )
     return occupants
 
 

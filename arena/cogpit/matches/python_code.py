@@ -21,6 +21,8 @@ from cogpit_referee.mistakes import Mistake, read_input
 # A function from a view to an action, or a Policy class.
 PythonPlayer = Callable[..., Any]
 
+_being_loaded: set[str] = set()
+
 
 class PythonCode:
     """A player, and how another process can make it again. There it is made on first use."""
@@ -49,6 +51,9 @@ def name_of(player: object) -> str:
 
 
 def is_policy(player: object) -> bool:
+    """A Policy class, or one with its arguments bound."""
+    if isinstance(player, functools.partial):
+        return is_policy(player.func)
     return isinstance(player, type) and issubclass(player, Policy)
 
 
@@ -127,15 +132,24 @@ def _member(module: types.ModuleType, name: str, place: str) -> object:
 @contextlib.contextmanager
 def _loading(place: str, folder: Path) -> Iterator[None]:
     """Lets a bot import from its own folder, and then forgets those modules: another bot may use their names."""
+    if place in _being_loaded:
+        raise Mistake(
+            'it seats itself while it is being loaded; put that call under `if __name__ == "__main__":`, '
+            "or pass the function itself as the seat"
+        )
+    _being_loaded.add(place)
     known, token = set(sys.modules), being_loaded.set(True)
     sys.path.insert(0, str(folder))
     importlib.invalidate_caches()
     try:
         yield
+    except Mistake as mistake:
+        raise Mistake(f"cannot load {place}: {mistake}") from None
     except (Exception, SystemExit) as error:
         raise Mistake(f"cannot load {place}: {_summary(error, folder)}") from error
     finally:
         being_loaded.reset(token)
+        _being_loaded.remove(place)
         for name in [name for name in sys.modules.keys() - known if _comes_from(name, folder)]:
             del sys.modules[name]
         sys.path.remove(str(folder))

@@ -8,7 +8,7 @@ from cogpit.results.stored import Stored, StoredMatch
 from cogpit_referee.formats import SeatResult, Turn
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game, game_names
-from cogpit_referee.replays import read_replay
+from cogpit_referee.replays import Replay, read_replay
 
 Row = dict[str, Any]
 
@@ -93,6 +93,7 @@ def _decision_rows(match: StoredMatch) -> Iterator[Row]:
             cause = causes.get((slot, kind))
             yield {
                 **match.seats[slot],
+                **_former_player(replay, turn["turn"], slot),
                 "turn": turn["turn"],
                 "kind": kind,
                 "action": action,
@@ -100,6 +101,14 @@ def _decision_rows(match: StoredMatch) -> Iterator[Row]:
                 **finder.cells(turn["turn"], move, cause),
                 **_prefixed("action", action or {}),
             }
+
+
+def _former_player(replay: Replay, turn: int, slot: int) -> Row:
+    """In a fork, the turns that were kept are those of whoever had the seat before."""
+    origin = replay.header.get("forked_from")
+    if origin and turn < origin["turn"] and slot < len(origin["seats"]):
+        return {"player": origin["seats"][slot]["name"]}
+    return {}
 
 
 def _fallback_causes(turn: Turn) -> dict[tuple[Any, Any], Any]:
