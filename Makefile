@@ -18,12 +18,13 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 	scripts/stubs --check
 
-bench: .venv/dev benchmarks/peers/.kaggle benchmarks/peers/.overcooked
+bench: .venv/dev benchmarks/peers/.kaggle benchmarks/peers/.overcooked benchmarks/peers/.inspect
 	$(BIN)/python -m compileall -q proto baselines player referee arena
 	$(BIN)/python benchmarks/speed.py $(PARTS)
 
 soak: .venv/dev
 	$(BIN)/python benchmarks/soak.py $(MATCHES)
+	$(BIN)/python benchmarks/league_soak.py $(LEAGUE_MATCHES)
 
 stubs: .venv/dev
 	scripts/stubs

@@ -30,14 +30,16 @@ PLAYERS = ("default", "noisy", "noisy copy")
 
 
 def panel_scores(name, player, index):
-    """One for each partner and slot."""
+    """One for each partner and slot. The player is one of PLAYERS, or a baseline."""
     game_type, (_, settings, other) = find_game(name), GAMES[name]
     dice, scores = random.Random(f"{player} {index}"), []
     for partner in panel(game_type):
         for own in range(len(game_type.role_names)):
             game = game_type(match_seed(1, index), read_settings(game_type, settings))
             while game.turn < game.turns:
-                mine = other if player != "default" and dice.random() < 0.25 else ""
+                mine = "" if player in PLAYERS else player
+                if player.startswith("noisy") and dice.random() < 0.25:
+                    mine = other
                 policies = {
                     slot: baseline(name, mine if slot == own else partner.value) for slot in game.slots
                 }

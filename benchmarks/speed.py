@@ -16,6 +16,7 @@ import psutil
 import uvloop
 
 import empty_lockstep
+import leagues
 import rehearsal
 from cogpit.matches.plan import MatchPlan
 from cogpit.matches.run import run_match
@@ -195,6 +196,16 @@ def growth():
 if __name__ == "__main__":
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     print("| work | Cogpit | against | ratio | goal |")
-    for part in (kitchen, start, league, python, export, growth):
+    for part in (
+        leagues.prompts,
+        leagues.limited,
+        leagues.reuse,
+        kitchen,
+        start,
+        league,
+        python,
+        export,
+        growth,
+    ):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()

@@ -11,6 +11,7 @@ from cogpit_referee.verifying import verify
 from support import engine
 from support.fake_model import FakeModel
 from support.running import missing
+from support.service import Service
 
 for name in list(os.environ):
     if name.startswith(("ANTHROPIC_", "PLAYER_", "SEAT")) or name in (
@@ -52,6 +53,15 @@ def model(monkeypatch):
         monkeypatch.setenv("ANTHROPIC_API_KEY", fake.KEY)
         monkeypatch.setenv("ANTHROPIC_BASE_URL", fake.url)
         yield fake
+
+
+@pytest.fixture
+def service(request, monkeypatch):
+    """The same for leagues: one that takes many calls at once. A test's parameter for it gives its keywords."""
+    with Service(**getattr(request, "param", {})) as served:
+        for name, value in served.environment.items():
+            monkeypatch.setenv(name, value)
+        yield served
 
 
 @pytest.fixture

@@ -10,8 +10,8 @@ import pytest
 import uvloop
 
 from cogpit_referee.gateway.credentials import credentials_from_environment
+from cogpit_referee.gateway.direct import DirectGateway
 from cogpit_referee.gateway.limits import MatchPurse
-from cogpit_referee.gateway.server import Gateway
 from cogpit_referee.web_server import CONNECTIONS_PER_HOST
 from support.fake_model import events, message, raw
 
@@ -25,7 +25,9 @@ def in_a_loop(test):
 @contextlib.asynccontextmanager
 async def seat():
     """An account with an open ask, and a way to post with its key."""
-    gateway = Gateway(credentials_from_environment(), MatchPurse(), requests_per_minute=0, host="127.0.0.1")
+    gateway = DirectGateway(
+        credentials_from_environment(), MatchPurse(), requests_per_minute=0, host="127.0.0.1"
+    )
     async with gateway, aiohttp.ClientSession() as session:
         account = gateway.open_account(REQUEST["model"])
         account.open_ask()

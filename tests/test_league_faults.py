@@ -66,12 +66,22 @@ def test_an_outage_for_a_third_of_the_league_changes_nothing(model):
     assert not any(seat["fallbacks"] for results in finished_matches() for seat in results["seats"])
 
 
-def test_a_match_that_keeps_failing_is_played_four_times_and_never_rated(model):
-    model.script = lambda request: raw(500)
-    write_league(PROMPT, seeds=1)
-    table = league("--workers=1", status=1)
-    assert (table["matches"], finished_matches(), len(model.requests)) == (0, [], 8 * 4 * 2)
-    assert table["standings"][0]["mean"] is None
+def test_a_match_whose_worker_keeps_dying_is_played_four_times_and_never_rated():
+    Path("bot.py").write_text(
+        "import os\ndef act(view):\n    print(file=open('tries', 'a'), flush=True)\n    os._exit(1)"
+    )
+    done = cogpit(
+        "compare",
+        "bullwhip",
+        "python:bot.py:act",
+        "scripted:relay",
+        "--partners=self",
+        "--seeds=1",
+        "--json",
+        status=1,
+    )
+    assert (json.loads(done.stdout)["difference"], Path("tries").read_text()) == (None, "\n" * 4)
+    assert "1 matches could not be rated" in done.stderr
 
 
 def test_the_league_stops_at_max_spend_and_resumes(model):

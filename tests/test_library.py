@@ -136,6 +136,23 @@ def test_a_mistake_is_an_exception_with_the_commands_message(call, command):
     assert running.cogpit(*command.split(), status=2).stderr == f"error: {raised.value}\n"
 
 
+@pytest.mark.parametrize(
+    ("call", "named"),
+    [
+        (lambda: cogpit.play([print]), "game must be a str, not list"),
+        (lambda: cogpit.play("firm", settings="shifts=4"), "settings must be a dict, not str"),
+        (lambda: cogpit.play("firm", model=3), "model must be a str"),
+        (lambda: cogpit.play("firm", out=""), "named by a path"),
+        (lambda: cogpit.play("firm", out=ROOT / "tests/data/format-1/league"), "already holds a league"),
+        (lambda: cogpit.compare("firm", print, print, model=["a"]), "model must be a str, not list"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_wrong_argument_is_named(call, named):
+    with pytest.raises(cogpit.Mistake, match=named):
+        call()
+
+
 def test_a_baseline_never_passes_for_a_model_in_silence():
     for _ in range(2):
         with pytest.warns(UserWarning) as heard:

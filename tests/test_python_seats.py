@@ -216,6 +216,35 @@ def test_in_a_league_it_alone_is_played_afresh_and_an_edit_is_never_pooled():
     )
 
 
+def test_a_script_that_seats_its_own_file_is_told_so():
+    Path("bot.py").write_text(
+        "import cogpit\ndef act(view): pass\ncogpit.play('bullwhip', 'python:bot.py:act')"
+    )
+    with pytest.raises(cogpit.Mistake, match=r"^cannot load [^ ]*: it seats itself"):
+        cogpit.play("bullwhip", "python:bot.py:act")
+
+
+def test_a_comparison_says_how_a_function_failed_and_where_its_log_is():
+    with pytest.warns(UserWarning) as heard:
+        cogpit.compare("bullwhip", lambda view: view.nope, "scripted:relay", seeds=2, settings=SHORT)
+    (said,) = (str(each.message) for each in heard if "AttributeError" in str(each.message))
+    assert "view.nope" in Path(said.split()[-1]).read_text()
+
+
+def test_a_policy_can_be_given_arguments_and_a_fork_credits_it_with_its_own_turns_only():
+    class Level(Policy):
+        def __init__(self, units):
+            self.units = units
+
+        def act(self, view):
+            return Action(order=self.units)
+
+    cogpit.play("bullwhip", functools.partial(Level, 3), settings=SHORT, out="match", in_process=True)
+    running.cogpit("fork", "match", "--at=3", "--seat=scripted:relay", "--in-process", "--out=fork")
+    assert orders() == [3] * 4
+    assert list(cogpit.load("fork").decisions().query("slot == 0")["player"]) == ["Level"] * 3 + ["relay"]
+
+
 def test_a_fingerprint_sees_edits_and_parameters_but_not_where_the_code_stands():
     def defined(source, name="act"):
         scope = {"__name__": "cell", "Policy": Policy}
@@ -230,3 +259,5 @@ def test_a_fingerprint_sees_edits_and_parameters_but_not_where_the_code_stands()
         assert len({defined(edit, name) for edit in edits}) == len(edits) > 1
         assert defined("\n\n# moved\n" + source, name) == defined(source, name)
     assert len({fingerprint_of(functools.partial(steady, units=units)) for units in (1, 2, 2)}) == 2
+    numbers = (np.int64(1), np.int64(2), np.zeros(2000), np.arange(2000) == 1000, np.zeros(2000))
+    assert len({fingerprint_of(functools.partial(steady, units=units)) for units in numbers}) == 4

@@ -152,6 +152,7 @@ def test_bad_input_gets_a_message_and_loses_nothing():
         ".": "holds neither a match",
         "cut.jsonl --out=old.csv": "has decisions but no scores",
         "match --out=match/results.json": "is part of a match",
+        "match --out=all.xlsx": "end --out in .csv or .jsonl",
         "match --out=match": "is not a file",
         "match --out=old.csv/new.csv": "cannot write to --out",
     }.items():

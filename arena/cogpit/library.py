@@ -11,8 +11,9 @@ from cogpit.display import Display
 from cogpit.league.entries import Entries, comparison_entries
 from cogpit.league.forecast import forecast
 from cogpit.league.league_file import read_league
+from cogpit.league.options import LeagueOptions
 from cogpit.league.reports import unranked_notes
-from cogpit.league.run import LeagueOptions, hold
+from cogpit.league.run import hold
 from cogpit.limits import DEFAULT_SEEDS
 from cogpit.matches.plan import PlayOptions, plan_play
 from cogpit.matches.report import warn_of_seats
@@ -45,9 +46,12 @@ def play(
     Each seat is a SPEC, a function from a view to an action, or a `Policy` class. They fill the slots in
     order, and the game's default baseline fills the rest. `model` is an id, or several as "SLOT=ID".
     """
-    options = PlayOptions(_path(out), in_process, _several(model), max_spend, watch, listen)
+    models = [_typed("model", each, str) for each in _several(model)]
+    options = PlayOptions(_path(out), in_process, models, max_spend, watch, listen)
     with contextlib.closing(Display(progress=progress)) as display:
-        plan = plan_play(game, _several(seats), seed, settings or {}, options, display)
+        plan = plan_play(
+            _typed("game", game, str), _several(seats), seed, _settings(settings), options, display
+        )
         results = run_blocking(present(plan, options))
     warn_of_seats(results, plan.out, display)
     return MatchResult(plan.out)
@@ -63,6 +67,9 @@ def compare(
     partners: Spec | Iterable[Spec] = (),
     settings: Mapping[str, object] | None = None,
     model: str | None = None,
+    stop_early: bool = False,
+    fresh: bool = False,
+    reuse_players: bool = False,
     out: Place | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -76,14 +83,17 @@ def compare(
     """
     with contextlib.closing(Display(progress=progress)) as display:
         entries = comparison_entries(
-            game,
+            _typed("game", game, str),
             (first, second),
             display,
             seeds=seeds,
             seed=seed,
             partners=_several(partners),
-            settings=settings or {},
-            model=model,
+            settings=_settings(settings),
+            model=_typed("model", model or "", str),
+            stop_early=stop_early,
+            fresh=fresh,
+            reuse_players=reuse_players,
         )
         return _hold(entries, LeagueOptions(_path(out), workers, scheduler, max_spend), dry_run, display)
 
@@ -91,6 +101,7 @@ def compare(
 def run_league(
     file: Place,
     *,
+    replace: bool = False,
     out: Place | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -104,7 +115,9 @@ def run_league(
     """
     with contextlib.closing(Display(progress=progress)) as display:
         entries = read_league(_place(file), display)
-        return _hold(entries, LeagueOptions(_path(out), workers, scheduler, max_spend), dry_run, display)
+        return _hold(
+            entries, LeagueOptions(_path(out), workers, scheduler, max_spend, replace), dry_run, display
+        )
 
 
 def load(folder: Place) -> Result:
@@ -115,7 +128,7 @@ def load(folder: Place) -> Result:
 def _hold(entries: Entries, options: LeagueOptions, dry_run: bool, display: Display) -> LeagueResult | DryRun:
     options.check()
     if dry_run:
-        return DryRun(forecast(entries))
+        return DryRun(forecast(entries, options, display))
     held = run_blocking(hold(entries, options, display))
     for note in unranked_notes(held.table):
         display.warn(note)
@@ -124,7 +137,21 @@ def _hold(entries: Entries, options: LeagueOptions, dry_run: bool, display: Disp
     return LeagueResult(held)
 
 
+def _typed(name: str, value: Any, wanted: type) -> Any:
+    if not isinstance(value, wanted):
+        raise Mistake(
+            f"{name} must be a {'dict' if wanted is Mapping else wanted.__name__}, not {type(value).__name__}"
+        )
+    return value
+
+
+def _settings(settings: object) -> dict[str, object]:
+    return dict(_typed("settings", settings or {}, Mapping))
+
+
 def _place(place: Place) -> Path:
+    if not isinstance(place, str | os.PathLike) or place == "":
+        raise Mistake(f"a file or a folder is named by a path, not by {place!r}")
     return Path(os.path.expanduser(place))
 
 

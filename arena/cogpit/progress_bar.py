@@ -28,17 +28,14 @@ class TerminalBar:
 
 
 def _new_bar(unit: str) -> "progress.Progress":
-    from rich import console, progress
+    from rich import console, progress, table
 
     return progress.Progress(
-        progress.BarColumn(),
+        progress.BarColumn(16),
         progress.MofNCompleteColumn(),
         unit,
         progress.TimeElapsedColumn(),
-        "gone,",
-        progress.TimeRemainingColumn(),
-        "to go",
-        progress.TextColumn("{task.description}", markup=False),
+        progress.TextColumn("{task.description}", markup=False, table_column=table.Column(overflow="fold")),
         console=console.Console(stderr=True),
         transient=True,
         redirect_stdout=False,

@@ -4,14 +4,15 @@ import asyncio
 import importlib
 import json
 import logging
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any
 
 from google.protobuf.message import Message
 
 from cogpit_player.players import Response, ScriptedPlayer, failure, model_text, ready
 from cogpit_player.prompting import conversation
 from cogpit_proto.strings import sendable
-from cogpit_proto.v1.seat_pb2 import Ask, Failure, Ready, Start
+from cogpit_proto.v1.seat_pb2 import Ask, Failure, ModelAccess, Ready, Start
 
 if TYPE_CHECKING:
     from anthropic import AsyncAnthropic
@@ -36,45 +37,58 @@ class PromptPlayer(ScriptedPlayer):
             log.warning("standing orders cut to %d characters", start.standing_orders_cap)
             self._orders = self._orders[: start.standing_orders_cap]
         if start.model.key:
-            # The import takes seconds: it must neither come out of a turn nor stall other streams.
-            sdk = await asyncio.to_thread(importlib.import_module, "anthropic")
-            self._client = sdk.AsyncAnthropic(
-                api_key=start.model.key,
-                base_url=start.model.url,
-                max_retries=0,
-                timeout=None,
-                http_client=sdk.DefaultAsyncHttpxClient(trust_env=False),
-            )
-            await asyncio.to_thread(getattr, self._client, "messages")
+            await self.connect(start.model)
         return ready("prompt", consults_model=True)
 
     def answer(self, ask: Ask, view: Message) -> Response:
-        return self._consult(ask) if ask.prompt else super().answer(ask, view)
+        if not ask.prompt:
+            return super().answer(ask, view)
+        access = self._start.model
+        if not access.key:
+            return Failure(cause=Failure.CAUSE_ERROR, detail="the match gave this seat no model")
+        request = {
+            "model": access.model,
+            "max_tokens": access.max_tokens,
+            **conversation(self._start, self._orders, ask),
+        }
+        return self.send(request, ask)
 
     async def leave(self) -> None:
         if self._client:
             await self._client.close()
 
-    async def _consult(self, ask: Ask) -> Message:
-        if self._client is None:
-            return Failure(cause=Failure.CAUSE_ERROR, detail="the match gave this seat no model")
+    async def connect(self, access: ModelAccess) -> None:
+        # The import takes seconds: it must neither come out of a turn nor stall other streams.
+        sdk = await asyncio.to_thread(importlib.import_module, "anthropic")
+        self._client = sdk.AsyncAnthropic(
+            api_key=access.key,
+            base_url=access.url,
+            max_retries=0,
+            timeout=None,
+            http_client=sdk.DefaultAsyncHttpxClient(trust_env=False),
+        )
+        await asyncio.to_thread(getattr, self._client, "messages")
+
+    async def send(self, request: dict[str, Any], ask: Ask) -> Message:
+        """With the model's own options added."""
         import anthropic
 
-        access = self._start.model
+        assert self._client
         try:
             # The SDK's own timeout is per read, so a dripping reply would outlive it.
             async with asyncio.timeout(ask.timeout_ms / 1000):
                 reply = await self._client.messages.create(
-                    model=access.model,
-                    max_tokens=access.max_tokens,
-                    extra_body=json.loads(access.options_json),
-                    **conversation(self._start, self._orders, ask),
+                    **request, extra_body=json.loads(self._start.model.options_json)
                 )
         except TimeoutError:
             return Failure(cause=Failure.CAUSE_TIMEOUT, detail="the model did not answer in time")
         except anthropic.APIError as error:
             return failure(error)
-        if reply.stop_reason == "refusal":
-            return Failure(cause=Failure.CAUSE_REFUSAL, detail="the model refused to answer")
-        text = "".join(block.text for block in reply.content if block.type == "text")
-        return model_text(text, truncated=reply.stop_reason == "max_tokens")
+        return answer_of(reply.stop_reason, (block.text for block in reply.content if block.type == "text"))
+
+
+def answer_of(stop_reason: str | None, texts: Iterable[str]) -> Message:
+    """For a model's reply, given by why it stopped and by its blocks of text."""
+    if stop_reason == "refusal":
+        return Failure(cause=Failure.CAUSE_REFUSAL, detail="the model refused to answer")
+    return model_text("".join(texts), truncated=stop_reason == "max_tokens")

@@ -57,7 +57,6 @@ class Stream:
     async def _answer(self, ask: Ask) -> None:
         if replaced := self._thinking.pop(ask.kind, None):
             replaced[1].cancel()
-            # Saying so keeps a seat whose model is slow from being taken for a silent one.
             await self._send(replaced[0], Failure(cause=Failure.CAUSE_TIMEOUT))
         try:
             response = self._player.answer(ask, _message_class(ask.view.type_url).FromString(ask.view.value))

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cogpit_proto.v1.seat_pb2 import ModelText
+from cogpit_referee.clock import STALL_SECONDS, SeatClock, is_hurried
 from cogpit_referee.failures import DETAIL_CAP, Cause, Failure
 from cogpit_referee.game import Action, AskKind, Game
 from cogpit_referee.gateway.accounts import Account, OpenAsk
@@ -13,8 +14,6 @@ from cogpit_referee.replies import Illegal, Unreadable, cut, first_object
 from cogpit_referee.scorebook import Decision
 from cogpit_referee.seats.seat import Question, Reply, Seat
 
-# A timer that fires later than this shows that the referee itself was held up.
-STALL_SECONDS = 0.05
 JOURNAL_TEXT_CAP = 70_000
 
 _AWAY = Failure(Cause.AWAY, "the seat is not connected, or has fallen silent")
@@ -73,7 +72,7 @@ class Decider:
             if not isinstance(outcome, Failure):
                 return Decision(self._slot, outcome)
             failure = outcome
-            if failure.cause is Cause.SPEND_LIMIT:
+            if failure.cause is Cause.SPEND_LIMIT or (calls and calls.blamed):
                 break
             if calls and kind.retried and not retry and calls.retry_after <= (question.seconds or 0):
                 await asyncio.sleep(calls.retry_after)
@@ -93,9 +92,21 @@ class Decider:
 
     async def _attempt(self, question: Question, calls: OpenAsk | None) -> Action | Failure:
         seat, began, turn = self.seat, self._loop.time(), self._game.turn
-        pending = seat.ask(question)
+        clock = None
+        if question.seconds and not seat.instant:
+            clock = SeatClock(
+                question.seconds, ticks=seat.clocked, hurried=is_hurried(self._game, question.kind)
+            )
         try:
-            reply = pending.result() if pending.done() else await self._within(question, pending, calls)
+            if calls and clock:
+                reply = await self._ask_until_answered(question, clock, calls)
+            else:
+                pending = seat.ask(question)
+                reply = (
+                    pending.result()
+                    if pending.done()
+                    else await self._within(question, pending, clock, calls)
+                )
         finally:
             if calls:
                 calls.close()
@@ -107,7 +118,7 @@ class Decider:
         entry: dict[str, object] = {
             "turn": turn,
             "kind": question.kind.name,
-            "seconds": round(self._loop.time() - began, 4),
+            "seconds": round(self._loop.time() - began - (clock.excused if clock else 0), 4),
         }
         if question.hint:
             entry["hint"] = question.hint
@@ -124,32 +135,47 @@ class Decider:
         self._records.journal(self._slot, entry, flush=len(entry) > 3)
         return outcome
 
-    async def _within(
-        self, question: Question, pending: asyncio.Future[Reply], calls: OpenAsk | None
-    ) -> Reply:
-        if not question.seconds or not self.seat.clocked:
-            return await pending
-        seconds = question.seconds
-        timer: asyncio.TimerHandle
+    async def _ask_until_answered(self, question: Question, clock: SeatClock, calls: OpenAsk) -> Reply:
+        """A player that gives up because its call was held is asked again, with the time that it has left.
 
-        def expire(due: float | None) -> None:
-            nonlocal timer
+        That ends, since an ask allows only a few calls, and a repeat of one is answered at once.
+        """
+        calls.clock = clock
+        while True:
+            excused = clock.excused
+            pending = self.seat.ask(question._replace(seconds=max(0.001, clock.left)))
+            reply = await self._within(question, pending, clock, calls)
+            gave_up = clock.held or isinstance(reply, Failure)
+            while clock.held and calls.in_flight:
+                await calls.in_flight
+            if not gave_up or clock.excused - excused < STALL_SECONDS or clock.expired or self.seat.away:
+                return reply
+            calls.askings += 1
+
+    async def _within(
+        self,
+        question: Question,
+        pending: asyncio.Future[Reply],
+        clock: SeatClock | None,
+        calls: OpenAsk | None,
+    ) -> Reply:
+        if clock is None:
+            return await pending
+
+        def expire() -> None:
             if pending.done():
                 return
-            stall = self._loop.time() - due if due else 0
-            if stall > STALL_SECONDS:
-                # The answer may be waiting unread, and the seat must not pay for that.
-                timer = self._loop.call_later(min(stall, seconds), expire, None)
-                return
-            if not question.kind.advisory and not (calls and calls.failure):
+            if calls and (calls.in_flight or calls.failure):
+                self.seat.silences = 0  # it is alive, and waiting for its model
+            elif not question.kind.advisory:
                 self.seat.silences += 1
-            pending.set_result(Failure(Cause.TIMEOUT, f"no answer came within {seconds:g} seconds"))
+            pending.set_result(Failure(Cause.TIMEOUT, f"no answer came within {question.seconds:g} seconds"))
 
-        timer = self._loop.call_later(seconds, expire, self._loop.time() + seconds)
+        clock.run(expire)
         try:
             return await pending
         finally:
-            timer.cancel()
+            clock.pause()
 
     def _read(self, kind: AskKind, reply: Reply) -> Action | Failure:
         if isinstance(reply, Failure):

@@ -20,10 +20,6 @@ class Cause(StrEnum):
     AWAY = "away"
 
 
-class Outage(Exception):
-    """The model service is down, so a rated match cannot go on."""
-
-
 @dataclass(frozen=True)
 class Failure:
     """A failed attempt. The detail is the hint for the retry."""

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cogpit_proto import PROTOCOL_VERSION
 from cogpit_proto.v1.seat_pb2 import End, Start
+from cogpit_referee.clock import is_hurried
 from cogpit_referee.deciding import Decider
 from cogpit_referee.formats import (
     FORMAT,
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from cogpit_referee.gateway.server import Gateway
 
 DEADLINE_SHARE = 0.6
+NEVER_CAME = "was not ready within connect_timeout"
 
 _REASONS = {"complete": End.REASON_COMPLETE, "deadline": End.REASON_DEADLINE}
 
@@ -81,7 +83,9 @@ class Match:
         rated: bool = False,
         past: Past | None = None,
         warn: Callable[[str], None] = lambda message: None,
+        gate: asyncio.Lock | None = None,
     ) -> None:
+        """Matches that share a core share a `gate`, and take turns at their hurried asks."""
         self._game = game
         self._seats = seats
         self._records = records
@@ -90,6 +94,7 @@ class Match:
         self._rated = rated
         self._past = past
         self._warn = warn
+        self._gate = gate
         self._book = Scorebook(game)
         self._person = any(seat.person for seat in seats)
         self._accounts = [gateway.open_account(seat.occupant.model_id) if gateway else None for seat in seats]
@@ -133,7 +138,7 @@ class Match:
         except TimeoutError:
             for seat in self._seats:
                 if not seat.settled.is_set():
-                    seat.note_fault(Fault.NOT_READY, "was not ready within connect_timeout")
+                    seat.note_fault(Fault.NOT_READY, NEVER_CAME)
         finally:
             for wait in waits:
                 wait.cancel()
@@ -143,7 +148,7 @@ class Match:
             users = [
                 a for a, seat in zip(self._accounts, self._seats, strict=True) if a and seat.consults_model
             ]
-            await self._gateway.prepare(users, probing=not self._rated)
+            await self._gateway.prepare(users)
 
     def _refusals(self) -> list[str]:
         refusing = (
@@ -197,11 +202,12 @@ class Match:
                 if kind.advisory and pace:
                     self._apply(kind, self._landed_advice(kind, deciders, due))
                     await asyncio.sleep(0)  # the new asks go out before the turn moves on
+                elif self._gate and is_hurried(game, kind):
+                    async with self._gate:
+                        self._apply(kind, await _decide_together(kind, deciders, due))
                 else:
-                    self._apply(kind, await _decide_together(kind, [deciders[slot] for slot in due]))
+                    self._apply(kind, await _decide_together(kind, deciders, due))
             self._record(self._book.close_turn())
-            if self._rated and self._gateway:
-                await self._gateway.recheck()
             # A late turn is not made up for by hurrying the next ones.
             opened = max(opened + pace, loop.time())
             await asyncio.sleep(opened - loop.time() if pace else 0)
@@ -277,7 +283,8 @@ class Match:
         return Results(**self._facts(), reason=reason, turns=game.turn, summary=game.summary(), seats=seats)
 
 
-async def _decide_together(kind: AskKind, deciders: list[Decider]) -> list[Decision]:
+async def _decide_together(kind: AskKind, everyone: list[Decider], due: list[int]) -> list[Decision]:
+    deciders = [everyone[slot] for slot in due]
     tasks = [asyncio.create_task(decider.decide(kind)) for decider in deciders if not decider.seat.instant]
     try:
         decisions = [await decider.decide(kind) for decider in deciders if decider.seat.instant]

@@ -15,6 +15,8 @@ from cogpit_referee.mistakes import Mistake
 REPLAY = "replay.jsonl"
 RESULTS = "results.json"
 PRIVATE = "private"
+# A folder with this holds a league, and no match may be written into it.
+DATABASE = "league.sqlite"
 # Past this many bytes, a seat's journal goes on without the texts, so that no player can fill the disk.
 JOURNAL_CAP = 2 * 1024 * 1024
 _TEXTS = ("prompt", "calls", "reply")

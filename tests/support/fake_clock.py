@@ -90,7 +90,7 @@ class BudgetOnlyGateway:
     def open_account(self, model_id):
         return Account("none", Model(), self._budget)
 
-    async def prepare(self, users, probing):
+    async def prepare(self, users):
         pass
 
 

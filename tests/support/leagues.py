@@ -4,14 +4,18 @@ from pathlib import Path
 from support.running import cogpit
 
 
-def write_league(entrants, *, settings="weeks = 4", **keys):
-    """Writes ./cup.toml."""
+def league_text(entrants, *, settings="weeks = 4", **keys):
     keys = {"game": "bullwhip", "seeds": 2, "seed": 1, "baselines": False} | keys
     lines = [f"{key} = {json.dumps(value)}" for key, value in keys.items() if value is not None]
     lines += ["[settings]", settings]
     for name, seat in entrants.items():
         lines += ["[[entrant]]", f"name = {json.dumps(name)}", f"seat = {json.dumps(seat)}"]
-    Path("cup.toml").write_text("\n".join(lines))
+    return "\n".join(lines)
+
+
+def write_league(entrants, **keys):
+    """Writes ./cup.toml."""
+    Path("cup.toml").write_text(league_text(entrants, **keys))
     return Path("cup.toml")
 
 

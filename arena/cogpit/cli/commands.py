@@ -209,6 +209,18 @@ def compare(
     model: Annotated[
         str | None, typer.Option(metavar="ID", help=f"The model of both. [default: {DEFAULT_MODEL}]")
     ] = None,
+    stop_early: Annotated[
+        bool,
+        typer.Option(
+            "--stop-early", help="Look up to five times within --seeds, and stop at a clear result."
+        ),
+    ] = False,
+    fresh: Annotated[
+        bool, typer.Option("--fresh", help="Play on new seeds, which no other comparison shares.")
+    ] = False,
+    reuse_players: Annotated[
+        bool, typer.Option("--reuse-players", help="Let one process or container play many matches.")
+    ] = False,
     out: LeagueOut = None,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
@@ -219,7 +231,7 @@ def compare(
     """Say which of two players is better, and how sure that is."""
     from cogpit.cli import league as command
     from cogpit.league.entries import comparison_entries
-    from cogpit.league.run import LeagueOptions
+    from cogpit.league.options import LeagueOptions
 
     entries = partial(
         comparison_entries,
@@ -230,6 +242,9 @@ def compare(
         partners=partners or [],
         settings=assignments(sets),
         model=model,
+        stop_early=stop_early,
+        fresh=fresh,
+        reuse_players=reuse_players,
     )
     options = LeagueOptions(out, workers, scheduler, max_spend)
     raise typer.Exit(0 if command.league(entries, options, dry_run=dry_run, as_json=as_json) else 1)
@@ -238,7 +253,8 @@ def compare(
 LEAGUE_HELP = f"""\b
 A league file:
   game = "{DEFAULT_GAME}"
-  seeds = 50          # optional: seed, format = "panel" or "mixed", baselines = false
+  seeds = 50          # optional: seed, format = "panel" or "mixed", baselines = false,
+                      #   reuse_players = true
   [settings]          # optional
   [[entrant]]
   name = "mine"
@@ -249,6 +265,10 @@ A league file:
 @app.command(epilog=f"{LEAGUE_HELP}\n{SPEC_HELP}")
 def league(
     file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The league file.")],
+    replace: Annotated[
+        bool,
+        typer.Option("--replace", help="Play an entrant that has changed anew. The others' matches stand."),
+    ] = False,
     out: LeagueOut = None,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
@@ -259,9 +279,9 @@ def league(
     """Rank any number of players. The same command resumes, and plays only what is new."""
     from cogpit.cli import league as command
     from cogpit.league.league_file import read_league
-    from cogpit.league.run import LeagueOptions
+    from cogpit.league.options import LeagueOptions
 
-    options = LeagueOptions(out, workers, scheduler, max_spend)
+    options = LeagueOptions(out, workers, scheduler, max_spend, replace)
     raise typer.Exit(
         0 if command.league(partial(read_league, file), options, dry_run=dry_run, as_json=as_json) else 1
     )

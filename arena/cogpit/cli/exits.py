@@ -9,7 +9,6 @@ from collections.abc import Callable
 from cogpit.cli.commands import Variables, app
 from cogpit.cli.terminal import tell
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
-from cogpit_referee.failures import Outage
 from cogpit_referee.mistakes import Mistake
 
 
@@ -29,7 +28,7 @@ def run(arguments: Callable[[], list[str]], variables: Variables | None = None) 
     except Mistake as mistake:
         tell(f"error: {mistake}")
         return 2
-    except (OSError, Outage) as error:
+    except OSError as error:
         tell(f"error: {error}")
         return 1
     return 0

@@ -4,14 +4,13 @@ import io
 import sys
 from pathlib import Path
 
-from cogpit.results.export import FORMATS, write_export
+from cogpit.results.export import FORMATS, format_for, write_export
 from cogpit.results.stored import open_stored
 from cogpit.results.tables import TABLES
 
 
 def export(folder: Path, table: str, form: str | None, out: Path | None) -> None:
-    form = form or ("jsonl" if out and out.suffix.lower() == ".jsonl" else "csv")
-    lines = FORMATS[form](TABLES[table](open_stored(folder)))
+    lines = FORMATS[form or format_for(out)](TABLES[table](open_stored(folder)))
     if out:
         write_export(lines, out)
         return

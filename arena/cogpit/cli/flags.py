@@ -51,7 +51,11 @@ LeagueOut = Annotated[
 ]
 WorkerCount = Annotated[
     int | None,
-    typer.Option("--workers", metavar="N", help="Matches at a time here. [default: one for each core]"),
+    typer.Option(
+        "--workers",
+        metavar="N",
+        help="Matches at a time here. [default: one for each core, and as many with a model as it keeps up with]",
+    ),
 ]
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, for the matches that need no model.")

@@ -8,8 +8,9 @@ from cogpit.formatting import dollars
 from cogpit.league.entries import Entries
 from cogpit.league.forecast import forecast
 from cogpit.league.link import Crash
+from cogpit.league.options import LeagueOptions
 from cogpit.league.reports import caveats
-from cogpit.league.run import LeagueOptions, hold
+from cogpit.league.run import hold
 from cogpit.listener import Listener
 from cogpit.results.result import DryRun, LeagueResult, Shown, report_of
 
@@ -31,10 +32,10 @@ def league(
             tell(line)
         return False
     if held is None:
-        _print(DryRun(forecast(entries)), as_json)
+        _print(DryRun(forecast(entries, options, terminal)), as_json)
         return True
     tell(f"{dollars(held.spent)} is booked in all. To browse the league: cogpit view {held.folder}")
-    for note in caveats(held.table) if as_json else ():
+    for note in (*caveats(held.table), *held.advice) if as_json else ():
         tell(note)
     if held.unfinished:
         tell(f"the league is unfinished: {held.unfinished}")

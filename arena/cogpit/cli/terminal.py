@@ -35,6 +35,7 @@ class Terminal(Listener):
         self.bar = TerminalBar()
         self._told_at = time.monotonic()
         self._quarter = 0
+        self._begun = False
 
     def note(self, message: str) -> None:
         tell(message)
@@ -49,7 +50,9 @@ class Terminal(Listener):
             self.bar.update(progress)
             return
         quarter = 4 * progress.done // max(1, progress.total)
-        if quarter > self._quarter or time.monotonic() - self._told_at > LINE_SECONDS:
+        is_due = quarter > self._quarter or time.monotonic() - self._told_at > LINE_SECONDS
+        if is_due or (progress.detail and not self._begun):
+            self._begun = True
             self._quarter, self._told_at = quarter, time.monotonic()
             tell(str(progress))
 

@@ -13,6 +13,7 @@ from pathlib import Path
 from cogpit.launch import docker, tunnel
 from cogpit.launch.docker import EngineError
 from cogpit.launch.launched import Launched
+from cogpit.launch.logs import CappedLog
 from cogpit.launch.processes import as_utf8, running, seat_environment, watchdog
 from cogpit.listener import Listener
 from cogpit_referee.mistakes import Mistake
@@ -34,7 +35,7 @@ class Container(Launched):
     exit_grace = 5.0
 
     def __init__(
-        self, name: str, address: str, status: asyncio.Future[int], log: Path, way_in: tunnel.Tunnel
+        self, name: str, address: str, status: asyncio.Future[int], log: CappedLog, way_in: tunnel.Tunnel
     ) -> None:
         super().__init__(address, status, log)
         self._name = name
@@ -65,11 +66,12 @@ async def container(
     image = await asyncio.to_thread(docker.image_id, reference, listener)
     relay_image = await asyncio.to_thread(docker.relay_image, listener)
     await asyncio.to_thread(docker.remove_leftovers)
+    output = CappedLog(log)
     name = f"cogpit-seat-{secrets.token_hex(6)}"
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(watchdog(f"docker rm --force --volumes {name}-relay {name}"))
         _create(name, image, reference, variables)
-        status = stack.enter_context(running(["docker", "start", "--attach", name], {}, log))
+        status = stack.enter_context(running(["docker", "start", "--attach", name], {}, output))
         while not status.done() and not (await asyncio.to_thread(docker.container_state, name))["Running"]:
             await asyncio.sleep(0.05)
         if status.done() and (why := docker.container_state(name)["Error"]):
@@ -77,7 +79,7 @@ async def container(
         way_in = await stack.enter_async_context(_relay(name, relay_image))
         server = await asyncio.start_server(way_in.accept, "127.0.0.1", 0)
         stack.callback(server.close)
-        yield Container(name, f"127.0.0.1:{server.sockets[0].getsockname()[1]}", status, log, way_in)
+        yield Container(name, f"127.0.0.1:{server.sockets[0].getsockname()[1]}", status, output, way_in)
 
 
 def _create(name: str, image: str, reference: str, variables: Mapping[str, str]) -> None:

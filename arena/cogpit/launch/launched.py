@@ -1,14 +1,12 @@
 """A player that we started, and so can say more about than its stream does."""
 
 import asyncio
-from pathlib import Path
 
+from cogpit.launch.logs import CappedLog
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.seats.faults import Fault
 from cogpit_referee.seats.remote import RemoteSeat
 from cogpit_referee.seats.seat import Occupant
-
-LOG_CAP = 1024 * 1024
 
 
 class Launched:
@@ -17,7 +15,7 @@ class Launched:
     # How long after its stream breaks the news of its exit may take.
     exit_grace = 0.5
 
-    def __init__(self, address: str, status: asyncio.Future[int], log: Path) -> None:
+    def __init__(self, address: str, status: asyncio.Future[int], log: CappedLog) -> None:
         self.address = address
         self.status = status
         self.log = log
@@ -43,17 +41,21 @@ class LaunchedSeat(RemoteSeat):
         super().__init__(occupant, player.address, dismiss=dismiss)
         self._player = player
         # A player that has exited is not waited for.
-        player.status.add_done_callback(lambda _: self.settled.set())
+        player.status.add_done_callback(self._stop_waiting)
+
+    def _stop_waiting(self, _: object) -> None:
+        self.settled.set()
 
     async def gateway_url(self, port: int) -> str:
         return self._player.gateway_url(port)
 
     async def close(self, end: End) -> None:
         player, lost = self._player, not self.connected
+        player.status.remove_done_callback(self._stop_waiting)
         await super().close(end)
         if lost and end.reason != End.REASON_DISMISSED:
             await asyncio.wait([player.status], timeout=player.exit_grace)
             if ending := await player.ending():
                 self.note_fault(*ending)
-        if player.log.exists() and player.log.stat().st_size > LOG_CAP:
+        if player.log.was_cut:
             self.note_fault(Fault.LONG_LOG, "wrote over 1 MiB of log, which was cut there")

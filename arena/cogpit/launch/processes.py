@@ -2,18 +2,16 @@
 
 import asyncio
 import contextlib
-import io
 import os
 import socket
 import subprocess
 import sys
 import threading
-import time
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import cast
 
-from cogpit.launch.launched import LOG_CAP, Launched
+from cogpit.launch.launched import Launched
+from cogpit.launch.logs import CappedLog
 from cogpit.launch.scripts import flaw_in_first_line
 from cogpit_referee.mistakes import Mistake
 
@@ -67,7 +65,9 @@ def watchdog(clean_up: str) -> Iterator[int]:
 
 
 @contextlib.contextmanager
-def running(command: Sequence[str], variables: Mapping[str, str], log: Path) -> Iterator[asyncio.Future[int]]:
+def running(
+    command: Sequence[str], variables: Mapping[str, str], log: CappedLog
+) -> Iterator[asyncio.Future[int]]:
     """Runs a command with its output in a capped log, and gives its exit status to come.
 
     At the end the command is killed with all that it started.
@@ -93,7 +93,7 @@ def running(command: Sequence[str], variables: Mapping[str, str], log: Path) -> 
             raise Mistake(f"cannot start the command {command[0]!r}: {error.strerror}") from None
         threads = [
             threading.Thread(target=reap, daemon=True),
-            threading.Thread(target=_copy_capped, args=(child.stdout, log), daemon=True),
+            threading.Thread(target=log.copy, args=(child.stdout,), daemon=True),
         ]
         for thread in threads:
             thread.start()
@@ -106,27 +106,13 @@ def running(command: Sequence[str], variables: Mapping[str, str], log: Path) -> 
                 thread.join(1)
 
 
-def _copy_capped(output: io.IOBase, log: Path) -> None:
-    room = LOG_CAP
-    with output:
-        while chunk := cast(io.BufferedReader, output).read1(65536):
-            if room <= 0:
-                time.sleep(0.001)  # draining an endless log must not occupy the referee
-                continue
-            # A full disk is the referee's to report, and the pipe must be drained all the same.
-            with contextlib.suppress(OSError), log.open("ab") as file:
-                file.write(chunk[:room])
-                if len(chunk) >= room:
-                    file.write(b"\n[the log is cut here, at 1 MiB]\n")
-            room -= len(chunk)
-
-
 @contextlib.asynccontextmanager
 async def process(command: Sequence[str], variables: Mapping[str, str], log: Path) -> AsyncIterator[Launched]:
     """A player that is told, by its variables, to listen on a free port."""
     if flaw := flaw_in_first_line(command[0]):
         raise Mistake(f"cannot start the command {command[0]!r}: {flaw}")
+    output = CappedLog(log)
     with free_port() as port:
         variables = {"PLAYER_HOST": "127.0.0.1", "PLAYER_PORT": str(port), **variables}
-        with running(command, {name: as_utf8(value) for name, value in variables.items()}, log) as status:
-            yield Launched(f"127.0.0.1:{port}", status, log)
+        with running(command, {name: as_utf8(value) for name, value in variables.items()}, output) as status:
+            yield Launched(f"127.0.0.1:{port}", status, output)

@@ -10,7 +10,7 @@ from typing import Any
 
 import uvloop
 
-from cogpit.league.jobs import play_batch
+from cogpit.league.jobs import BatchPlayer, League, Timing
 from cogpit.league.link import LinkLost, portable
 from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job
@@ -25,12 +25,12 @@ class Cluster:
         self.threads = threads
         self._executor = client.get_executor(pure=False)
 
-    async def play(self, roster: Roster, batch: Sequence[Job], league: Path) -> None:
+    async def play(self, roster: Roster, batch: Sequence[Job], league: Path) -> Timing:
         from distributed import KilledWorker
 
         seated = roster.limited_to({key for job in batch for key in job.lineup})
         try:
-            files = await asyncio.wrap_future(self._executor.submit(_play_afar, seated, batch))
+            timing, files = await asyncio.wrap_future(self._executor.submit(_play_afar, seated, batch))
         except KilledWorker:
             raise LinkLost("its worker on the cluster died") from None
         # A match's results come last, since they say that it is whole.
@@ -41,6 +41,7 @@ class Cluster:
                 write_whole(here, [files[path].decode()])
             else:
                 here.write_bytes(files[path])
+        return Timing(*timing)
 
     def close(self) -> None:
         self._executor.shutdown(wait=False)
@@ -66,12 +67,14 @@ async def join_cluster(address: str) -> AsyncIterator[Cluster]:
         yield cluster
 
 
-def _play_afar(roster: Roster, batch: Sequence[Job]) -> dict[Path, bytes]:
-    """The matches' files, by their paths in the league's folder."""
+def _play_afar(roster: Roster, batch: Sequence[Job]) -> tuple[Timing, dict[Path, bytes]]:
+    """With the matches' files, by their paths in the league's folder."""
     with tempfile.TemporaryDirectory() as name:
         league = Path(name)
         try:
-            uvloop.run(play_batch(roster, batch, league))
+            timing = uvloop.run(BatchPlayer(roster, league, League()).play(batch))
         except Exception as error:
             raise portable(error) from None
-        return {file.relative_to(league): file.read_bytes() for file in league.rglob("*") if file.is_file()}
+        return timing, {
+            file.relative_to(league): file.read_bytes() for file in league.rglob("*") if file.is_file()
+        }

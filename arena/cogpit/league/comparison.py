@@ -5,6 +5,7 @@ from typing import Any
 
 from cogpit.formatting import Grid, Report, dollars, figure, share
 from cogpit.league.reports import caveats, interval
+from cogpit.league.schedule import Schedule
 from cogpit.league.standings import Score, Standing, Table
 from cogpit.league.statistics import paired_difference
 
@@ -12,7 +13,7 @@ from cogpit.league.statistics import paired_difference
 def _verdict(
     first: Standing, second: Standing, fits: Callable[[Score], bool], also: Callable[[Score], bool]
 ) -> dict[str, Any]:
-    estimate = paired_difference(first.by_seed(fits), second.by_seed(also))
+    estimate = paired_difference(first.by_seed(fits), second.by_seed(also), first.tail)
     better = {1: first.row.name, -1: second.row.name}.get(estimate.sign)
     return {**estimate._asdict(), "better": better}
 
@@ -40,12 +41,24 @@ def difference(table: Table, first: Standing, second: Standing) -> dict[str, Any
     }
 
 
+def sides(schedule: Schedule, table: Table) -> tuple[Standing, Standing]:
+    """In the order in which they were given."""
+    by_key = {standing.row.key: standing for standing in table.standings}
+    first, second = schedule.rows
+    return by_key[first.key], by_key[second.key]
+
+
+def is_decided(schedule: Schedule, table: Table) -> bool:
+    verdict = difference(table, *sides(schedule, table))
+    return bool(verdict and verdict["better"])
+
+
 def comparison_report(table: Table, first: Standing, second: Standing) -> Report:
     headings = ["player", "mean", "matches", "fell back", "cost"]
-    sides = Grid(headings, [_side(first), _side(second)], right=headings[1:])
+    both = Grid(headings, [_side(first), _side(second)], right=headings[1:])
     overall = difference(table, first, second)
     if overall is None:
-        return [sides, "", "No verdict.", *caveats(table)]
+        return [both, "", "No verdict.", *caveats(table)]
     parts = {"overall": overall}
     parts |= {f"as {role}": part for role, part in overall["by_role"].items()}
     parts |= {f"with {partner}": part for partner, part in overall["by_partner"].items()}
@@ -56,7 +69,14 @@ def comparison_report(table: Table, first: Standing, second: Standing) -> Report
     headings = [f"{first.row.name} less {second.row.name}", "difference", "95% interval", "better"]
     verdict = f"{overall['better']} is better" if overall["better"] else "cannot tell which is better"
     differences = Grid(headings, rows, right=headings[1:3])
-    return [sides, "", differences, "", f"On {table.seeds} paired seeds: {verdict}.", *caveats(table)]
+    return [
+        both,
+        "",
+        differences,
+        "",
+        f"On {table.seeds} paired seed{'s' * (table.seeds > 1)}: {verdict}.",
+        *caveats(table),
+    ]
 
 
 def _side(standing: Standing) -> list[object]:

@@ -2,203 +2,270 @@
 
 import asyncio
 import contextlib
-import itertools
-import json
-from collections import Counter, deque
-from collections.abc import Iterator
+import time
+from collections import Counter
+from collections.abc import AsyncIterator, Callable, Sequence
+from functools import partial
+from typing import NamedTuple, Self
 
-from cogpit.formatting import dollars
-from cogpit.league import readiness
+from cogpit.league.backlog import Backlog
+from cogpit.league.batching import SEEDS_PER_PLAYER, batches
 from cogpit.league.cluster import Cluster
-from cogpit.league.jobs import Unrated, play_batch
+from cogpit.league.dropping import Dropping
+from cogpit.league.jobs import League, Timing
 from cogpit.league.link import LinkLost
+from cogpit.league.models import Models
+from cogpit.league.places import Places
+from cogpit.league.progress import Gauge, Moment
+from cogpit.league.room import Need, Room
 from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job, Schedule
-from cogpit.league.spending import LeaguePurse
-from cogpit.league.store import Store, match_folder
-from cogpit.league.workers import Workers
-from cogpit.listener import Listener, Progress
-from cogpit.matches.seat_kinds import kind_of
-from cogpit_referee.failures import Cause
+from cogpit.league.spending import OUT_OF_MONEY
+from cogpit.listener import Listener
 from cogpit_referee.formats import Results
-from cogpit_referee.gateway.credentials import credentials_from_environment
-from cogpit_referee.records import RESULTS
+from cogpit_referee.gateway.courier import Call, Delivery
 
+# How often a match is begun again after its worker, its engine or its disk has failed.
 REPLAYS = 3
-BATCH_TURNS = 400
+# How often it looks whether a model has made room, and tells its listener how it stands.
+LOOK_SECONDS = 0.1
 
 
-class Engine:
-    """One run of a league."""
+class Stopped(Exception):
+    """The league cannot go on for now. The message says why, and what to do."""
 
-    def __init__(
-        self,
-        roster: Roster,
-        schedule: Schedule,
-        store: Store,
-        workers: Workers,
-        cluster: Cluster | None,
-        max_spend: float | None,
-        listener: Listener,
-    ) -> None:
-        self._roster = roster
-        self._schedule = schedule
-        self._store = store
-        self._workers = workers
-        self._cluster = cluster
-        self._max_spend = max_spend
+
+class Parts(NamedTuple):
+    """What an engine works with."""
+
+    roster: Roster
+    schedule: Schedule
+    backlog: Backlog
+    dropping: Dropping
+    models: Models
+    cluster: Cluster | None
+
+
+class Engine(League):
+    """One run of a league. It starts matches seed by seed, as there is room and money for them."""
+
+    def __init__(self, parts: Parts, workers: int | None, reuse_players: bool, listener: Listener) -> None:
+        self._roster, self._schedule, self._backlog, self._dropping, self._models, cluster = parts
+        self._reuse_players = reuse_players
         self._listener = listener
+        self._places = Places(self._roster, self._backlog.folder, self, workers, cluster)
+        self._room = Room(self._roster, workers, cluster.threads if cluster else 0, self._models.width_of)
+        self._gauge = Gauge()
+        # Each batch in flight, oldest first, with those of its matches that have no result yet.
         self._out: dict[asyncio.Task[None], list[Job]] = {}
-        self._again: deque[list[Job]] = deque()
-        self._failures: Counter[str] = Counter()
-        # The players that no worker can have a copy of. They play in this process.
-        self._homebound: set[str] = set()
-        self._at_home = asyncio.Lock()
-        self._service_in_doubt = True
-        self._out_of_money = False
-        self._given_up = 0
-        self._done = 0
-        self.reused = 0
+        # The same matches, each with the list that it is in.
+        self._unfinished: dict[Job, list[Job]] = {}
+        self._changed = asyncio.Event()
+        self._told: set[str] = set()
+        self._told_progress_at = 0.0
+        self._waiting_for_money = False
+        self._done = self._played = 0
+        self.given_up = 0
+        self.timing = Timing(0, 0)
 
-    async def play(self) -> str:
-        """Why the league is unfinished, or ""."""
-        await self._find_homebound()
-        fresh = self._batches()
-        # Twice as many as can run, so that no worker waits for its next.
-        capacity = 2 * (self._workers.count + (self._cluster.threads if self._cluster else 0))
-        try:
-            while True:
-                while len(self._out) < capacity and not self._out_of_money and not self._models_busy():
-                    batch = self._again.popleft() if self._again else next(fresh, None)
-                    if batch is None:
-                        break
-                    await self._submit(batch)
-                if not self._out:
-                    break
-                done, _ = await asyncio.wait(self._out, return_when=asyncio.FIRST_COMPLETED)
-                for task in done:
-                    await self._settle(self._out.pop(task), task)
-        finally:
-            for task in self._out:
-                task.cancel()
-            await asyncio.gather(*self._out, return_exceptions=True)
-        if self._out_of_money:
-            return "it reached --max-spend; run it again with a higher one to go on"
-        if self._given_up:
-            return f"{self._given_up} matches could not be rated; run it again to retry them"
-        return ""
+    @contextlib.asynccontextmanager
+    async def running(self) -> AsyncIterator[Self]:
+        async with self._places.opened():
+            try:
+                yield self
+            finally:
+                for task in self._out:
+                    task.cancel()
+                await asyncio.gather(*self._out, return_exceptions=True)
+        self._out.clear()
+        self._tell_progress()
 
-    async def _find_homebound(self) -> None:
-        for key, occupant in self._roster.occupants.items():
-            if kind_of(occupant).trusted and (why := await self._workers.call("why_not_copied", key)):
-                self._homebound.add(key)
-                self._listener.note(
-                    f"{occupant.name} cannot be copied to other processes ({why}), so it plays one match at a time"
+    async def play(self, seeds: range) -> None:
+        """Returns when all their matches are over, or raises Stopped."""
+        block: list[Job] = []
+        block_seeds = SEEDS_PER_PLAYER if self._reuse_players else 1
+        for count, index in enumerate(seeds, 1):
+            jobs = self._unplayed(index)
+            if not self._affords(block + jobs):
+                await self._start(block)
+                block = []
+                await self._wait_for_money(jobs)
+            block += jobs
+            if count % block_seeds == 0:
+                await self._start(block)
+                block = []
+        await self._start(block)
+        await self._until(lambda: not self._out)
+
+    def _unplayed(self, index: int) -> list[Job]:
+        jobs = []
+        for job in self._schedule.matches_of(index):
+            if results := self._backlog.find(job):
+                self._count(job, results)
+            elif self._dropping.leaves_out(job):
+                self._done += 1
+            else:
+                jobs.append(job)
+        return jobs
+
+    def _count(self, job: Job, results: Results) -> None:
+        self._done += 1
+        self._dropping.add(job, results)
+        self._models.budget.note_finished(job, results)
+        self._stop_buying_for_dropped(job)
+
+    def _with_model(self, jobs: Sequence[Job]) -> list[Job]:
+        return [job for job in jobs if self._roster.needs_model(job.lineup)]
+
+    def _affords(self, jobs: Sequence[Job]) -> bool:
+        paid = self._with_model(jobs)
+        return not paid or self._models.budget.covers([*self._with_model(list(self._unfinished)), *paid])
+
+    async def _wait_for_money(self, jobs: Sequence[Job]) -> None:
+        """A seed whose cost can only be guessed is played when nothing else is, since that is how to learn it."""
+        self._waiting_for_money = True
+        await self._until(lambda: self._affords(jobs) or not self._out)
+        self._waiting_for_money = False
+        wanted = [job for job in jobs if not self._dropping.leaves_out(job)]
+        if not self._affords(wanted) and self._models.budget.has_measured(self._with_model(wanted)):
+            raise Stopped(OUT_OF_MONEY)
+
+    async def _start(self, jobs: Sequence[Job]) -> None:
+        await asyncio.sleep(0)  # a long run of finished seeds can be interrupted, too
+        for batch in batches(jobs, self._roster, self._places.route, reuse_players=self._reuse_players):
+            lineup = batch[0].lineup
+            await self._until(partial(self._room.fits, lineup))
+            wanted = [job for job in batch if not self._dropping.leaves_out(job)]
+            self._done += len(batch) - len(wanted)
+            if wanted:
+                await self._models.check(lineup)
+                self._room.take(lineup)
+                self._unfinished |= dict.fromkeys(wanted, wanted)
+                task = asyncio.create_task(self._see_through(wanted, self._room.need_of(lineup)))
+                task.add_done_callback(partial(self._batch_ended, lineup))
+                self._out[task] = wanted
+
+    def _batch_ended(self, lineup: Sequence[str], _: object) -> None:
+        self._room.give_back(lineup)
+        self._changed.set()
+
+    async def _until(self, condition: Callable[[], bool]) -> None:
+        """Meanwhile it raises whatever stops the league, and keeps the listener informed."""
+        while True:
+            for task in [task for task in self._out if task.done()]:
+                for job in self._out.pop(task):  # what is left of it has been dropped, or given up
+                    del self._unfinished[job]
+                    self._done += 1
+                if not task.cancelled():
+                    task.result()
+            if stopped := self._models.stopped:
+                raise stopped if isinstance(stopped, Exception) else Stopped(stopped)
+            if time.monotonic() - self._told_progress_at >= LOOK_SECONDS:
+                self._tell_progress()
+            if condition():
+                return
+            self._changed.clear()
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self._changed.wait(), LOOK_SECONDS)
+
+    async def _see_through(self, batch: list[Job], need: Need) -> None:
+        """Each match is taken out of the list as it gets its result."""
+        failures: Counter[Job] = Counter()
+        while batch and not self._dropping.leaves_out(batch[0]):
+            for job in batch:
+                self._backlog.clear(job)
+                self._dropping.forget_pending(job)
+            first, failure = batch[0], None
+            try:
+                timing = await self._places.play(list(batch), need)
+                if need is not Need.HALF_A_CORE:
+                    self.timing = Timing(
+                        self.timing.whole + timing.whole, self.timing.starting + timing.starting
+                    )
+            except (
+                LinkLost,
+                OSError,
+            ) as error:  # anything else is a mistake or a bug, which would come again
+                failure = error
+            for job in list(batch):
+                self._collect(job)
+            if batch and (failure or batch[0] is first):
+                failures[batch[0]] += 1
+                await self._recover(
+                    batch, failure or FileNotFoundError("its results have gone"), failures[batch[0]]
                 )
 
-    def _batches(self) -> Iterator[list[Job]]:
-        """Short matches go several at a time, since handing one over costs a tenth of playing it."""
-        size = max(1, BATCH_TURNS // self._roster.new_game(Job(0, ())).turns)
-
-        def route(job: Job) -> tuple[bool, bool, bool]:
-            lineup = job.lineup
-            return self._roster.is_quick(lineup), self._roster.can_travel(lineup), self._stays_home(job)
-
-        for (quick, *_), run in itertools.groupby(self._unplayed(), route):
-            while batch := list(itertools.islice(run, size if quick else 1)):
-                yield batch
-
-    def _stays_home(self, job: Job) -> bool:
-        return not self._homebound.isdisjoint(job.lineup)
-
-    def _models_busy(self) -> bool:
-        """Such matches are not queued ahead, so that an outage or the spending limit spoils few."""
-        return (
-            sum(self._roster.needs_model(batch[0].lineup) for batch in self._out.values())
-            >= self._workers.count
-        )
-
-    def _unplayed(self) -> Iterator[Job]:
-        for job in self._schedule.matches():
-            results = self._store.results(job.match) or self._finished(job.match)
-            # A match that a player had to play without its model is played again, now that there is one.
-            if results and self._roster.needs_model(job.lineup) and _lacked_model(results):
-                self._store.forget(job.match)
-            elif results:
-                # The last run may have died between this match's end and its entry.
-                self._record(job, results)
-                self.reused += 1
-                continue
-            yield job
-
-    def _record(self, job: Job, results: Results) -> None:
-        self._store.record(job.match, results)
-        self._done += 1
-        self._listener.progress(
-            Progress(self._done, self._schedule.count(), "matches", dollars(self._store.spent()))
-        )
-
-    def _finished(self, match: str) -> Results | None:
-        path = match_folder(self._store.folder, match) / RESULTS
-        return json.loads(path.read_bytes()) if path.exists() else None
-
-    async def _submit(self, batch: list[Job]) -> None:
-        roster = self._roster
-        in_doubt = roster.needs_model(batch[0].lineup) and self._service_in_doubt
-        if in_doubt and (credentials := credentials_from_environment()):
-            models = sorted({roster.occupants[key].model_id for key in roster.model_users})
-            with contextlib.closing(LeaguePurse(self._store.folder, self._max_spend)) as purse:
-                await readiness.await_service(credentials, models, purse, self._listener)
-            self._service_in_doubt = False
-        for job in batch:
-            self._store.discard_files(job.match)
-        self._out[asyncio.create_task(self._play(batch))] = batch
-
-    async def _play(self, batch: list[Job]) -> None:
-        if self._stays_home(batch[0]):
-            async with self._at_home:
-                await play_batch(self._roster, batch, self._store.folder, self._max_spend)
-        elif self._cluster and self._roster.can_travel(batch[0].lineup):
-            await self._cluster.play(self._roster, batch, self._store.folder)
-        else:
-            await self._workers.call("play", batch)
-
-    async def _settle(self, batch: list[Job], task: asyncio.Task[None]) -> None:
-        unfinished = []
-        for job in batch:
-            if results := self._finished(job.match):
-                self._record(job, results)
-            else:
-                unfinished.append(job)
-        error = task.exception() or FileNotFoundError(f"its {RESULTS} has gone")
-        if not isinstance(error, Unrated | LinkLost | OSError):
-            raise error  # a mistake or a bug, which playing again would not mend
-        if unfinished:
-            await self._fail(unfinished, error)
-
-    async def _fail(self, unfinished: list[Job], error: Exception) -> None:
-        """The error is that of the first. The others were never begun."""
-        match = unfinished[0].match
-        self._store.discard_files(match)
-        cause = error.args[0] if isinstance(error, Unrated) else None
-        if cause == Cause.SPEND_LIMIT:
-            self._out_of_money = True
-            return
-        self._service_in_doubt = self._service_in_doubt or cause == Cause.PROVIDER
-        self._failures[match] += 1
-        why = "the model service failed" if cause else str(error)
-        if self._failures[match] <= REPLAYS:
-            self._listener.note(f"match {match} will be played again: {why}")
-            await asyncio.sleep(0 if cause else 0.25 * self._failures[match])
+    async def _recover(self, batch: list[Job], error: Exception, count: int) -> None:
+        if count <= REPLAYS:
+            self._once(self._listener.note, f"a match will be played again: {error}")
+            await asyncio.sleep(0.25 * count)
         elif isinstance(error, OSError):
             raise error  # the engine or the disk, which the next match would meet too
         else:
-            self._listener.warn(f"match {match} is left unrated: {why}")
-            self._given_up += 1
-            unfinished = unfinished[1:]
-        if unfinished:
-            self._again.append(unfinished)
+            job = batch.pop(0)
+            del self._unfinished[job]
+            self.given_up += 1
+            self._listener.warn(f"match {job.match} is left unrated: {error}")
 
+    def _collect(self, job: Job) -> None:
+        if job in self._unfinished and (results := self._backlog.collect(job)):
+            self._unfinished.pop(job).remove(job)
+            self._played += 1
+            self._count(job, results)
+            self._dropping.note_absences(job, results)
+            if why := self._dropping.first_error(job, results, self._backlog.folder):
+                self._listener.warn(why)
 
-def _lacked_model(results: Results) -> bool:
-    return any(Cause.DISABLED in seat["fallbacks"] for seat in results["seats"])
+    def _stop_buying_for_dropped(self, job: Job) -> None:
+        """Ends a hopeless player's matches with a model. The oldest goes on, so that there is one to look at."""
+        for key in self._dropping.newly_hopeless(job):
+            paid = [
+                task
+                for task, batch in self._out.items()
+                if batch and key in batch[0].lineup and self._roster.needs_model(batch[0].lineup)
+            ]
+            for task in paid[1:]:
+                task.cancel()
+
+    def _tell_progress(self) -> None:
+        self._told_progress_at = time.monotonic()
+        models = self._models
+        waiting_for = (
+            models.waiting_for() or "earlier seeds to show what the budget covers" * self._waiting_for_money
+        )
+        now = Moment(
+            done=self._done,
+            total=self._schedule.count(),
+            in_flight=len(self._out),
+            played=self._played,
+            partly_played=models.partly_played(self._unfinished),
+            calls=models.purse.answers_this_run,
+            spent=models.purse.spent(),
+            waiting_for=waiting_for if self._out else "",
+        )
+        self._listener.progress(self._gauge.read(now))
+
+    def _once(self, tell: Callable[[str], None], message: str) -> None:
+        if message not in self._told:
+            self._told.add(message)
+            tell(message)
+
+    # What the workers call.
+
+    async def deliver(self, match: str, call: Call) -> Delivery:
+        return await self._models.deliver(match, call)
+
+    async def played(self, job: Job) -> bool:
+        self._collect(job)
+        return self._dropping.still_wants(job)
+
+    def fell_back(self, job: Job, slot: int) -> None:
+        if job in self._unfinished:
+            self._dropping.add_pending(job, slot, self._models.decisions_per_seat)
+            self._stop_buying_for_dropped(job)
+
+    def note(self, message: str) -> None:
+        self._once(self._listener.note, message)
+
+    def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
+        self._once(self._listener.warn, message)

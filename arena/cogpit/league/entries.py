@@ -33,6 +33,10 @@ class Entries:
     partners: list[Occupant | None]
     # The league file. A comparison has none.
     file: Path | None = None
+    reuse_players: bool = False
+    # These two are for a comparison.
+    stop_early: bool = False
+    fresh: bool = False
 
     def everyone(self) -> list[Occupant]:
         return [*self.entrants, *self.references, *filter(None, self.partners)]
@@ -79,7 +83,12 @@ def comparison_entries(
     partners: Sequence[Spec],
     settings: Mapping[str, object],
     model: str | None,
+    stop_early: bool = False,
+    fresh: bool = False,
+    reuse_players: bool = False,
 ) -> Entries:
+    if fresh and seed is not None:
+        raise Mistake("--fresh draws seeds that nothing has been played on, so it cannot go with --seed")
     game = find_game(game_name)
     reading = Reading(game, listener=listener)
     players = [rated_occupant(spec, model, reading) for spec in specs]
@@ -100,6 +109,9 @@ def comparison_entries(
         entrants=players,
         references=[],
         partners=chosen or panel(game),
+        reuse_players=reuse_players,
+        stop_early=stop_early,
+        fresh=fresh,
     )
 
 

@@ -1,42 +1,19 @@
-"""`--dry-run`: the schedule, and what it is likely to cost."""
+"""`--dry-run`: the matches that remain, and what they are likely to cost."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from cogpit.formatting import Grid, Report, dollars
+from cogpit.league.enrolment import Enrolment, folder_for
 from cogpit.league.entries import Entries
-from cogpit.league.schedule import draw_up
+from cogpit.league.guesses import Guesses
+from cogpit.league.options import LeagueOptions
+from cogpit.league.store import Store
+from cogpit.listener import NOBODY, Listener
 from cogpit.matches.seat_kinds import ModelUse, kind_of
-from cogpit.matches.simulate import rehearse
-from cogpit_referee.gateway.models import Model, Tokens, model_table
-from cogpit_referee.match import start_message
-from cogpit_referee.seats.seat import Occupant
 
-CHARACTERS_PER_TOKEN = 3
-REPLY_TOKENS = 100
-THINKING_TOKENS = 800
-
-
-def _one_seat(entries: Entries) -> tuple[float, float]:
-    """The calls that a prompt seat makes in a match, and the characters that they hold, from a rehearsal."""
-    game = entries.sample_game()
-    rules = [len(start_message(game, slot).rules) for slot in game.slots]
-    sizes = [
-        rules[slot] + len(game.prompt_text(game.view(slot)))
-        for kind in rehearse(game)
-        if kind.prompted
-        for slot in game.due(kind)
-    ]
-    return len(sizes) / len(game.slots), sum(sizes) / len(game.slots)
-
-
-def _cost(occupant: Occupant, calls: float, characters: float, table: Mapping[str, Model]) -> float | None:
-    if kind_of(occupant).model_use is not ModelUse.ALWAYS:
-        return 0.0
-    model = table[occupant.model_id]
-    thinks = model.options.get("thinking") != {"type": "disabled"}
-    sent = (characters + calls * len(occupant.standing_orders)) / CHARACTERS_PER_TOKEN
-    return model.cost(Tokens(round(sent), round(calls * (REPLY_TOKENS + THINKING_TOKENS * thinks))))
+Lineup = tuple[str, ...]
 
 
 class Forecast(NamedTuple):
@@ -46,28 +23,60 @@ class Forecast(NamedTuple):
     report: Report
 
 
-def forecast(entries: Entries) -> Forecast:
-    schedule, occupants = draw_up(entries, {occupant: occupant.value for occupant in entries.everyone()})
-    calls, characters = _one_seat(entries)
-    table = model_table()
-    costs = {key: _cost(occupant, calls, characters, table) for key, occupant in occupants.items()}
+def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Forecast:
+    """It starts no player, and writes nothing."""
+    pins = {occupant: kind_of(occupant).pin_if_here(occupant) for occupant in entries.everyone()}
+    prompts = [occupant for occupant in pins if kind_of(occupant).model_use is ModelUse.ALWAYS]
+    with Store.copy(folder_for(entries, options, pins)) as store:
+        enrolment = Enrolment(entries, options, store, pins, prompts)
+        if refusal := enrolment.refusal():
+            listener.warn(refusal)
+        played = _played(enrolment)
+    schedule, roster = enrolment.schedule, enrolment.roster
+    guesses = Guesses(entries.sample_game, roster.models)
+    left = {lineup: schedule.seeds - played[lineup] for lineup in schedule.lineups}
 
-    def cost_of(lineups: Iterable[Sequence[str]]) -> float | None:
-        seats = [costs[key] for lineup in lineups for key in lineup]
-        return None if None in seats else schedule.seeds * sum(filter(None, seats))
+    def cost_of(lineups: Iterable[Lineup]) -> float | None:
+        seats = [
+            (left[each], guesses.cost_of(roster.occupants[key]))
+            for each in lineups
+            if left[each]
+            for key in each
+        ]
+        return (
+            None
+            if any(cost is None for _, cost in seats)
+            else sum(count * (cost or 0.0) for count, cost in seats)
+        )
 
     rows = []
     for row in schedule.rows:
         own = [lineup for lineup, cells in schedule.lineups.items() if cells[0].row is row]
         rows.append(
-            [row.name, ", ".join(row.partners.values()), len(own) * schedule.seeds, dollars(cost_of(own))]
+            [
+                row.name,
+                ", ".join(row.partners.values()),
+                sum(left[each] for each in own),
+                dollars(cost_of(own)),
+            ]
         )
-    total = cost_of(schedule.lineups)
+    count, total = sum(left.values()), cost_of(left)
     report: list[Grid | str] = [
         f"{schedule.game}: on each of {schedule.seeds} seeds, a player takes every slot with every partner.",
         Grid(["player", "partners", "matches", "likely cost"], rows, right=["matches", "likely cost"]),
-        f"{schedule.count()} matches, likely cost {dollars(total)}, with no retries and no caching.",
+        f"{count} matches, likely cost {dollars(total)}, with no retries and no caching.",
     ]
-    if any(kind_of(occupant).model_use is ModelUse.ITS_CHOICE for occupant in occupants.values()):
+    if played.total():
+        report.append(f"That leaves out {played.total()} matches that have been played already.")
+    if any(kind_of(occupant).model_use is ModelUse.ITS_CHOICE for occupant in pins):
         report.append("That leaves out any calls that custom players make. --max-spend covers those too.")
-    return Forecast(schedule.count(), total, report)
+    return Forecast(count, total, report)
+
+
+def _played(enrolment: Enrolment) -> Counter[Lineup]:
+    """By lineup, how many of its matches a run would not play."""
+    backlog = enrolment.backlog(NOBODY)
+    begun = (job for job in enrolment.begun(enrolment.others()) if job.seed_index < enrolment.schedule.seeds)
+    return Counter(
+        job.lineup for job in begun if enrolment.afresh.isdisjoint(job.lineup) and backlog.is_there(job)
+    )

@@ -38,6 +38,7 @@ class _File(_Table):
         "panel"
     )
     baselines: bool | None = None
+    reuse_players: bool = False
     settings: dict[str, object] = {}
     entrant: list[_Entrant] = []
 
@@ -86,4 +87,5 @@ def read_league(path: Path, listener: Listener) -> Entries:
         references=list(references.values()),
         partners=[] if mixed else panel(game),
         file=path,
+        reuse_players=file.reuse_players,
     )

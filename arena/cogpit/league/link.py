@@ -10,7 +10,6 @@ import traceback
 from enum import Enum, auto
 from typing import Any, Self
 
-from cogpit.league.jobs import Unrated
 from cogpit_referee.mistakes import Mistake
 
 _LENGTH = struct.Struct("!Q")
@@ -26,6 +25,8 @@ class LinkLost(Exception):
 
 class _Frame(Enum):
     CALL = auto()
+    # A call of a plain method, which is not answered.
+    TELL = auto()
     CANCEL = auto()
     RESULT = auto()
     ERROR = auto()
@@ -63,6 +64,9 @@ class Link:
         finally:
             del self._awaited[number]
 
+    def tell(self, method: str, *arguments: object) -> None:
+        self._send(_Frame.TELL, 0, (method, arguments))
+
     async def run(self, served: object) -> None:
         """Until the other end goes."""
         try:
@@ -82,6 +86,9 @@ class Link:
         if frame is _Frame.CALL:
             self._serving[number] = task = asyncio.create_task(self._serve(number, served, *body))
             task.add_done_callback(lambda _: self._serving.pop(number))
+        elif frame is _Frame.TELL:
+            method, arguments = body
+            getattr(served, method)(*arguments)
         elif frame is _Frame.CANCEL:
             if number in self._serving:
                 self._serving[number].cancel()
@@ -102,6 +109,6 @@ class Link:
 
 def portable(error: Exception) -> Exception:
     """An error that a league expects stays itself. Any other is a bug, and takes its traceback along."""
-    if isinstance(error, Mistake | OSError | Unrated | Crash):
+    if isinstance(error, Mistake | OSError | Crash):
         return error
     return Crash("".join(traceback.format_exception(error)))

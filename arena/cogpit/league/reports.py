@@ -27,7 +27,11 @@ def _core(standing: Standing) -> dict[str, Any]:
 
 def as_json(table: Table) -> dict[str, Any]:
     rows = [_core(each) | ({"unranked": each.unranked} if each.unranked else {}) for each in table.standings]
-    return {"matches": table.matches, "standings": rows}
+    return {
+        "matches": table.matches,
+        **({"seeds": table.seeds} if table.most_seeds else {}),
+        "standings": rows,
+    }
 
 
 def _breakdown(table: Table, standing: Standing) -> dict[str, float | None]:
@@ -76,6 +80,11 @@ def caveats(table: Table) -> list[str]:
             notes.append(
                 f"The cost of {each.row.name} leaves out {calls} calls that ended before their usage came."
             )
+    if table.most_seeds and table.seeds:
+        notes.append(
+            f"With --stop-early it played {table.seeds} of {table.most_seeds} seeds. "
+            "The intervals are wider than usual, so that they hold wherever it stops."
+        )
     if 0 < table.seeds < ROUGH_SEEDS:
         notes.append(
             f"The intervals are rough: they rest on {table.seeds} seeds, and want {ROUGH_SEEDS} or more."

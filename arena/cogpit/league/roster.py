@@ -2,11 +2,14 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 from cogpit.league.schedule import Job, match_seed
 from cogpit.matches.seat_kinds import SeatKind, kind_of
+from cogpit_referee.clock import is_hurried
 from cogpit_referee.game import Game, Settings
+from cogpit_referee.gateway.models import Model
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import Occupant
@@ -24,6 +27,20 @@ class Roster:
     # What each player's value stood for when the league began, such as an image's id.
     pins: Mapping[str, str]
     model_users: Collection[str]
+    models: Mapping[str, Model]
+
+    def sample_game(self) -> Game[Any]:
+        """One on these terms that is not among the rated ones."""
+        return find_game(self.game)(0, self.settings)
+
+    @cached_property
+    def turns(self) -> int:
+        return self.sample_game().turns
+
+    def is_hurried(self) -> bool:
+        """Whether the game has asks on a short clock."""
+        game = self.sample_game()
+        return any(is_hurried(game, kind) for kind in game.kinds)
 
     def new_game(self, job: Job) -> Game[Any]:
         game = find_game(self.game)
@@ -39,6 +56,12 @@ class Roster:
     def needs_model(self, lineup: Sequence[str]) -> bool:
         return any(key in self.model_users for key in lineup)
 
+    def model_ids(self, lineup: Sequence[str]) -> set[str]:
+        return {self.occupants[key].model_id for key in lineup if key in self.model_users}
+
+    def has_trusted(self, lineup: Sequence[str]) -> bool:
+        return any(kind.trusted for kind in self.kinds(lineup))
+
     def is_quick(self, lineup: Sequence[str]) -> bool:
         """Whether it is played wholly inside the referee, and waits for nothing."""
         return not self.needs_model(lineup) and all(
@@ -50,4 +73,4 @@ class Roster:
         return not self.needs_model(lineup) and all(kind.travels for kind in self.kinds(lineup))
 
     def limited_to(self, keys: Collection[str]) -> Self:
-        return replace(self, occupants={key: self.occupants[key] for key in keys})
+        return replace(self, occupants={key: self.occupants[key] for key in keys}, models={})

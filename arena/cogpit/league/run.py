@@ -1,44 +1,25 @@
 """Holds a league or a comparison, from its entries to its table."""
 
 import contextlib
-import hashlib
-import os
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from cogpit.league import readiness, reports
-from cogpit.league.cluster import join_cluster, require_dask
-from cogpit.league.engine import Engine
+from cogpit.league import advice, comparison, readiness, reports
+from cogpit.league.backlog import Backlog
+from cogpit.league.cluster import join_cluster
+from cogpit.league.dropping import Dropping
+from cogpit.league.engine import Engine, Parts, Stopped
+from cogpit.league.enrolment import Enrolment, folder_for
 from cogpit.league.entries import Entries
-from cogpit.league.roster import Roster
-from cogpit.league.schedule import Schedule, draw_up
+from cogpit.league.models import open_models
+from cogpit.league.options import LeagueOptions
+from cogpit.league.schedule import Schedule
 from cogpit.league.standings import Table, tabulate
+from cogpit.league.statistics import looks_within
 from cogpit.league.store import Store
-from cogpit.league.workers import Workers
-from cogpit.limits import require_dollars, require_whole_number
 from cogpit.listener import Listener
-from cogpit.matches.plan import new_folder
 from cogpit.matches.seat_kinds import kind_of
-from cogpit_referee.seats.seat import Occupant
-
-LEAGUES = "leagues"
-
-
-class LeagueOptions(NamedTuple):
-    """The flags that `league` and `compare` share."""
-
-    out: Path | None = None
-    workers: int | None = None
-    scheduler: str | None = None
-    max_spend: float | None = None
-
-    def check(self) -> None:
-        require_dollars(self.max_spend)
-        if self.workers is not None:
-            require_whole_number("--workers", self.workers, 1)
-        if self.scheduler:
-            require_dask()
+from cogpit_referee.mistakes import Mistake
 
 
 class Held(NamedTuple):
@@ -51,73 +32,87 @@ class Held(NamedTuple):
     spent: float
     # Why some matches have no result, or "".
     unfinished: str
+    # What the user would do well to do next.
+    advice: tuple[str, ...] = ()
 
 
 async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> Held:
     """Plays what is left of it."""
-    readiness.require_model_for_prompts(entries.everyone())
+    readiness.require_model_for_prompts(entries)
     pins = {occupant: kind_of(occupant).pin(occupant, listener) for occupant in entries.everyone()}
-    schedule, occupants = draw_up(entries, pins)
-    folder = options.out or _default_folder(entries, occupants)
-    with Store.claim(folder) as store:
-        if not options.out and (trusted := _trusted(occupants)):
-            # Their code may have changed where no fingerprint can see.
-            stale = (job for job in schedule.matches() if not trusted.isdisjoint(job.lineup))
-            store.forget_players([occupants[key].name for key in trusted], stale)
-        roster = Roster(
-            game=entries.game.name,
-            rules_version=entries.game.rules_version,
-            settings=entries.settings,
-            seed=store.enter(entries, schedule),
-            occupants=occupants,
-            pins={key: pins[occupant] for key, occupant in occupants.items()},
-            model_users=await readiness.model_users(entries, occupants, listener),
-        )
-        unfinished = await _play(roster, schedule, store, options, listener)
+    with Store.claim(folder_for(entries, options, pins)) as store:
+        ready = await readiness.examine(entries, listener)
+        enrolment = Enrolment(entries, options, store, pins, ready.model_users)
+        if refusal := enrolment.refusal():
+            raise Mistake(refusal)
+        notes = [advice.on_adding_seeds(store, enrolment.schedule)]
+        enrolment.commit()
+        backlog = enrolment.backlog(listener)
+        if enrolment.afresh:
+            backlog.discard([job for job in enrolment.begun() if not enrolment.afresh.isdisjoint(job.lineup)])
+        roster, schedule = enrolment.roster, enrolment.schedule
+        absent = {key: ready.absent[each] for key, each in roster.occupants.items() if each in ready.absent}
+        async with contextlib.AsyncExitStack() as stack:
+            cluster = (
+                await stack.enter_async_context(join_cluster(options.scheduler))
+                if options.scheduler
+                else None
+            )
+            models = await stack.enter_async_context(
+                open_models(roster, store, options.max_spend, options.workers, listener)
+            )
+            parts = Parts(
+                roster, schedule, backlog, Dropping(roster, schedule, store, absent), models, cluster
+            )
+            engine = await stack.enter_async_context(
+                Engine(parts, options.workers, entries.reuse_players, listener).running()
+            )
+            schedule, unfinished = await _play(engine, schedule, store)
+        store.set_facts({"unfinished": unfinished})
+        _tell_of_reuse(backlog, listener)
         table = tabulate(schedule, store)
-        reports.write_reports(table, folder)
-        return Held(folder, schedule, table, store.spent(), unfinished)
+        reports.write_reports(table, store.folder)
+        notes += [
+            advice.on_shared_seeds(1 + len(enrolment.others())),
+            advice.on_starting_players(entries, engine.timing),
+        ]
+        return Held(store.folder, schedule, table, store.spent(), unfinished, tuple(filter(None, notes)))
+
+
+async def _play(engine: Engine, whole: Schedule, store: Store) -> tuple[Schedule, str]:
+    """Plays up to each look in turn. Gives the schedule as far as it went, and why it is unfinished, or ""."""
+    played = 0
+    for look in looks_within(whole.seeds) if whole.most_seeds else [whole.seeds]:
+        schedule = whole.model_copy(update={"seeds": look})
+        store.set_facts({"schedule": schedule.model_dump()})
+        try:
+            await engine.play(range(played, look))
+        except Stopped as why:
+            return schedule, str(why)
+        if engine.given_up:
+            return schedule, f"{engine.given_up} matches could not be rated; run it again to retry them"
+        played = look
+        if look < whole.seeds and comparison.is_decided(schedule, tabulate(schedule, store)):
+            break
+    return schedule, ""
+
+
+def _tell_of_reuse(backlog: Backlog, listener: Listener) -> None:
+    if backlog.resumed:
+        listener.note(
+            f"{backlog.resumed} matches were played by an earlier run; give a new --out to play them afresh"
+        )
+    if backlog.borrowed:
+        listener.note(f"{backlog.borrowed} matches were taken from other comparisons on the same seeds")
 
 
 def reopen(folder: Path) -> Held:
     """A stored league, with nothing played."""
-    with contextlib.closing(Store(folder)) as store:
+    with Store.read(folder) as store:
         schedule = store.schedule()
         table = tabulate(schedule, store)
         missing = schedule.count() - table.matches
+        finished = not missing or store.facts().get("unfinished") == ""
         return Held(
-            folder, schedule, table, store.spent(), f"{missing} matches have no result" if missing else ""
+            folder, schedule, table, store.spent(), "" if finished else f"{missing} matches have no result"
         )
-
-
-async def _play(
-    roster: Roster, schedule: Schedule, store: Store, options: LeagueOptions, listener: Listener
-) -> str:
-    async with contextlib.AsyncExitStack() as stack:
-        cluster = (
-            await stack.enter_async_context(join_cluster(options.scheduler)) if options.scheduler else None
-        )
-        count = options.workers or os.cpu_count() or 1
-        workers = await stack.enter_async_context(Workers(count, roster, store.folder, options.max_spend))
-        engine = Engine(roster, schedule, store, workers, cluster, options.max_spend, listener)
-        unfinished = await engine.play()
-    if engine.reused:
-        listener.note(
-            f"{engine.reused} matches were played by an earlier run; give a new --out to play them afresh"
-        )
-    return unfinished
-
-
-def _trusted(occupants: Mapping[str, Occupant]) -> set[str]:
-    return {key for key, occupant in occupants.items() if kind_of(occupant).trusted}
-
-
-def _default_folder(entries: Entries, occupants: Mapping[str, Occupant]) -> Path:
-    """The same comparison resumes, and one of a changed player starts afresh."""
-    if entries.file:
-        return Path(LEAGUES, entries.file.stem)
-    stem = f"compare-{entries.game.name}"
-    if _trusted(occupants):
-        return new_folder(LEAGUES, stem)
-    terms = f"{' '.join(sorted(occupants))} {entries.seed} {entries.settings.model_dump_json()}"
-    return Path(LEAGUES, f"{stem}-{hashlib.sha256(terms.encode()).hexdigest()[:8]}")

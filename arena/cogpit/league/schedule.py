@@ -4,7 +4,7 @@ import hashlib
 import itertools
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -17,7 +17,7 @@ from cogpit_referee.seats.seat import Occupant
 
 
 class Row(BaseModel):
-    """A rated player. A key is a fingerprint, and after a colon which copy of that player it is."""
+    """A rated player. A key is a player's mark, and after a colon which copy of that player it is."""
 
     key: str
     name: str
@@ -56,6 +56,8 @@ class Schedule(BaseModel):
     rows: list[Row]
     # It is a comparison of its two rows, the first less the second.
     comparison: bool = False
+    # If it may stop early, the seeds that it may go on to. `seeds` is then as far as it has gone.
+    most_seeds: int | None = None
 
     @cached_property
     def lineups(self) -> dict[tuple[str, ...], list[Cell]]:
@@ -77,36 +79,34 @@ class Schedule(BaseModel):
         """How many matches it has."""
         return self.seeds * len(self.lineups)
 
-    def matches(self) -> Iterator[Job]:
-        """Seed by seed, so that a league that is stopped has whole seeds."""
-        return (Job(index, lineup) for index in range(self.seeds) for lineup in self.lineups)
+    def matches_of(self, seed_index: int) -> list[Job]:
+        return [Job(seed_index, lineup) for lineup in self.lineups]
 
 
 def match_seed(league_seed: int, index: int) -> int:
     return draws.integer(league_seed, f"match {index}", 0, 2**draws.SEED_BITS - 1)
 
 
-def _digest(value: object) -> str:
+def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
-_lineup_digest = lru_cache(4096)(_digest)
+_lineup_digest = lru_cache(4096)(digest)
 
 
 def fingerprint(occupant: Occupant, pin: str) -> str:
     kind = kind_of(occupant)
     model = "" if kind.model_use is ModelUse.NEVER else occupant.model_id
-    return _digest([occupant.kind, [pin, *kind.contents(occupant)], occupant.standing_orders, model])
+    return digest([occupant.kind, [pin, *kind.contents(occupant)], occupant.standing_orders, model])
 
 
 def mark_of(key: str) -> str:
-    """The fingerprint in a key."""
+    """A mark is a player's fingerprint, with its model service mixed in if it has one."""
     return key.partition(":")[0]
 
 
-def draw_up(entries: Entries, pins: Mapping[Occupant, str]) -> tuple[Schedule, dict[str, Occupant]]:
+def draw_up(entries: Entries, marks: Mapping[Occupant, str]) -> tuple[Schedule, dict[str, Occupant]]:
     """The schedule, and who each of its keys is."""
-    marks = {occupant: fingerprint(occupant, pin) for occupant, pin in pins.items()}
     copies: Counter[str] = Counter()
     entrants = {}
     for occupant in entries.entrants:
@@ -127,6 +127,11 @@ def draw_up(entries: Entries, pins: Mapping[Occupant, str]) -> tuple[Schedule, d
     ]
     slots = len(entries.game.role_names)
     schedule = Schedule(
-        game=entries.game.name, slots=slots, seeds=entries.seeds, rows=rows, comparison=entries.file is None
+        game=entries.game.name,
+        slots=slots,
+        seeds=entries.seeds,
+        rows=rows,
+        comparison=entries.file is None,
+        most_seeds=entries.seeds if entries.stop_early else None,
     )
     return schedule, entrants | references | partners

@@ -1,27 +1,105 @@
-"""The dollars that all runs and workers of a league share."""
+"""The dollars of a league: what is booked, and how many more seeds they will pay for."""
 
-from pathlib import Path
+import asyncio
+import itertools
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 
-from cogpit.league.store import connect
+from cogpit.league.schedule import Job
+from cogpit.league.store import Store
+from cogpit_referee.formats import Results
+
+OUT_OF_MONEY = "it reached --max-spend; run it again with a higher one to go on"
+# Until a match of its kind has finished, one is taken to cost this many times the guess.
+CAUTION = 2
 
 
 class LeaguePurse:
-    """A call is booked at its worst before it is made, so a kill loses nothing."""
+    """It covers all runs. A call is booked at its worst before it is made, so a kill loses nothing."""
 
-    def __init__(self, folder: Path, limit: float | None) -> None:
+    def __init__(self, store: Store, limit: float | None) -> None:
         self.limit = limit
-        self._db = connect(folder)
-        self._reserved: list[float] = []
+        self.largest_booking = 0.0
+        # By unfinished match, how many answers it has bought, and for how much.
+        self.answers, self.paid = store.answers_by_match()
+        self.answers_this_run = 0
+        self._store = store
+        self._open: dict[int, float] = {}
+        self._tickets = itertools.count()
+        self._closed_one = asyncio.Event()
 
-    def close(self) -> None:
-        self._db.close()
+    def spent(self) -> float:
+        """What is booked, less the calls in flight."""
+        return max(0, self._store.spent() - math.fsum(self._open.values()))
 
     def reserve(self, usd: float) -> int | None:
-        booking = "UPDATE purse SET spent = spent + :usd WHERE :most IS NULL OR spent + :usd <= :most"
-        if not self._db.execute(booking, {"usd": usd, "most": self.limit}).rowcount:
+        if not self._store.book(usd, self.limit):
             return None
-        self._reserved.append(usd)
-        return len(self._reserved) - 1
+        self.largest_booking = max(self.largest_booking, usd)
+        ticket = next(self._tickets)
+        self._open[ticket] = usd
+        return ticket
+
+    async def reserve_when_possible(self, usd: float) -> int | None:
+        """Calls in flight mostly cost far less than is booked for them, so it waits for those before it gives up."""
+        while (ticket := self.reserve(usd)) is None and self._open:
+            await self._closed_one.wait()
+        return ticket
 
     def settle(self, ticket: int, usd: float) -> None:
-        self._db.execute("UPDATE purse SET spent = spent + ?", (usd - self._reserved[ticket],))
+        self._store.book(usd - self._open[ticket], None)
+        self.write_off(ticket)
+
+    def write_off(self, ticket: int) -> None:
+        del self._open[ticket]
+        self._closed_one.set()
+        self._closed_one = asyncio.Event()
+
+    def note_answer(self, match: str, usd: float) -> None:
+        self.answers[match] = self.answers.get(match, 0) + 1
+        self.paid[match] = self.paid.get(match, 0) + usd
+        self.answers_this_run += 1
+
+    def note_finished(self, match: str) -> None:
+        self.answers.pop(match, None)
+        self.paid.pop(match, None)
+
+
+class Budget:
+    """Forecasts whether more matches can be finished, from those of the same players that have been."""
+
+    def __init__(
+        self, purse: LeaguePurse, guess: Callable[[Sequence[str]], float], calls_per_seat: Callable[[], float]
+    ) -> None:
+        """`guess` gives a lineup's likely cost before any call is made, or 0 if there is no telling."""
+        self._purse = purse
+        self._guess = guess
+        self._calls_per_seat = calls_per_seat
+        self._finished: Counter[tuple[str, ...]] = Counter()
+        self._cost: dict[tuple[str, ...], float] = defaultdict(float)
+
+    def note_finished(self, job: Job, results: Results) -> None:
+        self._finished[job.lineup] += 1
+        self._cost[job.lineup] += sum(seat["model"]["cost_usd"] or 0 for seat in results["seats"])
+        self._purse.note_finished(job.match)
+
+    def has_measured(self, jobs: Iterable[Job]) -> bool:
+        return all(self._finished[job.lineup] for job in jobs)
+
+    def covers(self, jobs: Iterable[Job]) -> bool:
+        """Whether all these matches with a model can be finished, with room to book the last call."""
+        purse = self._purse
+        if purse.limit is None:
+            return True
+        answers = sum(purse.answers.values())
+        at_todays_calls = self._calls_per_seat() * math.fsum(purse.paid.values()) / max(1, answers)
+
+        def still_to_pay(job: Job) -> float:
+            if count := self._finished[job.lineup]:
+                whole = self._cost[job.lineup] / count
+            else:
+                whole = CAUTION * max(self._guess(job.lineup), at_todays_calls) or math.inf
+            return max(0, whole - purse.paid.get(job.match, 0))
+
+        return purse.spent() + sum(map(still_to_pay, jobs)) + purse.largest_booking <= purse.limit

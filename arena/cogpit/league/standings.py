@@ -4,19 +4,16 @@ import itertools
 import math
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
+from cogpit.league.conduct import Conduct, Conducts
 from cogpit.league.schedule import Row, Schedule
-from cogpit.league.statistics import Estimate, estimate, paired_difference
+from cogpit.league.statistics import TAIL, Estimate, estimate, paired_difference, tail_at_look
 from cogpit.league.store import Store
-from cogpit_referee.formats import SeatResult
 from cogpit_referee.registry import find_game
-from cogpit_referee.scorebook import missed_stat
-
-MOST_FALLBACKS = 0.2
 
 
 class Score(NamedTuple):
@@ -32,47 +29,6 @@ class Score(NamedTuple):
 
 
 @dataclass
-class Conduct:
-    """How a player did its job, in every seat that it sat in."""
-
-    decisions: int = 0
-    fallbacks: Counter[str] = field(default_factory=Counter)
-    turns: int = 0
-    missed: Counter[str] = field(default_factory=Counter)
-    costs: list[float] = field(default_factory=list)
-    unpriced: bool = False
-    unmetered: int = 0
-
-    def add(self, seat: SeatResult, turns: int, missable: Sequence[str]) -> None:
-        self.decisions += seat["decisions"]
-        self.fallbacks.update(seat["fallbacks"])
-        self.turns += turns
-        self.missed.update({key: seat["stats"][key] for key in missable if key in seat["stats"]})
-        self.unmetered += seat["model"]["unmetered_requests"]
-        self.unpriced |= seat["model"]["cost_usd"] is None
-        if cost := seat["model"]["cost_usd"]:
-            self.costs.append(cost)
-
-    @property
-    def fallback_share(self) -> float:
-        return self.fallbacks.total() / max(1, self.decisions)
-
-    @property
-    def cost(self) -> float | None:
-        return None if self.unpriced else math.fsum(self.costs)
-
-    @property
-    def disqualification(self) -> str:
-        if self.fallback_share > MOST_FALLBACKS:
-            cause = max(sorted(self.fallbacks), key=self.fallbacks.__getitem__)
-            return f"fell back on {self.fallback_share:.0%} of its decisions, most often by {cause}"
-        for key, count in self.missed.items():
-            if count > MOST_FALLBACKS * self.turns:
-                return f"missed {count / self.turns:.0%} of its {key.removeprefix('missed_')}"
-        return ""
-
-
-@dataclass
 class Standing:
     """One player's line of the table."""
 
@@ -83,6 +39,8 @@ class Standing:
     unranked: str
     # Whether the player above it is clearly ahead.
     apart: bool = True
+    # The chance that is left out on each side of its intervals.
+    tail: float = TAIL
 
     def by_seed(self, fits: Callable[[Score], bool] = lambda score: True) -> list[float]:
         seeds = itertools.groupby(filter(fits, self.scores), lambda score: score.seed_index)
@@ -90,7 +48,7 @@ class Standing:
 
     @property
     def estimate(self) -> Estimate | None:
-        return None if self.unranked else estimate(self.by_seed())
+        return None if self.unranked else estimate(self.by_seed(), self.tail)
 
     @property
     def matches(self) -> int:
@@ -110,6 +68,8 @@ class Table(NamedTuple):
     standings: list[Standing]
     # By key, why the matches with that partner are left out.
     left_out: dict[str, str]
+    # With --stop-early, the seeds that it could have gone on to.
+    most_seeds: int | None
 
     @property
     def columns(self) -> list[str]:
@@ -120,16 +80,11 @@ class Table(NamedTuple):
 def tabulate(schedule: Schedule, store: Store) -> Table:
     """Rates the players on the results that the store has."""
     game = find_game(schedule.game)
-    conduct: dict[str, Conduct] = defaultdict(Conduct)
+    conducts = Conducts(schedule)
     scores: dict[str, list[Score]] = defaultdict(list)
     matches = 0
-    # A seat that gave advice has its other asks in its stats, under these names.
-    advised = any(kind.advisory for kind in game.kinds)
-    missable = [missed_stat(kind) for kind in game.kinds if advised and not kind.advisory]
-    for job in schedule.matches():
+    for job, results in store.played(schedule):
         match = job.match
-        if (results := store.results(match)) is None:
-            continue
         matches += 1
         figures = tuple(results["summary"][key] for key in game.league_summary)
         for cell in schedule.lineups[job.lineup]:
@@ -137,10 +92,12 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
             scores[cell.row.key].append(
                 Score(job.seed_index, match, cell.partner, sys.intern(seat["role"]), seat["score"], figures)
             )
-        for key, seat in zip(job.lineup, results["seats"], strict=True):
-            conduct[key].add(seat, results["turns"], missable)
+        conducts.add(job, results)
 
-    left_out = {key: why for key, record in conduct.items() if (why := record.disqualification)}
+    dropped = store.facts().get("dropped", {})
+    left_out = {
+        key: why for key in schedule.names if (why := conducts.of[key].disqualification or dropped.get(key))
+    }
     standings, whole_seeds = [], []
     for row in schedule.rows:
         partners = row.partners.keys() - left_out.keys()
@@ -150,9 +107,12 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         why = left_out.get(row.key, "")
         if not why and not whole:
             why = "has no seed played in full" if partners else "has no partner that played properly"
-        standings.append(Standing(row, conduct[row.key], scores[row.key] if why else kept, why))
+        standings.append(Standing(row, conducts.of[row.key], scores[row.key] if why else kept, why))
         whole_seeds += [] if why else [whole]
     shared = set.intersection(*whole_seeds) if whole_seeds else set()
+    if schedule.most_seeds and shared:
+        for standing in standings:
+            standing.tail = tail_at_look(len(shared), schedule.most_seeds)
     return Table(
         game.name,
         list(dict.fromkeys(game.role_names)),
@@ -161,6 +121,7 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         len(shared),
         _ranked(standings, shared),
         left_out,
+        schedule.most_seeds,
     )
 
 
@@ -172,5 +133,7 @@ def _ranked(standings: list[Standing], seeds: set[int]) -> list[Standing]:
             standing.scores = [score for score in standing.scores if score.seed_index in seeds]
     standings.sort(key=lambda each: (math.inf if each.unranked else -fmean(each.by_seed()), each.row.key))
     for above, below in itertools.pairwise(standings):
-        below.apart = bool(below.unranked) or paired_difference(above.by_seed(), below.by_seed()).sign > 0
+        below.apart = (
+            bool(below.unranked) or paired_difference(above.by_seed(), below.by_seed(), below.tail).sign > 0
+        )
     return standings

@@ -3,70 +3,82 @@
 import contextlib
 import fcntl
 import json
-import shutil
 import sqlite3
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 from typing import Any, Self
 
-from cogpit.league.entries import Entries
-from cogpit.league.schedule import Job, Schedule, mark_of
-from cogpit.matches.settings import pick_seed
+from pydantic import TypeAdapter, ValidationError
+
+from cogpit.league.schedule import Job, Schedule
+from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.formats import Results
+from cogpit_referee.gateway.courier import Delivery
+from cogpit_referee.gateway.models import Tokens
+from cogpit_referee.gateway.outcome import Outcome
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import REPLAY, encode
+from cogpit_referee.records import DATABASE, REPLAY, encode
 
-DATABASE = "league.sqlite"
 MATCHES = "matches"
-FORMAT = 1
+FORMAT = 2
 
-_TABLES = f"""
-BEGIN;
-CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE players (name TEXT PRIMARY KEY, fingerprint TEXT NOT NULL);
-CREATE TABLE results (match TEXT PRIMARY KEY, results TEXT NOT NULL);
-CREATE TABLE purse (spent REAL NOT NULL);
-INSERT INTO purse VALUES (0);
-PRAGMA user_version = {FORMAT};
-COMMIT;
-"""
+# By format, what makes it of the one before.
+_MIGRATIONS = {
+    1: """
+        CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL);
+        CREATE TABLE players (name TEXT PRIMARY KEY, fingerprint TEXT NOT NULL);
+        CREATE TABLE results (match TEXT PRIMARY KEY, results TEXT NOT NULL);
+        CREATE TABLE purse (spent REAL NOT NULL);
+        INSERT INTO purse VALUES (0);
+    """,
+    # Format 1 did not record a player's model service, so the first that is seen is taken for it.
+    2: """
+        CREATE TABLE answers (
+            match TEXT, call TEXT, facts TEXT NOT NULL, body BLOB NOT NULL, cost REAL NOT NULL,
+            PRIMARY KEY (match, call)
+        );
+        CREATE TABLE marks (fingerprint TEXT NOT NULL, service TEXT, mark TEXT PRIMARY KEY);
+        INSERT INTO marks SELECT fingerprint, NULL, fingerprint FROM (
+            SELECT fingerprint FROM players
+            UNION SELECT substr(node.key, 1, 16) FROM facts, json_tree(facts.value) AS node
+                WHERE facts.key = 'schedule' AND node.key LIKE '%:partner'
+        );
+    """,
+}
 
 
-def connect(folder: Path) -> sqlite3.Connection:
-    connection = sqlite3.connect(folder / DATABASE, timeout=60, isolation_level=None)
-    connection.execute("PRAGMA synchronous = NORMAL")
-    return connection
+class Damaged(Mistake):
+    """A stored match cannot be read. The message names the file."""
 
 
 def match_folder(league: Path, match: str) -> Path:
     return league / MATCHES / match
 
 
+def parse_results(text: str | bytes, where: str) -> Results:
+    try:
+        return _results_type().validate_json(text)
+    except ValidationError:
+        raise Damaged(f"{where} is damaged") from None
+
+
+@cache
+def _results_type() -> TypeAdapter[Results]:
+    return TypeAdapter(Results)
+
+
 class Store:
-    """The terms, players, results and dollars of one league."""
+    """The terms, players, results, answers and dollars of one league. Its class methods open it."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
         self.folder = folder
-        try:
-            self._db = connect(folder)
-            (version,) = self._db.execute("PRAGMA user_version").fetchone()
-            if version > FORMAT:
-                raise Mistake(
-                    f"the league in {folder} has format {version}, newer than this Cogpit's; upgrade Cogpit"
-                )
-            if not version:
-                self._db.execute("PRAGMA journal_mode = WAL")
-                self._db.executescript(_TABLES)
-        except sqlite3.Error as error:
-            raise Mistake(f"cannot open {folder / DATABASE}: {error}") from None
-
-    def close(self) -> None:
-        self._db.close()
+        self._db = db
 
     @classmethod
     @contextlib.contextmanager
     def claim(cls, folder: Path) -> Iterator[Self]:
-        """For the one run that may play this league now."""
+        """For the one run that may play this league now. An older format is brought up to date."""
         with contextlib.ExitStack() as stack:
             try:
                 if (folder / REPLAY).exists():
@@ -77,89 +89,171 @@ class Store:
                 raise Mistake(f"the league in {folder} is being played by another run") from None
             except OSError as error:
                 raise Mistake(f"cannot write to --out {folder}: {error.strerror}") from None
-            try:
-                yield stack.enter_context(contextlib.closing(cls(folder)))
-            except sqlite3.Error as error:
-                raise OSError(f"{folder / DATABASE}: {error}") from None
+            db = stack.enter_context(_connected(folder))
+            db.execute("PRAGMA journal_mode = WAL")
+            _migrate(db)
+            yield cls(folder, db)
 
-    def enter(self, entries: Entries, schedule: Schedule) -> int:
-        """Refuses to pool these matches with others of another kind. Gives the league's seed."""
-        played = self._db.execute("SELECT 1 FROM results").fetchone() is not None
-        stored = self._facts()
-        seed = pick_seed(stored.get("seed") if entries.seed is None else entries.seed)
-        terms = {
-            "game": entries.game.name,
-            "rules version": entries.game.rules_version,
-            "format": "panel" if entries.partners else "mixed",
-            "seed": seed,
-            **{f"setting {key}": value for key, value in entries.settings.model_dump(mode="json").items()},
-        }
-        marks = {row.name: mark_of(row.key) for row in schedule.rows}
-        if played:
-            changes = [
-                f"the {key} is not what it was"
-                for key, value in terms.items()
-                if stored.get(key, value) != value
-            ]
-            changes += [
-                f"the prompt text, code, image, command or model of {name!r} has changed"
-                for name in self._changed(marks)
-            ]
-            if changes:
-                raise Mistake(
-                    f"cannot resume the league in {self.folder}: {changes[0]}. Undo that, or give a new --out"
-                )
-        elif stored and any(stored.get(key) != value for key, value in terms.items()):
-            # Any that finished without being recorded were played on other terms.
-            for job in self.schedule().matches():
-                self.discard_files(job.match)
+    @classmethod
+    @contextlib.contextmanager
+    def read(cls, folder: Path) -> Iterator[Self]:
+        """For its schedule and results, in whatever format they are."""
+        with _connected(folder) as db:
+            if not _format_of(db):
+                raise Mistake(f"the league in {folder} has not begun")
+            yield cls(folder, db)
+
+    @classmethod
+    @contextlib.contextmanager
+    def copy(cls, folder: Path) -> Iterator[Self]:
+        """In memory, to see what a run would do. The league need not exist."""
+        with contextlib.ExitStack() as stack:
+            db = stack.enter_context(contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)))
+            if (folder / DATABASE).exists():
+                stack.enter_context(_connected(folder)).backup(db)
+            _migrate(db)
+            yield cls(folder, db)
+
+    def facts(self) -> dict[str, Any]:
+        try:
+            return {key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM facts")}
+        except (ValueError, TypeError, RecursionError):
+            raise sqlite3.DatabaseError("its terms cannot be read") from None
+
+    def set_facts(self, facts: Mapping[str, object]) -> None:
         with self._db:
             self._db.execute("BEGIN")
-            facts = {**terms, "schedule": schedule.model_dump()}
             self._db.executemany(
                 "REPLACE INTO facts VALUES (?, ?)", [(k, json.dumps(v)) for k, v in facts.items()]
             )
-            self._db.executemany("REPLACE INTO players VALUES (?, ?)", marks.items())
-        return seed
-
-    def _changed(self, marks: Mapping[str, str]) -> list[str]:
-        """The names that now stand for another player. Players that have only swapped names have not changed."""
-        known: dict[str, str] = dict(self._db.execute("SELECT name, fingerprint FROM players"))
-
-        def swapped(name: str) -> bool:
-            return known[name] in marks.values() and marks[name] in known.values()
-
-        return [name for name in marks if name in known and known[name] != marks[name] and not swapped(name)]
-
-    def forget_players(self, names: Collection[str], jobs: Iterable[Job]) -> None:
-        """So that those names may stand for other players, and those matches are played afresh."""
-        for job in jobs:
-            self.discard_files(job.match)
-            self.forget(job.match)
-        self._db.executemany("DELETE FROM players WHERE name = ?", [(name,) for name in names])
-
-    def _facts(self) -> dict[str, Any]:
-        return {key: json.loads(value) for key, value in self._db.execute("SELECT key, value FROM facts")}
 
     def schedule(self) -> Schedule:
-        if (stored := self._facts().get("schedule")) is None:
+        if (stored := self.facts().get("schedule")) is None:
             raise Mistake(f"the league in {self.folder} has not begun")
-        # A comparison that does not say so is known by the name that its folder was given.
-        is_comparison = self.folder.resolve().name.startswith("compare-") and len(stored["rows"]) == 2
-        return Schedule.model_validate({"comparison": is_comparison, **stored})
+        try:
+            schedule = Schedule.model_validate(stored)
+        except ValidationError:
+            raise sqlite3.DatabaseError("its schedule cannot be read") from None
+        if "comparison" not in stored:  # format 1 says so only by the name of its folder
+            schedule.comparison = (
+                self.folder.resolve().name.startswith("compare-") and len(schedule.rows) == 2
+            )
+        return schedule
 
-    def record(self, match: str, results: Results) -> None:
-        self._db.execute("INSERT OR IGNORE INTO results VALUES (?, ?)", (match, encode(results)))
+    def players(self) -> dict[str, str]:
+        """By name, the mark of each player that has been rated here."""
+        return dict(self._db.execute("SELECT name, fingerprint FROM players"))
 
-    def forget(self, match: str) -> None:
-        self._db.execute("DELETE FROM results WHERE match = ?", (match,))
+    def set_players(self, marks: Mapping[str, str]) -> None:
+        self._db.executemany("REPLACE INTO players VALUES (?, ?)", marks.items())
 
-    def discard_files(self, match: str) -> None:
-        shutil.rmtree(match_folder(self.folder, match), ignore_errors=True)
+    def marks(self, fingerprint: str) -> dict[str | None, str]:
+        """By model service, the mark under which that player has played with it, the latest last."""
+        return dict(
+            self._db.execute(
+                "SELECT service, mark FROM marks WHERE fingerprint = ? ORDER BY rowid", (fingerprint,)
+            )
+        )
+
+    def set_mark(self, fingerprint: str, service: str | None, mark: str) -> None:
+        self._db.execute("REPLACE INTO marks VALUES (?, ?, ?)", (fingerprint, service, mark))
+
+    def has_results(self) -> bool:
+        return self._db.execute("SELECT 1 FROM results").fetchone() is not None
+
+    def recorded(self) -> Iterator[str]:
+        """The ids of the matches that have a result."""
+        return (match for (match,) in self._db.execute("SELECT match FROM results"))
+
+    def played(self, schedule: Schedule) -> Iterator[tuple[Job, Results]]:
+        """Those of the schedule, in its order."""
+        prefixes = self._db.execute("SELECT DISTINCT substr(match, 1, 5) FROM results ORDER BY 1").fetchall()
+        for index in (int(prefix) for (prefix,) in prefixes if prefix.isdecimal()):
+            for job in schedule.matches_of(index) if index < schedule.seeds else ():
+                if results := self.results(job.match):
+                    yield job, results
 
     def results(self, match: str) -> Results | None:
-        found = self._db.execute("SELECT results FROM results WHERE match = ?", (match,)).fetchone()
-        return json.loads(found[0]) if found else None
+        found = self._db.execute(
+            "SELECT CAST(results AS BLOB) FROM results WHERE match = ?", (match,)
+        ).fetchone()
+        return (
+            parse_results(found[0], f"the result of match {match} in {self.folder / DATABASE}")
+            if found
+            else None
+        )
+
+    def record(self, match: str, results: Results) -> None:
+        with self._db:
+            self._db.execute("BEGIN")
+            self._db.execute("REPLACE INTO results VALUES (?, ?)", (match, encode(results)))
+            self._db.execute("DELETE FROM answers WHERE match = ?", (match,))
+
+    def forget(self, matches: Iterable[str]) -> None:
+        rows = [(match,) for match in matches]
+        with self._db:
+            self._db.execute("BEGIN")
+            self._db.executemany("DELETE FROM results WHERE match = ?", rows)
+            self._db.executemany("DELETE FROM answers WHERE match = ?", rows)
+
+    def keep_answer(self, match: str, call: str, delivery: Delivery, cost: float) -> None:
+        """Until its match has a result, so that playing that again up to here costs nothing."""
+        outcome, blame = delivery.outcome, delivery.blame
+        facts = [outcome.status, outcome.tokens, delivery.seconds, blame and [blame.cause, blame.detail]]
+        row = (match, call, json.dumps(facts), outcome.body, cost)
+        self._db.execute("REPLACE INTO answers VALUES (?, ?, ?, ?, ?)", row)
+
+    def answer(self, match: str, call: str) -> Delivery | None:
+        found = self._db.execute(
+            "SELECT facts, body FROM answers WHERE match = ? AND call = ?", (match, call)
+        ).fetchone()
+        with contextlib.suppress(ValueError, TypeError):  # one that is damaged is bought again
+            if found:
+                status, tokens, seconds, blame = json.loads(found[0])
+                outcome = Outcome(status, bytes(found[1]), tokens and Tokens(*tokens))
+                return Delivery(
+                    outcome, seconds, blame and Failure(Cause(blame[0]), blame[1]), remembered=True
+                )
+        return None
+
+    def answers_by_match(self) -> tuple[dict[str, int], dict[str, float]]:
+        """How many each unfinished match has, and what they cost."""
+        rows = self._db.execute("SELECT match, count(*), sum(cost) FROM answers GROUP BY match").fetchall()
+        return {match: count for match, count, _ in rows}, {match: cost for match, _, cost in rows}
+
+    def book(self, usd: float, limit: float | None) -> bool:
+        """False if that would pass the limit."""
+        booking = "UPDATE purse SET spent = spent + :usd WHERE :most IS NULL OR spent + :usd <= :most"
+        return self._db.execute(booking, {"usd": usd, "most": limit}).rowcount > 0
 
     def spent(self) -> float:
-        return float(self._db.execute("SELECT spent FROM purse").fetchone()[0])
+        return float(self._db.execute("SELECT total(spent) FROM purse").fetchone()[0])
+
+
+@contextlib.contextmanager
+def _connected(folder: Path) -> Iterator[sqlite3.Connection]:
+    """Turns the database's errors, for as long as it is open, into ones that name the file."""
+    path = folder / DATABASE
+    try:
+        with contextlib.closing(sqlite3.connect(path, timeout=60, isolation_level=None)) as db:
+            db.execute("PRAGMA synchronous = NORMAL")
+            if (version := _format_of(db)) > FORMAT:
+                raise Mistake(
+                    f"the league in {folder} has format {version}, newer than this Cogpit's; upgrade Cogpit"
+                )
+            yield db
+    except sqlite3.OperationalError as error:
+        raise OSError(f"{path}: {error}") from None
+    except sqlite3.DatabaseError as error:
+        raise Mistake(
+            f"{path} is damaged: {error}. Move it away and run the league again: its finished matches are kept"
+        ) from None
+
+
+def _format_of(db: sqlite3.Connection) -> int:
+    return int(db.execute("PRAGMA user_version").fetchone()[0])
+
+
+def _migrate(db: sqlite3.Connection) -> None:
+    for version in range(_format_of(db) + 1, FORMAT + 1):
+        db.executescript(f"BEGIN; {_MIGRATIONS[version]} PRAGMA user_version = {version}; COMMIT;")

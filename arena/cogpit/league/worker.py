@@ -1,7 +1,9 @@
 """The program of a worker process, which plays the matches that its league sends."""
 
 import asyncio
+import contextlib
 import os
+import resource
 import socket
 import sys
 import threading
@@ -10,21 +12,45 @@ from pathlib import Path
 
 import uvloop
 
-from cogpit.league.jobs import play_batch
+from cogpit.league.jobs import BatchPlayer, League, Timing
 from cogpit.league.link import Link
 from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job
 from cogpit.matches.seat_kinds import PYTHON
+from cogpit_referee.gateway.courier import Call, Delivery
+
+# Each match in flight has about ten files and sockets open.
+OPEN_FILES = 8192
+
+
+class _LinkedLeague(League):
+    def __init__(self, link: Link) -> None:
+        self._link = link
+
+    async def deliver(self, match: str, call: Call) -> Delivery:
+        delivery: Delivery = await self._link.call("deliver", match, call)
+        return delivery
+
+    async def played(self, job: Job) -> bool:
+        return bool(await self._link.call("played", job))
+
+    def fell_back(self, job: Job, slot: int) -> None:
+        self._link.tell("fell_back", job, slot)
+
+    def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
+        self._link.tell("warn", message, excerpt)
 
 
 class Worker:
     """What the league can call."""
 
-    def __init__(self) -> None:
-        self._one_at_a_time = asyncio.Lock()
+    def __init__(self, link: Link) -> None:
+        self._league = _LinkedLeague(link)
+        self._core = asyncio.Lock()
 
-    async def begin(self, roster: Roster, folder: Path, max_spend: float | None) -> None:
-        self._roster, self._folder, self._max_spend = roster, folder, max_spend
+    async def begin(self, roster: Roster, folder: Path) -> None:
+        self._roster = roster
+        self._player = BatchPlayer(roster, folder, self._league)
 
     async def why_not_copied(self, key: str) -> str:
         """Why that `python:` player cannot be made in this process, or ""."""
@@ -34,9 +60,12 @@ class Worker:
             return str(error) or type(error).__name__
         return ""
 
-    async def play(self, batch: Sequence[Job]) -> None:
-        async with self._one_at_a_time:
-            await play_batch(self._roster, batch, self._folder, self._max_spend)
+    async def play(self, batch: Sequence[Job]) -> Timing:
+        """Matches that wait for others share the loop. Those that never wait, or may block it, take turns."""
+        lineup = batch[0].lineup
+        takes_turns = self._roster.is_quick(lineup) or self._roster.has_trusted(lineup)
+        async with self._core if takes_turns else contextlib.nullcontext():
+            return await self._player.play(batch)
 
 
 def _exit_with_the_league(lifeline: int) -> None:
@@ -48,8 +77,17 @@ def _exit_with_the_league(lifeline: int) -> None:
     os._exit(1)
 
 
+def _allow_open_files() -> None:
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
+    if 0 <= allowed < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+
+
 async def _work(end: socket.socket) -> None:
-    await (await Link.over(end)).run(Worker())
+    link = await Link.over(end)
+    await link.run(Worker(link))
+    os._exit(1)  # the league has gone, and its matches in flight have nobody to report to
 
 
 def main() -> None:
@@ -58,4 +96,5 @@ def main() -> None:
     for number in (link, lifeline):
         os.set_inheritable(number, False)
     threading.Thread(target=_exit_with_the_league, args=(lifeline,), daemon=True).start()
+    _allow_open_files()
     uvloop.run(_work(socket.socket(fileno=link)))

@@ -12,6 +12,7 @@ import sys
 from pathlib import Path
 from typing import Any
 
+from cogpit.league.jobs import League
 from cogpit.league.link import Link, LinkLost
 from cogpit.league.roster import Roster
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
@@ -24,8 +25,9 @@ _STANDARD_ERROR = 2
 class _Process:
     """The league's end of one worker."""
 
-    def __init__(self, *opening: object) -> None:
-        self.load = 0
+    def __init__(self, league: League, *opening: object) -> None:
+        # What each of its calls takes of it, from a small part to all.
+        self.shares: list[float] = []
         ours, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
         files = (theirs.fileno(), lifeline)
@@ -42,25 +44,25 @@ class _Process:
             theirs.close()
             os.close(lifeline)
         self._link: asyncio.Future[Link] = asyncio.get_running_loop().create_future()
-        self._listening = asyncio.create_task(self._listen(ours))
+        self._listening = asyncio.create_task(self._listen(ours, league))
         self._opening = asyncio.create_task(self._call("begin", *opening))
 
-    async def _listen(self, end: socket.socket) -> None:
+    async def _listen(self, end: socket.socket, league: League) -> None:
         link = await Link.over(end)
         self._link.set_result(link)
-        await link.run(None)
+        await link.run(league)
 
     async def _call(self, method: str, *arguments: object) -> Any:
         link = await asyncio.shield(self._link)
         return await link.call(method, *arguments)
 
-    async def call(self, method: str, *arguments: object) -> Any:
-        self.load += 1
+    async def call(self, method: str, *arguments: object, share: float) -> Any:
+        self.shares.append(share)
         try:
             await asyncio.shield(self._opening)
             return await self._call(method, *arguments)
         finally:
-            self.load -= 1
+            self.shares.remove(share)
 
     async def end(self) -> None:
         self._child.kill()
@@ -72,21 +74,29 @@ class _Process:
 class Workers(contextlib.AbstractAsyncContextManager["Workers"]):
     """Each is started when it is first needed, and one that dies is replaced."""
 
-    def __init__(self, count: int, roster: Roster, folder: Path, max_spend: float | None) -> None:
-        self.count = count
-        self._opening = (roster, folder.resolve(), max_spend)
+    def __init__(self, count: int, roster: Roster, folder: Path, league: League) -> None:
+        self._count = count
+        self._league = league
+        self._opening = (roster, folder.resolve())
         self._processes: list[_Process] = []
 
     async def __aexit__(self, *_: object) -> None:
         await asyncio.gather(*(process.end() for process in self._processes))
 
-    async def call(self, method: str, *arguments: object) -> Any:
-        """A method of `Worker`, on the least busy of them."""
-        if len(self._processes) < self.count and all(process.load for process in self._processes):
-            self._processes.append(_Process(*self._opening))
-        process = min(self._processes, key=lambda process: process.load)
+    def _choose(self, share: float) -> _Process:
+        """Small shares fill one worker before the next, since a process takes more memory than all its matches."""
+        for process in self._processes if share < 1 else ():
+            if sum(each for each in process.shares if each < 1) < 1:
+                return process
+        if len(self._processes) < self._count and all(process.shares for process in self._processes):
+            self._processes.append(_Process(self._league, *self._opening))
+        return min(self._processes, key=lambda process: sum(process.shares))
+
+    async def call(self, method: str, *arguments: object, share: float = 1) -> Any:
+        """A method of `Worker`, which takes that share of one."""
+        process = self._choose(share)
         try:
-            return await process.call(method, *arguments)
+            return await process.call(method, *arguments, share=share)
         except LinkLost:
             if process in self._processes:
                 self._processes.remove(process)

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cogpit.launch.launched import Launched, LaunchedSeat
 from cogpit.listener import Listener
@@ -12,6 +12,9 @@ from cogpit.matches.seat_kinds import kind_of
 from cogpit_referee.game import Game
 from cogpit_referee.match import start_message
 from cogpit_referee.seats.seat import Occupant, Seat
+
+if TYPE_CHECKING:
+    from cogpit_referee.gateway.server import Gateway
 
 LOG_END_LINES = 15
 
@@ -28,10 +31,12 @@ class Connection(NamedTuple):
             return LaunchedSeat(self.occupant, self.launched, dismiss=False)
         return kind_of(self.occupant).seat(self.occupant, None, self.log)
 
-    async def greet(self, game: Game[Any]) -> Seat:
+    async def greet(self, game: Game[Any], gateway: "Gateway | None" = None) -> Seat:
         """Such a stream, once the player has answered its Start or has had the time to."""
-        seat = self.seat()
-        await seat.open(start_message(game, 0), None)
+        seat, start = self.seat(), start_message(game, 0)
+        if gateway:
+            start.model.CopyFrom(gateway.open_account(self.occupant.model_id).access())
+        await seat.open(start, gateway.port if gateway else None)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(seat.settled.wait(), game.settings.connect_timeout)
         return seat

@@ -1,5 +1,7 @@
 """All that is decided about a match before it is played."""
 
+import asyncio
+import os
 import secrets
 import time
 from collections.abc import Mapping, Sequence
@@ -9,12 +11,17 @@ from typing import Any, NamedTuple
 
 from cogpit.limits import require_dollars
 from cogpit.listener import NOBODY, Listener
+from cogpit.matches.players import Players
 from cogpit.matches.seat_kinds import Reading
 from cogpit.matches.settings import pick_seed, read_settings
 from cogpit.matches.specs import Spec, read_seat, require_room, scripted, with_models
 from cogpit_referee.game import Game
+from cogpit_referee.gateway.courier import Courier
 from cogpit_referee.gateway.limits import MatchPurse, Purse
+from cogpit_referee.gateway.models import Model
 from cogpit_referee.match import Past, Spectator
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import DATABASE
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import Occupant, Seat
 
@@ -37,6 +44,11 @@ class MatchPlan:
     # False keeps every seat from a model, even where there is a key.
     offers_model: bool = True
     past: Past | None = None
+    # The rest are for a league, whose matches share these. Without `players`, the match ends its own.
+    players: Players | None = None
+    courier: Courier | None = None
+    models: Mapping[str, Model] = field(default_factory=dict)
+    gate: asyncio.Lock | None = None
 
 
 class PlayOptions(NamedTuple):
@@ -76,6 +88,8 @@ def plan_match(
     game: Game[Any], occupants: Sequence[Occupant], options: PlayOptions, listener: Listener
 ) -> MatchPlan:
     require_dollars(options.max_spend)
+    if options.out and os.path.isfile(options.out / DATABASE):
+        raise Mistake(f"--out {options.out} already holds a league; choose another folder")
     return MatchPlan(
         game=game,
         occupants=with_models(occupants, options.models),

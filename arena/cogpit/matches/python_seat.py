@@ -1,6 +1,5 @@
 """A seat whose player is a function or a Policy class, run inside the referee."""
 
-import contextlib
 import functools
 import traceback
 from collections.abc import Callable
@@ -11,7 +10,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from cogpit.blocking import on_callers_thread
-from cogpit.launch.launched import LOG_CAP
+from cogpit.launch.logs import CappedLog
 from cogpit.matches.python_code import PythonPlayer, is_policy, name_of
 from cogpit_baselines.registry import taking_kind
 from cogpit_player.players import failure, refuse
@@ -43,8 +42,7 @@ class _TrustedPlayer(PolicyPlayer):
 
     def __init__(self, new_policy: Callable[[], Policy], log: Path) -> None:
         super().__init__(new_policy)
-        self._log = log
-        self._logged = 0
+        self._log = CappedLog(log)
 
     async def join(self, start: Start) -> Ready:
         try:
@@ -67,13 +65,8 @@ class _TrustedPlayer(PolicyPlayer):
         return await on_callers_thread(functools.partial(call_safely, call))
 
     def _keep(self, error: Exception) -> None:
-        if self._logged < LOG_CAP:
-            text = "".join(traceback.format_exception(type(error), error, _own_frames(error)))[
-                : LOG_CAP - self._logged
-            ]
-            # A full disk is the referee's to report.
-            with contextlib.suppress(OSError), self._log.open("a", encoding="utf-8", errors="replace") as log:
-                self._logged += log.write(text)
+        lines = traceback.format_exception(type(error), error, _own_frames(error))
+        self._log.write("".join(lines).encode(errors="replace"))
 
 
 def _own_frames(error: Exception) -> TracebackType | None:

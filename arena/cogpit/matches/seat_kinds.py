@@ -18,6 +18,7 @@ from cogpit.listener import NOBODY, Listener
 from cogpit.matches import standing_orders
 from cogpit.matches.python_code import PythonCode, load_code, name_of
 from cogpit.matches.python_seat import python_seat
+from cogpit.matches.rated_prompt import RatedPromptPlayer
 from cogpit_baselines.registry import UnknownBaseline, find_baseline
 from cogpit_player.players import ScriptedPlayer
 from cogpit_player.prompt_player import PromptPlayer
@@ -62,6 +63,13 @@ class SeatKind:
     person = False
     # It is the same player on any machine.
     travels = False
+    # Someone else runs it, so it is the same process in every match.
+    stays_up = False
+
+    @property
+    def outside(self) -> bool:
+        """Whether, in a league, it is a program of its own with a clock on it."""
+        return not (self.built_in or self.trusted)
 
     def read(self, text: str, reading: Reading) -> Occupant:
         """From what follows the prefix."""
@@ -78,6 +86,10 @@ class SeatKind:
     def pin(self, occupant: Occupant, listener: Listener) -> str:
         """What its value stands for on this machine now."""
         return occupant.value
+
+    def pin_if_here(self, occupant: Occupant) -> str:
+        """The same, as far as that is known without fetching anything."""
+        return self.pin(occupant, NOBODY)
 
     def command(self, occupant: Occupant) -> list[str]:
         """The words of the user's own command, if it is one."""
@@ -96,9 +108,13 @@ class SeatKind:
         return contextlib.nullcontext()
 
     def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
-        """A seat for what `launch` gave. With nothing launched, a built-in player runs inside the referee."""
+        """A seat for what `launch` gave."""
         assert launched
         return LaunchedSeat(occupant, launched)
+
+    def local_seat(self, occupant: Occupant, *, held: bool) -> Seat:
+        """For a built-in player, inside the referee. `held` says that the gateway holds its calls."""
+        raise NotImplementedError
 
 
 class _Scripted(SeatKind):
@@ -123,9 +139,7 @@ class _Scripted(SeatKind):
     def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
         return process(BUILT_IN, {"PLAYER_SCRIPTED": occupant.value}, log)
 
-    def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
-        if launched:
-            return super().seat(occupant, launched, log)
+    def local_seat(self, occupant: Occupant, *, held: bool) -> Seat:
         return LocalSeat(occupant, ScriptedPlayer(occupant.value), instant=True)
 
 
@@ -155,9 +169,9 @@ class _Prompt(SeatKind):
     def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
         return process(BUILT_IN, _orders_variable(occupant), log)
 
-    def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
-        if launched:
-            return super().seat(occupant, launched, log)
+    def local_seat(self, occupant: Occupant, *, held: bool) -> Seat:
+        if held:  # only its model's time is its own; the rest is our queues
+            return LocalSeat(occupant, RatedPromptPlayer(occupant.standing_orders), clocked=False)
         return LocalSeat(occupant, PromptPlayer(occupant.standing_orders))
 
 
@@ -209,6 +223,11 @@ class _Image(SeatKind):
     def pin(self, occupant: Occupant, listener: Listener) -> str:
         return docker.image_id(occupant.value, listener)
 
+    def pin_if_here(self, occupant: Occupant) -> str:
+        with contextlib.suppress(Mistake, docker.EngineError):
+            return docker.run("image", "inspect", "--format={{.Id}}", "--", occupant.value)
+        return occupant.value
+
     def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
         return container(occupant.value, _orders_variable(occupant), log, listener)
 
@@ -239,6 +258,7 @@ class _Exec(SeatKind):
 
 class _Grpc(SeatKind):
     name, prefix = "grpc", "grpc://"
+    stays_up = True
 
     def read(self, text: str, reading: Reading) -> Occupant:
         if not is_address(text):

@@ -6,10 +6,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from cogpit.formatting import spreadsheet_cell
-from cogpit.league.store import DATABASE
 from cogpit.results.tables import Rows
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import PRIVATE, REPLAY, RESULTS, write_whole
+from cogpit_referee.records import DATABASE, PRIVATE, REPLAY, RESULTS, write_whole
 
 
 class _Echo:
@@ -39,6 +38,14 @@ def jsonl_lines(table: Rows) -> Iterator[str]:
 
 
 FORMATS = {"csv": csv_lines, "jsonl": jsonl_lines}
+
+
+def format_for(out: Path | None) -> str:
+    """Where no --format is given."""
+    ending = out.suffix.lower() if out else ""
+    if ending in (".json", ".xls", ".xlsx", ".ods", ".parquet", ".tsv"):
+        raise Mistake(f"a table cannot be written as {ending}; end --out in .csv or .jsonl, or give --format")
+    return "jsonl" if ending == ".jsonl" else "csv"
 
 
 def write_export(lines: Iterator[str], out: Path) -> None:

@@ -9,7 +9,6 @@ from cogpit.formatting import Report, as_text
 from cogpit.league import comparison, reports
 from cogpit.league.forecast import Forecast
 from cogpit.league.run import Held, reopen
-from cogpit.league.standings import Standing
 from cogpit.matches.report import score_report
 from cogpit.results import notebook, tables
 from cogpit.results.stored import LeagueMatches, LoneMatch, Stored, is_league, open_match
@@ -112,20 +111,20 @@ class LeagueResult(Result):
         self._matches = LeagueMatches(held.folder, held.schedule)
 
     def to_dict(self) -> dict[str, Any]:
-        table = self._held.table
-        if self._held.schedule.comparison:
-            return reports.as_json(table) | {"difference": comparison.difference(table, *self._sides())}
+        schedule, table = self._held.schedule, self._held.table
+        if schedule.comparison:
+            difference = comparison.difference(table, *comparison.sides(schedule, table))
+            return reports.as_json(table) | {"difference": difference}
         return reports.as_json(table)
 
     def _report(self) -> Report:
-        if self._held.schedule.comparison:
-            return comparison.comparison_report(self._held.table, *self._sides())
-        return reports.standings_report(self._held.table)
-
-    def _sides(self) -> tuple[Standing, Standing]:
-        by_key = {standing.row.key: standing for standing in self._held.table.standings}
-        first, second = self._held.schedule.rows
-        return by_key[first.key], by_key[second.key]
+        schedule, table = self._held.schedule, self._held.table
+        if schedule.comparison:
+            return [
+                *comparison.comparison_report(table, *comparison.sides(schedule, table)),
+                *self._held.advice,
+            ]
+        return [*reports.standings_report(table), *self._held.advice]
 
     def _stored(self) -> Stored:
         return self._matches

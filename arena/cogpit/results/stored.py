@@ -1,15 +1,14 @@
 """The matches in a folder, one at a time, with who sat where."""
 
-import contextlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from cogpit.league.schedule import Job, Schedule
-from cogpit.league.store import DATABASE, Store, match_folder
+from cogpit.league.store import Store, match_folder
 from cogpit_referee.formats import Results
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import REPLAY
+from cogpit_referee.records import DATABASE, REPLAY
 from cogpit_referee.replays import Replay, read_replay
 
 
@@ -59,11 +58,10 @@ class LeagueMatches:
     def matches(self) -> Iterator[StoredMatch]:
         if not is_league(self._folder):
             raise Mistake(f"the league in {self._folder} has gone")
-        with contextlib.closing(Store(self._folder)) as store:
-            for job in self._schedule.matches():
-                if results := store.results(job.match):
-                    seats = [self._seat(job, seat["slot"], seat["role"]) for seat in results["seats"]]
-                    yield StoredMatch(match_folder(self._folder, job.match), results, seats)
+        with Store.read(self._folder) as store:
+            for job, results in store.played(self._schedule):
+                seats = [self._seat(job, seat["slot"], seat["role"]) for seat in results["seats"]]
+                yield StoredMatch(match_folder(self._folder, job.match), results, seats)
 
     def _seat(self, job: Job, slot: int, role: str) -> dict[str, Any]:
         cells = self._schedule.lineups[job.lineup]
@@ -93,5 +91,5 @@ def open_match(place: Path) -> Replay:
 def open_stored(place: Path) -> Stored:
     if not is_league(place):
         return LoneMatch(open_match(place))
-    with contextlib.closing(Store(place)) as store:
+    with Store.read(place) as store:
         return LeagueMatches(place, store.schedule())

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cogpit_proto.v1.seat_pb2 import ModelAccess
+from cogpit_referee.clock import SeatClock
 from cogpit_referee.failures import Failure
 from cogpit_referee.formats import ModelUsage
 from cogpit_referee.gateway.limits import RequestBudget
@@ -24,7 +25,12 @@ class OpenAsk:
     in_flight: asyncio.Task[Any] | None = None
     # Set while the latest call has failed through no fault of the seat.
     failure: Failure | None = None
+    # That failure is the seat's own fault after all, and gets no retry.
+    blamed: bool = False
     retry_after: float = 0
+    clock: SeatClock | None = None
+    # Goes up when a player that gave up on a held call is asked again.
+    askings: int = 0
     journal: list[dict[str, object]] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
 
@@ -56,6 +62,10 @@ class Account:
 
     def take_from_budget(self, *, extra: bool = False) -> bool:
         return self._budget.take(self, extra=extra)
+
+    def return_to_budget(self) -> None:
+        """For a call that never went to the service."""
+        self._budget.give_back(self)
 
     async def wait_for_budget(self) -> None:
         await self._budget.wait(self)

@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import math
 from collections import deque
+from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 WINDOW_SECONDS = 60
@@ -18,9 +19,11 @@ class _Request(NamedTuple):
 class RequestBudget:
     """A rolling minute of requests. 0 is no limit."""
 
-    def __init__(self, per_minute: int) -> None:
+    def __init__(self, per_minute: int, warn: Callable[[str], None] = lambda message: None) -> None:
         self.sharers = 1
         self._limit = per_minute
+        self._warn = warn
+        self._warned = False
         self._recent: deque[_Request] = deque()
 
     def take(self, seat: object, *, extra: bool = False) -> bool:
@@ -38,8 +41,19 @@ class RequestBudget:
         self._recent.append(_Request(now, seat, extra))
         return True
 
+    def give_back(self, seat: object) -> None:
+        """Uncounts that seat's latest request."""
+        if latest := next((request for request in reversed(self._recent) if request.seat is seat), None):
+            self._recent.remove(latest)
+
     async def wait(self, seat: object) -> None:
         while not self.take(seat):
+            if not self._warned:
+                self._warned = True
+                self._warn(
+                    f"waiting for the request budget: a match may make {self._limit} model calls a minute. "
+                    "To lift that limit, set requests_per_minute=0"
+                )
             free_at = self._recent[0].time + WINDOW_SECONDS
             await asyncio.sleep(max(0.001, free_at - asyncio.get_running_loop().time()))
 

@@ -24,6 +24,7 @@ class Service:
         key = self._credentials.key
         self._session = aiohttp.ClientSession(
             headers={"x-api-key": key, "anthropic-version": "2023-06-01"},
+            connector=aiohttp.TCPConnector(limit=0),  # how many calls are in flight is the caller's to decide
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=5),
             cookie_jar=aiohttp.DummyCookieJar(),
             read_bufsize=1024 * 1024,
@@ -49,10 +50,9 @@ class Service:
                     outcome.tokens = Tokens()
                     if response.status not in REJECTIONS:
                         outcome.outage = f"answered {response.status}"
-                    if response.status == 429:
                         outcome.retry_after = _seconds(response.headers.get("retry-after", ""))
                     outcome.body = await self._read(response)
-                elif relay:
+                elif request.get("stream"):
                     await self._follow(response, outcome, relay)
                 else:
                     outcome.body = await self._read(response)
@@ -73,7 +73,10 @@ class Service:
         return self._without_key(bytes(body))
 
     async def _follow(
-        self, response: aiohttp.ClientResponse, outcome: Outcome, relay: Callable[[bytes], Awaitable[None]]
+        self,
+        response: aiohttp.ClientResponse,
+        outcome: Outcome,
+        relay: Callable[[bytes], Awaitable[None]] | None,
     ) -> None:
         usage: dict[str, Any] = {}
         seen = bytearray()
@@ -89,7 +92,8 @@ class Service:
                     outcome.tokens = tokens_of(usage)
                 elif event["type"] == "error":
                     outcome.outage = "failed in the middle of a stream"
-                await relay(line)
+                if relay:
+                    await relay(line)
                 if outcome.tokens is not None and not line.strip():
                     return
         finally:

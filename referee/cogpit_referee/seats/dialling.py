@@ -10,6 +10,7 @@ from cogpit_proto.v1 import seat_pb2 as wire
 from cogpit_proto.v1.seat_pb2_grpc import PlayerStub
 
 MAX_MESSAGE_BYTES = 1024 * 1024
+CHANNEL_SECONDS = 3
 
 Call = grpc.aio.StreamStreamCall[wire.RefereeMessage, wire.PlayerMessage]
 
@@ -32,13 +33,24 @@ async def dial(address: str) -> grpc.aio.Channel:
         # A new channel each time, since one whose lookup has failed waits ever longer for the next.
         channel = grpc.aio.insecure_channel(f"dns:///{address}", options=_OPTIONS)
         try:
-            await asyncio.wait_for(channel.channel_ready(), 3)
-        except BaseException as error:
+            if await _connects(channel):
+                return channel
+        except BaseException:
             await channel.close()
-            if not isinstance(error, TimeoutError):
-                raise
-        else:
-            return channel
+            raise
+        await channel.close()
+
+
+async def _connects(channel: grpc.aio.Channel) -> bool:
+    """It polls. A wait on `channel_ready` cannot be withdrawn, and complains once its event loop has closed."""
+    loop = asyncio.get_running_loop()
+    began = loop.time()
+    while channel.get_state(try_to_connect=True) is not grpc.ChannelConnectivity.READY:
+        waited = loop.time() - began
+        if waited > CHANNEL_SECONDS:
+            return False
+        await asyncio.sleep(min(0.02, 0.001 + waited / 10))
+    return True
 
 
 def open_stream(channel: grpc.aio.Channel) -> Call:

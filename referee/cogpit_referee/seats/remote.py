@@ -114,7 +114,8 @@ class RemoteSeat(Seat):
         try:
             # The only reader: a read that is cancelled ends the stream.
             while (message := await call.read()) is not grpc.aio.EOF:
-                self.silences = 0
+                if not self._is_late_notice(message):
+                    self.silences = 0
                 if not self._receive(message):
                     self._strays += 1
                     if self._strays == FLOOD:
@@ -136,6 +137,16 @@ class RemoteSeat(Seat):
                         return
                     self._unanswered.add(message.ask.id)
                     await call.write(message)
+
+    def _is_late_notice(self, message: object) -> bool:
+        """A server reports the timeout of each ask that is replaced, even while its player's code is stuck."""
+        if (
+            not isinstance(message, wire.PlayerMessage)
+            or message.answer.failure.cause != wire.Failure.CAUSE_TIMEOUT
+        ):
+            return False
+        entry = self._open.get(message.answer.id)
+        return entry is None or entry[1].done()
 
     def _receive(self, message: object) -> bool:
         """Hands an answer to the ask that it names. False if no ask called for the message."""

@@ -1,0 +1,54 @@
+"""What to tell a user who is about to fool themselves, or to waste time. Each function gives a sentence, or ""."""
+
+import contextlib
+
+from cogpit.league import comparison
+from cogpit.league.entries import Entries
+from cogpit.league.jobs import Timing
+from cogpit.league.schedule import Schedule
+from cogpit.league.standings import tabulate
+from cogpit.league.store import Store
+from cogpit.matches.seat_kinds import kind_of
+from cogpit_referee.mistakes import Mistake
+
+# After so many comparisons on one set of seeds, the winner may just suit those seeds.
+MANY_COMPARISONS = 5
+# Less time than this is not worth saving.
+NOTICEABLE_SECONDS = 2
+
+
+def on_adding_seeds(store: Store, schedule: Schedule) -> str:
+    """For a comparison whose folder holds a shorter one of the same players that could not tell."""
+    with contextlib.suppress(Mistake):  # it has not begun, or a match of it is damaged
+        before = store.schedule()
+        same_players = {row.key for row in before.rows} == {row.key for row in schedule.rows}
+        if schedule.comparison and same_players and (before.most_seeds or before.seeds) < schedule.seeds:
+            table = tabulate(before, store)
+            verdict = comparison.difference(table, *comparison.sides(before, table))
+            if verdict and not verdict["better"] and table.seeds > 1:
+                return (
+                    f'Seeds were added after {table.seeds} gave "cannot tell". Each look is another chance of a false '
+                    "verdict, so more than 1 in 20 will be false. To look as you go, start with all the seeds that "
+                    "you can afford and --stop-early."
+                )
+    return ""
+
+
+def on_shared_seeds(comparisons: int) -> str:
+    if comparisons < MANY_COMPARISONS:
+        return ""
+    return (
+        f"{comparisons} comparisons have used these seeds, so the best so far may just suit them. "
+        "Confirm the winner with --fresh."
+    )
+
+
+def on_starting_players(entries: Entries, timing: Timing) -> str:
+    launched = any(kind_of(each).outside and not kind_of(each).stays_up for each in entries.everyone())
+    if entries.reuse_players or not launched or timing.starting < max(NOTICEABLE_SECONDS, timing.whole / 2):
+        return ""
+    how = "reuse_players = true in the league file" if entries.file else "--reuse-players"
+    return (
+        f"Starting and ending players took {timing.starting / timing.whole:.0%} of their matches' time. "
+        f"With {how}, each plays many matches."
+    )

@@ -1,0 +1,130 @@
+"""Which matches of a schedule have been played already, here or in another comparison."""
+
+import contextlib
+import shutil
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from cogpit.league.roster import Roster
+from cogpit.league.schedule import Job
+from cogpit.league.store import MATCHES, Damaged, Store, match_folder, parse_results
+from cogpit.listener import Listener
+from cogpit.matches.journal import stored_occupants
+from cogpit.matches.seat_kinds import kind_of
+from cogpit_referee.failures import Cause
+from cogpit_referee.formats import Results
+from cogpit_referee.records import RESULTS
+
+
+class Backlog:
+    def __init__(
+        self,
+        roster: Roster,
+        store: Store,
+        sources: Sequence[Path],
+        shareable: Collection[str],
+        listener: Listener,
+    ) -> None:
+        """A match is taken from the leagues in `sources` if the keys of all its players are `shareable`."""
+        # How many matches were found in this league, and how many in others.
+        self.resumed = self.borrowed = 0
+        self.folder = store.folder
+        self._roster = roster
+        self._store = store
+        self._sources = sources
+        self._shareable = shareable
+        self._listener = listener
+
+    def find(self, job: Job) -> Results | None:
+        """Its result, which is then on record, or None if it has to be played."""
+        if results := self._on_record(job) or self.collect(job):
+            self.resumed += 1
+        elif results := self._borrow(job):
+            self.borrowed += 1
+        return results
+
+    def is_there(self, job: Job) -> bool:
+        """Whether `find` would have a result. This changes nothing."""
+        with contextlib.suppress(Damaged):
+            if (results := self._store.results(job.match)) and self._fits(job, results):
+                return True
+        return any(self._in_folder(job, league) for league in self._leagues_for(job))
+
+    def collect(self, job: Job) -> Results | None:
+        """Records the match, if a worker has left it finished."""
+        if results := self._in_folder(job, self._store.folder):
+            self._store.record(job.match, results)
+        return results
+
+    def clear(self, job: Job) -> None:
+        """Makes room to play it."""
+        shutil.rmtree(match_folder(self._store.folder, job.match), ignore_errors=True)
+
+    def discard(self, jobs: Sequence[Job]) -> None:
+        """So that they are played afresh."""
+        for job in jobs:
+            self.clear(job)
+        self._store.forget(job.match for job in jobs)
+
+    def _on_record(self, job: Job) -> Results | None:
+        try:
+            results = self._store.results(job.match)
+        except Damaged as damage:
+            self._listener.warn(f"{damage}; it is taken from its folder, or else played again")
+        else:
+            if results is None or self._fits(job, results):
+                return results
+        self._store.forget([job.match])
+        return None
+
+    def _leagues_for(self, job: Job) -> list[Path]:
+        shared = all(key in self._shareable for key in job.lineup)
+        return [self._store.folder, *(self._sources if shared else ())]
+
+    def _borrow(self, job: Job) -> Results | None:
+        for league in self._leagues_for(job)[1:]:
+            if self._in_folder(job, league):
+                # By way of another name, so that a kill cannot leave results without their replay.
+                copy = self._store.folder / MATCHES / ".copy"
+                shutil.rmtree(copy, ignore_errors=True)
+                shutil.copytree(match_folder(league, job.match), copy)
+                self.clear(job)
+                copy.rename(match_folder(self._store.folder, job.match))
+                return self.collect(job)
+        return None
+
+    def _in_folder(self, job: Job, league: Path) -> Results | None:
+        folder = match_folder(league, job.match)
+        try:
+            results = parse_results((folder / RESULTS).read_bytes(), str(folder / RESULTS))
+        except FileNotFoundError:
+            return None
+        except Damaged as damage:
+            self._listener.warn(f"{damage}, so that match is played again")
+            return None
+        return results if self._fits(job, results) and self._has_its_players(job, folder) else None
+
+    def _fits(self, job: Job, results: Results) -> bool:
+        """Whether it is a whole match with the seed, settings and kinds of player that are scheduled."""
+        game = self._roster.new_game(job)
+        scheduled = (game.name, game.rules_version, game.seed, "complete")
+        settings = game.settings.model_dump(mode="json")
+        # One that a player had to play without its model is played again, once there is one.
+        lacked_model = any(Cause.DISABLED in seat["fallbacks"] for seat in results["seats"])
+        return (
+            (results["game"], results["rules_version"], results["seed"], results["reason"]) == scheduled
+            and results["settings"].items() <= settings.items()
+            and "forked_from" not in results
+            and [seat["kind"] for seat in results["seats"]]
+            == [self._roster.occupants[key].kind for key in job.lineup]
+            and not (lacked_model and self._roster.needs_model(job.lineup))
+        )
+
+    def _has_its_players(self, job: Job, folder: Path) -> bool:
+        """A folder's name is made from its players. This notices one that has been renamed."""
+        entered = (self._roster.occupants[key] for key in job.lineup)
+        return all(
+            (stored.value, stored.standing_orders) == (occupant.value, occupant.standing_orders)
+            for stored, occupant in zip(stored_occupants(folder).values(), entered, strict=False)
+            if kind_of(occupant).built_in
+        )

@@ -1,0 +1,170 @@
+"""Sees every model call of a league through, and decides who is to blame for one that keeps failing.
+
+All workers hand their calls to this one place, so limits, dollars and connections are the whole league's.
+"""
+
+import asyncio
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from typing import NamedTuple, NoReturn
+
+from cogpit.league.spending import OUT_OF_MONEY, LeaguePurse
+from cogpit.league.store import Store
+from cogpit.league.throttle import Permit, Throttle
+from cogpit.listener import Listener
+from cogpit_referee.failures import Cause, Failure
+from cogpit_referee.gateway.courier import Call, Delivery
+from cogpit_referee.gateway.models import Model
+from cogpit_referee.gateway.outcome import REJECTIONS, Outcome
+from cogpit_referee.gateway.probe import probe, require_price
+from cogpit_referee.gateway.service import Service
+
+# After so long with no answer from a model, the league stops.
+PATIENCE_SECONDS = 300
+# A request that has failed this often is tried alone. A timeout counts double, since it is slow and paid for.
+SUSPICIOUS = 4
+STRIKES = 3
+PAUSE_SECONDS = 0.25
+
+
+class _Try(NamedTuple):
+    outcome: Outcome
+    seconds: float
+    timed_out: bool
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        service: Service,
+        models: Mapping[str, Model],
+        store: Store,
+        purse: LeaguePurse,
+        width: int,
+        listener: Listener,
+    ) -> None:
+        """`width` is how many calls each model is sent at once to begin with."""
+        self.throttles: dict[str, Throttle] = defaultdict(lambda: Throttle(width))
+        # Why no more calls can be made, or the error that says so.
+        self.stopped: str | Exception = ""
+        self._service = service
+        self._models = models
+        self._store = store
+        self._purse = purse
+        self._listener = listener
+        self._loop = asyncio.get_running_loop()
+        # By model, how often a test call has failed.
+        self._outages: Counter[str] = Counter()
+        self._blamed: set[Cause] = set()
+
+    async def check(self, model_id: str) -> None:
+        """Before play. A bad key or model is a Mistake, and an outage will be waited out."""
+        require_price(model_id, self._models[model_id], self._purse)
+        await self._service_works(model_id)
+
+    async def deliver(self, match: str, call: Call) -> Delivery:
+        """If the league has to stop, this never returns: no match may go on without its answer."""
+        try:
+            if remembered := self._store.answer(match, call.key):
+                return remembered
+            model = self._models[call.model_id]
+            require_price(call.model_id, model, self._purse)
+            delivery = await self._see_through(call)
+            cost = (delivery.outcome.tokens and model.cost(delivery.outcome.tokens)) or 0.0
+            self._store.keep_answer(match, call.key, delivery, cost)
+            self._purse.note_answer(match, cost)
+        except Exception as error:
+            await self._stop(error)
+        return delivery
+
+    async def _see_through(self, call: Call) -> Delivery:
+        throttle = self.throttles[call.model_id]
+        suspicion, outages = 0, self._outages[call.model_id]
+        while True:
+            async with throttle.permit(again=suspicion > 0) as permit:
+                last = await self._send(call)
+                if await self._is_answer(call, last, permit):
+                    return Delivery(last.outcome, last.seconds)
+                throttle.failed(permit, last.outcome)
+                # While all calls fail, a test call tells a service that is down from requests that are at fault.
+                if throttle.was_down_for(permit) and await self._service_works(call.model_id):
+                    throttle.answered(permit, None)
+            await self._mind_patience(throttle, last)
+            if outages != self._outages[call.model_id]:  # its earlier failures were the service's
+                suspicion, outages = 0, self._outages[call.model_id]
+            suspicion += 2 if last.timed_out else 1
+            await asyncio.sleep(max(last.outcome.retry_after, PAUSE_SECONDS * suspicion))
+            if suspicion >= SUSPICIOUS and (delivery := await self._try_alone(call, last)):
+                return delivery
+
+    async def _try_alone(self, call: Call, last: _Try) -> Delivery | None:
+        """None if the service turns out to be failing too."""
+        throttle, seconds = self.throttles[call.model_id], 0.0
+        async with throttle.permit(alone=True) as permit:
+            for strike in range(1, STRIKES + 1):
+                await asyncio.sleep(max(last.outcome.retry_after, PAUSE_SECONDS * strike))
+                last = await self._send(call)
+                if await self._is_answer(call, last, permit._replace(telling=False)):
+                    return Delivery(last.outcome, last.seconds)
+                if not await self._service_works(call.model_id):
+                    throttle.failed(permit, last.outcome)
+                    return None
+                throttle.answered(permit, None)
+                await self._mind_patience(throttle, last)
+                seconds += last.seconds
+            throttle.pace.forget()  # its 429s said nothing of the service's limit
+        return Delivery(last.outcome, seconds, self._blame(call, last))
+
+    def _blame(self, call: Call, last: _Try) -> Failure:
+        cause = Cause.TIMEOUT if last.timed_out else Cause.ERROR
+        detail = f"the model service {last.outcome.outage} each time for this request, while it served others"
+        if cause not in self._blamed:
+            self._blamed.add(cause)
+            remedy = " If the model is just slow, raise reply_timeout." * last.timed_out
+            self._listener.warn(f"a seat falls back, since {detail} ({call.model_id}).{remedy}")
+        return Failure(cause, detail)
+
+    async def _send(self, call: Call) -> _Try:
+        ticket = await self._purse.reserve_when_possible(call.worst_cost)
+        if ticket is None:
+            await self._stop(OUT_OF_MONEY)
+        outcome, began, timed_out = Outcome(), self._loop.time(), False
+        try:
+            async with asyncio.timeout(max(0, call.seconds)):
+                await self._service.call(call.request, outcome)
+        except TimeoutError:
+            outcome.outage, timed_out = f"did not answer within {call.seconds:.3g} seconds", True
+        finally:
+            if outcome.tokens is None:
+                self._purse.write_off(ticket)
+            else:
+                self._purse.settle(ticket, self._models[call.model_id].cost(outcome.tokens) or 0.0)
+        return _Try(outcome, self._loop.time() - began, timed_out)
+
+    async def _is_answer(self, call: Call, last: _Try, permit: Permit) -> bool:
+        """A rejection is an answer if the service works, and so is saying that this request is wrong."""
+        rejected = last.outcome.status in REJECTIONS
+        if rejected and not await self._service_works(call.model_id):
+            last.outcome.outage = f"answered {last.outcome.status}"
+        if not last.outcome.outage:
+            self.throttles[call.model_id].answered(permit, None if rejected else last.seconds)
+        return not last.outcome.outage
+
+    async def _service_works(self, model_id: str) -> bool:
+        outage = await probe(self._service, model_id, self._models[model_id], self._purse)
+        self._outages[model_id] += bool(outage)
+        return not outage
+
+    async def _mind_patience(self, throttle: Throttle, last: _Try) -> None:
+        now = self._loop.time()
+        failing = 0 if throttle.failing_since is None else now - throttle.failing_since
+        if failing + last.outcome.retry_after > PATIENCE_SECONDS:
+            await self._stop(
+                f"the model service {last.outcome.outage}, and is not back within {PATIENCE_SECONDS:g} seconds; "
+                "run it again later to go on from here"
+            )
+
+    async def _stop(self, why: str | Exception) -> NoReturn:
+        self.stopped = self.stopped or why
+        while True:
+            await self._loop.create_future()

@@ -1,0 +1,125 @@
+"""Settles who a league's players are, and how they stand to those that its folder has had."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from pathlib import Path
+
+from cogpit.league import folders, terms
+from cogpit.league.backlog import Backlog
+from cogpit.league.entries import Entries
+from cogpit.league.options import LeagueOptions
+from cogpit.league.roster import Roster
+from cogpit.league.schedule import Job, draw_up, fingerprint, mark_of
+from cogpit.league.store import MATCHES, Store
+from cogpit.listener import Listener
+from cogpit.matches.seat_kinds import kind_of
+from cogpit.matches.settings import pick_seed
+from cogpit_referee.gateway.credentials import credentials_from_environment
+from cogpit_referee.gateway.models import Model, model_table
+from cogpit_referee.seats.seat import Occupant
+
+
+def folder_for(entries: Entries, options: LeagueOptions, pins: Mapping[Occupant, str]) -> Path:
+    if options.out:
+        return options.out
+    _, occupants = draw_up(entries, {occupant: fingerprint(occupant, pin) for occupant, pin in pins.items()})
+    return folders.default_folder(entries, occupants)
+
+
+class Enrolment:
+    """Making one changes nothing in the store."""
+
+    def __init__(
+        self,
+        entries: Entries,
+        options: LeagueOptions,
+        store: Store,
+        pins: Mapping[Occupant, str],
+        model_users: Collection[Occupant],
+    ) -> None:
+        self._options = options
+        self._store = store
+        # Comparisons that are given no folder share their seeds and their matches.
+        self.shares = not (entries.file or options.out or entries.fresh)
+        models = model_table() if model_users else {}
+        self._fingerprints = {occupant: fingerprint(occupant, pin) for occupant, pin in pins.items()}
+        self._services = {occupant: _service(models[occupant.model_id]) for occupant in model_users}
+        self._marks = {
+            occupant: terms.mark_in(store, known_as, self._services.get(occupant))
+            for occupant, known_as in self._fingerprints.items()
+        }
+        self.schedule, occupants = draw_up(entries, self._marks)
+        self._entries = entries
+        self._known_seed = folders.known_seed(entries, store, shares=self.shares)
+        self.roster = Roster(
+            game=entries.game.name,
+            rules_version=entries.game.rules_version,
+            settings=entries.settings,
+            seed=pick_seed(self._known_seed),
+            occupants=occupants,
+            pins={key: pins[occupant] for key, occupant in occupants.items()},
+            model_users={key for key, occupant in occupants.items() if occupant in model_users},
+            models=models,
+        )
+        # Their code may have changed where no fingerprint can see, so they are played afresh.
+        self.afresh = {
+            key for key, occupant in occupants.items() if kind_of(occupant).trusted and not options.out
+        }
+
+    def refusal(self) -> str:
+        """Why the matches in the folder cannot be pooled with these, or ""."""
+        replaceable = {
+            row.name
+            for row in self.schedule.rows
+            if self._options.replace or self.shares or row.key in self.afresh
+        }
+        return terms.refusal(
+            self._store, terms.terms_of(self._entries, self.roster.seed), self.schedule, replaceable
+        )
+
+    def commit(self) -> None:
+        """Makes these the league's terms and players."""
+        store = self._store
+        if self._known_seed is None and self.shares:
+            self.roster = replace(self.roster, seed=folders.share_seed(self.roster.seed))
+        folders.keep_seed(store.folder, self.roster.seed)
+        own_terms = terms.terms_of(self._entries, self.roster.seed)
+        # With no result yet, the terms may change. Who was to blame for a call then has to be found out again.
+        if changed := terms.changed_terms(store, own_terms):
+            store.forget(store.answers_by_match()[0])
+        if changed or self.afresh:
+            store.set_facts({"written off": {}})
+        store.set_facts({**own_terms, "unfinished": "it is being played"})
+        store.set_players(terms.marks_by_name(self.schedule))
+        for occupant, mark in self._marks.items():
+            if self._services.get(occupant) or not store.marks(self._fingerprints[occupant]):
+                store.set_mark(self._fingerprints[occupant], self._services.get(occupant), mark)
+
+    def others(self) -> list[Path]:
+        """The comparisons that it shares seeds with."""
+        roster = self.roster
+        return folders.on_the_same_seeds(self._store.folder, roster.game, roster.seed) if self.shares else []
+
+    def backlog(self, listener: Listener) -> Backlog:
+        shareable = {
+            key for key, occupant in self.roster.occupants.items() if self._is_shareable(key, occupant)
+        }
+        return Backlog(self.roster, self._store, self.others(), shareable, listener)
+
+    def _is_shareable(self, key: str, occupant: Occupant) -> bool:
+        """Whether the same key means the same player in any comparison."""
+        kind = kind_of(occupant)
+        usual = terms.usual_mark(self._fingerprints[occupant], self._services.get(occupant))
+        return (kind.built_in or kind.travels) and mark_of(key) == usual
+
+    def begun(self, also: Collection[Path] = ()) -> list[Job]:
+        """The matches of its lineups on each seed that this league, or one of those, has anything of."""
+        leagues = [league / MATCHES for league in (self._store.folder, *also) if (league / MATCHES).is_dir()]
+        names = {*self._store.recorded(), *(folder.name for league in leagues for folder in league.iterdir())}
+        indexes = sorted({int(name[:5]) for name in names if name[:5].isdecimal()})
+        return [job for index in indexes for job in self.schedule.matches_of(index)]
+
+
+def _service(model: Model) -> str | None:
+    credentials = credentials_from_environment()
+    return terms.service_of(credentials.base_url, model) if credentials else None

@@ -1,0 +1,90 @@
+"""All that a run of a league has to do with models: their calls, their room, and their cost."""
+
+import contextlib
+from collections.abc import AsyncIterator, Iterable, Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from cogpit.league.guesses import Guesses
+from cogpit.league.roster import Roster
+from cogpit.league.schedule import Job
+from cogpit.league.spending import Budget, LeaguePurse
+from cogpit.league.store import Store
+from cogpit.league.window import WIDEST
+from cogpit.listener import Listener
+from cogpit_referee.gateway.courier import Call, Delivery
+from cogpit_referee.gateway.credentials import credentials_from_environment
+
+if TYPE_CHECKING:
+    from cogpit.league.dispatcher import Dispatcher
+
+
+class Models:
+    """In a league that has none, it does nothing."""
+
+    def __init__(self, roster: Roster, purse: LeaguePurse, dispatcher: "Dispatcher | None") -> None:
+        self.purse = purse
+        self._roster = roster
+        self._dispatcher = dispatcher
+        self._guesses = Guesses(roster.sample_game, roster.models)
+        self.budget = Budget(purse, self._guess, lambda: self._guesses.seat.calls)
+        self._checked: set[str] = set()
+
+    @cached_property
+    def decisions_per_seat(self) -> int:
+        return self._guesses.seat.most_decisions
+
+    @property
+    def stopped(self) -> str | Exception:
+        return self._dispatcher.stopped if self._dispatcher else ""
+
+    def width_of(self, model_id: str) -> int:
+        assert self._dispatcher
+        return self._dispatcher.throttles[model_id].window.width
+
+    async def check(self, lineup: Sequence[str]) -> None:
+        """Before the first match that needs a model, each is given a test call."""
+        if self._dispatcher and self._roster.needs_model(lineup):
+            for model_id in sorted(self._roster.model_ids(list(self._roster.model_users)) - self._checked):
+                await self._dispatcher.check(model_id)
+                self._checked.add(model_id)
+
+    async def deliver(self, match: str, call: Call) -> Delivery:
+        assert self._dispatcher
+        return await self._dispatcher.deliver(match, call)
+
+    def waiting_for(self) -> str:
+        throttles = self._dispatcher.throttles.values() if self._dispatcher else ()
+        return next((throttle.waiting_for for throttle in throttles if throttle.waiting_for), "")
+
+    def partly_played(self, jobs: Iterable[Job]) -> float:
+        """How many matches' worth of calls these unfinished ones have made."""
+
+        def part(job: Job, answers: int) -> float:
+            seats = sum(key in self._roster.model_users for key in job.lineup)
+            return min(0.99, answers / max(1, seats * self._guesses.seat.calls))
+
+        return sum(part(job, answers) for job in jobs if (answers := self.purse.answers.get(job.match)))
+
+    def _guess(self, lineup: Sequence[str]) -> float:
+        return sum(self._guesses.cost_of(self._roster.occupants[key]) or 0 for key in lineup)
+
+
+@contextlib.asynccontextmanager
+async def open_models(
+    roster: Roster, store: Store, max_spend: float | None, workers: int | None, listener: Listener
+) -> AsyncIterator[Models]:
+    purse, credentials = (
+        LeaguePurse(store, max_spend),
+        credentials_from_environment() if roster.model_users else None,
+    )
+    if credentials is None:
+        yield Models(roster, purse, None)
+        return
+    from cogpit.league.dispatcher import Dispatcher
+    from cogpit_referee.gateway.service import Service
+
+    # A user who gives the number of matches has said what the service can take.
+    width = WIDEST if workers else 1
+    async with Service(credentials) as service:
+        yield Models(roster, purse, Dispatcher(service, roster.models, store, purse, width, listener))

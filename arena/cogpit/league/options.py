@@ -1,0 +1,23 @@
+"""The flags that say how a league or a comparison is run."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from cogpit.league.cluster import require_dask
+from cogpit.limits import require_dollars, require_whole_number
+
+
+class LeagueOptions(NamedTuple):
+    out: Path | None = None
+    workers: int | None = None
+    scheduler: str | None = None
+    max_spend: float | None = None
+    # For a league: an entrant that has changed is played anew, and not refused.
+    replace: bool = False
+
+    def check(self) -> None:
+        require_dollars(self.max_spend)
+        if self.workers is not None:
+            require_whole_number("--workers", self.workers, 1)
+        if self.scheduler:
+            require_dask()

@@ -1,0 +1,89 @@
+"""The terms on which a league's matches were played, and the refusal to pool them with any others."""
+
+import ipaddress
+import json
+from collections.abc import Collection, Mapping
+from urllib.parse import urlsplit
+
+from cogpit.league.entries import Entries
+from cogpit.league.schedule import Schedule, digest, mark_of
+from cogpit.league.store import Store
+from cogpit_referee.gateway.models import Model
+
+
+def service_of(base_url: str, model: Model) -> str:
+    """What decides a model's answers, beside its id. A server on this machine is the same on any port."""
+    url = urlsplit(base_url)
+    place = f"loopback{url.path}" if _is_loopback(url.hostname or "") else base_url
+    return digest([place, model.max_tokens, json.dumps(model.options, sort_keys=True)])
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def usual_mark(fingerprint: str, service: str | None) -> str:
+    """A mark is what stands for a player in the ids of its matches."""
+    return digest([fingerprint, service]) if service else fingerprint
+
+
+def mark_in(store: Store, fingerprint: str, service: str | None) -> str:
+    """Its usual one, unless the league has known that player while its service was unknown, or it is unknown now."""
+    known = store.marks(fingerprint)
+    if service is None and known:
+        return list(known.values())[-1]
+    return known.get(service) or known.get(None) or usual_mark(fingerprint, service)
+
+
+def terms_of(entries: Entries, seed: int) -> dict[str, object]:
+    return {
+        "game": entries.game.name,
+        "rules version": entries.game.rules_version,
+        "format": "panel" if entries.partners else "mixed",
+        "seed": seed,
+        **{f"setting {key}": value for key, value in entries.settings.model_dump(mode="json").items()},
+    }
+
+
+def changed_terms(store: Store, terms: Mapping[str, object]) -> list[str]:
+    stored = store.facts()
+    return [key for key, value in terms.items() if stored.get(key, value) != value]
+
+
+def refusal(
+    store: Store, terms: Mapping[str, object], schedule: Schedule, replaceable: Collection[str]
+) -> str:
+    """Why the league cannot be resumed so, or "". Those names may stand for other players than they did."""
+    if not store.has_results():
+        return ""
+    opening = f"cannot resume the league in {store.folder}"
+    if changed := changed_terms(store, terms):
+        return f"{opening}: the {changed[0]} is not what it was. Undo that, or give a new --out"
+    if names := [name for name in _changed_players(store, schedule) if name not in replaceable]:
+        replacing = (
+            ""
+            if schedule.comparison
+            else "give --replace to play it anew while everyone else's matches stand, "
+        )
+        return (
+            f"{opening}: the prompt text, code, image, command, model or model service of {names[0]!r} has changed. "
+            f"Undo that, {replacing}or give a new --out"
+        )
+    return ""
+
+
+def _changed_players(store: Store, schedule: Schedule) -> list[str]:
+    """The names that now stand for another player. Players that have only swapped names have not changed."""
+    known, marks = store.players(), marks_by_name(schedule)
+
+    def swapped(name: str) -> bool:
+        return known[name] in marks.values() and marks[name] in known.values()
+
+    return [name for name in marks if name in known and known[name] != marks[name] and not swapped(name)]
+
+
+def marks_by_name(schedule: Schedule) -> dict[str, str]:
+    return {row.name: mark_of(row.key) for row in schedule.rows}

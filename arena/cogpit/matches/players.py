@@ -1,0 +1,41 @@
+"""The processes and containers that play a match's seats."""
+
+import contextlib
+from pathlib import Path
+
+from cogpit.launch.launched import Launched, LaunchedSeat
+from cogpit.listener import Listener
+from cogpit.matches.seat_kinds import kind_of
+from cogpit_referee.seats.seat import Occupant, Seat
+
+
+class Players:
+    """Each is started when its slot first needs it, and runs until it is ended here."""
+
+    def __init__(self, *, reused: bool = False) -> None:
+        """Reused players are not told to exit when a match ends, since they go on to the next."""
+        self._reused = reused
+        self._running: dict[int, tuple[Launched | None, contextlib.AsyncExitStack]] = {}
+
+    async def seat(self, slot: int, occupant: Occupant, log: Path, listener: Listener) -> Seat:
+        kind = kind_of(occupant)
+        launched = self._running[slot][0] if slot in self._running else None
+        if launched and not launched.status.done():
+            launched.log.move_to(log)
+        else:
+            await self.end(slot)
+            stack = contextlib.AsyncExitStack()
+            launched = await stack.enter_async_context(kind.launch(occupant, log, listener))
+            self._running[slot] = launched, stack
+        if launched and self._reused:
+            return LaunchedSeat(occupant, launched, dismiss=False)
+        return kind.seat(occupant, launched, log)
+
+    async def end(self, slot: int) -> None:
+        if running := self._running.pop(slot, None):
+            await running[1].aclose()
+
+    async def aclose(self) -> None:
+        async with contextlib.AsyncExitStack() as ending:
+            for slot in self._running:
+                ending.push_async_callback(self.end, slot)

@@ -1,0 +1,91 @@
+"""A seat's clock, which counts only time that is the seat's own."""
+
+import asyncio
+import time
+from collections.abc import Callable
+from typing import Any
+
+from cogpit_referee.game import AskKind, Game
+
+# A referee that was held up for longer than this gives the seat that time again.
+STALL_SECONDS = 0.05
+MOST_EXTENSIONS = 4
+# On a clock this short, other work on the machine could cost a healthy player its turn.
+SHORT_SECONDS = 5
+
+
+def is_hurried(game: Game[Any], kind: AskKind) -> bool:
+    """Whether a program must answer this kind of ask on a short clock."""
+    return not kind.prompted and getattr(game.settings, kind.timeout) < SHORT_SECONDS
+
+
+class SeatClock:
+    """For one attempt. It runs while the seat is being asked, except while a call of its is held."""
+
+    def __init__(self, seconds: float, *, ticks: bool = True, hurried: bool = False) -> None:
+        """A clock that does not tick loses only the time that is charged to it."""
+        self.left = seconds
+        self.expired = False
+        # The seconds that its calls were held, beyond what was charged for them.
+        self.excused = 0.0
+        self._whole = seconds
+        self._ticks = ticks
+        self._hurried = hurried
+        self._loop = asyncio.get_running_loop()
+        self._on_expiry: Callable[[], None] | None = None
+        self._held_since: float | None = None
+        self._timer: asyncio.TimerHandle | None = None
+        self._extensions = 0
+
+    @property
+    def held(self) -> bool:
+        return self._held_since is not None
+
+    def run(self, on_expiry: Callable[[], None]) -> None:
+        self._on_expiry = on_expiry
+        self._start()
+
+    def pause(self) -> None:
+        self._on_expiry = None
+        self._stop()
+
+    def hold(self) -> None:
+        self._stop()
+        self._held_since = self._loop.time()
+
+    def release(self, charged: float) -> None:
+        """Ends a hold, of which so many seconds count as the seat's."""
+        assert self._held_since is not None
+        self.excused += self._loop.time() - self._held_since - charged
+        self.left -= charged
+        self._held_since = None
+        self._start()
+
+    def expire(self) -> None:
+        self._stop()
+        self.expired = True
+        if self._on_expiry:
+            self._on_expiry()
+
+    def _start(self) -> None:
+        if self._ticks and self._on_expiry and not self.held:
+            self.left = max(0, self.left)
+            self._since, self._worked = self._loop.time(), time.thread_time() if self._hurried else 0
+            self._timer = self._loop.call_later(self.left, self._run_out)
+
+    def _stop(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+            self._timer = None
+            self.left -= self._loop.time() - self._since
+
+    def _run_out(self) -> None:
+        """If the referee was late or busy, the ask may have gone out late, or its answer may be waiting unread."""
+        self._stop()
+        stall = max(-self.left, time.thread_time() - self._worked if self._hurried else 0)
+        if stall > STALL_SECONDS and self._extensions < MOST_EXTENSIONS:
+            self._extensions += 1
+            self.left = min(stall, self._whole)
+            self._start()
+        else:
+            self.expire()

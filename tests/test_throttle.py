@@ -1,0 +1,143 @@
+"""How many calls a model is sent, and how fast, against services that are simulated on a fake clock."""
+
+import asyncio
+import random
+from collections import deque
+
+import pytest
+
+from cogpit.league.throttle import Throttle
+from cogpit.league.window import WIDEST
+from cogpit_referee.gateway.outcome import Outcome
+from support.fake_clock import JumpingLoop
+
+
+class Simulated:
+    """`slots(now)` calls are served at once, and the rest queue. `refuses(self, now)` gives an Outcome, or None."""
+
+    def __init__(self, seconds, *, slots=lambda now: 10**6, refuses=lambda service, now: None):
+        self.seconds, self.slots, self.refuses = seconds, slots, refuses
+        self.taken, self.widths, self.latencies, self.refusals = [], [], [], []
+        self.in_flight = self._serving = 0
+        self._queue = deque()
+
+    async def call(self, loop):
+        await asyncio.sleep(0.01)
+        if refusal := self.refuses(self, loop.time()):
+            self.refusals.append(loop.time())
+            return refusal
+        self.taken.append(began := loop.time())
+        self.in_flight += 1
+        self.widths.append((began, self.in_flight))
+        self._queue.append(turn := loop.create_future())
+        self._serve(loop)
+        await turn
+        await asyncio.sleep(self.seconds())
+        self._serving -= 1
+        self.in_flight -= 1
+        self._serve(loop)
+        self.latencies.append(loop.time() - began)
+        return Outcome(200)
+
+    def _serve(self, loop):
+        while self._queue and self._serving < self.slots(loop.time()):
+            self._serving += 1
+            self._queue.popleft().set_result(None)
+
+    def rate(self, start, end):
+        return sum(start <= when < end for when in self.taken) / (end - start)
+
+    def widest(self, start=0):
+        return max(width for when, width in self.widths if when >= start)
+
+
+def drive(service, seconds):
+    """More callers than the window will ever take, each calling again and again."""
+
+    async def caller(throttle, loop):
+        while loop.time() < seconds:
+            async with throttle.permit() as permit:
+                if loop.time() >= seconds:
+                    return
+                outcome = await service.call(loop)
+                if outcome.outage:
+                    throttle.failed(permit, outcome)
+                else:
+                    throttle.answered(permit, loop.time() - permit.sent_at)
+            await asyncio.sleep(outcome.retry_after)
+
+    async def callers():
+        throttle, loop = Throttle(1), asyncio.get_running_loop()
+        await asyncio.gather(*(caller(throttle, loop) for _ in range(WIDEST + 10)))
+
+    with asyncio.Runner(loop_factory=JumpingLoop) as runner:
+        runner.run(callers())
+    return service
+
+
+def noisy(median, seed, spread=0.5):
+    dice = random.Random(seed)
+    return lambda: median * dice.lognormvariate(0, spread)
+
+
+def limited_to(calls, seconds):
+    """In any stretch of so many seconds."""
+
+    def refuses(service, now):
+        if len(service.taken) >= calls and (wait := service.taken[-calls] + seconds - now) > 0:
+            return Outcome(429, outage="answered 429", retry_after=-(-wait // 1))
+        return None
+
+    return refuses
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_it_widens_all_the_way_for_a_service_that_keeps_up_however_its_latency_varies(seed):
+    service = drive(Simulated(noisy(5, seed)), 400)
+    assert service.widest() == WIDEST
+    assert service.rate(300, 400) > 0.8 * WIDEST / 5.7
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize("slots", [1, 4])
+def test_a_server_with_few_slots_is_kept_busy_and_never_swamped(slots, seed):
+    service = drive(Simulated(noisy(5, seed, 0.2), slots=lambda now: slots), 3000)
+    assert service.widest() <= 4 * slots
+    assert max(service.latencies) < 30
+    assert service.rate(500, 3000) > 0.9 * slots / 5.1
+
+
+def test_it_narrows_when_a_service_slows_under_load_and_not_when_it_is_slow_at_any_load():
+    shrinking = drive(Simulated(lambda: 1, slots=lambda now: 64 if now < 60 else 4), 400)
+    assert (shrinking.widest() >= 64, shrinking.widest(300) <= 8) == (True, True)
+    slowing = Simulated(lambda: 1 if len(slowing.taken) < 3000 else 4)
+    assert drive(slowing, 120).rate(80, 120) > 0.9 * WIDEST / 4
+
+
+@pytest.mark.parametrize(
+    ("calls", "seconds", "latency"), [(30, 1, 0.25), (30, 1, 1), (8, 1, 0.05), (50, 60, 2), (1000, 60, 3)]
+)
+def test_it_uses_most_of_a_rate_limit_and_is_seldom_refused(calls, seconds, latency):
+    length = 100 * max(1, seconds / 6)
+    service = drive(Simulated(noisy(latency, 1, 0.2), refuses=limited_to(calls, seconds)), length)
+    assert service.rate(length * 0.3, length * 0.9) > 0.85 * calls / seconds
+    assert len(service.refusals) < 0.15 * len(service.taken)
+
+
+def test_an_overloaded_service_is_sent_about_what_it_takes():
+    def refuses(service, now):
+        return Outcome(529, outage="answered 529") if service.in_flight >= 20 else None
+
+    service = drive(Simulated(noisy(2, 1, 0.2), refuses=refuses), 400)
+    assert service.rate(100, 400) > 0.6 * 20 / 2
+    assert len(service.refusals) < 0.15 * len(service.taken)
+
+
+@pytest.mark.parametrize("status", [429, 529])
+def test_a_service_that_is_down_is_tried_now_and_then_and_is_soon_in_full_use_again(status):
+    def refuses(service, now):
+        return Outcome(status, outage="is down") if 40 < now < 100 else None
+
+    service = drive(Simulated(noisy(1, 1, 0.2), refuses=refuses), 160)
+    assert sum(when > 42 for when in service.refusals) < 50
+    assert service.rate(130, 160) > 0.9 * service.rate(30, 40)
