@@ -57,6 +57,8 @@ def test_what_is_never_shared():
     assert len(set.union(*map(seeds_of, [first, *own]))) == 4
     with pytest.raises(cogpit.Mistake, match="cannot go with --seed"):
         compare("scripted:relay", "scripted:mirror", fresh=True, seed=1)
+    with pytest.raises(cogpit.Mistake, match="x has used its own"):
+        compare("scripted:relay", "scripted:mirror", fresh=True, out="x")
 
 
 def test_an_unfinished_fresh_comparison_is_resumed(service):
@@ -123,6 +125,8 @@ def test_a_comparison_of_format_1_is_found_and_nothing_of_it_is_bought_again(mod
         assert len(model.requests) == calls
         assert seeds == 2 or result == ({"matches": 0, "cost_usd": 0} if more else expected)
     assert list(Path("leagues").iterdir()) == [folder]
+    (folder / "league.sqlite").unlink()
+    assert (compare('prompt:{"order": 6}', "scripted:relay").to_dict(), len(model.requests)) == (result, 16)
 
 
 def test_without_its_database_a_league_keeps_only_matches_that_are_the_ones_scheduled():

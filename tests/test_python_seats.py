@@ -228,7 +228,7 @@ def test_a_comparison_says_how_a_function_failed_and_where_its_log_is():
     with pytest.warns(UserWarning) as heard:
         cogpit.compare("bullwhip", lambda view: view.nope, "scripted:relay", seeds=2, settings=SHORT)
     (said,) = (str(each.message) for each in heard if "AttributeError" in str(each.message))
-    assert "view.nope" in Path(said.split()[-1]).read_text()
+    assert "in <lambda>" in Path(said.split()[-1]).read_text()
 
 
 def test_a_policy_can_be_given_arguments_and_a_fork_credits_it_with_its_own_turns_only():

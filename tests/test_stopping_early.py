@@ -65,6 +65,7 @@ def test_nothing_is_played_past_the_look_that_decides():
         "",
         stopped,
     )
+    assert compare(seeds=50, stop_early=True, out="early", dry_run=True).to_dict()["matches"] == 0
     assert "played 10 of 50 seeds" in repr(duel)
 
 

@@ -151,7 +151,7 @@ def test_bad_input_gets_a_message_and_loses_nothing():
         "absent": "cannot read the replay absent",
         ".": "holds neither a match",
         "cut.jsonl --out=old.csv": "has decisions but no scores",
-        "match --out=match/results.json": "is part of a match",
+        "match --out=match/replay.jsonl": "is part of a match",
         "match --out=all.xlsx": "end --out in .csv or .jsonl",
         "match --out=match": "is not a file",
         "match --out=old.csv/new.csv": "cannot write to --out",

@@ -12,7 +12,7 @@ import pytest
 
 import cogpit
 from support import running
-from support.fake_model import message, raw
+from support.fake_model import message, raw, reset
 from support.leagues import by_name, finished_matches, league, write_league
 from support.running import COGPIT, flags, lines, started, wait_for
 from support.service import is_test_call
@@ -53,6 +53,13 @@ serve(Caller)
 def caller(words):
     Path("bot.py").write_text(BOT)
     return "exec:" + shlex.join([sys.executable, "bot.py", words])
+
+
+def shy_caller():
+    """It consults a model only if its Start offers one."""
+    offered = "consults_model = property(lambda self: bool(self.start.model.key))"
+    Path("shy.py").write_text(BOT.replace("consults_model = True", offered))
+    return "exec:" + shlex.join([sys.executable, "shy.py", "second"])
 
 
 def one_match(seat, **settings):
@@ -109,11 +116,13 @@ def test_workers_is_the_number_of_matches_at_a_time(service, workers):
     assert service.most_in_flight == workers
 
 
-@pytest.mark.parametrize("service", [{"seconds": 0.15, "slots": 1}], indirect=True)
-def test_a_server_that_answers_one_call_at_a_time_causes_no_timeout(service):
-    write_league(PROMPT, seeds=3, settings="weeks = 4\nreply_timeout = 1")
+@pytest.mark.parametrize("service", [{"slots": 1}], indirect=True)
+@pytest.mark.parametrize(("seconds", "seeds"), [(0.1, 3), (0.6, 1)], ids=["quick", "over half the clock"])
+def test_a_server_that_answers_one_call_at_a_time_causes_no_timeout(service, seconds, seeds):
+    service.seconds = seconds
+    write_league(PROMPT, seeds=seeds, settings="weeks = 4\nreply_timeout = 1")
     league()
-    assert (service.calls, service.most_in_flight <= 4, no_fallbacks()) == (24 * 4, True, True)
+    assert (service.calls, service.most_in_flight <= 4, no_fallbacks()) == (seeds * 8 * 4, True, True)
 
 
 def test_under_a_rate_limit_every_match_is_rated_and_nothing_is_wasted(service):
@@ -272,12 +281,7 @@ def test_a_request_that_fails_alone_beside_a_working_service_is_the_seats_own_fa
 
 
 def test_a_bot_that_consults_a_model_only_if_offered_one_gets_one_in_a_league(service):
-    Path("shy.py").write_text(
-        BOT.replace(
-            "consults_model = True", "consults_model = property(lambda self: bool(self.start.model.key))"
-        )
-    )
-    seat = "exec:" + shlex.join([sys.executable, "shy.py", "second"])
+    seat = shy_caller()
     alone = running.play("bullwhip", seat, weeks=4, more=["--in-process"])["seats"][0]
     match, _ = one_match(seat)
     assert (
@@ -285,6 +289,47 @@ def test_a_bot_that_consults_a_model_only_if_offered_one_gets_one_in_a_league(se
         == lines(match / "replay.jsonl")[-1]["results"]["seats"][0]["model"]["requests"]
         == 8
     )
+
+
+@pytest.mark.parametrize("keys", [("", "key"), ("key", "")])
+def test_its_matches_with_a_model_and_without_are_never_pooled(service, keys):
+    write_league({"mine": shy_caller()}, seeds=1)
+    running.cogpit("league", "cup.toml", env={"ANTHROPIC_API_KEY": keys[0]})
+    assert (
+        "'mine' has changed"
+        in running.cogpit("league", "cup.toml", env={"ANTHROPIC_API_KEY": keys[1]}, status=2).stderr
+    )
+
+
+def test_a_bots_own_error_is_an_attempt_though_its_call_was_held(service):
+    fails_from(service, 0, 0.4, (529, 0))
+    Path("bot.py").write_text(
+        BOT.replace('return self.call(f"{sys.argv[1]}', '1 / 0; self.call(f"').replace("0.7", "60")
+    )
+    match, _ = one_match("exec:" + shlex.join([sys.executable, "bot.py"]))
+    for log in match.parent.glob("*/private/*.log"):
+        assert log.read_text().count("asked 0") == 2
+
+
+def test_a_test_call_that_broke_off_does_not_keep_the_league_from_stopping_at_its_limit(model):
+    model.probe = reset
+    write_league({"mine": 'prompt:{"order": 4}'}, seeds=1)
+    assert (
+        "reached --max-spend" in running.cogpit("league", "cup.toml", "--max-spend=0.0012", status=1).stderr
+    )
+
+
+def test_a_request_that_hangs_for_longer_than_the_leagues_patience_is_still_tried_alone(service, monkeypatch):
+    monkeypatch.setattr("cogpit.league.dispatcher.PATIENCE_SECONDS", 0.2)
+    service.fault = lambda request: "hang" if not is_test_call(request) and service.calls < 5 else None
+    more = {
+        "seeds": 1,
+        "partners": "scripted:mirror",
+        "settings": {"weeks": 4, "reply_timeout": 0.5},
+        "workers": 1,
+    }
+    duel = cogpit.compare("bullwhip", "prompt:Order.", "scripted:relay", **more)
+    assert (duel.unfinished, list(duel.decisions()["fallback"].dropna())) == ("", ["timeout"])
 
 
 def test_a_prompt_that_cannot_be_ranked_is_not_bought_to_the_end(service):

@@ -145,7 +145,8 @@ class Decider:
             excused = clock.excused
             pending = self.seat.ask(question._replace(seconds=max(0.001, clock.left)))
             reply = await self._within(question, pending, clock, calls)
-            gave_up = clock.held or isinstance(reply, Failure)
+            timed_out = isinstance(reply, Failure) and reply.cause is Cause.TIMEOUT
+            gave_up = clock.held or calls.unheard or timed_out
             while clock.held and calls.in_flight:
                 await calls.in_flight
             if not gave_up or clock.excused - excused < STALL_SECONDS or clock.expired or self.seat.away:

@@ -37,7 +37,7 @@ class Backlog:
 
     def find(self, job: Job) -> Results | None:
         """Its result, which is then on record, or None if it has to be played."""
-        if results := self._on_record(job) or self.collect(job):
+        if results := self._on_record(job) or self._adopt(job):
             self.resumed += 1
         elif results := self._borrow(job):
             self.borrowed += 1
@@ -52,7 +52,7 @@ class Backlog:
 
     def collect(self, job: Job) -> Results | None:
         """Records the match, if a worker has left it finished."""
-        if results := self._in_folder(job, self._store.folder):
+        if results := self._read(match_folder(self.folder, job.match)):
             self._store.record(job.match, results)
         return results
 
@@ -65,6 +65,10 @@ class Backlog:
         for job in jobs:
             self.clear(job)
         self._store.forget(job.match for job in jobs)
+
+    def _adopt(self, job: Job) -> Results | None:
+        """The last run may have died between this match's end and its entry."""
+        return self.collect(job) if self._in_folder(job, self.folder) else None
 
     def _on_record(self, job: Job) -> Results | None:
         try:
@@ -93,16 +97,19 @@ class Backlog:
                 return self.collect(job)
         return None
 
-    def _in_folder(self, job: Job, league: Path) -> Results | None:
+    def _in_folder(self, job: Job, league: Path) -> bool:
         folder = match_folder(league, job.match)
+        results = self._read(folder)
+        return results is not None and self._fits(job, results) and self._has_its_players(job, folder)
+
+    def _read(self, folder: Path) -> Results | None:
         try:
-            results = parse_results((folder / RESULTS).read_bytes(), str(folder / RESULTS))
+            return parse_results((folder / RESULTS).read_bytes(), str(folder / RESULTS))
         except FileNotFoundError:
             return None
         except Damaged as damage:
             self._listener.warn(f"{damage}, so that match is played again")
             return None
-        return results if self._fits(job, results) and self._has_its_players(job, folder) else None
 
     def _fits(self, job: Job, results: Results) -> bool:
         """Whether it is a whole match with the seed, settings and kinds of player that are scheduled."""
@@ -113,7 +120,8 @@ class Backlog:
         lacked_model = any(Cause.DISABLED in seat["fallbacks"] for seat in results["seats"])
         return (
             (results["game"], results["rules_version"], results["seed"], results["reason"]) == scheduled
-            and results["settings"].items() <= settings.items()
+            # A setting that is still None is one that the game draws as it goes.
+            and all(settings.get(key) in (value, None) for key, value in results["settings"].items())
             and "forked_from" not in results
             and [seat["kind"] for seat in results["seats"]]
             == [self._roster.occupants[key].kind for key in job.lineup]

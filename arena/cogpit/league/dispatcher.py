@@ -24,6 +24,8 @@ PATIENCE_SECONDS = 300
 # A request that has failed this often is tried alone. A timeout counts double, since it is slow and paid for.
 SUSPICIOUS = 4
 STRIKES = 3
+# Calls that take over this part of their clock could run out of it by queueing.
+NEAR_THE_CLOCK = 1 / 3
 PAUSE_SECONDS = 0.25
 
 
@@ -70,7 +72,7 @@ class Dispatcher:
             model = self._models[call.model_id]
             require_price(call.model_id, model, self._purse)
             delivery = await self._see_through(call)
-            cost = (delivery.outcome.tokens and model.cost(delivery.outcome.tokens)) or 0.0
+            cost = model.bill(delivery.outcome.tokens) or 0.0
             self._store.keep_answer(match, call.key, delivery, cost)
             self._purse.note_answer(match, cost)
         except Exception as error:
@@ -82,14 +84,16 @@ class Dispatcher:
         suspicion, outages = 0, self._outages[call.model_id]
         while True:
             async with throttle.permit(again=suspicion > 0) as permit:
-                last = await self._send(call)
+                # A server with few slots may queue this call behind another, only because the window is being tried.
+                queued = permit.may_queue_for if permit.may_queue_for > NEAR_THE_CLOCK * call.seconds else 0
+                last = await self._send(call._replace(seconds=call.seconds + queued))
                 if await self._is_answer(call, last, permit):
-                    return Delivery(last.outcome, last.seconds)
+                    return Delivery(last.outcome, max(min(last.seconds, queued), last.seconds - queued))
                 throttle.failed(permit, last.outcome)
                 # While all calls fail, a test call tells a service that is down from requests that are at fault.
                 if throttle.was_down_for(permit) and await self._service_works(call.model_id):
                     throttle.answered(permit, None)
-            await self._mind_patience(throttle, last)
+            await self._mind_patience(call.model_id, last)
             if outages != self._outages[call.model_id]:  # its earlier failures were the service's
                 suspicion, outages = 0, self._outages[call.model_id]
             suspicion += 2 if last.timed_out else 1
@@ -110,9 +114,10 @@ class Dispatcher:
                     throttle.failed(permit, last.outcome)
                     return None
                 throttle.answered(permit, None)
-                await self._mind_patience(throttle, last)
+                await self._mind_patience(call.model_id, last)
                 seconds += last.seconds
-            throttle.pace.forget()  # its 429s said nothing of the service's limit
+            if last.outcome.status == 429:
+                throttle.pace.forget()  # it was never the service's limit that refused
         return Delivery(last.outcome, seconds, self._blame(call, last))
 
     def _blame(self, call: Call, last: _Try) -> Failure:
@@ -135,10 +140,7 @@ class Dispatcher:
         except TimeoutError:
             outcome.outage, timed_out = f"did not answer within {call.seconds:.3g} seconds", True
         finally:
-            if outcome.tokens is None:
-                self._purse.write_off(ticket)
-            else:
-                self._purse.settle(ticket, self._models[call.model_id].cost(outcome.tokens) or 0.0)
+            self._purse.settle(ticket, self._models[call.model_id].bill(outcome.tokens))
         return _Try(outcome, self._loop.time() - began, timed_out)
 
     async def _is_answer(self, call: Call, last: _Try, permit: Permit) -> bool:
@@ -155,14 +157,19 @@ class Dispatcher:
         self._outages[model_id] += bool(outage)
         return not outage
 
-    async def _mind_patience(self, throttle: Throttle, last: _Try) -> None:
-        now = self._loop.time()
-        failing = 0 if throttle.failing_since is None else now - throttle.failing_since
-        if failing + last.outcome.retry_after > PATIENCE_SECONDS:
-            await self._stop(
-                f"the model service {last.outcome.outage}, and is not back within {PATIENCE_SECONDS:g} seconds; "
-                "run it again later to go on from here"
-            )
+    async def _mind_patience(self, model_id: str, last: _Try) -> None:
+        """Stops the league if the service has been down for too long, or says that it will be."""
+        throttle, wait = self.throttles[model_id], last.outcome.retry_after
+        failing = 0 if throttle.failing_since is None else self._loop.time() - throttle.failing_since
+        if failing + wait <= PATIENCE_SECONDS:
+            return
+        if wait <= PATIENCE_SECONDS and await self._service_works(model_id):
+            throttle.failing_since = None  # it is only this request, which will be tried alone
+            return
+        await self._stop(
+            f"the model service {last.outcome.outage}, and is not back within {PATIENCE_SECONDS:g} seconds; "
+            "run it again later to go on from here"
+        )
 
     async def _stop(self, why: str | Exception) -> NoReturn:
         self.stopped = self.stopped or why

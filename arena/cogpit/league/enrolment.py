@@ -36,6 +36,7 @@ class Enrolment:
         store: Store,
         pins: Mapping[Occupant, str],
         model_users: Collection[Occupant],
+        without_model: Collection[Occupant] = (),
     ) -> None:
         self._options = options
         self._store = store
@@ -44,6 +45,7 @@ class Enrolment:
         models = model_table() if model_users else {}
         self._fingerprints = {occupant: fingerprint(occupant, pin) for occupant, pin in pins.items()}
         self._services = {occupant: _service(models[occupant.model_id]) for occupant in model_users}
+        self._services |= dict.fromkeys(without_model, terms.NO_MODEL)
         self._marks = {
             occupant: terms.mark_in(store, known_as, self._services.get(occupant))
             for occupant, known_as in self._fingerprints.items()
@@ -68,6 +70,8 @@ class Enrolment:
 
     def refusal(self) -> str:
         """Why the matches in the folder cannot be pooled with these, or ""."""
+        if self._entries.fresh and self._store.has_results() and not self._store.facts().get("fresh"):
+            return f"--fresh needs new seeds, and {self._store.folder} has used its own; give another --out, or none"
         replaceable = {
             row.name
             for row in self.schedule.rows
@@ -89,11 +93,22 @@ class Enrolment:
             store.forget(store.answers_by_match()[0])
         if changed or self.afresh:
             store.set_facts({"written off": {}})
-        store.set_facts({**own_terms, "unfinished": "it is being played"})
+        store.set_facts({**own_terms, "unfinished": "it is being played", "fresh": self._entries.fresh})
         store.set_players(terms.marks_by_name(self.schedule))
         for occupant, mark in self._marks.items():
             if self._services.get(occupant) or not store.marks(self._fingerprints[occupant]):
                 store.set_mark(self._fingerprints[occupant], self._services.get(occupant), mark)
+        store.keep_marks()
+
+    def is_settled(self) -> bool:
+        """Whether the last run had this schedule and played all that it ever will, though that may not be all of it."""
+        facts = self._store.facts()
+        if facts.get("unfinished") != "" or self.afresh or self.refusal():
+            return False
+        before, now = self._store.schedule(), self.schedule
+        same = before.lineups.keys() == now.lineups.keys() and before.most_seeds == now.most_seeds
+        nobody_absent = facts.get("dropped", {}).keys() <= facts.get("written off", {}).keys()
+        return same and nobody_absent and (before.most_seeds or before.seeds) == now.seeds
 
     def others(self) -> list[Path]:
         """The comparisons that it shares seeds with."""

@@ -67,7 +67,9 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Fo
         f"{count} matches, likely cost {dollars(total)}, with no retries and no caching.",
     ]
     if played.total():
-        report.append(f"That leaves out {played.total()} matches that have been played already.")
+        report.append(
+            f"That leaves out {played.total()} matches that have been played already, or are not needed."
+        )
     if any(kind_of(occupant).model_use is ModelUse.ITS_CHOICE for occupant in pins):
         report.append("That leaves out any calls that custom players make. --max-spend covers those too.")
     return Forecast(count, total, report)
@@ -75,6 +77,8 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Fo
 
 def _played(enrolment: Enrolment) -> Counter[Lineup]:
     """By lineup, how many of its matches a run would not play."""
+    if enrolment.is_settled():
+        return Counter(dict.fromkeys(enrolment.schedule.lineups, enrolment.schedule.seeds))
     backlog = enrolment.backlog(NOBODY)
     begun = (job for job in enrolment.begun(enrolment.others()) if job.seed_index < enrolment.schedule.seeds)
     return Counter(

@@ -81,8 +81,7 @@ class BatchPlayer:
         self._folder = folder
         self._league = league
         # While an outside player is on a short clock, or is being started or ended, the other matches wait.
-        outsiders = any(kind_of(occupant).outside for occupant in roster.occupants.values())
-        self._gate = asyncio.Lock() if outsiders and roster.is_hurried() else None
+        self._gate = asyncio.Lock() if roster.needs_quiet_cores() else None
 
     async def play(self, batch: Sequence[Job]) -> Timing:
         """Its matches are played in order. If it has outside players, they are the same in all of them."""

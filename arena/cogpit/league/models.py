@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cogpit.league.guesses import Guesses
+from cogpit.league.open_files import allow_open_files
 from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job
 from cogpit.league.spending import Budget, LeaguePurse
@@ -84,6 +85,7 @@ async def open_models(
     from cogpit.league.dispatcher import Dispatcher
     from cogpit_referee.gateway.service import Service
 
+    allow_open_files()
     # A user who gives the number of matches has said what the service can take.
     width = WIDEST if workers else 1
     async with Service(credentials) as service:

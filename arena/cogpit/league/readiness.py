@@ -19,6 +19,8 @@ from cogpit_referee.seats.seat import Occupant
 
 class Readiness(NamedTuple):
     model_users: set[Occupant]
+    # The custom players that say they consult none.
+    without_model: set[Occupant]
     # Those that cannot play, and why.
     absent: dict[Occupant, str]
 
@@ -36,7 +38,7 @@ def require_model_for_prompts(entries: Entries) -> None:
 
 async def examine(entries: Entries, listener: Listener) -> Readiness:
     """Each custom player is started once, or waited for once, and asked."""
-    found = Readiness(set(), {})
+    found = Readiness(set(), set(), {})
     for occupant in dict.fromkeys(entries.everyone()):
         use = kind_of(occupant).model_use
         greeting = _Greeting(use is ModelUse.ALWAYS, "")
@@ -50,6 +52,8 @@ async def examine(entries: Entries, listener: Listener) -> Readiness:
             listener.warn(
                 f"{occupant.name} consults a model and has none, so it will be unranked. {HOW_TO_SET}"
             )
+        elif use is ModelUse.ITS_CHOICE:
+            found.without_model.add(occupant)
     return found
 
 

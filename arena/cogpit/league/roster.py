@@ -50,6 +50,10 @@ class Roster:
             )
         return game(match_seed(self.seed, job.seed_index), self.settings)
 
+    def needs_quiet_cores(self) -> bool:
+        """Whether outside players are on a short clock, which our own load could make them miss."""
+        return any(kind_of(occupant).outside for occupant in self.occupants.values()) and self.is_hurried()
+
     def kinds(self, lineup: Sequence[str]) -> set[SeatKind]:
         return {kind_of(self.occupants[key]) for key in lineup}
 

@@ -42,7 +42,7 @@ async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> 
     pins = {occupant: kind_of(occupant).pin(occupant, listener) for occupant in entries.everyone()}
     with Store.claim(folder_for(entries, options, pins)) as store:
         ready = await readiness.examine(entries, listener)
-        enrolment = Enrolment(entries, options, store, pins, ready.model_users)
+        enrolment = Enrolment(entries, options, store, pins, ready.model_users, ready.without_model)
         if refusal := enrolment.refusal():
             raise Mistake(refusal)
         notes = [advice.on_adding_seeds(store, enrolment.schedule)]
@@ -69,6 +69,8 @@ async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> 
             )
             schedule, unfinished = await _play(engine, schedule, store)
         store.set_facts({"unfinished": unfinished})
+        if unfinished and enrolment.afresh:
+            unfinished += f". Give --out {store.folder} when you do, or its python: players start afresh"
         _tell_of_reuse(backlog, listener)
         table = tabulate(schedule, store)
         reports.write_reports(table, store.folder)

@@ -47,12 +47,10 @@ class LeaguePurse:
             await self._closed_one.wait()
         return ticket
 
-    def settle(self, ticket: int, usd: float) -> None:
-        self._store.book(usd - self._open[ticket], None)
-        self.write_off(ticket)
-
-    def write_off(self, ticket: int) -> None:
-        del self._open[ticket]
+    def settle(self, ticket: int, usd: float | None) -> None:
+        reserved = self._open.pop(ticket)
+        if usd is not None:
+            self._store.book(usd - reserved, None)
         self._closed_one.set()
         self._closed_one = asyncio.Event()
 

@@ -18,9 +18,11 @@ from cogpit_referee.gateway.courier import Delivery
 from cogpit_referee.gateway.models import Tokens
 from cogpit_referee.gateway.outcome import Outcome
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import DATABASE, REPLAY, encode
+from cogpit_referee.records import DATABASE, REPLAY, encode, write_whole
 
 MATCHES = "matches"
+# A copy of the table `marks`, without which the folders of some matches would not be known again.
+MARKS_FILE = ".marks"
 FORMAT = 2
 
 # By format, what makes it of the one before.
@@ -91,7 +93,7 @@ class Store:
                 raise Mistake(f"cannot write to --out {folder}: {error.strerror}") from None
             db = stack.enter_context(_connected(folder))
             db.execute("PRAGMA journal_mode = WAL")
-            _migrate(db)
+            _migrate(db, folder)
             yield cls(folder, db)
 
     @classmethod
@@ -111,7 +113,7 @@ class Store:
             db = stack.enter_context(contextlib.closing(sqlite3.connect(":memory:", isolation_level=None)))
             if (folder / DATABASE).exists():
                 stack.enter_context(_connected(folder)).backup(db)
-            _migrate(db)
+            _migrate(db, folder)
             yield cls(folder, db)
 
     def facts(self) -> dict[str, Any]:
@@ -157,6 +159,10 @@ class Store:
 
     def set_mark(self, fingerprint: str, service: str | None, mark: str) -> None:
         self._db.execute("REPLACE INTO marks VALUES (?, ?, ?)", (fingerprint, service, mark))
+
+    def keep_marks(self) -> None:
+        rows = self._db.execute("SELECT fingerprint, service, mark FROM marks ORDER BY rowid").fetchall()
+        write_whole(self.folder / MARKS_FILE, [json.dumps(rows)])
 
     def has_results(self) -> bool:
         return self._db.execute("SELECT 1 FROM results").fetchone() is not None
@@ -254,6 +260,14 @@ def _format_of(db: sqlite3.Connection) -> int:
     return int(db.execute("PRAGMA user_version").fetchone()[0])
 
 
-def _migrate(db: sqlite3.Connection) -> None:
-    for version in range(_format_of(db) + 1, FORMAT + 1):
+def _migrate(db: sqlite3.Connection, folder: Path) -> None:
+    found = _format_of(db)
+    for version in range(found + 1, FORMAT + 1):
         db.executescript(f"BEGIN; {_MIGRATIONS[version]} PRAGMA user_version = {version}; COMMIT;")
+    if not found:
+        with contextlib.suppress(
+            OSError, ValueError, TypeError, sqlite3.ProgrammingError, sqlite3.IntegrityError
+        ):
+            db.executemany(
+                "REPLACE INTO marks VALUES (?, ?, ?)", json.loads((folder / MARKS_FILE).read_bytes())
+            )

@@ -1,5 +1,6 @@
 """The terms on which a league's matches were played, and the refusal to pool them with any others."""
 
+import contextlib
 import ipaddress
 import json
 from collections.abc import Collection, Mapping
@@ -8,7 +9,12 @@ from urllib.parse import urlsplit
 from cogpit.league.entries import Entries
 from cogpit.league.schedule import Schedule, digest, mark_of
 from cogpit.league.store import Store
+from cogpit_referee.failures import Cause
 from cogpit_referee.gateway.models import Model
+from cogpit_referee.mistakes import Mistake
+
+# The service of a custom player that says it consults no model.
+NO_MODEL = "none"
 
 
 def service_of(base_url: str, model: Model) -> str:
@@ -27,7 +33,7 @@ def _is_loopback(host: str) -> bool:
 
 def usual_mark(fingerprint: str, service: str | None) -> str:
     """A mark is what stands for a player in the ids of its matches."""
-    return digest([fingerprint, service]) if service else fingerprint
+    return digest([fingerprint, service]) if service and service != NO_MODEL else fingerprint
 
 
 def mark_in(store: Store, fingerprint: str, service: str | None) -> str:
@@ -35,7 +41,19 @@ def mark_in(store: Store, fingerprint: str, service: str | None) -> str:
     known = store.marks(fingerprint)
     if service is None and known:
         return list(known.values())[-1]
+    if None in known and service != NO_MODEL and _has_played_by_itself(store, known[None]):
+        del known[None]
     return known.get(service) or known.get(None) or usual_mark(fingerprint, service)
+
+
+def _has_played_by_itself(store: Store, mark: str) -> bool:
+    """Whether the stored matches show that it neither had a model nor missed one."""
+    with contextlib.suppress(Mistake):  # the league has not begun, or a match of it is damaged
+        for job, results in store.played(store.schedule()):
+            for key, seat in zip(job.lineup, results["seats"], strict=True):
+                if mark_of(key) == mark and Cause.AWAY not in seat["fallbacks"]:
+                    return not seat["model"]["id"] and Cause.DISABLED not in seat["fallbacks"]
+    return False
 
 
 def terms_of(entries: Entries, seed: int) -> dict[str, object]:

@@ -25,6 +25,8 @@ class Permit(NamedTuple):
     round: int
     # Whether the window was nearly full, so that the call's latency says something about its width.
     telling: bool
+    # While a wider window is on trial, about how long one call took before.
+    may_queue_for: float
 
 
 class _Waiter(NamedTuple):
@@ -120,7 +122,11 @@ class Throttle:
             self._one_alone = waiter.alone
             self._space_out(now)
             telling = self.window.is_filled_by(self.in_flight)
-            waiter.granted.set_result(Permit(next(self._numbers), now, self.window.round, telling))
+            waiter.granted.set_result(
+                Permit(
+                    next(self._numbers), now, self.window.round, telling, self.window.seconds_before_widening
+                )
+            )
 
     def _space_out(self, now: float) -> None:
         """Sets when the call after this one may go."""

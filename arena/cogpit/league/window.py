@@ -43,6 +43,11 @@ class Window:
         self._rest = 0
         self._next_rest = 1
 
+    @property
+    def seconds_before_widening(self) -> float:
+        """While a wider step is on trial, how long a call took before it. Otherwise 0."""
+        return self._before.seconds if self._before and self._before.width < self.width else 0
+
     def is_filled_by(self, in_flight: int) -> bool:
         """Only a call sent into a nearly full window shows what that width does."""
         return 4 * in_flight >= 3 * self.width

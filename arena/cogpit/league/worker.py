@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import os
-import resource
 import socket
 import sys
 import threading
@@ -14,13 +13,11 @@ import uvloop
 
 from cogpit.league.jobs import BatchPlayer, League, Timing
 from cogpit.league.link import Link
+from cogpit.league.open_files import allow_open_files
 from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job
 from cogpit.matches.seat_kinds import PYTHON
 from cogpit_referee.gateway.courier import Call, Delivery
-
-# Each match in flight has about ten files and sockets open.
-OPEN_FILES = 8192
 
 
 class _LinkedLeague(League):
@@ -77,13 +74,6 @@ def _exit_with_the_league(lifeline: int) -> None:
     os._exit(1)
 
 
-def _allow_open_files() -> None:
-    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
-    if 0 <= allowed < wanted:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
-
-
 async def _work(end: socket.socket) -> None:
     link = await Link.over(end)
     await link.run(Worker(link))
@@ -96,5 +86,5 @@ def main() -> None:
     for number in (link, lifeline):
         os.set_inheritable(number, False)
     threading.Thread(target=_exit_with_the_league, args=(lifeline,), daemon=True).start()
-    _allow_open_files()
+    allow_open_files()
     uvloop.run(_work(socket.socket(fileno=link)))

@@ -31,6 +31,8 @@ class OpenAsk:
     clock: SeatClock | None = None
     # Goes up when a player that gave up on a held call is asked again.
     askings: int = 0
+    # The player had hung up when the latest answer came.
+    unheard: bool = False
     journal: list[dict[str, object]] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
 

@@ -98,8 +98,7 @@ class DirectGateway(Gateway):
             await self._service.call(screened.fields, outcome, relay)
         finally:
             account.meter(outcome.tokens)
-            if outcome.tokens is not None:
-                self._purse.settle(ticket, account.model.cost(outcome.tokens) or 0.0)
+            self._purse.settle(ticket, account.model.bill(outcome.tokens))
         entry |= journal_of(outcome, clock() - began)
         if outcome.outage:
             ask.failure = Failure(Cause.PROVIDER, f"the model service {outcome.outage}")

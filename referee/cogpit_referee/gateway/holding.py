@@ -80,6 +80,7 @@ class HoldingGateway(Gateway):
         if held.delivery.cancelled() or held.delivery.exception():
             return error_response(429, "the ask has closed")
         held.delivered |= request.transport is not None
+        ask.unheard = held.client.transport is None and not held.delivered
         return _response(held.delivery.result(), stream=held.stream)
 
     def _calls_of(self, account: Account, ask: OpenAsk) -> list[_HeldCall]:

@@ -59,14 +59,15 @@ class RequestBudget:
 
 
 class Purse(Protocol):
-    """Dollars that may be spent. What is reserved and never settled stays spent."""
+    """Dollars that may be spent. A call is reserved at its worst, and then settled."""
 
     limit: float | None
 
     def reserve(self, usd: float) -> int | None:
         """A ticket, or None if the sum would pass the limit."""
 
-    def settle(self, ticket: int, usd: float) -> None: ...
+    def settle(self, ticket: int, usd: float | None) -> None:
+        """With None, the cost is unknown, and the call stays booked at its worst."""
 
 
 class MatchPurse:
@@ -82,5 +83,6 @@ class MatchPurse:
         self._charges[ticket] = usd
         return ticket
 
-    def settle(self, ticket: int, usd: float) -> None:
-        self._charges[ticket] = usd
+    def settle(self, ticket: int, usd: float | None) -> None:
+        if usd is not None:
+            self._charges[ticket] = usd

@@ -49,6 +49,10 @@ class Model(BaseModel):
         prices = (self.input, self.output, read, write)
         return sum(count * price for count, price in zip(tokens, prices, strict=True)) / 1e6
 
+    def bill(self, tokens: Tokens | None) -> float | None:
+        """What a purse is charged: None if the tokens are unknown, and nothing if there is no price."""
+        return None if tokens is None else self.cost(tokens) or 0.0
+
     def worst_cost(self, input_tokens: int, max_tokens: int) -> float:
         """The most that a call can cost, however its input is billed."""
         ways = (Tokens(input_tokens, max_tokens), Tokens(0, max_tokens, 0, input_tokens))

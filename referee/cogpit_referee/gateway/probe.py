@@ -37,8 +37,8 @@ async def probe(service: Service, model_id: str, model: Model, purse: Purse) -> 
         await asyncio.wait_for(service.call(request, outcome), PROBE_SECONDS)
     except TimeoutError:
         return f"did not answer within {PROBE_SECONDS} seconds"
-    if outcome.tokens is not None:
-        purse.settle(ticket, model.cost(outcome.tokens) or 0.0)
+    finally:
+        purse.settle(ticket, model.bill(outcome.tokens))
     if outcome.status in (401, 402, 403):
         raise Mistake(f"the model service refused ANTHROPIC_API_KEY ({outcome.status}); check the key")
     if outcome.status == 404:
