@@ -114,6 +114,13 @@ def test_an_entrant_that_can_no_longer_be_ranked_stops_being_played():
         assert (rows["broken"]["matches"], rows["broken"]["mean"], rows["sound"]["matches"]) == (9, None, 40)
 
 
+def test_a_sound_entrant_loses_no_match_to_a_dropped_one_in_the_same_batch():
+    Path("bot.py").write_text("def broken(view):\n    return None\ndef sound(view):\n    return {'order': 4}")
+    write_league({"broken": "python:bot.py:broken", "sound": "python:bot.py:sound"}, seeds=30)
+    rows = by_name(league())
+    assert (rows["broken"]["matches"] < 120, rows["sound"]["matches"]) == (True, 240)
+
+
 def test_a_player_that_is_not_running_is_waited_for_once_and_is_unranked_with_the_reason():
     port = unused_port()
     write_league(

@@ -153,9 +153,7 @@ class Engine(League):
         """Meanwhile it raises whatever stops the league, and keeps the listener informed."""
         while True:
             for task in [task for task in self._out if task.done()]:
-                for job in self._out.pop(task):  # what is left of it has been dropped, or given up
-                    del self._unfinished[job]
-                    self._done += 1
+                self._without_dropped(self._out.pop(task))
                 if not task.cancelled():
                     task.result()
             if stopped := self._models.stopped:
@@ -166,12 +164,15 @@ class Engine(League):
                 return
             self._changed.clear()
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self._changed.wait(), LOOK_SECONDS)
+                async with asyncio.timeout(
+                    LOOK_SECONDS
+                ):  # unlike `wait_for`, it never swallows a cancellation
+                    await self._changed.wait()
 
     async def _see_through(self, batch: list[Job], need: Need) -> None:
         """Each match is taken out of the list as it gets its result."""
         failures: Counter[Job] = Counter()
-        while batch and not self._dropping.leaves_out(batch[0]):
+        while self._without_dropped(batch):
             for job in batch:
                 self._backlog.clear(job)
                 self._dropping.forget_pending(job)
@@ -182,10 +183,8 @@ class Engine(League):
                     self.timing = Timing(
                         self.timing.whole + timing.whole, self.timing.starting + timing.starting
                     )
-            except (
-                LinkLost,
-                OSError,
-            ) as error:  # anything else is a mistake or a bug, which would come again
+            except (LinkLost, OSError) as error:
+                # Anything else is a mistake or a bug, which would come again.
                 failure = error
             for job in list(batch):
                 self._collect(job)
@@ -194,6 +193,13 @@ class Engine(League):
                 await self._recover(
                     batch, failure or FileNotFoundError("its results have gone"), failures[batch[0]]
                 )
+
+    def _without_dropped(self, batch: list[Job]) -> list[Job]:
+        """Takes the matches of dropped players out of a batch in flight. Those of the others stay in it."""
+        for job in list(filter(self._dropping.leaves_out, batch)):
+            self._unfinished.pop(job).remove(job)
+            self._done += 1
+        return batch
 
     async def _recover(self, batch: list[Job], error: Exception, count: int) -> None:
         if count <= REPLAYS:
