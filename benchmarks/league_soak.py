@@ -55,7 +55,9 @@ class Disturbed:
             self.kill(fault, dice)
 
     def kill(self, fault, dice):
-        workers = self.run.children()
+        wait_for(lambda: self.run.poll() is not None or self.run.children(), HANG_SECONDS)
+        if self.run.poll() is not None or not (workers := self.run.children()):
+            return  # it has finished
         with contextlib.suppress(psutil.NoSuchProcess):
             (dice.choice(workers) if fault == "killed worker" else self.run).kill()
         self.kills.append(time.monotonic())

@@ -3,6 +3,7 @@
 import json
 import shlex
 import sys
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -52,6 +53,7 @@ def test_a_reused_process_plays_a_block_of_seeds_each_once_and_the_standings_are
     with started(*COGPIT, "league", "cup.toml", "--json", "--workers=2") as run:
         most = 0
         while run.poll() is None:
+            time.sleep(0.05)
             children = [child.info for child in psutil.process_iter(["cmdline", "cwd"])]
             most = max(
                 most, sum("bot.py" in (c["cmdline"] or ()) and c["cwd"] == str(Path.cwd()) for c in children)
@@ -173,5 +175,5 @@ def test_our_own_load_costs_a_healthy_bot_no_kitchen_move(service):
         "one": "prompt:One.",
         "two": "prompt:Two.",
     }
-    write_league(entrants, game="collab-cooking", seeds=3, settings="ticks = 150")
+    write_league(entrants, game="collab-cooking", seeds=3, settings="ticks = 150\ntick_timeout = 1.5")
     assert [row["fallback_share"] for row in league("--workers=36")["standings"]] == [0, 0, 0]

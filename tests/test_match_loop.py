@@ -1,12 +1,15 @@
 """Deadline, retry, fallback and `away`, on a fake clock."""
 
 import asyncio
+from pathlib import Path
 
 import pytest
 
 from cogpit_proto.v1.seat_pb2 import End, ModelText
 from cogpit_referee.failures import Cause, Failure
-from support.fake_clock import SILENCE, Puppet, run
+from cogpit_referee.match import Match
+from cogpit_referee.records import Records
+from support.fake_clock import SILENCE, JumpingLoop, Puppet, new_game, run
 from support.running import actions, fallbacks, lines
 
 
@@ -100,3 +103,23 @@ def test_a_stalled_referee_costs_no_seat_its_turn():
 
     results, _ = run("bullwhip", Puppet(stall), weeks=4)
     assert results["seats"][0]["fallbacks"] == {}
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "seconds"),
+    [("collab-cooking", {"ticks": 50}, 3 * 5), ("bullwhip", {"weeks": 50}, 5)],
+)
+def test_matches_that_share_a_gate_take_turns_at_hurried_asks_only(name, settings, seconds):
+    async def play(number, gate):
+        seats = [Puppet(lambda *_: (0.1, {"move": "stay", "order": 4})) for _ in range(4)]
+        with Records(Path(f"match{number}")) as records:
+            return await Match(new_game(name, **settings), seats, records, rated=True, gate=gate).play()
+
+    async def three():
+        gate = asyncio.Lock()
+        return await asyncio.gather(*(play(number, gate) for number in range(3)))
+
+    with asyncio.Runner(loop_factory=JumpingLoop) as runner:
+        played = runner.run(three())
+        assert runner.get_loop().time() == pytest.approx(seconds)
+    assert not any(seat["fallbacks"] for results in played for seat in results["seats"])

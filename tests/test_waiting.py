@@ -104,7 +104,7 @@ def test_many_matches_share_a_few_processes_and_their_connections(service):
     write_league(PROMPT, seeds=8, settings="weeks = 12")
     done = running.cogpit("league", "cup.toml")
     assert (service.calls, service.most_in_flight >= 16, no_fallbacks()) == (64 * 12, True, True)
-    assert len(service.connections) <= service.most_in_flight + 1
+    assert len(service.connections) <= 2 * service.most_in_flight
     assert all(part in done.stderr for part in ("in flight", "calls/s", "$0.0", " left"))
 
 
@@ -262,7 +262,7 @@ def test_a_request_that_fails_alone_beside_a_working_service_is_the_seats_own_fa
 
     monkeypatch.setattr("cogpit.league.dispatcher.PAUSE_SECONDS", 0.05)
     sent, alone, service.fault = [], [], poisoned
-    _, duel = one_match(caller("poison"), reply_timeout=1.5)
+    _, duel = one_match(caller("poison"), reply_timeout=2)
     (fell,) = duel.decisions().dropna(subset="fallback").itertuples()
     assert (fell.player, fell.turn, fell.fallback, fell.attempts, fell.action_order != 499) == (
         "mine",

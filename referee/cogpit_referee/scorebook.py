@@ -24,6 +24,8 @@ class Decision(NamedTuple):
 
 
 class Tally(NamedTuple):
+    """What a seat's results say of its decisions."""
+
     decisions: int
     fallbacks: dict[str, int]
     stats: dict[str, Any]

@@ -17,6 +17,8 @@ from cogpit_referee.records import RESULTS
 
 
 class Backlog:
+    """Finds the results that exist, and records those that workers leave."""
+
     def __init__(
         self,
         roster: Roster,

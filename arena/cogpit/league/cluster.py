@@ -21,6 +21,8 @@ CONNECT_SECONDS = 15
 
 
 class Cluster:
+    """A connection to a Dask scheduler, whose workers have `threads` threads in all."""
+
     def __init__(self, client: Any, threads: int) -> None:
         self.threads = threads
         self._executor = client.get_executor(pure=False)

@@ -17,6 +17,8 @@ LONG_WAIT_SECONDS = 5
 
 
 class Pace:
+    """Estimates the limit from what the service has accepted, and keeps probing just above it."""
+
     def __init__(self) -> None:
         self._limit: float | None = None
         self._answers = 0

@@ -18,6 +18,8 @@ from cogpit_referee.seats.seat import Occupant
 
 
 class Readiness(NamedTuple):
+    """What greeting a league's players has shown."""
+
     model_users: set[Occupant]
     # The custom players that say they consult none.
     without_model: set[Occupant]

@@ -35,6 +35,8 @@ class _Waiter(NamedTuple):
 
 
 class Throttle:
+    """Lets calls go in turn, as its window, its pace and the service's health allow."""
+
     def __init__(self, width: int) -> None:
         self.window = Window(width)
         self.pace = Pace()

@@ -70,6 +70,8 @@ class Finding(NamedTuple):
 
 
 class Verdict(NamedTuple):
+    """Whether the player passed every trial, and the last lines that it printed."""
+
     sound: bool
     log_end: list[str]
 

@@ -20,6 +20,8 @@ LOG_END_LINES = 15
 
 
 class Connection(NamedTuple):
+    """A player that is up, to which any number of streams can be opened."""
+
     occupant: Occupant
     # None for a player that is not ours to start.
     launched: Launched | None

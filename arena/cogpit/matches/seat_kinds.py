@@ -43,6 +43,8 @@ class Reading(NamedTuple):
 
 
 class ModelUse(Enum):
+    """Whether a kind of player consults a model."""
+
     NEVER = auto()
     ALWAYS = auto()
     # Only the player can say, in its Ready.
@@ -177,6 +179,8 @@ class _Prompt(SeatKind):
 
 @dataclass(frozen=True)
 class PythonOccupant(Occupant):
+    """It carries its code, which is never stored with a match."""
+
     code: PythonCode = field(kw_only=True)
 
 

@@ -22,12 +22,16 @@ class StoredMatch(NamedTuple):
 
 
 class Stored(Protocol):
+    """A match or a league, as the tables read it."""
+
     game: str
 
     def matches(self) -> Iterator[StoredMatch]: ...
 
 
 class LoneMatch:
+    """A match that is part of no league."""
+
     def __init__(self, replay: Replay) -> None:
         self.game = replay.header["game"]
         self._replay = replay

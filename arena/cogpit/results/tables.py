@@ -27,6 +27,8 @@ _DECISION_COLUMNS = ("turn", "kind", "action", "fallback", *ATTEMPT_COLUMNS)
 
 
 class Rows(NamedTuple):
+    """A table whose rows are made as they are read, once."""
+
     columns: list[str]
     # A row may lack a column, which is then empty.
     rows: Iterator[Row]

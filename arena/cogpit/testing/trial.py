@@ -22,6 +22,8 @@ def require(condition: object, otherwise: str) -> None:
 
 @dataclass(frozen=True)
 class Trial:
+    """What `check_game` was given."""
+
     game: type[Game[Any]]
     settings: Mapping[str, object] = field(default_factory=dict)
     secrets: Secrets | None = None

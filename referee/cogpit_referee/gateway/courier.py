@@ -8,6 +8,8 @@ from cogpit_referee.gateway.outcome import Outcome
 
 
 class Call(NamedTuple):
+    """A screened request of one seat."""
+
     # It is the same whenever the match is played up to the same request of the same seat.
     key: str
     model_id: str

@@ -71,6 +71,8 @@ class Purse(Protocol):
 
 
 class MatchPurse:
+    """The purse of a single match, kept in memory."""
+
     def __init__(self, limit: float | None = None) -> None:
         self.limit = limit
         self._charges: dict[int, float] = {}

@@ -110,6 +110,8 @@ class _Request(_Cacheable):
 
 
 class Screened(NamedTuple):
+    """A request that may be sent, and the most that it can cost."""
+
     fields: dict[str, object]
     stream: bool
     worst_cost: float

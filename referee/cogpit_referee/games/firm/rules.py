@@ -46,6 +46,8 @@ class Output(NamedTuple):
 
 
 class Settlement(NamedTuple):
+    """What one shift made, sold and paid."""
+
     memo: Memo
     outputs: list[Output]
     sold: list[int]
@@ -80,6 +82,8 @@ def whole_shares(weights: Sequence[Fraction]) -> list[int]:
 
 
 class Floor:
+    """The machines and the market, shift by shift."""
+
     def __init__(self, high: int, low: int, switch_shift: int) -> None:
         self.high = high
         self.low = low
