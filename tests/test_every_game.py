@@ -89,7 +89,7 @@ def test_the_docs_name_every_event(name):
 
 
 def test_no_module_outside_a_games_own_folders_names_a_game():
-    names = re.compile("bullwhip|firm|kitchen|cooking|retailer", re.IGNORECASE)
+    names = re.compile("bullwhip|(?<!con)firm|kitchen|cooking|retailer", re.IGNORECASE)
     modules = [path for path in ROOT.glob("*/cogpit*/**/*") if path.suffix in (".py", ".js", ".css")]
     shared = [path for path in modules if not names.search(str(path.relative_to(ROOT)))]
     assert len(shared) > 100
