@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import functools
+import threading
 
 import aiohttp
 import anthropic
@@ -82,7 +83,11 @@ async def test_the_limits_of_an_ask(model):
         assert await post(tools=[{"name": "mine", "input_schema": {"type": "object"}}]) == 200
         assert [await post() for _ in range(3)] == [200, 200, 429]
         account.open_ask()
-        assert sorted(await asyncio.gather(post(), post())) == [200, 429]
+        answer, model.script = model.script, lambda request: other_returned.wait(60) and answer(request)
+        other_returned, both = threading.Event(), [asyncio.create_task(post()) for _ in range(2)]
+        await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)
+        other_returned.set()
+        assert sorted(await asyncio.gather(*both)) == [200, 429]
         account.ask.close()
         assert await post() == 429
         old_key = account.key
