@@ -1,11 +1,17 @@
+import json
+
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from cogpit_proto.rounding import round_half_away
 from cogpit_referee import replies
+from cogpit_referee.model_text import parts_of
 from support.fake_clock import new_game
 from support.running import reference
 
 ROWS = reference("replies.jsonl")
+PIECES = ["<think>", "</think>", "</thinking>", "{", "}", '"', "\\", '{"order": 40}', "{a:", "\n", "x"]
 
 
 def first_turn(row):
@@ -32,13 +38,70 @@ def test_reference_replies(row):
         ('{"order": 1, "say": "' + "é" * 33_000 + '"}', "64 KiB"),
         ('{"a":' + "[" * 30_000 + "]" * 30_000 + "}", "too deep"),
         ('{"say": "never closed }', "never closed"),
-        ('{no} {"order": 1}', "not valid JSON"),
+        ('{"order": 4,} {"order": 1}', "not valid JSON"),
+        ('{"order": 4, "plan": {"order": 1}, "say": "Dem', "never closed"),
+        ('{"notes": "</think>{}", "order": 4,}', "not valid JSON"),
+        ('<think>Maybe {"order": 40}', "thought was never closed"),
+        ('<think>So <reflection>no</reflection> {"order": 40}', "thought was never closed"),
+        ('<think>Maybe {"order": 40}</think>', "no JSON object"),
+        ('Maybe {"order": 40}</think> I cannot say.', "no JSON object"),
+        ('{order: 4, plan: {"order": 40}}', "double quotes"),
+        ("{'order': 4}", "double quotes"),
+        ('{"' * 30_000, "never closed"),
+        ('{"</think>' * 6_000, "no JSON object"),
+        ("{a:" * 20_000, "double quotes"),
     ],
-    ids=["long", "deep", "open", "only the first span"],
+    ids=lambda value: value[:40],
 )
 def test_an_unreadable_reply_is_told_why(text, hint):
     with pytest.raises(replies.Unreadable, match=hint):
         replies.first_object(text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '<think>Maybe {"order": 40}? No.</think>{"order": 17}',
+        'Maybe {"order": 40}? No.</think>{"order": 17}',
+        '<THINKING>{"order": 40}</Thinking>\n{"order": 17}',
+        '<reasoning effort="low">{"order": 40}</reasoning>{"order": 17}',
+        '<thought>{"order": 40}</thought><seed:think>{"order": 41}</seed:think>{"order": 17}',
+        '[THINK]{"order": 40}[/THINK]{"order": 17}',
+        '{"order": 40}</think>Or {"order": 41}?</think>{"order": 17}',
+        'Maybe {"order": 40, "say": "hi</think>{"order": 17}',
+        'Maybe {"order": or so</think>{"order": 17}',
+        '<think>{"say": "</think>", "order": 40} No.</think>{"order": 17}',
+        '<think>{"order": 40}</think>{"order": 17, "say": "</think>{\\"order\\": 500}"}',
+        '{"order": 17, "say": "</think>", "notes": "<think>"}',
+        '{"order": 17} <think>Or {"order": 40}?</think> {"order": 41}',
+        '{"order": 17} <think>Or',
+        '{"order": 17} I said {"say": "</think>"}',
+        'Half is \\frac{34}{2}, so {"order": 17}',
+        'Of {4, 8} and {x: x > 0}, with a stray { and a 5" nail: {"order": 17}',
+        '\\boxed{{"order": 17}}',
+        '{\r\n  "order": 17,\r\n  "notes": "one\ntwo\tthree"\r\n}',
+    ],
+)
+def test_a_thought_is_not_the_reply_and_prose_is_prose(text):
+    assert replies.first_object(text)["order"] == 17
+
+
+@settings(max_examples=50)
+@given(
+    st.dictionaries(st.text(), st.lists(st.sampled_from(PIECES)).map("".join)),
+    st.lists(st.sampled_from(PIECES)),
+)
+def test_whatever_a_reply_and_its_thought_say_the_reply_is_read_whole(fields, pieces):
+    thought = "".join(piece for piece in pieces if piece != "</think>")
+    assert replies.first_object(json.dumps(fields)) == fields
+    assert replies.first_object(f"<think>{thought}</think>{json.dumps(fields)}") == fields
+
+
+def test_the_thought_is_kept_apart():
+    assert parts_of('One.</think> <Think> Two. </Think>{"order": 17} Bye.')[:2] == (
+        "One.\nTwo.",
+        '{"order": 17}',
+    )
 
 
 @pytest.mark.parametrize(

@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
+_OUT_OF_TOKENS = ("max_tokens", "model_context_window_exceeded")
+
 
 class PromptPlayer(ScriptedPlayer):
     """Sends each ask with prompt text to the model. The default baseline executes the others."""
@@ -91,4 +93,4 @@ def answer_of(stop_reason: str | None, texts: Iterable[str]) -> Message:
     """For a model's reply, given by why it stopped and by its blocks of text."""
     if stop_reason == "refusal":
         return Failure(cause=Failure.CAUSE_REFUSAL, detail="the model refused to answer")
-    return model_text("".join(texts), truncated=stop_reason == "max_tokens")
+    return model_text("".join(texts), truncated=stop_reason in _OUT_OF_TOKENS)

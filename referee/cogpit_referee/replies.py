@@ -10,13 +10,12 @@ from typing import Any
 from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
 
-from cogpit_proto import MAX_REPLY_BYTES
 from cogpit_proto.rounding import round_half_away
 from cogpit_proto.strings import sendable
+from cogpit_referee.model_text import parts_of
 
 Fields = Mapping[str, object]
 
-_BRACE_OR_STRING = re.compile(r'[{}]|"(?:[^"\\]|\\.)*+"?', re.DOTALL)
 _NUMERIC = re.compile(r"[+-]?(\d+(\.\d*)?|\.\d+)([eE][+-]?\d+)?", re.ASCII)
 _LINE_BREAKS = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 
@@ -30,25 +29,18 @@ class Illegal(Exception):
 
 
 def first_object(text: str) -> Fields:
-    """The first balanced {...} span of a model's text, parsed."""
-    if len(text.encode(errors="surrogatepass")) > MAX_REPLY_BYTES:
-        raise Unreadable("the reply was over 64 KiB")
-    start = text.find("{")
-    if start < 0:
-        raise Unreadable("the reply held no JSON object; begin it with {")
-    depth = 0
-    for token in _BRACE_OR_STRING.finditer(text, start):
-        depth += {"{": 1, "}": -1}.get(token[0], 0)
-        if depth == 0:
-            try:
-                # As floats, since Python refuses to read a very long integer.
-                fields: Fields = json.loads(text[start : token.end()], parse_int=float)
-            except json.JSONDecodeError as error:
-                raise Unreadable(f"the first {{...}} was not valid JSON: {error.msg}") from None
-            except RecursionError:
-                raise Unreadable("the JSON was nested too deep") from None
-            return fields
-    raise Unreadable("the JSON object was never closed with }")
+    """The reply in a model's text, parsed."""
+    _, reply, lack = parts_of(text)
+    if not reply:
+        raise Unreadable(lack)
+    try:
+        # As floats, since Python refuses to read a very long integer. Not strict, so a string may hold a line break.
+        fields: Fields = json.loads(reply, parse_int=float, strict=False)
+    except json.JSONDecodeError as error:
+        raise Unreadable(f"the first {{...}} was not valid JSON: {error.msg}") from None
+    except RecursionError:
+        raise Unreadable("the JSON was nested too deep") from None
+    return fields
 
 
 def fields_of(action: Message) -> Fields:

@@ -1,0 +1,110 @@
+"""Finds the reply in a model's text: the first JSON object that is neither prose nor part of a thought."""
+
+import re
+from typing import NamedTuple
+
+from cogpit_proto import MAX_REPLY_BYTES
+
+# A brace that is never closed is followed to the end of the text. So many characters may be read in vain.
+MOST_READ_IN_VAIN = 2 * MAX_REPLY_BYTES
+
+_NAME = r"(?:\w{1,20}:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad)"
+_TAG = rf"(?P<tag><\ ?(?P<slash>/?)\ ?(?P<name>{_NAME})(?:\s[^<>]{{0,80}})?>|\[(?P<bar>/?)THINK\])"
+# A JSON object goes on with a quoted key, or ends at once.
+_OBJECT = r'(?P<object>\{\s*+(?:["}]|\Z))'
+# What goes on with a bare key, as in {order: 4}, is prose, and so is any object inside it.
+_LOOKALIKE = r"(?P<lookalike>\{\s*+[^\w\s{}]?\w++[^\w\s{}:]?\s*+:)"
+_STRING = r'"(?:[^"\\]|\\.)*+"?'
+
+_TAGS = re.compile(_TAG, re.IGNORECASE)
+_LANDMARKS = re.compile(f"{_TAG}|{_OBJECT}|{_LOOKALIKE}", re.IGNORECASE)
+_INSIDE_BRACES = re.compile(f"[{{}}]|{_STRING}|{_TAG}", re.IGNORECASE | re.DOTALL)
+
+
+class Parts(NamedTuple):
+    """What a model's text holds."""
+
+    thought: str
+    # The span of the first object. If there is none, `lack` says why, as a hint.
+    reply: str
+    lack: str
+
+
+def parts_of(text: str) -> Parts:
+    if len(text.encode(errors="surrogatepass")) > MAX_REPLY_BYTES:
+        return Parts("", "", "the reply was over 64 KiB")
+    return _Reader(text).read()
+
+
+class _Reader:
+    """It reads on past the first object, since a closing tag can turn all that came before it into a thought."""
+
+    def __init__(self, text: str) -> None:
+        self._text = text
+        self._read_in_vain = 0
+        self._begin_at(0)
+
+    def _begin_at(self, index: int) -> None:
+        """All the text before that index is thought."""
+        self._thoughts = [slice(0, index)]
+        self._reply, self._lack = "", "the reply held no JSON object; begin it with {"
+        self._met_object = False
+
+    def read(self) -> Parts:
+        at = 0
+        while found := _LANDMARKS.search(self._text, at):
+            if not found["tag"]:
+                at = self._pass_braces(found)
+            elif _closes(found):
+                # Some servers put the opening tag in the prompt, so that only this one comes back.
+                at = found.end()
+                self._begin_at(at)
+            else:
+                at = self._pass_thought(found)
+        thoughts = (_TAGS.sub("", self._text[span]).strip() for span in self._thoughts)
+        return Parts("\n".join(filter(None, thoughts)), self._reply, self._lack)
+
+    def _pass_thought(self, opening: re.Match[str]) -> int:
+        """Gives the index after it."""
+        for tag in _TAGS.finditer(self._text, opening.end()):
+            if _closes(tag) and _name_of(tag) == _name_of(opening):
+                self._thoughts.append(slice(opening.start(), tag.end()))
+                return tag.end()
+        self._thoughts.append(slice(opening.start(), None))
+        if not self._met_object:
+            self._lack = "the thought was never closed; think less, and end with the JSON object"
+        return len(self._text)
+
+    def _pass_braces(self, opening: re.Match[str]) -> int:
+        """Gives the index after the span, or after its first brace if it is never closed."""
+        end = self._end_of_span(opening.start())
+        if not self._met_object and opening["lookalike"]:
+            self._lack = "the reply held no JSON object; put each key and each string in double quotes"
+        elif not self._met_object:
+            self._met_object = True
+            self._reply = self._text[opening.start() : end] if end else ""
+            self._lack = "the JSON object was never closed with }"
+        return end or opening.start() + 1
+
+    def _end_of_span(self, start: int) -> int | None:
+        """A tag in one of its strings is text. One outside them ends the draft that the span was."""
+        if self._read_in_vain > MOST_READ_IN_VAIN:
+            return None
+        depth, read_to = 0, len(self._text)
+        for token in _INSIDE_BRACES.finditer(self._text, start):
+            if token["tag"]:
+                read_to = token.end()
+                break
+            depth += {"{": 1, "}": -1}.get(token[0], 0)
+            if depth == 0:
+                return token.end()
+        self._read_in_vain += read_to - start
+        return None
+
+
+def _closes(tag: re.Match[str]) -> bool:
+    return bool(tag["slash"] or tag["bar"])
+
+
+def _name_of(tag: re.Match[str]) -> str:
+    return (tag["name"] or "think").lower()
