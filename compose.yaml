@@ -16,6 +16,11 @@ x-seat: &seat
   pids_limit: 128
   logging: {driver: json-file, options: {max-size: 1m}}
 
+# Docker gives every container the proxies of its config.json, passwords and all, unless each is set.
+x-no-proxies: &no-proxies
+  {http_proxy: "", https_proxy: "", ftp_proxy: "", all_proxy: "", no_proxy: "",
+   HTTP_PROXY: "", HTTPS_PROXY: "", FTP_PROXY: "", ALL_PROXY: "", NO_PROXY: ""}
+
 x-sealed: &sealed
   internal: true
   # Without this, a seat could reach services on the host.
@@ -33,6 +38,8 @@ services:
     networks: [default, seat0, seat1, seat2, seat3, seat4]
     depends_on: [seat0, seat1, seat2, seat3, seat4]
     ports: ["127.0.0.1:${WATCH_PORT:-8642}:${WATCH_PORT:-8642}"]
+    extra_hosts: ["host.docker.internal:host-gateway"] # for a model on this machine
+    env_file: [{path: .env, required: false}] # for any other key that a model table names
     environment:
       - WATCH_PORT=${WATCH_PORT:-8642}
       - GAME
@@ -40,6 +47,18 @@ services:
       - PLAY_ARGS
       - ANTHROPIC_API_KEY
       - ANTHROPIC_BASE_URL
+      - OPENAI_API_KEY
+      - OPENAI_BASE_URL
+      - OPENROUTER_API_KEY
+      - OPENROUTER_BASE_URL
+      - GEMINI_API_KEY
+      - GEMINI_BASE_URL
+      - GOOGLE_API_KEY
+      - GOOGLE_GEMINI_BASE_URL
+      - OLLAMA_API_KEY
+      - OLLAMA_BASE_URL
+      - OLLAMA_HOST
+      - AWS_BEARER_TOKEN_BEDROCK
       - COGPIT_MODELS
       # The referee is told who should be in each seat, so that it can refuse a mix-up.
       - PLAYER_PROMPT
@@ -65,6 +84,7 @@ services:
     image: ${SEAT0_IMAGE:-cogpit}
     networks: [seat0]
     environment:
+      <<: *no-proxies
       PLAYER_PROMPT: ${SEAT0_PROMPT:-${PLAYER_PROMPT:-}}
       PLAYER_SCRIPTED: ${SEAT0_SCRIPTED:-${PLAYER_SCRIPTED:-}}
 
@@ -73,6 +93,7 @@ services:
     image: ${SEAT1_IMAGE:-cogpit}
     networks: [seat1]
     environment:
+      <<: *no-proxies
       PLAYER_PROMPT: ${SEAT1_PROMPT:-}
       PLAYER_SCRIPTED: ${SEAT1_SCRIPTED:-}
 
@@ -81,6 +102,7 @@ services:
     image: ${SEAT2_IMAGE:-cogpit}
     networks: [seat2]
     environment:
+      <<: *no-proxies
       PLAYER_PROMPT: ${SEAT2_PROMPT:-}
       PLAYER_SCRIPTED: ${SEAT2_SCRIPTED:-}
 
@@ -89,6 +111,7 @@ services:
     image: ${SEAT3_IMAGE:-cogpit}
     networks: [seat3]
     environment:
+      <<: *no-proxies
       PLAYER_PROMPT: ${SEAT3_PROMPT:-}
       PLAYER_SCRIPTED: ${SEAT3_SCRIPTED:-}
 
@@ -97,6 +120,7 @@ services:
     image: ${SEAT4_IMAGE:-cogpit}
     networks: [seat4]
     environment:
+      <<: *no-proxies
       PLAYER_PROMPT: ${SEAT4_PROMPT:-}
       PLAYER_SCRIPTED: ${SEAT4_SCRIPTED:-}
 

@@ -13,8 +13,9 @@ from support.fake_model import FakeModel
 from support.running import missing
 from support.service import Service
 
+PROVIDERS = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "GEMINI_", "GOOGLE_", "OLLAMA_", "AWS_")
 for name in list(os.environ):
-    if name.startswith(("ANTHROPIC_", "PLAYER_", "SEAT")) or name in (
+    if name.startswith((*PROVIDERS, "PLAYER_", "SEAT")) or name in (
         "GAME",
         "SEED",
         "PLAY_ARGS",

@@ -10,9 +10,9 @@ import anthropic
 import pytest
 import uvloop
 
-from cogpit_referee.gateway.credentials import credentials_from_environment
 from cogpit_referee.gateway.direct import DirectGateway
 from cogpit_referee.gateway.limits import MatchPurse
+from cogpit_referee.gateway.table import ModelTable
 from cogpit_referee.web_server import CONNECTIONS_PER_HOST
 from support.fake_model import events, message, raw
 
@@ -27,10 +27,13 @@ def in_a_loop(test):
 async def seat():
     """An account with an open ask, and a way to post with its key."""
     gateway = DirectGateway(
-        credentials_from_environment(), MatchPurse(), requests_per_minute=0, host="127.0.0.1"
+        {REQUEST["model"]: ModelTable()[REQUEST["model"]]},
+        MatchPurse(),
+        requests_per_minute=0,
+        host="127.0.0.1",
     )
     async with gateway, aiohttp.ClientSession() as session:
-        account = gateway.open_account(REQUEST["model"])
+        account = gateway.open_account(0, REQUEST["model"], "seat 0")
         account.open_ask()
         url = f"http://127.0.0.1:{gateway.port}"
 

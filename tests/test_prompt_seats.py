@@ -1,7 +1,6 @@
 """Prompt seats, through the real SDK and the gateway, against a Messages server on loopback."""
 
 import json
-import os
 import time
 from pathlib import Path
 
@@ -9,7 +8,7 @@ import pytest
 
 from cogpit.matches.seat_kinds import Reading
 from cogpit.matches.specs import read_spec
-from cogpit_referee.registry import find_game, game_names
+from cogpit_referee.registry import find_game
 from support.fake_model import drip, message, raw, reset
 from support.running import ROOT, actions, cogpit, flags, lines, play, play_here, rogue
 
@@ -190,26 +189,6 @@ def test_a_seat_that_claims_a_model_and_never_calls_it_is_announced(model):
 def test_the_example_orders_fit_their_cap(path):
     game = find_game(path.stem.split("-")[0].replace("kitchen", "collab-cooking"))
     assert read_spec(f"prompt:@{path}", Reading(game)).standing_orders == path.read_text().strip()
-
-
-@pytest.mark.skipif(
-    "COGPIT_TEST_MODEL_URL" not in os.environ, reason="set COGPIT_TEST_MODEL_URL to try a real model"
-)
-@pytest.mark.timeout(3000)
-@pytest.mark.parametrize("name", game_names())
-def test_against_a_real_model(name, monkeypatch):
-    model = os.environ.get("COGPIT_TEST_MODEL", "local")
-    Path("models.toml").write_text(f"[{json.dumps(model)}]\nmax_tokens = 200")  # a small model rambles
-    monkeypatch.setenv("COGPIT_MODELS", "models.toml")
-    monkeypatch.setenv("ANTHROPIC_BASE_URL", os.environ["COGPIT_TEST_MODEL_URL"])
-    monkeypatch.setenv("ANTHROPIC_API_KEY", os.environ.get("COGPIT_TEST_MODEL_KEY", "local"))
-    orders = sorted(ROOT.glob(f"examples/orders/{name.replace('collab-cooking', 'kitchen')}-*"))[0]
-    settings = find_game(name).trial_settings | {"reply_timeout": 200, "episode_timeout": 0}
-    settings |= {"clock": "lockstep", "ticks": 200} if name == "collab-cooking" else {}
-    seat = play_here(name, f"prompt:@{orders}", models=[model], **settings)["seats"][0]
-    print(name, seat["decisions"], seat["fallbacks"], seat["model"])
-    assert seat["model"]["output_tokens"] > 0
-    assert set(seat["fallbacks"]) <= {"parse", "illegal", "truncated"}
 
 
 def test_a_bot_cannot_hide_an_outage_behind_a_move_of_its_own(model):

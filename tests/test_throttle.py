@@ -8,7 +8,7 @@ import pytest
 
 from cogpit.league.throttle import Throttle
 from cogpit.league.window import WIDEST
-from cogpit_referee.gateway.outcome import Outcome
+from cogpit_referee.gateway.outcome import Outcome, Trouble
 from support.fake_clock import JumpingLoop
 
 
@@ -60,7 +60,7 @@ def drive(service, seconds):
                 if loop.time() >= seconds:
                     return
                 outcome = await service.call(loop)
-                if outcome.outage:
+                if outcome.trouble:
                     throttle.failed(permit, outcome)
                 else:
                     throttle.answered(permit, loop.time() - permit.sent_at)
@@ -85,7 +85,7 @@ def limited_to(calls, seconds):
 
     def refuses(service, now):
         if len(service.taken) >= calls and (wait := service.taken[-calls] + seconds - now) > 0:
-            return Outcome(429, outage="answered 429", retry_after=-(-wait // 1))
+            return Outcome(429, trouble=Trouble.RATE_LIMIT, retry_after=-(-wait // 1))
         return None
 
     return refuses
@@ -126,7 +126,7 @@ def test_it_uses_most_of_a_rate_limit_and_is_seldom_refused(calls, seconds, late
 
 def test_an_overloaded_service_is_sent_about_what_it_takes():
     def refuses(service, now):
-        return Outcome(529, outage="answered 529") if service.in_flight >= 20 else None
+        return Outcome(529, trouble=Trouble.OUTAGE) if service.in_flight >= 20 else None
 
     service = drive(Simulated(noisy(2, 1, 0.2), refuses=refuses), 400)
     assert service.rate(100, 400) > 0.6 * 20 / 2
@@ -136,7 +136,11 @@ def test_an_overloaded_service_is_sent_about_what_it_takes():
 @pytest.mark.parametrize("status", [429, 529])
 def test_a_service_that_is_down_is_tried_now_and_then_and_is_soon_in_full_use_again(status):
     def refuses(service, now):
-        return Outcome(status, outage="is down") if 40 < now < 100 else None
+        return (
+            Outcome(status, trouble=Trouble.RATE_LIMIT if status == 429 else Trouble.OUTAGE)
+            if 40 < now < 100
+            else None
+        )
 
     service = drive(Simulated(noisy(1, 1, 0.2), refuses=refuses), 160)
     assert sum(when > 42 for when in service.refusals) < 50

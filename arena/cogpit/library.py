@@ -66,7 +66,7 @@ def compare(
     seed: int | None = None,
     partners: Spec | Iterable[Spec] = (),
     settings: Mapping[str, object] | None = None,
-    model: str | None = None,
+    model: str | Iterable[str] | None = None,
     stop_early: bool = False,
     fresh: bool = False,
     reuse_players: bool = False,
@@ -79,6 +79,7 @@ def compare(
 ) -> Any:
     """Says which of two players is better, and how sure that is.
 
+    `model` is an id for both, or a list such as ["A=claude-haiku-5-5", "B=ollama:qwen3"].
     With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
     """
     with contextlib.closing(Display(progress=progress)) as display:
@@ -90,7 +91,7 @@ def compare(
             seed=seed,
             partners=_several(partners),
             settings=_settings(settings),
-            model=_typed("model", model or "", str),
+            models=[_typed("model", each, str) for each in _several(model)],
             stop_early=stop_early,
             fresh=fresh,
             reuse_players=reuse_players,

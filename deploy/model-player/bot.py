@@ -22,8 +22,11 @@ class SecondOpinion(Policy):
         advice = (
             f"An order-up-to rule suggests {self.act(view).order}. Depart from it only for a good reason."
         )
+        direct = anthropic.DefaultHttpxClient(trust_env=False)  # the gateway is never behind a proxy
         with (
-            anthropic.Anthropic(api_key=access.key, base_url=access.url, max_retries=0) as client,
+            anthropic.Anthropic(
+                api_key=access.key, base_url=access.url, max_retries=0, http_client=direct
+            ) as client,
             client.messages.stream(
                 model=access.model,
                 max_tokens=access.max_tokens,

@@ -1,6 +1,7 @@
 """One decision of one seat: the deadline, validation, one retry, and the fallback."""
 
 import asyncio
+import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -9,6 +10,7 @@ from cogpit_referee.clock import STALL_SECONDS, SeatClock, is_hurried
 from cogpit_referee.failures import DETAIL_CAP, Cause, Failure
 from cogpit_referee.game import Action, AskKind, Game
 from cogpit_referee.gateway.accounts import Account, OpenAsk
+from cogpit_referee.model_text import parts_of
 from cogpit_referee.records import Records
 from cogpit_referee.replies import Illegal, Unreadable, cut, first_object
 from cogpit_referee.scorebook import Decision
@@ -17,9 +19,10 @@ from cogpit_referee.seats.seat import Question, Reply, Seat
 JOURNAL_TEXT_CAP = 70_000
 
 _AWAY = Failure(Cause.AWAY, "the seat is not connected, or has fallen silent")
-_DISABLED = Failure(Cause.DISABLED, "the match has no model")
+_DISABLED = Failure(Cause.DISABLED, "there is no key for its model")
 _NO_BUDGET = Failure(Cause.RATE_BUDGET, "the request budget is used up")
 _STILL_OPEN = Failure(Cause.TIMEOUT, "its last request is still open")
+_AT_ONCE = contextlib.nullcontext()
 
 
 class Decider:
@@ -57,26 +60,31 @@ class Decider:
         question = Question(kind, view, self._seconds(kind), game.prompt_text(view) if prompted else "")
         failure = _AWAY
         for retry in (False, True) if kind.retried else (False,):
-            if account and not seat.away:
-                if not (self._live and kind.advisory):
-                    await account.wait_for_budget()
-                elif not account.take_from_budget():
+            # A wait for its turn with the model comes before the ask, and so is not on the seat's clock.
+            queueing = None if seat.away else account
+            async with queueing.limits.place(question.seconds or 0) if queueing else _AT_ONCE:
+                if queueing and not await self._afford(queueing, kind):
                     return self._skip(kind, _NO_BUDGET)
-            if seat.away:
-                seat.show(Question(kind, view, None))
-                break
-            if retry:
-                question = question._replace(hint=cut(failure.detail, DETAIL_CAP))
-            calls = account.open_ask() if account else None
-            outcome = await self._attempt(question, calls)
+                if seat.away:
+                    seat.show(Question(kind, view, None))
+                    break
+                if retry:
+                    question = question._replace(hint=cut(failure.detail, DETAIL_CAP))
+                calls = account.open_ask() if account else None
+                outcome = await self._attempt(question, calls)
             if not isinstance(outcome, Failure):
                 return Decision(self._slot, outcome)
             failure = outcome
             if failure.cause is Cause.SPEND_LIMIT or (calls and calls.blamed):
                 break
-            if calls and kind.retried and not retry and calls.retry_after <= (question.seconds or 0):
-                await asyncio.sleep(calls.retry_after)
         return self._fall_back(kind, failure)
+
+    async def _afford(self, account: Account, kind: AskKind) -> bool:
+        """Takes the ask's first call from the request budget. Only advice on a live clock cannot wait for that."""
+        if self._live and kind.advisory:
+            return account.take_from_budget()
+        await account.wait_for_budget()
+        return True
 
     def sit_out(self, kind: AskKind) -> Decision:
         """For a seat whose last ask of this kind is still open."""
@@ -130,6 +138,8 @@ class Decider:
             }
         if isinstance(reply, ModelText):
             entry["reply"] = reply.text[:JOURNAL_TEXT_CAP]
+        if calls and (thought := _thought_behind(reply, calls)):
+            entry["thought"] = thought[:JOURNAL_TEXT_CAP]
         if isinstance(outcome, Failure):
             entry |= {"cause": outcome.cause, "detail": cut(outcome.detail, DETAIL_CAP)}
         self._records.journal(self._slot, entry, flush=len(entry) > 3)
@@ -208,6 +218,11 @@ class Decider:
         if failure.cause not in self._reported:
             self._reported.add(failure.cause)
             when = f"{self._game.turn_name} {self._game.turn}"
-            self._warn(
-                f"seat {self._slot} fell back in {when}: {failure.cause}: {cut(failure.detail, DETAIL_CAP)}"
-            )
+            who = self.seat.occupant.in_slot(self._slot)
+            self._warn(f"{who} fell back in {when}: {failure.cause}: {cut(failure.detail, DETAIL_CAP)}")
+
+
+def _thought_behind(reply: Reply, calls: OpenAsk) -> str:
+    """What the model thought in blocks of its own, and between tags in the reply's text."""
+    tagged = parts_of(reply.text).thought if isinstance(reply, ModelText) else ""
+    return "\n".join(filter(None, [*calls.thoughts(), tagged]))

@@ -27,6 +27,7 @@ from cogpit_referee.seats.faults import Fault
 from cogpit_referee.seats.seat import Seat
 
 if TYPE_CHECKING:
+    from cogpit_referee.gateway.accounts import Account
     from cogpit_referee.gateway.server import Gateway
 
 DEADLINE_SHARE = 0.6
@@ -97,7 +98,12 @@ class Match:
         self._gate = gate
         self._book = Scorebook(game)
         self._person = any(seat.person for seat in seats)
-        self._accounts = [gateway.open_account(seat.occupant.model_id) if gateway else None for seat in seats]
+        self._accounts = [
+            gateway.open_account(slot, seat.occupant.model_id, seat.occupant.in_slot(slot))
+            if gateway
+            else None
+            for slot, seat in enumerate(seats)
+        ]
         self._advice: dict[tuple[AskKind, int], asyncio.Task[Decision]] = {}
 
     async def play(self) -> Results:
@@ -127,7 +133,7 @@ class Match:
             start = start_message(self._game, slot)
             if account:
                 start.model.CopyFrom(account.access())
-            await seat.open(start, self._gateway.port if self._gateway else None)
+            await seat.open(start, self._gateway.port if self._gateway and account else None)
         waits = {
             asyncio.ensure_future(seat.settled.wait()) for seat in self._seats if not seat.settled.is_set()
         }
@@ -145,10 +151,12 @@ class Match:
         if refusals := self._refusals():
             raise Mistake(refusals[0])
         if self._gateway:
-            users = [
-                a for a, seat in zip(self._accounts, self._seats, strict=True) if a and seat.consults_model
-            ]
-            await self._gateway.prepare(users)
+            await self._gateway.prepare(self._model_users())
+
+    def _model_users(self) -> list["Account"]:
+        """The accounts of the seats that say they consult a model, and have one."""
+        seated = zip(self._accounts, self._seats, strict=True)
+        return [account for account, seat in seated if account and seat.consults_model]
 
     def _refusals(self) -> list[str]:
         refusing = (
@@ -184,7 +192,7 @@ class Match:
 
     async def _play_turns(self) -> str:
         game, loop = self._game, asyncio.get_running_loop()
-        modelled = self._gateway is not None and any(seat.consults_model for seat in self._seats)
+        modelled = bool(self._model_users())
         pace = game.turn_seconds(not self._rated and (self._person or modelled))
         deciders = [
             Decider(game, slot, seat, self._accounts[slot], self._records, live=pace > 0, warn=self._warn)

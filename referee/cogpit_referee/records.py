@@ -19,7 +19,7 @@ PRIVATE = "private"
 DATABASE = "league.sqlite"
 # Past this many bytes, a seat's journal goes on without the texts, so that no player can fill the disk.
 JOURNAL_CAP = 2 * 1024 * 1024
-_TEXTS = ("prompt", "calls", "reply")
+_TEXTS = ("prompt", "calls", "reply", "thought")
 
 
 def encode(value: object) -> str:

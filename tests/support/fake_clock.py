@@ -6,8 +6,8 @@ from pathlib import Path
 from cogpit_baselines.registry import find_baseline
 from cogpit_proto.v1.seat_pb2 import ModelText, Ready
 from cogpit_referee.gateway.accounts import Account
-from cogpit_referee.gateway.limits import RequestBudget
-from cogpit_referee.gateway.models import Model
+from cogpit_referee.gateway.limits import ModelLimits, RequestBudget
+from cogpit_referee.gateway.table import ModelTable
 from cogpit_referee.match import Match
 from cogpit_referee.records import Records
 from cogpit_referee.registry import find_game
@@ -86,9 +86,10 @@ class BudgetOnlyGateway:
 
     def __init__(self, per_minute):
         self._budget = RequestBudget(per_minute)
+        self._model = ModelTable()["claude-haiku-5-5"]
 
-    def open_account(self, model_id):
-        return Account("none", Model(), self._budget)
+    def open_account(self, slot, model_id, user):
+        return Account(slot, user, self._model, self._budget, ModelLimits(RequestBudget(0)))
 
     async def prepare(self, users):
         pass

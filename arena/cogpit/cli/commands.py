@@ -53,7 +53,7 @@ app = typer.Typer(
 SPEC_HELP = f"A SPEC is {SPEC_FORMS}."
 
 
-@app.command(epilog=f"{SPEC_HELP} Prompt seats need ANTHROPIC_API_KEY.")
+@app.command(epilog=f"{SPEC_HELP} Prompt seats need a model; see `cogpit models`.")
 def play(
     context: typer.Context,
     game: GameName,
@@ -85,6 +85,21 @@ def games(
     from cogpit.cli import games as command
 
     command.describe(game) if game else command.list_games()
+
+
+@app.command()
+def models(
+    model_id: Annotated[
+        str | None, typer.Argument(metavar="[ID]", help="The model to make a test call to.")
+    ] = None,
+) -> None:
+    """List the providers, their keys and the prices, or test one model."""
+    from cogpit.cli import models as command
+
+    if model_id is None:
+        command.list_models()
+    else:
+        raise typer.Exit(0 if command.test_model(model_id) else 1)
 
 
 @app.command()
@@ -206,8 +221,13 @@ def compare(
         ),
     ] = None,
     sets: Sets = None,
-    model: Annotated[
-        str | None, typer.Option(metavar="ID", help=f"The model of both. [default: {DEFAULT_MODEL}]")
+    models: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--model",
+            metavar="[A=|B=]ID",
+            help=f"The model of both, or of the first or the second. Repeatable. [default: {DEFAULT_MODEL}]",
+        ),
     ] = None,
     stop_early: Annotated[
         bool,
@@ -241,7 +261,7 @@ def compare(
         seed=seed,
         partners=partners or [],
         settings=assignments(sets),
-        model=model,
+        models=models or [],
         stop_early=stop_early,
         fresh=fresh,
         reuse_players=reuse_players,
@@ -258,7 +278,8 @@ A league file:
   [settings]          # optional
   [[entrant]]
   name = "mine"
-  seat = "prompt:@orders.txt"   # a SPEC; optional: model
+  seat = "prompt:@orders.txt"   # a SPEC
+  model = ["{DEFAULT_MODEL}", "ollama:qwen3"]   # optional: one id, or a list to enter it once for each
 """
 
 

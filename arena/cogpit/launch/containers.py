@@ -19,6 +19,9 @@ from cogpit.listener import Listener
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.faults import Fault
 
+# Docker gives every container the proxies of its config.json, passwords and all, unless each is set.
+_PROXY_VARIABLES = [f"{scheme}_proxy" for scheme in ("http", "https", "ftp", "all", "no")]
+
 SEALED = (
     "--user=65534:65534",
     "--read-only",
@@ -28,6 +31,7 @@ SEALED = (
     "--no-healthcheck",
     # The output is read as it comes, and capped, so none of it may fill the engine's disk.
     "--log-driver=none",
+    *(f"--env={name}=" for lower in _PROXY_VARIABLES for name in (lower, lower.upper())),
 )
 
 
@@ -71,7 +75,9 @@ async def container(
     async with contextlib.AsyncExitStack() as stack:
         stack.enter_context(watchdog(f"docker rm --force --volumes {name}-relay {name}"))
         _create(name, image, reference, variables)
-        status = stack.enter_context(running(["docker", "start", "--attach", name], {}, output))
+        status = stack.enter_context(
+            running(["docker", "start", "--attach", name], seat_environment(), output)
+        )
         while not status.done() and not (await asyncio.to_thread(docker.container_state, name))["Running"]:
             await asyncio.sleep(0.05)
         if status.done() and (why := docker.container_state(name)["Error"]):

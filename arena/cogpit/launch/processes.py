@@ -7,7 +7,8 @@ import socket
 import subprocess
 import sys
 import threading
-from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+import urllib.request
+from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from cogpit.launch.launched import Launched
@@ -17,12 +18,25 @@ from cogpit_referee.mistakes import Mistake
 
 BUILT_IN = (sys.executable, "-P", "-X", "utf8", "-m", "cogpit_player")
 
-# The key, the seed, and who sits in the other seats.
+# The default provider's key, the seed, and who sits in the other seats.
 _WITHHELD = ("ANTHROPIC_", "PLAYER_", "SEAT", "SEED", "PLAY_ARGS", "MAKEFLAGS", "MAKEOVERRIDES")
 
 
-def seat_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if not name.startswith(_WITHHELD)}
+def seat_environment(withheld: Collection[str] = ()) -> dict[str, str]:
+    return {
+        name: value
+        for name, value in os.environ.items()
+        if not (name.startswith(_WITHHELD) or name in withheld)
+    }
+
+
+def _no_proxy_for_loopback() -> dict[str, str]:
+    """So that a bot's HTTP client, which may heed the user's proxy, reaches the gateway directly."""
+    proxies = urllib.request.getproxies_environment()
+    exempt = proxies.pop("no", "")
+    if not proxies or exempt == "*":
+        return {}
+    return dict.fromkeys(("no_proxy", "NO_PROXY"), f"{exempt},127.0.0.1".lstrip(","))
 
 
 def as_utf8(text: str) -> str:
@@ -66,7 +80,7 @@ def watchdog(clean_up: str) -> Iterator[int]:
 
 @contextlib.contextmanager
 def running(
-    command: Sequence[str], variables: Mapping[str, str], log: CappedLog
+    command: Sequence[str], environment: Mapping[str, str], log: CappedLog
 ) -> Iterator[asyncio.Future[int]]:
     """Runs a command with its output in a capped log, and gives its exit status to come.
 
@@ -83,7 +97,7 @@ def running(
         try:
             child = subprocess.Popen(
                 command,
-                env=seat_environment() | dict(variables),
+                env=environment,
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
@@ -107,12 +121,15 @@ def running(
 
 
 @contextlib.asynccontextmanager
-async def process(command: Sequence[str], variables: Mapping[str, str], log: Path) -> AsyncIterator[Launched]:
+async def process(
+    command: Sequence[str], variables: Mapping[str, str], log: Path, withheld: Collection[str]
+) -> AsyncIterator[Launched]:
     """A player that is told, by its variables, to listen on a free port."""
     if flaw := flaw_in_first_line(command[0]):
         raise Mistake(f"cannot start the command {command[0]!r}: {flaw}")
     output = CappedLog(log)
     with free_port() as port:
         variables = {"PLAYER_HOST": "127.0.0.1", "PLAYER_PORT": str(port), **variables}
-        with running(command, {name: as_utf8(value) for name, value in variables.items()}, output) as status:
+        own = {name: as_utf8(value) for name, value in variables.items()}
+        with running(command, seat_environment(withheld) | _no_proxy_for_loopback() | own, output) as status:
             yield Launched(f"127.0.0.1:{port}", status, output)

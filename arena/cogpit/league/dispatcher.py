@@ -4,20 +4,20 @@ All workers hand their calls to this one place, so limits, dollars and connectio
 """
 
 import asyncio
-from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections import Counter
 from typing import NamedTuple, NoReturn
 
+from cogpit.league.roster import Roster
 from cogpit.league.spending import OUT_OF_MONEY, LeaguePurse
 from cogpit.league.store import Store
 from cogpit.league.throttle import Permit, Throttle
 from cogpit.listener import Listener
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.gateway.courier import Call, Delivery
-from cogpit_referee.gateway.models import Model
-from cogpit_referee.gateway.outcome import REJECTIONS, Outcome
-from cogpit_referee.gateway.probe import probe, require_price
-from cogpit_referee.gateway.service import Service
+from cogpit_referee.gateway.outcome import REJECTIONS, Outcome, Trouble
+from cogpit_referee.gateway.probe import diagnosis, probe, require_price, require_usable
+from cogpit_referee.gateway.service import Services
+from cogpit_referee.mistakes import Mistake
 
 # After so long with no answer from a model, the league stops.
 PATIENCE_SECONDS = 300
@@ -38,31 +38,45 @@ class _Try(NamedTuple):
 class Dispatcher:
     def __init__(
         self,
-        service: Service,
-        models: Mapping[str, Model],
+        services: Services,
+        roster: Roster,
         store: Store,
         purse: LeaguePurse,
         width: int,
         listener: Listener,
     ) -> None:
         """`width` is how many calls each model is sent at once to begin with."""
-        self.throttles: dict[str, Throttle] = defaultdict(lambda: Throttle(width))
+        self._models = roster.access.offered
+        self.throttles = {
+            model.id: Throttle(
+                width, concurrency=model.concurrency, requests_per_minute=model.requests_per_minute
+            )
+            for model in self._models.values()
+        }
         # Why no more calls can be made, or the error that says so.
         self.stopped: str | Exception = ""
-        self._service = service
-        self._models = models
+        self._services = services
+        self._roster = roster
         self._store = store
         self._purse = purse
         self._listener = listener
         self._loop = asyncio.get_running_loop()
         # By model, how often a test call has failed.
         self._outages: Counter[str] = Counter()
-        self._blamed: set[Cause] = set()
+        self._blamed: set[tuple[str, Cause]] = set()
 
     async def check(self, model_id: str) -> None:
         """Before play. A bad key or model is a Mistake, and an outage will be waited out."""
-        require_price(model_id, self._models[model_id], self._purse)
-        await self._service_works(model_id)
+        require_price(self._models[model_id], self._purse)
+        throttle = self.throttles[model_id]
+        async with throttle.permit():
+            test = await self._test(model_id)
+        if test.trouble:
+            self._listener.warn(
+                f"the league will wait, since a test call failed. {self._diagnosis(model_id, test)}"
+            )
+        if 0 < test.retry_after <= PATIENCE_SECONDS:
+            throttle.pause(test.retry_after)
 
     async def deliver(self, match: str, call: Call) -> Delivery:
         """If the league has to stop, this never returns: no match may go on without its answer."""
@@ -70,7 +84,7 @@ class Dispatcher:
             if remembered := self._store.answer(match, call.key):
                 return remembered
             model = self._models[call.model_id]
-            require_price(call.model_id, model, self._purse)
+            require_price(model, self._purse)
             delivery = await self._see_through(call)
             cost = model.bill(delivery.outcome.tokens) or 0.0
             self._store.keep_answer(match, call.key, delivery, cost)
@@ -91,7 +105,8 @@ class Dispatcher:
                     return Delivery(last.outcome, max(min(last.seconds, queued), last.seconds - queued))
                 throttle.failed(permit, last.outcome)
                 # While all calls fail, a test call tells a service that is down from requests that are at fault.
-                if throttle.was_down_for(permit) and await self._service_works(call.model_id):
+                in_doubt = throttle.was_down_for(permit) and not last.outcome.retry_after
+                if in_doubt and await self._service_works(call.model_id):
                     throttle.answered(permit, None)
             await self._mind_patience(call.model_id, last)
             if outages != self._outages[call.model_id]:  # its earlier failures were the service's
@@ -107,6 +122,7 @@ class Dispatcher:
         async with throttle.permit(alone=True) as permit:
             for strike in range(1, STRIKES + 1):
                 await asyncio.sleep(max(last.outcome.retry_after, PAUSE_SECONDS * strike))
+                await throttle.one_more()
                 last = await self._send(call)
                 if await self._is_answer(call, last, permit._replace(telling=False)):
                     return Delivery(last.outcome, last.seconds)
@@ -116,17 +132,17 @@ class Dispatcher:
                 throttle.answered(permit, None)
                 await self._mind_patience(call.model_id, last)
                 seconds += last.seconds
-            if last.outcome.status == 429:
+            if last.outcome.trouble is Trouble.RATE_LIMIT:
                 throttle.pace.forget()  # it was never the service's limit that refused
         return Delivery(last.outcome, seconds, self._blame(call, last))
 
     def _blame(self, call: Call, last: _Try) -> Failure:
         cause = Cause.TIMEOUT if last.timed_out else Cause.ERROR
-        detail = f"the model service {last.outcome.outage} each time for this request, while it served others"
-        if cause not in self._blamed:
-            self._blamed.add(cause)
+        detail = f"the model service {last.outcome.report} each time for this request, while it served others"
+        if (call.model_id, cause) not in self._blamed:
+            self._blamed.add((call.model_id, cause))
             remedy = " If the model is just slow, raise reply_timeout." * last.timed_out
-            self._listener.warn(f"a seat falls back, since {detail} ({call.model_id}).{remedy}")
+            self._listener.warn(f"{call.user} falls back, since {detail} ({call.model_id}).{remedy}")
         return Failure(cause, detail)
 
     async def _send(self, call: Call) -> _Try:
@@ -136,26 +152,46 @@ class Dispatcher:
         outcome, began, timed_out = Outcome(), self._loop.time(), False
         try:
             async with asyncio.timeout(max(0, call.seconds)):
-                await self._service.call(call.request, outcome)
+                await self._services.call(self._models[call.model_id], call.request, outcome)
         except TimeoutError:
-            outcome.outage, timed_out = f"did not answer within {call.seconds:.3g} seconds", True
+            timed_out = True
+            outcome.fail(Trouble.OUTAGE, f"did not answer within {call.seconds:.3g} seconds")
         finally:
             self._purse.settle(ticket, self._models[call.model_id].bill(outcome.tokens))
         return _Try(outcome, self._loop.time() - began, timed_out)
 
     async def _is_answer(self, call: Call, last: _Try, permit: Permit) -> bool:
-        """A rejection is an answer if the service works, and so is saying that this request is wrong."""
-        rejected = last.outcome.status in REJECTIONS
-        if rejected and not await self._service_works(call.model_id):
-            last.outcome.outage = f"answered {last.outcome.status}"
-        if not last.outcome.outage:
+        """A rejection is an answer if the service works, and so is saying that this request is wrong.
+
+        No request may stop the league by itself, so a test call must bear out what is said of a key or a model.
+        Only a lack of credit is believed at once, since a test call may be cheap enough to pass.
+        """
+        outcome = last.outcome
+        if outcome.trouble is Trouble.NO_CREDIT and outcome.status not in REJECTIONS:
+            raise Mistake(self._diagnosis(call.model_id, outcome))
+        rejected = outcome.status in REJECTIONS
+        if rejected or (outcome.trouble and outcome.trouble.lasts):
+            works = await self._service_works(call.model_id)
+            outcome.trouble = Trouble.REJECTED if rejected and works else Trouble.OUTAGE
+        if not outcome.service_failed:
             self.throttles[call.model_id].answered(permit, None if rejected else last.seconds)
-        return not last.outcome.outage
+        return not outcome.service_failed
 
     async def _service_works(self, model_id: str) -> bool:
-        outage = await probe(self._service, model_id, self._models[model_id], self._purse)
-        self._outages[model_id] += bool(outage)
-        return not outage
+        await self.throttles[model_id].one_more()
+        return not (await self._test(model_id)).trouble
+
+    async def _test(self, model_id: str) -> Outcome:
+        """Raises a Mistake for what waiting cannot mend."""
+        model = self._models[model_id]
+        test = await probe(self._services, model, self._purse)
+        require_usable(test, model, self._services.endpoint(model), self._roster.users_of(model_id))
+        self._outages[model_id] += bool(test.trouble)
+        return test
+
+    def _diagnosis(self, model_id: str, outcome: Outcome) -> str:
+        model = self._models[model_id]
+        return diagnosis(outcome, model, self._services.endpoint(model), self._roster.users_of(model_id))
 
     async def _mind_patience(self, model_id: str, last: _Try) -> None:
         """Stops the league if the service has been down for too long, or says that it will be."""
@@ -167,7 +203,8 @@ class Dispatcher:
             throttle.failing_since = None  # it is only this request, which will be tried alone
             return
         await self._stop(
-            f"the model service {last.outcome.outage}, and is not back within {PATIENCE_SECONDS:g} seconds; "
+            f"{model_id}, the model of {self._roster.users_of(model_id)}: "
+            f"the model service {last.outcome.report}, and is not back within {PATIENCE_SECONDS:g} seconds; "
             "run it again later to go on from here"
         )
 

@@ -8,14 +8,13 @@ from cogpit.league import folders, terms
 from cogpit.league.backlog import Backlog
 from cogpit.league.entries import Entries
 from cogpit.league.options import LeagueOptions
+from cogpit.league.readiness import Readiness
 from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job, draw_up, fingerprint, mark_of
 from cogpit.league.store import MATCHES, Store
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import kind_of
 from cogpit.matches.settings import pick_seed
-from cogpit_referee.gateway.credentials import credentials_from_environment
-from cogpit_referee.gateway.models import Model, model_table
 from cogpit_referee.seats.seat import Occupant
 
 
@@ -35,17 +34,18 @@ class Enrolment:
         options: LeagueOptions,
         store: Store,
         pins: Mapping[Occupant, str],
-        model_users: Collection[Occupant],
-        without_model: Collection[Occupant] = (),
+        ready: Readiness,
     ) -> None:
         self._options = options
         self._store = store
         # Comparisons that are given no folder share their seeds and their matches.
         self.shares = not (entries.file or options.out or entries.fresh)
-        models = model_table() if model_users else {}
         self._fingerprints = {occupant: fingerprint(occupant, pin) for occupant, pin in pins.items()}
-        self._services = {occupant: _service(models[occupant.model_id]) for occupant in model_users}
-        self._services |= dict.fromkeys(without_model, terms.NO_MODEL)
+        self._services = {
+            occupant: terms.service_of(ready.access.models[occupant.model_id])
+            for occupant in ready.model_users
+        }
+        self._services |= dict.fromkeys(ready.without_model, terms.NO_MODEL)
         self._marks = {
             occupant: terms.mark_in(store, known_as, self._services.get(occupant))
             for occupant, known_as in self._fingerprints.items()
@@ -60,8 +60,8 @@ class Enrolment:
             seed=pick_seed(self._known_seed),
             occupants=occupants,
             pins={key: pins[occupant] for key, occupant in occupants.items()},
-            model_users={key for key, occupant in occupants.items() if occupant in model_users},
-            models=models,
+            model_users={key for key, occupant in occupants.items() if occupant in ready.model_users},
+            access=ready.access,
         )
         # Their code may have changed where no fingerprint can see, so they are played afresh.
         self.afresh = {
@@ -133,8 +133,3 @@ class Enrolment:
         names = {*self._store.recorded(), *(folder.name for league in leagues for folder in league.iterdir())}
         indexes = sorted({int(name[:5]) for name in names if name[:5].isdecimal()})
         return [job for index in indexes for job in self.schedule.matches_of(index)]
-
-
-def _service(model: Model) -> str | None:
-    credentials = credentials_from_environment()
-    return terms.service_of(credentials.base_url, model) if credentials else None

@@ -16,6 +16,8 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
 
+SIDES = ("A", "B")
+
 
 @dataclass(frozen=True, kw_only=True)
 class Entries:
@@ -60,9 +62,23 @@ def rated_occupant(spec: Spec, model: str | None, reading: Reading) -> Occupant:
     kind = kind_of(occupant)
     if kind.person:
         raise Mistake("a person cannot play rated matches")
-    if model and kind.model_use is not ModelUse.NEVER:
-        (occupant,) = with_models([occupant], [model])
-    return replace(occupant, name=(occupant.name or kind.default_name(occupant))[:NAME_CAP])
+    return replace(
+        with_model(occupant, model), name=(occupant.name or kind.default_name(occupant))[:NAME_CAP]
+    )
+
+
+def with_model(occupant: Occupant, model_id: str | None) -> Occupant:
+    """A player that never consults one stays as it is."""
+    if not model_id or kind_of(occupant).model_use is ModelUse.NEVER:
+        return occupant
+    return with_models([occupant], [model_id])[0]
+
+
+def named_for_model(occupant: Occupant) -> Occupant:
+    """As in "mine (openai:gpt-5)". If that is too long, the name loses its end, and the id its beginning."""
+    room = NAME_CAP - len(" ()")
+    model_id = occupant.model_id[-max(room // 2, room - len(occupant.name)) :]
+    return replace(occupant, name=f"{occupant.name[: room - len(model_id)]} ({model_id})")
 
 
 def named_baseline(game: type[Game[Any]], name: str) -> Occupant:
@@ -82,7 +98,7 @@ def comparison_entries(
     seed: int | None,
     partners: Sequence[Spec],
     settings: Mapping[str, object],
-    model: str | None,
+    models: Sequence[str],
     stop_early: bool = False,
     fresh: bool = False,
     reuse_players: bool = False,
@@ -91,13 +107,15 @@ def comparison_entries(
         raise Mistake("--fresh draws seeds that nothing has been played on, so it cannot go with --seed")
     game = find_game(game_name)
     reading = Reading(game, listener=listener)
-    players = [rated_occupant(spec, model, reading) for spec in specs]
-    if players[0].name == players[1].name:
-        players = [
-            replace(each, name=f"{each.name[:60]} {letter}")
-            for each, letter in zip(players, "AB", strict=True)
-        ]
-    chosen = [None if _is_self(spec) else rated_occupant(spec, model, reading) for spec in partners]
+    by_side = _models_by_side(models)
+    players = [
+        rated_occupant(spec, by_side.get(side) or by_side.get(""), reading)
+        for side, spec in zip(SIDES, specs, strict=True)
+    ]
+    for side, player in zip(SIDES, players, strict=True):
+        if side in by_side and not player.model:
+            listener.warn(f"--model {side}= has no effect, since {player.name} consults no model")
+    chosen = [None if _is_self(spec) else rated_occupant(spec, by_side.get(""), reading) for spec in partners]
     names = [partner.name if partner else "self" for partner in chosen]
     if len(set(names)) < len(names):
         raise Mistake("two --partners have the same name; write NAME= before each")
@@ -106,13 +124,39 @@ def comparison_entries(
         settings=rated_settings(game, settings),
         seeds=require_whole_number("--seeds", seeds, 1, MAX_SEEDS),
         seed=None if seed is None else pick_seed(seed),
-        entrants=players,
+        entrants=_named_apart(*players),
         references=[],
         partners=chosen or panel(game),
         reuse_players=reuse_players,
         stop_early=stop_early,
         fresh=fresh,
     )
+
+
+def _models_by_side(flags: Sequence[str]) -> dict[str, str]:
+    """From each --model [A=|B=]ID. Under "" is the one that names no side."""
+    by_side = {}
+    for flag in filter(None, flags):
+        side, _, model_id = flag.strip().rpartition("=")
+        side = side.strip().upper()
+        if side not in (*SIDES, "", "0") or not model_id:
+            raise Mistake(f"cannot read --model {flag!r}; write ID for both players, or A=ID or B=ID for one")
+        by_side[side if side in SIDES else ""] = model_id  # 0=ID, as `play` writes it, is for both
+    return by_side
+
+
+def _named_apart(first: Occupant, second: Occupant) -> list[Occupant]:
+    """Two of one name are told apart by their models, or else by their sides."""
+    if first.name != second.name:
+        return [first, second]
+    by_model = [named_for_model(first), named_for_model(second)]
+    both_consult = all(kind_of(each).model_use is not ModelUse.NEVER for each in by_model)
+    if both_consult and by_model[0].name != by_model[1].name:
+        return by_model
+    return [
+        replace(each, name=f"{each.name[:60]} {side}")
+        for each, side in zip((first, second), SIDES, strict=True)
+    ]
 
 
 def _is_self(spec: Spec) -> bool:

@@ -9,8 +9,10 @@ from cogpit.league.enrolment import Enrolment, folder_for
 from cogpit.league.entries import Entries
 from cogpit.league.guesses import Guesses
 from cogpit.league.options import LeagueOptions
+from cogpit.league.readiness import Readiness
 from cogpit.league.store import Store
 from cogpit.listener import NOBODY, Listener
+from cogpit.matches.model_access import access_for
 from cogpit.matches.seat_kinds import ModelUse, kind_of
 
 Lineup = tuple[str, ...]
@@ -28,12 +30,14 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Fo
     pins = {occupant: kind_of(occupant).pin_if_here(occupant) for occupant in entries.everyone()}
     prompts = [occupant for occupant in pins if kind_of(occupant).model_use is ModelUse.ALWAYS]
     with Store.copy(folder_for(entries, options, pins)) as store:
-        enrolment = Enrolment(entries, options, store, pins, prompts)
+        enrolment = Enrolment(
+            entries, options, store, pins, Readiness(access_for(pins), set(prompts), set(), {})
+        )
         if refusal := enrolment.refusal():
             listener.warn(refusal)
         played = _played(enrolment)
     schedule, roster = enrolment.schedule, enrolment.roster
-    guesses = Guesses(entries.sample_game, roster.models)
+    guesses = Guesses(entries.sample_game, roster.access.models)
     left = {lineup: schedule.seeds - played[lineup] for lineup in schedule.lineups}
 
     def cost_of(lineups: Iterable[Lineup]) -> float | None:

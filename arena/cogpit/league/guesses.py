@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit.matches.simulate import rehearse
 from cogpit_referee.game import Game
-from cogpit_referee.gateway.models import Model, Tokens
+from cogpit_referee.gateway.models import Model
+from cogpit_referee.gateway.prices import Tokens
 from cogpit_referee.match import start_message
 from cogpit_referee.seats.seat import Occupant
 
@@ -53,6 +54,8 @@ class Guesses:
         if kind_of(occupant).model_use is not ModelUse.ALWAYS:
             return 0.0
         model, (calls, characters, _) = self._models[occupant.model_id], self.seat
-        thinks = model.options.get("thinking") != {"type": "disabled"}
-        sent = (characters + calls * len(occupant.standing_orders)) / CHARACTERS_PER_TOKEN
-        return model.cost(Tokens(round(sent), round(calls * (REPLY_TOKENS + THINKING_TOKENS * thinks))))
+        options = model.options
+        thinks = options.get("thinking") != {"type": "disabled"} and options.get("reasoning_effort") != "none"
+        sent = (characters / max(1, calls) + len(occupant.standing_orders)) / CHARACTERS_PER_TOKEN
+        one_call = model.cost(Tokens(round(sent), REPLY_TOKENS + THINKING_TOKENS * thinks))
+        return None if one_call is None else calls * one_call

@@ -12,6 +12,7 @@ from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job
 from cogpit.league.store import match_folder
 from cogpit.listener import NOBODY, Listener
+from cogpit.matches.model_access import Access
 from cogpit.matches.plan import MatchPlan
 from cogpit.matches.players import Players
 from cogpit.matches.run import run_match
@@ -89,7 +90,7 @@ class BatchPlayer:
         quick = self._roster.is_quick(batch[0].lineup)
         if not quick:
             await asyncio.to_thread(self._require_same_players, batch[0])
-        players = Players(reused=len(batch) > 1)
+        players = Players(self._roster.access.withheld, reused=len(batch) > 1)
         try:
             for job in batch:
                 results, seconds = await self._play_match(job, players)
@@ -118,7 +119,6 @@ class BatchPlayer:
             await gate.enter_async_context(self._gate or contextlib.nullcontext())
             began, game = time.monotonic(), roster.new_game(job)
             steward = _Steward(self._league, job, game, roster, gate)
-            needs_model = roster.needs_model(job.lineup)
             plan = MatchPlan(
                 game=game,
                 occupants=[roster.occupants[key] for key in job.lineup],
@@ -127,10 +127,9 @@ class BatchPlayer:
                 spectators=[steward],
                 listener=self._league,
                 rated=True,
-                offers_model=needs_model,
+                access=roster.access if roster.needs_model(job.lineup) else Access(),
                 players=players,
                 courier=functools.partial(self._league.deliver, job.match),
-                models=roster.models,
                 gate=self._gate,
             )
             return await run_match(plan), steward.arrived_at - began

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import AsyncIterator, Iterable, Sequence
-from functools import cached_property
 from typing import TYPE_CHECKING
 
 from cogpit.league.guesses import Guesses
@@ -14,7 +13,6 @@ from cogpit.league.store import Store
 from cogpit.league.window import WIDEST
 from cogpit.listener import Listener
 from cogpit_referee.gateway.courier import Call, Delivery
-from cogpit_referee.gateway.credentials import credentials_from_environment
 
 if TYPE_CHECKING:
     from cogpit.league.dispatcher import Dispatcher
@@ -27,11 +25,11 @@ class Models:
         self.purse = purse
         self._roster = roster
         self._dispatcher = dispatcher
-        self._guesses = Guesses(roster.sample_game, roster.models)
+        self._guesses = Guesses(roster.sample_game, roster.access.models)
         self.budget = Budget(purse, self._guess, lambda: self._guesses.seat.calls)
         self._checked: set[str] = set()
 
-    @cached_property
+    @property
     def decisions_per_seat(self) -> int:
         return self._guesses.seat.most_decisions
 
@@ -75,18 +73,15 @@ class Models:
 async def open_models(
     roster: Roster, store: Store, max_spend: float | None, workers: int | None, listener: Listener
 ) -> AsyncIterator[Models]:
-    purse, credentials = (
-        LeaguePurse(store, max_spend),
-        credentials_from_environment() if roster.model_users else None,
-    )
-    if credentials is None:
+    purse = LeaguePurse(store, max_spend)
+    if not roster.model_users:
         yield Models(roster, purse, None)
         return
     from cogpit.league.dispatcher import Dispatcher
-    from cogpit_referee.gateway.service import Service
+    from cogpit_referee.gateway.service import Services
 
     allow_open_files()
     # A user who gives the number of matches has said what the service can take.
     width = WIDEST if workers else 1
-    async with Service(credentials) as service:
-        yield Models(roster, purse, Dispatcher(service, roster.models, store, purse, width, listener))
+    async with Services(roster.access.offered) as services:
+        yield Models(roster, purse, Dispatcher(services, roster, store, purse, width, listener))

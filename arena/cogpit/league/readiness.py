@@ -9,9 +9,10 @@ from typing import NamedTuple
 from cogpit.league.entries import Entries
 from cogpit.listener import Listener
 from cogpit.matches.connection import connect, end_of_log
+from cogpit.matches.model_access import Access
 from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit_proto.v1.seat_pb2 import End
-from cogpit_referee.gateway.credentials import HOW_TO_SET, credentials_from_environment
+from cogpit_referee.gateway.endpoints import how_to_give_key
 from cogpit_referee.gateway.limits import MatchPurse
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import Occupant
@@ -20,6 +21,7 @@ from cogpit_referee.seats.seat import Occupant
 class Readiness(NamedTuple):
     """What greeting a league's players has shown."""
 
+    access: Access
     model_users: set[Occupant]
     # The custom players that say they consult none.
     without_model: set[Occupant]
@@ -32,45 +34,47 @@ class _Greeting(NamedTuple):
     why_absent: str
 
 
-def require_model_for_prompts(entries: Entries) -> None:
+def require_model_for_prompts(entries: Entries, access: Access) -> None:
     for occupant in entries.everyone():
-        if kind_of(occupant).model_use is ModelUse.ALWAYS and credentials_from_environment() is None:
-            raise Mistake(f"{occupant.name!r} is a prompt with no model to call. {HOW_TO_SET}")
+        if kind_of(occupant).model_use is ModelUse.ALWAYS and occupant.model_id not in access.offered:
+            advice = how_to_give_key(access.models[occupant.model_id])
+            raise Mistake(f"{occupant.name!r} is a prompt with no model to call. {advice}")
 
 
-async def examine(entries: Entries, listener: Listener) -> Readiness:
+async def examine(entries: Entries, access: Access, listener: Listener) -> Readiness:
     """Each custom player is started once, or waited for once, and asked."""
-    found = Readiness(set(), set(), {})
+    found = Readiness(access, set(), set(), {})
     for occupant in dict.fromkeys(entries.everyone()):
         use = kind_of(occupant).model_use
         greeting = _Greeting(use is ModelUse.ALWAYS, "")
         if use is ModelUse.ITS_CHOICE:
-            greeting = await _greet(entries, occupant, listener)
+            greeting = await _greet(entries, occupant, access, listener)
         if greeting.why_absent:
             found.absent[occupant] = f"was not ready to play: {greeting.why_absent}"
-        elif greeting.consults_model and credentials_from_environment():
+        elif greeting.consults_model and occupant.model_id in access.offered:
             found.model_users.add(occupant)
         elif greeting.consults_model:
-            listener.warn(
-                f"{occupant.name} consults a model and has none, so it will be unranked. {HOW_TO_SET}"
-            )
+            advice = how_to_give_key(access.models[occupant.model_id])
+            listener.warn(f"{occupant.name} consults a model and has none, so it will be unranked. {advice}")
         elif use is ModelUse.ITS_CHOICE:
             found.without_model.add(occupant)
     return found
 
 
-async def _greet(entries: Entries, occupant: Occupant, listener: Listener) -> _Greeting:
+async def _greet(entries: Entries, occupant: Occupant, access: Access, listener: Listener) -> _Greeting:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
         async with contextlib.AsyncExitStack() as stack:
             gateway = None
             # A player may consult a model only if its Start offers one. With no ask open, it can make no call.
-            if credentials := credentials_from_environment():
+            if occupant.model_id in access.offered:
                 from cogpit_referee.gateway.direct import DirectGateway
 
-                gateway = DirectGateway(credentials, MatchPurse(0), requests_per_minute=0, host="127.0.0.1")
+                gateway = DirectGateway(
+                    access.offered, MatchPurse(0), requests_per_minute=0, host="127.0.0.1"
+                )
                 await stack.enter_async_context(gateway)
-            player = await stack.enter_async_context(connect(occupant, log, listener))
+            player = await stack.enter_async_context(connect(occupant, log, listener, access.withheld))
             seat = await player.greet(entries.sample_game(), gateway)
             ready = seat.connected
             ending = await player.launched.ending() if player.launched and not ready else None

@@ -6,10 +6,10 @@ from functools import cached_property
 from typing import Any, Self
 
 from cogpit.league.schedule import Job, match_seed
+from cogpit.matches.model_access import Access
 from cogpit.matches.seat_kinds import SeatKind, kind_of
 from cogpit_referee.clock import is_hurried
 from cogpit_referee.game import Game, Settings
-from cogpit_referee.gateway.models import Model
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import Occupant
@@ -27,7 +27,7 @@ class Roster:
     # What each player's value stood for when the league began, such as an image's id.
     pins: Mapping[str, str]
     model_users: Collection[str]
-    models: Mapping[str, Model]
+    access: Access
 
     def sample_game(self) -> Game[Any]:
         """One on these terms that is not among the rated ones."""
@@ -63,6 +63,11 @@ class Roster:
     def model_ids(self, lineup: Sequence[str]) -> set[str]:
         return {self.occupants[key].model_id for key in lineup if key in self.model_users}
 
+    def users_of(self, model_id: str) -> str:
+        """The names of the players that consult that model, for a message."""
+        users = (each for key, each in self.occupants.items() if key in self.model_users)
+        return ", ".join(dict.fromkeys(repr(each.name) for each in users if each.model_id == model_id))
+
     def has_trusted(self, lineup: Sequence[str]) -> bool:
         return any(kind.trusted for kind in self.kinds(lineup))
 
@@ -73,8 +78,8 @@ class Roster:
         )
 
     def can_travel(self, lineup: Sequence[str]) -> bool:
-        """The key never leaves this machine, and commands and addresses mean nothing elsewhere."""
+        """A key never leaves this machine, and commands and addresses mean nothing elsewhere."""
         return not self.needs_model(lineup) and all(kind.travels for kind in self.kinds(lineup))
 
     def limited_to(self, keys: Collection[str]) -> Self:
-        return replace(self, occupants={key: self.occupants[key] for key in keys}, models={})
+        return replace(self, occupants={key: self.occupants[key] for key in keys}, access=Access())

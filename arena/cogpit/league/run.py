@@ -18,6 +18,7 @@ from cogpit.league.standings import Table, tabulate
 from cogpit.league.statistics import looks_within
 from cogpit.league.store import Store
 from cogpit.listener import Listener
+from cogpit.matches.model_access import access_for
 from cogpit.matches.seat_kinds import kind_of
 from cogpit_referee.mistakes import Mistake
 
@@ -38,11 +39,12 @@ class Held(NamedTuple):
 
 async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> Held:
     """Plays what is left of it."""
-    readiness.require_model_for_prompts(entries)
+    access = access_for(entries.everyone())
+    readiness.require_model_for_prompts(entries, access)
     pins = {occupant: kind_of(occupant).pin(occupant, listener) for occupant in entries.everyone()}
     with Store.claim(folder_for(entries, options, pins)) as store:
-        ready = await readiness.examine(entries, listener)
-        enrolment = Enrolment(entries, options, store, pins, ready.model_users, ready.without_model)
+        ready = await readiness.examine(entries, access, listener)
+        enrolment = Enrolment(entries, options, store, pins, ready)
         if refusal := enrolment.refusal():
             raise Mistake(refusal)
         notes = [advice.on_adding_seeds(store, enrolment.schedule)]

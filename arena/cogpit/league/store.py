@@ -15,8 +15,8 @@ from cogpit.league.schedule import Job, Schedule
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.formats import Results
 from cogpit_referee.gateway.courier import Delivery
-from cogpit_referee.gateway.models import Tokens
 from cogpit_referee.gateway.outcome import Outcome
+from cogpit_referee.gateway.prices import Tokens
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import DATABASE, REPLAY, encode, write_whole
 

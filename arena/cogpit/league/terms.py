@@ -1,7 +1,6 @@
 """The terms on which a league's matches were played, and the refusal to pool them with any others."""
 
 import contextlib
-import ipaddress
 import json
 from collections.abc import Collection, Mapping
 from urllib.parse import urlsplit
@@ -10,6 +9,7 @@ from cogpit.league.entries import Entries
 from cogpit.league.schedule import Schedule, digest, mark_of
 from cogpit.league.store import Store
 from cogpit_referee.failures import Cause
+from cogpit_referee.gateway.endpoints import endpoint_of, is_local
 from cogpit_referee.gateway.models import Model
 from cogpit_referee.mistakes import Mistake
 
@@ -17,18 +17,18 @@ from cogpit_referee.mistakes import Mistake
 NO_MODEL = "none"
 
 
-def service_of(base_url: str, model: Model) -> str:
-    """What decides a model's answers, beside its id. A server on this machine is the same on any port."""
+def service_of(model: Model) -> str | None:
+    """What decides a model's answers, beside its id. A server on this machine is the same on any port.
+
+    It is None while the model has no key.
+    """
+    endpoint = endpoint_of(model)
+    if endpoint is None:
+        return None
+    base_url = endpoint.place.removesuffix("/v1/messages")
     url = urlsplit(base_url)
-    place = f"loopback{url.path}" if _is_loopback(url.hostname or "") else base_url
+    place = f"loopback{url.path}" if is_local(url.hostname or "") else base_url
     return digest([place, model.max_tokens, json.dumps(model.options, sort_keys=True)])
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
 
 
 def usual_mark(fingerprint: str, service: str | None) -> str:

@@ -7,9 +7,9 @@ from collections import deque
 from collections.abc import AsyncIterator
 from typing import NamedTuple
 
-from cogpit.league.pace import Pace
-from cogpit.league.window import Window
-from cogpit_referee.gateway.outcome import Outcome
+from cogpit.league.pace import MINUTE, Pace
+from cogpit.league.window import WIDEST, Window
+from cogpit_referee.gateway.outcome import Outcome, Trouble
 
 # When so many calls in a row fail, the service is down. It is then tried with one call now and then.
 FAILURES_IN_A_ROW = 3
@@ -37,8 +37,12 @@ class _Waiter(NamedTuple):
 class Throttle:
     """Lets calls go in turn, as its window, its pace and the service's health allow."""
 
-    def __init__(self, width: int) -> None:
-        self.window = Window(width)
+    def __init__(self, width: int, *, concurrency: int = 0, requests_per_minute: int = 0) -> None:
+        """The keywords are the limits in the model's row, where 0 is none."""
+        self.window = Window(width, min(WIDEST, concurrency or WIDEST))
+        self._requests_per_minute = requests_per_minute
+        # When those requests a minute allow the next call.
+        self._free_at = 0.0
         self.pace = Pace()
         self.in_flight = 0
         # While no call succeeds: since when, and how the last one failed.
@@ -62,6 +66,8 @@ class Throttle:
             return "a failing request to be tried alone"
         if self._queue and (rate := self.pace.rate):
             return f"the rate limit, about {rate:.3g} calls a second"
+        if self._queue and self._loop.time() < self._free_at:
+            return f"the {self._requests_per_minute} calls a minute that the model table allows"
         return ""
 
     @contextlib.asynccontextmanager
@@ -77,6 +83,16 @@ class Throttle:
                 self.in_flight -= 1
                 self._one_alone = False
             self._grant()
+
+    async def one_more(self) -> None:
+        """Before a further call under the same permit, which counts against the requests a minute too."""
+        while (wait := self._free_at - self._loop.time()) > 0:
+            await asyncio.sleep(wait)
+        self._count_call()
+
+    def pause(self, seconds: float) -> None:
+        """For a service's retry-after."""
+        self._not_before = max(self._not_before, self._loop.time() + seconds)
 
     def was_down_for(self, permit: Permit) -> bool:
         """Whether that call was sent to see if the service is back."""
@@ -94,17 +110,18 @@ class Throttle:
     def failed(self, permit: Permit, outcome: Outcome) -> None:
         now = self._loop.time()
         self.failing_since = now if self.failing_since is None else self.failing_since
-        self.failure = outcome.outage
+        self.failure = outcome.report
         if self._down_since is None:
-            if outcome.status == 429:
+            if outcome.trouble is Trouble.RATE_LIMIT:
                 self.pace.refused(permit.sent_at, now, outcome.retry_after)
             else:
+                self.pause(outcome.retry_after)
                 self.window.failed(permit.round, self.in_flight, refused=outcome.status >= 400)
             self._failed_numbers.append(permit.number)
             if all(permit.number - back in self._failed_numbers for back in range(FAILURES_IN_A_ROW)):
                 self._down_since = now
         if self._down_since is not None:
-            self._not_before = max(self._not_before, now + outcome.retry_after, now + SHORTEST_PAUSE)
+            self.pause(max(outcome.retry_after, SHORTEST_PAUSE))
 
     def _grant(self) -> None:
         if self._timer:
@@ -116,8 +133,8 @@ class Throttle:
                 continue
             if self.in_flight >= (1 if waiter.alone else self.window.width):
                 return
-            if now < self._not_before:
-                self._timer = self._loop.call_later(max(0.001, self._not_before - now), self._grant)
+            if (wait := max(self._not_before, self._free_at) - now) > 0:
+                self._timer = self._loop.call_later(max(0.001, wait), self._grant)
                 return
             self._queue.popleft()
             self.in_flight += 1
@@ -130,9 +147,14 @@ class Throttle:
                 )
             )
 
+    def _count_call(self) -> None:
+        if self._requests_per_minute:
+            self._free_at = self._loop.time() + MINUTE / self._requests_per_minute
+
     def _space_out(self, now: float) -> None:
         """Sets when the call after this one may go."""
         self.pace.sent(now)
+        self._count_call()
         if self._down_since is not None:
             self._not_before = now + min(LONGEST_PAUSE, max(SHORTEST_PAUSE, (now - self._down_since) / 10))
         elif rate := self.pace.rate:

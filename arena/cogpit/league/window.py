@@ -31,8 +31,9 @@ class Window:
     put off for longer each time.
     """
 
-    def __init__(self, width: int) -> None:
-        self.width = width
+    def __init__(self, width: int, widest: int = WIDEST) -> None:
+        self.width = min(width, widest)
+        self._widest = widest
         # A call says something only about the round in which it was sent.
         self.round = 0
         self._seconds: list[float] = []
@@ -90,7 +91,7 @@ class Window:
             self._step(seconds, wider=not wide_queues)
 
     def _step(self, seconds: float, *, wider: bool) -> None:
-        width = min(WIDEST, 2 * self.width) if wider else max(1, self.width // 2)
+        width = min(self._widest, 2 * self.width) if wider else max(1, self.width // 2)
         if width == self.width:
             self._settle(width, seconds)
         else:

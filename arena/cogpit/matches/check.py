@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from cogpit.listener import Listener
 from cogpit.matches import journal
 from cogpit.matches.connection import Connection, connect, end_of_log
+from cogpit.matches.model_access import access_for
 from cogpit.matches.plan import MatchPlan
 from cogpit.matches.run import run_match
 from cogpit.matches.seat_kinds import Reading, kind_of
@@ -90,7 +91,7 @@ async def check_player(
         )
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "player.log")
-        async with connect(occupant, log, listener) as player:
+        async with connect(occupant, log, listener, access_for([occupant]).withheld) as player:
             sound = await _Examination(player, Path(folder, "match"), found).run(games)
         return Verdict(sound, end_of_log(log))
 

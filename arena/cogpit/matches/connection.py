@@ -2,7 +2,7 @@
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Collection
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -36,8 +36,8 @@ class Connection(NamedTuple):
     async def greet(self, game: Game[Any], gateway: "Gateway | None" = None) -> Seat:
         """Such a stream, once the player has answered its Start or has had the time to."""
         seat, start = self.seat(), start_message(game, 0)
-        if gateway:
-            start.model.CopyFrom(gateway.open_account(self.occupant.model_id).access())
+        if account := gateway and gateway.open_account(0, self.occupant.model_id, self.occupant.in_slot(0)):
+            start.model.CopyFrom(account.access())
         await seat.open(start, gateway.port if gateway else None)
         with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(seat.settled.wait(), game.settings.connect_timeout)
@@ -45,8 +45,10 @@ class Connection(NamedTuple):
 
 
 @contextlib.asynccontextmanager
-async def connect(occupant: Occupant, log: Path, listener: Listener) -> AsyncIterator[Connection]:
-    async with kind_of(occupant).launch(occupant, log, listener) as launched:
+async def connect(
+    occupant: Occupant, log: Path, listener: Listener, withheld: Collection[str]
+) -> AsyncIterator[Connection]:
+    async with kind_of(occupant).launch(occupant, log, listener, withheld) as launched:
         yield Connection(occupant, launched, log)
 
 

@@ -28,6 +28,7 @@ class Attempt(TypedDict):
     calls: NotRequired[list[dict[str, Any]]]
     usage: NotRequired[ModelUsage]
     reply: NotRequired[str]
+    thought: NotRequired[str]
     cause: NotRequired[str]
     detail: NotRequired[str]
 

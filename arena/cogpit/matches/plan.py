@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 
 from cogpit.limits import require_dollars
 from cogpit.listener import NOBODY, Listener
+from cogpit.matches.model_access import Access
 from cogpit.matches.players import Players
 from cogpit.matches.seat_kinds import Reading
 from cogpit.matches.settings import pick_seed, read_settings
@@ -18,7 +19,6 @@ from cogpit.matches.specs import Spec, read_seat, require_room, scripted, with_m
 from cogpit_referee.game import Game
 from cogpit_referee.gateway.courier import Courier
 from cogpit_referee.gateway.limits import MatchPurse, Purse
-from cogpit_referee.gateway.models import Model
 from cogpit_referee.match import Past, Spectator
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import DATABASE
@@ -41,13 +41,12 @@ class MatchPlan:
     spectators: Sequence[Spectator] = ()
     listener: Listener = NOBODY
     rated: bool = False
-    # False keeps every seat from a model, even where there is a key.
-    offers_model: bool = True
+    # By default, each seat may call its model, if there is a key for that.
+    access: Access | None = None
     past: Past | None = None
     # The rest are for a league, whose matches share these. Without `players`, the match ends its own.
     players: Players | None = None
     courier: Courier | None = None
-    models: Mapping[str, Model] = field(default_factory=dict)
     gate: asyncio.Lock | None = None
 
 

@@ -1,6 +1,7 @@
 """The processes and containers that play a match's seats."""
 
 import contextlib
+from collections.abc import Collection
 from pathlib import Path
 
 from cogpit.launch.launched import Launched, LaunchedSeat
@@ -12,8 +13,12 @@ from cogpit_referee.seats.seat import Occupant, Seat
 class Players:
     """Each is started when its slot first needs it, and runs until it is ended here."""
 
-    def __init__(self, *, reused: bool = False) -> None:
-        """Reused players are not told to exit when a match ends, since they go on to the next."""
+    def __init__(self, withheld: Collection[str], *, reused: bool = False) -> None:
+        """None of them gets the variables in `withheld`.
+
+        Reused players are not told to exit when a match ends, since they go on to the next.
+        """
+        self._withheld = withheld
         self._reused = reused
         self._running: dict[int, tuple[Launched | None, contextlib.AsyncExitStack]] = {}
 
@@ -25,7 +30,7 @@ class Players:
         else:
             await self.end(slot)
             stack = contextlib.AsyncExitStack()
-            launched = await stack.enter_async_context(kind.launch(occupant, log, listener))
+            launched = await stack.enter_async_context(kind.launch(occupant, log, listener, self._withheld))
             self._running[slot] = launched, stack
         if launched and self._reused:
             return LaunchedSeat(occupant, launched, dismiss=False)

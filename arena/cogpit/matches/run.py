@@ -1,15 +1,16 @@
 """Sets a match up, plays it, and takes it down again."""
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from cogpit.listener import NOBODY
+from cogpit.matches.model_access import access_for
 from cogpit.matches.plan import MatchPlan
 from cogpit.matches.players import Players
-from cogpit.matches.seat_kinds import ModelUse, kind_of
+from cogpit.matches.seat_kinds import kind_of
 from cogpit_referee.formats import Results
-from cogpit_referee.gateway.credentials import credentials_from_environment
+from cogpit_referee.gateway.models import Model
 from cogpit_referee.match import Match
 from cogpit_referee.records import Records, log_path
 from cogpit_referee.seats.remote import RemoteSeat
@@ -22,11 +23,14 @@ _LOOPBACK = ("127.", "localhost:", "[::1]:")
 
 
 async def run_match(plan: MatchPlan) -> Results:
+    access = plan.access or access_for(plan.occupants)
     async with contextlib.AsyncExitStack() as stack:
         records = stack.enter_context(Records(plan.out))
-        players = plan.players or await stack.enter_async_context(contextlib.aclosing(Players()))
+        players = plan.players or await stack.enter_async_context(
+            contextlib.aclosing(Players(access.withheld))
+        )
         seats = [plan.seats.get(slot) or await _seat(plan, slot, players) for slot in plan.game.slots]
-        gateway = _gateway(plan, seats)
+        gateway = _gateway(plan, seats, access.offered) if access.offered else None
         match = Match(
             plan.game,
             seats,
@@ -56,11 +60,7 @@ async def _seat(plan: MatchPlan, slot: int, players: Players) -> Seat:
     return seat
 
 
-def _gateway(plan: MatchPlan, seats: Sequence[Seat]) -> "Gateway | None":
-    """None if no seat could use one, or there is no key."""
-    may_consult = any(kind_of(occupant).model_use is not ModelUse.NEVER for occupant in plan.occupants)
-    if not (may_consult and plan.offers_model and (credentials := credentials_from_environment())):
-        return None
+def _gateway(plan: MatchPlan, seats: Sequence[Seat], models: Mapping[str, Model]) -> "Gateway":
     from cogpit_referee.gateway.direct import DirectGateway
     from cogpit_referee.gateway.holding import HoldingGateway
 
@@ -68,5 +68,5 @@ def _gateway(plan: MatchPlan, seats: Sequence[Seat]) -> "Gateway | None":
     host = "0.0.0.0" if afar else "127.0.0.1"
     per_minute, warn = plan.game.settings.requests_per_minute, plan.listener.warn
     if plan.courier:
-        return HoldingGateway(plan.courier, plan.models, requests_per_minute=per_minute, host=host, warn=warn)
-    return DirectGateway(credentials, plan.purse, requests_per_minute=per_minute, host=host, warn=warn)
+        return HoldingGateway(plan.courier, models, requests_per_minute=per_minute, host=host, warn=warn)
+    return DirectGateway(models, plan.purse, requests_per_minute=per_minute, host=host, warn=warn)

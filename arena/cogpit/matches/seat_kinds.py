@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import os
 import shlex
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from pathlib import Path
@@ -105,8 +106,10 @@ class SeatKind:
         """The same player again, from a match's files. They may be a stranger's, so nothing in them is run."""
         raise Mistake(f"its kind is {self.name}")
 
-    def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
-        """Starts the player, if that is ours to do, and ends it afterwards."""
+    def launch(
+        self, occupant: Occupant, log: Path, listener: Listener, withheld: Collection[str]
+    ) -> Launching:
+        """Starts the player, if that is ours to do, and ends it afterwards. It gets no variable in `withheld`."""
         return contextlib.nullcontext()
 
     def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
@@ -138,8 +141,10 @@ class _Scripted(SeatKind):
     def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
         return self.read(card["policy"], reading)
 
-    def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
-        return process(BUILT_IN, {"PLAYER_SCRIPTED": occupant.value}, log)
+    def launch(
+        self, occupant: Occupant, log: Path, listener: Listener, withheld: Collection[str]
+    ) -> Launching:
+        return process(BUILT_IN, {"PLAYER_SCRIPTED": occupant.value}, log, withheld)
 
     def local_seat(self, occupant: Occupant, *, held: bool) -> Seat:
         return LocalSeat(occupant, ScriptedPlayer(occupant.value), instant=True)
@@ -168,8 +173,10 @@ class _Prompt(SeatKind):
             raise Mistake(f"its standing orders are not in {PRIVATE}/")
         return self.with_orders(stored.standing_orders, reading, model=stored.model)
 
-    def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
-        return process(BUILT_IN, _orders_variable(occupant), log)
+    def launch(
+        self, occupant: Occupant, log: Path, listener: Listener, withheld: Collection[str]
+    ) -> Launching:
+        return process(BUILT_IN, _orders_variable(occupant), log, withheld)
 
     def local_seat(self, occupant: Occupant, *, held: bool) -> Seat:
         if held:  # only its model's time is its own; the rest is our queues
@@ -232,7 +239,9 @@ class _Image(SeatKind):
             return docker.run("image", "inspect", "--format={{.Id}}", "--", occupant.value)
         return occupant.value
 
-    def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
+    def launch(
+        self, occupant: Occupant, log: Path, listener: Listener, withheld: Collection[str]
+    ) -> Launching:
         return container(occupant.value, _orders_variable(occupant), log, listener)
 
 
@@ -256,8 +265,10 @@ class _Exec(SeatKind):
         files += [word for word in arguments if os.path.isfile(word)][:1]
         return [hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files]
 
-    def launch(self, occupant: Occupant, log: Path, listener: Listener) -> Launching:
-        return process(self.command(occupant), {}, log)
+    def launch(
+        self, occupant: Occupant, log: Path, listener: Listener, withheld: Collection[str]
+    ) -> Launching:
+        return process(self.command(occupant), {}, log, withheld)
 
 
 class _Grpc(SeatKind):

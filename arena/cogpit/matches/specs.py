@@ -60,6 +60,13 @@ def scripted(game: type[Game[Any]], baseline: str = "") -> Occupant:
     return SCRIPTED.read(baseline, Reading(game))
 
 
+def read_model_id(text: str) -> str:
+    found = _MODEL.fullmatch(text.strip())
+    if not found or found["slot"]:
+        raise Mistake(f"cannot read the model id {text!r}; write NAME or PROVIDER:NAME, with no spaces")
+    return found["id"]
+
+
 def with_models(occupants: Sequence[Occupant], flags: Sequence[str]) -> list[Occupant]:
     """Applies each --model [SLOT=]ID. One that names a slot wins over one that does not."""
     chosen: dict[int | None, str] = {}

@@ -3,7 +3,7 @@
 import json
 import math
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
 
@@ -12,8 +12,9 @@ from cogpit.matches.journal import Attempt
 from cogpit_referee.failures import Cause
 from cogpit_referee.formats import ModelUsage, Move, no_usage
 from cogpit_referee.gateway.accounts import usage_of
-from cogpit_referee.gateway.models import Model, Tokens, model_table
-from cogpit_referee.gateway.outcome import tokens_of, usage_in_event
+from cogpit_referee.gateway.messages import MALFORMED, events_in, tokens_of, usage_in_event
+from cogpit_referee.gateway.prices import Tokens
+from cogpit_referee.gateway.table import ModelTable
 from cogpit_referee.replays import Replay
 
 USAGE_COLUMNS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd")
@@ -36,8 +37,8 @@ class AttemptFinder:
                     waiting.append([attempt])
 
     @cached_property
-    def _models(self) -> Mapping[str, Model]:
-        return model_table()
+    def _models(self) -> ModelTable:
+        return ModelTable()
 
     def cells(self, turn: int, move: Move, cause: str | None) -> dict[str, Any]:
         """The columns that come from `private/`, or none if it says nothing of this decision."""
@@ -64,11 +65,10 @@ class AttemptFinder:
         if "calls" not in attempt:
             # A long journal leaves out the calls, so such an attempt of a model's seat is unknown.
             return None if whole and whole["requests"] else no_usage()
-        model_id = (whole and whole["id"]) or ""
-        model = self._models[model_id]
-        usage = usage_of(
-            model_id, model, [_tokens_of_call(call) for call in attempt["calls"] if "request" in call]
-        )
+        if not (whole and whole["id"]):
+            return None
+        model = self._models[whole["id"]]
+        usage = usage_of(model, [_tokens_of_call(call) for call in attempt["calls"] if "request" in call])
         # Today's prices are used only if they give the seat's recorded total.
         if not (whole and _same_dollars(model.cost(_tokens_of_seat(whole)), whole["cost_usd"])):
             usage["cost_usd"] = None
@@ -94,9 +94,8 @@ def _tokens_of_call(call: dict[str, Any]) -> Tokens | None:
         if not call["request"].get("stream"):
             return tokens_of(json.loads(call["response"])["usage"])
         usage: dict[str, Any] = {}
-        for line in call["response"].split("\n"):
-            if line.startswith("data:"):
-                usage |= usage_in_event(json.loads(line[5:]))
+        for event in events_in(call["response"].encode()):
+            usage |= usage_in_event(event)
         return tokens_of(usage)
-    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+    except MALFORMED:
         return None

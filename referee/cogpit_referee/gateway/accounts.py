@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -11,9 +12,12 @@ from cogpit_proto.v1.seat_pb2 import ModelAccess
 from cogpit_referee.clock import SeatClock
 from cogpit_referee.failures import Failure
 from cogpit_referee.formats import ModelUsage
-from cogpit_referee.gateway.limits import RequestBudget
-from cogpit_referee.gateway.models import Model, Tokens
+from cogpit_referee.gateway.cut_prompts import CutPromptWatch
+from cogpit_referee.gateway.limits import ModelLimits, RequestBudget
+from cogpit_referee.gateway.messages import thought_in
+from cogpit_referee.gateway.models import Model
 from cogpit_referee.gateway.outcome import Outcome
+from cogpit_referee.gateway.prices import Tokens
 
 
 @dataclass
@@ -27,7 +31,6 @@ class OpenAsk:
     failure: Failure | None = None
     # That failure is the seat's own fault after all, and gets no retry.
     blamed: bool = False
-    retry_after: float = 0
     clock: SeatClock | None = None
     # Goes up when a player that gave up on a held call is asked again.
     askings: int = 0
@@ -35,6 +38,9 @@ class OpenAsk:
     unheard: bool = False
     journal: list[dict[str, object]] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
+
+    def thoughts(self) -> list[str]:
+        return [thought_in(outcome.body) for outcome in self.outcomes]
 
     def close(self) -> None:
         self.is_open = False
@@ -45,10 +51,17 @@ class OpenAsk:
 class Account:
     """One seat's access to one model, for one match."""
 
-    def __init__(self, model_id: str, model: Model, budget: RequestBudget) -> None:
+    def __init__(
+        self, slot: int, user: str, model: Model, budget: RequestBudget, limits: ModelLimits
+    ) -> None:
+        """The budget is the match's, and the limits are the model's."""
         self.key = f"cogpit-seat-{secrets.token_urlsafe(24)}"
-        self.model_id = model_id
+        self.slot = slot
+        # How messages name the seat.
+        self.user = user
         self.model = model
+        self.limits = limits
+        self.watch = CutPromptWatch(model)
         self.ask = OpenAsk(is_open=False)
         self._budget = budget
         # The tokens of each call, or None for one that ended before its usage came.
@@ -57,13 +70,18 @@ class Account:
     def access(self) -> ModelAccess:
         return ModelAccess(
             key=self.key,
-            model=self.model_id,
+            model=self.model.id,
             max_tokens=self.model.max_tokens,
             options_json=json.dumps(self.model.options),
         )
 
     def take_from_budget(self, *, extra: bool = False) -> bool:
-        return self._budget.take(self, extra=extra)
+        if not self.limits.budget.take(self, extra=extra):
+            return False
+        if not self._budget.take(self, extra=extra):
+            self.limits.budget.give_back(self)
+            return False
+        return True
 
     def return_to_budget(self) -> None:
         """For a call that never went to the service."""
@@ -71,6 +89,7 @@ class Account:
 
     async def wait_for_budget(self) -> None:
         await self._budget.wait(self)
+        await self.limits.budget.wait(self)
 
     def open_ask(self) -> OpenAsk:
         """Its first call has been taken from the budget already, so no wait comes out of the timeout."""
@@ -85,24 +104,25 @@ class Account:
         self._calls.append(tokens)
 
     def usage(self) -> ModelUsage:
-        return usage_of(self.model_id, self.model, self._calls)
+        return usage_of(self.model, self._calls)
 
     def usage_in(self, ask: OpenAsk) -> ModelUsage:
-        return usage_of(self.model_id, self.model, [outcome.tokens for outcome in ask.outcomes])
+        return usage_of(self.model, [outcome.tokens for outcome in ask.outcomes])
 
 
-def usage_of(model_id: str, model: Model, calls: Sequence[Tokens | None]) -> ModelUsage:
+def usage_of(model: Model, calls: Sequence[Tokens | None]) -> ModelUsage:
     """The sum of some calls, each given by its tokens, or by None if they are unknown."""
     metered = [tokens for tokens in calls if tokens is not None]
     total = Tokens(*map(sum, zip(*metered, strict=True)))
-    cost = model.cost(total) if calls else 0.0
+    # Each call is priced by itself, since its length decides its tier.
+    cost = math.fsum(model.cost(tokens) or 0.0 for tokens in metered)
     return ModelUsage(
-        id=model_id,
+        id=model.id,
         requests=len(calls),
         unmetered_requests=len(calls) - len(metered),
         input_tokens=total.input,
         output_tokens=total.output,
         cache_read_tokens=total.cache_read,
         cache_write_tokens=total.cache_write,
-        cost_usd=None if cost is None else round(cost, 10),
+        cost_usd=round(cost, 10) if model.prices or not calls else None,
     )

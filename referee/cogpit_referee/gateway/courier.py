@@ -12,6 +12,8 @@ class Call(NamedTuple):
 
     # It is the same whenever the match is played up to the same request of the same seat.
     key: str
+    # How a message names the seat.
+    user: str
     model_id: str
     request: dict[str, Any]
     worst_cost: float

@@ -2,18 +2,18 @@
 
 import asyncio
 import contextlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Self
 
 from aiohttp import web
 
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.gateway.accounts import Account, OpenAsk
-from cogpit_referee.gateway.credentials import Credentials
-from cogpit_referee.gateway.limits import Purse
-from cogpit_referee.gateway.models import model_table
-from cogpit_referee.gateway.outcome import Outcome
-from cogpit_referee.gateway.probe import probe, require_price
+from cogpit_referee.gateway.limits import ModelLimits, Purse, RequestBudget
+from cogpit_referee.gateway.messages import error_of, written
+from cogpit_referee.gateway.models import Model
+from cogpit_referee.gateway.outcome import Outcome, Trouble
+from cogpit_referee.gateway.probe import diagnosis, probe, require_price, require_usable
 from cogpit_referee.gateway.screening import Screened
 from cogpit_referee.gateway.server import (
     Gateway,
@@ -24,35 +24,56 @@ from cogpit_referee.gateway.server import (
     refusal,
     screened_or_refused,
 )
-from cogpit_referee.gateway.service import Service
+from cogpit_referee.gateway.service import Services
+
+# What a seat is told, where services differ. Any other failure keeps its status, or is a 502.
+_STATUSES = {
+    Trouble.RATE_LIMIT: 429,
+    Trouble.NO_CREDIT: 402,
+    Trouble.BAD_KEY: 401,
+    Trouble.UNKNOWN_MODEL: 404,
+}
 
 
 class DirectGateway(Gateway):
     def __init__(
         self,
-        credentials: Credentials,
+        models: Mapping[str, Model],
         purse: Purse,
         *,
         requests_per_minute: int,
         host: str,
         warn: Callable[[str], None] = lambda message: None,
     ) -> None:
-        super().__init__(model_table(), requests_per_minute, host, warn)
-        self._service = Service(credentials)
+        super().__init__(models, requests_per_minute, host, warn)
+        self._services = Services(models)
         self._purse = purse
-        self._warn = warn
+        self._limits = {model_id: _limits_in_row(model, warn) for model_id, model in models.items()}
+        self._told: set[tuple[str, Trouble]] = set()
 
     async def __aenter__(self) -> Self:
-        await self._stack.enter_async_context(self._service)
+        await self._stack.enter_async_context(self._services)
         return await super().__aenter__()
+
+    def _limits_of(self, model_id: str) -> ModelLimits:
+        return self._limits[model_id]
 
     async def prepare(self, users: Sequence[Account]) -> None:
         """Makes a test call to each model."""
         await super().prepare(users)
-        for model_id, model in {user.model_id: user.model for user in users}.items():
-            require_price(model_id, model, self._purse)
-            if outage := await probe(self._service, model_id, model, self._purse):
-                self._warn(f"the model service {outage} (a test call to {model_id}); playing anyway")
+        for model in {user.model.id: user.model for user in users}.values():
+            require_price(model, self._purse)
+            limits, endpoint = self._limits[model.id], self._services.endpoint(model)
+            seats = [user.user for user in users if user.model is model]
+            limits.budget.sharers, names = len(seats), ", ".join(seats)
+            limits.budget.take(self)
+            test = await probe(self._services, model, self._purse)
+            require_usable(test, model, endpoint, names)
+            limits.pause(test.retry_after)
+            if test.trouble:
+                self._warn(
+                    f"playing anyway, though a test call failed. {diagnosis(test, model, endpoint, names)}"
+                )
 
     async def _serve(self, request: web.Request, account: Account, ask: OpenAsk) -> web.StreamResponse:
         if why := count_call(account, ask):
@@ -69,7 +90,7 @@ class DirectGateway(Gateway):
         screened = screened_or_refused(await body_of(request), account, ask)
         if isinstance(screened, web.Response):
             return screened
-        unpriced = self._purse.limit is not None and not account.model.priced
+        unpriced = self._purse.limit is not None and not account.model.prices
         ticket = None if unpriced else self._purse.reserve(screened.worst_cost)
         if ticket is None:
             ask.failure = Failure(Cause.SPEND_LIMIT, "the call could pass the spending limit")
@@ -93,21 +114,44 @@ class DirectGateway(Gateway):
         entry: dict[str, object] = {"request": screened.fields}
         ask.journal.append(entry)
         ask.outcomes.append(outcome)
-        ask.failure, ask.retry_after = None, 0
+        ask.failure = None
         try:
-            await self._service.call(screened.fields, outcome, relay)
+            await self._services.call(account.model, screened.fields, outcome, relay)
         finally:
-            account.meter(outcome.tokens)
+            self._meter(account, screened, outcome)
             self._purse.settle(ticket, account.model.bill(outcome.tokens))
         entry |= journal_of(outcome, clock() - began)
-        if outcome.outage:
-            ask.failure = Failure(Cause.PROVIDER, f"the model service {outcome.outage}")
-            ask.retry_after = outcome.retry_after
-        if stream.prepared:
-            return stream
-        if ask.failure:
-            response = error_response(outcome.status if outcome.status >= 400 else 502, ask.failure.detail)
-            if outcome.retry_after:
-                response.headers["retry-after"] = f"{outcome.retry_after:g}"
-            return response
+        if outcome.service_failed:
+            ask.failure = self._note_failure(account, outcome)
+        if not stream.prepared:
+            return _response(outcome, ask.failure)
+        if outcome.trouble:
+            await relay(written(error_of(_status_of(outcome), f"the model service {outcome.report}")))
+        return stream
+
+    def _note_failure(self, account: Account, outcome: Outcome) -> Failure:
+        model = account.model
+        account.limits.pause(outcome.retry_after)
+        if outcome.trouble and outcome.trouble.lasts and (model.id, outcome.trouble) not in self._told:
+            self._told.add((model.id, outcome.trouble))
+            self._warn(diagnosis(outcome, model, self._services.endpoint(model), account.user))
+        return Failure(Cause.PROVIDER, f"the model service {outcome.report}")
+
+
+def _limits_in_row(model: Model, warn: Callable[[str], None]) -> ModelLimits:
+    waiting = f"waiting for {model.id}, whose row of the model table allows {model.requests_per_minute} calls a minute"
+    return ModelLimits(RequestBudget(model.requests_per_minute, lambda: warn(waiting)), model.concurrency)
+
+
+def _status_of(failed: Outcome) -> int:
+    assert failed.trouble
+    return _STATUSES.get(failed.trouble) or (failed.status if failed.status >= 400 else 502)
+
+
+def _response(outcome: Outcome, failure: Failure | None) -> web.Response:
+    if failure is None:
         return web.Response(status=outcome.status, body=outcome.body, content_type="application/json")
+    response = error_response(_status_of(outcome), failure.detail)
+    if outcome.retry_after:
+        response.headers["retry-after"] = f"{outcome.retry_after:g}"
+    return response

@@ -93,12 +93,17 @@ class HoldingGateway(Gateway):
         assert clock
         clock.hold()
         call = Call(
-            self._key(account, screened), account.model_id, screened.fields, screened.worst_cost, clock.left
+            self._key(account, screened),
+            account.user,
+            account.model.id,
+            screened.fields,
+            screened.worst_cost,
+            clock.left,
         )
         delivery = await self._courier(call)
         if delivery.remembered:
             account.return_to_budget()
-        account.meter(delivery.outcome.tokens)
+        self._meter(account, screened, delivery.outcome)
         ask.outcomes.append(delivery.outcome)
         ask.journal.append({"request": screened.fields, **journal_of(delivery.outcome, delivery.seconds)})
         ask.in_flight = None
@@ -109,8 +114,7 @@ class HoldingGateway(Gateway):
         return delivery
 
     def _key(self, account: Account, screened: Screened) -> str:
-        slot = list(self._accounts).index(account.key)
-        request = f"{slot} {hashlib.sha256(ascii(screened.fields).encode()).hexdigest()[:32]}"
+        request = f"{account.slot} {hashlib.sha256(ascii(screened.fields).encode()).hexdigest()[:32]}"
         self._repeats[request] += 1
         return f"{request} {self._repeats[request]}"
 

@@ -1,10 +1,11 @@
-"""The limits that all seats share: requests a minute, and dollars."""
+"""The limits that seats share: requests a minute, calls at a time, and dollars."""
 
 import asyncio
+import contextlib
 import itertools
 import math
 from collections import deque
-from collections.abc import Callable
+from collections.abc import AsyncIterator, Callable
 from typing import NamedTuple, Protocol
 
 WINDOW_SECONDS = 60
@@ -19,11 +20,11 @@ class _Request(NamedTuple):
 class RequestBudget:
     """A rolling minute of requests. 0 is no limit."""
 
-    def __init__(self, per_minute: int, warn: Callable[[str], None] = lambda message: None) -> None:
+    def __init__(self, per_minute: int, announce_wait: Callable[[], None] = lambda: None) -> None:
         self.sharers = 1
         self._limit = per_minute
-        self._warn = warn
-        self._warned = False
+        self._announce_wait = announce_wait
+        self._announced = False
         self._recent: deque[_Request] = deque()
 
     def take(self, seat: object, *, extra: bool = False) -> bool:
@@ -48,14 +49,33 @@ class RequestBudget:
 
     async def wait(self, seat: object) -> None:
         while not self.take(seat):
-            if not self._warned:
-                self._warned = True
-                self._warn(
-                    f"waiting for the request budget: a match may make {self._limit} model calls a minute. "
-                    "To lift that limit, set requests_per_minute=0"
-                )
+            if not self._announced:
+                self._announced = True
+                self._announce_wait()
             free_at = self._recent[0].time + WINDOW_SECONDS
             await asyncio.sleep(max(0.001, free_at - asyncio.get_running_loop().time()))
+
+
+class ModelLimits:
+    """What one model's row and its service allow the seats of a single match."""
+
+    def __init__(self, budget: RequestBudget, concurrency: int = 0) -> None:
+        self.budget = budget
+        self._places = asyncio.Semaphore(concurrency) if concurrency else contextlib.nullcontext()
+        self._not_before = 0.0
+
+    def pause(self, seconds: float) -> None:
+        """For a service's retry-after."""
+        self._not_before = max(self._not_before, asyncio.get_running_loop().time() + seconds)
+
+    @contextlib.asynccontextmanager
+    async def place(self, longest_wait: float) -> AsyncIterator[None]:
+        """For one ask, which has one call in flight at a time. A pause is waited out, unless it is too long."""
+        async with self._places:
+            pause = self._not_before - asyncio.get_running_loop().time()
+            if 0 < pause <= longest_wait:
+                await asyncio.sleep(pause)
+            yield
 
 
 class Purse(Protocol):

@@ -1,14 +1,32 @@
-"""What came of one call to the model service."""
+"""What came of one call to a model service."""
 
 from dataclasses import dataclass
-from typing import Any
+from enum import Enum, auto
 
-from cogpit_referee.gateway.models import Tokens
+from cogpit_referee.gateway.prices import Tokens
 
-# The service is saying that the request itself is wrong.
+# With these statuses, a service says that the request itself is wrong.
 REJECTIONS = (400, 413, 422)
 
-_USAGE_KEYS = ("input_tokens", "output_tokens", "cache_read_input_tokens", "cache_creation_input_tokens")
+
+class Trouble(Enum):
+    """Why a call brought no message. Each means the same, whichever provider it comes from."""
+
+    # The request's own fault.
+    REJECTED = auto()
+    # These two pass.
+    RATE_LIMIT = auto()
+    OUTAGE = auto()
+    # These last until the user mends them.
+    NO_CREDIT = auto()
+    BAD_KEY = auto()
+    UNKNOWN_MODEL = auto()
+    WRONG_ADDRESS = auto()
+    UNTRUSTED = auto()
+
+    @property
+    def lasts(self) -> bool:
+        return self not in (Trouble.REJECTED, Trouble.RATE_LIMIT, Trouble.OUTAGE)
 
 
 @dataclass
@@ -16,26 +34,18 @@ class Outcome:
     """Filled in as a call goes on, so that it also describes one that is cut off."""
 
     status: int = 0
+    # A message, a stream or an error, as the Messages API would give it.
     body: bytes = b""
     # None while it is unknown what the call cost.
     tokens: Tokens | None = None
-    # How the service failed, if it did.
-    outage: str = ""
+    trouble: Trouble | None = None
+    # What the service did, with its own words. It completes "the model service ...".
+    report: str = ""
     retry_after: float = 0
 
+    @property
+    def service_failed(self) -> bool:
+        return self.trouble not in (None, Trouble.REJECTED)
 
-def tokens_of(usage: Any) -> Tokens:
-    """From a message's `usage`. Raises LookupError or TypeError if that is malformed."""
-    counts = [usage[key] for key in _USAGE_KEYS[:2]] + [usage.get(key) or 0 for key in _USAGE_KEYS[2:]]
-    if not all(type(count) is int and 0 <= count < 10**9 for count in counts):
-        raise TypeError("usage")
-    return Tokens(*counts)
-
-
-def usage_in_event(event: Any) -> dict[str, Any]:
-    """What one event of a stream adds to the message's `usage`."""
-    if event["type"] == "message_start":
-        return dict(event["message"]["usage"])
-    if event["type"] == "message_delta":
-        return {key: count for key, count in dict(event["usage"]).items() if count is not None}
-    return {}
+    def fail(self, trouble: Trouble, report: str) -> None:
+        self.trouble, self.report = trouble, report

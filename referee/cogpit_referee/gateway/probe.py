@@ -1,51 +1,93 @@
-"""One cheap call, to learn before play whether a key and a model work."""
+"""One cheap call, to learn whether a key and a model work."""
 
 import asyncio
 import json
 
+from cogpit_referee.gateway.chat.requests import Untranslatable
+from cogpit_referee.gateway.endpoints import Endpoint
 from cogpit_referee.gateway.limits import Purse
-from cogpit_referee.gateway.models import Model
-from cogpit_referee.gateway.outcome import REJECTIONS, Outcome
-from cogpit_referee.gateway.service import Service
+from cogpit_referee.gateway.messages import MALFORMED
+from cogpit_referee.gateway.models import Model, thinking_budget
+from cogpit_referee.gateway.outcome import Outcome, Trouble
+from cogpit_referee.gateway.providers import OLLAMA
+from cogpit_referee.gateway.service import Services
 from cogpit_referee.mistakes import Mistake
 
 PROBE_SECONDS = 20
 PROBE_TOKENS = 16
 
 
-def require_price(model_id: str, model: Model, purse: Purse) -> None:
-    if purse.limit is not None and not model.priced:
+def require_price(model: Model, purse: Purse) -> None:
+    if purse.limit is not None and not model.prices:
         raise Mistake(
-            f"--max-spend cannot hold for {model_id}, which has no price; "
+            f"--max-spend cannot hold for {model.id}, which has no price; "
             "give it one in a table named by COGPIT_MODELS"
         )
 
 
-async def probe(service: Service, model_id: str, model: Model, purse: Purse) -> str:
-    """How the service is failing for now, or "". What waiting cannot mend is a Mistake."""
+async def probe(services: Services, model: Model, purse: Purse, seconds: float = PROBE_SECONDS) -> Outcome:
+    max_tokens = PROBE_TOKENS + thinking_budget(model.options)
     request = {
         **model.options,
-        "model": model_id,
-        "max_tokens": PROBE_TOKENS,
+        "model": model.id,
+        "max_tokens": max_tokens,
         "messages": [{"role": "user", "content": "Say OK."}],
     }
-    ticket = purse.reserve(model.worst_cost(len(json.dumps(request)), PROBE_TOKENS))
-    if ticket is None:
-        return ""  # no seat can afford a call either
     outcome = Outcome()
+    ticket = purse.reserve(model.worst_cost(len(json.dumps(request)), max_tokens))
+    if ticket is None:
+        return outcome  # no seat can afford a call either
     try:
-        await asyncio.wait_for(service.call(request, outcome), PROBE_SECONDS)
+        await asyncio.wait_for(services.call(model, request, outcome), seconds)
     except TimeoutError:
-        return f"did not answer within {PROBE_SECONDS} seconds"
+        outcome.fail(Trouble.OUTAGE, f"did not answer within {seconds:g} seconds")
+    except Untranslatable as what:
+        raise Mistake(f"the options of {model.id} ask for {what}, which chat completions cannot do") from None
+    except MALFORMED:
+        raise Mistake(
+            f"the options of {model.id} are not those of a request; check the model table"
+        ) from None
     finally:
         purse.settle(ticket, model.bill(outcome.tokens))
-    if outcome.status in (401, 402, 403):
-        raise Mistake(f"the model service refused ANTHROPIC_API_KEY ({outcome.status}); check the key")
-    if outcome.status == 404:
-        raise Mistake(
-            f"the model service knows no model {model_id!r} (404); check --model and ANTHROPIC_BASE_URL"
-        )
-    if outcome.status in REJECTIONS:
-        said = outcome.body[:300].decode(errors="replace")
-        raise Mistake(f"the model service rejected a test call to {model_id!r} ({outcome.status}): {said}")
-    return outcome.outage
+    return outcome
+
+
+def require_usable(test: Outcome, model: Model, endpoint: Endpoint, users: str = "") -> None:
+    """From the outcome of a test call. What waiting cannot mend is a Mistake."""
+    if test.trouble and (test.trouble.lasts or test.trouble is Trouble.REJECTED):
+        raise Mistake(diagnosis(test, model, endpoint, users))
+
+
+def diagnosis(outcome: Outcome, model: Model, endpoint: Endpoint, users: str = "") -> str:
+    """For the user: whose model has failed, what its service said, and what to do."""
+    whose = f"{model.id}, the model of {users}" if users else model.id
+    return f"{whose}: the model service {outcome.report}. {_remedy(outcome, model, endpoint)}".strip()
+
+
+def _remedy(outcome: Outcome, model: Model, endpoint: Endpoint) -> str:
+    is_ollama = model.provider == OLLAMA
+    match outcome.trouble:
+        case Trouble.REJECTED:
+            return "That was a plain test call, so check the model's id, and its options in the model table"
+        case Trouble.NO_CREDIT:
+            return "The account is out of credit, or at its spending limit. Mend that, and run this again"
+        case Trouble.BAD_KEY if endpoint.key:
+            return f"It refused {endpoint.key_source}; check the key, and that it may use this model"
+        case Trouble.BAD_KEY:
+            return f"It wants a key, and was sent none; give it one in {endpoint.key_source}"
+        case Trouble.UNKNOWN_MODEL:
+            return (
+                f"It knows no model {model.name!r}; check the id"
+                + ", or fetch it with `ollama pull`" * is_ollama
+            )
+        case Trouble.WRONG_ADDRESS:
+            # A 404 that gives no reason could mean either.
+            other = f", unless it has no model {model.name!r}" * (
+                outcome.status == 404 and '"' not in outcome.report
+            )
+            return f"The URL {endpoint.place} is wrong{other}; check {endpoint.url_source}"
+        case Trouble.UNTRUSTED:
+            return "If a private authority signed it, name that authority's certificate in SSL_CERT_FILE"
+        case Trouble.OUTAGE if is_ollama and not outcome.status:
+            return f"Check that `ollama serve` is running, and {endpoint.url_source}"
+    return ""

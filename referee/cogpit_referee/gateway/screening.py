@@ -11,12 +11,14 @@ from typing import Annotated, Literal, NamedTuple
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
 from cogpit_referee.gateway.accounts import Account
+from cogpit_referee.gateway.chat.requests import Untranslatable, chat_request
+from cogpit_referee.gateway.providers import Api
 from cogpit_referee.mistakes import describe
 
 MAX_REQUEST_BYTES = 256 * 1024
 MAX_TOKENS = 8192
 # Input that is billed beyond a token for each byte of the request.
-IMAGE_TOKENS = 5000
+IMAGE_TOKENS = {Api.MESSAGES: 5000, Api.CHAT: 50_000}
 TOOL_PREAMBLE_TOKENS = 1000
 
 
@@ -127,7 +129,7 @@ def screen(body: bytes, account: Account) -> Screened:
     if not isinstance(fields, dict):
         raise Refused("the request must be a JSON object")
     # The organiser's own options pass as they stand.
-    options = account.model.options
+    model, options = account.model, account.model.options
     own = {key: value for key, value in fields.items() if key not in options or options[key] != value}
     try:
         request = _Request.model_validate(own)
@@ -135,11 +137,16 @@ def screen(body: bytes, account: Account) -> Screened:
         raise Refused(
             f"the gateway serves only text, inline images and a player's own tools ({describe(error)})"
         ) from None
-    if request.model != account.model_id:
-        raise Refused(f"this seat may call only the model {account.model_id}")
-    cap = max(MAX_TOKENS, account.model.max_tokens)
+    if request.model != model.id:
+        raise Refused(f"this seat may call only the model {model.id}")
+    cap = max(MAX_TOKENS, model.max_tokens)
     if request.max_tokens > cap:
         raise Refused(f"max_tokens may be at most {cap}")
-    tokens = len(written) + IMAGE_TOKENS * written.count(b'"type": "image"')
+    if model.api is Api.CHAT:
+        try:
+            chat_request(fields, model)
+        except Untranslatable as what:
+            raise Refused(f"{model.id} is served by chat completions, and cannot take {what}") from None
+    tokens = len(written) + IMAGE_TOKENS[model.api] * written.count(b'"type": "image"')
     tokens += TOOL_PREAMBLE_TOKENS * bool(request.tools or request.output_config)
-    return Screened(fields, request.stream, account.model.worst_cost(tokens, request.max_tokens))
+    return Screened(fields, request.stream, model.worst_cost(tokens, request.max_tokens))

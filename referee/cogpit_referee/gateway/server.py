@@ -9,7 +9,8 @@ from typing import Self
 from aiohttp import web
 
 from cogpit_referee.gateway.accounts import Account, OpenAsk
-from cogpit_referee.gateway.limits import RequestBudget
+from cogpit_referee.gateway.limits import ModelLimits, RequestBudget
+from cogpit_referee.gateway.messages import error_of
 from cogpit_referee.gateway.models import Model
 from cogpit_referee.gateway.outcome import Outcome
 from cogpit_referee.gateway.screening import MAX_REQUEST_BYTES, Refused, Screened, screen
@@ -20,14 +21,6 @@ CALLS_PER_ASK = 4
 REFUSAL_SECONDS = 0.05
 JOURNAL_BODY_BYTES = 70_000
 
-_ERROR_TYPES = {
-    400: "invalid_request_error",
-    401: "authentication_error",
-    402: "billing_error",
-    413: "request_too_large",
-    429: "rate_limit_error",
-}
-
 
 class Gateway(ABC):
     """Lives for one match, and so do its keys. A subclass says how a call gets to the service."""
@@ -35,8 +28,15 @@ class Gateway(ABC):
     def __init__(
         self, models: Mapping[str, Model], requests_per_minute: int, host: str, warn: Callable[[str], None]
     ) -> None:
+        """`models` are those that can be called, by id."""
         self._models = models
-        self._budget = RequestBudget(requests_per_minute, warn)
+        self._warn = warn
+        waiting = (
+            f"waiting for the request budget: a match may make {requests_per_minute} model calls a minute. "
+            "To lift that limit, set requests_per_minute=0"
+        )
+        self._budget = RequestBudget(requests_per_minute, lambda: warn(waiting))
+        self._warned_of_cuts: set[str] = set()
         self._host = host
         self._accounts: dict[str, Account] = {}
         self._stack = contextlib.AsyncExitStack()
@@ -51,10 +51,18 @@ class Gateway(ABC):
     async def __aexit__(self, *_: object) -> None:
         await self._stack.aclose()
 
-    def open_account(self, model_id: str) -> Account:
-        account = Account(model_id, self._models[model_id], self._budget)
+    def open_account(self, slot: int, model_id: str, user: str) -> Account | None:
+        """None if that model cannot be called. `user` is how messages name the seat."""
+        model = self._models.get(model_id)
+        if model is None:
+            return None
+        account = Account(slot, user, model, self._budget, self._limits_of(model.id))
         self._accounts[account.key] = account
         return account
+
+    def _limits_of(self, model_id: str) -> ModelLimits:
+        """None, unless this gateway is the one that calls the service."""
+        return ModelLimits(RequestBudget(0))
 
     async def prepare(self, users: Sequence[Account]) -> None:
         """Before play, with the accounts of the seats that say they consult a model."""
@@ -68,6 +76,13 @@ class Gateway(ABC):
         if not account.ask.is_open:
             return await refusal(429, "a seat is served only while it has an ask with prompt text open")
         return await self._serve(request, account, account.ask)
+
+    def _meter(self, account: Account, screened: Screened, outcome: Outcome) -> None:
+        account.meter(outcome.tokens)
+        warning = outcome.tokens and account.watch.warning(screened.fields, outcome.tokens.prompt)
+        if warning and account.model.id not in self._warned_of_cuts:
+            self._warned_of_cuts.add(account.model.id)
+            self._warn(warning)
 
     @abstractmethod
     async def _serve(self, request: web.Request, account: Account, ask: OpenAsk) -> web.StreamResponse: ...
@@ -109,8 +124,7 @@ def journal_of(outcome: Outcome, seconds: float) -> dict[str, object]:
 
 
 def error_response(status: int, message: str) -> web.Response:
-    error = {"type": _ERROR_TYPES.get(status, "api_error"), "message": message}
-    return web.json_response({"type": "error", "error": error}, status=status)
+    return web.json_response(error_of(status, message), status=status)
 
 
 async def refusal(status: int, message: str) -> web.Response:

@@ -1,124 +1,130 @@
-"""Calls to the real model service, and what came of them."""
+"""Sends requests to the real model services."""
 
-import json
-import math
-from collections.abc import Awaitable, Callable, Mapping
+import os
+import urllib.request
+from collections.abc import Mapping
 from typing import Any, Self
+from urllib.parse import urlsplit
 
 import aiohttp
 
-from cogpit_referee.gateway.credentials import Credentials
-from cogpit_referee.gateway.models import Tokens
-from cogpit_referee.gateway.outcome import REJECTIONS, Outcome, tokens_of, usage_in_event
+from cogpit_referee.gateway.chat.requests import chat_request
+from cogpit_referee.gateway.endpoints import Endpoint, endpoint_of, is_local
+from cogpit_referee.gateway.exchange import Exchange, Relay
+from cogpit_referee.gateway.messages import MALFORMED
+from cogpit_referee.gateway.models import Model
+from cogpit_referee.gateway.outcome import Outcome, Trouble
+from cogpit_referee.gateway.prices import Tokens
+from cogpit_referee.gateway.providers import Api
 
-MAX_RESPONSE_BYTES = 16 * 1024 * 1024
+_KEY_REFUSED = (401, 403)
 
 
-class Service:
-    """The connections to it, and the real key."""
+class _Route:
+    """The way to one model."""
 
-    def __init__(self, credentials: Credentials) -> None:
-        self._credentials = credentials
+    def __init__(self, endpoint: Endpoint, api: Api) -> None:
+        self.endpoint = endpoint
+        self.proxy = _proxy_for(endpoint.url)
+        # The headers that carry the key, in the order to try them, until one set is accepted.
+        self.headers = _ways_to_send(endpoint.key, api)
+
+
+class Services:
+    """The connections to them, and the real keys. Each key is sent only along its own model's route."""
+
+    def __init__(self, models: Mapping[str, Model]) -> None:
+        endpoints = {model_id: endpoint_of(model) for model_id, model in models.items()}
+        self._routes = {
+            model_id: _Route(endpoint, models[model_id].api)
+            for model_id, endpoint in endpoints.items()
+            if endpoint
+        }
 
     async def __aenter__(self) -> Self:
-        key = self._credentials.key
+        # It does not trust the environment, or it would send what .netrc holds.
         self._session = aiohttp.ClientSession(
-            headers={"x-api-key": key, "anthropic-version": "2023-06-01"},
             connector=aiohttp.TCPConnector(limit=0),  # how many calls are in flight is the caller's to decide
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=5),
             cookie_jar=aiohttp.DummyCookieJar(),
             read_bufsize=1024 * 1024,
-            trust_env=True,
         )
         return self
 
     async def __aexit__(self, *_: object) -> None:
         await self._session.close()
 
+    def endpoint(self, model: Model) -> Endpoint:
+        return self._routes[model.id].endpoint
+
     async def call(
-        self,
-        request: Mapping[str, object],
-        outcome: Outcome,
-        relay: Callable[[bytes], Awaitable[None]] | None = None,
+        self, model: Model, request: Mapping[str, Any], outcome: Outcome, relay: Relay | None = None
     ) -> None:
-        """Sends a request. A streamed reply is passed to `relay` line by line."""
-        url = f"{self._credentials.base_url}/v1/messages"
+        """Sends a Messages request, in the model's own API. A streamed reply is passed to `relay` as it comes."""
+        route = self._routes[model.id]
+        body = chat_request(request, model) if model.api is Api.CHAT else {**request, "model": model.name}
+        exchange = Exchange(model, route.endpoint.key, outcome, relay, stream=bool(request.get("stream")))
         try:
-            async with self._session.post(url, json=request, allow_redirects=False) as response:
-                outcome.status = response.status
-                if response.status != 200:
-                    outcome.tokens = Tokens()
-                    if response.status not in REJECTIONS:
-                        outcome.outage = f"answered {response.status}"
-                        outcome.retry_after = _seconds(response.headers.get("retry-after", ""))
-                    outcome.body = await self._read(response)
-                elif request.get("stream"):
-                    await self._follow(response, outcome, relay)
-                else:
-                    outcome.body = await self._read(response)
-                    outcome.tokens = _tokens_of_message(json.loads(outcome.body))
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
-            outcome.tokens, outcome.outage = Tokens(), "could not be reached"
+            async with await self._post(route, body) as response:
+                await exchange.read(response)
+        except (
+            aiohttp.ClientConnectorError,
+            aiohttp.ConnectionTimeoutError,
+            aiohttp.ClientHttpProxyError,
+        ) as error:
+            outcome.tokens = Tokens()
+            outcome.fail(*_why_not_reached(error, route))
         except (aiohttp.ClientError, aiohttp.http_exceptions.HttpProcessingError):
-            outcome.outage = "broke the connection"
-        except (ValueError, LookupError, TypeError, RecursionError):
-            outcome.outage = outcome.outage or "sent something that is not a message"
+            outcome.fail(Trouble.OUTAGE, "broke the connection")
+        except MALFORMED:
+            outcome.fail(Trouble.OUTAGE, "sent something that is not a message")
 
-    async def _read(self, response: aiohttp.ClientResponse) -> bytes:
-        body = bytearray()
-        async for chunk in response.content.iter_any():
-            body += chunk
-            if len(body) > MAX_RESPONSE_BYTES:
-                raise ValueError("too long")
-        return self._without_key(bytes(body))
-
-    async def _follow(
-        self,
-        response: aiohttp.ClientResponse,
-        outcome: Outcome,
-        relay: Callable[[bytes], Awaitable[None]] | None,
-    ) -> None:
-        usage: dict[str, Any] = {}
-        seen = bytearray()
-        try:
-            async for raw in response.content:
-                line = self._without_key(raw)
-                seen += line
-                if len(seen) > MAX_RESPONSE_BYTES:
-                    raise ValueError("too long")
-                event: Any = json.loads(line[5:]) if line.startswith(b"data:") else {"type": ""}
-                usage |= usage_in_event(event)
-                if event["type"] == "message_stop":
-                    outcome.tokens = tokens_of(usage)
-                elif event["type"] == "error":
-                    outcome.outage = "failed in the middle of a stream"
-                if relay:
-                    await relay(line)
-                if outcome.tokens is not None and not line.strip():
-                    return
-        finally:
-            outcome.body = bytes(seen)
-        if outcome.tokens is None:
-            raise ValueError("the stream stopped short")
-
-    def _without_key(self, data: bytes) -> bytes:
-        """Some services quote the key. A short one is a local model's placeholder, and may be a word."""
-        key = self._credentials.key.encode()
-        return data.replace(key, b"[key]") if len(key) >= 12 else data
+    async def _post(self, route: _Route, body: Mapping[str, Any]) -> aiohttp.ClientResponse:
+        ways = route.headers
+        for headers in ways:
+            response = await self._session.post(
+                route.endpoint.url, json=body, headers=headers, proxy=route.proxy, allow_redirects=False
+            )
+            if response.status not in _KEY_REFUSED or headers is ways[-1]:
+                break
+            response.release()
+        if response.status == 200:
+            route.headers = [headers]
+        return response
 
 
-def _tokens_of_message(message: Any) -> Tokens:
-    blocks = message["content"]
-    if not isinstance(blocks, list) or any(
-        b["type"] == "text" and not isinstance(b["text"], str) for b in blocks
-    ):
-        raise TypeError("content")
-    return tokens_of(message["usage"])
+def _ways_to_send(key: str, api: Api) -> list[dict[str, str]]:
+    """A Messages server may take only one of two headers, and Bedrock refuses a request that has both."""
+    bearer = {"Authorization": f"Bearer {key}"} if key else {}
+    if api is Api.CHAT:
+        return [bearer]
+    version = {"anthropic-version": "2023-06-01"}
+    return [{**version, "x-api-key": key}, {**version, **bearer}] if key else [version]
 
 
-def _seconds(header: str) -> float:
-    try:
-        seconds = float(header)
-    except ValueError:
-        return 0
-    return seconds if 0 <= seconds < math.inf else 0
+def _proxy_for(url: str) -> str | None:
+    """The one that the usual variables name. This machine is always reached directly."""
+    parts = urlsplit(url)
+    if is_local(parts.hostname or "") or urllib.request.proxy_bypass(parts.netloc):
+        return None
+    proxy = urllib.request.getproxies().get(parts.scheme)
+    return proxy if not proxy or "://" in proxy else f"http://{proxy}"
+
+
+def _why_not_reached(error: aiohttp.ClientError, route: _Route) -> tuple[Trouble, str]:
+    """The error's own text is never used whole, since it may hold the proxy's password."""
+    where = f"at {urlsplit(route.endpoint.url).netloc}" + " through the proxy" * bool(route.proxy)
+    if isinstance(error, aiohttp.ClientConnectorCertificateError):
+        why = getattr(error.certificate_error, "verify_message", "")
+        return Trouble.UNTRUSTED, f"{where} has a certificate that is not trusted ({why})"
+    if isinstance(error, aiohttp.ClientSSLError) and "WRONG_VERSION_NUMBER" in str(error.os_error):
+        return Trouble.WRONG_ADDRESS, f"{where} does not speak https"
+    if isinstance(error, aiohttp.ClientHttpProxyError):
+        why = f"the proxy answered {error.status}"
+    elif isinstance(error, aiohttp.ClientConnectorDNSError):
+        why = "the name was not found"
+    elif isinstance(error, aiohttp.ClientConnectorError):
+        why = os.strerror(error.errno).lower() if error.errno and error.errno > 1 else "the connection failed"
+    else:
+        why = "no connection came about within 5 seconds"
+    return Trouble.OUTAGE, f"could not be reached {where} ({why})"

@@ -40,6 +40,10 @@ class Occupant:
     def model_id(self) -> str:
         return self.model or DEFAULT_MODEL
 
+    def in_slot(self, slot: int) -> str:
+        """How a message to the organiser names it."""
+        return f"seat {slot} ({self.name})" if self.name else f"seat {slot}"
+
     def as_json(self) -> dict[str, object]:
         """What is stored of it, which leaves out anything that a subclass adds."""
         return {field.name: getattr(self, field.name) for field in fields(Occupant)}

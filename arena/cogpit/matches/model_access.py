@@ -1,0 +1,32 @@
+"""Which models a run's players may call, and the keys that must therefore be kept from them."""
+
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from cogpit.matches.seat_kinds import ModelUse, kind_of
+from cogpit_referee.gateway.endpoints import key_variables, lacks_key, variables_holding
+from cogpit_referee.gateway.models import Model
+from cogpit_referee.gateway.table import ModelTable
+from cogpit_referee.seats.seat import Occupant
+
+
+class Access(NamedTuple):
+    """It holds no key, so it can be sent to a worker."""
+
+    # By id, the model of each player that might consult one.
+    models: Mapping[str, Model] = {}
+    # Of those, the ones that have a key, or need none.
+    offered: Mapping[str, Model] = {}
+    # The variables that a launched player does not get. Any other key is not the gateway's, and may be a bot's own.
+    withheld: frozenset[str] = frozenset()
+
+
+def access_for(occupants: Iterable[Occupant]) -> Access:
+    ids = {occupant.model_id for occupant in occupants if kind_of(occupant).model_use is not ModelUse.NEVER}
+    if not ids:
+        return Access()
+    table = ModelTable()
+    models = {model_id: table[model_id] for model_id in sorted(ids)}
+    offered = {model_id: model for model_id, model in models.items() if not lacks_key(model)}
+    holding_keys = table.key_variables().union(*map(key_variables, offered.values()))
+    return Access(models, offered, variables_holding(holding_keys))

@@ -1,0 +1,1 @@
+"""Translates between the Messages API, which seats speak, and chat completions."""
