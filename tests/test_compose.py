@@ -10,7 +10,15 @@ from pathlib import Path
 import pytest
 from testcontainers.compose import DockerCompose
 
-from support.engine import BASE_IMAGE, docker, inspect, require_engine, rogue_image
+from support.engine import (
+    BASE_IMAGE,
+    PROXY_PASSWORD,
+    config_with_proxies,
+    docker,
+    inspect,
+    require_engine,
+    rogue_image,
+)
 from support.fake_clock import new_game
 from support.fake_model import FakeModel
 from support.running import (
@@ -131,6 +139,10 @@ def test_a_mistake_is_named_and_up_returns(arena, variables, options, said):
 def test_a_prompt_and_an_image_play_and_learn_no_secret(cogpit_image, arena):
     seed, orders = 4503599627370441, '{"order": 13, "secret": "rival-orders"}'
     arena.start_model()
+    row = '[lab]\napi = "chat"\nbase_url = "http://model:8080"\nkey_variable = "LAB_KEY"\n'
+    (arena.folder / "matches/models.toml").write_text(row)
+    with (arena.folder / ".env").open("a") as variables:
+        variables.write(f"LAB_KEY={FakeModel.CHAT_KEY}\n")
     with rogue_image("spy") as tag:
         before = inspect(tag)["Id"]
         done = arena.up(
@@ -139,6 +151,10 @@ def test_a_prompt_and_an_image_play_and_learn_no_secret(cogpit_image, arena):
             SEAT0_PROMPT=orders,
             SEAT1_IMAGE=tag,
             SEAT2_SCRIPTED="mirror",
+            SEAT3_PROMPT='{"order": 5}',
+            COGPIT_MODELS="matches/models.toml",
+            PLAY_ARGS="--model 3=lab",
+            **config_with_proxies(),
         )
         assert done.returncode == 0, done.stdout
         assert inspect(tag)["Id"] == before == inspect(arena.container("seat1"))["Image"]
@@ -149,8 +165,9 @@ def test_a_prompt_and_an_image_play_and_learn_no_secret(cogpit_image, arena):
         ("mirror", {}),
     ]
     assert {action["order"] for action in actions(0, arena.match)} == {13}
+    assert {action["order"] for action in actions(3, arena.match)} == {5}
 
-    secrets = [str(seed), FakeModel.KEY, "rival-orders"]
+    secrets = [str(seed), FakeModel.KEY, FakeModel.CHAT_KEY, PROXY_PASSWORD, "rival-orders"]
     heard = docker("logs", arena.container("seat1"))
     assert heard.count("kind:") == 36
     assert [word for word in [*secrets, "mirror", "base-stock"] if word in heard] == []

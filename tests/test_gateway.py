@@ -2,49 +2,14 @@
 
 import asyncio
 import contextlib
-import functools
 import threading
 
-import aiohttp
 import anthropic
 import pytest
-import uvloop
 
-from cogpit_referee.gateway.direct import DirectGateway
-from cogpit_referee.gateway.limits import MatchPurse
-from cogpit_referee.gateway.table import ModelTable
 from cogpit_referee.web_server import CONNECTIONS_PER_HOST
 from support.fake_model import events, message, raw
-
-REQUEST = {"model": "claude-haiku-5-5", "max_tokens": 100, "messages": [{"role": "user", "content": "Hi."}]}
-
-
-def in_a_loop(test):
-    return functools.wraps(test)(lambda **fixtures: uvloop.run(test(**fixtures)))
-
-
-@contextlib.asynccontextmanager
-async def seat():
-    """An account with an open ask, and a way to post with its key."""
-    gateway = DirectGateway(
-        {REQUEST["model"]: ModelTable()[REQUEST["model"]]},
-        MatchPurse(),
-        requests_per_minute=0,
-        host="127.0.0.1",
-    )
-    async with gateway, aiohttp.ClientSession() as session:
-        account = gateway.open_account(0, REQUEST["model"], "seat 0")
-        account.open_ask()
-        url = f"http://127.0.0.1:{gateway.port}"
-
-        async def post(key=account.key, **changes):
-            async with session.post(
-                f"{url}/v1/messages", json=REQUEST | changes, headers={"x-api-key": key}
-            ) as got:
-                await got.read()
-                return got.status
-
-        yield account, post, url
+from support.gateway import REQUEST, in_a_loop, seat
 
 
 def content(block):

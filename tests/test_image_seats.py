@@ -11,9 +11,18 @@ from pathlib import Path
 
 import pytest
 
-from support.engine import docker, image, inspect, rogue_image, seat_containers
+from support.engine import (
+    PROXY_PASSWORD,
+    config_with_proxies,
+    docker,
+    image,
+    inspect,
+    rogue_image,
+    seat_containers,
+)
 from support.installing import install, wheel
-from support.running import COGPIT, ROOT, actions, cogpit, flags, play, started, turns, unused_port, wait_for
+from support.providers import MOCKS, serving
+from support.running import COGPIT, ROOT, cogpit, flags, play, started, turns, unused_port, wait_for
 
 pytestmark = [pytest.mark.containers, pytest.mark.usefixtures("cogpit_image")]
 
@@ -30,12 +39,13 @@ def test_the_python_example_plays_from_an_empty_folder_with_only_the_wheel():
     assert (seat["kind"], seat["policy"], seat["fallbacks"]) == ("image", "OrderUpTo", {})
 
 
-def test_the_model_example_reaches_the_gateway_and_never_the_key(model):
-    model.script = lambda request: '{"order": 17}'
-    with image(ROOT / "deploy/model-player") as tag:
-        seat = play("bullwhip", f"image:{tag}", weeks=4)["seats"][0]
-    assert ([action["order"] for action in actions(0)], seat["model"]["output_tokens"]) == ([17] * 4, 80)
-    assert all(request["stream"] for request in model.requests)
+def test_the_model_example_plays_on_every_provider(monkeypatch):
+    with serving(monkeypatch, *MOCKS) as mocks, image(ROOT / "deploy/model-player") as tag:
+        for out, four in {"first": mocks[:4], "second": mocks[4:]}.items():
+            models = [f"--model={slot}={mock.ID}" for slot, mock in enumerate(four)]
+            seats = play("bullwhip", *[f"image:{tag}"] * 4, out=out, weeks=4, more=models)["seats"]
+            assert [(seat["fallbacks"], seat["model"]["output_tokens"]) for seat in seats] == [({}, 80)] * 4
+    assert [[request["stream"] for request in mock.requests] for mock in mocks] == [[True] * 4] * len(mocks)
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
@@ -43,7 +53,12 @@ def test_a_seat_is_sealed_and_is_removed_however_the_run_ends(model, number):
     with (
         rogue_image("late") as tag,
         started(
-            *COGPIT, "play", "bullwhip", "--out=match", *flags(f"image:{tag}", reply_timeout=1)
+            *COGPIT,
+            "play",
+            "bullwhip",
+            "--out=match",
+            *flags(f"image:{tag}", reply_timeout=1),
+            env=config_with_proxies(),
         ) as referee,
     ):
         wait_for(turns)
@@ -58,7 +73,7 @@ def test_a_seat_is_sealed_and_is_removed_however_the_run_ends(model, number):
             for key in ("ReadonlyRootfs", "CapDrop", "Memory", "NanoCpus", "PidsLimit")
         ]
         assert (seat["Config"]["User"], limits) == ("65534:65534", [True, ["ALL"], 512 * 2**20, 10**9, 128])
-        assert model.KEY not in json.dumps([seat, relay])
+        assert [word for word in (model.KEY, PROXY_PASSWORD) if word in json.dumps([seat, relay])] == []
         referee.send_signal(number)
         referee.wait()
         wait_for(lambda: not seat_containers(), 0 if number == signal.SIGINT else 30)

@@ -25,6 +25,7 @@ FAILURES = {
     "400": (raw(400, b"{}"), "error"),
     "dripping": (drip, "timeout"),
     "max_tokens": (message('{"order": 9, "say', stop="max_tokens"), "truncated"),
+    "context window": (message('{"order": 9, "say', stop="model_context_window_exceeded"), "truncated"),
     "refusal": (message(GOOD, stop="refusal"), "refusal"),
     "10 MB": (message(GOOD + " " * 10_000_000), "parse"),
     "lone surrogate": (message("\ud83d"), "parse"),

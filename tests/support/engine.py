@@ -13,6 +13,7 @@ from pathlib import Path
 from support.running import ROOT, missing
 
 BASE_IMAGE = os.environ.get("BASE_IMAGE") or "python:3.13-slim"
+PROXY_PASSWORD = "made-up-password"
 
 
 def docker(*arguments, **options):
@@ -76,6 +77,17 @@ def rogue_image(mode):
         )
         with image(folder) as tag:
             yield tag
+
+
+def config_with_proxies():
+    """The variable that gives the docker command a config.json with proxies, which lead nowhere."""
+    folder = Path("docker-config").resolve()
+    folder.mkdir()
+    (folder / "cli-plugins").symlink_to(Path("~/.docker/cli-plugins").expanduser())
+    proxy = f"http://me:{PROXY_PASSWORD}@127.0.0.1:9"
+    proxies = dict.fromkeys(("httpProxy", "httpsProxy", "ftpProxy", "allProxy"), proxy) | {"noProxy": "model"}
+    (folder / "config.json").write_text(json.dumps({"proxies": {"default": proxies}}))
+    return {"DOCKER_CONFIG": str(folder)}
 
 
 def seat_containers():

@@ -46,6 +46,11 @@ def raw(status, body=b"", headers=()):
     return send
 
 
+def completion(text):
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": "stop"}
+    return raw(200, json.dumps({"choices": [choice]}).encode())
+
+
 def reset(handler):
     handler.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
     handler.connection.close()
@@ -80,7 +85,12 @@ class Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         is_probe = request["messages"][0]["content"] == "Say OK."
         (server.probes if is_probe else server.requests).append(request)
-        if self.path != "/v1/messages" or self.headers["x-api-key"] != server.KEY:
+        if (self.path, self.headers["Authorization"]) == (
+            "/v1/chat/completions",
+            f"Bearer {server.CHAT_KEY}",
+        ):
+            reply = completion(request["messages"][0]["content"].rpartition("\n")[2])
+        elif self.path != "/v1/messages" or self.headers["x-api-key"] != server.KEY:
             reply = raw(401, json.dumps({"error": f"bad key {self.headers['x-api-key']}"}).encode())
         else:
             reply = (server.probe if is_probe else server.script)(request)
@@ -101,6 +111,8 @@ class FakeModel(ThreadingHTTPServer):
     """`script` and `probe` turn a request into a text, a message, or a function that writes the response."""
 
     KEY = "sk-made-up-MARKER-5c1f0e77"
+    # With this one it answers a chat completion too, with the last line of the standing orders.
+    CHAT_KEY = "sk-made-up-for-chat-0b7d21aa"
     block_on_close = False
 
     def __init__(self, address=("127.0.0.1", 0)):

@@ -124,7 +124,7 @@ def is_local(host: str) -> bool:
     try:
         address = ipaddress.ip_address(host)
     except ValueError:
-        return host == "localhost" or host.endswith(".localhost")
+        return host in ("localhost", "host.docker.internal") or host.endswith(".localhost")
     return address.is_loopback or address.is_unspecified
 
 

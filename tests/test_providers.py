@@ -1,0 +1,377 @@
+"""One suite of what a service may do, against a mock of each provider. The seat's client is Anthropic's SDK."""
+
+import asyncio
+import contextlib
+import json
+import re
+import time
+from pathlib import Path
+
+import anthropic
+import pytest
+
+import cogpit
+from support import providers
+from support.gateway import in_a_loop, seat
+from support.providers import MOCKS, TOKENS, Says, conforms, serving
+from support.running import ROOT, actions, lines, play_here
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:cogpit")
+
+CHAT = [kind for kind in MOCKS if issubclass(kind, providers.OpenAI)]
+HELLO = [{"role": "user", "content": "Hello."}]
+TOOLS = [
+    {"name": name, "description": "Looks.", "input_schema": {"type": "object"}} for name in ("stock", "cost")
+]
+IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "aGk="}}
+both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "stream"])
+
+
+@pytest.fixture(params=MOCKS)
+def mock(request, monkeypatch):
+    with serving(monkeypatch, request.param) as (served,):
+        yield served
+
+
+def only(*kinds):
+    return pytest.mark.parametrize("mock", kinds, indirect=True)
+
+
+def each_with(*errors):
+    """Each provider that has such an error, with its name."""
+    pairs = [(kind, name) for name in errors for kind in MOCKS if name in kind.ERRORS]
+    return pytest.mark.parametrize(("mock", "error"), pairs, indirect=["mock"])
+
+
+@contextlib.asynccontextmanager
+async def client_of(mock, stream=False):
+    """A function that asks the model and gives its message, and the seat's account."""
+    async with (
+        seat(mock.ID) as (account, _, url),
+        anthropic.AsyncAnthropic(api_key=account.key, base_url=url, max_retries=0) as client,
+    ):
+
+        async def ask(messages=HELLO, **more):
+            account.open_ask()
+            request = {"model": mock.ID, "max_tokens": 3000, "messages": messages, **more}
+            if not stream:
+                message = await client.messages.create(**request)
+                conforms(anthropic.types.Message, message.to_dict())
+                return message
+            async with client.messages.stream(**request) as events:
+                message = await events.get_final_message()
+            for line in account.ask.outcomes[-1].body.splitlines():
+                if line.startswith(b"data:"):
+                    conforms(anthropic.types.RawMessageStreamEvent, json.loads(line[5:]))
+            return message
+
+        yield ask, account
+
+
+def play(mock, **settings):
+    return play_here("bullwhip", "mine=prompt:Order.", models=[mock.ID], weeks=4, **settings)["seats"][0]
+
+
+def first_calls(mock, answer, count=2):
+    """So that by default the first decision falls back."""
+    usual = mock.script
+    mock.script = lambda request: answer if len(mock.requests) <= count else usual(request)
+
+
+def test_the_mocks_hold_a_request_to_the_makers_types(mock):
+    sound = {"model": mock.NAME, getattr(mock, "LIMIT", "max_tokens"): 9, "messages": HELLO}
+    mock.check_request(sound)
+    for flaw in [{"odd": 1}, {"messages": [{"role": "user", "content": [{"type": "odd"}]}]}]:
+        with pytest.raises(ValueError, match="odd"):
+            mock.check_request(sound | flaw)
+
+
+@both_ways
+@in_a_loop
+async def test_a_reply_comes_with_its_thought_and_its_tokens(mock, stream):
+    mock.script = lambda request: Says("Héllo\u2028there.", thought="Hmm, well.")
+    async with client_of(mock, stream) as (ask, account):
+        message = await ask(system="Be brief.")
+    *thoughts, text = message.content
+    assert (text.text, message.stop_reason) == ("Héllo\u2028there.", "end_turn")
+    shown = ["Hmm, well."] * (getattr(mock, "THOUGHT", "shown") is not None)
+    assert [block.thinking for block in thoughts] == list(filter(None, account.ask.thoughts())) == shown
+    assert (
+        message.usage.input_tokens,
+        message.usage.cache_read_input_tokens,
+        message.usage.output_tokens,
+    ) == (100, 500, 20)
+    assert TOKENS.items() <= account.usage().items()
+
+
+@both_ways
+@in_a_loop
+async def test_a_players_own_tools_and_images_go_there_and_back(mock, stream):
+    first_calls(mock, Says("Let me look.", calls=[("stock", {"week": 3}), ("cost", {"of": "é"})]), 1)
+    async with client_of(mock, stream) as (ask, _):
+        asked = [{"role": "user", "content": [{"type": "text", "text": "See."}, IMAGE]}]
+        message = await ask(asked, tools=TOOLS)
+        calls = [block for block in message.content if block.type == "tool_use"]
+        assert [(call.name, call.input) for call in calls] == [("stock", {"week": 3}), ("cost", {"of": "é"})]
+        assert message.stop_reason == "tool_use"
+        results = [
+            {
+                "type": "tool_result",
+                "tool_use_id": calls[0].id,
+                "content": [{"type": "text", "text": "12"}, IMAGE],
+            },
+            {"type": "tool_result", "tool_use_id": calls[1].id, "content": "none", "is_error": True},
+        ]
+        answered = [{"role": "assistant", "content": message.content}, {"role": "user", "content": results}]
+        assert (await ask(asked + answered, tools=TOOLS)).content[0].text == '{"order": 9}'
+    if type(mock) in CHAT:
+        picture = {"type": "image_url", "image_url": {"url": "data:image/png;base64,aGk="}}
+        user, assistant, *rest = mock.requests[1]["messages"]
+        assert user["content"] == [{"type": "text", "text": "See."}, picture]
+        assert [json.loads(call["function"]["arguments"]) for call in assistant["tool_calls"]] == [
+            c.input for c in calls
+        ]
+        assert rest == [
+            {"role": "tool", "tool_call_id": "id_stock", "content": "12"},
+            {"role": "tool", "tool_call_id": "id_cost", "content": "Error: none"},
+            {"role": "user", "content": [picture]},
+        ]
+
+
+SCHEMA = {"type": "object", "properties": {}, "additionalProperties": False}
+TRANSLATED = [
+    ({"thinking": {"type": "disabled"}}, {"reasoning_effort": "none"}),
+    ({"thinking": {"type": "enabled", "budget_tokens": 2500}}, {"reasoning_effort": "medium"}),
+    ({"thinking": {"type": "adaptive"}, "output_config": {"effort": "high"}}, {"reasoning_effort": "high"}),
+    ({"thinking": {"type": "adaptive"}, "metadata": {"user_id": "me"}}, {}),
+    ({"stop_sequences": ["END"], "extra_body": {"temperature": 0.5}}, {"stop": ["END"], "temperature": 0.5}),
+    (
+        {"output_config": {"format": {"type": "json_schema", "schema": SCHEMA}}},
+        {
+            "response_format": {
+                "type": "json_schema",
+                "json_schema": {"name": "reply", "schema": SCHEMA, "strict": True},
+            }
+        },
+    ),
+    (
+        {"tools": TOOLS, "tool_choice": {"type": "any", "disable_parallel_tool_use": True}},
+        {"tool_choice": "required", "parallel_tool_calls": False},
+    ),
+    (
+        {"tools": TOOLS, "tool_choice": {"type": "tool", "name": "cost"}},
+        {"tool_choice": {"type": "function", "function": {"name": "cost"}}},
+    ),
+]
+
+
+@only(providers.OpenAI, providers.OpenRouter)
+@in_a_loop
+async def test_each_setting_takes_the_form_of_chat_completions(mock):
+    async with client_of(mock) as (ask, _):
+        for given, wanted in TRANSLATED:
+            await ask(system=[{"type": "text", "text": text} for text in "AB"], **given)
+            sent = mock.requests[-1]
+            assert {key: sent[key] for key in sent.keys() - {"model", "tools"}} == wanted | {
+                "messages": [{"role": "system", "content": "A\n\nB"}, *HELLO],
+                mock.LIMIT: 3000,
+            }
+
+
+@only(providers.Ollama)
+@pytest.mark.parametrize(
+    ("given", "named"),
+    [
+        ({"extra_body": {"top_k": 5}}, "top_k"),
+        ({"tools": TOOLS, "tool_choice": {"type": "any"}}, "tool_choice"),
+        ({"messages": [*HELLO, {"role": "assistant", "content": "{"}]}, "ends with the assistant's turn"),
+        ({"messages": [{"role": "assistant", "content": [IMAGE]}, *HELLO]}, "image"),
+        ({"thinking": {"type": ["odd"]}}, "thinking"),
+        ({"output_config": {"task_budget": 5}}, "output_config.task_budget"),
+    ],
+)
+@in_a_loop
+async def test_what_a_provider_cannot_do_is_a_clear_400_and_no_call(mock, given, named):
+    async with client_of(mock) as (ask, account):
+        with pytest.raises(anthropic.BadRequestError, match=f"ollama:qwen3:4b .* cannot take .*{named}"):
+            await ask(**given)
+    assert (mock.connections, account.ask.failure) == (0, None)
+
+
+@both_ways
+@in_a_loop
+async def test_a_refusal_and_a_lack_of_tokens_have_the_stop_reasons_of_messages(mock, stream):
+    endings = [
+        (Says("I", ending="refused"), "refusal"),
+        (Says(thought="Hm", ending="out of tokens"), "max_tokens"),
+    ]
+    endings += [
+        pair for pair in [("flagged", "refusal"), ("no room", "max_tokens")] if pair[0] in mock.ERRORS
+    ]
+    async with client_of(mock, stream) as (ask, account):
+        for answer, stop_reason in endings:
+            mock.script = lambda request, answer=answer: answer
+            assert ((await ask()).stop_reason, account.ask.failure) == (stop_reason, None)
+
+
+@in_a_loop
+async def test_a_stream_that_fails_is_the_providers_fault_and_the_seat_is_told(mock):
+    async with client_of(mock, stream=True) as (ask, account):
+        for behaviour in ("error midway", "broken off", "empty object", "garbage", "outage"):
+            mock.script = lambda request, behaviour=behaviour: behaviour
+            with pytest.raises(anthropic.APIStatusError, match="the model service"):
+                await ask()
+            assert account.ask.failure.cause == "provider"
+            assert ("QUOTE" in account.ask.failure.detail) == (behaviour in ("error midway", "outage"))
+
+
+def test_each_outcome_has_one_cause_in_a_match(mock):
+    outcomes = [
+        (Says('{"order": 40}', ending="refused"), "refusal"),
+        (Says('<think>So {"order": 40}', ending="out of tokens"), "truncated"),
+        ("rejected", "error"),
+        ("garbage", "provider"),
+        ("empty object", "provider"),
+        *(
+            (name, "provider")
+            for name in ("outage", "no credit", "bad key", "unknown model")
+            if name in mock.ERRORS
+        ),
+    ]
+    script = [answer for answer, _ in outcomes for _ in range(2)]
+    script += [Says('<think>{"order": 40}</think>{"order": 17}')] * 2
+    mock.script = lambda request: script[len(mock.requests) - 1]
+    play_here("bullwhip", "prompt:Order.", models=[mock.ID], weeks=len(outcomes) + 1)
+    *failed, last = lines("match/private/seat0.jsonl")
+    assert [entry["cause"] for entry in failed[::2]] == [cause for _, cause in outcomes]
+    for entry, (answer, _) in zip(failed[::2], outcomes, strict=True):
+        assert ("QUOTE" in entry["detail"]) == (str(answer) in mock.ERRORS)
+    assert (actions(0)[-1]["order"], last["thought"]) == (17, '{"order": 40}')
+
+
+@in_a_loop
+async def test_a_call_that_hangs_ends_with_its_ask_and_is_not_counted_as_free(mock):
+    mock.script = lambda request: "hang"
+    async with seat(mock.ID) as (account, post, _):
+        call = asyncio.create_task(post())
+        while not mock.requests:
+            await asyncio.sleep(0.01)
+        account.ask.close()
+        assert (await call, account.usage()["unmetered_requests"]) == (429, 1)
+
+
+@each_with("rate limit")
+def test_a_rate_limit_is_waited_out(mock, error):
+    times = []
+    mock.script = lambda request: (
+        times.append(time.monotonic()) or (error if len(times) <= 2 else Says('{"order": 9}'))
+    )
+    assert play(mock)["fallbacks"] == {"provider": 1}
+    assert min(times[1] - times[0], times[2] - times[1]) >= 0.29
+
+
+@pytest.mark.parametrize("failing", [1, 3], ids=["the test call", "a seat's call"])
+@pytest.mark.parametrize("rated", [False, True])
+def test_after_an_overload_nothing_is_sent_until_its_retry_after(service, failing, rated):
+    times = []
+    service.fault = lambda request: times.append(time.monotonic()) or (len(times) == failing and (529, 0.7))
+    if rated:
+        cogpit.compare(
+            "bullwhip", "prompt:Order.", "scripted:relay", seeds=1, settings={"weeks": 4}, workers=1
+        )
+    else:
+        play_here("bullwhip", "prompt:Order.", weeks=4)
+    assert times[failing] - times[failing - 1] >= 0.69
+
+
+REMEDIES = {
+    "no credit": "out of credit",
+    "spending cap": "at its spending limit",
+    "bad key": "It refused [A-Z_]+; check the key|It wants a key, and was sent none",
+    "unknown model": "It knows no model",
+    "wrong path": r"The URL http://127.0.0.1:\d+/\S+ is wrong; check",
+}
+
+
+@each_with(*REMEDIES)
+def test_what_waiting_cannot_mend_stops_a_match_before_play(mock, error):
+    mock.probe = lambda request: error
+    with pytest.raises(cogpit.Mistake) as raised:
+        play(mock)
+    assert re.search(
+        rf"{mock.ID}, the model of seat 0 \(mine\): .*QUOTE.*({REMEDIES[error]})", str(raised.value)
+    )
+    assert mock.requests == []
+
+
+def compare(mock, **more):
+    more |= {
+        "seeds": 1,
+        "seed": 1,
+        "partners": "scripted:mirror",
+        "settings": {"weeks": 4, "reply_timeout": 1},
+    }
+    return cogpit.compare("bullwhip", "mine=prompt:Order.", "scripted:relay", model=mock.ID, **more)
+
+
+@only(providers.Anthropic, providers.OpenRouter)
+def test_a_league_waits_out_every_passing_failure(mock):
+    troubles = iter(["outage", None, "rate limit", None, "garbage", None, "hang", None, "bad key"])
+    mock.script = lambda request: next(troubles, None) or Says('{"order": 9}')
+    mine = compare(mock).decisions().query("player == 'mine'")
+    assert (list(mine["action_order"]), set(mine["attempts"]), len(mock.requests) >= 16 + 5) == (
+        [9] * 16,
+        {1},
+        True,
+    )
+
+
+@pytest.mark.parametrize(
+    ("mock", "error"),
+    [
+        (providers.Anthropic, "spending cap"),
+        (providers.Anthropic, "no credit"),
+        (providers.Gemini, "bad key"),
+    ],
+    indirect=["mock"],
+)
+def test_a_league_stops_at_what_waiting_cannot_mend_and_resumes_for_nothing(mock, error):
+    usual, mended = mock.script, []
+    mock.script = mock.probe = lambda request: usual(request) if mended or len(mock.requests) <= 6 else error
+    with pytest.raises(cogpit.Mistake, match=f"the model of 'mine': .*QUOTE.*({REMEDIES[error]})"):
+        compare(mock, workers=1)
+    mended.append(True)
+    assert (set(compare(mock).scores()["fallbacks"]), len(mock.requests)) == ({0}, 16 + 1)
+
+
+@only(providers.OpenRouter)
+def test_a_lack_of_credit_is_never_the_seats_fault_though_a_test_call_is_cheap_enough(mock):
+    mock.script = lambda request: "no credit"
+    with pytest.raises(cogpit.Mistake, match="out of credit"):
+        compare(mock)
+
+
+@only(providers.Anthropic)
+def test_a_request_cannot_stop_a_league_by_having_its_own_words_quoted(mock):
+    mock.script = lambda request: "no credit"
+    duel = compare(mock)
+    assert (duel.unfinished, set(duel.decisions()["fallback"].dropna())) == ("", {"error"})
+
+
+def test_the_model_example_plays_on_every_provider_in_one_match_after_another(monkeypatch):
+    bot = f"python:{ROOT / 'deploy/model-player/bot.py'}:SecondOpinion"
+    with serving(monkeypatch, *MOCKS) as mocks:
+        for order, mock in enumerate(mocks):
+            mock.script = lambda request, order=order: Says(json.dumps({"order": order}))
+        for first in (0, 4):
+            models = [f"{slot}={mock.ID}" for slot, mock in enumerate(mocks[first : first + 4])]
+            play_here("bullwhip", *[bot] * 4, models=models, out=f"from{first}", weeks=4)
+            assert [[each["order"] for each in actions(slot, f"from{first}")] for slot in range(4)] == [
+                [first + slot] * 4 for slot in range(4)
+            ]
+    stored = "".join(file.read_text() for file in Path().glob("from*/**/*.*"))
+    for mock in mocks:
+        assert all(request["stream"] for request in mock.requests)
+        others = [other.KEY for other in mocks if other is not mock]
+        assert [key for key in others if key in json.dumps([mock.headers, mock.requests])] == []
+        assert mock.KEY not in stored
