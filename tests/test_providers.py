@@ -5,6 +5,7 @@ import contextlib
 import json
 import re
 import time
+from email.utils import formatdate
 from pathlib import Path
 
 import anthropic
@@ -345,6 +346,44 @@ def test_a_league_stops_at_what_waiting_cannot_mend_and_resumes_for_nothing(mock
 
 
 @only(providers.OpenRouter)
+@in_a_loop
+async def test_the_odd_replies_of_a_router(mock):
+    usage = {"prompt_tokens": 600, "completion_tokens": 90}
+    cut_short = {"message": {"content": "So"}, "finish_reason": "error"}
+    limited = {"choices": [cut_short | {"error": {"code": 429, "message": "Slow down"}}]}
+    # Each with the status that the seat gets, and the tokens of output that it is billed.
+    replies = [
+        (200, limited | {"usage": usage}, 429, 90),
+        (200, limited, 429, None),
+        (
+            200,
+            {"choices": [cut_short | {"native_finish_reason": "MALFORMED_FUNCTION_CALL"}], "usage": usage},
+            200,
+            90,
+        ),
+        (200, {"choices": [{"message": {"content": [{"type": "text", "text": "Hi"}]}}]}, 200, None),
+        (404, {"error": {"code": 404, "message": "No endpoints found that support image input"}}, 400, 0),
+    ]
+    async with seat(mock.ID) as (account, post, _):
+        for status, body, told, billed in replies:
+            mock.script = lambda request, status=status, body=body: providers.error(status, body)
+            ask = account.open_ask()
+            assert (await post(), ask.outcomes[0].tokens and ask.outcomes[0].tokens.output) == (told, billed)
+        mock.script = lambda request: providers.error(
+            429, {}, retry_after=formatdate(time.time() + 100, usegmt=True)
+        )
+        await post()
+        assert 60 < ask.outcomes[1].retry_after <= 100
+
+
+@only(providers.Anthropic)
+def test_what_a_server_says_of_a_key_that_it_knows_is_not_hidden_by_trying_the_other_header(mock):
+    mock.probe = lambda request: providers.error(403, {"error": {"message": "Not for this model"}})
+    with pytest.raises(cogpit.Mistake, match="Not for this model"):
+        play(mock)
+
+
+@only(providers.OpenRouter, providers.Anthropic)
 def test_a_lack_of_credit_is_never_the_seats_fault_though_a_test_call_is_cheap_enough(mock):
     mock.script = lambda request: "no credit"
     with pytest.raises(cogpit.Mistake, match="out of credit"):
@@ -353,7 +392,8 @@ def test_a_lack_of_credit_is_never_the_seats_fault_though_a_test_call_is_cheap_e
 
 @only(providers.Anthropic)
 def test_a_request_cannot_stop_a_league_by_having_its_own_words_quoted(mock):
-    mock.script = lambda request: "no credit"
+    echo = {"error": {"message": "tools.0.name: Your credit balance is too low is no name"}}
+    mock.script = lambda request: providers.error(400, echo)
     duel = compare(mock)
     assert (duel.unfinished, set(duel.decisions()["fallback"].dropna())) == ("", {"error"})
 

@@ -9,11 +9,11 @@ from cogpit_proto import MAX_REPLY_BYTES
 MOST_READ_IN_VAIN = 2 * MAX_REPLY_BYTES
 
 _NAME = r"(?:\w{1,20}:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad)"
-_TAG = rf"(?P<tag><\ ?(?P<slash>/?)\ ?(?P<name>{_NAME})(?:\s[^<>]{{0,80}})?>|\[(?P<bar>/?)THINK\])"
+_TAG = rf"(?P<tag><\ ?(?P<slash>/?)\ ?(?P<name>{_NAME})(?:\s[^<>/]{{0,80}})?>|\[(?P<bar>/?)THINK\])"
 # A JSON object goes on with a quoted key, or ends at once.
 _OBJECT = r'(?P<object>\{\s*+(?:["}]|\Z))'
-# What goes on with a bare key, as in {order: 4}, is prose, and so is any object inside it.
-_LOOKALIKE = r"(?P<lookalike>\{\s*+[^\w\s{}]?\w++[^\w\s{}:]?\s*+:)"
+# What goes on otherwise and then has a key, as in {order: 4}, is prose, and so is any object inside it.
+_LOOKALIKE = r"(?P<lookalike>\{[^{}:]*+:)"
 _STRING = r'"(?:[^"\\]|\\.)*+"?'
 
 _TAGS = re.compile(_TAG, re.IGNORECASE)
@@ -65,9 +65,12 @@ class _Reader:
         return Parts("\n".join(filter(None, thoughts)), self._reply, self._lack)
 
     def _pass_thought(self, opening: re.Match[str]) -> int:
-        """Gives the index after it."""
+        """Gives the index after it. Any closing tag ends it, but for that of another kind of thought inside it."""
+        inside = set()
         for tag in _TAGS.finditer(self._text, opening.end()):
-            if _closes(tag) and _name_of(tag) == _name_of(opening):
+            if not _closes(tag):
+                inside.add(_name_of(tag))
+            elif _name_of(tag) == _name_of(opening) or _name_of(tag) not in inside:
                 self._thoughts.append(slice(opening.start(), tag.end()))
                 return tag.end()
         self._thoughts.append(slice(opening.start(), None))

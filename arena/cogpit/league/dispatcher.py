@@ -14,7 +14,7 @@ from cogpit.league.throttle import Permit, Throttle
 from cogpit.listener import Listener
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.gateway.courier import Call, Delivery
-from cogpit_referee.gateway.outcome import REJECTIONS, Outcome, Trouble
+from cogpit_referee.gateway.outcome import Outcome, Trouble
 from cogpit_referee.gateway.probe import diagnosis, probe, require_price, require_usable
 from cogpit_referee.gateway.service import Services
 from cogpit_referee.mistakes import Mistake
@@ -163,13 +163,13 @@ class Dispatcher:
     async def _is_answer(self, call: Call, last: _Try, permit: Permit) -> bool:
         """A rejection is an answer if the service works, and so is saying that this request is wrong.
 
-        No request may stop the league by itself, so a test call must bear out what is said of a key or a model.
-        Only a lack of credit is believed at once, since a test call may be cheap enough to pass.
+        A test call must bear out what is said of a key or a model, or one odd request could stop the league.
+        A lack of credit is believed at once: a test call may be cheap enough to pass, and the seat would be blamed.
         """
         outcome = last.outcome
-        if outcome.trouble is Trouble.NO_CREDIT and outcome.status not in REJECTIONS:
+        if outcome.trouble is Trouble.NO_CREDIT:
             raise Mistake(self._diagnosis(call.model_id, outcome))
-        rejected = outcome.status in REJECTIONS
+        rejected = outcome.trouble is Trouble.REJECTED
         if rejected or (outcome.trouble and outcome.trouble.lasts):
             works = await self._service_works(call.model_id)
             outcome.trouble = Trouble.REJECTED if rejected and works else Trouble.OUTAGE

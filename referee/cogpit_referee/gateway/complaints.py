@@ -4,7 +4,9 @@ import contextlib
 import json
 import math
 import re
+import time
 from collections.abc import Mapping
+from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 
 from cogpit_proto.strings import sendable
@@ -32,8 +34,10 @@ _SAYS_BAD_KEY = re.compile(
     r"api key (not valid|expired)|please pass a valid api key|incorrect api key", re.IGNORECASE
 )
 _SAYS_NO_MODEL = re.compile(
-    r"the provided model identifier is invalid|\S+ is not a valid model id", re.IGNORECASE
+    r"the provided model identifier is invalid|\S+ is not a valid model id|no endpoints found for",
+    re.IGNORECASE,
 )
+_SAYS_IT_CANNOT = re.compile(r"no endpoints found that", re.IGNORECASE)
 _SAYS_OUT_OF_TOKENS = re.compile(r"could not finish the message because max_tokens", re.IGNORECASE)
 
 
@@ -70,7 +74,7 @@ class Complaint(NamedTuple):
             return Trouble.UNKNOWN_MODEL
         if status in (401, 403) or "API_KEY_INVALID" in codes or _SAYS_BAD_KEY.match(self.said):
             return Trouble.BAD_KEY
-        if status in (404, 405):
+        if status in (301, 308, 404, 405):
             names_a_model = (
                 status == 404 and self.error and re.search(r"\bmodels?\b", self.said, re.IGNORECASE)
             )
@@ -87,6 +91,10 @@ def read_complaint(status: int, body: bytes, headers: Mapping[str, str]) -> Comp
         whole = json.loads(body)
         error = error_in(whole) or dict(whole)
     said = _words_of(error) or body[: 10 * QUOTE_CAP].decode(errors="replace")
+    if status == 404 and _SAYS_IT_CANNOT.match(
+        said
+    ):  # OpenRouter's answer to images or tools for a model with none
+        status = 400
     return Complaint(status, _one_line(said), error, _wait_in(headers) or _wait_of(error))
 
 
@@ -107,8 +115,15 @@ def error_in(reply: Any) -> Mapping[str, Any] | None:
     holders = [reply, *(reply.get("choices") or ())]
     for error in filter(None, (holder.get("error") for holder in holders)):
         return error if isinstance(error, dict) else {"message": str(error)}
-    failed = reply.get("type") == "error" or any(holder.get("finish_reason") == "error" for holder in holders)
+    failed = reply.get("type") == "error" or any(map(_ended_by_the_service, holders))
     return {"message": "it gave no reason"} if failed else None
+
+
+def _ended_by_the_service(choice: Mapping[str, Any]) -> bool:
+    """A malformed tool call is the model's own answer, and must not earn it a second draw."""
+    return choice.get("finish_reason") == "error" and "MALFORMED" not in str(
+        choice.get("native_finish_reason")
+    )
 
 
 def _parts(error: Mapping[str, Any]) -> list[Mapping[str, Any]]:
@@ -129,7 +144,10 @@ def _one_line(text: str) -> str:
 
 
 def _wait_in(headers: Mapping[str, str]) -> float:
-    return _seconds(headers.get("retry-after-ms", "")) / 1000 or _seconds(headers.get("retry-after", ""))
+    after = headers.get("retry-after", "")
+    with contextlib.suppress(ValueError, OverflowError):  # unless it is a date
+        after = str(parsedate_to_datetime(after).timestamp() - time.time())
+    return _seconds(headers.get("retry-after-ms", "")) / 1000 or _seconds(after)
 
 
 def _wait_of(error: Mapping[str, Any]) -> float:

@@ -1,5 +1,6 @@
 """Reads a service's response to one request, and leaves it in the Messages API's form."""
 
+import contextlib
 import json
 from collections.abc import AsyncIterator, Awaitable, Callable
 from typing import Any
@@ -7,7 +8,7 @@ from typing import Any
 import aiohttp
 
 from cogpit_referee.gateway import messages
-from cogpit_referee.gateway.chat.replies import ChatReply
+from cogpit_referee.gateway.chat.replies import ChatReply, tokens_of_chat
 from cogpit_referee.gateway.complaints import Complaint, complaint_of, error_in, read_complaint
 from cogpit_referee.gateway.endpoints import SHORTEST_SECRET
 from cogpit_referee.gateway.models import Model
@@ -22,8 +23,11 @@ Relay = Callable[[bytes], Awaitable[None]]
 
 
 class _Complained(Exception):
-    def __init__(self, complaint: Complaint) -> None:
+    """It carries what the call has used, or None if that is unknown."""
+
+    def __init__(self, complaint: Complaint, tokens: Tokens | None) -> None:
         self.complaint = complaint
+        self.tokens = tokens
 
 
 class Exchange:
@@ -45,12 +49,11 @@ class Exchange:
         try:
             if response.status != 200:
                 self._outcome.tokens = Tokens()
-                raise _Complained(
-                    read_complaint(response.status, await self._body(response), response.headers)
-                )
+                complaint = read_complaint(response.status, await self._body(response), response.headers)
+                raise _Complained(complaint, Tokens())
             await (self._read_stream(response) if self._stream else self._read_whole(response))
         except _Complained as complained:
-            await self._note(complained.complaint)
+            await self._note(complained.complaint, complained.tokens)
 
     async def _read_whole(self, response: aiohttp.ClientResponse) -> None:
         self._outcome.body = await self._body(response)
@@ -94,18 +97,18 @@ class Exchange:
             await self._pass_on(self._reply.new_events())
         self._outcome.body = bytes(self._passed_on) or json.dumps(self._reply.message()).encode()
 
-    async def _note(self, complaint: Complaint) -> None:
+    async def _note(self, complaint: Complaint, tokens: Tokens | None) -> None:
         outcome = self._outcome
         midway = bool(self._passed_on)
-        if not midway and complaint.status < 500:
-            outcome.tokens = Tokens()
+        outcome.tokens = None if midway and tokens == Tokens() else tokens
         if (stop_reason := complaint.stop_reason()) and (self._is_chat or not midway):
             # A model that ran out of tokens has used some, though the service does not say how many.
             self._reply.tokens = outcome.tokens if stop_reason == "refusal" else None
             outcome.status = 200
             await self._end_reply(stop_reason)
             return
-        said = self._without_key(complaint.said.encode()).decode()
+        # Here a short key can be taken out too, since no reply is spoilt if it is also a word.
+        said = complaint.said.replace(self._key, "[key]") if len(self._key) > len("[key]") else complaint.said
         did = "failed in the middle of a stream" if midway else f"answered {complaint.status}"
         outcome.fail(complaint.trouble(), f'{did} ("{said}")' if said else did)
         outcome.status, outcome.retry_after = complaint.status, complaint.retry_after
@@ -151,5 +154,13 @@ def _sound(data: bytes) -> Any:
     """The JSON of a reply or of a part of a stream, unless that is an error."""
     reply = json.loads(data)
     if error := error_in(reply):
-        raise _Complained(complaint_of(error))
+        complaint = complaint_of(error)
+        raise _Complained(complaint, _used_before(complaint, reply))
     return reply
+
+
+def _used_before(complaint: Complaint, reply: Any) -> Tokens | None:
+    """An error that came with the status 200 is free only if it shows that the model never began."""
+    with contextlib.suppress(*messages.MALFORMED):
+        return tokens_of_chat(reply["usage"])
+    return Tokens() if complaint.status < 500 and "choices" not in reply else None

@@ -80,17 +80,23 @@ class Services:
             outcome.fail(Trouble.OUTAGE, "sent something that is not a message")
 
     async def _post(self, route: _Route, body: Mapping[str, Any]) -> aiohttp.ClientResponse:
-        ways = route.headers
-        for headers in ways:
-            response = await self._session.post(
-                route.endpoint.url, json=body, headers=headers, proxy=route.proxy, allow_redirects=False
-            )
-            if response.status not in _KEY_REFUSED or headers is ways[-1]:
-                break
-            response.release()
-        if response.status == 200:
-            route.headers = [headers]
-        return response
+        """If the key is refused however it is sent, a 403 says more than a 401."""
+        responses = []
+        try:
+            for headers in route.headers:
+                response = await self._session.post(
+                    route.endpoint.url, json=body, headers=headers, proxy=route.proxy, allow_redirects=False
+                )
+                responses.append(response)
+                if response.status == 200:
+                    route.headers = [headers]
+                if response.status not in _KEY_REFUSED:
+                    return responses.pop()
+            responses.sort(key=lambda each: each.status == 401)
+            return responses.pop(0)
+        finally:
+            for unread in responses:
+                unread.release()
 
 
 def _ways_to_send(key: str, api: Api) -> list[dict[str, str]]:

@@ -54,7 +54,7 @@ class ChatReply:
 
     def add_chunk(self, chunk: Any) -> None:
         if chunk.get("usage"):
-            self.tokens = _tokens_of(chunk["usage"])
+            self.tokens = tokens_of_chat(chunk["usage"])
         for choice in chunk.get("choices") or ():
             if not choice.get("index"):
                 self._add_delta(choice.get("delta") or {})
@@ -90,7 +90,9 @@ class ChatReply:
 
     def _add_delta(self, delta: Any) -> None:
         self._add_text("thinking", _text(delta.get("reasoning_content") or delta.get("reasoning")))
-        self._add_text("text", _text(delta.get("content")))
+        content = delta.get("content")
+        for part in content if isinstance(content, list) else [{"text": content}]:
+            self._add_text("text", _text(part.get("text")))
         if refusal := _text(delta.get("refusal")):
             self._stop_reason = "refusal"
             self._add_text("text", refusal)
@@ -157,7 +159,7 @@ def _text(value: object) -> str:
     return value or ""
 
 
-def _tokens_of(usage: Any) -> Tokens:
+def tokens_of_chat(usage: Any) -> Tokens:
     """The prompt's count includes what was cached. Gemini counts reasoning only in the total."""
     prompt, details = usage["prompt_tokens"], usage.get("prompt_tokens_details") or {}
     read = min(details.get("cached_tokens") or 0, prompt)
