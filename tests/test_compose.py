@@ -147,6 +147,7 @@ def test_a_prompt_and_an_image_play_and_learn_no_secret(cogpit_image, arena):
         before = inspect(tag)["Id"]
         done = arena.up(
             "--exit-code-from=referee",
+            "--no-build",  # which would go through the proxies
             SEED=seed,
             SEAT0_PROMPT=orders,
             SEAT1_IMAGE=tag,

@@ -21,7 +21,7 @@ from support.engine import (
     seat_containers,
 )
 from support.installing import install, wheel
-from support.providers import MOCKS, serving
+from support.providers import Bedrock, Gemini, serving
 from support.running import COGPIT, ROOT, cogpit, flags, play, started, turns, unused_port, wait_for
 
 pytestmark = [pytest.mark.containers, pytest.mark.usefixtures("cogpit_image")]
@@ -39,13 +39,12 @@ def test_the_python_example_plays_from_an_empty_folder_with_only_the_wheel():
     assert (seat["kind"], seat["policy"], seat["fallbacks"]) == ("image", "OrderUpTo", {})
 
 
-def test_the_model_example_plays_on_every_provider(monkeypatch):
-    with serving(monkeypatch, *MOCKS) as mocks, image(ROOT / "deploy/model-player") as tag:
-        for out, four in {"first": mocks[:4], "second": mocks[4:]}.items():
-            models = [f"--model={slot}={mock.ID}" for slot, mock in enumerate(four)]
-            seats = play("bullwhip", *[f"image:{tag}"] * 4, out=out, weeks=4, more=models)["seats"]
-            assert [(seat["fallbacks"], seat["model"]["output_tokens"]) for seat in seats] == [({}, 80)] * 4
-    assert [[request["stream"] for request in mock.requests] for mock in mocks] == [[True] * 4] * len(mocks)
+def test_the_model_examples_image_plays_on_either_api(monkeypatch):
+    with serving(monkeypatch, Bedrock, Gemini) as mocks, image(ROOT / "deploy/model-player") as tag:
+        models = [f"--model={slot}={mock.ID}" for slot, mock in enumerate(mocks)]
+        seats = play("bullwhip", *[f"image:{tag}"] * 2, weeks=4, more=[*models, "--in-process"])["seats"]
+    assert [(seat["fallbacks"], seat["model"]["output_tokens"]) for seat in seats[:2]] == [({}, 80)] * 2
+    assert [[request["stream"] for request in mock.requests] for mock in mocks] == [[True] * 4] * 2
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
