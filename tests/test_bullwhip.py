@@ -37,6 +37,7 @@ def test_traces_of_an_independent_implementation(trace):
         ("sterman", 923.4167),
         ("novice", 2607.95),
         ("relay", 304.8167),
+        ("planner", 387.8),
     ],
 )
 def test_known_chain_costs(policy, known):

@@ -64,6 +64,11 @@ class Game(ABC, Generic[S]):
     trial_settings: ClassVar[Mapping[str, object]] = {}
     # The baselines among which a league measures a player; by default, the default one.
     partners: ClassVar[tuple[str, ...]] = ()
+    # Those that it rates beside the entrants, for scale; by default, all.
+    references: ClassVar[tuple[str, ...]] = ()
+    # The wide panel, if the game has one: more varied partners, and settings that draw more from the seed.
+    wide_partners: ClassVar[tuple[str, ...]] = ()
+    wide_settings: ClassVar[Mapping[str, object]] = {}
     # The figures of the summary that a league shows beside the score.
     league_summary: ClassVar[tuple[str, ...]] = ()
 

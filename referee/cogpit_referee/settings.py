@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Self
+from typing import ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
 
@@ -32,6 +32,9 @@ class Settings(BaseModel):
         0, ge=0, description="model requests of all seats together; 0 is no limit"
     )
 
+    # The settings that matches stored by an earlier release lack. At their defaults, they change no folder's name.
+    added_later: ClassVar[tuple[str, ...]] = ()
+
     @field_validator("*", mode="before")
     @classmethod
     def _no_truth_for_a_number(cls, value: object, info: ValidationInfo) -> object:
@@ -49,6 +52,16 @@ class Settings(BaseModel):
             return cls.model_validate(values)
         except ValidationError as error:
             raise Mistake(f"bad setting {describe(error)}") from None
+
+    def as_first_written(self) -> str:
+        """As JSON, without the later settings that are at their defaults."""
+        changed = self.model_dump(exclude_defaults=True)
+        return self.model_dump_json(exclude={key for key in self.added_later if key not in changed})
+
+    @classmethod
+    def unrecorded(cls, recorded: Mapping[str, object]) -> dict[str, object]:
+        """The settings that a record lacks, since they are newer. It was played with these, their defaults."""
+        return {key: cls.model_fields[key].default for key in cls.added_later if key not in recorded}
 
     @classmethod
     def read_files(cls, values: Mapping[str, object], folder: Path) -> Mapping[str, object]:

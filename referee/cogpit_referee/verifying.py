@@ -45,7 +45,7 @@ def verify_turns(replay: Replay, count: int) -> Scorebook:
     opening = {"settings": game.settings.model_dump(mode="json"), "planned_turns": game.turns}
     _compare(
         "the header",
-        header,
+        {**header, "settings": header["settings"] | game.settings.unrecorded(header["settings"])},
         opening | {"events": game.opening(), "scores": game.scores(), "hash": state_hash(game)},
     )
     seats = [[slot, game.aliases[slot], game.roles[slot]] for slot in game.slots]

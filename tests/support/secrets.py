@@ -31,8 +31,9 @@ def assign(path, value):
 
 def bullwhip(game, slot):
     own = game.stage_of[slot]
-    for path in ("chain.step_week", "chain.step_level", "settings.step_week", "settings.step_level"):
+    for path in ("chain.demand_path.1", "settings.step_week", "settings.step_level"):
         yield False, *assign(path, 99)
+    yield False, *assign("settings.demand", "shock")
     for stage in range(4):
         yield (
             stage == own,

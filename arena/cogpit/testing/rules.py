@@ -4,6 +4,7 @@ import json
 import random
 from typing import Any
 
+from cogpit.matches.settings import read_settings
 from cogpit.matches.simulate import advance
 from cogpit.testing.trial import Trial, require
 from cogpit_baselines.registry import baseline, taking_kind
@@ -108,7 +109,9 @@ def the_example_in_the_rules_is_a_legal_reply(trial: Trial) -> None:
 
 def its_declarations_agree(trial: Trial) -> None:
     game = trial.new_game()
-    require(set(game.partners) <= set(trial.baselines), "its partners are not all baselines")
+    named = {*game.partners, *game.references, *game.wide_partners}
+    require(named <= set(trial.baselines), "its partners and references are not all baselines")
+    type(game)(0, read_settings(type(game), game.wide_settings))
     require(len({kind.name for kind in game.kinds}) == len(game.kinds), "two kinds of ask have one name")
     for kind in game.kinds:
         require(

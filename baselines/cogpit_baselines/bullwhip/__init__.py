@@ -2,6 +2,8 @@
 
 from cogpit_baselines import Baselines
 from cogpit_baselines.bullwhip.informed import relay
+from cogpit_baselines.bullwhip.people import crowd
+from cogpit_baselines.bullwhip.planning import planner
 from cogpit_baselines.bullwhip.silent import base_stock, mirror, novice, sterman
 
 BASELINES = Baselines(
@@ -12,5 +14,7 @@ BASELINES = Baselines(
         "sterman": sterman,
         "novice": novice,
         "relay": relay,
+        "planner": planner,
+        "crowd": crowd,
     },
 )

@@ -37,12 +37,17 @@ def relay(view: View) -> Action:
     return Action(order=legal_order(demand + tuning.haste * shortfall), say=say)
 
 
+def claimed_demand(said: str) -> int | None:
+    """The number that follows the word "demand", unless that is a week's."""
+    claim = _DEMAND.search(_WEEK.sub("", said))
+    return int(claim[1]) if claim else None
+
+
 def _heard_demand(view: View, incoming: list[int]) -> int | None:
     """What the stage downstream says that demand is, if its own orders bear that out."""
-    claim = _DEMAND.search(_WEEK.sub("", view.downstream.said))
-    if not claim:
+    demand = claimed_demand(view.downstream.said)
+    if demand is None:
         return None
-    demand = int(claim[1])
     # When orders are slower than words, news of a rise comes before any order can show it.
     unproven = 8 * (view.settings.order_delay - 1)
     return demand if min(incoming[-6:]) - 1 <= demand <= max(incoming) + unproven else None

@@ -1,5 +1,6 @@
 """The ordering rules that neither talk nor listen."""
 
+from cogpit_baselines.bullwhip.people import Person
 from cogpit_baselines.bullwhip.stock import books_of, legal_order
 from cogpit_proto.games.bullwhip import FACTORY
 from cogpit_proto.v1.bullwhip_pb2 import Action, View
@@ -28,6 +29,4 @@ def sterman(view: View) -> Action:
 
 def novice(view: View) -> Action:
     """The average human of Sterman (1989), who counts only a third of the supply line."""
-    books = books_of(view)
-    gap = 17 - books.net_stock - 0.34 * books.on_order
-    return Action(order=4 if view.week < 4 else legal_order(books.forecast(0.36) + 0.26 * gap))
+    return Person(theta=0.36, alpha=0.26, beta=0.34, s_prime=17)(view)

@@ -1,9 +1,9 @@
-"""Collaborative Cooking's baselines: one brain, four settings of it."""
+"""Collaborative Cooking's baselines: one brain, in several settings."""
 
 from cogpit_baselines import Baselines
 from cogpit_baselines.kitchen import allotting
 from cogpit_baselines.kitchen.brain import Style, think
-from cogpit_proto.games.kitchen.constants import COGS, COOKERS, RECIPES
+from cogpit_proto.games.kitchen.constants import CHOP, COGS, COOKERS, PASS, RECIPES
 from cogpit_proto.games.kitchen.layout import layout_of
 from cogpit_proto.v1.kitchen_pb2 import Move, View
 
@@ -36,6 +36,22 @@ def courier(view: View) -> Move:
     return think(view, Style(roles=(allotting.server,) * COGS, defers=False, greedy=True))
 
 
+def chopper(view: View) -> Move:
+    """Keeps to the chop job, whatever the team needs. Where it cannot reach that station, it is a brigade cog."""
+    return _keeping_to(CHOP, view)
+
+
+def waiter(view: View) -> Move:
+    """Keeps to the pass job, whatever the team needs. Where it cannot reach that station, it is a brigade cog."""
+    return _keeping_to(PASS, view)
+
+
+def _keeping_to(station: str, view: View) -> Move:
+    return think(
+        view, _BRIGADE._replace(defers=False, station=station) if station in view.legal_stations else _BRIGADE
+    )
+
+
 def _ordered(view: View) -> Style:
     order = view.order
     slots = {alias: slot for slot, alias in enumerate(view.aliases)}
@@ -51,5 +67,13 @@ def _ordered(view: View) -> Style:
 
 
 BASELINES = Baselines(
-    default="brigade", policies={"brigade": brigade, "runner": runner, "passer": passer, "courier": courier}
+    default="brigade",
+    policies={
+        "brigade": brigade,
+        "runner": runner,
+        "passer": passer,
+        "courier": courier,
+        "chopper": chopper,
+        "waiter": waiter,
+    },
 )

@@ -1,4 +1,4 @@
-"""One brain for the four baselines and the executor: what each cog in sight means to do."""
+"""One brain for the baselines and the executor: what each cog in sight means to do."""
 
 from typing import NamedTuple
 

@@ -3,22 +3,43 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER
 from cogpit_proto.v1 import bullwhip_pb2 as wire
-from cogpit_referee import replies
+from cogpit_referee import draws, replies
 from cogpit_referee.game import Action, AskKind, Event, Fields, Game, Settings
 from cogpit_referee.games.bullwhip import text
+from cogpit_referee.games.bullwhip.demand import (
+    ANY,
+    MOST_WEEKS,
+    SHAPES,
+    STEP,
+    path_of,
+    read_demand,
+    step_path,
+)
 from cogpit_referee.games.bullwhip.rules import NOTES_CAP, ROLES, SAY_CAP, STAGES, Chain
 
 
 class BullwhipSettings(Settings):
-    weeks: int = Field(36, ge=4, le=60, description="how many times each seat orders")
+    weeks: int = Field(36, ge=4, le=MOST_WEEKS, description="how many times each seat orders")
     talk: bool = Field(True, description="whether neighbours hear each other")
-    step_week: int | None = Field(None, ge=4, le=8, description="when demand steps up; hidden from seats")
-    step_level: int | None = Field(None, ge=7, le=12, description="what it steps up to; hidden from seats")
+    step_week: int | None = Field(None, ge=4, le=8, description="when a step comes; hidden from seats")
+    step_level: int | None = Field(
+        None, ge=7, le=12, description="what demand steps up to; hidden from seats"
+    )
     order_delay: int = Field(1, ge=1, le=2, description="weeks that an order takes to reach the supplier")
+    demand: str = Field(
+        STEP, description=f"{', '.join(SHAPES)}, {ANY}, or a list such as 4,4,8; hidden from seats"
+    )
+
+    added_later: ClassVar = ("demand",)
+
+    @field_validator("demand", mode="plain", json_schema_input_type=str)
+    @classmethod
+    def _plain_demand(cls, given: object) -> str:
+        return read_demand(given)
 
 
 class Bullwhip(Game[BullwhipSettings]):
@@ -31,13 +52,16 @@ class Bullwhip(Game[BullwhipSettings]):
     turn_name = "week"
     trial_settings: ClassVar = {"weeks": 4}
     partners = ("base-stock", "relay")
+    references = ("base-stock", "mirror", "sterman", "novice", "relay")
+    wide_partners = ("base-stock", "planner", "crowd")
+    wide_settings: ClassVar = {"demand": ANY}
     league_summary = ("chain_cost",)
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)
 
     def __init__(self, seed: int, settings: BullwhipSettings) -> None:
         super().__init__(seed, settings)
-        self.chain = Chain(self.pin("step_week", 4, 8), self.pin("step_level", 7, 12), settings.order_delay)
+        self.chain = Chain(self._demand_path(), settings.order_delay)
         self.stage_of = [ROLES.index(role) for role in self.roles]
         self.slot_of = [self.roles.index(role) for role in ROLES]
         self.said = ["" for _ in STAGES]
@@ -45,6 +69,15 @@ class Bullwhip(Game[BullwhipSettings]):
         self.orders: list[list[int]] = [[] for _ in STAGES]
         # What each stage knows that only grows is kept as a message, since copying one is fast.
         self.ledgers = [self._new_ledger(stage) for stage in STAGES]
+
+    def _demand_path(self) -> list[int]:
+        """What is drawn for it is recorded in the settings."""
+        if self.settings.demand == ANY:
+            shape = SHAPES[draws.integer(self.seed, "demand", 0, len(SHAPES) - 1)]
+            self.settings = self.settings.model_copy(update={"demand": shape})
+        if self.settings.demand == STEP:
+            return step_path(self.pin("step_week", 4, 8), self.pin("step_level", 7, 12))
+        return path_of(self.settings.demand, self.seed, self.settings.weeks)
 
     @property
     def turns(self) -> int:
@@ -133,12 +166,12 @@ class Bullwhip(Game[BullwhipSettings]):
         }
 
     def state(self) -> object:
-        chain = self.chain
+        chain, settings = self.chain, self.settings
+        demand = [settings.step_week, settings.step_level] if settings.demand == STEP else chain.demand_path
         pipes = [list(pipe) for pipe in chain.belts + chain.mail]
         return [
             chain.week,
-            chain.step_week,
-            chain.step_level,
+            *demand,
             chain.now,
             chain.costs,
             pipes,

@@ -24,25 +24,32 @@ class Week(NamedTuple):
     backlog: int
     cost: float
 
+    def then(self, incoming: int, arrived: int) -> "Week":
+        """The week after this one, in which the stage ships all that it can."""
+        stock, owed = self.inventory + arrived, self.backlog + incoming
+        shipped = min(stock, owed)
+        inventory, backlog = stock - shipped, owed - shipped
+        return Week(
+            incoming, arrived, shipped, inventory, backlog, HOLDING_COST * inventory + BACKLOG_COST * backlog
+        )
+
 
 class Chain:
     """All lists are by stage."""
 
-    def __init__(self, step_week: int, step_level: int, order_delay: int) -> None:
-        self.step_week = step_week
-        self.step_level = step_level
+    def __init__(self, demand_path: Sequence[int], order_delay: int) -> None:
+        """The path is by week from 0, and its last figure repeats."""
+        self.demand_path = demand_path
         self.week = 0
-        opening = Week(
-            OPENING_FLOW, OPENING_FLOW, OPENING_FLOW, OPENING_STOCK, 0, HOLDING_COST * OPENING_STOCK
-        )
-        self.now = [opening for _ in STAGES]
-        self.costs = [opening.cost for _ in STAGES]
+        before = Week(0, 0, 0, OPENING_STOCK, 0, 0)
+        self.now = [before.then(OPENING_FLOW if stage else self.demand(0), OPENING_FLOW) for stage in STAGES]
+        self.costs = [week.cost for week in self.now]
         # Goods on their way to a stage, and its orders on their way to its supplier; the nearest first.
         self.belts = [deque([OPENING_FLOW] * 2) for _ in STAGES]
         self.mail = [deque([OPENING_FLOW] * (order_delay - 1)) for _ in range(FACTORY)]
 
     def demand(self, week: int) -> int:
-        return self.step_level if week >= self.step_week else OPENING_FLOW
+        return self.demand_path[min(week, len(self.demand_path) - 1)]
 
     def advance(self, orders: Sequence[int]) -> None:
         self.week += 1
@@ -52,12 +59,7 @@ class Chain:
             mail.append(order)
         for stage in STAGES:
             incoming = self.mail[stage - 1].popleft() if stage else self.demand(self.week)
-            stock = self.now[stage].inventory + arrivals[stage]
-            owed = self.now[stage].backlog + incoming
-            shipped = min(stock, owed)
+            self.now[stage] = week = self.now[stage].then(incoming, arrivals[stage])
             if stage:
-                self.belts[stage - 1].append(shipped)
-            inventory, backlog = stock - shipped, owed - shipped
-            cost = HOLDING_COST * inventory + BACKLOG_COST * backlog
-            self.now[stage] = Week(incoming, arrivals[stage], shipped, inventory, backlog, cost)
-            self.costs[stage] += cost
+                self.belts[stage - 1].append(week.shipped)
+            self.costs[stage] += week.cost

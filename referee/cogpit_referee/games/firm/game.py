@@ -32,6 +32,7 @@ class Firm(Game[FirmSettings]):
     turn_name = "shift"
     trial_settings: ClassVar = {"shifts": 4}
     partners = ("steady", "shrewd")
+    wide_partners = (*partners, "taskmaster")
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)
 

@@ -21,7 +21,7 @@ from cogpit_referee.games.kitchen.rules import (
     TICKET_LIFE,
     Kitchen,
 )
-from cogpit_referee.games.kitchen.settings import KitchenSettings
+from cogpit_referee.games.kitchen.settings import ANY, KitchenSettings
 
 LIVE_TICK_SECONDS = 0.2
 
@@ -42,10 +42,14 @@ class CollabCooking(Game[KitchenSettings]):
     turn_name = "tick"
     trial_settings: ClassVar = {"ticks": 60}
     standing_orders_cap = 1200
+    references = ("brigade", "runner", "passer", "courier")
+    wide_partners = ("brigade", "chopper", "waiter")
+    wide_settings: ClassVar = {"kitchen": ANY}
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)
 
     def __init__(self, seed: int, settings: KitchenSettings) -> None:
+        settings = settings.with_a_floor(seed)
         super().__init__(seed, settings)
         layout = layout_of(settings.floor)
         self.kitchen = Kitchen(

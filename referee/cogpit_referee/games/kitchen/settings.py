@@ -3,14 +3,19 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from cogpit_referee import draws
 from cogpit_referee.games.kitchen.floor_plans import BUILT_IN, built_in_plan, checked_plan
 from cogpit_referee.mistakes import Mistake, read_input
 from cogpit_referee.replies import choice
 from cogpit_referee.settings import DAY, Settings, reply_timeout
+
+# One of the built-in plans, drawn from the seed.
+ANY = "any"
+_NAMES = (*BUILT_IN, ANY)
 
 
 class KitchenSettings(Settings):
@@ -18,7 +23,7 @@ class KitchenSettings(Settings):
     requests_per_minute: int = Field(
         26, ge=0, description=Settings.model_fields["requests_per_minute"].description
     )
-    kitchen: str = Field("open", description=f"{', '.join(BUILT_IN)}, or the path of a plan")
+    kitchen: str = Field("open", description=f"{', '.join(_NAMES)}, or the path of a plan")
     floor: str = Field("", description="the plan itself, which `kitchen` fills in")
     ticks: int = Field(900, ge=50, le=10_000, description="how long a match is")
     tickets: Literal["shuffled", "cycle"] = Field(
@@ -44,21 +49,29 @@ class KitchenSettings(Settings):
     @classmethod
     def _built_in(cls, values: dict[str, Any]) -> dict[str, Any]:
         if "floor" in values:
-            return {"kitchen": "custom", **values}
-        name = choice(values.get("kitchen", "open"), BUILT_IN)
+            named = values.get("kitchen", ANY) != ANY
+            return values if named else {**values, "kitchen": "custom"}
+        name = choice(values.get("kitchen", "open"), _NAMES)
         if name is None:
-            raise ValueError(f"kitchen: choose from {', '.join(BUILT_IN)}, or give the path of a plan")
-        return {**values, "kitchen": name, "floor": built_in_plan(name)}
+            raise ValueError(f"kitchen: choose from {', '.join(_NAMES)}, or give the path of a plan")
+        return {**values, "kitchen": name} | ({} if name == ANY else {"floor": built_in_plan(name)})
+
+    def with_a_floor(self, seed: int) -> Self:
+        """With `any` replaced by the plan that this seed draws."""
+        if self.floor:
+            return self
+        name = BUILT_IN[draws.integer(seed, "kitchen", 0, len(BUILT_IN) - 1)]
+        return self.model_copy(update={"kitchen": name, "floor": checked_plan(built_in_plan(name))})
 
     @classmethod
     def read_files(cls, values: Mapping[str, object], folder: Path) -> Mapping[str, object]:
         name = values.get("kitchen")
-        if not isinstance(name, str) or choice(name, BUILT_IN) or "floor" in values:
+        if not isinstance(name, str) or choice(name, _NAMES) or "floor" in values:
             return values
         path = folder / name
         if not os.path.exists(path):  # noqa: PTH110 - pathlib's raises on a name that is too long
             raise Mistake(
-                f"unknown kitchen {name!r}; choose from {', '.join(BUILT_IN)}, or give the path of a plan"
+                f"unknown kitchen {name!r}; choose from {', '.join(_NAMES)}, or give the path of a plan"
             )
         try:
             return {**values, "kitchen": path.name, "floor": checked_plan(read_input(path, "floor plan"))}
