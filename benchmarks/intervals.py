@@ -2,8 +2,10 @@
 
 python benchmarks/intervals.py           resamples the panel scores in tests/data/panel-scores.json
 python benchmarks/intervals.py --play    plays them anew first (a few minutes)
+python benchmarks/intervals.py --wide    plays the wide panels of tests/data/wide-scores.json anew first
 """
 
+import itertools
 import json
 import random
 import sys
@@ -11,12 +13,14 @@ from multiprocessing import Pool
 from pathlib import Path
 from statistics import fmean, pvariance
 
-from cogpit.league.entries import panel
+from cogpit.league.panels import panel_of
+from cogpit.league.rank_ranges import rank_ranges
 from cogpit.league.schedule import match_seed
 from cogpit.league.statistics import estimate, paired_difference
 from cogpit.matches.settings import read_settings
 from cogpit.matches.simulate import play_turn
 from cogpit_baselines import baseline
+from cogpit_baselines.registry import baselines_of
 from cogpit_referee.registry import find_game
 
 SCORES = Path(__file__).parents[1] / "tests/data/panel-scores.json"
@@ -26,6 +30,13 @@ GAMES = {
     "firm": (300, {}, "taskmaster"),
     "collab-cooking": (100, {"ticks": 300}, "courier"),
 }
+WIDE_SCORES = SCORES.with_name("wide-scores.json")
+# By game: the seeds, the settings, and the players if they are not all its baselines.
+WIDE = {
+    "bullwhip": (200, {}, ()),
+    "firm": (200, {}, ()),
+    "collab-cooking": (60, {"ticks": 200}, ("brigade", "runner", "chopper")),
+}
 PLAYERS = ("default", "noisy", "noisy copy")
 
 
@@ -33,7 +44,7 @@ def panel_scores(name, player, index):
     """One for each partner and slot. The player is one of PLAYERS, or a baseline."""
     game_type, (_, settings, other) = find_game(name), GAMES[name]
     dice, scores = random.Random(f"{player} {index}"), []
-    for partner in panel(game_type):
+    for partner in panel_of(game_type).partners:
         for own in range(len(game_type.role_names)):
             game = game_type(match_seed(1, index), read_settings(game_type, settings))
             while game.turn < game.turns:
@@ -46,6 +57,47 @@ def panel_scores(name, player, index):
                 play_turn(game, {slot: policy(game.view(slot)) for slot, policy in policies.items()})
             scores.append(round(game.scores()[own], 3))
     return scores
+
+
+def wide_scores(name, player, index):
+    """Its own mean score on that seed, and its teams'."""
+    game_type = find_game(name)
+    wide = panel_of(game_type, "wide")
+    settings, own, team = read_settings(game_type, {**wide.settings, **WIDE[name][1]}), [], []
+    for partner, slot in itertools.product(wide.partners, range(len(game_type.role_names))):
+        game = game_type(match_seed(1, index), settings)
+        policies = {each: baseline(name, player if each == slot else partner.value) for each in game.slots}
+        while game.turn < game.turns:
+            play_turn(game, {each: policy(game.view(each)) for each, policy in policies.items()})
+        own.append(game.scores()[slot])
+        team.append(fmean(game.scores()))
+    return round(fmean(own), 2), round(fmean(team), 2)
+
+
+def play_wide(pool):
+    """By game and player, the score on each seed."""
+    played = {}
+    for name, (seeds, _, players) in WIDE.items():
+        for player in players or baselines_of(name).policies:
+            own, team = zip(
+                *pool.starmap(wide_scores, [(name, player, index) for index in range(seeds)]), strict=True
+            )
+            played.setdefault(name, {})[player] = own
+            if name == "bullwhip":
+                played.setdefault("bullwhip by team", {})[player] = team
+    return played
+
+
+def rank_coverage(players, seeds, trials=2000):
+    """How often the ranges from a sample of seeds hold every player's rank over all of them, all at once."""
+    dice, means = random.Random(1), [fmean(player) for player in players]
+    truth = [1 + sum(other > mean for other in means) for mean in means]
+    held = 0
+    for _ in range(trials):
+        sample = dice.choices(range(len(players[0])), k=seeds)
+        ranges = rank_ranges([[player[index] for index in sample] for player in players], 0.05)
+        held += all(best <= rank <= worst for rank, (best, worst) in zip(truth, ranges, strict=True))
+    return held / trials
 
 
 def coverage(cells, seeds, trials=4000):
@@ -88,6 +140,14 @@ if __name__ == "__main__":
                 for name, (seeds, _, _) in GAMES.items()
             }
         SCORES.write_text(json.dumps(played, separators=(",", ":")) + "\n")
+    if "--wide" in sys.argv:
+        with Pool() as pool:
+            WIDE_SCORES.write_text(json.dumps(play_wide(pool), separators=(",", ":")) + "\n")
+    print("| wide panel | cover at 50 seeds, least and most | all ranks held at 50 | at 10 |")
+    for name, players in json.loads(WIDE_SCORES.read_text()).items():
+        covers = [coverage([[score] for score in by_seed], 50) for by_seed in players.values()]
+        ranks = " | ".join(f"{rank_coverage(list(players.values()), seeds):.1%}" for seeds in (50, 10))
+        print(f"| {name} | {min(covers):.1%} to {max(covers):.1%} | {ranks} |")
     print("| game | cover at 50 seeds | cover at 5 | copies called different | times fewer matches |")
     for name, scores in json.loads(SCORES.read_text()).items():
         default, noisy, copy = (scores[player] for player in PLAYERS)

@@ -73,7 +73,7 @@ def test_order_and_names_change_no_figure(form):
         for row in renamed["standings"]:
             row["name"] = dict(zip("zyx", "abc", strict=True))[row["name"]]
         assert renamed == first
-    assert len(finished_matches("first")) == first["matches"] == 3 * 2 * 2 * 4
+    assert len(finished_matches("first")) == first["matches"] == 3 * 2 * (2 + 2 * (form == "mixed")) * 4
 
 
 def test_more_seeds_and_entrants_play_only_what_is_new():

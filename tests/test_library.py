@@ -144,7 +144,7 @@ def test_a_mistake_is_an_exception_with_the_commands_message(call, command):
         (lambda: cogpit.play("firm", model=3), "model must be a str"),
         (lambda: cogpit.play("firm", out=""), "named by a path"),
         (lambda: cogpit.play("firm", out=ROOT / "tests/data/format-1/league"), "already holds a league"),
-        (lambda: cogpit.compare("firm", print, print, model=["a"]), "model must be a str, not list"),
+        (lambda: cogpit.compare("firm", print, print, model=[3]), "model must be a str, not int"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

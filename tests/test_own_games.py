@@ -197,3 +197,18 @@ def test_a_stat_of_the_games_own_is_no_missed_ask(odd_games):
     write_league({"mine": "scripted:six"}, game="archery")
     assert "unranked" not in by_name(league())["mine"]
     assert "stat_missed_shots" in cogpit("export", "leagues/cup", "--table=scores").stdout
+
+
+def test_a_mixed_league_of_a_game_for_two_plays_on_the_wide_panel_that_it_declares(odd_games):
+    entrants = {"five": "scripted:by-kind", "more": "scripted:six"}
+    write_league(entrants, game="pair", format="mixed", panel="wide")
+    assert [(row["name"], row["mean"], row["matches"]) for row in league()["standings"]] == [
+        ("more", 24, 8),
+        ("five", 20, 8),
+    ]
+    assert Path("leagues/cup/among-entrants.csv").read_text().splitlines()[1:] == [
+        "more,,24.0,24.0,0.0",
+        "five,20.0,,20.0,0.0",
+    ]
+    with pytest.raises(library.Mistake, match="archery has no wide panel"):
+        library.run_league(write_league(entrants, game="archery", panel="wide"))

@@ -67,6 +67,8 @@ def compare(
     partners: Spec | Iterable[Spec] = (),
     settings: Mapping[str, object] | None = None,
     model: str | Iterable[str] | None = None,
+    panel: str = "classic",
+    rank_by: str = "own",
     stop_early: bool = False,
     fresh: bool = False,
     reuse_players: bool = False,
@@ -92,6 +94,8 @@ def compare(
             partners=_several(partners),
             settings=_settings(settings),
             models=[_typed("model", each, str) for each in _several(model)],
+            panel=panel,
+            rank_by=rank_by,
             stop_early=stop_early,
             fresh=fresh,
             reuse_players=reuse_players,
@@ -123,7 +127,7 @@ def run_league(
 
 def load(folder: Place) -> Result:
     """Opens a stored match, comparison or league. It plays nothing, and runs nothing that the files name."""
-    return open_result(_place(folder))
+    return open_result(_place(folder), Display(progress=False))
 
 
 def _hold(entries: Entries, options: LeagueOptions, dry_run: bool, display: Display) -> LeagueResult | DryRun:

@@ -6,6 +6,9 @@ from numbers import Integral
 from cogpit_referee.mistakes import Mistake
 
 DEFAULT_GAME = "bullwhip"
+DEFAULT_MAX_FALLBACKS = 0.2
+PANELS = ("classic", "wide")
+RANKINGS = ("own", "team")
 DEFAULT_SEEDS = 30
 MAX_SEEDS = 100_000
 SPEC_FORMS = (
@@ -27,3 +30,10 @@ def require_whole_number(flag: str, value: object, least: int, most: int | None 
 def require_dollars(max_spend: object) -> None:
     if max_spend is not None and not (isinstance(max_spend, int | float) and 0 <= max_spend < math.inf):
         raise Mistake(f"--max-spend must be a number of dollars, 0 or more, not {max_spend!r}")
+
+
+def require_choice(name: str, given: object, choices: tuple[str, ...]) -> str:
+    """In any letter case."""
+    if not isinstance(given, str) or given.strip().lower() not in choices:
+        raise Mistake(f"{name} must be {' or '.join(choices)}, not {given!r}")
+    return given.strip().lower()

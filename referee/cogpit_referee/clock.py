@@ -22,8 +22,14 @@ def is_hurried(game: Game[Any], kind: AskKind) -> bool:
 class SeatClock:
     """For one attempt. It runs while the seat is being asked, except while a call of its is held."""
 
-    def __init__(self, seconds: float, *, ticks: bool = True, hurried: bool = False) -> None:
-        """A clock that does not tick loses only the time that is charged to it."""
+    def __init__(
+        self, seconds: float, *, ticks: bool = True, hurried: bool = False, cut_by: float = 0
+    ) -> None:
+        """A clock that does not tick loses only the time that is charged to it.
+
+        `cut_by` is how much shorter than the game's timeout it is, because the seat's allowance is running out.
+        """
+        self.cut_by = cut_by
         self.left = seconds
         self.expired = False
         # The seconds that its calls were held, beyond what was charged for them.

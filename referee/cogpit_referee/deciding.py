@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from cogpit_proto.v1.seat_pb2 import ModelText
+from cogpit_referee.allowance import Allowance
 from cogpit_referee.clock import STALL_SECONDS, SeatClock, is_hurried
 from cogpit_referee.failures import DETAIL_CAP, Cause, Failure
 from cogpit_referee.game import Action, AskKind, Game
@@ -14,6 +15,7 @@ from cogpit_referee.model_text import parts_of
 from cogpit_referee.records import Records
 from cogpit_referee.replies import Illegal, Unreadable, cut, first_object
 from cogpit_referee.scorebook import Decision
+from cogpit_referee.seats.faults import Fault
 from cogpit_referee.seats.seat import Question, Reply, Seat
 
 JOURNAL_TEXT_CAP = 70_000
@@ -37,6 +39,7 @@ class Decider:
         records: Records,
         *,
         live: bool,
+        allowance: Allowance,
         warn: Callable[[str], None],
     ) -> None:
         self.seat = seat
@@ -46,6 +49,10 @@ class Decider:
         self._account = account
         self._records = records
         self._live = live
+        self._allowance = allowance
+        self._seconds_left = allowance.seconds
+        if account:
+            account.allowance = allowance
         self._warn = warn
         self._loop = asyncio.get_running_loop()
         self._reported: set[Cause] = set()
@@ -60,6 +67,8 @@ class Decider:
         question = Question(kind, view, self._seconds(kind), game.prompt_text(view) if prompted else "")
         failure = _AWAY
         for retry in (False, True) if kind.retried else (False,):
+            if used_up := self._used_up(account):
+                return self._fall_back(kind, used_up)
             # A wait for its turn with the model comes before the ask, and so is not on the seat's clock.
             queueing = None if seat.away else account
             async with queueing.limits.place(question.seconds or 0) if queueing else _AT_ONCE:
@@ -78,6 +87,17 @@ class Decider:
             if failure.cause is Cause.SPEND_LIMIT or (calls and calls.blamed):
                 break
         return self._fall_back(kind, failure)
+
+    def _used_up(self, account: Account | None) -> Failure | None:
+        """Set once it is past its allowance. Dollars matter only to an ask that comes with an account."""
+        if self._seconds_left <= 0:
+            failure = self._allowance.out_of_time()
+        elif account and account.is_overspent:
+            failure = self._allowance.out_of_money()
+        else:
+            return None
+        self.seat.note_fault(Fault.OVER_ALLOWANCE, failure.detail)
+        return failure
 
     async def _afford(self, account: Account, kind: AskKind) -> bool:
         """Takes the ask's first call from the request budget. Only advice on a live clock cannot wait for that."""
@@ -102,9 +122,10 @@ class Decider:
         seat, began, turn = self.seat, self._loop.time(), self._game.turn
         clock = None
         if question.seconds and not seat.instant:
-            clock = SeatClock(
-                question.seconds, ticks=seat.clocked, hurried=is_hurried(self._game, question.kind)
-            )
+            allowed = min(question.seconds, self._seconds_left)
+            hurried = is_hurried(self._game, question.kind)
+            clock = SeatClock(allowed, ticks=seat.clocked, hurried=hurried, cut_by=question.seconds - allowed)
+            question = question._replace(seconds=allowed) if clock.cut_by else question
         try:
             if calls and clock:
                 reply = await self._ask_until_answered(question, clock, calls)
@@ -123,11 +144,11 @@ class Decider:
         outcome = (calls and calls.failure) or self._read(question.kind, reply)
         if seat.instant and not isinstance(outcome, Failure):
             return outcome
-        entry: dict[str, object] = {
-            "turn": turn,
-            "kind": question.kind.name,
-            "seconds": round(self._loop.time() - began - (clock.excused if clock else 0), 4),
-        }
+        seconds = self._loop.time() - began - (clock.excused if clock else 0)
+        self._seconds_left -= seconds
+        if self._seconds_left <= 0:  # a player with no clock could not be stopped, but its answer is too late
+            outcome = self._used_up(None) or outcome
+        entry: dict[str, object] = {"turn": turn, "kind": question.kind.name, "seconds": round(seconds, 4)}
         if question.hint:
             entry["hint"] = question.hint
         if calls and self._account:

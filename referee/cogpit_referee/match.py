@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cogpit_proto import PROTOCOL_VERSION
 from cogpit_proto.v1.seat_pb2 import End, Start
+from cogpit_referee.allowance import UNLIMITED, Allowance
 from cogpit_referee.clock import is_hurried
 from cogpit_referee.deciding import Decider
 from cogpit_referee.formats import (
@@ -82,6 +83,7 @@ class Match:
         gateway: "Gateway | None" = None,
         spectators: Sequence[Spectator] = (),
         rated: bool = False,
+        allowance: Allowance = UNLIMITED,
         past: Past | None = None,
         warn: Callable[[str], None] = lambda message: None,
         gate: asyncio.Lock | None = None,
@@ -93,6 +95,7 @@ class Match:
         self._gateway = gateway
         self._spectators = spectators
         self._rated = rated
+        self._allowance = allowance
         self._past = past
         self._warn = warn
         self._gate = gate
@@ -195,7 +198,16 @@ class Match:
         modelled = bool(self._model_users())
         pace = game.turn_seconds(not self._rated and (self._person or modelled))
         deciders = [
-            Decider(game, slot, seat, self._accounts[slot], self._records, live=pace > 0, warn=self._warn)
+            Decider(
+                game,
+                slot,
+                seat,
+                self._accounts[slot],
+                self._records,
+                live=pace > 0,
+                allowance=self._allowance,
+                warn=self._warn,
+            )
             for slot, seat in enumerate(self._seats)
         ]
         limit = self._clock("episode_timeout")

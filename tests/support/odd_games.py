@@ -2,18 +2,20 @@
 
 import random
 from pathlib import Path
+from typing import ClassVar
 
 from gymnasium.spaces import Discrete
 
 from cogpit.pettingzoo import Spaces
 from cogpit_baselines import Baselines
-from cogpit_proto.v1.bullwhip_pb2 import Action
-from cogpit_referee.game import AskKind
+from cogpit_proto.v1.bullwhip_pb2 import Action, View
+from cogpit_referee.game import AskKind, Game
 from cogpit_referee.games.bullwhip import Bullwhip
 
 
 class Odd(Bullwhip):
-    partners = ()
+    partners = references = wide_partners = ()
+    wide_settings: ClassVar = {}
 
 
 class Buggy(Odd):
@@ -74,6 +76,36 @@ class Drifting(Odd):
     def accept(self, kind, slot, fields):
         action = super().accept(kind, slot, fields)
         return action | {"order": action["order"] // 2}
+
+
+class Pair(Odd):
+    """Two seats, each of which scores its own orders."""
+
+    name = "pair"
+    role_names = ("Left", "Right")
+    league_summary = ()
+    wide_partners = ("by-kind", "six")
+
+    def __init__(self, seed, settings):
+        Game.__init__(self, seed, settings)
+        self.totals = [0, 0]
+
+    def public_settings(self, slot):
+        return self.view(slot).settings
+
+    def view(self, slot):
+        return View(week=self.turn)
+
+    def resolve(self, kind, actions):
+        self.totals = [total + actions[slot]["order"] for slot, total in enumerate(self.totals)]
+        return []
+
+    def scores(self):
+        return list(map(float, self.totals))
+
+    state = scores
+    rules_text = staticmethod(lambda settings, role: "")
+    opening, summary, stats = Game.opening, Game.summary, Game.stats
 
 
 def by_kind(view, kind):

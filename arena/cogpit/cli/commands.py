@@ -229,6 +229,15 @@ def compare(
             help=f"The model of both, or of the first or the second. Repeatable. [default: {DEFAULT_MODEL}]",
         ),
     ] = None,
+    panel: Annotated[
+        str, typer.Option(metavar="classic|wide", help="Wide has more varied partners, and less to memorise.")
+    ] = "classic",
+    rank_by: Annotated[
+        str,
+        typer.Option(
+            metavar="own|team", help="A player's own score, or the mean of all seats in its matches."
+        ),
+    ] = "own",
     stop_early: Annotated[
         bool,
         typer.Option(
@@ -262,6 +271,8 @@ def compare(
         partners=partners or [],
         settings=assignments(sets),
         models=models or [],
+        panel=panel,
+        rank_by=rank_by,
         stop_early=stop_early,
         fresh=fresh,
         reuse_players=reuse_players,
@@ -273,8 +284,9 @@ def compare(
 LEAGUE_HELP = f"""\b
 A league file:
   game = "{DEFAULT_GAME}"
-  seeds = 50          # optional: seed, format = "panel" or "mixed", baselines = false,
-                      #   reuse_players = true
+  seeds = 50
+  panel = "wide"      # optional, as are: seed, format = "mixed", rank_by = "team", baselines = false,
+                      #   max_fallbacks, seconds_per_match, dollars_per_match, reuse_players = true
   [settings]          # optional
   [[entrant]]
   name = "mine"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cogpit.blocking import run_blocking
 from cogpit.cli.terminal import tell
-from cogpit.league.reports import league_page
+from cogpit.league.reports import RATED_AMONG_RIVALS, league_page
 from cogpit.league.run import reopen
 from cogpit.league.store import match_folder
 from cogpit.results.stored import is_league, open_match
@@ -19,11 +19,11 @@ def view(folder: Path, listen: str | None) -> None:
     if is_league(folder):
         table = reopen(folder).table
         front = league_page(table)
-        matches = {
-            score.match: match_folder(folder, score.match)
-            for each in table.standings
-            for score in each.scores
-        }
+        played = {score.match for each in table.standings for score in each.scores + each.among_rivals}
+        played |= {each.health.match_to_look_at for each in table.standings}
+        matches = {match: match_folder(folder, match) for match in played if match}
+        if table.schedule.is_rated_among_rivals:
+            tell(f"warning: {RATED_AMONG_RIVALS}")
     else:
         replay = open_match(folder)
         if replay.results is None:

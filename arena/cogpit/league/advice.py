@@ -13,6 +13,7 @@ from cogpit_referee.mistakes import Mistake
 
 # After so many comparisons on one set of seeds, the winner may just suit those seeds.
 MANY_COMPARISONS = 5
+GUESSABLE_SEEDS = 10**12
 # Less time than this is not worth saving.
 NOTICEABLE_SECONDS = 2
 
@@ -32,6 +33,17 @@ def on_adding_seeds(store: Store, schedule: Schedule) -> str:
                     "you can afford and --stop-early."
                 )
     return ""
+
+
+def on_a_guessable_seed(entries: Entries) -> str:
+    """A program could try every small seed until one gives its aliases, and then knows all that is hidden."""
+    programs = [each.name for each in entries.entrants if kind_of(each).outside]
+    if entries.seed is None or entries.seed >= GUESSABLE_SEEDS or not programs:
+        return ""
+    return (
+        f"the seed {entries.seed} can be guessed, and a program such as {programs[0]} could then work out "
+        "all that is hidden from it. Among strangers, leave the seed out, and it is drawn at random"
+    )
 
 
 def on_shared_seeds(comparisons: int) -> str:

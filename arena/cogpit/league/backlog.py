@@ -118,12 +118,13 @@ class Backlog:
         game = self._roster.new_game(job)
         scheduled = (game.name, game.rules_version, game.seed, "complete")
         settings = game.settings.model_dump(mode="json")
+        played_with = results["settings"] | game.settings.unrecorded(results["settings"])
         # One that a player had to play without its model is played again, once there is one.
         lacked_model = any(Cause.DISABLED in seat["fallbacks"] for seat in results["seats"])
         return (
             (results["game"], results["rules_version"], results["seed"], results["reason"]) == scheduled
             # A setting that is still None is one that the game draws as it goes.
-            and all(settings.get(key) in (value, None) for key, value in results["settings"].items())
+            and all(settings.get(key) in (value, None) for key, value in played_with.items())
             and "forked_from" not in results
             and [seat["kind"] for seat in results["seats"]]
             == [self._roster.occupants[key].kind for key in job.lineup]

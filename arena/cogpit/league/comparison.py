@@ -4,8 +4,9 @@ from collections.abc import Callable
 from typing import Any
 
 from cogpit.formatting import Grid, Report, dollars, figure, share
-from cogpit.league.reports import caveats, interval
+from cogpit.league.reports import caveats, interval, section_report
 from cogpit.league.schedule import Schedule
+from cogpit.league.sections import health_section, is_ailing
 from cogpit.league.standings import Score, Standing, Table
 from cogpit.league.statistics import paired_difference
 
@@ -57,8 +58,9 @@ def comparison_report(table: Table, first: Standing, second: Standing) -> Report
     headings = ["player", "mean", "matches", "fell back", "cost"]
     both = Grid(headings, [_side(first), _side(second)], right=headings[1:])
     overall = difference(table, first, second)
+    health = section_report(health_section(table)) if is_ailing(first) or is_ailing(second) else []
     if overall is None:
-        return [both, "", "No verdict.", *caveats(table)]
+        return [both, "", "No verdict.", *caveats(table), *health]
     parts = {"overall": overall}
     parts |= {f"as {role}": part for role, part in overall["by_role"].items()}
     parts |= {f"with {partner}": part for partner, part in overall["by_partner"].items()}
@@ -76,10 +78,11 @@ def comparison_report(table: Table, first: Standing, second: Standing) -> Report
         "",
         f"On {table.seeds} paired seed{'s' * (table.seeds > 1)}: {verdict}.",
         *caveats(table),
+        *health,
     ]
 
 
 def _side(standing: Standing) -> list[object]:
     mean = figure(standing.estimate.mean) if standing.estimate else ""
-    conduct = standing.conduct
-    return [standing.row.name, mean, standing.matches, share(conduct.fallback_share), dollars(conduct.cost)]
+    fell_back = share(standing.conduct.overall.fallback_share)
+    return [standing.row.name, mean, standing.matches, fell_back, dollars(standing.health.cost)]

@@ -1,6 +1,5 @@
-"""How players did their job, and when one can no longer be ranked."""
+"""Whether players did their job well enough to be ranked. Only the panel's matches count for that."""
 
-import math
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -12,64 +11,74 @@ from cogpit_referee.game import Game
 from cogpit_referee.registry import find_game
 from cogpit_referee.scorebook import missed_stat
 
-MOST_FALLBACKS = 0.2
-
 
 @dataclass
-class Conduct:
-    """How a player did its job, in every seat that it sat in."""
+class Tally:
+    """Of some seats of one player."""
 
     decisions: int = 0
     fallbacks: Counter[str] = field(default_factory=Counter)
     turns: int = 0
     missed: Counter[str] = field(default_factory=Counter)
-    costs: list[float] = field(default_factory=list)
-    unpriced: bool = False
-    unmetered: int = 0
 
     def add(self, seat: SeatResult, turns: int, missable: Sequence[str]) -> None:
         self.decisions += seat["decisions"]
-        self.fallbacks.update(seat["fallbacks"])
         self.turns += turns
-        self.missed.update({key: seat["stats"][key] for key in missable if key in seat["stats"]})
-        self.unmetered += seat["model"]["unmetered_requests"]
-        self.unpriced |= seat["model"]["cost_usd"] is None
-        if cost := seat["model"]["cost_usd"]:
-            self.costs.append(cost)
+        if seat["fallbacks"]:
+            self.fallbacks.update(seat["fallbacks"])
+        for key in missable:
+            self.missed[key] += seat["stats"].get(key, 0)
 
     @property
     def fallback_share(self) -> float:
         return self.fallbacks.total() / max(1, self.decisions)
 
-    @property
-    def cost(self) -> float | None:
-        return None if self.unpriced else math.fsum(self.costs)
-
-    @property
-    def disqualification(self) -> str:
-        if self.fallback_share > MOST_FALLBACKS:
+    def excess(self, most: float, where: str = "") -> str:
+        """How it has passed that share of fallbacks, or ""."""
+        if self.fallback_share > most:
             cause = max(sorted(self.fallbacks), key=self.fallbacks.__getitem__)
-            return f"fell back on {self.fallback_share:.0%} of its decisions, most often by {cause}"
+            return f"fell back on {self.fallback_share:.0%} of its decisions{where}, most often by {cause}"
         for key, count in self.missed.items():
-            if count > MOST_FALLBACKS * self.turns:
-                return f"missed {count / self.turns:.0%} of its {key.removeprefix('missed_')}"
+            if count / self.turns > most:
+                return f"missed {count / self.turns:.0%} of its {key.removeprefix('missed_')}{where}"
         return ""
 
 
-def _missable(game: type[Game[Any]]) -> list[str]:
+@dataclass
+class Conduct:
+    """One player's."""
+
+    overall: Tally = field(default_factory=Tally)
+    by_role: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+
+    def disqualification(self, most: float) -> str:
+        """Each role counts by itself, or a player could leave its weakest to the baseline."""
+        in_roles = (tally.excess(most, f" as {role}") for role, tally in sorted(self.by_role.items()))
+        return self.overall.excess(most) or next(filter(None, in_roles), "")
+
+
+def missable_stats(game: type[Game[Any]]) -> list[str]:
     """A seat that gave advice is judged by that, and has its other asks in its stats under these names."""
     advised = any(kind.advisory for kind in game.kinds)
     return [missed_stat(kind) for kind in game.kinds if advised and not kind.advisory]
 
 
 class Conducts:
-    """That of every player of a schedule, by its key."""
+    """That of every player of a schedule, by its key.
+
+    Matches among entrants are left out, since a rival's words might be what makes a player fail.
+    """
 
     def __init__(self, schedule: Schedule) -> None:
+        game = find_game(schedule.game)
         self.of: dict[str, Conduct] = defaultdict(Conduct)
-        self._missable = _missable(find_game(schedule.game))
-        seats_on_a_seed = Counter(key for lineup in schedule.lineups for key in lineup)
-        # By player, the seats that it has in the whole schedule.
+        self._schedule = schedule
+        self._missable = missable_stats(game)
+        self._share_of_seats = {
+            role: count / schedule.slots for role, count in Counter(game.role_names).items()
+        }
+        seats_on_a_seed = Counter(key for lineup in schedule.rated_lineups for key in lineup)
+        # By player, the seats that it has in the whole panel.
         self.seats = {key: count * schedule.seeds for key, count in seats_on_a_seed.items()}
         # By player and match, the fallbacks in matches that are still going on.
         self._pending: dict[str, Counter[str]] = defaultdict(Counter)
@@ -78,17 +87,21 @@ class Conducts:
         self._most_turns = 0
 
     def add(self, job: Job, results: Results) -> None:
+        if job.lineup not in self._schedule.rated_lineups:
+            return
         self.forget_pending(job)
         self._most_turns = max(self._most_turns, results["turns"])
         for key, seat in zip(job.lineup, results["seats"], strict=True):
-            self.of[key].add(seat, results["turns"], self._missable)
+            for tally in (self.of[key].overall, self.of[key].by_role[seat["role"]]):
+                tally.add(seat, results["turns"], self._missable)
             self._most_decisions[key] = max(self._most_decisions[key], seat["decisions"])
 
     def add_pending(self, job: Job, slot: int, decisions: int) -> None:
         """One fallback, in a match in which that seat has at most so many decisions."""
-        key = job.lineup[slot]
-        self._pending[key][job.match] += 1
-        self._most_decisions[key] = max(self._most_decisions[key], decisions)
+        if job.lineup in self._schedule.rated_lineups:
+            key = job.lineup[slot]
+            self._pending[key][job.match] += 1
+            self._most_decisions[key] = max(self._most_decisions[key], decisions)
 
     def forget_pending(self, job: Job) -> None:
         for key in job.lineup:
@@ -96,7 +109,16 @@ class Conducts:
 
     def is_hopeless(self, key: str) -> bool:
         """Whether it would be unranked even if it never failed again."""
-        conduct, allowance = self.of[key], MOST_FALLBACKS * self.seats[key]
-        fallbacks = conduct.fallbacks.total() + self._pending[key].total()
-        missed = max(conduct.missed.values(), default=0)
-        return fallbacks > allowance * self._most_decisions[key] or missed > allowance * self._most_turns
+        conduct = self.of[key]
+
+        def is_past(tally: Tally, seats: float, pending: int = 0) -> bool:
+            allowed = self._schedule.max_fallbacks * seats
+            missed = max(tally.missed.values(), default=0)
+            fallbacks = tally.fallbacks.total() + pending
+            return fallbacks > allowed * self._most_decisions[key] or missed > allowed * self._most_turns
+
+        seats = self.seats[key]
+        return is_past(conduct.overall, seats, self._pending[key].total()) or any(
+            is_past(tally, seats * self._share_of_seats.get(role, 1))
+            for role, tally in conduct.by_role.items()
+        )

@@ -4,6 +4,7 @@ All workers hand their calls to this one place, so limits, dollars and connectio
 """
 
 import asyncio
+import math
 from collections import Counter
 from typing import NamedTuple, NoReturn
 
@@ -68,6 +69,11 @@ class Dispatcher:
     async def check(self, model_id: str) -> None:
         """Before play. A bad key or model is a Mistake, and an outage will be waited out."""
         require_price(self._models[model_id], self._purse)
+        if self._roster.allowance.dollars < math.inf and not self._models[model_id].prices:
+            raise Mistake(
+                f"dollars_per_match cannot hold for {model_id}, which has no price; "
+                "give it one in a table named by COGPIT_MODELS"
+            )
         throttle = self.throttles[model_id]
         async with throttle.permit():
             test = await self._test(model_id)

@@ -14,8 +14,6 @@ from cogpit_referee.formats import Results
 from cogpit_referee.match import NEVER_CAME
 from cogpit_referee.records import log_path
 
-_HOPELESS = "fell back on over a fifth of all the decisions that it was to make"
-
 
 class Dropping:
     """A player is dropped if it is not there, or could not be ranked even if it never failed again."""
@@ -24,13 +22,16 @@ class Dropping:
         self._roster = roster
         self._store = store
         self._conducts = Conducts(schedule)
+        self._hopeless = (
+            f"fell back on over {100 * schedule.max_fallbacks:g}% of all the decisions that it was to make"
+        )
         # A verdict that rested on matches that were then cancelled stands until the league grows.
         self._written_off = {
             key: seats
             for key, seats in store.facts().get("written off", {}).items()
             if key in roster.model_users and self._conducts.seats.get(key, 0) <= seats
         }
-        self._reasons = dict.fromkeys(self._written_off, _HOPELESS) | dict(absent)
+        self._reasons = dict.fromkeys(self._written_off, self._hopeless) | dict(absent)
         # Those for whom a match has been left out. One that lacks no match can still be ranked.
         self._dropped: dict[str, str] = {}
         self._explained: set[str] = set()
@@ -62,7 +63,7 @@ class Dropping:
             key for key in set(job.lineup) if key not in self._reasons and self._conducts.is_hopeless(key)
         ]
         for key in keys:
-            self._reasons[key] = self._dropped[key] = _HOPELESS
+            self._reasons[key] = self._dropped[key] = self._hopeless
             if key in self._roster.model_users:
                 self._written_off[key] = self._conducts.seats[key]
             self._save()

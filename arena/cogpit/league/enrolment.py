@@ -12,6 +12,7 @@ from cogpit.league.readiness import Readiness
 from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job, draw_up, fingerprint, mark_of
 from cogpit.league.store import MATCHES, Store
+from cogpit.limits import DEFAULT_MAX_FALLBACKS
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import kind_of
 from cogpit.matches.settings import pick_seed
@@ -62,6 +63,7 @@ class Enrolment:
             pins={key: pins[occupant] for key, occupant in occupants.items()},
             model_users={key for key, occupant in occupants.items() if occupant in ready.model_users},
             access=ready.access,
+            allowance=entries.allowance,
         )
         # Their code may have changed where no fingerprint can see, so they are played afresh.
         self.afresh = {
@@ -77,9 +79,7 @@ class Enrolment:
             for row in self.schedule.rows
             if self._options.replace or self.shares or row.key in self.afresh
         }
-        return terms.refusal(
-            self._store, terms.terms_of(self._entries, self.roster.seed), self.schedule, replaceable
-        )
+        return terms.refusal(self._store, self._entries, self.roster.seed, self.schedule, replaceable)
 
     def commit(self) -> None:
         """Makes these the league's terms and players."""
@@ -89,9 +89,9 @@ class Enrolment:
         folders.keep_seed(store.folder, self.roster.seed)
         own_terms = terms.terms_of(self._entries, self.roster.seed)
         # With no result yet, the terms may change. Who was to blame for a call then has to be found out again.
-        if changed := terms.changed_terms(store, own_terms):
+        if changed := terms.changed_terms(store, self._entries, self.roster.seed):
             store.forget(store.answers_by_match()[0])
-        if changed or self.afresh:
+        if changed or self.afresh or self._has_another_limit():
             store.set_facts({"written off": {}})
         store.set_facts({**own_terms, "unfinished": "it is being played", "fresh": self._entries.fresh})
         store.set_players(terms.marks_by_name(self.schedule))
@@ -103,12 +103,17 @@ class Enrolment:
     def is_settled(self) -> bool:
         """Whether the last run had this schedule and played all that it ever will, though that may not be all of it."""
         facts = self._store.facts()
-        if facts.get("unfinished") != "" or self.afresh or self.refusal():
+        if facts.get("unfinished") != "" or self.afresh or self.refusal() or self._has_another_limit():
             return False
         before, now = self._store.schedule(), self.schedule
         same = before.lineups.keys() == now.lineups.keys() and before.most_seeds == now.most_seeds
         nobody_absent = facts.get("dropped", {}).keys() <= facts.get("written off", {}).keys()
         return same and nobody_absent and (before.most_seeds or before.seeds) == now.seeds
+
+    def _has_another_limit(self) -> bool:
+        """Whether those that the last run gave up on were judged by another max_fallbacks."""
+        stored = self._store.facts().get("schedule", {})
+        return bool(stored.get("max_fallbacks", DEFAULT_MAX_FALLBACKS) != self.schedule.max_fallbacks)
 
     def others(self) -> list[Path]:
         """The comparisons that it shares seeds with."""

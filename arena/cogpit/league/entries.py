@@ -5,12 +5,20 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from cogpit.limits import MAX_SEEDS, require_whole_number
+from cogpit.league.panels import panel_of
+from cogpit.limits import (
+    DEFAULT_MAX_FALLBACKS,
+    MAX_SEEDS,
+    PANELS,
+    RANKINGS,
+    require_choice,
+    require_whole_number,
+)
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
 from cogpit.matches.settings import pick_seed, read_settings
-from cogpit.matches.specs import Spec, read_spec, scripted, with_models
-from cogpit_baselines.registry import baselines_of
+from cogpit.matches.specs import Spec, read_spec, with_models
+from cogpit_referee.allowance import UNLIMITED, Allowance
 from cogpit_referee.game import Game, Settings
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
@@ -31,8 +39,14 @@ class Entries:
     entrants: list[Occupant]
     # Baselines that are rated too, for scale.
     references: list[Occupant]
-    # None stands for the player itself. With no partners, they are the other entrants.
+    # None stands for the player itself.
     partners: list[Occupant | None]
+    # Whether the entrants also play beside each other.
+    mixed: bool = False
+    panel: str = "classic"
+    rank_by: str = "own"
+    max_fallbacks: float = DEFAULT_MAX_FALLBACKS
+    allowance: Allowance = UNLIMITED
     # The league file. A comparison has none.
     file: Path | None = None
     reuse_players: bool = False
@@ -81,14 +95,6 @@ def named_for_model(occupant: Occupant) -> Occupant:
     return replace(occupant, name=f"{occupant.name[: room - len(model_id)]} ({model_id})")
 
 
-def named_baseline(game: type[Game[Any]], name: str) -> Occupant:
-    return replace(scripted(game, name), name=name)
-
-
-def panel(game: type[Game[Any]]) -> list[Occupant | None]:
-    return [named_baseline(game, name) for name in game.partners or [baselines_of(game.name).default]]
-
-
 def comparison_entries(
     game_name: str,
     specs: tuple[Spec, Spec],
@@ -99,6 +105,8 @@ def comparison_entries(
     partners: Sequence[Spec],
     settings: Mapping[str, object],
     models: Sequence[str],
+    panel: str = "classic",
+    rank_by: str = "own",
     stop_early: bool = False,
     fresh: bool = False,
     reuse_players: bool = False,
@@ -107,6 +115,8 @@ def comparison_entries(
         raise Mistake("--fresh draws seeds that nothing has been played on, so it cannot go with --seed")
     game = find_game(game_name)
     reading = Reading(game, listener=listener)
+    panel = require_choice("--panel", panel, PANELS)
+    usual = panel_of(game, panel)
     by_side = _models_by_side(models)
     players = [
         rated_occupant(spec, by_side.get(side) or by_side.get(""), reading)
@@ -121,12 +131,14 @@ def comparison_entries(
         raise Mistake("two --partners have the same name; write NAME= before each")
     return Entries(
         game=game,
-        settings=rated_settings(game, settings),
+        settings=rated_settings(game, {**usual.settings, **settings}),
         seeds=require_whole_number("--seeds", seeds, 1, MAX_SEEDS),
         seed=None if seed is None else pick_seed(seed),
         entrants=_named_apart(*players),
         references=[],
-        partners=chosen or panel(game),
+        partners=chosen or list(usual.partners),
+        panel=panel,
+        rank_by=require_choice("--rank-by", rank_by, RANKINGS),
         reuse_players=reuse_players,
         stop_early=stop_early,
         fresh=fresh,

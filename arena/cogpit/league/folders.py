@@ -29,7 +29,7 @@ def default_folder(entries: Entries, keys: Iterable[str]) -> Path:
     stem = f"compare-{entries.game.name}"
     if any(kind_of(occupant).trusted for occupant in entries.everyone()):
         return new_folder(str(LEAGUES), stem + "-fresh" * entries.fresh)
-    terms = f"{' '.join(sorted(keys))} {entries.seed} {entries.settings.model_dump_json()}"
+    terms = f"{' '.join(sorted(keys))} {entries.seed} {entries.settings.as_first_written()}"
     name = f"{stem}-{hashlib.sha256(terms.encode()).hexdigest()[:8]}"
     if not entries.fresh:
         return LEAGUES / name

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from cogpit.formatting import Grid, Report, dollars
+from cogpit.league.advice import on_a_guessable_seed
 from cogpit.league.enrolment import Enrolment, folder_for
 from cogpit.league.entries import Entries
 from cogpit.league.guesses import Guesses
@@ -27,6 +28,8 @@ class Forecast(NamedTuple):
 
 def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Forecast:
     """It starts no player, and writes nothing."""
+    if warning := on_a_guessable_seed(entries):
+        listener.warn(warning)
     pins = {occupant: kind_of(occupant).pin_if_here(occupant) for occupant in entries.everyone()}
     prompts = [occupant for occupant in pins if kind_of(occupant).model_use is ModelUse.ALWAYS]
     with Store.copy(folder_for(entries, options, pins)) as store:
@@ -59,7 +62,7 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Fo
         rows.append(
             [
                 row.name,
-                ", ".join(row.partners.values()),
+                ", ".join([*row.partners.values(), *row.rivals.values()]),
                 sum(left[each] for each in own),
                 dollars(cost_of(own)),
             ]

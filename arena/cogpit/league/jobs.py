@@ -127,6 +127,7 @@ class BatchPlayer:
                 spectators=[steward],
                 listener=self._league,
                 rated=True,
+                allowance=roster.allowance,
                 access=roster.access if roster.needs_model(job.lineup) else Access(),
                 players=players,
                 courier=functools.partial(self._league.deliver, job.match),

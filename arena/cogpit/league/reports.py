@@ -7,10 +7,16 @@ from statistics import fmean
 from typing import Any
 
 from cogpit.formatting import Grid, Report, dollars, figure, share, spreadsheet_cell
+from cogpit.league.sections import AMONG_FILE, HEALTH_FILE, LOOK_AT, Section, sections_of
 from cogpit.league.standings import Standing, Table
 from cogpit.league.statistics import ROUGH_SEEDS
 from cogpit.viewer.pages import page
 from cogpit_referee.records import write_whole
+
+RATED_AMONG_RIVALS = (
+    "In this mixed league each entrant was scored only beside its rivals, so its ranks can be wrong, and can be "
+    "gamed. Run its league file again: that plays the panel matches that it lacks, and ranks by those."
+)
 
 
 def _core(standing: Standing) -> dict[str, Any]:
@@ -21,7 +27,7 @@ def _core(standing: Standing) -> dict[str, Any]:
         "low": low,
         "high": high,
         "matches": standing.matches,
-        "fallback_share": standing.conduct.fallback_share,
+        "fallback_share": standing.conduct.overall.fallback_share,
     }
 
 
@@ -29,7 +35,7 @@ def as_json(table: Table) -> dict[str, Any]:
     rows = [_core(each) | ({"unranked": each.unranked} if each.unranked else {}) for each in table.standings]
     return {
         "matches": table.matches,
-        **({"seeds": table.seeds} if table.most_seeds else {}),
+        **({"seeds": table.seeds} if table.schedule.most_seeds else {}),
         "standings": rows,
     }
 
@@ -47,11 +53,12 @@ def _full_rows(table: Table) -> list[dict[str, Any]]:
         {
             "rank": None if each.unranked else rank,
             **_core(each),
-            "cost_usd": each.conduct.cost,
+            "cost_usd": each.health.cost,
             **_breakdown(table, each),
             "level_with_above": not each.apart,
             "reference": each.row.reference,
             "unranked": each.unranked,
+            **dict(zip(("best_rank", "worst_rank"), each.ranks or (None, None), strict=True)),
         }
         for rank, each in enumerate(table.standings, 1)
     ]
@@ -63,7 +70,9 @@ def unranked_notes(table: Table) -> list[str]:
 
 def caveats(table: Table) -> list[str]:
     """What a reader of the standings must not miss."""
-    notes = unranked_notes(table)
+    notes = [RATED_AMONG_RIVALS] * table.schedule.is_rated_among_rivals + unranked_notes(table)
+    if table.schedule.rank_by == "team":
+        notes.append("Scores are the team's: the mean of all the seats in a player's matches.")
     partners = {
         key: name
         for each in table.standings
@@ -76,13 +85,13 @@ def caveats(table: Table) -> list[str]:
         if key in partners
     ]
     for each in table.standings:
-        if calls := each.conduct.unmetered:
+        if calls := each.health.unmetered:
             notes.append(
                 f"The cost of {each.row.name} leaves out {calls} calls that ended before their usage came."
             )
-    if table.most_seeds and table.seeds:
+    if table.schedule.most_seeds and table.seeds:
         notes.append(
-            f"With --stop-early it played {table.seeds} of {table.most_seeds} seeds. "
+            f"With --stop-early it played {table.seeds} of {table.schedule.most_seeds} seeds. "
             "The intervals are wider than usual, so that they hold wherever it stops."
         )
     if 0 < table.seeds < ROUGH_SEEDS:
@@ -96,45 +105,72 @@ def interval(low: float | None, high: float | None) -> str:
     return "" if low is None or high is None else f"{figure(low)} to {figure(high)}"
 
 
+def _rank_range(row: dict[str, Any]) -> str:
+    best, worst = row["best_rank"], row["worst_rank"]
+    return str(best or "") if best == worst else f"{best} to {worst}"
+
+
 def standings_report(table: Table) -> Report:
     rows = []
     for row in _full_rows(table):
         mean, *more = ("" if row[key] is None else figure(row[key]) for key in ("mean", *table.columns))
         rank = f"{row['rank'] or '-'}{'~' * row['level_with_above']}"
-        name = row["name"] + " (baseline)" * row["reference"]
         rows.append(
             [
                 rank,
-                name,
+                "baseline" if row["reference"] else "entrant",
+                row["name"],
                 mean,
                 interval(row["low"], row["high"]),
+                _rank_range(row),
                 *more,
                 share(row["fallback_share"]),
                 dollars(row["cost_usd"]),
             ]
         )
-    headings = ["", "player", "mean", "95% interval", *table.columns, "fell back", "cost"]
+    headings = ["", "", "player", "mean", "95% interval", "rank range", *table.columns, "fell back", "cost"]
     level = not all(each.apart for each in table.standings)
     return [
-        Grid(headings, rows, right=headings[2:]),
+        Grid(headings, rows, right=headings[3:]),
         f"{table.matches} matches; {table.seeds} seeds are rated.",
         *["~ cannot be told apart from the player above it."] * level,
         *caveats(table),
+        *(part for section in sections_of(table) for part in section_report(section)),
     ]
+
+
+def section_report(section: Section | None) -> Report:
+    return ["", f"{section.title}:", section.grid, *section.notes] if section else []
 
 
 def league_page(table: Table) -> str:
     rows = _full_rows(table)
     for row, each in zip(rows, table.standings, strict=True):
+        row["rank_range"], names = _rank_range(row), each.row.partners | each.row.rivals
         row["scores"] = [
-            [s.match, s.seed_index, each.row.partners[s.partner], s.role, s.score] for s in each.scores
+            [s.match, s.seed_index, names[s.partner], s.role, s.score]
+            for s in each.scores + each.among_rivals
         ]
-    facts = {"game": table.game, "matches": table.matches, "seeds": table.seeds, "notes": caveats(table)}
-    return page("league", table.game, {**facts, "columns": table.columns, "rows": rows})
+    sections = [
+        {"title": section.title, **section.grid._asdict(), "links": LOOK_AT, "notes": section.notes}
+        for section in sections_of(table)
+    ]
+    game = table.schedule.game
+    facts = {"game": game, "matches": table.matches, "seeds": table.seeds, "notes": caveats(table)}
+    return page("league", game, {**facts, "columns": table.columns, "rows": rows, "sections": sections})
 
 
 def write_reports(table: Table, folder: Path) -> None:
-    rows, text = _full_rows(table), io.StringIO()
-    csv.writer(text).writerows([rows[0], *(map(spreadsheet_cell, row.values()) for row in rows)])
-    write_whole(folder / "standings.csv", [text.getvalue()])
+    _write_csv(folder / "standings.csv", _full_rows(table))
+    for name in (AMONG_FILE, HEALTH_FILE):  # one of an earlier run must not pass for this one's
+        (folder / name).unlink(missing_ok=True)
+    for section in sections_of(table):
+        _write_csv(folder / section.file, section.records)
     write_whole(folder / "standings.html", [league_page(table)])
+
+
+def _write_csv(path: Path, records: list[dict[str, Any]]) -> None:
+    text = io.StringIO()
+    lines = [list(records[0]), *(list(record.values()) for record in records)]
+    csv.writer(text).writerows(map(spreadsheet_cell, line) for line in lines)
+    write_whole(path, [text.getvalue()])

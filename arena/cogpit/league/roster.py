@@ -8,6 +8,7 @@ from typing import Any, Self
 from cogpit.league.schedule import Job, match_seed
 from cogpit.matches.model_access import Access
 from cogpit.matches.seat_kinds import SeatKind, kind_of
+from cogpit_referee.allowance import Allowance
 from cogpit_referee.clock import is_hurried
 from cogpit_referee.game import Game, Settings
 from cogpit_referee.mistakes import Mistake
@@ -28,6 +29,7 @@ class Roster:
     pins: Mapping[str, str]
     model_users: Collection[str]
     access: Access
+    allowance: Allowance
 
     def sample_game(self) -> Game[Any]:
         """One on these terms that is not among the rated ones."""

@@ -39,6 +39,8 @@ class Held(NamedTuple):
 
 async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> Held:
     """Plays what is left of it."""
+    if warning := advice.on_a_guessable_seed(entries):
+        listener.warn(warning)
     access = access_for(entries.everyone())
     readiness.require_model_for_prompts(entries, access)
     pins = {occupant: kind_of(occupant).pin(occupant, listener) for occupant in entries.everyone()}

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from pydantic import BaseModel
 
 from cogpit.league.entries import Entries
+from cogpit.limits import DEFAULT_MAX_FALLBACKS
 from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit_referee import draws
 from cogpit_referee.seats.seat import Occupant
@@ -24,6 +25,8 @@ class Row(BaseModel):
     reference: bool = False
     # By key, their names.
     partners: dict[str, str]
+    # In a mixed league, the other entrants, in the same way. It plays beside them too, and is not rated there.
+    rivals: dict[str, str] = {}
 
 
 class Job(NamedTuple):
@@ -48,7 +51,7 @@ class Cell(NamedTuple):
 
 
 class Schedule(BaseModel):
-    """On every seed, each row takes every slot with each of its partners in all the others."""
+    """On every seed, each row takes every slot with each of its partners, and rivals, in all the others."""
 
     game: str
     slots: int
@@ -58,16 +61,33 @@ class Schedule(BaseModel):
     comparison: bool = False
     # If it may stop early, the seeds that it may go on to. `seeds` is then as far as it has gone.
     most_seeds: int | None = None
+    panel: str = "classic"
+    rank_by: str = "own"
+    max_fallbacks: float = DEFAULT_MAX_FALLBACKS
 
     @cached_property
     def lineups(self) -> dict[tuple[str, ...], list[Cell]]:
         """The matches of one seed, and the scores that each gives. A player beside itself gets several from one."""
         cells: dict[tuple[str, ...], list[Cell]] = {}
-        for row in self.rows:
-            for partner, slot in itertools.product(row.partners, range(self.slots)):
+        for row, others in [
+            *((row, row.partners) for row in self.rows),
+            *((row, row.rivals) for row in self.rows),
+        ]:
+            for partner, slot in itertools.product(others, range(self.slots)):
                 lineup = tuple(row.key if at == slot else partner for at in range(self.slots))
                 cells.setdefault(lineup, []).append(Cell(row, partner, slot))
         return cells
+
+    @cached_property
+    def rated_lineups(self) -> set[tuple[str, ...]]:
+        """Those of the panel, from which means and ranks come."""
+        return {lineup for lineup, cells in self.lineups.items() if cells[0].partner in cells[0].row.partners}
+
+    @property
+    def is_rated_among_rivals(self) -> bool:
+        """A mixed league of format 1 has no panel: its entrants are each other's partners."""
+        keys = {row.key for row in self.rows}
+        return any(key in keys and key != row.key for row in self.rows for key in row.partners)
 
     @cached_property
     def names(self) -> dict[str, str]:
@@ -116,13 +136,21 @@ def draw_up(entries: Entries, marks: Mapping[Occupant, str]) -> tuple[Schedule, 
     partners = {f"{marks[partner]}:partner": partner for partner in entries.partners if partner}
 
     def partners_of(key: str) -> dict[str, str]:
-        if not entries.partners:
-            return {other: rival.name for other, rival in entrants.items() if other != key}
         itself = {key: "self"} if None in entries.partners else {}
         return {other: partner.name for other, partner in partners.items()} | itself
 
+    def rivals_of(key: str) -> dict[str, str]:
+        meets = entries.mixed and key in entrants
+        return {other: rival.name for other, rival in entrants.items() if meets and other != key}
+
     rows = [
-        Row(key=key, name=occupant.name, reference=key in references, partners=partners_of(key))
+        Row(
+            key=key,
+            name=occupant.name,
+            reference=key in references,
+            partners=partners_of(key),
+            rivals=rivals_of(key),
+        )
         for key, occupant in (entrants | references).items()
     ]
     slots = len(entries.game.role_names)
@@ -133,5 +161,8 @@ def draw_up(entries: Entries, marks: Mapping[Occupant, str]) -> tuple[Schedule, 
         rows=rows,
         comparison=entries.file is None,
         most_seeds=entries.seeds if entries.stop_early else None,
+        panel=entries.panel,
+        rank_by=entries.rank_by,
+        max_fallbacks=entries.max_fallbacks,
     )
     return schedule, entrants | references | partners

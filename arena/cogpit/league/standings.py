@@ -9,10 +9,13 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from cogpit.league.conduct import Conduct, Conducts
-from cogpit.league.schedule import Row, Schedule
+from cogpit.league.conduct import Conduct, Conducts, missable_stats
+from cogpit.league.health import Health
+from cogpit.league.rank_ranges import rank_ranges
+from cogpit.league.schedule import Job, Row, Schedule
 from cogpit.league.statistics import TAIL, Estimate, estimate, paired_difference, tail_at_look
 from cogpit.league.store import Store
+from cogpit_referee.formats import Results
 from cogpit_referee.registry import find_game
 
 
@@ -23,7 +26,9 @@ class Score(NamedTuple):
     match: str
     partner: str
     role: str
+    # What it is ranked by: its own score, or the mean of all the seats'.
     score: float
+    own: float
     # The game's league_summary.
     figures: tuple[float, ...]
 
@@ -34,9 +39,14 @@ class Standing:
 
     row: Row
     conduct: Conduct
+    health: Health
     # Those that are rated, in the order of their seeds; for an unranked player, all that it has.
     scores: list[Score]
+    # Those in a mixed league's matches among entrants.
+    among_rivals: list[Score]
     unranked: str
+    # The best and the worst rank that it could truly have.
+    ranks: tuple[int, int] | None = None
     # Whether the player above it is clearly ahead.
     apart: bool = True
     # The chance that is left out on each side of its intervals.
@@ -58,8 +68,8 @@ class Standing:
 class Table(NamedTuple):
     """A league's standings."""
 
-    game: str
-    roles: list[str]
+    schedule: Schedule
+    role_names: tuple[str, ...]
     figures: tuple[str, ...]
     # Those with a result, and the seeds that every ranked player has played in full.
     matches: int
@@ -68,8 +78,10 @@ class Table(NamedTuple):
     standings: list[Standing]
     # By key, why the matches with that partner are left out.
     left_out: dict[str, str]
-    # With --stop-early, the seeds that it could have gone on to.
-    most_seeds: int | None
+
+    @property
+    def roles(self) -> list[str]:
+        return list(dict.fromkeys(self.role_names))
 
     @property
     def columns(self) -> list[str]:
@@ -77,51 +89,82 @@ class Table(NamedTuple):
         return [*self.roles * (len(self.roles) > 1), *self.figures]
 
 
+class _Reading:
+    """All that a league's results say of each player, by its key."""
+
+    def __init__(self, schedule: Schedule, store: Store) -> None:
+        self.game = find_game(schedule.game)
+        self.matches = 0
+        self.conducts = Conducts(schedule)
+        self.healths: dict[str, Health] = defaultdict(Health)
+        self.scores: dict[str, list[Score]] = defaultdict(list)
+        self._schedule = schedule
+        self._rows = {row.key for row in schedule.rows}
+        self._missable = missable_stats(self.game)
+        for job, results in store.played(schedule):
+            self.matches += 1
+            self.conducts.add(job, results)
+            self._add_scores(job, results)
+            self._add_health(job, results, store)
+        self._add_unfinished(store)
+
+    def _add_scores(self, job: Job, results: Results) -> None:
+        match, figures = job.match, tuple(results["summary"][key] for key in self.game.league_summary)
+        team = fmean(seat["score"] for seat in results["seats"]) if self._schedule.rank_by == "team" else None
+        for cell in self._schedule.lineups[job.lineup]:
+            role, own = sys.intern(results["seats"][cell.slot]["role"]), results["seats"][cell.slot]["score"]
+            counted = own if team is None else team
+            self.scores[cell.row.key].append(
+                Score(job.seed_index, match, cell.partner, role, counted, own, figures)
+            )
+
+    def _add_health(self, job: Job, results: Results, store: Store) -> None:
+        match = job.match
+        efforts = store.efforts(match, results)
+        for slot, (key, seat) in enumerate(zip(job.lineup, results["seats"], strict=True)):
+            if key in self._rows:
+                missed = sum(seat["stats"].get(stat, 0) for stat in self._missable)
+                self.healths[key].add(match, seat, efforts.get(slot), missed)
+
+    def _add_unfinished(self, store: Store) -> None:
+        """What was paid in matches that have no result. A match's id ends the same on every seed."""
+        paid = store.paid_in_unfinished()
+        lineups = {job.match[5:]: job.lineup for job in self._schedule.matches_of(0)} if paid else {}
+        for match, slot, dollars in paid:
+            if lineup := lineups.get(match[5:]):
+                self.healths[lineup[slot]].costs.append(dollars)
+
+
 def tabulate(schedule: Schedule, store: Store) -> Table:
     """Rates the players on the results that the store has."""
-    game = find_game(schedule.game)
-    conducts = Conducts(schedule)
-    scores: dict[str, list[Score]] = defaultdict(list)
-    matches = 0
-    for job, results in store.played(schedule):
-        match = job.match
-        matches += 1
-        figures = tuple(results["summary"][key] for key in game.league_summary)
-        for cell in schedule.lineups[job.lineup]:
-            seat = results["seats"][cell.slot]
-            scores[cell.row.key].append(
-                Score(job.seed_index, match, cell.partner, sys.intern(seat["role"]), seat["score"], figures)
-            )
-        conducts.add(job, results)
-
-    dropped = store.facts().get("dropped", {})
+    read = _Reading(schedule, store)
+    conducts, dropped = read.conducts.of, store.facts().get("dropped", {})
     left_out = {
-        key: why for key in schedule.names if (why := conducts.of[key].disqualification or dropped.get(key))
+        key: why
+        for key in schedule.names
+        if (why := conducts[key].disqualification(schedule.max_fallbacks) or dropped.get(key))
     }
     standings, whole_seeds = [], []
     for row in schedule.rows:
+        on_the_panel = [score for score in read.scores[row.key] if score.partner in row.partners]
+        among_rivals = [score for score in read.scores[row.key] if score.partner in row.rivals]
         partners = row.partners.keys() - left_out.keys()
-        kept = [score for score in scores[row.key] if score.partner in partners]
+        kept = [score for score in on_the_panel if score.partner in partners]
         counts = Counter(score.seed_index for score in kept)
         whole = {index for index, count in counts.items() if count == len(partners) * schedule.slots}
         why = left_out.get(row.key, "")
         if not why and not whole:
             why = "has no seed played in full" if partners else "has no partner that played properly"
-        standings.append(Standing(row, conducts.of[row.key], scores[row.key] if why else kept, why))
+        scores = on_the_panel if why else kept
+        standings.append(Standing(row, conducts[row.key], read.healths[row.key], scores, among_rivals, why))
         whole_seeds += [] if why else [whole]
     shared = set.intersection(*whole_seeds) if whole_seeds else set()
     if schedule.most_seeds and shared:
         for standing in standings:
             standing.tail = tail_at_look(len(shared), schedule.most_seeds)
+    ranked = _ranked(standings, shared)
     return Table(
-        game.name,
-        list(dict.fromkeys(game.role_names)),
-        game.league_summary,
-        matches,
-        len(shared),
-        _ranked(standings, shared),
-        left_out,
-        schedule.most_seeds,
+        schedule, read.game.role_names, read.game.league_summary, read.matches, len(shared), ranked, left_out
     )
 
 
@@ -131,9 +174,14 @@ def _ranked(standings: list[Standing], seeds: set[int]) -> list[Standing]:
             standing.unranked = "has no seed in common with the others"
         elif not standing.unranked:
             standing.scores = [score for score in standing.scores if score.seed_index in seeds]
+            standing.among_rivals = [score for score in standing.among_rivals if score.seed_index in seeds]
     standings.sort(key=lambda each: (math.inf if each.unranked else -fmean(each.by_seed()), each.row.key))
     for above, below in itertools.pairwise(standings):
         below.apart = (
             bool(below.unranked) or paired_difference(above.by_seed(), below.by_seed(), below.tail).sign > 0
         )
+    if ranked := [each for each in standings if not each.unranked]:
+        ranges = rank_ranges([each.by_seed() for each in ranked], 2 * ranked[0].tail)
+        for standing, ranks in zip(ranked, ranges, strict=True):
+            standing.ranks = ranks
     return standings

@@ -11,6 +11,7 @@ from typing import Any, Self
 
 from pydantic import TypeAdapter, ValidationError
 
+from cogpit.league.effort import Effort, efforts_in, has_effort
 from cogpit.league.schedule import Job, Schedule
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.formats import Results
@@ -23,7 +24,7 @@ from cogpit_referee.records import DATABASE, REPLAY, encode, write_whole
 MATCHES = "matches"
 # A copy of the table `marks`, without which the folders of some matches would not be known again.
 MARKS_FILE = ".marks"
-FORMAT = 2
+FORMAT = 3
 
 # By format, what makes it of the one before.
 _MIGRATIONS = {
@@ -47,6 +48,7 @@ _MIGRATIONS = {
                 WHERE facts.key = 'schedule' AND node.key LIKE '%:partner'
         );
     """,
+    3: "CREATE TABLE efforts (match TEXT PRIMARY KEY, efforts TEXT NOT NULL);",
 }
 
 
@@ -70,12 +72,18 @@ def _results_type() -> TypeAdapter[Results]:
     return TypeAdapter(Results)
 
 
+@cache
+def _efforts_type() -> TypeAdapter[dict[int, Effort]]:
+    return TypeAdapter(dict[int, Effort])
+
+
 class Store:
     """The terms, players, results, answers and dollars of one league. Its class methods open it."""
 
     def __init__(self, folder: Path, db: sqlite3.Connection) -> None:
         self.folder = folder
         self._db = db
+        self._format = _format_of(db)
 
     @classmethod
     @contextlib.contextmanager
@@ -189,10 +197,22 @@ class Store:
             else None
         )
 
+    def efforts(self, match: str, results: Results) -> dict[int, Effort]:
+        """By slot. Those of a match that an earlier format recorded are read from its journals."""
+        if self._format >= 3 and any(has_effort(seat["kind"]) for seat in results["seats"]):
+            found = self._db.execute("SELECT efforts FROM efforts WHERE match = ?", (match,)).fetchone()
+            with contextlib.suppress(ValidationError):
+                if found:
+                    return _efforts_type().validate_json(found[0])
+        return efforts_in(match_folder(self.folder, match), results)
+
     def record(self, match: str, results: Results) -> None:
+        efforts = efforts_in(match_folder(self.folder, match), results)
         with self._db:
             self._db.execute("BEGIN")
             self._db.execute("REPLACE INTO results VALUES (?, ?)", (match, encode(results)))
+            if efforts:
+                self._db.execute("REPLACE INTO efforts VALUES (?, ?)", (match, json.dumps(efforts)))
             self._db.execute("DELETE FROM answers WHERE match = ?", (match,))
 
     def forget(self, matches: Iterable[str]) -> None:
@@ -226,6 +246,12 @@ class Store:
         """How many each unfinished match has, and what they cost."""
         rows = self._db.execute("SELECT match, count(*), sum(cost) FROM answers GROUP BY match").fetchall()
         return {match: count for match, count, _ in rows}, {match: cost for match, _, cost in rows}
+
+    def paid_in_unfinished(self) -> list[tuple[str, int, float]]:
+        """For each seat that has bought answers in a match with no result: that match, the slot, and the dollars."""
+        # A call's key begins with its slot.
+        by_seat = "SELECT match, CAST(call AS INTEGER) AS slot, total(cost) FROM answers GROUP BY match, slot"
+        return self._db.execute(by_seat).fetchall() if self._format >= 2 else []
 
     def book(self, usd: float, limit: float | None) -> bool:
         """False if that would pass the limit."""

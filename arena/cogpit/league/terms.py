@@ -2,7 +2,8 @@
 
 import contextlib
 import json
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Collection
 from urllib.parse import urlsplit
 
 from cogpit.league.entries import Entries
@@ -57,28 +58,35 @@ def _has_played_by_itself(store: Store, mark: str) -> bool:
 
 
 def terms_of(entries: Entries, seed: int) -> dict[str, object]:
+    seconds, dollars = (limit if limit < math.inf else None for limit in entries.allowance)
     return {
         "game": entries.game.name,
         "rules version": entries.game.rules_version,
-        "format": "panel" if entries.partners else "mixed",
+        "format": "mixed" if entries.mixed else "panel",
         "seed": seed,
         **{f"setting {key}": value for key, value in entries.settings.model_dump(mode="json").items()},
+        "seconds_per_match": seconds,
+        "dollars_per_match": dollars,
     }
 
 
-def changed_terms(store: Store, terms: Mapping[str, object]) -> list[str]:
+def changed_terms(store: Store, entries: Entries, seed: int) -> list[str]:
+    """A league that is older than a term was played with that term's default."""
+    defaults = {f"setting {key}": value for key, value in entries.settings.unrecorded({}).items()}
     stored = store.facts()
-    return [key for key, value in terms.items() if stored.get(key, value) != value]
+    if "game" in stored:
+        stored = {"seconds_per_match": None, "dollars_per_match": None, **defaults, **stored}
+    return [key for key, value in terms_of(entries, seed).items() if stored.get(key, value) != value]
 
 
 def refusal(
-    store: Store, terms: Mapping[str, object], schedule: Schedule, replaceable: Collection[str]
+    store: Store, entries: Entries, seed: int, schedule: Schedule, replaceable: Collection[str]
 ) -> str:
     """Why the league cannot be resumed so, or "". Those names may stand for other players than they did."""
     if not store.has_results():
         return ""
     opening = f"cannot resume the league in {store.folder}"
-    if changed := changed_terms(store, terms):
+    if changed := changed_terms(store, entries, seed):
         return f"{opening}: the {changed[0]} is not what it was. Undo that, or give a new --out"
     if names := [name for name in _changed_players(store, schedule) if name not in replaceable]:
         replacing = (

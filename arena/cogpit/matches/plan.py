@@ -16,6 +16,7 @@ from cogpit.matches.players import Players
 from cogpit.matches.seat_kinds import Reading
 from cogpit.matches.settings import pick_seed, read_settings
 from cogpit.matches.specs import Spec, read_seat, require_room, scripted, with_models
+from cogpit_referee.allowance import UNLIMITED, Allowance
 from cogpit_referee.game import Game
 from cogpit_referee.gateway.courier import Courier
 from cogpit_referee.gateway.limits import MatchPurse, Purse
@@ -41,6 +42,7 @@ class MatchPlan:
     spectators: Sequence[Spectator] = ()
     listener: Listener = NOBODY
     rated: bool = False
+    allowance: Allowance = UNLIMITED
     # By default, each seat may call its model, if there is a key for that.
     access: Access | None = None
     past: Past | None = None

@@ -38,6 +38,7 @@ async def run_match(plan: MatchPlan) -> Results:
             gateway=await stack.enter_async_context(gateway) if gateway else None,
             spectators=plan.spectators,
             rated=plan.rated,
+            allowance=plan.allowance,
             past=plan.past,
             # The standings tell of a rated match's fallbacks.
             warn=(NOBODY if plan.rated else plan.listener).warn,

@@ -9,6 +9,7 @@ from cogpit.formatting import Report, as_text
 from cogpit.league import comparison, reports
 from cogpit.league.forecast import Forecast
 from cogpit.league.run import Held, reopen
+from cogpit.listener import Listener
 from cogpit.matches.report import score_report
 from cogpit.results import notebook, tables
 from cogpit.results.stored import LeagueMatches, LoneMatch, Stored, is_league, open_match
@@ -143,5 +144,10 @@ class DryRun(Shown):
         return self._forecast.report
 
 
-def open_result(place: Path) -> Result:
-    return LeagueResult(reopen(place)) if is_league(place) else MatchResult(place)
+def open_result(place: Path, listener: Listener) -> Result:
+    if not is_league(place):
+        return MatchResult(place)
+    held = reopen(place)
+    if held.schedule.is_rated_among_rivals:
+        listener.warn(reports.RATED_AMONG_RIVALS)
+    return LeagueResult(held)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cogpit_proto.v1.seat_pb2 import ModelAccess
+from cogpit_referee.allowance import UNLIMITED
 from cogpit_referee.clock import SeatClock
 from cogpit_referee.failures import Failure
 from cogpit_referee.formats import ModelUsage
@@ -62,6 +63,9 @@ class Account:
         self.model = model
         self.limits = limits
         self.watch = CutPromptWatch(model)
+        self.allowance = UNLIMITED
+        # What counts against that. A call whose cost is unknown counts at its worst.
+        self._dollars = 0.0
         self.ask = OpenAsk(is_open=False)
         self._budget = budget
         # The tokens of each call, or None for one that ended before its usage came.
@@ -100,8 +104,14 @@ class Account:
     def used(self) -> bool:
         return bool(self._calls or self.ask.outcomes)
 
-    def meter(self, tokens: Tokens | None) -> None:
+    @property
+    def is_overspent(self) -> bool:
+        return self._dollars >= self.allowance.dollars
+
+    def meter(self, tokens: Tokens | None, worst_cost: float) -> None:
         self._calls.append(tokens)
+        bill = self.model.bill(tokens)
+        self._dollars += worst_cost if bill is None else bill
 
     def usage(self) -> ModelUsage:
         return usage_of(self.model, self._calls)

@@ -68,6 +68,9 @@ class HoldingGateway(Gateway):
         # A player that gave up and sends the same bytes again gets the same answer: no second bill, no second draw.
         held = next((call for call in calls if call.body == body and call.is_unclaimed(ask)), None)
         if held is None:
+            if account.is_overspent:
+                ask.failure, ask.blamed = account.allowance.out_of_money(), True
+                return await refusal(402, f"this seat has {ask.failure.detail}")
             if why := count_call(account, ask):
                 return await refusal(429, why)
             screened = screened_or_refused(body, account, ask)
@@ -98,7 +101,7 @@ class HoldingGateway(Gateway):
             account.model.id,
             screened.fields,
             screened.worst_cost,
-            clock.left,
+            clock.left + clock.cut_by,  # a seat that is short of time does not make the service slow
         )
         delivery = await self._courier(call)
         if delivery.remembered:

@@ -78,7 +78,7 @@ class Gateway(ABC):
         return await self._serve(request, account, account.ask)
 
     def _meter(self, account: Account, screened: Screened, outcome: Outcome) -> None:
-        account.meter(outcome.tokens)
+        account.meter(outcome.tokens, screened.worst_cost)
         warning = outcome.tokens and account.watch.warning(screened.fields, outcome.tokens.prompt)
         if warning and account.model.id not in self._warned_of_cuts:
             self._warned_of_cuts.add(account.model.id)

@@ -15,3 +15,4 @@ class Fault(Enum):
     WRONG_ACTION = auto()
     LONG_MESSAGE = auto()
     LONG_LOG = auto()
+    OVER_ALLOWANCE = auto()

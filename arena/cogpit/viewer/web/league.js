@@ -8,6 +8,7 @@ const ranked = league.rows.filter((row) => row.rank);
 const served = location.protocol !== "file:";
 const [chart, matches] = [h("div"), h("div", { class: "scroll" })];
 const PAGE = 200;
+const linkTo = (match) => (served && match ? h("a", { href: encodeURIComponent(match) }, match) : match);
 
 function drawChart() {
   const [width, pitch] = [chart.clientWidth, 44];
@@ -54,7 +55,7 @@ function listMatches(row, count = PAGE) {
     h(
       "tr",
       {},
-      h("td", { class: "left" }, served ? h("a", { href: encodeURIComponent(match) }, match) : match),
+      h("td", { class: "left" }, linkTo(match)),
       [seed, partner, role, figure(score)].map((cell) => h("td", {}, cell)),
     ),
   );
@@ -83,9 +84,16 @@ const standings = h(
   h(
     "tr",
     {},
-    ["", "player", "mean", "95% interval", ...league.columns.map(spaced), "fell back", "cost"].map(
-      (text, place) => h("th", { class: place < 2 && "left" }, text),
-    ),
+    [
+      "",
+      "player",
+      "mean",
+      "95% interval",
+      "rank range",
+      ...league.columns.map(spaced),
+      "fell back",
+      "cost",
+    ].map((text, place) => h("th", { class: place < 2 && "left" }, text)),
   ),
   league.rows.map((row) =>
     h(
@@ -103,6 +111,7 @@ const standings = h(
       [
         shown(row.mean),
         row.low !== null && `${figure(row.low)} to ${figure(row.high)}`,
+        row.rank_range,
         ...league.columns.map((key) => shown(row[key])),
         percent(row.fallback_share),
         row.cost_usd === null ? "unknown" : `$${row.cost_usd.toFixed(4)}`,
@@ -110,6 +119,25 @@ const standings = h(
     ),
   ),
 );
+
+// A table that comes ready to show, such as the entrants' health.
+function section({ title, headings, rows, right, links, notes }) {
+  const side = (place) => ({ class: !right.includes(headings[place]) && "left" });
+  const content = (cell, place) => (headings[place] === links ? linkTo(cell) : h("bdi", {}, cell));
+  const head = headings.map((text, place) => h("th", side(place), h("bdi", {}, text)));
+  const lines = rows.map((row) => row.map((cell, place) => h("td", side(place), content(cell, place))));
+  const table = h(
+    "table",
+    {},
+    [head, ...lines].map((cells) => h("tr", {}, cells)),
+  );
+  return panel(
+    title,
+    h("div", { class: "scroll" }, table),
+    notes.map((note) => h("small", {}, note)),
+  );
+}
+
 const notes = [
   league.rows.some((row) => row.level_with_above) && "~ cannot be told apart from the player above it.",
   ...league.notes,
@@ -141,6 +169,7 @@ put(
       h("div", { class: "scroll" }, standings),
       notes.map((note) => note && h("small", {}, note)),
     ),
+    league.sections.map(section),
     panel(
       "Matches",
       chooser,

@@ -1,0 +1,58 @@
+"""What went wrong for a player, and what it used, in all its matches. None of this decides a rank."""
+
+import math
+import re
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field
+
+from cogpit.league.effort import Effort
+from cogpit_referee.failures import Cause
+from cogpit_referee.formats import SeatResult
+
+# Results hold a seat's faults only as text.
+_CRASH = re.compile("exited|ran out of memory")
+
+
+@dataclass
+class Health:
+    # One for each seat that it had in a finished match.
+    seats: int = 0
+    # Those in which its program ended, or fell silent.
+    crashes: int = 0
+    # By role, and then by cause.
+    fallbacks: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    retries: Counter[str] = field(default_factory=Counter)
+    faults: Counter[str] = field(default_factory=Counter)
+    seconds: float = 0
+    # Of its seats that cost anything, in unfinished matches too.
+    costs: list[float] = field(default_factory=list)
+    unpriced: bool = False
+    unmetered: int = 0
+    # The one in which most went wrong, or else the one with its lowest score.
+    match_to_look_at: str = ""
+    _trouble_there: tuple[float, ...] = ()
+
+    def add(self, match: str, seat: SeatResult, effort: Effort | None, missed: int) -> None:
+        """`missed` counts the asks that fell back besides its decisions, such as the moves of a seat that gives advice."""
+        crashed = Cause.AWAY in seat["fallbacks"] or any(map(_CRASH.match, seat["faults"]))
+        seconds, retries = effort or (0, {})
+        self.seats += 1
+        self.crashes += crashed
+        self.seconds += seconds
+        self.unmetered += seat["model"]["unmetered_requests"]
+        self.unpriced |= seat["model"]["cost_usd"] is None
+        if cost := seat["model"]["cost_usd"]:
+            self.costs.append(cost)
+        if seat["fallbacks"] or missed:
+            self.fallbacks[seat["role"]] += Counter(seat["fallbacks"]) + Counter(missed=missed)
+        if retries or seat["faults"]:
+            self.retries.update(retries)
+            self.faults.update(seat["faults"])
+        fell_back = sum(seat["fallbacks"].values()) + missed
+        trouble = (crashed, fell_back, len(seat["faults"]), sum(retries.values()), -seat["score"])
+        if trouble > self._trouble_there:
+            self.match_to_look_at, self._trouble_there = match, trouble
+
+    @property
+    def cost(self) -> float | None:
+        return None if self.unpriced else math.fsum(self.costs)
