@@ -212,3 +212,14 @@ def test_a_mixed_league_of_a_game_for_two_plays_on_the_wide_panel_that_it_declar
     ]
     with pytest.raises(library.Mistake, match="archery has no wide panel"):
         library.run_league(write_league(entrants, game="archery", panel="wide"))
+
+
+def test_any_game_is_explained_or_says_that_it_is_too_chaotic(odd_games):
+    def keen(view):
+        return {"order": 9}
+
+    duel = library.compare("auction", keen, "scripted:by-kind", seeds=2, settings={"weeks": 6})
+    explained = library.explain(duel).to_dict()
+    assert explained["loss"]["mean"] == pytest.approx(-duel.to_dict()["difference"]["mean"])
+    assert [habit["name"] for habit in explained["habits"]] == ['gives a higher "order" than by-kind']
+    assert "too chaotic" in str(library.explain(library.play("archery", in_process=True)))

@@ -9,6 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cogpit_referee.registry import find_game, game_names
+from support.browsing import ATTACK, fetch, fits_a_phone
 from support.fake_clock import new_game
 from support.running import (
     COGPIT,
@@ -24,12 +25,11 @@ from support.running import (
 
 pytestmark = pytest.mark.browser
 
-ATTACK = "</script><img src=x onerror=document.title='owned'>"
-expect.set_options(timeout=60_000)
-
 
 def shown_scores(page):
-    return [float(row.get_attribute("data-score")) for row in page.locator(".seat").all()]
+    """By slot."""
+    rows = sorted(page.locator(".seat").all(), key=lambda row: row.get_attribute("data-slot"))
+    return [float(row.get_attribute("data-score")) for row in rows]
 
 
 def final_scores():
@@ -39,12 +39,6 @@ def final_scores():
 def open_replay(page, anchor="#turn=0"):
     page.goto(Path("match/replay.html").resolve().as_uri() + anchor)
     page.wait_for_selector(".seat")
-
-
-def fits_a_phone(page):
-    page.set_viewport_size({"width": 360, "height": 700})
-    page.wait_for_timeout(100)
-    return page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
 @pytest.mark.parametrize("name", game_names())
@@ -79,11 +73,11 @@ def test_the_controls_and_the_marks_of_fallbacks(page):
     assert page.url.endswith("#turn=10")
     page.get_by_label("Turn", exact=True).fill("3")
     assert shown_scores(page) == turns()[2]["scores"]
-    assert "fell back: illegal, at week 1 to 12" in page.locator(".mark").get_attribute("title")
+    assert "fell back: illegal, at week 0 to 11" in page.locator(".mark").get_attribute("title")
     page.get_by_label("Speed").select_option("8")
     page.get_by_text("Play", exact=True).click()
     expect(counter).to_have_text("week 12 / 12")
-    expect(page.locator(".seat").first).to_contain_text("fell back 100%: illegal 12")
+    expect(page.locator(".seat[data-slot='0']")).to_contain_text("fell back 100%: illegal 12")
 
 
 def test_the_kitchen_shows_orders_one_seats_sight_and_collisions(page, model):
@@ -125,11 +119,6 @@ def test_view_opens_a_cut_off_replay_and_says_so(page):
         assert "cut off" in server.stderr.readline()
         expect(page.locator("header")).to_contain_text("cut off after 5 of 8 shifts")
         assert shown_scores(page) == turns("whole")[4]["scores"]
-
-
-def fetch(url, body=None):
-    with urllib.request.urlopen(url, body and json.dumps(body).encode()) as response:
-        return response.read().decode()
 
 
 def test_a_live_page_follows_a_match_and_needs_its_token(page):

@@ -1,14 +1,14 @@
 """An arena where prompts, scripts, container images and people play multi-agent games.
 
-`play`, `compare` and `run_league` do what the commands do, and return the results. `load` opens stored ones.
+Its functions do what the commands of those names do, and return the results. `load` opens stored ones.
 """
 
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cogpit.library import Mistake, compare, load, play, run_league
+    from cogpit.library import Mistake, compare, explain, load, play, run_league
 
-__all__ = ["Mistake", "compare", "load", "play", "run_league"]
+__all__ = ["Mistake", "compare", "explain", "load", "play", "run_league"]
 
 
 def __getattr__(name: str) -> object:

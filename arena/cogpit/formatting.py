@@ -1,7 +1,8 @@
 """Figures and tables for people to read, in which text from a player stays text."""
 
 import io
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from decimal import ROUND_HALF_UP, Decimal
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -22,8 +23,56 @@ class Grid(NamedTuple):
     right: Sequence[str] = ()
 
 
-# Tables and lines of text, in order. A terminal and a notebook show the same report.
-Report = Sequence[Grid | str]
+class Heading(NamedTuple):
+    """The title of what follows it in a report."""
+
+    text: str
+
+
+class Link(NamedTuple):
+    """Text that leads, on a page, to a match or to a turn of one. With no match, it is the page's own."""
+
+    text: str
+    match: str | None = None
+    slot: int | None = None
+    turn: int | None = None
+
+    def __str__(self) -> str:
+        return self.text
+
+    def prefixed(self, words: str) -> "Link":
+        return self._replace(text=f"{words} of {self.text}")
+
+
+class Card(NamedTuple):
+    """One decision: which it is, what came of it, and some captioned lines."""
+
+    link: Link
+    outcome: str
+    lines: Sequence[tuple[str, str]]
+    costly: bool
+
+
+# Its parts in order, of which a str is a line of text. A terminal, a notebook and a page show the same report.
+Report = Sequence[Grid | Heading | Card | str]
+
+
+def headed(title: str, parts: Report) -> Report:
+    """The parts under a heading, or nothing if they are no more than empty tables."""
+    shown = [part for part in parts if not isinstance(part, Grid) or part.rows]
+    return [Heading(title), *shown] if shown else []
+
+
+def spelled_out(report: Report) -> Iterator[Grid | str]:
+    """The report as tables and lines alone."""
+    for part in report:
+        if isinstance(part, Heading):
+            yield from ("", f"{part.text}:")
+        elif isinstance(part, Card):
+            yield f"{part.link}: {part.outcome}"
+            yield from (f"  {caption}: {text}" for caption, text in part.lines)
+        else:
+            yield part
 
 
 def printable(text: object, keep: str = "") -> str:
@@ -55,7 +104,7 @@ def write_report(report: Report, console: "Console") -> None:
     def plain(cell: object) -> Text:
         return Text(printable(cell))
 
-    for part in report:
+    for part in spelled_out(report):
         if isinstance(part, str):
             console.print(plain(part), soft_wrap=True)
             continue
@@ -69,14 +118,21 @@ def write_report(report: Report, console: "Console") -> None:
         console.print(table)
 
 
-def dollars(amount: float | None) -> str:
-    return "unknown" if amount is None else f"${amount:.4f}"
+def dollars(amount: float | None, places: int = 4) -> str:
+    return "unknown" if amount is None else f"${amount:.{places}f}"
 
 
 def figure(value: float) -> str:
-    return f"{value:.3f}" if abs(value) < 10 else f"{value:.1f}"
+    return _rounded(value, 3 if abs(value) < 10 else 1)
+
+
+def _rounded(value: float, places: int) -> str:
+    """Half away from zero, as a page rounds. Python's own formats round half to even."""
+    if not abs(value) < 1e20:
+        return str(value)
+    return f"{Decimal(value).quantize(Decimal(10) ** -places, ROUND_HALF_UP) + 0:f}"
 
 
 def share(part: float) -> str:
     """A percentage that never rounds a few down to none."""
-    return "<1%" if 0 < part < 0.01 else f"{part:.0%}"
+    return "<1%" if 0 < part < 0.01 else f"{_rounded(100 * part, 0)}%"

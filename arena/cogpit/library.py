@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cogpit.blocking import run_blocking
+from cogpit.coaching import explain as explaining
 from cogpit.display import Display
 from cogpit.league.entries import Entries, comparison_entries
 from cogpit.league.forecast import forecast
@@ -22,7 +23,7 @@ from cogpit.results.result import DryRun, LeagueResult, MatchResult, Result, ope
 from cogpit.viewer.present import present
 from cogpit_referee.mistakes import Mistake
 
-__all__ = ["Mistake", "compare", "load", "play", "run_league"]
+__all__ = ["Mistake", "compare", "explain", "load", "play", "run_league"]
 
 Place = str | os.PathLike[str]
 
@@ -128,6 +129,22 @@ def run_league(
 def load(folder: Place) -> Result:
     """Opens a stored match, comparison or league. It plays nothing, and runs nothing that the files name."""
     return open_result(_place(folder), Display(progress=False))
+
+
+def explain(
+    folder: Place | Result,
+    *,
+    slot: int | None = None,
+    player: str | None = None,
+    against: str | None = None,
+    progress: bool = True,
+) -> explaining.Explanation:
+    """Says why a player scored what it did, in a match, a comparison or a league. It calls no model."""
+    place = folder.folder if isinstance(folder, Result) else _place(folder)
+    for name, text in (("player", player), ("against", against)):
+        _typed(name, "" if text is None else text, str)
+    with contextlib.closing(Display(progress=progress)) as display:
+        return run_blocking(explaining.explain(place, display, slot=slot, player=player, against=against))
 
 
 def _hold(entries: Entries, options: LeagueOptions, dry_run: bool, display: Display) -> LeagueResult | DryRun:

@@ -238,7 +238,7 @@ class Decider:
         """Tells of the first of each cause. The replay has them all."""
         if failure.cause not in self._reported:
             self._reported.add(failure.cause)
-            when = f"{self._game.turn_name} {self._game.turn}"
+            when = f"{self._game.turn_name} {self._game.turn + self._game.first_turn}"
             who = self.seat.occupant.in_slot(self._slot)
             self._warn(f"{who} fell back in {when}: {failure.cause}: {cut(failure.detail, DETAIL_CAP)}")
 

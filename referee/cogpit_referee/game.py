@@ -59,6 +59,8 @@ class Game(ABC, Generic[S]):
     # A turn asks and resolves each of them, in this order.
     kinds: ClassVar[tuple[AskKind, ...]]
     turn_name: ClassVar[str] = "turn"
+    # What its prompts call the replay's turn 0. Logs, pages and explanations count from there too.
+    first_turn: ClassVar[int] = 0
     standing_orders_cap: ClassVar[int] = 4000
     # Settings for a short match, as `cogpit check` plays.
     trial_settings: ClassVar[Mapping[str, object]] = {}
@@ -71,6 +73,9 @@ class Game(ABC, Generic[S]):
     wide_settings: ClassVar[Mapping[str, object]] = {}
     # The figures of the summary that a league shows beside the score.
     league_summary: ClassVar[tuple[str, ...]] = ()
+    # The baseline against which `explain` measures each decision; by default, the default one.
+    # None says that the game is too chaotic for a loss to be put on one decision.
+    explained_against: ClassVar[str | None] = ""
 
     def __init__(self, seed: int, settings: S) -> None:
         self.seed = seed

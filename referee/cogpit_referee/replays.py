@@ -22,6 +22,11 @@ class Replay(NamedTuple):
     # None if the replay is cut off.
     results: Results | None
 
+    @property
+    def scores(self) -> list[float]:
+        """By slot, as far as it goes."""
+        return self.turns[-1]["scores"] if self.turns else self.header["scores"]
+
     def describe_cut(self) -> str:
         return f"{self.path} is cut off: it holds {len(self.turns)} whole turns of {self.header['planned_turns']}"
 

@@ -16,6 +16,7 @@ from cogpit_referee.games.bullwhip import Bullwhip
 class Odd(Bullwhip):
     partners = references = wide_partners = ()
     wide_settings: ClassVar = {}
+    explained_against = ""
 
 
 class Buggy(Odd):
@@ -29,6 +30,7 @@ class Buggy(Odd):
 
 class Archery(Odd):
     name = "archery"
+    explained_against = None
 
     def stats(self, slot):
         return {"missed_shots": 99}

@@ -12,8 +12,8 @@ import time
 from pathlib import Path
 
 import pytest
-import uvloop
 
+from cogpit.blocking import run_blocking
 from cogpit.matches.plan import PlayOptions, plan_play
 from cogpit.matches.run import run_match
 
@@ -121,7 +121,7 @@ def copy_of_checkout(folder):
 def play_here(game, *seats, out="match", seed=7, max_spend=None, models=(), **settings):
     """A match in this process, which spares each prompt seat the import of the SDK."""
     options = PlayOptions(Path(out), in_process=True, models=models, max_spend=max_spend)
-    return uvloop.run(run_match(plan_play(game, seats, seed, settings, options)))
+    return run_blocking(run_match(plan_play(game, seats, seed, settings, options)))
 
 
 def link_from(stream, word="http"):

@@ -149,18 +149,38 @@ def view(
     folder: AnyFolder,
     listen: Listen = None,
 ) -> None:
-    """Open a match, or a league with all its matches, in a browser."""
+    """Open a match or a league in a browser, with explanations and transcripts."""
     from cogpit.cli import view as command
 
     command.view(folder, listen)
 
 
+@app.command()
+def explain(
+    folder: AnyFolder,
+    slot: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="The seat of a match. [default: the first that is no baseline]"),
+    ] = None,
+    player: Annotated[
+        str | None, typer.Option(metavar="NAME", help="[default: in a league, the entrant that did worst]")
+    ] = None,
+    against: Annotated[
+        str | None,
+        typer.Option(metavar="BASELINE", help="What to measure it against. [default: the game's best]"),
+    ] = None,
+    as_json: Json = False,
+) -> None:
+    """Say why a player scored what it did: its costliest decisions, and over a league its habits."""
+    from cogpit.cli import explain as command
+
+    command.explain(folder, slot, player, against, as_json=as_json)
+
+
 @app.command(epilog=SPEC_HELP)
 def fork(
     folder: MatchFolder,
-    at: Annotated[
-        int, typer.Option(metavar="TURN", help="How many turns to keep, as the viewer counts them.")
-    ],
+    at: Annotated[int, typer.Option(metavar="TURN", help="How many turns to keep.")],
     seats: Seats = None,
     out: Out = None,
     as_json: Json = False,
@@ -285,7 +305,7 @@ LEAGUE_HELP = f"""\b
 A league file:
   game = "{DEFAULT_GAME}"
   seeds = 50
-  panel = "wide"      # optional, as are: seed, format = "mixed", rank_by = "team", baselines = false,
+  panel = "wide"      # optional, as are: title, seed, format = "mixed", rank_by = "team", baselines,
                       #   max_fallbacks, seconds_per_match, dollars_per_match, reuse_players = true
   [settings]          # optional
   [[entrant]]

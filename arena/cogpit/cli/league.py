@@ -32,18 +32,19 @@ def league(
             tell(line)
         return False
     if held is None:
-        _print(DryRun(forecast(entries, options, terminal)), as_json)
+        print_shown(DryRun(forecast(entries, options, terminal)), as_json)
         return True
     tell(f"{dollars(held.spent)} is booked in all. To browse the league: cogpit view {held.folder}")
+    tell(f"To see why a player lost: cogpit explain {held.folder}")
     for note in (*caveats(held.table), *held.advice) if as_json else ():
         tell(note)
     if held.unfinished:
         tell(f"the league is unfinished: {held.unfinished}")
-    _print(LeagueResult(held), as_json)
+    print_shown(LeagueResult(held), as_json)
     return not held.unfinished
 
 
-def _print(shown: Shown, as_json: bool) -> None:
+def print_shown(shown: Shown, as_json: bool) -> None:
     if as_json:
         print_json(shown.to_dict())
     else:

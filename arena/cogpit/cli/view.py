@@ -2,38 +2,28 @@
 
 import sys
 import webbrowser
+from functools import partial
 from pathlib import Path
 
 from cogpit.blocking import run_blocking
-from cogpit.cli.terminal import tell
-from cogpit.league.reports import RATED_AMONG_RIVALS, league_page
-from cogpit.league.run import reopen
-from cogpit.league.store import match_folder
-from cogpit.results.stored import is_league, open_match
-from cogpit.viewer.browsing import browse
-from cogpit.viewer.pages import replay_page
+from cogpit.browsing import browse
+from cogpit.cli.terminal import Terminal, tell
+
+_LOOPBACK = ("127.", "localhost:", "[::1]:")
 
 
 def view(folder: Path, listen: str | None) -> None:
-    matches = {}
-    if is_league(folder):
-        table = reopen(folder).table
-        front = league_page(table)
-        played = {score.match for each in table.standings for score in each.scores + each.among_rivals}
-        played |= {each.health.match_to_look_at for each in table.standings}
-        matches = {match: match_folder(folder, match) for match in played if match}
-        if table.schedule.is_rated_among_rivals:
-            tell(f"warning: {RATED_AMONG_RIVALS}")
+    for_others = bool(listen) and not str(listen).startswith(_LOOPBACK)
+    run_blocking(browse(folder, listen, Terminal(), partial(_announce, for_others=for_others)))
+
+
+def _announce(private: str, public: str, *, for_others: bool) -> None:
+    """Standard output has one link. If other machines can reach it, it is the one that may be handed out."""
+    print(public if for_others else private, flush=True)
+    if for_others:
+        tell(f"Anyone may have that link. Keep this one, which also shows prompts and replies: {private}")
     else:
-        replay = open_match(folder)
-        if replay.results is None:
-            tell(f"warning: {replay.describe_cut()}")
-        front = replay_page(replay)
-    run_blocking(browse(front, matches, listen, _announce))
-
-
-def _announce(link: str) -> None:
-    print(link, flush=True)
-    tell("Open that link. Ctrl-C stops serving it.")
+        tell(f"Keep that link, which shows prompts and replies. This one does not: {public}")
+    tell("Ctrl-C stops serving them.")
     if sys.stdout.isatty():
-        webbrowser.open(link)
+        webbrowser.open(private)

@@ -54,6 +54,18 @@ def is_decided(schedule: Schedule, table: Table) -> bool:
     return bool(verdict and verdict["better"])
 
 
+def parts_of(overall: dict[str, Any]) -> dict[str, dict[str, Any]]:
+    """By title, a difference and its parts."""
+    parts = {"overall": overall}
+    parts |= {f"as {role}": part for role, part in overall["by_role"].items()}
+    return parts | {f"with {partner}": part for partner, part in overall["by_partner"].items()}
+
+
+def conclusion(table: Table, overall: dict[str, Any]) -> str:
+    verdict = f"{overall['better']} is better" if overall["better"] else "cannot tell which is better"
+    return f"On {table.seeds} paired seed{'s' * (table.seeds > 1)}: {verdict}."
+
+
 def comparison_report(table: Table, first: Standing, second: Standing) -> Report:
     headings = ["player", "mean", "matches", "fell back", "cost"]
     both = Grid(headings, [_side(first), _side(second)], right=headings[1:])
@@ -61,22 +73,18 @@ def comparison_report(table: Table, first: Standing, second: Standing) -> Report
     health = section_report(health_section(table)) if is_ailing(first) or is_ailing(second) else []
     if overall is None:
         return [both, "", "No verdict.", *caveats(table), *health]
-    parts = {"overall": overall}
-    parts |= {f"as {role}": part for role, part in overall["by_role"].items()}
-    parts |= {f"with {partner}": part for partner, part in overall["by_partner"].items()}
     rows = [
         [title, figure(part["mean"]), interval(part["low"], part["high"]), part["better"] or "cannot tell"]
-        for title, part in parts.items()
+        for title, part in parts_of(overall).items()
     ]
     headings = [f"{first.row.name} less {second.row.name}", "difference", "95% interval", "better"]
-    verdict = f"{overall['better']} is better" if overall["better"] else "cannot tell which is better"
     differences = Grid(headings, rows, right=headings[1:3])
     return [
         both,
         "",
         differences,
         "",
-        f"On {table.seeds} paired seed{'s' * (table.seeds > 1)}: {verdict}.",
+        conclusion(table, overall),
         *caveats(table),
         *health,
     ]

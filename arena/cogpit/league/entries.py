@@ -41,6 +41,8 @@ class Entries:
     references: list[Occupant]
     # None stands for the player itself.
     partners: list[Occupant | None]
+    # For pages. A comparison is named by its players.
+    title: str = ""
     # Whether the entrants also play beside each other.
     mixed: bool = False
     panel: str = "classic"

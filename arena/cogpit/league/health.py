@@ -5,7 +5,7 @@ import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 
-from cogpit.league.effort import Effort
+from cogpit.league.effort import Effort, has_effort
 from cogpit_referee.failures import Cause
 from cogpit_referee.formats import SeatResult
 
@@ -17,6 +17,7 @@ _CRASH = re.compile("exited|ran out of memory")
 class Health:
     # One for each seat that it had in a finished match.
     seats: int = 0
+    scripted: bool = False
     # Those in which its program ended, or fell silent.
     crashes: int = 0
     # By role, and then by cause.
@@ -33,10 +34,11 @@ class Health:
     _trouble_there: tuple[float, ...] = ()
 
     def add(self, match: str, seat: SeatResult, effort: Effort | None, missed: int) -> None:
-        """`missed` counts the asks that fell back besides its decisions, such as the moves of a seat that gives advice."""
+        """`missed` counts the asks that fell back besides its decisions, where those are advice."""
         crashed = Cause.AWAY in seat["fallbacks"] or any(map(_CRASH.match, seat["faults"]))
         seconds, retries = effort or (0, {})
         self.seats += 1
+        self.scripted = not has_effort(seat["kind"])
         self.crashes += crashed
         self.seconds += seconds
         self.unmetered += seat["model"]["unmetered_requests"]

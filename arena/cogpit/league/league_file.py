@@ -62,6 +62,7 @@ class _Entrant(_Table):
 
 
 class _File(_Table):
+    title: str = Field("", max_length=200)
     game: str
     seeds: int = Field(ge=1, le=MAX_SEEDS)
     seed: int | None = Field(None, ge=0, lt=2**SEED_BITS)
@@ -132,6 +133,7 @@ def read_league(path: Path, listener: Listener) -> Entries:
         entrants=list(entrants.values()),
         references=list(map(apart, references)),
         partners=list(map(apart, panel.partners)),
+        title=file.title.strip() or path.stem,
         mixed=mixed,
         panel=file.panel,
         rank_by=file.rank_by,

@@ -31,8 +31,10 @@ class Places:
         self._cluster = cluster
         wanted = workers or cores()
         one_per_core = min(wanted, cores())
-        self._shared = Workers(one_per_core, roster, folder, league)
-        self._apart = Workers(one_per_core if roster.needs_quiet_cores() else wanted, roster, folder, league)
+        self._shared = Workers(one_per_core, league, roster, folder.resolve())
+        self._apart = Workers(
+            one_per_core if roster.needs_quiet_cores() else wanted, league, roster, folder.resolve()
+        )
         self._waiting_per_worker = HURRIED_PER_WORKER if roster.is_hurried() else WAITING_PER_WORKER
         # The players that no worker can have a copy of. They play in this process, one match at a time.
         self._homebound: set[str] = set()

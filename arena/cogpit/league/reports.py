@@ -1,4 +1,4 @@
-"""A league's table as JSON, as CSV, as a page and as a report."""
+"""A league's table as JSON, as CSV and as a report."""
 
 import csv
 import io
@@ -6,13 +6,13 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from cogpit.formatting import Grid, Report, dollars, figure, share, spreadsheet_cell
-from cogpit.league.sections import AMONG_FILE, HEALTH_FILE, LOOK_AT, Section, sections_of
-from cogpit.league.standings import Standing, Table
+from cogpit.formatting import Grid, Heading, Report, dollars, figure, share, spreadsheet_cell
+from cogpit.league.sections import AMONG_FILE, HEALTH_FILE, Section, sections_of
+from cogpit.league.standings import Score, Standing, Table
 from cogpit.league.statistics import ROUGH_SEEDS
-from cogpit.viewer.pages import page
 from cogpit_referee.records import write_whole
 
+LEVEL_MARK = "~ cannot be told apart from the player above it."
 RATED_AMONG_RIVALS = (
     "In this mixed league each entrant was scored only beside its rivals, so its ranks can be wrong, and can be "
     "gamed. Run its league file again: that plays the panel matches that it lacks, and ranks by those."
@@ -110,7 +110,11 @@ def _rank_range(row: dict[str, Any]) -> str:
     return str(best or "") if best == worst else f"{best} to {worst}"
 
 
-def standings_report(table: Table) -> Report:
+def match_title(seat: Score, partner: str) -> str:
+    return f"seed {seat.seed_index}, {seat.role} in slot {seat.slot}, with {partner}"
+
+
+def standings_grid(table: Table) -> Grid:
     rows = []
     for row in _full_rows(table):
         mean, *more = ("" if row[key] is None else figure(row[key]) for key in ("mean", *table.columns))
@@ -129,35 +133,22 @@ def standings_report(table: Table) -> Report:
             ]
         )
     headings = ["", "", "player", "mean", "95% interval", "rank range", *table.columns, "fell back", "cost"]
+    return Grid(headings, rows, right=headings[3:])
+
+
+def standings_report(table: Table) -> Report:
     level = not all(each.apart for each in table.standings)
     return [
-        Grid(headings, rows, right=headings[3:]),
+        standings_grid(table),
         f"{table.matches} matches; {table.seeds} seeds are rated.",
-        *["~ cannot be told apart from the player above it."] * level,
+        *[LEVEL_MARK] * level,
         *caveats(table),
         *(part for section in sections_of(table) for part in section_report(section)),
     ]
 
 
 def section_report(section: Section | None) -> Report:
-    return ["", f"{section.title}:", section.grid, *section.notes] if section else []
-
-
-def league_page(table: Table) -> str:
-    rows = _full_rows(table)
-    for row, each in zip(rows, table.standings, strict=True):
-        row["rank_range"], names = _rank_range(row), each.row.partners | each.row.rivals
-        row["scores"] = [
-            [s.match, s.seed_index, names[s.partner], s.role, s.score]
-            for s in each.scores + each.among_rivals
-        ]
-    sections = [
-        {"title": section.title, **section.grid._asdict(), "links": LOOK_AT, "notes": section.notes}
-        for section in sections_of(table)
-    ]
-    game = table.schedule.game
-    facts = {"game": game, "matches": table.matches, "seeds": table.seeds, "notes": caveats(table)}
-    return page("league", game, {**facts, "columns": table.columns, "rows": rows, "sections": sections})
+    return [Heading(section.title), section.grid, *section.notes] if section else []
 
 
 def write_reports(table: Table, folder: Path) -> None:
@@ -166,7 +157,6 @@ def write_reports(table: Table, folder: Path) -> None:
         (folder / name).unlink(missing_ok=True)
     for section in sections_of(table):
         _write_csv(folder / section.file, section.records)
-    write_whole(folder / "standings.html", [league_page(table)])
 
 
 def _write_csv(path: Path, records: list[dict[str, Any]]) -> None:

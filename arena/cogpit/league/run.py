@@ -1,6 +1,7 @@
 """Holds a league or a comparison, from its entries to its table."""
 
 import contextlib
+import datetime
 from pathlib import Path
 from typing import NamedTuple
 
@@ -11,6 +12,7 @@ from cogpit.league.dropping import Dropping
 from cogpit.league.engine import Engine, Parts, Stopped
 from cogpit.league.enrolment import Enrolment, folder_for
 from cogpit.league.entries import Entries
+from cogpit.league.league_page import write_page
 from cogpit.league.models import open_models
 from cogpit.league.options import LeagueOptions
 from cogpit.league.schedule import Schedule
@@ -77,7 +79,11 @@ async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> 
             unfinished += f". Give --out {store.folder} when you do, or its python: players start afresh"
         _tell_of_reuse(backlog, listener)
         table = tabulate(schedule, store)
+        if table.matches > backlog.resumed:
+            table = table._replace(date=datetime.date.today().isoformat())
+            store.set_facts({"date": table.date})
         reports.write_reports(table, store.folder)
+        write_page(table, store.folder)
         notes += [
             advice.on_shared_seeds(1 + len(enrolment.others())),
             advice.on_starting_players(entries, engine.timing),

@@ -61,6 +61,7 @@ class Schedule(BaseModel):
     comparison: bool = False
     # If it may stop early, the seeds that it may go on to. `seeds` is then as far as it has gone.
     most_seeds: int | None = None
+    title: str = ""
     panel: str = "classic"
     rank_by: str = "own"
     max_fallbacks: float = DEFAULT_MAX_FALLBACKS
@@ -161,6 +162,7 @@ def draw_up(entries: Entries, marks: Mapping[Occupant, str]) -> tuple[Schedule, 
         rows=rows,
         comparison=entries.file is None,
         most_seeds=entries.seeds if entries.stop_early else None,
+        title=entries.title or " against ".join(row.name for row in rows),
         panel=entries.panel,
         rank_by=entries.rank_by,
         max_fallbacks=entries.max_fallbacks,

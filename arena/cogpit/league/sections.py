@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from cogpit.formatting import Grid, dollars, figure
+from cogpit.formatting import Grid, Link, dollars, figure
 from cogpit.league.company import CAVEAT, company_of
 from cogpit.league.standings import Standing, Table
 
-LOOK_AT = "look at"
 AMONG_FILE, HEALTH_FILE = "among-entrants.csv", "health.csv"
 
 
@@ -48,7 +47,7 @@ def health_section(table: Table) -> Section | None:
     if not entrants:
         return None
     records = list(map(_health_record, entrants))
-    headings = ["player", "crashes", "fallbacks", "retried attempts", "seconds a match", "cost", LOOK_AT]
+    headings = ["player", "crashes", "fallbacks", "retried attempts", "seconds a match", "cost", "look at"]
     rows = [
         [
             record["name"],
@@ -57,7 +56,7 @@ def health_section(table: Table) -> Section | None:
             record["retries"] or "none",
             f"{record['seconds_per_match']:.2f}",
             dollars(record["cost_usd"]),
-            record["match"],
+            Link(record["match"], record["match"]) if record["match"] else "",
         ]
         for record in records
     ]

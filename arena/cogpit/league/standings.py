@@ -24,6 +24,7 @@ class Score(NamedTuple):
 
     seed_index: int
     match: str
+    slot: int
     partner: str
     role: str
     # What it is ranked by: its own score, or the mean of all the seats'.
@@ -78,6 +79,10 @@ class Table(NamedTuple):
     standings: list[Standing]
     # By key, why the matches with that partner are left out.
     left_out: dict[str, str]
+    title: str
+    settings: dict[str, object]
+    # The day on which a match was last played.
+    date: str
 
     @property
     def roles(self) -> list[str]:
@@ -115,7 +120,7 @@ class _Reading:
             role, own = sys.intern(results["seats"][cell.slot]["role"]), results["seats"][cell.slot]["score"]
             counted = own if team is None else team
             self.scores[cell.row.key].append(
-                Score(job.seed_index, match, cell.partner, role, counted, own, figures)
+                Score(job.seed_index, match, cell.slot, cell.partner, role, counted, own, figures)
             )
 
     def _add_health(self, job: Job, results: Results, store: Store) -> None:
@@ -138,7 +143,8 @@ class _Reading:
 def tabulate(schedule: Schedule, store: Store) -> Table:
     """Rates the players on the results that the store has."""
     read = _Reading(schedule, store)
-    conducts, dropped = read.conducts.of, store.facts().get("dropped", {})
+    facts = store.facts()
+    conducts, dropped = read.conducts.of, facts.get("dropped", {})
     left_out = {
         key: why
         for key in schedule.names
@@ -162,9 +168,25 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
     if schedule.most_seeds and shared:
         for standing in standings:
             standing.tail = tail_at_look(len(shared), schedule.most_seeds)
-    ranked = _ranked(standings, shared)
     return Table(
-        schedule, read.game.role_names, read.game.league_summary, read.matches, len(shared), ranked, left_out
+        schedule=schedule,
+        role_names=read.game.role_names,
+        figures=read.game.league_summary,
+        matches=read.matches,
+        seeds=len(shared),
+        standings=_ranked(standings, shared),
+        left_out=left_out,
+        title=schedule.title or store.folder.resolve().name,
+        settings={key.removeprefix("setting "): facts[key] for key in facts if key.startswith("setting ")},
+        date=facts.get("date", ""),
+    )
+
+
+def first_to_explain(standings: list[Standing]) -> Standing:
+    """The entrant that did worst, and one that is no baseline if there is any."""
+    return max(
+        reversed(standings),
+        key=lambda each: (bool(each.scores), not each.row.reference, not each.health.scripted),
     )
 
 

@@ -1,4 +1,4 @@
-"""The program of a worker process, which plays the matches that its league sends."""
+"""The program of a worker process, which plays the matches that its league sends, or studies stored ones."""
 
 import asyncio
 import contextlib
@@ -6,7 +6,7 @@ import os
 import socket
 import sys
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import uvloop
@@ -48,6 +48,11 @@ class Worker:
     async def begin(self, roster: Roster, folder: Path) -> None:
         self._roster = roster
         self._player = BatchPlayer(roster, folder, self._league)
+
+    async def apply(
+        self, function: Callable[..., object], tasks: Sequence[tuple[object, ...]]
+    ) -> list[object]:
+        return [function(*task) for task in tasks]
 
     async def why_not_copied(self, key: str) -> str:
         """Why that `python:` player cannot be made in this process, or ""."""

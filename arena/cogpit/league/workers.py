@@ -9,12 +9,10 @@ import os
 import socket
 import subprocess
 import sys
-from pathlib import Path
 from typing import Any
 
 from cogpit.league.jobs import League
 from cogpit.league.link import Link, LinkLost
-from cogpit.league.roster import Roster
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
 
 # With the caller's import path, a worker finds the same Cogpit, games and modules of players.
@@ -45,7 +43,7 @@ class _Process:
             os.close(lifeline)
         self._link: asyncio.Future[Link] = asyncio.get_running_loop().create_future()
         self._listening = asyncio.create_task(self._listen(ours, league))
-        self._opening = asyncio.create_task(self._call("begin", *opening))
+        self._opening = asyncio.create_task(self._call("begin", *opening) if opening else asyncio.sleep(0))
 
     async def _listen(self, end: socket.socket, league: League) -> None:
         link = await Link.over(end)
@@ -74,10 +72,11 @@ class _Process:
 class Workers(contextlib.AbstractAsyncContextManager["Workers"]):
     """Each is started when it is first needed, and one that dies is replaced."""
 
-    def __init__(self, count: int, roster: Roster, folder: Path, league: League) -> None:
+    def __init__(self, count: int, league: League, *opening: object) -> None:
+        """Those that are to play matches are given the arguments of `Worker.begin`."""
         self._count = count
         self._league = league
-        self._opening = (roster, folder.resolve())
+        self._opening = opening
         self._processes: list[_Process] = []
 
     async def __aexit__(self, *_: object) -> None:

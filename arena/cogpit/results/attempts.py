@@ -40,17 +40,20 @@ class AttemptFinder:
     def _models(self) -> ModelTable:
         return ModelTable()
 
-    def cells(self, turn: int, move: Move, cause: str | None) -> dict[str, Any]:
-        """The columns that come from `private/`, or none if it says nothing of this decision."""
+    def attempts(self, turn: int, move: Move, cause: str | None) -> list[tuple[Attempt, Any]]:
+        """Those behind this decision, each with its model's usage, or None where that is unknown."""
         waiting = self._waiting[move["slot"], move["kind"]]
         # On a live clock, advice lands some turns after it was asked for, and the seat sits out meanwhile.
         sat_out = move["action"] is None and cause == Cause.TIMEOUT
         if sat_out or not waiting or waiting[0][0]["turn"] > turn:
+            return []
+        return [(each, each.get("usage") or self._usage(move["slot"], each)) for each in waiting.popleft()]
+
+    def cells(self, turn: int, move: Move, cause: str | None) -> dict[str, Any]:
+        """The columns that come from `private/`, or none if it says nothing of this decision."""
+        if not (found := self.attempts(turn, move, cause)):
             return {}
-        attempts = waiting.popleft()
-        usages: list[Any] = [
-            attempt.get("usage") or self._usage(move["slot"], attempt) for attempt in attempts
-        ]
+        attempts, usages = zip(*found, strict=True)
         return {
             "attempts": len(attempts),
             "seconds": round(sum(attempt["seconds"] for attempt in attempts), 4),

@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from html import escape
 
-from cogpit.formatting import Grid, Report, printable
+from cogpit.formatting import Grid, Report, printable, spelled_out
 
 REPLAY_HEIGHT = 760
 
 
 def report_html(report: Report) -> str:
-    parts = (_table(part) if isinstance(part, Grid) else f"<p>{_text(part)}</p>" for part in report if part)
+    parts = (
+        _table(part) if isinstance(part, Grid) else f"<p>{_text(part)}</p>"
+        for part in spelled_out(report)
+        if part
+    )
     # The classes keep a notebook from reading dollar signs as mathematics.
     return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
 

@@ -85,7 +85,7 @@ def _decision_rows(match: StoredMatch) -> Iterator[Row]:
     replay = read_replay(match.place)
     finder = AttemptFinder(replay)
     for turn in replay.turns:
-        causes = _fallback_causes(turn)
+        causes = fallback_causes(turn)
         for move in turn["actions"]:
             slot, kind, action = move["slot"], move["kind"], move["action"]
             if not 0 <= slot < len(match.seats):
@@ -113,7 +113,7 @@ def _former_player(replay: Replay, turn: int, slot: int) -> Row:
     return {}
 
 
-def _fallback_causes(turn: Turn) -> dict[tuple[Any, Any], Any]:
+def fallback_causes(turn: Turn) -> dict[tuple[Any, Any], Any]:
     """By slot and kind."""
     fallbacks = (event for event in turn["events"] if event.get("type") == "fallback")
     return {(event.get("slot"), event.get("kind")): event.get("cause") for event in fallbacks}

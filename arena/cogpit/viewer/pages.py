@@ -9,7 +9,9 @@ from functools import cache
 from importlib.metadata import entry_points
 from importlib.util import find_spec
 from pathlib import Path
+from typing import Any
 
+from cogpit.formatting import Card, Grid, Heading, Link
 from cogpit_referee.formats import Results
 from cogpit_referee.match import Spectator
 from cogpit_referee.mistakes import Mistake
@@ -45,7 +47,7 @@ def _hash(script: str) -> str:
 def _head(entry: str, game: str) -> str:
     """An import map names the viewer's modules `cogpit/NAME`, and the game's own `cogpit/game/NAME`."""
     modules = _modules("cogpit", _WEB) | _modules("cogpit/game", _WEB / "plain")
-    sheets = [_WEB / "style.css"]
+    sheets = [_WEB / "style.css", _WEB / "reports.css"]
     if own := game_folder(game):
         modules |= _modules("cogpit/game", own)
         sheets += sorted(own.glob("*.css"))
@@ -80,9 +82,21 @@ def page(entry: str, game: str, data: object = None) -> str:
     return "".join(_pieces(entry, game, [json.dumps(data)]))
 
 
-def replay_page(replay: Replay) -> str:
+def lines_of(replay: Replay) -> list[object]:
     ending = [{"results": replay.results}] if replay.results else []
-    return page("viewer", replay.header["game"], [replay.header, *replay.turns, *ending])
+    return [replay.header, *replay.turns, *ending]
+
+
+def replay_page(replay: Replay) -> str:
+    return page("viewer", replay.header["game"], lines_of(replay))
+
+
+def report_data(part: object) -> Any:
+    """A report, or a part of one, as JSON for report.js. Each named tuple becomes an object with its `type`."""
+    if isinstance(part, Grid | Heading | Card | Link):
+        fields = {key: report_data(value) for key, value in part._asdict().items()}
+        return {"type": type(part).__name__, **fields}
+    return list(map(report_data, part)) if isinstance(part, list | tuple) else part
 
 
 class ReplayFile(Spectator):

@@ -7,7 +7,7 @@ export function roundStep(span, count) {
   return power * [1, 2, 5, 10].find((factor) => factor * power >= rough);
 }
 
-// Each series has a name, a colour, and values by x from 0. Only those up to `upTo` are drawn.
+// Each series has a name, a colour, and values by x from 0. Those past `upTo` show only faintly, in a match that is being studied.
 export function lineChart(holder, series, { length, upTo = length, height = 190 }) {
   const width = holder.clientWidth || 600;
   const all = series.flatMap((line) => line.values);
@@ -33,9 +33,11 @@ export function lineChart(holder, series, { length, upTo = length, height = 190 
     label(x(i * every), height - 5, i * every, "tick middle"),
   );
   const lines = series.map(({ values, colour, dashed }) => {
-    const points = values.slice(0, upTo + 1).map((value, index) => [x(index), y(value)]);
+    const whole = values.map((value, index) => [x(index), y(value)]);
+    const points = whole.slice(0, upTo + 1);
     const last = points.at(-1);
     return [
+      s("polyline", { points: whole.join(" "), stroke: colour, class: "ahead" }),
       s("polyline", { points: points.join(" "), stroke: colour, class: dashed ? "series dashed" : "series" }),
       last && s("circle", { cx: last[0], cy: last[1], r: 3.5, fill: colour }),
     ];

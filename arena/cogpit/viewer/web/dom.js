@@ -23,7 +23,9 @@ export const range = (count) => Array.from({ length: Math.max(0, count) }, (_, i
 export const colour = (slot) => `var(--seat${slot % 6})`;
 export const spaced = (name) => String(name).replaceAll("_", " ");
 export const money = (amount) => `$${amount.toFixed(Number.isInteger(amount) ? 0 : 2)}`;
-export const figure = (value) => String(Number(value.toFixed(Math.abs(value) < 10 ? 3 : 1)));
+// With the digits that the terminal shows, and then without the zeros at its end.
+export const fullFigure = (value) => value.toFixed(Math.abs(value) < 10 ? 3 : 1);
+export const figure = (value) => String(Number(fullFigure(value)));
 export const percent = (part) => (part > 0 && part < 0.01 ? "<1%" : `${Math.round(100 * part)}%`);
 
 export const label = (x, y, text, kind = "", more = {}) => s("text", { x, y, class: kind, ...more }, text);

@@ -1,22 +1,30 @@
 // The lines of a replay, as they arrive. Position n is the match after n turns.
+import * as picture from "cogpit/game/picture";
+
+// What the feed says of an event, if anything.
+export const feedText = (event) =>
+  event.type === "say" || event.type === "notes" ? event.text : picture.feedText?.(event);
 
 export class Match {
   frames = [];
-  // Everything that the feed shows, and each run of one seat's fallbacks with one cause.
+  // Everything that the feed shows. There, one seat's fallbacks in a row are one entry, with all their `causes`.
   feed = [];
+  // Each run of one seat's fallbacks with one cause.
   fallbacks = [];
   results = null;
+  // Set by `cogpit view`: the match's id there, and whether it gives transcripts.
+  served = null;
+  #streaks = new Map();
   #byType = new Map();
   #runs = new Map();
-  #isTold;
 
-  constructor(isTold) {
-    this.#isTold = isTold;
+  constructor(lines = []) {
+    for (const line of lines) this.add(line);
   }
 
   add(line) {
-    if (line.results) {
-      this.results = line.results;
+    if (line.results || line.served) {
+      Object.assign(this, line);
       return;
     }
     this.header ??= line;
@@ -25,11 +33,12 @@ export class Match {
       if (!this.#byType.has(event.type)) this.#byType.set(event.type, []);
       this.#byType.get(event.type).push({ ...event, position });
       if (event.type === "fallback") this.#addFallback(event, position);
-      else if (this.#isTold(event)) this.feed.push({ ...event, position });
+      else if (feedText(event)) this.feed.push({ ...event, position });
     }
   }
 
   #addFallback(event, position) {
+    this.#addToStreak(event, position);
     const run = this.#runs.get(event.slot);
     if (run?.cause === event.cause && run.kind === event.kind && run.last === position - 1) {
       run.last = position;
@@ -38,7 +47,17 @@ export class Match {
     const started = { ...event, position, last: position };
     this.#runs.set(event.slot, started);
     this.fallbacks.push(started);
-    this.feed.push(started);
+  }
+
+  #addToStreak(event, position) {
+    const key = `${event.slot} ${event.kind}`;
+    let streak = this.#streaks.get(key);
+    if (!streak || streak.position + streak.causes.length !== position) {
+      streak = { ...event, position, causes: [] };
+      this.#streaks.set(key, streak);
+      this.feed.push(streak);
+    }
+    streak.causes.push(event.cause);
   }
 
   get last() {
@@ -55,5 +74,28 @@ export class Match {
 
   seat(slot) {
     return this.header.seats[slot];
+  }
+
+  // In the game's own order, such as along a chain.
+  get seats() {
+    return picture.slotOrder?.(this).map((slot) => this.seat(slot)) ?? this.header.seats;
+  }
+
+  // A turn of the replay, counted as the seats' prompts count it.
+  number(turn) {
+    return turn + (picture.firstTurn ?? 0);
+  }
+
+  when(turn) {
+    return `${this.header.turn_name} ${this.number(turn)}`;
+  }
+
+  // Most pictures show a turn as it opens. Some show it once it has been played.
+  positionOf(turn) {
+    return turn + (picture.showsTurnPlayed ? 1 : 0);
+  }
+
+  turnAt(position) {
+    return position - this.positionOf(0);
   }
 }

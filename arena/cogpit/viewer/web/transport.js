@@ -9,6 +9,7 @@ export class Transport {
   position = 0;
   #playing = false;
   #timer;
+  #flags = [];
 
   constructor(match, draw, secondsPerTurn) {
     Object.assign(this, { match, draw, secondsPerTurn });
@@ -45,11 +46,13 @@ export class Transport {
     addEventListener("resize", () => this.draw(this.position));
   }
 
-  // True if the address named a turn.
+  // True if the address named a position, as #turn=N, or a seat's decision.
   followLink() {
-    const turn = /turn=(\d+)/.exec(location.hash)?.[1];
-    if (turn) this.seek(Number(turn));
-    return Boolean(turn);
+    const link = new URLSearchParams(location.hash.slice(1));
+    const [turn, decision] = ["turn", "decision"].map((key) => Number.parseInt(link.get(key), 10));
+    if (decision >= 0) this.choose(Number(link.get("slot")), decision);
+    else if (turn >= 0) this.seek(turn);
+    return decision >= 0 || turn >= 0;
   }
 
   seek(position) {
@@ -70,21 +73,40 @@ export class Transport {
 
   // After new lines have come.
   refresh() {
-    const { planned_turns: planned, turn_name: name } = this.match.header;
-    put(
-      this.marks,
-      this.match.fallbacks.map(({ slot, cause, position, last }) =>
-        h("button", {
-          class: "mark",
-          "data-cause": cause,
-          tabindex: -1,
-          onclick: () => this.seek(position),
-          title: `${this.match.seat(slot).alias} fell back: ${spaced(cause)}, at ${name} ${position}${last > position ? ` to ${last}` : ""}`,
-          style: `left:${(100 * (position - 0.5)) / planned}%; width:${(100 * (last - position + 0.8)) / planned}%; top:${slot * 4}px; background:${colour(slot)}`,
-        }),
-      ),
-    );
+    const { match } = this;
+    const marks = match.fallbacks.map(({ slot, cause, position, last }) => {
+      const until = last > position ? ` to ${match.number(last - 1)}` : "";
+      const title = `${match.seat(slot).name} fell back: ${spaced(cause)}, at ${match.when(position - 1)}${until}`;
+      const width = (100 * (last - position + 0.8)) / match.header.planned_turns;
+      const style = `width:${width}%; top:${slot * 4}px; background:${colour(slot)}`;
+      return this.#mark(slot, position - 1, title, style, { class: "mark", "data-cause": cause });
+    });
+    put(this.marks, marks, this.#flags);
     this.#show(this.position);
+  }
+
+  // Sets the turns that stand out on the timeline. Each has a slot, a turn and a title.
+  flag(turns) {
+    this.#flags = turns.map(({ slot, turn, title }) => this.#mark(slot, turn, title, "", { class: "flag" }));
+    this.refresh();
+  }
+
+  #mark(slot, turn, title, style, attributes) {
+    const left = (100 * this.match.positionOf(turn)) / this.match.header.planned_turns;
+    return h("button", {
+      ...attributes,
+      title,
+      "aria-label": title,
+      tabindex: -1,
+      onclick: () => this.choose(slot, turn),
+      style: `left:${left}%; ${style}`,
+    });
+  }
+
+  // Goes to one seat's decision. A page that has more to show of it sets `onChoose`.
+  choose(slot, turn) {
+    this.seek(this.match.positionOf(turn));
+    this.onChoose?.(slot);
   }
 
   #setPlaying(playing) {
@@ -107,7 +129,8 @@ export class Transport {
     const { planned_turns: planned, turn_name: name } = this.match.header;
     this.position = Math.max(0, Math.min(this.match.last, position));
     this.slider.value = this.position;
-    this.counter.textContent = `${name} ${this.position} / ${planned}`;
+    const [now, end] = [this.position, planned].map((each) => this.match.number(this.match.turnAt(each)));
+    this.counter.textContent = now < 0 ? "the start" : `${name} ${now} / ${end}`;
     if (!EMBEDDED) this.counter.href = `#turn=${this.position}`;
     this.draw(this.position);
   }
@@ -115,6 +138,7 @@ export class Transport {
   #key(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, [type=checkbox]"))
       return;
+    if (event.key === " " && event.target.matches("main button, summary")) return;
     const stride = event.shiftKey ? 10 : 1;
     const shift = (by) =>
       (this.speed.selectedIndex = Math.max(0, Math.min(SPEEDS.length - 1, this.speed.selectedIndex + by)));

@@ -1,69 +1,33 @@
 // A replay, or a match as it is played. It draws what the referee recorded, and knows no rules.
 import { chip, colour, data, figure, h, masthead, panel, percent, put, spaced } from "cogpit/dom";
+import { counted, Feed, tally } from "cogpit/feed";
 import * as picture from "cogpit/game/picture";
 import { Match } from "cogpit/match";
+import { Study } from "cogpit/study";
 import { Transport } from "cogpit/transport";
-
-const FEED_LENGTH = 60;
 
 function scoreRow(match, seat, position) {
   const score = match.frames[position].scores[seat.slot];
   const result = position === match.last && match.results?.seats[seat.slot];
-  const causes = result ? { ...result.fallbacks } : {};
-  if (!result) {
-    for (const { slot, cause } of match.events("fallback", position))
-      if (slot === seat.slot) causes[cause] = (causes[cause] ?? 0) + 1;
-  }
+  const fallbacks = match.events("fallback", position).filter(({ slot }) => slot === seat.slot);
+  const causes = result ? result.fallbacks : tally(fallbacks.map(({ cause }) => cause));
   const count = Object.values(causes).reduce((sum, each) => sum + each, 0);
-  const listed = Object.entries(causes)
-    .map(([cause, each]) => `${spaced(cause)} ${each}`)
-    .join(", ");
   return h(
     "div",
-    { class: "seat", style: `--own:${colour(seat.slot)}`, "data-score": score },
+    { class: "seat", style: `--own:${colour(seat.slot)}`, "data-slot": seat.slot, "data-score": score },
     h(
       "div",
       {},
-      h("b", {}, seat.alias),
-      " ",
-      h("span", { class: "name" }, seat.name),
-      h("small", {}, seat.role, seat.policy !== seat.name && ` · ${seat.policy}`),
+      h("b", { class: "name" }, h("bdi", {}, seat.name)),
+      h("small", {}, `${seat.role} · ${seat.alias}`, seat.policy !== seat.name && ` · ${seat.policy}`),
       count > 0 &&
         h(
           "small",
           { class: "bad" },
-          `fell back${result ? ` ${percent(count / result.decisions)}` : ""}: ${listed}`,
+          `fell back${result ? ` ${percent(count / result.decisions)}` : ""}: ${counted(causes)}`,
         ),
     ),
     h("output", {}, figure(score)),
-  );
-}
-
-// What the feed says of an event, if anything.
-function feedText(event) {
-  if (event.type === "say" || event.type === "notes") return event.text;
-  if (event.type === "fallback") return `fell back: ${spaced(event.cause)}`;
-  return picture.feedText?.(event);
-}
-
-function feedItem(match, event) {
-  const seat = match.seat(event.slot);
-  return h(
-    "li",
-    { class: event.type },
-    h("time", {}, event.position),
-    h(
-      "span",
-      {},
-      seat &&
-        h(
-          "b",
-          { style: `color:${colour(event.slot)}` },
-          seat.alias,
-          event.type === "notes" ? " notes " : " ",
-        ),
-      h("bdi", {}, feedText(event)),
-    ),
   );
 }
 
@@ -85,38 +49,29 @@ function status(match, position) {
 }
 
 function open(match) {
-  const [chips, stage, scores, feed] = [
-    h("div", { class: "chips" }),
-    h("div", { class: "stage" }),
-    h("div"),
-    h("ol", { class: "feed" }),
-  ];
-  const transport = new Transport(
-    match,
-    (position) => {
-      drawGame(position);
-      put(chips, status(match, position));
-      put(
-        scores,
-        match.header.seats.map((seat) => scoreRow(match, seat, position)),
-      );
-      const told = match.feed
-        .filter((event) => event.position <= position)
-        .slice(-FEED_LENGTH)
-        .reverse();
-      put(
-        feed,
-        told.length
-          ? told.map((event) => feedItem(match, event))
-          : h("li", { class: "notes" }, "Nothing has been said yet."),
-      );
-    },
-    picture.secondsPerTurn ?? 1,
-  );
+  const [chips, stage, scores] = [h("div", { class: "chips" }), h("div", { class: "stage" }), h("div")];
+  const draw = (position) => {
+    drawGame(position);
+    put(chips, status(match, position));
+    put(
+      scores,
+      match.seats.map((seat) => scoreRow(match, seat, position)),
+    );
+    feed.draw(position);
+    study?.draw(position);
+  };
+  const transport = new Transport(match, draw, picture.secondsPerTurn ?? 1);
+  const feed = new Feed(match, transport);
+  const study = match.served && new Study(match, transport);
   put(
     document.body,
     masthead(picture.title ?? match.header.game, chips),
-    h("main", {}, stage, h("aside", {}, panel("Scores", scores), panel("Feed", feed))),
+    h(
+      "main",
+      {},
+      h("div", { class: study ? "column studied" : "column" }, study?.transcript, stage, study?.explanation),
+      h("aside", {}, panel("Scores", scores), study?.controls, panel("Feed", feed.element)),
+    ),
     transport.element,
   );
   const drawGame = picture.mount(stage, match);
@@ -146,12 +101,12 @@ async function follow(match) {
   }
 }
 
-const match = new Match(feedText);
 const lines = data();
 if (lines) {
-  for (const line of lines) match.add(line);
+  const match = new Match(lines);
   const transport = open(match);
-  if (!transport.followLink()) transport.play();
+  // Someone who has come to study a seat is not shown a film.
+  if (!transport.followLink() && !location.hash.includes("slot=")) transport.play();
 } else {
-  follow(match);
+  follow(new Match());
 }

@@ -56,6 +56,7 @@ class Bullwhip(Game[BullwhipSettings]):
     wide_partners = ("base-stock", "planner", "crowd")
     wide_settings: ClassVar = {"demand": ANY}
     league_summary = ("chain_cost",)
+    explained_against = "planner"
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)
 

@@ -33,6 +33,7 @@ class Firm(Game[FirmSettings]):
     trial_settings: ClassVar = {"shifts": 4}
     partners = ("steady", "shrewd")
     wide_partners = (*partners, "taskmaster")
+    explained_against = "shrewd"
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)
 

@@ -40,11 +40,13 @@ class CollabCooking(Game[KitchenSettings]):
     role_names = ("Cog",) * COGS
     kinds = (PLAN, MOVE)
     turn_name = "tick"
+    first_turn = 1
     trial_settings: ClassVar = {"ticks": 60}
     standing_orders_cap = 1200
     references = ("brigade", "runner", "passer", "courier")
     wide_partners = ("brigade", "chopper", "waiter")
     wide_settings: ClassVar = {"kitchen": ANY}
+    explained_against = None
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)
 

@@ -4,6 +4,7 @@ import { box, colour, h, label, panel, put, range, s } from "cogpit/dom";
 
 export const title = "Bullwhip";
 export const secondsPerTurn = 0.7;
+export const slotOrder = (match) => match.latest("week", 0).slots;
 
 function crates(count, { x, bottom, across, most, size, fill, stroke }) {
   return range(Math.min(count, most)).map((index) =>
@@ -96,11 +97,17 @@ function customers(demand) {
 }
 
 export function mount(stage, match) {
-  const [chain, orders, stock] = [h("div", { class: "chain" }), h("div"), h("div")];
+  const [chain, orders, stock, cost] = [h("div", { class: "chain" }), h("div"), h("div"), h("div")];
   put(
     stage,
     panel(null, chain),
-    h("div", { class: "pair" }, panel("Orders against demand", orders), panel("Stock, less backlog", stock)),
+    h(
+      "div",
+      { class: "charts" },
+      panel("Orders against demand", orders),
+      panel("Stock, less backlog", stock),
+      panel("Cost so far", cost),
+    ),
   );
   return (position) => {
     const now = match.latest("week", position);
@@ -120,7 +127,7 @@ export function mount(stage, match) {
           "div",
           { class: "card" },
           h("h3", { style: `color:${colour(slot)}` }, seat.role),
-          h("small", {}, `${seat.alias} · ${seat.name}`),
+          h("small", {}, h("bdi", {}, seat.name), ` · ${seat.alias}`),
           drawing,
         );
       }),
@@ -147,6 +154,11 @@ export function mount(stage, match) {
     lineChart(
       stock,
       byStage((place) => weeks.map(({ stages }) => stages[place].inventory - stages[place].backlog)),
+      { ...shape, upTo: position },
+    );
+    lineChart(
+      cost,
+      byStage((place) => match.frames.map(({ scores }) => -scores[now.slots[place]])),
       { ...shape, upTo: position },
     );
   };

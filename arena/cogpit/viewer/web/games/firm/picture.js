@@ -4,6 +4,12 @@ import { box, chip, colour, gear, h, label, money, panel, put, range, s } from "
 
 export const title = "Firm";
 export const secondsPerTurn = 2;
+export const showsTurnPlayed = true;
+
+export function slotOrder(match) {
+  const { manager, workers } = match.latest("shift", 0);
+  return [manager, ...workers];
+}
 
 const HOURS = {
   running: "var(--good)",
@@ -58,7 +64,7 @@ function machineCard(match, shift, settled, place, position) {
     "div",
     { class: "card" },
     h("h3", { style: `color:${colour(slot)}` }, `Machine ${place + 1}`),
-    h("small", {}, `${match.seat(slot).alias} · ${match.seat(slot).name}`),
+    h("small", {}, h("bdi", {}, match.seat(slot).name), ` · ${match.seat(slot).alias}`),
     machineDrawing({
       line: shift.setups[place],
       ...stint,
@@ -118,18 +124,18 @@ function takings(holder, match, shift, position) {
       return s(
         "g",
         {},
-        s("title", {}, `${match.seat(slots[who]).alias}: ${money(amount)}`),
+        s("title", {}, `${match.seat(slots[who]).name}: ${money(amount)}`),
         box(x, y, wide, tall - 1, colour(slots[who])),
       );
     });
     return [
       parts,
       wide > 28 && label(x + wide / 2, y - 4, money(settled.revenue), "tick middle"),
-      label(x + wide / 2, height - 3, place + 1, "tick middle"),
+      label(x + wide / 2, height - 3, place, "tick middle"),
     ];
   });
   const names = slots.map((slot, who) => ({
-    name: who ? match.seat(slot).alias : "Profit",
+    name: who ? `Machine ${who}` : "Profit",
     colour: colour(slot),
   }));
   put(holder, s("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" }, bars), legend(names));
@@ -160,7 +166,7 @@ export function mount(stage, match) {
     );
     put(
       office,
-      h("h3", { style: `color:${colour(shift.manager)}` }, `${manager.alias} · ${manager.name}`),
+      h("h3", { style: `color:${colour(shift.manager)}` }, h("bdi", {}, manager.name), ` · ${manager.alias}`),
       memoText("In force", shift.memo),
       written &&
         memoText("Next", {

@@ -4,6 +4,8 @@ import { cog, item, station, TILE, work } from "cogpit/game/art";
 
 export const title = "Collaborative Cooking";
 export const secondsPerTurn = 0.2;
+export const firstTurn = 1;
+export const showsTurnPlayed = true;
 
 export function feedText(event) {
   if (event.type === "serve") return `served ${event.recipe}`;
@@ -102,7 +104,12 @@ function orderCard(match, slot, position, held) {
   return h(
     "div",
     { class: "card" },
-    h("h3", { style: `color:${colour(slot)}` }, match.seat(slot).alias),
+    h(
+      "h3",
+      { style: `color:${colour(slot)}` },
+      h("bdi", {}, match.seat(slot).name),
+      ` · ${match.seat(slot).alias}`,
+    ),
     h(
       "small",
       {},

@@ -1,0 +1,127 @@
+"""Serves a stored match or league, with explanations, and with transcripts for the organiser."""
+
+import asyncio
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from aiohttp import web
+
+from cogpit.coaching.analyst import Analyst, Findings
+from cogpit.coaching.analysts import analyst_of
+from cogpit.coaching.explain import explain_player, explain_seat
+from cogpit.coaching.pairing import side_by_side
+from cogpit.coaching.transcripts import transcript_of
+from cogpit.league.league_page import league_page
+from cogpit.league.reports import RATED_AMONG_RIVALS
+from cogpit.league.run import reopen
+from cogpit.league.standings import Table
+from cogpit.league.store import match_folder
+from cogpit.listener import NOBODY, Listener
+from cogpit.results.stored import is_league, open_match
+from cogpit.viewer.pages import lines_of, page, report_data
+from cogpit.viewer.site import Site, html
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replays import Replay, read_replay
+
+Query = Mapping[str, str]
+
+
+async def browse(
+    place: Path, listen: str | None, listener: Listener, opened: Callable[[str, str], None]
+) -> None:
+    """Until it is cancelled. `opened` is given the organiser's link, and one that reaches nothing in `private/`."""
+    shelf = _Shelf(place, listener)
+    async with Site(listen) as site:
+        opened(site.add(partial(shelf.handle, private=True)), site.add(partial(shelf.handle, private=False)))
+        await asyncio.Event().wait()
+
+
+class _Shelf:
+    """What one folder holds. A lone match has the id "", so that it is the front page."""
+
+    def __init__(self, place: Path, listener: Listener) -> None:
+        self._place = place
+        self._table: Table | None = None
+        # By player's key. Over a league one takes many seconds, so each is worked out once.
+        self._explanations: dict[str, asyncio.Task[Findings]] = {}
+        if is_league(place):
+            self._table = table = reopen(place).table
+            played = {score.match for each in table.standings for score in each.scores + each.among_rivals}
+            played |= {each.health.match_to_look_at for each in table.standings}
+            self._matches = {match: match_folder(place, match) for match in played if match}
+            if table.schedule.is_rated_among_rivals:
+                listener.warn(RATED_AMONG_RIVALS)
+        else:
+            replay = open_match(place)
+            self._matches = {"": replay.path}
+            if replay.results is None:
+                listener.warn(replay.describe_cut())
+
+    async def handle(self, request: web.Request, rest: str, *, private: bool) -> web.Response:
+        query = request.query
+        try:
+            match rest:
+                case "" if self._table:
+                    return html(league_page(self._table, served=True))
+                case "explanation":
+                    return web.json_response(await self._explanation(query))
+                case "transcript" if private:
+                    return web.json_response(transcript_of(*self._seat(query)))
+                case "pair":
+                    return html(self._pair_page(query))
+                case _:
+                    replay = self._replay(rest)
+                    served = {"served": {"match": rest, "transcripts": private}}
+                    return html(page("viewer", replay.header["game"], [*lines_of(replay), served]))
+        except Mistake as mistake:
+            if rest == "explanation":  # the page can still be used, and says why it has none
+                return web.json_response({"report": report_data([str(mistake)])})
+            raise web.HTTPNotFound(text=str(mistake)) from None
+
+    def _replay(self, match: str) -> Replay:
+        if match not in self._matches:
+            raise web.HTTPNotFound
+        return read_replay(self._matches[match])
+
+    def _seat(self, query: Query) -> tuple[Replay, int]:
+        replay = self._replay(query.get("match", ""))
+        slots = [str(slot) for slot in range(len(replay.header["seats"]))]
+        if query.get("slot") not in slots:
+            raise web.HTTPNotFound
+        return replay, int(query["slot"])
+
+    def _analyst(self, game: str) -> Analyst[Any]:
+        return analyst_of(game, rank_by=self._table.schedule.rank_by if self._table else "own")
+
+    async def _explanation(self, query: Query) -> dict[str, Any]:
+        if "player" in query:
+            findings = await asyncio.shield(self._of_player(query["player"]))
+        else:
+            replay, slot = self._seat(query)
+            findings = await asyncio.to_thread(
+                explain_seat, self._analyst(replay.header["game"]), replay, slot
+            )
+        return {"report": report_data(findings.report)}
+
+    def _of_player(self, key: str) -> asyncio.Task[Findings]:
+        standings = {each.row.key: each for each in self._table.standings} if self._table else {}
+        if not (self._table and key in standings):
+            raise web.HTTPNotFound
+        if key not in self._explanations:
+            analyst = self._analyst(self._table.schedule.game)
+            work = explain_player(analyst, self._place, standings[key], NOBODY)
+            self._explanations[key] = asyncio.create_task(work)
+        return self._explanations[key]
+
+    def _pair_page(self, query: Query) -> str:
+        (first, slot), second = self._seat(query), self._replay(query.get("beside", ""))
+        game = first.header["game"]
+        sides = [
+            {"match": query[key], "lines": lines_of(replay)}
+            for key, replay in (("match", first), ("beside", second))
+        ]
+        return page(
+            "pair", game, {**side_by_side(self._analyst(game), (first, second), slot), "sides": sides}
+        )

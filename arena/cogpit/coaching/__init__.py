@@ -1,0 +1,1 @@
+"""Why a player lost, and how to do better."""

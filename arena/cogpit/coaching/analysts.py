@@ -1,0 +1,45 @@
+"""Finds a game's analyst."""
+
+from collections.abc import Sequence
+from importlib.metadata import entry_points
+from typing import Any
+
+from cogpit.coaching.analyst import Analyst, Case, Findings
+from cogpit.coaching.losses import LossAnalyst
+from cogpit_baselines.registry import UnknownBaseline, find_baseline
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.registry import find_game
+from cogpit_referee.replays import Replay
+
+TOO_CHAOTIC = "is too chaotic for a loss to be put on one decision"
+
+
+def analyst_of(game_name: str, against: str | None = None, rank_by: str = "own") -> Analyst[Any]:
+    """Without one of its own, a game is explained in the words of its prompts and actions."""
+    game = find_game(game_name)
+    own: list[type[Analyst[Any]]] = [
+        entry.load() for entry in entry_points(group="cogpit.analysts", name=game.name)
+    ]
+    if game.explained_against is None:
+        if against:
+            raise Mistake(f"{game.name} {TOO_CHAOTIC}, so it takes no --against")
+        return (own[0] if own else _NoAnalyst)(game, "", rank_by)
+    try:
+        reference, _ = find_baseline(game.name, (against or game.explained_against).removeprefix("scripted:"))
+    except UnknownBaseline as error:
+        raise Mistake(str(error)) from None
+    return (own[0] if own else LossAnalyst)(game, reference, rank_by)
+
+
+class _NoAnalyst(Analyst[float]):
+    """For a chaotic game that has nothing else to offer. Its study is the score."""
+
+    def study(self, replay: Replay, slot: int) -> float:
+        return self.score_in(replay.scores, slot)
+
+    def of_match(self, study: float, player: str) -> Findings:
+        data: dict[str, Any] = {"score": study, "reference_score": None, "decisions": []}
+        return Findings(data, [f"{self.game.name} {TOO_CHAOTIC}."])
+
+    def of_many(self, cases: Sequence[Case[float]], player: str) -> Findings:
+        return Findings({}, [f"{self.game.name} {TOO_CHAOTIC}."])

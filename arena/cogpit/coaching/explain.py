@@ -1,0 +1,160 @@
+"""`explain`: why a player scored what it did, in one match or over a league."""
+
+import contextlib
+import copy
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+from cogpit.coaching.analyst import Analyst, Case, Findings
+from cogpit.coaching.analysts import analyst_of
+from cogpit.formatting import Report
+from cogpit.league.run import Held, reopen
+from cogpit.league.spreading import spread
+from cogpit.league.standings import Score, Standing, first_to_explain
+from cogpit.league.store import match_folder
+from cogpit.listener import Listener
+from cogpit.matches.seat_kinds import SCRIPTED
+from cogpit.results.result import Shown
+from cogpit.results.stored import is_league, open_match
+from cogpit_referee import verifying
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replays import Replay, read_replay
+
+
+class Explanation(Shown):
+    """Why a player scored what it did."""
+
+    def __init__(self, findings: Findings) -> None:
+        self._findings = findings
+
+    def to_dict(self) -> dict[str, Any]:
+        return copy.deepcopy(self._findings.data)
+
+    def _report(self) -> Report:
+        return self._findings.report
+
+
+async def explain(
+    place: Path, listener: Listener, *, slot: int | None, player: str | None, against: str | None
+) -> Explanation:
+    if slot is not None and player is not None:
+        raise Mistake("give --slot or --player, not both")
+    if is_league(place):
+        if slot is not None:
+            raise Mistake(
+                f"--slot is for one match; give --player, or one of the folders in {place / 'matches'}"
+            )
+        held = reopen(place)
+        standing = _standing_of(held, player, listener)
+        analyst = analyst_of(held.schedule.game, against, held.schedule.rank_by)
+        return Explanation(await explain_player(analyst, held.folder, standing, listener))
+    replay = open_match(place)
+    if replay.results is None:
+        listener.warn(replay.describe_cut())
+    analyst = analyst_of(replay.header["game"], against)
+    return Explanation(explain_seat(analyst, replay, _slot_of(replay, slot, player)))
+
+
+def explain_seat(analyst: Analyst[Any], replay: Replay, slot: int) -> Findings:
+    with _as_a_sound_record(replay.path):
+        verifying.verify_turns(replay, len(replay.turns))
+        study = analyst.study(replay, slot)
+    card = replay.header["seats"][slot]
+    data, report = analyst.of_match(study, f"{card['name']} ({card['role']}, slot {slot})")
+    seat = {"slot": slot, "player": card["name"], "role": card["role"]}
+    return Findings(seat | data, [*_on_a_fork(analyst, replay, slot), *report])
+
+
+def _on_a_fork(analyst: Analyst[Any], replay: Replay, slot: int) -> list[str]:
+    origin = replay.header.get("forked_from")
+    if not (origin and origin["turn"] and slot < len(origin["seats"])):
+        return []
+    return [
+        f"This is a fork. Before {analyst.when(origin['turn'])}, {origin['seats'][slot]['name']} had the seat."
+    ]
+
+
+async def explain_player(
+    analyst: Analyst[Any], league: Path, standing: Standing, listener: Listener
+) -> Findings:
+    """Over the matches that its mean comes from."""
+    cases = await cases_of(analyst, league, standing, standing.scores, listener)
+    name = standing.row.name
+    if not cases:
+        raise Mistake(f"{name} has no finished match in {league} that can be explained")
+    data, report = analyst.of_many(cases, name)
+    unranked = [f"{name} is unranked: it {standing.unranked}."] if standing.unranked else []
+    return Findings({"player": name, "matches": len(cases), **data}, [*unranked, *report])
+
+
+async def cases_of(
+    analyst: Analyst[Any], league: Path, standing: Standing, seats: Sequence[Score], listener: Listener
+) -> list[Case[Any]]:
+    """A match that cannot be read is left out, with a warning."""
+    tasks = [(analyst, match_folder(league, seat.match).resolve(), seat.slot) for seat in seats]
+    studies = await spread(_study, tasks, listener)
+    if damage := [study for study in studies if isinstance(study, Mistake)]:
+        listener.warn(f"{len(damage)} of {len(studies)} matches are left out. The first: {damage[0]}")
+    return [
+        Case(seat, standing.row.partners[seat.partner], study)
+        for seat, study in zip(seats, studies, strict=True)
+        if not isinstance(study, Mistake)
+    ]
+
+
+def _study(analyst: Analyst[Any], folder: Path, slot: int) -> object:
+    """The study, or the Mistake that says why there is none."""
+    try:
+        replay = read_replay(folder)
+        if replay.results is None:
+            return Mistake(replay.describe_cut())
+        with _as_a_sound_record(replay.path):
+            if analyst.reference:  # a loss is only as sound as the simulation
+                verifying.verify_turns(replay, len(replay.turns))
+            return analyst.study(replay, slot)
+    except Mistake as mistake:
+        return mistake
+
+
+@contextlib.contextmanager
+def _as_a_sound_record(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except verifying.Differs as difference:
+        raise Mistake(f"cannot explain {path}, which does not verify: {difference}") from None
+
+
+def _slot_of(replay: Replay, slot: int | None, player: str | None) -> int:
+    """By default, the first that is no baseline's."""
+    cards = replay.header["seats"]
+    if slot is not None:
+        if not (isinstance(slot, int) and 0 <= slot < len(cards)):
+            raise Mistake(f"--slot must be from 0 to {len(cards) - 1}")
+        return slot
+    if player is None:
+        return next((slot for slot, card in enumerate(cards) if card["kind"] != SCRIPTED.name), 0)
+    slots = _places_of(player, [card["name"] for card in cards])
+    if len(slots) > 1:
+        raise Mistake(f"{player!r} has slots {', '.join(map(str, slots))}; choose one with --slot")
+    return slots[0]
+
+
+def _standing_of(held: Held, player: str | None, listener: Listener) -> Standing:
+    """By default, the entrant that did worst, and one that is no baseline if there is any."""
+    standings = held.table.standings
+    if player is not None:
+        return standings[_places_of(player, [each.row.name for each in standings])[0]]
+    chosen = first_to_explain(standings)
+    if others := [each.row.name for each in standings if each is not chosen and not each.row.reference]:
+        listener.note(f"explaining {chosen.row.name}; --player chooses another: {', '.join(others)}")
+    return chosen
+
+
+def _places_of(wanted: str, names: Sequence[str]) -> list[int]:
+    """Letter case counts only where it tells two names apart."""
+    exact = [place for place, name in enumerate(names) if name == wanted]
+    alike = [place for place, name in enumerate(names) if name.casefold() == wanted.strip().casefold()]
+    if not (exact or alike):
+        raise Mistake(f"no player is named {wanted!r}; choose from {', '.join(dict.fromkeys(names))}")
+    return exact or alike

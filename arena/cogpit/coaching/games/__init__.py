@@ -1,0 +1,1 @@
+"""Each built-in game's analyst."""

@@ -1,0 +1,108 @@
+"""Bullwhip's decisions in words, and the habits that players of the beer game are known for."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from statistics import fmean, median
+
+from cogpit.coaching.choices import Choice
+from cogpit.coaching.losses import LossAnalyst
+from cogpit_baselines.bullwhip.stock import books_of
+from cogpit_proto.games.bullwhip import MAX_ORDER
+from cogpit_proto.v1.bullwhip_pb2 import View
+from cogpit_referee.game import Action
+from cogpit_referee.replies import quoted
+
+# A rise or a fall is a change of so many units from the weeks before, and is recent for so many weeks.
+JUMP, RECENT = 3, 4
+# The figures from which a player's orders are fitted. The last two are the ones of interest.
+_FITTED = ("incoming", "quick forecast", "slow forecast", "unmoved", "net stock", "on order")
+# A fit needs so many orders. It shows a player that minds its stock if a unit of that changes its order by so much.
+FEWEST_ORDERS, MINDS_STOCK = 30, 0.05
+# One that counts less than this part of its supply line is said to forget it. Sterman's people counted 0.34.
+FORGETFUL = 0.6
+
+
+class BullwhipAnalyst(LossAnalyst):
+    def situation(self, view: View) -> str:
+        books, now = books_of(view), view.history[-1]
+        stock = f"a backlog of {now.backlog}" if now.backlog else f"{now.inventory} in stock"
+        latest = ", ".join(map(str, books.incoming[-RECENT:]))
+        heard = "".join(
+            f"; its {who} said {quoted(neighbour.said)}"
+            for who, neighbour in (("customer", view.downstream), ("supplier", view.upstream))
+            if neighbour.said
+        )
+        return f"incoming orders of {latest} (the latest last), {stock}, and {books.on_order} on order{heard}"
+
+    def deed(self, action: Action) -> str:
+        return f"ordered {action['order']}"
+
+    def figures(self, view: View) -> dict[str, float]:
+        books = books_of(view)
+        return {
+            "stage": view.stage,
+            "incoming": books.incoming[-1],
+            "quick forecast": books.forecast(0.4),
+            "slow forecast": books.forecast(0.1),
+            "unmoved": len(set(books.incoming)) == 1,
+            "net stock": books.net_stock,
+            "on order": books.on_order,
+            "jump": _recent_jump(books.incoming),
+        }
+
+    def habits(self, choices: Sequence[Choice]) -> list[str]:
+        counted = _supply_line_counted(choices)
+        forgets = f"forgets its supply line: it counts {max(0, counted):.0%} of what is on order"
+        return [self._habit(choice, forgets if counted < FORGETFUL else "") for choice in choices]
+
+    def _habit(self, choice: Choice, forgets: str) -> str:
+        (action, instead), figures = choice.both, choice.figures
+        excess = action["order"] - instead["order"]
+        if not excess:
+            if action["say"] == instead["say"]:
+                return ""
+            return (
+                f"says other things than {self.reference}"
+                if action["say"]
+                else "tells its neighbours nothing"
+            )
+        # Such a player overshoots and then undershoots, and both come of the one cause.
+        if forgets:
+            return forgets
+        verb = "over-orders" if excess > 0 else "under-orders"
+        if figures["jump"]:
+            return f"{verb} in the weeks after a {'rise' if figures['jump'] > 0 else 'fall'}"
+        if figures["unmoved"]:
+            return f"{verb} before its incoming orders first move"
+        return f"{verb} while it has {'a backlog' if figures['net stock'] < 0 else 'stock in hand'}"
+
+
+def _recent_jump(incoming: Sequence[int]) -> int:
+    """1 if there has been a rise lately, or else -1 if there has been a fall, or else 0."""
+    jumps = set()
+    for week in range(max(1, len(incoming) - RECENT), len(incoming)):
+        change = incoming[week] - fmean(incoming[max(0, week - RECENT) : week])
+        if abs(change) >= JUMP and change * (incoming[week] - incoming[week - 1]) > 0:
+            jumps.add(1 if change > 0 else -1)
+    return max(jumps, default=0)
+
+
+def _supply_line_counted(choices: Sequence[Choice]) -> float:
+    """Sterman's beta: how much a unit on order lowers the player's order, over how much a unit in stock does.
+
+    It is the median of a least-squares fit for each stage, and 1 where nothing shows otherwise. Orders at
+    either limit are left out, and so are those after a jump, which a player may treat in a way of its own.
+    """
+    import numpy as np
+
+    by_stage = defaultdict(list)
+    for choice in choices:
+        if 0 < choice.both[0]["order"] < MAX_ORDER and not choice.figures["jump"]:
+            by_stage[choice.figures["stage"]].append(choice)
+    parts = []
+    for sample in (each for each in by_stage.values() if len(each) >= FEWEST_ORDERS):
+        causes = np.array([[1, *(choice.figures[name] for name in _FITTED)] for choice in sample])
+        orders = np.array([choice.both[0]["order"] for choice in sample])
+        *_, by_stock, by_line = np.linalg.lstsq(causes, orders, rcond=None)[0]
+        parts.append(float(by_line / by_stock) if by_stock < -MINDS_STOCK else 1)
+    return median(parts or [1])

@@ -1,0 +1,120 @@
+"""Puts timesheets into words."""
+
+import heapq
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, grouped, per_match
+from cogpit.coaching.games.kitchen.timesheet import USES, Cog, Timesheet, timesheet_of
+from cogpit.formatting import Grid, Heading, Link, figure, headed, share
+from cogpit.league.reports import interval
+from cogpit_referee.game import Action
+from cogpit_referee.replays import Replay
+
+WHY_NO_LOSSES = "One move changes all that follows in a kitchen, so no loss is put on a single decision."
+# How many reasons for idling are listed for the cog that is explained. Of each other cog, the main one is.
+REASONS = 10
+
+
+class KitchenAnalyst(Analyst[Timesheet]):
+    def study(self, replay: Replay, slot: int) -> Timesheet:
+        return timesheet_of(replay, slot)
+
+    def deed(self, action: Action) -> str:
+        if "move" in action:
+            return "stayed" if action["move"] == "stay" else f"moved {action['move']}"
+        chosen = {
+            key: value for key, value in action.items() if key != "say" and value not in ("any", "none")
+        }
+        return ", ".join(f"{key} {value}" for key, value in chosen.items())
+
+    def of_match(self, study: Timesheet, player: str) -> Findings:
+        data = {
+            "score": study.dishes,
+            "reference_score": None,
+            "decisions": [],
+            "cogs": [{"slot": slot, **_cog_data(cog, 1)} for slot, cog in enumerate(study.cogs)],
+            "expired": [ticket._asdict() for ticket in study.expired],
+        }
+        names = [f"{cog.name} (slot {slot})" for slot, cog in enumerate(study.cogs)]
+        times = [
+            [name, *(cog.ticks[use] for use in USES)] for name, cog in zip(names, study.cogs, strict=True)
+        ]
+        idling = [
+            [names[slot], order or "none", ticks, why]
+            for slot in sorted(range(len(names)), key=lambda slot: slot != study.slot)
+            for (order, why), ticks in study.cogs[slot].idle.most_common(REASONS if slot == study.slot else 1)
+        ]
+        tickets = [[Link(self.when(turn), turn=turn), recipe, why] for turn, recipe, why in study.expired]
+        report = [
+            f"The team of {player} served {study.dishes:g} dishes, and {len(tickets)} tickets expired. {WHY_NO_LOSSES}",
+            Heading("Where the ticks went"),
+            Grid(["cog", *USES], times, USES),
+            *headed("Why cogs were idle", [Grid(["cog", "order", "ticks", "why"], idling, ["ticks"])]),
+            *headed("Why tickets expired", [Grid(["at", "ticket", "why"], tickets)]),
+        ]
+        return Findings(data, report)
+
+    def of_many(self, cases: Sequence[Case[Timesheet]], player: str) -> Findings:
+        count, own = len(cases), _own_cog(cases)
+        expired = Counter((each.recipe, each.why) for case in cases for each in case.study.expired)
+        parts = {"overall": cases} | grouped(cases, lambda case: f"with {case.partner}")
+        dishes = {title: per_match(some, lambda case: case.study.dishes) for title, some in parts.items()}
+        worst = heapq.nsmallest(LISTED, cases, key=lambda case: case.study.dishes)
+        data = {
+            "score": dishes["overall"].mean,
+            "reference_score": None,
+            **_cog_data(own, count),
+            "expired": [
+                {"recipe": recipe, "why": why, "tickets": n / count}
+                for (recipe, why), n in expired.most_common()
+            ],
+            "worst_matches": [case.names | {"score": case.study.dishes} for case in worst],
+        }
+        times = [
+            [title, figure(dishes[title].mean), interval(*dishes[title][1:]), *_shares(_own_cog(some))]
+            for title, some in parts.items()
+        ]
+        idling = [
+            [order or "none", figure(n / count), why] for (order, why), n in own.idle.most_common(REASONS)
+        ]
+        tickets = [[recipe, figure(n / count), why] for (recipe, why), n in expired.most_common(REASONS)]
+        matches = [[case.link(), f"{case.study.dishes:g}", case.seat.match] for case in worst]
+        headings = ["", "dishes", "95% interval", *USES]
+        report = [
+            f"{player}, over {count} matches. {WHY_NO_LOSSES}",
+            *headed("Where its ticks went", [Grid(headings, times, headings[1:])]),
+            *headed("Why it was idle", [Grid(["order", "ticks a match", "why"], idling, ["ticks a match"])]),
+            *headed("Why tickets expired", [Grid(["ticket", "in a match", "why"], tickets, ["in a match"])]),
+            *headed("The worst matches", [Grid(["match", "dishes", "folder"], matches, ["dishes"])]),
+        ]
+        return Findings(data, report)
+
+
+def _own_cog(cases: Sequence[Case[Timesheet]]) -> Cog:
+    """The player's cogs in all those matches, added up."""
+    total = Cog("", Counter(), Counter())
+    for cog in (case.study.cogs[case.study.slot] for case in cases):
+        total.ticks.update(cog.ticks)
+        total.idle.update(cog.idle)
+    return total
+
+
+def _shares(cog: Cog) -> list[str]:
+    return [share(cog.ticks[use] / max(1, cog.ticks.total())) for use in USES]
+
+
+def _cog_data(cog: Cog, matches: int) -> dict[str, Any]:
+    """Its ticks in a match."""
+
+    def mean(ticks: int) -> float:
+        return ticks if matches == 1 else ticks / matches
+
+    return {
+        "ticks": {use: mean(cog.ticks[use]) for use in USES},
+        "idle": [
+            {"order": order or None, "why": why, "ticks": mean(ticks)}
+            for (order, why), ticks in cog.idle.most_common()
+        ],
+    }

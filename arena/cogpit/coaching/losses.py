@@ -1,0 +1,81 @@
+"""Explains a seat by what each of its decisions lost against a reference baseline.
+
+Let V(t) be the seat's final score if the reference takes over from decision t. The loss of decision t is
+V(t) - V(t+1), so the losses add up to the reference's score less the seat's.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cogpit.coaching import loss_reports
+from cogpit.coaching.analyst import TALK, Analyst, Case, Findings
+from cogpit.coaching.choices import Choice, Losses
+from cogpit.coaching.takeover import Takeover
+from cogpit_referee.game import Action
+from cogpit_referee.replays import Replay
+
+# Of a prompt's text, where that has to stand for what the seat saw.
+SEEN_CAP = 400
+
+
+class LossAnalyst(Analyst[Losses]):
+    """It works for any game. A game's own subclass gives better words, and knows its habits."""
+
+    def study(self, replay: Replay, slot: int) -> Losses:
+        takeover = Takeover(replay, slot, self.reference)
+        score = self.score_in(replay.scores, slot)
+        choices, afterwards = [], score
+        for step, view, instead, scores in reversed(list(takeover.crossroads())):
+            value = afterwards if scores is None else self.score_in(scores, slot)
+            _, action, cause = step.decisions[slot]
+            choice = Choice(
+                turn=step.turn,
+                kind=step.kind.name,
+                action=action,
+                reference_action=instead,
+                loss=value - afterwards,
+                fallback=cause and str(cause),
+                saw=self.situation(view),
+                figures=self.figures(view),
+            )
+            choices.append(choice)
+            afterwards = value
+        seats = replay.header["seats"]
+        return Losses(
+            score, afterwards, choices[::-1], {other: seats[other]["name"] for other in takeover.repeating}
+        )
+
+    def of_match(self, study: Losses, player: str) -> Findings:
+        return loss_reports.of_match(self, study, player)
+
+    def of_many(self, cases: Sequence[Case[Losses]], player: str) -> Findings:
+        choices = [choice for case in cases for choice in case.study.choices]
+        return loss_reports.of_many(self, cases, self._all_habits(choices), player)
+
+    def _all_habits(self, choices: Sequence[Choice]) -> list[str]:
+        """For each choice. A fallback is not the player's own, so it is no sign of any other habit."""
+        own = [each for each in choices if not each.fallback and each.action and each.reference_action]
+        named = dict(zip(map(id, own), self.habits(own), strict=True))
+        return [loss_reports.FALLS_BACK if each.fallback else named.get(id(each), "") for each in choices]
+
+    def situation(self, view: Any) -> str:
+        """What the seat saw, in a sentence or two."""
+        text = " ".join(self.game.prompt_text(view).split())
+        return text if len(text) <= SEEN_CAP else f"…{text[-SEEN_CAP:]}"
+
+    def figures(self, view: Any) -> dict[str, float]:
+        """What `habits` needs to know of a view."""
+        return {}
+
+    def habits(self, choices: Sequence[Choice]) -> list[str]:
+        """For each of a player's choices, the habit that it shows, or "" if it is the reference's."""
+        return [self.first_difference(*choice.both) for choice in choices]
+
+    def first_difference(self, action: Action, instead: Action) -> str:
+        for key in sorted(action.keys() - {"notes"}, key=lambda key: (key in TALK, key)):
+            own, other = action[key], instead.get(key)
+            if own != other:
+                comparable = isinstance(own, int | float) and isinstance(other, int | float)
+                how = "another" if not comparable else "a higher" if own > other else "a lower"
+                return f'gives {how} "{key}" than {self.reference}'
+        return ""

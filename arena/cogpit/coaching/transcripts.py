@@ -1,0 +1,31 @@
+"""What a seat was asked and what it answered, from `private/`. It is for the organiser and that seat's owner alone."""
+
+from typing import Any
+
+from cogpit.formatting import dollars
+from cogpit.matches.journal import stored_occupants
+from cogpit.results.attempts import AttemptFinder
+from cogpit.results.tables import fallback_causes
+from cogpit_referee.replays import Replay
+
+_SHOWN = ("kind", "seconds", "hint", "prompt", "thought", "reply", "cause", "detail")
+
+
+def transcript_of(replay: Replay, slot: int) -> dict[str, Any]:
+    """Its standing orders, and each decision that fell back or of which its journal has any attempt."""
+    finder, decisions = AttemptFinder(replay), []
+    for turn in replay.turns:
+        causes = fallback_causes(turn)
+        for move in (each for each in turn["actions"] if each["slot"] == slot):
+            cause = causes.get((slot, move["kind"]))
+            attempts = [
+                {key: value for key, value in attempt.items() if key in _SHOWN}
+                | {"cost": dollars(usage["cost_usd"], places=6) if usage and usage["requests"] else None}
+                for attempt, usage in finder.attempts(turn["turn"], move, cause)
+            ]
+            if attempts or cause:
+                decisions.append(
+                    {"turn": turn["turn"], "kind": move["kind"], "fallback": cause, "attempts": attempts}
+                )
+    occupant = stored_occupants(replay.path.parent).get(slot)
+    return {"orders": occupant.standing_orders if occupant else "", "decisions": decisions}

@@ -1,0 +1,105 @@
+"""A league's page. It has nothing from `private/`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cogpit.formatting import dollars, figure
+from cogpit.league import comparison
+from cogpit.league.reports import LEVEL_MARK, caveats, interval, standings_grid
+from cogpit.league.sections import sections_of
+from cogpit.league.standings import Standing, Table, first_to_explain
+from cogpit.league.statistics import Estimate, paired_difference
+from cogpit.viewer.pages import page, report_data
+from cogpit_referee.game import Settings
+from cogpit_referee.records import write_whole
+from cogpit_referee.registry import find_game
+
+# A setting that is longer than this, such as a floor plan, is not shown.
+LONGEST_SETTING = 60
+
+
+def write_page(table: Table, folder: Path) -> None:
+    write_whole(folder / "standings.html", [league_page(table)])
+
+
+def league_page(table: Table, *, served: bool = False) -> str:
+    """Only one that is served links to its matches, and explains its players."""
+    schedule = table.schedule
+    level = not all(each.apart for each in table.standings)
+    data = {
+        "title": table.title,
+        "game": schedule.game,
+        "served": served,
+        "facts": [table.date, f"{table.matches} matches", f"{table.seeds} seeds", f"{schedule.panel} panel"],
+        "settings": _settings(table),
+        "differences": _differences(table),
+        "standings": report_data([standings_grid(table), *[LEVEL_MARK] * level, *caveats(table)]),
+        "sections": [[each.title, report_data([each.grid, *each.notes])] for each in sections_of(table)],
+        "players": list(map(_player, table.standings)),
+        "chosen": table.standings.index(first_to_explain(table.standings)),
+    }
+    return page("league", schedule.game, data)
+
+
+def _settings(table: Table) -> list[str]:
+    """The game's own, and those of every game that are not at their defaults."""
+    fields = find_game(table.schedule.game).settings_type.model_fields
+    clocks = {key: field.default for key, field in fields.items() if key in Settings.model_fields} | {
+        "episode_timeout": 0
+    }
+    return [
+        f"{key} {str(value).lower() if isinstance(value, bool) else value}"
+        for key, value in table.settings.items()
+        if value not in (None, "", clocks.get(key)) and len(str(value)) <= LONGEST_SETTING
+    ]
+
+
+def _differences(table: Table) -> dict[str, Any] | None:
+    """A comparison's verdicts, or else each ranked player's paired difference from the leader."""
+    ranked = [each for each in table.standings if not each.unranked]
+    if len(ranked) < 2:
+        return None
+    if table.schedule.comparison:
+        first, second = comparison.sides(table.schedule, table)
+        overall = comparison.difference(table, first, second) or {}
+        parts = comparison.parts_of(overall)
+        return {
+            "title": f"{first.row.name} less {second.row.name}",
+            "verdict": comparison.conclusion(table, overall),
+            "bars": [
+                _bar(name, Estimate(part["mean"], part["low"], part["high"])) for name, part in parts.items()
+            ],
+        }
+    leader, *others = ranked
+    return {
+        "title": f"Each player less {leader.row.name}, the leader",
+        "verdict": "",
+        "bars": [
+            _bar(each.row.name, paired_difference(each.by_seed(), leader.by_seed(), each.tail))
+            for each in others
+        ],
+    }
+
+
+def _bar(name: str, difference: Estimate) -> Mapping[str, Any]:
+    mean, low, high = difference
+    words = {"figure": figure(mean), "interval": interval(low, high)}
+    return {"name": name, **difference._asdict(), "sign": difference.sign, **words}
+
+
+def _player(standing: Standing) -> dict[str, Any]:
+    names, health = standing.row.partners | standing.row.rivals, standing.health
+    cost = None if health.cost is None else health.cost / max(1, health.seats)
+    return {
+        "key": standing.row.key,
+        "name": standing.row.name,
+        "reference": standing.row.reference,
+        "mean": standing.estimate.mean if standing.estimate else None,
+        "cost": cost,
+        "cost_text": dollars(cost),
+        "seats": [
+            [each.match, each.slot, each.seed_index, each.role, names[each.partner], each.score]
+            for each in standing.scores + standing.among_rivals
+        ],
+    }

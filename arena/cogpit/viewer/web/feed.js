@@ -1,0 +1,55 @@
+// What was said, noted and missed, the latest first. Each line leads to its decision.
+import { colour, h, put, spaced } from "cogpit/dom";
+import { feedText } from "cogpit/match";
+
+const LENGTH = 60;
+
+export function tally(causes) {
+  const counts = {};
+  for (const cause of causes) counts[cause] = (counts[cause] ?? 0) + 1;
+  return counts;
+}
+
+export const counted = (counts) =>
+  Object.entries(counts)
+    .map(([cause, count]) => `${spaced(cause)} ${count}`)
+    .join(", ");
+
+function fallbackText(streak, position) {
+  const causes = streak.causes.slice(0, position - streak.position + 1);
+  if (causes.length === 1) return `fell back: ${spaced(causes[0])}`;
+  return `fell back ${causes.length} times in a row: ${counted(tally(causes))}`;
+}
+
+export class Feed {
+  element = h("ol", { class: "feed" });
+
+  constructor(match, transport) {
+    Object.assign(this, { match, transport });
+  }
+
+  draw(position) {
+    const told = this.match.feed.filter((event) => event.position <= position).slice(-LENGTH);
+    const items = told.reverse().map((event) => this.#item(event, position));
+    put(this.element, items.length ? items : h("li", { class: "notes" }, "Nothing has been said yet."));
+  }
+
+  #item(event, position) {
+    const [seat, turn] = [this.match.seat(event.slot), Math.max(0, event.position - 1)];
+    const speaker = seat && [
+      h("b", { style: `color:${colour(event.slot)}`, title: seat.alias }, h("bdi", {}, seat.name)),
+      event.type === "notes" ? " notes " : " ",
+    ];
+    const text = event.type === "fallback" ? fallbackText(event, position) : feedText(event);
+    return h(
+      "li",
+      { class: event.type },
+      h(
+        "button",
+        { onclick: () => this.transport.choose(event.slot, turn) },
+        h("time", {}, this.match.number(turn)),
+        h("span", {}, speaker, h("bdi", {}, text)),
+      ),
+    );
+  }
+}

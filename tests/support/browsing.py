@@ -1,0 +1,30 @@
+"""What the tests of pages share."""
+
+import contextlib
+import json
+import urllib.request
+
+from playwright.sync_api import expect
+
+from support.running import COGPIT, link_from, started
+
+ATTACK = "</script><img src=x onerror=document.title='owned'>"
+expect.set_options(timeout=60_000)
+
+
+def fits_a_phone(page):
+    page.set_viewport_size({"width": 360, "height": 700})
+    page.wait_for_timeout(100)
+    return page.evaluate("document.documentElement.scrollWidth") <= 360
+
+
+def fetch(url, body=None):
+    with urllib.request.urlopen(url, body and json.dumps(body).encode()) as response:
+        return response.read().decode()
+
+
+@contextlib.contextmanager
+def viewing(folder, *more):
+    """The link on the standard output of `cogpit view`, and its other one."""
+    with started(*COGPIT, "view", folder, *more) as server:
+        yield link_from(server.stdout), link_from(server.stderr)

@@ -1,0 +1,236 @@
+"""`explain` puts a loss where it was made, and names the habit behind it."""
+
+import json
+import math
+from pathlib import Path
+
+import pytest
+
+import cogpit
+from cogpit.coaching.games.kitchen.expiry import why_expired
+from cogpit.coaching.games.kitchen.scenes import Scene
+from cogpit_baselines import baseline
+from cogpit_baselines.bullwhip.stock import books_of, legal_order
+from cogpit_referee.games.kitchen.rules import Station
+from support import running
+from support.running import ROOT, play_here, turns
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:cogpit")
+
+planner, relay = baseline("bullwhip", "planner"), baseline("bullwhip", "relay")
+shrewd = baseline("firm", "shrewd")
+
+
+def slips_in_week_9(view):
+    return {"order": 90, "notes": "Panic."} if view.week == 9 else planner(view)
+
+
+def fails_now_and_then(view):
+    return {"order": -1} if view.week % 5 == 2 else relay(view)
+
+
+def play(game, *seats, out="match", seed=3, **settings):
+    return cogpit.play(game, seats, seed=seed, settings=settings, out=out, in_process=True, progress=False)
+
+
+def score_of(result):
+    return result.to_dict()["seats"][0]["score"]
+
+
+def losses(explained):
+    return {each["turn"]: each["loss"] for each in explained["decisions"] if each["loss"]}
+
+
+def test_one_slip_has_all_the_loss_and_the_others_react():
+    others = ["scripted:relay", "scripted:mirror"]
+    slipped = play("bullwhip", slips_in_week_9, *others)
+    clean = play("bullwhip", "scripted:planner", *others, out="clean")
+    explained = json.loads(running.cogpit("explain", "match", "--json").stdout)
+    assert explained == cogpit.explain(slipped).to_dict()
+    assert (explained["score"], explained["reference_score"]) == (score_of(slipped), score_of(clean))
+    assert (losses(explained), explained["repeating"]) == ({9: score_of(clean) - score_of(slipped)}, [])
+    slip = explained["decisions"][9]
+    assert (slip["action"]["order"], slip["reference_action"]) == (90, running.actions(0, "clean")[9])
+    shown = running.cogpit("explain", "match").stdout
+    assert all(text in shown for text in ("Week 9: lost", "ordered 90", 'noted: "Panic."', "on order"))
+
+
+def test_so_it_does_beside_a_partners_fallbacks():
+    explained = cogpit.explain(play("bullwhip", slips_in_week_9, fails_now_and_then))
+    assert (list(losses(explained.to_dict())), explained.to_dict()["repeating"]) == ([9], [1])
+    assert "repeat what they did: fails_now_and_then in slot 1" in str(explained)
+
+
+def test_so_it_does_in_a_fork_where_a_baseline_took_over_from_another():
+    play("bullwhip", slips_in_week_9, "scripted:novice")
+    seats = running.flags("scripted:planner", "scripted:mirror")
+    running.cogpit("fork", "match", "--at=15", "--out=fork", "--in-process", *seats)
+    explained = cogpit.explain("fork", slot=0)
+    assert (list(losses(explained.to_dict())), explained.to_dict()["repeating"]) == ([9], [1])
+    assert "Before week 15, slips_in_week_9 had the seat" in str(explained)
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_so_it_does_in_either_role_of_firm(seed):
+    def slips(view):
+        return {"run": 0, "payroll": 60} if view.shift == 2 else shrewd(view)
+
+    assert list(losses(cogpit.explain(play("firm", slips, seed=seed)).to_dict())) == [2]
+
+
+@pytest.mark.parametrize(
+    ("game", "player", "against"), [("bullwhip", "novice", "Relay"), ("firm", "taskmaster", "steady")]
+)
+def test_each_loss_is_what_two_forks_differ_by_and_they_add_up(game, player, against):
+    played = play(game, f"scripted:{player}")
+    explained = cogpit.explain(played, against=against).to_dict()
+    whole = score_of(play(game, f"scripted:{against}", out="whole"))
+    assert math.fsum(losses(explained).values()) == pytest.approx(whole - score_of(played), abs=1e-12)
+    values = []
+    for turn in (5, 6):
+        flags = [f"--at={turn}", f"--out={turn}", "--in-process", "--json", f"--seat=scripted:{against}"]
+        values.append(json.loads(running.cogpit("fork", "match", *flags).stdout)["seats"][0]["score"])
+    assert explained["decisions"][5]["loss"] == values[0] - values[1] != 0
+
+
+def test_a_player_that_beats_the_reference_is_not_blamed():
+    shown = str(cogpit.explain(play("bullwhip", "scripted:planner"), against="base-stock"))
+    assert "beats base-stock" in shown
+    assert not any(word in shown for word in ("mistake", "costliest", "lost"))
+
+
+def test_a_cut_off_or_an_old_replay_is_explained_and_a_forged_one_is_not():
+    play("bullwhip", slips_in_week_9)
+    lines = Path("match/replay.jsonl").read_text().splitlines(keepends=True)
+    Path("cut.jsonl").write_text("".join(lines[:21]))
+    with pytest.warns(UserWarning, match="cut off"):
+        explained = cogpit.explain("cut.jsonl").to_dict()
+    assert (len(explained["decisions"]), list(losses(explained))) == (20, [9])
+    Path("forged.jsonl").write_text("".join(lines).replace('"order":90', '"order":9'))
+    assert "does not verify" in running.cogpit("explain", "forged.jsonl", status=2).stderr
+    for replay in ROOT.glob("tests/data/format-1/*/replay.jsonl"):
+        assert "score" in cogpit.explain(replay).to_dict()
+
+
+@pytest.mark.parametrize(
+    ("keywords", "named"),
+    [
+        ({"slot": 4}, "--slot must be from 0 to 3"),
+        ({"slot": 0, "player": "x"}, "not both"),
+        ({"player": "nobody"}, "choose from mirror, base-stock"),
+        ({"player": "BASE-stock"}, "has slots 1, 2, 3"),
+        ({"against": "plan"}, "unknown baseline 'plan'"),
+        ({"against": 3}, "against must be a str"),
+    ],
+)
+def test_what_cannot_be_explained_is_named(keywords, named):
+    with pytest.raises(cogpit.Mistake, match=named):
+        cogpit.explain(play("bullwhip", "scripted:mirror", weeks=4), **keywords)
+
+
+def forgetful(view):
+    books = books_of(view)
+    return {"order": legal_order(books.incoming[-1] + 0.5 * (12 - books.net_stock))}
+
+
+def jumpy(view):
+    incoming, action = books_of(view).incoming[-4:], planner(view)
+    action.order += 8 * (max(incoming) >= incoming[0] + 3)
+    return action
+
+
+def careless(view):
+    action = shrewd(view)
+    action.maint = 0
+    return action
+
+
+@pytest.mark.parametrize(
+    ("game", "bot", "reference", "habit"),
+    [
+        ("bullwhip", forgetful, "planner", "forgets its supply line: it counts 0%"),
+        ("bullwhip", "scripted:novice", "planner", "forgets its supply line: it counts 3"),
+        ("bullwhip", jumpy, "planner", "over-orders in the weeks after a rise"),
+        ("firm", careless, "shrewd", "skips maintenance"),
+    ],
+)
+def test_a_planted_habit_is_named_first_and_the_reference_has_none(game, bot, reference, habit):
+    duel = cogpit.compare(game, bot, f"scripted:{reference}", seeds=2, seed=1, progress=False)
+    explained = cogpit.explain(duel).to_dict()
+    assert explained["habits"][0]["name"].startswith(habit)
+    difference = duel.to_dict()["difference"]
+    assert explained["loss"]["mean"] == pytest.approx(-difference["mean"]) == sum(explained["by_turn"])
+    for part in ("by_role", "by_partner"):
+        assert {key: -loss["mean"] for key, loss in explained[part].items()} == pytest.approx(
+            {key: each["mean"] for key, each in difference[part].items()}
+        )
+    assert cogpit.explain(duel, player=reference).to_dict()["habits"] == []
+
+
+def test_workers_explain_a_large_league_by_team_and_leave_out_a_damaged_match():
+    terms = {"seeds": 4, "seed": 1, "panel": "wide", "rank_by": "team", "settings": {"weeks": 10}}
+    duel = cogpit.compare("bullwhip", "scripted:mirror", "scripted:planner", out="tampered", **terms)
+    explained = cogpit.explain(duel, player="mirror").to_dict()
+    assert (explained["matches"], explained["loss"]["mean"]) == (
+        48,
+        pytest.approx(-duel.to_dict()["difference"]["mean"]),
+    )
+    Path("tampered/matches", explained["worst_matches"][0]["match"], "replay.jsonl").write_text("{")
+    done = running.cogpit("explain", "tampered", "--player=mirror")
+    assert ("1 of 48 matches are left out" in done.stderr, "The team of mirror" in done.stdout) == (
+        True,
+        True,
+    )
+
+
+def test_a_cog_ordered_to_a_sink_with_nothing_to_wash_is_idle_for_that_reason(model):
+    seats = ['prompt:{"station": "sink"}', *['prompt:{"station": "hold"}'] * 2, "scripted:chopper"]
+    results = play_here("collab-cooking", *seats, ticks=200, clock="lockstep")
+    explained = cogpit.explain("match").to_dict()
+    washer, holder, _, chopper = explained["cogs"]
+    assert [sum(cog["ticks"].values()) for cog in explained["cogs"]] == [200] * 4
+    assert washer["idle"] == [
+        {"order": "sink", "why": "there was nothing to wash", "ticks": washer["ticks"]["idle"]}
+    ]
+    assert (washer["ticks"]["idle"] > 150, holder["ticks"]["idle"], chopper["ticks"]["working"] > 5) == (
+        True,
+        200,
+        True,
+    )
+    assert len(explained["expired"]) == results["summary"]["tickets_expired"]
+    assert "there was nothing to wash" in str(cogpit.explain("match"))
+    with pytest.raises(cogpit.Mistake, match="too chaotic"):
+        cogpit.explain("match", against="brigade")
+
+
+def test_a_kitchens_ticks_agree_with_its_record_and_a_league_pools_them():
+    results = play_here("collab-cooking", ticks=200, kitchen="ring")
+    for cog, seat in zip(cogpit.explain("match").to_dict()["cogs"], results["seats"], strict=True):
+        places = [turn["events"][-1]["cogs"][seat["slot"]][:2] for turn in turns()]
+        steps = sum(one != other for one, other in zip(places[1:], places, strict=False))
+        assert cog["ticks"]["blocked"] == seat["stats"]["blocked_moves"]
+        assert cog["ticks"]["walking"] + cog["ticks"]["carrying"] in (steps, steps + 1)
+    duel = cogpit.compare(
+        "collab-cooking", lambda view: {"move": "stay"}, "scripted:brigade", seeds=1, settings={"ticks": 60}
+    )
+    pooled = cogpit.explain(duel).to_dict()
+    assert (pooled["matches"], pooled["ticks"]["idle"]) == (4, 60)
+
+
+@pytest.mark.parametrize(
+    ("recipe", "state", "why"),
+    [
+        ("soup", {"hands": ["soup"]}, "in a cog's hands"),
+        ("soup", {"counters": {(0, 0): "soup"}}, "lay on a counter"),
+        ("soup", {"stations": {"pot": Station(phase="burned")}}, "the pot had burned"),
+        ("fries", {"stations": {"fryer": Station(phase="ready")}}, "ready in the fryer"),
+        ("fries", {"stations": {"fryer": Station(phase="cooking")}}, "started too late"),
+        ("soup", {"stations": {"pot": Station(("chopped_veg",))}}, "the pot lacked chopped meat"),
+        ("salad", {"stations": {"chop": Station(("chopped_veg",))}}, "nobody plated it"),
+        ("salad", {}, "no veg was chopped"),
+    ],
+)
+def test_why_a_ticket_expired(recipe, state, why):
+    assert why in why_expired(
+        recipe, [Scene(50, [], [], {}, {}, [])._replace(**state)], served_meanwhile=False
+    )
