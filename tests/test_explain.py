@@ -175,7 +175,10 @@ def test_workers_explain_a_large_league_by_team_and_leave_out_a_damaged_match():
         48,
         pytest.approx(-duel.to_dict()["difference"]["mean"]),
     )
-    Path("tampered/matches", explained["worst_matches"][0]["match"], "replay.jsonl").write_text("{")
+    worst = max(explained["worst_matches"], key=lambda match: match["slot"])
+    alone = cogpit.explain(Path("tampered/matches", worst["match"])).to_dict()
+    assert (alone["slot"], alone["reference_score"] - alone["score"]) == (worst["slot"], worst["loss"])
+    Path("tampered/matches", worst["match"], "replay.jsonl").write_text("{")
     done = running.cogpit("explain", "tampered", "--player=mirror")
     assert ("1 of 48 matches are left out" in done.stderr, "The team of mirror" in done.stdout) == (
         True,

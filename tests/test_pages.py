@@ -64,7 +64,10 @@ def test_from_a_comparison_the_reply_behind_its_worst_decision_is_one_click_away
         for _ in range(3):
             page.keyboard.press("ArrowLeft")
         expect(page.locator(".transcript .reply").first).to_have_text("Hmm.")
+        page.reload()
         expect(page.locator(".transcript .hint")).to_contain_text("no JSON")
+        page.keyboard.press("Escape")
+        expect(page.locator(".transcript")).to_be_hidden()
         assert fits_a_phone(page)
 
 
@@ -93,6 +96,12 @@ def test_matches_sort_worst_first_and_open_side_by_side_where_they_part(page, du
         assert (orders[0] == orders[1], orders[2] == orders[3]) == (True, False)
         page.keyboard.press("End")
         assert list(map(float, page.locator("output").all_inner_texts())) == list(map(float, scores))
+        assert fits_a_phone(page)
+        page.goto(public)
+        page.get_by_label("Player").select_option("mirror")
+        page.locator(".matches a").first.click()
+        page.go_back()
+        expect(page.locator(".why")).to_contain_text("mirror scored")
         assert fits_a_phone(page)
 
 
@@ -161,7 +170,7 @@ def test_a_kitchens_page_says_why_a_cog_was_idle_and_a_late_tick_keeps_to_one_li
     with viewing("match") as (private, _):
         page.goto(private + "#slot=0&decision=70")
         expect(page.locator(".report tr", has_text="there was nothing to wash")).to_contain_text("sink")
-        expect(page.locator(".transcript")).to_contain_text("Its plan from tick 51 stands.")
+        expect(page.locator(".transcript")).to_contain_text("Its last plan was in tick 51.")
         time = page.locator(".feed time").first
         time.evaluate("time => { time.textContent = 9990 }")
         assert (

@@ -6,9 +6,9 @@ Its functions do what the commands of those names do, and return the results. `l
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cogpit.library import Mistake, compare, explain, load, play, run_league
+    from cogpit.library import Mistake, compare, explain, improve, load, play, run_league
 
-__all__ = ["Mistake", "compare", "explain", "load", "play", "run_league"]
+__all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league"]
 
 
 def __getattr__(name: str) -> object:

@@ -10,8 +10,9 @@ import contextvars
 import queue
 import threading
 from collections.abc import Callable, Coroutine
+from concurrent import futures
 from concurrent.futures import Future
-from typing import Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import uvloop
 
@@ -23,6 +24,10 @@ WAKE_SECONDS = 0.2
 # Each call for the caller's thread, with the future of its result. None says that the core has ended.
 _Calls = queue.SimpleQueue[tuple[Callable[[], object], Future[Any]] | None]
 _calls: contextvars.ContextVar[_Calls | None] = contextvars.ContextVar("calls", default=None)
+
+
+class Wait(Protocol):
+    def __call__(self, work: Coroutine[Any, Any, T]) -> T: ...
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
@@ -76,3 +81,40 @@ async def on_callers_thread(call: Callable[[], T]) -> T:
     future: Future[T] = Future()
     calls.put((call, future))
     return await asyncio.wrap_future(future)
+
+
+class _Halt(BaseException):
+    """Ends blocking code, even where that catches every Exception."""
+
+
+async def on_a_thread(blocking: Callable[[Wait], object]) -> None:
+    """Runs code that is not async, and that needs async work done. It is given a function that waits for such work.
+
+    An error in that work is raised here, and so is never seen by the blocking code.
+    """
+    loop = asyncio.get_running_loop()
+    requests: asyncio.Queue[tuple[Coroutine[Any, Any, Any], Future[Any]] | None] = asyncio.Queue()
+    halted: Future[None] = Future()
+
+    def wait(work: Coroutine[Any, Any, T]) -> T:
+        answer: Future[T] = Future()
+        loop.call_soon_threadsafe(requests.put_nowait, (work, answer))
+        either: list[Future[Any]] = [answer, halted]
+        futures.wait(either, return_when=futures.FIRST_COMPLETED)
+        if not answer.done():
+            raise _Halt
+        return answer.result()
+
+    def run() -> None:
+        with contextlib.suppress(_Halt):
+            blocking(wait)
+
+    thread = asyncio.ensure_future(asyncio.to_thread(run))
+    thread.add_done_callback(lambda _: requests.put_nowait(None))
+    try:
+        while request := await requests.get():
+            work, answer = request
+            answer.set_result(await work)
+    finally:
+        halted.set_result(None)
+    await thread

@@ -118,6 +118,10 @@ def write_report(report: Report, console: "Console") -> None:
         console.print(table)
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'s' * (count != 1)}"
+
+
 def dollars(amount: float | None, places: int = 4) -> str:
     return "unknown" if amount is None else f"${amount:.{places}f}"
 

@@ -8,6 +8,9 @@ from typing import Any
 
 from cogpit.blocking import run_blocking
 from cogpit.coaching import explain as explaining
+from cogpit.coaching.improving import run as improving
+from cogpit.coaching.improving.budget import budget_of
+from cogpit.coaching.improving.terms import read_terms
 from cogpit.display import Display
 from cogpit.league.entries import Entries, comparison_entries
 from cogpit.league.forecast import forecast
@@ -23,7 +26,7 @@ from cogpit.results.result import DryRun, LeagueResult, MatchResult, Result, ope
 from cogpit.viewer.present import present
 from cogpit_referee.mistakes import Mistake
 
-__all__ = ["Mistake", "compare", "explain", "load", "play", "run_league"]
+__all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league"]
 
 Place = str | os.PathLike[str]
 
@@ -141,10 +144,54 @@ def explain(
 ) -> explaining.Explanation:
     """Says why a player scored what it did, in a match, a comparison or a league. It calls no model."""
     place = folder.folder if isinstance(folder, Result) else _place(folder)
-    for name, text in (("player", player), ("against", against)):
-        _typed(name, "" if text is None else text, str)
+    _require_texts(player=player, against=against)
     with contextlib.closing(Display(progress=progress)) as display:
         return run_blocking(explaining.explain(place, display, slot=slot, player=player, against=against))
+
+
+def improve(
+    game: str,
+    spec: str,
+    *,
+    model: str | None = None,
+    coach: str | None = None,
+    max_spend: float | None = None,
+    max_matches: int | None = None,
+    panel: str | None = None,
+    rank_by: str = "own",
+    settings: Mapping[str, object] | None = None,
+    out: Place | None = None,
+    dry_run: bool = False,
+    progress: bool = True,
+) -> Any:
+    """Has a coach model rewrite a prompt's standing orders, and tests on unseen seeds whether the result is better.
+
+    It needs `max_spend` or `max_matches`. What it returns has `improved`, and the `orders` to use.
+    """
+    budget = budget_of(max_matches, max_spend)
+    _require_texts(model=model, coach=coach)
+    with contextlib.closing(Display(progress=progress)) as display:
+        terms = read_terms(
+            _typed("game", game, str),
+            spec,
+            display,
+            model=model,
+            coach=coach,
+            panel=panel,
+            rank_by=rank_by,
+            settings=_settings(settings),
+        )
+        if dry_run:
+            return DryRun(improving.plan(terms, budget, _path(out)))
+        improvement = run_blocking(improving.improve(terms, budget, _path(out), display))
+    if improvement.unfinished:
+        display.warn(f"the improvement is unfinished: {improvement.unfinished}")
+    return improvement
+
+
+def _require_texts(**optional: object) -> None:
+    for name, text in optional.items():
+        _typed(name, "" if text is None else text, str)
 
 
 def _hold(entries: Entries, options: LeagueOptions, dry_run: bool, display: Display) -> LeagueResult | DryRun:

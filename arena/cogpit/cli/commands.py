@@ -20,6 +20,7 @@ from cogpit.cli.flags import (
     MaxSpend,
     Models,
     Out,
+    RankBy,
     Scheduler,
     Seats,
     Seed,
@@ -252,12 +253,7 @@ def compare(
     panel: Annotated[
         str, typer.Option(metavar="classic|wide", help="Wide has more varied partners, and less to memorise.")
     ] = "classic",
-    rank_by: Annotated[
-        str,
-        typer.Option(
-            metavar="own|team", help="A player's own score, or the mean of all seats in its matches."
-        ),
-    ] = "own",
+    rank_by: RankBy = "own",
     stop_early: Annotated[
         bool,
         typer.Option(
@@ -299,6 +295,49 @@ def compare(
     )
     options = LeagueOptions(out, workers, scheduler, max_spend)
     raise typer.Exit(0 if command.league(entries, options, dry_run=dry_run, as_json=as_json) else 1)
+
+
+@app.command()
+def improve(
+    game: GameName,
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help="The orders, as prompt:TEXT or prompt:@FILE.")],
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help=f"The model that plays. [default: {DEFAULT_MODEL}]")
+    ] = None,
+    coach: Annotated[
+        str | None, typer.Option(metavar="ID", help="The model that rewrites. [default: the one that plays]")
+    ] = None,
+    max_spend: MaxSpend = None,
+    max_matches: Annotated[
+        int | None, typer.Option(metavar="N", help="Never play more matches than this.")
+    ] = None,
+    panel: Annotated[str | None, typer.Option(metavar="classic|wide", help="[default: wide]")] = None,
+    rank_by: RankBy = "own",
+    sets: Sets = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Where it is kept and resumed from. [default: under improvements/]"),
+    ] = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Have a coach model rewrite standing orders, and test on unseen seeds whether the result is better."""
+    from cogpit.cli import improve as command
+    from cogpit.coaching.improving.budget import budget_of
+    from cogpit.coaching.improving.terms import read_terms
+
+    terms = partial(
+        read_terms,
+        game,
+        spec,
+        model=model,
+        coach=coach,
+        panel=panel,
+        rank_by=rank_by,
+        settings=assignments(sets),
+    )
+    budget = budget_of(max_matches, max_spend)
+    raise typer.Exit(0 if command.improve(terms, budget, out, dry_run=dry_run, as_json=as_json) else 1)
 
 
 LEAGUE_HELP = f"""\b

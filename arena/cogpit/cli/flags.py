@@ -60,6 +60,10 @@ WorkerCount = Annotated[
 Scheduler = Annotated[
     str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, for the matches that need no model.")
 ]
+RankBy = Annotated[
+    str,
+    typer.Option(metavar="own|team", help="A player's own score, or the mean of all seats in its matches."),
+]
 DryRun = Annotated[
     bool, typer.Option("--dry-run", help="Print the schedule and the likely cost, and play nothing.")
 ]

@@ -85,6 +85,14 @@ def per_match(cases: Iterable[Case[Study]], value: Callable[[Case[Study]], float
     return estimate([fmean(map(value, on_a_seed)) for on_a_seed in by_seed.values()])
 
 
+def extent(cases: Sequence[Case[Study]]) -> str:
+    """Beside copies of itself, a player has several seats in a match, and each is studied by itself."""
+    matches = len({case.seat.match for case in cases})
+    return f"Over {matches} matches" + f", taking its {len(cases)} seats one at a time" * (
+        len(cases) > matches
+    )
+
+
 def grouped(cases: Iterable[Case[Study]], key: Callable[[Case[Study]], str]) -> dict[str, list[Case[Study]]]:
     groups = defaultdict(list)
     for case in cases:

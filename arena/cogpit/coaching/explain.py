@@ -9,10 +9,11 @@ from typing import Any
 from cogpit.coaching.analyst import Analyst, Case, Findings
 from cogpit.coaching.analysts import analyst_of
 from cogpit.formatting import Report
+from cogpit.league.reports import on_rough_intervals
 from cogpit.league.run import Held, reopen
 from cogpit.league.spreading import spread
 from cogpit.league.standings import Score, Standing, first_to_explain
-from cogpit.league.store import match_folder
+from cogpit.league.store import Store, match_folder
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import SCRIPTED
 from cogpit.results.result import Shown
@@ -52,8 +53,24 @@ async def explain(
     replay = open_match(place)
     if replay.results is None:
         listener.warn(replay.describe_cut())
-    analyst = analyst_of(replay.header["game"], against)
-    return Explanation(explain_seat(analyst, replay, _slot_of(replay, slot, player)))
+    rank_by, rated = _in_its_league(replay.path.resolve().parent)
+    if slot is None and player is None:
+        cards = replay.header["seats"]
+        slot = [*rated, *(place for place, card in enumerate(cards) if card["kind"] != SCRIPTED.name), 0][0]
+        listener.note(f"explaining slot {slot}; --slot or --player chooses another")
+    analyst = analyst_of(replay.header["game"], against, rank_by)
+    return Explanation(explain_seat(analyst, replay, _slot_of(replay, slot, player or "")))
+
+
+def _in_its_league(match: Path) -> tuple[str, list[int]]:
+    """What the match's league ranks by, and the slots that the match was played to rate."""
+    league, seed_index = match.parent.parent, match.name[:5]
+    if is_league(league) and seed_index.isdecimal():
+        with contextlib.suppress(Mistake), Store.read(league) as store:
+            schedule = store.schedule()
+            jobs = [job for job in schedule.matches_of(int(seed_index)) if job.match == match.name]
+            return schedule.rank_by, [cell.slot for job in jobs for cell in schedule.lineups[job.lineup]]
+    return "own", []
 
 
 def explain_seat(analyst: Analyst[Any], replay: Replay, slot: int) -> Findings:
@@ -79,26 +96,31 @@ async def explain_player(
     analyst: Analyst[Any], league: Path, standing: Standing, listener: Listener
 ) -> Findings:
     """Over the matches that its mean comes from."""
-    cases = await cases_of(analyst, league, standing, standing.scores, listener)
+    seats = [(seat, standing.row.partners[seat.partner]) for seat in standing.scores]
+    cases = await cases_of(analyst, league, seats, listener)
     name = standing.row.name
     if not cases:
         raise Mistake(f"{name} has no finished match in {league} that can be explained")
     data, report = analyst.of_many(cases, name)
     unranked = [f"{name} is unranked: it {standing.unranked}."] if standing.unranked else []
-    return Findings({"player": name, "matches": len(cases), **data}, [*unranked, *report])
+    seeds, matches = ({getattr(case.seat, key) for case in cases} for key in ("seed_index", "match"))
+    return Findings(
+        {"player": name, "matches": len(matches), **data},
+        [*unranked, *report, *on_rough_intervals(len(seeds))],
+    )
 
 
 async def cases_of(
-    analyst: Analyst[Any], league: Path, standing: Standing, seats: Sequence[Score], listener: Listener
+    analyst: Analyst[Any], league: Path, seats: Sequence[tuple[Score, str]], listener: Listener
 ) -> list[Case[Any]]:
-    """A match that cannot be read is left out, with a warning."""
-    tasks = [(analyst, match_folder(league, seat.match).resolve(), seat.slot) for seat in seats]
+    """Each seat comes with its partner's name. A match that cannot be read is left out, with a warning."""
+    tasks = [(analyst, match_folder(league, seat.match).resolve(), seat.slot) for seat, _ in seats]
     studies = await spread(_study, tasks, listener)
     if damage := [study for study in studies if isinstance(study, Mistake)]:
         listener.warn(f"{len(damage)} of {len(studies)} matches are left out. The first: {damage[0]}")
     return [
-        Case(seat, standing.row.partners[seat.partner], study)
-        for seat, study in zip(seats, studies, strict=True)
+        Case(seat, partner, study)
+        for (seat, partner), study in zip(seats, studies, strict=True)
         if not isinstance(study, Mistake)
     ]
 
@@ -125,15 +147,12 @@ def _as_a_sound_record(path: Path) -> Iterator[None]:
         raise Mistake(f"cannot explain {path}, which does not verify: {difference}") from None
 
 
-def _slot_of(replay: Replay, slot: int | None, player: str | None) -> int:
-    """By default, the first that is no baseline's."""
+def _slot_of(replay: Replay, slot: int | None, player: str) -> int:
     cards = replay.header["seats"]
     if slot is not None:
         if not (isinstance(slot, int) and 0 <= slot < len(cards)):
             raise Mistake(f"--slot must be from 0 to {len(cards) - 1}")
         return slot
-    if player is None:
-        return next((slot for slot, card in enumerate(cards) if card["kind"] != SCRIPTED.name), 0)
     slots = _places_of(player, [card["name"] for card in cards])
     if len(slots) > 1:
         raise Mistake(f"{player!r} has slots {', '.join(map(str, slots))}; choose one with --slot")

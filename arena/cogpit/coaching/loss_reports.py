@@ -2,11 +2,11 @@
 
 import heapq
 import math
-from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, grouped, per_match
+from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, extent, grouped, per_match
 from cogpit.coaching.choices import NEGLIGIBLE, Choice, Losses
 from cogpit.formatting import Card, Grid, Heading, Link, Report, figure, headed, share
 from cogpit.league.reports import interval
@@ -100,14 +100,21 @@ def _card(analyst: Analyst[Losses], choice: Choice, link: Link, *, costly: bool)
 _WORDS = {"say": "said", "report": "reported", "directive": "directed", "notes": "noted"}
 
 
-def of_many(analyst: Analyst[Losses], cases: Cases, habit_of_each: Sequence[str], player: str) -> Findings:
-    """`habit_of_each` goes with the choices of all the cases, in order."""
+def of_many(
+    analyst: Analyst[Losses],
+    cases: Cases,
+    cause: tuple[str, Sequence[Choice]],
+    showing: Mapping[str, Sequence[Choice]],
+    player: str,
+) -> Findings:
+    """`showing` has, by habit, the choices that show it. The cause's choices are among those."""
     overall = _loss(cases)
     lost = overall.mean > NEGLIGIBLE
     by_role = {role: _loss(some) for role, some in grouped(cases, lambda case: case.seat.role).items()}
     by_role = {role: by_role[role] for role in analyst.game.role_names if role in by_role}
     by_partner = {name: _loss(some) for name, some in grouped(cases, lambda case: case.partner).items()}
-    by_turn, habits = _by_turn(cases), _habits(cases, habit_of_each)
+    by_turn, causes = _by_turn(cases), _habits(cases, dict([cause]))
+    habits = causes + _habits(cases, showing)
     behind = [case for case in cases if case.study.total > NEGLIGIBLE]
     worst = heapq.nlargest(LISTED, behind, key=lambda case: case.study.total)
     costliest = _costliest(behind)
@@ -136,11 +143,15 @@ def of_many(analyst: Analyst[Losses], cases: Cases, habit_of_each: Sequence[str]
         for case, choice in costliest
     ]
     report: Report = [
-        f"Over {len(cases)} matches, on average:",
+        f"{extent(cases)}, on average:",
         _verdict(analyst, player, score, score + overall.mean),
+        *["That difference may be luck, since its interval holds zero."]
+        * (bool(habits) and not overall.sign),
         *_on_repeating(sorted({name for case in cases for name in case.study.repeating.values()})),
         Heading("Habits" if lost else f"How it differs from {analyst.reference}"),
         _habit_grid(habits) if habits else f"None sets it apart from {analyst.reference}.",
+        *["The first row spans the rows below it. They show how it plays out, and may have other causes too."]
+        * bool(causes),
         *headed("The costliest decisions", cards if lost else []),
         Heading("Where the loss is" if lost else "Where the difference is"),
         _loss_grid([""], [([title], loss) for title, loss in parts.items()]),
@@ -174,17 +185,17 @@ def _within(turns: range) -> Callable[[Choice], bool]:
     return lambda choice: choice.turn in turns
 
 
-def _habits(cases: Cases, habit_of_each: Sequence[str]) -> list[Habit]:
+def _habits(cases: Cases, showing: Mapping[str, Sequence[Choice]]) -> list[Habit]:
     """The costliest first."""
-    choices = (choice for case in cases for choice in case.study.choices)
-    habit_of = dict(zip(map(id, choices), habit_of_each, strict=True))
+    decisions = sum(len(case.study.choices) for case in cases)
 
-    def measured(name: str, count: int) -> Habit:
-        return Habit(name, count / len(habit_of), _loss(cases, lambda choice: habit_of[id(choice)] == name))
+    def measured(name: str, choices: Sequence[Choice]) -> Habit:
+        among = set(map(id, choices))
+        return Habit(name, len(choices) / decisions, _loss(cases, lambda choice: id(choice) in among))
 
-    found = [measured(name, count) for name, count in Counter(filter(None, habit_of_each)).items()]
+    found = [measured(name, choices) for name, choices in showing.items() if choices]
     habits = [
-        habit for habit in found if habit.share >= HABITUAL or habit.loss.sign > 0 or habit.name == FALLS_BACK
+        each for each in found if each.share >= HABITUAL or each.loss.sign > 0 or each.name == FALLS_BACK
     ]
     return sorted(habits, key=lambda habit: (-habit.loss.mean, habit.name))
 

@@ -4,6 +4,7 @@ Let V(t) be the seat's final score if the reference takes over from decision t. 
 V(t) - V(t+1), so the losses add up to the reference's score less the seat's.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
@@ -50,13 +51,13 @@ class LossAnalyst(Analyst[Losses]):
 
     def of_many(self, cases: Sequence[Case[Losses]], player: str) -> Findings:
         choices = [choice for case in cases for choice in case.study.choices]
-        return loss_reports.of_many(self, cases, self._all_habits(choices), player)
-
-    def _all_habits(self, choices: Sequence[Choice]) -> list[str]:
-        """For each choice. A fallback is not the player's own, so it is no sign of any other habit."""
+        # A fallback is not the player's own, so it is no sign of any other habit.
         own = [each for each in choices if not each.fallback and each.action and each.reference_action]
-        named = dict(zip(map(id, own), self.habits(own), strict=True))
-        return [loss_reports.FALLS_BACK if each.fallback else named.get(id(each), "") for each in choices]
+        showing = defaultdict(list, {loss_reports.FALLS_BACK: [each for each in choices if each.fallback]})
+        for choice, habit in zip(own, self.habits(own), strict=True):
+            showing[habit].append(choice)
+        showing.pop("", None)
+        return loss_reports.of_many(self, cases, self.cause(own), showing, player)
 
     def situation(self, view: Any) -> str:
         """What the seat saw, in a sentence or two."""
@@ -70,6 +71,10 @@ class LossAnalyst(Analyst[Losses]):
     def habits(self, choices: Sequence[Choice]) -> list[str]:
         """For each of a player's choices, the habit that it shows, or "" if it is the reference's."""
         return [self.first_difference(*choice.both) for choice in choices]
+
+    def cause(self, choices: Sequence[Choice]) -> tuple[str, list[Choice]]:
+        """A flaw that shows only over many choices, and may lie behind several habits, with those that it touches."""
+        return "", []
 
     def first_difference(self, action: Action, instead: Action) -> str:
         for key in sorted(action.keys() - {"notes"}, key=lambda key: (key in TALK, key)):

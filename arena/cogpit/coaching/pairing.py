@@ -18,7 +18,7 @@ def side_by_side(analyst: Analyst[Any], replays: tuple[Replay, Replay], slot: in
     # A turn's last ask is the one that every kind of player answers.
     plays = ([_deeds(analyst, turn, slot)[-1:] for turn in both] for both in turns)
     parting = next((number for number, (one, other) in enumerate(plays) if one != other), None)
-    return {"slot": slot, "deeds": deeds, "parting": parting}
+    return {"slot": slot, "deeds": deeds, "parting": parting, "byTeam": analyst.rank_by == "team"}
 
 
 def _deeds(analyst: Analyst[Any], turn: Turn, slot: int) -> list[str]:

@@ -109,6 +109,8 @@ class Conducts:
 
     def is_hopeless(self, key: str) -> bool:
         """Whether it would be unranked even if it never failed again."""
+        if key not in self.seats:  # it has no match that is rated
+            return False
         conduct = self.of[key]
 
         def is_past(tally: Tally, seats: float, pending: int = 0) -> bool:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import time
 from collections import Counter
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from functools import partial
 from typing import NamedTuple, Self
 
@@ -80,7 +80,7 @@ class Engine(League):
         self._out.clear()
         self._tell_progress()
 
-    async def play(self, seeds: range) -> None:
+    async def play(self, seeds: Iterable[int]) -> None:
         """Returns when all their matches are over, or raises Stopped."""
         block: list[Job] = []
         block_seeds = SEEDS_PER_PLAYER if self._reuse_players else 1

@@ -31,6 +31,7 @@ class Health:
     unmetered: int = 0
     # The one in which most went wrong, or else the one with its lowest score.
     match_to_look_at: str = ""
+    slot_there: int = 0
     _trouble_there: tuple[float, ...] = ()
 
     def add(self, match: str, seat: SeatResult, effort: Effort | None, missed: int) -> None:
@@ -53,7 +54,7 @@ class Health:
         fell_back = sum(seat["fallbacks"].values()) + missed
         trouble = (crashed, fell_back, len(seat["faults"]), sum(retries.values()), -seat["score"])
         if trouble > self._trouble_there:
-            self.match_to_look_at, self._trouble_there = match, trouble
+            self.match_to_look_at, self.slot_there, self._trouble_there = match, seat["slot"], trouble
 
     @property
     def cost(self) -> float | None:

@@ -63,13 +63,10 @@ def _differences(table: Table) -> dict[str, Any] | None:
     if table.schedule.comparison:
         first, second = comparison.sides(table.schedule, table)
         overall = comparison.difference(table, first, second) or {}
-        parts = comparison.parts_of(overall)
         return {
             "title": f"{first.row.name} less {second.row.name}",
             "verdict": comparison.conclusion(table, overall),
-            "bars": [
-                _bar(name, Estimate(part["mean"], part["low"], part["high"])) for name, part in parts.items()
-            ],
+            "bars": bars_of(comparison.parts_of(overall)),
         }
     leader, *others = ranked
     return {
@@ -80,6 +77,11 @@ def _differences(table: Table) -> dict[str, Any] | None:
             for each in others
         ],
     }
+
+
+def bars_of(parts: Mapping[str, Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """For the parts of a difference, by their titles."""
+    return [_bar(title, Estimate(part["mean"], part["low"], part["high"])) for title, part in parts.items()]
 
 
 def _bar(name: str, difference: Estimate) -> Mapping[str, Any]:

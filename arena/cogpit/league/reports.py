@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from cogpit.formatting import Grid, Heading, Report, dollars, figure, share, spreadsheet_cell
+from cogpit.formatting import Grid, Heading, Report, counted, dollars, figure, share, spreadsheet_cell
 from cogpit.league.sections import AMONG_FILE, HEALTH_FILE, Section, sections_of
 from cogpit.league.standings import Score, Standing, Table
 from cogpit.league.statistics import ROUGH_SEEDS
@@ -94,11 +94,12 @@ def caveats(table: Table) -> list[str]:
             f"With --stop-early it played {table.seeds} of {table.schedule.most_seeds} seeds. "
             "The intervals are wider than usual, so that they hold wherever it stops."
         )
-    if 0 < table.seeds < ROUGH_SEEDS:
-        notes.append(
-            f"The intervals are rough: they rest on {table.seeds} seeds, and want {ROUGH_SEEDS} or more."
-        )
-    return notes
+    return notes + on_rough_intervals(table.seeds)
+
+
+def on_rough_intervals(seeds: int) -> list[str]:
+    rough = f"The intervals are rough: they rest on {counted(seeds, 'seed')}, and want {ROUGH_SEEDS} or more."
+    return [rough] * (0 < seeds < ROUGH_SEEDS)
 
 
 def interval(low: float | None, high: float | None) -> str:
@@ -111,7 +112,7 @@ def _rank_range(row: dict[str, Any]) -> str:
 
 
 def match_title(seat: Score, partner: str) -> str:
-    return f"seed {seat.seed_index}, {seat.role} in slot {seat.slot}, with {partner}"
+    return f"seed no. {seat.seed_index}, {seat.role} in slot {seat.slot}, with {partner}"
 
 
 def standings_grid(table: Table) -> Grid:
@@ -140,7 +141,7 @@ def standings_report(table: Table) -> Report:
     level = not all(each.apart for each in table.standings)
     return [
         standings_grid(table),
-        f"{table.matches} matches; {table.seeds} seeds are rated.",
+        f"{table.matches} matches; {counted(table.seeds, 'seed')} {'is' if table.seeds == 1 else 'are'} rated.",
         *[LEVEL_MARK] * level,
         *caveats(table),
         *(part for section in sections_of(table) for part in section_report(section)),

@@ -56,9 +56,9 @@ def health_section(table: Table) -> Section | None:
             record["retries"] or "none",
             f"{record['seconds_per_match']:.2f}",
             dollars(record["cost_usd"]),
-            Link(record["match"], record["match"]) if record["match"] else "",
+            Link(record["match"], record["match"], each.health.slot_there) if record["match"] else "",
         ]
-        for record in records
+        for record, each in zip(records, entrants, strict=True)
     ]
     notes = [
         f"{each.row.name}, in {count} of {each.health.seats} matches: {fault}"

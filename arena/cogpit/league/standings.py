@@ -4,7 +4,7 @@ import itertools
 import math
 import sys
 from collections import Counter, defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
@@ -34,6 +34,12 @@ class Score(NamedTuple):
     figures: tuple[float, ...]
 
 
+def by_seed(scores: Iterable[Score]) -> list[float]:
+    """The mean on each seed, of scores that are in the order of their seeds."""
+    seeds = itertools.groupby(scores, lambda score: score.seed_index)
+    return [fmean(score.score for score in on_a_seed) for _, on_a_seed in seeds]
+
+
 @dataclass
 class Standing:
     """One player's line of the table."""
@@ -54,8 +60,7 @@ class Standing:
     tail: float = TAIL
 
     def by_seed(self, fits: Callable[[Score], bool] = lambda score: True) -> list[float]:
-        seeds = itertools.groupby(filter(fits, self.scores), lambda score: score.seed_index)
-        return [fmean(score.score for score in scores) for _, scores in seeds]
+        return by_seed(filter(fits, self.scores))
 
     @property
     def estimate(self) -> Estimate | None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import cache
 from statistics import NormalDist, fmean, variance
 from typing import NamedTuple
 
@@ -10,9 +11,7 @@ ROUGH_SEEDS = 30
 # The chance that a 95% interval leaves out on each side.
 TAIL = 0.025
 SEEDS_PER_LOOK = 5
-# By the number of equally spaced looks, the z that the last must pass if all together are to err 5% of the time.
-# They are the constants of O'Brien and Fleming's design, which asks for z x sqrt(all seeds / seeds so far).
-_LAST_BOUND = {1: 1.95996, 2: 1.977, 3: 2.004, 4: 2.024, 5: 2.040}
+MOST_LOOKS = 5
 
 
 class Estimate(NamedTuple):
@@ -46,11 +45,40 @@ def paired_difference(first: Sequence[float], second: Sequence[float], tail: flo
 
 def looks_within(seeds: int) -> list[int]:
     """After how many seeds a comparison that may stop early looks at its result."""
-    count = max(1, min(max(_LAST_BOUND), seeds // SEEDS_PER_LOOK))
+    count = max(1, min(MOST_LOOKS, seeds // SEEDS_PER_LOOK))
     return [math.ceil(seeds * look / count) for look in range(1, count + 1)]
 
 
-def tail_at_look(seeds: int, most_seeds: int) -> float:
-    """The tail with which the intervals of all looks hold the truth together, so at whichever it stops."""
-    bound = _LAST_BOUND[len(looks_within(most_seeds))] * math.sqrt(most_seeds / seeds)
+def tail_at_look(seeds: int, most_seeds: int, tail: float = TAIL) -> float:
+    """The tail with which the intervals of all looks together leave out only `tail`, so at whichever it stops.
+
+    This is O'Brien and Fleming's design, in which a look must pass z x sqrt(all seeds / seeds so far).
+    """
+    bound = _last_bound(len(looks_within(most_seeds)), tail) * math.sqrt(most_seeds / seeds)
     return max(1e-15, NormalDist().cdf(-bound))
+
+
+@cache
+def _last_bound(looks: int, tail: float) -> float:
+    """That z, for equally spaced looks, to the three places of the published tables."""
+    from scipy.optimize import brentq
+
+    if looks == 1:
+        return round(-NormalDist().inv_cdf(tail), 5)
+    return round(float(brentq(lambda z: _chance_of_passing(z * math.sqrt(looks), looks) - tail, 1, 20)), 3)
+
+
+def _chance_of_passing(level: float, steps: int) -> float:
+    """That a walk of so many standard normal steps is ever above the level."""
+    import numpy as np
+    from scipy.special import ndtr
+
+    edges, width = np.linspace(-12, level, 801, retstep=True)
+    places = edges[:-1] + width / 2
+    moves = width * np.exp(-((places[:, None] - places) ** 2) / 2) / math.sqrt(2 * math.pi)
+    # The chance of each place, over the walks that have not yet passed.
+    chances, passed = width * np.exp(-(places**2) / 2) / math.sqrt(2 * math.pi), float(ndtr(-level))
+    for _ in range(steps - 1):
+        passed += float(chances @ ndtr(places - level))
+        chances = moves @ chances
+    return passed

@@ -89,6 +89,8 @@ def open_match(place: Path) -> Replay:
     """From a place that holds no league."""
     if place.is_dir() and not (place / REPLAY).exists():
         raise Mistake(f"{place} holds neither a match ({REPLAY}) nor a league ({DATABASE})")
+    if place.suffix == ".html":
+        raise Mistake(f"{place} is a page for a browser; give its folder, {place.parent}")
     return read_replay(place)
 
 

@@ -51,24 +51,25 @@ class BullwhipAnalyst(LossAnalyst):
         }
 
     def habits(self, choices: Sequence[Choice]) -> list[str]:
-        counted = _supply_line_counted(choices)
-        forgets = f"forgets its supply line: it counts {max(0, counted):.0%} of what is on order"
-        return [self._habit(choice, forgets if counted < FORGETFUL else "") for choice in choices]
+        return list(map(self._habit, choices))
 
-    def _habit(self, choice: Choice, forgets: str) -> str:
+    def cause(self, choices: Sequence[Choice]) -> tuple[str, list[Choice]]:
+        counted = _supply_line_counted(choices)
+        differing = [each for each in choices if each.both[0]["order"] != each.both[1]["order"]]
+        name = f"forgets its supply line: it counts {max(0, counted):.0%} of what is on order"
+        return name, differing if counted < FORGETFUL else []
+
+    def _habit(self, choice: Choice) -> str:
         (action, instead), figures = choice.both, choice.figures
         excess = action["order"] - instead["order"]
+        if not excess and action["say"] == instead["say"]:
+            return ""
         if not excess:
-            if action["say"] == instead["say"]:
-                return ""
             return (
                 f"says other things than {self.reference}"
                 if action["say"]
                 else "tells its neighbours nothing"
             )
-        # Such a player overshoots and then undershoots, and both come of the one cause.
-        if forgets:
-            return forgets
         verb = "over-orders" if excess > 0 else "under-orders"
         if figures["jump"]:
             return f"{verb} in the weeks after a {'rise' if figures['jump'] > 0 else 'fall'}"

@@ -18,8 +18,13 @@ const matches = new MatchList({
 });
 
 const names = () => players.map(({ name }) => h("option", {}, name));
-const chooser = h("select", { onchange: choose }, names());
-const beside = h("select", { onchange: listMatches }, names(), h("option", {}, "nobody"));
+const chooser = h("select", { onchange: choose, autocomplete: "off" }, names());
+const beside = h(
+  "select",
+  { onchange: listMatches, autocomplete: "off" },
+  names(),
+  h("option", {}, "nobody"),
+);
 
 function listMatches() {
   matches.show(players[chooser.selectedIndex], players[beside.selectedIndex]);
@@ -31,6 +36,7 @@ async function choose() {
   beside.selectedIndex = place ? 0 : 1;
   listMatches();
   if (!served) return;
+  history.replaceState({ place }, "");
   put(why, h("p", {}, "Working it out…"));
   const answer = await ask("explanation", { player: players[place].key });
   if (place === chooser.selectedIndex) put(why, report(answer.report, link));
@@ -76,7 +82,7 @@ put(
     ),
   ),
 );
-chooser.selectedIndex = league.chosen;
+chooser.selectedIndex = history.state?.place ?? league.chosen;
 choose();
 if (costs.isConnected) {
   scoreAgainstCost(costs, priced);

@@ -34,7 +34,7 @@ export class MatchList {
 
   show(player, other) {
     this.rows = rowsOf(player, other);
-    this.columns = { seed: "seed", role: "role", partner: "partner", score: player.name };
+    this.columns = { seed: "seed no.", role: "role", partner: "partner", score: player.name };
     if (other) Object.assign(this.columns, { otherScore: other.name, difference: "difference" });
     this.#sort(other ? "difference" : "score", 1);
   }

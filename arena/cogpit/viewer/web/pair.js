@@ -8,10 +8,12 @@ import { Transport } from "cogpit/transport";
 // How many turns are listed before the one that is shown, and after it.
 const [BEFORE, AFTER] = [2, 3];
 
-const { slot, deeds, parting, sides } = data();
+const { slot, deeds, parting, sides, byTeam } = data();
 const matches = sides.map(({ lines }) => new Match(lines));
 const [first] = matches;
 const nameIn = (match) => h("bdi", {}, match.seat(slot).name);
+const scoreAt = ({ scores }) =>
+  figure(byTeam ? scores.reduce((sum, each) => sum + each) / scores.length : scores[slot]);
 const stages = matches.map(() => h("div", { class: "stage" }));
 const scores = matches.map(() => h("output"));
 const table = h("table", { class: "deeds" });
@@ -44,15 +46,15 @@ function draw(position) {
   matches.forEach((match, side) => {
     const reached = Math.min(position, match.last);
     drawers[side](reached);
-    put(scores[side], figure(match.frames[reached].scores[slot]));
+    put(scores[side], scoreAt(match.frames[reached]));
   });
 }
 
 const transport = new Transport(first, draw, picture.secondsPerTurn ?? 1);
 const ends = matches.map((match) => [
   nameIn(match),
-  " ends on ",
-  h("bdi", {}, figure(match.frames.at(-1).scores[slot])),
+  byTeam ? "'s team ends on " : " ends on ",
+  h("bdi", {}, scoreAt(match.frames.at(-1))),
   ". ",
 ]);
 const jump = () =>

@@ -56,6 +56,9 @@ export class Study {
       h("div", { class: "spread" }, this.#title, closer),
       this.#attempts,
     );
+    this.transcript.addEventListener("keydown", (event) => event.key === "Escape" && closer.click());
+    transport.addressOf = (position) =>
+      `slot=${this.#slot}&${this.transcript.hidden ? `turn=${position}` : `decision=${Math.max(0, match.turnAt(position))}`}`;
     transport.onChoose = (slot) => this.#choose(slot);
     this.#load();
   }
@@ -74,14 +77,15 @@ export class Study {
   }
 
   #open() {
-    this.transport.pause();
     this.transcript.hidden = false;
+    this.transport.pause();
     this.draw(this.transport.position);
     this.transcript.focus();
   }
 
   #close(opener) {
     this.transcript.hidden = true;
+    this.transport.keepAddress();
     opener.focus({ preventScroll: true });
   }
 
@@ -141,7 +145,7 @@ export class Study {
 
   #decision({ turn, kind, fallback, attempts }, now) {
     return [
-      turn !== now && h("p", {}, `Its ${kind} from ${this.match.when(turn)} stands.`),
+      turn !== now && h("p", {}, `Its last ${kind} was in ${this.match.when(turn)}.`),
       fallback && h("p", { class: "bad" }, `Its ${kind} fell back: ${fallback}.`),
       attempts.map((attempt, number) => attemptOf(attempt, number, attempts.length)),
     ];

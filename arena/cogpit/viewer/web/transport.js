@@ -68,7 +68,13 @@ export class Transport {
 
   pause() {
     this.#setPlaying(false);
-    if (!EMBEDDED) history.replaceState(null, "", `#turn=${this.position}`);
+    this.keepAddress();
+  }
+
+  // So that a reload, or a copy of the address, shows the same. A page that follows one seat sets `addressOf`.
+  keepAddress() {
+    if (!EMBEDDED)
+      history.replaceState(null, "", `#${this.addressOf?.(this.position) ?? `turn=${this.position}`}`);
   }
 
   // After new lines have come.
@@ -132,13 +138,21 @@ export class Transport {
     const [now, end] = [this.position, planned].map((each) => this.match.number(this.match.turnAt(each)));
     this.counter.textContent = now < 0 ? "the start" : `${name} ${now} / ${end}`;
     if (!EMBEDDED) this.counter.href = `#turn=${this.position}`;
+    const focused = document.activeElement;
+    const holder = focused?.closest(".panel");
     this.draw(this.position);
+    // What had the focus may have been drawn anew. Its panel then takes it, so that Tab goes on from there.
+    if (holder?.isConnected && !focused.isConnected) {
+      holder.tabIndex = -1;
+      holder.focus({ preventScroll: true });
+    }
   }
 
   #key(event) {
     if (event.ctrlKey || event.metaKey || event.altKey || event.target.matches("select, [type=checkbox]"))
       return;
-    if (event.key === " " && event.target.matches("main button, summary")) return;
+    if (event.key === " " && event.target.matches("button, summary")) return;
+    if (event.target.matches(".scroll, pre")) return; // the keys scroll those
     const stride = event.shiftKey ? 10 : 1;
     const shift = (by) =>
       (this.speed.selectedIndex = Math.max(0, Math.min(SPEEDS.length - 1, this.speed.selectedIndex + by)));

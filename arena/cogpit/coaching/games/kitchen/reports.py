@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, grouped, per_match
+from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, extent, grouped, per_match
 from cogpit.coaching.games.kitchen.timesheet import USES, Cog, Timesheet, timesheet_of
 from cogpit.formatting import Grid, Heading, Link, figure, headed, share
 from cogpit.league.reports import interval
@@ -83,7 +83,7 @@ class KitchenAnalyst(Analyst[Timesheet]):
         matches = [[case.link(), f"{case.study.dishes:g}", case.seat.match] for case in worst]
         headings = ["", "dishes", "95% interval", *USES]
         report = [
-            f"{player}, over {count} matches. {WHY_NO_LOSSES}",
+            f"{extent(cases)}: {player}. {WHY_NO_LOSSES}",
             *headed("Where its ticks went", [Grid(headings, times, headings[1:])]),
             *headed("Why it was idle", [Grid(["order", "ticks a match", "why"], idling, ["ticks a match"])]),
             *headed("Why tickets expired", [Grid(["ticket", "in a match", "why"], tickets, ["in a match"])]),

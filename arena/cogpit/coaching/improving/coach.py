@@ -1,0 +1,91 @@
+"""Asks the coach for new orders, and asks again, a few times, where its answer cannot be used."""
+
+import json
+import re
+from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
+from typing import NamedTuple
+
+from cogpit_player.prompt_player import answer_of
+from cogpit_proto.v1.seat_pb2 import ModelText
+from cogpit_referee.gateway.outcome import Outcome
+from cogpit_referee.replies import cut
+
+TRIES = 3
+# Of an answer that is sent back to the coach.
+RETURNED_CAP = 12_000
+_FENCE = re.compile(r"\s*(?P<marks>`{3,}|~{3,})(?P<language>[^`]*)")
+
+Consult = Callable[[Sequence[Mapping[str, str]]], Awaitable[tuple[Outcome, float]]]
+
+
+class Answer(NamedTuple):
+    # None if every try failed, and then `trouble` says how the last did.
+    orders: str | None
+    trouble: str
+    dollars: float
+
+
+async def ask_coach(consult: Consult, briefing: str, cap: int, known: Collection[str]) -> Answer:
+    """Orders that are too long go back to be shortened, and are never cut. Those in `known` are no proposal."""
+    messages, dollars, trouble = [{"role": "user", "content": briefing}], 0.0, ""
+    for number in range(1, TRIES + 1):
+        outcome, cost = await consult(messages)
+        dollars += cost
+        text, trouble = _text_of(outcome)
+        orders = last_fenced_block(text)
+        if not (trouble := trouble or _fault_in(orders, cap, known)):
+            return Answer(orders, "", dollars)
+        again = f"Answer {number} cannot be used: {trouble}. Give new standing orders in one fenced block."
+        returned = cut(text, RETURNED_CAP).strip() or "(nothing)"
+        messages = [
+            messages[0],
+            {"role": "assistant", "content": returned},
+            {"role": "user", "content": again},
+        ]
+    return Answer(None, trouble, dollars)
+
+
+def _text_of(outcome: Outcome) -> tuple[str, str]:
+    """The text, and what is wrong with it as a whole, if anything."""
+    if outcome.status != 200:
+        return "", "the model service rejected the request"
+    message = json.loads(outcome.body)
+    texts = (block["text"] for block in message["content"] if block["type"] == "text")
+    answer = answer_of(message.get("stop_reason"), texts)
+    if not isinstance(answer, ModelText):
+        return "", "it was a refusal"
+    return answer.text, "it ran out of tokens, so say less" if answer.truncated else ""
+
+
+def _fault_in(orders: str, cap: int, known: Collection[str]) -> str:
+    if not orders:
+        return "it had no fenced block with orders in it"
+    if len(orders) > cap:
+        return f"the orders have {len(orders)} characters, so shorten them to {cap} or fewer"
+    if "\0" in orders:
+        return "the orders held a NUL character"
+    if orders.split() in [each.split() for each in known]:
+        return "those orders have been tried already, so change something that the findings point to"
+    return ""
+
+
+def last_fenced_block(text: str) -> str:
+    """The last, since drafts and the old orders come before it. It may hold blocks that name their language."""
+    last, lines, open_fences = "", list[str](), list[str]()
+    for line in text.replace("\r\n", "\n").split("\n"):
+        fence = _FENCE.fullmatch(line)
+        closes = bool(
+            fence
+            and open_fences
+            and fence["marks"].startswith(open_fences[-1])
+            and not fence["language"].strip()
+        )
+        if closes:
+            open_fences.pop()
+        if open_fences:
+            lines.append(line)
+        elif closes:
+            last, lines = "\n".join(lines).strip(), []
+        if fence and not closes:
+            open_fences.append(fence["marks"])
+    return last

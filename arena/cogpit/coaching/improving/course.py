@@ -1,0 +1,101 @@
+"""The course of an improvement: what is on record, then a search, then a test, each within its part of the budget."""
+
+import math
+from collections.abc import Callable, Sequence
+from statistics import fmean
+
+from cogpit.coaching.improving.budget import (
+    FEWEST_TEST_SEEDS,
+    Use,
+    seed_of_test,
+    set_aside,
+    too_small,
+)
+from cogpit.coaching.improving.record import Record, Test, as_stored
+from cogpit.coaching.improving.search import Means, Search
+from cogpit.coaching.improving.terms import Terms
+from cogpit.coaching.improving.trials import Place, is_out_of_budget
+from cogpit.coaching.improving.verdict import Verdict, level_of, put_to_test
+from cogpit.coaching.improving.versions import Version
+from cogpit.league.engine import Stopped
+
+
+class Course:
+    def __init__(
+        self,
+        terms: Terms,
+        record: Record,
+        places: Sequence[Place],
+        means: Means,
+        limit_to: Callable[[Use], None],
+    ) -> None:
+        """`limit_to` sets what all runs together may never pass."""
+        self.search = Search(terms, record, places, means)
+        self.verdicts: list[Verdict] = []
+        self._terms = terms
+        self._record = record
+        self._means = means
+        self._limit_to = limit_to
+
+    @property
+    def verdict(self) -> Verdict | None:
+        """The latest. But a gain that has been shown stands until another is."""
+        return max(reversed(self.verdicts), key=lambda each: each.won, default=None)
+
+    async def run(self, budget: Use) -> None:
+        """Raises Stopped if it cannot go on for now."""
+        self._limit_to(budget)
+        await self.search.measure_original()
+        if self._record.tests:
+            await self._search(Use(), budget)
+            for test in self._record.tests:
+                await self._test(test)
+            if not _is_larger(budget, self._record.tests[-1]):
+                return
+        tested = Use(*map(math.fsum, zip(Use(), *(each.used for each in self.verdicts), strict=True)))
+        used, seed = tested.plus(self.search.used), self._seed_for(self.search.versions[0])
+        reserve = set_aside(budget, used, seed)
+        if reserve is None:
+            raise too_small(budget, used, seed)
+        await self._search(budget.less(reserve).less(tested), budget.less(reserve))
+        self._limit_to(budget)
+        best = self.search.best
+        if best.number and not any(each.won and each.version.number == best.number for each in self.verdicts):
+            await self._test(self._plan_test(best, budget, reserve, tested.plus(self.search.used)))
+
+    async def _search(self, allowed: Use, limit: Use) -> None:
+        self._limit_to(limit)
+        try:
+            await self.search.run(allowed)
+        except Stopped as stop:
+            if not is_out_of_budget(stop):
+                raise
+
+    def _seed_for(self, version: Version) -> Use:
+        both = [each.dollars for side in (version, self.search.versions[0]) for each in side.played.values()]
+        return seed_of_test(self._terms.matches_per_seed, fmean(both))
+
+    def _plan_test(self, version: Version, budget: Use, reserve: Use, used: Use) -> Test:
+        seed = self._seed_for(version)
+        if (seeds := int(reserve.holds(seed))) < FEWEST_TEST_SEEDS:
+            raise too_small(budget, used, seed)
+        proposals = len(self._record.proposals)
+        test = Test(budget=as_stored(budget), version=version.number, most_seeds=seeds, proposals=proposals)
+        self._record.tests.append(test)
+        self._means.keep(self._record)
+        number = len(self._record.tests)
+        self._means.listener.note(
+            f"test {number}: version {version.number} against the original, on up to {seeds} new seeds, "
+            f"at a one-sided level of {level_of(number):g}"
+        )
+        return test
+
+    async def _test(self, test: Test) -> None:
+        version, number = self.search.versions[test.version], len(self.verdicts) + 1
+        self.verdicts.append(await put_to_test(self._terms, self._means, version, number, test.most_seeds))
+
+
+def _is_larger(budget: Use, test: Test) -> bool:
+    """Than the budget under which that test was begun."""
+    before = Use(*(math.inf if limit is None else limit for limit in test.budget))
+    return not before.covers(budget)

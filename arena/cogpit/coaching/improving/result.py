@@ -1,0 +1,149 @@
+"""What an improvement has come to: for a program, for the terminal, and as a page."""
+
+import copy
+from pathlib import Path
+from typing import Any
+
+from cogpit.coaching.improving.budget import Use
+from cogpit.coaching.improving.course import Course
+from cogpit.coaching.improving.terms import ORDERS_FILE, Terms
+from cogpit.coaching.improving.verdict import Verdict, level_of
+from cogpit.coaching.improving.versions import Version
+from cogpit.formatting import Grid, Report, dollars, figure
+from cogpit.league.comparison import parts_of
+from cogpit.league.league_page import bars_of
+from cogpit.league.reports import interval
+from cogpit.results.result import Shown
+from cogpit.viewer.pages import page, report_data
+from cogpit_referee.records import write_whole
+
+PAGE_FILE = "improve.html"
+
+
+class Improvement(Shown):
+    """Whether better orders were found, and the orders to use."""
+
+    def __init__(self, folder: Path, terms: Terms, course: Course, used: Use, unfinished: str) -> None:
+        self.folder = folder
+        # Why it has stopped short of a verdict, or "".
+        self.unfinished = unfinished
+        self._terms = terms
+        self._course = course
+        self._used = used
+        self._verdict = verdict = course.verdict
+        self._chosen = verdict.version if verdict and verdict.won else course.search.versions[0]
+        self.improved = self._chosen.number > 0
+        self.orders = self._chosen.orders
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "improved": self.improved,
+            "difference": copy.deepcopy(self._verdict.difference) if self._verdict else None,
+            "matches": int(self._used.matches),
+            "cost_usd": self._cost,
+        }
+
+    @property
+    def _cost(self) -> float | None:
+        return (
+            self._used.dollars if all(model.prices for model in self._terms.access.models.values()) else None
+        )
+
+    def _report(self) -> Report:
+        files = f"The orders to use are in {self.folder / ORDERS_FILE}, and the page is {self.folder / PAGE_FILE}."
+        return [self._descent(), "", *self._conclusion(), files]
+
+    def _descent(self) -> Grid:
+        headings = [
+            "version",
+            "from",
+            "matches",
+            f"against {self._terms.reference.name}",
+            "against its parent",
+            "",
+        ]
+        rows = [
+            [
+                version.number,
+                version.parent.number if version.parent else "",
+                len(version.leads),
+                figure(version.lead),
+                figure(version.gain) if version.parent else "",
+                self._fate_of(version),
+            ]
+            for version in self._course.search.versions
+            if version.leads
+        ]
+        return Grid(headings, rows, headings[:5])
+
+    def _fate_of(self, version: Version) -> str:
+        tests = [each for each in self._course.verdicts if each.version.number == version.number]
+        if tests:
+            return ", ".join(f"{'won' if each.won else 'did not win'} test {each.number}" for each in tests)
+        if not version.parent:
+            return "the original"
+        return "dropped early" if len(version.leads) < len(version.parent.leads) else ""
+
+    def _conclusion(self) -> list[str]:
+        search = self._course.search
+        lines = [self._headline(), *map(_told, self._course.verdicts)]
+        if search.coach_trouble:
+            lines.append(
+                f"The search ended early, since the coach's answers could not be used: {search.coach_trouble}. "
+                "With another --coach, it goes on from here."
+            )
+        if len(search.versions) > 1:
+            lines.append("Scores in the search flatter the best version, so go by the test alone.")
+        return [*lines, f"In all: {self._used.matches:.0f} matches, and {dollars(self._cost)}."]
+
+    def _headline(self) -> str:
+        if self.improved:
+            return f"Improved: version {self._chosen.number} is better than the original."
+        if self.unfinished:
+            return f"No verdict yet, so keep the original: {self.unfinished}."
+        if not self._verdict:
+            return "Not improved: no version beat the original in the search, so none was tested."
+        most = self._verdict.difference["high"]
+        missed = (
+            f"A gain of up to {figure(most)} could have been missed."
+            if most > 0
+            else "That version is no better."
+        )
+        return f"Not improved: the best version did not win its test, so keep the original. {missed}"
+
+    def write_files(self) -> None:
+        write_whole(self.folder / ORDERS_FILE, [self.orders, "\n"])
+        (headline, *notes), entries = self._conclusion(), self._terms.entries
+        data = {
+            "title": f"Improving {self._terms.original.name}",
+            "facts": [
+                f"{entries.panel} panel",
+                self._terms.original.model_id,
+                f"coach {self._terms.coach.model_id}",
+            ],
+            "headline": headline,
+            "notes": report_data(notes),
+            "bars": bars_of(parts_of(self._verdict.difference)) if self._verdict else [],
+            "search": report_data([self._descent()]),
+            "versions": [self._on_the_page(each) for each in self._course.search.versions if each.leads],
+            "featured": (self._verdict.version if self._verdict else self._chosen).number,
+        }
+        write_whole(self.folder / PAGE_FILE, [page("improvement", entries.game.name, data)])
+
+    def _on_the_page(self, version: Version) -> dict[str, Any]:
+        parent = version.parent.number if version.parent else None
+        return {
+            "number": version.number,
+            "parent": parent,
+            "fate": self._fate_of(version),
+            "edits": version.edits(),
+        }
+
+
+def _told(verdict: Verdict) -> str:
+    mean, low, high = (verdict.difference[key] for key in ("mean", "low", "high"))
+    return (
+        f"Test {verdict.number}, on {verdict.seeds} seeds that the search never saw: version {verdict.version.number} "
+        f"less the original is {figure(mean)} ({interval(low, high)}), "
+        f"at a one-sided level of {level_of(verdict.number):g}."
+    )

@@ -1,0 +1,131 @@
+"""Runs an improvement in its folder, or says what a run would do."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from cogpit.coaching.improving.briefing import briefing
+from cogpit.coaching.improving.budget import Use, rounds_for, seed_of_test, set_aside, too_small
+from cogpit.coaching.improving.coach import Answer, ask_coach
+from cogpit.coaching.improving.course import Course
+from cogpit.coaching.improving.record import Record, record_in
+from cogpit.coaching.improving.result import Improvement
+from cogpit.coaching.improving.search import MOST_PROPOSALS, Means
+from cogpit.coaching.improving.terms import ORDERS_FILE, Terms
+from cogpit.coaching.improving.trials import Trials
+from cogpit.coaching.improving.versions import Version
+from cogpit.formatting import dollars, figure
+from cogpit.league.engine import Stopped
+from cogpit.league.forecast import Forecast
+from cogpit.league.guesses import Guesses
+from cogpit.league.store import Store
+from cogpit.listener import Listener
+from cogpit.matches.settings import pick_seed
+from cogpit_referee.gateway.limits import MatchPurse
+from cogpit_referee.gateway.prices import Tokens
+from cogpit_referee.gateway.probe import require_price
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import DATABASE
+
+# The folder, inside an improvement's, of its store and its matches.
+TRIALS = "trials"
+# A guess at one call to the coach.
+COACH_TOKENS = Tokens(6000, 1500)
+
+
+async def improve(terms: Terms, budget: Use, out: Path | None, listener: Listener) -> Improvement:
+    terms.require_all_it_needs()
+    folder = terms.folder(out)
+    if not (folder / TRIALS / DATABASE).exists():
+        _first_plan(terms, budget)  # a budget that is refused leaves no folder behind
+        if (folder / ORDERS_FILE).exists():
+            raise Mistake(f"{folder / ORDERS_FILE} would be overwritten with the result; give another --out")
+    with Store.claim(folder / TRIALS) as store:
+        record = record_in(store, terms.fixed())
+        if record is None:
+            record = Record(terms=terms.fixed(), seed=pick_seed(None), rounds=_first_plan(terms, budget)[1])
+            record.keep_in(store)
+        trials = Trials(terms, store, record.seed, listener)
+        trials.limit = budget
+        means = Means(
+            trials.play,
+            partial(_coach, terms, trials, store.folder),
+            lambda kept: kept.keep_in(store),
+            listener,
+        )
+        course = Course(
+            terms, record, trials.search_places(record.rounds), means, partial(setattr, trials, "limit")
+        )
+        unfinished = ""
+        try:
+            if not record.proposals:
+                await trials.check_coach()
+            await course.run(budget)
+        except Stopped as why:
+            unfinished = str(why)
+        improvement = Improvement(folder, terms, course, trials.used(), unfinished)
+        improvement.write_files()
+        return improvement
+
+
+async def _coach(
+    terms: Terms, trials: Trials, folder: Path, parent: Version, versions: Sequence[Version], number: int
+) -> Answer:
+    children = (each for each in versions if each.parent is parent and each.leads and each.gain <= 0)
+    tried = [f"{figure(child.gain)} a match: {child.changes()}" for child in children]
+    played = [parent.played[index] for index in sorted(parent.played)]
+    text = await briefing(terms, folder, parent.orders, played, tried)
+    cap, known = terms.entries.game.standing_orders_cap, [each.orders for each in versions]
+    return await ask_coach(partial(trials.consult, number), text, cap, known)
+
+
+def _guess_per_match(terms: Terms) -> float | None:
+    """For orders of half the length that they may grow to."""
+    half = terms.original.standing_orders.ljust(terms.entries.game.standing_orders_cap // 2)
+    guesses = Guesses(terms.entries.sample_game, terms.access.models)
+    return guesses.cost_of(replace(terms.original, standing_orders=half))
+
+
+def _first_plan(terms: Terms, budget: Use) -> tuple[Use, int]:
+    """What is set aside for the first test, and the rounds of the search, before any cost is known."""
+    for model in terms.access.models.values() if math.isfinite(budget.dollars) else ():
+        require_price(model, MatchPurse(budget.dollars))
+    seed = seed_of_test(terms.matches_per_seed, _guess_per_match(terms) or 0)
+    if (reserve := set_aside(budget, Use(), seed)) is None:
+        raise too_small(budget, Use(), seed)
+    return Use(reserve.holds(seed) * seed.matches, reserve.dollars), rounds_for(budget.less(reserve), seed)
+
+
+def plan(terms: Terms, budget: Use, out: Path | None) -> Forecast:
+    """It writes nothing, and calls no model."""
+    with Store.copy(terms.folder(out) / TRIALS) as store:
+        record = record_in(store, terms.fixed())
+        used = Use(sum(1 for _ in store.recorded()), store.spent())
+    reserve, rounds = _first_plan(terms, budget)
+    places = (record.rounds if record else rounds) * terms.matches_per_seed
+    per_match, per_call = (
+        _guess_per_match(terms),
+        terms.access.models[terms.coach.model_id].cost(COACH_TOKENS),
+    )
+    one_version = Use(places, places * (per_match or 0) + (per_call or 0))
+    versions = int(
+        max(0, min(MOST_PROPOSALS, budget.less(reserve).less(Use(places, 0)).holds(one_version) - 1))
+    )
+    searching = (versions + 2) * places
+    matches = int(max(0, searching + reserve.matches - used.matches))
+    whole = one_version.dollars * (versions + 1) + reserve.matches * (per_match or 0)
+    cost = None if per_match is None or per_call is None else max(0, whole - used.dollars)
+    entries = terms.entries
+    report = [
+        f"{entries.game.name}, on the {entries.panel} panel. The player is {terms.original.model_id}, "
+        f"and the coach is {terms.coach.model_id}.",
+        f"Search: about {searching} matches. The original and {terms.reference.name} play {places} each, and so does "
+        f"each promising version. That is {versions} versions, and more where some fail early.",
+        f"Test: up to {reserve.matches:.0f} matches, on {reserve.matches / 2 / terms.matches_per_seed:.0f} new seeds.",
+        *[f"Earlier runs have played {used.matches:.0f} matches, for {dollars(used.dollars)}."]
+        * bool(used.matches),
+        f"{matches} matches, likely cost {dollars(cost)}, with no retries and no caching.",
+    ]
+    return Forecast(matches, cost, report)

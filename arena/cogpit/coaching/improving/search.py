@@ -1,0 +1,197 @@
+"""The search. gepa chooses which version to rewrite, and which rewrites to keep.
+
+It stores nothing of its own. It is seeded, so over the stored matches and proposals it takes the same steps again.
+"""
+
+import math
+from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from cogpit.blocking import Wait, on_a_thread
+from cogpit.coaching.improving.budget import MARGIN, Use
+from cogpit.coaching.improving.coach import Answer
+from cogpit.coaching.improving.record import Proposal, Record
+from cogpit.coaching.improving.terms import Terms
+from cogpit.coaching.improving.trials import Place, Played, version_of
+from cogpit.coaching.improving.versions import Version, counted
+from cogpit.formatting import figure
+from cogpit.listener import Listener
+from cogpit_referee.seats.seat import Occupant
+
+# It gives up on a coach that has had nothing to propose so many times in a row.
+PATIENCE = 3
+# Before each test. A model that costs nothing would otherwise never come to one.
+MOST_PROPOSALS = 40
+# A rewrite must first beat its parent on this part of the places.
+FIRST_TRIAL = 1 / 3
+
+
+class Means(NamedTuple):
+    """What a search and a test need of the world."""
+
+    play: Callable[[Sequence[Occupant], Sequence[Place]], Awaitable[list[list[Played]]]]
+    # For the version to rewrite and all the versions so far, with the number of the proposal.
+    coach: Callable[[Version, Sequence[Version], int], Awaitable[Answer]]
+    keep: Callable[[Record], None]
+    listener: Listener
+
+
+class Search:
+    def __init__(self, terms: Terms, record: Record, places: Sequence[Place], means: Means) -> None:
+        self.versions = [Version(0, terms.original, None)]
+        self._terms = terms
+        self._record = record
+        self._places = places
+        self._means = means
+        # How many of the record's proposals it has been through.
+        self._step = 0
+        self._known_before = len(record.proposals)
+        self._allowed = Use()
+        self._told = 0
+
+    @property
+    def used(self) -> Use:
+        """By the steps so far. The purse holds more after a kill, and so would not give the same steps again."""
+        played = [each for version in self.versions for each in version.played.values()]
+        coaching = [proposal.dollars for proposal in self._record.proposals[: self._step]]
+        return Use(
+            len(self._places) + len(played), math.fsum([*coaching, *(each.dollars for each in played)])
+        )
+
+    @property
+    def best(self) -> Version:
+        """Of those that have played every place. A tie goes to the earlier."""
+        whole = [each for each in self.versions if len(each.leads) == len(self._places)]
+        return max(whole, key=lambda version: version.lead, default=self.versions[0])
+
+    @property
+    def coach_trouble(self) -> str:
+        """Why it has given up on the coach, or ""."""
+        since_test = self._record.proposals[self._last_test() :]
+        latest = [each for each in since_test if each.coach == self._terms.coach.model_id][-PATIENCE:]
+        return latest[-1].trouble if len(latest) == PATIENCE and all(each.trouble for each in latest) else ""
+
+    def _last_test(self) -> int:
+        return self._record.tests[-1].proposals if self._record.tests else 0
+
+    async def measure_original(self) -> None:
+        await self._score(self.versions[0], range(len(self._places)))
+
+    async def run(self, allowed: Use) -> None:
+        """Goes through all that is on record, and then on for as long as that allows a whole new version."""
+        del self.versions[1:]
+        self._step, self._allowed = 0, allowed
+        try:
+            await on_a_thread(self._optimise)
+        finally:
+            self._tell()
+
+    def _optimise(self, wait: Wait) -> None:
+        from gepa.api import optimize
+
+        adapter: Any = _Adapter(self._score_orders, self._propose, wait)
+        optimize(
+            {"orders": self.versions[0].orders},
+            trainset=list(range(len(self._places))),
+            adapter=adapter,
+            candidate_selection_strategy="epsilon_greedy",
+            reflection_minibatch_size=max(
+                len(self._places) // self._record.rounds // 2, round(FIRST_TRIAL * len(self._places))
+            ),
+            skip_perfect_score=False,
+            stop_callbacks=lambda gepa_state: self._is_over(),
+            logger=adapter,
+            seed=self._record.seed,
+        )
+
+    def _is_over(self) -> bool:
+        if self._step < len(self._record.proposals):
+            return False
+        dearest_match = max(_dollars_per_match(version) for version in self.versions if version.played)
+        dearest_call = max((each.dollars for each in self._record.proposals), default=0)
+        next_version = Use(1, MARGIN * dearest_match).times(len(self._places)).plus(Use(0, dearest_call))
+        has_room = self._allowed.covers(self.used.plus(next_version))
+        return not has_room or bool(self.coach_trouble) or self._step - self._last_test() >= MOST_PROPOSALS
+
+    def _version_with(self, orders: str) -> Version:
+        return next(version for version in self.versions if version.orders == orders)
+
+    async def _score_orders(self, orders: str, indexes: Sequence[int]) -> list[float]:
+        version = self._version_with(orders)
+        await self._score(version, indexes)
+        return [version.leads[index] for index in indexes]
+
+    async def _score(self, version: Version, indexes: Sequence[int]) -> None:
+        if new := sorted(set(indexes) - version.leads.keys()):
+            places = [self._places[index] for index in new]
+            own, reference = await self._means.play([version.player, self._terms.reference], places)
+            version.played.update(zip(new, own, strict=True))
+            for index, played, yardstick in zip(new, own, reference, strict=True):
+                version.leads[index] = counted(played, self.versions[0].played[index]) - yardstick.seat.score
+
+    async def _propose(self, orders: str) -> str | None:
+        self._tell()
+        parent, proposals = self._version_with(orders), self._record.proposals
+        if self._step == len(proposals):
+            answer = await self._means.coach(parent, self.versions, self._step)
+            proposals.append(
+                Proposal(coach=self._terms.coach.model_id, parent=parent.number, **answer._asdict())
+            )
+            self._means.keep(self._record)
+            if answer.trouble:
+                self._means.listener.warn(f"the coach's answer could not be used: {answer.trouble}")
+        proposed, number = proposals[self._step].orders, len(self.versions)
+        self._step += 1
+        if proposed is not None:
+            self.versions.append(Version(number, version_of(self._terms.original, proposed, number), parent))
+            if self._step <= self._known_before:
+                self._told = max(self._told, number + 1)
+        return proposed
+
+    def _tell(self) -> None:
+        """Of each version that has been scored since the last time."""
+        for version in filter(lambda each: each.leads, self.versions[self._told :]):
+            against = f"against {self._terms.reference.name}"
+            score = f"{figure(version.lead)} {against} in {len(version.leads)} matches"
+            if version.parent:
+                gain = f"{figure(version.gain)} against version {version.parent.number}"
+                self._means.listener.note(
+                    f"version {version.number}: {score}, and {gain}. Changes: {version.changes()}"
+                )
+            else:
+                self._means.listener.note(f"version 0, the original: {score}")
+            self._told = version.number + 1
+
+
+def _dollars_per_match(version: Version) -> float:
+    return math.fsum(each.dollars for each in version.played.values()) / len(version.played)
+
+
+class _Adapter:
+    """What gepa calls, on its own thread. The coach is told of all a version's matches, so it keeps no trace."""
+
+    def __init__(
+        self,
+        score: Callable[[str, Sequence[int]], Coroutine[Any, Any, list[float]]],
+        propose: Callable[[str], Coroutine[Any, Any, str | None]],
+        wait: Wait,
+    ) -> None:
+        self._score, self._propose, self._wait = score, propose, wait
+
+    def evaluate(
+        self, batch: Sequence[int], candidate: Mapping[str, str], capture_traces: bool = False
+    ) -> Any:
+        from gepa.core.adapter import EvaluationBatch
+
+        scores = self._wait(self._score(candidate["orders"], batch))
+        return EvaluationBatch(outputs=scores, scores=scores, trajectories=list(batch))
+
+    def make_reflective_dataset(self, *_: object) -> dict[str, list[dict[str, str]]]:
+        return {"orders": [{}]}
+
+    def propose_new_texts(self, candidate: Mapping[str, str], *_: object) -> dict[str, str]:
+        orders = self._wait(self._propose(candidate["orders"]))
+        return {} if orders is None else {"orders": orders}
+
+    def log(self, message: str) -> None:
+        """gepa would print."""

@@ -1,0 +1,80 @@
+"""The test that decides: one version against the original, on seeds that nothing has been played on."""
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from cogpit.coaching.improving.budget import MOST_TEST_SEEDS, Use
+from cogpit.coaching.improving.search import Means
+from cogpit.coaching.improving.terms import Terms
+from cogpit.coaching.improving.trials import Place, Played
+from cogpit.coaching.improving.versions import Version, counted
+from cogpit.league.standings import Score, by_seed
+from cogpit.league.statistics import TAIL, estimate, looks_within, tail_at_look
+
+# The seeds of the search have lower indexes than this.
+FIRST_TEST_SEED = 1000
+ORIGINAL = "the original"
+
+
+class Verdict(NamedTuple):
+    # Which test it is, from 1.
+    number: int
+    version: Version
+    seeds: int
+    # The version less the original, as a comparison gives it.
+    difference: dict[str, Any]
+    used: Use
+
+    @property
+    def won(self) -> bool:
+        return bool(self.difference["better"] == self.version.player.name)
+
+
+def level_of(number: int) -> float:
+    """One-sided. Each test gets half that of the one before, so all together err less than 5% of the time."""
+    return float(TAIL / 2 ** (number - 1))
+
+
+async def put_to_test(terms: Terms, means: Means, version: Version, number: int, most_seeds: int) -> Verdict:
+    """It stops at the first look at which either is clearly better."""
+    first, slots = FIRST_TEST_SEED + (number - 1) * MOST_TEST_SEEDS, range(len(terms.entries.game.role_names))
+    partners = list(filter(None, terms.entries.partners))
+    for seeds in looks_within(most_seeds):
+        places = [
+            Place(index, partner, slot)
+            for index in range(first, first + seeds)
+            for partner in partners
+            for slot in slots
+        ]
+        own, original = await means.play([version.player, terms.original], places)
+        gains = list(map(_gain, own, original))
+        difference = _difference(
+            gains, version.player.name, tail_at_look(seeds, most_seeds, level_of(number))
+        )
+        if difference["better"]:
+            break
+    used = Use(2 * len(places), math.fsum(each.dollars for each in own + original))
+    return Verdict(number, version, seeds, difference, used)
+
+
+def _gain(own: Played, original: Played) -> Score:
+    return own.seat._replace(score=counted(own, original) - original.seat.score)
+
+
+def _difference(gains: list[Score], name: str, tail: float) -> dict[str, Any]:
+    def part(scores: list[Score]) -> dict[str, Any]:
+        found = estimate(by_seed(scores), tail)
+        return {**found._asdict(), "better": {1: name, -1: ORIGINAL}.get(found.sign)}
+
+    def parts(key: Callable[[Score], str]) -> dict[str, Any]:
+        return {
+            each: part([gain for gain in gains if key(gain) == each])
+            for each in dict.fromkeys(map(key, gains))
+        }
+
+    return {
+        **part(gains),
+        "by_role": parts(lambda gain: gain.role),
+        "by_partner": parts(lambda gain: gain.partner),
+    }

@@ -1,0 +1,58 @@
+// What `cogpit improve` found: the verdict, the line of descent, and what each version changed.
+import { chip, data, h, masthead, panel, put } from "cogpit/dom";
+import * as picture from "cogpit/game/picture";
+import { differenceBars } from "cogpit/plots";
+import { report } from "cogpit/report";
+
+const { title, facts, headline, notes, bars, search, versions, featured } = data();
+
+// The featured version and its ancestors, whose changes are open from the start.
+const line = new Set();
+for (
+  let number = featured;
+  number !== null;
+  number = versions.find((each) => each.number === number)?.parent ?? null
+)
+  line.add(number);
+
+const edit = ([old, now]) => (old === now ? now : [old && h("del", {}, old), now && h("ins", {}, now)]);
+
+function branch({ number, parent, fate, edits }) {
+  const name = parent === null ? "Version 0" : `Version ${number}, from ${parent}`;
+  const children = versions.filter((each) => each.parent === number);
+  const [onward, aside] = [true, false].map((on) => children.filter((each) => line.has(each.number) === on));
+  return [
+    h(
+      "details",
+      { class: line.has(number) ? "decision on-the-line" : "decision", open: line.has(number) && "" },
+      h("summary", {}, name, " ", chip(fate)),
+      h("pre", {}, edits.map(edit)),
+    ),
+    aside.length > 0 && h("div", { class: "report offshoots" }, aside.map(branch)),
+    onward.map(branch),
+  ];
+}
+
+put(
+  document.body,
+  masthead(
+    title,
+    h(
+      "div",
+      { class: "chips" },
+      [picture.title, ...facts].map((fact) => chip(fact)),
+    ),
+  ),
+  h(
+    "main",
+    { class: "single" },
+    panel(
+      "Verdict",
+      h("p", { class: "headline" }, headline),
+      bars.length > 0 && differenceBars(bars),
+      report(notes),
+    ),
+    panel("Line of descent", h("div", { class: "report" }, versions.slice(0, 1).map(branch))),
+    panel("Scores in the search", report(search)),
+  ),
+);

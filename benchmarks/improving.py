@@ -1,0 +1,107 @@
+"""Can `improve` be trusted? It must claim no gain on noise, and find one where the findings point to it.
+
+python benchmarks/improving.py noise    200 runs on simulated scores, through the real search and the real test
+python benchmarks/improving.py games    a scripted player and coach on each game's wide panel, with and without findings
+"""
+
+import asyncio
+import math
+import os
+import random
+import sys
+import tempfile
+from functools import cache, partial
+from pathlib import Path
+
+import cogpit
+from cogpit.coaching.improving.budget import Use, rounds_for, seed_of_test, set_aside
+from cogpit.coaching.improving.coach import Answer
+from cogpit.coaching.improving.course import Course
+from cogpit.coaching.improving.record import Record
+from cogpit.coaching.improving.search import Means
+from cogpit.coaching.improving.terms import read_terms
+from cogpit.coaching.improving.trials import Place, Played
+from cogpit.league.standings import Score
+from cogpit.listener import NOBODY
+
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+from support import coaching
+from support.service import Service
+
+# By game: the budget in matches, and the settings.
+GAMES = {"bullwhip": (1200, {}), "firm": (600, {}), "collab-cooking": (240, {"ticks": 300})}
+
+
+@cache
+def _terms():
+    return read_terms(
+        "bullwhip", "prompt:0", NOBODY, model=None, coach=None, panel="wide", rank_by="own", settings={}
+    )
+
+
+def simulated(seed, budgets, *, gain=0.0, falls_back=False, seeds=None):
+    """The course of the last of these runs. A score is skewed noise, with `gain` added for any but the original.
+
+    The list `seeds` gets, for each batch of matches, whether it was the search's, and its seeds.
+    """
+    terms = _terms()
+
+    def played(player, place):
+        dice = random.Random(f"{seed} {player.name} {place.seed_index} {place.partner.name} {place.slot}")
+        rewritten = player.name.startswith("version")
+        score = gain * rewritten - dice.lognormvariate(0, 0.7)
+        seat = Score(place.seed_index, "", place.slot, place.partner.name, "role", score, score, ())
+        return Played(seat, falls_back and rewritten, 0)
+
+    async def play(players, places):
+        if seeds is not None:
+            seeds.append((terms.reference in players, {place.seed_index for place in places}))
+        return [[played(player, place) for place in places] for player in players]
+
+    async def coach(parent, versions, number):
+        return Answer(f"version {number + 1}", "", 0)
+
+    one_seed = seed_of_test(terms.matches_per_seed, 0)
+    rounds = rounds_for(budgets[0].less(set_aside(budgets[0], Use(), one_seed)), one_seed)
+    record = Record(terms={}, seed=seed, rounds=rounds)
+    places = [Place(index, terms.entries.partners[0], 0) for index in range(rounds * terms.matches_per_seed)]
+    for budget in budgets:
+        course = Course(
+            terms, record, places, Means(play, coach, lambda kept: None, NOBODY), lambda limit: None
+        )
+        asyncio.run(course.run(budget))
+    return course
+
+
+def noise():
+    for budgets in ([1200], [1200, 2400, 3600]):
+        courses = [simulated(seed, [Use(each, math.inf) for each in budgets]) for seed in range(200)]
+        claims = sum(bool(course.verdict and course.verdict.won) for course in courses)
+        found = sum(bool(course.search.best.number) for course in courses)
+        print(
+            f"budgets of {budgets}: the search found a better version in {found} of 200, and {claims} were claimed"
+        )
+
+
+def games():
+    with Service() as service, tempfile.TemporaryDirectory() as folder:
+        os.environ.update(service.environment)
+        for game, (most, settings) in GAMES.items():
+            for blind in (False, True):
+                service.answer = partial(coaching.both, blind=blind)
+                terms = {"max_matches": most, "settings": settings, "out": Path(folder, f"{game} {blind}")}
+                result = cogpit.improve(game, f"prompt:{coaching.POOR[game]}", progress=False, **terms)
+                found = result.to_dict()
+                gain = (
+                    "{mean:.2f} ({low:.2f} to {high:.2f})".format(**found["difference"])
+                    if found["difference"]
+                    else "none"
+                )
+                print(
+                    f"| {game} | {'withheld' if blind else 'given'} | {gain} | {found['matches']} | {result.orders} |",
+                    flush=True,
+                )
+
+
+if __name__ == "__main__":
+    {"noise": noise, "games": games}[sys.argv[1]]()
