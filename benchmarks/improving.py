@@ -86,7 +86,8 @@ def noise():
 def games():
     with Service() as service, tempfile.TemporaryDirectory() as folder:
         os.environ.update(service.environment)
-        for game, (most, settings) in GAMES.items():
+        for game in sys.argv[2:] or GAMES:
+            most, settings = GAMES[game]
             for blind in (False, True):
                 service.answer = partial(coaching.both, blind=blind)
                 terms = {"max_matches": most, "settings": settings, "out": Path(folder, f"{game} {blind}")}

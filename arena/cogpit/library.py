@@ -11,13 +11,12 @@ from cogpit.coaching import explain as explaining
 from cogpit.coaching.improving import run as improving
 from cogpit.coaching.improving.budget import budget_of
 from cogpit.coaching.improving.terms import read_terms
+from cogpit.competition.run import forecast_round, hold_round
 from cogpit.display import Display
 from cogpit.league.entries import Entries, comparison_entries
-from cogpit.league.forecast import forecast
 from cogpit.league.league_file import read_league
 from cogpit.league.options import LeagueOptions
 from cogpit.league.reports import unranked_notes
-from cogpit.league.run import hold
 from cogpit.limits import DEFAULT_SEEDS
 from cogpit.matches.plan import PlayOptions, plan_play
 from cogpit.matches.report import warn_of_seats
@@ -111,6 +110,7 @@ def run_league(
     file: Place,
     *,
     replace: bool = False,
+    new_round: bool = False,
     out: Place | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -125,7 +125,10 @@ def run_league(
     with contextlib.closing(Display(progress=progress)) as display:
         entries = read_league(_place(file), display)
         return _hold(
-            entries, LeagueOptions(_path(out), workers, scheduler, max_spend, replace), dry_run, display
+            entries,
+            LeagueOptions(_path(out), workers, scheduler, max_spend, replace, new_round),
+            dry_run,
+            display,
         )
 
 
@@ -197,8 +200,8 @@ def _require_texts(**optional: object) -> None:
 def _hold(entries: Entries, options: LeagueOptions, dry_run: bool, display: Display) -> LeagueResult | DryRun:
     options.check()
     if dry_run:
-        return DryRun(forecast(entries, options, display))
-    held = run_blocking(hold(entries, options, display))
+        return DryRun(forecast_round(entries, options, display))
+    held = run_blocking(hold_round(entries, options, display))
     for note in unranked_notes(held.table):
         display.warn(note)
     if held.unfinished:

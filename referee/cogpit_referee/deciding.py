@@ -141,7 +141,7 @@ class Decider:
                 calls.close()
         # What the gateway saw outranks whatever the player sent: a bot that papers over an outage with
         # a move of its own would otherwise be scored as if it had had its model.
-        outcome = (calls and calls.failure) or self._read(question.kind, reply)
+        outcome = (calls and calls.failure) or read_reply(self._game, question.kind, self._slot, reply)
         if seat.instant and not isinstance(outcome, Failure):
             return outcome
         seconds = self._loop.time() - began - (clock.excused if clock else 0)
@@ -209,22 +209,6 @@ class Decider:
         finally:
             clock.pause()
 
-    def _read(self, kind: AskKind, reply: Reply) -> Action | Failure:
-        if isinstance(reply, Failure):
-            return reply
-        try:
-            return self._game.accept(
-                kind, self._slot, first_object(reply.text) if isinstance(reply, ModelText) else reply
-            )
-        except Illegal as error:
-            return Failure(Cause.ILLEGAL, str(error))
-        except Unreadable as error:
-            if isinstance(reply, ModelText) and reply.truncated:
-                return Failure(
-                    Cause.TRUNCATED, "the reply ran out of tokens; put the JSON first, and keep it short"
-                )
-            return Failure(Cause.PARSE, str(error))
-
     def _fall_back(self, kind: AskKind, failure: Failure) -> Decision:
         self._report(failure)
         return Decision(self._slot, self._game.fallback(kind, self._slot, failure.cause), failure.cause)
@@ -241,6 +225,21 @@ class Decider:
             when = f"{self._game.turn_name} {self._game.turn + self._game.first_turn}"
             who = self.seat.occupant.in_slot(self._slot)
             self._warn(f"{who} fell back in {when}: {failure.cause}: {cut(failure.detail, DETAIL_CAP)}")
+
+
+def read_reply(game: Game[Any], kind: AskKind, slot: int, reply: Reply) -> Action | Failure:
+    if isinstance(reply, Failure):
+        return reply
+    try:
+        return game.accept(kind, slot, first_object(reply.text) if isinstance(reply, ModelText) else reply)
+    except Illegal as error:
+        return Failure(Cause.ILLEGAL, str(error))
+    except Unreadable as error:
+        if isinstance(reply, ModelText) and reply.truncated:
+            return Failure(
+                Cause.TRUNCATED, "the reply ran out of tokens; put the JSON first, and keep it short"
+            )
+        return Failure(Cause.PARSE, str(error))
 
 
 def _thought_behind(reply: Reply, calls: OpenAsk) -> str:

@@ -5,7 +5,7 @@ import re
 
 POOR = {
     "bullwhip": "Order what came in, plus extra=6.",
-    "firm": "As a worker, run 7 hours with maint=0. As the manager, set payroll=60.",
+    "firm": "As a worker, set run=7 and maint=0. As the manager, set payroll=60.",
     "collab-cooking": "Take station=sink.",
 }
 
@@ -25,7 +25,9 @@ def player(request):
         return json.dumps({"order": max(0, incoming + int(told["extra"]))})
     if "maint" in told:
         line = "".join(re.findall(r"is ordered to (\w)", view))
-        return json.dumps({"line": line, "run": 7, "maint": told["maint"], "payroll": told["payroll"]})
+        return json.dumps(
+            {"line": line, "run": told["run"], "maint": told["maint"], "payroll": told["payroll"]}
+        )
     return json.dumps({"station": told["station"]})
 
 
@@ -40,11 +42,14 @@ def coach(request, *, blind=False):
     sections = sections_of(request)
     orders = sections["THE CURRENT STANDING ORDERS"].split("\n")[1]
     findings = "" if blind else sections["FINDINGS"]
-    told, habit = figures_in(orders), "".join(re.findall(r"Habits:\n.*\n(.*)", findings))
+    told, habits = figures_in(orders), findings.partition("Habits:")[2].partition("\n\n")[0]
+    habit = "".join(re.findall(r"\w+-orders|skips maintenance|higher payroll|runs \w+ hours", habits)[:1])
     if "-orders" in habit:
         told["extra"] = int(told["extra"]) + (-2 if "over-orders" in habit else 1)
     elif "skips maintenance" in habit:
         told["maint"] = min(3, int(told["maint"]) + 2)
+    elif "hours" in habit:
+        told["run"] = max(0, min(7, int(told["run"]) + (-2 if "more" in habit else 1)))
     elif "higher payroll" in habit:
         told["payroll"] = int(told["payroll"]) - 20
     elif "nothing to wash" in findings:

@@ -1,13 +1,22 @@
 """`cogpit check`."""
 
+from pathlib import Path
+
 from cogpit.blocking import run_blocking
 from cogpit.cli.terminal import Terminal
+from cogpit.competition.views import check_from
 from cogpit.formatting import printable
 from cogpit.matches.check import Finding, check_player
+from cogpit_referee.mistakes import Mistake
 
 
-def check(spec: str, game: str | None) -> bool:
-    verdict = run_blocking(check_player(spec, game, _print_finding, Terminal()))
+def check(spec: str, game: str | None, views: Path | None) -> bool:
+    if views and game:
+        raise Mistake("--from says which game it is, so leave out --game")
+    if views:
+        verdict = run_blocking(check_from(spec, views, _print_finding, Terminal()))
+    else:
+        verdict = run_blocking(check_player(spec, game, _print_finding, Terminal()))
     if not verdict.sound and verdict.log_end:
         print("\nThe end of its log:")
         for line in verdict.log_end:

@@ -130,11 +130,17 @@ def prompt(
 def check(
     spec: Annotated[str, typer.Argument(metavar="SPEC", help="The player to check.")],
     game: Annotated[str | None, typer.Option("--game", metavar="GAME", help="[default: every game]")] = None,
+    views: Annotated[
+        Path | None,
+        typer.Option(
+            "--from", metavar="FILE", help="Give it the views of a match in a pack, and compare its actions."
+        ),
+    ] = None,
 ) -> None:
     """Test whether a player keeps the protocol, and say how to mend what fails."""
     from cogpit.cli import check as command
 
-    raise typer.Exit(0 if command.check(spec, game) else 1)
+    raise typer.Exit(0 if command.check(spec, game, views) else 1)
 
 
 @app.command()
@@ -346,6 +352,7 @@ A league file:
   seeds = 50
   panel = "wide"      # optional, as are: title, seed, format = "mixed", rank_by = "team", baselines,
                       #   max_fallbacks, seconds_per_match, dollars_per_match, reuse_players = true
+  submissions = "entries"   # optional: a folder with a folder or a .zip for each entrant
   [settings]          # optional
   [[entrant]]
   name = "mine"
@@ -361,6 +368,9 @@ def league(
         bool,
         typer.Option("--replace", help="Play an entrant that has changed anew. The others' matches stand."),
     ] = False,
+    new_round: Annotated[
+        bool, typer.Option("--new-round", help="Keep the last round, and play another on new secret seeds.")
+    ] = False,
     out: LeagueOut = None,
     workers: WorkerCount = None,
     scheduler: Scheduler = None,
@@ -373,7 +383,25 @@ def league(
     from cogpit.league.league_file import read_league
     from cogpit.league.options import LeagueOptions
 
-    options = LeagueOptions(out, workers, scheduler, max_spend, replace)
+    options = LeagueOptions(out, workers, scheduler, max_spend, replace, new_round)
     raise typer.Exit(
         0 if command.league(partial(read_league, file), options, dry_run=dry_run, as_json=as_json) else 1
     )
+
+
+@app.command()
+def publish(
+    league: Annotated[Path, typer.Argument(metavar="LEAGUE", help="A league's folder.")],
+    out: Annotated[Path, typer.Option(metavar="SITE", help="The folder for the site.")],
+    packs: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Also write each entrant's private feedback, in DIR/NAME."),
+    ] = None,
+    all_replays: Annotated[
+        bool, typer.Option("--all-replays", help="Every match of every entrant. [default: a few of each]")
+    ] = False,
+) -> None:
+    """Write a league's finished rounds as a static site. That reveals their seeds."""
+    from cogpit.cli import publish as command
+
+    command.publish(league, out, packs, all_replays=all_replays)

@@ -4,13 +4,12 @@ from collections.abc import Callable
 
 from cogpit.blocking import run_blocking
 from cogpit.cli.terminal import listening, print_json, print_report, tell
+from cogpit.competition.run import forecast_round, hold_round
 from cogpit.formatting import dollars
 from cogpit.league.entries import Entries
-from cogpit.league.forecast import forecast
 from cogpit.league.link import Crash
 from cogpit.league.options import LeagueOptions
 from cogpit.league.reports import caveats
-from cogpit.league.run import hold
 from cogpit.listener import Listener
 from cogpit.results.result import DryRun, LeagueResult, Shown, report_of
 
@@ -23,7 +22,7 @@ def league(
     try:
         with listening() as terminal:
             entries = read_entries(terminal)
-            held = None if dry_run else run_blocking(hold(entries, options, terminal))
+            held = None if dry_run else run_blocking(hold_round(entries, options, terminal))
     except Crash as crash:
         for line in [
             *str(crash).splitlines(),
@@ -32,7 +31,7 @@ def league(
             tell(line)
         return False
     if held is None:
-        print_shown(DryRun(forecast(entries, options, terminal)), as_json)
+        print_shown(DryRun(forecast_round(entries, options, terminal)), as_json)
         return True
     tell(f"{dollars(held.spent)} is booked in all. To browse the league: cogpit view {held.folder}")
     tell(f"To see why a player lost: cogpit explain {held.folder}")

@@ -20,7 +20,9 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.faults import Fault
 
 # Docker gives every container the proxies of its config.json, passwords and all, unless each is set.
-_PROXY_VARIABLES = [f"{scheme}_proxy" for scheme in ("http", "https", "ftp", "all", "no")]
+PROXY_VARIABLES = [
+    case(f"{kind}_proxy") for kind in ("http", "https", "ftp", "all", "no") for case in (str, str.upper)
+]
 
 SEALED = (
     "--user=65534:65534",
@@ -31,7 +33,7 @@ SEALED = (
     "--no-healthcheck",
     # The output is read as it comes, and capped, so none of it may fill the engine's disk.
     "--log-driver=none",
-    *(f"--env={name}=" for lower in _PROXY_VARIABLES for name in (lower, lower.upper())),
+    *(f"--env={name}=" for name in PROXY_VARIABLES),
 )
 
 

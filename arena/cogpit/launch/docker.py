@@ -12,6 +12,7 @@ from cogpit.listener import Listener
 from cogpit_referee.mistakes import Mistake
 
 OWNER_LABEL = "cogpit.owner"
+BASE_IMAGE = "python:3.13-slim"
 COMMAND_SECONDS = 120
 PULL_SECONDS = 1800
 
@@ -66,6 +67,10 @@ def image_id(reference: str, listener: Listener) -> str:
     return identity
 
 
+def has_image(reference: str) -> bool:
+    return bool(run("images", "--quiet", "--", reference if ":" in reference else f"{reference}:latest"))
+
+
 def volumes_of(image: str) -> list[str]:
     """The paths that the image declares with VOLUME."""
     return list(json.loads(run("image", "inspect", "--format={{json .Config}}", image)).get("Volumes") or ())
@@ -74,7 +79,7 @@ def volumes_of(image: str) -> list[str]:
 def relay_image(listener: Listener) -> str:
     """Any image with Python will do for the tunnel."""
     try:
-        return image_id(os.environ.get("BASE_IMAGE") or "python:3.13-slim", listener)
+        return image_id(os.environ.get("BASE_IMAGE") or BASE_IMAGE, listener)
     except Mistake as mistake:
         raise Mistake(
             f"{mistake}. An image: seat needs it for its relay; BASE_IMAGE can name another with Python"

@@ -11,6 +11,8 @@ from cogpit_referee.game import Game
 from cogpit_referee.registry import find_game
 from cogpit_referee.scorebook import missed_stat
 
+NOT_READY = "was not ready to play"
+
 
 @dataclass
 class Tally:

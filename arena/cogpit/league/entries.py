@@ -1,7 +1,7 @@
 """Who enters a league or a comparison, and on what terms."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -51,6 +51,13 @@ class Entries:
     allowance: Allowance = UNLIMITED
     # The league file. A comparison has none.
     file: Path | None = None
+    # The folder of further entrants, and the model of any that consults one.
+    submissions: Path | None = None
+    submissions_model: str | None = None
+    # By name, why each submission that was turned away is not among the entrants.
+    refused: Mapping[str, str] = field(default_factory=dict)
+    # For each earlier round, the rank of each player that had one.
+    history: Sequence[Mapping[str, int]] = ()
     reuse_players: bool = False
     # These two are for a comparison.
     stop_early: bool = False

@@ -2,6 +2,7 @@
 
 import contextlib
 import math
+import os
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
@@ -29,7 +30,8 @@ from cogpit.league.entries import (
 from cogpit.league.panels import panel_of
 from cogpit.limits import DEFAULT_MAX_FALLBACKS, MAX_SEEDS
 from cogpit.listener import Listener
-from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
+from cogpit.matches.seat_kinds import PROMPT, ModelUse, Reading, kind_of
+from cogpit.matches.specs import is_trusted
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.allowance import Allowance
 from cogpit_referee.draws import SEED_BITS
@@ -74,6 +76,8 @@ class _File(_Table):
     dollars_per_match: float = Field(math.inf, gt=0)
     baselines: bool | None = None
     reuse_players: bool = False
+    submissions: str | None = Field(None, min_length=1, pattern="^[^\\x00]*$")
+    model: str | None = None
     settings: dict[str, object] = {}
     entrant: list[_Entrant] = []
 
@@ -98,49 +102,74 @@ def read_league(path: Path, listener: Listener) -> Entries:
         settings = rated_settings(game, {**panel.settings, **file.settings}, path.parent)
     mixed = file.format == "mixed"
     rated_baselines = not mixed if file.baselines is None else file.baselines
-    references = panel.references if rated_baselines else []
-    # Only the classic rows keep their names to themselves, so that a new baseline takes no entrant's.
-    reserved = {each.name: each for each in panel_of(game).references} if rated_baselines else {}
-
-    reading = Reading(game, path.parent, listener)
-    entrants: dict[str, Occupant] = {}
-    for number, table in enumerate(file.entrant, 1):
-        with at(f"entrant[{number}].seat"):
-            player = replace(rated_occupant(table.seat, None, reading), name=table.name)
-        with at(f"entrant[{number}].model"):
-            entered = _once_for_each(player, table.model)
-        for occupant in entered:
-            with at(f"entrant[{number}].name"):
-                if occupant.name in entrants or reserved.get(occupant.name, occupant) != occupant:
-                    raise Mistake(f"{occupant.name!r} is taken, by another entrant or by a baseline")
-                _require_no_disguise(occupant.name, game.name)
-            entrants[occupant.name] = occupant
-    references = [each for each in references if each not in entrants.values()]
-    with at("entrant"):
-        if len(entrants) < 2 * mixed or not (entrants or references):
-            raise Mistake(f"this league needs at least {1 + mixed} [[entrant]] tables")
-
-    def apart(baseline: Occupant) -> Occupant:
-        """One whose name an entrant has taken is marked as the baseline."""
-        taken = entrants.get(baseline.name, baseline) != baseline
-        return replace(baseline, name=baseline.name + _BASELINE_MARK * taken)
-
-    return Entries(
+    entries = Entries(
         game=game,
         settings=settings,
         seeds=file.seeds,
         seed=file.seed,
-        entrants=list(entrants.values()),
-        references=list(map(apart, references)),
-        partners=list(map(apart, panel.partners)),
-        title=file.title.strip() or path.stem,
+        entrants=[],
+        references=panel.references if rated_baselines else [],
+        partners=list(panel.partners),
         mixed=mixed,
+        title=file.title.strip() or path.stem,
         panel=file.panel,
         rank_by=file.rank_by,
         max_fallbacks=file.max_fallbacks,
         allowance=Allowance(file.seconds_per_match, file.dollars_per_match),
         file=path,
+        submissions=None if file.submissions is None else path.parent / os.path.expanduser(file.submissions),
+        submissions_model=file.model,
         reuse_players=file.reuse_players,
+    )
+    with at("model"):
+        if file.model is not None and not entries.submissions:
+            raise Mistake(
+                "this is the model of submissions; for an entrant's, write it in its [[entrant]] table"
+            )
+        with_model(Occupant(PROMPT.name), file.model)
+    reading = Reading(game, path.parent, listener)
+    for number, table in enumerate(file.entrant, 1):
+        with at(f"entrant[{number}].seat"):
+            if entries.submissions and is_trusted(table.seat):
+                raise Mistake(
+                    "a python: seat runs inside the referee, so a league with submissions can have none"
+                )
+            player = replace(rated_occupant(table.seat, None, reading), name=table.name)
+        with at(f"entrant[{number}].model"):
+            entered = _once_for_each(player, table.model)
+        for occupant in entered:
+            with at(f"entrant[{number}].name"):
+                require_free_name(entries, occupant.name, occupant)
+            entries.entrants.append(occupant)
+    if entries.submissions:
+        return entries
+    with at("entrant"):
+        if len(entries.entrants) < 2 * mixed or not (entries.entrants or entries.references):
+            raise Mistake(f"this league needs at least {1 + mixed} [[entrant]] tables")
+    return with_entrants(entries, entries.entrants)
+
+
+def require_free_name(entries: Entries, name: str, player: Occupant | None = None) -> None:
+    """Only the classic rows keep their names to themselves, so that a new baseline takes no entrant's."""
+    classic = panel_of(entries.game).references if entries.references else []
+    if name in [each.name for each in entries.entrants] + [each.name for each in classic if each != player]:
+        raise Mistake(f"{name!r} is taken, by another entrant or by a baseline")
+    _require_no_disguise(name, entries.game.name)
+
+
+def with_entrants(entries: Entries, entrants: list[Occupant]) -> Entries:
+    """For when all of them are known. A baseline whose name one has taken is marked as the baseline."""
+    by_name = {each.name: each for each in entrants}
+
+    def apart(baseline: Occupant) -> Occupant:
+        taken = by_name.get(baseline.name, baseline) != baseline
+        return replace(baseline, name=baseline.name + _BASELINE_MARK * taken)
+
+    return replace(
+        entries,
+        entrants=entrants,
+        references=[apart(each) for each in entries.references if each not in entrants],
+        partners=[each and apart(each) for each in entries.partners],
     )
 
 

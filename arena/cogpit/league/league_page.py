@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cogpit.formatting import dollars, figure
+from cogpit.formatting import Link, Report, dollars, figure
 from cogpit.league import comparison
 from cogpit.league.reports import LEVEL_MARK, caveats, interval, standings_grid
 from cogpit.league.sections import sections_of
@@ -23,19 +23,42 @@ def write_page(table: Table, folder: Path) -> None:
     write_whole(folder / "standings.html", [league_page(table)])
 
 
-def league_page(table: Table, *, served: bool = False) -> str:
-    """Only one that is served links to its matches, and explains its players."""
-    schedule = table.schedule
+def league_page(
+    table: Table,
+    *,
+    served: bool = False,
+    pages: Mapping[str, str] | None = None,
+    row_links: Mapping[str, str] = {},
+    more: Mapping[str, Report] = {},
+) -> str:
+    """One that is served links to all its matches, and explains its players.
+
+    The rest are for a published one. `pages` has the address for each link that leads anywhere, `row_links` the
+    link for each name in the standings, and `more` further sections by their titles.
+    """
+    schedule, grid = table.schedule, standings_grid(table)
+    grid = grid._replace(
+        rows=[[*row[:2], Link(str(row[2]), row_links.get(str(row[2]))), *row[3:]] for row in grid.rows]
+    )
     level = not all(each.apart for each in table.standings)
+    sections = {each.title: [each.grid, *each.notes] for each in sections_of(table, public=pages is not None)}
+    this_round = [f"round {len(schedule.history) + 1}"] * bool(schedule.history or pages)
     data = {
         "title": table.title,
         "game": schedule.game,
         "served": served,
-        "facts": [table.date, f"{table.matches} matches", f"{table.seeds} seeds", f"{schedule.panel} panel"],
+        "pages": pages,
+        "facts": [
+            *this_round,
+            table.date,
+            f"{table.matches} matches",
+            f"{table.seeds} seeds",
+            f"{schedule.panel} panel",
+        ],
         "settings": _settings(table),
         "differences": _differences(table),
-        "standings": report_data([standings_grid(table), *[LEVEL_MARK] * level, *caveats(table)]),
-        "sections": [[each.title, report_data([each.grid, *each.notes])] for each in sections_of(table)],
+        "standings": report_data([grid, *[LEVEL_MARK] * level, *caveats(table, public=pages is not None)]),
+        "sections": [[title, report_data(report)] for title, report in {**sections, **more}.items()],
         "players": list(map(_player, table.standings)),
         "chosen": table.standings.index(first_to_explain(table.standings)),
     }

@@ -14,6 +14,8 @@ class LeagueOptions(NamedTuple):
     max_spend: float | None = None
     # For a league: an entrant that has changed is played anew, and not refused.
     replace: bool = False
+    # For a league: if its latest round is finished, another is begun.
+    new_round: bool = False
 
     def check(self) -> None:
         require_dollars(self.max_spend)

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from cogpit.league.conduct import NOT_READY
 from cogpit.league.entries import Entries
 from cogpit.listener import Listener
 from cogpit.matches.connection import connect, end_of_log
@@ -50,7 +51,7 @@ async def examine(entries: Entries, access: Access, listener: Listener) -> Readi
         if use is ModelUse.ITS_CHOICE:
             greeting = await _greet(entries, occupant, access, listener)
         if greeting.why_absent:
-            found.absent[occupant] = f"was not ready to play: {greeting.why_absent}"
+            found.absent[occupant] = f"{NOT_READY}: {greeting.why_absent}"
         elif greeting.consults_model and occupant.model_id in access.offered:
             found.model_users.add(occupant)
         elif greeting.consults_model:

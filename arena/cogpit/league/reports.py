@@ -33,6 +33,8 @@ def _core(standing: Standing) -> dict[str, Any]:
 
 def as_json(table: Table) -> dict[str, Any]:
     rows = [_core(each) | ({"unranked": each.unranked} if each.unranked else {}) for each in table.standings]
+    for row in rows if table.schedule.history else ():
+        row["earlier_ranks"] = _earlier_ranks(table, row["name"])
     return {
         "matches": table.matches,
         **({"seeds": table.seeds} if table.schedule.most_seeds else {}),
@@ -64,13 +66,17 @@ def _full_rows(table: Table) -> list[dict[str, Any]]:
     ]
 
 
-def unranked_notes(table: Table) -> list[str]:
-    return [f"{each.row.name} is unranked: it {each.unranked}." for each in table.standings if each.unranked]
+def unranked_notes(table: Table, *, public: bool = False) -> list[str]:
+    return [
+        f"{each.row.name} is unranked: it {each.why_unranked(public=public)}."
+        for each in table.standings
+        if each.unranked
+    ]
 
 
-def caveats(table: Table) -> list[str]:
+def caveats(table: Table, *, public: bool = False) -> list[str]:
     """What a reader of the standings must not miss."""
-    notes = [RATED_AMONG_RIVALS] * table.schedule.is_rated_among_rivals + unranked_notes(table)
+    notes = [RATED_AMONG_RIVALS] * table.schedule.is_rated_among_rivals + unranked_notes(table, public=public)
     if table.schedule.rank_by == "team":
         notes.append("Scores are the team's: the mean of all the seats in a player's matches.")
     partners = {
@@ -111,6 +117,24 @@ def _rank_range(row: dict[str, Any]) -> str:
     return str(best or "") if best == worst else f"{best} to {worst}"
 
 
+def _earlier_ranks(table: Table, name: str) -> list[int | None]:
+    return [ranks.get(name) for ranks in table.schedule.history]
+
+
+def _movement(table: Table, row: dict[str, Any]) -> list[str]:
+    """Since the round before, and its rank in each earlier round."""
+    if not (earlier := _earlier_ranks(table, row["name"])):
+        return []
+    if not row["rank"]:
+        moved = ""
+    elif not earlier[-1]:
+        moved = "back" if any(earlier) else "new"
+    else:
+        places = earlier[-1] - row["rank"]
+        moved = f"{'up' if places > 0 else 'down'} {abs(places)}" if places else "same"
+    return [moved, ", ".join(str(rank or "-") for rank in earlier)]
+
+
 def match_title(seat: Score, partner: str) -> str:
     return f"seed no. {seat.seed_index}, {seat.role} in slot {seat.slot}, with {partner}"
 
@@ -128,12 +152,24 @@ def standings_grid(table: Table) -> Grid:
                 mean,
                 interval(row["low"], row["high"]),
                 _rank_range(row),
+                *_movement(table, row),
                 *more,
                 share(row["fallback_share"]),
                 dollars(row["cost_usd"]),
             ]
         )
-    headings = ["", "", "player", "mean", "95% interval", "rank range", *table.columns, "fell back", "cost"]
+    headings = [
+        "",
+        "",
+        "player",
+        "mean",
+        "95% interval",
+        "rank range",
+        *["moved", "earlier ranks"] * bool(table.schedule.history),
+        *table.columns,
+        "fell back",
+        "cost",
+    ]
     return Grid(headings, rows, right=headings[3:])
 
 
@@ -153,14 +189,14 @@ def section_report(section: Section | None) -> Report:
 
 
 def write_reports(table: Table, folder: Path) -> None:
-    _write_csv(folder / "standings.csv", _full_rows(table))
+    write_csv(folder / "standings.csv", _full_rows(table))
     for name in (AMONG_FILE, HEALTH_FILE):  # one of an earlier run must not pass for this one's
         (folder / name).unlink(missing_ok=True)
     for section in sections_of(table):
-        _write_csv(folder / section.file, section.records)
+        write_csv(folder / section.file, section.records)
 
 
-def _write_csv(path: Path, records: list[dict[str, Any]]) -> None:
+def write_csv(path: Path, records: list[dict[str, Any]]) -> None:
     text = io.StringIO()
     lines = [list(records[0]), *(list(record.values()) for record in records)]
     csv.writer(text).writerows(map(spreadsheet_cell, line) for line in lines)

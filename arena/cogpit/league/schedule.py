@@ -62,6 +62,9 @@ class Schedule(BaseModel):
     # If it may stop early, the seeds that it may go on to. `seeds` is then as far as it has gone.
     most_seeds: int | None = None
     title: str = ""
+    # These two are as its entries have them.
+    refused: dict[str, str] = {}
+    history: list[dict[str, int]] = []
     panel: str = "classic"
     rank_by: str = "own"
     max_fallbacks: float = DEFAULT_MAX_FALLBACKS
@@ -163,6 +166,8 @@ def draw_up(entries: Entries, marks: Mapping[Occupant, str]) -> tuple[Schedule, 
         comparison=entries.file is None,
         most_seeds=entries.seeds if entries.stop_early else None,
         title=entries.title or " against ".join(row.name for row in rows),
+        refused=dict(entries.refused),
+        history=list(map(dict, entries.history)),
         panel=entries.panel,
         rank_by=entries.rank_by,
         max_fallbacks=entries.max_fallbacks,

@@ -21,8 +21,14 @@ class Section(NamedTuple):
     records: list[dict[str, Any]]
 
 
-def sections_of(table: Table) -> list[Section]:
-    return [section for section in (_among_entrants(table), health_section(table)) if section]
+def sections_of(table: Table, *, public: bool = False) -> list[Section]:
+    """The notes on health are the players' faults, which can quote their exceptions. The public gets none."""
+    health = health_section(table)
+    return [
+        each
+        for each in (_among_entrants(table), health._replace(notes=[]) if health and public else health)
+        if each
+    ]
 
 
 def _among_entrants(table: Table) -> Section | None:
@@ -43,7 +49,7 @@ def _among_entrants(table: Table) -> Section | None:
 
 
 def health_section(table: Table) -> Section | None:
-    entrants = [each for each in table.standings if not each.row.reference]
+    entrants = [each for each in table.standings if each.row.partners and not each.row.reference]
     if not entrants:
         return None
     records = list(map(_health_record, entrants))

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import NamedTuple
 
-from cogpit.league.conduct import Conduct, Conducts, missable_stats
+from cogpit.league.conduct import NOT_READY, Conduct, Conducts, missable_stats
 from cogpit.league.health import Health
 from cogpit.league.rank_ranges import rank_ranges
 from cogpit.league.schedule import Job, Row, Schedule
@@ -40,7 +40,7 @@ def by_seed(scores: Iterable[Score]) -> list[float]:
     return [fmean(score.score for score in on_a_seed) for _, on_a_seed in seeds]
 
 
-@dataclass
+@dataclass(eq=False)
 class Standing:
     """One player's line of the table."""
 
@@ -61,6 +61,10 @@ class Standing:
 
     def by_seed(self, fits: Callable[[Score], bool] = lambda score: True) -> list[float]:
         return by_seed(filter(fits, self.scores))
+
+    def why_unranked(self, *, public: bool) -> str:
+        """What a player said in refusing to play may be an exception of its own, which is not for the public."""
+        return NOT_READY if public and self.unranked.startswith(NOT_READY) else self.unranked
 
     @property
     def estimate(self) -> Estimate | None:
@@ -179,11 +183,23 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         figures=read.game.league_summary,
         matches=read.matches,
         seeds=len(shared),
-        standings=_ranked(standings, shared),
+        standings=[*_ranked(standings, shared), *map(_turned_away, schedule.refused.items())],
         left_out=left_out,
         title=schedule.title or store.folder.resolve().name,
         settings={key.removeprefix("setting "): facts[key] for key in facts if key.startswith("setting ")},
         date=facts.get("date", ""),
+    )
+
+
+def _turned_away(refusal: tuple[str, str]) -> Standing:
+    name, why = refusal
+    return Standing(
+        Row(key=f"refused:{name}", name=name, partners={}),
+        Conduct(),
+        Health(),
+        [],
+        [],
+        f"was turned away: {why}",
     )
 
 

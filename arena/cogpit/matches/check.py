@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from cogpit.listener import Listener
 from cogpit.matches import journal
 from cogpit.matches.connection import Connection, connect, end_of_log
-from cogpit.matches.model_access import access_for
+from cogpit.matches.model_access import Access, access_for
 from cogpit.matches.plan import MatchPlan
 from cogpit.matches.run import run_match
 from cogpit.matches.seat_kinds import Reading, kind_of
@@ -57,6 +57,8 @@ _REMEDIES: dict[Fault | Cause | None, str] = {
 class Status(StrEnum):
     OK = "ok"
     SKIPPED = "skip"
+    # It gives another action than it did in a stored match.
+    DIFFERS = "diff"
     FAILED = "FAIL"
 
 
@@ -89,10 +91,20 @@ async def check_player(
         raise Mistake(
             "a python: seat runs inside the referee, and has no protocol to check; try it with cogpit play"
         )
+    return await check_occupant(occupant, games, access_for([occupant]), found, listener)
+
+
+async def check_occupant(
+    occupant: Occupant,
+    games: Sequence[type[Game[Any]]],
+    access: Access,
+    found: Callable[[Finding], None],
+    listener: Listener,
+) -> Verdict:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "player.log")
-        async with connect(occupant, log, listener, access_for([occupant]).withheld) as player:
-            sound = await _Examination(player, Path(folder, "match"), found).run(games)
+        async with connect(occupant, log, listener, access.withheld) as player:
+            sound = await _Examination(player, access, Path(folder, "match"), found).run(games)
         return Verdict(sound, end_of_log(log))
 
 
@@ -109,8 +121,11 @@ def _trial(game: type[Game[Any]], **settings: object) -> Game[Any]:
 
 
 class _Examination:
-    def __init__(self, player: Connection, out: Path, found: Callable[[Finding], None]) -> None:
+    def __init__(
+        self, player: Connection, access: Access, out: Path, found: Callable[[Finding], None]
+    ) -> None:
         self._player = player
+        self._access = access
         self._out = out
         self._found = found
         self._sound = True
@@ -153,7 +168,15 @@ class _Examination:
         seats = {slot: self._player.seat() for slot in range(streams)}
         occupants = [self._player.occupant if slot in seats else scripted(game_type) for slot in game.slots]
         results = await run_match(
-            MatchPlan(game=game, occupants=occupants, out=self._out, in_process=True, seats=seats, rated=True)
+            MatchPlan(
+                game=game,
+                occupants=occupants,
+                out=self._out,
+                in_process=True,
+                seats=seats,
+                rated=True,
+                access=self._access,
+            )
         )
         attempts = [attempt for slot in seats for attempt in journal.attempts(self._out, slot)]
         shutil.rmtree(self._out)

@@ -33,10 +33,12 @@ class Connection(NamedTuple):
             return LaunchedSeat(self.occupant, self.launched, dismiss=False)
         return kind_of(self.occupant).seat(self.occupant, None, self.log)
 
-    async def greet(self, game: Game[Any], gateway: "Gateway | None" = None) -> Seat:
+    async def greet(self, game: Game[Any], gateway: "Gateway | None" = None, slot: int = 0) -> Seat:
         """Such a stream, once the player has answered its Start or has had the time to."""
-        seat, start = self.seat(), start_message(game, 0)
-        if account := gateway and gateway.open_account(0, self.occupant.model_id, self.occupant.in_slot(0)):
+        seat, start = self.seat(), start_message(game, slot)
+        if account := gateway and gateway.open_account(
+            slot, self.occupant.model_id, self.occupant.in_slot(slot)
+        ):
             start.model.CopyFrom(account.access())
         await seat.open(start, gateway.port if gateway else None)
         with contextlib.suppress(TimeoutError):

@@ -43,7 +43,7 @@ def plan_fork(
         replay_sha256=hashlib.sha256(replay.path.read_bytes()).hexdigest(),
         seats=replay.header["seats"],
     )
-    return replace(plan, past=Past(origin, _decisions(replay, game, at)))
+    return replace(plan, past=Past(origin, decisions_made(replay, game, at)))
 
 
 def _new_game(replay: Replay, at: int) -> Game[Any]:
@@ -85,7 +85,7 @@ def _occupants(replay: Replay, specs: Sequence[str], reading: Reading) -> list[O
     return occupants
 
 
-def _decisions(replay: Replay, game: Game[Any], at: int) -> list[dict[AskKind, list[Decision]]]:
+def decisions_made(replay: Replay, game: Game[Any], at: int) -> list[dict[AskKind, list[Decision]]]:
     """Those of the first turns, with their private fields where the journals still have them."""
     private = {
         (entry["turn"], entry["kind"], slot): entry["private"]

@@ -39,6 +39,12 @@ def _read_text(spec: str, reading: Reading) -> Occupant:
     return replace(occupant, name=(found["name"] or "").strip() or occupant.name)
 
 
+def is_trusted(spec: str) -> bool:
+    """Whether reading it would run the user's code in this process."""
+    found = _SPEC.fullmatch(spec.strip())
+    return found is not None and found["prefix"].lower() == PYTHON.prefix
+
+
 def read_seat(slot: int, spec: Spec, reading: Reading) -> Occupant:
     """The SPEC for one slot of a match."""
     occupant = read_spec(spec, reading)

@@ -4,15 +4,15 @@ import { chip, data, h, masthead, panel, put } from "cogpit/dom";
 import * as picture from "cogpit/game/picture";
 import { MatchList } from "cogpit/matches";
 import { differenceBars, scoreAgainstCost } from "cogpit/plots";
-import { addressOf, ask, linkToMatch, report } from "cogpit/report";
+import { addressOf, ask, linkAmong, linkToMatch, report } from "cogpit/report";
 
 const league = data();
-const { players, served, differences } = league;
-const link = served && linkToMatch;
+const { players, served, pages, differences } = league;
+const link = served ? linkToMatch : linkAmong(pages ?? {});
 const priced = players.filter(({ mean, cost }) => mean !== null && cost !== null);
 const [costs, why] = [h("div"), h("div", { class: "why" })];
 const matches = new MatchList({
-  match: (match, slot) => served && addressOf({ match, slot }),
+  match: (match, slot) => (served ? addressOf({ match, slot }) : pages?.[match]),
   pair: ({ match, otherMatch, slot }) =>
     served && `pair?${new URLSearchParams({ match, beside: otherMatch, slot })}`,
 });
@@ -51,7 +51,9 @@ const chips = (texts) =>
 
 const HOW_TO_READ =
   "Each bar is a 95% interval of the difference on the same seeds. One that crosses zero is grey.";
-const HOW_TO_OPEN = "To watch these matches and have them explained, run `cogpit view` on this folder.";
+const HOW_TO_OPEN = pages
+  ? "A score that is a link opens its replay."
+  : "To watch these matches and have them explained, run `cogpit view` on this folder.";
 
 put(
   document.body,
@@ -66,7 +68,7 @@ put(
         differenceBars(differences.bars),
         h("small", {}, HOW_TO_READ),
       ),
-    panel("Standings", h("div", { class: "standings" }, report(league.standings))),
+    panel("Standings", h("div", { class: "standings" }, report(league.standings, linkAmong(pages ?? {})))),
     priced.some(({ cost }) => cost) && panel("Score against the cost of a match", costs),
     league.sections.map(([title, parts]) => panel(title, report(parts, link))),
     panel(served ? "Why it scored so" : null, field("Player", chooser), why),

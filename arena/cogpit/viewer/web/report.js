@@ -9,6 +9,12 @@ export function addressOf({ match, slot, turn }) {
 
 export const linkToMatch = (link) => h("a", { href: addressOf(link) }, h("bdi", {}, link.text));
 
+// For a published site, whose `pages` has the address for each link that leads anywhere.
+export const linkAmong =
+  (pages) =>
+  ({ match, text }) =>
+    h(Object.hasOwn(pages, match) ? "a" : "span", { href: pages[match] }, h("bdi", {}, text));
+
 export const scrolling = (table) => h("div", { class: "scroll", tabindex: 0 }, table);
 
 function grid({ headings, rows, right }, inline) {

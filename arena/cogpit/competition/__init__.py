@@ -1,0 +1,1 @@
+"""A competition: submissions, rounds, a site for everyone, and a pack for each entrant."""

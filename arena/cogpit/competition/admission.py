@@ -1,0 +1,157 @@
+"""Turns submissions into entrants. One that cannot play is turned away with its reason, and holds nobody up."""
+
+import asyncio
+import contextlib
+import tempfile
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path, PurePosixPath
+
+from cogpit.competition.images import HOW_TO_REMOVE, image_of, require_cogpit_image, tag_of
+from cogpit.competition.rounds import Refusal, Round
+from cogpit.competition.submissions import ORDERS, Submission, Unfit, places_in, read_submission
+from cogpit.league.entries import Entries, with_model
+from cogpit.league.league_file import require_free_name, with_entrants
+from cogpit.league.room import cores
+from cogpit.listener import Listener, Progress
+from cogpit.matches.check import Finding, Status, check_occupant
+from cogpit.matches.model_access import Access, access_for
+from cogpit.matches.seat_kinds import IMAGE, PROMPT, Reading
+from cogpit.matches.standing_orders import orders_in_file
+from cogpit_referee.clock import is_hurried
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.seats.seat import NAME_CAP, Occupant
+
+
+async def admit(entries: Entries, this_round: Round, listener: Listener) -> Entries:
+    """The league with its submissions entered. The round is told who has passed, and who was turned away."""
+    assert entries.submissions
+    places = places_in(entries.submissions, listener)
+    desk = _Desk(entries, this_round, listener, len(places))
+    if any(desk.needs_an_image(name, paths) for name, paths in places.items()):
+        await require_cogpit_image(listener)
+    tasks = [asyncio.create_task(desk.consider(name, paths)) for name, paths in places.items()]
+    try:
+        verdicts = dict(zip(places, await asyncio.gather(*tasks), strict=True))
+    finally:
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+    this_round.refused = {name: each for name, each in verdicts.items() if isinstance(each, Refusal)}
+    entered = [each for each in verdicts.values() if isinstance(each, Occupant)]
+    if any(each.kind == IMAGE.name for each in entered):
+        listener.note(f"the entrants' images are kept for later rounds. To remove them all: {HOW_TO_REMOVE}")
+    return _entered(entries, entered, this_round)
+
+
+def as_if_admitted(entries: Entries, this_round: Round, listener: Listener) -> Entries:
+    """For a dry run, which builds and checks nothing."""
+    assert entries.submissions
+    desk, entered = _Desk(entries, this_round, listener, 0), []
+    for name, paths in places_in(entries.submissions, listener).items():
+        try:
+            submission = desk.read(name, paths)
+            entered.append(
+                desk.prompt(name, submission)
+                if submission.main == ORDERS
+                else desk.program(name, tag_of(submission))
+            )
+        except Mistake as why:
+            listener.warn(f"{name} would be turned away: {why}")
+    return _entered(entries, entered, this_round)
+
+
+def _entered(entries: Entries, entered: list[Occupant], this_round: Round) -> Entries:
+    whole = with_entrants(entries, [*entries.entrants, *entered])
+    if not (whole.entrants or whole.references):
+        raise Mistake(f"nobody can play: no submission in {entries.submissions} could be entered")
+    return replace(whole, refused={name: each.why for name, each in this_round.refused.items()})
+
+
+class _Desk:
+    """Considers one submission at a time on each core."""
+
+    def __init__(self, entries: Entries, this_round: Round, listener: Listener, total: int) -> None:
+        self._entries = entries
+        self._round = this_round
+        self._listener = listener
+        self._progress = Progress(0, total, "submissions checked")
+        game = entries.sample_game()
+        # On a short clock, one entry's start could cost another a move.
+        self._places = asyncio.Semaphore(1 if any(is_hurried(game, kind) for kind in game.kinds) else cores())
+
+    def needs_an_image(self, name: str, paths: list[Path]) -> bool:
+        with contextlib.suppress(Mistake):
+            return self.read(name, paths).main != ORDERS
+        return False
+
+    def read(self, name: str, paths: list[Path]) -> Submission:
+        if len(paths) > 1:
+            raise Mistake(f"{' and '.join(path.name for path in paths)} have the same name; keep one")
+        if not (0 < len(name) <= NAME_CAP and name.isprintable()):
+            raise Mistake(f"its name must be of 1 to {NAME_CAP} printable characters")
+        require_free_name(self._entries, name)
+        return read_submission(paths[0])
+
+    async def consider(self, name: str, paths: list[Path]) -> Occupant | Refusal:
+        async with self._places:
+            try:
+                submission = self.read(name, paths)
+                if submission.main == ORDERS:
+                    return self._with_a_key(self.prompt(name, submission))
+                return await self._checked(self.program(name, await image_of(submission)))
+            except Mistake as why:
+                details = why.details if isinstance(why, Unfit) else []
+                self._listener.warn(f"{name} is turned away: {why}", details)
+                return Refusal(why=str(why), details=details)
+            finally:
+                self._progress = self._progress._replace(done=self._progress.done + 1)
+                self._listener.progress(self._progress)
+
+    def prompt(self, name: str, submission: Submission) -> Occupant:
+        listener = _About(name, self._listener)
+        with tempfile.TemporaryDirectory() as folder:
+            Path(folder, ORDERS).write_bytes(submission.files[PurePosixPath(ORDERS)])
+            try:
+                orders = orders_in_file(Path(folder, ORDERS), listener)
+            except Mistake as why:
+                raise Mistake(str(why).replace(f"{folder}/", "")) from None
+        player = PROMPT.with_orders(orders, Reading(self._entries.game, listener=listener), name=name)
+        return with_model(player, self._entries.submissions_model)
+
+    def program(self, name: str, tag: str) -> Occupant:
+        return with_model(Occupant(IMAGE.name, tag, name), self._entries.submissions_model)
+
+    def _with_a_key(self, player: Occupant) -> Occupant:
+        if player.model_id not in access_for([player]).offered:
+            raise Mistake(f"it is a prompt, and the organiser has set no key for {player.model_id}")
+        return player
+
+    async def _checked(self, player: Occupant) -> Occupant:
+        """Once in a round. It is given no model, since that would be paid for outside --max-spend."""
+        if player.value in self._round.passed:
+            return player
+        findings: list[Finding] = []
+        try:
+            verdict = await check_occupant(
+                player, [self._entries.game], Access(), findings.append, self._listener
+            )
+        except Mistake as why:
+            raise Unfit("its image cannot start", [str(why)]) from None
+        if not verdict.sound:
+            failure = next(each for each in findings if each.status is Status.FAILED)
+            details = [line for pair in failure.remedies.items() for line in pair if line]
+            raise Unfit(f"it failed the check, at {failure.trial}", details + verdict.log_end)
+        self._round.passed.append(player.value)
+        return player
+
+
+class _About(Listener):
+    """Says whose file a warning is about."""
+
+    def __init__(self, name: str, listener: Listener) -> None:
+        self._name = name
+        self._listener = listener
+
+    def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
+        self._listener.warn(f"{self._name}: {message}", excerpt)

@@ -1,0 +1,137 @@
+"""An entrant's pack: its results, and its own side of its matches. It has nothing that another kept private."""
+
+import json
+import shutil
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from cogpit.coaching.analysts import analyst_of
+from cogpit.coaching.explain import explain_player
+from cogpit.competition.public import short_hash, showcase, without_faults
+from cogpit.competition.site import Edition, own_figures
+from cogpit.competition.views import view_lines, views_path
+from cogpit.formatting import Report, as_text, headed
+from cogpit.league.reports import write_csv
+from cogpit.league.standings import Score, Standing
+from cogpit.league.store import MATCHES, Store, match_folder
+from cogpit.listener import NOBODY
+from cogpit.matches.journal import stored_occupants
+from cogpit.viewer.pages import lines_of
+from cogpit_referee.records import (
+    PRIVATE,
+    REPLAY,
+    encode,
+    journal_path,
+    log_path,
+    occupants_path,
+    write_whole,
+)
+from cogpit_referee.replays import read_replay
+from cogpit_referee.seats.seat import Occupant
+
+# Unless all are asked for. Of these, half at most are chosen for what went wrong in them.
+MOST_MATCHES = 24
+
+_GUIDE = """\
+scores.csv has all your matches, and explain.txt says where you lost against a baseline.
+matches/ has some of those matches, chosen for their fallbacks and low scores. In each:
+  seatN.views.jsonl    what you saw and did in each turn
+  private/seatN.log    what your program printed
+  private/seatN.jsonl  each attempt, with any prompt and reply
+To watch one, with your transcripts:    cogpit view matches/FOLDER
+To give your bot the same views again:  cogpit check "exec:python bot.py" --from matches/FOLDER/seatN.views.jsonl"""
+
+
+def folder_name(name: str) -> str:
+    """The name itself, unless that could not be a folder of its own."""
+    is_safe = (
+        name.isprintable()
+        and not name.startswith(".")
+        and not {"/", "\\"} & set(name)
+        and len(name.encode()) < 250
+    )
+    return name if is_safe else f"entrant-{short_hash(name)}"
+
+
+async def write_pack(edition: Edition, standing: Standing, pack: Path, *, all_replays: bool) -> None:
+    held, seats = edition.held, standing.scores + standing.among_rivals
+    pack.mkdir(parents=True)
+    write_whole(
+        pack / "README.txt", [as_text(_summary(edition, standing)), "\n", f"\n{_GUIDE}\n" * bool(seats)]
+    )
+    if not seats:
+        return
+    names = standing.row.partners | standing.row.rivals
+    write_csv(pack / "scores.csv", [_score_record(seat, names[seat.partner]) for seat in seats])
+    if standing.scores:
+        analyst = analyst_of(held.schedule.game, rank_by=held.schedule.rank_by)
+        findings = await explain_player(analyst, held.folder, standing, NOBODY)
+        write_whole(pack / "explain.txt", [as_text(findings.report), "\n"])
+    chosen = {seat.match for seat in (seats if all_replays else _telling(held.folder, standing, seats))}
+    lineups = {
+        job.match: job.lineup
+        for index in {seat.seed_index for seat in seats}
+        for job in held.schedule.matches_of(index)
+    }
+    for match in chosen:
+        own = [slot for slot, key in enumerate(lineups[match]) if key == standing.row.key]
+        _copy_own_side(match_folder(held.folder, match), own, pack / MATCHES / match)
+
+
+def _summary(edition: Edition, standing: Standing) -> Report:
+    table, name = edition.held.table, standing.row.name
+    refusal = edition.record and edition.record.refused.get(name)
+    return [
+        f"{name}, in round {edition.number} of {table.title}",
+        *[f"It is unranked: it {standing.unranked}."] * bool(standing.unranked),
+        *(refusal.details if refusal else ["", *own_figures(table, standing)]),
+        *headed(
+            "Faults",
+            [f"in {count} matches: {fault}" for fault, count in standing.health.faults.most_common(10)],
+        ),
+    ]
+
+
+def _score_record(seat: Score, partner: str) -> dict[str, object]:
+    where = {"match": seat.match, "seed_index": seat.seed_index, "slot": seat.slot}
+    return {**where, "role": seat.role, "partner": partner, "score": seat.score}
+
+
+def _telling(league: Path, standing: Standing, seats: Sequence[Score]) -> list[Score]:
+    """The one to look at, others with faults or fallbacks, the three on the site, and then the lowest scores."""
+    with Store.read(league) as store:
+        troubled = [seat for seat in seats if _had_trouble(store, seat)]
+    ordered = [
+        *(seat for seat in seats if seat.match == standing.health.match_to_look_at),
+        *troubled[: MOST_MATCHES // 2],
+        *showcase(standing).values(),
+        *sorted(seats, key=lambda seat: seat.score),
+    ]
+    return list(dict.fromkeys(ordered))[:MOST_MATCHES]
+
+
+def _had_trouble(store: Store, seat: Score) -> bool:
+    results = store.results(seat.match)
+    return results is not None and bool(
+        results["seats"][seat.slot]["fallbacks"] or results["seats"][seat.slot]["faults"]
+    )
+
+
+def _copy_own_side(match: Path, slots: Sequence[int], copy: Path) -> None:
+    """File by file, from a list of what may go in. The copy is a match that `view`, `explain` and `verify` open."""
+    replay = read_replay(match)
+    (copy / PRIVATE).mkdir(parents=True)
+    write_whole(copy / REPLAY, _as_lines(lines_of(without_faults(replay, but_for=slots))))
+    for slot in slots:
+        write_whole(views_path(copy, slot), _as_lines(view_lines(replay, slot)))
+        for path_of in (log_path, journal_path):
+            if path_of(match, slot).exists():
+                shutil.copyfile(path_of(match, slot), path_of(copy, slot))
+    occupants = [
+        each if slot in slots else Occupant(each.kind) for slot, each in stored_occupants(match).items()
+    ]
+    write_whole(occupants_path(copy), [json.dumps([each.as_json() for each in occupants])])
+
+
+def _as_lines(values: Iterable[object]) -> Iterator[str]:
+    return (f"{encode(value)}\n" for value in values)

@@ -1,0 +1,121 @@
+"""`publish`: writes a league's finished rounds as a site, and the last of them as a pack for each entrant."""
+
+import json
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from cogpit.competition import rounds
+from cogpit.competition.packs import folder_name, write_pack
+from cogpit.competition.site import FRONT, Edition, Site
+from cogpit.league import folders
+from cogpit.league.run import reopen
+from cogpit.league.terms import close_to_changes
+from cogpit.listener import Listener, Progress
+from cogpit.results.stored import is_league
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import write_whole
+
+# In the site and beside the packs: what an earlier `publish` wrote there, and so what this one may replace.
+WRITTEN_FILE = ".cogpit-written"
+
+
+async def publish(
+    league: Path, out: Path, packs: Path | None, listener: Listener, *, all_replays: bool
+) -> None:
+    """`league` is its folder, or its file if it is in the default folder."""
+    if league.suffix.lower() == ".toml" and league.is_file():
+        league = folders.LEAGUES / league.stem
+    _require_apart(out, league, packs)
+    editions = _editions_of(league, listener)
+    latest = editions[-1]
+    pack_names = {folder_name(each.row.name): each for each in latest.entrants}
+    site, shelf = _Shelf(out, [FRONT]), packs and _Shelf(packs, pack_names)
+    for edition in editions:  # before any seed is out
+        close_to_changes(edition.held.folder, edition.held.schedule)
+    for path, text in Site(editions, all_replays=all_replays).files():
+        write_whole(site.place_for(path), [text])
+    site.clear_the_rest()
+    if shelf:
+        for done, (name, standing) in enumerate(pack_names.items()):
+            listener.progress(Progress(done, len(pack_names), "packs"))
+            await write_pack(latest, standing, shelf.place_for(name), all_replays=all_replays)
+        shelf.clear_the_rest()
+
+
+def _require_apart(site: Path, league: Path, packs: Path | None) -> None:
+    for what, folder in (("the league", league), ("the packs", packs)):
+        if folder and folder.resolve().is_relative_to(site.resolve()):
+            raise Mistake(
+                f"{what} in {folder} would be inside the site, for all to read; give another folder"
+            )
+    for folder in filter(None, (site, packs)):
+        if folder.resolve() == league.resolve() or (
+            folder is site and packs and site.resolve().is_relative_to(packs.resolve())
+        ):
+            raise Mistake("the league, the site and the packs each need a folder of their own")
+
+
+def _editions_of(league: Path, listener: Listener) -> list[Edition]:
+    """An unfinished round is left out, since its seeds are still secret."""
+    rounds.finish_moving(league)
+    finished = rounds.earlier_rounds(league)
+    if not (finished or is_league(league)):
+        raise Mistake(f"{league} holds no league")
+    if rounds.is_finished(league):
+        finished.append(league)
+    elif finished:
+        listener.warn(f"round {len(finished) + 1} is unfinished, so it is left out")
+    else:
+        raise Mistake(
+            f"the league in {league} is unfinished, and a site would give its seeds away; run it to its end"
+        )
+    editions = [
+        Edition(number, reopen(folder), rounds.round_in(folder)) for number, folder in enumerate(finished, 1)
+    ]
+    if editions[-1].held.schedule.comparison:
+        raise Mistake(f"{league} holds a comparison, whose seeds others share; publish a league")
+    return editions
+
+
+class _Shelf:
+    """A folder that may hold the user's own files too. Only what an earlier `publish` wrote is ever replaced."""
+
+    def __init__(self, folder: Path, wanted: Iterable[str]) -> None:
+        self._folder = folder
+        self._now: set[str] = set()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            listed = folder / WRITTEN_FILE
+            lines = listed.read_text(encoding="utf-8").splitlines() if listed.exists() else []
+            self._before = {str(json.loads(line)) for line in lines if line.strip()}
+        except (OSError, ValueError) as error:
+            raise Mistake(f"cannot write to {folder}: {error}") from None
+        for name in wanted:
+            self._require_ours(name)
+
+    def _require_ours(self, name: str) -> None:
+        if name not in self._before and (self._folder / name).exists():
+            raise Mistake(
+                f"{self._folder / name} is not Cogpit's to replace; move it, or give another folder"
+            )
+
+    def place_for(self, name: str) -> Path:
+        """It is listed before it is written, so that a run that is cut short can be repeated."""
+        self._require_ours(name)
+        with (self._folder / WRITTEN_FILE).open("a", encoding="utf-8") as listed:
+            listed.write(f"{json.dumps(name)}\n")
+        self._now.add(name)
+        self._remove(name)
+        (self._folder / name).parent.mkdir(exist_ok=True)
+        return self._folder / name
+
+    def _remove(self, name: str) -> None:
+        path = self._folder / name
+        if self._folder.resolve() in path.resolve().parents:
+            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+
+    def clear_the_rest(self) -> None:
+        for name in self._before - self._now:
+            self._remove(name)
+        write_whole(self._folder / WRITTEN_FILE, (f"{json.dumps(name)}\n" for name in sorted(self._now)))

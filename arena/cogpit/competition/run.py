@@ -1,0 +1,74 @@
+"""Holds the latest round of a league, or a new one."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from cogpit.competition import rounds
+from cogpit.competition.admission import admit, as_if_admitted
+from cogpit.competition.rounds import Round
+from cogpit.league import folders
+from cogpit.league.entries import Entries
+from cogpit.league.forecast import Forecast, forecast
+from cogpit.league.options import LeagueOptions
+from cogpit.league.run import Held, hold, reopen
+from cogpit.league.store import Store
+from cogpit.league.terms import PUBLISHED_FILE
+from cogpit.listener import Listener
+
+
+async def hold_round(entries: Entries, options: LeagueOptions, listener: Listener) -> Held:
+    """A comparison, or a league that has never had submissions or a new round, is simply held."""
+    if entries.file is None:
+        return await hold(entries, options, listener)
+    folder = options.out or folders.default_folder(entries, ())
+    rounds.finish_moving(folder)
+    if options.new_round and rounds.is_finished(folder):
+        rounds.put_away(folder)
+    if not (
+        options.new_round or entries.submissions or rounds.earlier_rounds(folder) or rounds.round_in(folder)
+    ):
+        return await hold(entries, options, listener)
+    with Store.claim(folder) as store:
+        this_round = _round_for(entries, options, store)
+        this_round.keep_in(folder)
+        listener.note(
+            f"round {this_round.number}. Announce this hash of its seed before play: {this_round.commitment}"
+        )
+        if entries.submissions:
+            entries = await admit(entries, this_round, listener)
+            if not (folder / PUBLISHED_FILE).exists():
+                this_round.keep_in(folder)
+    return await hold(_in_round(entries, this_round), options, listener)
+
+
+def _round_for(entries: Entries, options: LeagueOptions, store: Store) -> Round:
+    folder, begun = store.folder, store.has_results()
+    known = rounds.round_in(folder)
+    if known and (begun or known.drawn or (entries.seed == known.seed and not options.new_round)):
+        return known
+    history = [rounds.ranks_in(reopen(each)) for each in rounds.earlier_rounds(folder)]
+    if begun:  # it was begun as a plain league, or its record has gone
+        seed = folders.known_seed(replace(entries, seed=None), store, shares=False)
+        return Round.new(seed, history).model_copy(update={"drawn": bool(history)})
+    return Round.new(None if history or options.new_round else entries.seed, history)
+
+
+def _in_round(entries: Entries, this_round: Round) -> Entries:
+    """A seed in the file that differs from the one that was played is left, for the league to refuse."""
+    seed = this_round.seed if this_round.drawn or entries.seed is None else entries.seed
+    return replace(entries, seed=seed, history=this_round.history)
+
+
+def forecast_round(entries: Entries, options: LeagueOptions, listener: Listener) -> Forecast:
+    """It moves, builds and checks nothing."""
+    if entries.file is None:
+        return forecast(entries, options, listener)
+    folder = options.out or folders.default_folder(entries, ())
+    with tempfile.TemporaryDirectory() as empty:
+        this_round = rounds.round_in(folder)
+        if options.new_round and rounds.is_finished(folder):
+            this_round, options = Round.new(None, []), options._replace(out=Path(empty))
+        if entries.submissions:
+            entries = as_if_admitted(entries, Round.new(None, []), listener)
+        return forecast(_in_round(entries, this_round) if this_round else entries, options, listener)

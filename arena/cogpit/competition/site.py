@@ -1,0 +1,169 @@
+"""The pages of a published league. Each is one file, and links only to the others."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from cogpit.competition.public import file_name, showcase, without_faults
+from cogpit.competition.rounds import Round
+from cogpit.formatting import Grid, Heading, Link, Report, figure, headed
+from cogpit.league.league_page import league_page
+from cogpit.league.reports import interval, match_title, standings_grid
+from cogpit.league.run import Held
+from cogpit.league.sections import health_section
+from cogpit.league.standings import Standing, Table
+from cogpit.league.store import match_folder
+from cogpit.viewer.pages import page, replay_page, report_data
+from cogpit_referee.replays import read_replay
+
+FRONT = "index.html"
+
+
+class Edition(NamedTuple):
+    """One round, as it is published."""
+
+    number: int
+    held: Held
+    # None for a league that has never had submissions or a new round.
+    record: Round | None
+
+    @property
+    def entrants(self) -> list[Standing]:
+        return [each for each in self.held.table.standings if not each.row.reference]
+
+
+class Site:
+    def __init__(self, editions: Sequence[Edition], *, all_replays: bool) -> None:
+        self._editions = editions
+        self._all_replays = all_replays
+        self._names = list(
+            dict.fromkeys(each.row.name for edition in editions[::-1] for each in edition.entrants)
+        )
+        # A link's `match` is looked up here. Besides the matches, it has a key for each other page.
+        self._pages = {_round_key(each): f"round-{each.number}.html" for each in editions}
+        self._pages |= {_entrant_key(name): f"entrant-{file_name(name)}.html" for name in self._names}
+
+    def files(self) -> Iterator[tuple[str, str]]:
+        """Each one's path and text. The front page is the last, so that it never links to what is not there."""
+        for edition in self._editions:
+            for match, path in self._replays_of(edition).items():
+                yield path, replay_page(without_faults(read_replay(match_folder(edition.held.folder, match))))
+        for name in self._names:
+            yield self._pages[_entrant_key(name)], self._entrant_page(name)
+        for edition in self._editions:
+            yield self._pages[_round_key(edition)], (latest := self._round_page(edition))
+        yield FRONT, latest
+
+    def _replays_of(self, edition: Edition) -> dict[str, str]:
+        """By match, the path of its page."""
+        chosen = (
+            seat
+            for each in edition.entrants
+            for seat in (each.scores + each.among_rivals if self._all_replays else showcase(each).values())
+        )
+        return {seat.match: _replay_path(edition, seat.match) for seat in chosen}
+
+    def _rounds(self) -> Grid:
+        rows = [
+            [Link(f"Round {each.number}", _round_key(each)), each.held.table.date, _leader(each.held.table)]
+            for each in reversed(self._editions)
+        ]
+        return Grid(["round", "played", "first"], rows)
+
+    def _round_page(self, edition: Edition) -> str:
+        return league_page(
+            edition.held.table,
+            pages=self._pages | self._replays_of(edition),
+            row_links={each.row.name: _entrant_key(each.row.name) for each in edition.entrants},
+            more={"Rounds": [self._rounds(), *_on_the_seed(edition)]},
+        )
+
+    def _entrant_page(self, name: str) -> str:
+        played = [
+            (edition, each)
+            for edition in self._editions[::-1]
+            for each in edition.entrants
+            if each.row.name == name
+        ]
+        history = [
+            [Link(f"Round {edition.number}", _round_key(edition)), *_result(edition, each)]
+            for edition, each in played
+        ]
+        headings = ["round", "rank", "mean", "95% interval", ""]
+        sections: dict[str, Report] = {"Its rounds": [Grid(headings, history, headings[1:4])]}
+        pages = dict(self._pages)
+        for edition, standing in played:
+            if standing.scores:
+                sections[f"Round {edition.number}"] = _in_round(edition, standing)
+                pages |= {path: path for path in self._replays_of(edition).values()}
+        table = self._editions[-1].held.table
+        data = {
+            "title": name,
+            "home": {"text": table.title, "href": FRONT},
+            "sections": [[title, report_data(report)] for title, report in sections.items()],
+            "pages": pages,
+        }
+        return page("entrant", table.schedule.game, data)
+
+
+def _round_key(edition: Edition) -> str:
+    return f"round {edition.number}"
+
+
+def _entrant_key(name: str) -> str:
+    return f"entrant {name}"
+
+
+def _replay_path(edition: Edition, match: str) -> str:
+    return f"replays/{edition.number}-{match}.html"
+
+
+def _leader(table: Table) -> str:
+    return next((each.row.name for each in table.standings if not (each.unranked or each.row.reference)), "")
+
+
+def _on_the_seed(edition: Edition) -> Report:
+    if not (record := edition.record):
+        return []
+    return [
+        Heading(f"The seed of round {edition.number}"),
+        f"The hash that was given before play is {record.commitment}.",
+        f"The seed is {record.seed}, and the salt is {record.salt}.",
+        f"To check that they give that hash: printf %s {record.sealed} | sha256sum",
+    ]
+
+
+def _result(edition: Edition, standing: Standing) -> list[str]:
+    if not (estimate := standing.estimate):
+        return ["", "", "", f"unranked: it {standing.why_unranked(public=True)}"]
+    ranked = [each for each in edition.held.table.standings if not each.unranked]
+    return [
+        f"{ranked.index(standing) + 1} of {len(ranked)}",
+        figure(estimate.mean),
+        interval(*estimate[1:]),
+        "",
+    ]
+
+
+def _in_round(edition: Edition, standing: Standing) -> Report:
+    matches = [
+        [
+            which,
+            Link(match_title(seat, standing.row.partners[seat.partner]), _replay_path(edition, seat.match)),
+            figure(seat.score),
+        ]
+        for which, seat in showcase(standing).items()
+    ]
+    return [
+        *own_figures(edition.held.table, standing),
+        *headed("Replays", [Grid(["", "match", "score"], matches, ["score"])]),
+    ]
+
+
+def own_figures(table: Table, standing: Standing) -> Report:
+    """Its line of the standings, and of the health report."""
+    grid, health = standings_grid(table), health_section(table._replace(standings=[standing]))
+    assert health
+    return [
+        grid._replace(rows=[grid.rows[table.standings.index(standing)]]),
+        *headed("Health", [health.grid]),
+    ]

@@ -1,0 +1,190 @@
+"""Reads submissions as students send them. They are strangers' files, so nothing in them is run or followed."""
+
+import errno
+import io
+import os
+import stat
+import zipfile
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import IO, NamedTuple
+
+from cogpit.listener import Listener
+from cogpit_referee.mistakes import Mistake
+
+MOST_MEBIBYTES, MOST_FILES = 50, 1000
+DOCKERFILE, BOT, ORDERS = "Dockerfile", "bot.py", "orders.txt"
+# The first of these that it has says what it is. A Dockerfile often comes with a bot.py.
+MAIN_FILES = (DOCKERFILE, BOT, ORDERS)
+_CLUTTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", "__pycache__", ".git", ".venv", "venv"}
+_SCRIPTS = (".py", ".sh")
+_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
+
+Files = dict[PurePosixPath, bytes]
+# A file's path inside the submission, and how to open it.
+Member = tuple[PurePosixPath, Callable[[], IO[bytes]]]
+
+
+class Unfit(Mistake):
+    """A submission cannot play. The message may be published, and the details are for its entrant alone."""
+
+    def __init__(self, why: str, details: list[str]) -> None:
+        super().__init__(why)
+        self.details = details
+
+
+class Submission(NamedTuple):
+    # One of MAIN_FILES, which is among its files under just that name.
+    main: str
+    files: Files
+
+
+def places_in(folder: Path, listener: Listener) -> dict[str, list[Path]]:
+    """By entrant, its folder or zip file. Names that differ only in letter case are one entrant's."""
+    try:
+        found = sorted(
+            path for path in folder.iterdir() if not (path.name.startswith(".") or _is_clutter(path.name))
+        )
+    except OSError as error:
+        raise Mistake(f"cannot read the submissions in {folder}: {error.strerror}") from None
+    alike = defaultdict(list)
+    for path in found:
+        if path.is_dir() or path.is_symlink() or _is_zip(path.name):
+            alike[_name_of(path).casefold()].append(path)
+        else:
+            listener.warn(f"{path} is left out, since a submission is a folder or a .zip")
+    return {_name_of(paths[0]): paths for paths in alike.values()}
+
+
+def _name_of(place: Path) -> str:
+    return (place.stem if _is_zip(place.name) else place.name).strip()
+
+
+def _is_zip(name: str) -> bool:
+    return name.lower().endswith(".zip")
+
+
+def _is_clutter(name: str) -> bool:
+    return name.lower() in _CLUTTER or name.startswith("._")
+
+
+def read_submission(place: Path) -> Submission:
+    """A Mistake says what is wrong with it. It names no path outside the submission, so it can be published."""
+    if place.is_symlink():
+        raise Mistake("it is a link")
+    try:
+        files = _read(_in_folder(place)) if place.is_dir() else _unzipped(place)
+        if len(files) == 1 and _is_zip((only := next(iter(files))).name):
+            files = _unzipped(place / only) if place.is_dir() else files
+    except OSError as error:
+        raise Mistake(f"it cannot be read: {error.strerror}") from None
+    return _with_its_main_file(files)
+
+
+def _in_folder(folder: Path) -> Iterator[Member]:
+    waiting = [folder]
+    while waiting:
+        for entry in os.scandir(waiting.pop()):
+            path = Path(entry.path)
+            if _is_clutter(entry.name):
+                continue
+            if entry.is_dir(follow_symlinks=False):
+                waiting.append(path)
+            elif entry.is_file(follow_symlinks=False):
+                yield PurePosixPath(path.relative_to(folder)), partial(io.FileIO, path)
+            else:
+                raise _link(path.relative_to(folder))
+
+
+def _link(path: object) -> Mistake:
+    return Mistake(f"{path} is a link or a special file; send the file itself")
+
+
+def _unzipped(path: Path) -> Files:
+    if not path.is_file():
+        raise _link(path.name)
+    if path.stat().st_size > MOST_MEBIBYTES << 20:
+        raise _too_large()
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return _read(_in_zip(archive))
+    except _ZIP_ERRORS:
+        raise Mistake("its zip file is damaged, or has a password") from None
+
+
+def _in_zip(archive: zipfile.ZipFile) -> Iterator[Member]:
+    for info in archive.infolist():
+        # Some Windows programs write backslashes, and this reads both kinds of slash.
+        path = PureWindowsPath(info.filename)
+        if path.anchor or ".." in path.parts:
+            raise Mistake(f"the path {info.filename[:80]!r} in its zip file leads outside it")
+        if any(map(_is_clutter, path.parts)) or info.filename.endswith(("/", "\\")) or not path.parts:
+            continue
+        if stat.S_ISLNK(info.external_attr >> 16):
+            raise _link(info.filename[:80])
+        yield PurePosixPath(*path.parts), partial(archive.open, info)
+
+
+def _too_large() -> Mistake:
+    return Mistake(f"it is over the limit of {MOST_MEBIBYTES} MiB and {MOST_FILES} files")
+
+
+def _read(members: Iterator[Member]) -> Files:
+    """It stops at the limit, whatever size a file claims to have."""
+    files, room = Files(), MOST_MEBIBYTES << 20
+    for count, (path, opened) in enumerate(members, 1):
+        with opened() as file:
+            content = file.read(room + 1)
+        room -= len(content)
+        if room < 0 or count > MOST_FILES:
+            raise _too_large()
+        # A shell cannot run a script with CRLF.
+        is_script = path.suffix.lower() in _SCRIPTS or path.name.lower() == DOCKERFILE.lower()
+        files[path] = content.replace(b"\r\n", b"\n") if is_script else content
+    return files
+
+
+def _with_its_main_file(files: Files) -> Submission:
+    """Its folder is the topmost that has such a file. All outside that folder is left out."""
+    wanted = {name.lower(): name for name in MAIN_FILES}
+    mains = [path for path in files if path.name.lower() in wanted]
+    if not mains:
+        some = ", ".join(sorted(path.name[:40] for path in files)[:5]) or "nothing"
+        raise Mistake(f"it has no {ORDERS}, {BOT} or {DOCKERFILE}; it has {some}")
+
+    def precedence(path: PurePosixPath) -> tuple[int, int]:
+        return len(path.parts), MAIN_FILES.index(wanted[path.name.lower()])
+
+    main, *others = sorted(mains, key=lambda path: (precedence(path), path))
+    for other in others:
+        if precedence(other) == precedence(main) or (
+            len(other.parts) == len(main.parts) and other.parent != main.parent
+        ):
+            raise Mistake(f"it has both {main} and {other}; send one")
+    name = wanted[main.name.lower()]
+    inside = {
+        path.relative_to(main.parent): data
+        for path, data in files.items()
+        if path.is_relative_to(main.parent)
+    }
+    inside[PurePosixPath(name)] = inside.pop(PurePosixPath(main.name))
+    return Submission(name, inside)
+
+
+def write_out(files: Files, folder: Path) -> None:
+    """Readable by all, since a seat does not run as the owner, and executable, since a zip may have lost that."""
+    try:
+        for path, content in files.items():
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(content)
+    except (FileExistsError, IsADirectoryError, NotADirectoryError):
+        raise Mistake(f"it has both a file and a folder on the way to {path}") from None
+    except OSError as error:
+        if error.errno != errno.ENAMETOOLONG:
+            raise
+        raise Mistake("it has a file whose name is too long") from None
+    for each in (folder, *folder.rglob("*")):
+        each.chmod(0o755)

@@ -1,0 +1,149 @@
+"""Submissions as students send them, rounds, and publishing, as far as they need no container."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+import stat
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import cogpit
+from cogpit.competition.images import tag_of
+from cogpit.competition.submissions import read_submission
+from support import running
+from support.leagues import by_name, write_league
+from support.running import ROOT
+from support.submitting import submit, zipped
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:cogpit")
+
+BOT = {"bot.py": "import helper\nprint(1)\n", "helper.py": "x = 1\n"}
+ORDERS = '{"order": 4}'
+
+
+def test_however_it_is_sent_it_is_the_same_entry():
+    crlf = {name.replace("bot", "Bot"): text.replace("\n", "\r\n") for name, text in BOT.items()}
+    nested = {f"project/{name}": text for name, text in BOT.items()}
+    from_a_mac = nested | {"__MACOSX/project/._bot.py": "junk", "project/.DS_Store": "junk"}
+    places = [
+        submit("plain", BOT),
+        submit("windows", crlf),
+        submit("nested", nested | {"project/__pycache__/helper.pyc": "junk", "notes.pdf": "mine"}),
+        zipped("entries/mac.ZIP", from_a_mac),
+        zipped("entries/backslash.zip", {name.replace("/", "\\"): text for name, text in nested.items()}),
+        zipped("entries/inside/final.zip", BOT).parent,
+    ]
+    assert len({tag_of(read_submission(place)) for place in places}) == 1
+    assert read_submission(submit("both", BOT | {"dockerfile": "FROM cogpit"})).main == "Dockerfile"
+
+
+def test_what_leads_outside_or_is_too_large_is_refused():
+    link = zipfile.ZipInfo("bot.py")
+    link.external_attr = (stat.S_IFLNK | 0o777) << 16
+    (submit("linked", BOT) / "key").symlink_to(Path("secret").resolve())
+    os.mkfifo(submit("piped", BOT) / "pipe")
+    Path("entries/elsewhere").symlink_to(Path("entries/linked").resolve())
+    for place, why in [
+        (Path("entries/linked"), "key is a link"),
+        (Path("entries/piped"), "pipe is a link or a special file"),
+        (Path("entries/elsewhere"), "it is a link"),
+        (zipped("link.zip", {link: "../secret"}), "bot.py is a link"),
+        (zipped("up.zip", BOT | {"a/../../x": ""}), "leads outside"),
+        (zipped("root.zip", BOT | {"C:\\x": ""}), "leads outside"),
+        (zipped("bomb.zip", BOT | {"zeros": "\0" * (51 << 20)}), "over the limit of 50 MiB"),
+        (zipped("many.zip", BOT | dict.fromkeys(map(str, range(1000)), "")), "1000 files"),
+        (submit("torn", {"bot.zip": "PK"}), "zip file is damaged"),
+        (submit("two", {"a/bot.py": "", "b/bot.py": ""}), "both a/bot.py and b/bot.py"),
+        (submit("misnamed", {"orders.txt.txt": ""}), "it has orders.txt.txt"),
+    ]:
+        with pytest.raises(cogpit.Mistake, match=why):
+            read_submission(place)
+
+
+def test_a_bad_entry_is_listed_with_its_reason_and_holds_nobody_up(model):
+    submit("ada", {"ORDERS.TXT": "\ufeff" + ORDERS + "\r\n"})
+    submit("blank", {"orders.txt": " "})
+    submit("relay", {"orders.txt": ORDERS})
+    submit("twice", {"orders.txt": ORDERS})
+    zipped("entries/twice.zip", {"orders.txt": ORDERS})
+    path = write_league({}, submissions="entries", baselines=True, seeds=1)
+    assert cogpit.run_league(path, dry_run=True).to_dict()["matches"] == 6 * 8
+    rows = by_name(cogpit.run_league(path).to_dict())
+    assert (rows["ada"]["matches"], rows["ada"]["fallback_share"]) == (8, 0)
+    assert rows["blank"]["unranked"] == "was turned away: the prompt file orders.txt is empty"
+    assert ("is taken" in rows["relay"]["unranked"], "same name" in rows["twice"]["unranked"]) == (True, True)
+
+
+def test_a_league_with_submissions_runs_no_python_seat():
+    Path("bot.py").write_text("open('ran', 'w')")
+    with pytest.raises(cogpit.Mistake, match="can have none"):
+        cogpit.run_league(write_league({"mine": "python:bot.py:act"}, submissions="entries"))
+    assert not Path("ran").exists()
+
+
+def seeds_in(folder):
+    return {json.loads(path.read_text())["seed"] for path in Path(folder).glob("matches/*/results.json")}
+
+
+def test_a_new_round_has_secret_seeds_resumes_and_shows_movement(service):
+    write_league({"a": "scripted:relay", "b": "scripted:novice"}, settings="weeks = 20", rank_by="team")
+    first = cogpit.run_league("cup.toml").to_dict()
+    write_league({"a": "prompt:Go.", "b": "scripted:novice", "c": "scripted:mirror"}, settings="weeks = 8")
+    service.answer = lambda request: '{"order": 40}'
+    stopped = running.cogpit("league", "cup.toml", "--new-round", "--max-spend=0.003", status=1).stderr
+    assert "is unfinished" in running.cogpit("publish", "leagues/cup", "--out=site").stderr
+    resumed = running.cogpit("league", "cup.toml", "--new-round")
+    (announced,) = set(re.findall("round 2.*: ([0-9a-f]{64})", stopped + resumed.stderr))
+    assert cogpit.load("leagues/cup/rounds/1").to_dict() == first
+    assert (len(seeds_in("leagues/cup")), seeds_in("leagues/cup") & seeds_in("leagues/cup/rounds/1")) == (
+        2,
+        set(),
+    )
+    assert (re.search(r" a .* down 2 +1 ", resumed.stdout) is not None, " new " in resumed.stdout) == (
+        True,
+        True,
+    )
+    calls = service.calls
+    assert (by_name(cogpit.run_league("cup.toml").to_dict())["a"]["earlier_ranks"], service.calls) == (
+        [1],
+        calls,
+    )
+    running.cogpit("publish", "cup.toml", "--out=site")
+    sealed = re.search(r"printf %s (\d+:[0-9a-f]{64}) ", Path("site/index.html").read_text())[1]
+    assert hashlib.sha256(sealed.encode()).hexdigest() == announced
+
+
+def test_a_published_round_takes_no_new_or_changed_entrant_and_replaces_only_its_own_files():
+    write_league({"../a": "scripted:relay"}, seeds=1)
+    cogpit.run_league("cup.toml")
+    Path("site").mkdir()
+    Path("site/CNAME").write_text("mine")
+    running.cogpit("publish", "leagues/cup", "--out=site", "--packs=packs", "--all-replays")
+    assert (len(list(Path("site/replays").iterdir())), Path("a").exists()) == (8, False)
+    running.cogpit("publish", "leagues/cup", "--out=site", "--packs=packs")
+    assert (len(list(Path("site/replays").iterdir())) <= 3, Path("site/CNAME").exists()) == (True, True)
+    for entrants in ({"../a": "scripted:mirror"}, {"../a": "scripted:relay", "late": "scripted:relay"}):
+        with pytest.raises(cogpit.Mistake, match="has been published"):
+            cogpit.run_league(write_league(entrants, seeds=1), replace=True)
+    assert len(cogpit.run_league("cup.toml", new_round=True).to_dict()["standings"]) == 2
+    Path("other").mkdir()
+    Path("other/index.html").write_text("mine")
+    for flags, why in [
+        (["--out=other"], "not Cogpit's"),
+        (["--out=."], "inside the site"),
+        (["--out=x", "--packs=x/p"], "inside"),
+    ]:
+        assert why in running.cogpit("publish", "leagues/cup", *flags, status=2).stderr
+
+
+def test_a_stored_competition_of_each_format_is_published():
+    for number, stored in enumerate(
+        [ROOT / "tests/data/format-1/league", ROOT / "tests/data/format-3/rounds"]
+    ):
+        shutil.copytree(stored, f"stored{number}")
+        running.cogpit("publish", f"stored{number}", f"--out=site{number}", f"--packs=packs{number}")
+        assert len(list(Path(f"site{number}").glob("round-*.html"))) == number + 1
