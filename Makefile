@@ -2,12 +2,12 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: play test lint bench soak stubs lock screenshots
+.PHONY: play test lint bench soak stubs lock screenshots bytecode
 
 play: .venv/runtime
 	@$(BIN)/python -m cogpit.from_variables
 
-test: .venv/dev
+test: bytecode
 	$(BIN)/pytest -n 2 --dist loadgroup $(TESTS)
 
 lint: .venv/dev
@@ -18,11 +18,10 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 	scripts/stubs --check
 
-bench: .venv/dev benchmarks/peers/.kaggle benchmarks/peers/.overcooked benchmarks/peers/.inspect
-	$(BIN)/python -m compileall -q proto baselines player referee arena
+bench: bytecode benchmarks/peers/.kaggle benchmarks/peers/.overcooked benchmarks/peers/.inspect
 	$(BIN)/python benchmarks/speed.py $(PARTS)
 
-soak: .venv/dev
+soak: bytecode
 	$(BIN)/python benchmarks/soak.py $(MATCHES)
 	$(BIN)/python benchmarks/league_soak.py $(LEAGUE_MATCHES)
 
@@ -34,6 +33,10 @@ lock: .venv/runtime
 
 screenshots: .venv/dev
 	$(BIN)/python scripts/screenshots
+
+# Tests start thousands of processes, and Python may have been told not to keep its bytecode.
+bytecode: .venv/dev
+	$(BIN)/python -m compileall -q proto baselines player referee arena
 
 .venv/runtime: pyproject.toml requirements/runtime.txt
 	$(PYTHON) -m venv .venv

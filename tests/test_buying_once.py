@@ -204,7 +204,7 @@ def test_a_huge_league_starts_without_walking_its_schedule():
     write_league(
         {f"entrant {n}": "scripted:mirror" for n in range(10)}, seeds=100_000, format="mixed", baselines=None
     )
-    assert league("--dry-run")["matches"] == 36_000_000
+    assert league("--dry-run")["matches"] == 44_000_000
     with started(*COGPIT, "league", "cup.toml") as run:
-        assert run.stderr.readline().startswith("0 of 36000000 matches")
+        assert run.stderr.readline().startswith("0 of 44000000 matches")
         running.wait_for(finished_matches)

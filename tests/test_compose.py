@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from testcontainers.compose import DockerCompose
 
+from support.browsing import shown_scores
 from support.engine import (
     BASE_IMAGE,
     PROXY_PASSWORD,
@@ -272,5 +273,4 @@ def test_watch_is_published_on_the_hosts_loopback(arena, page):
         page.goto(link)
         assert up.wait() == 0
     page.keyboard.press("End")
-    scores = [float(row.get_attribute("data-score")) for row in page.locator(".seat").all()]
-    assert scores == [seat["score"] for seat in arena.results()["seats"]]
+    assert shown_scores(page) == [seat["score"] for seat in arena.results()["seats"]]

@@ -69,7 +69,8 @@ def test_without_the_findings_it_gains_nothing_and_the_original_stands(service):
 def test_on_noise_it_seldom_claims_a_gain_even_when_it_is_run_again_and_again():
     courses = [simulated(seed, [Use(240, 1e9), Use(480, 1e9), Use(720, 1e9)]) for seed in range(60)]
     assert sum(len(course.verdicts) for course in courses) > 90
-    assert sum(bool(course.verdict and course.verdict.won) for course in courses) <= 3
+    # The three levels add up to 4.4%, which is 2.6 of these. The search alone would claim nearly all.
+    assert sum(bool(course.verdict and course.verdict.won) for course in courses) <= 5
     assert all(simulated(seed, [Use(1200, 1e9)], gain=0.5).verdict.won for seed in range(3))
 
 

@@ -169,7 +169,10 @@ def test_a_baseline_never_passes_for_a_model_in_silence():
 )
 def test_an_interrupt_stops_even_a_stuck_function_and_leaves_no_process(call):
     Path("script.py").write_text(f"""
-import cogpit, pathlib, psutil
+import cogpit, pathlib, psutil, signal
+
+# A shell's background job starts with this signal ignored.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 def stuck(view):
     pathlib.Path("stuck").touch()

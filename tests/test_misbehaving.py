@@ -54,7 +54,7 @@ def test_check_finds_a_player_that_serves_one_stream_at_a_time(monkeypatch, caps
     from cogpit.cli import check
 
     monkeypatch.setattr("cogpit.matches.check.READY_SECONDS", 10)
-    assert not check.check(rogue("one-stream"), "bullwhip")
+    assert not check.check(rogue("one-stream"), "bullwhip", None)
     assert "FAIL  two streams at once" in capsys.readouterr().out
 
 

@@ -6,6 +6,7 @@ from nbclient import NotebookClient
 from playwright.sync_api import expect
 
 import cogpit
+from support.browsing import shown_scores
 from support.running import ROOT
 
 ATTACK = "<img src=x onerror=alert(1)>"
@@ -39,8 +40,7 @@ def test_a_match_shows_its_replay_and_a_league_its_table_and_names_stay_text(pag
     page.set_content(match._repr_html_() + duel._repr_html_())
     replay = page.frame_locator("iframe")
     replay.get_by_label("Turn", exact=True).fill("4")
-    scores = [float(row.get_attribute("data-score")) for row in replay.locator(".seat").all()]
-    assert scores == list(match.scores()["score"])
+    assert shown_scores(replay) == list(match.scores()["score"])
     expect(replay.locator(".seat .name").first).to_have_text(ATTACK)
     expect(page.locator("td").first).to_have_text(ATTACK)
     assert page.locator("img").count() == 0

@@ -59,7 +59,7 @@ def test_an_exception_is_a_fallback_with_its_traceback_kept():
             raise SystemExit
         return {1: 7, 2: {"order": 501}}.get(view.week) or Action(order=6 // (view.week - 3))
 
-    with pytest.warns(UserWarning, match="seat 0 fell back in week"):
+    with pytest.warns(UserWarning, match=r"seat 0 \(shaky\) fell back in week"):
         cogpit.play("bullwhip", [shaky], settings={"weeks": 5}, out="match", in_process=True)
     assert (fallbacks(0), orders()[4]) == ({0: "error", 1: "error", 2: "illegal", 3: "error"}, 6)
     log = Path("match/private/seat0.log").read_text()

@@ -216,7 +216,7 @@ def test_a_service_that_never_comes_back_stops_the_league_and_it_resumes_later(s
     table, paid = undisturbed(service)
     fails_from(service, 10, 1e9, (529, 0))
     stopped = cogpit.run_league("cup.toml")
-    assert "answered 529, and is not back within 2 seconds" in stopped.unfinished
+    assert 'answered 529 ("{}"), and is not back within 2 seconds' in stopped.unfinished
     service.fault = lambda request: None
     assert (league(), service.paid) == (table, paid)
 
@@ -262,7 +262,7 @@ def test_a_request_that_fails_alone_beside_a_working_service_is_the_seats_own_fa
 
     monkeypatch.setattr("cogpit.league.dispatcher.PAUSE_SECONDS", 0.05)
     sent, alone, service.fault = [], [], poisoned
-    _, duel = one_match(caller("poison"), reply_timeout=2)
+    _, duel = one_match(caller("poison"), reply_timeout=2, weeks=6)
     (fell,) = duel.decisions().dropna(subset="fallback").itertuples()
     assert (fell.player, fell.turn, fell.fallback, fell.attempts, fell.action_order != 499) == (
         "mine",

@@ -18,6 +18,12 @@ def fits_a_phone(page):
     return page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+def shown_scores(page):
+    """Those of a replay, by slot."""
+    rows = sorted(page.locator(".seat").all(), key=lambda row: row.get_attribute("data-slot"))
+    return [float(row.get_attribute("data-score")) for row in rows]
+
+
 def fetch(url, body=None):
     with urllib.request.urlopen(url, body and json.dumps(body).encode()) as response:
         return response.read().decode()
