@@ -2,6 +2,10 @@
 
 import re
 
+# The hosts that stand for all of this machine's addresses, and how those begin that only it can reach.
+EVERY_ADDRESS = ("0.0.0.0", "[::]")
+LOOPBACK = ("127.", "localhost:", "[::1]:")
+
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", re.ASCII)
 
 

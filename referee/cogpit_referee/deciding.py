@@ -66,7 +66,7 @@ class Decider:
             return self._fall_back(kind, _DISABLED)
         question = Question(kind, view, self._seconds(kind), game.prompt_text(view) if prompted else "")
         failure = _AWAY
-        for retry in (False, True) if kind.retried else (False,):
+        for retry in (False, True) if kind.retried and not seat.supervised else (False,):
             if used_up := self._used_up(account):
                 return self._fall_back(kind, used_up)
             # A wait for its turn with the model comes before the ask, and so is not on the seat's clock.
@@ -220,7 +220,7 @@ class Decider:
 
     def _report(self, failure: Failure) -> None:
         """Tells of the first of each cause. The replay has them all."""
-        if failure.cause not in self._reported:
+        if failure.cause not in self._reported and not self.seat.supervised:
             self._reported.add(failure.cause)
             when = f"{self._game.turn_name} {self._game.turn + self._game.first_turn}"
             who = self.seat.occupant.in_slot(self._slot)

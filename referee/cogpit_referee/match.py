@@ -16,7 +16,6 @@ from cogpit_referee.formats import (
     Origin,
     Results,
     SeatCard,
-    SeatResult,
     Turn,
     no_usage,
 )
@@ -51,7 +50,8 @@ class Spectator:
 class Past(NamedTuple):
     """What a fork takes over: by turn and kind, the decisions already made."""
 
-    origin: Origin
+    # None for a match that goes on where it was itself cut off.
+    origin: Origin | None
     decisions: Sequence[Mapping[AskKind, list[Decision]]]
 
 
@@ -123,7 +123,7 @@ class Match:
                 task.cancel()
             await asyncio.gather(*self._advice.values(), return_exceptions=True)
             await asyncio.gather(*(seat.close(end) for seat, end in zip(self._seats, ends, strict=True)))
-        results = self._results(reason)
+        results = self._results()
         self._records.end(results)
         for spectator in self._spectators:
             spectator.end(results)
@@ -266,7 +266,7 @@ class Match:
             seed=game.seed,
             settings=game.settings.model_dump(mode="json"),
         )
-        if self._past:
+        if self._past and self._past.origin:
             facts["forked_from"] = self._past.origin
         return facts
 
@@ -281,26 +281,12 @@ class Match:
             policy=seat.label,
         )
 
-    def _results(self, reason: str) -> Results:
-        game, seats = self._game, []
-        for slot, (seat, account, score) in enumerate(
-            zip(self._seats, self._accounts, game.scores(), strict=True)
-        ):
-            tally = self._book.tally(slot)
-            seats.append(
-                SeatResult(
-                    **self._card(slot),
-                    score=score,
-                    decisions=tally.decisions,
-                    fallbacks=tally.fallbacks,
-                    stats=tally.stats,
-                    model=account.usage()
-                    if account and (seat.consults_model or account.used)
-                    else no_usage(),
-                    faults=list(seat.faults),
-                )
-            )
-        return Results(**self._facts(), reason=reason, turns=game.turn, summary=game.summary(), seats=seats)
+    def _results(self) -> Results:
+        seats = []
+        for slot, (seat, account) in enumerate(zip(self._seats, self._accounts, strict=True)):
+            usage = account.usage() if account and (seat.consults_model or account.used) else no_usage()
+            seats.append(self._book.result_of(self._card(slot), usage, list(seat.faults)))
+        return self._book.results(self._facts(), seats)
 
 
 async def _decide_together(kind: AskKind, everyone: list[Decider], due: list[int]) -> list[Decision]:

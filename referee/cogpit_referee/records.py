@@ -3,7 +3,7 @@
 import contextlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import IO, Self
 
@@ -50,6 +50,14 @@ def write_whole(path: Path, pieces: Iterable[str]) -> None:
         partial.unlink(missing_ok=True)
 
 
+def write_replay(folder: Path, lines: Iterable[object]) -> None:
+    write_whole(folder / REPLAY, (encode(line) + "\n" for line in lines))
+
+
+def write_results(folder: Path, results: Results) -> None:
+    write_whole(folder / RESULTS, [to_json(results, indent=2, ensure_ascii=True).decode(), "\n"])
+
+
 class Records:
     """A match's folder. If play never begins, the folder is left as it was found."""
 
@@ -88,7 +96,10 @@ class Records:
 
     def begin(self, header: Header, seats: list[dict[str, object]]) -> None:
         occupants_path(self.folder).write_text(json.dumps(seats) + "\n", encoding="utf-8")
-        write_whole(self.folder / REPLAY, [encode(header), "\n"])
+        self._open_replay([header])
+
+    def _open_replay(self, lines: Iterable[object]) -> None:
+        write_replay(self.folder, lines)
         self._begun = True
         self._replay = self._files.enter_context(
             (self.folder / REPLAY).open("a", buffering=1, encoding="utf-8")
@@ -101,7 +112,7 @@ class Records:
         """Adds a line about one seat for the organiser."""
         if slot not in self._journals:
             path = journal_path(self.folder, slot)
-            self._journals[slot] = self._files.enter_context(path.open("w", encoding="utf-8"))
+            self._journals[slot] = self._files.enter_context(path.open("a", encoding="utf-8"))
         if self._written[slot] > JOURNAL_CAP:
             entry = {key: value for key, value in entry.items() if key not in _TEXTS}
         # Not `encode`, which refuses JSON that is nested as deep as a player's request may be.
@@ -115,4 +126,25 @@ class Records:
 
     def publish(self, results: Results) -> None:
         """Written last: a folder with results is a finished match."""
-        write_whole(self.folder / RESULTS, [to_json(results, indent=2, ensure_ascii=True).decode(), "\n"])
+        write_results(self.folder, results)
+
+
+class ResumedRecords(Records):
+    """The folder of a match that was cut off. Its finished turns stay as they are, whenever the process dies."""
+
+    def __init__(self, folder: Path, header: Header, turns: Sequence[Turn]) -> None:
+        super().__init__(folder)
+        self._header = header
+        self._turns = turns
+        self._begun = True
+
+    def __enter__(self) -> Self:
+        self._private.mkdir(mode=0o700, exist_ok=True)
+        return self
+
+    def begin(self, header: Header, seats: list[dict[str, object]]) -> None:
+        self._open_replay([self._header, *self._turns])
+
+    def turn(self, turn: Turn) -> None:
+        if turn["turn"] >= len(self._turns):
+            super().turn(turn)

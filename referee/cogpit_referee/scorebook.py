@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from cogpit_referee.failures import Cause
-from cogpit_referee.formats import Move, Turn
+from cogpit_referee.formats import MatchFacts, ModelUsage, Move, Results, SeatCard, SeatResult, Turn
 from cogpit_referee.game import Action, AskKind, Event, Game
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
@@ -91,3 +91,21 @@ class Scorebook:
                 stats[missed_stat(kind)] = causes[slot].total() - causes[slot][None]
         fallbacks = {str(cause): counted[cause] for cause in sorted(filter(None, counted))}
         return Tally(counted.total(), fallbacks, stats)
+
+    def result_of(self, card: SeatCard, model: ModelUsage, faults: list[str]) -> SeatResult:
+        decisions, fallbacks, stats = self.tally(card["slot"])
+        score = self.game.scores()[card["slot"]]
+        return SeatResult(
+            **card,
+            score=score,
+            decisions=decisions,
+            fallbacks=fallbacks,
+            stats=stats,
+            model=model,
+            faults=faults,
+        )
+
+    def results(self, facts: MatchFacts, seats: list[SeatResult]) -> Results:
+        game = self.game
+        reason = "complete" if game.turn == game.turns else "deadline"
+        return Results(**facts, reason=reason, turns=game.turn, summary=game.summary(), seats=seats)

@@ -18,15 +18,16 @@ _DISCARD.disabled = True
 class _Door(asyncio.Protocol):
     """Hands a new connection to the server, unless its host could use up the referee's open files."""
 
-    def __init__(self, server: web.Server) -> None:
+    def __init__(self, server: web.Server, per_host: int) -> None:
         self._server = server
+        self._per_host = per_host
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         host = _host(transport, "peername")
         # Local seats share one address, so a limit on it would let one of them shut out the rest.
         if host != _host(transport, "sockname"):
             held = [each.transport for each in self._server.connections if each.transport]
-            if sum(_host(each, "peername") == host for each in held) >= CONNECTIONS_PER_HOST:
+            if sum(_host(each, "peername") == host for each in held) >= self._per_host:
                 transport.close()
                 return
         handler = self._server()
@@ -39,7 +40,9 @@ def _host(transport: asyncio.BaseTransport, end: str) -> object:
 
 
 @contextlib.asynccontextmanager
-async def serving(route: web.RouteDef, host: str, port: int, *, max_request_bytes: int) -> AsyncIterator[int]:
+async def serving(
+    route: web.RouteDef, host: str, port: int, *, max_request_bytes: int, per_host: int = CONNECTIONS_PER_HOST
+) -> AsyncIterator[int]:
     """Gives the port that it listens on."""
     app = web.Application(client_max_size=max_request_bytes)
     app.add_routes([route])
@@ -47,7 +50,8 @@ async def serving(route: web.RouteDef, host: str, port: int, *, max_request_byte
     await runner.setup()
     try:
         server, loop = cast("web.Server", runner.server), asyncio.get_running_loop()
-        with contextlib.closing(await loop.create_server(lambda: _Door(server), host, port)) as listener:
+        listener = await loop.create_server(lambda: _Door(server, per_host), host, port, backlog=per_host)
+        with contextlib.closing(listener):
             yield listener.sockets[0].getsockname()[1]
     finally:
         await runner.cleanup()

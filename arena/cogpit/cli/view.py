@@ -5,15 +5,14 @@ import webbrowser
 from functools import partial
 from pathlib import Path
 
+from cogpit.addresses import LOOPBACK
 from cogpit.blocking import run_blocking
 from cogpit.browsing import browse
 from cogpit.cli.terminal import Terminal, tell
 
-_LOOPBACK = ("127.", "localhost:", "[::1]:")
-
 
 def view(folder: Path, listen: str | None) -> None:
-    for_others = bool(listen) and not str(listen).startswith(_LOOPBACK)
+    for_others = bool(listen) and not str(listen).startswith(LOOPBACK)
     run_blocking(browse(folder, listen, Terminal(), partial(_announce, for_others=for_others)))
 
 

@@ -22,7 +22,7 @@ from cogpit_referee.gateway.courier import Courier
 from cogpit_referee.gateway.limits import MatchPurse, Purse
 from cogpit_referee.match import Past, Spectator
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import DATABASE
+from cogpit_referee.records import DATABASE, Records
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import Occupant, Seat
 
@@ -46,6 +46,8 @@ class MatchPlan:
     # By default, each seat may call its model, if there is a key for that.
     access: Access | None = None
     past: Past | None = None
+    # By default the match is new, and `out` must hold none.
+    records: Records | None = None
     # The rest are for a league, whose matches share these. Without `players`, the match ends its own.
     players: Players | None = None
     courier: Courier | None = None
@@ -64,6 +66,8 @@ class PlayOptions(NamedTuple):
     listen: str | None = None
     # The host in a page's link, where that is not the one that is listened on.
     link_host: str = ""
+    # Whether people's pages are served after the end, until the run is interrupted.
+    stay: bool = False
 
 
 def plan_play(

@@ -4,6 +4,7 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from cogpit.addresses import LOOPBACK
 from cogpit.listener import NOBODY
 from cogpit.matches.model_access import access_for
 from cogpit.matches.plan import MatchPlan
@@ -19,13 +20,11 @@ from cogpit_referee.seats.seat import Seat
 if TYPE_CHECKING:
     from cogpit_referee.gateway.server import Gateway
 
-_LOOPBACK = ("127.", "localhost:", "[::1]:")
-
 
 async def run_match(plan: MatchPlan) -> Results:
     access = plan.access or access_for(plan.occupants)
     async with contextlib.AsyncExitStack() as stack:
-        records = stack.enter_context(Records(plan.out))
+        records = stack.enter_context(plan.records or Records(plan.out))
         players = plan.players or await stack.enter_async_context(
             contextlib.aclosing(Players(access.withheld))
         )
@@ -65,7 +64,7 @@ def _gateway(plan: MatchPlan, seats: Sequence[Seat], models: Mapping[str, Model]
     from cogpit_referee.gateway.direct import DirectGateway
     from cogpit_referee.gateway.holding import HoldingGateway
 
-    afar = any(isinstance(seat, RemoteSeat) and not seat.address.startswith(_LOOPBACK) for seat in seats)
+    afar = any(isinstance(seat, RemoteSeat) and not seat.address.startswith(LOOPBACK) for seat in seats)
     host = "0.0.0.0" if afar else "127.0.0.1"
     per_minute, warn = plan.game.settings.requests_per_minute, plan.listener.warn
     if plan.courier:

@@ -75,6 +75,8 @@ class Seat(ABC):
     instant = False
     # False for a player that is trusted to take as long as it likes.
     clocked = True
+    # Someone watches over it, and says when its turn has passed. That gets no retry, and no warning.
+    supervised = False
 
     def __init__(self, occupant: Occupant) -> None:
         self.occupant = occupant
