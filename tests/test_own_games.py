@@ -103,12 +103,12 @@ def test_it_has_its_own_form_and_its_own_picture(page, scripts):
             form = page.locator(f"form[data-ask='{ask}']")
             form.get_by_label("Your guess").fill("35")
             form.get_by_text("Send").click()
-        expect(page.locator("table")).to_contain_text("30.0")
-        assert referee.wait() == 0
+        expect(page.locator(".stage table")).to_contain_text("30.0")
+        expect(page.locator(".debrief")).to_contain_text("Teams by team score")
     assert actions(0) == [{"guess": 35}] * 2
     page.goto(Path("match/replay.html").resolve().as_uri() + "#turn=2")
     expect(page.locator("h1")).to_have_text("Guess two thirds")
-    expect(page.locator(".guesses polyline")).to_have_count(4)
+    expect(page.locator(".guesses .series[points]")).to_have_count(4)
     expect(page.locator(".feed")).to_contain_text("the target was 30.0")
 
 
@@ -129,7 +129,7 @@ def test_a_game_with_no_pages_gets_its_events_and_a_box_for_json(page, odd_games
             form = page.locator(f"form[data-ask='{ask}']")
             form.get_by_label("Your reply, as JSON").fill('{"order": 3}')
             form.get_by_text("Send").click()
-        assert referee.wait() == 0
+        expect(page.locator(".debrief")).to_contain_text("Your own play")
     page.goto(Path("match/replay.html").resolve().as_uri() + "#turn=1")
     expect(page.locator(".stage")).to_contain_text('"type":"week","week":1')
 

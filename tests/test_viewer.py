@@ -9,11 +9,9 @@ import pytest
 from playwright.sync_api import expect
 
 from cogpit_referee.registry import find_game, game_names
-from support.browsing import ATTACK, fetch, fits_a_phone
-from support.fake_clock import new_game
+from support.browsing import ATTACK, fetch, fits_a_phone, shown_scores
 from support.running import (
     COGPIT,
-    actions,
     flags,
     link_from,
     play,
@@ -24,12 +22,6 @@ from support.running import (
 )
 
 pytestmark = pytest.mark.browser
-
-
-def shown_scores(page):
-    """By slot."""
-    rows = sorted(page.locator(".seat").all(), key=lambda row: row.get_attribute("data-slot"))
-    return [float(row.get_attribute("data-score")) for row in rows]
 
 
 def final_scores():
@@ -136,75 +128,3 @@ def test_a_live_page_follows_a_match_and_needs_its_token(page):
         expect(page.locator(".counter")).to_have_text("week 4 / 4")
         assert referee.wait() == 0
     assert shown_scores(page) == final_scores()
-
-
-def ends_with_own_score(page, referee, slot=0):
-    score = float(page.locator("output").get_attribute("data-score"))
-    assert referee.wait() == 0
-    seat = json.loads(Path("match/results.json").read_text())["seats"][slot]
-    assert (seat["score"], seat["fallbacks"], seat["kind"]) == (score, {}, "human")
-
-
-def test_a_person_plays_bullwhip_and_learns_nothing_hidden(page):
-    seed, heard = 4503599627370441, []
-    seats = flags("Ada=human", "rival=scripted:mirror", weeks=4)
-    with started(*COGPIT, "play", "bullwhip", f"--seed={seed}", "--out=match", *seats) as referee:
-        page.goto(link := link_from(referee.stderr))
-        for week in range(4):
-            form = page.locator(f"form[data-ask='{week + 1}']")
-            form.wait_for()
-            if week == 2:
-                page.reload()
-            heard += [fetch(link + path) for path in ("", "state", "lines", "results.json")]
-            form.get_by_label("Units to order").fill(str(10 + week))
-            form.get_by_label("Say to").fill(ATTACK)
-            assert fits_a_phone(page)
-            form.get_by_text("Send").click()
-        ends_with_own_score(page, referee)
-    assert [(action["order"], action["say"]) for action in actions(0)] == [
-        (10 + week, ATTACK) for week in range(4)
-    ]
-    assert [
-        word for word in (str(seed), "rival", "mirror", "step_", '"stages"') if word in "".join(heard)
-    ] == []
-
-
-@pytest.mark.parametrize("seed", [0, 2])
-def test_a_person_plays_firm_and_a_slip_costs_nothing(page, seed):
-    with started(
-        *COGPIT, "play", "firm", f"--seed={seed}", "--out=match", *flags("human", shifts=4)
-    ) as referee:
-        page.goto(link_from(referee.stderr))
-        for shift in range(4):
-            form = page.locator(f"form[data-ask='{shift + 1}']")
-            form.wait_for()
-            if shift == 1:
-                page.reload()
-                form.wait_for()
-            if managing := form.get_by_label("Payroll").count():
-                form.get_by_label("Payroll").fill("45")
-            else:
-                form.get_by_label("Hours running").fill("9")
-                form.get_by_text("Send").click()
-                expect(page.get_by_role("alert")).to_contain_text("10 hours together")
-                form.get_by_label("Hours running").fill("5")
-            assert fits_a_phone(page)
-            form.get_by_text("Send").click()
-        ends_with_own_score(page, referee)
-    assert bool(managing) == (new_game("firm", seed).manager == 0)
-    assert {action["payroll" if managing else "run"] for action in actions(0)} == {45 if managing else 5}
-
-
-def test_a_person_cooks_with_the_arrow_keys_and_no_key_is_a_stay(page):
-    with started(
-        *COGPIT, "play", "collab-cooking", "--out=match", *flags("human", ticks=150, tick_timeout=20)
-    ) as referee:
-        page.goto(link_from(referee.stderr))
-        page.wait_for_selector(".room")
-        page.keyboard.press("ArrowUp")
-        wait_for(lambda: any(action["move"] == "north" for action in actions(0)))
-        page.reload()
-        page.get_by_label("west").click()
-        assert fits_a_phone(page)
-        ends_with_own_score(page, referee)
-    assert [action["move"] for action in actions(0) if action["move"] != "stay"] == ["north", "west"]

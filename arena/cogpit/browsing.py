@@ -1,4 +1,4 @@
-"""Serves a stored match or league, with explanations, and with transcripts for the organiser."""
+"""Serves a stored match, league or class, with explanations, and with transcripts for the organiser."""
 
 import asyncio
 from collections.abc import Callable, Mapping
@@ -8,6 +8,9 @@ from typing import Any
 
 from aiohttp import web
 
+from cogpit.classroom.closing import replays_in
+from cogpit.classroom.debrief import Debrief, debrief_of
+from cogpit.classroom.record import team_folder, team_name, teams_in
 from cogpit.coaching.analyst import Analyst, Findings
 from cogpit.coaching.analysts import analyst_of
 from cogpit.coaching.explain import explain_player, explain_seat
@@ -33,6 +36,8 @@ async def browse(
 ) -> None:
     """Until it is cancelled. `opened` is given the organiser's link, and one that reaches nothing in `private/`."""
     shelf = _Shelf(place, listener)
+    if teams_in(place):
+        shelf.debrief = await debrief_of(replays_in(place))
     async with Site(listen) as site:
         opened(site.add(partial(shelf.handle, private=True)), site.add(partial(shelf.handle, private=False)))
         await asyncio.Event().wait()
@@ -44,6 +49,7 @@ class _Shelf:
     def __init__(self, place: Path, listener: Listener) -> None:
         self._place = place
         self._table: Table | None = None
+        self.debrief: Debrief | None = None
         # By player's key. Over a league one takes many seconds, so each is worked out once.
         self._explanations: dict[str, asyncio.Task[Findings]] = {}
         if is_league(place):
@@ -53,6 +59,8 @@ class _Shelf:
             self._matches = {match: match_folder(place, match) for match in played if match}
             if table.schedule.is_rated_among_rivals:
                 listener.warn(RATED_AMONG_RIVALS)
+        elif teams := teams_in(place):
+            self._matches = {team_folder(place, team).name: team_folder(place, team) for team in teams}
         else:
             replay = open_match(place)
             self._matches = {"": replay.path}
@@ -65,6 +73,9 @@ class _Shelf:
             match rest:
                 case "" if self._table:
                     return html(league_page(self._table, served=True))
+                case "" if self.debrief:
+                    teams = map(team_name, teams_in(self._place))
+                    return html(self.debrief.page(dict(zip(teams, self._matches, strict=False))))
                 case "explanation":
                     return web.json_response(await self._explanation(query))
                 case "transcript" if private:

@@ -21,8 +21,8 @@ from cogpit.limits import DEFAULT_SEEDS
 from cogpit.matches.plan import PlayOptions, plan_play
 from cogpit.matches.report import warn_of_seats
 from cogpit.matches.specs import Spec
+from cogpit.present import present
 from cogpit.results.result import DryRun, LeagueResult, MatchResult, Result, open_result
-from cogpit.viewer.present import present
 from cogpit_referee.mistakes import Mistake
 
 __all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league"]

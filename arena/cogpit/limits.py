@@ -11,6 +11,7 @@ PANELS = ("classic", "wide")
 RANKINGS = ("own", "team")
 DEFAULT_SEEDS = 30
 MAX_SEEDS = 100_000
+MAX_TEAMS = 100
 SPEC_FORMS = (
     "[NAME=] and one of scripted:BASELINE, prompt:TEXT, prompt:@FILE, python:FILE:NAME, image:REF, "
     "exec:COMMAND, grpc://HOST:PORT or human"

@@ -405,3 +405,34 @@ def publish(
     from cogpit.cli import publish as command
 
     command.publish(league, out, packs, all_replays=all_replays)
+
+
+@app.command("class")
+def classroom(
+    game: GameName,
+    teams: Annotated[int, typer.Option(metavar="N", help="How many teams. The lobby can add more.")],
+    seed: Seed = None,
+    sets: Sets = None,
+    listen: Annotated[
+        str | None,
+        typer.Option(
+            metavar="HOST:PORT", help="Where pages are served. [default: a free port on every network]"
+        ),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Where it is kept and resumed from. [default: a folder under classes/]"
+        ),
+    ] = None,
+    model: Annotated[
+        str | None,
+        typer.Option(metavar="ID", help=f"The model of prompts in empty seats. [default: {DEFAULT_MODEL}]"),
+    ] = None,
+    max_spend: MaxSpend = None,
+) -> None:
+    """Run a game for a class. Students join from their phones, and get a debrief."""
+    from cogpit.classroom.run import ClassOptions
+    from cogpit.cli import classroom as command
+
+    command.hold(game, teams, assignments(sets), ClassOptions(seed, listen, out, model, max_spend))

@@ -1,5 +1,7 @@
 """`cogpit play` and `cogpit fork`."""
 
+import contextlib
+import sys
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -10,8 +12,8 @@ from cogpit.matches.fork import plan_fork
 from cogpit.matches.plan import MatchPlan, PlayOptions, plan_match, plan_play
 from cogpit.matches.report import score_report, warn_of_seats
 from cogpit.matches.seat_kinds import Reading
-from cogpit.viewer.present import present
-from cogpit_referee.formats import Header
+from cogpit.present import present
+from cogpit_referee.formats import Header, Results
 from cogpit_referee.match import Spectator
 from cogpit_referee.seats.seat import Seat
 
@@ -56,12 +58,22 @@ class _Introduction(Spectator):
 
 
 def _show(plan: MatchPlan, options: PlayOptions, as_json: bool) -> None:
+    stdout, reported = sys.stdout, False
+
+    def report(results: Results) -> None:
+        nonlocal reported
+        terminal.bar.close()
+        with contextlib.redirect_stdout(stdout):
+            print_json(results) if as_json else print_report(score_report(results))
+        stdout.flush()
+        warn_of_seats(results, plan.out, Terminal())
+        tell(f"seed {results['seed']}; the match is in {plan.out}")
+        reported = True
+
     with listening() as terminal:
         plan.listener, plan.spectators = terminal, [_Introduction()]
-        results = run_blocking(present(plan, options))
-    if as_json:
-        print_json(results)
-    else:
-        print_report(score_report(results))
-    warn_of_seats(results, plan.out, Terminal())
-    tell(f"seed {results['seed']}; the match is in {plan.out}")
+        try:
+            run_blocking(present(plan, options._replace(stay=stdout.isatty()), report))
+        except KeyboardInterrupt:
+            if not reported:  # afterwards, Ctrl-C is the way to stop serving people's debriefs
+                raise

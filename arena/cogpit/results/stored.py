@@ -88,6 +88,8 @@ def is_league(place: Path) -> bool:
 def open_match(place: Path) -> Replay:
     """From a place that holds no league."""
     if place.is_dir() and not (place / REPLAY).exists():
+        if inside := sorted(place.glob(f"*/{REPLAY}")):
+            raise Mistake(f"{place} is a folder of matches; give one of them, such as {inside[0].parent}")
         raise Mistake(f"{place} holds neither a match ({REPLAY}) nor a league ({DATABASE})")
     if place.suffix == ".html":
         raise Mistake(f"{place} is a page for a browser; give its folder, {place.parent}")

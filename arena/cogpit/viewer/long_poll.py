@@ -13,8 +13,8 @@ LINGER_SECONDS = 5
 class LongPoll:
     """Lets a page wait for a change, and lets the server wait until a page has had the last one."""
 
-    def __init__(self) -> None:
-        self.version = 0
+    def __init__(self, version: int = 0) -> None:
+        self.version = version
         self.opened = asyncio.Event()
         self._changed = asyncio.Event()
         self._delivered = asyncio.Event()
@@ -25,11 +25,11 @@ class LongPoll:
         self._changed, self._delivered = asyncio.Event(), asyncio.Event()
 
     async def wait(self, request: web.Request) -> int:
-        """Returns when there is more than the version that the page has. That version is given back."""
+        """Returns when the version is not the one that the page has. That version is given back."""
         after = request.query.get("after", "")
         known = int(after) if after.isdecimal() and len(after) < 10 else 0
         self.opened.set()
-        if known >= self.version:
+        if known == self.version:
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._changed.wait(), POLL_SECONDS)
         self._delivered.set()

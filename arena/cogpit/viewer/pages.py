@@ -48,6 +48,9 @@ def _head(entry: str, game: str) -> str:
     """An import map names the viewer's modules `cogpit/NAME`, and the game's own `cogpit/game/NAME`."""
     modules = _modules("cogpit", _WEB) | _modules("cogpit/game", _WEB / "plain")
     sheets = [_WEB / "style.css", _WEB / "reports.css"]
+    if folder := entry.rpartition("/")[0]:  # what is in a folder goes only into that folder's pages
+        modules |= _modules(f"cogpit/{folder}", _WEB / folder)
+        sheets += sorted((_WEB / folder).glob("*.css"))
     if own := game_folder(game):
         modules |= _modules("cogpit/game", own)
         sheets += sorted(own.glob("*.css"))

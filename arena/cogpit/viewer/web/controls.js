@@ -21,7 +21,8 @@ export function table(headings, rows) {
 }
 
 // What another seat said, if it said anything.
-export const heard = (who, text) => text && h("blockquote", {}, h("b", {}, `${who}: `), text);
+export const heard = (who, text) =>
+  text && h("blockquote", {}, h("b", {}, h("bdi", {}, who), ": "), h("bdi", {}, text));
 
 export const field = (caption, input) => h("label", { class: "field" }, h("small", {}, caption), input);
 
@@ -34,4 +35,27 @@ export const textField = (caption, name, { maxlength }) =>
 export function choiceField(caption, name, { options, value }) {
   const choices = options.map((each) => h("option", { selected: each === value && "" }, each));
   return field(caption, h("select", { name }, choices));
+}
+
+// Each figure is a caption and a value. The first can be the one that matters most.
+export const figures = (entries, { lead = false } = {}) =>
+  h(
+    "div",
+    { class: lead ? "readings led" : "readings" },
+    entries
+      .filter(Boolean)
+      .map(([caption, value]) => h("div", {}, h("small", {}, caption), h("b", {}, value))),
+  );
+
+// In a class, the name of whoever has that alias. Elsewhere players know each other only by their aliases.
+export function nameOf({ team }, alias) {
+  const seat = team?.seats.find((each) => each.alias === alias);
+  return seat ? seat.name || "a stand-in" : alias;
+}
+
+// Such as "week 3 · 9 to go", where the first is week 0.
+export function progress(turnName, turn, turns, over) {
+  if (!over)
+    return `${turnName} ${turn} · ${turn === turns - 1 ? "the last" : `${turns - 1 - turn} more to come`}`;
+  return turn === turns ? `all ${turns} ${turnName}s played` : `ended after ${turn} of ${turns} ${turnName}s`;
 }

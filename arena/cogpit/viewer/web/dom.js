@@ -22,7 +22,8 @@ export const data = () => JSON.parse(document.getElementById("data").textContent
 export const range = (count) => Array.from({ length: Math.max(0, count) }, (_, index) => index);
 export const colour = (slot) => `var(--seat${slot % 6})`;
 export const spaced = (name) => String(name).replaceAll("_", " ");
-export const money = (amount) => `$${amount.toFixed(Number.isInteger(amount) ? 0 : 2)}`;
+export const money = (amount) =>
+  `${amount < 0 ? "-" : ""}$${Math.abs(amount).toFixed(Number.isInteger(amount) ? 0 : 2)}`;
 // With the digits that the terminal shows, and then without the zeros at its end.
 export const fullFigure = (value) => value.toFixed(Math.abs(value) < 10 ? 3 : 1);
 export const figure = (value) => String(Number(fullFigure(value)));

@@ -1,48 +1,112 @@
 // What a person sees from the office or the bench, and the form for their memo or their shift.
-import { choiceField, heard, numberField, table, textField } from "cogpit/controls";
-import { colour, h, money, panel, put } from "cogpit/dom";
+import {
+  choiceField,
+  figures,
+  heard,
+  nameOf,
+  numberField,
+  progress,
+  table,
+  textField,
+} from "cogpit/controls";
+import { colour, figure, h, money, panel, put } from "cogpit/dom";
 import { machineDrawing } from "cogpit/game/picture";
 
-export const when = ({ view }) => `shift ${view.shift} of ${view.settings.shifts}`;
+const sum = (amounts) => amounts.reduce((total, amount) => total + amount, 0);
+const ownMachine = (view) => view.machines[view.bench.machine - 1];
 
-function office(books) {
-  const [now, next] = books.demand.slice(-2);
-  const pair = (units) => `${units.a} / ${units.b}`;
-  const rows = books.ledger.map((entry, shift) => [
-    shift,
-    pair(books.demand[shift]),
-    pair(entry.sold),
-    pair(entry.scrap),
-    money(entry.revenue),
-    money(entry.profit),
-    entry.units.join(" "),
-  ]);
-  return panel(
-    `Demand for A / B is ${pair(now)} now, and ${pair(next)} in the shift that your memo governs`,
-    books.reports.map((text, place) => heard(`${books.operators[place]}, machine ${place + 1}`, text)),
-    table(["shift", "demand", "sold", "scrap", "revenue", "profit", "units"], rows.reverse()),
+export const when = ({ view, over }) => progress("shift", view.shift, view.settings.shifts, over);
+
+export const headline = (seat) => (seat.view.office ? officeFigures(seat) : benchFigures(seat));
+
+function officeFigures(seat) {
+  const { view, over } = seat;
+  const [now, next] = view.office.demand.slice(-2);
+  const profits = view.office.ledger.map((entry) => entry.profit);
+  const demand = [
+    ["Wanted next shift: A", next.a],
+    ["Wanted next shift: B", next.b],
+    ["Wanted this shift: A", now.a],
+    ["Wanted this shift: B", now.b],
+  ];
+  return [
+    figures([
+      ...(over ? [] : demand),
+      ["Profit in the last shift", money(profits.at(-1) ?? 0)],
+      ["Profit so far", money(sum(profits))],
+    ]),
+    onTheScore(seat, "profit", profits),
+    view.office.reports.map((text, place) =>
+      heard(`${nameOf(seat, view.office.operators[place])}, machine ${place + 1}`, text),
+    ),
+  ];
+}
+
+function benchFigures(seat) {
+  const { view } = seat;
+  const [own, gains] = [ownMachine(view), view.bench.history.map((stint) => stint.pay - stint.toil)];
+  return [
+    figures([
+      ["You are ordered to line", own.order],
+      ["Your machine is set to line", own.setup],
+      ["Its condition, of 100", view.bench.condition],
+      ["Payroll: part of revenue paid", `${view.payroll}%`],
+      ["Your share of that", `${own.share}%`],
+      ["Pay less toil so far", money(sum(gains))],
+    ]),
+    onTheScore(seat, "pay less toil", gains),
+    heard("The manager", view.directive),
+  ];
+}
+
+function onTheScore({ constants }, what, amounts) {
+  if (!amounts.length)
+    return h("small", {}, `Your score will be your ${what} per shift, divided by ${constants.scale}.`);
+  const mean = sum(amounts) / amounts.length;
+  const score = figure(mean / constants.scale);
+  return h(
+    "small",
+    {},
+    `Score ${score}: your ${what} of ${money(mean)} a shift, divided by ${constants.scale}.`,
   );
+}
+
+function books({ demand, ledger }) {
+  const rows = ledger.map((entry, shift) => [
+    shift,
+    ...[demand[shift], entry.sold, entry.scrap].flatMap(({ a, b }) => [a, b]),
+    ...[entry.revenue, entry.pool, entry.profit].map(money),
+  ]);
+  const units = ["wanted", "sold", "scrap"].flatMap((what) => [`A ${what}`, `B ${what}`]);
+  return panel("Your shifts", table(["shift", ...units, "revenue", "paid out", "profit"], rows.reverse()));
 }
 
 function bench(view, slot) {
   const { machine, condition, history } = view.bench;
-  const columns = ["order", "line", "run", "maint", "units"];
+  const last = history.at(-1);
   const drawing = machineDrawing({
-    ...history.at(-1),
+    ...last,
     condition,
-    line: view.machines[machine - 1].setup,
+    line: ownMachine(view).setup,
     own: colour(slot),
   });
   const rows = history.map((stint, shift) => [
     shift,
-    ...columns.map((key) => stint[key]),
+    ...["order", "line", "run", "maint", "units"].map((key) => stint[key]),
     money(stint.pay),
     money(stint.toil),
   ]);
+  const headings = ["shift", "ordered", "line", "hours run", "hours maintained", "units made", "pay", "toil"];
   return panel(
     `You run machine ${machine}`,
     h("div", { class: "portrait" }, drawing),
-    table(["shift", ...columns, "pay", "toil"], rows.reverse()),
+    last &&
+      h(
+        "small",
+        {},
+        `The squares are the last shift's hours: ${last.run} running, then ${last.maint} maintaining.`,
+      ),
+    table(headings, rows.reverse()),
   );
 }
 
@@ -56,13 +120,42 @@ export function show(stage, { view, slot }) {
   ]);
   put(
     stage,
-    view.office ? office(view.office) : bench(view, slot),
     panel(
-      `In force: payroll ${view.payroll}%`,
-      heard("Directive", view.directive),
-      table(["machine", "set to", "ordered to", "share", "last units"], machines),
+      `The floor in this shift. The payroll is ${view.payroll}% of revenue`,
+      view.office && heard("Your directive", view.directive),
+      table(["machine", "set to", "ordered to", "pay share", "last made"], machines),
     ),
+    view.office ? books(view.office) : bench(view, slot),
   );
+}
+
+export const preview = (entries, seat) => (seat.view.office ? previewMemo : previewWork)(entries, seat);
+
+function previewMemo(entries, { view }) {
+  const [next, last] = [view.office.demand.at(-1), view.office.ledger.at(-1)];
+  const revenue = last?.revenue ?? view.settings.price * (next.a + next.b);
+  const pool = (revenue * Number(entries.get("payroll"))) / 100;
+  const shares = entries.getAll("split").map(Number);
+  const pay = shares.map((share) => money(sum(shares) ? (pool * share) / sum(shares) : pool / shares.length));
+  const supposing = last
+    ? `If revenue is ${money(revenue)} again`
+    : `If all that is wanted sells, for ${money(revenue)}`;
+  return `${supposing}, the workers get ${pay.join(", ")}, and you keep ${money(revenue - pool)}.`;
+}
+
+function previewWork(entries, { view, constants }) {
+  const [run, maint, own] = [Number(entries.get("run")), Number(entries.get("maint")), ownMachine(view)];
+  const { condition, history } = view.bench;
+  const hours = entries.get("line") === own.setup ? run : Math.max(0, run - constants.changeover);
+  const after = Math.min(100, Math.max(0, condition - constants.wear * hours + constants.repair * maint));
+  const [units, toil] = [Math.floor((hours * (100 + condition)) / 100), constants.toil * (run + maint)];
+  const work = `You would make ${units} units, leave the machine at ${after}, and spend ${money(toil)} in toil.`;
+  // A worker never sees revenue. Its pay is in proportion to its terms, though.
+  const [terms, last] = [view.payroll * own.share, history.at(-1)];
+  if (!(last?.payroll * last?.share))
+    return `${work} You get ${money(terms / 100)} of each $100 that the firm earns.`;
+  const pay = (last.pay * terms) / (last.payroll * last.share);
+  return `${work} If the firm earns as in the last shift, your pay is ${money(pay)}, which leaves ${money(pay - toil)}.`;
 }
 
 const lineField = (caption, name, value) => choiceField(caption, name, { options: ["A", "B"], value });
@@ -72,28 +165,28 @@ function memoFields(view) {
     h(
       "div",
       { class: "row" },
-      lineField(`Machine ${number}`, "orders", order),
-      numberField("Share", "split", { max: 100, value: share }),
+      lineField(`Machine ${number} is to make`, "orders", order),
+      numberField(`Pay share of machine ${number}`, "split", { max: 100, value: share }),
     ),
   );
   return [
     machines,
-    numberField("Payroll, in percent", "payroll", { max: 60, value: view.payroll }),
-    textField("Directive", "directive", { maxlength: 240 }),
+    numberField("Payroll: percent of revenue paid to workers", "payroll", { max: 60, value: view.payroll }),
+    textField("Directive to the workers (optional)", "directive", { maxlength: 240 }),
   ];
 }
 
 function workFields(view) {
   const { run = 6, maint = 3 } = view.bench.history.at(-1) ?? {};
   return [
-    lineField("Line", "line", view.machines[view.bench.machine - 1].order),
+    lineField("Line", "line", ownMachine(view).order),
     h(
       "div",
       { class: "row" },
       numberField("Hours running", "run", { max: 10, value: run }),
       numberField("Hours maintaining", "maint", { max: 10, value: maint }),
     ),
-    view.settings.reports && textField("Report to the manager", "report", { maxlength: 120 }),
+    view.settings.reports && textField("Report to the manager (optional)", "report", { maxlength: 120 }),
   ];
 }
 

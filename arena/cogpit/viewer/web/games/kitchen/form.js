@@ -1,6 +1,6 @@
 // What a person's cog can see, and the keys and buttons that move it.
-import { heard } from "cogpit/controls";
-import { h, panel, put, spaced } from "cogpit/dom";
+import { heard, nameOf } from "cogpit/controls";
+import { h, panel, put, s, spaced } from "cogpit/dom";
 import { Room, ticket } from "cogpit/game/picture";
 
 const LETTERS = {
@@ -18,17 +18,20 @@ const SIGHT = 6;
 const ARROWS = { north: "↑", west: "←", stay: "·", east: "→", south: "↓" };
 
 let room;
+const radio = h("div");
 const tickets = h("div", { class: "tickets" });
 
 export const when = ({ view }) =>
-  `tick ${view.tick} of ${view.settings.ticks} · ${view.dishes} served · ${spaced(view.item) || "empty hands"}`;
+  `tick ${Math.min(view.tick, view.settings.ticks)} of ${view.settings.ticks} · ${view.dishes} served · ${spaced(view.item) || "empty hands"}`;
 
-export function show(stage, { view }) {
-  if (!room) {
+export function show(stage, seat) {
+  const { view } = seat;
+  if (!room?.element.isConnected) {
     const rows = view.floor.split("\n");
-    const names = view.aliases.map((alias, slot) => (slot === view.slot ? "you" : alias));
+    const names = view.aliases.map((alias, slot) => (slot === view.slot ? "you" : nameOf(seat, alias)));
     room = new Room(rows, (row, column) => LETTERS[rows[row][column]], names);
-    put(stage, panel(null, h("div", { class: "toolbar" }, tickets), room.element));
+    room.cogs[view.slot].body.prepend(s("circle", { r: 25, class: "own-ring" }));
+    put(stage, panel(null, h("div", { class: "toolbar" }, tickets), room.element, radio));
   }
   const cogs = [];
   for (const cog of [view, ...view.allies.filter((ally) => !ally.age)])
@@ -42,7 +45,10 @@ export function show(stage, { view }) {
   put(
     tickets,
     open.map((each) => ticket(each.recipe, each.last_tick - view.tick + 1)),
-    view.radio.map((call) => heard(call.alias, call.text)),
+  );
+  put(
+    radio,
+    view.radio.map((call) => heard(nameOf(seat, call.alias), call.text)),
   );
 }
 
@@ -59,8 +65,3 @@ export function buttons(send) {
     h("button", { style: `grid-area:${move}`, "aria-label": move, onclick: () => send({ move }) }, arrow);
   return h("div", { class: "pad" }, Object.entries(ARROWS).map(button));
 }
-
-export const help = () =>
-  "Walk with the arrow keys, and walk into a counter or station to use it. Space waits. " +
-  "Chopping and washing take three uses, the last with empty hands. " +
-  "Bring a clean plate to what is ready, and the dish to the pass.";

@@ -1,0 +1,1 @@
+"""People in seats: their pages, a class of them, and its debrief."""

@@ -1,0 +1,235 @@
+"""The debrief: teams ranked beside programs on the same seed, and what each person could have done better."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import fmean, median_low
+from typing import Any, NamedTuple
+
+from cogpit.classroom.lesson import Lesson, Reference, Run, lesson_of
+from cogpit.coaching.analyst import Findings
+from cogpit.coaching.analysts import analyst_of
+from cogpit.coaching.explain import explain_seat
+from cogpit.formatting import Grid, Link, Report, counted, figure, share
+from cogpit.league.spreading import spread
+from cogpit.listener import NOBODY
+from cogpit.matches.seat_kinds import KINDS
+from cogpit.matches.simulate import advance, play_ask
+from cogpit.viewer.pages import page, report_data
+from cogpit_baselines.registry import Baseline, taking_kind
+from cogpit_referee import verifying
+from cogpit_referee.game import Game
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replays import Replay
+
+DEBRIEF_PAGE = "debrief.html"
+
+
+@dataclass(frozen=True)
+class Debrief:
+    """As JSON for debrief.js."""
+
+    game: str
+    # What everyone is shown.
+    shared: dict[str, Any]
+    # By team and slot, what concerns one person.
+    seats: dict[tuple[str, int], dict[str, Any]]
+
+    def for_seat(self, team: str, slot: int) -> dict[str, Any]:
+        own = self.seats.get((team, slot))
+        return self.shared | {"own": own} if own else self.shared
+
+    def for_teacher(self, replays: Mapping[str, str] | None = None) -> dict[str, Any]:
+        """`replays` has, by team, the address of its replay."""
+        return self.shared | {"seats": list(self.seats.values()), "replays": replays or {}}
+
+    def page(self, replays: Mapping[str, str] | None = None) -> str:
+        return page("classroom/saved", self.game, self.for_teacher(replays))
+
+
+class _Row(NamedTuple):
+    """A team, or a reference."""
+
+    name: str
+    runs: Sequence[Run[Any]]
+
+
+async def debrief_of(teams: Mapping[str, Replay]) -> Debrief:
+    """From the match of each team, by its name. All have the same seed and settings."""
+    shared = await asyncio.to_thread(_shared, teams)
+    seats = [(team, slot) for team, replay in teams.items() for slot in _people_in(replay)]
+    personal = await spread(_personal, [(team, teams[team], slot) for team, slot in seats], NOBODY)
+    game = next(iter(teams.values())).header["game"]
+    return Debrief(game, shared, dict(zip(seats, personal, strict=True)))
+
+
+def played(replay: Replay, turns: int | None = None) -> Run[Any]:
+    """A match as it stood after so many turns, or at its end."""
+    kept = replay.turns[:turns]
+    try:
+        game = verifying.verify_turns(replay, len(kept)).game
+    except verifying.Differs as difference:
+        raise Mistake(f"{replay.path} does not verify: {difference}") from None
+    return Run(game, [fmean(replay.header["scores"]), *(fmean(turn["scores"]) for turn in kept)])
+
+
+def seats_in_order(game: Game[Any]) -> list[int]:
+    """The slots in the game's own order of roles, such as along a chain."""
+    return sorted(game.slots, key=lambda slot: game.role_names.index(game.roles[slot]))
+
+
+def _people_in(replay: Replay) -> list[int]:
+    cards = replay.header["seats"]
+    slots = seats_in_order(verifying.new_game(replay, replay.header["settings"]))
+    return [slot for slot in slots if cards[slot]["kind"] in KINDS and KINDS[cards[slot]["kind"]].person]
+
+
+def _shared(teams: Mapping[str, Replay]) -> dict[str, Any]:
+    sample = next(iter(teams.values()))
+    game, lesson = played(sample, 0).game, lesson_of(sample.header["game"])
+    references = lesson.references(game)
+
+    def rows_after(turns: int) -> list[_Row]:
+        real = [_Row(name, [played(replay, turns)]) for name, replay in teams.items()]
+        return real + [_simulate(reference, sample, turns) for reference in references]
+
+    common, furthest = _turns_to_rank(teams), max(len(replay.turns) for replay in teams.values())
+    rows = rows_after(common)
+    ranks = _ranks(lesson, [row for row in rows[: len(teams)] if row.runs[0].game.turn == common])
+    order = sorted(range(len(rows)), key=lambda place: ranks.get(rows[place].name, len(rows)))
+    charted = rows if furthest == common else rows_after(furthest)
+    rows, charted = [rows[place] for place in order], [charted[place] for place in order]
+    notes = [*_on_the_turns(teams, game, common), *(reference.about for reference in references)]
+    return {
+        "ranking": report_data([_ranking(lesson, rows, ranks, teams), *notes]),
+        "ranking_title": f"Teams by {lesson.measure}, the {'lowest' if lesson.lowest_wins else 'highest'} first",
+        "figures": report_data(_figures(lesson, rows)),
+        "figures_title": lesson.figures_title,
+        "charts": [_chart(lesson, row) for row in charted],
+        "chart_title": lesson.chart_title,
+        "turns": furthest,
+        "turn_name": game.turn_name,
+    }
+
+
+def _turns_to_rank(teams: Mapping[str, Replay]) -> int:
+    """The turns that all teams finished, so that playing fewer is no gain.
+
+    A team that finished under half as many as the middle team of people is left out, and cuts nobody short.
+    """
+    lengths = [len(replay.turns) for replay in teams.values()]
+    usual = median_low([len(replay.turns) for replay in teams.values() if _people_in(replay)] or lengths)
+    return min(length for length in lengths if 2 * length >= usual)
+
+
+def _on_the_turns(teams: Mapping[str, Replay], game: Game[Any], common: int) -> list[str]:
+    if all(len(replay.turns) == common for replay in teams.values()):
+        return []
+    behind = [
+        f"{name} finished only {len(replay.turns)}, and is not ranked."
+        for name, replay in teams.items()
+        if len(replay.turns) < common
+    ]
+    first = counted(common, game.turn_name)
+    return [" ".join([f"Not all teams got equally far, so the tables cover the first {first}.", *behind])]
+
+
+def _simulate(reference: Reference, sample: Replay, turns: int) -> _Row:
+    def run(team: Mapping[str, Baseline]) -> Run[Any]:
+        game, kind = verifying.new_game(sample, sample.header["settings"]), None
+        policies = [taking_kind(team[role]) for role in game.roles]
+        scores = {0: fmean(game.scores())}
+        while game.turn < turns and (kind := advance(game, kind)):
+            play_ask(
+                game, kind, {slot: policies[slot](game.view(slot), kind.name) for slot in game.due(kind)}
+            )
+            scores[game.turn] = fmean(game.scores())
+        return Run(game, list(scores.values()))
+
+    return _Row(reference.name, list(map(run, reference.teams)))
+
+
+def _result(lesson: Lesson[Any], row: _Row) -> float:
+    return fmean(lesson.result(run.game) for run in row.runs)
+
+
+def _ranks(lesson: Lesson[Any], rows: Sequence[_Row]) -> dict[str, int]:
+    """Equal results share a rank."""
+    worth = {row.name: _result(lesson, row) * (-1 if lesson.lowest_wins else 1) for row in rows}
+    return {name: 1 + sum(other > own for other in worth.values()) for name, own in worth.items()}
+
+
+def _ranking(
+    lesson: Lesson[Any], rows: Sequence[_Row], ranks: Mapping[str, int], teams: Mapping[str, Replay]
+) -> Grid:
+    lines: list[list[object]] = []
+    for row in rows:
+        result = _plain(_result(lesson, row))
+        if replay := teams.get(row.name):
+            game, cards = row.runs[0].game, replay.header["seats"]
+            players = ", ".join(cards[slot]["name"] for slot in seats_in_order(game))
+            by_people = share(_share_of_people(replay, game.turn))
+            lines.append([ranks.get(row.name, ""), Link(row.name, row.name), result, by_people, players])
+        else:
+            lines.append(["", row.name, result, "", "simulated"])
+    headings = ["rank", "team", lesson.measure, "by people", "players"]
+    return Grid(headings, lines, right=headings[2:4])
+
+
+def _share_of_people(replay: Replay, turns: int) -> float:
+    """Of the turns of all its seats, those that people played themselves."""
+    own = sum(
+        turns - sum(turn < turns for turn in stand_in_turns(replay, slot)) for slot in _people_in(replay)
+    )
+    return own / (turns * len(replay.header["seats"]) or 1)
+
+
+def stand_in_turns(replay: Replay, slot: int) -> list[int]:
+    """The turns in which that seat's fallback played."""
+    return [
+        turn["turn"]
+        for turn in replay.turns
+        if any(event["type"] == "fallback" and event["slot"] == slot for event in turn["events"])
+    ]
+
+
+def _figures(lesson: Lesson[Any], rows: Sequence[_Row]) -> Report:
+    names = list(lesson.figures(rows[0].runs[0].game))
+    lines = []
+    for row in rows:
+        tables = [lesson.figures(run.game) for run in row.runs]
+        known = ([value for table in tables if (value := table[name]) is not None] for name in names)
+        lines.append([row.name, *(_plain(fmean(values)) if values else "" for values in known)])
+    return [Grid(["team", *names], lines, right=names), lesson.figures_note] if names else []
+
+
+def _chart(lesson: Lesson[Any], row: _Row) -> dict[str, Any]:
+    middle = sorted(row.runs, key=lambda run: lesson.result(run.game))[len(row.runs) // 2]
+    return {"name": row.name, "lines": [line._asdict() for line in lesson.chart(middle)]}
+
+
+def _plain(value: float) -> str:
+    """Without zeros at its end."""
+    return figure(value).rstrip("0").removesuffix(".")
+
+
+def _personal(team: str, replay: Replay, slot: int) -> dict[str, Any]:
+    card, game = replay.header["seats"][slot], played(replay).game
+    missed = stand_in_turns(replay, slot)
+    stood_in = [f"A stand-in played {counted(len(missed), game.turn_name)} of {game.turn}."] * bool(missed)
+    explained = _for_a_person(explain_seat(analyst_of(game.name), replay, slot)) if replay.turns else []
+    report = [*lesson_of(game.name).on_the_score(game, slot), *stood_in, *explained]
+    return {"team": team, "name": card["name"], "role": card["role"], "report": report_data(report)}
+
+
+def _for_a_person(findings: Findings) -> Report:
+    """`explain` opens in words for the author of a bot. Its decisions need no change."""
+    data, report = findings
+    if not data.get("reference"):
+        return report
+    own, other = _plain(data["score"]), _plain(data["reference_score"])
+    opening = (
+        f"This seat scored {own}. The program {data['reference']} would have scored {other} in it, if the other people "
+        "had done just as they did. Each decision below is measured as if that program had played on from there."
+    )
+    return [opening, *(part for part in report if not isinstance(part, str))]

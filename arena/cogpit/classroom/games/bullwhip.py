@@ -1,0 +1,92 @@
+"""The beer game for people."""
+
+from statistics import pvariance
+
+from cogpit.classroom.lesson import Lesson, Line, Reference, Run, whole_team
+from cogpit.formatting import Report, figure
+from cogpit_baselines.bullwhip.people import people_in
+from cogpit_proto.games.bullwhip import FACTORY, lead_time
+from cogpit_proto.v1 import bullwhip_pb2 as wire
+from cogpit_referee.games.bullwhip.game import Bullwhip
+from cogpit_referee.games.bullwhip.rules import BACKLOG_COST, HOLDING_COST, OPENING_FLOW, ROLES
+
+
+class BullwhipLesson(Lesson[Bullwhip]):
+    measure = "chain cost"
+    lowest_wins = True
+    chart_title = "Orders against true demand"
+    figures_title = "How the swings grew along the chain"
+    figures_note = (
+        "Each figure is the variance of weekly orders: the larger it is, the more they swung. "
+        "The last is the Factory's over the customers'. That growth is the bullwhip effect."
+    )
+
+    def constants(self, settings: wire.Settings, role: str) -> dict[str, float]:
+        weeks = lead_time(ROLES.index(role), settings)
+        return {"lead_time": weeks, "on_order_at_first": OPENING_FLOW * (weeks - 1)}
+
+    def guide(self, settings: wire.Settings, role: str) -> list[str]:
+        stage = ROLES.index(role)
+        customer = f"the {ROLES[stage - 1]}" if stage else "your customers"
+        weeks = lead_time(stage, settings)
+        supply = (
+            f"Then you decide how much to make. It is ready {weeks} weeks later."
+            if stage == FACTORY
+            else f"Then you order from the {ROLES[stage + 1]}. The goods take {weeks} weeks to come, or longer if "
+            "your supplier has run out. It sends what it owes you as soon as it can."
+        )
+        talk = ["You can send your neighbours a short message, which they read a week later."]
+        return [
+            f"You are the {role} in a supply chain for beer. The game lasts {settings.weeks} weeks.",
+            f"Each week a delivery arrives, and so does an order from {customer}. You ship all that you can. "
+            "What you cannot ship is your backlog, which you still owe.",
+            f"{supply} An order cannot be cancelled.",
+            f"Each unit left in stock costs you {HOLDING_COST:g} a week, and each unit of backlog costs "
+            f"{BACKLOG_COST:g}. Keep your costs low. A team's cost is the sum of all four stages'.",
+            *talk * settings.talk,
+        ]
+
+    def result(self, game: Bullwhip) -> float:
+        return float(game.summary()["chain_cost"])
+
+    def figures(self, game: Bullwhip) -> dict[str, float | None]:
+        orders = dict(zip(("Customers", *ROLES), (_demand(game), *game.orders), strict=True))
+        variances = {name: float(pvariance(units or [0])) for name, units in orders.items()}
+        growth = variances["Factory"] / variances["Customers"] if variances["Customers"] else None
+        return {**variances, "growth": growth}
+
+    def chart(self, run: Run[Bullwhip]) -> list[Line]:
+        return [*map(Line, ROLES, run.game.orders), Line("Demand", _demand(run.game), dashed=True)]
+
+    def references(self, game: Bullwhip) -> list[Reference]:
+        teams = [dict(zip(ROLES, team, strict=True)) for team in zip(*map(people_in, ROLES), strict=True)]
+        about = (
+            f"Sterman's people are the {len(teams)} teams of his 1989 experiment, each player simulated by the rule "
+            "that he fitted to them. Tables give their mean, and the chart has the middle team."
+        )
+        return [
+            whole_team(
+                game,
+                "base-stock",
+                "is a textbook rule: it orders up to a target, and counts what is on order",
+            ),
+            whole_team(game, "planner", "is an expert program, whose stages tell each other the true demand"),
+            Reference("Sterman's people", about, teams),
+        ]
+
+    def columns(self, game: Bullwhip, slot: int, turn: int) -> dict[str, object]:
+        week = game.ledgers[game.stage_of[slot]].history[turn]
+        names = ("incoming", "arrived", "shipped", "inventory", "backlog", "cost")
+        return {"demand": game.chain.demand(turn), **{name: getattr(week, name) for name in names}}
+
+    def on_the_score(self, game: Bullwhip, slot: int) -> Report:
+        weeks = game.ledgers[game.stage_of[slot]].history
+        holding = HOLDING_COST * sum(week.inventory for week in weeks)
+        owing = BACKLOG_COST * sum(week.backlog for week in weeks)
+        return [
+            f"Stock cost {figure(holding)} and backlog cost {figure(owing)}. The score is minus their sum."
+        ]
+
+
+def _demand(game: Bullwhip) -> list[int]:
+    return [game.chain.demand(week) for week in range(game.turn)]

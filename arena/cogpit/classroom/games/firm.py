@@ -1,0 +1,110 @@
+"""Firm for people."""
+
+from statistics import fmean
+
+from cogpit.classroom.lesson import Lesson, Line, Reference, Run, whole_team
+from cogpit.formatting import Report, dollars
+from cogpit_proto.v1 import firm_pb2 as wire
+from cogpit_referee.games.firm import rules
+from cogpit_referee.games.firm.game import Firm
+from cogpit_referee.games.firm.rules import LINES, MACHINES, MANAGER, Settlement
+
+
+class FirmLesson(Lesson[Firm]):
+    measure = "revenue less toil"
+    chart_title = "Units made against true demand"
+    figures_title = "Who got what"
+    figures_note = (
+        "The first three are dollars. Revenue less toil is the manager's profit and the workers' net pay together. "
+        "Scrap is the units that nobody wanted."
+    )
+
+    def constants(self, settings: wire.Settings, role: str) -> dict[str, float]:
+        return {
+            "toil": float(rules.TOIL),
+            "wear": rules.WEAR,
+            "repair": rules.REPAIR,
+            "changeover": rules.CHANGEOVER_HOURS,
+            "scale": rules.MANAGER_SCALE if role == MANAGER else rules.WORKER_SCALE,
+        }
+
+    def guide(self, settings: wire.Settings, role: str) -> list[str]:
+        machines = (
+            f"A machine in perfect condition makes 2 units an hour, and a worn-out one makes 1. An hour of running "
+            f"wears its condition down by {rules.WEAR} of 100, and an hour of maintenance restores {rules.REPAIR}. "
+            f"Changing line wastes {rules.CHANGEOVER_HOURS} hours."
+        )
+        toil = dollars(float(rules.TOIL), 2)
+        if role == MANAGER:
+            return [
+                f"You manage a factory with four workers, for {settings.shifts} shifts. Each worker's machine "
+                "makes product A or product B.",
+                f"A unit that customers want sells for ${settings.price}, and any more are scrap at "
+                f"${settings.scrap_price}. Only you see what customers want.",
+                "Each shift you write a memo for the next one: what each machine should make, what part of revenue "
+                "goes to pay (the payroll), and each worker's share of that. Workers may ignore your orders.",
+                f"{machines} Every hour costs the worker {toil}. You never see their hours or their machines.",
+                f"You keep the rest. Your score is that profit per shift, divided by {rules.MANAGER_SCALE}.",
+            ]
+        return [
+            f"You run one of four machines in a factory, for {settings.shifts} shifts. It makes product A or "
+            "product B. Only the manager knows which one customers want, and the other earns far less.",
+            f"Each shift you choose the line, and spend up to {rules.MAX_HOURS} hours on running and maintenance. "
+            f"Every hour costs you {toil} in toil. You may ignore the manager's order.",
+            f"{machines} The manager sees what you make, but not your hours or your machine.",
+            "The manager decides what part of the firm's revenue goes to pay (the payroll), and your share of that.",
+            f"Your score is your pay less your toil, per shift, divided by {rules.WORKER_SCALE}.",
+        ]
+
+    def result(self, game: Firm) -> float:
+        return float(game.floor.profit() + sum(map(game.floor.net_pay, MACHINES)))
+
+    def figures(self, game: Firm) -> dict[str, float | None]:
+        floor = game.floor
+        return {
+            "revenue": game.summary()["revenue"],
+            "manager's profit": float(floor.profit()),
+            "a worker's net pay": fmean(map(floor.net_pay, MACHINES)),
+            "scrap": sum(sum(shift.scrap) for shift in floor.ledger),
+        }
+
+    def chart(self, run: Run[Firm]) -> list[Line]:
+        floor, lines = run.game.floor, []
+        for place, line in enumerate(LINES):
+            wanted = [floor.demand(shift)[place] for shift in range(run.game.turn)]
+            lines.append(Line(f"Made {line}", [_made(shift, place) for shift in floor.ledger]))
+            lines.append(Line(f"Demand for {line}", wanted, dashed=True))
+        return lines
+
+    def references(self, game: Firm) -> list[Reference]:
+        return [
+            whole_team(game, "steady", "is a program that follows the market and does as it is told"),
+            whole_team(game, "shrewd", "is a program in which every seat looks after its own score"),
+        ]
+
+    def columns(self, game: Firm, slot: int, turn: int) -> dict[str, object]:
+        shift, (demand_a, demand_b) = game.floor.ledger[turn], game.floor.demand(turn)
+        market: dict[str, object] = {"demand_a": demand_a, "demand_b": demand_b, "revenue": shift.revenue}
+        if slot == game.manager:
+            return market | {"profit": float(shift.profit)}
+        machine = game.workers.index(slot)
+        output = shift.outputs[machine]
+        money = {"pay": float(shift.pay[machine]), "toil": float(output.toil)}
+        return market | {"condition": output.condition, "units": output.units} | money
+
+    def on_the_score(self, game: Firm, slot: int) -> Report:
+        if slot == game.manager:
+            what, amount, scale = "Profit", game.floor.profit(), rules.MANAGER_SCALE
+        else:
+            what, amount, scale = (
+                "Pay less toil",
+                game.floor.net_pay(game.workers.index(slot)),
+                rules.WORKER_SCALE,
+            )
+        return [
+            f"{what} came to {dollars(float(amount), 2)}. The score is that per shift, divided by {scale}."
+        ]
+
+
+def _made(shift: Settlement, line: int) -> int:
+    return shift.sold[line] + shift.scrap[line]

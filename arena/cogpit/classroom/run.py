@@ -1,0 +1,153 @@
+"""`cogpit class`: opens a class's folder, or goes on with the one that is there, and serves it."""
+
+import asyncio
+import contextlib
+import fcntl
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from cogpit.addresses import EVERY_ADDRESS, LOOPBACK
+from cogpit.classroom.network import local_addresses
+from cogpit.classroom.record import ClassRecord, Place, Terms, record_path
+from cogpit.classroom.room import Room
+from cogpit.classroom.routes import Routes
+from cogpit.league.open_files import allow_open_files
+from cogpit.limits import MAX_TEAMS, require_dollars, require_whole_number
+from cogpit.listener import Listener
+from cogpit.matches.plan import new_folder
+from cogpit.matches.settings import pick_seed, read_settings
+from cogpit.matches.specs import read_model_id
+from cogpit.viewer.site import Site
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import PRIVATE
+from cogpit_referee.registry import find_game
+
+# A whole class may come from one address. This leaves room for the largest, with several for each phone.
+CONNECTIONS_PER_HOST = 3000
+
+
+class ClassOptions(NamedTuple):
+    seed: int | None = None
+    listen: str | None = None
+    out: Path | None = None
+    model: str | None = None
+    max_spend: float | None = None
+
+
+class Invitation(NamedTuple):
+    """What the teacher needs once the class is being served."""
+
+    teacher: str
+    projector: str
+    join: str
+    address: str
+    code: str
+    folder: Path
+
+
+async def hold_class(
+    game: str,
+    teams: int,
+    settings: Mapping[str, object],
+    options: ClassOptions,
+    listener: Listener,
+    opened: Callable[[Invitation], None],
+) -> None:
+    """Until it is cancelled."""
+    require_dollars(options.max_spend)
+    asked = _new_record(game, teams, settings, options)
+    folder = options.out or new_folder("classes", asked.terms.game)
+    allow_open_files()
+    with _claim(folder):
+        record = _stored_record(folder, asked, options, listener) if record_path(folder).exists() else asked
+        room = Room(folder, record, options.max_spend, listener)
+        async with _site(options.listen, record.port, listener) as site:
+            record.port = site.port
+            record.save(folder)
+            routes = Routes(room, site)
+            links = routes.teacher_link, routes.projector_link, routes.join_link
+            opened(Invitation(*links, site.origin, record.code, folder))
+            await room.run()
+            await asyncio.Event().wait()
+
+
+def _new_record(name: str, teams: int, values: Mapping[str, object], options: ClassOptions) -> ClassRecord:
+    game = find_game(name)
+    require_whole_number("--teams", teams, 1, MAX_TEAMS)
+    settings = read_settings(game, values).model_dump(mode="json", exclude_unset=True)
+    return ClassRecord(
+        terms=Terms(game=game.name, teams=teams, settings=settings),
+        seed=pick_seed(options.seed),
+        model=read_model_id(options.model) if options.model else "",
+        clock=settings.get("reply_timeout", 0),
+        teams=[[Place() for _ in game.role_names] for _ in range(teams)],
+    )
+
+
+def _stored_record(
+    folder: Path, asked: ClassRecord, options: ClassOptions, listener: Listener
+) -> ClassRecord:
+    record = ClassRecord.read(folder)
+    terms = record.terms
+    if terms != asked.terms or options.seed not in (None, record.seed):
+        sets = "".join(
+            f" --set {key}={value}" for key, value in terms.settings.items() if "\n" not in str(value)
+        )
+        was = f"`{terms.game} --teams {terms.teams}{sets}`" if terms != asked.terms else "another seed"
+        raise Mistake(
+            f"{folder} holds a class that began with {was}. Give the same to go on with it, or another --out"
+        )
+    record.model = asked.model or record.model
+    if record.phase == "ended":
+        listener.note(
+            f"The class in {folder} has ended, so its links show the debrief. A new class needs another --out."
+        )
+    else:
+        listener.note(f"Going on with the class in {folder}.")
+    return record
+
+
+@contextlib.contextmanager
+def _claim(folder: Path) -> Iterator[None]:
+    """For the one process that may serve this class."""
+    with contextlib.ExitStack() as stack:
+        try:
+            if not record_path(folder).exists() and _holds_something(folder):
+                raise Mistake(
+                    f"--out {folder} holds something that is not a class; choose an empty or new folder"
+                )
+            (folder / PRIVATE).mkdir(mode=0o700, parents=True, exist_ok=True)
+            lock = stack.enter_context((folder / PRIVATE / ".lock").open("w"))
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Mistake(f"the class in {folder} is being served by another run") from None
+        except OSError as error:
+            raise Mistake(f"cannot write to --out {folder}: {error.strerror}") from None
+        yield
+
+
+def _holds_something(folder: Path) -> bool:
+    """More than hidden files, and what a class that never opened leaves."""
+    names = (path.name for place in (folder, folder / PRIVATE) for path in place.glob("*"))
+    return any(name != PRIVATE and not name.startswith(".") for name in names)
+
+
+def _site(listen: str | None, former_port: int, listener: Listener) -> Site:
+    """On the port that the class had before, unless another is asked for, so that its links still work."""
+    listen = listen or f"{EVERY_ADDRESS[0]}:0"
+    host, _, port = listen.rpartition(":")
+    link_host = ""
+    if host in EVERY_ADDRESS:
+        link_host, *others = local_addresses() or ["127.0.0.1"]
+        if others:
+            listener.note(
+                f"This machine also has {', '.join(others)}. --listen ADDRESS:0 puts another in the links."
+            )
+    if link_host.startswith(LOOPBACK) or listen.startswith(LOOPBACK):
+        listener.warn(
+            "only this machine can reach the class. Phones need it to listen on a network that they share"
+        )
+    return Site(
+        f"{host}:{former_port}" if port == "0" else listen, link_host=link_host, per_host=CONNECTIONS_PER_HOST
+    )

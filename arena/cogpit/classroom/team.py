@@ -1,0 +1,219 @@
+"""One team's match: who is waited for, the pause, the clock and the stand-ins."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from cogpit.classroom.debrief import played
+from cogpit.classroom.person import READY_SECONDS, Countdown, PersonSeat, State, ending, introduction
+from cogpit.classroom.record import ClassRecord, Place
+from cogpit.matches.fork import decisions_made
+from cogpit.matches.plan import MatchPlan
+from cogpit.matches.run import run_match
+from cogpit.matches.seat_kinds import kind_of
+from cogpit_proto.v1 import seat_pb2 as wire
+from cogpit_referee.failures import Cause, Failure
+from cogpit_referee.formats import Header, Turn
+from cogpit_referee.game import Game, Illegal
+from cogpit_referee.match import Past, Spectator
+from cogpit_referee.records import PRIVATE, REPLAY, ResumedRecords
+from cogpit_referee.replays import read_replay
+from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat
+
+# Where stand-ins have all of a team's seats, a turn takes this long, so that a student can still come back.
+STAND_IN_SECONDS = 3
+
+_STOOD_IN = Failure(Cause.AWAY, "a stand-in played")
+_OUT_OF_TIME = Failure(Cause.TIMEOUT, "the class's clock ran out")
+
+
+class StudentSeat(PersonSeat):
+    """Its team says when it is too late to answer, so the referee has no clock on it."""
+
+    clocked = False
+    supervised = True
+
+    def __init__(self, team: "Team", occupant: Occupant, slot: int) -> None:
+        super().__init__(occupant, team.game, slot, team.countdown, team.changed)
+        self._team = team
+        self.connected = True
+        self.settled.set()
+
+    @property
+    def is_stood_in(self) -> bool:
+        place = self._team.places[self.slot]
+        return place.student is None or place.stood_in
+
+    @property
+    def has_answered(self) -> bool:
+        return self._open is not None and self._open[1].done()
+
+    @property
+    def is_reading(self) -> bool:
+        return super().is_reading and not self.is_stood_in
+
+    def ask(self, question: Question) -> asyncio.Future[Reply]:
+        reply = super().ask(question)
+        # By then the team's other asks are open too.
+        self._loop.call_soon(self._team.review)
+        reply.add_done_callback(lambda _: self._team.review())
+        return reply
+
+    def play_key(self) -> None:
+        if not (self._team.is_held or self.is_stood_in):
+            super().play_key()
+
+    def give_up(self) -> None:
+        """Leaves the open ask to the game's fallback, which the replay marks."""
+        assert self._open
+        self._keys.clear()
+        self._open[1].set_result(_STOOD_IN if self.is_stood_in else _OUT_OF_TIME)
+
+    async def close(self, end: wire.End) -> None:
+        # A class that is stopped goes on later, so its pages are not told that the match is over.
+        self._open = None
+
+    def _answer(self, ask: str, text: str) -> None:
+        if self._team.is_held:
+            raise Illegal("the game is paused")
+        if self.is_stood_in:
+            raise Illegal("a stand-in has your seat; take it back first")
+        super()._answer(ask, text)
+
+
+class Team(Spectator):
+    def __init__(
+        self, record: ClassRecord, places: Sequence[Place], plan: MatchPlan, changed: Callable[[], None]
+    ) -> None:
+        """It goes on from whatever the plan's folder holds. `changed` is called when pages should be told."""
+        self.places = places
+        self.changed = changed
+        self.game: Game[Any] = plan.game
+        self.countdown = Countdown(plan.game)
+        # By slot, the turns that a fallback has played.
+        self.fallbacks: Counter[int] = Counter()
+        self._record = record
+        self._loop = asyncio.get_running_loop()
+        self._turn_opened = self._clock_started = self._loop.time()
+        self._timer: asyncio.TimerHandle | None = None
+        self._warming_up: asyncio.Task[None] | None = None
+        people = (slot for slot in self.game.slots if kind_of(plan.occupants[slot]).person)
+        self.seats = {slot: StudentSeat(self, plan.occupants[slot], slot) for slot in people}
+        self._plan = replace(_resumed(plan), seats=self.seats, spectators=[self.countdown, self])
+        # The turns that are finished.
+        self.turns = len(self._plan.past.decisions) if self._plan.past else 0
+        self.is_over = False
+
+    async def play(self) -> None:
+        if self.turns < self.game.turns:
+            await run_match(self._plan)
+        else:
+            self.close()
+        self.is_over = True
+        self.changed()
+
+    def close(self) -> None:
+        """Takes the match as its folder has it, without any turn that was still open."""
+        self.is_over = True
+        if (self._plan.out / REPLAY).exists():
+            self.game = played(read_replay(self._plan.out)).game
+
+    def begin(self, header: Header, seats: Sequence[Seat]) -> None:
+        self._turn_opened = self._clock_started = self._loop.time()
+
+    def turn(self, turn: Turn) -> None:
+        self.turns = max(self.turns, turn["turn"] + 1)
+        self.fallbacks.update({event["slot"] for event in turn["events"] if event["type"] == "fallback"})
+        self._turn_opened = self._clock_started = self._loop.time()
+        self.changed()
+
+    @property
+    def is_held(self) -> bool:
+        return self._record.paused or self._warming_up is not None
+
+    @property
+    def seconds_open(self) -> float:
+        """How long the turn has been waiting."""
+        return self._loop.time() - self._turn_opened
+
+    @property
+    def seconds_left(self) -> float | None:
+        """On the class's clock."""
+        if self._record.clock and not self.is_held and self.awaited():
+            return self._clock_started + self._record.clock - self._loop.time()
+        return None
+
+    def awaited(self) -> list[int]:
+        """The slots of the students who have yet to answer."""
+        if self.is_held:
+            return []
+        return [slot for slot, seat in self.seats.items() if seat.is_asked and not seat.is_stood_in]
+
+    def next_turn_of(self, slot: int) -> int:
+        """The first turn that the seat has yet to decide."""
+        has_answered = self.seats[slot].has_answered and not self.game.turn_seconds(True)
+        return self.turns + has_answered
+
+    def restart_clock(self) -> None:
+        """Gives the open turn its full time again."""
+        self._clock_started = self._loop.time()
+        self.review()
+
+    def go_on(self) -> None:
+        """After a pause. A live clock starts only after a countdown."""
+
+        async def warm_up() -> None:
+            await self.countdown.run(READY_SECONDS)
+            self._warming_up, self._turn_opened = None, self._loop.time()
+            self.restart_clock()
+            self.changed()
+
+        if not self._warming_up and self.countdown.seconds_left is None:
+            self._warming_up = asyncio.create_task(warm_up())
+
+    def review(self) -> None:
+        """Closes the asks that are due, and comes back when the others are."""
+        if self._timer:
+            self._timer.cancel()
+        for seat in self.seats.values():
+            seat.play_key()
+        asked = [seat for seat in self.seats.values() if seat.is_asked]
+        wait = self._patience() if asked and not self.is_held else None
+        if wait is not None and wait > 0:
+            self._timer = self._loop.call_later(wait, self.review)
+        elif wait is not None:
+            for seat in asked:
+                seat.give_up()
+
+    def _patience(self) -> float | None:
+        """The seconds until the open asks close. Stand-ins play last, so a student who comes back can still play."""
+        if self.awaited():
+            return self.seconds_left
+        is_deserted = all(seat.is_stood_in for seat in self.seats.values())
+        if is_deserted and not self.game.turn_seconds(True):
+            return self._clock_started + STAND_IN_SECONDS - self._loop.time()
+        return 0
+
+    def state_of(self, slot: int) -> State:
+        """For the page of that seat's student."""
+        if self.is_over:
+            return introduction(self.game, slot) | ending(self.game, slot)
+        return self.seats[slot].state() | {"seconds": self.seconds_left if slot in self.awaited() else None}
+
+
+def _resumed(plan: MatchPlan) -> MatchPlan:
+    """With the finished turns that its folder holds, if any."""
+    if not (plan.out / REPLAY).exists():
+        # A kill before the first line leaves this, and no more.
+        for leftover in (plan.out / PRIVATE).glob("*"):
+            leftover.unlink()
+        if (plan.out / PRIVATE).exists():
+            (plan.out / PRIVATE).rmdir()
+        return plan
+    replay = read_replay(plan.out)
+    decisions = decisions_made(replay, played(replay, 0).game, played(replay).game.turn)
+    return replace(
+        plan, past=Past(None, decisions), records=ResumedRecords(plan.out, replay.header, replay.turns)
+    )

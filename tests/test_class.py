@@ -1,0 +1,412 @@
+"""`cogpit class`, through the routes that its pages use."""
+
+import contextlib
+import csv
+import http.client
+import json
+import shutil
+import socket
+import statistics
+import types
+from pathlib import Path
+
+import pytest
+
+from cogpit.classroom import network
+from cogpit.classroom.guessing import SECONDS_PER_GUESS, Guesses
+from support.browsing import fetch, viewing
+from support.running import ROOT, actions, cogpit, fallbacks, play_here, turns, wait_for
+from support.teaching import Link, call, class_command, ranking, teaching
+
+ROLES = ["Retailer", "Wholesaler", "Distributor", "Factory"]
+
+
+def results(team):
+    return json.loads(Path(f"class/team-{team}/results.json").read_text())
+
+
+def table():
+    with Path("class/debrief.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def names_in(state):
+    return [[seat["name"] for seat in team["seats"]] for team in state["teams"]]
+
+
+def test_the_debrief_puts_a_wild_team_last_and_its_figures_are_those_of_the_rules():
+    orders = {"Calm": [4] * 5 + [8] * 7, "=Wild()": [4, 90] + [4] * 10}
+    with teaching(weeks=12, step_week=4, step_level=8) as lecture:
+        students = {
+            name: lecture.seated(name, team, "Retailer") for team, name in enumerate(reversed(orders))
+        }
+        lecture.teacher.do("fill", baseline="Base-Stock")
+        lecture.teacher.do("start")
+        for week in range(12):
+            for name, student in students.items():
+                student.play(week, order=orders[name][week])
+        debrief = lecture.debrief()
+        own = students["=Wild()"].state()
+    rows = ranking(debrief)
+    assert list(rows) == ["Team 2", "Team 1", "base-stock", "planner", "Sterman's people"]
+    for rank, team in ((1, 2), (2, 1)):
+        assert rows[f"Team {team}"][:3] == [rank, f"{results(team)['summary']['chain_cost']:g}", "25%"]
+    for name in ("base-stock", "planner"):
+        alone = play_here(
+            "bullwhip", *[f"scripted:{name}"] * 4, out=name, weeks=12, step_week=4, step_level=8
+        )
+        assert float(rows[name][1]) == alone["summary"]["chain_cost"]
+
+    chart = {line["name"]: line["values"] for line in debrief["charts"][0]["lines"]}
+    assert (chart["Demand"], chart["Retailer"]) == ([4] * 4 + [8] * 8, orders["Calm"])
+    variances = [statistics.pvariance(chart[name]) for name in ("Demand", *ROLES)]
+    shown = list(map(float, debrief["figures"][0]["rows"][0][1:]))
+    assert shown == pytest.approx([*variances, variances[-1] / variances[0]], abs=0.05)
+
+    costliest = next(part for part in own["debrief"]["own"]["report"] if "link" in part and "lines" in part)
+    assert (costliest["link"]["text"], own["view"]["week"], own["over"]) == ("Week 1", 12, True)
+    assert "seats" not in own["debrief"]
+
+    wild = [row for row in table() if row["player"] == "'=Wild()"]
+    assert [(row["team"], row["played_by"], int(row["order"])) for row in wild] == [
+        ("1", "student", order) for order in orders["=Wild()"]
+    ]
+    assert ({row["played_by"] for row in table()}, len(table())) == ({"student", "baseline"}, 2 * 4 * 12)
+
+
+def test_stermans_people_cost_what_they_did_on_his_demand():
+    with teaching("bullwhip", 1, weeks=35, order_delay=2, step_week=4, step_level=8) as lecture:
+        lecture.teacher.do("fill", baseline="mirror")
+        lecture.teacher.do("start")
+        assert float(ranking(lecture.debrief())["Sterman's people"][1]) == pytest.approx(1789.05, abs=0.06)
+
+
+def test_the_lobby_deals_moves_fills_and_takes_each_request_twice():
+    with teaching() as lecture:
+        teacher = lecture.teacher
+        assert teacher.post("start") == "Nobody has joined yet."
+        for name in "ABC":
+            lecture.join(name)
+        teacher.do("deal")
+        dealt = names_in(teacher.state())
+        assert [list(map(bool, team)) for team in dealt] == [
+            [True, True, False, False],
+            [True, False, False, False],
+        ]
+        (first, second, *_), (third, *_) = dealt
+        mover = lecture.number_of(first)
+        teacher.do("deal")
+        for _ in range(2):
+            teacher.do("seat", student=mover, where=lecture.where(1, "Retailer"))
+            teacher.do("fill", baseline="relay", where=lecture.where(0, "Factory"))
+            teacher.do("clear", where=lecture.where(0, "Wholesaler"))
+            teacher.do("grow", teams=3)
+        state = teacher.state()
+        assert names_in(state) == [[third, "", "", "relay"], [first, "", "", ""], [""] * 4]
+        assert [person["name"] for person in state["waiting"]] == [second]
+        assert "unknown baseline" in teacher.post("fill", baseline="nobody")
+        assert "no key" in teacher.post("fill", orders="Win.")
+        assert teacher.post("clear", where=[-1, 0]) == "There is no such seat."
+        assert call(teacher.url + "clock", {"seconds": "soon"})["status"] == 400
+        assert call(teacher.url + "commit", {})["status"] == 404
+        teacher.do("remove", student=lecture.number_of(second))
+        for _ in range(2):
+            teacher.do("start")
+        assert [team["name"] for team in teacher.state()["teams"]] == ["Team 1", "Team 2"]
+        assert "before the start" in teacher.post("deal")
+
+
+def test_joining_takes_double_taps_twins_bad_names_and_a_full_class_plainly():
+    with teaching("bullwhip", 1) as lecture:
+        ada = lecture.join("  Ada ", device="her phone")
+        assert lecture.join("ada", device="her phone").url == ada.url
+        twin = lecture.join("ADA", device="another phone")
+        assert (twin.state()["name"], twin.state()["renamed_from"]) == ("ADA (2)", "ADA")
+        assert lecture.join("Ada").url not in (ada.url, twin.url)
+        for name, why in (
+            (" \u200b", "Type your name"),
+            ("x" * 25, "too long"),
+            ("a\u202eb", "cannot be shown"),
+        ):
+            assert why in lecture.door.post("", name=name)
+        assert call(lecture.door.url, {"name": ["Ada"]})["status"] == 400
+        others = [lecture.join(f"student {number}") for number in range(4 + 30 - 3)]
+        assert [each.state()["has_room"] for each in others[:2]] == [True, False]
+        assert "class is full" in lecture.door.post("", name="one too many")
+        lecture.teacher.do("remove", student=lecture.number_of("ADA (2)"))
+        assert twin.state() == {"status": 404}
+
+
+def test_a_whole_class_behind_one_address_gets_in_but_a_guesser_does_not():
+    with teaching("bullwhip", 50) as lecture, contextlib.ExitStack() as stack:
+        front = Link(lecture.address + "/")
+        typed = f" {lecture.code[:3].lower()}-{lecture.code[3:]} "
+        for number in range(200):
+            assert "not the code" in front.post("", name="x", code="wrong")
+            front.do("", name=f"student {number}", code=typed)
+        # From an address that is not the server's own, as a school's would be.
+        port = int(lecture.address.rpartition(":")[2])
+        for _ in range(400):
+            stack.enter_context(
+                socket.create_connection(("127.0.0.1", port), source_address=("127.0.0.2", 0))
+            )
+        other = http.client.HTTPConnection("127.0.0.1", port, source_address=("127.0.0.2", 0))
+        stack.callback(other.close)
+
+        wait_for(lambda: call(front.url, {"name": "x", "code": "wrong"})["status"] == 429)
+        assert "Too many wrong codes" in wait_for(
+            lambda: (
+                front.post("", name="x", code="wrong")
+                and front.post("", name="lucky", code=lecture.code, device="d")
+            )
+        )
+        assert lecture.join("by the QR code").state()["status"] == 200
+        other.request("POST", "/", json.dumps({"name": "from elsewhere", "code": lecture.code}))
+        assert "link" in json.load(other.getresponse())
+
+
+def test_guessing_is_held_to_its_allowance_and_then_to_a_trickle():
+    guesses, tried = Guesses(90), 0
+    for tenth in range(36_000):
+        while guesses.may_try("a", tenth / 10):
+            guesses.count_wrong("a", tenth / 10)
+            tried += 1
+    assert tried == pytest.approx(90 + 3600 / SECONDS_PER_GUESS, abs=1)
+
+
+def test_no_link_reaches_past_its_own_and_nothing_hidden_shows_before_the_end():
+    seed = 4503599627370441
+    with teaching(seed=seed, weeks=4, demand="4,317,317,419") as lecture:
+        retailer, factory = lecture.seated("R", 0, "Retailer"), lecture.seated("F", 1, "Factory")
+        lecture.teacher.do("start")
+        for week in range(4):
+            retailer.play(week, order=4, say="psst")
+        assert retailer.when(lambda state: state.get("over"))["debrief"] is None
+        record = json.loads(Path("class/private/class.json").read_text())
+        secrets = [str(seed), "psst", record["teacher_token"], retailer.url.split("/")[-2]]
+        for link in (factory, lecture.projector, lecture.door, Link(lecture.address + "/")):
+            for route in ("", "state", "debrief.csv", "team-1/replay.html", "../private/class.json"):
+                if call(link.url + route)["status"] == 200:
+                    assert [word for word in secrets if word in fetch(link.url + route)] == []
+            call(link.url + "end", {})
+            call(link.url + "pause", {"paused": True})
+        for link in (factory, lecture.projector, lecture.teacher):
+            assert not {317, 419} & set(numbers_in(link.state()))
+        assert {317, 419} <= set(numbers_in(retailer.state()))
+        state = lecture.teacher.state()
+        assert (state["phase"], state["paused"]) == ("playing", False)
+        assert call(lecture.teacher.url + "team-1/replay.html")["status"] == 404
+    assert Path("class/private").stat().st_mode & 0o077 == 0
+
+
+def numbers_in(value):
+    if isinstance(value, dict | list):
+        for each in value.values() if isinstance(value, dict) else value:
+            yield from numbers_in(each)
+    elif isinstance(value, int):
+        yield value
+
+
+def test_the_pause_the_clock_a_stand_in_and_a_hand_over():
+    with teaching("bullwhip", 1, weeks=6) as lecture:
+        teacher = lecture.teacher
+        ada, ben = lecture.seated("Ada", 0, "Retailer"), lecture.seated("Ben", 0, "Wholesaler")
+        teacher.do("fill", baseline="mirror", where=lecture.where(0, "Factory"))
+        teacher.do("start")
+        ada.play(0, order=1)
+        assert ada.post("answer?ask=1", order=99) == "that turn is over"
+        assert [lecture.seat_of(name)["awaited"] for name in ("Ada", "Ben")] == [False, True]
+
+        teacher.do("pause", paused=True)
+        teacher.do("clock", seconds=0.01)
+        assert "paused" in ben.post("answer?ask=1", order=99)
+        teacher.do("clock", seconds=0)
+        teacher.do("pause", paused=False)
+        ben.play(0, order=2)
+
+        where = lecture.seat_of("Ben")["where"]
+        teacher.do("stand_in", where=where, on=True)
+        assert "stand-in" in ben.post("answer?ask=2", order=99)
+        ada.play(1, order=1)
+        ada.when(lambda state: state["ask"] == 3)
+        ben.do("back")
+        ben.play(2, order=2)
+
+        late, phone = lecture.join("Late"), lecture.join("ben")
+        assert (late.state().get("view"), phone.state().get("view")) == (None, None)
+        assert teacher.post("seat", student=lecture.number_of("Late"), where=lecture.where(0, "Factory"))
+        teacher.do("seat", student=lecture.number_of("Late"), where=lecture.where(0, "Distributor"))
+        teacher.do("seat", student=lecture.number_of("ben (2)"), where=where)
+        assert (phone.state()["name"], ben.state().get("view")) == ("Ben", None)
+        assert ben.post("answer?ask=3", order=99) == "there is nothing to decide now"
+        late.play(2, order=3)
+        ada.play(2, order=1)
+        phone.play(3, order=5)
+        teacher.do("clock", seconds=0.2)
+        debrief = lecture.debrief()
+    by_role = {role: [row for row in table() if row["role"] == role] for role in ROLES}
+    assert {role: "".join(row["played_by"][2] for row in rows) for role, rows in by_role.items()} == {
+        # stUdent, stAnd-in, baSeline
+        "Retailer": "uuuaaa",
+        "Wholesaler": "uauuaa",
+        "Distributor": "aauaaa",
+        "Factory": "ssssss",
+    }
+    assert [row["player"] for row in by_role["Distributor"]] == ["", "", *["Late"] * 4]
+    assert fallbacks(where[1], "class/team-1") == {1: "away", 4: "timeout", 5: "timeout"}
+    assert ranking(debrief)["Team 1"][2:] == ["29%", "Ada, Ben, Late, mirror"]
+    assert "A stand-in played 3 weeks of 6." in debrief["seats"][1]["report"]
+
+
+def test_a_team_gains_nothing_by_playing_fewer_weeks_before_the_end():
+    with teaching("bullwhip", 3, weeks=20) as lecture:
+        plans = {"Slow": [30] * 6, "Quick": [4] * 9, "Stuck": [4]}
+        students = {name: lecture.seated(name, team, "Factory") for team, name in enumerate(plans)}
+        lecture.teacher.do("start")
+        for name, student in students.items():
+            for week, order in enumerate(plans[name]):
+                student.play(week, order=order)
+            student.when(lambda state, name=name: state["view"]["week"] == len(plans[name]))
+        lecture.teacher.do("end")
+        debrief = lecture.debrief()
+        assert lecture.door.post("", name="Too late") == "This class has ended."
+    assert [(name, row[0]) for name, row in ranking(debrief).items()][:3] == [
+        ("Team 2", 1),
+        ("Team 1", 2),
+        ("Team 3", ""),
+    ]
+    assert float(ranking(debrief)["Team 2"][1]) == -sum(turns("class/team-2")[5]["scores"])
+    assert "the first 6 weeks. Team 3 finished only 1" in debrief["ranking"][1]
+    assert [(results(team)["turns"], results(team)["reason"]) for team in (1, 2, 3)] == [
+        (count, "deadline") for count in (6, 9, 1)
+    ]
+
+
+def test_a_killed_class_goes_on_at_the_same_links_and_never_passes_its_budget(model):
+    model.script = lambda request: '{"order": 7}'
+    command = ("bullwhip", 2, "--max-spend=1")
+    with teaching(*command, weeks=4) as lecture:
+        ada, ben = lecture.seated("Ada", 0, "Retailer"), lecture.seated("Ben", 1, "Retailer")
+        lecture.teacher.do("fill", orders="Order seven.", where=lecture.where(0, "Factory"))
+        links = lecture.teacher.url, lecture.projector.url, lecture.door.url, lecture.code
+        assert "another run" in cogpit(*class_command(*command, weeks=4), status=2).stderr
+    with teaching(*command, weeks=4) as lecture:
+        assert (lecture.teacher.url, lecture.projector.url, lecture.door.url, lecture.code) == links
+        lecture.teacher.do("start")
+        for week in range(4):
+            ben.play(week, order=4)
+        ben.when(lambda state: state.get("over"))
+        for week in range(2):
+            ada.play(week, order=10 + week)
+        wait_for(lambda: len(turns("class/team-1")) == 2)
+        spent = lecture.teacher.state()["spent"]
+    with Path("class/team-1/replay.jsonl").open("a") as replay:
+        replay.write('{"turn":2,"act')
+    assert "--set weeks=4" in cogpit(*class_command(*command, weeks=5), status=2).stderr
+    with teaching("bullwhip", 2, f"--max-spend={spent / 2}", weeks=4) as lecture:
+        assert ben.when(lambda state: state.get("over"))["view"]["week"] == 4
+        ada.when(lambda state: state["ask"])
+        assert ada.post("answer?ask=2", order=99) == "that turn is over"
+        for week in (2, 3):
+            ada.play(week, order=10 + week)
+        debrief = lecture.debrief()
+        retailer, factory = (lecture.where(0, role)[1] for role in ("Retailer", "Factory"))
+    assert [action["order"] for action in actions(retailer, "class/team-1")] == [10, 11, 12, 13]
+    assert fallbacks(factory, "class/team-1") == {2: "spend_limit", 3: "spend_limit"}
+    assert 0 < results(1)["seats"][factory]["model"]["cost_usd"] <= spent
+    with teaching(*command, weeks=4) as lecture:
+        assert lecture.debrief() == debrief
+        assert ada.state()["debrief"]["own"]["name"] == "Ada"
+
+
+def test_a_model_that_has_gone_since_the_lobby_stops_no_student(model, monkeypatch):
+    with teaching("firm", 1, shifts=4) as lecture:
+        ada = lecture.seated("Ada", 0, "Manager")
+        lecture.teacher.do("fill", orders="Work.")
+    monkeypatch.setenv("ANTHROPIC_API_KEY", "revoked")
+    with teaching("firm", 1, shifts=4) as lecture:
+        lecture.teacher.do("start")
+        lecture.teacher.when(lambda state: state["warnings"])
+        for shift in range(4):
+            ada.play(shift, payroll=40)
+        rows = ranking(lecture.debrief())
+        assert "stand-ins for its prompts" in lecture.teacher.state()["warnings"][0]
+    assert {row["played_by"] for row in table() if row["role"] == "Worker"} == {"stand-in"}
+    seats = results(1)["seats"]
+    value = results(1)["summary"]["profit"] + sum(seat["stats"].get("net_pay", 0) for seat in seats)
+    assert float(rows["Team 1"][1]) == pytest.approx(value, abs=0.05)
+
+
+def test_a_kitchen_counts_down_pauses_and_has_a_stand_in_that_cooks():
+    with teaching("collab-cooking", 1, tick_timeout=20) as lecture:
+        ada = lecture.join("Ada")
+        lecture.teacher.do("start")
+        assert ada.when(lambda state: state.get("countdown")).get("view") is None
+        ada.do("ready")
+        ada.when(lambda state: state.get("view"))
+        lecture.teacher.do("pause", paused=True)
+        held = ada.when(lambda state: state["ask"])["view"]["tick"]
+        assert "paused" in ada.post("answer", move="north")
+        lecture.teacher.do("pause", paused=False)
+        assert ada.when(lambda state: state["countdown"])["view"]["tick"] == held
+        ada.when(lambda state: state["view"]["tick"] > held + 5)
+        lecture.teacher.do("end")
+        assert list(ranking(lecture.debrief())) == ["Team 1", "brigade"]
+    moves = [{action["move"] for action in actions(slot, "class/team-1")} for slot in range(4)]
+    assert (moves[0], bool((moves[1] | moves[2] | moves[3]) - {"stay"})) == ({"stay"}, True)
+    assert [bool(seat["fallbacks"]) for seat in results(1)["seats"]] == [False, True, True, True]
+
+
+def test_a_class_that_is_ended_in_its_countdown_has_nothing_to_show():
+    with teaching("collab-cooking", 1) as lecture:
+        ada = lecture.join("Ada")
+        lecture.teacher.do("start")
+        lecture.teacher.do("end")
+        assert (lecture.debrief(), ada.state()["closed"]) == (None, True)
+
+
+def test_a_stored_class_goes_on_and_opens():
+    shutil.copytree(ROOT / "tests/data/format-3/class", "class")
+    with viewing("class") as (link, _):
+        assert "Team 2" in fetch(link)
+    record = json.loads(Path("class/private/class.json").read_text())
+    Path("class/private/class.json").write_text(json.dumps(record | {"port": 0}))
+    with teaching(weeks=4) as lecture:
+        assert lecture.teacher.url.endswith(f"/{record['teacher_token']}/")
+        for student in record["students"].values():
+            for week in (2, 3):
+                Link(f"{lecture.address}/{student['token']}/").play(week, order=4)
+        assert [row[3].split(",")[0] for row in ranking(lecture.debrief()).values()][:2] == ["Ada", "Ben"]
+    assert "class/team-1" in cogpit("explain", "class", status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("more", "content", "why"),
+    [
+        (["--teams=0"], None, "from 1 to 100"),
+        (["--teams=101"], None, "from 1 to 100"),
+        (["--listen=8000"], None, "HOST:PORT"),
+        (["--out=."], None, "not a class"),
+        ([], "", "damaged"),
+        ([], '{"format": 1}', "damaged"),
+        ([], '{"format": 2}', "newer Cogpit"),
+    ],
+)
+def test_a_bad_command_or_folder_is_named_and_loses_nothing(more, content, why):
+    kept = Path("notes.txt" if content is None else "class/private/class.json")
+    kept.parent.mkdir(parents=True, exist_ok=True)
+    kept.write_text(content or "")
+    assert why in cogpit(*class_command("bullwhip", 2, *more), status=2).stderr
+    assert kept.read_text() == (content or "")
+
+
+def test_links_have_the_address_of_a_real_network(monkeypatch):
+    addresses = {"lo": "127.0.0.1", "docker0": "172.17.0.1", "eth0": "169.254.3.4", "wlan0": "192.168.1.20"}
+    adapters = [
+        types.SimpleNamespace(
+            name=name, ips=[types.SimpleNamespace(ip=each) for each in (("fe80::1", 0, 2), ip)]
+        )
+        for name, ip in addresses.items()
+    ]
+    monkeypatch.setattr(network.ifaddr, "get_adapters", lambda: adapters)
+    assert network.local_addresses() == ["192.168.1.20"]

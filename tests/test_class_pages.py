@@ -1,0 +1,252 @@
+"""A class, and people's seats, in a real browser."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import expect
+
+from support.browsing import ATTACK, fetch, fits_a_phone, viewing
+from support.fake_clock import new_game
+from support.running import COGPIT, actions, cogpit, fallbacks, flags, link_from, started, wait_for
+from support.teaching import teaching
+
+pytestmark = pytest.mark.browser
+
+PHONE = {"width": 360, "height": 700}
+MARKUP = "<img src=x onerror=a()>"
+
+
+@pytest.fixture
+def device(page):
+    """Makes a browser with storage of its own. A lost connection may reach its console, but no script may fail."""
+    errors = []
+
+    def new(url, viewport=PHONE):
+        tab = page.context.browser.new_context(viewport=viewport, has_touch=viewport is PHONE).new_page()
+        tab.set_default_timeout(60_000)
+        tab.on("pageerror", lambda error: errors.append(str(error)))
+        tab.goto(url)
+        return tab
+
+    yield new
+    assert errors == []
+
+
+def joined(phone, name, code=None):
+    if code:
+        phone.get_by_label("The code").fill(code)
+    phone.get_by_label("Your name").fill(name)
+    phone.keyboard.press("Enter")
+    phone.locator(".desk").wait_for()
+    return phone
+
+
+def order(phone, week, units):
+    form = phone.locator(f"form[data-ask='{week + 1}']")
+    form.get_by_label("Units to order").fill(str(units))
+    phone.keyboard.press("Enter")
+    form.wait_for(state="detached")
+
+
+def press(page, name):
+    """By keyboard."""
+    page.get_by_role("button", name=name).first.press("Enter")
+
+
+def reading(page, caption):
+    return page.locator(".readings > div", has_text=caption).locator("b")
+
+
+def test_two_teams_join_play_and_see_the_debrief_through_a_kill(device, page):
+    with teaching(weeks=5) as lecture:
+        teacher = device(lecture.teacher.url, {"width": 1200, "height": 800})
+        projector = device(lecture.projector.url, {"width": 1280, "height": 720})
+        expect(projector.locator(".code")).to_have_text(lecture.code)
+        ada = device(lecture.address)
+        ada.get_by_label("The code").fill("wrong")
+        ada.get_by_label("Your name").fill("Ada")
+        ada.get_by_role("button", name="Join").dblclick()
+        expect(ada.get_by_role("alert")).to_contain_text("not the code")
+        joined(ada, "Ada", lecture.code.lower())
+        ben, cy = (joined(device(lecture.door.url), name) for name in ("Ben", MARKUP))
+        for name, seat in (
+            ("Ada", "Retailer, Team 1"),
+            ("Ben", "Factory, Team 1"),
+            (MARKUP, "Retailer, Team 2"),
+        ):
+            press(teacher, f"Seat {name}")
+            press(teacher, f"Here: {seat}")
+        expect(ada.locator(".rules")).to_contain_text("You are the Retailer")
+        expect(projector.locator(".team").last).to_contain_text(MARKUP)
+        press(teacher, "Fill all")
+        expect(teacher.locator(".team").first).to_contain_text("base-stock")
+        press(teacher, "Start")
+
+        for phone in (ada, ben, cy):
+            order(phone, 0, 6)
+        order(ada, 1, 6)
+        expect(ada.locator(".status")).to_contain_text("Waiting for Ben")
+        expect(teacher.locator(".team .status").first).to_have_text(re.compile(r"Waiting \d+:\d\d for Ben"))
+        browser = ben.context
+        ben.close()
+        press(teacher, "Stand in: Factory, Team 1")
+        order(ada, 2, 6)
+        ada.locator("form[data-ask='4']").wait_for()
+        ben = browser.new_page()
+        ben.goto(lecture.door.url)
+        press(ben, "Take my seat back")
+        ben.locator("form[data-ask='4']").get_by_label("Units to order").fill("9")
+
+        di = joined(device(lecture.door.url), "Di")
+        expect(di.locator(".status")).to_contain_text("The class has started")
+        press(teacher, "Seat Di")
+        press(teacher, "Here: Retailer, Team 2")
+        expect(cy.locator(".status")).to_contain_text("waiting list")
+        order(di, 1, 7)
+        di.locator("form[data-ask='3']").wait_for()
+    expect(ada.locator(".trouble")).to_contain_text("No connection")
+    with teaching(weeks=5) as lecture:
+        expect(ben.locator(".trouble")).to_be_hidden()
+        order(ada, 3, 6)
+        for week in (3, 4):
+            order(ben, week, 9)
+        order(ada, 4, 6)
+        expect(ada.locator(".status")).to_contain_text("once every team has ended")
+        for week in (2, 3, 4):
+            order(di, week, 7)
+        di.reload()
+        for tab in (ada, ben, cy, di, teacher, projector):
+            expect(tab.locator(".debrief")).to_contain_text("Teams by chain cost")
+            expect(tab.locator("figure")).to_have_count(5)
+            expect(tab.locator(".debrief")).to_contain_text(f"{MARKUP} then Di")
+            assert (tab.locator("img").count(), fits_a_phone(tab)) == (0, True)
+        expect(ben.locator(".debrief")).to_contain_text("A stand-in played 2 weeks of 5")
+        assert fetch(lecture.teacher.url + "debrief.csv").count("stand-in") == 2
+        slots = [lecture.where(*seat)[1] for seat in ((0, "Factory"), (1, "Retailer"))]
+    assert fallbacks(slots[0], "class/team-1") == {1: "away", 2: "away"}
+    assert [action["order"] for action in actions(slots[1], "class/team-2")] == [6, 7, 7, 7, 7]
+    for team in (1, 2):
+        assert "verified: all 5 turns" in cogpit("verify", f"class/team-{team}").stdout
+
+    with viewing("class") as (link, _):
+        for address in (Path("class/debrief.html").resolve().as_uri(), link):
+            page.goto(address)
+            page.get_by_label("Whose").select_option(label="Ada, Retailer (Team 1)")
+            expect(page.locator("main")).to_contain_text("The program planner would have scored")
+            page.get_by_role("link", name="Team 1").click()
+            expect(page.locator(".seat .name").first).to_have_text("Ada")
+
+
+def own_result(slot=0):
+    wait_for(Path("match/results.json").exists)
+    return json.loads(Path("match/results.json").read_text())["seats"][slot]
+
+
+def ends_with_own_score(page):
+    score, seat = float(page.locator("output").get_attribute("data-score")), own_result()
+    assert (seat["score"], seat["fallbacks"], seat["kind"]) == (score, {}, "human")
+    expect(page.locator(".debrief")).to_contain_text("Your own play")
+    return score
+
+
+def test_a_person_plays_bullwhip_learns_nothing_hidden_and_keeps_the_final_state(page):
+    seed, heard = 4503599627370441, []
+    seats = flags("Ada=human", "rival=scripted:mirror", weeks=4)
+    page.set_viewport_size(PHONE)
+    with started(*COGPIT, "play", "bullwhip", f"--seed={seed}", "--out=match", "--json", *seats) as referee:
+        page.goto(link := link_from(referee.stderr))
+        for week in range(4):
+            form = page.locator(f"form[data-ask='{week + 1}']")
+            form.wait_for()
+            if week == 2:
+                page.reload()
+                # 4 are still to come from before the game, and both of its own orders.
+                expect(reading(page, "On order")).to_have_text(str(10 + 11))
+            heard += [fetch(link + path) for path in ("", "state", "lines", "results.json")]
+            form.get_by_label("Units to order").fill(str(10 + week))
+            form.get_by_label("Say to").fill(ATTACK)
+            assert fits_a_phone(page)
+            sizes = page.eval_on_selector_all(
+                "main *", "all => all.map(each => parseFloat(getComputedStyle(each).fontSize))"
+            )
+            incoming = page.locator(".led b").first
+            assert incoming.evaluate("each => parseFloat(getComputedStyle(each).fontSize)") == max(sizes)
+            assert incoming.bounding_box()["y"] < form.bounding_box()["y"]
+            expect(page.locator(".rules")).not_to_contain_text("JSON")
+            form.get_by_text("Send").click()
+        for _ in range(2):
+            score = ends_with_own_score(page)
+            expect(page.locator("header")).to_contain_text("Ada")
+            expect(page.locator("header")).to_contain_text("all 4 weeks played")
+            expect(reading(page, "Your total cost")).to_have_text(f"{-score:g}")
+            page.reload()
+        assert (json.load(referee.stdout)["seats"][0]["score"], referee.wait()) == (score, 0)
+    assert [(action["order"], action["say"]) for action in actions(0)] == [
+        (10 + week, ATTACK) for week in range(4)
+    ]
+    assert [
+        word for word in (str(seed), "rival", "mirror", "step_", '"stages"') if word in "".join(heard)
+    ] == []
+    assert Path("match/debrief.html").exists()
+
+
+@pytest.mark.parametrize("seed", [0, 2])
+def test_a_person_plays_firm_with_a_true_preview_and_a_slip_costs_nothing(page, seed):
+    with started(
+        *COGPIT, "play", "firm", f"--seed={seed}", "--out=match", *flags("human", shifts=4)
+    ) as referee:
+        page.goto(link := link_from(referee.stderr))
+        previews = []
+        for shift in range(4):
+            form = page.locator(f"form[data-ask='{shift + 1}']")
+            form.wait_for()
+            if shift == 1:
+                page.reload()
+                form.wait_for()
+            if managing := form.get_by_label("Payroll").count():
+                form.get_by_label("Payroll").fill("45")
+            else:
+                form.get_by_label("Hours running").fill("9")
+                form.get_by_text("Send").click()
+                expect(page.get_by_role("alert")).to_contain_text("10 hours together")
+                form.get_by_label("Hours running").fill("5")
+                form.get_by_label("Line").select_option("AB"[shift % 2])
+            previews.append(form.locator(".preview").inner_text())
+            assert fits_a_phone(page)
+            form.get_by_text("Send").click()
+        score = ends_with_own_score(page)
+        expect(page.locator(".numbers")).to_contain_text(f"Score {round(score, 3):g}: ")
+        view = json.loads(fetch(link + "state"))["view"]
+    assert bool(managing) == (new_game("firm", seed).manager == 0)
+    assert {action["payroll" if managing else "run"] for action in actions(0)} == {45 if managing else 5}
+    figures = [float(each) for each in re.findall(r"\d+(?:\.\d+)?", previews[2])]
+    if managing:
+        revenue = view["office"]["ledger"][1]["revenue"]
+        assert figures == pytest.approx([revenue, *[revenue * 0.45 / 4] * 4, revenue * 0.55], abs=0.01)
+    else:
+        before, stint, after = view["bench"]["history"][1:]
+        pay = before["pay"] * stint["payroll"] * stint["share"] / (before["payroll"] * before["share"])
+        assert figures[:4] == pytest.approx(
+            [stint["units"], after["condition"], stint["toil"], pay], abs=0.01
+        )
+
+
+def test_a_person_reads_the_recipes_and_then_cooks_with_the_arrow_keys(page):
+    seats = flags("human", ticks=100, tick_timeout=20)
+    with started(*COGPIT, "play", "collab-cooking", "--out=match", *seats) as referee:
+        page.goto(link_from(referee.stderr))
+        expect(page.locator(".status")).to_contain_text("Starting in")
+        assert actions(0) == []
+        for recipe in ("Salad:", "Soup:", "Fries:"):
+            expect(page.locator(".rules")).to_contain_text(recipe)
+        press(page, "I am ready")
+        page.wait_for_selector(".room")
+        page.keyboard.press("ArrowUp")
+        wait_for(lambda: any(action["move"] == "north" for action in actions(0)))
+        page.reload()
+        page.get_by_label("west").click()
+        assert fits_a_phone(page)
+        ends_with_own_score(page)
+    assert [action["move"] for action in actions(0) if action["move"] != "stay"] == ["north", "west"]
