@@ -8,7 +8,7 @@ play: .venv/runtime
 	@$(BIN)/python -m cogpit.from_variables
 
 test: bytecode
-	$(BIN)/pytest -n 2 --dist loadgroup $(TESTS)
+	$(BIN)/pytest -n 3 --dist loadgroup $(TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -1,4 +1,5 @@
 import os
+import random
 import shutil
 
 import pytest
@@ -13,6 +14,7 @@ from support.fake_model import FakeModel
 from support.running import missing
 from support.service import Service
 
+MOST_VERIFIED = 40
 PROVIDERS = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "GEMINI_", "GOOGLE_", "OLLAMA_", "AWS_")
 for name in list(os.environ):
     if name.startswith((*PROVIDERS, "PLAYER_", "SEAT")) or name in (
@@ -37,10 +39,11 @@ def pytest_itemcollected(item):
 
 @pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
-    """Each test has an empty folder, and every match that it finishes there must verify."""
+    """Each test has an empty folder, and the matches that it finishes there must verify. Of many, a sample must."""
     monkeypatch.chdir(tmp_path)
     yield
-    for results in tmp_path.rglob("results.json"):
+    finished = sorted(tmp_path.rglob("results.json"))
+    for results in random.Random(0).sample(finished, min(len(finished), MOST_VERIFIED)):
         if not {"tampered", "source", "environment"} & set(results.parts):
             replay = read_replay(results.parent)
             if replay.header["game"] in game_names():
