@@ -1,14 +1,15 @@
 """An arena where prompts, scripts, container images and people play multi-agent games.
 
-Its functions do what the commands of those names do, and return the results. `load` opens stored ones.
+Its functions do what the commands of those names do, and return the results. `load` opens stored ones,
+and `text_env` makes one seat into an environment for training.
 """
 
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cogpit.library import Mistake, compare, explain, improve, load, play, run_league
+    from cogpit.library import Mistake, compare, explain, improve, load, play, run_league, text_env
 
-__all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league"]
+__all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league", "text_env"]
 
 
 def __getattr__(name: str) -> object:

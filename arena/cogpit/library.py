@@ -3,8 +3,9 @@
 import contextlib
 import os
 from collections.abc import Iterable, Mapping
+from importlib.util import find_spec
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from cogpit.blocking import run_blocking
 from cogpit.coaching import explain as explaining
@@ -25,7 +26,10 @@ from cogpit.present import present
 from cogpit.results.result import DryRun, LeagueResult, MatchResult, Result, open_result
 from cogpit_referee.mistakes import Mistake
 
-__all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league"]
+if TYPE_CHECKING:
+    from gymnasium import Env
+
+__all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league", "text_env"]
 
 Place = str | os.PathLike[str]
 
@@ -190,6 +194,30 @@ def improve(
     if improvement.unfinished:
         display.warn(f"the improvement is unfinished: {improvement.unfinished}")
     return improvement
+
+
+def text_env(
+    game: str,
+    *,
+    slot: int = 0,
+    baselines: Mapping[int, str] | None = None,
+    settings: Mapping[str, object] | None = None,
+    standing_orders: str = "",
+    fallback_penalty: float = 0,
+) -> "Env[str, str]":
+    """A Gymnasium environment for one seat. It observes what a prompt seat is sent, and its action is the reply's text.
+
+    `baselines` has, by slot, those that are not the game's default. The rewards sum to the seat's score, less
+    `fallback_penalty` for each decision that fell back.
+    """
+    if not find_spec("gymnasium"):
+        raise Mistake(
+            "text_env needs Gymnasium: install Cogpit with its extra, as in pip install '.[gymnasium]'"
+        )
+    from cogpit.training.text import TextEnvironment
+
+    orders = _typed("standing_orders", standing_orders, str)
+    return TextEnvironment(game, slot, baselines or {}, _settings(settings), orders, fallback_penalty)
 
 
 def _require_texts(**optional: object) -> None:

@@ -66,7 +66,7 @@ class Decider:
             return self._fall_back(kind, _DISABLED)
         question = Question(kind, view, self._seconds(kind), game.prompt_text(view) if prompted else "")
         failure = _AWAY
-        for retry in (False, True) if kind.retried and not seat.supervised else (False,):
+        for retry in range(1 if seat.supervised else attempts_at(kind)):
             if used_up := self._used_up(account):
                 return self._fall_back(kind, used_up)
             # A wait for its turn with the model comes before the ask, and so is not on the seat's clock.
@@ -78,7 +78,7 @@ class Decider:
                     seat.show(Question(kind, view, None))
                     break
                 if retry:
-                    question = question._replace(hint=cut(failure.detail, DETAIL_CAP))
+                    question = question._replace(hint=hint_after(failure))
                 calls = account.open_ask() if account else None
                 outcome = await self._attempt(question, calls)
             if not isinstance(outcome, Failure):
@@ -225,6 +225,15 @@ class Decider:
             when = f"{self._game.turn_name} {self._game.turn + self._game.first_turn}"
             who = self.seat.occupant.in_slot(self._slot)
             self._warn(f"{who} fell back in {when}: {failure.cause}: {cut(failure.detail, DETAIL_CAP)}")
+
+
+def attempts_at(kind: AskKind) -> int:
+    """How many failures it takes to fall back."""
+    return 2 if kind.retried else 1
+
+
+def hint_after(failure: Failure) -> str:
+    return cut(failure.detail, DETAIL_CAP)
 
 
 def read_reply(game: Game[Any], kind: AskKind, slot: int, reply: Reply) -> Action | Failure:

@@ -8,14 +8,11 @@ from google.protobuf.message import Message
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from cogpit.matches.settings import pick_seed, read_settings
-from cogpit.matches.simulate import advance, play_ask
+from cogpit.training.episode import Episode, Episodes
 from cogpit.training.spaces import spaces_of
-from cogpit_baselines.registry import UnknownBaseline, baseline, taking_kind
+from cogpit_baselines.registry import taking_kind
 from cogpit_player import Policy, serve
-from cogpit_referee import draws
-from cogpit_referee.mistakes import Mistake
-from cogpit_referee.registry import find_game
+from cogpit_referee.game import Action
 
 ByAgent = dict[str, Any]
 
@@ -23,28 +20,36 @@ ByAgent = dict[str, Any]
 class _Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # pettingzoo has no types
     """A step resolves one kind of ask, which in most games is a whole turn."""
 
-    def __init__(self, name: str, baselines: Mapping[int, str], settings: Mapping[str, object]) -> None:
-        own = spaces_of(name)
-        self._observe, self._act = own.observe, taking_kind(own.act)
-        self._game_type = find_game(name)
-        slots = range(len(self._game_type.role_names))
-        try:
-            self._settings = read_settings(self._game_type, settings)
-            self._baselines = {
-                slot: taking_kind(baseline(name, chosen)) for slot, chosen in baselines.items()
-            }
-        except (Mistake, UnknownBaseline) as error:
-            raise ValueError(str(error)) from None
+    def __init__(
+        self, name: str, baselines: Mapping[int, str], settings: Mapping[str, object], text_infos: bool
+    ) -> None:
+        self._take_functions(name)
+        self._episodes = Episodes(name, baselines, settings)
+        self._episode: Episode | None = None
+        self._text_infos = text_infos
+        own, game = spaces_of(name), self._episodes.game
+        slots = range(len(game.role_names))
         if not set(baselines) < set(slots):
             raise ValueError(f"baselines may fill some, but not all, of the slots 0 to {slots[-1]}")
         self._slots = {f"seat_{slot}": slot for slot in slots if slot not in baselines}
-        self._next_seed = pick_seed(None)
-        self.metadata = {"name": f"cogpit_{name}_v{self._game_type.rules_version}", "render_modes": []}
+        self.metadata = {"name": f"cogpit_{name}_v{game.rules_version}", "render_modes": []}
         self.render_mode = None
         self.possible_agents = list(self._slots)
         self.agents: list[str] = []
         self.observation_spaces = {agent: _own_copy(own.observation_space) for agent in self._slots}
         self.action_spaces = {agent: _own_copy(own.action_space) for agent in self._slots}
+
+    def _take_functions(self, name: str) -> None:
+        own = spaces_of(name)
+        self._name, self._observe, self._act = name, own.observe, taking_kind(own.act)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without the game's functions, which may be lambdas."""
+        return {key: value for key, value in vars(self).items() if key not in ("_observe", "_act")}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state)
+        self._take_functions(self._name)
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
         return self.observation_spaces[agent]
@@ -53,49 +58,54 @@ class _Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # petting
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: ByAgent | None = None) -> tuple[ByAgent, ByAgent]:
-        seed = self._next_seed if seed is None else int(seed)
-        self._next_seed = draws.integer(seed, "next episode", 0, 2**draws.SEED_BITS - 1)
-        self._game = self._game_type(seed, self._settings)
-        self._kind = advance(self._game)
-        self._rewarded = [0.0 for _ in self._game.slots]
+        self._episode = episode = self._episodes.start(seed)
+        _skip_advice(episode)
+        self._rewarded = [0.0 for _ in episode.game.slots]
         self.agents = list(self._slots)
-        return self._look()
+        return self._look(episode)
 
     def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
-        if not self.agents or self._kind is None:
+        episode = self._episode
+        if episode is None or episode.is_over:
             raise RuntimeError("there is no episode under way; call reset")
-        game, kind = self._game, self._kind
-        play_ask(game, kind, {slot: self._action(slot, kind.name, actions) for slot in game.due(kind)})
-        self._kind = advance(game, after=kind)
+        episode.step({slot: self._action(episode, slot, actions) for slot in episode.game.due(episode.kind)})
+        _skip_advice(episode)
 
-        scores, over = game.scores(), game.turn == game.turns
+        scores, over = episode.game.scores(), episode.is_over
         rewards = {agent: scores[slot] - self._rewarded[slot] for agent, slot in self._slots.items()}
         self._rewarded = scores
         self.agents = [] if over else self.agents
-        observations, infos = self._look()
-        return (
-            observations,
-            rewards,
-            dict.fromkeys(self._slots, over),
-            dict.fromkeys(self._slots, False),
-            infos,
-        )
+        observations, infos = self._look(episode)
+        terminations, truncations = dict.fromkeys(self._slots, over), dict.fromkeys(self._slots, False)
+        return observations, rewards, terminations, truncations, infos
 
-    def _action(self, slot: int, kind: str, actions: ByAgent) -> Any:
-        if slot in self._baselines:
-            return self._baselines[slot](self._game.view(slot), kind)
+    def _action(self, episode: Episode, slot: int, actions: ByAgent) -> Action:
         agent = f"seat_{slot}"
+        if agent not in self._slots:
+            return self._episodes.baseline_action(episode, slot)
         if agent not in actions or not self.action_spaces[agent].contains(actions[agent]):
             raise ValueError(f"{agent} needs an action in {self.action_spaces[agent]}")
-        return self._act(actions[agent], kind)
+        return episode.accepted(slot, self._act(actions[agent], episode.kind.name))
 
-    def _look(self) -> tuple[ByAgent, ByAgent]:
-        game = self._game
-        observations = {agent: self._observe(game.view(slot)) for agent, slot in self._slots.items()}
-        infos = {agent: {"role": game.roles[slot]} for agent, slot in self._slots.items()}
-        if self._kind and sum(not kind.advisory for kind in game.kinds) > 1:
-            infos = {agent: info | {"kind": self._kind.name} for agent, info in infos.items()}
-        return observations, infos
+    def _look(self, episode: Episode) -> tuple[ByAgent, ByAgent]:
+        observations = {agent: self._observe(episode.game.view(slot)) for agent, slot in self._slots.items()}
+        return observations, {agent: self._info(episode, slot) for agent, slot in self._slots.items()}
+
+    def _info(self, episode: Episode, slot: int) -> dict[str, object]:
+        game = episode.game
+        has_kinds = sum(not kind.advisory for kind in game.kinds) > 1
+        if not self._text_infos:
+            role = game.role_names.index(game.roles[slot])
+            return {"role": role} | ({"kind": game.kinds.index(episode.kind)} if has_kinds else {})
+        return {"role": game.roles[slot]} | (
+            {"kind": episode.kind.name} if has_kinds and not episode.is_over else {}
+        )
+
+
+def _skip_advice(episode: Episode) -> None:
+    """Goes on to the next ask for which a player without a model is due."""
+    while not episode.is_over and (episode.kind.advisory or not episode.game.due(episode.kind)):
+        episode.step({})
 
 
 def _own_copy(space: spaces.Space[Any]) -> spaces.Space[Any]:
@@ -106,10 +116,17 @@ def _own_copy(space: spaces.Space[Any]) -> spaces.Space[Any]:
 
 
 def parallel_env(
-    game: str, *, baselines: Mapping[int, str] | None = None, settings: Mapping[str, object] | None = None
+    game: str,
+    *,
+    baselines: Mapping[int, str] | None = None,
+    settings: Mapping[str, object] | None = None,
+    text_infos: bool = True,
 ) -> ParallelEnv[str, Any, Any]:
-    """The agents are `seat_0` and so on, less the slots that `baselines` fills. Rewards sum to the score."""
-    return _Environment(game, baselines or {}, settings or {})
+    """The agents are `seat_0` and so on, less the slots that `baselines` fills. Rewards sum to the score.
+
+    With `text_infos=False`, `infos` has numbers in place of names, for a library that makes tensors of it.
+    """
+    return _Environment(game, baselines or {}, settings or {}, text_infos)
 
 
 def serve_trained(game: str, policy: Callable[[Any], Any], *, label: str = "trained") -> None:

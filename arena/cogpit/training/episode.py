@@ -1,0 +1,79 @@
+"""What both kinds of environment share: the baselines, the seeds, and a match that can be copied at any step."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from cogpit.matches.settings import pick_seed, read_settings
+from cogpit_baselines.registry import UnknownBaseline, baseline, taking_kind
+from cogpit_referee import draws
+from cogpit_referee.game import Action, AskKind, Game, Settings
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.registry import find_game
+from cogpit_referee.replies import fields_of
+
+
+class Episode:
+    """One match. A copy is made by playing its actions again, so a game need not be able to copy itself."""
+
+    def __init__(self, name: str, seed: int, settings: Settings) -> None:
+        self.game: Game[Any] = find_game(name)(seed, settings)
+        self._terms = name, seed, settings
+        # The actions of each kind of ask that has been resolved.
+        self._steps: list[Mapping[int, Action]] = []
+
+    @property
+    def is_over(self) -> bool:
+        return self.game.turn == self.game.turns
+
+    @property
+    def kind(self) -> AskKind:
+        """The one that is resolved next."""
+        return self.game.kinds[len(self._steps) % len(self.game.kinds)]
+
+    def step(self, actions: Mapping[int, Action]) -> None:
+        self.game.step(self.kind, actions)
+        self._steps.append(actions)
+
+    def accepted(self, slot: int, message: Any) -> Action:
+        return self.game.accept(self.kind, slot, fields_of(message))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Episode, self._terms, self._steps
+
+    def __setstate__(self, steps: list[Mapping[int, Action]]) -> None:
+        for actions in steps:
+            self.step(actions)
+
+
+class Episodes:
+    """Starts an environment's matches, and plays its baselines. A user's mistake is a ValueError."""
+
+    def __init__(self, name: str, baselines: Mapping[int, str], settings: Mapping[str, object]) -> None:
+        try:
+            self.game = find_game(name)
+            self._settings = read_settings(self.game, settings)
+            self._policies = {slot: _policy(self.game.name, each) for slot, each in baselines.items()}
+        except (Mistake, UnknownBaseline) as error:
+            raise ValueError(str(error)) from None
+        self._terms = name, dict(baselines), self._settings.model_dump(mode="json", exclude_unset=True)
+        # Set once a reset has been given a seed, from which the later ones then follow.
+        self._next_seed: int | None = None
+
+    def start(self, seed: int | None) -> Episode:
+        """One that was never given a seed draws a new one each time, so that no two of its copies play alike."""
+        if seed is None and self._next_seed is None:
+            return Episode(self.game.name, pick_seed(None), self._settings)
+        seed = int(seed) if seed is not None else self._next_seed
+        assert seed is not None
+        self._next_seed = draws.integer(seed, "next episode", 0, 2**draws.SEED_BITS - 1)
+        return Episode(self.game.name, seed, self._settings)
+
+    def baseline_action(self, episode: Episode, slot: int) -> Action:
+        return episode.accepted(slot, self._policies[slot](episode.game.view(slot), episode.kind.name))
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Episodes, self._terms, {"_next_seed": self._next_seed}
+
+
+def _policy(game: str, name: str) -> Callable[[Any, str], Any]:
+    return taking_kind(baseline(game, name))
