@@ -18,9 +18,9 @@ from cogpit.coaching.improving.budget import Use, rounds_for, seed_of_test, set_
 from cogpit.coaching.improving.coach import Answer
 from cogpit.coaching.improving.course import Course
 from cogpit.coaching.improving.record import Record
-from cogpit.coaching.improving.search import Means
+from cogpit.coaching.improving.search import Tools
 from cogpit.coaching.improving.terms import read_terms
-from cogpit.coaching.improving.trials import Place, Played
+from cogpit.coaching.improving.trials import Played, TrialSeat
 from cogpit.league.standings import Score
 from cogpit.listener import NOBODY
 
@@ -64,10 +64,12 @@ def simulated(seed, budgets, *, gain=0.0, falls_back=False, seeds=None):
     one_seed = seed_of_test(terms.matches_per_seed, 0)
     rounds = rounds_for(budgets[0].less(set_aside(budgets[0], Use(), one_seed)), one_seed)
     record = Record(terms={}, seed=seed, rounds=rounds)
-    places = [Place(index, terms.entries.partners[0], 0) for index in range(rounds * terms.matches_per_seed)]
+    places = [
+        TrialSeat(index, terms.entries.partners[0], 0) for index in range(rounds * terms.matches_per_seed)
+    ]
     for budget in budgets:
         course = Course(
-            terms, record, places, Means(play, coach, lambda kept: None, NOBODY), lambda limit: None
+            terms, record, places, Tools(play, coach, lambda kept: None, NOBODY), lambda limit: None
         )
         asyncio.run(course.run(budget))
     return course

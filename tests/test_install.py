@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -29,6 +30,33 @@ def test_an_installed_cogpit_plays(source):
     assert where.startswith(str(scripts.parent))
     results = json.loads(subprocess.check_output([scripts / "cogpit", "play", "bullwhip", "--json"]))
     assert (results["reason"], [seat["fallbacks"] for seat in results["seats"]]) == ("complete", [{}] * 4)
+
+
+def test_what_needs_an_extra_names_it():
+    script = """
+import sys
+sys.modules.update(dict.fromkeys(["distributed", "gepa", "gymnasium", "pandas", "pettingzoo"]))
+import cogpit
+for use in (
+    lambda: cogpit.improve("bullwhip", "prompt:Order four.", max_matches=400),
+    lambda: cogpit.compare("firm", "scripted:steady", "scripted:shrewd", scheduler="tcp://127.0.0.1:1"),
+    lambda: cogpit.play("firm", [], in_process=True).scores(),
+    lambda: cogpit.text_env("firm"),
+    lambda: __import__("cogpit.pettingzoo"),
+):
+    try:
+        use()
+    except (cogpit.Mistake, ImportError) as error:
+        print(error)
+"""
+    printed = subprocess.check_output([sys.executable, "-c", script], text=True)
+    assert re.findall(r"pip install '\.\[(\w+)]'", printed) == [
+        "improve",
+        "dask",
+        "pandas",
+        "gymnasium",
+        "pettingzoo",
+    ]
 
 
 def test_make_play_takes_the_variables_of_compose():

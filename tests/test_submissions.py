@@ -147,3 +147,20 @@ def test_a_stored_competition_of_each_format_is_published():
         shutil.copytree(stored, f"stored{number}")
         running.cogpit("publish", f"stored{number}", f"--out=site{number}", f"--packs=packs{number}")
         assert len(list(Path(f"site{number}").glob("round-*.html"))) == number + 1
+
+
+def test_an_entry_that_is_turned_away_takes_no_other_pack_and_stops_none():
+    def publish():
+        running.cogpit("league", "cup.toml")
+        running.cogpit("publish", "cup.toml", "--out=site", "--packs=packs")
+
+    league = write_league({"mine": "scripted:relay"}, seeds=1)
+    Path(league).write_text('submissions = "entries"\n' + Path(league).read_text())
+    submit("mine", {"orders.txt": ORDERS})
+    zipped("entries/ .zip", {"orders.txt": ORDERS})
+    publish()
+    assert Path("packs/mine/scores.csv").exists()
+    assert "is taken" in Path("packs/mine (submission)/README.txt").read_text()
+    submit("late", {"essay.txt": "No entry."})
+    publish()
+    assert "unranked" in Path("packs/late/README.txt").read_text()

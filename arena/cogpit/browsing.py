@@ -35,15 +35,15 @@ async def browse(
     place: Path, listen: str | None, listener: Listener, opened: Callable[[str, str], None]
 ) -> None:
     """Until it is cancelled. `opened` is given the organiser's link, and one that reaches nothing in `private/`."""
-    shelf = _Shelf(place, listener)
+    pages = _Pages(place, listener)
     if teams_in(place):
-        shelf.debrief = await debrief_of(replays_in(place))
+        pages.debrief = await debrief_of(replays_in(place))
     async with Site(listen) as site:
-        opened(site.add(partial(shelf.handle, private=True)), site.add(partial(shelf.handle, private=False)))
+        opened(site.add(partial(pages.handle, private=True)), site.add(partial(pages.handle, private=False)))
         await asyncio.Event().wait()
 
 
-class _Shelf:
+class _Pages:
     """What one folder holds. A lone match has the id "", so that it is the front page."""
 
     def __init__(self, place: Path, listener: Listener) -> None:
@@ -54,7 +54,7 @@ class _Shelf:
         self._explanations: dict[str, asyncio.Task[Findings]] = {}
         if is_league(place):
             self._table = table = reopen(place).table
-            played = {score.match for each in table.standings for score in each.scores + each.among_rivals}
+            played = {score.match for each in table.standings for score in each.all_scores}
             played |= {each.health.match_to_look_at for each in table.standings}
             self._matches = {match: match_folder(place, match) for match in played if match}
             if table.schedule.is_rated_among_rivals:

@@ -15,6 +15,8 @@ REDRAW_SECONDS = 0.2
 
 
 class Display(Listener):
+    """The library's listener."""
+
     def __init__(self, *, progress: bool) -> None:
         self._bar: _NotebookBar | TerminalBar | None = None
         if progress and _in_notebook():

@@ -3,7 +3,6 @@
 import contextlib
 import os
 from collections.abc import Iterable, Mapping
-from importlib.util import find_spec
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -18,7 +17,7 @@ from cogpit.league.entries import Entries, comparison_entries
 from cogpit.league.league_file import read_league
 from cogpit.league.options import LeagueOptions
 from cogpit.league.reports import unranked_notes
-from cogpit.limits import DEFAULT_SEEDS
+from cogpit.limits import DEFAULT_SEEDS, require_extra
 from cogpit.matches.plan import PlayOptions, plan_play
 from cogpit.matches.report import warn_of_seats
 from cogpit.matches.specs import Spec
@@ -210,10 +209,7 @@ def text_env(
     `baselines` has, by slot, those that are not the game's default. The rewards sum to the seat's score, less
     `fallback_penalty` for each decision that fell back.
     """
-    if not find_spec("gymnasium"):
-        raise Mistake(
-            "text_env needs Gymnasium: install Cogpit with its extra, as in pip install '.[gymnasium]'"
-        )
+    require_extra("gymnasium", "gymnasium", "text_env needs Gymnasium")
     from cogpit.training.text import TextEnvironment
 
     orders = _typed("standing_orders", standing_orders, str)

@@ -1,6 +1,7 @@
 """The ranges and defaults that the command line's help and the core share. It must import little."""
 
 import math
+from importlib.util import find_spec
 from numbers import Integral
 
 from cogpit_referee.mistakes import Mistake
@@ -38,3 +39,8 @@ def require_choice(name: str, given: object, choices: tuple[str, ...]) -> str:
     if not isinstance(given, str) or given.strip().lower() not in choices:
         raise Mistake(f"{name} must be {' or '.join(choices)}, not {given!r}")
     return given.strip().lower()
+
+
+def require_extra(extra: str, module: str, wanted_by: str) -> None:
+    if not find_spec(module):
+        raise Mistake(f"{wanted_by}: install Cogpit with its extra, as in pip install '.[{extra}]'")

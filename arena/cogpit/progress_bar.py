@@ -17,23 +17,25 @@ class TerminalBar:
 
     def update(self, now: Progress) -> None:
         if self._bar is None:
-            self._bar = _new_bar(now.unit)
-            self._task = self._bar.add_task("")
+            self._bar = _new_bar()
+            self._task = self._bar.add_task("", unit=now.unit)
             self._bar.start()
-        self._bar.update(self._task, completed=now.done, total=now.total, description=printable(now.detail))
+        self._bar.update(
+            self._task, completed=now.done, total=now.total, description=printable(now.detail), unit=now.unit
+        )
 
     def close(self) -> None:
         if self._bar:
             self._bar.stop()
 
 
-def _new_bar(unit: str) -> "progress.Progress":
+def _new_bar() -> "progress.Progress":
     from rich import console, progress, table
 
     return progress.Progress(
         progress.BarColumn(16),
         progress.MofNCompleteColumn(),
-        unit,
+        "{task.fields[unit]}",
         progress.TimeElapsedColumn(),
         progress.TextColumn("{task.description}", markup=False, table_column=table.Column(overflow="fold")),
         console=console.Console(stderr=True),

@@ -63,7 +63,7 @@ class ScriptedPlayer(Player):
         return self._baseline(view, ask.kind)
 
 
-class RefusingPlayer(ScriptedPlayer):
+class RefusingPlayer(Player):
     """Stays up to tell the referee why it cannot play, so that the whole match is refused."""
 
     def __init__(self, why: str) -> None:
@@ -71,3 +71,6 @@ class RefusingPlayer(ScriptedPlayer):
 
     async def join(self, start: Start) -> Ready:
         return refuse(self._why)
+
+    def answer(self, ask: Ask, view: Message) -> Response:
+        return Failure(cause=Failure.CAUSE_ERROR, detail=self._why)

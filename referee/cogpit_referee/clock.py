@@ -19,6 +19,10 @@ def is_hurried(game: Game[Any], kind: AskKind) -> bool:
     return not kind.prompted and getattr(game.settings, kind.timeout) < SHORT_SECONDS
 
 
+def has_hurried_asks(game: Game[Any]) -> bool:
+    return any(is_hurried(game, kind) for kind in game.kinds)
+
+
 class SeatClock:
     """For one attempt. It runs while the seat is being asked, except while a call of its is held."""
 
@@ -42,6 +46,8 @@ class SeatClock:
         self._held_since: float | None = None
         self._timer: asyncio.TimerHandle | None = None
         self._extensions = 0
+        # When the timer was set, by the loop's clock and by this thread's own work.
+        self._since = self._worked = 0.0
 
     @property
     def held(self) -> bool:
@@ -76,7 +82,8 @@ class SeatClock:
     def _start(self) -> None:
         if self._ticks and self._on_expiry and not self.held:
             self.left = max(0, self.left)
-            self._since, self._worked = self._loop.time(), time.thread_time() if self._hurried else 0
+            self._since = self._loop.time()
+            self._worked = time.thread_time() if self._hurried else 0.0
             self._timer = self._loop.call_later(self.left, self._run_out)
 
     def _stop(self) -> None:

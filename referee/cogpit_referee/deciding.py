@@ -148,7 +148,16 @@ class Decider:
         self._seconds_left -= seconds
         if self._seconds_left <= 0:  # a player with no clock could not be stopped, but its answer is too late
             outcome = self._used_up(None) or outcome
-        entry: dict[str, object] = {"turn": turn, "kind": question.kind.name, "seconds": round(seconds, 4)}
+        details = self._details(question, calls, reply, outcome)
+        entry = {"turn": turn, "kind": question.kind.name, "seconds": round(seconds, 4), **details}
+        self._records.journal(self._slot, entry, flush=bool(details))
+        return outcome
+
+    def _details(
+        self, question: Question, calls: OpenAsk | None, reply: Reply, outcome: Action | Failure
+    ) -> dict[str, object]:
+        """What the journal says of an attempt besides its time. A typed action that was accepted has nothing."""
+        entry: dict[str, object] = {}
         if question.hint:
             entry["hint"] = question.hint
         if calls and self._account:
@@ -163,8 +172,7 @@ class Decider:
             entry["thought"] = thought[:JOURNAL_TEXT_CAP]
         if isinstance(outcome, Failure):
             entry |= {"cause": outcome.cause, "detail": cut(outcome.detail, DETAIL_CAP)}
-        self._records.journal(self._slot, entry, flush=len(entry) > 3)
-        return outcome
+        return entry
 
     async def _ask_until_answered(self, question: Question, clock: SeatClock, calls: OpenAsk) -> Reply:
         """A player that gives up because its call was held is asked again, with the time that it has left.

@@ -21,6 +21,8 @@ class ModelUsage(TypedDict):
 
 
 class SeatCard(TypedDict):
+    """Who sat in a slot, as spectators see it."""
+
     slot: int
     alias: str
     role: str
@@ -49,6 +51,8 @@ class Origin(TypedDict):
 
 
 class MatchFacts(TypedDict):
+    """What the header and the results share."""
+
     format: int
     game: str
     rules_version: int
@@ -74,6 +78,8 @@ class Header(MatchFacts):
 
 
 class Move(TypedDict):
+    """One seat's action in one turn."""
+
     slot: int
     kind: str
     # None when the seat's turn was skipped, and what it decided before stands.

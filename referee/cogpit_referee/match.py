@@ -116,8 +116,8 @@ class Match:
             for spectator in self._spectators:
                 await spectator.arrive()
             self._begin()
-            reason = await self._play_turns()
-            ends = [End(reason=_REASONS[reason], score=score) for score in self._game.scores()]
+            await self._play_turns()
+            ends = [End(reason=_REASONS[self._book.reason], score=score) for score in self._game.scores()]
         finally:
             for task in self._advice.values():
                 task.cancel()
@@ -193,7 +193,7 @@ class Match:
                 self._apply(kind, decisions)
             self._record(self._book.close_turn())
 
-    async def _play_turns(self) -> str:
+    async def _play_turns(self) -> None:
         game, loop = self._game, asyncio.get_running_loop()
         modelled = bool(self._model_users())
         pace = game.turn_seconds(not self._rated and (self._person or modelled))
@@ -214,7 +214,7 @@ class Match:
         first = opened = loop.time()
         while game.turn < game.turns:
             if limit and loop.time() - first >= DEADLINE_SHARE * limit:
-                return "deadline"
+                return
             for kind in game.kinds:
                 due = [
                     slot for slot in game.due(kind) if not kind.advisory or self._seats[slot].consults_model
@@ -231,7 +231,6 @@ class Match:
             # A late turn is not made up for by hurrying the next ones.
             opened = max(opened + pace, loop.time())
             await asyncio.sleep(opened - loop.time() if pace else 0)
-        return "complete"
 
     def _landed_advice(self, kind: AskKind, deciders: list[Decider], due: list[int]) -> list[Decision]:
         """Collects the decisions that have landed since the last turn, and opens those now due."""
@@ -246,8 +245,8 @@ class Match:
         return decisions
 
     def _apply(self, kind: AskKind, decisions: list[Decision]) -> None:
-        for slot, action, cause in decisions if kind.private else ():
-            if action and not cause:
+        for slot, action, cause in decisions:
+            if kind.private and action and not cause:
                 private = {key: action[key] for key in kind.private}
                 self._records.journal(slot, {"turn": self._game.turn, "kind": kind.name, "private": private})
         self._book.apply(kind, decisions)

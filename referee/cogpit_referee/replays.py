@@ -74,6 +74,7 @@ def _objects(path: Path, text: str) -> list[tuple[int, dict[str, Any]]]:
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
+                # `int` refuses NaN and Infinity, and `**` anything but an object.
                 objects.append((number, {**json.loads(line, parse_constant=int)}))
             except (ValueError, TypeError, RecursionError):
                 if number < len(lines):

@@ -51,6 +51,11 @@ class Scorebook:
             kind: [Counter() for _ in game.slots] for kind in game.kinds
         }
 
+    @property
+    def reason(self) -> str:
+        """Why the match ended, once it has."""
+        return "complete" if self.game.turn == self.game.turns else "deadline"
+
     def apply(self, kind: AskKind, decisions: Iterable[Decision]) -> None:
         actions = {}
         for slot, action, cause in sorted(decisions, key=_slot):
@@ -107,5 +112,4 @@ class Scorebook:
 
     def results(self, facts: MatchFacts, seats: list[SeatResult]) -> Results:
         game = self.game
-        reason = "complete" if game.turn == game.turns else "deadline"
-        return Results(**facts, reason=reason, turns=game.turn, summary=game.summary(), seats=seats)
+        return Results(**facts, reason=self.reason, turns=game.turn, summary=game.summary(), seats=seats)

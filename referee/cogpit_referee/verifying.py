@@ -77,7 +77,7 @@ def verify(replay: Replay) -> None:
             raise Differs(f"{replay.describe_cut()}, so {RESULTS} cannot be checked")
         try:
             _compare(RESULTS, {**json.loads(published.read_bytes())}, replay.results)
-        except (ValueError, TypeError):
+        except (ValueError, TypeError, RecursionError):
             raise Mistake(f"{published} is corrupt: it is no JSON object") from None
 
 
@@ -93,12 +93,16 @@ def _legal(game: Game[Any], kind: AskKind, decisions: list[Decision]) -> list[De
     return decisions
 
 
+def as_recorded(kind: AskKind, action: Action) -> Action:
+    """As a replay gives it back: plain JSON, without its private fields."""
+    return {key: value for key, value in json.loads(json.dumps(action)).items() if key not in kind.private}
+
+
 def require_accepted(game: Game[Any], kind: AskKind, slot: int, action: Action) -> None:
     """A recorded action is what the validator returned, so the validator must leave it as it is."""
 
     def accepted(fields: Action) -> Action:
-        as_recorded: Action = json.loads(json.dumps(game.accept(kind, slot, fields)))
-        return {key: value for key, value in as_recorded.items() if key not in kind.private}
+        return as_recorded(kind, game.accept(kind, slot, fields))
 
     if (again := accepted(action)) == action:
         return
@@ -120,8 +124,9 @@ def require_accepted(game: Game[Any], kind: AskKind, slot: int, action: Action) 
 def _verify_results(replay: Replay, results: Results, book: Scorebook) -> None:
     game = book.game
     facts = {key: value for key, value in replay.header.items() if key in results and key != "seats"}
-    reason = "complete" if game.turn == game.turns else "deadline"
-    _compare("the result", results, facts | {"reason": reason, "turns": game.turn, "summary": game.summary()})
+    _compare(
+        "the result", results, facts | {"reason": book.reason, "turns": game.turn, "summary": game.summary()}
+    )
     if len(results["seats"]) != len(game.slots):
         raise Differs("the result differs: it has the wrong number of seats")
     for slot, (seat, score) in enumerate(zip(results["seats"], game.scores(), strict=True)):

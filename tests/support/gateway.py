@@ -7,7 +7,7 @@ import aiohttp
 import uvloop
 
 from cogpit_referee.gateway.direct import DirectGateway
-from cogpit_referee.gateway.limits import MatchPurse
+from cogpit_referee.gateway.spending import MatchSpending
 from cogpit_referee.gateway.table import ModelTable
 
 REQUEST = {"model": "claude-haiku-5-5", "max_tokens": 100, "messages": [{"role": "user", "content": "Hi."}]}
@@ -21,7 +21,7 @@ def in_a_loop(test):
 async def seat(model_id=REQUEST["model"]):
     """An account with an open ask, a way to post with its key, and the gateway's URL."""
     gateway = DirectGateway(
-        {model_id: ModelTable()[model_id]}, MatchPurse(), requests_per_minute=0, host="127.0.0.1"
+        {model_id: ModelTable()[model_id]}, MatchSpending(), requests_per_minute=0, host="127.0.0.1"
     )
     async with gateway, aiohttp.ClientSession() as session:
         account = gateway.open_account(0, model_id, "seat 0")

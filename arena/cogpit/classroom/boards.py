@@ -26,7 +26,7 @@ def for_projector(room: Room) -> State:
 
 
 def for_teacher(room: Room, online: Container[int]) -> State:
-    """That, with what the teacher needs to act. This page may get projected too, so it has no hidden state either."""
+    """The projector's board, and what the teacher needs to act. It may be projected too, so it has no hidden state."""
     record, board = room.record, for_projector(room)
     for person, student in zip(board["waiting"], room.seating.waiting(), strict=True):
         person |= {"student": student, "offline": student not in online}

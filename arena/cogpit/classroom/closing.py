@@ -5,9 +5,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from cogpit.classroom.debrief import DEBRIEF_PAGE, Debrief, played, seats_in_order
+from cogpit.classroom.debrief import DEBRIEF_PAGE, Debrief
 from cogpit.classroom.lesson import lesson_of
 from cogpit.classroom.record import ClassRecord, Place, team_folder, team_name, teams_in
+from cogpit.classroom.replayed import played, seats_in_order
 from cogpit.matches.journal import attempts
 from cogpit.results.export import csv_lines
 from cogpit.results.tables import Rows
@@ -33,6 +34,7 @@ def replay_pages(folder: Path) -> dict[str, str]:
 
 
 def close_matches(folder: Path, record: ClassRecord) -> None:
+    """Gives each started match its results and page, even if it was cut short."""
     for team in record.started:
         if team in teams_in(folder):
             _close_match(read_replay(team_folder(folder, team)), record.teams[team])
@@ -102,7 +104,7 @@ def _decisions(team: int, replay: Replay, places: Sequence[Place]) -> Iterator[d
                     "player": card["name"] if place.has_program else "".join(holders[-1:]),
                     "played_by": "stand-in" if cause else _PLAYED_BY[card["kind"]],
                     **lesson.columns(game, slot, number),
-                    **{key: value for key, value in (action or {}).items() if key != "scratch"},
+                    **{key: value for key, value in (action or {}).items() if key not in lesson.unlisted},
                     "score": turn["scores"][slot],
                 }
 

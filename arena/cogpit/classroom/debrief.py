@@ -7,19 +7,19 @@ from statistics import fmean, median_low
 from typing import Any, NamedTuple
 
 from cogpit.classroom.lesson import Lesson, Reference, Run, lesson_of
+from cogpit.classroom.replayed import played, seats_in_order, stand_in_turns
 from cogpit.coaching.analyst import Findings
 from cogpit.coaching.analysts import analyst_of
-from cogpit.coaching.explain import explain_seat
+from cogpit.coaching.explain import explain_seat, on_a_fork
 from cogpit.formatting import Grid, Link, Report, counted, figure, share
 from cogpit.league.spreading import spread
 from cogpit.listener import NOBODY
 from cogpit.matches.seat_kinds import KINDS
-from cogpit.matches.simulate import advance, play_ask
+from cogpit.matches.simulate import advance, play_policies
 from cogpit.viewer.pages import page, report_data
 from cogpit_baselines.registry import Baseline, taking_kind
 from cogpit_referee import verifying
 from cogpit_referee.game import Game
-from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replays import Replay
 
 DEBRIEF_PAGE = "debrief.html"
@@ -61,21 +61,6 @@ async def debrief_of(teams: Mapping[str, Replay]) -> Debrief:
     personal = await spread(_personal, [(team, teams[team], slot) for team, slot in seats], NOBODY)
     game = next(iter(teams.values())).header["game"]
     return Debrief(game, shared, dict(zip(seats, personal, strict=True)))
-
-
-def played(replay: Replay, turns: int | None = None) -> Run[Any]:
-    """A match as it stood after so many turns, or at its end."""
-    kept = replay.turns[:turns]
-    try:
-        game = verifying.verify_turns(replay, len(kept)).game
-    except verifying.Differs as difference:
-        raise Mistake(f"{replay.path} does not verify: {difference}") from None
-    return Run(game, [fmean(replay.header["scores"]), *(fmean(turn["scores"]) for turn in kept)])
-
-
-def seats_in_order(game: Game[Any]) -> list[int]:
-    """The slots in the game's own order of roles, such as along a chain."""
-    return sorted(game.slots, key=lambda slot: game.role_names.index(game.roles[slot]))
 
 
 def _people_in(replay: Replay) -> list[int]:
@@ -140,9 +125,7 @@ def _simulate(reference: Reference, sample: Replay, turns: int) -> _Row:
         policies = [taking_kind(team[role]) for role in game.roles]
         scores = {0: fmean(game.scores())}
         while game.turn < turns and (kind := advance(game, kind)):
-            play_ask(
-                game, kind, {slot: policies[slot](game.view(slot), kind.name) for slot in game.due(kind)}
-            )
+            play_policies(game, kind, policies)
             scores[game.turn] = fmean(game.scores())
         return Run(game, list(scores.values()))
 
@@ -184,15 +167,6 @@ def _share_of_people(replay: Replay, turns: int) -> float:
     return own / (turns * len(replay.header["seats"]) or 1)
 
 
-def stand_in_turns(replay: Replay, slot: int) -> list[int]:
-    """The turns in which that seat's fallback played."""
-    return [
-        turn["turn"]
-        for turn in replay.turns
-        if any(event["type"] == "fallback" and event["slot"] == slot for event in turn["events"])
-    ]
-
-
 def _figures(lesson: Lesson[Any], rows: Sequence[_Row]) -> Report:
     names = list(lesson.figures(rows[0].runs[0].game))
     lines = []
@@ -216,13 +190,16 @@ def _plain(value: float) -> str:
 def _personal(team: str, replay: Replay, slot: int) -> dict[str, Any]:
     card, game = replay.header["seats"][slot], played(replay).game
     missed = stand_in_turns(replay, slot)
-    stood_in = [f"A stand-in played {counted(len(missed), game.turn_name)} of {game.turn}."] * bool(missed)
-    explained = _for_a_person(explain_seat(analyst_of(game.name), replay, slot)) if replay.turns else []
+    stood_in = [f"A stand-in played {counted(len(missed), game.turn_name)} of {game.turn}."] if missed else []
+    explained: Report = []
+    if replay.turns:
+        analyst = analyst_of(game.name)
+        explained = _for_a_person(explain_seat(analyst, replay, slot), on_a_fork(analyst, replay, slot))
     report = [*lesson_of(game.name).on_the_score(game, slot), *stood_in, *explained]
     return {"team": team, "name": card["name"], "role": card["role"], "report": report_data(report)}
 
 
-def _for_a_person(findings: Findings) -> Report:
+def _for_a_person(findings: Findings, fork: Sequence[str]) -> Report:
     """`explain` opens in words for the author of a bot. Its decisions need no change."""
     data, report = findings
     if not data.get("reference"):
@@ -232,4 +209,4 @@ def _for_a_person(findings: Findings) -> Report:
         f"This seat scored {own}. The program {data['reference']} would have scored {other} in it, if the other people "
         "had done just as they did. Each decision below is measured as if that program had played on from there."
     )
-    return [opening, *(part for part in report if not isinstance(part, str))]
+    return [*fork, opening, *(part for part in report if not isinstance(part, str))]

@@ -48,6 +48,8 @@ class Lesson(Generic[G]):
     chart_title = "Team score so far"
     # The title of the table of `figures`, and how to read it.
     figures_title = figures_note = ""
+    # Fields of an action that mean nothing to a person, and are left out of the CSV.
+    unlisted: tuple[str, ...] = ()
 
     def guide(self, settings: Any, role: str) -> list[str]:
         """The rules for a person, in paragraphs. It is given only the public settings, so it cannot leak."""

@@ -92,6 +92,8 @@ class Countdown(Spectator):
 
 
 class PersonSeat(Seat):
+    """Holds an ask open until the person's page answers it."""
+
     person = True
 
     def __init__(

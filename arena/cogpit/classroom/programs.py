@@ -9,7 +9,7 @@ from cogpit.matches.seat_kinds import PROMPT, Reading
 from cogpit.matches.specs import scripted
 from cogpit_referee.game import Game
 from cogpit_referee.gateway.endpoints import endpoint_of, how_to_give_key
-from cogpit_referee.gateway.limits import MatchPurse, Purse
+from cogpit_referee.gateway.spending import MatchSpending, Spending
 from cogpit_referee.gateway.table import ModelTable
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import Occupant
@@ -18,7 +18,7 @@ from cogpit_referee.seats.seat import Occupant
 STAND_IN = "stand-in"
 
 
-class ClassPurse(MatchPurse):
+class ClassSpending(MatchSpending):
     """All teams share it. It is stored before each call, so the limit holds across restarts."""
 
     def __init__(self, limit: float | None, record: ClassRecord, save: Callable[[], None]) -> None:
@@ -50,7 +50,7 @@ def occupant_of(place: Place, game: type[Game[Any]], model: str) -> Occupant:
 
 
 async def checked_program(
-    game: type[Game[Any]], baseline: str, orders: str, model: str, purse: Purse
+    game: type[Game[Any]], baseline: str, orders: str, model: str, spending: Spending
 ) -> Place:
     """A place with that baseline or prompt. A prompt's model gets a test call now, while there is time to mend it."""
     if baseline:
@@ -60,19 +60,19 @@ async def checked_program(
     if len(orders) > game.standing_orders_cap:
         raise Mistake(f"Standing orders can have {game.standing_orders_cap} characters at most.")
     place = Place(standing_orders=orders.strip())
-    await _require_model(occupant_of(place, game, model).model_id, purse)
+    await _require_model(occupant_of(place, game, model).model_id, spending)
     return place
 
 
-async def _require_model(model_id: str, purse: Purse) -> None:
+async def _require_model(model_id: str, spending: Spending) -> None:
     from cogpit_referee.gateway.probe import diagnosis, probe, require_price
     from cogpit_referee.gateway.service import Services
 
     model = ModelTable()[model_id]
     if (endpoint := endpoint_of(model)) is None:
         raise Mistake(f"A prompt needs a model, and there is no key for {model.id}. {how_to_give_key(model)}")
-    require_price(model, purse)
+    require_price(model, spending)
     async with Services({model.id: model}) as services:
-        test = await probe(services, model, purse)
+        test = await probe(services, model, spending)
     if test.trouble:
         raise Mistake(diagnosis(test, model, endpoint))

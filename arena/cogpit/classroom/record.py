@@ -55,6 +55,8 @@ class Terms(BaseModel):
 
 
 class ClassRecord(BaseModel):
+    """All of a class but its matches, as `private/class.json` holds it."""
+
     format: int = FORMAT
     terms: Terms
     seed: int

@@ -12,9 +12,10 @@ from typing import Annotated, Any
 from pydantic import Field
 
 from cogpit.classroom import closing
-from cogpit.classroom.debrief import DEBRIEF_PAGE, Debrief, debrief_of, seats_in_order
-from cogpit.classroom.programs import ClassPurse, checked_program, occupant_of
+from cogpit.classroom.debrief import DEBRIEF_PAGE, Debrief, debrief_of
+from cogpit.classroom.programs import ClassSpending, checked_program, occupant_of
 from cogpit.classroom.record import ClassRecord, Place, team_folder, team_name
+from cogpit.classroom.replayed import seats_in_order
 from cogpit.classroom.seating import Seating, Where
 from cogpit.classroom.team import Team
 from cogpit.listener import Listener
@@ -50,7 +51,7 @@ class _TeamListener(Listener):
 
 
 class Room:
-    """Its methods from `seat` on are the teacher's. Each change is stored before any page is told of it."""
+    """Its methods from `seat` on are the teacher's. Their caller commits, and only then are pages told."""
 
     def __init__(
         self, folder: Path, record: ClassRecord, max_spend: float | None, listener: Listener
@@ -70,7 +71,7 @@ class Room:
         self.poll = _new_poll()
         self.polls: dict[int, LongPoll] = defaultdict(_new_poll)
         self._listener = listener
-        self._purse = ClassPurse(max_spend, record, partial(record.save, folder))
+        self._spending = ClassSpending(max_spend, record, partial(record.save, folder))
         self._started, self._ended = asyncio.Event(), asyncio.Event()
         if record.phase != "lobby":
             self._form_teams()
@@ -129,7 +130,7 @@ class Room:
             occupants=[occupant_of(place, type(game), self.record.model) for place in places],
             out=team_folder(self.folder, number),
             in_process=True,
-            purse=self._purse,
+            spending=self._spending,
             listener=_TeamListener(self, number),
         )
         return Team(self.record, places, replace(plan, access=access), partial(self._tell_team, places))
@@ -188,7 +189,7 @@ class Room:
 
     async def fill(self, baseline: str = "", orders: str = "", where: Where | None = None) -> None:
         """One seat, or all that are still empty once those who wait have been dealt."""
-        place = await checked_program(type(self.game), baseline, orders, self.record.model, self._purse)
+        place = await checked_program(type(self.game), baseline, orders, self.record.model, self._spending)
         self._require_lobby()
         if where is None:
             self.seating.deal()

@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from cogpit.classroom.debrief import played
 from cogpit.classroom.person import READY_SECONDS, Countdown, PersonSeat, State, ending, introduction
 from cogpit.classroom.record import ClassRecord, Place
+from cogpit.classroom.replayed import fell_back_in, played
 from cogpit.matches.fork import decisions_made
 from cogpit.matches.plan import MatchPlan
 from cogpit.matches.run import run_match
@@ -84,6 +84,8 @@ class StudentSeat(PersonSeat):
 
 
 class Team(Spectator):
+    """Plays one team's match, and decides when its open asks close."""
+
     def __init__(
         self, record: ClassRecord, places: Sequence[Place], plan: MatchPlan, changed: Callable[[], None]
     ) -> None:
@@ -125,7 +127,7 @@ class Team(Spectator):
 
     def turn(self, turn: Turn) -> None:
         self.turns = max(self.turns, turn["turn"] + 1)
-        self.fallbacks.update({event["slot"] for event in turn["events"] if event["type"] == "fallback"})
+        self.fallbacks.update(fell_back_in(turn))
         self._turn_opened = self._clock_started = self._loop.time()
         self.changed()
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from cogpit.blocking import run_blocking
 from cogpit.cli.terminal import Terminal
-from cogpit.competition.views import check_from
+from cogpit.competition.check_from import check_from
 from cogpit.formatting import printable
 from cogpit.matches.check import Finding, check_player
 from cogpit_referee.mistakes import Mistake

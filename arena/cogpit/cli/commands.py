@@ -391,7 +391,7 @@ def league(
 
 @app.command()
 def publish(
-    league: Annotated[Path, typer.Argument(metavar="LEAGUE", help="A league's folder.")],
+    league: Annotated[Path, typer.Argument(metavar="LEAGUE", help="A league's folder, or its file.")],
     out: Annotated[Path, typer.Option(metavar="SITE", help="The folder for the site.")],
     packs: Annotated[
         Path | None,

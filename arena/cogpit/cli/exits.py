@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from cogpit.cli.commands import Variables, app
 from cogpit.cli.terminal import tell
+from cogpit.league.stopping import Crash
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
 from cogpit_referee.mistakes import Mistake
 
@@ -28,6 +29,11 @@ def run(arguments: Callable[[], list[str]], variables: Variables | None = None) 
     except Mistake as mistake:
         tell(f"error: {mistake}")
         return 2
+    except Crash as crash:
+        for line in str(crash).splitlines():
+            tell(line)
+        tell("error: the league has stopped, since a match ran into the bug above")
+        return 1
     except OSError as error:
         tell(f"error: {error}")
         return 1

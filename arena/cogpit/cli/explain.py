@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from cogpit.blocking import run_blocking
-from cogpit.cli.league import print_shown
+from cogpit.cli.results import print_shown
 from cogpit.cli.terminal import listening
 from cogpit.coaching.explain import explain as explained
 

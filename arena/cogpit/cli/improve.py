@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from cogpit.blocking import run_blocking
-from cogpit.cli.league import print_shown
+from cogpit.cli.results import print_shown
 from cogpit.cli.terminal import listening, tell
 from cogpit.coaching.improving import run
 from cogpit.coaching.improving.budget import Use

@@ -3,15 +3,15 @@
 from collections.abc import Callable
 
 from cogpit.blocking import run_blocking
-from cogpit.cli.terminal import listening, print_json, print_report, tell
+from cogpit.cli.results import print_shown
+from cogpit.cli.terminal import listening, tell
 from cogpit.competition.run import forecast_round, hold_round
 from cogpit.formatting import dollars
 from cogpit.league.entries import Entries
-from cogpit.league.link import Crash
 from cogpit.league.options import LeagueOptions
 from cogpit.league.reports import caveats
 from cogpit.listener import Listener
-from cogpit.results.result import DryRun, LeagueResult, Shown, report_of
+from cogpit.results.result import DryRun, LeagueResult
 
 
 def league(
@@ -19,32 +19,18 @@ def league(
 ) -> bool:
     """Whether every match has a result."""
     options.check()
-    try:
-        with listening() as terminal:
-            entries = read_entries(terminal)
-            held = None if dry_run else run_blocking(hold_round(entries, options, terminal))
-    except Crash as crash:
-        for line in [
-            *str(crash).splitlines(),
-            "error: the league has stopped, since a match ran into the bug above",
-        ]:
-            tell(line)
-        return False
+    with listening() as terminal:
+        entries = read_entries(terminal)
+        held = None if dry_run else run_blocking(hold_round(entries, options, terminal))
     if held is None:
         print_shown(DryRun(forecast_round(entries, options, terminal)), as_json)
         return True
     tell(f"{dollars(held.spent)} is booked in all. To browse the league: cogpit view {held.folder}")
     tell(f"To see why a player lost: cogpit explain {held.folder}")
-    for note in (*caveats(held.table), *held.advice) if as_json else ():
-        tell(note)
+    if as_json:
+        for note in (*caveats(held.table), *held.advice):
+            tell(note)
     if held.unfinished:
         tell(f"the league is unfinished: {held.unfinished}")
     print_shown(LeagueResult(held), as_json)
     return not held.unfinished
-
-
-def print_shown(shown: Shown, as_json: bool) -> None:
-    if as_json:
-        print_json(shown.to_dict())
-    else:
-        print_report(report_of(shown))

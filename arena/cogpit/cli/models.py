@@ -8,11 +8,11 @@ from cogpit.formatting import Grid
 from cogpit.matches.specs import read_model_id
 from cogpit_referee.gateway import DEFAULT_MODEL
 from cogpit_referee.gateway.endpoints import endpoint_of, how_to_give_key, key_status, provider_url, shown_url
-from cogpit_referee.gateway.limits import MatchPurse
 from cogpit_referee.gateway.models import Model
 from cogpit_referee.gateway.outcome import Outcome
 from cogpit_referee.gateway.prices import Rates
 from cogpit_referee.gateway.providers import PROVIDERS
+from cogpit_referee.gateway.spending import MatchSpending
 from cogpit_referee.gateway.table import ModelTable
 from cogpit_referee.mistakes import Mistake
 
@@ -68,7 +68,7 @@ async def _test_call(model: Model) -> tuple[Outcome, float]:
 
     async with Services({model.id: model}) as services:
         began = time.monotonic()
-        return await probe(services, model, MatchPurse(), TEST_SECONDS), time.monotonic() - began
+        return await probe(services, model, MatchSpending(), TEST_SECONDS), time.monotonic() - began
 
 
 def _usage(test: Outcome, model: Model) -> str:

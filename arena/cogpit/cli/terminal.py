@@ -36,6 +36,7 @@ class Terminal(Listener):
         self._told_at = time.monotonic()
         self._quarter = 0
         self._begun = False
+        self._unit = ""
 
     def note(self, message: str) -> None:
         tell(message)
@@ -49,6 +50,8 @@ class Terminal(Listener):
         if sys.__stderr__ and sys.__stderr__.isatty():
             self.bar.update(progress)
             return
+        if progress.unit != self._unit:
+            self._unit, self._quarter, self._begun = progress.unit, 0, False
         quarter = 4 * progress.done // max(1, progress.total)
         is_due = quarter > self._quarter or time.monotonic() - self._told_at > LINE_SECONDS
         if is_due or (progress.detail and not self._begun):

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from cogpit.formatting import Link, Report
+from cogpit.formatting import Link, Report, counted
 from cogpit.league.reports import match_title
 from cogpit.league.standings import Score
 from cogpit.league.statistics import Estimate, estimate
@@ -88,9 +88,8 @@ def per_match(cases: Iterable[Case[Study]], value: Callable[[Case[Study]], float
 def extent(cases: Sequence[Case[Study]]) -> str:
     """Beside copies of itself, a player has several seats in a match, and each is studied by itself."""
     matches = len({case.seat.match for case in cases})
-    return f"Over {matches} matches" + f", taking its {len(cases)} seats one at a time" * (
-        len(cases) > matches
-    )
+    over = f"Over {counted(matches, 'match', 'matches')}"
+    return over if len(cases) == matches else f"{over}, taking its {len(cases)} seats one at a time"
 
 
 def grouped(cases: Iterable[Case[Study]], key: Callable[[Case[Study]], str]) -> dict[str, list[Case[Study]]]:

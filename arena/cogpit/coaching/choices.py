@@ -9,6 +9,8 @@ NEGLIGIBLE = 1e-9
 
 
 class Choice(NamedTuple):
+    """One decision, what the reference would have done, and the score lost by it."""
+
     turn: int
     kind: str
     action: Action | None

@@ -10,7 +10,8 @@ from cogpit.coaching.analyst import Analyst, Case, Findings
 from cogpit.coaching.analysts import analyst_of
 from cogpit.formatting import Report
 from cogpit.league.reports import on_rough_intervals
-from cogpit.league.run import Held, reopen
+from cogpit.league.run import LeagueState, reopen
+from cogpit.league.schedule import seed_index_of
 from cogpit.league.spreading import spread
 from cogpit.league.standings import Score, Standing, first_to_explain
 from cogpit.league.store import Store, match_folder
@@ -56,7 +57,8 @@ async def explain(
     rank_by, rated = _in_its_league(replay.path.resolve().parent)
     if slot is None and player is None:
         cards = replay.header["seats"]
-        slot = [*rated, *(place for place, card in enumerate(cards) if card["kind"] != SCRIPTED.name), 0][0]
+        unscripted = [card["slot"] for card in cards if card["kind"] != SCRIPTED.name]
+        slot = (rated or unscripted or [0])[0]
         listener.note(f"explaining slot {slot}; --slot or --player chooses another")
     analyst = analyst_of(replay.header["game"], against, rank_by)
     return Explanation(explain_seat(analyst, replay, _slot_of(replay, slot, player or "")))
@@ -64,11 +66,11 @@ async def explain(
 
 def _in_its_league(match: Path) -> tuple[str, list[int]]:
     """What the match's league ranks by, and the slots that the match was played to rate."""
-    league, seed_index = match.parent.parent, match.name[:5]
-    if is_league(league) and seed_index.isdecimal():
+    league, seed_index = match.parent.parent, seed_index_of(match.name)
+    if is_league(league) and seed_index is not None:
         with contextlib.suppress(Mistake), Store.read(league) as store:
             schedule = store.schedule()
-            jobs = [job for job in schedule.matches_of(int(seed_index)) if job.match == match.name]
+            jobs = [job for job in schedule.matches_of(seed_index) if job.match == match.name]
             return schedule.rank_by, [cell.slot for job in jobs for cell in schedule.lineups[job.lineup]]
     return "own", []
 
@@ -80,10 +82,10 @@ def explain_seat(analyst: Analyst[Any], replay: Replay, slot: int) -> Findings:
     card = replay.header["seats"][slot]
     data, report = analyst.of_match(study, f"{card['name']} ({card['role']}, slot {slot})")
     seat = {"slot": slot, "player": card["name"], "role": card["role"]}
-    return Findings(seat | data, [*_on_a_fork(analyst, replay, slot), *report])
+    return Findings(seat | data, [*on_a_fork(analyst, replay, slot), *report])
 
 
-def _on_a_fork(analyst: Analyst[Any], replay: Replay, slot: int) -> list[str]:
+def on_a_fork(analyst: Analyst[Any], replay: Replay, slot: int) -> list[str]:
     origin = replay.header.get("forked_from")
     if not (origin and origin["turn"] and slot < len(origin["seats"])):
         return []
@@ -117,7 +119,11 @@ async def cases_of(
     tasks = [(analyst, match_folder(league, seat.match).resolve(), seat.slot) for seat, _ in seats]
     studies = await spread(_study, tasks, listener)
     if damage := [study for study in studies if isinstance(study, Mistake)]:
-        listener.warn(f"{len(damage)} of {len(studies)} matches are left out. The first: {damage[0]}")
+        matches = {seat.match for seat, _ in seats}
+        lost = {
+            seat.match for (seat, _), study in zip(seats, studies, strict=True) if isinstance(study, Mistake)
+        }
+        listener.warn(f"{len(lost)} of {len(matches)} matches are left out. The first: {damage[0]}")
     return [
         Case(seat, partner, study)
         for (seat, partner), study in zip(seats, studies, strict=True)
@@ -159,7 +165,7 @@ def _slot_of(replay: Replay, slot: int | None, player: str) -> int:
     return slots[0]
 
 
-def _standing_of(held: Held, player: str | None, listener: Listener) -> Standing:
+def _standing_of(held: LeagueState, player: str | None, listener: Listener) -> Standing:
     """By default, the entrant that did worst, and one that is no baseline if there is any."""
     standings = held.table.standings
     if player is not None:

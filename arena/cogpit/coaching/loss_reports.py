@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, extent, grouped, per_match
 from cogpit.coaching.choices import NEGLIGIBLE, Choice, Losses
-from cogpit.formatting import Card, Grid, Heading, Link, Report, figure, headed, share
-from cogpit.league.reports import interval
+from cogpit.formatting import Card, Grid, Heading, Link, Report, figure, headed, interval, share
+from cogpit.league.comparison import titled
 from cogpit.league.statistics import Estimate
 from cogpit_referee.game import Action
 from cogpit_referee.replies import quoted
@@ -22,6 +22,10 @@ HABITUAL = 0.05
 FALLS_BACK = "falls back"
 
 Cases = Sequence[Case[Losses]]
+_MAY_BE_LUCK = "That difference may be luck, since its interval holds zero."
+_FIRST_ROW_SPANS = (
+    "The first row spans the rows below it. They show how it plays out, and may have other causes too."
+)
 
 
 class Habit(NamedTuple):
@@ -129,10 +133,7 @@ def of_many(
         "habits": [{**habit._asdict(), "loss": habit.loss._asdict()} for habit in habits],
         "worst_matches": [case.names | {"loss": case.study.total} for case in worst],
     }
-    parts = {"overall": overall}
-    parts |= {f"as {role}": loss for role, loss in by_role.items()}
-    parts |= {f"with {name}": loss for name, loss in by_partner.items()}
-    parts |= _stretches(analyst, cases, len(by_turn))
+    parts = titled(overall, by_role, by_partner) | _stretches(analyst, cases, len(by_turn))
     cards = [
         _card(
             analyst,
@@ -145,13 +146,11 @@ def of_many(
     report: Report = [
         f"{extent(cases)}, on average:",
         _verdict(analyst, player, score, score + overall.mean),
-        *["That difference may be luck, since its interval holds zero."]
-        * (bool(habits) and not overall.sign),
+        *([_MAY_BE_LUCK] if habits and not overall.sign else []),
         *_on_repeating(sorted({name for case in cases for name in case.study.repeating.values()})),
         Heading("Habits" if lost else f"How it differs from {analyst.reference}"),
         _habit_grid(habits) if habits else f"None sets it apart from {analyst.reference}.",
-        *["The first row spans the rows below it. They show how it plays out, and may have other causes too."]
-        * bool(causes),
+        *([_FIRST_ROW_SPANS] if causes else []),
         *headed("The costliest decisions", cards if lost else []),
         Heading("Where the loss is" if lost else "Where the difference is"),
         _loss_grid([""], [([title], loss) for title, loss in parts.items()]),

@@ -80,7 +80,8 @@ class LossAnalyst(Analyst[Losses]):
         for key in sorted(action.keys() - {"notes"}, key=lambda key: (key in TALK, key)):
             own, other = action[key], instead.get(key)
             if own != other:
-                comparable = isinstance(own, int | float) and isinstance(other, int | float)
-                how = "another" if not comparable else "a higher" if own > other else "a lower"
+                how = "another"
+                if isinstance(own, int | float) and isinstance(other, int | float):
+                    how = "a higher" if own > other else "a lower"
                 return f'gives {how} "{key}" than {self.reference}'
         return ""

@@ -1,22 +1,21 @@
 """What a seat would have scored if a reference baseline had taken over from each of its decisions on."""
 
 import copy
-import json
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
 from cogpit.matches.seat_kinds import SCRIPTED
-from cogpit_baselines.registry import UnknownBaseline, baseline, taking_kind
+from cogpit.matches.simulate import Decide, policy_of
+from cogpit_baselines.registry import UnknownBaseline
 from cogpit_referee import verifying
 from cogpit_referee.failures import Cause
 from cogpit_referee.game import Action, AskKind, Game, Illegal
 from cogpit_referee.replays import Replay
 from cogpit_referee.replies import fields_of
 from cogpit_referee.scorebook import Decision
-
-Policy = Callable[[Message, str], Message]
+from cogpit_referee.verifying import as_recorded
 
 
 class Step(NamedTuple):
@@ -55,20 +54,20 @@ class Takeover:
             for turn in replay.turns
             for kind in game.kinds
         ]
-        self._policies = self._faithful_baselines(game) | {slot: taking_kind(baseline(game.name, reference))}
+        self._policies = self._faithful_baselines(game) | {slot: policy_of(game.name, reference)}
         # The other slots that cannot react, and so repeat what they did.
         self.repeating = [other for other in game.slots if other not in self._policies]
 
     def _new_game(self) -> Game[Any]:
         return verifying.new_game(self._replay, self._replay.header["settings"])
 
-    def _faithful_baselines(self, game: Game[Any]) -> dict[int, Policy]:
+    def _faithful_baselines(self, game: Game[Any]) -> dict[int, Decide]:
         """By slot, the other seats' baselines, where they give every action that is on record."""
         policies = {}
         for card in self._replay.header["seats"]:
             if card["kind"] == SCRIPTED.name and card["slot"] != self._slot:
                 try:
-                    policies[card["slot"]] = taking_kind(baseline(game.name, card["policy"]))
+                    policies[card["slot"]] = policy_of(game.name, card["policy"])
                 except UnknownBaseline:
                     continue
         for step in self._steps:
@@ -115,7 +114,7 @@ class Takeover:
             return game.fallback(step.kind, slot, Cause.ILLEGAL)
 
 
-def _decide(game: Game[Any], policy: Policy, kind: AskKind, slot: int) -> Action | None:
+def _decide(game: Game[Any], policy: Decide, kind: AskKind, slot: int) -> Action | None:
     return None if kind.advisory else game.accept(kind, slot, fields_of(policy(game.view(slot), kind.name)))
 
 
@@ -124,5 +123,4 @@ def _is_as_recorded(action: Action | None, step: Step, slot: int) -> bool:
     recorded = step.decisions[slot].action
     if action is None or action == recorded:
         return action == recorded
-    public = {key: value for key, value in action.items() if key not in step.kind.private}
-    return bool(json.loads(json.dumps(public)) == recorded)
+    return as_recorded(step.kind, action) == recorded

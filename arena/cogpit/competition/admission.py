@@ -18,7 +18,7 @@ from cogpit.matches.check import Finding, Status, check_occupant
 from cogpit.matches.model_access import Access, access_for
 from cogpit.matches.seat_kinds import IMAGE, PROMPT, Reading
 from cogpit.matches.standing_orders import orders_in_file
-from cogpit_referee.clock import is_hurried
+from cogpit_referee.clock import has_hurried_asks
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
 
@@ -27,17 +27,19 @@ async def admit(entries: Entries, this_round: Round, listener: Listener) -> Entr
     """The league with its submissions entered. The round is told who has passed, and who was turned away."""
     assert entries.submissions
     places = places_in(entries.submissions, listener)
-    desk = _Desk(entries, this_round, listener, len(places))
-    if any(desk.needs_an_image(name, paths) for name, paths in places.items()):
+    admission = _Admission(entries, this_round, listener, len(places))
+    if any(admission.needs_an_image(name, paths) for name, paths in places.items()):
         await require_cogpit_image(listener)
-    tasks = [asyncio.create_task(desk.consider(name, paths)) for name, paths in places.items()]
+    tasks = [asyncio.create_task(admission.consider(name, paths)) for name, paths in places.items()]
     try:
         verdicts = dict(zip(places, await asyncio.gather(*tasks), strict=True))
     finally:
         for task in tasks:
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-    this_round.refused = {name: each for name, each in verdicts.items() if isinstance(each, Refusal)}
+    this_round.refused = {
+        _listed_as(entries, name): each for name, each in verdicts.items() if isinstance(each, Refusal)
+    }
     entered = [each for each in verdicts.values() if isinstance(each, Occupant)]
     if any(each.kind == IMAGE.name for each in entered):
         listener.note(f"the entrants' images are kept for later rounds. To remove them all: {HOW_TO_REMOVE}")
@@ -47,18 +49,24 @@ async def admit(entries: Entries, this_round: Round, listener: Listener) -> Entr
 def as_if_admitted(entries: Entries, this_round: Round, listener: Listener) -> Entries:
     """For a dry run, which builds and checks nothing."""
     assert entries.submissions
-    desk, entered = _Desk(entries, this_round, listener, 0), []
+    admission, entered = _Admission(entries, this_round, listener, 0), []
     for name, paths in places_in(entries.submissions, listener).items():
         try:
-            submission = desk.read(name, paths)
+            submission = admission.read(name, paths)
             entered.append(
-                desk.prompt(name, submission)
+                admission.prompt(name, submission)
                 if submission.main == ORDERS
-                else desk.program(name, tag_of(submission))
+                else admission.program(name, tag_of(submission))
             )
         except Mistake as why:
             listener.warn(f"{name} would be turned away: {why}")
     return _entered(entries, entered, this_round)
+
+
+def _listed_as(entries: Entries, name: str) -> str:
+    """One that was turned away must not share a page or a pack with the player whose name it bears."""
+    taken = {each.name for each in (*entries.entrants, *entries.references)}
+    return f"{name} (submission)" if name in taken else name
 
 
 def _entered(entries: Entries, entered: list[Occupant], this_round: Round) -> Entries:
@@ -68,7 +76,7 @@ def _entered(entries: Entries, entered: list[Occupant], this_round: Round) -> En
     return replace(whole, refused={name: each.why for name, each in this_round.refused.items()})
 
 
-class _Desk:
+class _Admission:
     """Considers one submission at a time on each core."""
 
     def __init__(self, entries: Entries, this_round: Round, listener: Listener, total: int) -> None:
@@ -78,7 +86,7 @@ class _Desk:
         self._progress = Progress(0, total, "submissions checked")
         game = entries.sample_game()
         # On a short clock, one entry's start could cost another a move.
-        self._places = asyncio.Semaphore(1 if any(is_hurried(game, kind) for kind in game.kinds) else cores())
+        self._places = asyncio.Semaphore(1 if has_hurried_asks(game) else cores())
 
     def needs_an_image(self, name: str, paths: list[Path]) -> bool:
         with contextlib.suppress(Mistake):

@@ -45,7 +45,8 @@ To give your bot the same views again:  cogpit check "exec:python bot.py" --from
 def folder_name(name: str) -> str:
     """The name itself, unless that could not be a folder of its own."""
     is_safe = (
-        name.isprintable()
+        name != ""
+        and name.isprintable()
         and not name.startswith(".")
         and not {"/", "\\"} & set(name)
         and len(name.encode()) < 250
@@ -54,14 +55,13 @@ def folder_name(name: str) -> str:
 
 
 async def write_pack(edition: Edition, standing: Standing, pack: Path, *, all_replays: bool) -> None:
-    held, seats = edition.held, standing.scores + standing.among_rivals
+    held, seats = edition.held, standing.all_scores
     pack.mkdir(parents=True)
-    write_whole(
-        pack / "README.txt", [as_text(_summary(edition, standing)), "\n", f"\n{_GUIDE}\n" * bool(seats)]
-    )
+    guide = f"\n{_GUIDE}\n" if seats else ""
+    write_whole(pack / "README.txt", [as_text(_summary(edition, standing)), "\n", guide])
     if not seats:
         return
-    names = standing.row.partners | standing.row.rivals
+    names = standing.row.others
     write_csv(pack / "scores.csv", [_score_record(seat, names[seat.partner]) for seat in seats])
     if standing.scores:
         analyst = analyst_of(held.schedule.game, rank_by=held.schedule.rank_by)
@@ -81,10 +81,13 @@ async def write_pack(edition: Edition, standing: Standing, pack: Path, *, all_re
 def _summary(edition: Edition, standing: Standing) -> Report:
     table, name = edition.held.table, standing.row.name
     refusal = edition.record and edition.record.refused.get(name)
+    unranked = [f"It is unranked: it {standing.unranked}."] if standing.unranked else []
+    was_entered = bool(standing.row.partners)
     return [
         f"{name}, in round {edition.number} of {table.title}",
-        *[f"It is unranked: it {standing.unranked}."] * bool(standing.unranked),
-        *(refusal.details if refusal else ["", *own_figures(table, standing)]),
+        *unranked,
+        *(refusal.details if refusal else []),
+        *(["", *own_figures(table, standing)] if was_entered else []),
         *headed(
             "Faults",
             [f"in {count} matches: {fault}" for fault, count in standing.health.faults.most_common(10)],

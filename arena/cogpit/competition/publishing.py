@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cogpit.competition import rounds
 from cogpit.competition.packs import folder_name, write_pack
-from cogpit.competition.site import FRONT, Edition, Site
+from cogpit.competition.site import FRONT, Edition, PublishedSite
 from cogpit.league import folders
 from cogpit.league.run import reopen
 from cogpit.league.terms import close_to_changes
@@ -30,17 +30,17 @@ async def publish(
     editions = _editions_of(league, listener)
     latest = editions[-1]
     pack_names = {folder_name(each.row.name): each for each in latest.entrants}
-    site, shelf = _Shelf(out, [FRONT]), packs and _Shelf(packs, pack_names)
+    site, pack_folder = _OutputFolder(out, [FRONT]), packs and _OutputFolder(packs, pack_names)
     for edition in editions:  # before any seed is out
         close_to_changes(edition.held.folder, edition.held.schedule)
-    for path, text in Site(editions, all_replays=all_replays).files():
+    for path, text in PublishedSite(editions, all_replays=all_replays).files():
         write_whole(site.place_for(path), [text])
     site.clear_the_rest()
-    if shelf:
+    if pack_folder:
         for done, (name, standing) in enumerate(pack_names.items()):
             listener.progress(Progress(done, len(pack_names), "packs"))
-            await write_pack(latest, standing, shelf.place_for(name), all_replays=all_replays)
-        shelf.clear_the_rest()
+            await write_pack(latest, standing, pack_folder.place_for(name), all_replays=all_replays)
+        pack_folder.clear_the_rest()
 
 
 def _require_apart(site: Path, league: Path, packs: Path | None) -> None:
@@ -49,11 +49,8 @@ def _require_apart(site: Path, league: Path, packs: Path | None) -> None:
             raise Mistake(
                 f"{what} in {folder} would be inside the site, for all to read; give another folder"
             )
-    for folder in filter(None, (site, packs)):
-        if folder.resolve() == league.resolve() or (
-            folder is site and packs and site.resolve().is_relative_to(packs.resolve())
-        ):
-            raise Mistake("the league, the site and the packs each need a folder of their own")
+    if packs and (packs.resolve() == league.resolve() or site.resolve().is_relative_to(packs.resolve())):
+        raise Mistake("the league, the site and the packs each need a folder of their own")
 
 
 def _editions_of(league: Path, listener: Listener) -> list[Edition]:
@@ -78,7 +75,7 @@ def _editions_of(league: Path, listener: Listener) -> list[Edition]:
     return editions
 
 
-class _Shelf:
+class _OutputFolder:
     """A folder that may hold the user's own files too. Only what an earlier `publish` wrote is ever replaced."""
 
     def __init__(self, folder: Path, wanted: Iterable[str]) -> None:

@@ -8,7 +8,9 @@ from typing import Self
 from pydantic import BaseModel, ValidationError
 
 from cogpit.league.folders import SEED_FILE
-from cogpit.league.run import Held, reopen
+from cogpit.league.league_page import PAGE_FILE
+from cogpit.league.reports import STANDINGS_FILE
+from cogpit.league.run import LeagueState, reopen
 from cogpit.league.sections import AMONG_FILE, HEALTH_FILE
 from cogpit.league.store import MARKS_FILE, MATCHES, Store
 from cogpit.league.terms import PUBLISHED_FILE
@@ -26,10 +28,10 @@ _PARTS = (
     MARKS_FILE,
     PUBLISHED_FILE,
     ROUND_FILE,
-    "standings.csv",
+    STANDINGS_FILE,
     HEALTH_FILE,
     AMONG_FILE,
-    "standings.html",
+    PAGE_FILE,
     DATABASE,
 )
 
@@ -105,13 +107,15 @@ def is_finished(folder: Path) -> bool:
         return False
     with Store.copy(folder) as store:
         facts = store.facts()
+    if "schedule" not in facts:
+        return False
+    if "unfinished" in facts:
+        return not facts["unfinished"]
     # A league of format 1 does not say, and is finished if it has all its matches.
-    return "schedule" in facts and (
-        facts.get("unfinished") == "" or not ("unfinished" in facts or reopen(folder).unfinished)
-    )
+    return not reopen(folder).unfinished
 
 
-def ranks_in(held: Held) -> dict[str, int]:
+def ranks_in(held: LeagueState) -> dict[str, int]:
     return {each.row.name: rank for rank, each in enumerate(held.table.standings, 1) if not each.unranked}
 
 

@@ -11,13 +11,13 @@ from cogpit.league import folders
 from cogpit.league.entries import Entries
 from cogpit.league.forecast import Forecast, forecast
 from cogpit.league.options import LeagueOptions
-from cogpit.league.run import Held, hold, reopen
+from cogpit.league.run import LeagueState, hold, reopen
 from cogpit.league.store import Store
 from cogpit.league.terms import PUBLISHED_FILE
 from cogpit.listener import Listener
 
 
-async def hold_round(entries: Entries, options: LeagueOptions, listener: Listener) -> Held:
+async def hold_round(entries: Entries, options: LeagueOptions, listener: Listener) -> LeagueState:
     """A comparison, or a league that has never had submissions or a new round, is simply held."""
     if entries.file is None:
         return await hold(entries, options, listener)

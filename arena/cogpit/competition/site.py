@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from cogpit.competition.public import file_name, showcase, without_faults
 from cogpit.competition.rounds import Round
-from cogpit.formatting import Grid, Heading, Link, Report, figure, headed
+from cogpit.formatting import Grid, Heading, Link, Report, figure, headed, interval
 from cogpit.league.league_page import league_page
-from cogpit.league.reports import interval, match_title, standings_grid
-from cogpit.league.run import Held
+from cogpit.league.reports import match_title, standings_grid
+from cogpit.league.run import LeagueState
 from cogpit.league.sections import health_section
 from cogpit.league.standings import Standing, Table
 from cogpit.league.store import match_folder
@@ -22,7 +22,7 @@ class Edition(NamedTuple):
     """One round, as it is published."""
 
     number: int
-    held: Held
+    held: LeagueState
     # None for a league that has never had submissions or a new round.
     record: Round | None
 
@@ -31,7 +31,9 @@ class Edition(NamedTuple):
         return [each for each in self.held.table.standings if not each.row.reference]
 
 
-class Site:
+class PublishedSite:
+    """All the pages of the published rounds."""
+
     def __init__(self, editions: Sequence[Edition], *, all_replays: bool) -> None:
         self._editions = editions
         self._all_replays = all_replays
@@ -50,15 +52,15 @@ class Site:
         for name in self._names:
             yield self._pages[_entrant_key(name)], self._entrant_page(name)
         for edition in self._editions:
-            yield self._pages[_round_key(edition)], (latest := self._round_page(edition))
-        yield FRONT, latest
+            yield self._pages[_round_key(edition)], self._round_page(edition)
+        yield FRONT, self._round_page(self._editions[-1])
 
     def _replays_of(self, edition: Edition) -> dict[str, str]:
         """By match, the path of its page."""
         chosen = (
             seat
             for each in edition.entrants
-            for seat in (each.scores + each.among_rivals if self._all_replays else showcase(each).values())
+            for seat in (each.all_scores if self._all_replays else showcase(each).values())
         )
         return {seat.match: _replay_path(edition, seat.match) for seat in chosen}
 

@@ -77,8 +77,8 @@ def read_submission(place: Path) -> Submission:
         raise Mistake("it is a link")
     try:
         files = _read(_in_folder(place)) if place.is_dir() else _unzipped(place)
-        if len(files) == 1 and _is_zip((only := next(iter(files))).name):
-            files = _unzipped(place / only) if place.is_dir() else files
+        if place.is_dir() and len(files) == 1 and _is_zip((only := next(iter(files))).name):
+            files = _unzipped(place / only)
     except OSError as error:
         raise Mistake(f"it cannot be read: {error.strerror}") from None
     return _with_its_main_file(files)

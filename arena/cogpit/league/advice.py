@@ -3,8 +3,8 @@
 import contextlib
 
 from cogpit.league import comparison
+from cogpit.league.batch_player import Timing
 from cogpit.league.entries import Entries
-from cogpit.league.jobs import Timing
 from cogpit.league.schedule import Schedule
 from cogpit.league.standings import tabulate
 from cogpit.league.store import Store
@@ -25,7 +25,7 @@ def on_adding_seeds(store: Store, schedule: Schedule) -> str:
         same_players = {row.key for row in before.rows} == {row.key for row in schedule.rows}
         if schedule.comparison and same_players and (before.most_seeds or before.seeds) < schedule.seeds:
             table = tabulate(before, store)
-            verdict = comparison.difference(table, *comparison.sides(before, table))
+            verdict = comparison.difference(table)
             if verdict and not verdict["better"] and table.seeds > 1:
                 return (
                     f'Seeds were added after {table.seeds} gave "cannot tell". Each look is another chance of a false '

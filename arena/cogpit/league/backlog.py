@@ -121,15 +121,18 @@ class Backlog:
         played_with = results["settings"] | game.settings.unrecorded(results["settings"])
         # One that a player had to play without its model is played again, once there is one.
         lacked_model = any(Cause.DISABLED in seat["fallbacks"] for seat in results["seats"])
-        return (
-            (results["game"], results["rules_version"], results["seed"], results["reason"]) == scheduled
-            # A setting that is still None is one that the game draws as it goes.
-            and all(settings.get(key) in (value, None) for key, value in played_with.items())
-            and "forked_from" not in results
-            and [seat["kind"] for seat in results["seats"]]
-            == [self._roster.occupants[key].kind for key in job.lineup]
-            and not (lacked_model and self._roster.needs_model(job.lineup))
-        )
+        if "forked_from" in results or (lacked_model and self._roster.needs_model(job.lineup)):
+            return False
+        same_match = (
+            results["game"],
+            results["rules_version"],
+            results["seed"],
+            results["reason"],
+        ) == scheduled
+        # A setting that is still None is one that the game draws as it goes.
+        same_settings = all(settings.get(key) in (value, None) for key, value in played_with.items())
+        kinds = [self._roster.occupants[key].kind for key in job.lineup]
+        return same_match and same_settings and kinds == [seat["kind"] for seat in results["seats"]]
 
     def _has_its_players(self, job: Job, folder: Path) -> bool:
         """A folder's name is made from its players. This notices one that has been renamed."""

@@ -4,16 +4,16 @@ import asyncio
 import contextlib
 import tempfile
 from collections.abc import AsyncIterator, Sequence
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import uvloop
 
-from cogpit.league.jobs import BatchPlayer, League, Timing
+from cogpit.league.batch_player import BatchPlayer, League, Timing
 from cogpit.league.link import LinkLost, portable
 from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job
+from cogpit.limits import require_extra
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import PRIVATE, RESULTS, write_whole
 
@@ -50,8 +50,7 @@ class Cluster:
 
 
 def require_dask() -> None:
-    if not find_spec("distributed"):
-        raise Mistake("--scheduler needs Dask: install Cogpit with its extra, as in pip install '.[dask]'")
+    require_extra("dask", "distributed", "--scheduler needs Dask")
 
 
 @contextlib.asynccontextmanager

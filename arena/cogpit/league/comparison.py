@@ -1,28 +1,37 @@
 """The paired difference between two players."""
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
 
-from cogpit.formatting import Grid, Report, dollars, figure, share
-from cogpit.league.reports import caveats, interval, section_report
-from cogpit.league.schedule import Schedule
+from cogpit.formatting import Grid, Report, counted, dollars, figure, interval, share
+from cogpit.league.reports import caveats, section_report
 from cogpit.league.sections import health_section, is_ailing
 from cogpit.league.standings import Score, Standing, Table
-from cogpit.league.statistics import paired_difference
+from cogpit.league.statistics import Estimate, paired_difference
+
+T = TypeVar("T")
+
+
+def verdict_of(found: Estimate, first: str, second: str) -> dict[str, Any]:
+    """A difference between two players of those names, as results give it."""
+    return {**found._asdict(), "better": {1: first, -1: second}.get(found.sign)}
 
 
 def _verdict(
     first: Standing, second: Standing, fits: Callable[[Score], bool], also: Callable[[Score], bool]
 ) -> dict[str, Any]:
-    estimate = paired_difference(first.by_seed(fits), second.by_seed(also), first.tail)
-    better = {1: first.row.name, -1: second.row.name}.get(estimate.sign)
-    return {**estimate._asdict(), "better": better}
+    found = paired_difference(first.by_seed(fits), second.by_seed(also), first.tail)
+    return verdict_of(found, first.row.name, second.row.name)
 
 
-def difference(table: Table, first: Standing, second: Standing) -> dict[str, Any] | None:
+def difference(table: Table) -> dict[str, Any] | None:
     """The first player's score less the second's. None when either is unranked."""
+    first, second = sides(table)
     if first.unranked or second.unranked:
         return None
+
+    def anywhere(score: Score) -> bool:
+        return True
 
     def in_role(role: str) -> Callable[[Score], bool]:
         return lambda score: score.role == role
@@ -36,40 +45,45 @@ def difference(table: Table, first: Standing, second: Standing) -> dict[str, Any
         if one not in table.left_out:
             by_partner[name] = _verdict(first, second, with_partner(one), with_partner(other))
     return {
-        **_verdict(first, second, bool, bool),
+        **_verdict(first, second, anywhere, anywhere),
         "by_role": {role: _verdict(first, second, in_role(role), in_role(role)) for role in table.roles},
         "by_partner": by_partner,
     }
 
 
-def sides(schedule: Schedule, table: Table) -> tuple[Standing, Standing]:
+def sides(table: Table) -> tuple[Standing, Standing]:
     """In the order in which they were given."""
     by_key = {standing.row.key: standing for standing in table.standings}
-    first, second = schedule.rows
+    first, second = table.schedule.rows
     return by_key[first.key], by_key[second.key]
 
 
-def is_decided(schedule: Schedule, table: Table) -> bool:
-    verdict = difference(table, *sides(schedule, table))
+def is_decided(table: Table) -> bool:
+    verdict = difference(table)
     return bool(verdict and verdict["better"])
+
+
+def titled(overall: T, by_role: Mapping[str, T], by_partner: Mapping[str, T]) -> dict[str, T]:
+    """A figure and its parts, each under the title of its row."""
+    roles = {f"as {role}": part for role, part in by_role.items()}
+    return {"overall": overall} | roles | {f"with {partner}": part for partner, part in by_partner.items()}
 
 
 def parts_of(overall: dict[str, Any]) -> dict[str, dict[str, Any]]:
     """By title, a difference and its parts."""
-    parts = {"overall": overall}
-    parts |= {f"as {role}": part for role, part in overall["by_role"].items()}
-    return parts | {f"with {partner}": part for partner, part in overall["by_partner"].items()}
+    return titled(overall, overall["by_role"], overall["by_partner"])
 
 
 def conclusion(table: Table, overall: dict[str, Any]) -> str:
     verdict = f"{overall['better']} is better" if overall["better"] else "cannot tell which is better"
-    return f"On {table.seeds} paired seed{'s' * (table.seeds > 1)}: {verdict}."
+    return f"On {counted(table.seeds, 'paired seed')}: {verdict}."
 
 
-def comparison_report(table: Table, first: Standing, second: Standing) -> Report:
+def comparison_report(table: Table) -> Report:
+    first, second = sides(table)
     headings = ["player", "mean", "matches", "fell back", "cost"]
     both = Grid(headings, [_side(first), _side(second)], right=headings[1:])
-    overall = difference(table, first, second)
+    overall = difference(table)
     health = section_report(health_section(table)) if is_ailing(first) or is_ailing(second) else []
     if overall is None:
         return [both, "", "No verdict.", *caveats(table), *health]

@@ -9,7 +9,8 @@ from collections import Counter
 from typing import NamedTuple, NoReturn
 
 from cogpit.league.roster import Roster
-from cogpit.league.spending import OUT_OF_MONEY, LeaguePurse
+from cogpit.league.spending import LeagueSpending
+from cogpit.league.stopping import OutOfBudget, Stopped
 from cogpit.league.store import Store
 from cogpit.league.throttle import Permit, Throttle
 from cogpit.listener import Listener
@@ -37,12 +38,14 @@ class _Try(NamedTuple):
 
 
 class Dispatcher:
+    """Sends, retries and pays for every model call of a run."""
+
     def __init__(
         self,
         services: Services,
         roster: Roster,
         store: Store,
-        purse: LeaguePurse,
+        spending: LeagueSpending,
         width: int,
         listener: Listener,
     ) -> None:
@@ -55,11 +58,11 @@ class Dispatcher:
             for model in self._models.values()
         }
         # Why no more calls can be made, or the error that says so.
-        self.stopped: str | Exception = ""
+        self.stopped: Exception | None = None
         self._services = services
         self._roster = roster
         self._store = store
-        self._purse = purse
+        self._spending = spending
         self._listener = listener
         self._loop = asyncio.get_running_loop()
         # By model, how often a test call has failed.
@@ -68,7 +71,7 @@ class Dispatcher:
 
     async def check(self, model_id: str) -> None:
         """Before play. A bad key or model is a Mistake, and an outage will be waited out."""
-        require_price(self._models[model_id], self._purse)
+        require_price(self._models[model_id], self._spending)
         if self._roster.allowance.dollars < math.inf and not self._models[model_id].prices:
             raise Mistake(
                 f"dollars_per_match cannot hold for {model_id}, which has no price; "
@@ -90,11 +93,11 @@ class Dispatcher:
             if remembered := self._store.answer(match, call.key):
                 return remembered
             model = self._models[call.model_id]
-            require_price(model, self._purse)
+            require_price(model, self._spending)
             delivery = await self._see_through(call)
             cost = model.bill(delivery.outcome.tokens) or 0.0
             self._store.keep_answer(match, call.key, delivery, cost)
-            self._purse.note_answer(match, cost)
+            self._spending.note_answer(match, cost)
         except Exception as error:
             await self._stop(error)
         return delivery
@@ -108,7 +111,9 @@ class Dispatcher:
                 queued = permit.may_queue_for if permit.may_queue_for > NEAR_THE_CLOCK * call.seconds else 0
                 last = await self._send(call._replace(seconds=call.seconds + queued))
                 if await self._is_answer(call, last, permit):
-                    return Delivery(last.outcome, max(min(last.seconds, queued), last.seconds - queued))
+                    # The time allowed for queueing is not charged, as long as that much is left to charge.
+                    charged = max(min(last.seconds, queued), last.seconds - queued)
+                    return Delivery(last.outcome, charged)
                 throttle.failed(permit, last.outcome)
                 # While all calls fail, a test call tells a service that is down from requests that are at fault.
                 in_doubt = throttle.was_down_for(permit) and not last.outcome.retry_after
@@ -152,9 +157,9 @@ class Dispatcher:
         return Failure(cause, detail)
 
     async def _send(self, call: Call) -> _Try:
-        ticket = await self._purse.reserve_when_possible(call.worst_cost)
+        ticket = await self._spending.reserve_when_possible(call.worst_cost)
         if ticket is None:
-            await self._stop(OUT_OF_MONEY)
+            await self._stop(OutOfBudget("--max-spend"))
         outcome, began, timed_out = Outcome(), self._loop.time(), False
         try:
             async with asyncio.timeout(max(0, call.seconds)):
@@ -163,7 +168,7 @@ class Dispatcher:
             timed_out = True
             outcome.fail(Trouble.OUTAGE, f"did not answer within {call.seconds:.3g} seconds")
         finally:
-            self._purse.settle(ticket, self._models[call.model_id].bill(outcome.tokens))
+            self._spending.settle(ticket, self._models[call.model_id].bill(outcome.tokens))
         return _Try(outcome, self._loop.time() - began, timed_out)
 
     async def _is_answer(self, call: Call, last: _Try, permit: Permit) -> bool:
@@ -190,7 +195,7 @@ class Dispatcher:
     async def _test(self, model_id: str) -> Outcome:
         """Raises a Mistake for what waiting cannot mend."""
         model = self._models[model_id]
-        test = await probe(self._services, model, self._purse)
+        test = await probe(self._services, model, self._spending)
         require_usable(test, model, self._services.endpoint(model), self._roster.users_of(model_id))
         self._outages[model_id] += bool(test.trouble)
         return test
@@ -208,13 +213,14 @@ class Dispatcher:
         if wait <= PATIENCE_SECONDS and await self._service_works(model_id):
             throttle.failing_since = None  # it is only this request, which will be tried alone
             return
-        await self._stop(
+        why = (
             f"{model_id}, the model of {self._roster.users_of(model_id)}: "
             f"the model service {last.outcome.report}, and is not back within {PATIENCE_SECONDS:g} seconds; "
             "run it again later to go on from here"
         )
+        await self._stop(Stopped(why))
 
-    async def _stop(self, why: str | Exception) -> NoReturn:
+    async def _stop(self, why: Exception) -> NoReturn:
         self.stopped = self.stopped or why
         while True:
             await self._loop.create_future()

@@ -10,6 +10,8 @@ from cogpit_referee.formats import Results
 
 
 class Effort(NamedTuple):
+    """One seat's time and retries in one match."""
+
     seconds: float
     # By the cause of the attempt that failed, how often it was asked again.
     retries: dict[str, int]

@@ -9,10 +9,10 @@ from functools import partial
 from typing import NamedTuple, Self
 
 from cogpit.league.backlog import Backlog
+from cogpit.league.batch_player import League, Timing
 from cogpit.league.batching import SEEDS_PER_PLAYER, batches
 from cogpit.league.cluster import Cluster
 from cogpit.league.dropping import Dropping
-from cogpit.league.jobs import League, Timing
 from cogpit.league.link import LinkLost
 from cogpit.league.models import Models
 from cogpit.league.places import Places
@@ -20,7 +20,7 @@ from cogpit.league.progress import Gauge, Moment
 from cogpit.league.room import Need, Room
 from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job, Schedule
-from cogpit.league.spending import OUT_OF_MONEY
+from cogpit.league.stopping import OutOfBudget
 from cogpit.listener import Listener
 from cogpit_referee.formats import Results
 from cogpit_referee.gateway.courier import Call, Delivery
@@ -29,10 +29,6 @@ from cogpit_referee.gateway.courier import Call, Delivery
 REPLAYS = 3
 # How often it looks whether a model has made room, and tells its listener how it stands.
 LOOK_SECONDS = 0.1
-
-
-class Stopped(Exception):
-    """The league cannot go on for now. The message says why, and what to do."""
 
 
 class Parts(NamedTuple):
@@ -128,7 +124,7 @@ class Engine(League):
         self._waiting_for_money = False
         wanted = [job for job in jobs if not self._dropping.leaves_out(job)]
         if not self._affords(wanted) and self._models.budget.has_measured(self._with_model(wanted)):
-            raise Stopped(OUT_OF_MONEY)
+            raise OutOfBudget("--max-spend")
 
     async def _start(self, jobs: Sequence[Job]) -> None:
         await asyncio.sleep(0)  # a long run of finished seeds can be interrupted, too
@@ -157,16 +153,15 @@ class Engine(League):
                 if not task.cancelled():
                     task.result()
             if stopped := self._models.stopped:
-                raise stopped if isinstance(stopped, Exception) else Stopped(stopped)
+                raise stopped
             if time.monotonic() - self._told_progress_at >= LOOK_SECONDS:
                 self._tell_progress()
             if condition():
                 return
             self._changed.clear()
             with contextlib.suppress(TimeoutError):
-                async with asyncio.timeout(
-                    LOOK_SECONDS
-                ):  # unlike `wait_for`, it never swallows a cancellation
+                # Unlike `wait_for`, this never swallows a cancellation.
+                async with asyncio.timeout(LOOK_SECONDS):
                     await self._changed.wait()
 
     async def _see_through(self, batch: list[Job], need: Need) -> None:
@@ -236,17 +231,17 @@ class Engine(League):
     def _tell_progress(self) -> None:
         self._told_progress_at = time.monotonic()
         models = self._models
-        waiting_for = (
-            models.waiting_for() or "earlier seeds to show what the budget covers" * self._waiting_for_money
-        )
+        waiting_for = models.waiting_for()
+        if self._waiting_for_money and not waiting_for:
+            waiting_for = "earlier seeds to show what the budget covers"
         now = Moment(
             done=self._done,
             total=self._schedule.count(),
             in_flight=len(self._out),
             played=self._played,
             partly_played=models.partly_played(self._unfinished),
-            calls=models.purse.answers_this_run,
-            spent=models.purse.spent(),
+            calls=models.spending.answers_this_run,
+            spent=models.spending.spent(),
             waiting_for=waiting_for if self._out else "",
         )
         self._listener.progress(self._gauge.read(now))

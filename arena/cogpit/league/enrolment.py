@@ -10,7 +10,7 @@ from cogpit.league.entries import Entries
 from cogpit.league.options import LeagueOptions
 from cogpit.league.readiness import Readiness
 from cogpit.league.roster import Roster
-from cogpit.league.schedule import Job, draw_up, fingerprint, mark_of
+from cogpit.league.schedule import Job, draw_up, fingerprint, mark_of, seed_index_of
 from cogpit.league.store import MATCHES, Store
 from cogpit.limits import DEFAULT_MAX_FALLBACKS
 from cogpit.listener import Listener
@@ -136,5 +136,5 @@ class Enrolment:
         """The matches of its lineups on each seed that this league, or one of those, has anything of."""
         leagues = [league / MATCHES for league in (self._store.folder, *also) if (league / MATCHES).is_dir()]
         names = {*self._store.recorded(), *(folder.name for league in leagues for folder in league.iterdir())}
-        indexes = sorted({int(name[:5]) for name in names if name[:5].isdecimal()})
+        indexes = sorted({index for index in map(seed_index_of, names) if index is not None})
         return [job for index in indexes for job in self.schedule.matches_of(index)]

@@ -20,6 +20,8 @@ Lineup = tuple[str, ...]
 
 
 class Forecast(NamedTuple):
+    """The matches that remain, and their likely cost."""
+
     matches: int
     # None if a model has no price.
     cost_usd: float | None

@@ -29,6 +29,8 @@ class SeatWork(NamedTuple):
 
 
 class Guesses:
+    """Estimates a seat's calls and cost from one rehearsal."""
+
     def __init__(self, sample_game: Callable[[], Game[Any]], models: Mapping[str, Model]) -> None:
         self._sample_game = sample_game
         self._models = models

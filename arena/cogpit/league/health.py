@@ -9,12 +9,14 @@ from cogpit.league.effort import Effort, has_effort
 from cogpit_referee.failures import Cause
 from cogpit_referee.formats import SeatResult
 
-# Results hold a seat's faults only as text.
-_CRASH = re.compile("exited|ran out of memory")
+# Results hold a seat's faults only as text. These are the words of `launch`.
+_CRASH = re.compile("exited|was killed|ran out of memory")
 
 
 @dataclass
 class Health:
+    """One player's failures, time and cost."""
+
     # One for each seat that it had in a finished match.
     seats: int = 0
     scripted: bool = False

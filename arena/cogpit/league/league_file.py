@@ -144,8 +144,9 @@ def read_league(path: Path, listener: Listener) -> Entries:
     if entries.submissions:
         return entries
     with at("entrant"):
-        if len(entries.entrants) < 2 * mixed or not (entries.entrants or entries.references):
-            raise Mistake(f"this league needs at least {1 + mixed} [[entrant]] tables")
+        least = 2 if mixed else 1
+        if len(entries.entrants) < least and (mixed or not entries.references):
+            raise Mistake(f"this league needs at least {least} [[entrant]] tables")
     return with_entrants(entries, entries.entrants)
 
 

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cogpit.formatting import Link, Report, dollars, figure
+from cogpit.formatting import Link, Report, dollars, figure, interval
 from cogpit.league import comparison
-from cogpit.league.reports import LEVEL_MARK, caveats, interval, standings_grid
+from cogpit.league.reports import LEVEL_MARK, caveats, standings_grid
 from cogpit.league.sections import sections_of
 from cogpit.league.standings import Standing, Table, first_to_explain
 from cogpit.league.statistics import Estimate, paired_difference
@@ -17,10 +17,11 @@ from cogpit_referee.registry import find_game
 
 # A setting that is longer than this, such as a floor plan, is not shown.
 LONGEST_SETTING = 60
+PAGE_FILE = "standings.html"
 
 
 def write_page(table: Table, folder: Path) -> None:
-    write_whole(folder / "standings.html", [league_page(table)])
+    write_whole(folder / PAGE_FILE, [league_page(table)])
 
 
 def league_page(
@@ -37,12 +38,14 @@ def league_page(
     link for each name in the standings, and `more` further sections by their titles.
     """
     schedule, grid = table.schedule, standings_grid(table)
-    grid = grid._replace(
-        rows=[[*row[:2], Link(str(row[2]), row_links.get(str(row[2]))), *row[3:]] for row in grid.rows]
-    )
+    column = grid.headings.index("player")
+    linked = [list(row) for row in grid.rows]
+    for row in linked:
+        row[column] = Link(str(row[column]), row_links.get(str(row[column])))
+    grid = grid._replace(rows=linked)
     level = not all(each.apart for each in table.standings)
     sections = {each.title: [each.grid, *each.notes] for each in sections_of(table, public=pages is not None)}
-    this_round = [f"round {len(schedule.history) + 1}"] * bool(schedule.history or pages)
+    this_round = [f"round {len(schedule.history) + 1}"] if schedule.history or pages else []
     data = {
         "title": table.title,
         "game": schedule.game,
@@ -84,8 +87,8 @@ def _differences(table: Table) -> dict[str, Any] | None:
     if len(ranked) < 2:
         return None
     if table.schedule.comparison:
-        first, second = comparison.sides(table.schedule, table)
-        overall = comparison.difference(table, first, second) or {}
+        first, second = comparison.sides(table)
+        overall = comparison.difference(table) or {}
         return {
             "title": f"{first.row.name} less {second.row.name}",
             "verdict": comparison.conclusion(table, overall),
@@ -114,7 +117,7 @@ def _bar(name: str, difference: Estimate) -> Mapping[str, Any]:
 
 
 def _player(standing: Standing) -> dict[str, Any]:
-    names, health = standing.row.partners | standing.row.rivals, standing.health
+    names, health = standing.row.others, standing.health
     cost = None if health.cost is None else health.cost / max(1, health.seats)
     return {
         "key": standing.row.key,
@@ -125,6 +128,6 @@ def _player(standing: Standing) -> dict[str, Any]:
         "cost_text": dollars(cost),
         "seats": [
             [each.match, each.slot, each.seed_index, each.role, names[each.partner], each.score]
-            for each in standing.scores + standing.among_rivals
+            for each in standing.all_scores
         ],
     }

@@ -10,13 +10,10 @@ import traceback
 from enum import Enum, auto
 from typing import Any, Self
 
+from cogpit.league.stopping import Crash
 from cogpit_referee.mistakes import Mistake
 
 _LENGTH = struct.Struct("!Q")
-
-
-class Crash(Exception):
-    """A bug in the other process, such as in a game's rules. The message is its traceback."""
 
 
 class LinkLost(Exception):

@@ -8,7 +8,7 @@ from cogpit.league.guesses import Guesses
 from cogpit.league.open_files import allow_open_files
 from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job
-from cogpit.league.spending import Budget, LeaguePurse
+from cogpit.league.spending import Budget, LeagueSpending
 from cogpit.league.store import Store
 from cogpit.league.window import WIDEST
 from cogpit.listener import Listener
@@ -21,12 +21,12 @@ if TYPE_CHECKING:
 class Models:
     """In a league that has none, it does nothing."""
 
-    def __init__(self, roster: Roster, purse: LeaguePurse, dispatcher: "Dispatcher | None") -> None:
-        self.purse = purse
+    def __init__(self, roster: Roster, spending: LeagueSpending, dispatcher: "Dispatcher | None") -> None:
+        self.spending = spending
         self._roster = roster
         self._dispatcher = dispatcher
         self._guesses = Guesses(roster.sample_game, roster.access.models)
-        self.budget = Budget(purse, self._guess, lambda: self._guesses.seat.calls)
+        self.budget = Budget(spending, self._guess, lambda: self._guesses.seat.calls)
         self._checked: set[str] = set()
 
     @property
@@ -34,8 +34,8 @@ class Models:
         return self._guesses.seat.most_decisions
 
     @property
-    def stopped(self) -> str | Exception:
-        return self._dispatcher.stopped if self._dispatcher else ""
+    def stopped(self) -> Exception | None:
+        return self._dispatcher.stopped if self._dispatcher else None
 
     def width_of(self, model_id: str) -> int:
         assert self._dispatcher
@@ -63,7 +63,7 @@ class Models:
             seats = sum(key in self._roster.model_users for key in job.lineup)
             return min(0.99, answers / max(1, seats * self._guesses.seat.calls))
 
-        return sum(part(job, answers) for job in jobs if (answers := self.purse.answers.get(job.match)))
+        return sum(part(job, answers) for job in jobs if (answers := self.spending.answers.get(job.match)))
 
     def _guess(self, lineup: Sequence[str]) -> float:
         return sum(self._guesses.cost_of(self._roster.occupants[key]) or 0 for key in lineup)
@@ -73,9 +73,9 @@ class Models:
 async def open_models(
     roster: Roster, store: Store, max_spend: float | None, workers: int | None, listener: Listener
 ) -> AsyncIterator[Models]:
-    purse = LeaguePurse(store, max_spend)
+    spending = LeagueSpending(store, max_spend)
     if not roster.model_users:
-        yield Models(roster, purse, None)
+        yield Models(roster, spending, None)
         return
     from cogpit.league.dispatcher import Dispatcher
     from cogpit_referee.gateway.service import Services
@@ -84,4 +84,4 @@ async def open_models(
     # A user who gives the number of matches has said what the service can take.
     width = WIDEST if workers else 1
     async with Services(roster.access.offered) as services:
-        yield Models(roster, purse, Dispatcher(services, roster, store, purse, width, listener))
+        yield Models(roster, spending, Dispatcher(services, roster, store, spending, width, listener))

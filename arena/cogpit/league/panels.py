@@ -12,6 +12,8 @@ from cogpit_referee.seats.seat import Occupant
 
 
 class Panel(NamedTuple):
+    """The partners, reference rows and settings of one panel."""
+
     partners: list[Occupant]
     references: list[Occupant]
     # The user's own settings are laid over these.

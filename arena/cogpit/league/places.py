@@ -5,8 +5,8 @@ import contextlib
 from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
 
+from cogpit.league.batch_player import BatchPlayer, League, Timing
 from cogpit.league.cluster import Cluster
-from cogpit.league.jobs import BatchPlayer, League, Timing
 from cogpit.league.room import Need, cores
 from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job

@@ -14,7 +14,7 @@ from cogpit.matches.model_access import Access
 from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.gateway.endpoints import how_to_give_key
-from cogpit_referee.gateway.limits import MatchPurse
+from cogpit_referee.gateway.spending import MatchSpending
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import Occupant
 
@@ -72,7 +72,7 @@ async def _greet(entries: Entries, occupant: Occupant, access: Access, listener:
                 from cogpit_referee.gateway.direct import DirectGateway
 
                 gateway = DirectGateway(
-                    access.offered, MatchPurse(0), requests_per_minute=0, host="127.0.0.1"
+                    access.offered, MatchSpending(0), requests_per_minute=0, host="127.0.0.1"
                 )
                 await stack.enter_async_context(gateway)
             player = await stack.enter_async_context(connect(occupant, log, listener, access.withheld))
@@ -82,10 +82,10 @@ async def _greet(entries: Entries, occupant: Occupant, access: Access, listener:
             await seat.close(End(reason=End.REASON_DISMISSED))
         if ready:
             return _Greeting(seat.consults_model, "")
-        at = f" at {occupant.value}" * kind_of(occupant).stays_up
+        at = f" at {occupant.value}" if kind_of(occupant).stays_up else ""
         silence = f"did not answer{at} within {entries.settings.connect_timeout:g} seconds"
         why, excerpt = seat.refusal or f"it {ending[1] if ending else silence}", end_of_log(log)
-        more = _misplaced(entries, occupant) + " The end of its log:" * bool(excerpt)
+        more = _misplaced(entries, occupant) + (" The end of its log:" if excerpt else "")
         listener.warn(f"{occupant.name} is not ready to play: {why}.{more}", excerpt)
         return _Greeting(False, why)
 

@@ -6,12 +6,23 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from cogpit.formatting import Grid, Heading, Report, counted, dollars, figure, share, spreadsheet_cell
+from cogpit.formatting import (
+    Grid,
+    Heading,
+    Report,
+    counted,
+    dollars,
+    figure,
+    interval,
+    share,
+    spreadsheet_cell,
+)
 from cogpit.league.sections import AMONG_FILE, HEALTH_FILE, Section, sections_of
 from cogpit.league.standings import Score, Standing, Table
 from cogpit.league.statistics import ROUGH_SEEDS
 from cogpit_referee.records import write_whole
 
+STANDINGS_FILE = "standings.csv"
 LEVEL_MARK = "~ cannot be told apart from the player above it."
 RATED_AMONG_RIVALS = (
     "In this mixed league each entrant was scored only beside its rivals, so its ranks can be wrong, and can be "
@@ -33,8 +44,9 @@ def _core(standing: Standing) -> dict[str, Any]:
 
 def as_json(table: Table) -> dict[str, Any]:
     rows = [_core(each) | ({"unranked": each.unranked} if each.unranked else {}) for each in table.standings]
-    for row in rows if table.schedule.history else ():
-        row["earlier_ranks"] = _earlier_ranks(table, row["name"])
+    if table.schedule.history:
+        for row in rows:
+            row["earlier_ranks"] = _earlier_ranks(table, row["name"])
     return {
         "matches": table.matches,
         **({"seeds": table.seeds} if table.schedule.most_seeds else {}),
@@ -106,10 +118,6 @@ def caveats(table: Table, *, public: bool = False) -> list[str]:
 def on_rough_intervals(seeds: int) -> list[str]:
     rough = f"The intervals are rough: they rest on {counted(seeds, 'seed')}, and want {ROUGH_SEEDS} or more."
     return [rough] * (0 < seeds < ROUGH_SEEDS)
-
-
-def interval(low: float | None, high: float | None) -> str:
-    return "" if low is None or high is None else f"{figure(low)} to {figure(high)}"
 
 
 def _rank_range(row: dict[str, Any]) -> str:
@@ -189,7 +197,7 @@ def section_report(section: Section | None) -> Report:
 
 
 def write_reports(table: Table, folder: Path) -> None:
-    write_csv(folder / "standings.csv", _full_rows(table))
+    write_csv(folder / STANDINGS_FILE, _full_rows(table))
     for name in (AMONG_FILE, HEALTH_FILE):  # one of an earlier run must not pass for this one's
         (folder / name).unlink(missing_ok=True)
     for section in sections_of(table):

@@ -9,7 +9,7 @@ from cogpit.league.schedule import Job, match_seed
 from cogpit.matches.model_access import Access
 from cogpit.matches.seat_kinds import SeatKind, kind_of
 from cogpit_referee.allowance import Allowance
-from cogpit_referee.clock import is_hurried
+from cogpit_referee.clock import has_hurried_asks
 from cogpit_referee.game import Game, Settings
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
@@ -41,8 +41,7 @@ class Roster:
 
     def is_hurried(self) -> bool:
         """Whether the game has asks on a short clock."""
-        game = self.sample_game()
-        return any(is_hurried(game, kind) for kind in game.kinds)
+        return has_hurried_asks(self.sample_game())
 
     def new_game(self, job: Job) -> Game[Any]:
         game = find_game(self.game)

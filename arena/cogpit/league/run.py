@@ -9,7 +9,7 @@ from cogpit.league import advice, comparison, readiness, reports
 from cogpit.league.backlog import Backlog
 from cogpit.league.cluster import join_cluster
 from cogpit.league.dropping import Dropping
-from cogpit.league.engine import Engine, Parts, Stopped
+from cogpit.league.engine import Engine, Parts
 from cogpit.league.enrolment import Enrolment, folder_for
 from cogpit.league.entries import Entries
 from cogpit.league.league_page import write_page
@@ -18,6 +18,7 @@ from cogpit.league.options import LeagueOptions
 from cogpit.league.schedule import Schedule
 from cogpit.league.standings import Table, tabulate
 from cogpit.league.statistics import looks_within
+from cogpit.league.stopping import Stopped
 from cogpit.league.store import Store
 from cogpit.listener import Listener
 from cogpit.matches.model_access import access_for
@@ -25,7 +26,7 @@ from cogpit.matches.seat_kinds import kind_of
 from cogpit_referee.mistakes import Mistake
 
 
-class Held(NamedTuple):
+class LeagueState(NamedTuple):
     """A league as it stands."""
 
     folder: Path
@@ -39,8 +40,8 @@ class Held(NamedTuple):
     advice: tuple[str, ...] = ()
 
 
-async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> Held:
-    """Plays what is left of it."""
+async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> LeagueState:
+    """Plays the matches that have no result, and writes the standings."""
     if warning := advice.on_a_guessable_seed(entries):
         listener.warn(warning)
     access = access_for(entries.everyone())
@@ -88,7 +89,9 @@ async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> 
             advice.on_shared_seeds(1 + len(enrolment.others())),
             advice.on_starting_players(entries, engine.timing),
         ]
-        return Held(store.folder, schedule, table, store.spent(), unfinished, tuple(filter(None, notes)))
+        return LeagueState(
+            store.folder, schedule, table, store.spent(), unfinished, tuple(filter(None, notes))
+        )
 
 
 async def _play(engine: Engine, whole: Schedule, store: Store) -> tuple[Schedule, str]:
@@ -104,7 +107,7 @@ async def _play(engine: Engine, whole: Schedule, store: Store) -> tuple[Schedule
         if engine.given_up:
             return schedule, f"{engine.given_up} matches could not be rated; run it again to retry them"
         played = look
-        if look < whole.seeds and comparison.is_decided(schedule, tabulate(schedule, store)):
+        if look < whole.seeds and comparison.is_decided(tabulate(schedule, store)):
             break
     return schedule, ""
 
@@ -118,13 +121,13 @@ def _tell_of_reuse(backlog: Backlog, listener: Listener) -> None:
         listener.note(f"{backlog.borrowed} matches were taken from other comparisons on the same seeds")
 
 
-def reopen(folder: Path) -> Held:
+def reopen(folder: Path) -> LeagueState:
     """A stored league, with nothing played."""
     with Store.read(folder) as store:
         schedule = store.schedule()
         table = tabulate(schedule, store)
         missing = schedule.count() - table.matches
         finished = not missing or store.facts().get("unfinished") == ""
-        return Held(
+        return LeagueState(
             folder, schedule, table, store.spent(), "" if finished else f"{missing} matches have no result"
         )

@@ -16,6 +16,9 @@ from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit_referee import draws
 from cogpit_referee.seats.seat import Occupant
 
+# A match's id begins with the index of its seed, in so many digits.
+SEED_DIGITS = 5
+
 
 class Row(BaseModel):
     """A rated player. A key is a player's mark, and after a colon which copy of that player it is."""
@@ -28,6 +31,11 @@ class Row(BaseModel):
     # In a mixed league, the other entrants, in the same way. It plays beside them too, and is not rated there.
     rivals: dict[str, str] = {}
 
+    @property
+    def others(self) -> dict[str, str]:
+        """All that it plays beside."""
+        return self.partners | self.rivals
+
 
 class Job(NamedTuple):
     """One match of a league."""
@@ -39,7 +47,13 @@ class Job(NamedTuple):
     @property
     def match(self) -> str:
         """Its id, which is the name of its folder."""
-        return f"{self.seed_index:05}-{_lineup_digest(self.lineup)}"
+        return f"{self.seed_index:0{SEED_DIGITS}}-{_lineup_digest(self.lineup)}"
+
+
+def seed_index_of(match: str) -> int | None:
+    """None for a name that is no match's id."""
+    digits = match[:SEED_DIGITS]
+    return int(digits) if digits.isdecimal() else None
 
 
 class Cell(NamedTuple):

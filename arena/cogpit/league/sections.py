@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from cogpit.formatting import Grid, Link, dollars, figure
-from cogpit.league.company import CAVEAT, company_of
+from cogpit.league.among_entrants import CAVEAT, among_entrants
 from cogpit.league.standings import Standing, Table
 
 AMONG_FILE, HEALTH_FILE = "among-entrants.csv", "health.csv"
@@ -32,7 +32,7 @@ def sections_of(table: Table, *, public: bool = False) -> list[Section]:
 
 
 def _among_entrants(table: Table) -> Section | None:
-    company = company_of(table)
+    company = among_entrants(table)
     if company is None:
         return None
     headings = ["player", *(f"beside {name}" for name in company.names), "on the panel", "effect on others"]

@@ -10,12 +10,11 @@ from cogpit.league.schedule import Job
 from cogpit.league.store import Store
 from cogpit_referee.formats import Results
 
-OUT_OF_MONEY = "it reached --max-spend; run it again with a higher one to go on"
 # Until a match of its kind has finished, one is taken to cost this many times the guess.
 CAUTION = 2
 
 
-class LeaguePurse:
+class LeagueSpending:
     """It covers all runs. A call is booked at its worst before it is made, so a kill loses nothing."""
 
     def __init__(self, store: Store, limit: float | None) -> None:
@@ -68,10 +67,13 @@ class Budget:
     """Forecasts whether more matches can be finished, from those of the same players that have been."""
 
     def __init__(
-        self, purse: LeaguePurse, guess: Callable[[Sequence[str]], float], calls_per_seat: Callable[[], float]
+        self,
+        spending: LeagueSpending,
+        guess: Callable[[Sequence[str]], float],
+        calls_per_seat: Callable[[], float],
     ) -> None:
         """`guess` gives a lineup's likely cost before any call is made, or 0 if there is no telling."""
-        self._purse = purse
+        self._spending = spending
         self._guess = guess
         self._calls_per_seat = calls_per_seat
         self._finished: Counter[tuple[str, ...]] = Counter()
@@ -80,24 +82,24 @@ class Budget:
     def note_finished(self, job: Job, results: Results) -> None:
         self._finished[job.lineup] += 1
         self._cost[job.lineup] += sum(seat["model"]["cost_usd"] or 0 for seat in results["seats"])
-        self._purse.note_finished(job.match)
+        self._spending.note_finished(job.match)
 
     def has_measured(self, jobs: Iterable[Job]) -> bool:
         return all(self._finished[job.lineup] for job in jobs)
 
     def covers(self, jobs: Iterable[Job]) -> bool:
         """Whether all these matches with a model can be finished, with room to book the last call."""
-        purse = self._purse
-        if purse.limit is None:
+        spending = self._spending
+        if spending.limit is None:
             return True
-        answers = sum(purse.answers.values())
-        at_todays_calls = self._calls_per_seat() * math.fsum(purse.paid.values()) / max(1, answers)
+        answers = sum(spending.answers.values())
+        at_todays_calls = self._calls_per_seat() * math.fsum(spending.paid.values()) / max(1, answers)
 
         def still_to_pay(job: Job) -> float:
             if count := self._finished[job.lineup]:
                 whole = self._cost[job.lineup] / count
             else:
                 whole = CAUTION * max(self._guess(job.lineup), at_todays_calls) or math.inf
-            return max(0, whole - purse.paid.get(job.match, 0))
+            return max(0, whole - spending.paid.get(job.match, 0))
 
-        return purse.spent() + sum(map(still_to_pay, jobs)) + purse.largest_booking <= purse.limit
+        return spending.spent() + sum(map(still_to_pay, jobs)) + spending.largest_booking <= spending.limit

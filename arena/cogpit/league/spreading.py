@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
-from cogpit.league.jobs import League
+from cogpit.league.batch_player import League
 from cogpit.league.room import cores
 from cogpit.league.workers import Workers
 from cogpit.listener import Listener, Progress

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from cogpit.league.conduct import NOT_READY, Conduct, Conducts, missable_stats
 from cogpit.league.health import Health
 from cogpit.league.rank_ranges import rank_ranges
-from cogpit.league.schedule import Job, Row, Schedule
+from cogpit.league.schedule import SEED_DIGITS, Job, Row, Schedule
 from cogpit.league.statistics import TAIL, Estimate, estimate, paired_difference, tail_at_look
 from cogpit.league.store import Store
 from cogpit_referee.formats import Results
@@ -59,6 +59,10 @@ class Standing:
     # The chance that is left out on each side of its intervals.
     tail: float = TAIL
 
+    @property
+    def all_scores(self) -> list[Score]:
+        return self.scores + self.among_rivals
+
     def by_seed(self, fits: Callable[[Score], bool] = lambda score: True) -> list[float]:
         return by_seed(filter(fits, self.scores))
 
@@ -100,7 +104,8 @@ class Table(NamedTuple):
     @property
     def columns(self) -> list[str]:
         """What is shown beside the mean. A game's only role would just repeat it."""
-        return [*self.roles * (len(self.roles) > 1), *self.figures]
+        roles = self.roles if len(self.roles) > 1 else []
+        return [*roles, *self.figures]
 
 
 class _Reading:
@@ -143,9 +148,11 @@ class _Reading:
     def _add_unfinished(self, store: Store) -> None:
         """What was paid in matches that have no result. A match's id ends the same on every seed."""
         paid = store.paid_in_unfinished()
-        lineups = {job.match[5:]: job.lineup for job in self._schedule.matches_of(0)} if paid else {}
+        lineups = (
+            {job.match[SEED_DIGITS:]: job.lineup for job in self._schedule.matches_of(0)} if paid else {}
+        )
         for match, slot, dollars in paid:
-            if lineup := lineups.get(match[5:]):
+            if lineup := lineups.get(match[SEED_DIGITS:]):
                 self.healths[lineup[slot]].costs.append(dollars)
 
 

@@ -12,7 +12,7 @@ from typing import Any, Self
 from pydantic import TypeAdapter, ValidationError
 
 from cogpit.league.effort import Effort, efforts_in, has_effort
-from cogpit.league.schedule import Job, Schedule
+from cogpit.league.schedule import Job, Schedule, seed_index_of
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.formats import Results
 from cogpit_referee.gateway.courier import Delivery
@@ -181,9 +181,9 @@ class Store:
 
     def played(self, schedule: Schedule) -> Iterator[tuple[Job, Results]]:
         """Those of the schedule, in its order."""
-        prefixes = self._db.execute("SELECT DISTINCT substr(match, 1, 5) FROM results ORDER BY 1").fetchall()
-        for index in (int(prefix) for (prefix,) in prefixes if prefix.isdecimal()):
-            for job in schedule.matches_of(index) if index < schedule.seeds else ():
+        indexes = set(map(seed_index_of, self.recorded()))
+        for index in filter(indexes.__contains__, range(schedule.seeds)):
+            for job in schedule.matches_of(index):
                 if results := self.results(job.match):
                     yield job, results
 

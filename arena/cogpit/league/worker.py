@@ -11,7 +11,7 @@ from pathlib import Path
 
 import uvloop
 
-from cogpit.league.jobs import BatchPlayer, League, Timing
+from cogpit.league.batch_player import BatchPlayer, League, Timing
 from cogpit.league.link import Link
 from cogpit.league.open_files import allow_open_files
 from cogpit.league.roster import Roster

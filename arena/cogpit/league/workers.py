@@ -11,7 +11,7 @@ import subprocess
 import sys
 from typing import Any
 
-from cogpit.league.jobs import League
+from cogpit.league.batch_player import League
 from cogpit.league.link import Link, LinkLost
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
 

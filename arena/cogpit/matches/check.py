@@ -23,6 +23,8 @@ from cogpit.matches.specs import read_spec, scripted
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.game import Game
+from cogpit_referee.gateway.endpoints import how_to_give_key
+from cogpit_referee.gateway.table import ModelTable
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game, game_names
 from cogpit_referee.seats.dialling import dismiss
@@ -186,7 +188,8 @@ class _Examination:
         absence = {"it fell away": None} if Cause.AWAY in causes else {}
         notes = [_latency(attempts)] if attempts else []
         if Cause.DISABLED in causes:
-            notes.append("its model decisions were not tried: set ANTHROPIC_API_KEY")
+            model = ModelTable()[self._player.occupant.model_id]
+            notes.append(f"its model decisions were not tried. {how_to_give_key(model)}")
         self._report(title, faults or _first_failure(attempts) or absence, "; ".join(notes))
         return True
 

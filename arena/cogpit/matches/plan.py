@@ -19,7 +19,7 @@ from cogpit.matches.specs import Spec, read_seat, require_room, scripted, with_m
 from cogpit_referee.allowance import UNLIMITED, Allowance
 from cogpit_referee.game import Game
 from cogpit_referee.gateway.courier import Courier
-from cogpit_referee.gateway.limits import MatchPurse, Purse
+from cogpit_referee.gateway.spending import MatchSpending, Spending
 from cogpit_referee.match import Past, Spectator
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import DATABASE, Records
@@ -29,6 +29,8 @@ from cogpit_referee.seats.seat import Occupant, Seat
 
 @dataclass(kw_only=True)
 class MatchPlan:
+    """All that `run_match` needs."""
+
     game: Game[Any]
     occupants: Sequence[Occupant]
     out: Path
@@ -38,7 +40,7 @@ class MatchPlan:
     addresses: Mapping[int, str] = field(default_factory=dict)
     # By slot, the seats that the caller has made itself.
     seats: Mapping[int, Seat] = field(default_factory=dict)
-    purse: Purse = field(default_factory=MatchPurse)
+    spending: Spending = field(default_factory=MatchSpending)
     spectators: Sequence[Spectator] = ()
     listener: Listener = NOBODY
     rated: bool = False
@@ -100,7 +102,7 @@ def plan_match(
         occupants=with_models(occupants, options.models),
         out=options.out or new_folder("matches", game.name),
         in_process=options.in_process,
-        purse=MatchPurse(options.max_spend),
+        spending=MatchSpending(options.max_spend),
         listener=listener,
     )
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from cogpit.formatting import Grid, Report, dollars, figure, share
 from cogpit.listener import Listener, Progress
 from cogpit.matches.journal import stored_occupants
+from cogpit_referee.failures import Cause
 from cogpit_referee.formats import Header, Results, SeatResult, Turn
 from cogpit_referee.gateway.endpoints import how_to_give_key, lacks_key
 from cogpit_referee.gateway.table import ModelTable
@@ -70,7 +71,7 @@ def warn_of_seats(results: Results, folder: Path, listener: Listener) -> None:
     """What the reader of the scores must not miss."""
     for seat in results["seats"]:
         who = f"seat {seat['slot']} ({seat['name']})"
-        if "disabled" in seat["fallbacks"]:
+        if Cause.DISABLED in seat["fallbacks"]:
             model = ModelTable()[stored_occupants(folder)[seat["slot"]].model_id]
             listener.warn(f"{who} had no model, so its score is a baseline's. {how_to_give_key(model)}")
         elif seat["model"]["id"] and not seat["model"]["requests"]:
@@ -82,5 +83,5 @@ def warn_of_seats(results: Results, folder: Path, listener: Listener) -> None:
         for fault in seat["faults"]:
             listener.warn(f"{who}: {fault}")
         log = log_path(folder, seat["slot"])
-        if (seat["faults"] or "error" in seat["fallbacks"]) and log.exists():
+        if (seat["faults"] or Cause.ERROR in seat["fallbacks"]) and log.exists():
             listener.note(f"the log of {who} is {log}")

@@ -69,4 +69,4 @@ def _gateway(plan: MatchPlan, seats: Sequence[Seat], models: Mapping[str, Model]
     per_minute, warn = plan.game.settings.requests_per_minute, plan.listener.warn
     if plan.courier:
         return HoldingGateway(plan.courier, models, requests_per_minute=per_minute, host=host, warn=warn)
-    return DirectGateway(models, plan.purse, requests_per_minute=per_minute, host=host, warn=warn)
+    return DirectGateway(models, plan.spending, requests_per_minute=per_minute, host=host, warn=warn)

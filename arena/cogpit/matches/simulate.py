@@ -1,13 +1,22 @@
 """Steps a game that has no seats."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from google.protobuf.message import Message
 
+from cogpit_baselines.registry import baseline, taking_kind
 from cogpit_referee.failures import Cause
 from cogpit_referee.game import Action, AskKind, Event, Game
 from cogpit_referee.replies import fields_of
+
+# From a view and the name of the kind of ask, an action.
+Decide = Callable[[Any, str], Message]
+
+
+def policy_of(game: str, name: str) -> Decide:
+    """That baseline, or with no name the default one."""
+    return taking_kind(baseline(game, name))
 
 
 def play_ask(
@@ -18,8 +27,13 @@ def play_ask(
     return actions, game.step(kind, actions)
 
 
+def play_policies(game: Game[Any], kind: AskKind, policies: Sequence[Decide]) -> None:
+    """The same, with each slot's action from its policy."""
+    play_ask(game, kind, {slot: policies[slot](game.view(slot), kind.name) for slot in game.due(kind)})
+
+
 def play_turn(game: Game[Any], chosen: Mapping[int, Message]) -> tuple[dict[int, Action], list[Event]]:
-    """The same, for a game whose players without a model have just one kind of ask."""
+    """As `play_ask`, for a game whose players without a model have just one kind of ask."""
     return play_ask(game, game.kinds[-1], chosen)
 
 

@@ -8,7 +8,8 @@ from typing import Any
 from cogpit.formatting import Report, as_text
 from cogpit.league import comparison, reports
 from cogpit.league.forecast import Forecast
-from cogpit.league.run import Held, reopen
+from cogpit.league.run import LeagueState, reopen
+from cogpit.limits import require_extra
 from cogpit.listener import Listener
 from cogpit.matches.report import score_report
 from cogpit.results import notebook, tables
@@ -66,12 +67,9 @@ class Result(Shown):
 
 
 def _frame(table: tables.Rows) -> Any:
-    try:
-        import pandas
-    except ImportError:
-        raise Mistake(
-            "tables need pandas: install Cogpit with its extra, as in pip install '.[pandas]'"
-        ) from None
+    require_extra("pandas", "pandas", "tables need pandas")
+    import pandas
+
     frame = pandas.DataFrame(
         [[row.get(column) for column in table.columns] for row in table.rows], columns=table.columns
     )
@@ -105,27 +103,22 @@ class MatchResult(Result):
 class LeagueResult(Result):
     """A league or a comparison. In a notebook it shows its table."""
 
-    def __init__(self, held: Held) -> None:
+    def __init__(self, held: LeagueState) -> None:
         self.folder = held.folder
         self.unfinished = held.unfinished
         self._held = held
         self._matches = LeagueMatches(held.folder, held.schedule)
 
     def to_dict(self) -> dict[str, Any]:
-        schedule, table = self._held.schedule, self._held.table
-        if schedule.comparison:
-            difference = comparison.difference(table, *comparison.sides(schedule, table))
-            return reports.as_json(table) | {"difference": difference}
+        table = self._held.table
+        if table.schedule.comparison:
+            return reports.as_json(table) | {"difference": comparison.difference(table)}
         return reports.as_json(table)
 
     def _report(self) -> Report:
-        schedule, table = self._held.schedule, self._held.table
-        if schedule.comparison:
-            return [
-                *comparison.comparison_report(table, *comparison.sides(schedule, table)),
-                *self._held.advice,
-            ]
-        return [*reports.standings_report(table), *self._held.advice]
+        table = self._held.table
+        report = comparison.comparison_report if table.schedule.comparison else reports.standings_report
+        return [*report(table), *self._held.advice]
 
     def _stored(self) -> Stored:
         return self._matches

@@ -76,7 +76,7 @@ class LeagueMatches:
             "slot": slot,
             "player": self._schedule.names[job.lineup[slot]],
             "role": role,
-            "partner": (own.row.partners | own.row.rivals)[own.partner] if own else cells[0].row.name,
+            "partner": own.row.others[own.partner] if own else cells[0].row.name,
             "rated": own is not None and job.lineup in self._schedule.rated_lineups,
         }
 

@@ -5,14 +5,14 @@ import random
 from typing import Any
 
 from cogpit.matches.settings import read_settings
-from cogpit.matches.simulate import advance
+from cogpit.matches.simulate import advance, policy_of
 from cogpit.testing.trial import Trial, require
-from cogpit_baselines.registry import baseline, taking_kind
 from cogpit_referee import replies, verifying
 from cogpit_referee.failures import Cause
 from cogpit_referee.game import Action, AskKind, Game, Illegal
 from cogpit_referee.match import start_message
 from cogpit_referee.scorebook import missed_stat, state_hash
+from cogpit_referee.verifying import as_recorded
 
 FUZZED_TURNS = 150
 _ODD_VALUES: list[object] = [
@@ -41,7 +41,7 @@ def same_seed_gives_same_match(trial: Trial) -> None:
 
 def baselines_are_legal_and_need_only_their_view(trial: Trial) -> None:
     for name in trial.baselines:
-        policy = taking_kind(baseline(trial.game.name, name))
+        policy = policy_of(trial.game.name, name)
         for seed in range(4):
             game, seen = trial.new_game(seed), []
             slot = seed % len(game.slots)
@@ -84,11 +84,8 @@ def _fuzzed_action(game: Game[Any], kind: AskKind, slot: int, dice: random.Rando
         require(str(hint).encode(), "Illegal was raised with no hint")
         return fallback
     require(state_hash(game) == before, "accept changed the game")
-    recorded = {
-        key: value for key, value in json.loads(json.dumps(action)).items() if key not in kind.private
-    }
     try:
-        verifying.require_accepted(game, kind, slot, recorded)
+        verifying.require_accepted(game, kind, slot, as_recorded(kind, action))
     except Illegal as why:
         raise AssertionError(f"accept must return its own result unchanged, but {why}") from None
     return action

@@ -5,8 +5,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cogpit.matches.settings import read_settings
-from cogpit.matches.simulate import advance, play_ask
-from cogpit_baselines.registry import baseline, baselines_of, taking_kind
+from cogpit.matches.simulate import advance, play_policies, policy_of
+from cogpit_baselines.registry import baselines_of
 from cogpit_referee.game import AskKind, Game
 
 # For one state of a game and one slot: whether that seat may know a thing, the thing's name, and a
@@ -43,11 +43,9 @@ class Trial:
         self, game: Game[Any], team: list[str] | None = None, most_turns: int | None = None
     ) -> Iterator[AskKind]:
         """Lets baselines play, and pauses before each kind of ask that they answer."""
-        policies = [taking_kind(baseline(game.name, name)) for name in team or self.mixed_team(game)]
+        policies = [policy_of(game.name, name) for name in team or self.mixed_team(game)]
         kind = advance(game)
         while kind and (most_turns is None or game.turn < most_turns):
             yield kind
-            play_ask(
-                game, kind, {slot: policies[slot](game.view(slot), kind.name) for slot in game.due(kind)}
-            )
+            play_policies(game, kind, policies)
             kind = advance(game, after=kind)

@@ -1,10 +1,11 @@
 """What both kinds of environment share: the baselines, the seeds, and a match that can be copied at any step."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from cogpit.matches.settings import pick_seed, read_settings
-from cogpit_baselines.registry import UnknownBaseline, baseline, taking_kind
+from cogpit.matches.simulate import policy_of
+from cogpit_baselines.registry import UnknownBaseline
 from cogpit_referee import draws
 from cogpit_referee.game import Action, AskKind, Game, Settings
 from cogpit_referee.mistakes import Mistake
@@ -52,7 +53,7 @@ class Episodes:
         try:
             self.game = find_game(name)
             self._settings = read_settings(self.game, settings)
-            self._policies = {slot: _policy(self.game.name, each) for slot, each in baselines.items()}
+            self._policies = {slot: policy_of(self.game.name, each) for slot, each in baselines.items()}
         except (Mistake, UnknownBaseline) as error:
             raise ValueError(str(error)) from None
         self._terms = name, dict(baselines), self._settings.model_dump(mode="json", exclude_unset=True)
@@ -73,7 +74,3 @@ class Episodes:
 
     def __reduce__(self) -> tuple[object, ...]:
         return Episodes, self._terms, {"_next_seed": self._next_seed}
-
-
-def _policy(game: str, name: str) -> Callable[[Any, str], Any]:
-    return taking_kind(baseline(game, name))

@@ -115,10 +115,8 @@ class TextEnvironment(gymnasium.Env[str, str]):
         ask = Ask() if episode.is_over else Ask(prompt=game.prompt_text(game.view(slot)), hint=hint)
         request = conversation(start_message(game, slot), self._orders, ask)
         blocks = [block["text"] for block in request["system"]]
-        system, prompt = (
-            "\n\n".join(blocks if self._orders else blocks[:1]),
-            request["messages"][0]["content"],
-        )
+        system = "\n\n".join(blocks if self._orders else blocks[:1])
+        prompt = request["messages"][0]["content"]
         info = {"system": system, "prompt": prompt, "role": game.roles[slot], "turn": game.turn}
         return f"{system}\n\n{prompt}", info | {
             "hint": hint,

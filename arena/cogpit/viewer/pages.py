@@ -86,6 +86,7 @@ def page(entry: str, game: str, data: object = None) -> str:
 
 
 def lines_of(replay: Replay) -> list[object]:
+    """The replay's lines, as match.js takes them."""
     ending = [{"results": replay.results}] if replay.results else []
     return [replay.header, *replay.turns, *ending]
 

@@ -30,11 +30,15 @@ def relay(view: View) -> Action:
     demand = _heard_demand(view, books.incoming) if view.stage else books.incoming[-1]
     if demand is None:
         return base_stock(view)
-    say = f"Customer demand was {demand} in week {max(0, view.week - view.stage)}."
     tuning = TUNINGS[view.stage]
     reserve = tuning.reserve if demand == books.incoming[0] else 0
     shortfall = reserve + (books.lead_time - 1) * demand - books.net_stock - books.on_order
-    return Action(order=legal_order(demand + tuning.haste * shortfall), say=say)
+    return Action(order=legal_order(demand + tuning.haste * shortfall), say=demand_claim(view, demand))
+
+
+def demand_claim(view: View, units: int) -> str:
+    """News takes a week to pass each stage."""
+    return f"Customer demand was {units} in week {max(0, view.week - view.stage)}."
 
 
 def claimed_demand(said: str) -> int | None:

@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from cogpit_baselines.bullwhip.stock import books_of, legal_order
+from cogpit_baselines.bullwhip.stock import OPENING_DEMAND, books_of, legal_order
 from cogpit_proto.v1.bullwhip_pb2 import Action, View
 
 # The players were told to order 4 for so many weeks.
@@ -32,7 +32,7 @@ class Person(NamedTuple):
         books = books_of(view)
         gap = self.s_prime - books.net_stock - self.beta * books.on_order
         wanted = books.forecast(self.theta) + self.alpha * gap
-        return Action(order=4 if view.week < PRACTICE_WEEKS else legal_order(wanted))
+        return Action(order=OPENING_DEMAND if view.week < PRACTICE_WEEKS else legal_order(wanted))
 
 
 @cache

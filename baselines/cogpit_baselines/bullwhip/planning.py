@@ -5,12 +5,11 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from cogpit_baselines.bullwhip.informed import claimed_demand
-from cogpit_baselines.bullwhip.stock import Books, books_of, legal_order
+from cogpit_baselines.bullwhip.informed import claimed_demand, demand_claim
+from cogpit_baselines.bullwhip.stock import OPENING_DEMAND, Books, books_of, legal_order
 from cogpit_proto.v1.bullwhip_pb2 import Action, View
 
 _FORECAST = re.compile(r"Expect (\d{1,3}\.\d) a week, give or take (\d{1,3}\.\d)", re.ASCII)
-OPENING_DEMAND = 4
 # The least weight of a week in the forecast, and the surprise, in scatters, that gets half of all weight.
 LEAST_WEIGHT, TELLING_SURPRISE = 0.03, 2.3
 # What is believed of a neighbour: a forecast so far above its largest order, and so much scatter.
@@ -61,10 +60,8 @@ def planner(view: View) -> Action:
     tuning = TUNINGS[view.stage]
     unmoved = outlook.expected == OPENING_DEMAND and not outlook.scatter
     order = outlook.expected + _mending(books, tuning, outlook.expected, outlook.scatter, unmoved)
-    say = (
-        f"Customer demand was {outlook.latest} in week {max(0, view.week - view.stage)}. "
-        f"Expect {outlook.expected:.1f} a week, give or take {outlook.scatter:.1f}."
-    )
+    forecast = f"Expect {outlook.expected:.1f} a week, give or take {outlook.scatter:.1f}."
+    say = f"{demand_claim(view, outlook.latest)} {forecast}"
     return Action(order=legal_order(order), say=say)
 
 

@@ -1,7 +1,7 @@
 """The ordering rules that neither talk nor listen."""
 
-from cogpit_baselines.bullwhip.people import Person
-from cogpit_baselines.bullwhip.stock import books_of, legal_order
+from cogpit_baselines.bullwhip.people import PRACTICE_WEEKS, Person
+from cogpit_baselines.bullwhip.stock import OPENING_DEMAND, books_of, legal_order
 from cogpit_proto.games.bullwhip import FACTORY
 from cogpit_proto.v1.bullwhip_pb2 import Action, View
 
@@ -24,7 +24,8 @@ def sterman(view: View) -> Action:
     """The benchmark of Sterman (1989): orders up to a fixed level."""
     books = books_of(view)
     level = 20 if view.stage == FACTORY else 28
-    return Action(order=4 if view.week < 4 else legal_order(4 + level - books.net_stock - books.on_order))
+    wanted = OPENING_DEMAND + level - books.net_stock - books.on_order
+    return Action(order=OPENING_DEMAND if view.week < PRACTICE_WEEKS else legal_order(wanted))
 
 
 def novice(view: View) -> Action:

@@ -7,7 +7,9 @@ from cogpit_baselines import Baselines
 from cogpit_proto.rounding import round_half_away
 from cogpit_proto.v1.firm_pb2 import Action, Machine, View
 
-TOIL = 1.5
+# Figures of the rules, which a baseline may not import.
+TOIL, WEAR, REPAIR = 1.5, 3, 6
+CHANGEOVER_HOURS, MAX_HOURS, MAX_PAYROLL = 2, 10, 60
 # What shrewd takes a unit to earn the firm until it has been paid for one.
 ASSUMED_PRICE = 8
 # A shrewd worker breaks even near $1.13 a unit. The rest covers worn machines and uneven shares.
@@ -66,19 +68,19 @@ def _shrewd_work(view: View) -> Action:
     rate = revenue_per_unit * view.payroll * own.share / 10_000
     # A point of condition is worth what it adds to seven hours in each shift to come.
     later_shifts = view.settings.shifts - view.shift - 1
-    point = min(TOIL / 6 * 1.2, rate * 0.07 * later_shifts)
+    point = min(TOIL / REPAIR * 1.2, rate * 0.07 * later_shifts)
 
     def gain(choice: tuple[int, int]) -> float:
         run, maint = choice
-        hours = run if own.order == own.setup else max(0, run - 2)
-        after = min(100, max(0, condition - 3 * hours + 6 * maint))
+        hours = run if own.order == own.setup else max(0, run - CHANGEOVER_HOURS)
+        after = min(100, max(0, condition - WEAR * hours + REPAIR * maint))
         return rate * (hours * (100 + condition) // 100) - TOIL * (run + maint) + point * (after - condition)
 
     # It wears its machine down only where there is no later shift to pay for that.
     choices = [
         (run, maint)
-        for run in range(11)
-        for maint in range(11 - run)
+        for run in range(MAX_HOURS + 1)
+        for maint in range(MAX_HOURS + 1 - run)
         if not later_shifts or run <= 2 * maint + 1
     ]
     run, maint = max([(0, 0), *(choice for choice in choices if choice[0])], key=gain)
@@ -99,7 +101,7 @@ def _shrewd_memo(view: View) -> Action:
     struck = [entry.payroll + 5 for entry in ledger if list(entry.units).count(0) >= 2]
     orders = _follow_demand(view)
     rate = LIVING_RATE if orders == [machine.order for machine in view.machines] else CHANGEOVER_RATE
-    payroll = min(60, max([math.ceil(100 * rate / price), *struck]))
+    payroll = min(MAX_PAYROLL, max([math.ceil(100 * rate / price), *struck]))
     return _memo(orders, payroll, made, "all units made so far")
 
 

@@ -57,7 +57,7 @@ _ORDERED: dict[str, Callable[[Job], bool]] = {
     POT: lambda job: job.serves == POT or _frees_a_bench(job),
     FRYER: lambda job: job.serves == FRYER or _frees_a_bench(job),
     PLATE: lambda job: job.what in (CLEAN_PLATE, DIRTY_PLATE, SINK),
-    PASS: lambda job: job.what in (CLEAN_PLATE, SINK, BOARD, *RECIPES),
+    PASS: lambda job: job.what in RECIPES or job.what in (CLEAN_PLATE, SINK, BOARD),
     SINK: lambda job: job.what in (DIRTY_PLATE, SINK),
 }
 

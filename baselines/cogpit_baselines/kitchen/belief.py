@@ -37,6 +37,8 @@ class Cog(NamedTuple):
 
 
 class Stove(NamedTuple):
+    """A cooker as it is believed to be now."""
+
     items: tuple[str, ...] = ()
     phase: str = ""
     ready_in: int = 0

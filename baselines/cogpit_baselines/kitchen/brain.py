@@ -46,6 +46,8 @@ GIVEN_UP_TICKS = 20
 
 
 class Style(NamedTuple):
+    """What sets one baseline, or one order, apart."""
+
     # By slot. With `defers`, a cog expects these of the others, and leaves them their jobs.
     roles: tuple[Role, ...]
     defers: bool = True

@@ -50,7 +50,8 @@ class Carrying:
     def can_send(self, item: str, station: str) -> bool:
         """Whether there is room to pass an item out. Of several places, dirty plates leave one free."""
         exits = self._territory.exits[station]
-        return len(self.free(exits)) > (item == DIRTY_PLATE and len(exits) > 2)
+        kept_free = 1 if item == DIRTY_PLATE and len(exits) > 2 else 0
+        return len(self.free(exits)) > kept_free
 
     def intent(self, cog: Cog) -> Intent | None:
         """None if it has nowhere to go."""

@@ -86,17 +86,29 @@ def _tidying(belief: Belief, needs: Needs, carrying: Carrying, spoken_for: set[i
             if washable and tile not in territory.exits.get(SINK, ()):
                 yield Job(item, -6 if in_the_way or cramped else TIDYING, [(carrying.use(tile), 0)], SINK)
         elif in_the_way:
-            need = needs.met_by.get(Good(item, tile))
-            bound_for = CHOP if item in CHOPPED else need.station if need else PASS if item in RECIPES else ""
+            bound_for = _bound_for(item, needs.met_by.get(Good(item, tile)))
             if tile not in territory.exits.get(bound_for, ()):
                 yield Job(item, 0, [(carrying.use(tile), 0)])
+
+
+def _bound_for(item: str, need: Need | None) -> str:
+    if item in CHOPPED:
+        return CHOP
+    if need:
+        return need.station
+    return PASS if item in RECIPES else ""
+
+
+def _fresh(item: str) -> str:
+    """What is taken from a supply in order to have that item."""
+    return item if item == CLEAN_PLATE else _SUPPLY[item]
 
 
 def _job_for(need: Need, belief: Belief, needs: Needs, carrying: Carrying) -> Job | None:
     good, territory, stations = need.good, belief.territory, belief.layout.stations
     if good and (good.holder or good.tile not in belief.lying):
         return None
-    item = good.item if good else need.item if need.item == CLEAN_PLATE else _SUPPLY[need.item]
+    item = good.item if good else _fresh(need.item)
     station = CHOP if item in CHOPPED else need.station
     steps = territory.steps[station]
     if station not in territory.stations and not carrying.can_send(item, station):

@@ -120,7 +120,7 @@ class Movement:
             return tile
         sideways = (-width, width) if abs(tile - me.tile) == 1 else (1, -1)
         free = self._floor & ~self._occupied
-        return next((me.tile + offset for offset in sideways if free >> me.tile + offset & 1), me.tile)
+        return next((me.tile + offset for offset in sideways if (free >> (me.tile + offset)) & 1), me.tile)
 
     def _roll(self, sides: int) -> int:
         """Differs from cog to cog, so that two who meet do not sidestep alike for ever."""

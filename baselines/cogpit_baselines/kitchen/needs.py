@@ -54,6 +54,8 @@ class Good(NamedTuple):
 
 @dataclass(slots=True)
 class Need:
+    """An item that a station wants, and the good that will meet it."""
+
     item: str
     station: str
     delay: int

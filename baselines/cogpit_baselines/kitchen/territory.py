@@ -59,8 +59,9 @@ class Territory:
     def _waiting_places(self, watched: tuple[int, ...]) -> int:
         """Tiles out of the way that see the first of the watched tiles, and as many more as can be."""
         layout, floor = self.layout, self.floor
-        squares = floor & floor >> 1 & floor >> layout.width & floor >> layout.width + 1
-        roomy = squares | squares << 1 | squares << layout.width | squares << layout.width + 1
+        # The top left corners of the 2 x 2 blocks of floor, and then all their tiles.
+        corners = floor & (floor >> 1) & (floor >> layout.width) & (floor >> (layout.width + 1))
+        roomy = corners | (corners << 1) | (corners << layout.width) | (corners << (layout.width + 1))
         dead_ends = sum(1 << tile for tile in tiles_of(floor) if layout.beside[tile].bit_count() == 1)
         fronts = union(layout.beside[tile] for name, tile in layout.stations.items() if name != BOARD)
         doors = layout.spread(floor & ~roomy)

@@ -42,6 +42,8 @@ _SAYS_OUT_OF_TOKENS = re.compile(r"could not finish the message because max_toke
 
 
 class Complaint(NamedTuple):
+    """A service's error, in one form for all providers."""
+
     status: int
     # The service's own words, on one line.
     said: str
@@ -145,7 +147,7 @@ def _one_line(text: str) -> str:
 
 def _wait_in(headers: Mapping[str, str]) -> float:
     after = headers.get("retry-after", "")
-    with contextlib.suppress(ValueError, OverflowError):  # unless it is a date
+    with contextlib.suppress(ValueError, OverflowError):  # it may be a date, in place of seconds
         after = str(parsedate_to_datetime(after).timestamp() - time.time())
     return _seconds(headers.get("retry-after-ms", "")) / 1000 or _seconds(after)
 

@@ -9,7 +9,7 @@ from aiohttp import web
 
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.gateway.accounts import Account, OpenAsk
-from cogpit_referee.gateway.limits import ModelLimits, Purse, RequestBudget
+from cogpit_referee.gateway.limits import ModelLimits, RequestBudget
 from cogpit_referee.gateway.messages import error_of, written
 from cogpit_referee.gateway.models import Model
 from cogpit_referee.gateway.outcome import Outcome, Trouble
@@ -25,6 +25,7 @@ from cogpit_referee.gateway.server import (
     screened_or_refused,
 )
 from cogpit_referee.gateway.service import Services
+from cogpit_referee.gateway.spending import Spending
 
 # What a seat is told, where services differ. Any other failure keeps its status, or is a 502.
 _STATUSES = {
@@ -39,7 +40,7 @@ class DirectGateway(Gateway):
     def __init__(
         self,
         models: Mapping[str, Model],
-        purse: Purse,
+        spending: Spending,
         *,
         requests_per_minute: int,
         host: str,
@@ -47,7 +48,7 @@ class DirectGateway(Gateway):
     ) -> None:
         super().__init__(models, requests_per_minute, host, warn)
         self._services = Services(models)
-        self._purse = purse
+        self._spending = spending
         self._limits = {model_id: _limits_in_row(model, warn) for model_id, model in models.items()}
         self._told: set[tuple[str, Trouble]] = set()
 
@@ -62,12 +63,12 @@ class DirectGateway(Gateway):
         """Makes a test call to each model."""
         await super().prepare(users)
         for model in {user.model.id: user.model for user in users}.values():
-            require_price(model, self._purse)
+            require_price(model, self._spending)
             limits, endpoint = self._limits[model.id], self._services.endpoint(model)
             seats = [user.user for user in users if user.model is model]
             limits.budget.sharers, names = len(seats), ", ".join(seats)
             limits.budget.take(self)
-            test = await probe(self._services, model, self._purse)
+            test = await probe(self._services, model, self._spending)
             require_usable(test, model, endpoint, names)
             limits.pause(test.retry_after)
             if test.trouble:
@@ -90,8 +91,8 @@ class DirectGateway(Gateway):
         screened = screened_or_refused(await body_of(request), account, ask)
         if isinstance(screened, web.Response):
             return screened
-        unpriced = self._purse.limit is not None and not account.model.prices
-        ticket = None if unpriced else self._purse.reserve(screened.worst_cost)
+        unpriced = self._spending.limit is not None and not account.model.prices
+        ticket = None if unpriced else self._spending.reserve(screened.worst_cost)
         if ticket is None:
             ask.failure = Failure(Cause.SPEND_LIMIT, "the call could pass the spending limit")
             return error_response(402, ask.failure.detail)
@@ -119,7 +120,7 @@ class DirectGateway(Gateway):
             await self._services.call(account.model, screened.fields, outcome, relay)
         finally:
             self._meter(account, screened, outcome)
-            self._purse.settle(ticket, account.model.bill(outcome.tokens))
+            self._spending.settle(ticket, account.model.bill(outcome.tokens))
         entry |= journal_of(outcome, clock() - began)
         if outcome.service_failed:
             ask.failure = self._note_failure(account, outcome)

@@ -111,6 +111,7 @@ class Exchange:
         said = complaint.said.replace(self._key, "[key]") if len(self._key) > len("[key]") else complaint.said
         did = "failed in the middle of a stream" if midway else f"answered {complaint.status}"
         outcome.fail(complaint.trouble(), f'{did} ("{said}")' if said else did)
+        outcome.gave_reason = bool(said)
         outcome.status, outcome.retry_after = complaint.status, complaint.retry_after
         outcome.body = json.dumps(messages.error_of(complaint.status, said)).encode()
 

@@ -1,12 +1,10 @@
-"""The limits that seats share: requests a minute, calls at a time, and dollars."""
+"""The limits that seats share: requests a minute, and calls at a time."""
 
 import asyncio
 import contextlib
-import itertools
-import math
 from collections import deque
 from collections.abc import AsyncIterator, Callable
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 WINDOW_SECONDS = 60
 
@@ -76,35 +74,3 @@ class ModelLimits:
             if 0 < pause <= longest_wait:
                 await asyncio.sleep(pause)
             yield
-
-
-class Purse(Protocol):
-    """Dollars that may be spent. A call is reserved at its worst, and then settled."""
-
-    limit: float | None
-
-    def reserve(self, usd: float) -> int | None:
-        """A ticket, or None if the sum would pass the limit."""
-
-    def settle(self, ticket: int, usd: float | None) -> None:
-        """With None, the cost is unknown, and the call stays booked at its worst."""
-
-
-class MatchPurse:
-    """The purse of a single match, kept in memory."""
-
-    def __init__(self, limit: float | None = None) -> None:
-        self.limit = limit
-        self._charges: dict[int, float] = {}
-        self._tickets = itertools.count()
-
-    def reserve(self, usd: float) -> int | None:
-        if self.limit is not None and math.fsum(self._charges.values()) + usd > self.limit:
-            return None
-        ticket = next(self._tickets)
-        self._charges[ticket] = usd
-        return ticket
-
-    def settle(self, ticket: int, usd: float | None) -> None:
-        if usd is not None:
-            self._charges[ticket] = usd

@@ -30,7 +30,7 @@ class Model:
         return self.prices.cost(tokens) if self.prices else None
 
     def bill(self, tokens: Tokens | None) -> float | None:
-        """What a purse is charged: None if the tokens are unknown, and nothing if there is no price."""
+        """What is booked for a call: None if the tokens are unknown, and nothing if there is no price."""
         return None if tokens is None else self.cost(tokens) or 0.0
 
     def worst_cost(self, prompt_tokens: int, max_tokens: int) -> float:

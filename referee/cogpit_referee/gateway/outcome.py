@@ -41,6 +41,8 @@ class Outcome:
     trouble: Trouble | None = None
     # What the service did, with its own words. It completes "the model service ...".
     report: str = ""
+    # Whether the report has any words of the service's.
+    gave_reason: bool = False
     retry_after: float = 0
 
     @property

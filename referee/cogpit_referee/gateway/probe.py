@@ -5,27 +5,29 @@ import json
 
 from cogpit_referee.gateway.chat.requests import Untranslatable
 from cogpit_referee.gateway.endpoints import Endpoint
-from cogpit_referee.gateway.limits import Purse
 from cogpit_referee.gateway.messages import MALFORMED
 from cogpit_referee.gateway.models import Model, thinking_budget
 from cogpit_referee.gateway.outcome import Outcome, Trouble
 from cogpit_referee.gateway.providers import OLLAMA
 from cogpit_referee.gateway.service import Services
+from cogpit_referee.gateway.spending import Spending
 from cogpit_referee.mistakes import Mistake
 
 PROBE_SECONDS = 20
 PROBE_TOKENS = 16
 
 
-def require_price(model: Model, purse: Purse) -> None:
-    if purse.limit is not None and not model.prices:
+def require_price(model: Model, spending: Spending) -> None:
+    if spending.limit is not None and not model.prices:
         raise Mistake(
             f"--max-spend cannot hold for {model.id}, which has no price; "
             "give it one in a table named by COGPIT_MODELS"
         )
 
 
-async def probe(services: Services, model: Model, purse: Purse, seconds: float = PROBE_SECONDS) -> Outcome:
+async def probe(
+    services: Services, model: Model, spending: Spending, seconds: float = PROBE_SECONDS
+) -> Outcome:
     max_tokens = PROBE_TOKENS + thinking_budget(model.options)
     request = {
         **model.options,
@@ -34,7 +36,7 @@ async def probe(services: Services, model: Model, purse: Purse, seconds: float =
         "messages": [{"role": "user", "content": "Say OK."}],
     }
     outcome = Outcome()
-    ticket = purse.reserve(model.worst_cost(len(json.dumps(request)), max_tokens))
+    ticket = spending.reserve(model.worst_cost(len(json.dumps(request)), max_tokens))
     if ticket is None:
         return outcome  # no seat can afford a call either
     try:
@@ -48,7 +50,7 @@ async def probe(services: Services, model: Model, purse: Purse, seconds: float =
             f"the options of {model.id} are not those of a request; check the model table"
         ) from None
     finally:
-        purse.settle(ticket, model.bill(outcome.tokens))
+        spending.settle(ticket, model.bill(outcome.tokens))
     return outcome
 
 
@@ -76,15 +78,11 @@ def _remedy(outcome: Outcome, model: Model, endpoint: Endpoint) -> str:
         case Trouble.BAD_KEY:
             return f"It wants a key, and was sent none; give it one in {endpoint.key_source}"
         case Trouble.UNKNOWN_MODEL:
-            return (
-                f"It knows no model {model.name!r}; check the id"
-                + ", or fetch it with `ollama pull`" * is_ollama
-            )
+            pull = ", or fetch it with `ollama pull`" if is_ollama else ""
+            return f"It knows no model {model.name!r}; check the id{pull}"
         case Trouble.WRONG_ADDRESS:
-            # A 404 that gives no reason could mean either.
-            other = f", unless it has no model {model.name!r}" * (
-                outcome.status == 404 and '"' not in outcome.report
-            )
+            could_mean_either = outcome.status == 404 and not outcome.gave_reason
+            other = f", unless it has no model {model.name!r}" if could_mean_either else ""
             return f"The URL {endpoint.place} is wrong{other}; check {endpoint.url_source}"
         case Trouble.UNTRUSTED:
             return "If a private authority signed it, name that authority's certificate in SSL_CERT_FILE"

@@ -61,7 +61,7 @@ class Gateway(ABC):
         return account
 
     def _limits_of(self, model_id: str) -> ModelLimits:
-        """None, unless this gateway is the one that calls the service."""
+        """No limits, unless this gateway is the one that calls the service."""
         return ModelLimits(RequestBudget(0))
 
     async def prepare(self, users: Sequence[Account]) -> None:

@@ -119,7 +119,7 @@ def _proxy_for(url: str) -> str | None:
 
 def _why_not_reached(error: aiohttp.ClientError, route: _Route) -> tuple[Trouble, str]:
     """The error's own text is never used whole, since it may hold the proxy's password."""
-    where = f"at {urlsplit(route.endpoint.url).netloc}" + " through the proxy" * bool(route.proxy)
+    where = f"at {urlsplit(route.endpoint.url).netloc}" + (" through the proxy" if route.proxy else "")
     if isinstance(error, aiohttp.ClientConnectorCertificateError):
         why = getattr(error.certificate_error, "verify_message", "")
         return Trouble.UNTRUSTED, f"{where} has a certificate that is not trusted ({why})"

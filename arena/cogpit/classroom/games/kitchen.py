@@ -12,6 +12,7 @@ class KitchenLesson(Lesson[CollabCooking]):
     chart_title = "Dishes served so far"
     figures_title = "What went wrong"
     figures_note = "A collision is a move that another cog blocked."
+    unlisted = ("scratch",)
 
     def guide(self, settings: wire.Settings, role: str) -> list[str]:
         def timing(cooker: str) -> str:

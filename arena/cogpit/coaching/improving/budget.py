@@ -65,6 +65,7 @@ def set_aside(budget: Use, used: Use, seed: Use) -> Use | None:
 
 
 def too_small(budget: Use, used: Use, seed: Use) -> Mistake:
+    """The error to raise, which names the least budget that would do."""
     least = seed.times(FEWEST_TEST_SEEDS)
     matches, dollars = map(max, least.times(2), used.plus(least))
     flags = [f"--max-matches {matches:.0f}"] * (budget.matches < matches)

@@ -1,7 +1,9 @@
 """The course of an improvement: what is on record, then a search, then a test, each within its part of the budget."""
 
+import contextlib
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 from statistics import fmean
 
 from cogpit.coaching.improving.budget import (
@@ -12,29 +14,31 @@ from cogpit.coaching.improving.budget import (
     too_small,
 )
 from cogpit.coaching.improving.record import Record, Test, as_stored
-from cogpit.coaching.improving.search import Means, Search
+from cogpit.coaching.improving.search import Search, Tools
 from cogpit.coaching.improving.terms import Terms
-from cogpit.coaching.improving.trials import Place, is_out_of_budget
+from cogpit.coaching.improving.trials import TrialSeat
 from cogpit.coaching.improving.verdict import Verdict, level_of, put_to_test
 from cogpit.coaching.improving.versions import Version
-from cogpit.league.engine import Stopped
+from cogpit.league.stopping import OutOfBudget
 
 
 class Course:
+    """Goes through the recorded search and tests again, and then on as far as the budget allows."""
+
     def __init__(
         self,
         terms: Terms,
         record: Record,
-        places: Sequence[Place],
-        means: Means,
+        places: Sequence[TrialSeat],
+        tools: Tools,
         limit_to: Callable[[Use], None],
     ) -> None:
         """`limit_to` sets what all runs together may never pass."""
-        self.search = Search(terms, record, places, means)
+        self.search = Search(terms, record, places, tools)
         self.verdicts: list[Verdict] = []
         self._terms = terms
         self._record = record
-        self._means = means
+        self._tools = tools
         self._limit_to = limit_to
 
     @property
@@ -52,7 +56,7 @@ class Course:
                 await self._test(test)
             if not _is_larger(budget, self._record.tests[-1]):
                 return
-        tested = Use(*map(math.fsum, zip(Use(), *(each.used for each in self.verdicts), strict=True)))
+        tested = reduce(Use.plus, (each.used for each in self.verdicts), Use())
         used, seed = tested.plus(self.search.used), self._seed_for(self.search.versions[0])
         reserve = set_aside(budget, used, seed)
         if reserve is None:
@@ -65,11 +69,8 @@ class Course:
 
     async def _search(self, allowed: Use, limit: Use) -> None:
         self._limit_to(limit)
-        try:
+        with contextlib.suppress(OutOfBudget):
             await self.search.run(allowed)
-        except Stopped as stop:
-            if not is_out_of_budget(stop):
-                raise
 
     def _seed_for(self, version: Version) -> Use:
         both = [each.dollars for side in (version, self.search.versions[0]) for each in side.played.values()]
@@ -82,9 +83,9 @@ class Course:
         proposals = len(self._record.proposals)
         test = Test(budget=as_stored(budget), version=version.number, most_seeds=seeds, proposals=proposals)
         self._record.tests.append(test)
-        self._means.keep(self._record)
+        self._tools.keep(self._record)
         number = len(self._record.tests)
-        self._means.listener.note(
+        self._tools.listener.note(
             f"test {number}: version {version.number} against the original, on up to {seeds} new seeds, "
             f"at a one-sided level of {level_of(number):g}"
         )
@@ -92,7 +93,7 @@ class Course:
 
     async def _test(self, test: Test) -> None:
         version, number = self.search.versions[test.version], len(self.verdicts) + 1
-        self.verdicts.append(await put_to_test(self._terms, self._means, version, number, test.most_seeds))
+        self.verdicts.append(await put_to_test(self._terms, self._tools, version, number, test.most_seeds))
 
 
 def _is_larger(budget: Use, test: Test) -> bool:

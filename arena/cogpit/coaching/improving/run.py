@@ -12,20 +12,20 @@ from cogpit.coaching.improving.coach import Answer, ask_coach
 from cogpit.coaching.improving.course import Course
 from cogpit.coaching.improving.record import Record, record_in
 from cogpit.coaching.improving.result import Improvement
-from cogpit.coaching.improving.search import MOST_PROPOSALS, Means
+from cogpit.coaching.improving.search import MOST_PROPOSALS, Tools
 from cogpit.coaching.improving.terms import ORDERS_FILE, Terms
-from cogpit.coaching.improving.trials import Trials
+from cogpit.coaching.improving.trials import Trials, used_in
 from cogpit.coaching.improving.versions import Version
 from cogpit.formatting import dollars, figure
-from cogpit.league.engine import Stopped
 from cogpit.league.forecast import Forecast
 from cogpit.league.guesses import Guesses
+from cogpit.league.stopping import Stopped
 from cogpit.league.store import Store
 from cogpit.listener import Listener
 from cogpit.matches.settings import pick_seed
-from cogpit_referee.gateway.limits import MatchPurse
 from cogpit_referee.gateway.prices import Tokens
 from cogpit_referee.gateway.probe import require_price
+from cogpit_referee.gateway.spending import MatchSpending
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import DATABASE
 
@@ -49,14 +49,14 @@ async def improve(terms: Terms, budget: Use, out: Path | None, listener: Listene
             record.keep_in(store)
         trials = Trials(terms, store, record.seed, listener)
         trials.limit = budget
-        means = Means(
+        tools = Tools(
             trials.play,
             partial(_coach, terms, trials, store.folder),
             lambda kept: kept.keep_in(store),
             listener,
         )
         course = Course(
-            terms, record, trials.search_places(record.rounds), means, partial(setattr, trials, "limit")
+            terms, record, trials.search_places(record.rounds), tools, partial(setattr, trials, "limit")
         )
         unfinished = ""
         try:
@@ -91,7 +91,7 @@ def _guess_per_match(terms: Terms) -> float | None:
 def _first_plan(terms: Terms, budget: Use) -> tuple[Use, int]:
     """What is set aside for the first test, and the rounds of the search, before any cost is known."""
     for model in terms.access.models.values() if math.isfinite(budget.dollars) else ():
-        require_price(model, MatchPurse(budget.dollars))
+        require_price(model, MatchSpending(budget.dollars))
     seed = seed_of_test(terms.matches_per_seed, _guess_per_match(terms) or 0)
     if (reserve := set_aside(budget, Use(), seed)) is None:
         raise too_small(budget, Use(), seed)
@@ -102,13 +102,11 @@ def plan(terms: Terms, budget: Use, out: Path | None) -> Forecast:
     """It writes nothing, and calls no model."""
     with Store.copy(terms.folder(out) / TRIALS) as store:
         record = record_in(store, terms.fixed())
-        used = Use(sum(1 for _ in store.recorded()), store.spent())
+        used = used_in(store)
     reserve, rounds = _first_plan(terms, budget)
     places = (record.rounds if record else rounds) * terms.matches_per_seed
-    per_match, per_call = (
-        _guess_per_match(terms),
-        terms.access.models[terms.coach.model_id].cost(COACH_TOKENS),
-    )
+    per_match = _guess_per_match(terms)
+    per_call = terms.access.models[terms.coach.model_id].cost(COACH_TOKENS)
     one_version = Use(places, places * (per_match or 0) + (per_call or 0))
     versions = int(
         max(0, min(MOST_PROPOSALS, budget.less(reserve).less(Use(places, 0)).holds(one_version) - 1))
@@ -117,6 +115,7 @@ def plan(terms: Terms, budget: Use, out: Path | None) -> Forecast:
     matches = int(max(0, searching + reserve.matches - used.matches))
     whole = one_version.dollars * (versions + 1) + reserve.matches * (per_match or 0)
     cost = None if per_match is None or per_call is None else max(0, whole - used.dollars)
+    earlier = f"Earlier runs have played {used.matches:.0f} matches, for {dollars(used.dollars)}."
     entries = terms.entries
     report = [
         f"{entries.game.name}, on the {entries.panel} panel. The player is {terms.original.model_id}, "
@@ -124,8 +123,7 @@ def plan(terms: Terms, budget: Use, out: Path | None) -> Forecast:
         f"Search: about {searching} matches. The original and {terms.reference.name} play {places} each, and so does "
         f"each promising version. That is {versions} versions, and more where some fail early.",
         f"Test: up to {reserve.matches:.0f} matches, on {reserve.matches / 2 / terms.matches_per_seed:.0f} new seeds.",
-        *[f"Earlier runs have played {used.matches:.0f} matches, for {dollars(used.dollars)}."]
-        * bool(used.matches),
+        *([earlier] if used.matches else []),
         f"{matches} matches, likely cost {dollars(cost)}, with no retries and no caching.",
     ]
     return Forecast(matches, cost, report)

@@ -5,6 +5,7 @@ It stores nothing of its own. It is seeded, so over the stored matches and propo
 
 import math
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cogpit.blocking import Wait, on_a_thread
@@ -12,8 +13,8 @@ from cogpit.coaching.improving.budget import MARGIN, Use
 from cogpit.coaching.improving.coach import Answer
 from cogpit.coaching.improving.record import Proposal, Record
 from cogpit.coaching.improving.terms import Terms
-from cogpit.coaching.improving.trials import Place, Played, version_of
-from cogpit.coaching.improving.versions import Version, counted
+from cogpit.coaching.improving.trials import Played, TrialSeat
+from cogpit.coaching.improving.versions import Version, score_that_counts
 from cogpit.formatting import figure
 from cogpit.listener import Listener
 from cogpit_referee.seats.seat import Occupant
@@ -26,10 +27,10 @@ MOST_PROPOSALS = 40
 FIRST_TRIAL = 1 / 3
 
 
-class Means(NamedTuple):
+class Tools(NamedTuple):
     """What a search and a test need of the world."""
 
-    play: Callable[[Sequence[Occupant], Sequence[Place]], Awaitable[list[list[Played]]]]
+    play: Callable[[Sequence[Occupant], Sequence[TrialSeat]], Awaitable[list[list[Played]]]]
     # For the version to rewrite and all the versions so far, with the number of the proposal.
     coach: Callable[[Version, Sequence[Version], int], Awaitable[Answer]]
     keep: Callable[[Record], None]
@@ -37,12 +38,14 @@ class Means(NamedTuple):
 
 
 class Search:
-    def __init__(self, terms: Terms, record: Record, places: Sequence[Place], means: Means) -> None:
+    """Has the coach rewrite versions, and scores all of them in the same seats."""
+
+    def __init__(self, terms: Terms, record: Record, places: Sequence[TrialSeat], tools: Tools) -> None:
         self.versions = [Version(0, terms.original, None)]
         self._terms = terms
         self._record = record
         self._places = places
-        self._means = means
+        self._tools = tools
         # How many of the record's proposals it has been through.
         self._step = 0
         self._known_before = len(record.proposals)
@@ -51,7 +54,7 @@ class Search:
 
     @property
     def used(self) -> Use:
-        """By the steps so far. The purse holds more after a kill, and so would not give the same steps again."""
+        """By the steps so far. The store has booked more after a kill, and so would not give the same steps again."""
         played = [each for version in self.versions for each in version.played.values()]
         coaching = [proposal.dollars for proposal in self._record.proposals[: self._step]]
         return Use(
@@ -124,26 +127,29 @@ class Search:
     async def _score(self, version: Version, indexes: Sequence[int]) -> None:
         if new := sorted(set(indexes) - version.leads.keys()):
             places = [self._places[index] for index in new]
-            own, reference = await self._means.play([version.player, self._terms.reference], places)
+            own, reference = await self._tools.play([version.player, self._terms.reference], places)
             version.played.update(zip(new, own, strict=True))
             for index, played, yardstick in zip(new, own, reference, strict=True):
-                version.leads[index] = counted(played, self.versions[0].played[index]) - yardstick.seat.score
+                version.leads[index] = (
+                    score_that_counts(played, self.versions[0].played[index]) - yardstick.seat.score
+                )
 
     async def _propose(self, orders: str) -> str | None:
         self._tell()
         parent, proposals = self._version_with(orders), self._record.proposals
         if self._step == len(proposals):
-            answer = await self._means.coach(parent, self.versions, self._step)
+            answer = await self._tools.coach(parent, self.versions, self._step)
             proposals.append(
                 Proposal(coach=self._terms.coach.model_id, parent=parent.number, **answer._asdict())
             )
-            self._means.keep(self._record)
+            self._tools.keep(self._record)
             if answer.trouble:
-                self._means.listener.warn(f"the coach's answer could not be used: {answer.trouble}")
+                self._tools.listener.warn(f"the coach's answer could not be used: {answer.trouble}")
         proposed, number = proposals[self._step].orders, len(self.versions)
         self._step += 1
         if proposed is not None:
-            self.versions.append(Version(number, version_of(self._terms.original, proposed, number), parent))
+            player = replace(self._terms.original, standing_orders=proposed, name=f"version {number}")
+            self.versions.append(Version(number, player, parent))
             if self._step <= self._known_before:
                 self._told = max(self._told, number + 1)
         return proposed
@@ -155,11 +161,11 @@ class Search:
             score = f"{figure(version.lead)} {against} in {len(version.leads)} matches"
             if version.parent:
                 gain = f"{figure(version.gain)} against version {version.parent.number}"
-                self._means.listener.note(
+                self._tools.listener.note(
                     f"version {version.number}: {score}, and {gain}. Changes: {version.changes()}"
                 )
             else:
-                self._means.listener.note(f"version 0, the original: {score}")
+                self._tools.listener.note(f"version 0, the original: {score}")
             self._told = version.number + 1
 
 

@@ -3,7 +3,6 @@
 import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +12,7 @@ from cogpit.league.entries import Entries, rated_occupant, rated_settings, with_
 from cogpit.league.panels import panel_of
 from cogpit.league.schedule import digest
 from cogpit.league.terms import service_of
-from cogpit.limits import PANELS, RANKINGS, require_choice
+from cogpit.limits import PANELS, RANKINGS, require_choice, require_extra
 from cogpit.listener import Listener
 from cogpit.matches.model_access import Access, access_for
 from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
@@ -51,8 +50,7 @@ class Terms:
         return len(self.entries.partners) * len(self.entries.game.role_names)
 
     def require_all_it_needs(self) -> None:
-        if not find_spec("gepa"):
-            raise Mistake("improve needs gepa: install Cogpit with its extra, as in pip install '.[improve]'")
+        require_extra("improve", "gepa", "improve needs gepa")
         for who, occupant in (("the player", self.original), ("the coach", self.coach)):
             if occupant.model_id not in self.access.offered:
                 raise Mistake(

@@ -5,19 +5,18 @@ import contextlib
 import json
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cogpit.coaching.improving.budget import Use
 from cogpit.coaching.improving.terms import Terms
 from cogpit.league.backlog import Backlog
 from cogpit.league.dropping import Dropping
-from cogpit.league.engine import LOOK_SECONDS, Engine, Parts, Stopped
+from cogpit.league.engine import LOOK_SECONDS, Engine, Parts
 from cogpit.league.models import Models, open_models
 from cogpit.league.roster import Roster
 from cogpit.league.schedule import Job, Schedule, digest, fingerprint, match_seed
-from cogpit.league.spending import OUT_OF_MONEY
 from cogpit.league.standings import Score
+from cogpit.league.stopping import OutOfBudget, Stopped
 from cogpit.league.store import Store
 from cogpit.listener import Listener, Progress
 from cogpit.matches.seat_kinds import ModelUse, kind_of
@@ -26,13 +25,12 @@ from cogpit_referee.gateway.models import Model
 from cogpit_referee.gateway.outcome import Outcome
 from cogpit_referee.seats.seat import Occupant
 
-OUT_OF_MATCHES = "it reached --max-matches; run it again with a higher one to go on"
 COACH_SECONDS = 600
 # Stored answers are filed by match. The coach's are filed under this.
 _COACH = "coach"
 
 
-class Place(NamedTuple):
+class TrialSeat(NamedTuple):
     """A seat in which each version can be tried."""
 
     seed_index: int
@@ -41,6 +39,8 @@ class Place(NamedTuple):
 
 
 class Played(NamedTuple):
+    """How one player did in one seat, and what that cost."""
+
     # Its `partner` is a name.
     seat: Score
     fell_back: bool
@@ -71,9 +71,9 @@ class Trials:
         self.limit = Use(0, 0)
 
     def used(self) -> Use:
-        return Use(sum(1 for _ in self._store.recorded()), self._store.spent())
+        return used_in(self._store)
 
-    def search_places(self, rounds: int) -> list[Place]:
+    def search_places(self, rounds: int) -> list[TrialSeat]:
         """Each is on a seed of its own, since matches of one seed share their luck. Roles and partners go round."""
         entries, places = self._terms.entries, []
         partners, roles = list(filter(None, entries.partners)), entries.game.role_names
@@ -81,11 +81,13 @@ class Trials:
             dealt = entries.game(match_seed(self._seed, index), entries.settings).roles
             by_role = sorted(range(len(roles)), key=lambda slot: roles.index(dealt[slot]))
             places.append(
-                Place(index, partners[index % len(partners)], by_role[index // len(partners) % len(roles)])
+                TrialSeat(
+                    index, partners[index % len(partners)], by_role[index // len(partners) % len(roles)]
+                )
             )
         return places
 
-    async def play(self, players: Sequence[Occupant], places: Sequence[Place]) -> list[list[Played]]:
+    async def play(self, players: Sequence[Occupant], places: Sequence[TrialSeat]) -> list[list[Played]]:
         """By player, and then by place. Raises Stopped at the limit, or if the model service stays down."""
         jobs = [[self._job(player, place) for place in places] for player in players]
         recorded = set(self._store.recorded())
@@ -93,11 +95,11 @@ class Trials:
             job for same_place in zip(*jobs, strict=True) for job in same_place if job.match not in recorded
         ]:
             if len(recorded) + len(new) > self.limit.matches:
-                raise Stopped(OUT_OF_MATCHES)
+                raise OutOfBudget("--max-matches")
             await self._run(self._roster(players), new, len(recorded))
         return [list(map(self._played, own, places)) for own in jobs]
 
-    def _job(self, player: Occupant, place: Place) -> Job:
+    def _job(self, player: Occupant, place: TrialSeat) -> Job:
         slots = range(len(self._terms.entries.game.role_names))
         lineup = (
             _key(player, "1") if slot == place.slot else _key(place.partner, "partner") for slot in slots
@@ -133,31 +135,30 @@ class Trials:
         # With no rows it rates nobody, and so drops nobody.
         schedule = _Selection(game=roster.game, slots=len(jobs[0].lineup), seeds=0, rows=[], chosen=chosen)
         listener = _Counting(self._listener, played_before)
-        backlog, dropping = (
-            Backlog(roster, self._store, [], [], listener),
-            Dropping(roster, schedule, self._store, {}),
-        )
+        backlog = Backlog(roster, self._store, [], [], listener)
+        dropping = Dropping(roster, schedule, self._store, {})
         async with self._models(roster) as models:
-            engine = Engine(Parts(roster, schedule, backlog, dropping, models, None), None, False, listener)
+            parts = Parts(roster, schedule, backlog, dropping, models, cluster=None)
+            engine = Engine(parts, workers=None, reuse_players=False, listener=listener)
             async with engine.running():
                 await engine.play(list(chosen))
         if engine.given_up:
             raise Stopped(f"{engine.given_up} matches could not be played; run it again to retry them")
 
-    def _played(self, job: Job, place: Place) -> Played:
+    def _played(self, job: Job, place: TrialSeat) -> Played:
         results = self._store.results(job.match)
         assert results
         seat = results["seats"][place.slot]
         score = self._terms.analyst.score_in([each["score"] for each in results["seats"]], place.slot)
         where = Score(
-            place.seed_index,
-            job.match,
-            place.slot,
-            place.partner.name,
-            seat["role"],
-            score,
-            seat["score"],
-            (),
+            seed_index=place.seed_index,
+            match=job.match,
+            slot=place.slot,
+            partner=place.partner.name,
+            role=seat["role"],
+            score=score,
+            own=seat["score"],
+            figures=(),
         )
         return Played(where, bool(seat["fallbacks"]), seat["model"]["cost_usd"] or 0)
 
@@ -183,17 +184,13 @@ class Trials:
             finally:
                 delivery.cancel()
             if stopped := models.stopped:
-                raise stopped if isinstance(stopped, Exception) else Stopped(stopped)
+                raise stopped
         outcome = delivery.result().outcome
         return outcome, model.bill(outcome.tokens) or 0
 
 
-def is_out_of_budget(stop: Stopped) -> bool:
-    return str(stop) in (OUT_OF_MATCHES, OUT_OF_MONEY)
-
-
-def version_of(original: Occupant, orders: str, number: int) -> Occupant:
-    return replace(original, standing_orders=orders, name=f"version {number}") if number else original
+def used_in(store: Store) -> Use:
+    return Use(sum(1 for _ in store.recorded()), store.spent())
 
 
 def _key(occupant: Occupant, part: str) -> str:

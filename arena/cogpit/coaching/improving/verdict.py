@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from cogpit.coaching.improving.budget import MOST_TEST_SEEDS, Use
-from cogpit.coaching.improving.search import Means
+from cogpit.coaching.improving.search import Tools
 from cogpit.coaching.improving.terms import Terms
-from cogpit.coaching.improving.trials import Place, Played
-from cogpit.coaching.improving.versions import Version, counted
+from cogpit.coaching.improving.trials import Played, TrialSeat
+from cogpit.coaching.improving.versions import Version, score_that_counts
+from cogpit.league.comparison import verdict_of
 from cogpit.league.standings import Score, by_seed
 from cogpit.league.statistics import TAIL, estimate, looks_within, tail_at_look
 
@@ -36,18 +37,18 @@ def level_of(number: int) -> float:
     return float(TAIL / 2 ** (number - 1))
 
 
-async def put_to_test(terms: Terms, means: Means, version: Version, number: int, most_seeds: int) -> Verdict:
+async def put_to_test(terms: Terms, tools: Tools, version: Version, number: int, most_seeds: int) -> Verdict:
     """It stops at the first look at which either is clearly better."""
     first, slots = FIRST_TEST_SEED + (number - 1) * MOST_TEST_SEEDS, range(len(terms.entries.game.role_names))
     partners = list(filter(None, terms.entries.partners))
     for seeds in looks_within(most_seeds):
         places = [
-            Place(index, partner, slot)
+            TrialSeat(index, partner, slot)
             for index in range(first, first + seeds)
             for partner in partners
             for slot in slots
         ]
-        own, original = await means.play([version.player, terms.original], places)
+        own, original = await tools.play([version.player, terms.original], places)
         gains = list(map(_gain, own, original))
         difference = _difference(
             gains, version.player.name, tail_at_look(seeds, most_seeds, level_of(number))
@@ -59,13 +60,12 @@ async def put_to_test(terms: Terms, means: Means, version: Version, number: int,
 
 
 def _gain(own: Played, original: Played) -> Score:
-    return own.seat._replace(score=counted(own, original) - original.seat.score)
+    return own.seat._replace(score=score_that_counts(own, original) - original.seat.score)
 
 
 def _difference(gains: list[Score], name: str, tail: float) -> dict[str, Any]:
     def part(scores: list[Score]) -> dict[str, Any]:
-        found = estimate(by_seed(scores), tail)
-        return {**found._asdict(), "better": {1: name, -1: ORIGINAL}.get(found.sign)}
+        return verdict_of(estimate(by_seed(scores), tail), name, ORIGINAL)
 
     def parts(key: Callable[[Score], str]) -> dict[str, Any]:
         return {

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 
 from cogpit.coaching.improving.trials import Played
+from cogpit.formatting import counted
 from cogpit_referee.replies import cut, quoted
 from cogpit_referee.seats.seat import Occupant
 
@@ -47,19 +48,17 @@ class Version:
     def changes(self) -> str:
         def told(old: str, new: str) -> str:
             before, after = (quoted(cut(text.strip(), CHANGE_CAP)) for text in (old, new))
-            return (
-                f"{before} became {after}"
-                if old.strip() and new.strip()
-                else f"added {after}"
-                if new.strip()
-                else f"dropped {before}"
-            )
+            if not old.strip():
+                return f"added {after}"
+            return f"{before} became {after}" if new.strip() else f"dropped {before}"
 
         changed = [(old, new) for old, new in self.edits() if old.strip() != new.strip()]
-        more = [f"{len(changed) - CHANGES_TOLD} more changes"] * (len(changed) > CHANGES_TOLD)
-        return "; ".join([*(told(*each) for each in changed[:CHANGES_TOLD]), *more])
+        lines = [told(*each) for each in changed[:CHANGES_TOLD]]
+        if len(changed) > CHANGES_TOLD:
+            lines.append(counted(len(changed) - CHANGES_TOLD, "more change"))
+        return "; ".join(lines)
 
 
-def counted(own: Played, original: Played) -> float:
+def score_that_counts(own: Played, original: Played) -> float:
     """A baseline plays a fallback, so that can never put a version ahead of the original."""
     return min(own.seat.score, original.seat.score) if own.fell_back else own.seat.score

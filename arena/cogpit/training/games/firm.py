@@ -6,6 +6,7 @@ from gymnasium import spaces
 
 from cogpit.training.spaces import Array, Spaces, amounts, padded
 from cogpit_proto.v1 import firm_pb2
+from cogpit_referee.games.firm.rules import MAX_HOURS, MAX_PAYROLL
 
 SIZE = 37
 
@@ -35,13 +36,13 @@ def _act(action: Any) -> firm_pb2.Action:
         split=numbers[5:9],
         line="AB"[line],
         run=run,
-        maint=min(maint, 10 - run),
+        maint=min(maint, MAX_HOURS - run),
     )
 
 
 SPACES = Spaces(
     observation_space=amounts(SIZE),
-    action_space=spaces.MultiDiscrete([2, 2, 2, 2, 61, 101, 101, 101, 101, 2, 11, 11]),
+    action_space=spaces.MultiDiscrete([*[2] * 4, MAX_PAYROLL + 1, *[101] * 4, 2, *[MAX_HOURS + 1] * 2]),
     observe=_observe,
     act=_act,
 )

@@ -22,7 +22,8 @@ from cogpit_proto.v1 import kitchen_pb2
 _CELLS = ".#" + "".join(STATIONS)
 _PHASES = (COOKING, READY, BURNED)
 _ITEM, _COG = len(_CELLS) - 1, len(_CELLS) + len(ITEMS) - 1
-_USES, _TIMER, _PHASE = _COG + 1, _COG + 2, _COG + 3
+# The timer lies between these two.
+_USES, _PHASE = _COG + 1, _COG + 3
 WINDOW = (2 * SIGHT + 1, 2 * SIGHT + 1, _PHASE + len(_PHASES))
 FACTS = 13 + 2 * len(RECIPES)
 

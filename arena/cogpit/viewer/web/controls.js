@@ -53,7 +53,7 @@ export function nameOf({ team }, alias) {
   return seat ? seat.name || "a stand-in" : alias;
 }
 
-// Such as "week 3 · 9 to go", where the first is week 0.
+// Such as "week 3 · 9 more to come", where the first is week 0.
 export function progress(turnName, turn, turns, over) {
   if (!over)
     return `${turnName} ${turn} · ${turn === turns - 1 ? "the last" : `${turns - 1 - turn} more to come`}`;

@@ -102,7 +102,8 @@ class Layout:
         distance = 0
         while frontier:
             around = self.spread(frontier)
-            for tile in tiles_of(frontier | around & ~self.floor & ~counted):
+            newly_beside = around & ~self.floor & ~counted
+            for tile in tiles_of(frontier | newly_beside):
                 steps[tile] = distance
             counted |= around
             frontier = around & within & ~reached

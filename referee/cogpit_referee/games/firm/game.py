@@ -123,7 +123,7 @@ class Firm(Game[FirmSettings]):
         return events + (self.opening() if len(self.floor.ledger) < self.turns else [])
 
     def opening(self) -> list[Event]:
-        """The `shift` event, which comes before the check of the deadline."""
+        """The `shift` event. `resolve` also sends it before each later shift."""
         floor, memo = self.floor, self.floor.memo
         return [
             {

@@ -23,6 +23,8 @@ NOTES_CAP = 600
 
 
 class Memo(NamedTuple):
+    """The manager's decision, in force from the next shift."""
+
     orders: Sequence[str]
     payroll: int
     split: Sequence[int]

@@ -113,7 +113,7 @@ class CollabCooking(Game[KitchenSettings]):
             view.note = self.notes[slot]
         if self.orders[slot]:
             view.order.CopyFrom(wire.Order(**self.orders[slot]))
-        for other, words in enumerate(self.radio) if any(self.radio) else ():
+        for other, words in enumerate(self.radio):
             if words and other != slot:
                 view.radio.add(alias=self.aliases[other], text=words)
         return view

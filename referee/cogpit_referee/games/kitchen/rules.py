@@ -129,11 +129,12 @@ class Kitchen:
         station, cooker = self.stations[name], COOKERS[name]
         if station.phase in (COOKING, READY):
             timer = station.timer + 1
-            phase = COOKING if timer < cooker.ready else READY if timer <= cooker.last else BURNED
-            self.stations[name] = Station(station.items, 0, phase, timer)
-            if phase == BURNED:
+            phase = COOKING if timer < cooker.ready else READY
+            if timer > cooker.last:
+                phase = BURNED
                 self.burns += 1
                 self._events.append({"type": "burn", "station": name})
+            self.stations[name] = Station(station.items, 0, phase, timer)
 
     def _post_ticket(self) -> None:
         block, place = divmod(self.arrived, len(BLOCK))

@@ -7,8 +7,7 @@ from typing import Any
 
 from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, extent, grouped, per_match
 from cogpit.coaching.games.kitchen.timesheet import USES, Cog, Timesheet, timesheet_of
-from cogpit.formatting import Grid, Heading, Link, figure, headed, share
-from cogpit.league.reports import interval
+from cogpit.formatting import Grid, Heading, Link, counted, figure, headed, interval, share
 from cogpit_referee.game import Action
 from cogpit_referee.replays import Replay
 
@@ -47,8 +46,9 @@ class KitchenAnalyst(Analyst[Timesheet]):
             for (order, why), ticks in study.cogs[slot].idle.most_common(REASONS if slot == study.slot else 1)
         ]
         tickets = [[Link(self.when(turn), turn=turn), recipe, why] for turn, recipe, why in study.expired]
+        dishes = counted(round(study.dishes), "dish", "dishes")
         report = [
-            f"The team of {player} served {study.dishes:g} dishes, and {len(tickets)} tickets expired. {WHY_NO_LOSSES}",
+            f"The team of {player} served {dishes}, and {counted(len(tickets), 'ticket')} expired. {WHY_NO_LOSSES}",
             Heading("Where the ticks went"),
             Grid(["cog", *USES], times, USES),
             *headed("Why cogs were idle", [Grid(["cog", "order", "ticks", "why"], idling, ["ticks"])]),

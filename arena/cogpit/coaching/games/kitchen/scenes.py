@@ -5,15 +5,14 @@ from typing import NamedTuple
 from cogpit_referee.game import Event
 from cogpit_referee.games.kitchen.rules import EMPTY, Station
 
-Place = tuple[int, int]
+Tile = tuple[int, int]
 
 
 class Scene(NamedTuple):
-    tick: int
     # These two are by slot.
-    places: list[Place]
+    places: list[Tile]
     hands: list[str]
-    counters: dict[Place, str]
+    counters: dict[Tile, str]
     # Only those that are in use.
     stations: dict[str, Station]
     # The recipes of the open tickets.
@@ -22,7 +21,6 @@ class Scene(NamedTuple):
     @classmethod
     def of(cls, event: Event) -> "Scene":
         return cls(
-            event["tick"],
             [(row, column) for row, column, _ in event["cogs"]],
             [item for _, _, item in event["cogs"]],
             {(row, column): item for row, column, item in event["counters"]},

@@ -31,6 +31,8 @@ class Expiry(NamedTuple):
 
 
 class Timesheet(NamedTuple):
+    """How each cog spent its ticks in one match, and why tickets expired."""
+
     # That of the cog that is being explained.
     slot: int
     dishes: float

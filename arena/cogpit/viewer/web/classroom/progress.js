@@ -3,7 +3,8 @@ import { countingDown, countingUp, listed } from "cogpit/classroom/drawing";
 import { h } from "cogpit/dom";
 
 export function teamProgress(team, { turn_name, paused }) {
-  if (team.over) return h("p", { class: "status" }, `Finished, after ${team.done} ${turn_name}s.`);
+  const turns = team.done === 1 ? turn_name : `${turn_name}s`;
+  if (team.over) return h("p", { class: "status" }, `Finished, after ${team.done} ${turns}.`);
   if (team.turn === undefined) return null;
   const awaited = team.seats.filter((seat) => seat.awaited).map((seat) => seat.name);
   const waiting = awaited.length > 0 && [

@@ -36,7 +36,7 @@ const button = (text, onclick, { label, focus = text, kind } = {}) =>
   h("button", { type: "button", onclick, class: kind, "aria-label": label, "data-focus": focus }, text);
 
 const chooseStudent = ({ student, name }) =>
-  choose({ name, student, put: (where) => act("seat", { student, where }) });
+  choose({ name, put: (where) => act("seat", { student, where }) });
 
 function tools() {
   const clocks = [...new Set([...CLOCKS, state.clock])].map((seconds) =>
@@ -59,10 +59,10 @@ function tools() {
     ];
   if (state.phase === "ended")
     return state.debrief ? h("a", { href: "debrief.csv", download: "" }, "Download the CSV") : ending();
-  const paused = !state.paused;
+  const pauseOrGoOn = () => act("pause", { paused: !state.paused });
   const end = () => confirm("End every team's match now? They cannot go on afterwards.") && act("end");
   return [
-    button(paused ? "Pause" : "Go on", () => act("pause", { paused }), { kind: "primary", focus: "pause" }),
+    button(state.paused ? "Go on" : "Pause", pauseOrGoOn, { kind: "primary", focus: "pause" }),
     clock,
     button("End now", end),
   ];

@@ -20,14 +20,11 @@ const HOURS = {
 
 export function machineDrawing({ condition, line, run = 0, hours = 0, maint = 0, own }) {
   const health = condition >= 70 ? "var(--good)" : condition >= 40 ? "var(--accent)" : "var(--bad)";
-  const use = (hour) =>
-    hour < run - hours
-      ? "changing line"
-      : hour < run
-        ? "running"
-        : hour < run + maint
-          ? "maintaining"
-          : "idle";
+  const use = (hour) => {
+    if (hour < run - hours) return "changing line";
+    if (hour < run) return "running";
+    return hour < run + maint ? "maintaining" : "idle";
+  };
   const wheel = (x, y, radius, turning) =>
     s(
       "g",
@@ -142,7 +139,7 @@ function takings(holder, match, shift, position) {
 }
 
 export function mount(stage, match) {
-  const [office, sales, floor, purse] = [h("div"), h("div"), h("div", { class: "floor" }), h("div")];
+  const [office, sales, floor, money] = [h("div"), h("div"), h("div", { class: "floor" }), h("div")];
   const hours = legend(Object.entries(HOURS).map(([name, colour]) => ({ name, colour })));
   put(
     stage,
@@ -152,7 +149,7 @@ export function mount(stage, match) {
       { class: "trio" },
       panel("The memo", office),
       panel("The market", sales),
-      panel("Where the money went", purse),
+      panel("Where the money went", money),
     ),
   );
   return (position) => {
@@ -175,6 +172,6 @@ export function mount(stage, match) {
         }),
     );
     put(sales, market(shift.demand, settled));
-    takings(purse, match, shift, position);
+    takings(money, match, shift, position);
   };
 }

@@ -113,12 +113,9 @@ export const cog = (fill) => [
 // What is in or on a station, and how far along it is. `times` is when a cooker is ready, and its last tick.
 export function work([items, uses, phase, timer], times) {
   const colour = { cooking: "var(--accent)", ready: "var(--good)", burned: "var(--bad)" }[phase];
-  const done =
-    phase === "cooking" && times
-      ? timer / times[0]
-      : phase === "ready" && times
-        ? 1 - (timer - times[0]) / (times[1] + 1 - times[0])
-        : 1;
+  let done = 1;
+  if (times && phase === "cooking") done = timer / times[0];
+  if (times && phase === "ready") done = 1 - (timer - times[0]) / (times[1] + 1 - times[0]);
   return [
     phase === "burned"
       ? [

@@ -18,6 +18,7 @@ const SIGHT = 6;
 const ARROWS = { north: "↑", west: "←", stay: "·", east: "→", south: "↓" };
 
 let room;
+let namesDrawn;
 const radio = h("div");
 const tickets = h("div", { class: "tickets" });
 
@@ -26,9 +27,10 @@ export const when = ({ view }) =>
 
 export function show(stage, seat) {
   const { view } = seat;
-  if (!room?.element.isConnected) {
+  const names = view.aliases.map((alias, slot) => (slot === view.slot ? "you" : nameOf(seat, alias)));
+  if (!room?.element.isConnected || namesDrawn !== names.join("\n")) {
+    namesDrawn = names.join("\n");
     const rows = view.floor.split("\n");
-    const names = view.aliases.map((alias, slot) => (slot === view.slot ? "you" : nameOf(seat, alias)));
     room = new Room(rows, (row, column) => LETTERS[rows[row][column]], names);
     room.cogs[view.slot].body.prepend(s("circle", { r: 25, class: "own-ring" }));
     put(stage, panel(null, h("div", { class: "toolbar" }, tickets), room.element, radio));

@@ -35,7 +35,7 @@ export class Room {
         );
       }),
     );
-    [this.heat, this.things, this.fog] = [s("g"), s("g"), s("g")];
+    [this.heat, this.items, this.fog] = [s("g"), s("g"), s("g")];
     this.cogs = aliases.map((alias, slot) => {
       const held = s("g");
       return {
@@ -49,7 +49,7 @@ export class Room {
       { viewBox, class: "room", role: "img" },
       tiles,
       this.heat,
-      this.things,
+      this.items,
       this.cogs.map(({ body }) => body),
       this.fog,
     );
@@ -60,7 +60,7 @@ export class Room {
     const seen = (row, column) =>
       !eye || Math.max(Math.abs(row - eye[0]), Math.abs(column - eye[1])) <= eye[2];
     put(
-      this.things,
+      this.items,
       counters.map(([row, column, name]) => seen(row, column) && at(row, column, item(name, 0, 0, 1.25))),
       Object.entries(stations).map(
         ([name, state]) =>

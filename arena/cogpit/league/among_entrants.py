@@ -12,7 +12,7 @@ CAVEAT = (
 )
 
 
-class Company(NamedTuple):
+class AmongEntrants(NamedTuple):
     """All its lists are by ranked entrant, best first."""
 
     names: list[str]
@@ -24,7 +24,7 @@ class Company(NamedTuple):
     effect: list[float | None]
 
 
-def company_of(table: Table) -> Company | None:
+def among_entrants(table: Table) -> AmongEntrants | None:
     """None unless two ranked entrants have met."""
     entrants = [each for each in table.standings if each.row.rivals and not each.unranked]
     slots = len(table.role_names)
@@ -45,7 +45,7 @@ def company_of(table: Table) -> Company | None:
         ]
         return fmean(gains) if gains else None
 
-    return Company(
+    return AmongEntrants(
         [each.row.name for each in entrants],
         [[_mean(beside(each, other)) for other in entrants] for each in entrants],
         [fmean(usual[each.row.key].values()) for each in entrants],

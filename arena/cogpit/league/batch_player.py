@@ -46,7 +46,7 @@ class Timing(NamedTuple):
     starting: float
 
 
-class _Steward(Spectator):
+class _MatchWatcher(Spectator):
     """Keeps the gate while a match's players start, and tells the league of fallbacks as they happen."""
 
     def __init__(
@@ -118,13 +118,13 @@ class BatchPlayer:
         async with contextlib.AsyncExitStack() as gate:
             await gate.enter_async_context(self._gate or contextlib.nullcontext())
             began, game = time.monotonic(), roster.new_game(job)
-            steward = _Steward(self._league, job, game, roster, gate)
+            watcher = _MatchWatcher(self._league, job, game, roster, gate)
             plan = MatchPlan(
                 game=game,
                 occupants=[roster.occupants[key] for key in job.lineup],
                 out=match_folder(self._folder, job.match),
                 in_process=True,
-                spectators=[steward],
+                spectators=[watcher],
                 listener=self._league,
                 rated=True,
                 allowance=roster.allowance,
@@ -133,7 +133,7 @@ class BatchPlayer:
                 courier=functools.partial(self._league.deliver, job.match),
                 gate=self._gate,
             )
-            return await run_match(plan), steward.arrived_at - began
+            return await run_match(plan), watcher.arrived_at - began
 
     def _require_same_players(self, job: Job) -> None:
         for key in set(job.lineup):

@@ -1,0 +1,36 @@
+"""What is read back from a team's replay."""
+
+from statistics import fmean
+from typing import Any
+
+from cogpit.classroom.lesson import Run
+from cogpit.results.tables import fallback_causes
+from cogpit_referee import verifying
+from cogpit_referee.formats import Turn
+from cogpit_referee.game import Game
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replays import Replay
+
+
+def played(replay: Replay, turns: int | None = None) -> Run[Any]:
+    """A match as it stood after so many turns, or at its end."""
+    kept = replay.turns[:turns]
+    try:
+        game = verifying.verify_turns(replay, len(kept)).game
+    except verifying.Differs as difference:
+        raise Mistake(f"{replay.path} does not verify: {difference}") from None
+    return Run(game, [fmean(replay.header["scores"]), *(fmean(turn["scores"]) for turn in kept)])
+
+
+def seats_in_order(game: Game[Any]) -> list[int]:
+    """The slots in the game's own order of roles, such as along a chain."""
+    return sorted(game.slots, key=lambda slot: game.role_names.index(game.roles[slot]))
+
+
+def stand_in_turns(replay: Replay, slot: int) -> list[int]:
+    """The turns in which that seat's fallback played."""
+    return [turn["turn"] for turn in replay.turns if slot in fell_back_in(turn)]
+
+
+def fell_back_in(turn: Turn) -> set[int]:
+    return {slot for slot, _ in fallback_causes(turn)}

@@ -1,0 +1,127 @@
+"""`cogpit check --from`: gives a player the views of a stored match again."""
+
+import asyncio
+import json
+import re
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from cogpit.competition.views import decisions_of
+from cogpit.listener import Listener
+from cogpit.matches.check import Finding, Status, Verdict
+from cogpit.matches.connection import connect, end_of_log
+from cogpit.matches.model_access import access_for
+from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
+from cogpit.matches.specs import read_spec
+from cogpit_proto.v1.seat_pb2 import End
+from cogpit_referee import verifying
+from cogpit_referee.deciding import read_reply
+from cogpit_referee.failures import Cause, Failure
+from cogpit_referee.game import Action, AskKind, Game
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import PRIVATE, REPLAY, encode
+from cogpit_referee.replays import Replay, read_replay
+from cogpit_referee.seats.seat import Question, Seat
+
+# After so many differences, it only counts them.
+DIFFERENCES_TOLD = 10
+
+
+def _seat_in(place: Path) -> tuple[Replay, int]:
+    """From any file of a match in a pack, or its folder. The views are made anew from the replay that is there."""
+    if not place.exists():
+        raise Mistake(f"--from {place} does not exist")
+    folder = place if place.is_dir() else place.resolve().parent
+    folder = folder.parent if folder.name == PRIVATE else folder
+    named = [
+        re.match(r"seat(\d)\.", path.name) for path in (place, *sorted(folder.glob("seat*.views.jsonl")))
+    ]
+    slot = next((int(found[1]) for found in named if found), None)
+    if slot is None or not (folder / REPLAY).exists():
+        raise Mistake(
+            f"--from takes a match's seatN.views.jsonl, where it lies in a pack beside its {REPLAY}"
+        )
+    replay = read_replay(folder)
+    if slot >= len(replay.header["seats"]):
+        raise Mistake(f"that match has no seat {slot}")
+    try:
+        verifying.verify_turns(replay, len(replay.turns))
+    except verifying.Differs as difference:
+        raise Mistake(f"{replay.path} does not verify: {difference}") from None
+    return replay, slot
+
+
+async def check_from(spec: str, place: Path, found: Callable[[Finding], None], listener: Listener) -> Verdict:
+    """It is sound if it answers every view. The match goes on as it did, whatever the player now answers."""
+    replay, slot = _seat_in(place)
+    game = verifying.new_game(replay, replay.header["settings"])
+    occupant = read_spec(spec, Reading(type(game), listener=listener))
+    if kind_of(occupant).person or kind_of(occupant).model_use is ModelUse.ALWAYS:
+        raise Mistake(
+            "--from is for a bot. A prompt's replies are in the pack already; `cogpit view` shows them"
+        )
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "player.log")
+        async with connect(occupant, log, listener, access_for([occupant]).withheld) as player:
+            seat = await player.greet(game, slot=slot)
+            try:
+                sound = seat.connected and await _ask_all(seat, replay, game, slot, found)
+            finally:
+                await seat.close(End(reason=End.REASON_COMPLETE))
+            problems = list(seat.faults)
+            if not (problems or seat.settled.is_set()):
+                problems = ["it was never ready"]
+            if problems and not sound:
+                found(Finding(Status.FAILED, "the player", remedies=dict.fromkeys(problems, "")))
+        return Verdict(sound, end_of_log(log))
+
+
+async def _ask_all(
+    seat: Seat, replay: Replay, game: Game[Any], slot: int, found: Callable[[Finding], None]
+) -> bool:
+    """Up to its first failure. It is given no model, so it is not asked for advice."""
+    asked = differing = 0
+    for kind, (_, before, cause) in decisions_of(replay, game, slot):
+        if kind.advisory:
+            continue
+        asked += 1
+        when, now = f"{game.turn_name} {game.turn + game.first_turn}", await _ask(seat, game, kind, slot)
+        if isinstance(now, Failure):
+            then = (
+                f"in the match it fell back there too ({cause})"
+                if cause
+                else "in the match it did not fail there"
+            )
+            found(Finding(Status.FAILED, when, then, {f"{now.cause}: {now.detail}": ""}))
+            return False
+        if cause or json.loads(encode(now)) != json.loads(encode(before)):
+            differing += 1
+            if differing <= DIFFERENCES_TOLD:
+                found(Finding(Status.DIFFERS, when, _difference(before or {}, now, cause)))
+    found(
+        Finding(
+            Status.OK,
+            f"{asked} views as the {game.roles[slot]}",
+            f"{differing} actions differ from the match's",
+        )
+    )
+    return True
+
+
+async def _ask(seat: Seat, game: Game[Any], kind: AskKind, slot: int) -> Action | Failure:
+    seconds = getattr(game.settings, kind.timeout)
+    try:
+        async with asyncio.timeout(seconds):
+            return read_reply(game, kind, slot, await seat.ask(Question(kind, game.view(slot), seconds)))
+    except TimeoutError:
+        return Failure(Cause.TIMEOUT, f"no answer came within {seconds:g} seconds")
+
+
+def _difference(before: Action, now: Action, cause: Cause | None) -> str:
+    if cause:
+        given = {key: value for key, value in now.items() if value != ""}
+        return f"it fell back ({cause}), and now gives {encode(given)}"
+    changed = (key for key in now if json.loads(encode(now[key])) != before.get(key))
+    return "; ".join(f"{key} was {encode(before.get(key))}, and is now {encode(now[key])}" for key in changed)
