@@ -2,13 +2,16 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: play test lint bench soak stubs lock screenshots bytecode
+.PHONY: play test quick lint bench soak stubs lock screenshots bytecode
 
 play: .venv/runtime
 	@$(BIN)/python -m cogpit.from_variables
 
 test: bytecode
 	$(BIN)/pytest -n 3 --dist loadgroup $(TESTS)
+
+quick: bytecode
+	$(BIN)/pytest -n 2 --dist loadgroup -m "not (containers or browser or slow)" $(TESTS)
 
 lint: .venv/dev
 	$(BIN)/ruff check .

@@ -43,8 +43,8 @@ def side_by_side(*measures, rounds=ROUNDS):
     ]
 
 
-def row(work, ours, theirs, goal):
-    print(f"| {work} | {ours:,.5g} | {theirs:,.5g} | {ours / theirs:.2f} | {goal} |", flush=True)
+def row(work, ours, theirs):
+    print(f"| {work} | {ours:,.5g} | {theirs:,.5g} | {ours / theirs:.2f} |", flush=True)
 
 
 class Meter(Spectator):
@@ -105,10 +105,10 @@ def kitchen():
     )
     kaggle, played = peer("kaggle"), rehearsal.Rehearsal()
     for who, ours in (("brigade", rate), ("players that never think", ceiling)):
-        row(f"kitchen ticks/s over gRPC with {who}, against empty messages", ours, empty, "0.6 or more")
-        row("the same, against kaggle-environments' steps/s", ours, kaggle, "20 or more")
+        row(f"kitchen ticks/s over gRPC with {who}, against empty messages", ours, empty)
+        row("the same, against kaggle-environments' steps/s", ours, kaggle)
     stepping, theirs = side_by_side(lambda: steps_per_second(played.actions), lambda: peer("overcooked"))
-    row("kitchen steps/s with four views, against overcooked-ai", stepping, theirs, "2 or more")
+    row("kitchen steps/s with four views, against overcooked-ai", stepping, theirs)
     for who, meters in (("brigade", brigades), ("players that never think", rehearsed)):
         wall, referee, seats = (
             1e3 * median(getattr(meter, name) for meter in meters) for name in ("wall", "referee", "seats")
@@ -148,7 +148,7 @@ def start():
         lambda: command("league", "--help", "")[0],
         rounds=9,
     )
-    row("seconds for `cogpit play bullwhip`, against five Pythons at once", ours, theirs, "3 at most")
+    row("seconds for `cogpit play bullwhip`, against five Pythons at once", ours, theirs)
     print(f"--help takes {helping:.2f} s.")
 
 
@@ -158,7 +158,7 @@ def bullwhip_league(matches, workers):
 
 def league():
     two, one = side_by_side(*(lambda n=n: 2000 / bullwhip_league(2000, n)[0] for n in (2, 1)), rounds=3)
-    row("matches/s in a 2,000-match league, two workers against one", two, one, "1.7 or more, and 100/s")
+    row("matches/s in a 2,000-match league, two workers against one", two, one)
 
 
 def entrant_league(seat, seeds):
@@ -171,7 +171,7 @@ def entrant_league(seat, seeds):
 def python():
     seats = ("python:cogpit_baselines.bullwhip:relay", "scripted:relay")
     ours, theirs = side_by_side(*(lambda seat=seat: entrant_league(seat, 250) for seat in seats), rounds=3)
-    row("matches/s of a python: entrant, against the same code as a baseline", ours, theirs, "0.5 or more")
+    row("matches/s of a python: entrant, against the same code as a baseline", ours, theirs)
 
 
 def export():
@@ -180,7 +180,7 @@ def export():
         with tempfile.TemporaryDirectory() as out:
             command("league", f"--out={out}", f'game = "bullwhip"\nseeds = {matches // 40}')
             peaks.append(command("export", out, "--table=decisions")[1])
-    row("peak MB to export the decisions of 20,000 matches, against 200", *peaks, "1.1 at most")
+    row("peak MB to export the decisions of 20,000 matches, against 200", *peaks)
 
 
 def growth():
@@ -189,13 +189,13 @@ def growth():
         "ticks": ticks,
         "matches": [bullwhip_league(n, 2) for n in (20_000, 2000)],
     }.items():
-        row(f"seconds at ten times the {what}", large[0], usual[0], "11 at most")
-        row(f"peak MB at ten times the {what}", large[1], usual[1], "1.5 at most")
+        row(f"seconds at ten times the {what}", large[0], usual[0])
+        row(f"peak MB at ten times the {what}", large[1], usual[1])
 
 
 if __name__ == "__main__":
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
-    print("| work | Cogpit | against | ratio | goal |")
+    print("| work | Cogpit | against | ratio |")
     for part in (
         leagues.prompts,
         leagues.limited,
