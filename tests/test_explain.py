@@ -234,6 +234,4 @@ def test_a_kitchens_ticks_agree_with_its_record_and_a_league_pools_them():
     ],
 )
 def test_why_a_ticket_expired(recipe, state, why):
-    assert why in why_expired(
-        recipe, [Scene([], [], {}, {}, [])._replace(**state)], served_meanwhile=False
-    )
+    assert why in why_expired(recipe, [Scene([], [], {}, {}, [])._replace(**state)], served_meanwhile=False)
