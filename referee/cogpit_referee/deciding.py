@@ -146,6 +146,8 @@ class Decider:
             return outcome
         seconds = self._loop.time() - began - (clock.excused if clock else 0)
         self._seconds_left -= seconds
+        if clock and clock.cut_by and clock.expired:
+            self._seconds_left = 0  # a timer may fire a little early, and would leave it a sliver
         if self._seconds_left <= 0:  # a player with no clock could not be stopped, but its answer is too late
             outcome = self._used_up(None) or outcome
         details = self._details(question, calls, reply, outcome)
