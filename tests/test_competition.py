@@ -77,7 +77,9 @@ def test_two_rounds_a_site_and_packs(page, model):
     zipped("entries/Di Åm.zip", files)
     submit("crasher", {"bot.py": bot("crasher", 7, CRASH)})
     submit("unbuilt", {"Dockerfile": f"FROM cogpit\nRUN echo {marker('unbuilt')} && false\n"})
-    write_league({}, title="The cup", submissions="entries", seeds=1, settings="weeks = 8")
+    write_league(
+        {}, title="The cup", submissions="entries", seeds=1, settings="weeks = 8", reuse_players=True
+    )
 
     first = running.cogpit("league", "cup.toml", "--new-round")
     assert ("docker image rm" in first.stderr, "unbuilt is unranked: it was turned away" in first.stdout) == (

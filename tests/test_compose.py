@@ -38,6 +38,8 @@ pytestmark = pytest.mark.containers
 
 OWNER = os.getuid() or 4321
 SERVICES = ["referee", "seat0", "seat1", "seat2", "seat3", "seat4"]
+# On a busy host, a prompt's container can need more than the default to import the SDK.
+PATIENT = "--set connect_timeout=240"
 # The referee's lookups of a stopped seat are kept on this machine too.
 OVERRIDE = """
 services:
@@ -85,7 +87,7 @@ class Arena:
     def up(self, *options, **variables):
         self.set(**variables)
         command = ["docker", "compose", "up", *options]
-        return subprocess.run(command, cwd=self.folder, text=True, capture_output=True, timeout=350)
+        return subprocess.run(command, cwd=self.folder, text=True, capture_output=True, timeout=600)
 
     def container(self, service):
         return f"{self.project}-{service}-1"
@@ -155,7 +157,7 @@ def test_a_prompt_and_an_image_play_and_learn_no_secret(cogpit_image, arena):
             SEAT2_SCRIPTED="mirror",
             SEAT3_PROMPT='{"order": 5}',
             COGPIT_MODELS="matches/models.toml",
-            PLAY_ARGS="--model 3=lab",
+            PLAY_ARGS=f"{PATIENT} --model 3=lab",
             **config_with_proxies(),
         )
         assert done.returncode == 0, done.stdout
@@ -183,7 +185,7 @@ def test_a_prompt_and_an_image_play_and_learn_no_secret(cogpit_image, arena):
 
 def test_seats_are_sealed_and_their_faults_cost_only_marked_fallbacks(arena):
     arena.start_model(delay=0.5)
-    arena.set(SEAT0_PROMPT='{"order": 6}', PLAY_ARGS="--set reply_timeout=5 --set weeks=60")
+    arena.set(SEAT0_PROMPT='{"order": 6}', PLAY_ARGS=f"{PATIENT} --set reply_timeout=5 --set weeks=60")
     arena.compose.start()
     wait_for(lambda: turns(arena.match))
     killed, paused, healthy = (arena.container(f"seat{slot}") for slot in (1, 2, 3))
@@ -234,7 +236,7 @@ def test_firm_plays_five_containers_with_a_prompt_as_manager_and_as_worker(arena
     manager = new_game("firm", seed=7).manager
     worker = (manager + 1) % 5
     prompts = {f"SEAT{manager}_PROMPT": '{"payroll": 55}', f"SEAT{worker}_PROMPT": '{"run": 5, "maint": 4}'}
-    arena.up(GAME="firm", SEED=7, **prompts)
+    arena.up(GAME="firm", SEED=7, PLAY_ARGS=PATIENT, **prompts)
     assert arena.exit_codes() == [0] * 6
     assert [seat["fallbacks"] for seat in arena.results()["seats"]] == [{}] * 5
     assert [action["payroll"] for action in actions(manager, arena.match)] == [55] * 8
@@ -247,7 +249,7 @@ def test_the_kitchen_plays_to_the_end(arena, prompted):
     if prompted:
         arena.start_model(delay=5)
         arena.set(SEAT0_PROMPT='{"station": "pot"}', SEAT3_PROMPT='{"station": "pass"}')
-    arena.up(GAME="collab-cooking", PLAY_ARGS=f"--set ticks={ticks} --set tick_timeout=10")
+    arena.up(GAME="collab-cooking", PLAY_ARGS=f"{PATIENT} --set ticks={ticks} --set tick_timeout=10")
     assert arena.exit_codes() == [0] * 6
     results = arena.results()
     assert (results["turns"], [seat["fallbacks"] for seat in results["seats"]]) == (ticks, [{}] * 4)

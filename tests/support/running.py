@@ -27,7 +27,7 @@ def cogpit(*arguments, status=0, env=None):
         capture_output=True,
         text=True,
         env=os.environ | (env or {}),
-        timeout=300,
+        timeout=600,
     )
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr

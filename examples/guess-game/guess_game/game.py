@@ -14,7 +14,8 @@ class GuessSettings(Settings):
 class Guess(Game[GuessSettings]):
     name = "guess"
     about = "Guess two thirds of the mean of all guesses."
-    rules_version = 1
+    rules_version = 1  # raise it when you change the rules, so that old matches are not reused
+    explained_against = "undercutter"
     settings_type = GuessSettings
     role_names = ("Guesser",) * 3
     kinds = (AskKind(name="guess", action=wire.Action),)
