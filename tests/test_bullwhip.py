@@ -29,6 +29,7 @@ def test_traces_of_an_independent_implementation(trace):
     assert [-game.scores()[slot] for slot in game.slot_of] == trace["costs"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("policy", "known"),
     [
@@ -85,12 +86,14 @@ def own_cost(stage, policy, others="base-stock", **settings):
     return finish(game, [policy if at == stage else others for at in game.stage_of]).chain.costs[stage]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("stage", range(4))
 def test_a_lone_relay_never_costs_itself_more_than_base_stock(stage):
     for demand in DEMANDS:
         assert own_cost(stage, "relay", **demand) <= own_cost(stage, "base-stock", **demand)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("claim", [0, 4, 7, 20, 500])
 def test_a_standing_lie_does_a_relay_little_harm(claim):
     def liar(view):
@@ -106,6 +109,7 @@ def test_a_standing_lie_does_a_relay_little_harm(claim):
     assert mean_cost("relay") <= 1.25 * mean_cost("base-stock")
 
 
+@pytest.mark.slow
 @given(st.text(max_size=100), st.sampled_from(["", "demand ", "Demand is 9", "demand -", "week 3 demand ٣"]))
 def test_no_message_breaks_a_relay(text, opening):
     view = new_game("bullwhip").view(0)

@@ -18,7 +18,7 @@ from support.service import Service
 SMALL = {"seeds": 2, "partners": "scripted:mirror", "settings": {"weeks": 4}}
 CALLS = 2 * 4 * 4
 TWO = {"copycat": "scripted:mirror", "other": "scripted:novice"}
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:cogpit")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning:cogpit")]
 
 
 def seeds_of(result):

@@ -137,6 +137,7 @@ def test_joining_takes_double_taps_twins_bad_names_and_a_full_class_plainly():
         assert twin.state() == {"status": 404}
 
 
+@pytest.mark.slow
 def test_a_whole_class_behind_one_address_gets_in_but_a_guesser_does_not():
     with teaching("bullwhip", 50) as lecture, contextlib.ExitStack() as stack:
         front = Link(lecture.address + "/")
@@ -282,6 +283,7 @@ def test_a_team_gains_nothing_by_playing_fewer_weeks_before_the_end():
     ]
 
 
+@pytest.mark.slow
 def test_a_killed_class_goes_on_at_the_same_links_and_never_passes_its_budget(model):
     model.script = lambda request: '{"order": 7}'
     command = ("bullwhip", 2, "--max-spend=1")
@@ -319,6 +321,7 @@ def test_a_killed_class_goes_on_at_the_same_links_and_never_passes_its_budget(mo
         assert ada.state()["debrief"]["own"]["name"] == "Ada"
 
 
+@pytest.mark.slow
 def test_a_model_that_has_gone_since_the_lobby_stops_no_student(model, monkeypatch):
     with teaching("firm", 1, shifts=4) as lecture:
         ada = lecture.seated("Ada", 0, "Manager")
@@ -337,6 +340,7 @@ def test_a_model_that_has_gone_since_the_lobby_stops_no_student(model, monkeypat
     assert float(rows["Team 1"][1]) == pytest.approx(value, abs=0.05)
 
 
+@pytest.mark.slow
 def test_a_kitchen_counts_down_pauses_and_has_a_stand_in_that_cooks():
     with teaching("collab-cooking", 1, tick_timeout=20) as lecture:
         ada = lecture.join("Ada")
@@ -380,6 +384,7 @@ def test_a_stored_class_goes_on_and_opens():
     assert "class/team-1" in cogpit("explain", "class", status=2).stderr
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("more", "content", "why"),
     [

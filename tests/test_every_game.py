@@ -21,6 +21,7 @@ from support.secrets import SECRETS
 every_game = pytest.mark.parametrize("name", game_names())
 
 
+@pytest.mark.slow
 @every_game
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
 def test_the_suite_of_check_game(name, check):
@@ -46,6 +47,7 @@ VALUES = st.recursive(
 )
 
 
+@pytest.mark.slow
 @every_game
 @given(data=st.data())
 def test_any_reply_gives_a_legal_action_or_a_named_cause(name, data):

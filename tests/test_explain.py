@@ -78,6 +78,7 @@ def test_so_it_does_in_either_role_of_firm(seed):
     assert list(losses(cogpit.explain(play("firm", slips, seed=seed)).to_dict())) == [2]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "player", "against"), [("bullwhip", "novice", "Relay"), ("firm", "taskmaster", "steady")]
 )
@@ -145,6 +146,7 @@ def careless(view):
     return action
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("game", "bot", "reference", "habit"),
     [
@@ -167,6 +169,7 @@ def test_a_planted_habit_is_named_first_and_the_reference_has_none(game, bot, re
     assert cogpit.explain(duel, player=reference).to_dict()["habits"] == []
 
 
+@pytest.mark.slow
 def test_workers_explain_a_large_league_by_team_and_leave_out_a_damaged_match():
     terms = {"seeds": 4, "seed": 1, "panel": "wide", "rank_by": "team", "settings": {"weeks": 10}}
     duel = cogpit.compare("bullwhip", "scripted:mirror", "scripted:planner", out="tampered", **terms)

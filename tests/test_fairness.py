@@ -125,6 +125,7 @@ def order_of(table):
     return [row["name"] for row in table["standings"]]
 
 
+@pytest.mark.slow
 def test_a_cog_that_does_nothing_comes_last_in_a_mixed_league():
     entrants = {**bots("idle"), "brigade": "scripted:brigade"}
     write_league(entrants, game="collab-cooking", format="mixed", seeds=1, settings="ticks = 200")
@@ -136,6 +137,7 @@ def test_a_cog_that_does_nothing_comes_last_in_a_mixed_league():
     assert float(among["idle"]["effect on others"]) < 0
 
 
+@pytest.mark.slow
 def test_sabotage_and_collusion_move_no_mean_and_show_in_the_grid():
     entrants = bots("victim", "brittle", "saboteur", "leader", "helper")
     write_league(entrants, seeds=2, settings="weeks = 16")
@@ -153,6 +155,7 @@ def test_sabotage_and_collusion_move_no_mean_and_show_in_the_grid():
     assert "illegal" in records("health.csv")["brittle"]["fallbacks"]
 
 
+@pytest.mark.slow
 def test_mixed_ranks_as_compare_does_and_a_last_minute_order_passes_nobody():
     honest = {name: f"scripted:{name}" for name in ("relay", "novice", "base-stock")}
     write_league(honest | bots("last_minute"), format="mixed", seeds=2, settings="")
@@ -191,6 +194,7 @@ def test_a_stored_league_is_not_pooled_with_terms_that_are_newer_than_it(change)
         cogpit.run_league(path, out="stored")
 
 
+@pytest.mark.slow
 def test_by_team_score_a_player_that_wrecks_the_chain_falls_and_nothing_is_played_again():
     entrants = {name: f"scripted:{name}" for name in ("novice", "base-stock")}
     write_league(entrants, seeds=6, settings="")
@@ -205,6 +209,7 @@ def test_by_team_score_a_player_that_wrecks_the_chain_falls_and_nothing_is_playe
     assert {path: path.stat().st_mtime_ns for path in Path().rglob("results.json")} == times
 
 
+@pytest.mark.slow
 def test_a_bot_that_leaves_one_role_to_the_baseline_is_unranked_unless_the_league_allows_that():
     write_league(bots("no_manager"), game="firm", settings="shifts = 4")
     (row,) = league()["standings"]
@@ -214,6 +219,7 @@ def test_a_bot_that_leaves_one_role_to_the_baseline_is_unranked_unless_the_leagu
     assert ("unranked" in row, row["fallback_share"], row["matches"]) == (False, 0.2, 20)
 
 
+@pytest.mark.slow
 def test_the_health_report_tells_of_retries_and_crashes_that_cost_no_rank():
     write_league(
         {"shaky": program("Shaky")},
@@ -238,6 +244,7 @@ def test_the_health_report_tells_of_retries_and_crashes_that_cost_no_rank():
     assert "unranked" not in shown
 
 
+@pytest.mark.slow
 def test_past_its_seconds_a_seat_falls_back_with_or_without_a_clock():
     entrants = {"sleeper": program("Sleeper"), **bots("slow")}
     write_league(entrants, seeds=1, seconds_per_match=0.3, max_fallbacks=1)
@@ -251,6 +258,7 @@ def test_past_its_seconds_a_seat_falls_back_with_or_without_a_clock():
     }
 
 
+@pytest.mark.slow
 def test_a_prompt_that_runs_out_of_seconds_is_not_taken_for_a_service_that_hangs(service):
     service.seconds = 0.4
     write_league({"mine": "prompt:Order."}, seeds=1, seconds_per_match=1, max_fallbacks=1)
@@ -258,6 +266,7 @@ def test_a_prompt_that_runs_out_of_seconds_is_not_taken_for_a_service_that_hangs
     assert (row["fallback_share"] >= 0.5, service.tests, service.calls <= 8 * 3) == (True, 1, True)
 
 
+@pytest.mark.slow
 def test_what_a_greedy_bot_spent_is_shown_and_its_allowance_stops_it(model):
     model.script = priced_by_size
     entrants = {**bots("Hog"), "modest": 'prompt:{"order": 4}'}
@@ -288,6 +297,7 @@ def test_an_allowance_in_dollars_needs_a_price(model):
         cogpit.run_league(path)
 
 
+@pytest.mark.slow
 def test_a_bot_cannot_get_a_seed_dropped_with_a_request_that_the_service_turns_away(service, monkeypatch):
     monkeypatch.setattr("cogpit.league.dispatcher.PAUSE_SECONDS", 0.01)
     service.fault = lambda request: None if is_test_call(request) else (429, 0)
@@ -318,6 +328,7 @@ def test_an_entrant_cannot_pass_for_a_baseline(name):
         cogpit.run_league(write_league({name: "scripted:mirror"}), dry_run=True)
 
 
+@pytest.mark.slow
 def test_a_baseline_is_marked_where_no_name_can_reach_and_new_names_stay_free():
     lookalike = "r\u0435lay (baseline)"
     write_league({lookalike: "scripted:mirror", "planner": "scripted:novice"}, baselines=True)

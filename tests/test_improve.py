@@ -43,6 +43,7 @@ def matches_in(out="out"):
     return len(list(Path(out).rglob("results.json")))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("game", "most"), [("bullwhip", 160), ("firm", 200), ("collab-cooking", 80)])
 def test_a_coach_that_reads_the_findings_confirms_a_gain(service, game, most):
     service.answer = coaching.both
@@ -56,6 +57,7 @@ def test_a_coach_that_reads_the_findings_confirms_a_gain(service, game, most):
     assert found["matches"] == matches_in(result.folder) <= most
 
 
+@pytest.mark.slow
 def test_without_the_findings_it_gains_nothing_and_the_original_stands(service):
     service.answer = partial(coaching.both, blind=True)
     result = improve()
@@ -66,6 +68,7 @@ def test_without_the_findings_it_gains_nothing_and_the_original_stands(service):
     assert "no version beat the original" in str(result)
 
 
+@pytest.mark.slow
 def test_on_noise_it_seldom_claims_a_gain_even_when_it_is_run_again_and_again():
     courses = [simulated(seed, [Use(240, 1e9), Use(480, 1e9), Use(720, 1e9)]) for seed in range(60)]
     assert sum(len(course.verdicts) for course in courses) > 90
@@ -93,6 +96,7 @@ def test_each_test_has_new_seeds_and_half_the_level():
     )
 
 
+@pytest.mark.slow
 def test_after_kills_it_reaches_the_same_result_within_the_same_budget(service):
     service.answer = coaching.both
     service.fault = lambda request: (401, 0)
@@ -167,6 +171,7 @@ def test_bad_answers_go_back_to_the_coach_and_the_page_shows_orders_as_text(page
     assert (page.locator("img").count(), fits_a_phone(page)) == (0, True)
 
 
+@pytest.mark.slow
 def test_it_gives_up_on_a_coach_that_only_rambles_and_goes_on_with_another(service):
     service.answer = lambda request: (
         "Well." if request["model"] == "claude-sonnet-5-5" else coaching.both(request)
@@ -175,6 +180,7 @@ def test_it_gives_up_on_a_coach_that_only_rambles_and_goes_on_with_another(servi
     assert (matches_in(), improve().improved) == (16, True)
 
 
+@pytest.mark.slow
 def test_a_budget_too_small_names_the_least_that_would_do_and_a_dry_run_calls_nothing(service):
     for small in ("--max-matches=159", "--max-spend=0.01"):
         least = re.search(r"would do is (.*)", running.cogpit(*FLAGS, small, status=2).stderr)[1].split()

@@ -21,6 +21,7 @@ def git_url():
     return f"git+{source.as_uri()}"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("source", [wheel, git_url])
 def test_an_installed_cogpit_plays(source):
     scripts = install(source())

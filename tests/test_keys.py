@@ -31,6 +31,7 @@ def test_a_providers_key_is_not_sent_to_a_server_that_only_a_row_names(monkeypat
     assert (len(local.requests), "made-up" in json.dumps(local.headers)) == (8, False)
 
 
+@pytest.mark.slow
 def test_the_gateways_keys_reach_no_seat_or_record_but_a_bots_own_key_does(monkeypatch):
     with serving(monkeypatch, providers.Gemini, providers.Vllm) as (gemini, lab):
         monkeypatch.setenv("A_COPY", f"Bearer {gemini.KEY}")
@@ -46,6 +47,7 @@ def test_the_gateways_keys_reach_no_seat_or_record_but_a_bots_own_key_does(monke
         assert [mock for mock in (gemini, lab) if mock.KEY in text] == []
 
 
+@pytest.mark.slow
 def test_loopback_goes_direct_and_netrc_is_never_sent(monkeypatch):
     Path(".netrc").write_text("default login me password SECRET\n")
     Path("plain.py").write_text(
@@ -108,6 +110,7 @@ def test_an_untrusted_certificate_is_named_with_its_entrant_and_can_be_trusted()
         assert "ok: " in cogpit("models", lab.ID, env=env | {"SSL_CERT_FILE": "cert.pem"}).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "named"), [(("http", "https"), "does not speak https"), (("/v1", "/v2"), "is wrong")]
 )

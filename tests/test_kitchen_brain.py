@@ -172,6 +172,7 @@ def test_yield_to_steps_aside_or_stays(plan, start, ally, held, move):
     assert (first_move(), first_move(yield_to=1)) == ("east", move)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", range(12))
 def test_no_order_scratch_or_clutter_breaks_the_brain(number):
     game, dice = new_game("collab-cooking", floor=generate(number)), random.Random(number)
@@ -199,11 +200,13 @@ def test_no_order_scratch_or_clutter_breaks_the_brain(number):
         assert all(move["move"] in MOVES for move in moves.values())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_brigade_serves_half_the_tickets_in_every_kitchen(name):
     assert dishes(built_in_plan(name), "brigade", 0)[0] >= 25
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("number", range(2000, 2012))
 def test_brigade_cooks_to_the_end_in_kitchens_that_it_was_not_drawn_for(number):
     total, late = dishes(generate(number), "brigade", number, "shuffled")
@@ -226,6 +229,7 @@ def test_passer_cooks_and_never_crosses_the_midline(name):
     assert game.scores()[0] >= 25
 
 
+@pytest.mark.slow
 def test_courier_is_clearly_below_brigade():
     assert (
         dishes(built_in_plan("open"), "courier", 0)[0] < 0.75 * dishes(built_in_plan("open"), "brigade", 0)[0]

@@ -111,6 +111,7 @@ def test_in_lockstep_the_kitchen_waits_for_the_budget():
     assert (seat.times, fallbacks(0)) == ([0, 0, 60], {})
 
 
+@pytest.mark.slow
 def test_with_no_key_the_clock_is_lockstep_and_every_plan_turn_is_disabled():
     results, seconds = run("collab-cooking", planner(lambda *_: HOLD), key=False)
     assert (results["seats"][0]["decisions"], results["seats"][0]["fallbacks"], seconds) == (
@@ -160,6 +161,7 @@ def test_the_hash_covers_no_note():
     assert hashes[0] == hashes[1]
 
 
+@pytest.mark.slow
 def test_both_kinds_of_ask_share_a_real_stream(model):
     settings = {"ticks": 120, "clock": "lockstep", "tick_timeout": 20}
     seats = ['prompt:{"station": "fryer"}', "scripted:runner"]

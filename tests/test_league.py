@@ -19,6 +19,8 @@ from intervals import SCORES, coverage, false_alarms
 from support.leagues import by_name, finished_matches, league, write_league
 from support.running import COGPIT, ROOT, cogpit, link_from, rogue, started
 
+pytestmark = pytest.mark.slow
+
 TWO = {"copycat": "scripted:mirror", "human-like": "scripted:novice"}
 
 

@@ -14,6 +14,8 @@ from support.fake_model import message, raw
 from support.leagues import by_name, finished_matches, league, write_league
 from support.running import COGPIT, cogpit, rogue, started, unused_port, wait_for
 
+pytestmark = pytest.mark.slow
+
 PROMPT = {"mine": 'prompt:{"order": 6}'}
 CALL_COST = 30e-6
 

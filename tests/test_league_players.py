@@ -14,6 +14,8 @@ from support.engine import image
 from support.leagues import by_name, finished_matches, league, write_league
 from support.running import COGPIT, ROOT, cogpit, fallbacks, play, rogue, started, unused_port, wait_for
 
+pytestmark = pytest.mark.slow
+
 # It logs its process in each match, and with an argument dies in the third match that it plays.
 BOT = """
 import os, sys

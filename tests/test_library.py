@@ -26,6 +26,7 @@ def python(source):
     return done
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "case", reference("released-scores.jsonl"), ids=lambda case: f"{case['game']}-{case['seed']}"
 )
@@ -35,6 +36,7 @@ def test_a_seed_gives_the_scores_that_it_always_has(case):
     assert (list(match.scores()["score"]), turns()[-1]["hash"]) == (case["scores"], case["hash"])
 
 
+@pytest.mark.slow
 def test_each_result_is_what_the_command_prints_and_loads_again():
     def printed(*arguments):
         return json.loads(running.cogpit(*arguments, "--json").stdout)
@@ -75,6 +77,7 @@ def test_it_works_inside_a_running_event_loop():
     assert (match.to_dict()["reason"], duel.to_dict()["matches"]) == ("complete", 16)
 
 
+@pytest.mark.slow
 def test_a_script_needs_no_guard_nor_dask_and_keeps_its_processes_signals_and_logging():
     done = python("""
 import logging, multiprocessing, os, signal, subprocess, sys, time
@@ -110,6 +113,7 @@ except cogpit.Mistake as mistake:
     assert done.stderr == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("call", "command"),
     [
@@ -160,6 +164,7 @@ def test_a_baseline_never_passes_for_a_model_in_silence():
         assert any("its score is a baseline's" in str(warning.message) for warning in heard)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "call",
     [

@@ -25,6 +25,7 @@ FAULTS = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("mode", FAULTS)
 def test_it_costs_only_its_own_turns(mode):
     timeout = 1 if mode == "silent" else 60
@@ -36,6 +37,7 @@ def test_it_costs_only_its_own_turns(mode):
     assert sum(file.stat().st_size for file in Path("match/private").iterdir()) < 1.1e6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mode", "said"),
     [
@@ -50,6 +52,7 @@ def test_check_names_the_fault(mode, said):
     assert "->" in report or mode == "stays"
 
 
+@pytest.mark.slow
 def test_check_finds_a_player_that_serves_one_stream_at_a_time(monkeypatch, capsys):
     from cogpit.cli import check
 
@@ -83,6 +86,7 @@ def peak_megabytes(mode):
     return int(done.stderr.split()[-1]) / (2**20 if sys.platform == "darwin" else 2**10)
 
 
+@pytest.mark.slow
 def test_the_referees_memory_stays_flat():
     usual = peak_megabytes("well")
     assert {mode: peak_megabytes(mode) - usual < 25 for mode in ("flood", "huge", "chatty")} == {

@@ -177,6 +177,7 @@ def test_a_rows_concurrency_holds_and_its_queue_is_on_nobodys_clock(service, tab
     assert (service.most_in_flight, [seat["fallbacks"] for seat in seats]) == (1, [{}] * 4)
 
 
+@pytest.mark.slow
 def test_a_league_keeps_to_a_rows_limits(service, table):
     write_league({"mine": SEAT}, seeds=1)
     table("[claude-haiku-5-5]\nconcurrency = 2")
@@ -189,6 +190,7 @@ def test_a_league_keeps_to_a_rows_limits(service, table):
     assert service.times[-1] - service.times[0] >= 0.95 * (32 - 1) / 20
 
 
+@pytest.mark.slow
 def test_a_match_says_that_it_waits_for_a_rows_requests_per_minute(service, table):
     table("[claude-haiku-5-5]\nrequests_per_minute = 3")
     with running.started(*running.COGPIT, "play", "bullwhip", "--in-process", *flags(SEAT)) as run:
@@ -196,6 +198,7 @@ def test_a_match_says_that_it_waits_for_a_rows_requests_per_minute(service, tabl
     assert service.calls + service.tests == 3
 
 
+@pytest.mark.slow
 def test_compare_takes_a_model_for_each_side(monkeypatch):
     with serving(monkeypatch, providers.Ollama, providers.Gemini) as (good, bad):
         good.script, bad.script = (lambda request, n=n: Says(f'{{"order": {n}}}') for n in (4, 400))
@@ -213,6 +216,7 @@ def test_compare_takes_a_model_for_each_side(monkeypatch):
         cogpit.compare("bullwhip", SEAT, SEAT, model=["C=other"])
 
 
+@pytest.mark.slow
 def test_a_league_enters_an_entrant_once_for_each_model_and_a_longer_list_plays_only_what_is_new(monkeypatch):
     def enter(*mocks):
         path = write_league({"mine": SEAT}, seeds=1)
@@ -275,6 +279,7 @@ def test_a_server_that_cuts_prompts_is_found_out_by_its_count(monkeypatch, recwa
     assert sum("OLLAMA_CONTEXT_LENGTH" in str(warning.message) for warning in recwarn) == warns
 
 
+@pytest.mark.slow
 def test_models_lists_the_providers_their_keys_and_prices_and_tests_one(monkeypatch):
     with serving(monkeypatch, providers.OpenAI, providers.Vllm) as (mock, lab):
         listing = running.cogpit("models").stdout

@@ -12,6 +12,7 @@ from support.running import ROOT
 ATTACK = "<img src=x onerror=alert(1)>"
 
 
+@pytest.mark.slow
 def test_the_example_notebook_runs(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path / "ipython"))
     notebook = nbformat.read(ROOT / "examples/first-policy.ipynb", as_version=4)
@@ -41,6 +42,6 @@ def test_a_match_shows_its_replay_and_a_league_its_table_and_names_stay_text(pag
     replay = page.frame_locator("iframe")
     replay.get_by_label("Turn", exact=True).fill("4")
     assert shown_scores(replay) == list(match.scores()["score"])
-    expect(replay.locator(".seat .name").first).to_have_text(ATTACK)
+    expect(replay.locator('.seat[data-slot="0"] .name')).to_have_text(ATTACK)
     expect(page.locator("td").first).to_have_text(ATTACK)
     assert page.locator("img").count() == 0

@@ -19,6 +19,8 @@ from support.installing import install, wheel
 from support.leagues import by_name, league, write_league
 from support.running import ROOT, actions, cogpit, flags, link_from, play, started
 
+pytestmark = pytest.mark.slow
+
 shares_the_install = pytest.mark.xdist_group("guess")
 
 

@@ -6,6 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
+import pytest
+
 from support.running import ROOT, actions, cogpit, fallbacks, missing, play
 
 
@@ -14,6 +16,7 @@ def bot(source):
     return "exec:" + shlex.join([sys.executable, "bot.py"])
 
 
+@pytest.mark.slow
 def test_the_example_bot_is_short_and_passes_its_check():
     source = (ROOT / "deploy/python-player/bot.py").read_text()
     assert len(source.splitlines()) < 20
@@ -63,6 +66,7 @@ serve(Dreamer)
     assert (seat["fallbacks"], seat["stats"]["missed_moves"]) == ({"timeout": 1}, 0)
 
 
+@pytest.mark.slow
 def test_the_rust_player():
     if not shutil.which("cargo"):
         missing("cargo is not installed")

@@ -51,6 +51,7 @@ def episode(env, seed, policy):
     return seen, returns
 
 
+@pytest.mark.slow
 @every_game
 def test_an_episode_repeats_and_scores_as_under_the_referee(name):
     source = f"GAME = {name!r}" + TRAINED

@@ -22,6 +22,8 @@ from support.running import (
     wait_for,
 )
 
+pytestmark = pytest.mark.slow
+
 PLAYER = [sys.executable, "-m", "cogpit_player"]
 
 

@@ -32,6 +32,7 @@ FAILURES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FAILURES)
 def test_a_failure_costs_one_retry_and_names_its_cause(model, name):
     reply, cause = FAILURES[name]
@@ -41,12 +42,14 @@ def test_a_failure_costs_one_retry_and_names_its_cause(model, name):
     assert len(model.requests) == results["seats"][0]["model"]["requests"] == 6
 
 
+@pytest.mark.slow
 def test_over_grpc_a_huge_reply_is_a_parse_failure(model):
     model.script = lambda request: FAILURES["10 MB"][0] if len(model.requests) <= 2 else GOOD
     seat = play("bullwhip", SEAT, weeks=4)["seats"][0]
     assert (seat["fallbacks"], seat["faults"]) == ({"parse": 1}, [])
 
 
+@pytest.mark.slow
 def test_a_slow_model_never_makes_a_seat_away_and_its_calls_are_not_counted_as_free(model):
     model.script = lambda request: drip
     seat = play("bullwhip", SEAT, "scripted:mirror", weeks=4, reply_timeout=2)["seats"][0]
@@ -90,6 +93,7 @@ def test_a_retry_waits_for_retry_after_if_that_fits(model, retry_after, waited):
     assert not waited or times[1] - times[0] >= 1.4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("status", "named"), [(401, "ANTHROPIC_API_KEY"), (404, "no model 'claude-gone'")])
 def test_a_bad_key_or_model_stops_the_run_before_play(model, status, named):
     model.probe = lambda request: raw(status)
@@ -139,6 +143,7 @@ def test_max_spend_holds_with_calls_in_flight_that_cost_their_worst(model, limit
     assert {cause for seat in seats for cause in seat["fallbacks"]} == {"spend_limit"}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("table", "named"),
     [
@@ -154,6 +159,7 @@ def test_max_spend_needs_a_price(model, table, named):
     assert model.connections == 0
 
 
+@pytest.mark.slow
 def test_the_key_is_in_no_file_log_or_seat_though_the_service_quotes_it(model):
     quoting = [
         raw(400, model.KEY.encode()),

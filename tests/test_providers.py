@@ -87,6 +87,7 @@ def test_the_mocks_hold_a_request_to_the_makers_types(mock):
             mock.check_request(sound | flaw)
 
 
+@pytest.mark.slow
 @both_ways
 @in_a_loop
 async def test_a_reply_comes_with_its_thought_and_its_tokens(mock, stream):
@@ -261,6 +262,7 @@ async def test_a_call_that_hangs_ends_with_its_ask_and_is_not_counted_as_free(mo
         assert (await call, account.usage()["unmetered_requests"]) == (429, 1)
 
 
+@pytest.mark.slow
 @each_with("rate limit")
 def test_a_rate_limit_is_waited_out(mock, error):
     times = []
@@ -271,6 +273,7 @@ def test_a_rate_limit_is_waited_out(mock, error):
     assert min(times[1] - times[0], times[2] - times[1]) >= 0.29
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("failing", [1, 3], ids=["the test call", "a seat's call"])
 @pytest.mark.parametrize("rated", [False, True])
 def test_after_an_overload_nothing_is_sent_until_its_retry_after(service, failing, rated):
@@ -294,6 +297,7 @@ REMEDIES = {
 }
 
 
+@pytest.mark.slow
 @each_with(*REMEDIES)
 def test_what_waiting_cannot_mend_stops_a_match_before_play(mock, error):
     mock.probe = lambda request: error
@@ -315,6 +319,7 @@ def compare(mock, **more):
     return cogpit.compare("bullwhip", "mine=prompt:Order.", "scripted:relay", model=mock.ID, **more)
 
 
+@pytest.mark.slow
 @only(providers.Anthropic, providers.OpenRouter)
 def test_a_league_waits_out_every_passing_failure(mock):
     troubles = iter(["outage", None, "rate limit", None, "garbage", None, "hang", None, "bad key"])
@@ -327,6 +332,7 @@ def test_a_league_waits_out_every_passing_failure(mock):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("mock", "error"),
     [
@@ -383,6 +389,7 @@ def test_what_a_server_says_of_a_key_that_it_knows_is_not_hidden_by_trying_the_o
         play(mock)
 
 
+@pytest.mark.slow
 @only(providers.OpenRouter, providers.Anthropic)
 def test_a_lack_of_credit_is_never_the_seats_fault_though_a_test_call_is_cheap_enough(mock):
     mock.script = lambda request: "no credit"

@@ -68,6 +68,7 @@ def test_an_exception_is_a_fallback_with_its_traceback_kept():
     )
 
 
+@pytest.mark.slow
 def test_it_has_no_clock_runs_on_the_callers_thread_and_costs_no_other_seat_its_turn():
     threads = set()
 
@@ -82,6 +83,7 @@ def test_it_has_no_clock_runs_on_the_callers_thread_and_costs_no_other_seat_its_
     assert (list(match.scores()["fallbacks"]), threads) == ([0] * 4, {threading.current_thread()})
 
 
+@pytest.mark.slow
 def test_a_policy_can_consult_a_model_in_a_match_and_in_a_league(model):
     model.script = lambda request: '{"order": 17}'
     spec = f"python:{ROOT / 'deploy/model-player/bot.py'}:SecondOpinion"
@@ -91,6 +93,7 @@ def test_a_policy_can_consult_a_model_in_a_match_and_in_a_league(model):
     assert set(duel.decisions().query("player == 'SecondOpinion'")["action_order"]) == {17}
 
 
+@pytest.mark.slow
 def test_a_bots_file_is_seated_as_it_is_and_what_it_prints_stays_out_of_the_json():
     source = (ROOT / "deploy/python-player/bot.py").read_text()
     Path("bot.py").write_bytes(("\ufeffprint('hello')\n" + source).replace("\n", "\r\n").encode())
@@ -115,6 +118,7 @@ def test_two_bots_with_the_same_file_names_each_get_their_own():
     assert rated.groupby("player")["action_order"].agg(set).to_dict() == {"a": {3}, "b": {8}}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("source", "spec", "named"),
     [
@@ -145,6 +149,7 @@ def test_a_mistake_is_named_before_play(source, spec, named):
     assert not list(Path().glob("matches/*"))
 
 
+@pytest.mark.slow
 def test_no_command_runs_the_code_that_a_stored_match_names():
     Path("bot.py").write_text("open('ran', 'w')\ndef act(view):\n    return {'order': 4}")
     play("bullwhip", "python:bot.py:act", weeks=4, more=["--in-process"])
@@ -159,6 +164,7 @@ def test_no_command_runs_the_code_that_a_stored_match_names():
     assert not Path("ran").exists()
 
 
+@pytest.mark.slow
 def test_in_a_comparison_it_scores_as_the_same_baseline_does():
     duel = cogpit.compare(
         "bullwhip", lambda view: baseline("bullwhip", "relay")(view), "scripted:relay", seeds=3
@@ -167,6 +173,7 @@ def test_in_a_comparison_it_scores_as_the_same_baseline_does():
     assert (difference["mean"], difference["better"], duel.to_dict()["matches"]) == (0, None, 48)
 
 
+@pytest.mark.slow
 def test_one_that_cannot_be_copied_plays_in_this_process(capsys):
     lock, weeks = threading.Lock(), []
 
@@ -180,6 +187,7 @@ def test_one_that_cannot_be_copied_plays_in_this_process(capsys):
     assert "guarded cannot be copied" in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_it_is_played_afresh_unless_out_is_given():
     def from_file(view):
         return Action(order=int(Path("units").read_text()))
@@ -199,6 +207,7 @@ def test_it_is_played_afresh_unless_out_is_given():
     ]
 
 
+@pytest.mark.slow
 def test_in_a_league_it_alone_is_played_afresh_and_an_edit_is_never_pooled():
     Path("bot.py").write_text("def act(view):\n    return {'order': int(open('units').read())}")
     write_league({"mine": "python:bot.py:act", "other": "scripted:mirror"})

@@ -27,6 +27,7 @@ def test_the_looks_together_err_one_time_in_twenty(seeds, looks):
     assert 1 - inside == pytest.approx(0.05, abs=0.001)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 def test_twins_are_seldom_called_different(name):
     scores = json.loads(SCORES.read_text())[name]
@@ -44,6 +45,7 @@ def test_a_clear_difference_is_decided_early_and_its_interval_holds():
     assert (runs.decided, runs.median_seeds, runs.covered >= 0.95) == (1, 10, True)
 
 
+@pytest.mark.slow
 def test_nothing_is_played_past_the_look_that_decides():
     def compare(**more):
         return cogpit.compare("bullwhip", "scripted:relay", "scripted:base-stock", seed=1, **more)
@@ -69,6 +71,7 @@ def test_nothing_is_played_past_the_look_that_decides():
     assert "played 10 of 50 seeds" in repr(duel)
 
 
+@pytest.mark.slow
 def test_adding_seeds_after_cannot_tell_gets_a_line():
     def output(other, seeds, *more):
         arguments = ["scripted:relay", f"scripted:{other}", f"--seeds={seeds}", "--seed=1"]

@@ -75,7 +75,8 @@ def test_a_bad_entry_is_listed_with_its_reason_and_holds_nobody_up(model):
     rows = by_name(cogpit.run_league(path).to_dict())
     assert (rows["ada"]["matches"], rows["ada"]["fallback_share"]) == (8, 0)
     assert rows["blank"]["unranked"] == "was turned away: the prompt file orders.txt is empty"
-    assert ("is taken" in rows["relay"]["unranked"], "same name" in rows["twice"]["unranked"]) == (True, True)
+    assert ("is taken" in rows["relay (submission)"]["unranked"], rows["relay"]["matches"]) == (True, 8)
+    assert "same name" in rows["twice"]["unranked"]
 
 
 def test_a_league_with_submissions_runs_no_python_seat():
@@ -89,6 +90,7 @@ def seeds_in(folder):
     return {json.loads(path.read_text())["seed"] for path in Path(folder).glob("matches/*/results.json")}
 
 
+@pytest.mark.slow
 def test_a_new_round_has_secret_seeds_resumes_and_shows_movement(service):
     write_league({"a": "scripted:relay", "b": "scripted:novice"}, settings="weeks = 20", rank_by="team")
     first = cogpit.run_league("cup.toml").to_dict()
@@ -117,6 +119,7 @@ def test_a_new_round_has_secret_seeds_resumes_and_shows_movement(service):
     assert hashlib.sha256(sealed.encode()).hexdigest() == announced
 
 
+@pytest.mark.slow
 def test_a_published_round_takes_no_new_or_changed_entrant_and_replaces_only_its_own_files():
     write_league({"../a": "scripted:relay"}, seeds=1)
     cogpit.run_league("cup.toml")
@@ -140,6 +143,7 @@ def test_a_published_round_takes_no_new_or_changed_entrant_and_replaces_only_its
         assert why in running.cogpit("publish", "leagues/cup", *flags, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_stored_competition_of_each_format_is_published():
     for number, stored in enumerate(
         [ROOT / "tests/data/format-1/league", ROOT / "tests/data/format-3/rounds"]
@@ -149,6 +153,7 @@ def test_a_stored_competition_of_each_format_is_published():
         assert len(list(Path(f"site{number}").glob("round-*.html"))) == number + 1
 
 
+@pytest.mark.slow
 def test_an_entry_that_is_turned_away_takes_no_other_pack_and_stops_none():
     def publish():
         running.cogpit("league", "cup.toml")

@@ -63,6 +63,7 @@ def test_a_format_1_journal_gives_tokens_and_dollars_only_at_the_prices_that_wer
     assert mine()["cost_usd"].isna().all()
 
 
+@pytest.mark.slow
 def test_a_plan_that_lands_late_keeps_its_own_prompt_and_reply(model):
     model.script = lambda request: (
         time.sleep(0.5) or json.dumps({"station": "chop", "say": str(len(model.requests))})
@@ -74,6 +75,7 @@ def test_a_plan_that_lands_late_keeps_its_own_prompt_and_reply(model):
     assert "action_note" not in plans
 
 
+@pytest.mark.slow
 def test_a_leagues_rows_add_up_to_its_standings():
     write_league({"copycat": "scripted:mirror"}, baselines=True, seeds=3)
     result = cogpit.run_league("cup.toml")
@@ -100,6 +102,7 @@ def test_a_leagues_rows_add_up_to_its_standings():
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", game_names())
 def test_every_stored_match_exports_and_every_column_is_documented(name):
     folder = ROOT / f"tests/data/format-1/{name}"
@@ -127,6 +130,7 @@ def test_text_stays_text_in_a_spreadsheet(model):
     assert [line["action_notes"] for line in running.lines("all.jsonl") if line["slot"] == 0] == attacks
 
 
+@pytest.mark.slow
 def test_export_needs_no_more_memory_for_a_larger_league():
     def peak(seeds):
         write_league({"copycat": "scripted:mirror"}, seeds=seeds)
@@ -149,7 +153,8 @@ def test_bad_input_gets_a_message_and_loses_nothing():
     Path("old.csv").write_text("kept")
     for arguments, named in {
         "absent": "cannot read the replay absent",
-        ".": "holds neither a match",
+        ".": "is a folder of matches; give one of them, such as match",
+        "match/private": "holds neither a match",
         "cut.jsonl --out=old.csv": "has decisions but no scores",
         "match --out=match/replay.jsonl": "is part of a match",
         "match --out=all.xlsx": "end --out in .csv or .jsonl",

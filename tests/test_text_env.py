@@ -52,6 +52,7 @@ def played(env, seed):
     return seen, rewards, fell
 
 
+@pytest.mark.slow
 @every_game
 @pytest.mark.parametrize("seed", [0, 2])
 def test_replies_are_sent_what_a_prompt_seat_is_and_score_the_same(model, name, seed):
@@ -94,6 +95,7 @@ def makers(name):
     }
 
 
+@pytest.mark.slow
 @every_game
 @pytest.mark.parametrize("kind", ["text", "parallel"])
 @pytest.mark.parametrize("copied", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])

@@ -91,6 +91,7 @@ def limited_to(calls, seconds):
     return refuses
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(8))
 def test_it_widens_all_the_way_for_a_service_that_keeps_up_however_its_latency_varies(seed):
     service = drive(Simulated(noisy(5, seed)), 400)
@@ -114,6 +115,7 @@ def test_it_narrows_when_a_service_slows_under_load_and_not_when_it_is_slow_at_a
     assert drive(slowing, 120).rate(80, 120) > 0.9 * WIDEST / 4
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("calls", "seconds", "latency"), [(30, 1, 0.25), (30, 1, 1), (8, 1, 0.05), (50, 60, 2), (1000, 60, 3)]
 )
@@ -133,6 +135,7 @@ def test_an_overloaded_service_is_sent_about_what_it_takes():
     assert len(service.refusals) < 0.15 * len(service.taken)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("status", [429, 529])
 def test_a_service_that_is_down_is_tried_now_and_then_and_is_soon_in_full_use_again(status):
     def refuses(service, now):

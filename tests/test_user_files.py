@@ -42,6 +42,7 @@ def test_a_word_file_is_named():
     assert "is a Word or other document; save it as plain text" in said
 
 
+@pytest.mark.slow
 def test_japanese_orders_arrive_whole_under_a_latin_1_locale(model, tmp_path):
     subprocess.run(["localedef", "-i", "en_US", "-f", "ISO-8859-1", tmp_path / "latin"], check=True)
     env = {"LOCPATH": str(tmp_path), "LC_ALL": "latin", "PYTHONUTF8": "0"}
@@ -53,6 +54,7 @@ def test_japanese_orders_arrive_whole_under_a_latin_1_locale(model, tmp_path):
     assert model.requests[0]["system"][1]["text"].endswith("\n在庫を少なく保つ é")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("script", "named"),
     [
@@ -78,6 +80,7 @@ def test_a_command_whose_file_is_beside_the_league_file_is_explained():
     assert "mine is unranked" in done.stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "named"),
     [

@@ -35,6 +35,7 @@ CHANGES = {
 }
 
 
+@pytest.mark.slow
 def test_verify_names_the_first_thing_that_was_changed():
     play_here("bullwhip", "prompt:No key.", weeks=4)
     assert cogpit("verify", "match").stdout.startswith("verified: all 4 turns")
@@ -51,6 +52,7 @@ def test_verify_notices_a_move_that_changes_nothing_in_the_kitchen():
     assert "turn 8 differs in its hash" in cogpit("verify", folder, status=1).stdout
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("change", "said"),
     [
@@ -92,6 +94,7 @@ def fork(at, *seats, status=0, out="fork"):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "seat", "at"),
     [("bullwhip", "relay", 9), ("firm", "shrewd", 3), ("collab-cooking", "runner", 333)],
@@ -104,6 +107,7 @@ def test_a_fork_with_the_same_players_gives_the_same_result(name, seat, at):
     assert (origin["match"], origin["turn"], origin["seats"][0]["name"]) == ("match", at, "mine")
 
 
+@pytest.mark.slow
 def test_a_fork_calls_no_model_for_the_past_and_gives_a_cog_its_note_back(model):
     def script(request):
         prompt = request["messages"][0]["content"]
@@ -118,6 +122,7 @@ def test_a_fork_calls_no_model_for_the_past_and_gives_a_cog_its_note_back(model)
     assert "give --seat" in fork(30, status=2, out="other").stderr
 
 
+@pytest.mark.slow
 def test_new_players_take_over_at_the_turn_and_no_command_in_a_file_is_run():
     play("bullwhip", rogue("well"), more=["--in-process"])
     seats = Path("match/private/seats.json")
@@ -130,6 +135,7 @@ def test_new_players_take_over_at_the_turn_and_no_command_in_a_file_is_run():
     assert not Path("ran").exists()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", range(1, FORMAT + 1))
 @pytest.mark.parametrize("name", game_names())
 def test_a_stored_match_of_every_game_and_format_opens_and_verifies(name, version):
@@ -165,6 +171,7 @@ def test_speech_that_was_cut_just_after_a_space_verifies():
     assert cogpit("verify", folder).stdout.startswith("verified: all")
 
 
+@pytest.mark.slow
 def test_keep_leaves_a_slot_its_player_and_a_slot_number_is_taken_for_a_name(model):
     play_here("bullwhip", "scripted:mirror", 'mine=prompt:{"order": 6}', weeks=4)
     seats = json.loads(fork(2, "keep", " KEEP", "keep", "scripted:relay").stdout)["seats"]

@@ -18,7 +18,7 @@ from support.running import COGPIT, flags, lines, started, wait_for
 from support.service import is_test_call
 
 PROMPT = {"mine": "prompt:Order."}
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:cogpit")
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning:cogpit")]
 
 # It calls the gateway as its MODE says, and plays the answer. It prints each asking, and what each call got.
 BOT = """

@@ -144,6 +144,7 @@ def test_on_the_wide_panel_the_planner_has_the_best_team_score():
     assert len({results["settings"]["demand"] for results in finished_matches("leagues")}) > 1
 
 
+@pytest.mark.slow
 def test_the_users_settings_stand_over_the_panels_and_each_game_has_its_partners():
     for game, settings, partners in [
         ("firm", {"shifts": 4}, {"steady", "shrewd", "taskmaster"}),
@@ -157,6 +158,7 @@ def test_the_users_settings_stand_over_the_panels_and_each_game_has_its_partners
         cogpit.compare("firm", "scripted:steady", "scripted:steady", panel="broad")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("partner", "right", "wrong"), [("chopper", "pass", "chop"), ("waiter", "chop", "pass")]
 )
@@ -182,6 +184,7 @@ def test_twenty_equal_players_are_seldom_told_apart():
     assert sum(set(rank_ranges(each, 0.05)) != {(1, 20)} for each in leagues) <= 8
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["bullwhip", "bullwhip by team", "firm", "collab-cooking"])
 def test_a_wide_leagues_intervals_and_rank_ranges_hold_the_truth(name):
     scores = json.loads(Path(ROOT, "tests/data/wide-scores.json").read_text())[name]
