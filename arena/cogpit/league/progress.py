@@ -43,7 +43,8 @@ class Gauge:
         if now.calls and now.in_flight:
             parts.append(f"{(now.calls - before.calls) / seconds:.1f} calls/s")
         parts.append(dollars(now.spent))
-        gained = now.played + now.partly_played - before.played - before.partly_played
+        # Rounded, or what floats leave over from no progress would give ages as the time left.
+        gained = round(now.played + now.partly_played - before.played - before.partly_played, 6)
         if gained > 0 and now.in_flight:
             parts.append(f"{_duration((now.total - now.done - now.partly_played) * seconds / gained)} left")
         if now.waiting_for:
