@@ -78,6 +78,16 @@ def cogpit_image():
 
 
 @pytest.fixture
+def entries_images(cogpit_image):
+    """The images that the test builds of a competition's entries are removed after it."""
+    listing = ("images", "--format={{.Repository}}:{{.Tag}}", "cogpit-entry")
+    before = set(engine.docker(*listing).split())
+    yield
+    for tag in set(engine.docker(*listing).split()) - before:
+        engine.docker("image", "rm", tag)
+
+
+@pytest.fixture
 def page():
     """A tab in headless Chromium. Its console must stay clean, and it may load nothing from elsewhere."""
     if not (chromium := shutil.which("chromium")):

@@ -50,23 +50,13 @@ serve(Bot)
 CRASH = f'if view.week == 5 and view.role == "Factory": raise ValueError("{marker("crasher")}")'
 
 
-@pytest.fixture
-def _entries_images(cogpit_image):
-    """Removes those that the test builds."""
-    listing = ("images", "--format={{.Repository}}:{{.Tag}}", "cogpit-entry")
-    before = set(engine.docker(*listing).split())
-    yield
-    for tag in set(engine.docker(*listing).split()) - before:
-        engine.docker("image", "rm", tag)
-
-
 def markers_in(folder):
     texts = (path.read_text(errors="replace") for path in Path(folder).rglob("*") if path.is_file())
     return set(re.findall(r"MARKER-\w+|Traceback", "\n".join(texts)))
 
 
 @pytest.mark.browser
-@pytest.mark.usefixtures("_entries_images")
+@pytest.mark.usefixtures("entries_images")
 def test_two_rounds_a_site_and_packs(page, model):
     model.script = lambda request: f'{marker("ada")} ponders. {{"order": 4, "notes": "Public."}}'
     submit("ada", {"orders.txt": f"{marker('ada')} Order four."})
@@ -146,7 +136,7 @@ def the_site_works(page, front):
     expect(page.locator(".seat", has_text="Di Åm")).to_have_count(1)
 
 
-@pytest.mark.usefixtures("_entries_images")
+@pytest.mark.usefixtures("entries_images")
 def test_the_limits_of_a_build_and_a_failed_check(monkeypatch):
     size = int(engine.docker("image", "inspect", "--format={{.Size}}", "cogpit"))
     monkeypatch.setattr("cogpit.competition.images.MOST_GIGABYTES", (size + 10**7) / 10**9)

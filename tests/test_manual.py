@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from support import coaching, engine
+from support import coaching
 from support.browsing import fetch
 from support.installing import install, wheel
 from support.running import ROOT, copy_of_checkout, started
@@ -92,16 +92,9 @@ def test_a_guide(guide, installed, service):
 
 
 @pytest.mark.containers
-def test_the_guide_to_a_competition(cogpit_image):
-    def images():
-        return set(engine.docker("images", "--format={{.Repository}}:{{.Tag}}", "cogpit-entry").split())
-
-    before = images()
-    try:
-        assert follow("competition", {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"})
-    finally:
-        for image in images() - before:
-            engine.docker("image", "rm", image)
+@pytest.mark.usefixtures("entries_images")
+def test_the_guide_to_a_competition():
+    assert follow("competition", {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"})
 
 
 def anchors_in(page):

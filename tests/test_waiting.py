@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 import cogpit
-from cogpit.league.progress import Gauge, Moment
 from support import running
 from support.fake_model import message, raw, reset
 from support.leagues import by_name, finished_matches, league, write_league
@@ -361,12 +360,3 @@ def test_a_wait_for_the_request_budget_is_announced_with_its_remedy(service):
         with started(*COGPIT, *command) as run:
             said = next(line for line in run.stderr if "waiting for the request budget" in line)
         assert ("26 model calls a minute" in said, "requests_per_minute=0" in said) == (True, True)
-
-
-def test_a_run_that_stands_still_gives_no_time_left():
-    gauge = Gauge()
-    stuck = Moment(
-        done=4, total=8, in_flight=4, played=4, partly_played=0.2, calls=1, spent=0, waiting_for=""
-    )
-    assert ["left" in gauge.read(stuck).detail for _ in range(2)] == [False, False]
-    assert "left" in gauge.read(stuck._replace(partly_played=0.4)).detail

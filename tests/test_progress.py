@@ -1,0 +1,12 @@
+"""What a league says of its own progress."""
+
+from cogpit.league.progress import Gauge, Moment
+
+
+def test_a_run_that_stands_still_gives_no_time_left():
+    gauge = Gauge()
+    stuck = Moment(
+        done=4, total=8, in_flight=4, played=4, partly_played=0.2, calls=1, spent=0, waiting_for=""
+    )
+    assert ["left" in gauge.read(stuck).detail for _ in range(2)] == [False, False]
+    assert "left" in gauge.read(stuck._replace(partly_played=0.4)).detail
