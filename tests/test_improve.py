@@ -162,6 +162,12 @@ def test_bad_answers_go_back_to_the_coach_and_the_page_shows_orders_as_text(page
         for text in ("You are the Factory", "over-orders", "planner: ordered", "no JSON object")
     )
     assert (result.orders, len(asked) <= 5 + 9) == (good, True)
+    # The original fails in the fifth week of every match, and the coach gave out before the test.
+    assert re.search(r"^ +0 +8 +8 .*\n +1 +0 +8 +0 ", str(result), re.MULTILINE)
+    assert re.search(
+        r"played (\d+) matches\. .* version in 0 of them, and for the original in \1\.", str(result)
+    )
+    assert "With another --coach and a larger budget, it goes on" in str(result)
     page.goto(Path("out/improve.html").resolve().as_uri())
     expect(page.locator(".headline")).to_have_text("Improved: version 1 is better than the original.")
     assert (

@@ -57,6 +57,7 @@ class Improvement(Shown):
             "version",
             "from",
             "matches",
+            "with a fallback",
             f"against {self._terms.reference.name}",
             "against its parent",
             "",
@@ -66,6 +67,7 @@ class Improvement(Shown):
                 version.number,
                 version.parent.number if version.parent else "",
                 len(version.leads),
+                sum(each.fell_back for each in version.played.values()),
                 figure(version.lead),
                 figure(version.gain) if version.parent else "",
                 self._fate_of(version),
@@ -73,7 +75,7 @@ class Improvement(Shown):
             for version in self._course.search.versions
             if version.leads
         ]
-        return Grid(headings, rows, headings[:5])
+        return Grid(headings, rows, headings[:-1])
 
     def _fate_of(self, version: Version) -> str:
         tests = [each for each in self._course.verdicts if each.version.number == version.number]
@@ -87,9 +89,10 @@ class Improvement(Shown):
         search = self._course.search
         lines = [self._headline(), *map(_told, self._course.verdicts)]
         if search.coach_trouble:
+            needed = "another --coach and a larger budget" if self._course.verdicts else "another --coach"
             lines.append(
                 f"The search ended early, since the coach's answers could not be used: {search.coach_trouble}. "
-                "With another --coach, it goes on from here."
+                f"With {needed}, it goes on from here."
             )
         if len(search.versions) > 1:
             lines.append("Scores in the search flatter the best version, so go by the test alone.")
@@ -141,8 +144,15 @@ class Improvement(Shown):
 
 def _told(verdict: Verdict) -> str:
     mean, low, high = (verdict.difference[key] for key in ("mean", "low", "high"))
-    return (
+    told = (
         f"Test {verdict.number}, on {verdict.seeds} seeds that the search never saw: version {verdict.version.number} "
         f"less the original is {figure(mean)} ({interval(low, high)}), "
         f"at a one-sided level of {level_of(verdict.number):g}."
+    )
+    if not any(verdict.fell_back):
+        return told
+    own, original = verdict.fell_back
+    return (
+        f"{told} Each played {verdict.used.matches / 2:.0f} matches. A baseline had to stand in for that version "
+        f"in {own} of them, and for the original in {original}."
     )

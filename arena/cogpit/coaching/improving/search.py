@@ -69,9 +69,14 @@ class Search:
 
     @property
     def coach_trouble(self) -> str:
-        """Why it has given up on the coach, or ""."""
-        since_test = self._record.proposals[self._last_test() :]
-        latest = [each for each in since_test if each.coach == self._terms.coach.model_id][-PATIENCE:]
+        """Why it gave up on the coach in its latest stretch, which a test may have followed. Or else ""."""
+        asked = len(self._record.proposals)
+        starts = (test.proposals for test in self._record.tests if test.proposals < asked)
+        return self._trouble_since(max(starts, default=0))
+
+    def _trouble_since(self, step: int) -> str:
+        proposals = self._record.proposals[step:]
+        latest = [each for each in proposals if each.coach == self._terms.coach.model_id][-PATIENCE:]
         return latest[-1].trouble if len(latest) == PATIENCE and all(each.trouble for each in latest) else ""
 
     def _last_test(self) -> int:
@@ -114,7 +119,8 @@ class Search:
         dearest_call = max((each.dollars for each in self._record.proposals), default=0)
         next_version = Use(1, MARGIN * dearest_match).times(len(self._places)).plus(Use(0, dearest_call))
         has_room = self._allowed.covers(self.used.plus(next_version))
-        return not has_room or bool(self.coach_trouble) or self._step - self._last_test() >= MOST_PROPOSALS
+        start = self._last_test()
+        return not has_room or bool(self._trouble_since(start)) or self._step - start >= MOST_PROPOSALS
 
     def _version_with(self, orders: str) -> Version:
         return next(version for version in self.versions if version.orders == orders)

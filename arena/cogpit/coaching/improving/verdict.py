@@ -26,6 +26,8 @@ class Verdict(NamedTuple):
     # The version less the original, as a comparison gives it.
     difference: dict[str, Any]
     used: Use
+    # In how many of their matches the version, and the original, had a fallback.
+    fell_back: tuple[int, int]
 
     @property
     def won(self) -> bool:
@@ -56,7 +58,8 @@ async def put_to_test(terms: Terms, tools: Tools, version: Version, number: int,
         if difference["better"]:
             break
     used = Use(2 * len(places), math.fsum(each.dollars for each in own + original))
-    return Verdict(number, version, seeds, difference, used)
+    fell_back = sum(each.fell_back for each in own), sum(each.fell_back for each in original)
+    return Verdict(number, version, seeds, difference, used, fell_back)
 
 
 def _gain(own: Played, original: Played) -> Score:
