@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cogpit.formatting import Link, Report, dollars, figure, interval
+from cogpit.formatting import Link, Report, counted, dollars, figure, interval
 from cogpit.league import comparison
 from cogpit.league.reports import LEVEL_MARK, caveats, standings_grid
 from cogpit.league.sections import sections_of
@@ -54,8 +54,8 @@ def league_page(
         "facts": [
             *this_round,
             table.date,
-            f"{table.matches} matches",
-            f"{table.seeds} seeds",
+            counted(table.matches, "match", "matches"),
+            counted(table.seeds, "seed"),
             f"{schedule.panel} panel",
         ],
         "settings": _settings(table),
