@@ -24,11 +24,12 @@ COGPIT_IMAGE, REPOSITORY = "cogpit", "cogpit-entry"
 HOW_TO_REMOVE = f"docker image rm $(docker images --format '{{{{.Repository}}}}:{{{{.Tag}}}}' {REPOSITORY})"
 
 # It has no RUN, so nothing of the bot's is run until it is sealed in a seat.
+# The COPY is last, so that all bots share the steps before it, each of which can take seconds.
 _FOR_A_BOT = f"""\
 FROM {COGPIT_IMAGE}
-COPY bot /bot
 WORKDIR /bot
 CMD ["python", "{BOT}"]
+COPY bot /bot
 """
 _FOR_COGPIT = """\
 FROM {base}
