@@ -302,13 +302,24 @@ def test_its_matches_with_a_model_and_without_are_never_pooled(service, keys):
 
 
 def test_a_bots_own_error_is_an_attempt_though_its_call_was_held(service):
-    fails_from(service, 0, 0.4, (529, 0))
+    def refuses_each_first_week_once(request):
+        words = request["messages"][0]["content"]
+        if not words.endswith(" 0") or words in refused:
+            return None
+        refused.add(words)
+        return 529, 0
+
+    refused, service.fault = set(), refuses_each_first_week_once
     Path("bot.py").write_text(
         BOT.replace('return self.call(f"{sys.argv[1]}', '1 / 0; self.call(f"').replace("0.7", "60")
     )
     match, _ = one_match("exec:" + shlex.join([sys.executable, "bot.py"]))
-    for log in match.parent.glob("*/private/*.log"):
-        assert log.read_text().count("asked 0") == 2
+    # The league drops a bot that always fails, so its other matches may end before they ask it anything.
+    alias = lines(match / "replay.jsonl")[-1]["results"]["seats"][0]["alias"]
+    assert (f"first {alias} 0" in refused, (match / "private/seat0.log").read_text().count("asked 0")) == (
+        True,
+        2,
+    )
 
 
 def test_a_test_call_that_broke_off_does_not_keep_the_league_from_stopping_at_its_limit(model):
