@@ -180,6 +180,13 @@ def test_a_kitchens_page_says_why_a_cog_was_idle_and_a_late_tick_keeps_to_one_li
         assert fits_a_phone(page)
 
 
+def test_a_league_of_one_seed_says_so_in_the_singular(page):
+    write_league({"one": "scripted:novice", "other": "scripted:relay"}, seeds=1)
+    running.cogpit("league", "cup.toml")
+    page.goto(Path("leagues/cup/standings.html").resolve().as_uri())
+    expect(page.get_by_text("1 seed", exact=True)).to_be_visible()
+
+
 def test_the_page_has_the_terminals_figures_whatever_the_names(page):
     assert (figure(-117.25), figure(0.0625), figure(-0.0)) == ("-117.3", "0.063", "0.000")
     hebrew = "\u05d3\u05e0\u05d4"
