@@ -73,7 +73,11 @@ def _entered(entries: Entries, entered: list[Occupant], this_round: Round) -> En
     whole = with_entrants(entries, [*entries.entrants, *entered])
     if not (whole.entrants or whole.references):
         raise Mistake(f"nobody can play: no submission in {entries.submissions} could be entered")
-    return replace(whole, refused={name: each.why for name, each in this_round.refused.items()})
+    return replace(
+        whole,
+        submitted=frozenset(each.name for each in entered),
+        refused={name: each.why for name, each in this_round.refused.items()},
+    )
 
 
 class _Admission:

@@ -54,6 +54,8 @@ class Entries:
     # The folder of further entrants, and the model of any that consults one.
     submissions: Path | None = None
     submissions_model: str | None = None
+    # The names of the entrants that came from that folder.
+    submitted: frozenset[str] = frozenset()
     # By name, why each submission that was turned away is not among the entrants.
     refused: Mapping[str, str] = field(default_factory=dict)
     # For each earlier round, the rank of each player that had one.

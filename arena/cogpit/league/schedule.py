@@ -1,10 +1,9 @@
-"""Which matches a league has. It goes by what each player is, never by its name or its place in a file."""
+"""Which matches a league has. It goes by what each player is. Names serve only to tell copies of one apart."""
 
 import hashlib
 import itertools
 import json
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -143,13 +142,30 @@ def mark_of(key: str) -> str:
     return key.partition(":")[0]
 
 
-def draw_up(entries: Entries, marks: Mapping[Occupant, str]) -> tuple[Schedule, dict[str, Occupant]]:
-    """The schedule, and who each of its keys is."""
-    copies: Counter[str] = Counter()
-    entrants = {}
-    for occupant in entries.entrants:
-        copies[marks[occupant]] += 1
-        entrants[f"{marks[occupant]}:{copies[marks[occupant]]}"] = occupant
+def _entrants_by_key(
+    entries: Entries, marks: Mapping[Occupant, str], earlier: Sequence[Row]
+) -> dict[str, Occupant]:
+    """A copy keeps the key that it had, and so its own matches, when other copies come and go.
+
+    A new name takes the first key that is free, so that an entrant can be renamed. A submission never does: the same
+    files under another name are another person's, who must not get the first one's logs.
+    """
+    had = {(row.name, mark_of(row.key)): row.key for row in earlier if not row.reference}
+    keys = {each: had[each.name, marks[each]] for each in entries.entrants if (each.name, marks[each]) in had}
+    for newcomer in [each for each in entries.entrants if each not in keys]:
+        if newcomer.name in entries.submitted:
+            keys[newcomer] = f"{marks[newcomer]}:{digest(newcomer.name)}"
+        else:
+            copies = (f"{marks[newcomer]}:{copy}" for copy in itertools.count(1))
+            keys[newcomer] = next(key for key in copies if key not in keys.values())
+    return {keys[each]: each for each in entries.entrants}
+
+
+def draw_up(
+    entries: Entries, marks: Mapping[Occupant, str], earlier: Sequence[Row] = ()
+) -> tuple[Schedule, dict[str, Occupant]]:
+    """The schedule, and who each of its keys is. `earlier` has the rows of the league's last run."""
+    entrants = _entrants_by_key(entries, marks, earlier)
     references = {f"{marks[occupant]}:reference": occupant for occupant in entries.references}
     partners = {f"{marks[partner]}:partner": partner for partner in entries.partners if partner}
 

@@ -97,7 +97,7 @@ def refusal(
         )
     if changed := changed_terms(store, entries, seed):
         return f"{opening}: the {changed[0]} is not what it was. Undo that, or give a new --out"
-    if names := [name for name in _changed_players(store, schedule) if name not in replaceable]:
+    if names := [name for name in _changed_players(store, schedule, entries) if name not in replaceable]:
         replacing = (
             ""
             if schedule.comparison
@@ -122,12 +122,14 @@ def _unpublished_players(folder: Path, schedule: Schedule) -> list[str]:
     return [row.name for row in schedule.rows if row.key not in published and not row.reference]
 
 
-def _changed_players(store: Store, schedule: Schedule) -> list[str]:
-    """The names that now stand for another player. Players that have only swapped names have not changed."""
+def _changed_players(store: Store, schedule: Schedule, entries: Entries) -> list[str]:
+    """The names that now stand for another player. Those in the file that have only swapped names have not changed."""
     known, marks = store.players(), marks_by_name(schedule)
 
     def swapped(name: str) -> bool:
-        return known[name] in marks.values() and marks[name] in known.values()
+        return (
+            name not in entries.submitted and known[name] in marks.values() and marks[name] in known.values()
+        )
 
     return [name for name in marks if name in known and known[name] != marks[name] and not swapped(name)]
 
