@@ -9,8 +9,8 @@ from cogpit.competition import rounds
 from cogpit.competition.packs import folder_name, write_pack
 from cogpit.competition.site import FRONT, Edition, PublishedSite
 from cogpit.league import folders
+from cogpit.league.published import close_to_changes
 from cogpit.league.run import reopen
-from cogpit.league.terms import close_to_changes
 from cogpit.listener import Listener, Progress
 from cogpit.results.stored import is_league
 from cogpit_referee.mistakes import Mistake

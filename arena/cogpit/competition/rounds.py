@@ -9,11 +9,11 @@ from pydantic import BaseModel, ValidationError
 
 from cogpit.league.folders import SEED_FILE
 from cogpit.league.league_page import PAGE_FILE
+from cogpit.league.published import PUBLISHED_FILE
 from cogpit.league.reports import STANDINGS_FILE
 from cogpit.league.run import LeagueState, reopen
 from cogpit.league.sections import AMONG_FILE, HEALTH_FILE
 from cogpit.league.store import MARKS_FILE, MATCHES, Store
-from cogpit.league.terms import PUBLISHED_FILE
 from cogpit.matches.settings import pick_seed
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import DATABASE, write_whole

@@ -11,9 +11,9 @@ from cogpit.league import folders
 from cogpit.league.entries import Entries
 from cogpit.league.forecast import Forecast, forecast
 from cogpit.league.options import LeagueOptions
+from cogpit.league.published import is_published
 from cogpit.league.run import LeagueState, hold, reopen
 from cogpit.league.store import Store
-from cogpit.league.terms import PUBLISHED_FILE
 from cogpit.listener import Listener
 
 
@@ -33,11 +33,13 @@ async def hold_round(entries: Entries, options: LeagueOptions, listener: Listene
         this_round = _round_for(entries, options, store)
         this_round.keep_in(folder)
         listener.note(
-            f"round {this_round.number}. Announce this hash of its seed before play: {this_round.commitment}"
+            f"round {this_round.number} has been published. The next one needs --new-round"
+            if is_published(folder)
+            else f"round {this_round.number}. Announce this hash of its seed before play: {this_round.commitment}"
         )
         if entries.submissions:
             entries = await admit(entries, this_round, listener)
-            if not (folder / PUBLISHED_FILE).exists():
+            if not is_published(folder):
                 this_round.keep_in(folder)
     return await hold(_in_round(entries, this_round), options, listener)
 

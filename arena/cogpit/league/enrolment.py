@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from cogpit.league import folders, terms
+from cogpit.league import folders, published, terms
 from cogpit.league.backlog import Backlog
 from cogpit.league.entries import Entries
 from cogpit.league.options import LeagueOptions
@@ -75,6 +75,8 @@ class Enrolment:
         """Why the matches in the folder cannot be pooled with these, or ""."""
         if self._entries.fresh and self._store.has_results() and not self._store.facts().get("fresh"):
             return f"--fresh needs new seeds, and {self._store.folder} has used its own; give another --out, or none"
+        if closed := published.refusal(self._store, self.schedule, may_withdraw=self._options.replace):
+            return closed
         replaceable = {
             row.name
             for row in self.schedule.rows

@@ -4,22 +4,19 @@ import contextlib
 import json
 import math
 from collections.abc import Collection
-from pathlib import Path
 from urllib.parse import urlsplit
 
 from cogpit.league.entries import Entries
+from cogpit.league.published import is_published
 from cogpit.league.schedule import Schedule, digest, mark_of
 from cogpit.league.store import Store
 from cogpit_referee.failures import Cause
 from cogpit_referee.gateway.endpoints import endpoint_of, is_local
 from cogpit_referee.gateway.models import Model
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import write_whole
 
 # The service of a custom player that says it consults no model.
 NO_MODEL = "none"
-# The keys of the players that a round had when it was published.
-PUBLISHED_FILE = ".published"
 
 
 def service_of(model: Model) -> str | None:
@@ -87,39 +84,24 @@ def refusal(
     store: Store, entries: Entries, seed: int, schedule: Schedule, replaceable: Collection[str]
 ) -> str:
     """Why the league cannot be resumed so, or "". Those names may stand for other players than they did."""
-    if not (store.has_results() or (store.folder / PUBLISHED_FILE).exists()):
+    if not (store.has_results() or is_published(store.folder)):
         return ""
     opening = f"cannot resume the league in {store.folder}"
-    if newcomers := _unpublished_players(store.folder, schedule):
-        return (
-            f"{opening}: its round has been published, so its seeds are known, and {newcomers[0]!r} is new or has "
-            "changed. Give --new-round"
-        )
     if changed := changed_terms(store, entries, seed):
         return f"{opening}: the {changed[0]} is not what it was. Undo that, or give a new --out"
     if names := [name for name in _changed_players(store, schedule, entries) if name not in replaceable]:
+        # An unfinished round would only be resumed by that flag.
+        new_round = "" if store.facts().get("unfinished") else "give --new-round, "
         replacing = (
             ""
             if schedule.comparison
-            else "give --replace to play it anew while everyone else's matches stand, give --new-round, "
+            else f"give --replace to play it anew while everyone else's matches stand, {new_round}"
         )
         return (
             f"{opening}: the prompt text, code, image, command, model or model service of {names[0]!r} has changed. "
             f"Undo that, {replacing}or give a new --out"
         )
     return ""
-
-
-def close_to_changes(folder: Path, schedule: Schedule) -> None:
-    """For a round whose seeds are about to be known. It is a file, so that it outlives a damaged database."""
-    write_whole(folder / PUBLISHED_FILE, (f"{row.key}\n" for row in schedule.rows))
-
-
-def _unpublished_players(folder: Path, schedule: Schedule) -> list[str]:
-    if not (folder / PUBLISHED_FILE).exists():
-        return []
-    published = (folder / PUBLISHED_FILE).read_text(encoding="utf-8", errors="replace").split()
-    return [row.name for row in schedule.rows if row.key not in published and not row.reference]
 
 
 def _changed_players(store: Store, schedule: Schedule, entries: Entries) -> list[str]:
