@@ -51,7 +51,7 @@ class Round(BaseModel):
     salt: str
     # Whether the seed was drawn here, whatever the league file says.
     drawn: bool
-    # For each earlier round, the rank of each player that had one.
+    # For each earlier round, the rank of each player that had one, by its lasting name.
     history: list[dict[str, int]] = []
     # The images that have passed the check.
     passed: list[str] = []
@@ -116,7 +116,9 @@ def is_finished(folder: Path) -> bool:
 
 
 def ranks_in(held: LeagueState) -> dict[str, int]:
-    return {each.row.name: rank for rank, each in enumerate(held.table.standings, 1) if not each.unranked}
+    return {
+        each.row.lasting_name: rank for rank, each in enumerate(held.table.standings, 1) if not each.unranked
+    }
 
 
 def put_away(league: Path) -> None:

@@ -21,6 +21,7 @@ from pydantic import (
 )
 
 from cogpit.league.entries import (
+    BASELINE_MARK,
     Entries,
     named_for_model,
     rated_occupant,
@@ -41,7 +42,6 @@ from cogpit_referee.seats.seat import NAME_CAP, Occupant
 from cogpit_referee.toml_files import read_toml
 
 _ANY_CASE = BeforeValidator(lambda text: str(text).strip().lower())
-_BASELINE_MARK = " (baseline)"
 
 
 def _one_or_a_list(value: object, validate: ValidatorFunctionWrapHandler) -> object:
@@ -164,7 +164,7 @@ def with_entrants(entries: Entries, entrants: list[Occupant]) -> Entries:
 
     def apart(baseline: Occupant) -> Occupant:
         taken = by_name.get(baseline.name, baseline) != baseline
-        return replace(baseline, name=baseline.name + _BASELINE_MARK * taken)
+        return replace(baseline, name=baseline.name + BASELINE_MARK * taken)
 
     return replace(
         entries,
@@ -181,9 +181,7 @@ def _require_no_disguise(name: str, game: str) -> None:
         return "".join(filter(str.isalpha, unicodedata.normalize("NFKC", text).casefold()))
 
     is_marked = not name[-1].isalnum()
-    if is_marked and letters(name) in {
-        letters(each + _BASELINE_MARK) for each in baselines_of(game).policies
-    }:
+    if is_marked and letters(name) in {letters(each + BASELINE_MARK) for each in baselines_of(game).policies}:
         raise Mistake(f"{name!r} would pass for a baseline; choose another name")
 
 

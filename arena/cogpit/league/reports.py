@@ -45,8 +45,8 @@ def _core(standing: Standing) -> dict[str, Any]:
 def as_json(table: Table) -> dict[str, Any]:
     rows = [_core(each) | ({"unranked": each.unranked} if each.unranked else {}) for each in table.standings]
     if table.schedule.history:
-        for row in rows:
-            row["earlier_ranks"] = _earlier_ranks(table, row["name"])
+        for row, each in zip(rows, table.standings, strict=True):
+            row["earlier_ranks"] = _earlier_ranks(table, each)
     return {
         "matches": table.matches,
         **({"seeds": table.seeds} if table.schedule.most_seeds else {}),
@@ -125,20 +125,20 @@ def _rank_range(row: dict[str, Any]) -> str:
     return str(best or "") if best == worst else f"{best} to {worst}"
 
 
-def _earlier_ranks(table: Table, name: str) -> list[int | None]:
-    return [ranks.get(name) for ranks in table.schedule.history]
+def _earlier_ranks(table: Table, standing: Standing) -> list[int | None]:
+    return [ranks.get(standing.row.lasting_name) for ranks in table.schedule.history]
 
 
-def _movement(table: Table, row: dict[str, Any]) -> list[str]:
+def _movement(earlier: list[int | None], now: int | None) -> list[str]:
     """Since the round before, and its rank in each earlier round."""
-    if not (earlier := _earlier_ranks(table, row["name"])):
+    if not earlier:
         return []
-    if not row["rank"]:
+    if not now:
         moved = ""
     elif not earlier[-1]:
         moved = "back" if any(earlier) else "new"
     else:
-        places = earlier[-1] - row["rank"]
+        places = earlier[-1] - now
         moved = f"{'up' if places > 0 else 'down'} {abs(places)}" if places else "same"
     return [moved, ", ".join(str(rank or "-") for rank in earlier)]
 
@@ -149,7 +149,7 @@ def match_title(seat: Score, partner: str) -> str:
 
 def standings_grid(table: Table) -> Grid:
     rows = []
-    for row in _full_rows(table):
+    for row, each in zip(_full_rows(table), table.standings, strict=True):
         mean, *more = ("" if row[key] is None else figure(row[key]) for key in ("mean", *table.columns))
         rank = f"{row['rank'] or '-'}{'~' * row['level_with_above']}"
         rows.append(
@@ -160,7 +160,7 @@ def standings_grid(table: Table) -> Grid:
                 mean,
                 interval(row["low"], row["high"]),
                 _rank_range(row),
-                *_movement(table, row),
+                *_movement(_earlier_ranks(table, each), row["rank"]),
                 *more,
                 share(row["fallback_share"]),
                 dollars(row["cost_usd"]),

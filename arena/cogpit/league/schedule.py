@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel
 
-from cogpit.league.entries import Entries
+from cogpit.league.entries import BASELINE_MARK, Entries
 from cogpit.limits import DEFAULT_MAX_FALLBACKS
 from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit_referee import draws
@@ -34,6 +34,11 @@ class Row(BaseModel):
     def others(self) -> dict[str, str]:
         """All that it plays beside."""
         return self.partners | self.rivals
+
+    @property
+    def lasting_name(self) -> str:
+        """By which it is known from round to round. A baseline's is the same whether or not an entrant has its name."""
+        return self.name.removesuffix(BASELINE_MARK) + BASELINE_MARK if self.reference else self.name
 
 
 class Job(NamedTuple):
