@@ -1,7 +1,9 @@
 """`publish`: writes a league's finished rounds as a site, and the last of them as a pack for each entrant."""
 
+import contextlib
 import json
 import shutil
+import tempfile
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -16,7 +18,7 @@ from cogpit.results.stored import is_league
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import write_whole
 
-# In the site and beside the packs: what an earlier `publish` wrote there, and so what this one may replace.
+# In the site and beside the packs: the files that an earlier `publish` wrote there, which this one may replace.
 WRITTEN_FILE = ".cogpit-written"
 
 
@@ -37,9 +39,11 @@ async def publish(
         write_whole(site.place_for(path), [text])
     site.clear_the_rest()
     if pack_folder:
-        for done, (name, standing) in enumerate(pack_names.items()):
+        for done, (name, standing) in enumerate(pack_names.items(), 1):
+            with tempfile.TemporaryDirectory() as draft:
+                await write_pack(latest, standing, Path(draft, name), all_replays=all_replays)
+                pack_folder.take_files_of(Path(draft))
             listener.progress(Progress(done, len(pack_names), "packs"))
-            await write_pack(latest, standing, pack_folder.place_for(name), all_replays=all_replays)
         pack_folder.clear_the_rest()
 
 
@@ -88,29 +92,38 @@ class _OutputFolder:
             self._before = {str(json.loads(line)) for line in lines if line.strip()}
         except (OSError, ValueError) as error:
             raise Mistake(f"cannot write to {folder}: {error}") from None
+        at_the_top = {name.partition("/")[0] for name in self._before}
         for name in wanted:
-            self._require_ours(name)
+            self._require_ours(name, at_the_top)
 
-    def _require_ours(self, name: str) -> None:
-        if name not in self._before and (self._folder / name).exists():
+    def _require_ours(self, name: str, ours: set[str]) -> None:
+        if name not in ours and (self._folder / name).exists():
             raise Mistake(
                 f"{self._folder / name} is not Cogpit's to replace; move it, or give another folder"
             )
 
     def place_for(self, name: str) -> Path:
         """It is listed before it is written, so that a run that is cut short can be repeated."""
-        self._require_ours(name)
+        self._require_ours(name, self._before)
         with (self._folder / WRITTEN_FILE).open("a", encoding="utf-8") as listed:
             listed.write(f"{json.dumps(name)}\n")
         self._now.add(name)
         self._remove(name)
-        (self._folder / name).parent.mkdir(exist_ok=True)
+        (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
         return self._folder / name
 
+    def take_files_of(self, draft: Path) -> None:
+        for path in [path for path in draft.rglob("*") if path.is_file()]:
+            shutil.move(path, self.place_for(path.relative_to(draft).as_posix()))
+
     def _remove(self, name: str) -> None:
-        path = self._folder / name
-        if self._folder.resolve() in path.resolve().parents:
-            shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        """That file, and the folders that are empty without it."""
+        if self._folder.resolve() not in (self._folder / name).resolve().parents:
+            return
+        (self._folder / name).unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # at the first folder that has more in it
+            for folder in Path(name).parents[:-1]:
+                (self._folder / folder).rmdir()
 
     def clear_the_rest(self) -> None:
         for name in self._before - self._now:
