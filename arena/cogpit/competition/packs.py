@@ -15,7 +15,7 @@ from cogpit.league.reports import write_csv
 from cogpit.league.standings import Score, Standing
 from cogpit.league.store import MATCHES, Store, match_folder
 from cogpit.listener import NOBODY
-from cogpit.matches.journal import stored_occupants
+from cogpit.matches.journal import attempts, stored_occupants
 from cogpit.viewer.pages import lines_of
 from cogpit_referee.records import (
     PRIVATE,
@@ -26,6 +26,7 @@ from cogpit_referee.records import (
     occupants_path,
     write_whole,
 )
+from cogpit_referee.registry import find_game
 from cogpit_referee.replays import read_replay
 from cogpit_referee.seats.seat import Occupant
 
@@ -38,8 +39,11 @@ matches/ has some of those matches, chosen for their fallbacks and low scores. I
   seatN.views.jsonl    what you saw and did in each turn
   private/seatN.log    what your program printed
   private/seatN.jsonl  each attempt, with any prompt and reply
-To watch one, with your transcripts:    cogpit view matches/FOLDER
-To give your bot the same views again:  cogpit check "exec:python bot.py" --from matches/FOLDER/seatN.views.jsonl"""
+Run these in the folder of your bot.py, with the path of this pack in place of PACK.
+To watch a match, with your transcripts:
+  cogpit view PACK/matches/{match}
+To give your bot the same views again:
+  cogpit check "exec:python bot.py" --from PACK/matches/{match}/seat{slot}.views.jsonl"""
 
 
 def folder_name(name: str) -> str:
@@ -57,7 +61,8 @@ def folder_name(name: str) -> str:
 async def write_pack(edition: Edition, standing: Standing, pack: Path, *, all_replays: bool) -> None:
     held, seats = edition.held, standing.all_scores
     pack.mkdir(parents=True)
-    guide = f"\n{_GUIDE}\n" if seats else ""
+    to_look_at = {"match": standing.health.match_to_look_at, "slot": standing.health.slot_there}
+    guide = f"\n{_GUIDE.format(**to_look_at)}\n" if seats else ""
     write_whole(pack / "README.txt", [as_text(_summary(edition, standing)), "\n", guide])
     if not seats:
         return
@@ -92,7 +97,20 @@ def _summary(edition: Edition, standing: Standing) -> Report:
             "Faults",
             [f"in {count} matches: {fault}" for fault, count in standing.health.faults.most_common(10)],
         ),
+        *headed("Its first failed attempt in the match to look at", _first_failure(edition, standing)),
     ]
+
+
+def _first_failure(edition: Edition, standing: Standing) -> Report:
+    game, health = find_game(edition.held.schedule.game), standing.health
+    if not health.match_to_look_at:
+        return []
+    made = attempts(match_folder(edition.held.folder, health.match_to_look_at), health.slot_there)
+    return [
+        f"{game.turn_name} {each['turn'] + game.first_turn}: {each['cause']}: {each.get('detail', '')}"
+        for each in made
+        if "cause" in each
+    ][:1]
 
 
 def _score_record(seat: Score, partner: str) -> dict[str, object]:
