@@ -60,7 +60,13 @@ def as_if_admitted(entries: Entries, this_round: Round, listener: Listener) -> E
             )
         except Mistake as why:
             listener.warn(f"{name} would be turned away: {why}")
+    for model_id in sorted({each.model_id for each in entered if _lacks_a_key(each)}):
+        listener.warn(f"no key is set for {model_id}, and without one the prompts would be turned away")
     return _entered(entries, entered, this_round)
+
+
+def _lacks_a_key(player: Occupant) -> bool:
+    return player.kind == PROMPT.name and player.model_id not in access_for([player]).offered
 
 
 def _listed_as(entries: Entries, name: str) -> str:
@@ -135,7 +141,7 @@ class _Admission:
         return with_model(Occupant(IMAGE.name, tag, name), self._entries.submissions_model)
 
     def _with_a_key(self, player: Occupant) -> Occupant:
-        if player.model_id not in access_for([player]).offered:
+        if _lacks_a_key(player):
             raise Mistake(f"it is a prompt, and the organiser has set no key for {player.model_id}")
         return player
 

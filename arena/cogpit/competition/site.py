@@ -69,7 +69,7 @@ class PublishedSite:
             [Link(f"Round {each.number}", _round_key(each)), each.held.table.date, _leader(each.held.table)]
             for each in reversed(self._editions)
         ]
-        return Grid(["round", "played", "first"], rows)
+        return Grid(["round", "played", "best entrant"], rows)
 
     def _round_page(self, edition: Edition) -> str:
         return league_page(

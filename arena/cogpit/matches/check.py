@@ -42,7 +42,7 @@ Problems = Mapping[str, Fault | Cause | None]
 
 _REMEDIES: dict[Fault | Cause | None, str] = {
     Fault.OUT_OF_MEMORY: "Use less memory, or raise SEAT_MEMORY for every seat alike.",
-    Fault.EXITED: "It must keep running until an End says exit. Its log is below.",
+    Fault.EXITED: "It must keep running until an End says exit, as serve(YourClass) does in Python. Any log is below.",
     Fault.WRONG_VERSION: "Generate the stubs from this release's seat.proto, and send protocol_version 1 in Ready.",
     Fault.NOT_READY: "Listen on the port in PLAYER_PORT, and answer Start with Ready on every stream.",
     Fault.STRAY_MESSAGE: "Send one Answer for each Ask, and nothing else.",
