@@ -79,6 +79,12 @@ def test_a_bad_entry_is_listed_with_its_reason_and_holds_nobody_up(model):
     assert "same name" in rows["twice"]["unranked"]
 
 
+def test_a_dry_run_says_that_prompts_need_a_key():
+    submit("ada", {"orders.txt": ORDERS})
+    write_league({}, submissions="entries")
+    assert "no key is set" in running.cogpit("league", "cup.toml", "--dry-run").stderr
+
+
 def test_a_league_with_submissions_runs_no_python_seat():
     Path("bot.py").write_text("open('ran', 'w')")
     with pytest.raises(cogpit.Mistake, match="can have none"):
