@@ -195,6 +195,29 @@ def test_a_budget_too_small_names_the_least_that_would_do_and_a_dry_run_calls_no
     assert (Path("out").exists(), service.calls + service.tests) == (False, 0)
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("tokens", [320, 1000], ids=["a little dearer", "far dearer"])
+def test_the_budget_that_it_names_reaches_a_verdict_though_the_new_orders_cost_more(model, tokens):
+    def script(request):
+        if is_coaching(request):
+            return "```\nOrder what came in, plus extra=0.\n```"
+        output = 300 if "extra=6" in request["system"][-1]["text"] else tokens
+        return message(coaching.player(request), usage={"input_tokens": 100, "output_tokens": output})
+
+    def refusal_or_result(dollars):
+        try:
+            return improve(max_matches=None, max_spend=dollars, settings={"weeks": 4})
+        except cogpit.Mistake as refusal:
+            return refusal
+
+    model.script, dollars = script, 0.01
+    for _ in range(3):  # by the guess, by the original's cost, and by the new version's
+        if least := re.search(r"would do is (.*)", str(refusal_or_result(dollars))):
+            dollars = float(re.match(r"--max-spend (\d+\.\d+)", least[1])[1])
+    result = refusal_or_result(dollars).to_dict()
+    assert (result["improved"], result["cost_usd"] <= dollars) == (True, True)
+
+
 @pytest.mark.parametrize(
     ("spec", "more", "named"),
     [
@@ -232,3 +255,5 @@ def test_the_orders_are_the_last_fenced_block(text, orders):
 def test_a_stored_improvement_opens_with_nothing_paid_again(service):
     shutil.copytree(ROOT / "tests/data/format-3/improvement", "out")
     assert (improve().to_dict(), service.calls) == (json.loads(Path("out/expected.json").read_text()), 0)
+    with pytest.raises(cogpit.Mistake, match=r"too small for another test.*earlier verdict stands"):
+        improve(max_matches=170)

@@ -32,6 +32,10 @@ class Use(NamedTuple):
     def times(self, factor: float) -> "Use":
         return Use(self.matches * factor, self.dollars * factor)
 
+    def or_more(self, other: "Use") -> "Use":
+        """The larger amount of each."""
+        return Use(*map(max, self, other))
+
     def covers(self, other: "Use") -> bool:
         return self.matches >= other.matches and self.dollars >= other.dollars
 
@@ -59,21 +63,28 @@ def set_aside(budget: Use, used: Use, seed: Use) -> Use | None:
     left, least = budget.less(used), seed.times(FEWEST_TEST_SEEDS)
     if not (budget.times(0.5).covers(least) and left.covers(least)):
         return None
-    matches, dollars = map(max, left.times(0.5), least)
+    matches, dollars = left.times(0.5).or_more(least)
     seeds = min(MOST_TEST_SEEDS, Use(matches, math.inf).holds(Use(seed.matches, 0)))
     return Use(seeds * seed.matches, dollars)
 
 
-def too_small(budget: Use, used: Use, seed: Use) -> Mistake:
+def too_small(budget: Use, used: Use, seed: Use, *, tested_before: bool = False) -> Mistake:
     """The error to raise, which names the least budget that would do."""
     least = seed.times(FEWEST_TEST_SEEDS)
-    matches, dollars = map(max, least.times(2), used.plus(least))
-    flags = [f"--max-matches {matches:.0f}"] * (budget.matches < matches)
-    flags += [f"--max-spend {math.ceil(100 * dollars) / 100:.2f}"] * (budget.dollars < dollars)
+    wanted = "another test" if tested_before else "a verdict"
     return Mistake(
-        f"that budget is too small for a verdict, which takes {FEWEST_TEST_SEEDS} seeds or more and half of the "
-        f"budget at most. The least that would do is {' '.join(flags)}"
+        f"that budget is too small for {wanted}, which takes {FEWEST_TEST_SEEDS} seeds or more and half of the "
+        f"budget at most. {how_to_reach(least.times(2).or_more(used.plus(least)), budget)}"
+        + ". The earlier verdict stands"
+        * tested_before
     )
+
+
+def how_to_reach(needed: Use, budget: Use) -> str:
+    """It names the limits that are too low."""
+    flags = [f"--max-matches {needed.matches:.0f}"] * (budget.matches < needed.matches)
+    flags += [f"--max-spend {math.ceil(100 * needed.dollars) / 100:.2f}"] * (budget.dollars < needed.dollars)
+    return f"The least that would do is {' '.join(flags)}"
 
 
 def rounds_for(search: Use, seed: Use) -> int:

@@ -9,6 +9,7 @@ from statistics import fmean
 from cogpit.coaching.improving.budget import (
     FEWEST_TEST_SEEDS,
     Use,
+    how_to_reach,
     seed_of_test,
     set_aside,
     too_small,
@@ -19,7 +20,7 @@ from cogpit.coaching.improving.terms import Terms
 from cogpit.coaching.improving.trials import TrialSeat
 from cogpit.coaching.improving.verdict import Verdict, level_of, put_to_test
 from cogpit.coaching.improving.versions import Version
-from cogpit.league.stopping import OutOfBudget
+from cogpit.league.stopping import OutOfBudget, Stopped
 
 
 class Course:
@@ -51,7 +52,7 @@ class Course:
         self._limit_to(budget)
         await self.search.measure_original()
         if self._record.tests:
-            await self._search(Use(), budget)
+            await self._search(Use, budget)  # nothing but what is on record
             for test in self._record.tests:
                 await self._test(test)
             if not _is_larger(budget, self._record.tests[-1]):
@@ -60,14 +61,20 @@ class Course:
         used, seed = tested.plus(self.search.used), self._seed_for(self.search.versions[0])
         reserve = set_aside(budget, used, seed)
         if reserve is None:
-            raise too_small(budget, used, seed)
-        await self._search(budget.less(reserve).less(tested), budget.less(reserve))
+            raise too_small(budget, used, seed, tested_before=bool(self.verdicts))
+
+        def for_the_search() -> Use:
+            """The reserve is at the original's price, and the best version so far may be dearer to test."""
+            shortest_test = self._seed_for(self.search.best).times(FEWEST_TEST_SEEDS)
+            return budget.less(reserve.or_more(shortest_test)).less(tested)
+
+        await self._search(for_the_search, budget.less(reserve))
         self._limit_to(budget)
         best = self.search.best
         if best.number and not any(each.won and each.version.number == best.number for each in self.verdicts):
             await self._test(self._plan_test(best, budget, reserve, tested.plus(self.search.used)))
 
-    async def _search(self, allowed: Use, limit: Use) -> None:
+    async def _search(self, allowed: Callable[[], Use], limit: Use) -> None:
         self._limit_to(limit)
         with contextlib.suppress(OutOfBudget):
             await self.search.run(allowed)
@@ -78,8 +85,11 @@ class Course:
 
     def _plan_test(self, version: Version, budget: Use, reserve: Use, used: Use) -> Test:
         seed = self._seed_for(version)
-        if (seeds := int(reserve.holds(seed))) < FEWEST_TEST_SEEDS:
-            raise too_small(budget, used, seed)
+        seeds = max(FEWEST_TEST_SEEDS, int(reserve.holds(seed)))
+        if not budget.covers(needed := used.plus(seed.times(FEWEST_TEST_SEEDS))):
+            raise Stopped(
+                f"too little of the budget is left to test version {version.number}. {how_to_reach(needed, budget)}"
+            )
         proposals = len(self._record.proposals)
         test = Test(budget=as_stored(budget), version=version.number, most_seeds=seeds, proposals=proposals)
         self._record.tests.append(test)

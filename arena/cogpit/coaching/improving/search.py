@@ -49,7 +49,7 @@ class Search:
         # How many of the record's proposals it has been through.
         self._step = 0
         self._known_before = len(record.proposals)
-        self._allowed = Use()
+        self._allowed: Callable[[], Use] = Use
         self._told = 0
 
     @property
@@ -85,7 +85,7 @@ class Search:
     async def measure_original(self) -> None:
         await self._score(self.versions[0], range(len(self._places)))
 
-    async def run(self, allowed: Use) -> None:
+    async def run(self, allowed: Callable[[], Use]) -> None:
         """Goes through all that is on record, and then on for as long as that allows a whole new version."""
         del self.versions[1:]
         self._step, self._allowed = 0, allowed
@@ -118,7 +118,7 @@ class Search:
         dearest_match = max(_dollars_per_match(version) for version in self.versions if version.played)
         dearest_call = max((each.dollars for each in self._record.proposals), default=0)
         next_version = Use(1, MARGIN * dearest_match).times(len(self._places)).plus(Use(0, dearest_call))
-        has_room = self._allowed.covers(self.used.plus(next_version))
+        has_room = self._allowed().covers(self.used.plus(next_version))
         start = self._last_test()
         return not has_room or bool(self._trouble_since(start)) or self._step - start >= MOST_PROPOSALS
 
