@@ -12,14 +12,16 @@ from playwright.sync_api import expect
 from scipy import stats
 
 import cogpit
+from cogpit.blocking import run_blocking
 from cogpit.coaching.improving.budget import Use
-from cogpit.coaching.improving.coach import last_fenced_block
+from cogpit.coaching.improving.coach import ask_coach, last_fenced_block
 from cogpit.league.statistics import tail_at_look
+from cogpit_referee.gateway.outcome import Outcome
 from improving import simulated
 from support import coaching, running
 from support.browsing import ATTACK, fits_a_phone
 from support.coaching import POOR, is_coaching
-from support.fake_model import message
+from support.fake_model import message, reset
 from support.running import COGPIT, ROOT, started
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:cogpit")
@@ -250,6 +252,51 @@ def test_what_it_refuses(service, spec, more, named):
 )
 def test_the_orders_are_the_last_fenced_block(text, orders):
     assert last_fenced_block(text) == orders
+
+
+@pytest.mark.slow
+def test_a_coachs_outage_is_announced_and_its_unanswered_calls_are_told_apart_in_the_cost(model, monkeypatch):
+    monkeypatch.setattr("cogpit.league.dispatcher.PATIENCE_SECONDS", 2)
+
+    def script(request):
+        if not is_coaching(request):
+            return coaching.player(request)
+        model.probe = reset
+        return reset
+
+    model.script = script
+    with pytest.warns(UserWarning, match="the coach is waiting for the model service"):
+        text = str(improve())
+    results = (json.loads(path.read_text()) for path in Path("out").rglob("results.json"))
+    answered = sum(seat["model"]["cost_usd"] or 0 for each in results for seat in each["seats"])
+    assert f"The answers that were used cost ${answered:.4f}" in text
+    assert float(re.search(r"In all.*\$(\d+\.\d+)", text)[1]) > 2 * answered
+
+
+def test_orders_with_a_control_character_go_back_to_the_coach():
+    texts = ["```\nOrder \x1b[31mfour.\n```", "```\nOrder\tfour,\u00a0always.\n```"]
+
+    async def consult(messages):
+        body = {"content": [{"type": "text", "text": texts.pop(0)}]}
+        return Outcome(200, json.dumps(body).encode()), 0
+
+    assert run_blocking(ask_coach(consult, "", 100, [])).orders == "Order\tfour,\u00a0always."
+
+
+def test_a_finished_folder_has_nothing_to_play_and_keeps_an_edit(service):
+    shutil.copytree(ROOT / "tests/data/format-3/improvement", "out")
+    result = improve()
+    assert (improve(dry_run=True).to_dict()["cost_usd"], "broke off" in str(result)) == (0, False)
+    assert improve(dry_run=True, max_matches=400).to_dict()["matches"] > 0
+    with pytest.raises(cogpit.Mistake, match=r"open out/improve\.html"):
+        cogpit.load("out")
+    Path("out/orders.txt").write_text(f"\ufeff{result.orders}\r\n\r\n")
+    assert improve().improved
+    Path("out/orders.txt").write_text(edited := f"{result.orders} And be kind.")
+    for dry_run in (True, False):
+        with pytest.raises(cogpit.Mistake, match="has been edited"):
+            improve(dry_run=dry_run)
+    assert Path("out/orders.txt").read_text() == edited
 
 
 def test_a_stored_improvement_opens_with_nothing_paid_again(service):

@@ -11,6 +11,8 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import DATABASE, REPLAY
 from cogpit_referee.replays import Replay, read_replay
 
+IMPROVEMENT_PAGE = "improve.html"
+
 
 class StoredMatch(NamedTuple):
     # Its folder, or its replay.
@@ -88,6 +90,8 @@ def is_league(place: Path) -> bool:
 def open_match(place: Path) -> Replay:
     """From a place that holds no league."""
     if place.is_dir() and not (place / REPLAY).exists():
+        if (place / IMPROVEMENT_PAGE).exists():
+            raise Mistake(f"{place} holds an improvement; open {place / IMPROVEMENT_PAGE} in a browser")
         if inside := sorted(place.glob(f"*/{REPLAY}")):
             raise Mistake(f"{place} is a folder of matches; give one of them, such as {inside[0].parent}")
         raise Mistake(f"{place} holds neither a match ({REPLAY}) nor a league ({DATABASE})")

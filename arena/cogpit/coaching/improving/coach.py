@@ -14,6 +14,8 @@ TRIES = 3
 # Of an answer that is sent back to the coach.
 RETURNED_CAP = 12_000
 _FENCE = re.compile(r"\s*(?P<marks>`{3,}|~{3,})(?P<language>[^`]*)")
+# The orders are left in a file that the user may print in a terminal.
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 Consult = Callable[[Sequence[Mapping[str, str]]], Awaitable[tuple[Outcome, float]]]
 
@@ -62,8 +64,8 @@ def _fault_in(orders: str, cap: int, known: Collection[str]) -> str:
         return "it had no fenced block with orders in it"
     if len(orders) > cap:
         return f"the orders have {len(orders)} characters, so shorten them to {cap} or fewer"
-    if "\0" in orders:
-        return "the orders held a NUL character"
+    if _CONTROL.search(orders):
+        return "the orders held a control character"
     if orders.split() in [each.split() for each in known]:
         return "those orders have been tried already, so change something that the findings point to"
     return ""

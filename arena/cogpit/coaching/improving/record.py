@@ -11,6 +11,9 @@ from cogpit_referee.mistakes import Mistake
 FORMAT = 1
 _FACT = "improvement"
 
+# A run's coach, and its limits on matches and dollars.
+Means = tuple[str, tuple[float | None, float | None]]
+
 
 class Proposal(BaseModel):
     """What came of asking the coach once, retries included."""
@@ -42,6 +45,8 @@ class Record(BaseModel):
     rounds: int
     proposals: list[Proposal] = []
     tests: list[Test] = []
+    # Those of the last run, if it came to its end.
+    ended_with: Means | None = None
 
     def keep_in(self, store: Store) -> None:
         store.set_facts({_FACT: self.model_dump(mode="json")})

@@ -13,22 +13,27 @@ from cogpit.formatting import Grid, Report, dollars, figure, interval
 from cogpit.league.comparison import parts_of
 from cogpit.league.league_page import bars_of
 from cogpit.results.result import Shown
+from cogpit.results.stored import IMPROVEMENT_PAGE
 from cogpit.viewer.pages import page, report_data
 from cogpit_referee.records import write_whole
 
-PAGE_FILE = "improve.html"
+# The cost is explained if the answers that were used come to less than this share of it.
+USUAL_SHARE = 0.95
 
 
 class Improvement(Shown):
     """Whether better orders were found, and the orders to use."""
 
-    def __init__(self, folder: Path, terms: Terms, course: Course, used: Use, unfinished: str) -> None:
+    def __init__(
+        self, folder: Path, terms: Terms, course: Course, used: Use, cost_of_answers: float, unfinished: str
+    ) -> None:
         self.folder = folder
         # Why it has stopped short of a verdict, or "".
         self.unfinished = unfinished
         self._terms = terms
         self._course = course
         self._used = used
+        self._cost_of_answers = cost_of_answers
         self._verdict = verdict = course.verdict
         self._chosen = verdict.version if verdict and verdict.won else course.search.versions[0]
         self.improved = self._chosen.number > 0
@@ -49,7 +54,8 @@ class Improvement(Shown):
         )
 
     def _report(self) -> Report:
-        files = f"The orders to use are in {self.folder / ORDERS_FILE}, and the page is {self.folder / PAGE_FILE}."
+        orders, its_page = self.folder / ORDERS_FILE, self.folder / IMPROVEMENT_PAGE
+        files = f"The orders to use are in {orders}, and the page is {its_page}."
         return [self._descent(), "", *self._conclusion(), files]
 
     def _descent(self) -> Grid:
@@ -68,7 +74,8 @@ class Improvement(Shown):
                 version.parent.number if version.parent else "",
                 len(version.leads),
                 sum(each.fell_back for each in version.played.values()),
-                figure(version.lead),
+                # On a part of the seats, it could not be compared with the others'.
+                "" if version.was_dropped else figure(version.lead),
                 figure(version.gain) if version.parent else "",
                 self._fate_of(version),
             ]
@@ -83,7 +90,7 @@ class Improvement(Shown):
             return ", ".join(f"{'won' if each.won else 'did not win'} test {each.number}" for each in tests)
         if not version.parent:
             return "the original"
-        return "dropped early" if len(version.leads) < len(version.parent.leads) else ""
+        return "dropped early" if version.was_dropped else ""
 
     def _conclusion(self) -> list[str]:
         search = self._course.search
@@ -94,9 +101,15 @@ class Improvement(Shown):
                 f"The search ended early, since the coach's answers could not be used: {search.coach_trouble}. "
                 f"With {needed}, it goes on from here."
             )
-        if len(search.versions) > 1:
+        if self._course.verdicts:
             lines.append("Scores in the search flatter the best version, so go by the test alone.")
-        return [*lines, f"In all: {self._used.matches:.0f} matches, and {dollars(self._cost)}."]
+        lines.append(f"In all: {self._used.matches:.0f} matches, and {dollars(self._cost)}.")
+        if self._cost and self._cost_of_answers < USUAL_SHARE * self._cost:
+            lines.append(
+                f"The answers that were used cost {dollars(self._cost_of_answers)}. The rest is for test calls, and "
+                "for calls that broke off, which count at the most that they could have cost. Your bill may be lower."
+            )
+        return lines
 
     def _headline(self) -> str:
         if self.improved:
@@ -130,7 +143,7 @@ class Improvement(Shown):
             "versions": [self._on_the_page(each) for each in self._course.search.versions if each.leads],
             "featured": (self._verdict.version if self._verdict else self._chosen).number,
         }
-        write_whole(self.folder / PAGE_FILE, [page("improvement", entries.game.name, data)])
+        write_whole(self.folder / IMPROVEMENT_PAGE, [page("improvement", entries.game.name, data)])
 
     def _on_the_page(self, version: Version) -> dict[str, Any]:
         parent = version.parent.number if version.parent else None

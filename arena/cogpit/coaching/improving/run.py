@@ -10,7 +10,7 @@ from cogpit.coaching.improving.briefing import briefing
 from cogpit.coaching.improving.budget import Use, rounds_for, seed_of_test, set_aside, too_small
 from cogpit.coaching.improving.coach import Answer, ask_coach
 from cogpit.coaching.improving.course import Course
-from cogpit.coaching.improving.record import Record, record_in
+from cogpit.coaching.improving.record import Means, Record, as_stored, record_in
 from cogpit.coaching.improving.result import Improvement
 from cogpit.coaching.improving.search import MOST_PROPOSALS, Tools
 from cogpit.coaching.improving.terms import ORDERS_FILE, Terms
@@ -26,7 +26,7 @@ from cogpit.matches.settings import pick_seed
 from cogpit_referee.gateway.prices import Tokens
 from cogpit_referee.gateway.probe import require_price
 from cogpit_referee.gateway.spending import MatchSpending
-from cogpit_referee.mistakes import Mistake
+from cogpit_referee.mistakes import Mistake, read_input
 from cogpit_referee.records import DATABASE
 
 # The folder, inside an improvement's, of its store and its matches.
@@ -40,13 +40,15 @@ async def improve(terms: Terms, budget: Use, out: Path | None, listener: Listene
     folder = terms.folder(out)
     if not (folder / TRIALS / DATABASE).exists():
         _first_plan(terms, budget)  # a budget that is refused leaves no folder behind
-        if (folder / ORDERS_FILE).exists():
-            raise Mistake(f"{folder / ORDERS_FILE} would be overwritten with the result; give another --out")
+        _require_no_loss(folder, terms, None)
     with Store.claim(folder / TRIALS) as store:
         record = record_in(store, terms.fixed())
         if record is None:
             record = Record(terms=terms.fixed(), seed=pick_seed(None), rounds=_first_plan(terms, budget)[1])
-            record.keep_in(store)
+        else:
+            _require_no_loss(folder, terms, record)
+        record.ended_with = None
+        record.keep_in(store)
         trials = Trials(terms, store, record.seed, listener)
         trials.limit = budget
         tools = Tools(
@@ -63,11 +65,28 @@ async def improve(terms: Terms, budget: Use, out: Path | None, listener: Listene
             if not record.proposals:
                 await trials.check_coach()
             await course.run(budget)
+            record.ended_with = _means_of(terms, budget)
+            record.keep_in(store)
         except Stopped as why:
             unfinished = str(why)
-        improvement = Improvement(folder, terms, course, trials.used(), unfinished)
+        improvement = Improvement(folder, terms, course, trials.used(), trials.cost_of_answers(), unfinished)
         improvement.write_files()
         return improvement
+
+
+def _require_no_loss(folder: Path, terms: Terms, record: Record | None) -> None:
+    """The result may replace only orders that an earlier run could have written."""
+    if not (path := folder / ORDERS_FILE).exists():
+        return
+    if record is None:
+        raise Mistake(f"{path} would be overwritten with the result; give another --out")
+    versions = [terms.original.standing_orders, *(each.orders for each in record.proposals if each.orders)]
+    if read_input(path, "file").split() not in [orders.split() for orders in versions]:
+        raise Mistake(f"{path} has been edited, and would be overwritten with the result; move it away first")
+
+
+def _means_of(terms: Terms, budget: Use) -> Means:
+    return terms.coach.model_id, as_stored(budget)
 
 
 async def _coach(
@@ -100,9 +119,15 @@ def _first_plan(terms: Terms, budget: Use) -> tuple[Use, int]:
 
 def plan(terms: Terms, budget: Use, out: Path | None) -> Forecast:
     """It writes nothing, and calls no model."""
-    with Store.copy(terms.folder(out) / TRIALS) as store:
+    folder = terms.folder(out)
+    with Store.copy(folder / TRIALS) as store:
         record = record_in(store, terms.fixed())
         used = used_in(store)
+    _require_no_loss(folder, terms, record)
+    if record and record.ended_with == _means_of(terms, budget):
+        return Forecast(
+            0, 0.0, ["It has run to its end with that budget and coach, so nothing is left to play."]
+        )
     reserve, rounds = _first_plan(terms, budget)
     places = (record.rounds if record else rounds) * terms.matches_per_seed
     per_match = _guess_per_match(terms)

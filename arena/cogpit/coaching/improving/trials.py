@@ -73,6 +73,12 @@ class Trials:
     def used(self) -> Use:
         return used_in(self._store)
 
+    def cost_of_answers(self) -> float:
+        """Of the dollars that are booked, those that bought an answer to a player or from the coach."""
+        finished = filter(None, map(self._store.results, list(self._store.recorded())))
+        in_results = (seat["model"]["cost_usd"] or 0 for results in finished for seat in results["seats"])
+        return math.fsum([*in_results, *self._store.answers_by_match()[1].values()])
+
     def search_places(self, rounds: int) -> list[TrialSeat]:
         """Each is on a seed of its own, since matches of one seed share their luck. Roles and partners go round."""
         entries, places = self._terms.entries, []
@@ -177,10 +183,14 @@ class Trials:
         call = Call(digest([asking, request]), coach.name, model.id, request, worst_cost, COACH_SECONDS)
         async with self._models(self._roster([coach])) as models:
             delivery = asyncio.create_task(models.deliver(_COACH, call))
+            has_warned = False
             try:
                 # A call that cannot be seen through never returns, and says why in `stopped`.
                 while not (delivery.done() or models.stopped):
                     await asyncio.wait([delivery], timeout=LOOK_SECONDS)
+                    if not has_warned and (obstacle := models.waiting_for()):
+                        self._listener.warn(f"the coach is waiting for {obstacle}")
+                        has_warned = True
             finally:
                 delivery.cancel()
             if stopped := models.stopped:

@@ -39,6 +39,11 @@ class Version:
         parent = self.parent or self
         return fmean(lead - parent.leads[place] for place, lead in self.leads.items())
 
+    @property
+    def was_dropped(self) -> bool:
+        """Whether it has played fewer places than its parent."""
+        return self.parent is not None and len(self.leads) < len(self.parent.leads)
+
     def edits(self) -> list[tuple[str, str]]:
         """Stretch by stretch, its parent's text and its own. Where the two are equal, nothing has changed."""
         old, new = (_WORD.findall(each.orders) for each in (self.parent or self, self))
