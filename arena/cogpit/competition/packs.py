@@ -105,12 +105,11 @@ def _first_failure(edition: Edition, standing: Standing) -> Report:
     game, health = find_game(edition.held.schedule.game), standing.health
     if not health.match_to_look_at:
         return []
-    made = attempts(match_folder(edition.held.folder, health.match_to_look_at), health.slot_there)
-    return [
-        f"{game.turn_name} {each['turn'] + game.first_turn}: {each['cause']}: {each.get('detail', '')}"
-        for each in made
-        if "cause" in each
-    ][:1]
+    for attempt in attempts(match_folder(edition.held.folder, health.match_to_look_at), health.slot_there):
+        if "cause" in attempt:
+            when = f"{game.turn_name} {attempt['turn'] + game.first_turn}"
+            return [f"{when}: {attempt['cause']}: {attempt.get('detail', '')}"]
+    return []
 
 
 def _score_record(seat: Score, partner: str) -> dict[str, object]:

@@ -106,9 +106,9 @@ def is_finished(folder: Path) -> bool:
     if not (folder / DATABASE).exists():
         return False
     with Store.copy(folder) as store:
+        if not store.has_schedule():
+            return False
         facts = store.facts()
-    if "schedule" not in facts:
-        return False
     if "unfinished" in facts:
         return not facts["unfinished"]
     # A league of format 1 does not say, and is finished if it has all its matches.

@@ -51,7 +51,7 @@ class Enrolment:
             occupant: terms.mark_in(store, known_as, self._services.get(occupant))
             for occupant, known_as in self._fingerprints.items()
         }
-        earlier = store.schedule().rows if "schedule" in store.facts() else []
+        earlier = store.schedule().rows if store.has_schedule() else []
         self.schedule, occupants = draw_up(entries, self._marks, earlier)
         self._entries = entries
         self._known_seed = folders.known_seed(entries, store, shares=self.shares)

@@ -31,7 +31,7 @@ def refusal(store: Store, schedule: Schedule, *, may_withdraw: bool) -> str:
         return (
             f"{opening}, so its seeds are known, and {newcomers[0]!r} is new or has changed. Give --new-round"
         )
-    if "schedule" not in store.facts():
+    if not store.has_schedule():
         return ""
     before = store.schedule()
     if changed := [term for term in _RANKING_TERMS if getattr(before, term) != getattr(schedule, term)]:

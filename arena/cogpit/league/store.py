@@ -137,6 +137,9 @@ class Store:
                 "REPLACE INTO facts VALUES (?, ?)", [(k, json.dumps(v)) for k, v in facts.items()]
             )
 
+    def has_schedule(self) -> bool:
+        return "schedule" in self.facts()
+
     def schedule(self) -> Schedule:
         if (stored := self.facts().get("schedule")) is None:
             raise Mistake(f"the league in {self.folder} has not begun")

@@ -45,6 +45,11 @@ class Use(NamedTuple):
         return fewest if math.isinf(fewest := min(times)) else math.floor(fewest + 1e-9)
 
 
+def no_room() -> Use:
+    """For a search that is to go through what is on record, and no further."""
+    return Use()
+
+
 def budget_of(max_matches: int | None, max_spend: float | None) -> Use:
     if max_matches is None and max_spend is None:
         raise Mistake("improve needs a limit: give --max-spend USD, or --max-matches N, or both")
@@ -58,9 +63,13 @@ def seed_of_test(matches_per_seed: int, dollars_per_match: float) -> Use:
     return Use(1, MARGIN * dollars_per_match).times(2 * matches_per_seed)
 
 
+def shortest_test(seed: Use) -> Use:
+    return seed.times(FEWEST_TEST_SEEDS)
+
+
 def set_aside(budget: Use, used: Use, seed: Use) -> Use | None:
     """For the next test: half of what is left, and never over half of all. None if that is too little."""
-    left, least = budget.less(used), seed.times(FEWEST_TEST_SEEDS)
+    left, least = budget.less(used), shortest_test(seed)
     if not (budget.times(0.5).covers(least) and left.covers(least)):
         return None
     matches, dollars = left.times(0.5).or_more(least)
@@ -70,13 +79,12 @@ def set_aside(budget: Use, used: Use, seed: Use) -> Use | None:
 
 def too_small(budget: Use, used: Use, seed: Use, *, tested_before: bool = False) -> Mistake:
     """The error to raise, which names the least budget that would do."""
-    least = seed.times(FEWEST_TEST_SEEDS)
-    wanted = "another test" if tested_before else "a verdict"
+    least = shortest_test(seed)
+    needed = least.times(2).or_more(used.plus(least))
+    wanted, ending = ("another test", ". The earlier verdict stands") if tested_before else ("a verdict", "")
     return Mistake(
         f"that budget is too small for {wanted}, which takes {FEWEST_TEST_SEEDS} seeds or more and half of the "
-        f"budget at most. {how_to_reach(least.times(2).or_more(used.plus(least)), budget)}"
-        + ". The earlier verdict stands"
-        * tested_before
+        f"budget at most. {how_to_reach(needed, budget)}{ending}"
     )
 
 

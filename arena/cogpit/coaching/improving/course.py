@@ -10,8 +10,10 @@ from cogpit.coaching.improving.budget import (
     FEWEST_TEST_SEEDS,
     Use,
     how_to_reach,
+    no_room,
     seed_of_test,
     set_aside,
+    shortest_test,
     too_small,
 )
 from cogpit.coaching.improving.record import Record, Test, as_stored
@@ -52,7 +54,7 @@ class Course:
         self._limit_to(budget)
         await self.search.measure_original()
         if self._record.tests:
-            await self._search(Use, budget)  # nothing but what is on record
+            await self._search(no_room, budget)
             for test in self._record.tests:
                 await self._test(test)
             if not _is_larger(budget, self._record.tests[-1]):
@@ -65,8 +67,8 @@ class Course:
 
         def for_the_search() -> Use:
             """The reserve is at the original's price, and the best version so far may be dearer to test."""
-            shortest_test = self._seed_for(self.search.best).times(FEWEST_TEST_SEEDS)
-            return budget.less(reserve.or_more(shortest_test)).less(tested)
+            least = shortest_test(self._seed_for(self.search.best))
+            return budget.less(reserve.or_more(least)).less(tested)
 
         await self._search(for_the_search, budget.less(reserve))
         self._limit_to(budget)
@@ -86,7 +88,7 @@ class Course:
     def _plan_test(self, version: Version, budget: Use, reserve: Use, used: Use) -> Test:
         seed = self._seed_for(version)
         seeds = max(FEWEST_TEST_SEEDS, int(reserve.holds(seed)))
-        if not budget.covers(needed := used.plus(seed.times(FEWEST_TEST_SEEDS))):
+        if not budget.covers(needed := used.plus(shortest_test(seed))):
             raise Stopped(
                 f"too little of the budget is left to test version {version.number}. {how_to_reach(needed, budget)}"
             )

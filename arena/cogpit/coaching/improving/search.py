@@ -9,7 +9,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from cogpit.blocking import Wait, on_a_thread
-from cogpit.coaching.improving.budget import MARGIN, Use
+from cogpit.coaching.improving.budget import MARGIN, Use, no_room
 from cogpit.coaching.improving.coach import Answer
 from cogpit.coaching.improving.record import Proposal, Record
 from cogpit.coaching.improving.terms import Terms
@@ -49,7 +49,7 @@ class Search:
         # How many of the record's proposals it has been through.
         self._step = 0
         self._known_before = len(record.proposals)
-        self._allowed: Callable[[], Use] = Use
+        self._allowed: Callable[[], Use] = no_room
         self._told = 0
 
     @property
