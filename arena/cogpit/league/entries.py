@@ -164,9 +164,9 @@ def _models_by_side(flags: Sequence[str]) -> dict[str, str]:
     for flag in filter(None, flags):
         side, _, model_id = flag.strip().rpartition("=")
         side = side.strip().upper()
-        if side not in (*SIDES, "", "0") or not model_id:
+        if side not in (*SIDES, "") or not model_id:
             raise Mistake(f"cannot read --model {flag!r}; write ID for both players, or A=ID or B=ID for one")
-        by_side[side if side in SIDES else ""] = model_id  # 0=ID, as `play` writes it, is for both
+        by_side[side] = model_id
     return by_side
 
 
