@@ -17,12 +17,12 @@ import cogpit
 from cogpit.coaching.improving.budget import Use, rounds_for, seed_of_test, set_aside
 from cogpit.coaching.improving.coach import Answer
 from cogpit.coaching.improving.course import Course
-from cogpit.coaching.improving.record import Record
 from cogpit.coaching.improving.search import Tools
 from cogpit.coaching.improving.terms import read_terms
 from cogpit.coaching.improving.trials import Played, TrialSeat
-from cogpit.league.standings import Score
 from cogpit.listener import NOBODY
+from cogpit.ratings.standings import Score
+from cogpit.store import SearchRecord
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import coaching
@@ -63,14 +63,12 @@ def simulated(seed, budgets, *, gain=0.0, falls_back=False, seeds=None):
 
     one_seed = seed_of_test(terms.matches_per_seed, 0)
     rounds = rounds_for(budgets[0].less(set_aside(budgets[0], Use(), one_seed)), one_seed)
-    record = Record(terms={}, seed=seed, rounds=rounds)
+    record = SearchRecord(terms={}, seed=seed, rounds=rounds)
     places = [
         TrialSeat(index, terms.entries.partners[0], 0) for index in range(rounds * terms.matches_per_seed)
     ]
     for budget in budgets:
-        course = Course(
-            terms, record, places, Tools(play, coach, lambda kept: None, NOBODY), lambda limit: None
-        )
+        course = Course(terms, record, places, Tools(play, coach, lambda: None, NOBODY), lambda limit: None)
         asyncio.run(course.run(budget))
     return course
 

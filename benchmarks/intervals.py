@@ -13,12 +13,12 @@ from multiprocessing import Pool
 from pathlib import Path
 from statistics import fmean, pvariance
 
+from cogpit.engine import match_seed
 from cogpit.league.panels import panel_of
-from cogpit.league.rank_ranges import rank_ranges
-from cogpit.league.schedule import match_seed
-from cogpit.league.statistics import estimate, paired_difference
 from cogpit.matches.settings import read_settings
 from cogpit.matches.simulate import play_turn
+from cogpit.ratings.rank_ranges import rank_ranges
+from cogpit.ratings.statistics import estimate, paired_difference
 from cogpit_baselines import baseline
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.registry import find_game

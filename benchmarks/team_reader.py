@@ -11,10 +11,10 @@ import sys
 from multiprocessing import Pool
 from statistics import fmean
 
-from cogpit.league.schedule import match_seed
-from cogpit.league.statistics import paired_difference
+from cogpit.engine import match_seed
 from cogpit.matches.settings import read_settings
 from cogpit.matches.simulate import play_ask
+from cogpit.ratings.statistics import paired_difference
 from cogpit_baselines import baseline
 from cogpit_referee.game import Illegal
 from cogpit_referee.games.kitchen.game import MOVE, PLAN, CollabCooking

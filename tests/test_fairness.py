@@ -299,7 +299,7 @@ def test_an_allowance_in_dollars_needs_a_price(model):
 
 @pytest.mark.slow
 def test_a_bot_cannot_get_a_seed_dropped_with_a_request_that_the_service_turns_away(service, monkeypatch):
-    monkeypatch.setattr("cogpit.league.dispatcher.PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr("cogpit_referee.models.service.retries.PAUSE_SECONDS", 0.01)
     service.fault = lambda request: None if is_test_call(request) else (429, 0)
     write_league({**bots("Picky"), "other": "scripted:relay"}, seeds=1, settings="weeks = 6\nstep_week = 4")
     result = cogpit.run_league("cup.toml")

@@ -9,7 +9,7 @@ import pytest
 
 from cogpit_referee.web_server import CONNECTIONS_PER_HOST
 from support.fake_model import events, message, raw
-from support.gateway import REQUEST, in_a_loop, seat
+from support.gateway import REQUEST, in_a_loop, open_ask, seat
 
 
 def content(block):
@@ -50,7 +50,7 @@ async def test_the_limits_of_an_ask(model):
         assert await post(system="x" * 300_000) == 413
         assert await post(tools=[{"name": "mine", "input_schema": {"type": "object"}}]) == 200
         assert [await post() for _ in range(3)] == [200, 200, 429]
-        account.open_ask()
+        open_ask(account)
         answer, model.script = model.script, lambda request: other_returned.wait(60) and answer(request)
         other_returned, both = threading.Event(), [asyncio.create_task(post()) for _ in range(2)]
         await asyncio.wait(both, return_when=asyncio.FIRST_COMPLETED)

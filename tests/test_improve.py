@@ -15,8 +15,8 @@ import cogpit
 from cogpit.blocking import run_blocking
 from cogpit.coaching.improving.budget import Use
 from cogpit.coaching.improving.coach import ask_coach, last_fenced_block
-from cogpit.league.statistics import tail_at_look
-from cogpit_referee.gateway.outcome import Outcome
+from cogpit.ratings.statistics import tail_at_look
+from cogpit_referee.models import Outcome
 from improving import simulated
 from support import coaching, running
 from support.browsing import ATTACK, fits_a_phone
@@ -256,7 +256,7 @@ def test_the_orders_are_the_last_fenced_block(text, orders):
 
 @pytest.mark.slow
 def test_a_coachs_outage_is_announced_and_its_unanswered_calls_are_told_apart_in_the_cost(model, monkeypatch):
-    monkeypatch.setattr("cogpit.league.dispatcher.PATIENCE_SECONDS", 2)
+    monkeypatch.setattr("cogpit_referee.models.service.model_service.PATIENCE_SECONDS", 2)
 
     def script(request):
         if not is_coaching(request):

@@ -34,7 +34,7 @@ def test_kills_at_random_moments_lose_nothing_and_pay_for_no_finished_match_twic
             wait_for(lambda target=target: count_finished() >= target)
             children = psutil.Process(run.pid).children(recursive=True)
             if kill == 2:
-                workers = [child for child in children if "cogpit.league.worker" in " ".join(child.cmdline())]
+                workers = [child for child in children if "cogpit.engine.worker" in " ".join(child.cmdline())]
                 workers[0].kill()
                 wait_for(lambda target=target: count_finished() >= target + 30)
                 children = psutil.Process(run.pid).children(recursive=True)

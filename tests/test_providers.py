@@ -13,7 +13,7 @@ import pytest
 
 import cogpit
 from support import providers
-from support.gateway import in_a_loop, seat
+from support.gateway import in_a_loop, open_ask, seat
 from support.providers import MOCKS, TOKENS, Says, conforms, serving
 from support.running import ROOT, actions, lines, play_here
 
@@ -53,7 +53,7 @@ async def client_of(mock, stream=False):
     ):
 
         async def ask(messages=HELLO, **more):
-            account.open_ask()
+            open_ask(account)
             request = {"model": mock.ID, "max_tokens": 3000, "messages": messages, **more}
             if not stream:
                 message = await client.messages.create(**request)
@@ -373,7 +373,7 @@ async def test_the_odd_replies_of_a_router(mock):
     async with seat(mock.ID) as (account, post, _):
         for status, body, told, billed in replies:
             mock.script = lambda request, status=status, body=body: providers.error(status, body)
-            ask = account.open_ask()
+            ask = open_ask(account)
             assert (await post(), ask.outcomes[0].tokens and ask.outcomes[0].tokens.output) == (told, billed)
         mock.script = lambda request: providers.error(
             429, {}, retry_after=formatdate(time.time() + 100, usegmt=True)

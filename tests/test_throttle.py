@@ -6,9 +6,9 @@ from collections import deque
 
 import pytest
 
-from cogpit.league.throttle import Throttle
-from cogpit.league.window import WIDEST
-from cogpit_referee.gateway.outcome import Outcome, Trouble
+from cogpit_referee.models import ModelTable, Outcome, Trouble
+from cogpit_referee.models.service.concurrency import WIDEST
+from cogpit_referee.models.service.throttle import Throttle
 from support.fake_clock import JumpingLoop
 
 
@@ -67,7 +67,7 @@ def drive(service, seconds):
             await asyncio.sleep(outcome.retry_after)
 
     async def callers():
-        throttle, loop = Throttle(1), asyncio.get_running_loop()
+        throttle, loop = Throttle(ModelTable()["claude-haiku-5-5"], 1), asyncio.get_running_loop()
         await asyncio.gather(*(caller(throttle, loop) for _ in range(WIDEST + 10)))
 
     with asyncio.Runner(loop_factory=JumpingLoop) as runner:

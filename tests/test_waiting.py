@@ -211,7 +211,7 @@ def test_a_limit_that_cuts_a_match_short_loses_none_of_its_calls(service):
 
 
 def test_a_service_that_never_comes_back_stops_the_league_and_it_resumes_later(service, monkeypatch):
-    monkeypatch.setattr("cogpit.league.dispatcher.PATIENCE_SECONDS", 2)
+    monkeypatch.setattr("cogpit_referee.models.service.model_service.PATIENCE_SECONDS", 2)
     write_league(PROMPT, seeds=1)
     table, paid = undisturbed(service)
     fails_from(service, 10, 1e9, (529, 0))
@@ -260,7 +260,7 @@ def test_a_request_that_fails_alone_beside_a_working_service_is_the_seats_own_fa
             return fault
         return None
 
-    monkeypatch.setattr("cogpit.league.dispatcher.PAUSE_SECONDS", 0.05)
+    monkeypatch.setattr("cogpit_referee.models.service.retries.PAUSE_SECONDS", 0.05)
     sent, alone, service.fault = [], [], poisoned
     _, duel = one_match(caller("poison"), reply_timeout=2, weeks=6)
     (fell,) = duel.decisions().dropna(subset="fallback").itertuples()
@@ -331,7 +331,7 @@ def test_a_test_call_that_broke_off_does_not_keep_the_league_from_stopping_at_it
 
 
 def test_a_request_that_hangs_for_longer_than_the_leagues_patience_is_still_tried_alone(service, monkeypatch):
-    monkeypatch.setattr("cogpit.league.dispatcher.PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr("cogpit_referee.models.service.model_service.PATIENCE_SECONDS", 0.2)
     service.fault = lambda request: "hang" if not is_test_call(request) and service.calls < 5 else None
     more = {
         "seeds": 1,

@@ -16,13 +16,12 @@ from cogpit.coaching.analysts import analyst_of
 from cogpit.coaching.explain import explain_player, explain_seat
 from cogpit.coaching.pairing import side_by_side
 from cogpit.coaching.transcripts import transcript_of
-from cogpit.league.league_page import league_page
-from cogpit.league.reports import RATED_AMONG_RIVALS
-from cogpit.league.run import reopen
-from cogpit.league.standings import Table
-from cogpit.league.store import match_folder
 from cogpit.listener import NOBODY, Listener
-from cogpit.results.stored import is_league, open_match
+from cogpit.ratings.rated_league import reopen
+from cogpit.ratings.standings import Table
+from cogpit.reports.league_page import league_page
+from cogpit.reports.stored import open_match
+from cogpit.store import is_league, match_folder
 from cogpit.viewer.pages import lines_of, page, report_data
 from cogpit.viewer.site import Site, html
 from cogpit_referee.mistakes import Mistake
@@ -57,8 +56,8 @@ class _Pages:
             played = {score.match for each in table.standings for score in each.all_scores}
             played |= {each.health.match_to_look_at for each in table.standings}
             self._matches = {match: match_folder(place, match) for match in played if match}
-            if table.schedule.is_rated_among_rivals:
-                listener.warn(RATED_AMONG_RIVALS)
+            for caveat in table.schedule.caveats:
+                listener.warn(caveat)
         elif teams := teams_in(place):
             self._matches = {team_folder(place, team).name: team_folder(place, team) for team in teams}
         else:

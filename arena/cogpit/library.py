@@ -16,13 +16,13 @@ from cogpit.display import Display
 from cogpit.league.entries import Entries, comparison_entries
 from cogpit.league.league_file import read_league
 from cogpit.league.options import LeagueOptions
-from cogpit.league.reports import unranked_notes
 from cogpit.limits import DEFAULT_SEEDS, require_extra
 from cogpit.matches.plan import PlayOptions, plan_play
 from cogpit.matches.report import warn_of_seats
 from cogpit.matches.specs import Spec
 from cogpit.present import present
-from cogpit.results.result import DryRun, LeagueResult, MatchResult, Result, open_result
+from cogpit.reports.result import DryRun, LeagueResult, MatchResult, Result, open_result
+from cogpit.reports.standings import unranked_notes
 from cogpit_referee.mistakes import Mistake
 
 if TYPE_CHECKING:
@@ -188,7 +188,7 @@ def improve(
             settings=_settings(settings),
         )
         if dry_run:
-            return DryRun(improving.plan(terms, budget, _path(out)))
+            return improving.plan(terms, budget, _path(out))
         improvement = run_blocking(improving.improve(terms, budget, _path(out), display))
     if improvement.unfinished:
         display.warn(f"the improvement is unfinished: {improvement.unfinished}")
@@ -224,7 +224,7 @@ def _require_texts(**optional: object) -> None:
 def _hold(entries: Entries, options: LeagueOptions, dry_run: bool, display: Display) -> LeagueResult | DryRun:
     options.check()
     if dry_run:
-        return DryRun(forecast_round(entries, options, display))
+        return forecast_round(entries, options, display)
     held = run_blocking(hold_round(entries, options, display))
     for note in unranked_notes(held.table):
         display.warn(note)

@@ -1,1 +1,3 @@
-"""The referee: the games, the match loop, the seats, the model gateway and the records."""
+"""The referee: the games, the match loop, the seats, the gateway, the model service and the records."""
+
+DEFAULT_MODEL = "claude-haiku-5-5"

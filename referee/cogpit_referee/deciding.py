@@ -1,7 +1,6 @@
 """One decision of one seat: the deadline, validation, one retry, and the fallback."""
 
 import asyncio
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -11,6 +10,7 @@ from cogpit_referee.clock import STALL_SECONDS, SeatClock, is_hurried
 from cogpit_referee.failures import DETAIL_CAP, Cause, Failure
 from cogpit_referee.game import Action, AskKind, Game
 from cogpit_referee.gateway.accounts import Account, OpenAsk
+from cogpit_referee.log import log
 from cogpit_referee.model_text import parts_of
 from cogpit_referee.records import Records
 from cogpit_referee.replies import Illegal, Unreadable, cut, first_object
@@ -24,7 +24,6 @@ _AWAY = Failure(Cause.AWAY, "the seat is not connected, or has fallen silent")
 _DISABLED = Failure(Cause.DISABLED, "there is no key for its model")
 _NO_BUDGET = Failure(Cause.RATE_BUDGET, "the request budget is used up")
 _STILL_OPEN = Failure(Cause.TIMEOUT, "its last request is still open")
-_AT_ONCE = contextlib.nullcontext()
 
 
 class Decider:
@@ -69,22 +68,20 @@ class Decider:
         for retry in range(1 if seat.supervised else attempts_at(kind)):
             if used_up := self._used_up(account):
                 return self._fall_back(kind, used_up)
-            # A wait for its turn with the model comes before the ask, and so is not on the seat's clock.
-            queueing = None if seat.away else account
-            async with queueing.limits.place(question.seconds or 0) if queueing else _AT_ONCE:
-                if queueing and not await self._afford(queueing, kind):
-                    return self._skip(kind, _NO_BUDGET)
-                if seat.away:
-                    seat.show(Question(kind, view, None))
-                    break
-                if retry:
-                    question = question._replace(hint=hint_after(failure))
-                calls = account.open_ask() if account else None
-                outcome = await self._attempt(question, calls)
+            # A wait for the request budget comes before the ask, and so is not on the seat's clock.
+            if account and not seat.away and not await self._afford(account, kind):
+                return self._skip(kind, _NO_BUDGET)
+            if seat.away:
+                seat.show(Question(kind, view, None))
+                break
+            if retry:
+                self._log("seat_retry", failure)
+                question = question._replace(hint=hint_after(failure))
+            outcome = await self._attempt(question, account)
             if not isinstance(outcome, Failure):
                 return Decision(self._slot, outcome)
             failure = outcome
-            if failure.cause is Cause.SPEND_LIMIT or (calls and calls.blamed):
+            if failure.cause is Cause.SPEND_LIMIT or (account and account.ask.blamed):
                 break
         return self._fall_back(kind, failure)
 
@@ -102,8 +99,8 @@ class Decider:
     async def _afford(self, account: Account, kind: AskKind) -> bool:
         """Takes the ask's first call from the request budget. Only advice on a live clock cannot wait for that."""
         if self._live and kind.advisory:
-            return account.take_from_budget()
-        await account.wait_for_budget()
+            return account.budget.take(account)
+        await account.budget.wait(account)
         return True
 
     def sit_out(self, kind: AskKind) -> Decision:
@@ -118,7 +115,7 @@ class Decider:
             return None
         return float(getattr(settings, kind.timeout))
 
-    async def _attempt(self, question: Question, calls: OpenAsk | None) -> Action | Failure:
+    async def _attempt(self, question: Question, account: Account | None) -> Action | Failure:
         seat, began, turn = self.seat, self._loop.time(), self._game.turn
         clock = None
         if question.seconds and not seat.instant:
@@ -126,16 +123,16 @@ class Decider:
             hurried = is_hurried(self._game, question.kind)
             clock = SeatClock(allowed, ticks=seat.clocked, hurried=hurried, cut_by=question.seconds - allowed)
             question = question._replace(seconds=allowed) if clock.cut_by else question
+        calls = account.open_ask(turn, clock) if account and clock else None
         try:
-            if calls and clock:
-                reply = await self._ask_until_answered(question, clock, calls)
+            if calls:
+                reply = await self._ask_until_answered(question, calls)
             else:
                 pending = seat.ask(question)
-                reply = (
-                    pending.result()
-                    if pending.done()
-                    else await self._within(question, pending, clock, calls)
-                )
+                if pending.done():
+                    reply = pending.result()
+                else:
+                    reply = await self._within(question, pending, clock, calls)
         finally:
             if calls:
                 calls.close()
@@ -176,12 +173,12 @@ class Decider:
             entry |= {"cause": outcome.cause, "detail": cut(outcome.detail, DETAIL_CAP)}
         return entry
 
-    async def _ask_until_answered(self, question: Question, clock: SeatClock, calls: OpenAsk) -> Reply:
+    async def _ask_until_answered(self, question: Question, calls: OpenAsk) -> Reply:
         """A player that gives up because its call was held is asked again, with the time that it has left.
 
         That ends, since an ask allows only a few calls, and a repeat of one is answered at once.
         """
-        calls.clock = clock
+        clock = calls.clock
         while True:
             excused = clock.excused
             pending = self.seat.ask(question._replace(seconds=max(0.001, clock.left)))
@@ -229,12 +226,18 @@ class Decider:
         return Decision(self._slot, None, failure.cause)
 
     def _report(self, failure: Failure) -> None:
-        """Tells of the first of each cause. The replay has them all."""
+        """The user is told of the first of each cause. The log and the replay have them all."""
+        self._log("fallback", failure)
         if failure.cause not in self._reported and not self.seat.supervised:
             self._reported.add(failure.cause)
             when = f"{self._game.turn_name} {self._game.turn + self._game.first_turn}"
             who = self.seat.occupant.in_slot(self._slot)
             self._warn(f"{who} fell back in {when}: {failure.cause}: {cut(failure.detail, DETAIL_CAP)}")
+
+    def _log(self, event: str, failure: Failure) -> None:
+        model = self._account.model.id if self._account and self.seat.consults_model else None
+        where = {"match": self._records.match, "seat": self._slot, "turn": self._game.turn}
+        log(event, **where, model=model, cause=str(failure.cause))
 
 
 def attempts_at(kind: AskKind) -> int:

@@ -39,6 +39,8 @@ class SeatResult(SeatCard):
     model: ModelUsage
     # What went wrong with the player's process or its use of the protocol.
     faults: list[str]
+    # The same, each as the value of a `Fault`. It is left out if there is none.
+    fault_kinds: NotRequired[list[str]]
 
 
 class Origin(TypedDict):

@@ -2,7 +2,7 @@
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from cogpit_proto import PROTOCOL_VERSION
 from cogpit_proto.v1.seat_pb2 import End, Start
@@ -20,18 +20,16 @@ from cogpit_referee.formats import (
     no_usage,
 )
 from cogpit_referee.game import AskKind, Game
+from cogpit_referee.gateway.accounts import Account
+from cogpit_referee.gateway.gateway import Gateway
+from cogpit_referee.log import log
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import Records
 from cogpit_referee.scorebook import Decision, Scorebook, state_hash
 from cogpit_referee.seats.faults import Fault
 from cogpit_referee.seats.seat import Seat
 
-if TYPE_CHECKING:
-    from cogpit_referee.gateway.accounts import Account
-    from cogpit_referee.gateway.server import Gateway
-
 DEADLINE_SHARE = 0.6
-NEVER_CAME = "was not ready within connect_timeout"
 
 _REASONS = {"complete": End.REASON_COMPLETE, "deadline": End.REASON_DEADLINE}
 
@@ -80,7 +78,7 @@ class Match:
         seats: Sequence[Seat],
         records: Records,
         *,
-        gateway: "Gateway | None" = None,
+        gateway: Gateway | None = None,
         spectators: Sequence[Spectator] = (),
         rated: bool = False,
         allowance: Allowance = UNLIMITED,
@@ -112,6 +110,7 @@ class Match:
     async def play(self) -> Results:
         ends = [End(reason=End.REASON_DISMISSED) for _ in self._seats]
         try:
+            log("match_started", match=self._records.match, game=self._game.name)
             await self._gather()
             for spectator in self._spectators:
                 await spectator.arrive()
@@ -128,6 +127,7 @@ class Match:
         for spectator in self._spectators:
             spectator.end(results)
         self._records.publish(results)
+        log("match_ended", match=self._records.match, reason=results["reason"], turns=results["turns"])
         return results
 
     async def _gather(self) -> None:
@@ -147,7 +147,7 @@ class Match:
         except TimeoutError:
             for seat in self._seats:
                 if not seat.settled.is_set():
-                    seat.note_fault(Fault.NOT_READY, NEVER_CAME)
+                    seat.note_fault(Fault.NEVER_CAME, "was not ready within connect_timeout")
         finally:
             for wait in waits:
                 wait.cancel()
@@ -156,7 +156,7 @@ class Match:
         if self._gateway:
             await self._gateway.prepare(self._model_users())
 
-    def _model_users(self) -> list["Account"]:
+    def _model_users(self) -> list[Account]:
         """The accounts of the seats that say they consult a model, and have one."""
         seated = zip(self._accounts, self._seats, strict=True)
         return [account for account, seat in seated if account and seat.consults_model]
@@ -284,7 +284,7 @@ class Match:
         seats = []
         for slot, (seat, account) in enumerate(zip(self._seats, self._accounts, strict=True)):
             usage = account.usage() if account and (seat.consults_model or account.used) else no_usage()
-            seats.append(self._book.result_of(self._card(slot), usage, list(seat.faults)))
+            seats.append(self._book.result_of(self._card(slot), usage, seat.faults))
         return self._book.results(self._facts(), seats)
 
 

@@ -39,10 +39,13 @@ def occupants_path(folder: Path) -> Path:
     return folder / PRIVATE / "seats.json"
 
 
-def write_whole(path: Path, pieces: Iterable[str]) -> None:
-    """Writes a file that is either absent or complete, whenever the process dies."""
+def write_whole(path: Path, pieces: Iterable[str], *, secret: bool = False) -> None:
+    """Writes a file that is either absent or complete, whenever the process dies. A secret is its owner's alone."""
     partial = path.with_name(f".{path.name}.partial")
     try:
+        if secret:
+            partial.unlink(missing_ok=True)
+            partial.touch(0o600)
         with partial.open("w", encoding="utf-8", newline="") as file:
             file.writelines(pieces)
         partial.replace(path)
@@ -63,6 +66,8 @@ class Records:
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        # What the log and a league know the match by.
+        self.match = folder.name
         self._private = folder / PRIVATE
         self._files = contextlib.ExitStack()
         self._journals: dict[int, IO[str]] = {}

@@ -4,12 +4,13 @@ import hashlib
 import json
 import operator
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 from cogpit_referee.failures import Cause
 from cogpit_referee.formats import MatchFacts, ModelUsage, Move, Results, SeatCard, SeatResult, Turn
 from cogpit_referee.game import Action, AskKind, Event, Game
+from cogpit_referee.seats.faults import Fault
 
 _canonical = json.JSONEncoder(sort_keys=True, separators=(",", ":"), check_circular=False).encode
 _slot = operator.itemgetter(0)
@@ -97,18 +98,22 @@ class Scorebook:
         fallbacks = {str(cause): counted[cause] for cause in sorted(filter(None, counted))}
         return Tally(counted.total(), fallbacks, stats)
 
-    def result_of(self, card: SeatCard, model: ModelUsage, faults: list[str]) -> SeatResult:
+    def result_of(self, card: SeatCard, model: ModelUsage, faults: Mapping[str, Fault]) -> SeatResult:
+        """`faults` has the kind of each, by its description."""
         decisions, fallbacks, stats = self.tally(card["slot"])
         score = self.game.scores()[card["slot"]]
-        return SeatResult(
-            **card,
+        result = SeatResult(
+            **card,  # type: ignore[typeddict-item]  # mypy wants the field that is not required, too
             score=score,
             decisions=decisions,
             fallbacks=fallbacks,
             stats=stats,
             model=model,
-            faults=faults,
+            faults=list(faults),
         )
+        if faults:
+            result["fault_kinds"] = list(map(str, faults.values()))
+        return result
 
     def results(self, facts: MatchFacts, seats: list[SeatResult]) -> Results:
         game = self.game

@@ -6,9 +6,9 @@ from pathlib import Path
 from cogpit_baselines.registry import find_baseline
 from cogpit_proto.v1.seat_pb2 import ModelText, Ready
 from cogpit_referee.gateway.accounts import Account
-from cogpit_referee.gateway.limits import ModelLimits, RequestBudget
-from cogpit_referee.gateway.table import ModelTable
+from cogpit_referee.gateway.request_budget import RequestBudget
 from cogpit_referee.match import Match
+from cogpit_referee.models import ModelTable
 from cogpit_referee.records import Records
 from cogpit_referee.registry import find_game
 from cogpit_referee.replies import fields_of
@@ -89,7 +89,7 @@ class BudgetOnlyGateway:
         self._model = ModelTable()["claude-haiku-5-5"]
 
     def open_account(self, slot, model_id, user):
-        return Account(slot, user, self._model, self._budget, ModelLimits(RequestBudget(0)))
+        return Account(slot, user, self._model, self._budget)
 
     async def prepare(self, users):
         pass

@@ -6,9 +6,10 @@ import functools
 import aiohttp
 import uvloop
 
-from cogpit_referee.gateway.direct import DirectGateway
-from cogpit_referee.gateway.spending import MatchSpending
-from cogpit_referee.gateway.table import ModelTable
+from cogpit_referee.clock import SeatClock
+from cogpit_referee.gateway.gateway import Gateway
+from cogpit_referee.gateway.server import serving_gateway
+from cogpit_referee.models import ModelService, ModelTable
 
 REQUEST = {"model": "claude-haiku-5-5", "max_tokens": 100, "messages": [{"role": "user", "content": "Hi."}]}
 
@@ -17,16 +18,17 @@ def in_a_loop(test):
     return functools.wraps(test)(lambda **fixtures: uvloop.run(test(**fixtures)))
 
 
+def open_ask(account):
+    return account.open_ask(0, SeatClock(600))
+
+
 @contextlib.asynccontextmanager
 async def seat(model_id=REQUEST["model"]):
     """An account with an open ask, a way to post with its key, and the gateway's URL."""
-    gateway = DirectGateway(
-        {model_id: ModelTable()[model_id]}, MatchSpending(), requests_per_minute=0, host="127.0.0.1"
-    )
-    async with gateway, aiohttp.ClientSession() as session:
+    async with ModelService() as service, aiohttp.ClientSession() as session:
+        gateway = Gateway(service, {model_id: ModelTable()[model_id]}, match="match")
         account = gateway.open_account(0, model_id, "seat 0")
-        account.open_ask()
-        url = f"http://127.0.0.1:{gateway.port}"
+        open_ask(account)
 
         async def post(key=account.key, **changes):
             request = REQUEST | {"model": model_id} | changes
@@ -34,4 +36,6 @@ async def seat(model_id=REQUEST["model"]):
                 await got.read()
                 return got.status
 
-        yield account, post, url
+        async with serving_gateway(gateway, "127.0.0.1") as port:
+            url = f"http://127.0.0.1:{port}"
+            yield account, post, url

@@ -10,8 +10,8 @@ from cogpit.classroom.lesson import lesson_of
 from cogpit.classroom.record import ClassRecord, Place, team_folder, team_name, teams_in
 from cogpit.classroom.replayed import played, seats_in_order
 from cogpit.matches.journal import attempts
-from cogpit.results.export import csv_lines
-from cogpit.results.tables import Rows
+from cogpit.reports.export import csv_lines
+from cogpit.reports.tables import Rows
 from cogpit.viewer.pages import ReplayFile
 from cogpit_referee import verifying
 from cogpit_referee.formats import MatchFacts, ModelUsage, no_usage
@@ -53,7 +53,7 @@ def _close_match(replay: Replay, places: Sequence[Place]) -> None:
         card["name"] = cut(" then ".join(holders), NAME_CAP) or card["name"]
         earlier = replay.results["seats"][slot] if replay.results else None
         usages = [earlier["model"] if earlier else no_usage(), _journalled_usage(folder, slot)]
-        seats.append(book.result_of(card, max(usages, key=lambda each: each["requests"]), []))
+        seats.append(book.result_of(card, max(usages, key=lambda each: each["requests"]), {}))
     facts = cast(
         "MatchFacts", {key: value for key, value in header.items() if key in MatchFacts.__annotations__}
     )

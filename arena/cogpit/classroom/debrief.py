@@ -11,8 +11,8 @@ from cogpit.classroom.replayed import played, seats_in_order, stand_in_turns
 from cogpit.coaching.analyst import Findings
 from cogpit.coaching.analysts import analyst_of
 from cogpit.coaching.explain import explain_seat, on_a_fork
+from cogpit.engine import parallel_map
 from cogpit.formatting import Grid, Link, Report, counted, figure, share
-from cogpit.league.spreading import spread
 from cogpit.listener import NOBODY
 from cogpit.matches.seat_kinds import KINDS
 from cogpit.matches.simulate import advance, play_policies
@@ -58,7 +58,7 @@ async def debrief_of(teams: Mapping[str, Replay]) -> Debrief:
     """From the match of each team, by its name. All have the same seed and settings."""
     shared = await asyncio.to_thread(_shared, teams)
     seats = [(team, slot) for team, replay in teams.items() for slot in _people_in(replay)]
-    personal = await spread(_personal, [(team, teams[team], slot) for team, slot in seats], NOBODY)
+    personal = await parallel_map(_personal, [(team, teams[team], slot) for team, slot in seats], NOBODY)
     game = next(iter(teams.values())).header["game"]
     return Debrief(game, shared, dict(zip(seats, personal, strict=True)))
 

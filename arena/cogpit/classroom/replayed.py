@@ -4,7 +4,7 @@ from statistics import fmean
 from typing import Any
 
 from cogpit.classroom.lesson import Run
-from cogpit.results.tables import fallback_causes
+from cogpit.reports.tables import fallback_causes
 from cogpit_referee import verifying
 from cogpit_referee.formats import Turn
 from cogpit_referee.game import Game

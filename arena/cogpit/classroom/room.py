@@ -13,7 +13,7 @@ from pydantic import Field
 
 from cogpit.classroom import closing
 from cogpit.classroom.debrief import DEBRIEF_PAGE, Debrief, debrief_of
-from cogpit.classroom.programs import ClassSpending, checked_program, occupant_of
+from cogpit.classroom.programs import checked_program, occupant_of
 from cogpit.classroom.record import ClassRecord, Place, team_folder, team_name
 from cogpit.classroom.replayed import seats_in_order
 from cogpit.classroom.seating import Seating, Where
@@ -24,6 +24,7 @@ from cogpit.matches.plan import MatchPlan
 from cogpit.viewer.long_poll import LongPoll
 from cogpit_referee.game import Game
 from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import Ledger, ModelService
 from cogpit_referee.registry import find_game
 
 # The teacher's page shows so many of the latest warnings.
@@ -71,7 +72,8 @@ class Room:
         self.poll = _new_poll()
         self.polls: dict[int, LongPoll] = defaultdict(_new_poll)
         self._listener = listener
-        self._spending = ClassSpending(max_spend, record, partial(record.save, folder))
+        # All teams share it, so a model's limits and --max-spend hold for the whole class.
+        self.service = ModelService(Ledger(max_spend, record.spent, self._save_spent), self.warn)
         self._started, self._ended = asyncio.Event(), asyncio.Event()
         if record.phase != "lobby":
             self._form_teams()
@@ -130,7 +132,7 @@ class Room:
             occupants=[occupant_of(place, type(game), self.record.model) for place in places],
             out=team_folder(self.folder, number),
             in_process=True,
-            spending=self._spending,
+            service=self.service,
             listener=_TeamListener(self, number),
         )
         return Team(self.record, places, replace(plan, access=access), partial(self._tell_team, places))
@@ -146,6 +148,10 @@ class Room:
         self.record.save(self.folder)
         for poll in (self.poll, *self.polls.values()):
             poll.publish()
+
+    def _save_spent(self, dollars: float) -> None:
+        self.record.spent = dollars
+        self.record.save(self.folder)
 
     def warn(self, message: str) -> None:
         self._listener.warn(message)
@@ -189,7 +195,7 @@ class Room:
 
     async def fill(self, baseline: str = "", orders: str = "", where: Where | None = None) -> None:
         """One seat, or all that are still empty once those who wait have been dealt."""
-        place = await checked_program(type(self.game), baseline, orders, self.record.model, self._spending)
+        place = await checked_program(type(self.game), baseline, orders, self.record.model, self.service)
         self._require_lobby()
         if where is None:
             self.seating.deal()

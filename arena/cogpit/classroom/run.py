@@ -1,9 +1,8 @@
 """`cogpit class`: opens a class's folder, or goes on with the one that is there, and serves it."""
 
 import asyncio
-import contextlib
-import fcntl
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,12 +11,13 @@ from cogpit.classroom.network import local_addresses
 from cogpit.classroom.record import ClassRecord, Place, Terms, record_path
 from cogpit.classroom.room import Room
 from cogpit.classroom.routes import Routes
-from cogpit.league.open_files import allow_open_files
 from cogpit.limits import MAX_TEAMS, require_dollars, require_whole_number
 from cogpit.listener import Listener
+from cogpit.machine import allow_open_files
 from cogpit.matches.plan import new_folder
 from cogpit.matches.settings import pick_seed, read_settings
 from cogpit.matches.specs import read_model_id
+from cogpit.store import lock_folder
 from cogpit.viewer.site import Site
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import PRIVATE
@@ -59,10 +59,12 @@ async def hold_class(
     asked = _new_record(game, teams, settings, options)
     folder = options.out or new_folder("classes", asked.terms.game)
     allow_open_files()
-    with _claim(folder):
+    if not os.path.isfile(record_path(folder)) and _holds_something(folder):
+        raise Mistake(f"--out {folder} holds something that is not a class; choose an empty or new folder")
+    with lock_folder(folder / PRIVATE, f"the class in {folder} is being served by another run", 0o700):
         record = _stored_record(folder, asked, options, listener) if record_path(folder).exists() else asked
         room = Room(folder, record, options.max_spend, listener)
-        async with _site(options.listen, record.port, listener) as site:
+        async with room.service, _site(options.listen, record.port, listener) as site:
             record.port = site.port
             record.save(folder)
             routes = Routes(room, site)
@@ -108,28 +110,10 @@ def _stored_record(
     return record
 
 
-@contextlib.contextmanager
-def _claim(folder: Path) -> Iterator[None]:
-    """For the one process that may serve this class."""
-    with contextlib.ExitStack() as stack:
-        try:
-            if not record_path(folder).exists() and _holds_something(folder):
-                raise Mistake(
-                    f"--out {folder} holds something that is not a class; choose an empty or new folder"
-                )
-            (folder / PRIVATE).mkdir(mode=0o700, parents=True, exist_ok=True)
-            lock = stack.enter_context((folder / PRIVATE / ".lock").open("w"))
-            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            raise Mistake(f"the class in {folder} is being served by another run") from None
-        except OSError as error:
-            raise Mistake(f"cannot write to --out {folder}: {error.strerror}") from None
-        yield
-
-
 def _holds_something(folder: Path) -> bool:
     """More than hidden files, and what a class that never opened leaves."""
-    names = (path.name for place in (folder, folder / PRIVATE) for path in place.glob("*"))
+    places = filter(os.path.isdir, (folder, folder / PRIVATE))
+    names = (path.name for place in places for path in place.iterdir())
     return any(name != PRIVATE and not name.startswith(".") for name in names)
 
 

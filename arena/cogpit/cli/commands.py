@@ -31,7 +31,7 @@ from cogpit.cli.flags import (
 )
 from cogpit.cli.terminal import Terminal
 from cogpit.limits import DEFAULT_GAME, DEFAULT_SEEDS, SPEC_FORMS
-from cogpit_referee.gateway import DEFAULT_MODEL
+from cogpit_referee import DEFAULT_MODEL
 
 
 class Variables(NamedTuple):

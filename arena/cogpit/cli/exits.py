@@ -8,8 +8,8 @@ from collections.abc import Callable
 
 from cogpit.cli.commands import Variables, app
 from cogpit.cli.terminal import tell
-from cogpit.league.stopping import Crash
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
+from cogpit_referee.errors import Crash
 from cogpit_referee.mistakes import Mistake
 
 

@@ -4,9 +4,9 @@ import io
 import sys
 from pathlib import Path
 
-from cogpit.results.export import FORMATS, format_for, write_export
-from cogpit.results.stored import open_stored
-from cogpit.results.tables import TABLES
+from cogpit.reports.export import FORMATS, format_for, write_export
+from cogpit.reports.stored import open_stored
+from cogpit.reports.tables import TABLES
 
 
 def export(folder: Path, table: str, form: str | None, out: Path | None) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from cogpit_referee.gateway import DEFAULT_MODEL
+from cogpit_referee import DEFAULT_MODEL
 from cogpit_referee.mistakes import Mistake
 
 GameName = Annotated[str, typer.Argument(metavar="GAME", help="One of those that `cogpit games` lists.")]

@@ -10,7 +10,7 @@ from cogpit.coaching.improving import run
 from cogpit.coaching.improving.budget import Use
 from cogpit.coaching.improving.terms import Terms
 from cogpit.listener import Listener
-from cogpit.results.result import DryRun, report_of
+from cogpit.reports.result import report_of
 
 
 def improve(
@@ -21,7 +21,7 @@ def improve(
         terms = read_terms(terminal)
         improvement = None if dry_run else run_blocking(run.improve(terms, budget, out, terminal))
     if improvement is None:
-        print_shown(DryRun(run.plan(terms, budget, out)), as_json)
+        print_shown(run.plan(terms, budget, out), as_json)
         return True
     for line in report_of(improvement) if as_json else ():
         if line and isinstance(line, str):

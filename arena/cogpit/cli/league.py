@@ -9,9 +9,9 @@ from cogpit.competition.run import forecast_round, hold_round
 from cogpit.formatting import dollars
 from cogpit.league.entries import Entries
 from cogpit.league.options import LeagueOptions
-from cogpit.league.reports import caveats
 from cogpit.listener import Listener
-from cogpit.results.result import DryRun, LeagueResult
+from cogpit.reports.result import LeagueResult
+from cogpit.reports.standings import caveats
 
 
 def league(
@@ -23,7 +23,7 @@ def league(
         entries = read_entries(terminal)
         held = None if dry_run else run_blocking(hold_round(entries, options, terminal))
     if held is None:
-        print_shown(DryRun(forecast_round(entries, options, terminal)), as_json)
+        print_shown(forecast_round(entries, options, terminal), as_json)
         return True
     tell(f"{dollars(held.spent)} is booked in all. To browse the league: cogpit view {held.folder}")
     tell(f"To see why a player lost: cogpit explain {held.folder}")

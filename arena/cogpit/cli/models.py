@@ -1,20 +1,14 @@
 """`cogpit models`."""
 
-import time
+from collections.abc import Sequence
 
 from cogpit.blocking import run_blocking
 from cogpit.cli.terminal import print_report, tell
 from cogpit.formatting import Grid
 from cogpit.matches.specs import read_model_id
-from cogpit_referee.gateway import DEFAULT_MODEL
-from cogpit_referee.gateway.endpoints import endpoint_of, how_to_give_key, key_status, provider_url, shown_url
-from cogpit_referee.gateway.models import Model
-from cogpit_referee.gateway.outcome import Outcome
-from cogpit_referee.gateway.prices import Rates
-from cogpit_referee.gateway.providers import PROVIDERS
-from cogpit_referee.gateway.spending import MatchSpending
-from cogpit_referee.gateway.table import ModelTable
+from cogpit_referee import DEFAULT_MODEL
 from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import PROVIDERS, Model, ModelService, ModelTable, Outcome
 
 # A local server may have to load the model first.
 TEST_SECONDS = 60
@@ -26,10 +20,7 @@ _NO_PRICE = (
 
 def list_models() -> None:
     table = ModelTable()
-    providers = [
-        [f"{each.name}:", each.api, shown_url(provider_url(each)[0]), key_status(table[f"{each.name}:any"])]
-        for each in PROVIDERS.values()
-    ]
+    providers = [_provider_row(table[f"{name}:any"]) for name in PROVIDERS]
     print_report(
         [
             Grid(["provider", "api", "base URL", "key"], providers),
@@ -42,33 +33,30 @@ def list_models() -> None:
     )
 
 
+def _provider_row(model: Model) -> list[str]:
+    base_url = model.served_at()[0].partition("?")[0]  # a query may hold a secret
+    return [f"{model.provider.name}:", model.api, base_url, model.key_status()]
+
+
 def test_model(model_id: str) -> bool:
     """False if its service is failing for now. What the user has to mend is a Mistake."""
-    from cogpit_referee.gateway.probe import diagnosis, require_usable
-
     model = ModelTable()[read_model_id(model_id)]
     source = f"prices: dollars per million tokens ({model.prices.source})" if model.prices else _NO_PRICE
     print_report([_prices([model]), "", source])
-    endpoint = endpoint_of(model)
-    if endpoint is None:
-        raise Mistake(f"there is no key to test it with. {how_to_give_key(model)}")
-    print_report([f"calling {model.name} at {endpoint.place}"])
-    test, seconds = run_blocking(_test_call(model))
-    require_usable(test, model, endpoint)
-    if test.trouble:
-        tell(f"error: {diagnosis(test, model, endpoint)}")
+    if model.lacks_key:
+        raise Mistake(f"there is no key to test it with. {model.how_to_give_key()}")
+    print_report([f"calling {model.name} at {model.endpoint().place}"])
+    return run_blocking(_test_call(model))
+
+
+async def _test_call(model: Model) -> bool:
+    async with ModelService() as service:
+        test, problem = await service.test(model, TEST_SECONDS)
+    if problem:
+        tell(f"error: {problem}")
     else:
-        print_report([f"ok: it answered in {seconds:.1f} s, {_usage(test, model)}"])
-    return not test.trouble
-
-
-async def _test_call(model: Model) -> tuple[Outcome, float]:
-    from cogpit_referee.gateway.probe import probe
-    from cogpit_referee.gateway.service import Services
-
-    async with Services({model.id: model}) as services:
-        began = time.monotonic()
-        return await probe(services, model, MatchSpending(), TEST_SECONDS), time.monotonic() - began
+        print_report([f"ok: it answered in {test.seconds:.1f} s, {_usage(test.outcome, model)}"])
+    return not problem
 
 
 def _usage(test: Outcome, model: Model) -> str:
@@ -84,10 +72,10 @@ def _prices(models: list[Model]) -> Grid:
     rows: list[list[object]] = []
     for model in models:
         usual, *dearer = model.prices.tiers if model.prices else [None]
-        rows.append([model.id, *_figures(usual), model.max_tokens, key_status(model)])
+        rows.append([model.id, *_figures(usual), model.max_tokens, model.key_status()])
         rows += [[f"  over {rates.above:,} tokens", *_figures(rates)] for rates in dearer if rates]
     return Grid(["model", *_RATES, "max_tokens", "key"], rows, right=[*_RATES, "max_tokens"])
 
 
-def _figures(rates: Rates | None) -> list[str]:
+def _figures(rates: Sequence[float] | None) -> list[str]:
     return [f"{rate:g}" for rate in rates[: len(_RATES)]] if rates else ["unknown"] * len(_RATES)

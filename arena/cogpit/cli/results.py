@@ -1,7 +1,7 @@
 """Prints what a command gives, as a report or as JSON."""
 
 from cogpit.cli.terminal import print_json, print_report
-from cogpit.results.result import Shown, report_of
+from cogpit.reports.result import Shown, report_of
 
 
 def print_shown(shown: Shown, as_json: bool) -> None:

@@ -8,9 +8,9 @@ from statistics import fmean
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from cogpit.formatting import Link, Report, counted
-from cogpit.league.reports import match_title
-from cogpit.league.standings import Score
-from cogpit.league.statistics import Estimate, estimate
+from cogpit.ratings.standings import Score
+from cogpit.ratings.statistics import Estimate, estimate
+from cogpit.reports.standings import match_title
 from cogpit_referee.game import Action, Game
 from cogpit_referee.records import encode
 from cogpit_referee.replays import Replay

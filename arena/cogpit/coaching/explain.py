@@ -8,17 +8,16 @@ from typing import Any
 
 from cogpit.coaching.analyst import Analyst, Case, Findings
 from cogpit.coaching.analysts import analyst_of
+from cogpit.engine import parallel_map
 from cogpit.formatting import Report
-from cogpit.league.reports import on_rough_intervals
-from cogpit.league.run import LeagueState, reopen
-from cogpit.league.schedule import seed_index_of
-from cogpit.league.spreading import spread
-from cogpit.league.standings import Score, Standing, first_to_explain
-from cogpit.league.store import Store, match_folder
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import SCRIPTED
-from cogpit.results.result import Shown
-from cogpit.results.stored import is_league, open_match
+from cogpit.ratings.rated_league import RatedLeague, reopen
+from cogpit.ratings.standings import Score, Standing, first_to_explain
+from cogpit.reports.result import Shown
+from cogpit.reports.standings import on_rough_intervals
+from cogpit.reports.stored import open_match
+from cogpit.store import Store, is_league, match_folder, seed_index_of
 from cogpit_referee import verifying
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replays import Replay, read_replay
@@ -66,12 +65,11 @@ async def explain(
 
 def _in_its_league(match: Path) -> tuple[str, list[int]]:
     """What the match's league ranks by, and the slots that the match was played to rate."""
-    league, seed_index = match.parent.parent, seed_index_of(match.name)
-    if is_league(league) and seed_index is not None:
-        with contextlib.suppress(Mistake), Store.read(league) as store:
-            schedule = store.schedule()
-            jobs = [job for job in schedule.matches_of(seed_index) if job.match == match.name]
-            return schedule.rank_by, [cell.slot for job in jobs for cell in schedule.lineups[job.lineup]]
+    if seed_index_of(match.name) is not None:
+        with contextlib.suppress(Mistake), Store.read(match.parent.parent) as store:
+            schedule = store.schedule
+            cells = schedule.lineups.get(schedule.lineup_of(match.name) or (), [])
+            return schedule.rank_by, [cell.slot for cell in cells]
     return "own", []
 
 
@@ -104,7 +102,7 @@ async def explain_player(
     if not cases:
         raise Mistake(f"{name} has no finished match in {league} that can be explained")
     data, report = analyst.of_many(cases, name)
-    unranked = [f"{name} is unranked: it {standing.unranked}."] if standing.unranked else []
+    unranked = [f"{name} is unranked: it {standing.why_unranked()}."] if standing.unranked else []
     seeds, matches = ({getattr(case.seat, key) for case in cases} for key in ("seed_index", "match"))
     return Findings(
         {"player": name, "matches": len(matches), **data},
@@ -117,7 +115,7 @@ async def cases_of(
 ) -> list[Case[Any]]:
     """Each seat comes with its partner's name. A match that cannot be read is left out, with a warning."""
     tasks = [(analyst, match_folder(league, seat.match).resolve(), seat.slot) for seat, _ in seats]
-    studies = await spread(_study, tasks, listener)
+    studies = await parallel_map(_study, tasks, listener)
     if damage := [study for study in studies if isinstance(study, Mistake)]:
         matches = {seat.match for seat, _ in seats}
         lost = {
@@ -165,7 +163,7 @@ def _slot_of(replay: Replay, slot: int | None, player: str) -> int:
     return slots[0]
 
 
-def _standing_of(held: LeagueState, player: str | None, listener: Listener) -> Standing:
+def _standing_of(held: RatedLeague, player: str | None, listener: Listener) -> Standing:
     """By default, the entrant that did worst, and one that is no baseline if there is any."""
     standings = held.table.standings
     if player is not None:

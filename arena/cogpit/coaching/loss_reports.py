@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, extent, grouped, per_match
 from cogpit.coaching.choices import NEGLIGIBLE, Choice, Losses
 from cogpit.formatting import Card, Grid, Heading, Link, Report, figure, headed, interval, share
-from cogpit.league.comparison import titled
-from cogpit.league.statistics import Estimate
+from cogpit.ratings.statistics import Estimate
+from cogpit.reports.comparison import titled
 from cogpit_referee.game import Action
 from cogpit_referee.replies import quoted
 

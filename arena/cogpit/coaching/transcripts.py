@@ -4,8 +4,8 @@ from typing import Any
 
 from cogpit.formatting import dollars
 from cogpit.matches.journal import stored_occupants
-from cogpit.results.attempts import AttemptFinder
-from cogpit.results.tables import fallback_causes
+from cogpit.reports.attempts import AttemptFinder
+from cogpit.reports.tables import fallback_causes
 from cogpit_referee.replays import Replay
 
 _SHOWN = ("kind", "seconds", "hint", "prompt", "thought", "reply", "cause", "detail")

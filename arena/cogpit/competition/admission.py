@@ -8,16 +8,16 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
 from cogpit.competition.images import HOW_TO_REMOVE, image_of, require_cogpit_image, tag_of
-from cogpit.competition.rounds import Refusal, Round
 from cogpit.competition.submissions import ORDERS, Submission, Unfit, places_in, read_submission
 from cogpit.league.entries import Entries, with_model
 from cogpit.league.league_file import require_free_name, with_entrants
-from cogpit.league.room import cores
 from cogpit.listener import Listener, Progress
+from cogpit.machine import cores
 from cogpit.matches.check import Finding, Status, check_occupant
 from cogpit.matches.model_access import Access, access_for
 from cogpit.matches.seat_kinds import IMAGE, PROMPT, Reading
 from cogpit.matches.standing_orders import orders_in_file
+from cogpit.store import Refusal, Round
 from cogpit_referee.clock import has_hurried_asks
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import NAME_CAP, Occupant

@@ -11,11 +11,11 @@ from cogpit.competition.public import short_hash, showcase, without_faults
 from cogpit.competition.site import Edition, own_figures
 from cogpit.competition.views import view_lines, views_path
 from cogpit.formatting import Report, as_text, headed
-from cogpit.league.reports import write_csv
-from cogpit.league.standings import Score, Standing
-from cogpit.league.store import MATCHES, Store, match_folder
 from cogpit.listener import NOBODY
 from cogpit.matches.journal import attempts, stored_occupants
+from cogpit.ratings.standings import Score, Standing
+from cogpit.reports.standings import write_csv
+from cogpit.store import MATCHES, Store, match_folder
 from cogpit.viewer.pages import lines_of
 from cogpit_referee.records import (
     PRIVATE,
@@ -73,20 +73,17 @@ async def write_pack(edition: Edition, standing: Standing, pack: Path, *, all_re
         findings = await explain_player(analyst, held.folder, standing, NOBODY)
         write_whole(pack / "explain.txt", [as_text(findings.report), "\n"])
     chosen = {seat.match for seat in (seats if all_replays else _telling(held.folder, standing, seats))}
-    lineups = {
-        job.match: job.lineup
-        for index in {seat.seed_index for seat in seats}
-        for job in held.schedule.matches_of(index)
-    }
     for match in chosen:
-        own = [slot for slot, key in enumerate(lineups[match]) if key == standing.row.key]
+        own = [
+            slot for slot, key in enumerate(held.schedule.lineup_of(match) or ()) if key == standing.row.key
+        ]
         _copy_own_side(match_folder(held.folder, match), own, pack / MATCHES / match)
 
 
 def _summary(edition: Edition, standing: Standing) -> Report:
     table, name = edition.held.table, standing.row.name
     refusal = edition.record and edition.record.refused.get(name)
-    unranked = [f"It is unranked: it {standing.unranked}."] if standing.unranked else []
+    unranked = [f"It is unranked: it {standing.why_unranked()}."] if standing.unranked else []
     was_entered = bool(standing.row.partners)
     return [
         f"{name}, in round {edition.number} of {table.title}",

@@ -4,7 +4,7 @@ import hashlib
 import re
 from collections.abc import Collection
 
-from cogpit.league.standings import Score, Standing
+from cogpit.ratings.standings import Score, Standing
 from cogpit_referee.replays import Replay
 
 
@@ -12,9 +12,11 @@ def without_faults(replay: Replay, but_for: Collection[int] = ()) -> Replay:
     if replay.results is None:
         return replay
     results = replay.results.copy()
-    results["seats"] = [
-        seat if seat["slot"] in but_for else {**seat, "faults": []} for seat in results["seats"]
-    ]
+    results["seats"] = [seat.copy() for seat in results["seats"]]
+    for seat in results["seats"]:
+        if seat["slot"] not in but_for:
+            seat["faults"] = []
+            seat.pop("fault_kinds", None)
     return replay._replace(results=results)
 
 

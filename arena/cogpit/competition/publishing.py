@@ -11,12 +11,11 @@ from cogpit.competition import rounds
 from cogpit.competition.packs import folder_name, write_pack
 from cogpit.competition.site import FRONT, Edition, PublishedSite
 from cogpit.league import folders
-from cogpit.league.published import close_to_changes
-from cogpit.league.run import reopen
 from cogpit.listener import Listener, Progress
-from cogpit.results.stored import is_league
+from cogpit.ratings.rated_league import reopen
+from cogpit.store import Store, is_league
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import write_whole
+from cogpit_referee.records import PRIVATE, write_whole
 
 # In the site and beside the packs: the files that an earlier `publish` wrote there, which this one may replace.
 WRITTEN_FILE = ".cogpit-written"
@@ -34,7 +33,7 @@ async def publish(
     pack_names = {folder_name(each.row.name): each for each in latest.entrants}
     site, pack_folder = _OutputFolder(out, [FRONT]), packs and _OutputFolder(packs, pack_names)
     for edition in editions:  # before any seed is out
-        close_to_changes(edition.held.folder, edition.held.schedule)
+        _close_to_changes(edition)
     for path, text in PublishedSite(editions, all_replays=all_replays).files():
         write_whole(site.place_for(path), [text])
     site.clear_the_rest()
@@ -45,6 +44,12 @@ async def publish(
                 pack_folder.take_files_of(Path(draft))
             listener.progress(Progress(done, len(pack_names), "packs"))
         pack_folder.clear_the_rest()
+
+
+def _close_to_changes(edition: Edition) -> None:
+    with Store.claim(edition.held.folder) as store:
+        store.state.published = [row.key for row in edition.held.schedule.rows]
+        store.save()
 
 
 def _require_apart(site: Path, league: Path, packs: Path | None) -> None:
@@ -63,7 +68,7 @@ def _editions_of(league: Path, listener: Listener) -> list[Edition]:
     finished = rounds.earlier_rounds(league)
     if not (finished or is_league(league)):
         raise Mistake(f"{league} holds no league")
-    if rounds.is_finished(league):
+    if folders.is_finished(league):
         finished.append(league)
     elif finished:
         listener.warn(f"round {len(finished) + 1} is unfinished, so it is left out")
@@ -109,7 +114,10 @@ class _OutputFolder:
             listed.write(f"{json.dumps(name)}\n")
         self._now.add(name)
         self._remove(name)
-        (self._folder / name).parent.mkdir(parents=True, exist_ok=True)
+        folder = (self._folder / name).parent
+        folder.mkdir(parents=True, exist_ok=True)
+        if folder.name == PRIVATE:
+            folder.chmod(0o700)
         return self._folder / name
 
     def take_files_of(self, draft: Path) -> None:

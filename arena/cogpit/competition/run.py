@@ -6,47 +6,48 @@ from pathlib import Path
 
 from cogpit.competition import rounds
 from cogpit.competition.admission import admit, as_if_admitted
-from cogpit.competition.rounds import Round
 from cogpit.league import folders
 from cogpit.league.entries import Entries
-from cogpit.league.forecast import Forecast, forecast
+from cogpit.league.forecast import forecast
 from cogpit.league.options import LeagueOptions
-from cogpit.league.published import is_published
-from cogpit.league.run import LeagueState, hold, reopen
-from cogpit.league.store import Store
+from cogpit.league.run import hold
 from cogpit.listener import Listener
+from cogpit.ratings.rated_league import RatedLeague, reopen
+from cogpit.reports.result import DryRun
+from cogpit.store import Round, Store
 
 
-async def hold_round(entries: Entries, options: LeagueOptions, listener: Listener) -> LeagueState:
+async def hold_round(entries: Entries, options: LeagueOptions, listener: Listener) -> RatedLeague:
     """A comparison, or a league that has never had submissions or a new round, is simply held."""
     if entries.file is None:
         return await hold(entries, options, listener)
     folder = options.out or folders.default_folder(entries, ())
     rounds.finish_moving(folder)
-    if options.new_round and rounds.is_finished(folder):
+    if options.new_round and folders.is_finished(folder):
         rounds.put_away(folder)
     if not (
         options.new_round or entries.submissions or rounds.earlier_rounds(folder) or rounds.round_in(folder)
     ):
         return await hold(entries, options, listener)
     with Store.claim(folder) as store:
-        this_round = _round_for(entries, options, store)
-        this_round.keep_in(folder)
+        store.state.round = this_round = _round_for(entries, options, store)
+        store.save()
+        is_published = store.state.published is not None
         listener.note(
             f"round {this_round.number} has been published. The next one needs --new-round"
-            if is_published(folder)
+            if is_published
             else f"round {this_round.number}. Announce this hash of its seed before play: {this_round.commitment}"
         )
         if entries.submissions:
             entries = await admit(entries, this_round, listener)
-            if not is_published(folder):
-                this_round.keep_in(folder)
+            if not is_published:
+                store.save()
     return await hold(_in_round(entries, this_round), options, listener)
 
 
 def _round_for(entries: Entries, options: LeagueOptions, store: Store) -> Round:
     folder, begun = store.folder, store.has_results()
-    known = rounds.round_in(folder)
+    known = store.state.round
     if known and (begun or known.drawn or (entries.seed == known.seed and not options.new_round)):
         return known
     history = [rounds.ranks_in(reopen(each)) for each in rounds.earlier_rounds(folder)]
@@ -62,14 +63,14 @@ def _in_round(entries: Entries, this_round: Round) -> Entries:
     return replace(entries, seed=seed, history=this_round.history)
 
 
-def forecast_round(entries: Entries, options: LeagueOptions, listener: Listener) -> Forecast:
+def forecast_round(entries: Entries, options: LeagueOptions, listener: Listener) -> DryRun:
     """It moves, builds and checks nothing."""
     if entries.file is None:
         return forecast(entries, options, listener)
     folder = options.out or folders.default_folder(entries, ())
     with tempfile.TemporaryDirectory() as empty:
         this_round = rounds.round_in(folder)
-        if options.new_round and rounds.is_finished(folder):
+        if options.new_round and folders.is_finished(folder):
             this_round, options = Round.new(None, []), options._replace(out=Path(empty))
         if entries.submissions:
             entries = as_if_admitted(entries, Round.new(None, []), listener)

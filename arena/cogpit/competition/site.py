@@ -4,14 +4,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cogpit.competition.public import file_name, showcase, without_faults
-from cogpit.competition.rounds import Round
 from cogpit.formatting import Grid, Heading, Link, Report, figure, headed, interval
-from cogpit.league.league_page import league_page
-from cogpit.league.reports import match_title, standings_grid
-from cogpit.league.run import LeagueState
-from cogpit.league.sections import health_section
-from cogpit.league.standings import Standing, Table
-from cogpit.league.store import match_folder
+from cogpit.ratings.rated_league import RatedLeague
+from cogpit.ratings.standings import Standing, Table
+from cogpit.reports.league_page import league_page
+from cogpit.reports.sections import health_section
+from cogpit.reports.standings import match_title, standings_grid
+from cogpit.store import Round, match_folder
 from cogpit.viewer.pages import page, replay_page, report_data
 from cogpit_referee.replays import read_replay
 
@@ -22,7 +21,7 @@ class Edition(NamedTuple):
     """One round, as it is published."""
 
     number: int
-    held: LeagueState
+    held: RatedLeague
     # None for a league that has never had submissions or a new round.
     record: Round | None
 

@@ -1,1 +1,1 @@
-"""Leagues and comparisons: many matches on shared seeds, with honest error bars."""
+"""Leagues and comparisons: who enters, which matches they play, and when a stored league may go on."""

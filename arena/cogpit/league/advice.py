@@ -2,13 +2,12 @@
 
 import contextlib
 
-from cogpit.league import comparison
-from cogpit.league.batch_player import Timing
+from cogpit.engine import Timing
 from cogpit.league.entries import Entries
-from cogpit.league.schedule import Schedule
-from cogpit.league.standings import tabulate
-from cogpit.league.store import Store
 from cogpit.matches.seat_kinds import kind_of
+from cogpit.ratings.comparison import difference
+from cogpit.ratings.standings import tabulate
+from cogpit.store import Schedule, Store
 from cogpit_referee.mistakes import Mistake
 
 # After so many comparisons on one set of seeds, the winner may just suit those seeds.
@@ -21,11 +20,11 @@ NOTICEABLE_SECONDS = 2
 def on_adding_seeds(store: Store, schedule: Schedule) -> str:
     """For a comparison whose folder holds a shorter one of the same players that could not tell."""
     with contextlib.suppress(Mistake):  # it has not begun, or a match of it is damaged
-        before = store.schedule()
+        before = store.schedule
         same_players = {row.key for row in before.rows} == {row.key for row in schedule.rows}
         if schedule.comparison and same_players and (before.most_seeds or before.seeds) < schedule.seeds:
             table = tabulate(before, store)
-            verdict = comparison.difference(table)
+            verdict = difference(table)
             if verdict and not verdict["better"] and table.seeds > 1:
                 return (
                     f'Seeds were added after {table.seeds} gave "cannot tell". Each look is another chance of a false '

@@ -4,25 +4,25 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from cogpit.league import folders, published, terms
-from cogpit.league.backlog import Backlog
+from cogpit.engine import Job, ResultCache, Roster
+from cogpit.league import folders
 from cogpit.league.entries import Entries
 from cogpit.league.options import LeagueOptions
 from cogpit.league.readiness import Readiness
-from cogpit.league.roster import Roster
-from cogpit.league.schedule import Job, draw_up, fingerprint, mark_of, seed_index_of
-from cogpit.league.store import MATCHES, Store
-from cogpit.limits import DEFAULT_MAX_FALLBACKS
+from cogpit.league.resuming import changed_term, marks_by_name, terms_of, why_closed, why_not_resumed
+from cogpit.league.scheduling import draw_up
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import kind_of
 from cogpit.matches.settings import pick_seed
+from cogpit.store import MATCHES, NO_MODEL, Identity, Store, mark_of, seed_index_of, service_of
 from cogpit_referee.seats.seat import Occupant
 
 
 def folder_for(entries: Entries, options: LeagueOptions, pins: Mapping[Occupant, str]) -> Path:
     if options.out:
         return options.out
-    _, occupants = draw_up(entries, {occupant: fingerprint(occupant, pin) for occupant, pin in pins.items()})
+    fingerprints = {occupant: Identity.of(occupant, pin).fingerprint for occupant, pin in pins.items()}
+    _, occupants = draw_up(entries, fingerprints)
     return folders.default_folder(entries, occupants)
 
 
@@ -41,17 +41,11 @@ class Enrolment:
         self._store = store
         # Comparisons that are given no folder share their seeds and their matches.
         self.shares = not (entries.file or options.out or entries.fresh)
-        self._fingerprints = {occupant: fingerprint(occupant, pin) for occupant, pin in pins.items()}
-        self._services = {
-            occupant: terms.service_of(ready.access.models[occupant.model_id])
-            for occupant in ready.model_users
-        }
-        self._services |= dict.fromkeys(ready.without_model, terms.NO_MODEL)
-        self._marks = {
-            occupant: terms.mark_in(store, known_as, self._services.get(occupant))
-            for occupant, known_as in self._fingerprints.items()
-        }
-        earlier = store.schedule().rows if store.has_schedule() else []
+        services = {each: service_of(ready.access.models[each.model_id]) for each in ready.model_users}
+        services |= dict.fromkeys(ready.without_model, NO_MODEL)
+        self._identities = {each: Identity.of(each, pin, services.get(each)) for each, pin in pins.items()}
+        self._marks = {each: identity.mark_in(store) for each, identity in self._identities.items()}
+        earlier = store.state.schedule.rows if store.state.schedule else []
         self.schedule, occupants = draw_up(entries, self._marks, earlier)
         self._entries = entries
         self._known_seed = folders.known_seed(entries, store, shares=self.shares)
@@ -73,71 +67,73 @@ class Enrolment:
 
     def refusal(self) -> str:
         """Why the matches in the folder cannot be pooled with these, or ""."""
-        if self._entries.fresh and self._store.has_results() and not self._store.facts().get("fresh"):
-            return f"--fresh needs new seeds, and {self._store.folder} has used its own; give another --out, or none"
-        if closed := published.refusal(self._store, self.schedule, may_withdraw=self._options.replace):
-            return closed
+        store, schedule, replacing = self._store, self.schedule, self._options.replace
+        if self._entries.fresh and store.has_results() and not store.state.fresh:
+            return (
+                f"--fresh needs new seeds, and {store.folder} has used its own; give another --out, or none"
+            )
         replaceable = {
-            row.name
-            for row in self.schedule.rows
-            if self._options.replace or self.shares or row.key in self.afresh
+            row.name for row in schedule.rows if replacing or self.shares or row.key in self.afresh
         }
-        return terms.refusal(self._store, self._entries, self.roster.seed, self.schedule, replaceable)
+        why = why_closed(store, schedule, may_withdraw=replacing) or why_not_resumed(
+            store, self._entries, self.roster.seed, schedule, replaceable
+        )
+        return why and f"cannot resume the league in {store.folder}: {why}"
 
     def commit(self) -> None:
         """Makes these the league's terms and players."""
-        store = self._store
+        store, state = self._store, self._store.state
         if self._known_seed is None and self.shares:
             self.roster = replace(self.roster, seed=folders.share_seed(self.roster.seed))
-        folders.keep_seed(store.folder, self.roster.seed)
-        own_terms = terms.terms_of(self._entries, self.roster.seed)
         # With no result yet, the terms may change. Who was to blame for a call then has to be found out again.
-        if changed := terms.changed_terms(store, self._entries, self.roster.seed):
-            store.forget(store.answers_by_match()[0])
+        if changed := changed_term(store, self._entries, self.roster.seed):
+            store.forget({bought.match for bought in store.answers_bought()})
         if changed or self.afresh or self._has_another_limit():
-            store.set_facts({"written off": {}})
-        store.set_facts({**own_terms, "unfinished": "it is being played", "fresh": self._entries.fresh})
-        store.set_players(terms.marks_by_name(self.schedule))
+            state.written_off = {}
+        state.seed, state.terms, state.fresh = self.roster.seed, terms_of(self._entries), self._entries.fresh
+        state.schedule, state.ran_to_its_end = self.schedule, False
+        state.players |= marks_by_name(self.schedule)
         for occupant, mark in self._marks.items():
-            if self._services.get(occupant) or not store.marks(self._fingerprints[occupant]):
-                store.set_mark(self._fingerprints[occupant], self._services.get(occupant), mark)
-        store.keep_marks()
+            self._identities[occupant].remember(store, mark)
+        store.save()
 
     def is_settled(self) -> bool:
-        """Whether the last run had this schedule and played all that it ever will, though that may not be all of it."""
-        facts = self._store.facts()
-        if facts.get("unfinished") != "" or self.afresh or self.refusal() or self._has_another_limit():
+        """Whether the last run had this schedule, and played all of it that any run would."""
+        state = self._store.state
+        if not state.ran_to_its_end or self.afresh or self.refusal() or self._has_another_limit():
             return False
-        before, now = self._store.schedule(), self.schedule
+        before, now = self._store.schedule, self.schedule
         same = before.lineups.keys() == now.lineups.keys() and before.most_seeds == now.most_seeds
-        nobody_absent = facts.get("dropped", {}).keys() <= facts.get("written off", {}).keys()
+        nobody_absent = state.dropped.keys() <= state.written_off.keys()
         return same and nobody_absent and (before.most_seeds or before.seeds) == now.seeds
 
     def _has_another_limit(self) -> bool:
         """Whether those that the last run gave up on were judged by another max_fallbacks."""
-        stored = self._store.facts().get("schedule", {})
-        return bool(stored.get("max_fallbacks", DEFAULT_MAX_FALLBACKS) != self.schedule.max_fallbacks)
+        before = self._store.state.schedule
+        return before is not None and before.max_fallbacks != self.schedule.max_fallbacks
 
     def others(self) -> list[Path]:
         """The comparisons that it shares seeds with."""
         roster = self.roster
         return folders.on_the_same_seeds(self._store.folder, roster.game, roster.seed) if self.shares else []
 
-    def backlog(self, listener: Listener) -> Backlog:
+    def cache(self, listener: Listener) -> ResultCache:
         shareable = {
             key for key, occupant in self.roster.occupants.items() if self._is_shareable(key, occupant)
         }
-        return Backlog(self.roster, self._store, self.others(), shareable, listener)
+        return ResultCache(self._store, listener, self.others(), shareable)
 
     def _is_shareable(self, key: str, occupant: Occupant) -> bool:
         """Whether the same key means the same player in any comparison."""
         kind = kind_of(occupant)
-        usual = terms.usual_mark(self._fingerprints[occupant], self._services.get(occupant))
-        return (kind.built_in or kind.travels) and mark_of(key) == usual
+        return (kind.built_in or kind.travels) and mark_of(key) == self._identities[occupant].usual_mark
 
     def begun(self, also: Collection[Path] = ()) -> list[Job]:
         """The matches of its lineups on each seed that this league, or one of those, has anything of."""
         leagues = [league / MATCHES for league in (self._store.folder, *also) if (league / MATCHES).is_dir()]
         names = {*self._store.recorded(), *(folder.name for league in leagues for folder in league.iterdir())}
         indexes = sorted({index for index in map(seed_index_of, names) if index is not None})
-        return [job for index in indexes for job in self.schedule.matches_of(index)]
+        return [job for index in indexes for job in self.jobs_of(index)]
+
+    def jobs_of(self, seed_index: int) -> list[Job]:
+        return [Job(self.roster, seed_index, lineup) for lineup in self.schedule.lineups]

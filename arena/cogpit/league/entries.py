@@ -25,8 +25,6 @@ from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
 
 SIDES = ("A", "B")
-# It follows the name of a baseline that an entrant has taken.
-BASELINE_MARK = " (baseline)"
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,39 +2,30 @@
 
 from collections import Counter
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from cogpit.formatting import Grid, Report, dollars
+from cogpit.engine import likely_cost
+from cogpit.formatting import Grid, dollars
 from cogpit.league.advice import on_a_guessable_seed
 from cogpit.league.enrolment import Enrolment, folder_for
 from cogpit.league.entries import Entries
-from cogpit.league.guesses import Guesses
 from cogpit.league.options import LeagueOptions
 from cogpit.league.readiness import Readiness
-from cogpit.league.store import Store
 from cogpit.listener import NOBODY, Listener
 from cogpit.matches.model_access import access_for
 from cogpit.matches.seat_kinds import ModelUse, kind_of
+from cogpit.reports.result import DryRun
+from cogpit.store import Store
 
 Lineup = tuple[str, ...]
 
 
-class Forecast(NamedTuple):
-    """The matches that remain, and their likely cost."""
-
-    matches: int
-    # None if a model has no price.
-    cost_usd: float | None
-    report: Report
-
-
-def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Forecast:
+def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> DryRun:
     """It starts no player, and writes nothing."""
     if warning := on_a_guessable_seed(entries):
         listener.warn(warning)
     pins = {occupant: kind_of(occupant).pin_if_here(occupant) for occupant in entries.everyone()}
     prompts = [occupant for occupant in pins if kind_of(occupant).model_use is ModelUse.ALWAYS]
-    with Store.copy(folder_for(entries, options, pins)) as store:
+    with Store.read(folder_for(entries, options, pins)) as store:
         enrolment = Enrolment(
             entries, options, store, pins, Readiness(access_for(pins), set(prompts), set(), {})
         )
@@ -42,21 +33,16 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Fo
             listener.warn(refusal)
         played = _played(enrolment)
     schedule, roster = enrolment.schedule, enrolment.roster
-    guesses = Guesses(entries.sample_game, roster.access.models)
+    costs = {
+        key: likely_cost(entries.sample_game(), each, roster.access) for key, each in roster.occupants.items()
+    }
     left = {lineup: schedule.seeds - played[lineup] for lineup in schedule.lineups}
 
     def cost_of(lineups: Iterable[Lineup]) -> float | None:
-        seats = [
-            (left[each], guesses.cost_of(roster.occupants[key]))
-            for each in lineups
-            if left[each]
-            for key in each
-        ]
-        return (
-            None
-            if any(cost is None for _, cost in seats)
-            else sum(count * (cost or 0.0) for count, cost in seats)
-        )
+        seats = [(left[lineup], costs[key]) for lineup in lineups if left[lineup] for key in lineup]
+        if any(cost is None for _, cost in seats):
+            return None
+        return sum(count * (cost or 0.0) for count, cost in seats)
 
     rows = []
     for row in schedule.rows:
@@ -81,15 +67,15 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Fo
         )
     if any(kind_of(occupant).model_use is ModelUse.ITS_CHOICE for occupant in pins):
         report.append("That leaves out any calls that custom players make. --max-spend covers those too.")
-    return Forecast(count, total, report)
+    return DryRun(count, total, report)
 
 
 def _played(enrolment: Enrolment) -> Counter[Lineup]:
     """By lineup, how many of its matches a run would not play."""
     if enrolment.is_settled():
         return Counter(dict.fromkeys(enrolment.schedule.lineups, enrolment.schedule.seeds))
-    backlog = enrolment.backlog(NOBODY)
+    cache = enrolment.cache(NOBODY)
     begun = (job for job in enrolment.begun(enrolment.others()) if job.seed_index < enrolment.schedule.seeds)
     return Counter(
-        job.lineup for job in begun if enrolment.afresh.isdisjoint(job.lineup) and backlog.is_there(job)
+        job.lineup for job in begun if enrolment.afresh.isdisjoint(job.lineup) and cache.is_there(job)
     )

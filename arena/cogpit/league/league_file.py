@@ -20,19 +20,13 @@ from pydantic import (
     WrapValidator,
 )
 
-from cogpit.league.entries import (
-    BASELINE_MARK,
-    Entries,
-    named_for_model,
-    rated_occupant,
-    rated_settings,
-    with_model,
-)
+from cogpit.league.entries import Entries, named_for_model, rated_occupant, rated_settings, with_model
 from cogpit.league.panels import panel_of
 from cogpit.limits import DEFAULT_MAX_FALLBACKS, MAX_SEEDS
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import PROMPT, ModelUse, Reading, kind_of
 from cogpit.matches.specs import is_trusted
+from cogpit.store import BASELINE_MARK
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.allowance import Allowance
 from cogpit_referee.draws import SEED_BITS
@@ -164,7 +158,7 @@ def with_entrants(entries: Entries, entrants: list[Occupant]) -> Entries:
 
     def apart(baseline: Occupant) -> Occupant:
         taken = by_name.get(baseline.name, baseline) != baseline
-        return replace(baseline, name=baseline.name + BASELINE_MARK * taken)
+        return replace(baseline, name=baseline.name + BASELINE_MARK) if taken else baseline
 
     return replace(
         entries,

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from cogpit.league.cluster import require_dask
-from cogpit.limits import require_dollars, require_whole_number
+from cogpit.limits import require_dollars, require_extra, require_whole_number
 
 
 class LeagueOptions(NamedTuple):
@@ -22,4 +21,4 @@ class LeagueOptions(NamedTuple):
         if self.workers is not None:
             require_whole_number("--workers", self.workers, 1)
         if self.scheduler:
-            require_dask()
+            require_extra("dask", "distributed", "--scheduler needs Dask")

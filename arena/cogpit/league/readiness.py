@@ -6,16 +6,17 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
-from cogpit.league.conduct import NOT_READY
 from cogpit.league.entries import Entries
 from cogpit.listener import Listener
 from cogpit.matches.connection import connect, end_of_log
 from cogpit.matches.model_access import Access
+from cogpit.matches.run import serving
 from cogpit.matches.seat_kinds import ModelUse, kind_of
+from cogpit.store import Dropped
 from cogpit_proto.v1.seat_pb2 import End
-from cogpit_referee.gateway.endpoints import how_to_give_key
-from cogpit_referee.gateway.spending import MatchSpending
+from cogpit_referee.gateway.gateway import Gateway
 from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import ModelService
 from cogpit_referee.seats.seat import Occupant
 
 
@@ -27,7 +28,7 @@ class Readiness(NamedTuple):
     # The custom players that say they consult none.
     without_model: set[Occupant]
     # Those that cannot play, and why.
-    absent: dict[Occupant, str]
+    absent: dict[Occupant, Dropped]
 
 
 class _Greeting(NamedTuple):
@@ -38,7 +39,7 @@ class _Greeting(NamedTuple):
 def require_model_for_prompts(entries: Entries, access: Access) -> None:
     for occupant in entries.everyone():
         if kind_of(occupant).model_use is ModelUse.ALWAYS and occupant.model_id not in access.offered:
-            advice = how_to_give_key(access.models[occupant.model_id])
+            advice = access.models[occupant.model_id].how_to_give_key()
             raise Mistake(f"{occupant.name!r} is a prompt with no model to call. {advice}")
 
 
@@ -51,11 +52,11 @@ async def examine(entries: Entries, access: Access, listener: Listener) -> Readi
         if use is ModelUse.ITS_CHOICE:
             greeting = await _greet(entries, occupant, access, listener)
         if greeting.why_absent:
-            found.absent[occupant] = f"{NOT_READY}: {greeting.why_absent}"
+            found.absent[occupant] = Dropped(reason="was not ready to play", detail=greeting.why_absent)
         elif greeting.consults_model and occupant.model_id in access.offered:
             found.model_users.add(occupant)
         elif greeting.consults_model:
-            advice = how_to_give_key(access.models[occupant.model_id])
+            advice = access.models[occupant.model_id].how_to_give_key()
             listener.warn(f"{occupant.name} consults a model and has none, so it will be unranked. {advice}")
         elif use is ModelUse.ITS_CHOICE:
             found.without_model.add(occupant)
@@ -66,15 +67,10 @@ async def _greet(entries: Entries, occupant: Occupant, access: Access, listener:
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "log")
         async with contextlib.AsyncExitStack() as stack:
-            gateway = None
             # A player may consult a model only if its Start offers one. With no ask open, it can make no call.
+            gateway = Gateway(ModelService(), access.offered, match="")
             if occupant.model_id in access.offered:
-                from cogpit_referee.gateway.direct import DirectGateway
-
-                gateway = DirectGateway(
-                    access.offered, MatchSpending(0), requests_per_minute=0, host="127.0.0.1"
-                )
-                await stack.enter_async_context(gateway)
+                gateway.port = await stack.enter_async_context(serving(gateway))
             player = await stack.enter_async_context(connect(occupant, log, listener, access.withheld))
             seat = await player.greet(entries.sample_game(), gateway)
             ready = seat.connected

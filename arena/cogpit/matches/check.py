@@ -23,9 +23,8 @@ from cogpit.matches.specs import read_spec, scripted
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.game import Game
-from cogpit_referee.gateway.endpoints import how_to_give_key
-from cogpit_referee.gateway.table import ModelTable
 from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import ModelTable
 from cogpit_referee.registry import find_game, game_names
 from cogpit_referee.seats.dialling import dismiss
 from cogpit_referee.seats.faults import Fault
@@ -40,11 +39,13 @@ EXIT_SECONDS = 5
 # By its description, what kind of problem each is, if it has a kind.
 Problems = Mapping[str, Fault | Cause | None]
 
+_HOW_TO_BE_READY = "Listen on the port in PLAYER_PORT, and answer Start with Ready on every stream."
 _REMEDIES: dict[Fault | Cause | None, str] = {
     Fault.OUT_OF_MEMORY: "Use less memory, or raise SEAT_MEMORY for every seat alike.",
     Fault.EXITED: "It must keep running until an End says exit, as serve(YourClass) does in Python. Any log is below.",
     Fault.WRONG_VERSION: "Generate the stubs from this release's seat.proto, and send protocol_version 1 in Ready.",
-    Fault.NOT_READY: "Listen on the port in PLAYER_PORT, and answer Start with Ready on every stream.",
+    Fault.NEVER_CAME: _HOW_TO_BE_READY,
+    Fault.NOT_READY: _HOW_TO_BE_READY,
     Fault.STRAY_MESSAGE: "Send one Answer for each Ask, and nothing else.",
     Fault.WRONG_ID: "Copy each Ask's id into its Answer.",
     Fault.LONG_LOG: "Log less.",
@@ -189,7 +190,7 @@ class _Examination:
         notes = [_latency(attempts)] if attempts else []
         if Cause.DISABLED in causes:
             model = ModelTable()[self._player.occupant.model_id]
-            notes.append(f"its model decisions were not tried. {how_to_give_key(model)}")
+            notes.append(f"its model decisions were not tried. {model.how_to_give_key()}")
         self._report(title, faults or _first_failure(attempts) or absence, "; ".join(notes))
         return True
 

@@ -4,17 +4,15 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Collection
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from cogpit.launch.launched import Launched, LaunchedSeat
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import kind_of
 from cogpit_referee.game import Game
+from cogpit_referee.gateway.gateway import Gateway
 from cogpit_referee.match import start_message
 from cogpit_referee.seats.seat import Occupant, Seat
-
-if TYPE_CHECKING:
-    from cogpit_referee.gateway.server import Gateway
 
 LOG_END_LINES = 15
 
@@ -33,7 +31,7 @@ class Connection(NamedTuple):
             return LaunchedSeat(self.occupant, self.launched, dismiss=False)
         return kind_of(self.occupant).seat(self.occupant, None, self.log)
 
-    async def greet(self, game: Game[Any], gateway: "Gateway | None" = None, slot: int = 0) -> Seat:
+    async def greet(self, game: Game[Any], gateway: Gateway | None = None, slot: int = 0) -> Seat:
         """Such a stream, once the player has answered its Start or has had the time to."""
         seat, start = self.seat(), start_message(game, slot)
         if account := gateway and gateway.open_account(

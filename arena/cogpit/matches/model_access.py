@@ -4,9 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 from cogpit.matches.seat_kinds import ModelUse, kind_of
-from cogpit_referee.gateway.endpoints import key_variables, lacks_key, variables_holding
-from cogpit_referee.gateway.models import Model
-from cogpit_referee.gateway.table import ModelTable
+from cogpit_referee.models import Model, ModelTable, variables_holding
 from cogpit_referee.seats.seat import Occupant
 
 
@@ -27,6 +25,6 @@ def access_for(occupants: Iterable[Occupant]) -> Access:
         return Access()
     table = ModelTable()
     models = {model_id: table[model_id] for model_id in sorted(ids)}
-    offered = {model_id: model for model_id, model in models.items() if not lacks_key(model)}
-    holding_keys = table.key_variables().union(*map(key_variables, offered.values()))
+    offered = {model_id: model for model_id, model in models.items() if not model.lacks_key}
+    holding_keys = table.key_variables().union(*(model.key_variables for model in offered.values()))
     return Access(models, offered, variables_holding(holding_keys))

@@ -18,10 +18,9 @@ from cogpit.matches.settings import pick_seed, read_settings
 from cogpit.matches.specs import Spec, read_seat, require_room, scripted, with_models
 from cogpit_referee.allowance import UNLIMITED, Allowance
 from cogpit_referee.game import Game
-from cogpit_referee.gateway.courier import Courier
-from cogpit_referee.gateway.spending import MatchSpending, Spending
 from cogpit_referee.match import Past, Spectator
 from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import Upstream
 from cogpit_referee.records import DATABASE, Records
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import Occupant, Seat
@@ -40,7 +39,9 @@ class MatchPlan:
     addresses: Mapping[int, str] = field(default_factory=dict)
     # By slot, the seats that the caller has made itself.
     seats: Mapping[int, Seat] = field(default_factory=dict)
-    spending: Spending = field(default_factory=MatchSpending)
+    # The model service of the run that it is part of. By default it has one of its own, with this limit.
+    service: Upstream | None = None
+    max_spend: float | None = None
     spectators: Sequence[Spectator] = ()
     listener: Listener = NOBODY
     rated: bool = False
@@ -52,7 +53,6 @@ class MatchPlan:
     records: Records | None = None
     # The rest are for a league, whose matches share these. Without `players`, the match ends its own.
     players: Players | None = None
-    courier: Courier | None = None
     gate: asyncio.Lock | None = None
 
 
@@ -102,7 +102,7 @@ def plan_match(
         occupants=with_models(occupants, options.models),
         out=options.out or new_folder("matches", game.name),
         in_process=options.in_process,
-        spending=MatchSpending(options.max_spend),
+        max_spend=options.max_spend,
         listener=listener,
     )
 

@@ -8,9 +8,8 @@ from cogpit.listener import Listener, Progress
 from cogpit.matches.journal import stored_occupants
 from cogpit_referee.failures import Cause
 from cogpit_referee.formats import Header, Results, SeatResult, Turn
-from cogpit_referee.gateway.endpoints import how_to_give_key, lacks_key
-from cogpit_referee.gateway.table import ModelTable
 from cogpit_referee.match import Spectator
+from cogpit_referee.models import ModelTable
 from cogpit_referee.records import log_path
 from cogpit_referee.seats.seat import Seat
 
@@ -24,8 +23,8 @@ class Commentary(Spectator):
     def begin(self, header: Header, seats: Sequence[Seat]) -> None:
         self._start = Progress(0, header["planned_turns"], f"{header['turn_name']}s")
         for slot, seat in enumerate(seats):
-            if seat.consults_model and lacks_key(model := ModelTable()[seat.occupant.model_id]):
-                advice = how_to_give_key(model)
+            if seat.consults_model and (model := ModelTable()[seat.occupant.model_id]).lacks_key:
+                advice = model.how_to_give_key()
                 self._listener.warn(f"seat {slot} has no model, so a baseline will play for it. {advice}")
             if seat.away:
                 self._listener.warn(f"seat {slot} is not here, so a baseline plays for it until it comes")
@@ -73,7 +72,7 @@ def warn_of_seats(results: Results, folder: Path, listener: Listener) -> None:
         who = f"seat {seat['slot']} ({seat['name']})"
         if Cause.DISABLED in seat["fallbacks"]:
             model = ModelTable()[stored_occupants(folder)[seat["slot"]].model_id]
-            listener.warn(f"{who} had no model, so its score is a baseline's. {how_to_give_key(model)}")
+            listener.warn(f"{who} had no model, so its score is a baseline's. {model.how_to_give_key()}")
         elif seat["model"]["id"] and not seat["model"]["requests"]:
             listener.warn(f"{who} says that it consults a model, but no call of its own reached one")
         if unmetered := seat["model"]["unmetered_requests"]:

@@ -17,14 +17,14 @@ from cogpit.launch.launched import Launched, LaunchedSeat
 from cogpit.launch.processes import BUILT_IN, process
 from cogpit.listener import NOBODY, Listener
 from cogpit.matches import standing_orders
+from cogpit.matches.local_prompt import LocalPromptPlayer
 from cogpit.matches.python_code import PythonCode, load_code, name_of
 from cogpit.matches.python_seat import python_seat
-from cogpit.matches.rated_prompt import RatedPromptPlayer
 from cogpit_baselines.registry import UnknownBaseline, find_baseline
 from cogpit_player.players import ScriptedPlayer
-from cogpit_player.prompt_player import PromptPlayer
 from cogpit_referee.formats import SeatCard
 from cogpit_referee.game import Game
+from cogpit_referee.gateway.gateway import Gateway
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import PRIVATE
 from cogpit_referee.seats.local import LocalSeat
@@ -117,8 +117,8 @@ class SeatKind:
         assert launched
         return LaunchedSeat(occupant, launched)
 
-    def local_seat(self, occupant: Occupant, *, held: bool) -> Seat:
-        """For a built-in player, inside the referee. `held` says that the gateway holds its calls."""
+    def local_seat(self, occupant: Occupant, gateway: Gateway) -> Seat:
+        """For a built-in player, inside the referee."""
         raise NotImplementedError
 
 
@@ -146,7 +146,7 @@ class _Scripted(SeatKind):
     ) -> Launching:
         return process(BUILT_IN, {"PLAYER_SCRIPTED": occupant.value}, log, withheld)
 
-    def local_seat(self, occupant: Occupant, *, held: bool) -> Seat:
+    def local_seat(self, occupant: Occupant, gateway: Gateway) -> Seat:
         return LocalSeat(occupant, ScriptedPlayer(occupant.value), instant=True)
 
 
@@ -178,10 +178,9 @@ class _Prompt(SeatKind):
     ) -> Launching:
         return process(BUILT_IN, _orders_variable(occupant), log, withheld)
 
-    def local_seat(self, occupant: Occupant, *, held: bool) -> Seat:
-        if held:  # only its model's time is its own; the rest is our queues
-            return LocalSeat(occupant, RatedPromptPlayer(occupant.standing_orders), clocked=False)
-        return LocalSeat(occupant, PromptPlayer(occupant.standing_orders))
+    def local_seat(self, occupant: Occupant, gateway: Gateway) -> Seat:
+        # Only its model's time is its own, and the gateway charges that. The rest is our queues.
+        return LocalSeat(occupant, LocalPromptPlayer(occupant.standing_orders, gateway), clocked=False)
 
 
 @dataclass(frozen=True)

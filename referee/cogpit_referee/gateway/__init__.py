@@ -1,3 +1,1 @@
-"""The only holder of the real key: it serves, limits and meters every model call."""
-
-DEFAULT_MODEL = "claude-haiku-5-5"
+"""What a seat calls: it screens, limits and meters each request, and hands it to the model service."""

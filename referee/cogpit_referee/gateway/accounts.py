@@ -4,7 +4,7 @@ import asyncio
 import json
 import math
 import secrets
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,17 +14,33 @@ from cogpit_referee.clock import SeatClock
 from cogpit_referee.failures import Failure
 from cogpit_referee.formats import ModelUsage
 from cogpit_referee.gateway.cut_prompts import CutPromptWatch
-from cogpit_referee.gateway.limits import ModelLimits, RequestBudget
-from cogpit_referee.gateway.messages import thought_in
-from cogpit_referee.gateway.models import Model
-from cogpit_referee.gateway.outcome import Outcome
-from cogpit_referee.gateway.prices import Tokens
+from cogpit_referee.gateway.request_budget import RequestBudget
+from cogpit_referee.models import Delivery, Model, Outcome, Tokens
+
+
+@dataclass
+class HeldCall:
+    """One call of an ask. It is kept until the ask closes, in case its player gives up and sends it again."""
+
+    body: bytes
+    stream: bool
+    delivery: asyncio.Task[Delivery]
+    # Whether the client that last sent it has hung up, and in which asking of its ask that was.
+    has_hung_up: Callable[[], bool]
+    asking: int
+    delivered: bool = False
+
+    def is_unclaimed(self, askings: int) -> bool:
+        """Whether its player has been asked again since, or hung up before the answer came."""
+        return self.asking < askings or (not self.delivered and self.has_hung_up())
 
 
 @dataclass
 class OpenAsk:
     """The calls made for one attempt at a decision."""
 
+    turn: int
+    clock: SeatClock
     is_open: bool = True
     made: int = 0
     in_flight: asyncio.Task[Any] | None = None
@@ -32,16 +48,16 @@ class OpenAsk:
     failure: Failure | None = None
     # That failure is the seat's own fault after all, and gets no retry.
     blamed: bool = False
-    clock: SeatClock | None = None
     # Goes up when a player that gave up on a held call is asked again.
     askings: int = 0
     # The player had hung up when the latest answer came.
     unheard: bool = False
     journal: list[dict[str, object]] = field(default_factory=list)
     outcomes: list[Outcome] = field(default_factory=list)
+    held: list[HeldCall] = field(default_factory=list)
 
     def thoughts(self) -> list[str]:
-        return [thought_in(outcome.body) for outcome in self.outcomes]
+        return [outcome.thought for outcome in self.outcomes]
 
     def close(self) -> None:
         self.is_open = False
@@ -52,22 +68,19 @@ class OpenAsk:
 class Account:
     """One seat's access to one model, for one match."""
 
-    def __init__(
-        self, slot: int, user: str, model: Model, budget: RequestBudget, limits: ModelLimits
-    ) -> None:
-        """The budget is the match's, and the limits are the model's."""
+    def __init__(self, slot: int, user: str, model: Model, budget: RequestBudget) -> None:
         self.key = f"cogpit-seat-{secrets.token_urlsafe(24)}"
         self.slot = slot
         # How messages name the seat.
         self.user = user
         self.model = model
-        self.limits = limits
+        # All the seats of the match share it.
+        self.budget = budget
         self.watch = CutPromptWatch(model)
         self.allowance = UNLIMITED
         # What counts against that. A call whose cost is unknown counts at its worst.
         self._dollars = 0.0
-        self.ask = OpenAsk(is_open=False)
-        self._budget = budget
+        self.ask = OpenAsk(0, SeatClock(0), is_open=False)
         # The tokens of each call, or None for one that ended before its usage came.
         self._calls: list[Tokens | None] = []
 
@@ -79,25 +92,9 @@ class Account:
             options_json=json.dumps(self.model.options),
         )
 
-    def take_from_budget(self, *, extra: bool = False) -> bool:
-        if not self.limits.budget.take(self, extra=extra):
-            return False
-        if not self._budget.take(self, extra=extra):
-            self.limits.budget.give_back(self)
-            return False
-        return True
-
-    def return_to_budget(self) -> None:
-        """For a call that never went to the service."""
-        self._budget.give_back(self)
-
-    async def wait_for_budget(self) -> None:
-        await self._budget.wait(self)
-        await self.limits.budget.wait(self)
-
-    def open_ask(self) -> OpenAsk:
+    def open_ask(self, turn: int, clock: SeatClock) -> OpenAsk:
         """Its first call has been taken from the budget already, so no wait comes out of the timeout."""
-        self.ask = OpenAsk()
+        self.ask = OpenAsk(turn, clock)
         return self.ask
 
     @property
@@ -108,10 +105,10 @@ class Account:
     def is_overspent(self) -> bool:
         return self._dollars >= self.allowance.dollars
 
-    def meter(self, tokens: Tokens | None, worst_cost: float) -> None:
+    def meter(self, tokens: Tokens | None, request: Mapping[str, Any]) -> None:
         self._calls.append(tokens)
         bill = self.model.bill(tokens)
-        self._dollars += worst_cost if bill is None else bill
+        self._dollars += self.model.worst_cost(request) if bill is None else bill
 
     def usage(self) -> ModelUsage:
         return usage_of(self.model, self._calls)

@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cogpit_referee.gateway.models import Model
-from cogpit_referee.gateway.providers import OLLAMA
+from cogpit_referee.models import Model
 
 # No tokeniser joins two of these, so a prompt has at least about as many tokens.
 _PIECE = re.compile(r"[^\W\d_]+|\d{1,3}|[^\w\s]+")
@@ -27,7 +26,7 @@ class CutPromptWatch:
     def warning(self, request: Mapping[str, Any], count: int) -> str:
         """Empty, unless that count of prompt tokens is too low for the request."""
         fills_a_context = count >= CONTEXT_STEP and count % CONTEXT_STEP <= KEPT_TOKENS
-        if not count or not (fills_a_context or self._model.provider == OLLAMA):
+        if not count or not (fills_a_context or self._model.provider.cuts_prompts):
             self._count = 0
             return ""
         pieces = sum(len(_PIECE.findall(text)) for text in _texts(request))

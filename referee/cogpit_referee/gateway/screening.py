@@ -6,20 +6,15 @@ could make a service fail in a way that looks like an outage.
 """
 
 import json
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, JsonValue, ValidationError
 
-from cogpit_referee.gateway.accounts import Account
-from cogpit_referee.gateway.chat.requests import Untranslatable, chat_request
-from cogpit_referee.gateway.providers import Api
 from cogpit_referee.mistakes import describe
+from cogpit_referee.models import Model, why_untranslatable
 
 MAX_REQUEST_BYTES = 256 * 1024
 MAX_TOKENS = 8192
-# Input that is billed beyond a token for each byte of the request.
-IMAGE_TOKENS = {Api.MESSAGES: 5000, Api.CHAT: 50_000}
-TOOL_PREAMBLE_TOKENS = 1000
 
 
 class Refused(Exception):
@@ -111,25 +106,17 @@ class _Request(_Cacheable):
     top_k: int = 0
 
 
-class Screened(NamedTuple):
-    """A request that may be sent, and the most that it can cost."""
-
-    fields: dict[str, object]
-    stream: bool
-    worst_cost: float
-
-
-def screen(body: bytes, account: Account) -> Screened:
+def screen(body: bytes, model: Model) -> dict[str, Any]:
     """The request as it will be sent: parsed and written again, so that nothing unread slips by."""
     try:
         fields = json.loads(body)
-        written = json.dumps(fields, ensure_ascii=False, allow_nan=False).encode()
+        json.dumps(fields, ensure_ascii=False, allow_nan=False).encode()
     except (ValueError, RecursionError):
         raise Refused("the request is not valid JSON") from None
     if not isinstance(fields, dict):
         raise Refused("the request must be a JSON object")
     # The organiser's own options pass as they stand.
-    model, options = account.model, account.model.options
+    options = model.options
     own = {key: value for key, value in fields.items() if key not in options or options[key] != value}
     try:
         request = _Request.model_validate(own)
@@ -142,11 +129,6 @@ def screen(body: bytes, account: Account) -> Screened:
     cap = max(MAX_TOKENS, model.max_tokens)
     if request.max_tokens > cap:
         raise Refused(f"max_tokens may be at most {cap}")
-    if model.api is Api.CHAT:
-        try:
-            chat_request(fields, model)
-        except Untranslatable as what:
-            raise Refused(f"{model.id} is served by chat completions, and cannot take {what}") from None
-    tokens = len(written) + IMAGE_TOKENS[model.api] * written.count(b'"type": "image"')
-    tokens += TOOL_PREAMBLE_TOKENS * bool(request.tools or request.output_config)
-    return Screened(fields, request.stream, model.worst_cost(tokens, request.max_tokens))
+    if what := why_untranslatable(fields, model):
+        raise Refused(f"{model.id} is served by chat completions, and cannot take {what}")
+    return fields

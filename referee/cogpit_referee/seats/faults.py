@@ -1,9 +1,11 @@
 """What can be wrong with a player's process, or with its use of the protocol."""
 
-from enum import Enum, auto
+from enum import StrEnum, auto
 
 
-class Fault(Enum):
+class Fault(StrEnum):
+    # Nothing answered within connect_timeout.
+    NEVER_CAME = auto()
     NOT_READY = auto()
     REFUSED = auto()
     WRONG_VERSION = auto()

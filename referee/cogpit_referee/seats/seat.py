@@ -9,9 +9,9 @@ from google.protobuf.message import Message
 
 from cogpit_proto import PROTOCOL_VERSION
 from cogpit_proto.v1 import seat_pb2 as wire
+from cogpit_referee import DEFAULT_MODEL
 from cogpit_referee.failures import DETAIL_CAP, Cause, Failure
 from cogpit_referee.game import AskKind
-from cogpit_referee.gateway import DEFAULT_MODEL
 from cogpit_referee.replies import Fields, cut, fields_of
 from cogpit_referee.seats.faults import Fault
 

@@ -9,10 +9,10 @@ from cogpit.coaching.explain import cases_of
 from cogpit.coaching.improving.terms import Terms
 from cogpit.coaching.improving.trials import Played
 from cogpit.formatting import as_text
-from cogpit.league.store import match_folder
 from cogpit.listener import NOBODY
 from cogpit.matches import journal
 from cogpit.matches.simulate import rehearse
+from cogpit.store import match_folder
 from cogpit_referee.match import start_message
 from cogpit_referee.replies import cut, quoted
 

@@ -45,6 +45,12 @@ class Use(NamedTuple):
         return fewest if math.isinf(fewest := min(times)) else math.floor(fewest + 1e-9)
 
 
+def as_stored(budget: Use) -> tuple[float | None, float | None]:
+    """JSON has no infinity."""
+    matches, dollars = (None if math.isinf(limit) else limit for limit in budget)
+    return matches, dollars
+
+
 def no_room() -> Use:
     """For a search that is to go through what is on record, and no further."""
     return Use()
@@ -90,8 +96,11 @@ def too_small(budget: Use, used: Use, seed: Use, *, tested_before: bool = False)
 
 def how_to_reach(needed: Use, budget: Use) -> str:
     """It names the limits that are too low."""
-    flags = [f"--max-matches {needed.matches:.0f}"] * (budget.matches < needed.matches)
-    flags += [f"--max-spend {math.ceil(100 * needed.dollars) / 100:.2f}"] * (budget.dollars < needed.dollars)
+    flags = []
+    if budget.matches < needed.matches:
+        flags.append(f"--max-matches {needed.matches:.0f}")
+    if budget.dollars < needed.dollars:
+        flags.append(f"--max-spend {math.ceil(100 * needed.dollars) / 100:.2f}")
     return f"The least that would do is {' '.join(flags)}"
 
 

@@ -1,13 +1,12 @@
 """Asks the coach for new orders, and asks again, a few times, where its answer cannot be used."""
 
-import json
 import re
 from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
 from typing import NamedTuple
 
-from cogpit_player.prompt_player import answer_of
+from cogpit.matches.local_prompt import answer_in
 from cogpit_proto.v1.seat_pb2 import ModelText
-from cogpit_referee.gateway.outcome import Outcome
+from cogpit_referee.models import Outcome
 from cogpit_referee.replies import cut
 
 TRIES = 3
@@ -51,9 +50,7 @@ def _text_of(outcome: Outcome) -> tuple[str, str]:
     """The text, and what is wrong with it as a whole, if anything."""
     if outcome.status != 200:
         return "", "the model service rejected the request"
-    message = json.loads(outcome.body)
-    texts = (block["text"] for block in message["content"] if block["type"] == "text")
-    answer = answer_of(message.get("stop_reason"), texts)
+    answer = answer_in(outcome.body)
     if not isinstance(answer, ModelText):
         return "", "it was a refusal"
     return answer.text, "it ran out of tokens, so say less" if answer.truncated else ""

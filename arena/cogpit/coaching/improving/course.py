@@ -9,6 +9,7 @@ from statistics import fmean
 from cogpit.coaching.improving.budget import (
     FEWEST_TEST_SEEDS,
     Use,
+    as_stored,
     how_to_reach,
     no_room,
     seed_of_test,
@@ -16,13 +17,13 @@ from cogpit.coaching.improving.budget import (
     shortest_test,
     too_small,
 )
-from cogpit.coaching.improving.record import Record, Test, as_stored
 from cogpit.coaching.improving.search import Search, Tools
 from cogpit.coaching.improving.terms import Terms
 from cogpit.coaching.improving.trials import TrialSeat
 from cogpit.coaching.improving.verdict import Verdict, level_of, put_to_test
 from cogpit.coaching.improving.versions import Version
-from cogpit.league.stopping import OutOfBudget, Stopped
+from cogpit.store import SearchRecord, SearchTest
+from cogpit_referee.errors import OutOfBudget, Stopped
 
 
 class Course:
@@ -31,7 +32,7 @@ class Course:
     def __init__(
         self,
         terms: Terms,
-        record: Record,
+        record: SearchRecord,
         places: Sequence[TrialSeat],
         tools: Tools,
         limit_to: Callable[[Use], None],
@@ -85,7 +86,7 @@ class Course:
         both = [each.dollars for side in (version, self.search.versions[0]) for each in side.played.values()]
         return seed_of_test(self._terms.matches_per_seed, fmean(both))
 
-    def _plan_test(self, version: Version, budget: Use, reserve: Use, used: Use) -> Test:
+    def _plan_test(self, version: Version, budget: Use, reserve: Use, used: Use) -> SearchTest:
         seed = self._seed_for(version)
         seeds = max(FEWEST_TEST_SEEDS, int(reserve.holds(seed)))
         if not budget.covers(needed := used.plus(shortest_test(seed))):
@@ -93,9 +94,11 @@ class Course:
                 f"too little of the budget is left to test version {version.number}. {how_to_reach(needed, budget)}"
             )
         proposals = len(self._record.proposals)
-        test = Test(budget=as_stored(budget), version=version.number, most_seeds=seeds, proposals=proposals)
+        test = SearchTest(
+            budget=as_stored(budget), version=version.number, most_seeds=seeds, proposals=proposals
+        )
         self._record.tests.append(test)
-        self._tools.keep(self._record)
+        self._tools.save()
         number = len(self._record.tests)
         self._tools.listener.note(
             f"test {number}: version {version.number} against the original, on up to {seeds} new seeds, "
@@ -103,12 +106,12 @@ class Course:
         )
         return test
 
-    async def _test(self, test: Test) -> None:
+    async def _test(self, test: SearchTest) -> None:
         version, number = self.search.versions[test.version], len(self.verdicts) + 1
         self.verdicts.append(await put_to_test(self._terms, self._tools, version, number, test.most_seeds))
 
 
-def _is_larger(budget: Use, test: Test) -> bool:
+def _is_larger(budget: Use, test: SearchTest) -> bool:
     """Than the budget under which that test was begun."""
     before = Use(*(math.inf if limit is None else limit for limit in test.budget))
     return not before.covers(budget)

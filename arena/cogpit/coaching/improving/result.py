@@ -10,10 +10,10 @@ from cogpit.coaching.improving.terms import ORDERS_FILE, Terms
 from cogpit.coaching.improving.verdict import Verdict, level_of
 from cogpit.coaching.improving.versions import Version
 from cogpit.formatting import Grid, Report, dollars, figure, interval
-from cogpit.league.comparison import parts_of
-from cogpit.league.league_page import bars_of
-from cogpit.results.result import Shown
-from cogpit.results.stored import IMPROVEMENT_PAGE
+from cogpit.reports.comparison import parts_of
+from cogpit.reports.league_page import bars_of
+from cogpit.reports.result import Shown
+from cogpit.reports.stored import IMPROVEMENT_PAGE
 from cogpit.viewer.pages import page, report_data
 from cogpit_referee.records import write_whole
 

@@ -7,27 +7,23 @@ from functools import partial
 from pathlib import Path
 
 from cogpit.coaching.improving.briefing import briefing
-from cogpit.coaching.improving.budget import Use, rounds_for, seed_of_test, set_aside, too_small
+from cogpit.coaching.improving.budget import Use, as_stored, rounds_for, seed_of_test, set_aside, too_small
 from cogpit.coaching.improving.coach import Answer, ask_coach
 from cogpit.coaching.improving.course import Course
-from cogpit.coaching.improving.record import Means, Record, as_stored, record_in
 from cogpit.coaching.improving.result import Improvement
 from cogpit.coaching.improving.search import MOST_PROPOSALS, Tools
 from cogpit.coaching.improving.terms import ORDERS_FILE, Terms
 from cogpit.coaching.improving.trials import Trials, used_in
 from cogpit.coaching.improving.versions import Version
+from cogpit.engine import Engine, EngineOptions, ResultCache, likely_cost
 from cogpit.formatting import dollars, figure
-from cogpit.league.forecast import Forecast
-from cogpit.league.guesses import Guesses
-from cogpit.league.stopping import Stopped
-from cogpit.league.store import Store
 from cogpit.listener import Listener
 from cogpit.matches.settings import pick_seed
-from cogpit_referee.gateway.prices import Tokens
-from cogpit_referee.gateway.probe import require_price
-from cogpit_referee.gateway.spending import MatchSpending
+from cogpit.reports.result import DryRun
+from cogpit.store import SearchRecord, Store, is_league
+from cogpit_referee.errors import Stopped
 from cogpit_referee.mistakes import Mistake, read_input
-from cogpit_referee.records import DATABASE
+from cogpit_referee.models import Tokens
 
 # The folder, inside an improvement's, of its store and its matches.
 TRIALS = "trials"
@@ -38,43 +34,53 @@ COACH_TOKENS = Tokens(6000, 1500)
 async def improve(terms: Terms, budget: Use, out: Path | None, listener: Listener) -> Improvement:
     terms.require_all_it_needs()
     folder = terms.folder(out)
-    if not (folder / TRIALS / DATABASE).exists():
+    if not is_league(folder / TRIALS):
         _first_plan(terms, budget)  # a budget that is refused leaves no folder behind
         _require_no_loss(folder, terms, None)
     with Store.claim(folder / TRIALS) as store:
         record = record_in(store, terms.fixed())
         if record is None:
-            record = Record(terms=terms.fixed(), seed=pick_seed(None), rounds=_first_plan(terms, budget)[1])
+            record = SearchRecord(
+                terms=terms.fixed(), seed=pick_seed(None), rounds=_first_plan(terms, budget)[1]
+            )
         else:
             _require_no_loss(folder, terms, record)
-        record.ended_with = None
-        record.keep_in(store)
-        trials = Trials(terms, store, record.seed, listener)
-        trials.limit = budget
-        tools = Tools(
-            trials.play,
-            partial(_coach, terms, trials, store.folder),
-            lambda kept: kept.keep_in(store),
-            listener,
-        )
-        course = Course(
-            terms, record, trials.search_places(record.rounds), tools, partial(setattr, trials, "limit")
-        )
-        unfinished = ""
-        try:
-            if not record.proposals:
-                await trials.check_coach()
-            await course.run(budget)
-            record.ended_with = _means_of(terms, budget)
-            record.keep_in(store)
-        except Stopped as why:
-            unfinished = str(why)
-        improvement = Improvement(folder, terms, course, trials.used(), trials.cost_of_answers(), unfinished)
+        store.state.improvement, record.ended_with = record, None
+        store.save()
+        async with Engine(ResultCache(store, listener), EngineOptions(), listener) as engine:
+            trials = Trials(terms, store, engine, record.seed, listener)
+            trials.limit_to(budget)
+            tools = Tools(trials.play, partial(_coach, terms, trials, store.folder), store.save, listener)
+            course = Course(terms, record, trials.search_places(record.rounds), tools, trials.limit_to)
+            unfinished = ""
+            try:
+                if not record.proposals:
+                    await trials.check_coach()
+                await course.run(budget)
+                record.ended_with = terms.coach.model_id, as_stored(budget)
+                store.save()
+            except Stopped as why:
+                unfinished = str(why)
+        improvement = Improvement(folder, terms, course, used_in(store), trials.cost_of_answers(), unfinished)
         improvement.write_files()
         return improvement
 
 
-def _require_no_loss(folder: Path, terms: Terms, record: Record | None) -> None:
+def record_in(store: Store, terms: dict[str, object]) -> SearchRecord | None:
+    """One that was made on other terms is refused. A model service that is unknown now is taken to be the same."""
+    if store.state.terms:
+        raise Mistake(f"--out {store.folder} holds a league; choose another folder")
+    if (record := store.state.improvement) is None:
+        return None
+    for name, value in terms.items():
+        if value is not None and record.terms.get(name) != value:
+            raise Mistake(
+                f"cannot resume {store.folder}: the {name} is not what it was. Undo that, or give a new --out"
+            )
+    return record
+
+
+def _require_no_loss(folder: Path, terms: Terms, record: SearchRecord | None) -> None:
     """The result may replace only orders that an earlier run could have written."""
     if not (path := folder / ORDERS_FILE).exists():
         return
@@ -83,10 +89,6 @@ def _require_no_loss(folder: Path, terms: Terms, record: Record | None) -> None:
     versions = [terms.original.standing_orders, *(each.orders for each in record.proposals if each.orders)]
     if read_input(path, "file").split() not in [orders.split() for orders in versions]:
         raise Mistake(f"{path} has been edited, and would be overwritten with the result; move it away first")
-
-
-def _means_of(terms: Terms, budget: Use) -> Means:
-    return terms.coach.model_id, as_stored(budget)
 
 
 async def _coach(
@@ -103,29 +105,30 @@ async def _coach(
 def _guess_per_match(terms: Terms) -> float | None:
     """For orders of half the length that they may grow to."""
     half = terms.original.standing_orders.ljust(terms.entries.game.standing_orders_cap // 2)
-    guesses = Guesses(terms.entries.sample_game, terms.access.models)
-    return guesses.cost_of(replace(terms.original, standing_orders=half))
+    return likely_cost(
+        terms.entries.sample_game(), replace(terms.original, standing_orders=half), terms.access
+    )
 
 
 def _first_plan(terms: Terms, budget: Use) -> tuple[Use, int]:
     """What is set aside for the first test, and the rounds of the search, before any cost is known."""
     for model in terms.access.models.values() if math.isfinite(budget.dollars) else ():
-        require_price(model, MatchSpending(budget.dollars))
+        model.require_price("--max-spend")
     seed = seed_of_test(terms.matches_per_seed, _guess_per_match(terms) or 0)
     if (reserve := set_aside(budget, Use(), seed)) is None:
         raise too_small(budget, Use(), seed)
     return Use(reserve.holds(seed) * seed.matches, reserve.dollars), rounds_for(budget.less(reserve), seed)
 
 
-def plan(terms: Terms, budget: Use, out: Path | None) -> Forecast:
+def plan(terms: Terms, budget: Use, out: Path | None) -> DryRun:
     """It writes nothing, and calls no model."""
     folder = terms.folder(out)
-    with Store.copy(folder / TRIALS) as store:
+    with Store.read(folder / TRIALS) as store:
         record = record_in(store, terms.fixed())
         used = used_in(store)
     _require_no_loss(folder, terms, record)
-    if record and record.ended_with == _means_of(terms, budget):
-        return Forecast(
+    if record and record.ended_with == (terms.coach.model_id, as_stored(budget)):
+        return DryRun(
             0, 0.0, ["It has run to its end with that budget and coach, so nothing is left to play."]
         )
     reserve, rounds = _first_plan(terms, budget)
@@ -151,4 +154,4 @@ def plan(terms: Terms, budget: Use, out: Path | None) -> Forecast:
         *([earlier] if used.matches else []),
         f"{matches} matches, likely cost {dollars(cost)}, with no retries and no caching.",
     ]
-    return Forecast(matches, cost, report)
+    return DryRun(matches, cost, report)

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 from cogpit.blocking import Wait, on_a_thread
 from cogpit.coaching.improving.budget import MARGIN, Use, no_room
 from cogpit.coaching.improving.coach import Answer
-from cogpit.coaching.improving.record import Proposal, Record
 from cogpit.coaching.improving.terms import Terms
 from cogpit.coaching.improving.trials import Played, TrialSeat
 from cogpit.coaching.improving.versions import Version, score_that_counts
 from cogpit.formatting import figure
 from cogpit.listener import Listener
+from cogpit.store import Proposal, SearchRecord
 from cogpit_referee.seats.seat import Occupant
 
 # It gives up on a coach that has had nothing to propose so many times in a row.
@@ -33,14 +33,15 @@ class Tools(NamedTuple):
     play: Callable[[Sequence[Occupant], Sequence[TrialSeat]], Awaitable[list[list[Played]]]]
     # For the version to rewrite and all the versions so far, with the number of the proposal.
     coach: Callable[[Version, Sequence[Version], int], Awaitable[Answer]]
-    keep: Callable[[Record], None]
+    # Stores the record as it now is.
+    save: Callable[[], None]
     listener: Listener
 
 
 class Search:
     """Has the coach rewrite versions, and scores all of them in the same seats."""
 
-    def __init__(self, terms: Terms, record: Record, places: Sequence[TrialSeat], tools: Tools) -> None:
+    def __init__(self, terms: Terms, record: SearchRecord, places: Sequence[TrialSeat], tools: Tools) -> None:
         self.versions = [Version(0, terms.original, None)]
         self._terms = terms
         self._record = record
@@ -148,7 +149,7 @@ class Search:
             proposals.append(
                 Proposal(coach=self._terms.coach.model_id, parent=parent.number, **answer._asdict())
             )
-            self._tools.keep(self._record)
+            self._tools.save()
             if answer.trouble:
                 self._tools.listener.warn(f"the coach's answer could not be used: {answer.trouble}")
         proposed, number = proposals[self._step].orders, len(self.versions)

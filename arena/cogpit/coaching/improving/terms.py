@@ -10,14 +10,12 @@ from cogpit.coaching.analyst import Analyst
 from cogpit.coaching.analysts import analyst_of
 from cogpit.league.entries import Entries, rated_occupant, rated_settings, with_model
 from cogpit.league.panels import panel_of
-from cogpit.league.schedule import digest
-from cogpit.league.terms import service_of
 from cogpit.limits import PANELS, RANKINGS, require_choice, require_extra
 from cogpit.listener import Listener
 from cogpit.matches.model_access import Access, access_for
 from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
 from cogpit.matches.specs import Spec, scripted
-from cogpit_referee.gateway.endpoints import how_to_give_key
+from cogpit.store import digest, service_of
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import Occupant
@@ -54,7 +52,7 @@ class Terms:
         for who, occupant in (("the player", self.original), ("the coach", self.coach)):
             if occupant.model_id not in self.access.offered:
                 raise Mistake(
-                    f"{who} has no model to call. {how_to_give_key(self.access.models[occupant.model_id])}"
+                    f"{who} has no model to call. {self.access.models[occupant.model_id].how_to_give_key()}"
                 )
 
     def fixed(self) -> dict[str, object]:

@@ -1,28 +1,22 @@
-"""Plays versions of the orders on the league's engine. All their matches and dollars are in one store."""
+"""Plays versions of the orders on the engine. All their matches and dollars are in one store."""
 
 import asyncio
-import contextlib
-import json
+import itertools
 import math
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cogpit.coaching.improving.budget import Use
 from cogpit.coaching.improving.terms import Terms
-from cogpit.league.backlog import Backlog
-from cogpit.league.dropping import Dropping
-from cogpit.league.engine import LOOK_SECONDS, Engine, Parts
-from cogpit.league.models import Models, open_models
-from cogpit.league.roster import Roster
-from cogpit.league.schedule import Job, Schedule, digest, fingerprint, match_seed
-from cogpit.league.standings import Score
-from cogpit.league.stopping import OutOfBudget, Stopped
-from cogpit.league.store import Store
-from cogpit.listener import Listener, Progress
+from cogpit.engine import Engine, Job, Roster, match_seed
+from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import ModelUse, kind_of
-from cogpit_referee.gateway.courier import Call
-from cogpit_referee.gateway.models import Model
-from cogpit_referee.gateway.outcome import Outcome
+from cogpit.ratings.standings import Score
+from cogpit.store import Identity, Store, digest
+from cogpit_referee.errors import OutOfBudget
+from cogpit_referee.models import Call, Model, Outcome
+from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import Occupant
 
 COACH_SECONDS = 600
@@ -47,37 +41,27 @@ class Played(NamedTuple):
     dollars: float
 
 
-class _Selection(Schedule):
-    """A schedule of just these matches, by the index of their seed."""
-
-    chosen: dict[int, list[Job]]
-
-    def count(self) -> int:
-        return sum(map(len, self.chosen.values()))
-
-    def matches_of(self, seed_index: int) -> list[Job]:
-        return self.chosen[seed_index]
-
-
 class Trials:
     """Whatever is asked for again comes from the store, and costs nothing."""
 
-    def __init__(self, terms: Terms, store: Store, seed: int, listener: Listener) -> None:
+    def __init__(self, terms: Terms, store: Store, engine: Engine, seed: int, listener: Listener) -> None:
         self._terms = terms
         self._store = store
+        self._engine = engine
         self._seed = seed
         self._listener = listener
-        # What all runs together may never pass. The search lowers it by what is set aside for the test.
-        self.limit = Use(0, 0)
+        self._most_matches = 0.0
 
-    def used(self) -> Use:
-        return used_in(self._store)
+    def limit_to(self, limit: Use) -> None:
+        """What all runs together may never exceed. The search lowers it by what is set aside for the test."""
+        self._most_matches = limit.matches
+        self._engine.service.ledger.limit = None if math.isinf(limit.dollars) else limit.dollars
 
     def cost_of_answers(self) -> float:
         """Of the dollars that are booked, those that bought an answer to a player or from the coach."""
-        finished = filter(None, map(self._store.results, list(self._store.recorded())))
+        finished = filter(None, map(self._store.results, self._store.recorded()))
         in_results = (seat["model"]["cost_usd"] or 0 for results in finished for seat in results["seats"])
-        return math.fsum([*in_results, *self._store.answers_by_match()[1].values()])
+        return math.fsum([*in_results, *(bought.dollars for bought in self._store.answers_bought())])
 
     def search_places(self, rounds: int) -> list[TrialSeat]:
         """Each is on a seed of its own, since matches of one seed share their luck. Roles and partners go round."""
@@ -95,22 +79,18 @@ class Trials:
 
     async def play(self, players: Sequence[Occupant], places: Sequence[TrialSeat]) -> list[list[Played]]:
         """By player, and then by place. Raises Stopped at the limit, or if the model service stays down."""
-        jobs = [[self._job(player, place) for place in places] for player in players]
-        recorded = set(self._store.recorded())
-        if new := [
-            job for same_place in zip(*jobs, strict=True) for job in same_place if job.match not in recorded
-        ]:
-            if len(recorded) + len(new) > self.limit.matches:
+        roster, recorded = self._roster(players), set(self._store.recorded())
+        jobs = [[_job(roster, player, place) for place in places] for player in players]
+        new_by_seed = defaultdict(list)
+        for job in itertools.chain(*zip(*jobs, strict=True)):
+            if job.match not in recorded:
+                new_by_seed[job.seed_index].append(job)
+        if new_by_seed:
+            total = len(recorded) + sum(map(len, new_by_seed.values()))
+            if total > self._most_matches:
                 raise OutOfBudget("--max-matches")
-            await self._run(self._roster(players), new, len(recorded))
+            await self._engine.play(new_by_seed.values(), done=len(recorded), total=total)
         return [list(map(self._played, own, places)) for own in jobs]
-
-    def _job(self, player: Occupant, place: TrialSeat) -> Job:
-        slots = range(len(self._terms.entries.game.role_names))
-        lineup = (
-            _key(player, "1") if slot == place.slot else _key(place.partner, "partner") for slot in slots
-        )
-        return Job(place.seed_index, tuple(lineup))
 
     def _roster(self, players: Sequence[Occupant]) -> Roster:
         entries = self._terms.entries
@@ -129,27 +109,6 @@ class Trials:
             access=self._terms.access,
             allowance=entries.allowance,
         )
-
-    def _models(self, roster: Roster) -> contextlib.AbstractAsyncContextManager[Models]:
-        dollars = None if math.isinf(self.limit.dollars) else self.limit.dollars
-        return open_models(roster, self._store, dollars, None, self._listener)
-
-    async def _run(self, roster: Roster, jobs: Sequence[Job], played_before: int) -> None:
-        chosen: dict[int, list[Job]] = {}
-        for job in jobs:
-            chosen.setdefault(job.seed_index, []).append(job)
-        # With no rows it rates nobody, and so drops nobody.
-        schedule = _Selection(game=roster.game, slots=len(jobs[0].lineup), seeds=0, rows=[], chosen=chosen)
-        listener = _Counting(self._listener, played_before)
-        backlog = Backlog(roster, self._store, [], [], listener)
-        dropping = Dropping(roster, schedule, self._store, {})
-        async with self._models(roster) as models:
-            parts = Parts(roster, schedule, backlog, dropping, models, cluster=None)
-            engine = Engine(parts, workers=None, reuse_players=False, listener=listener)
-            async with engine.running():
-                await engine.play(list(chosen))
-        if engine.given_up:
-            raise Stopped(f"{engine.given_up} matches could not be played; run it again to retry them")
 
     def _played(self, job: Job, place: TrialSeat) -> Played:
         results = self._store.results(job.match)
@@ -170,41 +129,42 @@ class Trials:
 
     async def check_coach(self) -> None:
         """With a test call, so that a wrong id is found before any match is paid for."""
-        roster = self._roster([self._terms.coach])
-        async with self._models(roster) as models:
-            await models.check(list(roster.model_users))
+        coach = self._terms.coach
+        await self._engine.service.check(self._terms.access.models[coach.model_id], repr(coach.name))
 
     async def consult(self, asking: int, messages: Sequence[Mapping[str, str]]) -> tuple[Outcome, float]:
         """The coach's answer, and its cost. `asking` tells apart requests that are otherwise the same."""
-        coach = self._terms.coach
+        coach, service = self._terms.coach, self._engine.service
         model = self._terms.access.models[coach.model_id]
         request = _request(model, messages, self._terms.entries.game.standing_orders_cap)
-        worst_cost = model.worst_cost(len(json.dumps(request)), request["max_tokens"])
-        call = Call(digest([asking, request]), coach.name, model.id, request, worst_cost, COACH_SECONDS)
-        async with self._models(self._roster([coach])) as models:
-            delivery = asyncio.create_task(models.deliver(_COACH, call))
-            has_warned = False
-            try:
-                # A call that cannot be seen through never returns, and says why in `stopped`.
-                while not (delivery.done() or models.stopped):
-                    await asyncio.wait([delivery], timeout=LOOK_SECONDS)
-                    if not has_warned and (obstacle := models.waiting_for()):
-                        self._listener.warn(f"the coach is waiting for {obstacle}")
-                        has_warned = True
-            finally:
-                delivery.cancel()
-            if stopped := models.stopped:
-                raise stopped
-        outcome = delivery.result().outcome
-        return outcome, model.bill(outcome.tokens) or 0
+        call = Call(model, request, COACH_SECONDS, coach.name, _COACH, digest([asking, request]))
+        announcing = asyncio.create_task(self._announce_a_wait())
+        try:
+            delivery = await service.deliver(call)
+        finally:
+            announcing.cancel()
+        assert delivery.outcome
+        return delivery.outcome, call.cost_of(delivery)
+
+    async def _announce_a_wait(self) -> None:
+        """No match is in flight meanwhile, so the progress bar does not show it."""
+        while not (obstacle := self._engine.service.waiting_for()):
+            await asyncio.sleep(0.1)
+        self._listener.warn(f"the coach is waiting for {obstacle}")
 
 
 def used_in(store: Store) -> Use:
-    return Use(sum(1 for _ in store.recorded()), store.spent())
+    return Use(len(store.recorded()), store.spent())
+
+
+def _job(roster: Roster, player: Occupant, place: TrialSeat) -> Job:
+    own, partner = _key(player, "1"), _key(place.partner, "partner")
+    slots = range(len(find_game(roster.game).role_names))
+    return Job(roster, place.seed_index, tuple(own if slot == place.slot else partner for slot in slots))
 
 
 def _key(occupant: Occupant, part: str) -> str:
-    return f"{fingerprint(occupant, kind_of(occupant).pin_if_here(occupant))}:{part}"
+    return f"{Identity.of(occupant, kind_of(occupant).pin_if_here(occupant)).fingerprint}:{part}"
 
 
 def _request(model: Model, messages: Sequence[Mapping[str, str]], cap: int) -> dict[str, Any]:
@@ -215,22 +175,3 @@ def _request(model: Model, messages: Sequence[Mapping[str, str]], cap: int) -> d
         "max_tokens": model.max_tokens + cap // 2,
         "messages": messages,
     }
-
-
-class _Counting(Listener):
-    """Counts one engine's progress on from the matches before it."""
-
-    def __init__(self, listener: Listener, before: int) -> None:
-        self._listener = listener
-        self._before = before
-
-    def note(self, message: str) -> None:
-        self._listener.note(message)
-
-    def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
-        self._listener.warn(message, excerpt)
-
-    def progress(self, progress: Progress) -> None:
-        self._listener.progress(
-            progress._replace(done=self._before + progress.done, total=self._before + progress.total)
-        )

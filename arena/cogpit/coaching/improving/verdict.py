@@ -9,9 +9,9 @@ from cogpit.coaching.improving.search import Tools
 from cogpit.coaching.improving.terms import Terms
 from cogpit.coaching.improving.trials import Played, TrialSeat
 from cogpit.coaching.improving.versions import Version, score_that_counts
-from cogpit.league.comparison import verdict_of
-from cogpit.league.standings import Score, by_seed
-from cogpit.league.statistics import TAIL, estimate, looks_within, tail_at_look
+from cogpit.ratings.comparison import verdict_of
+from cogpit.ratings.standings import Score, by_seed
+from cogpit.ratings.statistics import TAIL, estimate, looks_within, tail_at_look
 
 # The seeds of the search have lower indexes than this.
 FIRST_TEST_SEED = 1000

@@ -1,0 +1,21 @@
+"""Jobs in, results out. It plays rated matches on worker processes or a cluster, and stores each result once."""
+
+from cogpit.engine.cache import ResultCache
+from cogpit.engine.engine import Engine, EngineOptions
+from cogpit.engine.estimates import likely_cost
+from cogpit.engine.jobs import Job, Roster, Supervisor, match_seed
+from cogpit.engine.parallel_map import parallel_map
+from cogpit.engine.runner import Timing
+
+__all__ = [
+    "Engine",
+    "EngineOptions",
+    "Job",
+    "ResultCache",
+    "Roster",
+    "Supervisor",
+    "Timing",
+    "likely_cost",
+    "match_seed",
+    "parallel_map",
+]

@@ -1,0 +1,29 @@
+"""Which matches go to a worker together."""
+
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+from cogpit.engine.jobs import Job
+
+# Quick matches go this many turns at a time, since handing one over costs a tenth of playing it.
+BATCH_TURNS = 400
+# With reuse_players, one process or container plays the same seat on up to this many seeds.
+SEEDS_PER_PLAYER = 50
+
+
+def batches(
+    jobs: Sequence[Job], route: Callable[[Job], Hashable], *, reuse_players: bool
+) -> Iterator[list[Job]]:
+    """Each has one roster. One whose players are reused has one lineup, so none of them meets a seed twice."""
+    groups: dict[Hashable, list[Job]] = {}
+    for job in jobs:
+        if job.is_quick:
+            group: Hashable = route(job)
+        elif reuse_players and any(kind.outside and not kind.stays_up for kind in job.kinds):
+            group = job.lineup
+        else:
+            group = job
+        groups.setdefault((job.roster, group), []).append(job)
+    for together in groups.values():
+        size = max(1, BATCH_TURNS // together[0].roster.turns) if together[0].is_quick else len(together)
+        for start in range(0, len(together), size):
+            yield together[start : start + size]

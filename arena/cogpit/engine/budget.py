@@ -1,0 +1,73 @@
+"""Forecasts whether the dollars that are left will finish more matches."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from statistics import fmean
+
+from cogpit.engine.estimates import likely_cost
+from cogpit.engine.jobs import Job
+from cogpit.store import Store
+from cogpit_referee.formats import Results
+from cogpit_referee.models import Ledger
+
+# Until a match of its lineup has finished, one is taken to cost this many times the estimate.
+CAUTION = 2
+
+
+class Budget:
+    """It goes by the finished matches of the same players, and by the answers that unfinished ones have bought."""
+
+    def __init__(self, ledger: Ledger, store: Store) -> None:
+        self.answers_this_run = 0
+        self._ledger = ledger
+        # By unfinished match.
+        self._answers: Counter[str] = Counter()
+        self._paid: dict[str, float] = defaultdict(float)
+        for bought in store.answers_bought():
+            self._answers[bought.match] += bought.answers
+            self._paid[bought.match] += bought.dollars
+        # By lineup, of its finished matches.
+        self._costs: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
+
+    def note_answer(self, match: str, dollars: float) -> None:
+        self.answers_this_run += 1
+        self._answers[match] += 1
+        self._paid[match] += dollars
+
+    def note_finished(self, job: Job, results: Results) -> None:
+        if job.models:
+            self._costs[job.lineup][job.match] = sum(
+                seat["model"]["cost_usd"] or 0 for seat in results["seats"]
+            )
+            self._answers.pop(job.match, None)
+            self._paid.pop(job.match, None)
+
+    def part_played(self, job: Job) -> float:
+        """Of an unfinished match, going by the answers that it has had."""
+        if not (answers := self._answers[job.match]):
+            return 0
+        return min(0.99, answers / max(1, len(job.models) * job.roster.seat_work.calls))
+
+    def has_measured(self, jobs: Iterable[Job]) -> bool:
+        return all(self._costs[job.lineup] for job in jobs if job.models)
+
+    def covers(self, jobs: Iterable[Job]) -> bool:
+        """Whether all these matches can be finished, with room to book the last call."""
+        ledger = self._ledger
+        if ledger.limit is None:
+            return True
+        per_answer = math.fsum(self._paid.values()) / max(1, self._answers.total())
+        paid = [job for job in jobs if job.models]
+        one_of_each = {job.lineup: job for job in paid}
+        whole = {lineup: self._whole_cost(job, per_answer) for lineup, job in one_of_each.items()}
+        to_pay = sum(max(0, whole[job.lineup] - self._paid.get(job.match, 0)) for job in paid)
+        return ledger.spent + to_pay + ledger.largest_booking <= ledger.limit
+
+    def _whole_cost(self, job: Job, per_answer: float) -> float:
+        """It is infinite if there is no telling."""
+        if measured := self._costs[job.lineup]:
+            return fmean(measured.values())
+        roster = job.roster
+        estimate = sum(likely_cost(roster.sample_game(), each, roster.access) or 0 for each in job.occupants)
+        return CAUTION * max(estimate, per_answer * roster.seat_work.calls) or math.inf

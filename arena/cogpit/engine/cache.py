@@ -1,0 +1,132 @@
+"""Which jobs have been played already, here or in another comparison."""
+
+import contextlib
+import shutil
+from collections.abc import Collection, Sequence
+from pathlib import Path
+
+from cogpit.engine.jobs import Job
+from cogpit.listener import Listener
+from cogpit.matches.journal import stored_occupants
+from cogpit.matches.seat_kinds import kind_of
+from cogpit.store import MATCHES, Damaged, Store, match_folder, read_results
+from cogpit_referee.failures import Cause
+from cogpit_referee.formats import Results
+
+
+class ResultCache:
+    """Finds the results that exist, and records those that workers leave."""
+
+    def __init__(
+        self, store: Store, listener: Listener, sources: Sequence[Path] = (), shareable: Collection[str] = ()
+    ) -> None:
+        """A match is taken from the leagues in `sources` if the keys of all its players are `shareable`."""
+        # How many matches were found in this store, and how many in others.
+        self.resumed = self.borrowed = 0
+        self.store = store
+        self._listener = listener
+        self._sources = sources
+        self._shareable = shareable
+
+    def find(self, job: Job) -> Results | None:
+        """Its result, which is then on record, or None if it has to be played."""
+        if results := self._on_record(job) or self._adopt(job):
+            self.resumed += 1
+        elif results := self._borrow(job):
+            self.borrowed += 1
+        return results
+
+    def is_there(self, job: Job) -> bool:
+        """Whether `find` would have a result. This changes nothing."""
+        with contextlib.suppress(Damaged):
+            if (results := self.store.results(job.match)) and self._fits(job, results):
+                return True
+        return any(self._in_folder(job, league) for league in self._leagues_for(job))
+
+    def collect(self, job: Job) -> Results | None:
+        """Records the match, if a worker has left it finished."""
+        if results := self._read(match_folder(self.store.folder, job.match)):
+            self.store.record(job.match, results)
+        return results
+
+    def clear(self, job: Job) -> None:
+        """Makes room to play it."""
+        shutil.rmtree(match_folder(self.store.folder, job.match), ignore_errors=True)
+
+    def discard(self, jobs: Sequence[Job]) -> None:
+        """So that they are played afresh."""
+        for job in jobs:
+            self.clear(job)
+        self.store.forget(job.match for job in jobs)
+
+    def _adopt(self, job: Job) -> Results | None:
+        """The last run may have died between this match's end and its entry."""
+        return self.collect(job) if self._in_folder(job, self.store.folder) else None
+
+    def _on_record(self, job: Job) -> Results | None:
+        try:
+            results = self.store.results(job.match)
+        except Damaged as damage:
+            self._listener.warn(f"{damage}; it is taken from its folder, or else played again")
+        else:
+            if results is None or self._fits(job, results):
+                return results
+        self.store.forget([job.match])
+        return None
+
+    def _leagues_for(self, job: Job) -> list[Path]:
+        shared = all(key in self._shareable for key in job.lineup)
+        return [self.store.folder, *(self._sources if shared else ())]
+
+    def _borrow(self, job: Job) -> Results | None:
+        for league in self._leagues_for(job)[1:]:
+            if self._in_folder(job, league):
+                # By way of another name, so that a kill cannot leave results without their replay.
+                copy = self.store.folder / MATCHES / ".copy"
+                shutil.rmtree(copy, ignore_errors=True)
+                shutil.copytree(match_folder(league, job.match), copy)
+                self.clear(job)
+                copy.rename(match_folder(self.store.folder, job.match))
+                return self.collect(job)
+        return None
+
+    def _in_folder(self, job: Job, league: Path) -> bool:
+        folder = match_folder(league, job.match)
+        results = self._read(folder)
+        return results is not None and self._fits(job, results) and self._has_its_players(job, folder)
+
+    def _read(self, folder: Path) -> Results | None:
+        try:
+            return read_results(folder)
+        except Damaged as damage:
+            self._listener.warn(f"{damage}, so that match is played again")
+            return None
+
+    def _fits(self, job: Job, results: Results) -> bool:
+        """Whether it is a whole match with the seed, settings and kinds of player that are scheduled."""
+        game = job.new_game()
+        scheduled = (game.name, game.rules_version, game.seed, "complete")
+        settings = game.settings.model_dump(mode="json")
+        played_with = results["settings"] | game.settings.unrecorded(results["settings"])
+        # One that a player had to play without its model is played again, once there is one.
+        lacked_model = any(Cause.DISABLED in seat["fallbacks"] for seat in results["seats"])
+        if "forked_from" in results or (lacked_model and job.models):
+            return False
+        same_match = scheduled == (
+            results["game"],
+            results["rules_version"],
+            results["seed"],
+            results["reason"],
+        )
+        # A setting that is still None is one that the game draws as it goes.
+        same_settings = all(settings.get(key) in (value, None) for key, value in played_with.items())
+        kinds = [occupant.kind for occupant in job.occupants]
+        return same_match and same_settings and kinds == [seat["kind"] for seat in results["seats"]]
+
+    def _has_its_players(self, job: Job, folder: Path) -> bool:
+        """A folder's name is made from its players. This notices one that has been renamed."""
+        return all(
+            (stored.value, stored.standing_orders) == (occupant.value, occupant.standing_orders)
+            for stored, occupant in zip(stored_occupants(folder).values(), job.occupants, strict=False)
+            if kind_of(occupant).built_in
+        )

@@ -1,0 +1,158 @@
+"""What the engine is asked to play."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+from cogpit.engine.estimates import SeatWork, seat_work
+from cogpit.matches.model_access import Access
+from cogpit.matches.seat_kinds import SeatKind, kind_of
+from cogpit.store import Scheduled
+from cogpit_referee import draws
+from cogpit_referee.allowance import UNLIMITED, Allowance
+from cogpit_referee.clock import has_hurried_asks
+from cogpit_referee.formats import Results
+from cogpit_referee.game import Game
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import Model
+from cogpit_referee.registry import find_game
+from cogpit_referee.seats.seat import Occupant
+from cogpit_referee.settings import Settings
+
+_roster_numbers = itertools.count()
+
+
+def match_seed(run_seed: int, index: int) -> int:
+    return draws.integer(run_seed, f"match {index}", 0, 2**draws.SEED_BITS - 1)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Roster:
+    """What some jobs share: a game with its settings, a run's seed, and players by their keys."""
+
+    game: str
+    rules_version: int
+    settings: Settings
+    seed: int
+    occupants: Mapping[str, Occupant]
+    # What each player's value stood for when the run began, such as an image's id.
+    pins: Mapping[str, str]
+    model_users: Collection[str]
+    access: Access
+    allowance: Allowance = UNLIMITED
+    # A worker is sent each roster once, and then knows it by this.
+    number: int = field(default_factory=_roster_numbers.__next__)
+
+    def sample_game(self) -> Game[Any]:
+        """One on these terms that is not among the rated ones."""
+        return find_game(self.game)(0, self.settings)
+
+    @cached_property
+    def turns(self) -> int:
+        return self.sample_game().turns
+
+    @cached_property
+    def seat_work(self) -> SeatWork:
+        return seat_work(self.sample_game())
+
+    @cached_property
+    def is_hurried(self) -> bool:
+        """Whether the game has asks on a short clock."""
+        return has_hurried_asks(self.sample_game())
+
+    @cached_property
+    def needs_quiet_cores(self) -> bool:
+        """Whether outside players are on a short clock, which our own load could make them miss."""
+        return self.is_hurried and any(kind_of(occupant).outside for occupant in self.occupants.values())
+
+    def model_of(self, key: str) -> Model:
+        return self.access.models[self.occupants[key].model_id]
+
+    def users_by_model(self) -> dict[str, str]:
+        """By a model's id, the names of the players that consult it, for a message."""
+        names = defaultdict(list)
+        for key in filter(self.model_users.__contains__, self.occupants):
+            names[self.model_of(key).id].append(repr(self.occupants[key].name))
+        return {model_id: ", ".join(dict.fromkeys(names[model_id])) for model_id in sorted(names)}
+
+    def for_a_cluster(self, keys: Collection[str]) -> Self:
+        """With only those players, and no model."""
+        return replace(self, occupants={key: self.occupants[key] for key in keys}, access=Access())
+
+
+class Job(NamedTuple):
+    """One match to play."""
+
+    roster: Roster
+    seed_index: int
+    # By slot, the players' keys.
+    lineup: tuple[str, ...]
+
+    @property
+    def scheduled(self) -> Scheduled:
+        return Scheduled(self.seed_index, self.lineup)
+
+    @property
+    def match(self) -> str:
+        return self.scheduled.match
+
+    @property
+    def occupants(self) -> list[Occupant]:
+        return [self.roster.occupants[key] for key in self.lineup]
+
+    @property
+    def kinds(self) -> set[SeatKind]:
+        return set(map(kind_of, self.occupants))
+
+    @property
+    def models(self) -> list[Model]:
+        """One for each seat that consults a model."""
+        return [self.roster.model_of(key) for key in self.lineup if key in self.roster.model_users]
+
+    @property
+    def has_trusted(self) -> bool:
+        return any(kind.trusted for kind in self.kinds)
+
+    @property
+    def has_outside(self) -> bool:
+        return any(kind.outside for kind in self.kinds)
+
+    @property
+    def is_quick(self) -> bool:
+        """Whether it is played wholly inside the referee, and waits for nothing."""
+        return not (self.models or self.has_outside)
+
+    @property
+    def can_travel(self) -> bool:
+        """A key never leaves this machine, and commands and addresses mean nothing elsewhere."""
+        return not self.models and all(kind.travels for kind in self.kinds)
+
+    def new_game(self) -> Game[Any]:
+        roster, game = self.roster, find_game(self.roster.game)
+        if game.rules_version != roster.rules_version:
+            raise Mistake(
+                f"a worker has another version of the rules of {game.name}; install the same Cogpit everywhere"
+            )
+        return game(match_seed(roster.seed, self.seed_index), roster.settings)
+
+
+class Supervisor:
+    """Follows the jobs, and may drop players. This one drops nobody."""
+
+    def leaves_out(self, job: Job) -> bool:
+        """For a job with no result."""
+        return False
+
+    def begins(self, job: Job) -> None:
+        """It may be begun more than once."""
+
+    def fell_back(self, job: Job, slot: int) -> Collection[str]:
+        """In a decision of a model's, while the match goes on. Gives the keys of the players that this drops."""
+        return ()
+
+    def finished(self, job: Job, results: Results, *, just_played: bool) -> Collection[str]:
+        """Gives the keys of the players that this drops."""
+        return ()

@@ -1,0 +1,79 @@
+"""Where each batch of matches is played."""
+
+import asyncio
+from collections.abc import Sequence
+from pathlib import Path
+
+from cogpit.engine.capacity import Need
+from cogpit.engine.cluster import Cluster
+from cogpit.engine.jobs import Job, Roster
+from cogpit.engine.pool import Pool
+from cogpit.engine.runner import BatchRunner, Host, Timing
+from cogpit.machine import cores
+from cogpit.matches.seat_kinds import kind_of
+
+# How many matches that mostly wait for a model one worker takes, before another is worth its memory.
+WAITING_PER_WORKER = 100
+# The same, where the referee has many quick turns to play between calls.
+HURRIED_PER_WORKER = 8
+
+
+class Router:
+    """Most matches share a worker for each core. Those of a `python:` seat, which may block, have workers apart."""
+
+    def __init__(
+        self, folder: Path, host: Host, workers: int | None, cluster: Cluster | None, *, in_process: bool
+    ) -> None:
+        self._folder = folder.resolve()
+        self._host = host
+        self._workers = workers or cores()
+        self._cluster = cluster
+        self._in_process = in_process
+        self._shared, self._apart = Pool(host), Pool(host)
+        # By key, whether a worker can have a copy of that `python:` player.
+        self._can_be_copied: dict[str, bool] = {}
+        self._here = BatchRunner(folder, host)
+        self._one_here_at_a_time = asyncio.Lock()
+
+    async def end_workers(self) -> None:
+        await asyncio.gather(self._shared.aclose(), self._apart.aclose())
+
+    async def admit(self, roster: Roster) -> None:
+        """Before the roster's first job."""
+        for key, occupant in roster.occupants.items():
+            if kind_of(occupant).trusted and key not in self._can_be_copied:
+                why = await self._apart.call("why_not_copied", roster, key, most=1)
+                self._can_be_copied[key] = not why
+                if why:
+                    self._host.note(
+                        f"{occupant.name} cannot be copied to other processes ({why}), so it plays one match at a time"
+                    )
+
+    def route(self, job: Job) -> tuple[bool, ...]:
+        """Matches can share a batch only if this is the same for them."""
+        return self._stays_here(job), job.has_trusted, job.can_travel
+
+    def _stays_here(self, job: Job) -> bool:
+        return not all(self._can_be_copied.get(key, True) for key in job.lineup)
+
+    async def play(self, batch: Sequence[Job], need: Need) -> Timing:
+        first, roster = batch[0], batch[0].roster
+        if self._in_process:
+            return await self._here.play(batch)
+        if self._stays_here(first):
+            async with self._one_here_at_a_time:
+                return await self._here.play(batch)
+        if self._cluster and need is Need.CLUSTER:
+            return await self._cluster.play(batch, self._folder)
+        pool = self._apart if first.has_trusted else self._shared
+        may_exceed_cores = first.has_trusted and not roster.needs_quiet_cores
+        matches_per_worker = HURRIED_PER_WORKER if roster.is_hurried else WAITING_PER_WORKER
+        timing: Timing = await pool.call(
+            "play",
+            roster,
+            [job.scheduled for job in batch],
+            self._folder,
+            most=self._workers if may_exceed_cores else min(self._workers, cores()),
+            share=1 / matches_per_worker if need is Need.MODEL else 1,
+        )
+        return timing

@@ -1,0 +1,69 @@
+"""Which players of a league are played no further, and why."""
+
+from collections.abc import Mapping
+
+from cogpit.engine import Job, Roster, Supervisor
+from cogpit.matches.seat_kinds import kind_of
+from cogpit.ratings.eligibility import Conducts
+from cogpit.store import Dropped, Schedule, Store
+from cogpit_referee.formats import Results
+from cogpit_referee.seats.faults import Fault
+
+
+class Dropouts(Supervisor):
+    """A player is dropped if it is not there, or could not be ranked even if it never failed again."""
+
+    def __init__(
+        self, roster: Roster, schedule: Schedule, store: Store, absent: Mapping[str, Dropped]
+    ) -> None:
+        self._store = store
+        self._state = state = store.state
+        self._conducts = Conducts(schedule)
+        self._hopeless = Dropped(
+            reason=f"fell back on over {100 * schedule.max_fallbacks:g}% of all the decisions that it was to make"
+        )
+        # A verdict that rested on matches that were then cancelled stands until the league grows.
+        state.written_off = {
+            key: seats
+            for key, seats in state.written_off.items()
+            if key in roster.model_users and self._conducts.seats.get(key, 0) <= seats
+        }
+        # By key, the players whose matches are not to be played.
+        self._unwanted = dict.fromkeys(state.written_off, self._hopeless) | dict(absent)
+        # One of those counts as dropped only once a match of its is left out. With all its matches, it is ranked.
+        state.dropped = {}
+        store.save()
+
+    def leaves_out(self, job: Job) -> bool:
+        unwanted = {key: self._unwanted[key] for key in job.lineup if key in self._unwanted}
+        if not unwanted.keys() <= self._state.dropped.keys():
+            self._state.dropped |= unwanted
+            self._store.save()
+        return bool(unwanted)
+
+    def begins(self, job: Job) -> None:
+        self._conducts.forget_pending(job.scheduled)
+
+    def fell_back(self, job: Job, slot: int) -> list[str]:
+        self._conducts.add_pending(job.scheduled, slot, job.roster.seat_work.most_decisions)
+        return self._drop_the_hopeless(job)
+
+    def finished(self, job: Job, results: Results, *, just_played: bool) -> list[str]:
+        self._conducts.add(job.scheduled, results)
+        hopeless = self._drop_the_hopeless(job)
+        for key, occupant, seat in zip(job.lineup, job.occupants, results["seats"], strict=True):
+            # A player that someone else runs has been waited for in vain, and will not be again.
+            if just_played and Fault.NEVER_CAME in seat.get("fault_kinds", ()) and kind_of(occupant).stays_up:
+                self._unwanted.setdefault(key, Dropped(reason=f"stopped answering at {occupant.value}"))
+        return hopeless
+
+    def _drop_the_hopeless(self, job: Job) -> list[str]:
+        keys = [
+            key for key in set(job.lineup) if key not in self._unwanted and self._conducts.is_hopeless(key)
+        ]
+        for key in keys:
+            self._unwanted[key] = self._state.dropped[key] = self._hopeless
+            if key in job.roster.model_users:
+                self._state.written_off[key] = self._conducts.seats[key]
+            self._store.save()
+        return keys

@@ -1,0 +1,126 @@
+"""Who may be ranked: whether a player did its job well enough. Only the panel's matches count for that."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cogpit.store import Schedule, Scheduled
+from cogpit_referee.formats import Results, SeatResult
+from cogpit_referee.game import Game
+from cogpit_referee.registry import find_game
+from cogpit_referee.scorebook import missed_stat
+
+
+@dataclass
+class Tally:
+    """Of some seats of one player."""
+
+    decisions: int = 0
+    fallbacks: Counter[str] = field(default_factory=Counter)
+    turns: int = 0
+    missed: Counter[str] = field(default_factory=Counter)
+
+    def add(self, seat: SeatResult, turns: int, missable: Sequence[str]) -> None:
+        self.decisions += seat["decisions"]
+        self.turns += turns
+        if seat["fallbacks"]:
+            self.fallbacks.update(seat["fallbacks"])
+        for key in missable:
+            self.missed[key] += seat["stats"].get(key, 0)
+
+    @property
+    def fallback_share(self) -> float:
+        return self.fallbacks.total() / max(1, self.decisions)
+
+    def excess(self, most: float, where: str = "") -> str:
+        """How it has passed that share of fallbacks, or ""."""
+        if self.fallback_share > most:
+            cause = max(sorted(self.fallbacks), key=self.fallbacks.__getitem__)
+            return f"fell back on {self.fallback_share:.0%} of its decisions{where}, most often by {cause}"
+        for key, count in self.missed.items():
+            if count / self.turns > most:
+                return f"missed {count / self.turns:.0%} of its {key.removeprefix('missed_')}{where}"
+        return ""
+
+
+@dataclass
+class Conduct:
+    """One player's."""
+
+    overall: Tally = field(default_factory=Tally)
+    by_role: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+
+    def disqualification(self, most: float) -> str:
+        """Each role counts by itself, or a player could leave its weakest to the baseline."""
+        in_roles = (tally.excess(most, f" as {role}") for role, tally in sorted(self.by_role.items()))
+        return self.overall.excess(most) or next(filter(None, in_roles), "")
+
+
+def missable_stats(game: type[Game[Any]]) -> list[str]:
+    """A seat that gave advice is judged by that, and has its other asks in its stats under these names."""
+    advised = any(kind.advisory for kind in game.kinds)
+    return [missed_stat(kind) for kind in game.kinds if advised and not kind.advisory]
+
+
+class Conducts:
+    """That of every player of a schedule, by its key.
+
+    Matches among entrants are left out, since a rival's words might be what makes a player fail.
+    """
+
+    def __init__(self, schedule: Schedule) -> None:
+        game = find_game(schedule.game)
+        self.of: dict[str, Conduct] = defaultdict(Conduct)
+        self._schedule = schedule
+        self._missable = missable_stats(game)
+        self._share_of_seats = {
+            role: count / schedule.slots for role, count in Counter(game.role_names).items()
+        }
+        seats_on_a_seed = Counter(key for lineup in schedule.rated_lineups for key in lineup)
+        # By player, the seats that it has in the whole panel.
+        self.seats = {key: count * schedule.seeds for key, count in seats_on_a_seed.items()}
+        # By player and match, the fallbacks in matches that are still going on.
+        self._pending: dict[str, Counter[str]] = defaultdict(Counter)
+        # By player, the most decisions and turns that it has in one seat.
+        self._most_decisions: Counter[str] = Counter()
+        self._most_turns = 0
+
+    def add(self, scheduled: Scheduled, results: Results) -> None:
+        if scheduled.lineup not in self._schedule.rated_lineups:
+            return
+        self.forget_pending(scheduled)
+        self._most_turns = max(self._most_turns, results["turns"])
+        for key, seat in zip(scheduled.lineup, results["seats"], strict=True):
+            for tally in (self.of[key].overall, self.of[key].by_role[seat["role"]]):
+                tally.add(seat, results["turns"], self._missable)
+            self._most_decisions[key] = max(self._most_decisions[key], seat["decisions"])
+
+    def add_pending(self, scheduled: Scheduled, slot: int, decisions: int) -> None:
+        """One fallback, in a match in which that seat has at most so many decisions."""
+        if scheduled.lineup in self._schedule.rated_lineups:
+            key = scheduled.lineup[slot]
+            self._pending[key][scheduled.match] += 1
+            self._most_decisions[key] = max(self._most_decisions[key], decisions)
+
+    def forget_pending(self, scheduled: Scheduled) -> None:
+        for key in scheduled.lineup:
+            self._pending[key].pop(scheduled.match, None)
+
+    def is_hopeless(self, key: str) -> bool:
+        """Whether it would be unranked even if it never failed again."""
+        if key not in self.seats:  # it has no match that is rated
+            return False
+        conduct = self.of[key]
+
+        def is_past(tally: Tally, seats: float, pending: int = 0) -> bool:
+            allowed = self._schedule.max_fallbacks * seats
+            missed = max(tally.missed.values(), default=0)
+            fallbacks = tally.fallbacks.total() + pending
+            return fallbacks > allowed * self._most_decisions[key] or missed > allowed * self._most_turns
+
+        seats = self.seats[key]
+        return is_past(conduct.overall, seats, self._pending[key].total()) or any(
+            is_past(tally, seats * self._share_of_seats.get(role, 1))
+            for role, tally in conduct.by_role.items()
+        )

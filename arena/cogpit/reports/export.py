@@ -1,0 +1,61 @@
+"""A table as the lines of a file."""
+
+import csv
+import json
+from collections.abc import Iterator
+from pathlib import Path
+
+from cogpit.formatting import spreadsheet_cell
+from cogpit.reports.tables import Rows
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import DATABASE, PRIVATE, REPLAY, RESULTS, write_whole
+
+
+class _Echo:
+    """A file for `csv.writer` that keeps nothing, so that `writerow` returns the line."""
+
+    def write(self, line: str) -> str:
+        return line
+
+
+def csv_lines(table: Rows) -> Iterator[str]:
+    writer = csv.writer(_Echo())
+    yield writer.writerow(map(spreadsheet_cell, table.columns))
+    for row in table.rows:
+        yield writer.writerow(_cell(row.get(column)) for column in table.columns)
+
+
+def _cell(value: object) -> object:
+    if isinstance(value, list | dict):
+        readable = json.dumps(value, ensure_ascii=False)
+        return readable if readable.isprintable() else json.dumps(value)
+    return spreadsheet_cell(value, keep="\n")
+
+
+def jsonl_lines(table: Rows) -> Iterator[str]:
+    for row in table.rows:
+        yield json.dumps({column: row.get(column) for column in table.columns}) + "\n"
+
+
+FORMATS = {"csv": csv_lines, "jsonl": jsonl_lines}
+
+
+def format_for(out: Path | None) -> str:
+    """Where no --format is given."""
+    ending = out.suffix.lower() if out else ""
+    if ending in (".json", ".xls", ".xlsx", ".ods", ".parquet", ".tsv"):
+        raise Mistake(f"a table cannot be written as {ending}; end --out in .csv or .jsonl, or give --format")
+    return "jsonl" if ending == ".jsonl" else "csv"
+
+
+def write_export(lines: Iterator[str], out: Path) -> None:
+    """The file is replaced only by a whole export."""
+    try:
+        if out.exists() and not out.is_file():
+            raise Mistake(f"--out {out} is not a file; name one, or leave --out out to use standard output")
+        if out.exists() and (out.name in (REPLAY, RESULTS, DATABASE) or out.resolve().parent.name == PRIVATE):
+            raise Mistake(f"--out {out} is part of a match or a league; choose another file")
+        out.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise Mistake(f"cannot write to --out {out}: {error.strerror}") from None
+    write_whole(out, lines)

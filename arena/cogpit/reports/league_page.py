@@ -1,0 +1,133 @@
+"""A league's page. It has nothing from `private/`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cogpit.formatting import Link, Report, counted, dollars, figure, interval
+from cogpit.ratings.comparison import difference, sides
+from cogpit.ratings.standings import Standing, Table, first_to_explain
+from cogpit.ratings.statistics import Estimate, paired_difference
+from cogpit.reports.comparison import conclusion, parts_of
+from cogpit.reports.sections import sections_of
+from cogpit.reports.standings import caveats, level_note, standings_grid
+from cogpit.viewer.pages import page, report_data
+from cogpit_referee.game import Settings
+from cogpit_referee.records import write_whole
+from cogpit_referee.registry import find_game
+
+# A setting that is longer than this, such as a floor plan, is not shown.
+LONGEST_SETTING = 60
+PAGE_FILE = "standings.html"
+
+
+def write_page(table: Table, folder: Path) -> None:
+    write_whole(folder / PAGE_FILE, [league_page(table)])
+
+
+def league_page(
+    table: Table,
+    *,
+    served: bool = False,
+    pages: Mapping[str, str] | None = None,
+    row_links: Mapping[str, str] = {},
+    more: Mapping[str, Report] = {},
+) -> str:
+    """One that is served links to all its matches, and explains its players.
+
+    The rest are for a published one. `pages` has the address for each link that leads anywhere, `row_links` the
+    link for each name in the standings, and `more` further sections by their titles.
+    """
+    schedule, grid = table.schedule, standings_grid(table)
+    column = grid.headings.index("player")
+    linked = [list(row) for row in grid.rows]
+    for row in linked:
+        row[column] = Link(str(row[column]), row_links.get(str(row[column])))
+    grid = grid._replace(rows=linked)
+    sections = {each.title: [each.grid, *each.notes] for each in sections_of(table, public=pages is not None)}
+    this_round = [f"round {len(schedule.history) + 1}"] if schedule.history or pages else []
+    data = {
+        "title": table.title,
+        "game": schedule.game,
+        "served": served,
+        "pages": pages,
+        "facts": [
+            *this_round,
+            table.date,
+            counted(table.matches, "match", "matches"),
+            counted(table.seeds, "seed"),
+            f"{schedule.panel} panel",
+        ],
+        "settings": _settings(table),
+        "differences": _differences(table),
+        "standings": report_data([grid, *level_note(table), *caveats(table, public=pages is not None)]),
+        "sections": [[title, report_data(report)] for title, report in {**sections, **more}.items()],
+        "players": list(map(_player, table.standings)),
+        "chosen": table.standings.index(first_to_explain(table.standings)),
+    }
+    return page("league", schedule.game, data)
+
+
+def _settings(table: Table) -> list[str]:
+    """The game's own, and those of every game that are not at their defaults."""
+    fields = find_game(table.schedule.game).settings_type.model_fields
+    clocks = {key: field.default for key, field in fields.items() if key in Settings.model_fields} | {
+        "episode_timeout": 0
+    }
+    return [
+        f"{key} {str(value).lower() if isinstance(value, bool) else value}"
+        for key, value in table.settings.items()
+        if value not in (None, "", clocks.get(key)) and len(str(value)) <= LONGEST_SETTING
+    ]
+
+
+def _differences(table: Table) -> dict[str, Any] | None:
+    """A comparison's verdicts, or else each ranked player's paired difference from the leader."""
+    ranked = [each for each in table.standings if not each.unranked]
+    if len(ranked) < 2:
+        return None
+    if table.schedule.comparison:
+        first, second = sides(table)
+        overall = difference(table) or {}
+        return {
+            "title": f"{first.row.name} less {second.row.name}",
+            "verdict": conclusion(table, overall),
+            "bars": bars_of(parts_of(overall)),
+        }
+    leader, *others = ranked
+    return {
+        "title": f"Each player less {leader.row.name}, the leader",
+        "verdict": "",
+        "bars": [
+            _bar(each.row.name, paired_difference(each.by_seed(), leader.by_seed(), each.tail))
+            for each in others
+        ],
+    }
+
+
+def bars_of(parts: Mapping[str, Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """For the parts of a difference, by their titles."""
+    return [_bar(title, Estimate(part["mean"], part["low"], part["high"])) for title, part in parts.items()]
+
+
+def _bar(name: str, difference: Estimate) -> Mapping[str, Any]:
+    mean, low, high = difference
+    words = {"figure": figure(mean), "interval": interval(low, high)}
+    return {"name": name, **difference._asdict(), "sign": difference.sign, **words}
+
+
+def _player(standing: Standing) -> dict[str, Any]:
+    names, health = standing.row.others, standing.health
+    cost = None if health.cost is None else health.cost / max(1, health.seats)
+    return {
+        "key": standing.row.key,
+        "name": standing.row.name,
+        "reference": standing.row.reference,
+        "mean": standing.estimate.mean if standing.estimate else None,
+        "cost": cost,
+        "cost_text": dollars(cost),
+        "seats": [
+            [each.match, each.slot, each.seed_index, each.role, names[each.partner], each.score]
+            for each in standing.all_scores
+        ],
+    }

@@ -1,0 +1,149 @@
+"""What the library returns, and the command line prints."""
+
+import copy
+from abc import ABC, abstractmethod
+from pathlib import Path
+from typing import Any
+
+from cogpit.formatting import Report, as_text
+from cogpit.limits import require_extra
+from cogpit.listener import Listener
+from cogpit.matches.report import score_report
+from cogpit.ratings.comparison import difference
+from cogpit.ratings.rated_league import RatedLeague, reopen
+from cogpit.reports import notebook, tables
+from cogpit.reports.comparison import comparison_report
+from cogpit.reports.standings import as_json, standings_report
+from cogpit.reports.stored import LeagueMatches, LoneMatch, Stored, open_match
+from cogpit.store import is_league
+from cogpit.viewer.pages import replay_page
+from cogpit_referee.mistakes import Mistake
+
+# These hold numbers even when every cell is empty.
+_NUMBER_TYPES = {
+    **dict.fromkeys(("seed_index", "attempts"), "Int64"),
+    **dict.fromkeys(("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"), "Int64"),
+    **dict.fromkeys(("score", "seconds", "cost_usd"), "float64"),
+}
+
+
+class Shown(ABC):
+    """Prints as the command's output does, and is a table in a notebook."""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
+
+    @abstractmethod
+    def _report(self) -> Report: ...
+
+    def __repr__(self) -> str:
+        return as_text(self._report())
+
+    def _repr_html_(self) -> str:
+        return notebook.report_html(self._report())
+
+
+def report_of(shown: Shown) -> Report:
+    return shown._report()
+
+
+class Result(Shown):
+    """A match, a comparison or a league."""
+
+    # Where its files are.
+    folder: Path
+    # Why it is not complete, or "".
+    unfinished: str
+
+    def scores(self) -> Any:
+        """A pandas DataFrame with a row for each seat of each match."""
+        return _frame(tables.scores(self._stored()))
+
+    def decisions(self) -> Any:
+        """A pandas DataFrame with a row for each decision of each seat."""
+        return _frame(tables.decisions(self._stored()))
+
+    @abstractmethod
+    def _stored(self) -> Stored: ...
+
+
+def _frame(table: tables.Rows) -> Any:
+    require_extra("pandas", "pandas", "tables need pandas")
+    import pandas
+
+    frame = pandas.DataFrame(
+        [[row.get(column) for column in table.columns] for row in table.rows], columns=table.columns
+    )
+    return frame.astype({column: kind for column, kind in _NUMBER_TYPES.items() if column in table.columns})
+
+
+class MatchResult(Result):
+    """In a notebook it shows its replay."""
+
+    def __init__(self, place: Path) -> None:
+        replay = open_match(place)
+        self.folder = replay.path.parent
+        self.unfinished = "" if replay.results else replay.describe_cut()
+        self._replay = replay._replace(path=replay.path.resolve())
+
+    def to_dict(self) -> dict[str, Any]:
+        if self._replay.results is None:
+            raise Mistake(f"{self.unfinished}, and no result")
+        return copy.deepcopy(dict(self._replay.results))
+
+    def _report(self) -> Report:
+        return score_report(self._replay.results) if self._replay.results else [self.unfinished]
+
+    def _repr_html_(self) -> str:
+        return notebook.framed(replay_page(self._replay))
+
+    def _stored(self) -> Stored:
+        return LoneMatch(self._replay)
+
+
+class LeagueResult(Result):
+    """A league or a comparison. In a notebook it shows its table."""
+
+    def __init__(self, held: RatedLeague) -> None:
+        self.folder = held.folder
+        self.unfinished = held.unfinished
+        self._held = held
+        self._matches = LeagueMatches(held.folder, held.schedule)
+
+    def to_dict(self) -> dict[str, Any]:
+        table = self._held.table
+        if table.schedule.comparison:
+            return as_json(table) | {"difference": difference(table)}
+        return as_json(table)
+
+    def _report(self) -> Report:
+        table = self._held.table
+        report = comparison_report if table.schedule.comparison else standings_report
+        return [*report(table), *self._held.advice]
+
+    def _stored(self) -> Stored:
+        return self._matches
+
+
+class DryRun(Shown):
+    """The matches that a run would play, and their likely cost, which is None if a model has no price."""
+
+    def __init__(self, matches: int, cost_usd: float | None, report: Report) -> None:
+        self._figures = {"matches": matches, "cost_usd": cost_usd}
+        self._lines = report
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(self._figures)
+
+    def _report(self) -> Report:
+        return self._lines
+
+
+def open_result(place: Path, listener: Listener) -> Result:
+    if not is_league(place):
+        return MatchResult(place)
+    held = reopen(place)
+    for caveat in held.schedule.caveats:
+        listener.warn(caveat)
+    return LeagueResult(held)

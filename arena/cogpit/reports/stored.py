@@ -1,0 +1,102 @@
+"""The matches in a folder, one at a time, with who sat where."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, NamedTuple, Protocol
+
+from cogpit.store import Schedule, Scheduled, Store, is_league, match_folder
+from cogpit_referee.formats import Results
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import DATABASE, REPLAY
+from cogpit_referee.replays import Replay, read_replay
+
+IMPROVEMENT_PAGE = "improve.html"
+
+
+class StoredMatch(NamedTuple):
+    # Its folder, or its replay.
+    place: Path
+    # None if it was cut off.
+    results: Results | None
+    # By slot, the columns that say which match and which seat a row is about.
+    seats: list[dict[str, Any]]
+
+
+class Stored(Protocol):
+    """A match or a league, as the tables read it."""
+
+    game: str
+
+    def matches(self) -> Iterator[StoredMatch]: ...
+
+
+class LoneMatch:
+    """A match that is part of no league."""
+
+    def __init__(self, replay: Replay) -> None:
+        self.game = replay.header["game"]
+        self._replay = replay
+
+    def matches(self) -> Iterator[StoredMatch]:
+        replay = self._replay
+        facts = {
+            "match": replay.path.resolve().parent.name,
+            "seed_index": None,
+            "partner": None,
+            "rated": False,
+        }
+        seats = [
+            {**facts, "slot": card["slot"], "player": card["name"], "role": card["role"]}
+            for card in replay.header["seats"]
+        ]
+        yield StoredMatch(replay.path, replay.results, seats)
+
+
+class LeagueMatches:
+    """Those of the schedule that have a result. Players go by the names that the schedule gives them now."""
+
+    def __init__(self, folder: Path, schedule: Schedule) -> None:
+        self.game = schedule.game
+        self._folder = folder.resolve()
+        self._schedule = schedule
+
+    def matches(self) -> Iterator[StoredMatch]:
+        if not is_league(self._folder):
+            raise Mistake(f"the league in {self._folder} has gone")
+        with Store.read(self._folder) as store:
+            for scheduled, results in store.played(self._schedule):
+                seats = [self._seat(scheduled, seat["slot"], seat["role"]) for seat in results["seats"]]
+                yield StoredMatch(match_folder(self._folder, scheduled.match), results, seats)
+
+    def _seat(self, scheduled: Scheduled, slot: int, role: str) -> dict[str, Any]:
+        cells = self._schedule.lineups[scheduled.lineup]
+        own = next((cell for cell in cells if cell.slot == slot), None)
+        return {
+            "match": scheduled.match,
+            "seed_index": scheduled.seed_index,
+            "slot": slot,
+            "player": self._schedule.names[scheduled.lineup[slot]],
+            "role": role,
+            "partner": own.row.others[own.partner] if own else cells[0].row.name,
+            "rated": own is not None and scheduled.lineup in self._schedule.rated_lineups,
+        }
+
+
+def open_match(place: Path) -> Replay:
+    """From a place that holds no league."""
+    if place.is_dir() and not (place / REPLAY).exists():
+        if (place / IMPROVEMENT_PAGE).exists():
+            raise Mistake(f"{place} holds an improvement; open {place / IMPROVEMENT_PAGE} in a browser")
+        if inside := sorted(place.glob(f"*/{REPLAY}")):
+            raise Mistake(f"{place} is a folder of matches; give one of them, such as {inside[0].parent}")
+        raise Mistake(f"{place} holds neither a match ({REPLAY}) nor a league ({DATABASE})")
+    if place.suffix == ".html":
+        raise Mistake(f"{place} is a page for a browser; give its folder, {place.parent}")
+    return read_replay(place)
+
+
+def open_stored(place: Path) -> Stored:
+    if not is_league(place):
+        return LoneMatch(open_match(place))
+    with Store.read(place) as store:
+        return LeagueMatches(place, store.schedule)

@@ -1,0 +1,122 @@
+"""The two tables of results. Their rows are made a match at a time, so a large league needs no more memory."""
+
+from collections.abc import Iterator, Mapping
+from typing import Any, NamedTuple
+
+from cogpit.reports.attempts import ATTEMPT_COLUMNS, USAGE_COLUMNS, AttemptFinder
+from cogpit.reports.stored import Stored, StoredMatch
+from cogpit_referee.formats import SeatResult, Turn
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.registry import find_game, game_names
+from cogpit_referee.replays import Replay, read_replay
+
+Row = dict[str, Any]
+
+_SEAT_COLUMNS = ("match", "seed_index", "slot", "player", "role", "partner", "rated")
+_SCORE_COLUMNS = (
+    "score",
+    "alias",
+    "seat_kind",
+    "decisions",
+    "fallbacks",
+    "model",
+    "requests",
+    *USAGE_COLUMNS,
+)
+_DECISION_COLUMNS = ("turn", "kind", "action", "fallback", *ATTEMPT_COLUMNS)
+
+
+class Rows(NamedTuple):
+    """A table whose rows are made as they are read, once."""
+
+    columns: list[str]
+    # A row may lack a column, which is then empty.
+    rows: Iterator[Row]
+
+
+def scores(stored: Stored) -> Rows:
+    """A row for each seat of each match. The matches are read twice, first for the game's own figures."""
+    found = dict.fromkeys(column for row in _score_rows(stored) for column in row)
+    own = [column for prefix in ("stat_", "summary_") for column in found if column.startswith(prefix)]
+    return Rows([*_SEAT_COLUMNS, *_SCORE_COLUMNS, *own], _score_rows(stored))
+
+
+def _score_rows(stored: Stored) -> Iterator[Row]:
+    for match in stored.matches():
+        if match.results is None:
+            raise Mistake(f"{match.place} is cut off, so it has decisions but no scores")
+        summary = _prefixed("summary", match.results["summary"])
+        for who, seat in zip(match.seats, match.results["seats"], strict=False):
+            yield who | _score_cells(seat) | summary
+
+
+def _score_cells(seat: SeatResult) -> Row:
+    usage: Row = dict(seat["model"])
+    return {
+        "score": seat["score"],
+        "alias": seat["alias"],
+        "seat_kind": seat["kind"],
+        "decisions": seat["decisions"],
+        "fallbacks": sum(seat["fallbacks"].values()),
+        "model": usage["id"],
+        **{column: usage[column] for column in ("requests", *USAGE_COLUMNS)},
+        **_prefixed("stat", seat["stats"]),
+    }
+
+
+def _prefixed(prefix: str, figures: Mapping[str, Any]) -> Row:
+    return {f"{prefix}_{name}": value for name, value in figures.items()}
+
+
+def decisions(stored: Stored) -> Rows:
+    """A row for each decision of each seat. Each field of the game's actions also has a column of its own."""
+    kinds = find_game(stored.game).kinds if stored.game in game_names() else ()
+    fields = (
+        field.name
+        for kind in kinds
+        for field in kind.action.DESCRIPTOR.fields
+        if field.name not in kind.private
+    )
+    columns = [*_SEAT_COLUMNS, *_DECISION_COLUMNS, *(f"action_{name}" for name in dict.fromkeys(fields))]
+    return Rows(columns, (row for match in stored.matches() for row in _decision_rows(match)))
+
+
+def _decision_rows(match: StoredMatch) -> Iterator[Row]:
+    replay = read_replay(match.place)
+    finder = AttemptFinder(replay)
+    for turn in replay.turns:
+        causes = fallback_causes(turn)
+        for move in turn["actions"]:
+            slot, kind, action = move["slot"], move["kind"], move["action"]
+            if not 0 <= slot < len(match.seats):
+                raise Mistake(
+                    f"the replay {replay.path} is corrupt: turn {turn['turn']} names no seat of the match"
+                )
+            cause = causes.get((slot, kind))
+            yield {
+                **match.seats[slot],
+                **_former_player(replay, turn["turn"], slot),
+                "turn": turn["turn"],
+                "kind": kind,
+                "action": action,
+                "fallback": cause,
+                **finder.cells(turn["turn"], move, cause),
+                **_prefixed("action", action or {}),
+            }
+
+
+def _former_player(replay: Replay, turn: int, slot: int) -> Row:
+    """In a fork, the turns that were kept are those of whoever had the seat before."""
+    origin = replay.header.get("forked_from")
+    if origin and turn < origin["turn"] and slot < len(origin["seats"]):
+        return {"player": origin["seats"][slot]["name"]}
+    return {}
+
+
+def fallback_causes(turn: Turn) -> dict[tuple[Any, Any], Any]:
+    """By slot and kind."""
+    fallbacks = (event for event in turn["events"] if event.get("type") == "fallback")
+    return {(event.get("slot"), event.get("kind")): event.get("cause") for event in fallbacks}
+
+
+TABLES = {"scores": scores, "decisions": decisions}

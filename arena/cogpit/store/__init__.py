@@ -1,0 +1,43 @@
+"""All that a run keeps: its database with typed state, what identifies a player, and the upgrades of old formats."""
+
+from cogpit.store.copies import COPIES, read_seed
+from cogpit.store.digests import digest
+from cogpit.store.identity import NO_MODEL, Identity, mark_of, service_of
+from cogpit.store.improvement import Proposal, SearchRecord, SearchTest
+from cogpit.store.locking import lock_folder
+from cogpit.store.old_matches import attempts_in
+from cogpit.store.results import MATCHES, Damaged, Effort, match_folder, read_results
+from cogpit.store.schedule import BASELINE_MARK, Row, Schedule, Scheduled, seed_index_of
+from cogpit.store.state import Dropped, Refusal, Round, Terms
+from cogpit.store.store import Store, is_league
+
+__all__ = [
+    "BASELINE_MARK",
+    "COPIES",
+    "MATCHES",
+    "NO_MODEL",
+    "Damaged",
+    "Dropped",
+    "Effort",
+    "Identity",
+    "Proposal",
+    "Refusal",
+    "Round",
+    "Row",
+    "Schedule",
+    "Scheduled",
+    "SearchRecord",
+    "SearchTest",
+    "Store",
+    "Terms",
+    "attempts_in",
+    "digest",
+    "is_league",
+    "lock_folder",
+    "mark_of",
+    "match_folder",
+    "read_results",
+    "read_seed",
+    "seed_index_of",
+    "service_of",
+]

@@ -1,0 +1,56 @@
+"""A connection to a league's SQLite file, whose errors name that file."""
+
+import contextlib
+import sqlite3
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from cogpit_referee.mistakes import Mistake
+
+
+class Database:
+    def __init__(self, path: Path, *, opened_at: Path | str | None = None) -> None:
+        """`opened_at` is where a copy of it is, if that is to be used in its place."""
+        self.path = path
+        with self._naming_errors():
+            self._connection = sqlite3.connect(opened_at or path, timeout=60, isolation_level=None)
+
+    def close(self) -> None:
+        self._connection.close()
+
+    def run(self, statement: str, *values: object) -> list[Any]:
+        """Gives the rows that it selects."""
+        with self._naming_errors():
+            return self._connection.execute(statement, values).fetchall()
+
+    @contextlib.contextmanager
+    def transaction(self) -> Iterator[None]:
+        self.run("BEGIN")
+        with self._naming_errors(), self._connection:
+            yield
+
+    @property
+    def format(self) -> int:
+        return int(self.run("PRAGMA user_version")[0][0])
+
+    def copy_in_memory(self) -> "Database":
+        copy = Database(self.path, opened_at=":memory:")
+        with self._naming_errors():
+            self._connection.backup(copy._connection)
+        return copy
+
+    def damaged(self, how: object) -> Mistake:
+        """The error to raise."""
+        return Mistake(
+            f"{self.path} is damaged: {how}. Move it away and run the league again: its finished matches are kept"
+        )
+
+    @contextlib.contextmanager
+    def _naming_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except sqlite3.OperationalError as error:  # such as a full disk
+            raise OSError(f"{self.path}: {error}") from None
+        except sqlite3.DatabaseError as error:
+            raise self.damaged(error) from None

@@ -1,0 +1,75 @@
+"""Reads a finished match from a league's folder: its results, and what only its journals say."""
+
+from collections import Counter
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from pydantic import TypeAdapter, ValidationError
+
+from cogpit.matches.journal import journal_entries
+from cogpit.matches.seat_kinds import SCRIPTED
+from cogpit.store.old_matches import with_fault_kinds
+from cogpit_referee.formats import Results
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import RESULTS
+
+MATCHES = "matches"
+
+
+class Damaged(Mistake):
+    """A stored match cannot be read. The message names the file."""
+
+
+def match_folder(league: Path, match: str) -> Path:
+    return league / MATCHES / match
+
+
+def read_results(folder: Path) -> Results | None:
+    """None if that match has not finished."""
+    try:
+        return parse_results((folder / RESULTS).read_bytes(), str(folder / RESULTS))
+    except FileNotFoundError:
+        return None
+
+
+def parse_results(text: str | bytes, where: str) -> Results:
+    try:
+        return with_fault_kinds(_results_type().validate_json(text))
+    except ValidationError:
+        raise Damaged(f"{where} is damaged") from None
+
+
+@cache
+def _results_type() -> TypeAdapter[Results]:
+    return TypeAdapter(Results)
+
+
+class Effort(NamedTuple):
+    """One seat's time and retries in one match."""
+
+    seconds: float
+    # By the cause of the attempt that failed, how often it was asked again.
+    retries: dict[str, int]
+
+
+def efforts_in(folder: Path, results: Results) -> dict[int, Effort]:
+    """By slot. A baseline takes no time to speak of, and is left out."""
+    return {
+        seat["slot"]: _effort(folder, seat["slot"])
+        for seat in results["seats"]
+        if seat["kind"] != SCRIPTED.name
+    }
+
+
+def _effort(folder: Path, slot: int) -> Effort:
+    seconds, retries = 0.0, Counter[str]()
+    # By kind of ask, why its last attempt failed.
+    causes: dict[str, object] = {}
+    for entry in journal_entries(folder, slot):
+        if isinstance(entry.get("seconds"), int | float):
+            seconds += entry["seconds"]
+            if "hint" in entry:
+                retries[str(causes.get(entry["kind"]))] += 1
+            causes[entry["kind"]] = entry.get("cause")
+    return Effort(round(seconds, 4), dict(retries))

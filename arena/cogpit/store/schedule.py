@@ -1,0 +1,129 @@
+"""Which matches a league has, and the ids under which they are stored."""
+
+import itertools
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+from pydantic import BaseModel
+
+from cogpit.limits import DEFAULT_MAX_FALLBACKS
+from cogpit.store.digests import digest
+
+# A match's id begins with the index of its seed, in so many digits.
+SEED_DIGITS = 5
+# It follows the name of a baseline that an entrant has taken.
+BASELINE_MARK = " (baseline)"
+
+
+class Row(BaseModel):
+    """A rated player. A key is a player's mark, and after a colon which copy of that player it is."""
+
+    key: str
+    name: str
+    reference: bool = False
+    # By key, their names.
+    partners: dict[str, str]
+    # In a mixed league, the other entrants, in the same way. It plays beside them too, and is not rated there.
+    rivals: dict[str, str] = {}
+
+    @property
+    def others(self) -> dict[str, str]:
+        """All that it plays beside."""
+        return self.partners | self.rivals
+
+    @property
+    def lasting_name(self) -> str:
+        """By which it is known from round to round. A baseline's is the same whether or not an entrant has its name."""
+        return self.name.removesuffix(BASELINE_MARK) + BASELINE_MARK if self.reference else self.name
+
+
+class Scheduled(NamedTuple):
+    """One match of a schedule."""
+
+    seed_index: int
+    # By slot, the players' keys.
+    lineup: tuple[str, ...]
+
+    @property
+    def match(self) -> str:
+        """Its id, which is also the name of its folder."""
+        return f"{self.seed_index:0{SEED_DIGITS}}-{_lineup_digest(self.lineup)}"
+
+
+_lineup_digest = lru_cache(4096)(digest)
+
+
+def seed_index_of(match: str) -> int | None:
+    """None for a name that is no match's id."""
+    digits = match[:SEED_DIGITS]
+    return int(digits) if digits.isdecimal() else None
+
+
+class Cell(NamedTuple):
+    """One score of one player on each seed."""
+
+    row: Row
+    partner: str
+    slot: int
+
+
+class Schedule(BaseModel):
+    """On every seed, each row takes every slot with each of its partners, and rivals, in all the others."""
+
+    game: str
+    slots: int
+    seeds: int
+    rows: list[Row]
+    # It is a comparison of its two rows, the first less the second.
+    comparison: bool = False
+    # If it may stop early, the seeds that it may go on to. `seeds` is then as far as it has gone.
+    most_seeds: int | None = None
+    title: str = ""
+    # By name, why each submission that was turned away has no row.
+    refused: dict[str, str] = {}
+    # For each earlier round, the rank of each player that had one, by its lasting name.
+    history: list[dict[str, int]] = []
+    panel: str = "classic"
+    rank_by: str = "own"
+    max_fallbacks: float = DEFAULT_MAX_FALLBACKS
+    # What a reader must know of the way in which its matches were chosen.
+    caveats: list[str] = []
+
+    @cached_property
+    def lineups(self) -> dict[tuple[str, ...], list[Cell]]:
+        """The matches of one seed, and the scores that each gives. A player beside itself gets several from one."""
+        cells: dict[tuple[str, ...], list[Cell]] = {}
+        for row, others in [
+            *((row, row.partners) for row in self.rows),
+            *((row, row.rivals) for row in self.rows),
+        ]:
+            for partner, slot in itertools.product(others, range(self.slots)):
+                lineup = tuple(row.key if at == slot else partner for at in range(self.slots))
+                cells.setdefault(lineup, []).append(Cell(row, partner, slot))
+        return cells
+
+    @cached_property
+    def rated_lineups(self) -> set[tuple[str, ...]]:
+        """Those of the panel, from which means and ranks come."""
+        return {lineup for lineup, cells in self.lineups.items() if cells[0].partner in cells[0].row.partners}
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """By key, those of the rows and their partners."""
+        partners = {key: name for row in self.rows for key, name in row.partners.items()}
+        return partners | {row.key: row.name for row in self.rows}
+
+    def count(self) -> int:
+        """How many matches it has."""
+        return self.seeds * len(self.lineups)
+
+    def lineup_of(self, match: str) -> tuple[str, ...] | None:
+        """That of the match with this id, on whichever seed. None if the schedule has no such lineup."""
+        return self._lineups_by_digest.get(match.partition("-")[2])
+
+    @cached_property
+    def _lineups_by_digest(self) -> dict[str, tuple[str, ...]]:
+        return {digest(lineup): lineup for lineup in self.lineups}
+
+    def matches_of(self, seed_index: int) -> list[Scheduled]:
+        return [Scheduled(seed_index, lineup) for lineup in self.lineups]

@@ -1,0 +1,142 @@
+"""All that a league's database holds beside its results and answers.
+
+To store something more, give `State` a field with a default. Each field is a row of JSON in the table `facts`.
+"""
+
+import hashlib
+import json
+import secrets
+from typing import Any, NamedTuple, Self
+
+from pydantic import BaseModel
+
+from cogpit.matches.settings import pick_seed
+from cogpit.store.database import Database
+from cogpit.store.improvement import SearchRecord
+from cogpit.store.schedule import Schedule
+from cogpit_referee.registry import find_game
+
+ROUND_FORMAT = 1
+
+
+class Terms(BaseModel):
+    """What a league's matches were played under. Matches on other terms are never pooled with them."""
+
+    game: str
+    rules_version: int
+    mixed: bool
+    settings: dict[str, Any]
+    seconds_per_match: float | None = None
+    dollars_per_match: float | None = None
+
+    def first_change(self, now: "Terms") -> str:
+        """The name by which the user knows the first term that is different now, or ""."""
+        if self.game != now.game:
+            return "game"
+        settings = self.settings | find_game(self.game).settings_type.unrecorded(self.settings)
+        pairs = {
+            "rules version": (self.rules_version, now.rules_version),
+            "format": (self.mixed, now.mixed),
+            **{f"setting {key}": (settings.get(key, value), value) for key, value in now.settings.items()},
+            "seconds_per_match": (self.seconds_per_match, now.seconds_per_match),
+            "dollars_per_match": (self.dollars_per_match, now.dollars_per_match),
+        }
+        return next((name for name, (before, after) in pairs.items() if before != after), "")
+
+
+class Mark(NamedTuple):
+    """The mark under which a player has played with one model service."""
+
+    fingerprint: str
+    # None while it is unknown.
+    service: str | None
+    mark: str
+
+
+class Dropped(BaseModel):
+    """Why a player is played no further. The reason completes "it ...", and may be published."""
+
+    reason: str
+    # It may quote the player's own exception, so it is not for the public.
+    detail: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.reason}: {self.detail}" if self.detail else self.reason
+
+
+class Refusal(BaseModel):
+    """Why a submission was turned away. The details are for its entrant alone."""
+
+    why: str
+    details: list[str]
+
+
+class Round(BaseModel):
+    """It holds the seed, so it is a secret until the round is published."""
+
+    format: int = ROUND_FORMAT
+    seed: int
+    salt: str
+    # Whether the seed was drawn here, whatever the league file says.
+    drawn: bool
+    # For each earlier round, the rank of each player that had one, by its lasting name.
+    history: list[dict[str, int]] = []
+    # The images that have passed the check.
+    passed: list[str] = []
+    refused: dict[str, Refusal] = {}
+
+    @classmethod
+    def new(cls, seed: int | None, history: list[dict[str, int]]) -> Self:
+        return cls(seed=pick_seed(seed), salt=secrets.token_hex(32), drawn=seed is None, history=history)
+
+    @property
+    def number(self) -> int:
+        return len(self.history) + 1
+
+    @property
+    def sealed(self) -> str:
+        """The text whose hash is announced. Without the salt, the hash would give a seed of 53 bits away."""
+        return f"{self.seed}:{self.salt}"
+
+    @property
+    def commitment(self) -> str:
+        return hashlib.sha256(self.sealed.encode()).hexdigest()
+
+
+class State(BaseModel):
+    """A new league has the defaults."""
+
+    seed: int | None = None
+    terms: Terms | None = None
+    # Whether it was begun with --fresh.
+    fresh: bool = False
+    schedule: Schedule | None = None
+    # Whether the last run played all that it ever will. That is less than the schedule if a player was dropped.
+    ran_to_its_end: bool = False
+    # The day on which a match was last played.
+    date: str = ""
+    # By name, the mark of each player that has been rated here.
+    players: dict[str, str] = {}
+    # The latest is the last.
+    marks: list[Mark] = []
+    # By key, the players for whom a match has been left out.
+    dropped: dict[str, Dropped] = {}
+    # By key, how many seats a model's player had in the schedule when it was given up on.
+    written_off: dict[str, int] = {}
+    # A league that has had neither submissions nor a new round has none.
+    round: Round | None = None
+    # Once its seeds are known, the keys of the players that it had then.
+    published: list[str] | None = None
+    improvement: SearchRecord | None = None
+
+
+def read_state(db: Database) -> State:
+    try:
+        return State.model_validate({key: json.loads(value) for key, value in db.run("SELECT * FROM facts")})
+    except (ValueError, TypeError, RecursionError):
+        raise db.damaged("its terms cannot be read") from None
+
+
+def write_state(db: Database, state: State) -> None:
+    for key, value in state.model_dump(mode="json").items():
+        db.run("REPLACE INTO facts VALUES (?, ?)", key, json.dumps(value))

@@ -1,0 +1,125 @@
+"""Brings a league's database from any earlier format to today's. No other module knows an earlier one."""
+
+import contextlib
+import json
+from pathlib import Path
+from typing import Any
+
+from cogpit.store.copies import restore_from_copies
+from cogpit.store.database import Database
+from cogpit.store.results import Damaged, efforts_in, match_folder, parse_results
+from cogpit.store.schedule import Schedule
+from cogpit.store.state import Dropped, Mark, State, Terms, write_state
+
+FORMAT = 4
+
+# By format, the tables that it added to the one before.
+_TABLES = {
+    1: [
+        "CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+        "CREATE TABLE players (name TEXT PRIMARY KEY, fingerprint TEXT NOT NULL)",
+        "CREATE TABLE results (match TEXT PRIMARY KEY, results TEXT NOT NULL)",
+        "CREATE TABLE purse (spent REAL NOT NULL)",
+        "INSERT INTO purse VALUES (0)",
+    ],
+    2: [
+        """CREATE TABLE answers (
+            match TEXT, call TEXT, facts TEXT NOT NULL, body BLOB NOT NULL, cost REAL NOT NULL,
+            PRIMARY KEY (match, call)
+        )""",
+        "CREATE TABLE marks (fingerprint TEXT NOT NULL, service TEXT, mark TEXT PRIMARY KEY)",
+        # Format 1 did not record a player's model service, so the first that is seen is taken for it.
+        """INSERT INTO marks SELECT fingerprint, NULL, fingerprint FROM (
+            SELECT fingerprint FROM players
+            UNION SELECT substr(node.key, 1, 16) FROM facts, json_tree(facts.value) AS node
+                WHERE facts.key = 'schedule' AND node.key LIKE '%:partner'
+        )""",
+    ],
+    3: ["CREATE TABLE efforts (match TEXT PRIMARY KEY, efforts TEXT NOT NULL)"],
+}
+_RATED_AMONG_RIVALS = (
+    "In this mixed league each entrant was scored only beside its rivals, so its ranks can be wrong, and can be "
+    "gamed. Run its league file again: that plays the panel matches that it lacks, and ranks by those."
+)
+_NOT_READY = "was not ready to play"
+
+
+def upgrade(db: Database, folder: Path) -> None:
+    """All at once, or not at all. An empty database has format 0."""
+    found = db.format
+    with db.transaction():
+        for version in range(found + 1, 4):
+            for statement in _TABLES[version]:
+                db.run(statement)
+        if found < 4:
+            _type_the_state(db, folder)
+            _add_efforts(db, folder)
+        db.run(f"PRAGMA user_version = {FORMAT}")
+
+
+def _type_the_state(db: Database, folder: Path) -> None:
+    """Format 4 has in `State` what was in loose facts, two tables and four files."""
+    try:
+        state = _state_of({key: json.loads(value) for key, value in db.run("SELECT * FROM facts")}, folder)
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        raise db.damaged("its terms cannot be read") from None
+    state.players = dict(db.run("SELECT name, fingerprint FROM players"))
+    state.marks = [
+        Mark(*row) for row in db.run("SELECT fingerprint, service, mark FROM marks ORDER BY rowid")
+    ]
+    restore_from_copies(state, folder)
+    for statement in ("DROP TABLE players", "DROP TABLE marks", "DELETE FROM facts"):
+        db.run(statement)
+    write_state(db, state)
+
+
+def _state_of(facts: dict[str, Any], folder: Path) -> State:
+    return State(
+        seed=facts.get("seed"),
+        terms=_terms_of(facts) if "game" in facts else None,
+        fresh=facts.get("fresh", False),
+        schedule=_schedule_of(facts["schedule"], folder) if "schedule" in facts else None,
+        ran_to_its_end=facts.get("unfinished") == "",
+        date=facts.get("date", ""),
+        dropped={key: _dropped_of(why) for key, why in facts.get("dropped", {}).items()},
+        written_off=facts.get("written off", {}),
+        improvement=facts.get("improvement"),
+    )
+
+
+def _terms_of(facts: dict[str, Any]) -> Terms:
+    return Terms(
+        game=facts["game"],
+        rules_version=facts["rules version"],
+        mixed=facts["format"] == "mixed",
+        settings={key.removeprefix("setting "): facts[key] for key in facts if key.startswith("setting ")},
+        seconds_per_match=facts.get("seconds_per_match"),
+        dollars_per_match=facts.get("dollars_per_match"),
+    )
+
+
+def _schedule_of(stored: dict[str, Any], folder: Path) -> Schedule:
+    schedule = Schedule.model_validate(stored)
+    if "comparison" not in stored:  # format 1 says so only by the name of its folder
+        schedule.comparison = folder.resolve().name.startswith("compare-") and len(schedule.rows) == 2
+    # A mixed league of format 1 has no panel: its entrants are each other's partners.
+    keys = {row.key for row in schedule.rows}
+    if any(key in keys and key != row.key for row in schedule.rows for key in row.partners):
+        schedule.caveats = [_RATED_AMONG_RIVALS]
+    return schedule
+
+
+def _dropped_of(why: str) -> Dropped:
+    reason, _, detail = why.partition(": ")
+    return Dropped(reason=reason, detail=detail) if reason == _NOT_READY else Dropped(reason=why)
+
+
+def _add_efforts(db: Database, folder: Path) -> None:
+    """For the matches that were recorded before format 3, from their journals."""
+    lacking = (
+        "SELECT match, CAST(results AS BLOB) FROM results WHERE match NOT IN (SELECT match FROM efforts)"
+    )
+    for match, text in db.run(lacking):
+        with contextlib.suppress(Damaged):  # a run plays that match again
+            if efforts := efforts_in(match_folder(folder, match), parse_results(text, match)):
+                db.run("INSERT INTO efforts VALUES (?, ?)", match, json.dumps(efforts))

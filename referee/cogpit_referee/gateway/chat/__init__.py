@@ -1,1 +1,0 @@
-"""Translates between the Messages API, which seats speak, and chat completions."""

@@ -1,0 +1,1 @@
+"""How calls are queued, retried and paid for."""
