@@ -1,7 +1,7 @@
 """The match loop."""
 
 import asyncio
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from cogpit_proto import PROTOCOL_VERSION
@@ -28,6 +28,7 @@ from cogpit_referee.records import Records
 from cogpit_referee.scorebook import Decision, Scorebook, state_hash
 from cogpit_referee.seats.faults import Fault
 from cogpit_referee.seats.seat import Seat
+from cogpit_referee.steps import Step
 
 DEADLINE_SHARE = 0.6
 
@@ -46,11 +47,12 @@ class Spectator:
 
 
 class Past(NamedTuple):
-    """What a fork takes over: by turn and kind, the decisions already made."""
+    """What a fork takes over: the decisions already made."""
 
     # None for a match that goes on where it was itself cut off.
     origin: Origin | None
-    decisions: Sequence[Mapping[AskKind, list[Decision]]]
+    # Those of whole turns.
+    steps: Sequence[Step]
 
 
 def start_message(game: Game[Any], slot: int) -> Start:
@@ -188,10 +190,10 @@ class Match:
         self._records.begin(header, [seat.occupant.as_json() for seat in self._seats])
         for spectator in self._spectators:
             spectator.begin(header, self._seats)
-        for turn in self._past.decisions if self._past else ():
-            for kind, decisions in turn.items():
-                self._apply(kind, decisions)
-            self._record(self._book.close_turn())
+        for step in self._past.steps if self._past else ():
+            self._apply(step.kind, step.decisions)
+            if step.kind is game.kinds[-1]:
+                self._record(self._book.close_turn())
 
     async def _play_turns(self) -> None:
         game, loop = self._game, asyncio.get_running_loop()

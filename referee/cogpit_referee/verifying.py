@@ -4,14 +4,14 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
-from cogpit_referee.failures import Cause
-from cogpit_referee.formats import Results, Turn
+from cogpit_referee.formats import Results
 from cogpit_referee.game import Action, AskKind, Game, Illegal
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import RESULTS
 from cogpit_referee.registry import find_game
 from cogpit_referee.replays import Replay
 from cogpit_referee.scorebook import Decision, Scorebook, state_hash
+from cogpit_referee.steps import steps_in
 
 
 class Differs(Exception):
@@ -27,15 +27,6 @@ def new_game(replay: Replay, settings: Mapping[str, object]) -> Game[Any]:
             f"and this Cogpit has version {game.rules_version}; it can still be viewed"
         )
     return game(header["seed"], game.settings_type.parse(settings))
-
-
-def recorded_decisions(turn: Turn, kind: AskKind) -> list[Decision]:
-    fallbacks = (
-        event for event in turn["events"] if event["type"] == "fallback" and event["kind"] == kind.name
-    )
-    causes = {event["slot"]: Cause(event["cause"]) for event in fallbacks}
-    moves = (move for move in turn["actions"] if move["kind"] == kind.name)
-    return [Decision(move["slot"], move["action"], causes.get(move["slot"])) for move in moves]
 
 
 def verify_turns(replay: Replay, count: int) -> Scorebook:
@@ -57,8 +48,8 @@ def verify_turns(replay: Replay, count: int) -> Scorebook:
         if game.turn == game.turns:
             raise Differs(f"{where} comes after the end of the match")
         try:
-            for kind in game.kinds:
-                book.apply(kind, _legal(game, kind, recorded_decisions(turn, kind)))
+            for step in steps_in([turn], game.kinds):
+                book.apply(step.kind, _legal(game, step.kind, step.decisions))
         except Illegal as error:
             raise Differs(f"{where} differs: {error}") from None
         except (LookupError, TypeError, ValueError, AttributeError):

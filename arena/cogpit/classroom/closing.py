@@ -19,6 +19,7 @@ from cogpit_referee.records import write_replay, write_results, write_whole
 from cogpit_referee.replays import Replay, read_replay
 from cogpit_referee.replies import cut
 from cogpit_referee.seats.seat import NAME_CAP
+from cogpit_referee.steps import steps_in
 
 DEBRIEF_TABLE = "debrief.csv"
 
@@ -90,23 +91,20 @@ def save_debrief(folder: Path, record: ClassRecord, debrief: Debrief, replays: M
 def _decisions(team: int, replay: Replay, places: Sequence[Place]) -> Iterator[dict[str, Any]]:
     game = played(replay).game
     lesson, order = lesson_of(game.name), seats_in_order(game)
-    for turn in replay.turns:
-        number = turn["turn"]
-        for kind in game.kinds:
-            decisions = verifying.recorded_decisions(turn, kind)
-            for slot, action, cause in sorted(decisions, key=lambda decision: order.index(decision.slot)):
-                card, place = replay.header["seats"][slot], places[slot]
-                holders = [name for since, name in sorted(place.holders.items()) if since <= number]
-                yield {
-                    "team": team,
-                    game.turn_name: number + game.first_turn,
-                    "role": card["role"],
-                    "player": card["name"] if place.has_program else "".join(holders[-1:]),
-                    "played_by": "stand-in" if cause else _PLAYED_BY[card["kind"]],
-                    **lesson.columns(game, slot, number),
-                    **{key: value for key, value in (action or {}).items() if key not in lesson.unlisted},
-                    "score": turn["scores"][slot],
-                }
+    for number, _, decisions in steps_in(replay.turns, game.kinds):
+        for slot, action, cause in sorted(decisions, key=lambda decision: order.index(decision.slot)):
+            card, place = replay.header["seats"][slot], places[slot]
+            holders = [name for since, name in sorted(place.holders.items()) if since <= number]
+            yield {
+                "team": team,
+                game.turn_name: number + game.first_turn,
+                "role": card["role"],
+                "player": card["name"] if place.has_program else "".join(holders[-1:]),
+                "played_by": "stand-in" if cause else _PLAYED_BY[card["kind"]],
+                **lesson.columns(game, slot, number),
+                **{key: value for key, value in (action or {}).items() if key not in lesson.unlisted},
+                "score": replay.turns[number]["scores"][slot],
+            }
 
 
 _PLAYED_BY = {"human": "student", "scripted": "baseline", "prompt": "prompt"}

@@ -4,12 +4,12 @@ from statistics import fmean
 from typing import Any
 
 from cogpit.classroom.lesson import Run
-from cogpit.reports.tables import fallback_causes
 from cogpit_referee import verifying
 from cogpit_referee.formats import Turn
 from cogpit_referee.game import Game
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replays import Replay
+from cogpit_referee.steps import moves_in
 
 
 def played(replay: Replay, turns: int | None = None) -> Run[Any]:
@@ -33,4 +33,4 @@ def stand_in_turns(replay: Replay, slot: int) -> list[int]:
 
 
 def fell_back_in(turn: Turn) -> set[int]:
-    return {slot for slot, _ in fallback_causes(turn)}
+    return {move["slot"] for move, cause in moves_in(turn) if cause}

@@ -9,7 +9,7 @@ from typing import Any
 from cogpit.classroom.person import READY_SECONDS, Countdown, PersonSeat, State, ending, introduction
 from cogpit.classroom.record import ClassRecord, Place
 from cogpit.classroom.replayed import fell_back_in, played
-from cogpit.matches.fork import decisions_made
+from cogpit.matches.fork import steps_made
 from cogpit.matches.plan import MatchPlan
 from cogpit.matches.run import run_match
 from cogpit.matches.seat_kinds import kind_of
@@ -105,7 +105,7 @@ class Team(Spectator):
         self.seats = {slot: StudentSeat(self, plan.occupants[slot], slot) for slot in people}
         self._plan = replace(_resumed(plan), seats=self.seats, spectators=[self.countdown, self])
         # The turns that are finished.
-        self.turns = len(self._plan.past.decisions) if self._plan.past else 0
+        self.turns = len(self._plan.past.steps) // len(self.game.kinds) if self._plan.past else 0
         self.is_over = False
 
     async def play(self) -> None:
@@ -215,7 +215,7 @@ def _resumed(plan: MatchPlan) -> MatchPlan:
             (plan.out / PRIVATE).rmdir()
         return plan
     replay = read_replay(plan.out)
-    decisions = decisions_made(replay, played(replay, 0).game, played(replay).game.turn)
+    steps = steps_made(replay, played(replay, 0).game, played(replay).game.turn)
     return replace(
-        plan, past=Past(None, decisions), records=ResumedRecords(plan.out, replay.header, replay.turns)
+        plan, past=Past(None, steps), records=ResumedRecords(plan.out, replay.header, replay.turns)
     )

@@ -26,9 +26,9 @@ class LossAnalyst(Analyst[Losses]):
         takeover = Takeover(replay, slot, self.reference)
         score = self.score_in(replay.scores, slot)
         choices, afterwards = [], score
-        for step, view, instead, scores in reversed(list(takeover.crossroads())):
+        for step, made, view, instead, scores in reversed(list(takeover.crossroads())):
             value = afterwards if scores is None else self.score_in(scores, slot)
-            _, action, cause = step.decisions[slot]
+            _, action, cause = made
             choice = Choice(
                 turn=step.turn,
                 kind=step.kind.name,

@@ -15,26 +15,15 @@ from cogpit_referee.game import Action, AskKind, Game, Illegal
 from cogpit_referee.replays import Replay
 from cogpit_referee.replies import fields_of
 from cogpit_referee.scorebook import Decision
+from cogpit_referee.steps import Step, steps_in, walk
 from cogpit_referee.verifying import as_recorded
-
-
-class Step(NamedTuple):
-    """One kind of ask in one turn, as it was played."""
-
-    turn: int
-    kind: AskKind
-    # By slot.
-    decisions: dict[int, Decision]
-
-    @property
-    def actions(self) -> dict[int, Action]:
-        return {slot: made.action for slot, made in self.decisions.items() if made.action is not None}
 
 
 class Crossroads(NamedTuple):
     """One decision of the seat."""
 
     step: Step
+    made: Decision
     view: Message
     # None for advice, which a baseline is never asked for.
     reference_action: Action | None
@@ -49,11 +38,7 @@ class Takeover:
         self._replay = replay
         self._slot = slot
         game = self._new_game()
-        self._steps = [
-            Step(turn["turn"], kind, {made.slot: made for made in verifying.recorded_decisions(turn, kind)})
-            for turn in replay.turns
-            for kind in game.kinds
-        ]
+        self._steps = list(steps_in(replay.turns, game.kinds))
         self._policies = self._faithful_baselines(game) | {slot: policy_of(game.name, reference)}
         # The other slots that cannot react, and so repeat what they did.
         self.repeating = [other for other in game.slots if other not in self._policies]
@@ -70,23 +55,22 @@ class Takeover:
                     policies[card["slot"]] = policy_of(game.name, card["policy"])
                 except UnknownBaseline:
                     continue
-        for step in self._steps:
-            for slot in step.decisions.keys() & policies.keys():
-                if not _is_as_recorded(_decide(game, policies[slot], step.kind, slot), step, slot):
+        for step in walk(game, self._steps):
+            for slot, recorded, _ in step.decisions:
+                if slot in policies and not _is_as_recorded(
+                    _decide(game, policies[slot], step.kind, slot), step.kind, recorded
+                ):
                     del policies[slot]
-            game.step(step.kind, step.actions)
         return policies
 
     def crossroads(self) -> Iterator[Crossroads]:
         game, slot = self._new_game(), self._slot
-        for place, step in enumerate(self._steps):
-            if slot in step.decisions:
+        for place, step in enumerate(walk(game, self._steps)):
+            if made := step.decision_of(slot):
                 instead = _decide(game, self._policies[slot], step.kind, slot)
-                scores = (
-                    None if _is_as_recorded(instead, step, slot) else self._play_out(game, place, instead)
-                )
-                yield Crossroads(step, game.view(slot), instead, scores)
-            game.step(step.kind, step.actions)
+                is_the_same = _is_as_recorded(instead, step.kind, made.action)
+                scores = None if is_the_same else self._play_out(game, place, instead)
+                yield Crossroads(step, made, game.view(slot), instead, scores)
 
     def _play_out(self, game: Game[Any], place: int, instead: Action | None) -> list[float]:
         game, first = copy.deepcopy(game), self._steps[place]
@@ -95,7 +79,7 @@ class Takeover:
         for step in self._steps[place + 1 :]:
             if game.turn >= game.turns:
                 break
-            due = step.decisions if step.kind.advisory else game.due(step.kind)
+            due = [made.slot for made in step.decisions] if step.kind.advisory else game.due(step.kind)
             actions = {slot: self._action_of(game, step, slot) for slot in due}
             game.step(step.kind, {slot: action for slot, action in actions.items() if action is not None})
         return game.scores()
@@ -104,9 +88,9 @@ class Takeover:
         """A seat that repeats itself falls back where its old action has become illegal, or it had none."""
         if policy := self._policies.get(slot):
             return _decide(game, policy, step.kind, slot)
-        if slot not in step.decisions:
+        if (made := step.decision_of(slot)) is None:
             return game.fallback(step.kind, slot, Cause.AWAY)
-        if not (action := step.decisions[slot].action):
+        if not (action := made.action):
             return action
         try:
             return game.accept(step.kind, slot, action)
@@ -118,9 +102,8 @@ def _decide(game: Game[Any], policy: Decide, kind: AskKind, slot: int) -> Action
     return None if kind.advisory else game.accept(kind, slot, fields_of(policy(game.view(slot), kind.name)))
 
 
-def _is_as_recorded(action: Action | None, step: Step, slot: int) -> bool:
+def _is_as_recorded(action: Action | None, kind: AskKind, recorded: Action | None) -> bool:
     """A replay holds an action as JSON, and without its private fields."""
-    recorded = step.decisions[slot].action
     if action is None or action == recorded:
         return action == recorded
-    return as_recorded(step.kind, action) == recorded
+    return as_recorded(kind, action) == recorded

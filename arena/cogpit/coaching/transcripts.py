@@ -5,8 +5,8 @@ from typing import Any
 from cogpit.formatting import dollars
 from cogpit.matches.journal import stored_occupants
 from cogpit.reports.attempts import AttemptFinder
-from cogpit.reports.tables import fallback_causes
 from cogpit_referee.replays import Replay
+from cogpit_referee.steps import moves_in
 
 _SHOWN = ("kind", "seconds", "hint", "prompt", "thought", "reply", "cause", "detail")
 
@@ -15,9 +15,9 @@ def transcript_of(replay: Replay, slot: int) -> dict[str, Any]:
     """Its standing orders, and each decision that fell back or of which its journal has any attempt."""
     finder, decisions = AttemptFinder(replay), []
     for turn in replay.turns:
-        causes = fallback_causes(turn)
-        for move in (each for each in turn["actions"] if each["slot"] == slot):
-            cause = causes.get((slot, move["kind"]))
+        for move, cause in moves_in(turn):
+            if move["slot"] != slot:
+                continue
             attempts = [
                 {key: value for key, value in attempt.items() if key in _SHOWN}
                 | {"cost": dollars(usage["cost_usd"], places=6) if usage and usage["requests"] else None}

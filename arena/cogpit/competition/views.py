@@ -6,11 +6,12 @@ from typing import Any
 
 from google.protobuf.json_format import MessageToDict
 
-from cogpit.matches.fork import decisions_made
+from cogpit.matches.fork import steps_made
 from cogpit_referee import verifying
 from cogpit_referee.game import AskKind, Game
 from cogpit_referee.replays import Replay
 from cogpit_referee.scorebook import Decision
+from cogpit_referee.steps import walk
 
 
 def views_path(match: Path, slot: int) -> Path:
@@ -19,10 +20,9 @@ def views_path(match: Path, slot: int) -> Path:
 
 def decisions_of(replay: Replay, game: Game[Any], slot: int) -> Iterator[tuple[AskKind, Decision]]:
     """It steps the game through the match, and pauses before each decision of that seat."""
-    for turn in decisions_made(replay, game, len(replay.turns)):
-        for kind, decisions in turn.items():
-            yield from ((kind, made) for made in decisions if made.slot == slot)
-            game.step(kind, {made.slot: made.action for made in decisions if made.action is not None})
+    for step in walk(game, steps_made(replay, game, len(replay.turns))):
+        if decision := step.decision_of(slot):
+            yield step.kind, decision
 
 
 def view_lines(replay: Replay, slot: int) -> Iterator[dict[str, object]]:

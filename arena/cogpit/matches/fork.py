@@ -20,6 +20,7 @@ from cogpit_referee.replays import Replay, read_replay
 from cogpit_referee.replies import cut
 from cogpit_referee.scorebook import Decision
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
+from cogpit_referee.steps import Step, steps_in
 
 # In place of a SPEC, it leaves a slot the player that it had.
 KEEP = "keep"
@@ -43,7 +44,7 @@ def plan_fork(
         replay_sha256=hashlib.sha256(replay.path.read_bytes()).hexdigest(),
         seats=replay.header["seats"],
     )
-    return replace(plan, past=Past(origin, decisions_made(replay, game, at)))
+    return replace(plan, past=Past(origin, steps_made(replay, game, at)))
 
 
 def _new_game(replay: Replay, at: int) -> Game[Any]:
@@ -85,7 +86,7 @@ def _occupants(replay: Replay, specs: Sequence[str], reading: Reading) -> list[O
     return occupants
 
 
-def decisions_made(replay: Replay, game: Game[Any], at: int) -> list[dict[AskKind, list[Decision]]]:
+def steps_made(replay: Replay, game: Game[Any], at: int) -> list[Step]:
     """Those of the first turns, with their private fields where the journals still have them."""
     private = {
         (entry["turn"], entry["kind"], slot): entry["private"]
@@ -102,9 +103,6 @@ def decisions_made(replay: Replay, game: Game[Any], at: int) -> list[dict[AskKin
         return Decision(slot, action | {key: accepted[key] for key in kind.private})
 
     return [
-        {
-            kind: [made_whole(turn["turn"], kind, each) for each in verifying.recorded_decisions(turn, kind)]
-            for kind in game.kinds
-        }
-        for turn in replay.turns[:at]
+        step._replace(decisions=[made_whole(step.turn, step.kind, each) for each in step.decisions])
+        for step in steps_in(replay.turns[:at], game.kinds)
     ]

@@ -5,10 +5,11 @@ from typing import Any, NamedTuple
 
 from cogpit.reports.attempts import ATTEMPT_COLUMNS, USAGE_COLUMNS, AttemptFinder
 from cogpit.reports.stored import Stored, StoredMatch
-from cogpit_referee.formats import SeatResult, Turn
+from cogpit_referee.formats import SeatResult
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game, game_names
 from cogpit_referee.replays import Replay, read_replay
+from cogpit_referee.steps import moves_in
 
 Row = dict[str, Any]
 
@@ -85,14 +86,12 @@ def _decision_rows(match: StoredMatch) -> Iterator[Row]:
     replay = read_replay(match.place)
     finder = AttemptFinder(replay)
     for turn in replay.turns:
-        causes = fallback_causes(turn)
-        for move in turn["actions"]:
+        for move, cause in moves_in(turn):
             slot, kind, action = move["slot"], move["kind"], move["action"]
             if not 0 <= slot < len(match.seats):
                 raise Mistake(
                     f"the replay {replay.path} is corrupt: turn {turn['turn']} names no seat of the match"
                 )
-            cause = causes.get((slot, kind))
             yield {
                 **match.seats[slot],
                 **_former_player(replay, turn["turn"], slot),
@@ -111,12 +110,6 @@ def _former_player(replay: Replay, turn: int, slot: int) -> Row:
     if origin and turn < origin["turn"] and slot < len(origin["seats"]):
         return {"player": origin["seats"][slot]["name"]}
     return {}
-
-
-def fallback_causes(turn: Turn) -> dict[tuple[Any, Any], Any]:
-    """By slot and kind."""
-    fallbacks = (event for event in turn["events"] if event.get("type") == "fallback")
-    return {(event.get("slot"), event.get("kind")): event.get("cause") for event in fallbacks}
 
 
 TABLES = {"scores": scores, "decisions": decisions}
