@@ -7,8 +7,8 @@ from pathlib import Path
 import pytest
 
 import cogpit
-from cogpit.coaching.games.kitchen.expiry import why_expired
-from cogpit.coaching.games.kitchen.scenes import Scene
+from cogpit.games.kitchen.expiry import why_expired
+from cogpit.games.kitchen.scenes import Scene
 from cogpit_baselines import baseline
 from cogpit_baselines.bullwhip.stock import books_of, legal_order
 from cogpit_referee.games.kitchen.rules import Station

@@ -4,7 +4,7 @@ from cogpit.engine.cache import ResultCache
 from cogpit.engine.engine import Engine, EngineOptions
 from cogpit.engine.estimates import likely_cost
 from cogpit.engine.jobs import Job, Roster, Supervisor, match_seed
-from cogpit.engine.parallel_map import parallel_map
+from cogpit.engine.parallel import parallel_map
 from cogpit.engine.runner import Timing
 
 __all__ = [

@@ -3,9 +3,9 @@
 from collections import Counter, deque
 from typing import NamedTuple
 
-from cogpit.coaching.games.kitchen.expiry import why_expired
-from cogpit.coaching.games.kitchen.idleness import why_idle
-from cogpit.coaching.games.kitchen.scenes import Scene
+from cogpit.games.kitchen.expiry import why_expired
+from cogpit.games.kitchen.idleness import why_idle
+from cogpit.games.kitchen.scenes import Scene
 from cogpit_proto.games.kitchen.constants import BURNED, STATIONS
 from cogpit_referee.formats import Turn
 from cogpit_referee.games.kitchen.game import MOVE

@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from cogpit.classroom.lesson import Lesson, Line, Reference, Run, whole_team
+from cogpit.classroom import Lesson, Line, Reference, Run, whole_team
 from cogpit.formatting import Report, dollars
 from cogpit_proto.v1 import firm_pb2 as wire
 from cogpit_referee.games.firm import rules

@@ -4,8 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from statistics import fmean, median
 
-from cogpit.coaching.choices import Choice
-from cogpit.coaching.losses import LossAnalyst
+from cogpit.coaching import Choice, LossAnalyst
 from cogpit_baselines.bullwhip.stock import books_of
 from cogpit_proto.games.bullwhip import MAX_ORDER
 from cogpit_proto.v1.bullwhip_pb2 import View

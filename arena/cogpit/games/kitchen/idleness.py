@@ -1,6 +1,6 @@
 """Why a cog stood idle: what, in the kitchen as it really was, left it nothing to do under its order."""
 
-from cogpit.coaching.games.kitchen.scenes import Scene, spoken
+from cogpit.games.kitchen.scenes import Scene, spoken
 from cogpit_proto.games.kitchen.constants import (
     BOARD,
     CHOP,

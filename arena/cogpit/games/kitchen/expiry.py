@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from cogpit.coaching.games.kitchen.scenes import Scene, spoken
+from cogpit.games.kitchen.scenes import Scene, spoken
 from cogpit_proto.games.kitchen.constants import BURNED, CHOP, CHOPPED_VEG, COOKERS, COOKING, READY
 
 _COOKER_OF = {cooker.dish: name for name, cooker in COOKERS.items()}

@@ -2,8 +2,7 @@
 
 from collections.abc import Sequence
 
-from cogpit.coaching.choices import Choice
-from cogpit.coaching.losses import LossAnalyst
+from cogpit.coaching import Choice, LossAnalyst
 from cogpit_proto.v1.firm_pb2 import View
 from cogpit_referee.game import Action
 from cogpit_referee.games.firm.rules import REPAIR, WEAR

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, extent, grouped, per_match
-from cogpit.coaching.games.kitchen.timesheet import USES, Cog, Timesheet, timesheet_of
 from cogpit.formatting import Grid, Heading, Link, counted, figure, headed, interval, share
+from cogpit.games.kitchen.timesheet import USES, Cog, Timesheet, timesheet_of
 from cogpit_referee.game import Action
 from cogpit_referee.replays import Replay
 

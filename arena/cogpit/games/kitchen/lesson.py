@@ -1,6 +1,6 @@
 """The kitchen for people."""
 
-from cogpit.classroom.lesson import Lesson, Reference, whole_team
+from cogpit.classroom import Lesson, Reference, whole_team
 from cogpit_proto.games.kitchen.constants import COOKERS, FRYER, POT
 from cogpit_proto.v1 import kitchen_pb2 as wire
 from cogpit_referee.games.kitchen.game import LIVE_TICK_SECONDS, CollabCooking

@@ -2,7 +2,7 @@
 
 from statistics import pvariance
 
-from cogpit.classroom.lesson import Lesson, Line, Reference, Run, whole_team
+from cogpit.classroom import Lesson, Line, Reference, Run, whole_team
 from cogpit.formatting import Report, figure
 from cogpit_baselines.bullwhip.people import people_in
 from cogpit_proto.games.bullwhip import FACTORY, lead_time

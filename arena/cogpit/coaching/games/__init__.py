@@ -1,1 +1,0 @@
-"""Each built-in game's analyst."""

@@ -1,0 +1,1 @@
+"""Bullwhip beyond its rules, which are in `cogpit_referee.games.bullwhip`."""

@@ -1,0 +1,1 @@
+"""Firm beyond its rules, which are in `cogpit_referee.games.firm`."""

@@ -1,0 +1,1 @@
+"""Collaborative Cooking beyond its rules, which are in `cogpit_referee.games.kitchen`."""
