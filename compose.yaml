@@ -60,6 +60,7 @@ services:
       - OLLAMA_HOST
       - AWS_BEARER_TOKEN_BEDROCK
       - COGPIT_MODELS
+      - COGPIT_LOG=${COGPIT_LOG:-text}
       # The referee is told who should be in each seat, so that it can refuse a mix-up.
       - PLAYER_PROMPT
       - PLAYER_SCRIPTED

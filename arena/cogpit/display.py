@@ -1,5 +1,6 @@
 """The library's listener: a progress bar in a notebook or a terminal, and Python's own warnings."""
 
+import contextlib
 import sys
 import time
 import warnings
@@ -32,6 +33,9 @@ class Display(Listener):
         warnings.warn_explicit(
             "\n  ".join(map(printable, [message, *excerpt])), UserWarning, "cogpit", 0, "cogpit"
         )
+
+    def stress(self, message: str) -> None:
+        self.warn(message)
 
     def progress(self, progress: Progress) -> None:
         if self._bar:
@@ -71,3 +75,10 @@ class _NotebookBar:
         draw = self._handle.display if self._drawn_at is None else self._handle.update
         draw({"text/html": html, "text/plain": text}, raw=True)
         self._drawn_at = time.monotonic()
+
+
+def listener_for(progress: bool | Listener) -> contextlib.AbstractContextManager[Listener]:
+    """For the library's keyword `progress`, in which the command line passes its own listener."""
+    if isinstance(progress, Listener):
+        return contextlib.nullcontext(progress)
+    return contextlib.closing(Display(progress=progress))

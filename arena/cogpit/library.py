@@ -1,6 +1,5 @@
 """The functions of `import cogpit`. Their keywords are the command line's flags."""
 
-import contextlib
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
@@ -12,11 +11,12 @@ from cogpit.coaching.improving import run as improving
 from cogpit.coaching.improving.budget import budget_of
 from cogpit.coaching.improving.terms import read_terms
 from cogpit.competition.run import forecast_round, hold_round
-from cogpit.display import Display
+from cogpit.display import Display, listener_for
 from cogpit.league.entries import Entries, comparison_entries
 from cogpit.league.league_file import read_league
 from cogpit.league.options import LeagueOptions
 from cogpit.limits import DEFAULT_SEEDS, require_extra
+from cogpit.listener import Listener
 from cogpit.matches.plan import PlayOptions, plan_play
 from cogpit.matches.report import warn_of_seats
 from cogpit.matches.specs import Spec
@@ -45,7 +45,7 @@ def play(
     max_spend: float | None = None,
     watch: bool = False,
     listen: str | None = None,
-    progress: bool = True,
+    progress: bool | Listener = True,
 ) -> MatchResult:
     """Plays one match.
 
@@ -54,12 +54,12 @@ def play(
     """
     models = [_typed("model", each, str) for each in _several(model)]
     options = PlayOptions(_path(out), in_process, models, max_spend, watch, listen)
-    with contextlib.closing(Display(progress=progress)) as display:
+    with listener_for(progress) as listener:
         plan = plan_play(
-            _typed("game", game, str), _several(seats), seed, _settings(settings), options, display
+            _typed("game", game, str), _several(seats), seed, _settings(settings), options, listener
         )
         results = run_blocking(present(plan, options))
-    warn_of_seats(results, plan.out, display)
+    warn_of_seats(results, plan.out, listener)
     return MatchResult(plan.out)
 
 
@@ -83,18 +83,18 @@ def compare(
     scheduler: str | None = None,
     max_spend: float | None = None,
     dry_run: bool = False,
-    progress: bool = True,
+    progress: bool | Listener = True,
 ) -> Any:
     """Says which of two players is better, and how sure that is.
 
     `model` is an id for both, or a list such as ["A=claude-haiku-5-5", "B=ollama:qwen3"].
     With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
     """
-    with contextlib.closing(Display(progress=progress)) as display:
+    with listener_for(progress) as listener:
         entries = comparison_entries(
             _typed("game", game, str),
             (first, second),
-            display,
+            listener,
             seeds=seeds,
             seed=seed,
             partners=_several(partners),
@@ -106,7 +106,7 @@ def compare(
             fresh=fresh,
             reuse_players=reuse_players,
         )
-        return _hold(entries, LeagueOptions(_path(out), workers, scheduler, max_spend), dry_run, display)
+        return _hold(entries, LeagueOptions(_path(out), workers, scheduler, max_spend), dry_run, listener)
 
 
 def run_league(
@@ -119,19 +119,19 @@ def run_league(
     scheduler: str | None = None,
     max_spend: float | None = None,
     dry_run: bool = False,
-    progress: bool = True,
+    progress: bool | Listener = True,
 ) -> Any:
     """Ranks the players of a league file. The same call resumes, and plays only what is new.
 
     With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
     """
-    with contextlib.closing(Display(progress=progress)) as display:
-        entries = read_league(_place(file), display)
+    with listener_for(progress) as listener:
+        entries = read_league(_place(file), listener)
         return _hold(
             entries,
             LeagueOptions(_path(out), workers, scheduler, max_spend, replace, new_round),
             dry_run,
-            display,
+            listener,
         )
 
 
@@ -146,13 +146,13 @@ def explain(
     slot: int | None = None,
     player: str | None = None,
     against: str | None = None,
-    progress: bool = True,
+    progress: bool | Listener = True,
 ) -> explaining.Explanation:
     """Says why a player scored what it did, in a match, a comparison or a league. It calls no model."""
     place = folder.folder if isinstance(folder, Result) else _place(folder)
     _require_texts(player=player, against=against)
-    with contextlib.closing(Display(progress=progress)) as display:
-        return run_blocking(explaining.explain(place, display, slot=slot, player=player, against=against))
+    with listener_for(progress) as listener:
+        return run_blocking(explaining.explain(place, listener, slot=slot, player=player, against=against))
 
 
 def improve(
@@ -168,7 +168,7 @@ def improve(
     settings: Mapping[str, object] | None = None,
     out: Place | None = None,
     dry_run: bool = False,
-    progress: bool = True,
+    progress: bool | Listener = True,
 ) -> Any:
     """Has a coach model rewrite a prompt's standing orders, and tests on unseen seeds whether the result is better.
 
@@ -176,11 +176,11 @@ def improve(
     """
     budget = budget_of(max_matches, max_spend)
     _require_texts(model=model, coach=coach)
-    with contextlib.closing(Display(progress=progress)) as display:
+    with listener_for(progress) as listener:
         terms = read_terms(
             _typed("game", game, str),
             spec,
-            display,
+            listener,
             model=model,
             coach=coach,
             panel=panel,
@@ -189,9 +189,9 @@ def improve(
         )
         if dry_run:
             return improving.plan(terms, budget, _path(out))
-        improvement = run_blocking(improving.improve(terms, budget, _path(out), display))
+        improvement = run_blocking(improving.improve(terms, budget, _path(out), listener))
     if improvement.unfinished:
-        display.warn(f"the improvement is unfinished: {improvement.unfinished}")
+        listener.stress(f"the improvement is unfinished: {improvement.unfinished}")
     return improvement
 
 
@@ -221,15 +221,17 @@ def _require_texts(**optional: object) -> None:
         _typed(name, "" if text is None else text, str)
 
 
-def _hold(entries: Entries, options: LeagueOptions, dry_run: bool, display: Display) -> LeagueResult | DryRun:
+def _hold(
+    entries: Entries, options: LeagueOptions, dry_run: bool, listener: Listener
+) -> LeagueResult | DryRun:
     options.check()
     if dry_run:
-        return forecast_round(entries, options, display)
-    held = run_blocking(hold_round(entries, options, display))
+        return forecast_round(entries, options, listener)
+    held = run_blocking(hold_round(entries, options, listener))
     for note in unranked_notes(held.table):
-        display.warn(note)
+        listener.stress(note)
     if held.unfinished:
-        display.warn(f"the league is unfinished: {held.unfinished}")
+        listener.stress(f"the league is unfinished: {held.unfinished}")
     return LeagueResult(held)
 
 

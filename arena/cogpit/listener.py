@@ -24,6 +24,9 @@ class Listener:
     def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
         """Something that is probably not what the user meant, with any lines of a log that show it."""
 
+    def stress(self, message: str) -> None:
+        """Something that the result's report says too, and that a script which never prints it must not miss."""
+
     def progress(self, progress: Progress) -> None: ...
 
 

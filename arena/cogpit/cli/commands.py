@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from functools import partial
+from importlib import metadata
 from pathlib import Path
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import typer
 
@@ -52,6 +52,27 @@ app = typer.Typer(
 )
 
 SPEC_HELP = f"A SPEC is {SPEC_FORMS}."
+
+
+def _call(function: str, flags: dict[str, Any]) -> None:
+    """For a command whose parameters are those of the library's function of that name."""
+    from cogpit.cli.library_calls import call_library
+
+    raise typer.Exit(0 if call_library(function, flags) else 1)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"cogpit {metadata.version('cogpit')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None: ...
 
 
 @app.command(epilog=f"{SPEC_HELP} Prompt seats need a model; see `cogpit models`.")
@@ -179,9 +200,7 @@ def explain(
     as_json: Json = False,
 ) -> None:
     """Say why a player scored what it did: its costliest decisions, and over a league its habits."""
-    from cogpit.cli import explain as command
-
-    command.explain(folder, slot, player, against, as_json=as_json)
+    _call("explain", locals())
 
 
 @app.command(epilog=SPEC_HELP)
@@ -247,8 +266,8 @@ def compare(
             metavar="SPEC|self", help="Who fills the other slots. Repeatable. [default: the game's panel]"
         ),
     ] = None,
-    sets: Sets = None,
-    models: Annotated[
+    settings: Sets = None,
+    model: Annotated[
         list[str] | None,
         typer.Option(
             "--model",
@@ -280,27 +299,7 @@ def compare(
     as_json: Json = False,
 ) -> None:
     """Say which of two players is better, and how sure that is."""
-    from cogpit.cli import league as command
-    from cogpit.league.entries import comparison_entries
-    from cogpit.league.options import LeagueOptions
-
-    entries = partial(
-        comparison_entries,
-        game,
-        (first, second),
-        seeds=seeds,
-        seed=seed,
-        partners=partners or [],
-        settings=assignments(sets),
-        models=models or [],
-        panel=panel,
-        rank_by=rank_by,
-        stop_early=stop_early,
-        fresh=fresh,
-        reuse_players=reuse_players,
-    )
-    options = LeagueOptions(out, workers, scheduler, max_spend)
-    raise typer.Exit(0 if command.league(entries, options, dry_run=dry_run, as_json=as_json) else 1)
+    _call("compare", locals())
 
 
 @app.command()
@@ -319,7 +318,7 @@ def improve(
     ] = None,
     panel: Annotated[str | None, typer.Option(metavar="classic|wide", help="[default: wide]")] = None,
     rank_by: RankBy = "own",
-    sets: Sets = None,
+    settings: Sets = None,
     out: Annotated[
         Path | None,
         typer.Option(metavar="DIR", help="Where it is kept and resumed from. [default: under improvements/]"),
@@ -328,22 +327,7 @@ def improve(
     as_json: Json = False,
 ) -> None:
     """Have a coach model rewrite standing orders, and test on unseen seeds whether the result is better."""
-    from cogpit.cli import improve as command
-    from cogpit.coaching.improving.budget import budget_of
-    from cogpit.coaching.improving.terms import read_terms
-
-    terms = partial(
-        read_terms,
-        game,
-        spec,
-        model=model,
-        coach=coach,
-        panel=panel,
-        rank_by=rank_by,
-        settings=assignments(sets),
-    )
-    budget = budget_of(max_matches, max_spend)
-    raise typer.Exit(0 if command.improve(terms, budget, out, dry_run=dry_run, as_json=as_json) else 1)
+    _call("improve", locals())
 
 
 LEAGUE_HELP = f"""\b
@@ -366,7 +350,9 @@ def league(
     file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The league file.")],
     replace: Annotated[
         bool,
-        typer.Option("--replace", help="Play an entrant that has changed anew. The others' matches stand."),
+        typer.Option(
+            "--replace", help="Play a changed entrant anew, or take a missing one out of a published round."
+        ),
     ] = False,
     new_round: Annotated[
         bool, typer.Option("--new-round", help="Keep the last round, and play another on new secret seeds.")
@@ -379,14 +365,7 @@ def league(
     as_json: Json = False,
 ) -> None:
     """Rank any number of players. The same command resumes, and plays only what is new."""
-    from cogpit.cli import league as command
-    from cogpit.league.league_file import read_league
-    from cogpit.league.options import LeagueOptions
-
-    options = LeagueOptions(out, workers, scheduler, max_spend, replace, new_round)
-    raise typer.Exit(
-        0 if command.league(partial(read_league, file), options, dry_run=dry_run, as_json=as_json) else 1
-    )
+    _call("run_league", locals())
 
 
 @app.command()

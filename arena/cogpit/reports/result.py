@@ -5,7 +5,7 @@ from abc import ABC, abstractmethod
 from pathlib import Path
 from typing import Any
 
-from cogpit.formatting import Report, as_text
+from cogpit.formatting import Report, as_text, dollars
 from cogpit.limits import require_extra
 from cogpit.listener import Listener
 from cogpit.matches.report import score_report
@@ -13,7 +13,7 @@ from cogpit.ratings.comparison import difference
 from cogpit.ratings.rated_league import RatedLeague, reopen
 from cogpit.reports import notebook, tables
 from cogpit.reports.comparison import comparison_report
-from cogpit.reports.standings import as_json, standings_report
+from cogpit.reports.standings import as_json, caveats, standings_report
 from cogpit.reports.stored import LeagueMatches, LoneMatch, Stored, open_match
 from cogpit.store import is_league
 from cogpit.viewer.pages import replay_page
@@ -30,12 +30,19 @@ _NUMBER_TYPES = {
 class Shown(ABC):
     """Prints as the command's output does, and is a table in a notebook."""
 
+    # Why it is not complete, or "".
+    unfinished = ""
+
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
         """What the command prints with `--json`."""
 
     @abstractmethod
     def _report(self) -> Report: ...
+
+    def _asides(self, *, as_json: bool) -> list[str]:
+        """What the command says on standard error. JSON has no caveats, so they are said there too."""
+        return []
 
     def __repr__(self) -> str:
         return as_text(self._report())
@@ -48,13 +55,15 @@ def report_of(shown: Shown) -> Report:
     return shown._report()
 
 
+def asides_of(shown: Shown, *, as_json: bool) -> list[str]:
+    return shown._asides(as_json=as_json)
+
+
 class Result(Shown):
     """A match, a comparison or a league."""
 
     # Where its files are.
     folder: Path
-    # Why it is not complete, or "".
-    unfinished: str
 
     def scores(self) -> Any:
         """A pandas DataFrame with a row for each seat of each match."""
@@ -121,6 +130,18 @@ class LeagueResult(Result):
         table = self._held.table
         report = comparison_report if table.schedule.comparison else standings_report
         return [*report(table), *self._held.advice]
+
+    def _asides(self, *, as_json: bool) -> list[str]:
+        held = self._held
+        lines = [
+            f"{dollars(held.spent)} is booked in all. To browse the league: cogpit view {held.folder}",
+            f"To see why a player lost: cogpit explain {held.folder}",
+        ]
+        if as_json:
+            lines += [*caveats(held.table), *held.advice]
+        if held.unfinished:
+            lines.append(f"the league is unfinished: {held.unfinished}")
+        return lines
 
     def _stored(self) -> Stored:
         return self._matches

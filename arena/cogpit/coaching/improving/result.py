@@ -58,6 +58,12 @@ class Improvement(Shown):
         files = f"The orders to use are in {orders}, and the page is {its_page}."
         return [self._descent(), "", *self._conclusion(), files]
 
+    def _asides(self, *, as_json: bool) -> list[str]:
+        lines = [part for part in self._report() if part and isinstance(part, str)] if as_json else []
+        if self.unfinished:
+            lines.append(f"the improvement is unfinished: {self.unfinished}")
+        return lines
+
     def _descent(self) -> Grid:
         headings = [
             "version",

@@ -1,0 +1,24 @@
+"""`compare`, `league`, `improve` and `explain`. Each is the library's function, whose keywords are its flags."""
+
+from typing import Any
+
+from cogpit import library
+from cogpit.cli.flags import assignments
+from cogpit.cli.terminal import listening, print_json, print_report, tell
+from cogpit.reports.result import Shown, asides_of, report_of
+
+
+def call_library(function: str, flags: dict[str, Any]) -> bool:
+    """Prints the result, and gives whether the run came to its end."""
+    as_json = flags.pop("as_json")
+    if "settings" in flags:
+        flags["settings"] = assignments(flags["settings"])
+    with listening() as terminal:
+        result: Shown = getattr(library, function)(**flags, progress=terminal)
+    for line in asides_of(result, as_json=as_json):
+        tell(line)
+    if as_json:
+        print_json(result.to_dict())
+    else:
+        print_report(report_of(result))
+    return not result.unfinished
