@@ -41,7 +41,7 @@ screenshots: .venv/dev
 bytecode: .venv/dev
 	$(BIN)/python -m compileall -q proto baselines player referee arena
 
-.venv/runtime: pyproject.toml requirements/runtime.txt
+.venv/runtime: pyproject.toml requirements/runtime.txt deploy/Dockerfile
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements/runtime.txt
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .

@@ -3,15 +3,12 @@
 import asyncio
 import hashlib
 import os
-import re
-import shutil
 import tempfile
-from importlib import metadata
-from importlib.util import find_spec
 from pathlib import Path
 
 from cogpit.competition.submissions import BOT, DOCKERFILE, Submission, Unfit, write_out
 from cogpit.launch import docker
+from cogpit.launch.build_context import RECIPE, write_build_context
 from cogpit.launch.containers import PROXY_VARIABLES
 from cogpit.launch.logs import CappedLog
 from cogpit.launch.processes import running, seat_environment
@@ -31,15 +28,6 @@ WORKDIR /bot
 CMD ["python", "{BOT}"]
 COPY bot /bot
 """
-_FOR_COGPIT = """\
-FROM {base}
-ENV PATH=/opt/cogpit/bin:$PATH PYTHONPATH=/opt/cogpit/packages PYTHONUNBUFFERED=1
-RUN python -m venv /opt/cogpit && pip install --quiet --no-cache-dir {requirements}
-COPY packages /opt/cogpit/packages
-USER 65534:65534
-CMD ["python", "-m", "cogpit_player"]
-"""
-_PACKAGES = ("cogpit_proto", "cogpit_baselines", "cogpit_player", "cogpit_referee", "cogpit")
 
 
 def tag_of(submission: Submission) -> str:
@@ -73,30 +61,16 @@ async def require_cogpit_image(listener: Listener) -> None:
         return
     listener.note(f"building the image {COGPIT_IMAGE}, which takes a few minutes")
     with tempfile.TemporaryDirectory() as folder:
-        _copy_cogpit_to(Path(folder))
+        write_build_context(Path(folder))
+        base = os.environ.get("BASE_IMAGE") or docker.BASE_IMAGE
         try:
-            await _build(Path(folder), COGPIT_IMAGE)
+            await _build(
+                Path(folder), COGPIT_IMAGE, f"--file={folder}/{RECIPE}", f"--build-arg=BASE_IMAGE={base}"
+            )
         except Unfit as error:
             raise Mistake(
                 f"cannot make the image {COGPIT_IMAGE}: {error}: {' '.join(error.details[-3:])}"
             ) from None
-
-
-def _copy_cogpit_to(context: Path) -> None:
-    installed, packages = metadata.distribution("cogpit"), context / "packages"
-    for name in _PACKAGES:
-        found = find_spec(name)
-        assert found and found.origin
-        shutil.copytree(
-            Path(found.origin).parent, packages / name, ignore=shutil.ignore_patterns("__pycache__")
-        )
-    (about := packages / f"cogpit-{installed.version}.dist-info").mkdir()
-    for name in ("METADATA", "entry_points.txt"):
-        (about / name).write_text(installed.read_text(name) or "", encoding="utf-8")
-    needed = (re.split(r"[^\w.-]", line)[0] for line in installed.requires or () if "extra ==" not in line)
-    pins = " ".join(f"{name}=={metadata.version(name)}" for name in needed)
-    text = _FOR_COGPIT.format(base=os.environ.get("BASE_IMAGE") or docker.BASE_IMAGE, requirements=pins)
-    (context / DOCKERFILE).write_text(text, encoding="utf-8")
 
 
 async def _build(context: Path, tag: str, *options: str) -> None:
