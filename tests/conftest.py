@@ -1,3 +1,5 @@
+import asyncio
+import fcntl
 import os
 import random
 import shutil
@@ -11,6 +13,7 @@ from cogpit_referee.replays import read_replay
 from cogpit_referee.verifying import verify
 from support import engine
 from support.fake_model import FakeModel
+from support.installing import build_wheel
 from support.running import missing
 from support.service import Service
 
@@ -22,6 +25,7 @@ for name in list(os.environ):
         "SEED",
         "PLAY_ARGS",
         "COGPIT_MODELS",
+        "COGPIT_LOG",
     ):
         del os.environ[name]
 
@@ -87,18 +91,49 @@ def entries_images(cogpit_image):
         engine.docker("image", "rm", tag)
 
 
-@pytest.fixture
-def page():
-    """A tab in headless Chromium. Its console must stay clean, and it may load nothing from elsewhere."""
+@pytest.fixture(scope="session")
+def wheel(tmp_path_factory, worker_id):
+    """Cogpit's wheel. It is built once, by whichever of pytest's workers needs it first."""
+    own = tmp_path_factory.getbasetemp()
+    folder = (own if worker_id == "master" else own.parent) / "wheel"
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            build_wheel(folder)
+    return next(folder.glob("*.whl"))
+
+
+@pytest.fixture(scope="session")
+def shared_browser():
     if not (chromium := shutil.which("chromium")):
         missing("chromium is not installed")
     with sync_playwright() as playwright:
-        tab = playwright.chromium.launch(executable_path=chromium).new_page()
-        tab.set_default_timeout(60_000)
-        complaints = []
-        tab.on("console", lambda message: complaints.append(message.text))
-        tab.on("pageerror", lambda error: complaints.append(str(error)))
-        own = ("file:", "data:", "http://127.0.0.1:")
-        tab.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
-        yield tab
+        launched, its_loop = playwright.chromium.launch(executable_path=chromium), asyncio.get_running_loop()
+        asyncio._set_running_loop(None)
+        yield launched, its_loop
+        asyncio._set_running_loop(its_loop)
+
+
+@pytest.fixture
+def browser(shared_browser):
+    """Playwright leaves its event loop marked as running, which would keep other tests from running their own."""
+    launched, its_loop = shared_browser
+    asyncio._set_running_loop(its_loop)
+    yield launched
+    for context in launched.contexts:
+        context.close()
+    asyncio._set_running_loop(None)
+
+
+@pytest.fixture
+def page(browser):
+    """A tab in headless Chromium. Its console must stay clean, and it may load nothing from elsewhere."""
+    tab = browser.new_page()
+    tab.set_default_timeout(60_000)
+    complaints = []
+    tab.on("console", lambda message: complaints.append(message.text))
+    tab.on("pageerror", lambda error: complaints.append(str(error)))
+    own = ("file:", "data:", "http://127.0.0.1:")
+    tab.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
+    yield tab
     assert complaints == []

@@ -12,7 +12,7 @@ import pytest
 
 from support import coaching
 from support.browsing import fetch
-from support.installing import install, wheel
+from support.installing import install
 from support.running import ROOT, copy_of_checkout, started
 
 BLOCK = re.compile(r"^```(\w*) ?(.*)\n((?s:.*?))^```$", re.MULTILINE)
@@ -24,11 +24,11 @@ INSTALLS = ("python3 -m venv", "pip install '.[", "pip install grpcio-tools")
 
 
 @pytest.fixture(scope="module")
-def installed(tmp_path_factory):
+def installed(tmp_path_factory, wheel):
     """The variables of a shell in which the wheel is installed, and pip fetches nothing."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("manual"))
-        scripts = install(wheel())
+        scripts = install(wheel)
     for module in ("pip", "pytest"):
         (scripts / module).write_text(f'#!/bin/sh\nexec {scripts}/python -m {module} "$@"\n')
         (scripts / module).chmod(0o755)

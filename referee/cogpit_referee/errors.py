@@ -1,5 +1,11 @@
 """Why a run ends before its matches do, when that is no Mistake of the user's."""
 
+import contextlib
+import traceback
+from collections.abc import Iterator
+
+from cogpit_referee.mistakes import Mistake
+
 
 class Stopped(Exception):
     """The run cannot go on for now. The message says why, and what to do."""
@@ -13,4 +19,15 @@ class OutOfBudget(Stopped):
 
 
 class Crash(Exception):
-    """A bug in a worker, such as in a game's rules. The message is its traceback."""
+    """A bug in a rated match, such as in a game's rules. The message is its traceback."""
+
+
+@contextlib.contextmanager
+def bugs_as_crashes() -> Iterator[None]:
+    """An error that a run expects stays itself. Any other takes its traceback along, even to another process."""
+    try:
+        yield
+    except (Mistake, OSError, Crash):
+        raise
+    except Exception as error:
+        raise Crash("".join(traceback.format_exception(error))) from None

@@ -5,10 +5,10 @@ from pathlib import Path
 
 from cogpit_baselines.registry import find_baseline
 from cogpit_proto.v1.seat_pb2 import ModelText, Ready
-from cogpit_referee.gateway.accounts import Account
-from cogpit_referee.gateway.request_budget import RequestBudget
+from cogpit_referee import DEFAULT_MODEL
+from cogpit_referee.gateway.gateway import Gateway
 from cogpit_referee.match import Match
-from cogpit_referee.models import ModelTable
+from cogpit_referee.models import ModelService, ModelTable, Tokens
 from cogpit_referee.records import Records
 from cogpit_referee.registry import find_game
 from cogpit_referee.replies import fields_of
@@ -81,18 +81,14 @@ class Puppet(Seat):
         self.end = end
 
 
-class BudgetOnlyGateway:
-    port = 1
+async def _always_ok(model, request, outcome):
+    outcome.status, outcome.tokens = 200, Tokens()
 
-    def __init__(self, per_minute):
-        self._budget = RequestBudget(per_minute)
-        self._model = ModelTable()["claude-haiku-5-5"]
 
-    def open_account(self, slot, model_id, user):
-        return Account(slot, user, self._model, self._budget)
-
-    async def prepare(self, users):
-        pass
+def on_a_fake_clock(work):
+    """What the coroutine gives, and the seconds that it took."""
+    with asyncio.Runner(loop_factory=JumpingLoop) as runner:
+        return runner.run(work), runner.get_loop().time()
 
 
 def new_game(name, seed=7, **settings):
@@ -104,7 +100,14 @@ def run(name, *seats, key=True, spectators=(), **settings):
     """The results of a match, which is left in ./match, and the seconds that it took."""
     game = new_game(name, **settings)
     seats = [*seats, *(Puppet() for _ in game.slots[len(seats) :])]
-    gateway = BudgetOnlyGateway(game.settings.requests_per_minute) if key else None
-    with asyncio.Runner(loop_factory=JumpingLoop) as runner, Records(Path("match")) as records:
-        results = runner.run(Match(game, seats, records, gateway=gateway, spectators=spectators).play())
-        return results, runner.get_loop().time()
+    models = {DEFAULT_MODEL: ModelTable()[DEFAULT_MODEL]} if key else {}
+
+    async def play(records):
+        per_minute = game.settings.requests_per_minute
+        gateway = Gateway(
+            ModelService(transport=_always_ok), models, match="match", requests_per_minute=per_minute
+        )
+        return await Match(game, seats, records, gateway=gateway, spectators=spectators).play()
+
+    with Records(Path("match")) as records:
+        return on_a_fake_clock(play(records))

@@ -9,13 +9,10 @@ from pathlib import Path
 from support.running import ROOT
 
 
-def wheel():
-    subprocess.run(
-        [sys.executable, "-m", "build", "--no-isolation", "--outdir=dist", ROOT],
-        check=True,
-        capture_output=True,
-    )
-    return next(Path("dist").glob("*.whl"))
+def build_wheel(folder):
+    """By way of the source distribution, as a release is built. Tests share it through the fixture `wheel`."""
+    build = [sys.executable, "-m", "build", "--no-isolation", f"--outdir={folder}", ROOT]
+    subprocess.run(build, check=True, capture_output=True)
 
 
 def install(*packages):

@@ -1,18 +1,23 @@
 """Runs the real command, and reads what it leaves."""
 
 import contextlib
+import io
 import json
 import os
 import shlex
 import shutil
+import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
+from cogpit import cli
 from cogpit.blocking import run_blocking
 from cogpit.matches.plan import PlayOptions, plan_play
 from cogpit.matches.run import run_match
@@ -22,16 +27,59 @@ COGPIT = [sys.executable, "-m", "cogpit"]
 
 
 def cogpit(*arguments, status=0, env=None):
-    done = subprocess.run(
-        [*COGPIT, *map(str, arguments)],
-        capture_output=True,
-        text=True,
-        env=os.environ | (env or {}),
-        timeout=600,
+    """The command line, in this process. Only variables that Python reads as it starts need another."""
+    if any(name.startswith(("PYTHON", "SSL_")) for name in env or ()):
+        return in_a_process(*arguments, status=status, env=env)
+    with (
+        pytest.MonkeyPatch.context() as patch,
+        _own_signals(),
+        _captured(1, "stdout") as out,
+        _captured(2, "stderr") as err,
+    ):
+        for name, value in (env or {}).items():
+            patch.setenv(name, value)
+        ended_with = cli.run(lambda: list(map(str, arguments)))
+    return _checked(
+        subprocess.CompletedProcess(arguments, ended_with, out.getvalue(), err.getvalue()), status
     )
+
+
+def in_a_process(*arguments, status=0, env=None):
+    """The command line, for what depends on how a process starts or ends."""
+    command, env = [*COGPIT, *map(str, arguments)], os.environ | (env or {})
+    return _checked(subprocess.run(command, capture_output=True, text=True, env=env, timeout=600), status)
+
+
+def _checked(done, status):
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stdout + done.stderr
     return done
+
+
+@contextlib.contextmanager
+def _own_signals():
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+
+@contextlib.contextmanager
+def _captured(descriptor, name):
+    """All that is written to that stream, by this process or its children. It is there once the block has ended."""
+    text, saved = io.StringIO(), os.dup(descriptor)
+    with tempfile.TemporaryFile("a+", buffering=1, encoding="utf-8", errors="backslashreplace") as file:
+        os.dup2(file.fileno(), descriptor)
+        try:
+            with mock.patch.object(sys, name, file):
+                yield text
+        finally:
+            os.dup2(saved, descriptor)
+            os.close(saved)
+            file.seek(0)
+            text.write(file.read())
 
 
 def flags(*seats, **settings):
@@ -119,7 +167,7 @@ def copy_of_checkout(folder):
 
 
 def play_here(game, *seats, out="match", seed=7, max_spend=None, models=(), **settings):
-    """A match in this process, which spares each prompt seat the import of the SDK."""
+    """A match whose built-in players are all in this process."""
     options = PlayOptions(Path(out), in_process=True, models=models, max_spend=max_spend)
     return run_blocking(run_match(plan_play(game, seats, seed, settings, options)))
 

@@ -10,8 +10,9 @@ from typing import Any
 import uvloop
 
 from cogpit.engine.jobs import Job
-from cogpit.engine.rpc import LinkLost, portable
+from cogpit.engine.rpc import LinkLost
 from cogpit.engine.runner import BatchRunner, Host, Timing
+from cogpit_referee.errors import bugs_as_crashes
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import PRIVATE, RESULTS, write_whole
 
@@ -67,10 +68,8 @@ def _play_afar(batch: Sequence[Job]) -> tuple[Timing, dict[Path, bytes]]:
     """With the matches' files, by their paths in the league's folder."""
     with tempfile.TemporaryDirectory() as name:
         league = Path(name)
-        try:
+        with bugs_as_crashes():
             timing = uvloop.run(BatchRunner(league, Host()).play(batch))
-        except Exception as error:
-            raise portable(error) from None
         return timing, {
             file.relative_to(league): file.read_bytes() for file in league.rglob("*") if file.is_file()
         }

@@ -235,7 +235,7 @@ class Engine(Host):
                 self._supervisor.begins(job)
             first, failure = batch[0], None
             try:
-                timing = await self._router.play(list(batch), need)
+                timing = await self._router.play(list(batch), need, self._total - self._done)
                 if not first.is_quick:
                     self.timing = Timing(*map(operator.add, self.timing, timing))
             except (LinkLost, OSError) as error:

@@ -26,7 +26,7 @@ class SeatWork(NamedTuple):
     most_decisions: int
 
 
-# By game and settings. A rehearsal of the kitchen takes seconds.
+# By game and settings. A rehearsal can take seconds.
 _rehearsed: dict[tuple[str, str], SeatWork] = {}
 
 

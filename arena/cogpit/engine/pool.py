@@ -81,6 +81,10 @@ class Pool:
         self._host = host
         self._processes: list[_Process] = []
 
+    @property
+    def has_workers(self) -> bool:
+        return bool(self._processes)
+
     async def aclose(self) -> None:
         """Ends the workers. A later call starts new ones."""
         ending, self._processes = self._processes, []

@@ -11,11 +11,14 @@ from cogpit.engine.pool import Pool
 from cogpit.engine.runner import BatchRunner, Host, Timing
 from cogpit.machine import cores
 from cogpit.matches.seat_kinds import kind_of
+from cogpit_referee.errors import bugs_as_crashes
 
 # How many matches that mostly wait for a model one worker takes, before another is worth its memory.
 WAITING_PER_WORKER = 100
 # The same, where the referee has many quick turns to play between calls.
 HURRIED_PER_WORKER = 8
+# So many turns of Cogpit's own players are over about as soon as a worker would have started.
+FEW_TURNS = 2000
 
 
 class Router:
@@ -56,15 +59,20 @@ class Router:
     def _stays_here(self, job: Job) -> bool:
         return not all(self._can_be_copied.get(key, True) for key in job.lineup)
 
-    async def play(self, batch: Sequence[Job], need: Need) -> Timing:
+    def _is_not_worth_a_worker(self, job: Job, matches_left: int) -> bool:
+        are_ours = all(kind.built_in for kind in job.kinds) and not job.roster.needs_quiet_cores
+        return are_ours and matches_left * job.roster.turns <= FEW_TURNS and not self._shared.has_workers
+
+    async def play(self, batch: Sequence[Job], need: Need, matches_left: int) -> Timing:
         first, roster = batch[0], batch[0].roster
-        if self._in_process:
-            return await self._here.play(batch)
         if self._stays_here(first):
             async with self._one_here_at_a_time:
                 return await self._here.play(batch)
         if self._cluster and need is Need.CLUSTER:
             return await self._cluster.play(batch, self._folder)
+        if self._in_process or self._is_not_worth_a_worker(first, matches_left):
+            with bugs_as_crashes():
+                return await self._here.play(batch)
         pool = self._apart if first.has_trusted else self._shared
         may_exceed_cores = first.has_trusted and not roster.needs_quiet_cores
         matches_per_worker = HURRIED_PER_WORKER if roster.is_hurried else WAITING_PER_WORKER

@@ -6,12 +6,10 @@ import itertools
 import pickle
 import socket
 import struct
-import traceback
 from enum import Enum, auto
 from typing import Any, Self
 
-from cogpit_referee.errors import Crash
-from cogpit_referee.mistakes import Mistake
+from cogpit_referee.errors import bugs_as_crashes
 
 _LENGTH = struct.Struct("!Q")
 
@@ -94,18 +92,12 @@ class Link:
 
     async def _serve(self, number: int, served: object, method: str, arguments: tuple[object, ...]) -> None:
         try:
-            self._send(_Frame.RESULT, number, await getattr(served, method)(*arguments))
+            with bugs_as_crashes():
+                self._send(_Frame.RESULT, number, await getattr(served, method)(*arguments))
         except Exception as error:
-            self._send(_Frame.ERROR, number, portable(error))
+            self._send(_Frame.ERROR, number, error)
 
     def _send(self, frame: _Frame, number: int, body: object = None) -> None:
         if not self.lost:
             data = pickle.dumps((frame, number, body))
             self._writer.write(_LENGTH.pack(len(data)) + data)
-
-
-def portable(error: Exception) -> Exception:
-    """An error that the engine expects stays itself. Any other is a bug, and takes its traceback along."""
-    if isinstance(error, Mistake | OSError | Crash):
-        return error
-    return Crash("".join(traceback.format_exception(error)))

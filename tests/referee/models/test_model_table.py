@@ -45,7 +45,7 @@ def test_cached_tokens_count_towards_the_tier_and_the_booking_covers_it():
     haiku = ModelTable()["claude-haiku-5-5"]
     assert haiku.cost(Tokens(1000, 1000, 99_000)) == pytest.approx((100 + 500 + 990) / MILLION)
     assert haiku.cost(Tokens(1001, 1000, 99_000)) == pytest.approx((500.5 + 2500 + 4950) / MILLION)
-    assert haiku.worst_cost(200_000, 1000) == pytest.approx((200_000 * 0.625 + 2500) / MILLION)
+    assert haiku.prices.worst_cost(200_000, 1000) == pytest.approx((200_000 * 0.625 + 2500) / MILLION)
 
 
 def test_a_model_of_this_year_has_a_price(model):

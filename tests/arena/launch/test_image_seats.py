@@ -20,15 +20,15 @@ from support.engine import (
     rogue_image,
     seat_containers,
 )
-from support.installing import install, wheel
+from support.installing import install
 from support.providers import Bedrock, Gemini, serving
 from support.running import COGPIT, ROOT, cogpit, flags, play, started, turns, unused_port, wait_for
 
 pytestmark = [pytest.mark.containers, pytest.mark.usefixtures("cogpit_image")]
 
 
-def test_the_python_example_plays_from_an_empty_folder_with_only_the_wheel():
-    command = install(wheel()) / "cogpit"
+def test_the_python_example_plays_from_an_empty_folder_with_only_the_wheel(wheel):
+    command = install(wheel) / "cogpit"
     Path("empty").mkdir()
     with image(ROOT / "deploy/python-player") as tag:
         output = subprocess.check_output(

@@ -15,7 +15,7 @@ from cogpit.pettingzoo import parallel_env
 from cogpit.testing import check_game
 from cogpit_player import Policy
 from support import odd_games as odd
-from support.installing import install, wheel
+from support.installing import install
 from support.leagues import by_name, league, write_league
 from support.running import ROOT, actions, cogpit, flags, link_from, play, started
 
@@ -25,7 +25,7 @@ shares_the_install = pytest.mark.xdist_group("guess")
 
 
 @pytest.fixture(scope="module")
-def scripts(tmp_path_factory):
+def scripts(tmp_path_factory, wheel):
     """Those of an environment that has Cogpit's wheel, and the guess game installed from its own package."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("guess"))
@@ -39,7 +39,7 @@ def scripts(tmp_path_factory):
             "guess_game/guess.proto",
         ]
         subprocess.run(protoc, cwd=package, check=True)
-        installed = install(wheel(), package)
+        installed = install(wheel, package)
         shutil.rmtree(package)
     return installed
 

@@ -9,10 +9,11 @@ from pathlib import Path
 
 import pytest
 
-from support.installing import install, wheel
+from support.installing import install
 from support.running import copy_of_checkout
 
 
+@pytest.fixture
 def git_url():
     source = copy_of_checkout(Path("source").resolve())
     git = ["git", "-C", source, "-c", "user.name=Test", "-c", "user.email=test@example.com"]
@@ -22,9 +23,9 @@ def git_url():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("source", [wheel, git_url])
-def test_an_installed_cogpit_plays(source):
-    scripts = install(source())
+@pytest.mark.parametrize("source", ["wheel", "git_url"])
+def test_an_installed_cogpit_plays(source, request):
+    scripts = install(request.getfixturevalue(source))
     where = subprocess.check_output(
         [scripts / "python", "-c", "import cogpit; print(cogpit.__file__)"], text=True
     )
