@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from support.installing import install
-from support.running import copy_of_checkout
+from support.running import ROOT, copy_of_checkout
 
 
 @pytest.fixture
@@ -65,3 +65,19 @@ def test_make_play_takes_the_variables_of_compose():
     env = os.environ | {"SEAT1_SCRIPTED": "mirror", "SEED": "7", "PLAY_ARGS": "--json --set weeks=4"}
     results = json.loads(subprocess.check_output([sys.executable, "-m", "cogpit.from_variables"], env=env))
     assert (results["seed"], results["turns"], results["seats"][1]["policy"]) == (7, 4, "mirror")
+
+
+@pytest.mark.slow
+def test_an_installed_cogpit_lays_out_what_the_dockerfile_builds_from(wheel):
+    laying_out = (
+        "import pathlib, cogpit.launch.build_context as it; it.write_build_context(pathlib.Path('source'))"
+    )
+    subprocess.run([install(wheel) / "python", "-c", laying_out], check=True)
+    laid_out = {
+        path.relative_to("source"): path.read_bytes() for path in Path("source").rglob("*") if path.is_file()
+    }
+    assert laid_out == {path: (ROOT / path).read_bytes() for path in laid_out}
+    admitted = [
+        line[1:] for line in (ROOT / ".dockerignore").read_text().splitlines() if line.startswith("!")
+    ]
+    assert [name for name in admitted if not Path("source", name).exists()] == ["deploy/rust-player"]

@@ -68,12 +68,22 @@ def image(folder):
         docker("rmi", "--force", tag)
 
 
+@cache
+def _rogue_base():
+    """It is kept, as the image `cogpit` is, since each step of a build can take seconds."""
+    dockerfile = "FROM cogpit\nCOPY rogue.py /\n"
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copy(ROOT / "tests/support/rogue.py", folder)
+        Path(folder, "Dockerfile").write_text(dockerfile)
+        docker("build", "--quiet", "--tag=cogpit-rogue", folder)
+    return "cogpit-rogue"
+
+
 @contextlib.contextmanager
 def rogue_image(mode):
     with tempfile.TemporaryDirectory() as folder:
-        shutil.copy(ROOT / "tests/support/rogue.py", folder)
         Path(folder, "Dockerfile").write_text(
-            f'FROM cogpit\nCOPY rogue.py /\nCMD ["python", "/rogue.py", "{mode}"]\n'
+            f'FROM {_rogue_base()}\nCMD ["python", "/rogue.py", "{mode}"]\n'
         )
         with image(folder) as tag:
             yield tag

@@ -1,6 +1,7 @@
 """The match loop on a clock that jumps, with seats that need no sockets."""
 
 import asyncio
+import functools
 from pathlib import Path
 
 from cogpit_baselines.registry import find_baseline
@@ -111,3 +112,8 @@ def run(name, *seats, key=True, spectators=(), **settings):
 
     with Records(Path("match")) as records:
         return on_a_fake_clock(play(records))
+
+
+def with_a_fake_clock(test):
+    """For a test that is a coroutine."""
+    return functools.wraps(test)(lambda **fixtures: on_a_fake_clock(test(**fixtures))[0])

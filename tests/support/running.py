@@ -175,3 +175,11 @@ def play_here(game, *seats, out="match", seed=7, max_spend=None, models=(), **se
 def link_from(stream, word="http"):
     """The link on the next line that has one, and that word."""
     return next(line.split()[-1] for line in stream if word in line and "http://" in line)
+
+
+def on_a_mount(mounting, *command):
+    """Runs a command in a mount namespace of its own, after that shell command."""
+    if subprocess.run(["sh", "-c", "unshare -rm true"], capture_output=True).returncode:
+        missing("unshare cannot make a mount namespace here")
+    script = f"{mounting} && exec {shlex.join(map(str, command))}"
+    return subprocess.run(["unshare", "-rm", "sh", "-c", script], capture_output=True, text=True, timeout=600)

@@ -415,3 +415,17 @@ def test_links_have_the_address_of_a_real_network(monkeypatch):
     ]
     monkeypatch.setattr(network.ifaddr, "get_adapters", lambda: adapters)
     assert network.local_addresses() == ["192.168.1.20"]
+
+
+@pytest.mark.slow
+def test_all_teams_share_a_models_limit_on_calls_at_once(service, monkeypatch):
+    Path("models.toml").write_text("[claude-haiku-5-5]\nconcurrency = 1")
+    monkeypatch.setenv("COGPIT_MODELS", "models.toml")
+    service.seconds = 0.02
+    with teaching("bullwhip", 5, weeks=4) as lecture:
+        lecture.teacher.do("fill", orders="Order.")
+        lecture.teacher.do("start")
+        lecture.debrief()
+    assert service.calls == 5 * 4 * 4
+    assert service.most_in_flight == 1
+    assert service.tests == 1

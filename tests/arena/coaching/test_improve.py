@@ -1,6 +1,7 @@
 """`improve` finds a gain where there is one, claims none where there is not, and keeps to its budget."""
 
 import json
+import os
 import random
 import re
 import shutil
@@ -304,3 +305,14 @@ def test_a_stored_improvement_opens_with_nothing_paid_again(service):
     assert (improve().to_dict(), service.calls) == (json.loads(Path("out/expected.json").read_text()), 0)
     with pytest.raises(cogpit.Mistake, match=r"too small for another test.*earlier verdict stands"):
         improve(max_matches=170)
+
+
+def test_a_run_has_one_engine_and_one_test_call_for_each_model(service):
+    service.answer = coaching.both
+    done = running.cogpit(
+        *FLAGS, "--max-matches=160", "--coach=claude-sonnet-5-5", env={"COGPIT_LOG": "text"}
+    )
+    assert json.loads(done.stdout)["matches"] > 100
+    assert done.stderr.count("engine_started") == 1
+    assert done.stderr.count("worker_started") <= os.cpu_count()
+    assert service.tests == 2

@@ -25,7 +25,7 @@ def count_finished():
 
 
 def test_kills_at_random_moments_lose_nothing_and_pay_for_no_finished_match_twice(model):
-    write_league(PROMPT, seeds=11, baselines=True)
+    write_league(PROMPT, seeds=11, baselines=True, settings="weeks = 12")
     undisturbed = league(out="undisturbed")
     calls, dice, first_seen = len(model.requests), random.Random(1), {}
     for kill in range(4):

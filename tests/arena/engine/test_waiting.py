@@ -108,23 +108,6 @@ def test_many_matches_share_a_few_processes_and_their_connections(service):
     assert all(part in done.stderr for part in ("in flight", "calls/s", "$0.0", " left"))
 
 
-@pytest.mark.parametrize("workers", [1, 5])
-def test_workers_is_the_number_of_matches_at_a_time(service, workers):
-    service.seconds = 0.2
-    write_league(PROMPT, seeds=1 + workers // 2)
-    league(f"--workers={workers}")
-    assert service.most_in_flight == workers
-
-
-@pytest.mark.parametrize("service", [{"slots": 1}], indirect=True)
-@pytest.mark.parametrize(("seconds", "seeds"), [(0.1, 3), (0.6, 1)], ids=["quick", "over half the clock"])
-def test_a_server_that_answers_one_call_at_a_time_causes_no_timeout(service, seconds, seeds):
-    service.seconds = seconds
-    write_league(PROMPT, seeds=seeds, settings="weeks = 4\nreply_timeout = 1")
-    league()
-    assert (service.calls, service.most_in_flight <= 4, no_fallbacks()) == (seeds * 8 * 4, True, True)
-
-
 def test_under_a_rate_limit_every_match_is_rated_and_nothing_is_wasted(service):
     write_league(PROMPT, seeds=2, settings="weeks = 4\nreply_timeout = 2")
     table, paid = undisturbed(service)

@@ -24,7 +24,9 @@ CHANGES = {
     "turn 2 differs in its events": lambda r: r[3]["actions"][1]["action"].update(order=77),
     'turn 2 differs: "order" must be': lambda r: r[3]["actions"][1]["action"].update(order=501),
     "turn 2 differs: the seats": lambda r: r[3]["actions"].pop(),
-    "turn 2 differs: an action or event is malformed": lambda r: r[3]["events"].append({}),
+    "turn 2 differs: an action or event is malformed": lambda r: r[3]["events"].append(
+        {"type": "fallback", "slot": 0, "kind": "order", "cause": "none"}
+    ),
     "turn 3 differs in its events": lambda r: r[4]["events"][-1].update(demand=9),
     "turn 0 differs in its scores": lambda r: r[1]["scores"].__setitem__(0, 1.0),
     "turn 1 differs in its hash": lambda r: r[2].update(hash="0"),
