@@ -9,7 +9,7 @@ from multiprocessing import Pool
 from pathlib import Path
 from statistics import fmean
 
-from cogpit.matches.simulate import play_turn
+from cogpit.matches.simulate import play_ask
 from cogpit_baselines.kitchen import BASELINES
 from cogpit_referee.games.kitchen.floor_plans import BUILT_IN, built_in_plan
 from cogpit_referee.games.kitchen.game import CollabCooking
@@ -27,7 +27,7 @@ def dishes(floor, baseline, seed, tickets="cycle"):
     )
     scores = []
     while game.turn < game.turns:
-        play_turn(game, {slot: policy(game.view(slot)) for slot in game.slots})
+        play_ask(game, game.kinds[-1], {slot: policy(game.view(slot)) for slot in game.slots})
         scores.append(game.scores()[0])
     return scores[-1], scores[-1] - scores[-201]
 

@@ -16,7 +16,7 @@ from statistics import fmean, pvariance
 from cogpit.engine import match_seed
 from cogpit.league.panels import panel_of
 from cogpit.matches.settings import read_settings
-from cogpit.matches.simulate import play_turn
+from cogpit.matches.simulate import play_ask
 from cogpit.ratings.rank_ranges import rank_ranges
 from cogpit.ratings.statistics import estimate, paired_difference
 from cogpit_baselines import baseline
@@ -54,7 +54,9 @@ def panel_scores(name, player, index):
                 policies = {
                     slot: baseline(name, mine if slot == own else partner.value) for slot in game.slots
                 }
-                play_turn(game, {slot: policy(game.view(slot)) for slot, policy in policies.items()})
+                play_ask(
+                    game, game.kinds[-1], {slot: policy(game.view(slot)) for slot, policy in policies.items()}
+                )
             scores.append(round(game.scores()[own], 3))
     return scores
 
@@ -68,7 +70,9 @@ def wide_scores(name, player, index):
         game = game_type(match_seed(1, index), settings)
         policies = {each: baseline(name, player if each == slot else partner.value) for each in game.slots}
         while game.turn < game.turns:
-            play_turn(game, {each: policy(game.view(each)) for each, policy in policies.items()})
+            play_ask(
+                game, game.kinds[-1], {each: policy(game.view(each)) for each, policy in policies.items()}
+            )
         own.append(game.scores()[slot])
         team.append(fmean(game.scores()))
     return round(fmean(own), 2), round(fmean(team), 2)

@@ -2,7 +2,7 @@
 
 import time
 
-from cogpit.matches.simulate import play_turn
+from cogpit.matches.simulate import play_ask
 from cogpit_baselines.kitchen import brigade
 from cogpit_player.players import ScriptedPlayer
 from cogpit_player.server import run_server
@@ -24,7 +24,7 @@ class Rehearsal:
             began = time.perf_counter()
             self.moves.append([brigade(view) for view in views])
             self.thinking += (time.perf_counter() - began) / game.turns
-            self.actions.append(play_turn(game, dict(enumerate(self.moves[-1])))[0])
+            self.actions.append(play_ask(game, game.kinds[-1], dict(enumerate(self.moves[-1])))[0])
 
 
 class RehearsedPlayer(ScriptedPlayer):

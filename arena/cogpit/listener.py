@@ -31,3 +31,14 @@ class Listener:
 
 
 NOBODY = Listener()
+
+
+class Prefixed(Listener):
+    """Passes warnings on, with a name before each that says whose they are."""
+
+    def __init__(self, name: str, listener: Listener) -> None:
+        self._name = name
+        self._listener = listener
+
+    def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
+        self._listener.warn(f"{self._name}: {message}", excerpt)

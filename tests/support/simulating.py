@@ -1,6 +1,6 @@
 """Plays a game with no referee."""
 
-from cogpit.matches.simulate import play_turn
+from cogpit.matches.simulate import play_ask
 from cogpit_baselines import baseline
 
 
@@ -14,3 +14,8 @@ def finish(game, policies):
     while game.turn < game.turns:
         step(game, [policies] * len(game.slots) if isinstance(policies, str) else policies)
     return game
+
+
+def play_turn(game, chosen):
+    """As `play_ask`, for a game whose players without a model have just one kind of ask."""
+    return play_ask(game, game.kinds[-1], chosen)

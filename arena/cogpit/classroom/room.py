@@ -18,7 +18,7 @@ from cogpit.classroom.record import ClassRecord, Place, team_folder, team_name
 from cogpit.classroom.replayed import seats_in_order
 from cogpit.classroom.seating import Seating, Where
 from cogpit.classroom.team import Team
-from cogpit.listener import Listener
+from cogpit.listener import Listener, Prefixed
 from cogpit.matches.model_access import Access
 from cogpit.matches.plan import MatchPlan
 from cogpit.viewer.long_poll import LongPoll
@@ -42,16 +42,7 @@ def _new_poll() -> LongPoll:
     return LongPoll(1 + secrets.randbelow(10**8))
 
 
-class _TeamListener(Listener):
-    def __init__(self, room: "Room", team: int) -> None:
-        self._room = room
-        self._team = team
-
-    def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
-        self._room.warn(f"{team_name(self._team)}: {message}")
-
-
-class Room:
+class Room(Listener):
     """Its methods from `seat` on are the teacher's. Their caller commits, and only then are pages told."""
 
     def __init__(
@@ -133,7 +124,7 @@ class Room:
             out=team_folder(self.folder, number),
             in_process=True,
             service=self.service,
-            listener=_TeamListener(self, number),
+            listener=Prefixed(team_name(number), self),
         )
         return Team(self.record, places, replace(plan, access=access), partial(self._tell_team, places))
 
@@ -153,7 +144,7 @@ class Room:
         self.record.spent = dollars
         self.record.save(self.folder)
 
-    def warn(self, message: str) -> None:
+    def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
         self._listener.warn(message)
         self.warnings = [*self.warnings, message][-WARNINGS_SHOWN:]
         self.poll.publish()

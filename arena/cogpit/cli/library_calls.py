@@ -5,7 +5,7 @@ from typing import Any
 from cogpit import library
 from cogpit.cli.flags import assignments
 from cogpit.cli.terminal import listening, print_json, print_report, tell
-from cogpit.reports.result import Shown, asides_of, report_of
+from cogpit.reports.result import Shown, output_of
 
 
 def call_library(function: str, flags: dict[str, Any]) -> bool:
@@ -15,10 +15,11 @@ def call_library(function: str, flags: dict[str, Any]) -> bool:
         flags["settings"] = assignments(flags["settings"])
     with listening() as terminal:
         result: Shown = getattr(library, function)(**flags, progress=terminal)
-    for line in asides_of(result, as_json=as_json):
+    report, asides = output_of(result, as_json=as_json)
+    for line in asides:
         tell(line)
     if as_json:
         print_json(result.to_dict())
     else:
-        print_report(report_of(result))
+        print_report(report)
     return not result.unfinished

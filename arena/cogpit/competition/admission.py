@@ -3,7 +3,6 @@
 import asyncio
 import contextlib
 import tempfile
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -11,7 +10,7 @@ from cogpit.competition.images import HOW_TO_REMOVE, image_of, require_cogpit_im
 from cogpit.competition.submissions import ORDERS, Submission, Unfit, places_in, read_submission
 from cogpit.league.entries import Entries, with_model
 from cogpit.league.league_file import require_free_name, with_entrants
-from cogpit.listener import Listener, Progress
+from cogpit.listener import Listener, Prefixed, Progress
 from cogpit.machine import cores
 from cogpit.matches.check import Finding, Status, check_occupant
 from cogpit.matches.model_access import Access, access_for
@@ -127,7 +126,7 @@ class _Admission:
                 self._listener.progress(self._progress)
 
     def prompt(self, name: str, submission: Submission) -> Occupant:
-        listener = _About(name, self._listener)
+        listener = Prefixed(name, self._listener)
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, ORDERS).write_bytes(submission.files[PurePosixPath(ORDERS)])
             try:
@@ -162,14 +161,3 @@ class _Admission:
             raise Unfit(f"it failed the check, at {failure.trial}", details + verdict.log_end)
         self._round.passed.append(player.value)
         return player
-
-
-class _About(Listener):
-    """Says whose file a warning is about."""
-
-    def __init__(self, name: str, listener: Listener) -> None:
-        self._name = name
-        self._listener = listener
-
-    def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
-        self._listener.warn(f"{self._name}: {message}", excerpt)

@@ -31,6 +31,8 @@ from cogpit_referee.seats.local import LocalSeat
 from cogpit_referee.seats.remote import RemoteSeat
 from cogpit_referee.seats.seat import Occupant, Seat
 
+# The variables that a launched player must not get.
+Withheld = Collection[str]
 Launching = contextlib.AbstractAsyncContextManager[Launched | None]
 
 
@@ -106,10 +108,8 @@ class SeatKind:
         """The same player again, from a match's files. They may be a stranger's, so nothing in them is run."""
         raise Mistake(f"its kind is {self.name}")
 
-    def launch(
-        self, occupant: Occupant, log: Path, listener: Listener, withheld: Collection[str]
-    ) -> Launching:
-        """Starts the player, if that is ours to do, and ends it afterwards. It gets no variable in `withheld`."""
+    def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
+        """Starts the player, if that is ours to do, and ends it afterwards."""
         return contextlib.nullcontext()
 
     def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
@@ -141,9 +141,7 @@ class _Scripted(SeatKind):
     def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
         return self.read(card["policy"], reading)
 
-    def launch(
-        self, occupant: Occupant, log: Path, listener: Listener, withheld: Collection[str]
-    ) -> Launching:
+    def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
         return process(BUILT_IN, {"PLAYER_SCRIPTED": occupant.value}, log, withheld)
 
     def local_seat(self, occupant: Occupant, gateway: Gateway) -> Seat:
@@ -173,9 +171,7 @@ class _Prompt(SeatKind):
             raise Mistake(f"its standing orders are not in {PRIVATE}/")
         return self.with_orders(stored.standing_orders, reading, model=stored.model)
 
-    def launch(
-        self, occupant: Occupant, log: Path, listener: Listener, withheld: Collection[str]
-    ) -> Launching:
+    def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
         return process(BUILT_IN, _orders_variable(occupant), log, withheld)
 
     def local_seat(self, occupant: Occupant, gateway: Gateway) -> Seat:
@@ -238,9 +234,7 @@ class _Image(SeatKind):
             return docker.run("image", "inspect", "--format={{.Id}}", "--", occupant.value)
         return occupant.value
 
-    def launch(
-        self, occupant: Occupant, log: Path, listener: Listener, withheld: Collection[str]
-    ) -> Launching:
+    def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
         return container(occupant.value, _orders_variable(occupant), log, listener)
 
 
@@ -264,9 +258,7 @@ class _Exec(SeatKind):
         files += [word for word in arguments if os.path.isfile(word)][:1]
         return [hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files]
 
-    def launch(
-        self, occupant: Occupant, log: Path, listener: Listener, withheld: Collection[str]
-    ) -> Launching:
+    def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
         return process(self.command(occupant), {}, log, withheld)
 
 

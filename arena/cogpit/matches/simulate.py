@@ -32,11 +32,6 @@ def play_policies(game: Game[Any], kind: AskKind, policies: Sequence[Decide]) ->
     play_ask(game, kind, {slot: policies[slot](game.view(slot), kind.name) for slot in game.due(kind)})
 
 
-def play_turn(game: Game[Any], chosen: Mapping[int, Message]) -> tuple[dict[int, Action], list[Event]]:
-    """As `play_ask`, for a game whose players without a model have just one kind of ask."""
-    return play_ask(game, game.kinds[-1], chosen)
-
-
 def advance(game: Game[Any], after: AskKind | None = None) -> AskKind | None:
     """The next kind of ask for which a player without a model is due, or None at the end of the match.
 

@@ -191,7 +191,7 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         seeds=len(shared),
         standings=[*_ranked(standings, shared), *map(_turned_away, schedule.refused.items())],
         left_out=left_out,
-        title=schedule.title or store.folder.resolve().name,
+        title=schedule.title,
         settings=state.terms.settings if state.terms else {},
         date=state.date,
     )

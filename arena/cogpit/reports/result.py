@@ -51,12 +51,9 @@ class Shown(ABC):
         return notebook.report_html(self._report())
 
 
-def report_of(shown: Shown) -> Report:
-    return shown._report()
-
-
-def asides_of(shown: Shown, *, as_json: bool) -> list[str]:
-    return shown._asides(as_json=as_json)
+def output_of(shown: Shown, *, as_json: bool) -> tuple[Report, list[str]]:
+    """For the command line: its report, and its asides."""
+    return shown._report(), shown._asides(as_json=as_json)
 
 
 class Result(Shown):

@@ -1,13 +1,12 @@
 """All that a run keeps: its database with typed state, what identifies a player, and the upgrades of old formats."""
 
 from cogpit.store.copies import COPIES, read_seed
-from cogpit.store.digests import digest
-from cogpit.store.identity import NO_MODEL, Identity, mark_of, service_of
+from cogpit.store.identity import NO_MODEL, Identity, service_of
 from cogpit.store.improvement import Proposal, SearchRecord, SearchTest
 from cogpit.store.locking import lock_folder
 from cogpit.store.old_matches import attempts_in
 from cogpit.store.results import MATCHES, Damaged, Effort, match_folder, read_results
-from cogpit.store.schedule import BASELINE_MARK, Row, Schedule, Scheduled, seed_index_of
+from cogpit.store.schedule import BASELINE_MARK, Row, Schedule, Scheduled, digest, mark_of, seed_index_of
 from cogpit.store.state import Dropped, Refusal, Round, Terms
 from cogpit.store.store import Store, is_league
 

@@ -50,7 +50,9 @@ class Database:
     def _naming_errors(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.OperationalError as error:  # such as a full disk
-            raise OSError(f"{self.path}: {error}") from None
+        except sqlite3.OperationalError as error:
+            # SQLite calls it an I/O error when there is no room for the index beside the database.
+            is_full = error.sqlite_errorcode == sqlite3.SQLITE_IOERR_SHMSIZE
+            raise OSError(f"{self.path}: {'the disk is full' if is_full else error}") from None
         except sqlite3.DatabaseError as error:
             raise self.damaged(error) from None

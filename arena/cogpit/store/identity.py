@@ -10,7 +10,7 @@ from typing import NamedTuple, Self
 from urllib.parse import urlsplit
 
 from cogpit.matches.seat_kinds import ModelUse, kind_of
-from cogpit.store.digests import digest
+from cogpit.store.schedule import digest, mark_of
 from cogpit.store.state import Mark
 from cogpit.store.store import Store
 from cogpit_referee.failures import Cause
@@ -65,10 +65,6 @@ class Identity(NamedTuple):
     def _known_marks(self, store: Store) -> dict[str | None, str]:
         """By service, the latest last."""
         return {each.service: each.mark for each in store.state.marks if each.fingerprint == self.fingerprint}
-
-
-def mark_of(key: str) -> str:
-    return key.partition(":")[0]
 
 
 def service_of(model: Model) -> str | None:

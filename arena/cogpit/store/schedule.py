@@ -1,13 +1,14 @@
 """Which matches a league has, and the ids under which they are stored."""
 
+import hashlib
 import itertools
+import json
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
 from pydantic import BaseModel
 
 from cogpit.limits import DEFAULT_MAX_FALLBACKS
-from cogpit.store.digests import digest
 
 # A match's id begins with the index of its seed, in so many digits.
 SEED_DIGITS = 5
@@ -48,6 +49,15 @@ class Scheduled(NamedTuple):
     def match(self) -> str:
         """Its id, which is also the name of its folder."""
         return f"{self.seed_index:0{SEED_DIGITS}}-{_lineup_digest(self.lineup)}"
+
+
+def mark_of(key: str) -> str:
+    return key.partition(":")[0]
+
+
+def digest(value: object) -> str:
+    """The short hash from which ids are made. Stored matches are found by it, so it never changes."""
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
 _lineup_digest = lru_cache(4096)(digest)

@@ -8,35 +8,19 @@ from typing import Any
 from cogpit.store.copies import restore_from_copies
 from cogpit.store.database import Database
 from cogpit.store.results import Damaged, efforts_in, match_folder, parse_results
-from cogpit.store.schedule import Schedule
+from cogpit.store.schedule import Schedule, mark_of
 from cogpit.store.state import Dropped, Mark, State, Terms, write_state
 
 FORMAT = 4
 
-# By format, the tables that it added to the one before.
-_TABLES = {
-    1: [
-        "CREATE TABLE facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
-        "CREATE TABLE players (name TEXT PRIMARY KEY, fingerprint TEXT NOT NULL)",
-        "CREATE TABLE results (match TEXT PRIMARY KEY, results TEXT NOT NULL)",
-        "CREATE TABLE purse (spent REAL NOT NULL)",
-        "INSERT INTO purse VALUES (0)",
-    ],
-    2: [
-        """CREATE TABLE answers (
-            match TEXT, call TEXT, facts TEXT NOT NULL, body BLOB NOT NULL, cost REAL NOT NULL,
-            PRIMARY KEY (match, call)
-        )""",
-        "CREATE TABLE marks (fingerprint TEXT NOT NULL, service TEXT, mark TEXT PRIMARY KEY)",
-        # Format 1 did not record a player's model service, so the first that is seen is taken for it.
-        """INSERT INTO marks SELECT fingerprint, NULL, fingerprint FROM (
-            SELECT fingerprint FROM players
-            UNION SELECT substr(node.key, 1, 16) FROM facts, json_tree(facts.value) AS node
-                WHERE facts.key = 'schedule' AND node.key LIKE '%:partner'
-        )""",
-    ],
-    3: ["CREATE TABLE efforts (match TEXT PRIMARY KEY, efforts TEXT NOT NULL)"],
-}
+_TABLES = (
+    "facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
+    "results (match TEXT PRIMARY KEY, results TEXT NOT NULL)",
+    "efforts (match TEXT PRIMARY KEY, efforts TEXT NOT NULL)",
+    "answers (match TEXT, call TEXT, facts TEXT NOT NULL, body BLOB NOT NULL, cost REAL NOT NULL, "
+    "PRIMARY KEY (match, call))",
+    "purse AS SELECT 0.0 AS spent",
+)
 _RATED_AMONG_RIVALS = (
     "In this mixed league each entrant was scored only beside its rivals, so its ranks can be wrong, and can be "
     "gamed. Run its league file again: that plays the panel matches that it lacks, and ranks by those."
@@ -46,35 +30,25 @@ _NOT_READY = "was not ready to play"
 
 def upgrade(db: Database, folder: Path) -> None:
     """All at once, or not at all. An empty database has format 0."""
-    found = db.format
     with db.transaction():
-        for version in range(found + 1, 4):
-            for statement in _TABLES[version]:
-                db.run(statement)
-        if found < 4:
-            _type_the_state(db, folder)
-            _add_efforts(db, folder)
+        for table in _TABLES:
+            db.run(f"CREATE TABLE IF NOT EXISTS {table}")
+        try:
+            state = _earlier_state(db, folder) if db.format else State()
+        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+            raise db.damaged("its terms cannot be read") from None
+        restore_from_copies(state, folder)
+        for statement in ("DROP TABLE IF EXISTS players", "DROP TABLE IF EXISTS marks", "DELETE FROM facts"):
+            db.run(statement)
+        write_state(db, state)
+        _add_efforts(db, folder)
         db.run(f"PRAGMA user_version = {FORMAT}")
 
 
-def _type_the_state(db: Database, folder: Path) -> None:
-    """Format 4 has in `State` what was in loose facts, two tables and four files."""
-    try:
-        state = _state_of({key: json.loads(value) for key, value in db.run("SELECT * FROM facts")}, folder)
-    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-        raise db.damaged("its terms cannot be read") from None
-    state.players = dict(db.run("SELECT name, fingerprint FROM players"))
-    state.marks = [
-        Mark(*row) for row in db.run("SELECT fingerprint, service, mark FROM marks ORDER BY rowid")
-    ]
-    restore_from_copies(state, folder)
-    for statement in ("DROP TABLE players", "DROP TABLE marks", "DELETE FROM facts"):
-        db.run(statement)
-    write_state(db, state)
-
-
-def _state_of(facts: dict[str, Any], folder: Path) -> State:
-    return State(
+def _earlier_state(db: Database, folder: Path) -> State:
+    """Before format 4, it was in loose facts and in the tables `players` and `marks`."""
+    facts = {key: json.loads(value) for key, value in db.run("SELECT * FROM facts")}
+    state = State(
         seed=facts.get("seed"),
         terms=_terms_of(facts) if "game" in facts else None,
         fresh=facts.get("fresh", False),
@@ -84,7 +58,18 @@ def _state_of(facts: dict[str, Any], folder: Path) -> State:
         dropped={key: _dropped_of(why) for key, why in facts.get("dropped", {}).items()},
         written_off=facts.get("written off", {}),
         improvement=facts.get("improvement"),
+        players=dict(db.run("SELECT name, fingerprint FROM players")),
     )
+    if db.format > 1:
+        state.marks = [
+            Mark(*row) for row in db.run("SELECT fingerprint, service, mark FROM marks ORDER BY rowid")
+        ]
+    else:  # it did not record a player's model service, so the first that is seen is taken for it
+        partners = (
+            mark_of(key) for row in facts.get("schedule", {}).get("rows", ()) for key in row["partners"]
+        )
+        state.marks = [Mark(mark, None, mark) for mark in sorted({*state.players.values(), *partners})]
+    return state
 
 
 def _terms_of(facts: dict[str, Any]) -> Terms:
@@ -100,6 +85,7 @@ def _terms_of(facts: dict[str, Any]) -> Terms:
 
 def _schedule_of(stored: dict[str, Any], folder: Path) -> Schedule:
     schedule = Schedule.model_validate(stored)
+    schedule.title = schedule.title or folder.resolve().name
     if "comparison" not in stored:  # format 1 says so only by the name of its folder
         schedule.comparison = folder.resolve().name.startswith("compare-") and len(schedule.rows) == 2
     # A mixed league of format 1 has no panel: its entrants are each other's partners.

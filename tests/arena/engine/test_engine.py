@@ -43,13 +43,13 @@ async def test_workers_is_the_number_of_matches_at_a_time(workers):
 
 
 @pytest.mark.parametrize(
-    ("fault", "seconds"), [((Trouble.OUTAGE, 0), 200), ((Trouble.RATE_LIMIT, 7), 30), (HANG, 0.5)]
+    ("fault", "seconds"), [((Trouble.OUTAGE, 0), 200), ((Trouble.RATE_LIMIT, 7), 30), (HANG, 0.9)]
 )
 @with_a_fake_clock
 async def test_a_providers_trouble_changes_no_replay(fault, seconds):
     calm, troubled = Provider(), Provider()
     expected, began = await play(calm, "calm", workers=8), now()
-    troubled.fault = lambda request: fault if 2 <= now() - began < 2 + seconds else None
+    troubled.fault = lambda request: fault if 1.5 <= now() - began < 1.5 + seconds else None
     assert await play(troubled, workers=8) == expected
     assert (troubled.paid - calm.paid).total() == (8 if fault == HANG else 0)
     assert now() - began > seconds
