@@ -11,10 +11,16 @@ from typing import Any, TextIO
 from cogpit_referee.mistakes import Mistake
 
 
+def log_form() -> str:
+    form = os.environ.get("COGPIT_LOG", "").strip().lower() or "off"
+    if form not in ("json", "text", "off"):
+        raise Mistake(f"COGPIT_LOG must be json, text or off, not {form!r}")
+    return form
+
+
 def log(event: str, **fields: object) -> None:
     """Fields that are None are left out."""
-    form = os.environ.get("COGPIT_LOG", "").strip().lower()
-    if form not in ("", "off"):
+    if (form := log_form()) != "off":
         known = {name: value for name, value in fields.items() if value is not None}
         _logger(form, sys.stderr).info(event, **known)
 
@@ -25,8 +31,6 @@ def _logger(form: str, stream: TextIO) -> Any:
     import structlog
     from structlog import processors
 
-    if form not in ("json", "text"):
-        raise Mistake(f"COGPIT_LOG must be json, text or off, not {form!r}")
     as_text = processors.KeyValueRenderer(key_order=["time", "event"])
     return structlog.wrap_logger(
         structlog.WriteLogger(stream),

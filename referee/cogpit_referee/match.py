@@ -119,6 +119,9 @@ class Match:
             self._begin()
             await self._play_turns()
             ends = [End(reason=_REASONS[self._book.reason], score=score) for score in self._game.scores()]
+        except BaseException:
+            log("match_abandoned", match=self._records.match)
+            raise
         finally:
             for task in self._advice.values():
                 task.cancel()

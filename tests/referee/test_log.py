@@ -2,6 +2,7 @@
 
 import json
 import logging
+from pathlib import Path
 
 import pytest
 import structlog
@@ -55,7 +56,18 @@ def test_a_league_logs_retries_waits_and_concurrency_from_every_process_and_no_s
 def test_it_is_off_by_default_and_a_wrong_value_is_named():
     arguments = ["play", "bullwhip", "--in-process"]
     assert "match_started" not in running.cogpit(*arguments).stderr
-    assert "json, text or off" in running.cogpit(*arguments, env={"COGPIT_LOG": "yes"}, status=2).stderr
+    write_league({"copycat": "scripted:mirror"}, seeds=1)
+    refused = running.cogpit("league", "cup.toml", env={"COGPIT_LOG": "yes"}, status=2)
+    assert "json, text or off" in refused.stderr
+    assert not Path("leagues").exists()
+
+
+def test_a_dropped_player_is_logged_by_name(service):
+    service.answer = lambda request: "no action"
+    write_league({"mute": "prompt:Order."}, seeds=2)
+    events = events_in(running.cogpit("league", "cup.toml", env={"COGPIT_LOG": "json"}).stderr)
+    dropped = [(each["player"], each["cause"]) for each in events if each["event"] == "player_dropped"]
+    assert dropped == [("mute", "max_fallbacks")]
 
 
 def test_the_library_leaves_its_callers_logging_alone(monkeypatch, capsys):

@@ -10,6 +10,7 @@ from cogpit.cli.commands import Variables, app
 from cogpit.cli.terminal import tell
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
 from cogpit_referee.errors import Crash
+from cogpit_referee.log import log_form
 from cogpit_referee.mistakes import Mistake
 
 
@@ -21,6 +22,7 @@ def run(arguments: Callable[[], list[str]], variables: Variables | None = None) 
     signal.signal(signal.SIGINT, signal.default_int_handler)
     signal.signal(signal.SIGTERM, lambda *_: signal.raise_signal(signal.SIGINT))
     try:
+        log_form()  # a wrong one is refused before anything is written
         app(arguments(), prog_name="cogpit", obj=variables)
     except SystemExit as ending:
         if ending.code == 130:

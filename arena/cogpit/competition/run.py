@@ -30,8 +30,10 @@ async def hold_round(entries: Entries, options: LeagueOptions, listener: Listene
     ):
         return await hold(entries, options, listener)
     with Store.claim(folder) as store:
-        store.state.round = this_round = _round_for(entries, options, store)
-        store.save()
+        this_round = _round_for(entries, options, store)
+        if this_round is not store.state.round:
+            store.state.round = this_round
+            store.save()
         is_published = store.state.published is not None
         listener.note(
             f"round {this_round.number} has been published. The next one needs --new-round"

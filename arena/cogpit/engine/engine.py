@@ -289,7 +289,6 @@ class Engine(Host):
     def _stop_buying_for(self, dropped: Iterable[str]) -> None:
         """Ends those players' matches with a model. The oldest goes on, so that there is one to look at."""
         for key in dropped:
-            log("player_dropped", player=key)
             theirs = [task for task, batch in self._in_flight.items() if batch and key in batch[0].lineup]
             for task in [task for task in theirs if self._in_flight[task][0].models][1:]:
                 task.cancel()

@@ -7,6 +7,7 @@ from cogpit.matches.seat_kinds import kind_of
 from cogpit.ratings.eligibility import Conducts
 from cogpit.store import Dropped, Schedule, Store
 from cogpit_referee.formats import Results
+from cogpit_referee.log import log
 from cogpit_referee.seats.faults import Fault
 
 
@@ -62,6 +63,7 @@ class Dropouts(Supervisor):
             key for key in set(job.lineup) if key not in self._unwanted and self._conducts.is_hopeless(key)
         ]
         for key in keys:
+            log("player_dropped", player=job.roster.occupants[key].name, cause="max_fallbacks")
             self._unwanted[key] = self._state.dropped[key] = self._hopeless
             if key in job.roster.model_users:
                 self._state.written_off[key] = self._conducts.seats[key]

@@ -26,7 +26,9 @@ class Database:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        self.run("BEGIN")
+        """It joins one that is open, and commits that too."""
+        if not self._connection.in_transaction:
+            self.run("BEGIN")
         with self._naming_errors(), self._connection:
             yield
 

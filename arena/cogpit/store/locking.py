@@ -18,5 +18,5 @@ def lock_folder(folder: Path, if_busy: str, mode: int = 0o777) -> Iterator[None]
         except BlockingIOError:
             raise Mistake(if_busy) from None
         except OSError as error:
-            raise Mistake(f"cannot write to --out {folder}: {error.strerror}") from None
+            raise Mistake(f"cannot write to the folder {folder}: {error.strerror}") from None
         yield

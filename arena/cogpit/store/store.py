@@ -54,7 +54,7 @@ class Store:
     @classmethod
     @contextlib.contextmanager
     def claim(cls, folder: Path) -> Iterator[Self]:
-        """For the one run that may change it now. An earlier format is upgraded."""
+        """For the one run that may change it now. An earlier format is upgraded, for good at the first `save`."""
         if os.path.isfile(folder / REPLAY):
             raise Mistake(f"--out {folder} already holds a match; choose another folder")
         with lock_folder(folder, f"the league in {folder} is being played by another run"):

@@ -29,20 +29,23 @@ _NOT_READY = "was not ready to play"
 
 
 def upgrade(db: Database, folder: Path) -> None:
-    """All at once, or not at all. An empty database has format 0."""
-    with db.transaction():
-        for table in _TABLES:
-            db.run(f"CREATE TABLE IF NOT EXISTS {table}")
-        try:
-            state = _earlier_state(db, folder) if db.format else State()
-        except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-            raise db.damaged("its terms cannot be read") from None
-        restore_from_copies(state, folder)
-        for statement in ("DROP TABLE IF EXISTS players", "DROP TABLE IF EXISTS marks", "DELETE FROM facts"):
-            db.run(statement)
-        write_state(db, state)
-        _add_efforts(db, folder)
-        db.run(f"PRAGMA user_version = {FORMAT}")
+    """It is committed with the first change, so a run that is refused leaves the database as it was.
+
+    An empty database has format 0.
+    """
+    db.run("BEGIN")
+    for table in _TABLES:
+        db.run(f"CREATE TABLE IF NOT EXISTS {table}")
+    try:
+        state = _earlier_state(db, folder) if db.format else State()
+    except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
+        raise db.damaged("its terms cannot be read") from None
+    restore_from_copies(state, folder)
+    for statement in ("DROP TABLE IF EXISTS players", "DROP TABLE IF EXISTS marks", "DELETE FROM facts"):
+        db.run(statement)
+    write_state(db, state)
+    _add_efforts(db, folder)
+    db.run(f"PRAGMA user_version = {FORMAT}")
 
 
 def _earlier_state(db: Database, folder: Path) -> State:

@@ -68,6 +68,14 @@ def test_reading_an_earlier_format_changes_nothing():
     assert {path: path.read_bytes() for path in stored.rglob("*") if path.is_file()} == before
 
 
+def test_a_run_that_is_refused_upgrades_nothing():
+    stored = Path(shutil.copytree(ROOT / "tests/data/format-3/league", "stored"))
+    before = (stored / "league.sqlite").read_bytes()
+    with pytest.raises(cogpit.Mistake, match="cannot resume"):
+        cogpit.run_league(write_league(TWO, seeds=1, seed=987), out=stored)
+    assert (stored / "league.sqlite").read_bytes() == before
+
+
 def test_a_copy_without_the_dot_files_is_still_a_published_round(model):
     published_round(model)
     subprocess.run("mkdir new && cp -r leagues/cup/* new/", shell=True, check=True)
