@@ -54,7 +54,7 @@ class Store:
     @classmethod
     @contextlib.contextmanager
     def claim(cls, folder: Path) -> Iterator[Self]:
-        """For the one run that may change it now. An earlier format is upgraded, for good at the first `save`."""
+        """For the one run that may change it now. An earlier format is upgraded, for good with the first change."""
         if os.path.isfile(folder / REPLAY):
             raise Mistake(f"--out {folder} already holds a match; choose another folder")
         with lock_folder(folder, f"the league in {folder} is being played by another run"):
@@ -162,9 +162,15 @@ class Store:
             delivery.seconds,
             failure and [failure.cause, failure.detail],
         ]
-        self._db.run(
-            "REPLACE INTO answers VALUES (?, ?, ?, ?, ?)", match, key, json.dumps(facts), outcome.body, cost
-        )
+        with self._db.transaction():
+            self._db.run(
+                "REPLACE INTO answers VALUES (?, ?, ?, ?, ?)",
+                match,
+                key,
+                json.dumps(facts),
+                outcome.body,
+                cost,
+            )
 
     def answer(self, match: str, key: str) -> Delivery | None:
         for facts, body in self._db.run(
@@ -188,7 +194,8 @@ class Store:
         return float(self._db.run("SELECT total(spent) FROM purse")[0][0])
 
     def save_spent(self, dollars: float) -> None:
-        self._db.run("UPDATE purse SET spent = ?", dollars)
+        with self._db.transaction():
+            self._db.run("UPDATE purse SET spent = ?", dollars)
 
 
 @contextlib.contextmanager
