@@ -4,21 +4,20 @@ import re
 from typing import NamedTuple
 
 from cogpit_proto import MAX_REPLY_BYTES
+from cogpit_referee.thought_marks import ANY_MARK, MARK, closes, kind_of_mark
 
 # A brace that is never closed is followed to the end of the text. So many characters may be read in vain.
 MOST_READ_IN_VAIN = 2 * MAX_REPLY_BYTES
 
-_NAME = r"(?:\w{1,20}:)?(?:think|thinking|thoughts?|reasoning|reflection|scratchpad)"
-_TAG = rf"(?P<tag><\ ?(?P<slash>/?)\ ?(?P<name>{_NAME})(?:\s[^<>/]{{0,80}})?>|\[(?P<bar>/?)THINK\])"
 # A JSON object goes on with a quoted key, or ends at once.
 _OBJECT = r'(?P<object>\{\s*+(?:["}]|\Z))'
 # What goes on otherwise and then has a key, as in {order: 4}, is prose, and so is any object inside it.
 _LOOKALIKE = r"(?P<lookalike>\{[^{}:]*+:)"
 _STRING = r'"(?:[^"\\]|\\.)*+"?'
 
-_TAGS = re.compile(_TAG, re.IGNORECASE)
-_LANDMARKS = re.compile(f"{_TAG}|{_OBJECT}|{_LOOKALIKE}", re.IGNORECASE)
-_INSIDE_BRACES = re.compile(f"[{{}}]|{_STRING}|{_TAG}", re.IGNORECASE | re.DOTALL)
+_NO_PROSE = re.compile(r"\s*(?:```\w*\s*)?")
+_LANDMARKS = re.compile(f"{ANY_MARK}|{_OBJECT}|{_LOOKALIKE}", re.IGNORECASE)
+_INSIDE_BRACES = re.compile(f"[{{}}]|{_STRING}|{ANY_MARK}", re.IGNORECASE | re.DOTALL)
 
 
 class Parts(NamedTuple):
@@ -28,6 +27,8 @@ class Parts(NamedTuple):
     # The span of the first object. If there is none, `lack` says why, as a hint.
     reply: str
     lack: str
+    # Whether nothing stands before that object but thoughts, space and a code fence.
+    opens_with_reply: bool = False
 
 
 def parts_of(text: str) -> Parts:
@@ -48,29 +49,29 @@ class _Reader:
         """All the text before that index is thought."""
         self._thoughts = [slice(0, index)]
         self._reply, self._lack = "", "the reply held no JSON object; begin it with {"
-        self._met_object = False
+        self._met_object = self._opens_with_reply = False
 
     def read(self) -> Parts:
         at = 0
         while found := _LANDMARKS.search(self._text, at):
-            if not found["tag"]:
+            if found.lastgroup in ("object", "lookalike"):
                 at = self._pass_braces(found)
-            elif _closes(found):
+            elif closes(found):
                 # Some servers put the opening tag in the prompt, so that only this one comes back.
                 at = found.end()
                 self._begin_at(at)
             else:
                 at = self._pass_thought(found)
-        thoughts = (_TAGS.sub("", self._text[span]).strip() for span in self._thoughts)
-        return Parts("\n".join(filter(None, thoughts)), self._reply, self._lack)
+        thoughts = (MARK.sub("", self._text[span]).strip() for span in self._thoughts)
+        return Parts("\n".join(filter(None, thoughts)), self._reply, self._lack, self._opens_with_reply)
 
     def _pass_thought(self, opening: re.Match[str]) -> int:
         """Gives the index after it. Any closing tag ends it, but for that of another kind of thought inside it."""
         inside = set()
-        for tag in _TAGS.finditer(self._text, opening.end()):
-            if not _closes(tag):
-                inside.add(_name_of(tag))
-            elif _name_of(tag) == _name_of(opening) or _name_of(tag) not in inside:
+        for tag in MARK.finditer(self._text, opening.end()):
+            if not closes(tag):
+                inside.add(kind_of_mark(tag))
+            elif kind_of_mark(tag) == kind_of_mark(opening) or kind_of_mark(tag) not in inside:
                 self._thoughts.append(slice(opening.start(), tag.end()))
                 return tag.end()
         self._thoughts.append(slice(opening.start(), None))
@@ -85,6 +86,9 @@ class _Reader:
             self._lack = "the reply held no JSON object; put each key and each string in double quotes"
         elif not self._met_object:
             self._met_object = True
+            self._opens_with_reply = bool(
+                _NO_PROSE.fullmatch(self._text, self._thoughts[-1].stop, opening.start())
+            )
             self._reply = self._text[opening.start() : end] if end else ""
             self._lack = "the JSON object was never closed with }"
         return end or opening.start() + 1
@@ -95,7 +99,7 @@ class _Reader:
             return None
         depth, read_to = 0, len(self._text)
         for token in _INSIDE_BRACES.finditer(self._text, start):
-            if token["tag"]:
+            if token.lastgroup:
                 read_to = token.end()
                 break
             depth += {"{": 1, "}": -1}.get(token[0], 0)
@@ -103,11 +107,3 @@ class _Reader:
                 return token.end()
         self._read_in_vain += read_to - start
         return None
-
-
-def _closes(tag: re.Match[str]) -> bool:
-    return bool(tag["slash"] or tag["bar"])
-
-
-def _name_of(tag: re.Match[str]) -> str:
-    return (tag["name"] or "think").lower()

@@ -13,6 +13,7 @@ from google.protobuf.message import Message
 from cogpit_proto.rounding import round_half_away
 from cogpit_proto.strings import sendable
 from cogpit_referee.model_text import parts_of
+from cogpit_referee.thought_marks import defused
 
 Fields = Mapping[str, object]
 
@@ -30,7 +31,7 @@ class Illegal(Exception):
 
 def first_object(text: str) -> Fields:
     """The reply in a model's text, parsed."""
-    _, reply, lack = parts_of(text)
+    _, reply, lack, _ = parts_of(text)
     if not reply:
         raise Unreadable(lack)
     try:
@@ -105,7 +106,12 @@ def speech(value: object, cap: int) -> str:
 
 
 def quoted(text: str) -> str:
-    """A seat's words as they appear in a prompt, where they must not pass for the rules."""
+    """A seat's words as they appear in a prompt, where they must not pass for the rules, a reply or a thought."""
+    return in_quotes(defused(text))
+
+
+def in_quotes(text: str) -> str:
+    """Just as they were written, for a report or a hint."""
     return json.dumps(text, ensure_ascii=False)
 
 
@@ -115,4 +121,4 @@ def shown(value: object) -> str:
         return "a list" if isinstance(value, list) else "an object"
     if isinstance(value, float):
         return f"{value:g}"
-    return quoted(cut(value, 30)) if isinstance(value, str) else json.dumps(value)
+    return in_quotes(cut(value, 30)) if isinstance(value, str) else json.dumps(value)

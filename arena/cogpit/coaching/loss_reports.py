@@ -12,7 +12,7 @@ from cogpit.formatting import Card, Grid, Heading, Link, Report, figure, headed,
 from cogpit.ratings.statistics import Estimate
 from cogpit.reports.comparison import titled
 from cogpit_referee.game import Action
-from cogpit_referee.replies import quoted
+from cogpit_referee.replies import in_quotes
 
 # The turns of a long match are shown in so many stretches at most.
 STRETCHES = 9
@@ -94,8 +94,8 @@ def _card(analyst: Analyst[Losses], choice: Choice, link: Link, *, costly: bool)
     lines = [("saw", choice.saw), ("did", in_words(choice.action))]
     if choice.fallback:
         lines[-1] = (f"fell back ({choice.fallback})", in_words(choice.action))
-    lines += [(verb, quoted(action[key])) for key, verb in _WORDS.items() if action.get(key)]
-    said = "".join(f", and said {quoted(instead[key])}" for key in _WORDS if instead.get(key))
+    lines += [(verb, in_quotes(action[key])) for key, verb in _WORDS.items() if action.get(key)]
+    said = "".join(f", and said {in_quotes(instead[key])}" for key in _WORDS if instead.get(key))
     lines.append((analyst.reference, in_words(choice.reference_action) + said))
     return Card(link, f"{'lost' if costly else 'gained'} {figure(abs(choice.loss))}", lines, costly)
 

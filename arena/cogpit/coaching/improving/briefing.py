@@ -14,7 +14,7 @@ from cogpit.matches import journal
 from cogpit.matches.simulate import rehearse
 from cogpit.store import match_folder
 from cogpit_referee.match import start_message
-from cogpit_referee.replies import cut, quoted
+from cogpit_referee.replies import cut, in_quotes
 
 # The characters that each part may have. With the orders and the task, a briefing stays under 24,000.
 RULES_CAP, VIEW_CAP, FINDINGS_CAP, FALLBACKS_CAP, TRIED_CAP = 7000, 1500, 7000, 1800, 1500
@@ -90,5 +90,5 @@ def _failures(folder: Path, played: Sequence[Played]) -> Iterable[str]:
     if fell_back := sum(each.fell_back for each in played):
         yield f"It fell back in {fell_back} of {len(played)} matches. A match with a fallback can count as no gain."
     for (cause, hint), count in counts.most_common():
-        reply = quoted(examples[cause, hint])
-        yield f"{count} times, {cause}: the hint was {quoted(hint)}, and one reply began {reply}"
+        reply = in_quotes(examples[cause, hint])
+        yield f"{count} times, {cause}: the hint was {in_quotes(hint)}, and one reply began {reply}"

@@ -7,7 +7,7 @@ from statistics import fmean
 
 from cogpit.coaching.improving.trials import Played
 from cogpit.formatting import counted
-from cogpit_referee.replies import cut, quoted
+from cogpit_referee.replies import cut, in_quotes
 from cogpit_referee.seats.seat import Occupant
 
 # A line on what has changed has so many changes at most, and so many characters of each.
@@ -52,7 +52,7 @@ class Version:
 
     def changes(self) -> str:
         def told(old: str, new: str) -> str:
-            before, after = (quoted(cut(text.strip(), CHANGE_CAP)) for text in (old, new))
+            before, after = (in_quotes(cut(text.strip(), CHANGE_CAP)) for text in (old, new))
             if not old.strip():
                 return f"added {after}"
             return f"{before} became {after}" if new.strip() else f"dropped {before}"

@@ -9,7 +9,7 @@ from cogpit_baselines.bullwhip.stock import books_of
 from cogpit_proto.games.bullwhip import MAX_ORDER
 from cogpit_proto.v1.bullwhip_pb2 import View
 from cogpit_referee.game import Action
-from cogpit_referee.replies import quoted
+from cogpit_referee.replies import in_quotes
 
 # A rise or a fall is a change of so many units from the weeks before, and is recent for so many weeks.
 JUMP, RECENT = 3, 4
@@ -27,7 +27,7 @@ class BullwhipAnalyst(LossAnalyst):
         stock = f"a backlog of {now.backlog}" if now.backlog else f"{now.inventory} in stock"
         latest = ", ".join(map(str, books.incoming[-RECENT:]))
         heard = "".join(
-            f"; its {who} said {quoted(neighbour.said)}"
+            f"; its {who} said {in_quotes(neighbour.said)}"
             for who, neighbour in (("customer", view.downstream), ("supplier", view.upstream))
             if neighbour.said
         )

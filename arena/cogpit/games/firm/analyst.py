@@ -6,7 +6,7 @@ from cogpit.coaching import Choice, LossAnalyst
 from cogpit_proto.v1.firm_pb2 import View
 from cogpit_referee.game import Action
 from cogpit_referee.games.firm.rules import REPAIR, WEAR
-from cogpit_referee.replies import quoted
+from cogpit_referee.replies import in_quotes
 
 
 class FirmAnalyst(LossAnalyst):
@@ -21,7 +21,7 @@ class FirmAnalyst(LossAnalyst):
         own = view.machines[view.bench.machine - 1]
         return (
             f"its machine in condition {view.bench.condition}, set to {own.setup} and ordered to {own.order}; "
-            f"a payroll of {view.payroll}%, with a share of {own.share}%; the directive {quoted(view.directive)}"
+            f"a payroll of {view.payroll}%, with a share of {own.share}%; the directive {in_quotes(view.directive)}"
         )
 
     def deed(self, action: Action) -> str:
