@@ -1,5 +1,6 @@
 import asyncio
 import fcntl
+import math
 import os
 import random
 import shutil
@@ -70,6 +71,12 @@ def service(request, monkeypatch):
         for name, value in served.environment.items():
             monkeypatch.setenv(name, value)
         yield served
+
+
+@pytest.fixture
+def long_outage(monkeypatch):
+    """A single match in this process gives a call one try, as if the service had been failing for a long time."""
+    monkeypatch.setattr("cogpit_referee.models.service.throttle.Throttle.seconds_failing", math.inf)
 
 
 @pytest.fixture

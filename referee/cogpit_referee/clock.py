@@ -29,14 +29,16 @@ class SeatClock:
     def __init__(
         self, seconds: float, *, ticks: bool = True, hurried: bool = False, cut_by: float = 0
     ) -> None:
-        """A clock that does not tick loses only the time that is charged to it.
+        """A clock that does not tick never runs out by itself.
 
         `cut_by` is how much shorter than the game's timeout it is, because the seat's allowance is running out.
         """
         self.cut_by = cut_by
+        # The game's own. Each model call of the attempt has that long too.
+        self.timeout = seconds + cut_by
         self.left = seconds
         self.expired = False
-        # The seconds that its calls were held, beyond what was charged for them.
+        # The seconds that its calls were held.
         self.excused = 0.0
         self._whole = seconds
         self._ticks = ticks
@@ -65,11 +67,9 @@ class SeatClock:
         self._stop()
         self._held_since = self._loop.time()
 
-    def release(self, charged: float) -> None:
-        """Ends a hold, of which so many seconds count as the seat's."""
+    def release(self) -> None:
         assert self._held_since is not None
-        self.excused += self._loop.time() - self._held_since - charged
-        self.left -= charged
+        self.excused += self._loop.time() - self._held_since
         self._held_since = None
         self._start()
 

@@ -23,6 +23,8 @@ JOURNAL_TEXT_CAP = 70_000
 _AWAY = Failure(Cause.AWAY, "the seat is not connected, or has fallen silent")
 _DISABLED = Failure(Cause.DISABLED, "there is no key for its model")
 _NO_BUDGET = Failure(Cause.RATE_BUDGET, "the request budget is used up")
+_ONLY_REASONING = Failure(Cause.PARSE, "the server returned only reasoning, and no answer")
+_TRUNCATED = Failure(Cause.TRUNCATED, "the reply ran out of tokens; put the JSON first, and keep it short")
 _STILL_OPEN = Failure(Cause.TIMEOUT, "its last request is still open")
 
 
@@ -81,7 +83,8 @@ class Decider:
             if not isinstance(outcome, Failure):
                 return Decision(self._slot, outcome)
             failure = outcome
-            if failure.cause is Cause.SPEND_LIMIT or (account and account.ask.blamed):
+            # The model service has done all the retrying that these allow.
+            if failure.cause in (Cause.SPEND_LIMIT, Cause.PROVIDER) or (account and account.ask.blamed):
                 break
         return self._fall_back(kind, failure)
 
@@ -139,6 +142,8 @@ class Decider:
         # What the gateway saw outranks whatever the player sent: a bot that papers over an outage with
         # a move of its own would otherwise be scored as if it had had its model.
         outcome = (calls and calls.failure) or read_reply(self._game, question.kind, self._slot, reply)
+        if calls and _had_only_reasoning(calls, outcome):
+            outcome = _ONLY_REASONING
         if seat.instant and not isinstance(outcome, Failure):
             return outcome
         seconds = self._loop.time() - began - (clock.excused if clock else 0)
@@ -147,8 +152,14 @@ class Decider:
             self._seconds_left = 0  # a timer may fire a little early, and would leave it a sliver
         if self._seconds_left <= 0:  # a player with no clock could not be stopped, but its answer is too late
             outcome = self._used_up(None) or outcome
+        model_seconds = calls.model_seconds if calls else 0
         details = self._details(question, calls, reply, outcome)
-        entry = {"turn": turn, "kind": question.kind.name, "seconds": round(seconds, 4), **details}
+        entry = {
+            "turn": turn,
+            "kind": question.kind.name,
+            "seconds": round(seconds + model_seconds, 4),
+            **details,
+        }
         self._records.journal(self._slot, entry, flush=bool(details))
         return outcome
 
@@ -252,16 +263,21 @@ def hint_after(failure: Failure) -> str:
 def read_reply(game: Game[Any], kind: AskKind, slot: int, reply: Reply) -> Action | Failure:
     if isinstance(reply, Failure):
         return reply
+    is_cut_off = isinstance(reply, ModelText) and reply.truncated
+    # An object in prose that is cut off may be a draft, which the model would have gone on to change.
+    if isinstance(reply, ModelText) and is_cut_off and not parts_of(reply.text).opens_with_reply:
+        return _TRUNCATED
     try:
         return game.accept(kind, slot, first_object(reply.text) if isinstance(reply, ModelText) else reply)
     except Illegal as error:
         return Failure(Cause.ILLEGAL, str(error))
     except Unreadable as error:
-        if isinstance(reply, ModelText) and reply.truncated:
-            return Failure(
-                Cause.TRUNCATED, "the reply ran out of tokens; put the JSON first, and keep it short"
-            )
-        return Failure(Cause.PARSE, str(error))
+        return _TRUNCATED if is_cut_off else Failure(Cause.PARSE, str(error))
+
+
+def _had_only_reasoning(calls: OpenAsk, outcome: Action | Failure) -> bool:
+    is_unread = isinstance(outcome, Failure) and outcome.cause is Cause.PARSE
+    return is_unread and any(each.is_only_reasoning for each in calls.outcomes[-1:])
 
 
 def _thought_behind(reply: Reply, calls: OpenAsk) -> str:

@@ -9,6 +9,7 @@ from cogpit_proto.v1.seat_pb2 import End, Start
 from cogpit_referee.allowance import UNLIMITED, Allowance
 from cogpit_referee.clock import is_hurried
 from cogpit_referee.deciding import Decider
+from cogpit_referee.episode_deadline import EpisodeDeadline
 from cogpit_referee.formats import (
     FORMAT,
     Header,
@@ -27,10 +28,8 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import Records
 from cogpit_referee.scorebook import Decision, Scorebook, state_hash
 from cogpit_referee.seats.faults import Fault
-from cogpit_referee.seats.seat import Seat
+from cogpit_referee.seats.seat import PROMPT_KIND, Occupant, Seat
 from cogpit_referee.steps import Step
-
-DEADLINE_SHARE = 0.6
 
 _REASONS = {"complete": End.REASON_COMPLETE, "deadline": End.REASON_DEADLINE}
 
@@ -101,13 +100,16 @@ class Match:
         self._gate = gate
         self._book = Scorebook(game)
         self._person = any(seat.person for seat in seats)
-        self._accounts = [
-            gateway.open_account(slot, seat.occupant.model_id, seat.occupant.in_slot(slot))
-            if gateway
-            else None
-            for slot, seat in enumerate(seats)
-        ]
+        self._accounts = [self._open_account(slot, seat.occupant) for slot, seat in enumerate(seats)]
         self._advice: dict[tuple[AskKind, int], asyncio.Task[Decision]] = {}
+
+    def _open_account(self, slot: int, occupant: Occupant) -> Account | None:
+        if not self._gateway:
+            return None
+        is_prompt = occupant.kind == PROMPT_KIND
+        return self._gateway.open_account(
+            slot, occupant.model_id, occupant.in_slot(slot), is_prompt=is_prompt
+        )
 
     async def play(self) -> Results:
         ends = [End(reason=End.REASON_DISMISSED) for _ in self._seats]
@@ -215,10 +217,10 @@ class Match:
             )
             for slot, seat in enumerate(self._seats)
         ]
-        limit = self._clock("episode_timeout")
-        first = opened = loop.time()
+        deadline = EpisodeDeadline(game, self._clock("episode_timeout"), self._warn)
+        opened = loop.time()
         while game.turn < game.turns:
-            if limit and loop.time() - first >= DEADLINE_SHARE * limit:
+            if deadline.has_passed():
                 return
             for kind in game.kinds:
                 due = [

@@ -14,14 +14,16 @@ from support.running import ROOT, actions, cogpit, flags, lines, play, play_here
 
 GOOD = '{"order": 9}'
 SEAT = f"prompt:{GOOD}"
+PASSING = {
+    "429": raw(429),
+    "500": raw(500),
+    "529": raw(529),
+    "401 in play": raw(401),
+    "reset": reset,
+    "html": raw(200, b"<html>Hello</html>", {"Content-Type": "text/html"}),
+    "empty object": raw(200, b"{}"),
+}
 FAILURES = {
-    "429": (raw(429), "provider"),
-    "500": (raw(500), "provider"),
-    "529": (raw(529), "provider"),
-    "401 in play": (raw(401), "provider"),
-    "reset": (reset, "provider"),
-    "html": (raw(200, b"<html>Hello</html>", {"Content-Type": "text/html"}), "provider"),
-    "empty object": (raw(200, b"{}"), "provider"),
     "400": (raw(400, b"{}"), "error"),
     "dripping": (drip, "timeout"),
     "max_tokens": (message('{"order": 9, "say', stop="max_tokens"), "truncated"),
@@ -40,6 +42,14 @@ def test_a_failure_costs_one_retry_and_names_its_cause(model, name):
     results = play_here("bullwhip", SEAT, weeks=4, reply_timeout=3 if name == "dripping" else 60)
     assert (results["reason"], results["seats"][0]["fallbacks"]) == ("complete", {cause: 2})
     assert len(model.requests) == results["seats"][0]["model"]["requests"] == 6
+
+
+@pytest.mark.parametrize("name", PASSING)
+def test_a_call_that_the_service_fails_is_sent_again_and_costs_no_attempt(model, name):
+    model.script = lambda request: PASSING[name] if len(model.requests) <= 2 else GOOD
+    assert play_here("bullwhip", SEAT, weeks=4)["seats"][0]["fallbacks"] == {}
+    assert model.requests[0] == model.requests[2]
+    assert (len(model.requests), len(lines("match/private/seat0.jsonl"))) == (6, 4)
 
 
 @pytest.mark.slow
@@ -80,17 +90,21 @@ def test_the_rules_come_first_and_never_change_and_private_shows_each_attempt(mo
     assert "must be" not in Path("match/replay.jsonl").read_text()
 
 
-@pytest.mark.parametrize(("retry_after", "waited"), [("1.5", True), ("3600", False)])
-def test_a_retry_waits_for_retry_after_if_that_fits(model, retry_after, waited):
+def test_a_retry_after_of_an_hour_stops_the_match(model):
+    model.script = lambda request: raw(429, b"{}", {"retry-after": "3600"})
+    assert "a wait of 60 minutes" in cogpit("play", "bullwhip", "--in-process", *flags(SEAT), status=2).stderr
+
+
+def test_a_retry_waits_for_retry_after(model):
     times = []
 
     def script(request):
         times.append(time.monotonic())
-        return raw(429, b"{}", {"retry-after": retry_after}) if len(times) == 1 else GOOD
+        return raw(429, b"{}", {"retry-after": "1.5"}) if len(times) == 1 else GOOD
 
     model.script = script
     assert play_here("bullwhip", SEAT, weeks=4)["seats"][0]["fallbacks"] == {}
-    assert not waited or times[1] - times[0] >= 1.4
+    assert times[1] - times[0] >= 1.4
 
 
 @pytest.mark.slow
@@ -116,13 +130,17 @@ def test_each_seat_has_its_model_its_options_and_its_cost(model, monkeypatch):
     chosen = ["1=claude-sonnet-5-5", "2=homemade"]
     seats = play_here("bullwhip", "prompt:nonsense", SEAT, SEAT, SEAT, weeks=4, models=chosen)["seats"]
     haiku = (100 * 0.10 + 20 * 0.50 + 500 * 0.01 + 40 * 0.125) / 1e6
-    sonnet = (100 * 2 + 20 * 12 + 500 * 0.2 + 40 * 2.5) / 1e6
+    sonnet = (100 * 2 + 20 * 12 + 500 * 0.1 + 40 * 2.5) / 1e6
     assert [seat["model"]["cost_usd"] for seat in seats] == pytest.approx(
         [8 * haiku, 4 * sonnet, None, 4 * haiku]
     )
     assert (seats[0]["model"]["input_tokens"], seats[0]["model"]["cache_read_tokens"]) == (800, 4000)
     extras = {r["model"]: set(r) - {"model", "max_tokens", "system", "messages"} for r in model.requests}
-    assert extras == {"claude-haiku-5-5": {"thinking"}, "claude-sonnet-5-5": {"speed"}, "homemade": set()}
+    assert extras == {
+        "claude-haiku-5-5": {"thinking"},
+        "claude-sonnet-5-5": {"speed", "thinking"},
+        "homemade": set(),
+    }
     assert sorted(probe["model"] for probe in model.probes) == sorted(extras)
 
 
@@ -198,6 +216,6 @@ def test_the_example_orders_fit_their_cap(path):
     assert read_spec(f"prompt:@{path}", Reading(game)).standing_orders == path.read_text().strip()
 
 
-def test_a_bot_cannot_hide_an_outage_behind_a_move_of_its_own(model):
+def test_a_bot_cannot_hide_an_outage_behind_a_move_of_its_own(model, long_outage):
     model.script = lambda request: raw(529)
     assert play_here("bullwhip", rogue("model-masker"), weeks=4)["seats"][0]["fallbacks"] == {"provider": 4}

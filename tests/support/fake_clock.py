@@ -105,9 +105,9 @@ def run(name, *seats, key=True, spectators=(), **settings):
 
     async def play(records):
         per_minute = game.settings.requests_per_minute
-        gateway = Gateway(
-            ModelService(transport=_always_ok), models, match="match", requests_per_minute=per_minute
-        )
+        service = ModelService()
+        service._send_over_http = _always_ok
+        gateway = Gateway(service, models, match="match", requests_per_minute=per_minute)
         return await Match(game, seats, records, gateway=gateway, spectators=spectators).play()
 
     with Records(Path("match")) as records:

@@ -18,7 +18,9 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from support.fake_model import FakeModel, raw
+from support.gateway import open_ask, seat
 
+HELLO = [{"role": "user", "content": "Hello."}]
 # What every reply has used. 600 tokens of prompt, of which 500 were cached; 20 of output, of which 8 were reasoning.
 TOKENS = {"input_tokens": 100, "output_tokens": 20, "cache_read_tokens": 500}
 
@@ -110,6 +112,9 @@ class Mock(FakeModel):
         return ""
 
     def response_to(self, path, headers, request):
+        return self._served(path, headers, request, self.whole)
+
+    def _served(self, path, headers, request, whole):
         if path != self.PATH:
             return self.ERRORS["wrong path"]
         if not self.admits(headers):
@@ -120,9 +125,7 @@ class Mock(FakeModel):
         (self.probes if is_probe else self.requests).append(request)
         answer = (self.probe if is_probe else self.script)(request)
         if isinstance(answer, Says):
-            return (
-                event_stream(*self.stream(answer, request)) if request.get("stream") else self.whole(answer)
-            )
+            return event_stream(*self.stream(answer, request)) if request.get("stream") else whole(answer)
         return self.behaviour(answer, request) if isinstance(answer, str) else answer
 
     def behaviour(self, name, request):
@@ -157,6 +160,9 @@ class Anthropic(Mock):
         "unknown model": _anthropic_error(404, "not_found_error", "model: QUOTE"),
         "wrong path": _anthropic_error(404, "not_found_error", "Not Found QUOTE"),
         "rejected": _anthropic_error(400, "invalid_request_error", "prompt is too long QUOTE"),
+        "no workspace": _anthropic_error(
+            400, "invalid_request_error", "This API key needs the anthropic-workspace-id header"
+        ),
         "spending cap": _anthropic_error(
             429, "rate_limit_error", "Cap QUOTE", details={"error_code": "enforced_spend_limit_reached"}
         ),
@@ -278,6 +284,9 @@ class OpenAI(Mock):
         "wrong path": _openai_error(404, "Invalid URL QUOTE"),
         "rejected": _openai_error(400, "Too long QUOTE", code="context_length_exceeded"),
         "flagged": _openai_error(400, "Your prompt was flagged", code="invalid_prompt"),
+        "responses only": _openai_error(
+            404, "This model is only supported in v1/responses and not in v1/chat/completions."
+        ),
         "no room": _openai_error(400, "Could not finish the message because max_tokens was reached"),
     }
 
@@ -393,6 +402,13 @@ class OpenRouter(_Compatible):
         "bad key": _coded_error(401, 401, "User not found QUOTE"),
         "unknown model": _coded_error(400, 400, "openai/gone is not a valid model ID QUOTE"),
         "wrong path": _coded_error(404, 404, "Not Found QUOTE"),
+        "empty reply": error(
+            200,
+            {
+                "choices": [{"message": {"role": "assistant", "content": ""}, "finish_reason": None}],
+                "usage": {"prompt_tokens": 0, "completion_tokens": 0},
+            },
+        ),
         "rejected": _coded_error(200, 400, "Too long QUOTE"),
         "flagged": _coded_error(
             403, 403, "Flagged", metadata={"reasons": ["violence"], "flagged_input": "..."}
@@ -419,6 +435,13 @@ def _google_error(status, name, message, *details):
     )
 
 
+def _over_quota(name, limit, delay):
+    said = f"You exceeded your current quota. Quota exceeded for metric: generate_content_requests, limit: {limit}"
+    return _google_error(
+        429, "RESOURCE_EXHAUSTED", said, {"violations": [{"quotaId": name}]}, {"retryDelay": delay}
+    )
+
+
 class Gemini(_Compatible):
     ID, NAME, PATH = "gemini:gemini-3.5-flash", "gemini-3.5-flash", "/v1beta/openai/chat/completions"
     SIGNED = {"extra_content": {"google": {"thought_signature": "c2ln"}}}
@@ -427,6 +450,12 @@ class Gemini(_Compatible):
         "outage": _google_error(503, "UNAVAILABLE", "The model is overloaded QUOTE"),
         "rate limit": _google_error(
             429, "RESOURCE_EXHAUSTED", "Over your quota QUOTE", {"retryDelay": "0.3s"}
+        ),
+        "minute quota": _over_quota("GenerateRequestsPerMinutePerProjectPerModel-FreeTier", 5, "1s"),
+        "daily quota": _over_quota("GenerateRequestsPerDayPerProjectPerModel-FreeTier", 20, "41s"),
+        "no quota": _over_quota("GenerateRequestsPerMinutePerProjectPerModel-FreeTier", 0, "41s"),
+        "monthly cap": _google_error(
+            429, "RESOURCE_EXHAUSTED", "Your project has exceeded its monthly spending cap."
         ),
         "bad key": _google_error(400, "INVALID_ARGUMENT", "Please pass a valid API key QUOTE"),
         "unknown model": _google_error(404, "NOT_FOUND", "models/gone is not found QUOTE"),
@@ -470,6 +499,8 @@ class Gemini(_Compatible):
 
 
 class Ollama(_Compatible):
+    """As behind a proxy that passes on only chat completions."""
+
     ID, NAME, THOUGHT = "ollama:qwen3:4b", "qwen3:4b", "reasoning"
     ERRORS = {
         "outage": _openai_error(500, "model runner has unexpectedly stopped QUOTE", "api_error"),
@@ -485,6 +516,36 @@ class Ollama(_Compatible):
 
     def admits(self, headers):
         return "Authorization" not in headers and "x-api-key" not in headers
+
+
+class NativeOllama(Ollama):
+    def __init__(self):
+        super().__init__()
+        self.native_requests = []
+
+    def response_to(self, path, headers, request):
+        """A request to its own API is kept, and is then served as the chat completion that it stands for."""
+        if path != "/api/chat":
+            return super().response_to(path, headers, request)
+        assert request.keys() <= {"model", "messages", "stream", "truncate", "shift", "think", "options"}
+        self.native_requests.append(request)
+        options = dict(request["options"])
+        chat = {
+            "model": request["model"],
+            "messages": request["messages"],
+            "max_tokens": options.pop("num_predict"),
+        }
+        if "think" in request:
+            chat["reasoning_effort"] = request["think"] or "none"
+        return self._served(self.PATH, headers, chat, self._native)
+
+    def _native(self, says):
+        message = {"role": "assistant", "content": says.text, "thinking": says.thought}
+        ending = {"done": True, "done_reason": "length" if says.ending == "out of tokens" else "stop"}
+        return error(
+            200,
+            {"model": self.NAME, "message": message, **ending, "prompt_eval_count": 600, "eval_count": 20},
+        )
 
 
 class Vllm(_Compatible):
@@ -514,7 +575,7 @@ class LlamaCpp(_Compatible):
         "outage": _coded_error(503, 503, "Loading model QUOTE", type="unavailable_error"),
         "bad key": _coded_error(401, 401, "Invalid API Key QUOTE", type="authentication_error"),
         "wrong path": _coded_error(404, 404, "File Not Found QUOTE", type="not_found_error"),
-        "rejected": _coded_error(400, 400, "Too long QUOTE", type="exceed_context_size_error"),
+        "rejected": _coded_error(400, 400, "Failed to parse tools QUOTE", type="invalid_request_error"),
     }
     admits, variables = Ollama.admits, Mock.variables
 
@@ -535,3 +596,30 @@ def serving(monkeypatch, *kinds):
         for name, value in (pair for mock in mocks for pair in mock.variables().items()):
             monkeypatch.setenv(name, value)
         yield mocks
+
+
+@contextlib.asynccontextmanager
+async def client_of(mock, stream=False):
+    """A function that asks the model and gives its message, and the seat's account."""
+    import anthropic
+
+    async with (
+        seat(mock.ID) as (account, _, url),
+        anthropic.AsyncAnthropic(api_key=account.key, base_url=url, max_retries=0) as client,
+    ):
+
+        async def ask(messages=HELLO, **more):
+            open_ask(account)
+            request = {"model": mock.ID, "max_tokens": 3000, "messages": messages, **more}
+            if not stream:
+                message = await client.messages.create(**request)
+                conforms(anthropic.types.Message, message.to_dict())
+                return message
+            async with client.messages.stream(**request) as events:
+                message = await events.get_final_message()
+            for line in account.ask.outcomes[-1].body.splitlines():
+                if line.startswith(b"data:"):
+                    conforms(anthropic.types.RawMessageStreamEvent, json.loads(line[5:]))
+            return message
+
+        yield ask, account

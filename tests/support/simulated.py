@@ -3,16 +3,18 @@
 import asyncio
 import contextlib
 import json
+import math
 import zlib
 from collections import Counter
 from pathlib import Path
+from unittest import mock
 
 from cogpit.engine import Engine, EngineOptions, Job, ResultCache, Roster
 from cogpit.listener import Listener
 from cogpit.matches.model_access import Access
 from cogpit.store import Store
 from cogpit_referee import DEFAULT_MODEL
-from cogpit_referee.models import Call, ModelTable, Tokens
+from cogpit_referee.models import Call, ModelService, ModelTable, Stakes, Tokens
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import Occupant
 from support.fake_model import message
@@ -66,10 +68,10 @@ def default_model():
     return ModelTable()[DEFAULT_MODEL]
 
 
-def call(words, model=None, seconds=60):
+def call(words, model=None, seconds=60, *, by_cogpit=True):
     model = model or default_model()
     request = {"model": model.id, "max_tokens": 100, "messages": [{"role": "user", "content": words}]}
-    return Call(model, request, seconds, "seat 0", "match", words, slot=0, turn=0)
+    return Call(model, request, seconds, "seat 0", "match", words, by_cogpit, slot=0, turn=0)
 
 
 class Heard(Listener):
@@ -104,11 +106,24 @@ def seeds_of(roster, indexes):
     return [[Job(roster, index, lineup) for lineup in lineups] for index in indexes]
 
 
+def service_on(provider, ledger=None, *, rated):
+    service = ModelService(ledger, stakes=Stakes.RATED if rated else Stakes.ONE_MATCH)
+    service._send_over_http = provider
+    return service
+
+
+@contextlib.contextmanager
+def without_workers():
+    """Every match is played on the engine's own event loop, and so on its clock."""
+    with mock.patch("cogpit.engine.routing.FEW_TURNS", math.inf):
+        yield
+
+
 @contextlib.asynccontextmanager
 async def engine_on(provider, folder="run", listener=None, **options):
     """The engine and its store."""
     listener = listener or Heard()
-    with Store.claim(Path(folder)) as store:
-        how = EngineOptions(simulated_provider=provider, **options)
-        async with Engine(ResultCache(store, listener), how, listener) as engine:
+    with Store.claim(Path(folder)) as store, without_workers():
+        async with Engine(ResultCache(store, listener), EngineOptions(**options), listener) as engine:
+            engine.service._send_over_http = provider
             yield engine, store

@@ -24,7 +24,7 @@ from cogpit.matches.plan import MatchPlan
 from cogpit.viewer.long_poll import LongPoll
 from cogpit_referee.game import Game
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.models import Ledger, ModelService
+from cogpit_referee.models import Ledger, ModelService, Stakes
 from cogpit_referee.registry import find_game
 
 # The teacher's page shows so many of the latest warnings.
@@ -63,8 +63,9 @@ class Room(Listener):
         self.poll = _new_poll()
         self.polls: dict[int, LongPoll] = defaultdict(_new_poll)
         self._listener = listener
+        ledger = Ledger(max_spend, record.spent, self._save_spent)
         # All teams share it, so a model's limits and --max-spend hold for the whole class.
-        self.service = ModelService(Ledger(max_spend, record.spent, self._save_spent), self.warn)
+        self.service = ModelService(ledger, self.warn, stakes=Stakes.WITH_PEOPLE)
         self._started, self._ended = asyncio.Event(), asyncio.Event()
         if record.phase != "lobby":
             self._form_teams()

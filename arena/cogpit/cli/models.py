@@ -50,8 +50,9 @@ def test_model(model_id: str) -> bool:
 
 
 async def _test_call(model: Model) -> bool:
+    """It has room for a whole thought, so that it shows whether an answer follows."""
     async with ModelService() as service:
-        test, problem = await service.test(model, TEST_SECONDS)
+        test, problem = await service.test(model, TEST_SECONDS, max_tokens=model.max_tokens)
     if problem:
         tell(f"error: {problem}")
     else:

@@ -3,7 +3,7 @@
 from cogpit.engine.cache import ResultCache
 from cogpit.engine.engine import Engine, EngineOptions
 from cogpit.engine.estimates import likely_cost
-from cogpit.engine.jobs import Job, Roster, Supervisor, match_seed
+from cogpit.engine.jobs import Job, Roster, Supervisor, Waste, match_seed
 from cogpit.engine.parallel import parallel_map
 from cogpit.engine.runner import Timing
 
@@ -15,6 +15,7 @@ __all__ = [
     "Roster",
     "Supervisor",
     "Timing",
+    "Waste",
     "likely_cost",
     "match_seed",
     "parallel_map",

@@ -59,6 +59,13 @@ class ResultCache:
             self.clear(job)
         self.store.forget(job.match for job in jobs)
 
+    def set_aside(self, job: Job) -> Path:
+        """So that no run counts it or borrows it. Gives where it can still be looked at."""
+        place = match_folder(self.store.folder, f"{job.match}-wasted")
+        shutil.rmtree(place, ignore_errors=True)
+        self.store.forget([job.match])
+        return match_folder(self.store.folder, job.match).rename(place)
+
     def _adopt(self, job: Job) -> Results | None:
         """The last run may have died between this match's end and its entry."""
         return self.collect(job) if self._in_folder(job, self.store.folder) else None

@@ -6,7 +6,7 @@ import itertools
 import math
 import operator
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -16,7 +16,8 @@ from cogpit.engine.budget import Budget
 from cogpit.engine.cache import ResultCache
 from cogpit.engine.capacity import Capacity, Need
 from cogpit.engine.cluster import join_cluster
-from cogpit.engine.jobs import Job, Supervisor
+from cogpit.engine.jobs import Job, Supervisor, Waste
+from cogpit.engine.probation import Probation
 from cogpit.engine.progress import Gauge, Moment
 from cogpit.engine.routing import Router
 from cogpit.engine.rpc import LinkLost
@@ -29,13 +30,16 @@ from cogpit_referee.errors import OutOfBudget, Stopped
 from cogpit_referee.failures import Cause
 from cogpit_referee.formats import Results
 from cogpit_referee.log import log
-from cogpit_referee.models import Call, Delivery, Ledger, ModelService, Transport
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import Call, Delivery, Ledger, ModelService, Stakes
 from cogpit_referee.records import log_path
 
 # How often a match is begun again after its worker, its container engine or its disk has failed.
 REPLAYS = 3
 # How often it looks whether a model has made room, and tells its listener how it stands.
 LOOK_SECONDS = 0.1
+# So many batches may wait for players on probation, while those behind them are played.
+MOST_WAITING = 1000
 
 
 class EngineOptions(NamedTuple):
@@ -43,8 +47,6 @@ class EngineOptions(NamedTuple):
     scheduler: str | None = None
     max_spend: float | None = None
     reuse_players: bool = False
-    # For a simulation: matches are played on the engine's own event loop, and this stands in for HTTP.
-    simulated_provider: Transport | None = None
 
 
 class Engine(Host):
@@ -52,15 +54,8 @@ class Engine(Host):
 
     def __init__(self, cache: ResultCache, options: EngineOptions, listener: Listener) -> None:
         store = cache.store
-        self.service = ModelService(
-            Ledger(options.max_spend, store.spent(), store.save_spent),
-            self.warn,
-            patient=True,
-            # A user who gives the number of matches has said what the model can take.
-            start_wide=bool(options.workers),
-            cache=store,
-            transport=options.simulated_provider,
-        )
+        ledger = Ledger(options.max_spend, store.spent(), store.save_spent)
+        self.service = ModelService(ledger, self.warn, stakes=Stakes.RATED, cache=store)
         # Of the matches with outside players.
         self.timing = Timing(0, 0)
         self._cache = cache
@@ -71,11 +66,14 @@ class Engine(Host):
         self._loop = asyncio.get_running_loop()
         self._stack = contextlib.AsyncExitStack()
         self._supervisor = Supervisor()
+        self._probation = Probation()
+        # The batches that are to be started, in order.
+        self._waiting: list[list[Job]] = []
         # Each batch in flight, oldest first, with those of its jobs that have no result yet.
         self._in_flight: dict[asyncio.Task[None], list[Job]] = {}
-        # The same jobs by match, each with the list that it is in.
+        # The jobs of both by match, each with the list that it is in.
         self._unfinished: dict[str, tuple[Job, list[Job]]] = {}
-        # Why a model call cannot be made, which ends the `play` that is going on.
+        # Why it is no use going on, which ends the `play` that is going on.
         self._stopped: Exception | None = None
         self._changed = asyncio.Event()
         self._told: set[Hashable] = set()
@@ -91,8 +89,7 @@ class Engine(Host):
             cluster = await self._stack.enter_async_context(join_cluster(options.scheduler))
         await self._stack.enter_async_context(self.service)
         self._capacity = Capacity(options.workers, cluster.threads if cluster else 0, self.service)
-        in_process = options.simulated_provider is not None
-        self._router = Router(self._cache.store.folder, self, options.workers, cluster, in_process=in_process)
+        self._router = Router(self._cache.store.folder, self, options.workers, cluster)
         self._stack.push_async_callback(self._router.end_workers)
         return self
 
@@ -138,20 +135,27 @@ class Engine(Host):
                 await self._start(block)
                 block = []
         await self._start(block)
-        await self._until(lambda: not self._in_flight)
+        await self._until(self._is_idle)
+
+    def _is_idle(self) -> bool:
+        return not (self._in_flight or self._waiting)
 
     async def _abandon_batches(self) -> None:
         """Their workers go too, so that nothing still writes to a match's folder when it is begun again."""
         for task in self._in_flight:
             task.cancel()
         await asyncio.gather(*self._in_flight, return_exceptions=True)
+        for job, _ in self._unfinished.values():
+            self._probation.abandoned(job)
         await self._router.end_workers()
         self._in_flight, self._unfinished, self._stopped, self._waiting_for_money = {}, {}, None, False
+        self._waiting.clear()
 
     def _unplayed(self, group: Sequence[Job]) -> list[Job]:
         jobs = []
         for job in group:
             if results := self._cache.find(job):
+                self._probation.finished(job, results)
                 self._count(job, results, just_played=False)
             elif self._supervisor.leaves_out(job):
                 self._done += 1
@@ -172,7 +176,7 @@ class Engine(Host):
         """A group whose cost can only be guessed is played when nothing else is, since that is how to learn it."""
         log("matches_waiting", cause="max_spend")
         self._waiting_for_money = True
-        await self._until(lambda: self._affords(jobs) or not self._in_flight)
+        await self._until(lambda: self._affords(jobs) or self._is_idle())
         self._waiting_for_money = False
         wanted = [job for job in jobs if not self._supervisor.leaves_out(job)]
         if not self._affords(wanted) and self._budget.has_measured(wanted):
@@ -183,17 +187,37 @@ class Engine(Host):
         for roster in dict.fromkeys(job.roster for job in jobs):
             await self._router.admit(roster)
         for batch in batches(jobs, self._router.route, reuse_players=self._options.reuse_players):
-            first = batch[0]
-            await self._until(partial(self._capacity.fits, first))
-            wanted = [job for job in batch if not self._supervisor.leaves_out(job)]
-            self._done += len(batch) - len(wanted)
-            if wanted:
-                await self._check_models(first)
-                self._capacity.take(first)
-                self._unfinished |= {job.match: (job, wanted) for job in wanted}
-                task = asyncio.create_task(self._see_through(wanted, self._capacity.need_of(first)))
-                task.add_done_callback(partial(self._batch_ended, first))
-                self._in_flight[task] = wanted
+            self._unfinished |= {job.match: (job, batch) for job in batch}
+            if self._without_dropped(batch):
+                await self._check_models(batch[0])
+                self._waiting.append(batch)
+                await self._until(self._can_take_another)
+
+    def _can_take_another(self) -> bool:
+        """Only batches that wait for a player on probation may be overtaken."""
+        return len(self._waiting) < MOST_WAITING and not any(
+            self._probation.admits(each[0]) for each in self._waiting
+        )
+
+    def _launch_what_fits(self) -> None:
+        still_waiting, has_room = [], True
+        for batch in self._waiting:
+            if not (has_room and self._probation.admits(batch[0])):
+                still_waiting.append(batch)
+            elif self._without_dropped(batch):
+                if has_room := self._capacity.fits(batch[0]):
+                    self._launch(batch)
+                else:
+                    still_waiting.append(batch)
+        self._waiting = still_waiting
+
+    def _launch(self, batch: list[Job]) -> None:
+        first = batch[0]
+        self._capacity.take(first)
+        self._probation.begins(first, self._supervisor)
+        task = asyncio.create_task(self._see_through(batch, self._capacity.need_of(first)))
+        task.add_done_callback(partial(self._batch_ended, first))
+        self._in_flight[task] = batch
 
     async def _check_models(self, job: Job) -> None:
         """All those of its roster, so that a wrong id is found before anything is paid for."""
@@ -216,6 +240,7 @@ class Engine(Host):
                     task.result()
             if self._stopped:
                 raise self._stopped
+            self._launch_what_fits()
             if self._loop.time() - self._told_progress_at >= LOOK_SECONDS:
                 self._tell_progress()
             if condition():
@@ -252,6 +277,7 @@ class Engine(Host):
     def _take_out(self, job: Job) -> None:
         _, batch = self._unfinished.pop(job.match)
         batch.remove(job)
+        self._probation.abandoned(job)
 
     def _without_dropped(self, batch: list[Job]) -> list[Job]:
         """Takes the jobs of dropped players out of a batch in flight. Those of the others stay in it."""
@@ -279,12 +305,29 @@ class Engine(Host):
     def _collect(self, match: str) -> None:
         job, _ = self._unfinished.get(match, (None, None))
         if job and (results := self._cache.collect(job)):
+            failed = self._probation.finished(job, results)
             self._take_out(job)
+            self._changed.set()
+            if failed:
+                self._give_up_on(failed, job)
+                return
             self._played += 1
             self._count(job, results, just_played=True)
             for key, seat in zip(job.lineup, results["seats"], strict=True):
                 if Cause.ERROR in seat["fallbacks"] and self._is_new(key):
                     self.warn(_first_error(job, seat["slot"], match_folder(self._cache.store.folder, match)))
+
+    def _give_up_on(self, failed: Mapping[str, Waste], job: Job) -> None:
+        """For players that have failed their probation in that match."""
+        folder = self._cache.set_aside(job)
+        self._done += 1
+        for key, waste in failed.items():
+            name = job.roster.occupants[key].name
+            log("player_dropped", player=name, cause="first_match_wasted")
+            if self._supervisor.gives_up_on(key, waste):
+                self.warn(waste.told_of(name, folder))
+            else:
+                self._stopped = self._stopped or Mistake(waste.told_of(name, folder))
 
     def _stop_buying_for(self, dropped: Iterable[str]) -> None:
         """Ends those players' matches with a model. The oldest goes on, so that there is one to look at."""
@@ -321,10 +364,13 @@ class Engine(Host):
     async def deliver(self, call: Call, on_send: Callable[[], None] | None = None) -> Delivery:
         """If the run has to stop, this never returns: no match may go on without its answer."""
         try:
+            width = self.service.width_of(call.model)
             delivery = await self.service.deliver(call)
         except Exception as error:
             self._stopped = self._stopped or error
             await asyncio.Event().wait()
+        if self.service.width_of(call.model) > width:
+            self._changed.set()
         if not delivery.from_cache:
             self._budget.note_answer(call.match, call.cost_of(delivery))
         return delivery
@@ -337,6 +383,11 @@ class Engine(Host):
     def fell_back(self, match: str, slot: int) -> None:
         if match in self._unfinished:
             self._stop_buying_for(self._supervisor.fell_back(self._unfinished[match][0], slot))
+
+    def accepted(self, match: str, slot: int) -> None:
+        if match in self._unfinished:
+            self._probation.accepted(self._unfinished[match][0].lineup[slot])
+            self._changed.set()
 
     def note(self, message: str) -> None:
         if self._is_new(message):

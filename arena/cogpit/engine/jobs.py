@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from cogpit.engine.estimates import SeatWork, seat_work
@@ -139,8 +140,30 @@ class Job(NamedTuple):
         return game(match_seed(roster.seed, self.seed_index), roster.settings)
 
 
+class Waste(NamedTuple):
+    """Why it is no use paying for more of a player's matches."""
+
+    # It completes "it ...".
+    reason: str
+    cost: str
+    remedy: str
+
+    def told_of(self, name: str, folder: Path) -> str:
+        return (
+            f"{name!r} {self.reason}, which took {self.cost}. {self.remedy}, and run this again. See {folder}"
+        )
+
+
 class Supervisor:
     """Follows the jobs, and may drop players. This one drops nobody."""
+
+    def is_on_probation(self, key: str) -> bool:
+        """For a player that consults a model."""
+        return True
+
+    def gives_up_on(self, key: str, waste: Waste) -> bool:
+        """Whether the run can go on without that player, whose jobs it then leaves out."""
+        return False
 
     def leaves_out(self, job: Job) -> bool:
         """For a job with no result."""

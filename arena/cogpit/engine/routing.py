@@ -24,14 +24,11 @@ FEW_TURNS = 2000
 class Router:
     """Most matches share a worker for each core. Those of a `python:` seat, which may block, have workers apart."""
 
-    def __init__(
-        self, folder: Path, host: Host, workers: int | None, cluster: Cluster | None, *, in_process: bool
-    ) -> None:
+    def __init__(self, folder: Path, host: Host, workers: int | None, cluster: Cluster | None) -> None:
         self._folder = folder.resolve()
         self._host = host
         self._workers = workers or cores()
         self._cluster = cluster
-        self._in_process = in_process
         self._shared, self._apart = Pool(host), Pool(host)
         # By key, whether a worker can have a copy of that `python:` player.
         self._can_be_copied: dict[str, bool] = {}
@@ -70,7 +67,7 @@ class Router:
                 return await self._here.play(batch)
         if self._cluster and need is Need.CLUSTER:
             return await self._cluster.play(batch, self._folder)
-        if self._in_process or self._is_not_worth_a_worker(first, matches_left):
+        if self._is_not_worth_a_worker(first, matches_left):
             with bugs_as_crashes():
                 return await self._here.play(batch)
         pool = self._apart if first.has_trusted else self._shared

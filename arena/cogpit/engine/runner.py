@@ -39,6 +39,9 @@ class Host(Listener):
     def fell_back(self, match: str, slot: int) -> None:
         """In a decision of a model's, in a match that is still going on."""
 
+    def accepted(self, match: str, slot: int) -> None:
+        """The first of that seat's replies from a model to be played in the match."""
+
 
 class Timing(NamedTuple):
     """The seconds of a batch: in all, and for starting and ending its players."""
@@ -48,7 +51,7 @@ class Timing(NamedTuple):
 
 
 class _MatchWatcher(Spectator):
-    """Keeps the gate while a match's players start, and tells the engine of fallbacks as they happen."""
+    """Keeps the gate while a match's players start, and tells the engine how its models' decisions go."""
 
     def __init__(self, host: Host, job: Job, game: Game[Any], gate: contextlib.AsyncExitStack) -> None:
         self.arrived_at = 0.0
@@ -62,15 +65,23 @@ class _MatchWatcher(Spectator):
             for kind in game.kinds
             if key in job.roster.model_users and kind.prompted
         }
+        # Those of them that have had no reply accepted.
+        self._unproven = set(self._modelled)
 
     async def arrive(self) -> None:
         self.arrived_at = time.monotonic()
         await self._gate.aclose()
 
     def turn(self, turn: Turn) -> None:
+        fell_back = set()
         for event in turn["events"] if self._modelled else ():
             if event["type"] == "fallback" and (event["slot"], event["kind"]) in self._modelled:
                 self._host.fell_back(self._match, event["slot"])
+                fell_back.add((event["slot"], event["kind"]))
+        for move in turn["actions"] if self._unproven else ():
+            if (decision := (move["slot"], move["kind"])) in self._unproven - fell_back:
+                self._unproven.remove(decision)
+                self._host.accepted(self._match, move["slot"])
 
 
 class BatchRunner:

@@ -34,6 +34,9 @@ class _LinkedHost(Host):
     def fell_back(self, match: str, slot: int) -> None:
         self._link.tell("fell_back", match, slot)
 
+    def accepted(self, match: str, slot: int) -> None:
+        self._link.tell("accepted", match, slot)
+
     def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
         self._link.tell("warn", message, excerpt)
 

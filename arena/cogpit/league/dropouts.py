@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from cogpit.engine import Job, Roster, Supervisor
+from cogpit.engine import Job, Roster, Supervisor, Waste
 from cogpit.matches.seat_kinds import kind_of
 from cogpit.ratings.eligibility import Conducts
 from cogpit.store import Dropped, Schedule, Store
@@ -20,6 +20,7 @@ class Dropouts(Supervisor):
         self._store = store
         self._state = state = store.state
         self._conducts = Conducts(schedule)
+        self._is_comparison = schedule.comparison
         self._hopeless = Dropped(
             reason=f"fell back on over {100 * schedule.max_fallbacks:g}% of all the decisions that it was to make"
         )
@@ -41,6 +42,13 @@ class Dropouts(Supervisor):
             self._state.dropped |= unwanted
             self._store.save()
         return bool(unwanted)
+
+    def gives_up_on(self, key: str, waste: Waste) -> bool:
+        """It is not written off, so the next run tries it again."""
+        self._unwanted[key] = self._state.dropped[key] = Dropped(reason=waste.reason, detail=waste.remedy)
+        self._state.written_off.pop(key, None)
+        self._store.save()
+        return not self._is_comparison
 
     def begins(self, job: Job) -> None:
         self._conducts.forget_pending(job.scheduled)

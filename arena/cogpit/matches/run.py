@@ -12,7 +12,7 @@ from cogpit.matches.seat_kinds import kind_of
 from cogpit_referee.formats import Results
 from cogpit_referee.gateway.gateway import Gateway
 from cogpit_referee.match import Match
-from cogpit_referee.models import Ledger, ModelService
+from cogpit_referee.models import Ledger, ModelService, Stakes
 from cogpit_referee.records import Records, log_path
 from cogpit_referee.seats.local import LocalSeat
 from cogpit_referee.seats.remote import RemoteSeat
@@ -26,7 +26,7 @@ async def run_match(plan: MatchPlan) -> Results:
         players = plan.players or await stack.enter_async_context(
             contextlib.aclosing(Players(access.withheld))
         )
-        service = plan.service or await stack.enter_async_context(ModelService(Ledger(plan.max_spend), warn))
+        service = plan.service or await stack.enter_async_context(_own_service(plan))
         per_minute = plan.game.settings.requests_per_minute
         gateway = Gateway(
             service, access.offered, match=records.match, requests_per_minute=per_minute, warn=warn
@@ -50,6 +50,12 @@ async def run_match(plan: MatchPlan) -> Results:
             gate=plan.gate,
         )
         return await match.play()
+
+
+def _own_service(plan: MatchPlan) -> ModelService:
+    has_people = any(kind_of(occupant).person for occupant in plan.occupants)
+    stakes = Stakes.WITH_PEOPLE if has_people else Stakes.ONE_MATCH
+    return ModelService(Ledger(plan.max_spend), plan.listener.warn, stakes=stakes)
 
 
 def _is_local(seat: Seat) -> bool:

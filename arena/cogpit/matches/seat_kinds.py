@@ -29,7 +29,7 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import PRIVATE
 from cogpit_referee.seats.local import LocalSeat
 from cogpit_referee.seats.remote import RemoteSeat
-from cogpit_referee.seats.seat import Occupant, Seat
+from cogpit_referee.seats.seat import PROMPT_KIND, Occupant, Seat
 
 # The variables that a launched player must not get.
 Withheld = Collection[str]
@@ -149,7 +149,7 @@ class _Scripted(SeatKind):
 
 
 class _Prompt(SeatKind):
-    name, prefix = "prompt", "prompt:"
+    name, prefix = PROMPT_KIND, "prompt:"
     model_use = ModelUse.ALWAYS
     built_in = True
 

@@ -161,6 +161,7 @@ class Store:
             outcome.tokens,
             delivery.seconds,
             failure and [failure.cause, failure.detail],
+            *delivery.wasted,
         ]
         with self._db.transaction():
             self._db.run(
@@ -177,10 +178,11 @@ class Store:
             "SELECT facts, body FROM answers WHERE match = ? AND call = ?", match, key
         ):
             with contextlib.suppress(ValueError, TypeError):  # one that is damaged is bought again
-                status, tokens, seconds, blame = json.loads(facts)
+                status, tokens, seconds, blame, *earlier = json.loads(facts)
                 outcome = Outcome(status, bytes(body), tokens and Tokens(*tokens))
                 failure = blame and Failure(Cause(blame[0]), blame[1])
-                return Delivery(outcome, seconds, failure, blamed=bool(blame), from_cache=True)
+                wasted = tuple(each and Tokens(*each) for each in earlier)
+                return Delivery(outcome, seconds, failure, bool(blame), wasted, from_cache=True)
         return None
 
     def answers_bought(self) -> list[Bought]:

@@ -13,7 +13,6 @@ from cogpit_referee.allowance import UNLIMITED
 from cogpit_referee.clock import SeatClock
 from cogpit_referee.failures import Failure
 from cogpit_referee.formats import ModelUsage
-from cogpit_referee.gateway.cut_prompts import CutPromptWatch
 from cogpit_referee.gateway.request_budget import RequestBudget
 from cogpit_referee.models import Delivery, Model, Outcome, Tokens
 
@@ -43,6 +42,8 @@ class OpenAsk:
     clock: SeatClock
     is_open: bool = True
     made: int = 0
+    # How long the model took over them.
+    model_seconds: float = 0
     in_flight: asyncio.Task[Any] | None = None
     # Set while the latest call has failed through no fault of the seat.
     failure: Failure | None = None
@@ -68,7 +69,7 @@ class OpenAsk:
 class Account:
     """One seat's access to one model, for one match."""
 
-    def __init__(self, slot: int, user: str, model: Model, budget: RequestBudget) -> None:
+    def __init__(self, slot: int, user: str, model: Model, budget: RequestBudget, *, is_prompt: bool) -> None:
         self.key = f"cogpit-seat-{secrets.token_urlsafe(24)}"
         self.slot = slot
         # How messages name the seat.
@@ -76,7 +77,8 @@ class Account:
         self.model = model
         # All the seats of the match share it.
         self.budget = budget
-        self.watch = CutPromptWatch(model)
+        # Whether its requests are those that Cogpit builds for a prompt seat.
+        self.is_prompt = is_prompt
         self.allowance = UNLIMITED
         # What counts against that. A call whose cost is unknown counts at its worst.
         self._dollars = 0.0
@@ -105,10 +107,12 @@ class Account:
     def is_overspent(self) -> bool:
         return self._dollars >= self.allowance.dollars
 
-    def meter(self, tokens: Tokens | None, request: Mapping[str, Any]) -> None:
+    def meter(self, tokens: Tokens | None, request: Mapping[str, Any], *, charged: bool = True) -> None:
+        """A try that the provider wasted is counted, but is not charged to the seat's allowance."""
         self._calls.append(tokens)
-        bill = self.model.bill(tokens)
-        self._dollars += self.model.worst_cost(request) if bill is None else bill
+        if charged:
+            bill = self.model.bill(tokens)
+            self._dollars += self.model.worst_cost(request) if bill is None else bill
 
     def usage(self) -> ModelUsage:
         return usage_of(self.model, self._calls)

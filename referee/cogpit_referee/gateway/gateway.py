@@ -6,7 +6,6 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any
 
-from cogpit_referee.failures import Cause
 from cogpit_referee.gateway.accounts import Account, HeldCall, OpenAsk
 from cogpit_referee.gateway.request_budget import RequestBudget
 from cogpit_referee.gateway.responses import Response, error_response, response_to
@@ -43,13 +42,12 @@ class Gateway:
         self._budget = RequestBudget(requests_per_minute, self._announce_wait)
         self._accounts: dict[str, Account] = {}
         self._repeats: Counter[str] = Counter()
-        self._warned_of_cuts: set[str] = set()
 
-    def open_account(self, slot: int, model_id: str, user: str) -> Account | None:
+    def open_account(self, slot: int, model_id: str, user: str, *, is_prompt: bool = False) -> Account | None:
         """None if that model cannot be called. `user` is how messages name the seat."""
         if model_id not in self._models:
             return None
-        account = Account(slot, user, self._models[model_id], self._budget)
+        account = Account(slot, user, self._models[model_id], self._budget, is_prompt=is_prompt)
         self._accounts[account.key] = account
         return account
 
@@ -109,10 +107,11 @@ class Gateway:
         call = Call(
             model=account.model,
             request=request,
-            seconds=clock.left + clock.cut_by,  # a seat that is short of time does not make the service slow
+            seconds=clock.timeout,
             user=account.user,
             match=self._match,
             key=self._key(account, request),
+            by_cogpit=account.is_prompt,
             slot=account.slot,
             turn=ask.turn,
         )
@@ -125,13 +124,16 @@ class Gateway:
             raise
         if delivery.from_cache:
             self._budget.give_back(account)
+        for tokens in delivery.wasted:
+            account.meter(tokens, request, charged=delivery.blamed)
         if delivery.outcome:
-            self._meter(account, request, delivery.outcome)
+            account.meter(delivery.outcome.tokens, request)
             ask.outcomes.append(delivery.outcome)
             ask.journal.append(_journal_entry(request, delivery.outcome, delivery.seconds))
         ask.in_flight, ask.failure, ask.blamed = None, delivery.failure, delivery.blamed
-        clock.release(delivery.seconds)
-        if delivery.blamed or (delivery.failure and delivery.failure.cause is Cause.TIMEOUT):
+        ask.model_seconds += delivery.seconds
+        clock.release()
+        if delivery.failure:
             clock.expire()
         return delivery
 
@@ -140,13 +142,6 @@ class Gateway:
         name = f"{account.slot} {hashlib.sha256(ascii(request).encode()).hexdigest()[:32]}"
         self._repeats[name] += 1
         return f"{name} {self._repeats[name]}"
-
-    def _meter(self, account: Account, request: Mapping[str, Any], outcome: Outcome) -> None:
-        account.meter(outcome.tokens, request)
-        warning = outcome.tokens and account.watch.warning(request, outcome.tokens.prompt)
-        if warning and account.model.id not in self._warned_of_cuts:
-            self._warned_of_cuts.add(account.model.id)
-            self._warn(warning)
 
     def _announce_wait(self) -> None:
         log("calls_waiting", match=self._match, cause="requests_per_minute")

@@ -3,15 +3,8 @@
 import json
 from typing import NamedTuple
 
+from cogpit_referee.failures import Cause
 from cogpit_referee.models import Delivery, Trouble, error_of
-
-# Providers differ in these. Any other failure keeps its status, or is a 502.
-_STATUSES: dict[Trouble | None, int] = {
-    Trouble.RATE_LIMIT: 429,
-    Trouble.NO_CREDIT: 402,
-    Trouble.BAD_KEY: 401,
-    Trouble.UNKNOWN_MODEL: 404,
-}
 
 
 class Response(NamedTuple):
@@ -34,6 +27,7 @@ def response_to(delivery: Delivery, *, stream: bool) -> Response:
     if delivery.blamed:
         return error_response(400, failure.detail)
     if outcome is None:
-        return error_response(402, failure.detail)
-    status = _STATUSES.get(outcome.trouble) or (outcome.status if outcome.status >= 400 else 502)
-    return error_response(status, failure.detail, outcome.retry_after)
+        return error_response(402 if failure.cause is Cause.SPEND_LIMIT else 502, failure.detail)
+    return error_response(
+        429 if outcome.trouble is Trouble.RATE_LIMIT else 502, failure.detail, outcome.retry_after
+    )

@@ -5,6 +5,7 @@ regional service and hour-long caching would cost more than the table says. A ma
 could make a service fail in a way that looks like an outage.
 """
 
+import contextlib
 import json
 from typing import Annotated, Any, Literal
 
@@ -115,6 +116,7 @@ def screen(body: bytes, model: Model) -> dict[str, Any]:
         raise Refused("the request is not valid JSON") from None
     if not isinstance(fields, dict):
         raise Refused("the request must be a JSON object")
+    _drop_nulls(fields)
     # The organiser's own options pass as they stand.
     options = model.options
     own = {key: value for key, value in fields.items() if key not in options or options[key] != value}
@@ -132,3 +134,15 @@ def screen(body: bytes, model: Model) -> dict[str, Any]:
     if what := why_untranslatable(fields, model):
         raise Refused(f"{model.id} is served by chat completions, and cannot take {what}")
     return fields
+
+
+def _drop_nulls(request: dict[str, Any]) -> None:
+    """From the blocks of its messages. The SDK's `model_dump()` writes every field that it knows of, set or not."""
+    # Validation says what is wrong with a request of any other shape.
+    with contextlib.suppress(KeyError, TypeError, AttributeError):
+        for message in request["messages"]:
+            if isinstance(message["content"], list):
+                blocks = message["content"]
+                message["content"] = [
+                    {key: value for key, value in each.items() if value is not None} for each in blocks
+                ]

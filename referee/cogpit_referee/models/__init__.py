@@ -11,9 +11,8 @@ from cogpit_referee.models.model import Model
 from cogpit_referee.models.prices import Tokens
 from cogpit_referee.models.providers import PROVIDERS
 from cogpit_referee.models.service.calls import AnswerCache, Call, Delivery, Upstream
-from cogpit_referee.models.service.channel import Transport
 from cogpit_referee.models.service.ledger import Ledger
-from cogpit_referee.models.service.model_service import ModelService
+from cogpit_referee.models.service.model_service import ModelService, Stakes
 from cogpit_referee.models.table import ModelTable
 
 __all__ = [
@@ -26,8 +25,8 @@ __all__ = [
     "ModelService",
     "ModelTable",
     "Outcome",
+    "Stakes",
     "Tokens",
-    "Transport",
     "Trouble",
     "Upstream",
     "error_of",

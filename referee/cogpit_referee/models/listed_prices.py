@@ -1,9 +1,10 @@
 """The prices that the genai-prices package knows. It is read offline, and only when it is needed."""
 
 import contextlib
+import re
 from typing import TYPE_CHECKING, Any
 
-from cogpit_referee.models.providers import Provider
+from cogpit_referee.models.providers import OPENROUTER, Provider
 
 if TYPE_CHECKING:
     from genai_prices.types import ModelPrice
@@ -14,6 +15,10 @@ _OTHER_CHARGES = ("requests_kcount", "output_reasoning_mtok")
 
 def listed_prices(provider: Provider, name: str, base_url: str) -> dict[str, Any]:
     """Today's, as the keys of a row of the model table. It is empty if they are not known."""
+    if provider == OPENROUTER and name.endswith(":free"):
+        return {"input": 0, "output": 0}
+    if provider == OPENROUTER:  # these only choose among the hosts of one model
+        name = re.sub(r":(nitro|floor|exacto)$", "", name)
     listing = _listing(provider, name, base_url)
     if listing is None or any(getattr(listing, charge) for charge in _OTHER_CHARGES):
         return {}

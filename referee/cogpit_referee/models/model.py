@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from cogpit_referee.mistakes import Mistake
@@ -28,6 +28,9 @@ class Model:
     prices: Prices | None
     max_tokens: int
     options: Mapping[str, Any]
+    headers: Mapping[str, str] = field(repr=False)
+    # It always thinks, and shows its thought only if it is asked to.
+    summarize_thinking: bool
     # 0 is no limit.
     requests_per_minute: int
     concurrency: int
@@ -89,6 +92,13 @@ class Model:
             return f"{advice} (any text will do, if its server needs no key)."
         return f"{advice}, or choose another model; `cogpit models` lists the providers."
 
+    def further_headers(self) -> dict[str, str]:
+        """Those of its row, and those that go with its provider's own key."""
+        has_providers_key = self.key_variables == self.provider.key_variables
+        variables = self.provider.header_variables if has_providers_key else ()
+        given = {name: _header_in(variable) for name, variable in variables if variable_value(variable)}
+        return {**given, **self.headers}
+
     def served_at(self) -> tuple[str, str]:
         """Its base URL, and where the user gives that."""
         if self.base_url:
@@ -97,12 +107,17 @@ class Model:
 
     def endpoint(self) -> Endpoint:
         variable = self._set_variable
-        key = variable_value(variable)
-        if not (key.isascii() and key.isprintable()):
-            raise Mistake(f"{variable} holds a character that no key has; copy it again")
+        key = _header_in(variable)
         key_source = variable or next(iter(self.key_variables), "a key_variable in the model table")
         base_url, url_source = self.served_at()
         return Endpoint(request_url(base_url, self.api, self.provider), key, key_source, url_source)
+
+
+def _header_in(variable: str) -> str:
+    value = variable_value(variable)
+    if not (value.isascii() and value.isprintable()):
+        raise Mistake(f"{variable} holds a character that no key has; copy it again")
+    return value
 
 
 def thinking_budget(options: Mapping[str, Any]) -> int:

@@ -26,14 +26,16 @@ class Provider(NamedTuple):
     # What genai-prices calls it.
     price_list: str = ""
     needs_key: bool = True
-    # For a model that has no row. Many think before they answer, and that counts against it.
-    max_tokens: int = 4096
     # The field of a chat request that limits the reply.
     limit_field: str = "max_tokens"
     takes_top_k: bool = False
     obeys_tool_choice: bool = True
     # It may cut a long prompt to any length, and answer as if it had read it whole.
     cuts_prompts: bool = False
+    # A pattern for the names of the models that take tools only if they do not reason. By default it matches none.
+    no_reasoning_with_tools: str = "(?!)"
+    # Headers that go with its own key, each with the variable that gives it.
+    header_variables: tuple[tuple[str, str], ...] = ()
 
 
 ANTHROPIC = Provider(
@@ -44,7 +46,7 @@ ANTHROPIC = Provider(
     ("ANTHROPIC_API_KEY",),
     "ANTHROPIC_BASE_URL",
     price_list="anthropic",
-    max_tokens=1024,
+    header_variables=(("anthropic-workspace-id", "ANTHROPIC_WORKSPACE_ID"),),
     takes_top_k=True,
 )
 OPENAI = Provider(
@@ -56,6 +58,7 @@ OPENAI = Provider(
     "OPENAI_BASE_URL",
     price_list="openai",
     limit_field="max_completion_tokens",
+    no_reasoning_with_tools=r"gpt-(5\.[6-9]|[6-9])",
 )
 OPENROUTER = Provider(
     "openrouter",

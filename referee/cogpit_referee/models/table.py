@@ -19,6 +19,12 @@ from cogpit_referee.toml_files import read_toml
 # By a price that the user gives, the others that followed from the old one, and so no longer hold.
 _OUTDATED_BY = {"input": ("cache_read", "cache_write", "tiers"), "output": ("tiers",)}
 
+# For a model that is not known to answer without thinking. A thought counts against max_tokens.
+ROOM_TO_THINK = 4096
+# As in global.anthropic.claude-haiku-5-5-v1:0.
+_BEDROCK_ID = re.compile(r"(?:[a-z-]+\.)?anthropic\.(claude-.+?)(?:-\d{8})?(?:-v\d+(?::\d+)?)?")
+
+_HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 _Dollars = Annotated[float, Field(ge=0)]
 
 
@@ -28,6 +34,13 @@ def _variable_name(text: str) -> str:
         raise ValueError(
             "give the name of the variable that holds the key, such as MY_API_KEY, and never the key"
         )
+    return text.strip()
+
+
+def _header_value(text: str) -> str:
+    """What is wrong is not shown, since it may be a secret."""
+    if not (text.isascii() and text.isprintable()):
+        raise ValueError("a header's value must be one line of ASCII")
     return text.strip()
 
 
@@ -56,6 +69,8 @@ class _Row(_Table):
     ) = None
     base_url: Annotated[str, AfterValidator(require_url)] = ""
     key_variable: Annotated[str, AfterValidator(_variable_name)] = ""
+    headers: dict[_HeaderName, Annotated[str, AfterValidator(_header_value)]] = {}
+    summarize_thinking: bool = False
     requests_per_minute: int = Field(0, ge=0, le=10**9)
     concurrency: int = Field(0, ge=0, le=10**9)
 
@@ -98,8 +113,10 @@ class ModelTable:
             base_url=row.base_url,
             key_variable=row.key_variable,
             prices=self._prices(model_id, row, "your table" if own.keys() & _Tier.model_fields else source),
-            max_tokens=self._max_tokens(model_id, row, own, provider),
+            max_tokens=self._max_tokens(model_id, row, own),
             options=row.options,
+            headers={name.lower(): value for name, value in row.headers.items()},
+            summarize_thinking=row.summarize_thinking,
             requests_per_minute=row.requests_per_minute,
             concurrency=row.concurrency,
         )
@@ -109,7 +126,8 @@ class ModelTable:
     ) -> tuple[dict[str, Any], str]:
         """What the user's row is laid over, and where that is from."""
         base_url = own.get("base_url", "").strip()
-        if built_in := _row_for(model_id, self._built_in):
+        on_bedrock = _BEDROCK_ID.fullmatch(name)
+        if built_in := _row_for(on_bedrock[1] if on_bedrock else model_id, self._built_in):
             return built_in, "Cogpit's table"
         if own.keys() >= {"input", "output"}:
             return {}, ""
@@ -131,9 +149,9 @@ class ModelTable:
         tiers = sorted(row.tiers, key=lambda tier: tier.above)
         return Prices([_rates(row, -1), *(_rates(tier, tier.above) for tier in tiers)], source)
 
-    def _max_tokens(self, model_id: str, row: _Row, own: dict[str, Any], provider: Provider) -> int:
+    def _max_tokens(self, model_id: str, row: _Row, own: dict[str, Any]) -> int:
         """A budget for thinking comes on top of the usual room for the reply."""
-        budget, usual = thinking_budget(row.options), row.max_tokens or provider.max_tokens
+        budget, usual = thinking_budget(row.options), row.max_tokens or ROOM_TO_THINK
         if usual > budget:
             return usual
         if "max_tokens" in own:
@@ -163,6 +181,11 @@ def _rates(row: _Row | _Tier, above: int) -> Rates:
 def _dotted_id(name: str, row: object) -> str:
     """TOML reads [small2.5-7b] as a table "5-7b" inside "small2". Gives the id that was meant, or ""."""
     for key, inner in row.items() if isinstance(row, dict) else ():
-        if isinstance(inner, dict) and key.lower().rstrip("s") not in ("option", "tier", "thinking"):
+        if isinstance(inner, dict) and key.lower().rstrip("s") not in (
+            "option",
+            "tier",
+            "thinking",
+            "header",
+        ):
             return _dotted_id(f"{name}.{key}", inner) or f"{name}.{key}"
     return ""

@@ -15,6 +15,7 @@ from cogpit_referee.game import AskKind
 from cogpit_referee.replies import Fields, cut, fields_of
 from cogpit_referee.seats.faults import Fault
 
+PROMPT_KIND = "prompt"
 NAME_CAP = 64
 SILENT_ASKS = 3
 MAX_FAULTS = 8

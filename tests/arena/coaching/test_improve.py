@@ -257,7 +257,7 @@ def test_the_orders_are_the_last_fenced_block(text, orders):
 
 @pytest.mark.slow
 def test_a_coachs_outage_is_announced_and_its_unanswered_calls_are_told_apart_in_the_cost(model, monkeypatch):
-    monkeypatch.setattr("cogpit_referee.models.service.model_service.PATIENCE_SECONDS", 2)
+    monkeypatch.setattr("cogpit_referee.models.service.retries.PATIENCE_SECONDS", 2)
 
     def script(request):
         if not is_coaching(request):

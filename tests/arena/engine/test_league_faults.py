@@ -59,12 +59,12 @@ def test_an_outage_for_a_third_of_the_league_changes_nothing(model):
     model.probes.clear()
 
     def down():
-        return len(model.requests) > calls / 3 and len(model.probes) < 4
+        return calls / 3 < len(model.requests) <= calls / 3 + 20
 
     model.script = lambda request: raw(529) if down() else answer(request)
     model.probe = lambda request: raw(529) if down() else message("OK")
     assert league() == undisturbed
-    assert len(model.probes) >= 4
+    assert len(model.requests) == calls + 20
     assert not any(seat["fallbacks"] for results in finished_matches() for seat in results["seats"])
 
 

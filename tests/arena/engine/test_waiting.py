@@ -194,7 +194,7 @@ def test_a_limit_that_cuts_a_match_short_loses_none_of_its_calls(service):
 
 
 def test_a_service_that_never_comes_back_stops_the_league_and_it_resumes_later(service, monkeypatch):
-    monkeypatch.setattr("cogpit_referee.models.service.model_service.PATIENCE_SECONDS", 2)
+    monkeypatch.setattr("cogpit_referee.models.service.retries.PATIENCE_SECONDS", 2)
     write_league(PROMPT, seeds=1)
     table, paid = undisturbed(service)
     fails_from(service, 10, 1e9, (529, 0))
@@ -232,19 +232,19 @@ def test_a_player_that_gives_up_on_a_held_call_is_asked_again_and_gets_no_second
 
 
 @pytest.mark.parametrize(("fault", "cause"), [((429, 0.1), "error"), ("hang", "timeout")])
-def test_a_request_that_fails_alone_beside_a_working_service_is_the_seats_own_fault(
+def test_a_request_that_keeps_failing_beside_a_working_service_is_the_seats_own_fault(
     service, monkeypatch, fault, cause
 ):
     def poisoned(request):
         words = request["messages"][0]["content"]
         if words.startswith("poison") and words.endswith(" 2") and words == (sent or [words])[0]:
             sent.append(words)
-            alone.append(service.in_flight == 0)
             return fault
         return None
 
-    monkeypatch.setattr("cogpit_referee.models.service.retries.PAUSE_SECONDS", 0.05)
-    sent, alone, service.fault = [], [], poisoned
+    monkeypatch.setattr("cogpit_referee.models.service.retries.FIRST_PAUSE", 0.05)
+    monkeypatch.setattr("cogpit_referee.models.service.retries.TRIAL_SECONDS", 1)
+    sent, service.fault = [], poisoned
     _, duel = one_match(caller("poison"), reply_timeout=2, weeks=6)
     (fell,) = duel.decisions().dropna(subset="fallback").itertuples()
     assert (fell.player, fell.turn, fell.fallback, fell.attempts, fell.action_order != 499) == (
@@ -254,13 +254,12 @@ def test_a_request_that_fails_alone_beside_a_working_service_is_the_seats_own_fa
         1,
         True,
     )
-    assert (alone[-3:], service.tests >= 1 + 3, duel.to_dict()["matches"], duel.unfinished) == (
-        [True] * 3,
+    assert (service.tests >= 1 + 3, duel.to_dict()["matches"], duel.unfinished) == (
         True,
         8,
         "",
     )
-    assert cause == "error" or fell.seconds > 3
+    assert cause == "error" or fell.seconds >= 2
 
 
 def test_a_bot_that_consults_a_model_only_if_offered_one_gets_one_in_a_league(service):
@@ -313,8 +312,8 @@ def test_a_test_call_that_broke_off_does_not_keep_the_league_from_stopping_at_it
     )
 
 
-def test_a_request_that_hangs_for_longer_than_the_leagues_patience_is_still_tried_alone(service, monkeypatch):
-    monkeypatch.setattr("cogpit_referee.models.service.model_service.PATIENCE_SECONDS", 0.2)
+def test_a_request_that_hangs_for_longer_than_the_leagues_patience_is_still_blamed(service, monkeypatch):
+    monkeypatch.setattr("cogpit_referee.models.service.retries.PATIENCE_SECONDS", 0.2)
     service.fault = lambda request: "hang" if not is_test_call(request) and service.calls < 5 else None
     more = {
         "seeds": 1,

@@ -259,11 +259,11 @@ def test_past_its_seconds_a_seat_falls_back_with_or_without_a_clock():
 
 
 @pytest.mark.slow
-def test_a_prompt_that_runs_out_of_seconds_is_not_taken_for_a_service_that_hangs(service):
-    service.seconds = 0.4
-    write_league({"mine": "prompt:Order."}, seeds=1, seconds_per_match=1, max_fallbacks=1)
-    (row,) = league("--workers=8")["standings"]
-    assert (row["fallback_share"] >= 0.5, service.tests, service.calls <= 8 * 3) == (True, 1, True)
+def test_a_prompt_does_not_run_out_of_seconds_while_its_model_thinks(service):
+    service.seconds = 1
+    write_league({"mine": "prompt:Order."}, seeds=1, seconds_per_match=3)
+    (row,) = league()["standings"]
+    assert (row["fallback_share"], service.tests, service.calls) == (0, 1, 8 * 4)
 
 
 @pytest.mark.slow
@@ -299,7 +299,8 @@ def test_an_allowance_in_dollars_needs_a_price(model):
 
 @pytest.mark.slow
 def test_a_bot_cannot_get_a_seed_dropped_with_a_request_that_the_service_turns_away(service, monkeypatch):
-    monkeypatch.setattr("cogpit_referee.models.service.retries.PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr("cogpit_referee.models.service.retries.FIRST_PAUSE", 0.01)
+    monkeypatch.setattr("cogpit_referee.models.service.retries.TRIAL_SECONDS", 0.3)
     service.fault = lambda request: None if is_test_call(request) else (429, 0)
     write_league({**bots("Picky"), "other": "scripted:relay"}, seeds=1, settings="weeks = 6\nstep_week = 4")
     result = cogpit.run_league("cup.toml")

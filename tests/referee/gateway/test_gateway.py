@@ -108,7 +108,7 @@ async def test_a_stream_is_served_and_metered(model):
 
 @pytest.mark.parametrize("ending", [b"", b'event: error\ndata: {"type": "error"}\n\n'])
 @in_a_loop
-async def test_a_stream_that_stops_short_is_the_providers_fault(model, ending):
+async def test_a_stream_that_stops_short_is_the_providers_fault(model, ending, long_outage):
     model.script = lambda request: raw(200, b"".join(list(events(message("Hello.")))[:3]) + ending)
     async with seat() as (account, post, _):
         await post(stream=True)

@@ -1,5 +1,6 @@
 """Prices, limits and servers, as the model table and the variables give them."""
 
+import contextlib
 import json
 import re
 from pathlib import Path
@@ -51,7 +52,7 @@ def test_cached_tokens_count_towards_the_tier_and_the_booking_covers_it():
 def test_a_model_of_this_year_has_a_price(model):
     seat = play_here("bullwhip", SEAT, weeks=4, models=["claude-sonnet-5-6"], max_spend=1)["seats"][0]
     assert seat["model"]["cost_usd"] == pytest.approx(
-        4 * (100 * 2 + 20 * 10 + 500 * 0.2 + 40 * 2.5) / MILLION
+        4 * (100 * 2 + 20 * 10 + 500 * 0.1 + 40 * 2.5) / MILLION
     )
 
 
@@ -258,7 +259,7 @@ def test_only_the_seat_whose_provider_has_no_key_is_disabled_and_the_variable_is
 
 
 @pytest.mark.parametrize(
-    ("kind", "count", "warns"),
+    ("kind", "count", "stops"),
     [
         (providers.Ollama, lambda request: 512, True),  # it is a little too long, and grows
         (providers.Ollama, lambda request: 200, True),
@@ -266,15 +267,20 @@ def test_only_the_seat_whose_provider_has_no_key_is_disabled_and_the_variable_is
         (providers.Ollama, lambda request: len(json.dumps(request)) // 3, False),
     ],
 )
-def test_a_server_that_cuts_prompts_is_found_out_by_its_count(monkeypatch, recwarn, kind, count, warns):
+def test_a_server_that_cuts_prompts_is_found_out_by_its_count(monkeypatch, kind, count, stops):
     with serving(monkeypatch, kind) as (mock,):
         mock.usage = lambda: {
             "prompt_tokens": count(mock.requests[-1:]),
             "completion_tokens": 5,
             "total_tokens": 5,
         }
-        cogpit.play("bullwhip", SEAT, model=mock.ID, settings={"weeks": 8}, in_process=True)
-    assert sum("OLLAMA_CONTEXT_LENGTH" in str(warning.message) for warning in recwarn) == warns
+        with (
+            pytest.raises(cogpit.Mistake, match="OLLAMA_CONTEXT_LENGTH")
+            if stops
+            else contextlib.nullcontext()
+        ):
+            cogpit.play("bullwhip", SEAT, model=mock.ID, settings={"weeks": 8}, in_process=True)
+    assert len(mock.requests) == (2 if stops else 8)
 
 
 @pytest.mark.slow

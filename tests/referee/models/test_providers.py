@@ -1,7 +1,6 @@
 """One suite of what a service may do, against a mock of each provider. The seat's client is Anthropic's SDK."""
 
 import asyncio
-import contextlib
 import json
 import re
 import time
@@ -14,13 +13,12 @@ import pytest
 import cogpit
 from support import providers
 from support.gateway import in_a_loop, open_ask, seat
-from support.providers import MOCKS, TOKENS, Says, conforms, serving
+from support.providers import HELLO, MOCKS, TOKENS, Says, client_of, serving
 from support.running import ROOT, actions, lines, play_here
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:cogpit")
 
 CHAT = [kind for kind in MOCKS if issubclass(kind, providers.OpenAI)]
-HELLO = [{"role": "user", "content": "Hello."}]
 TOOLS = [
     {"name": name, "description": "Looks.", "input_schema": {"type": "object"}} for name in ("stock", "cost")
 ]
@@ -42,31 +40,6 @@ def each_with(*errors):
     """Each provider that has such an error, with its name."""
     pairs = [(kind, name) for name in errors for kind in MOCKS if name in kind.ERRORS]
     return pytest.mark.parametrize(("mock", "error"), pairs, indirect=["mock"])
-
-
-@contextlib.asynccontextmanager
-async def client_of(mock, stream=False):
-    """A function that asks the model and gives its message, and the seat's account."""
-    async with (
-        seat(mock.ID) as (account, _, url),
-        anthropic.AsyncAnthropic(api_key=account.key, base_url=url, max_retries=0) as client,
-    ):
-
-        async def ask(messages=HELLO, **more):
-            open_ask(account)
-            request = {"model": mock.ID, "max_tokens": 3000, "messages": messages, **more}
-            if not stream:
-                message = await client.messages.create(**request)
-                conforms(anthropic.types.Message, message.to_dict())
-                return message
-            async with client.messages.stream(**request) as events:
-                message = await events.get_final_message()
-            for line in account.ask.outcomes[-1].body.splitlines():
-                if line.startswith(b"data:"):
-                    conforms(anthropic.types.RawMessageStreamEvent, json.loads(line[5:]))
-            return message
-
-        yield ask, account
 
 
 def play(mock, **settings):
@@ -217,7 +190,7 @@ async def test_a_refusal_and_a_lack_of_tokens_have_the_stop_reasons_of_messages(
 
 
 @in_a_loop
-async def test_a_stream_that_fails_is_the_providers_fault_and_the_seat_is_told(mock):
+async def test_a_stream_that_fails_is_the_providers_fault_and_the_seat_is_told(mock, long_outage):
     async with client_of(mock, stream=True) as (ask, account):
         for behaviour in ("error midway", "broken off", "empty object", "garbage", "outage"):
             mock.script = lambda request, behaviour=behaviour: behaviour
@@ -227,26 +200,23 @@ async def test_a_stream_that_fails_is_the_providers_fault_and_the_seat_is_told(m
             assert ("QUOTE" in account.ask.failure.detail) == (behaviour in ("error midway", "outage"))
 
 
-def test_each_outcome_has_one_cause_in_a_match(mock):
+def test_each_outcome_has_one_cause_in_a_match(mock, long_outage):
     outcomes = [
-        (Says('{"order": 40}', ending="refused"), "refusal"),
-        (Says('<think>So {"order": 40}', ending="out of tokens"), "truncated"),
-        ("rejected", "error"),
-        ("garbage", "provider"),
-        ("empty object", "provider"),
+        *[(Says('{"order": 40}', ending="refused"), "refusal")] * 2,
+        *[(Says('<think>So {"order": 40}', ending="out of tokens"), "truncated")] * 2,
+        *[("rejected", "error")] * 2,
         *(
             (name, "provider")
-            for name in ("outage", "no credit", "bad key", "unknown model")
-            if name in mock.ERRORS
+            for name in ("garbage", "empty object", "outage", "bad key", "unknown model")
+            if name in mock.ERRORS or name in ("garbage", "empty object")
         ),
     ]
-    script = [answer for answer, _ in outcomes for _ in range(2)]
-    script += [Says('<think>{"order": 40}</think>{"order": 17}')] * 2
+    script = [answer for answer, _ in outcomes] + [Says('<think>{"order": 40}</think>{"order": 17}')]
     mock.script = lambda request: script[len(mock.requests) - 1]
-    play_here("bullwhip", "prompt:Order.", models=[mock.ID], weeks=len(outcomes) + 1)
+    play_here("bullwhip", "prompt:Order.", models=[mock.ID], weeks=len(script) - 3)
     *failed, last = lines("match/private/seat0.jsonl")
-    assert [entry["cause"] for entry in failed[::2]] == [cause for _, cause in outcomes]
-    for entry, (answer, _) in zip(failed[::2], outcomes, strict=True):
+    assert [entry["cause"] for entry in failed] == [cause for _, cause in outcomes]
+    for entry, (answer, _) in zip(failed, outcomes, strict=True):
         assert ("QUOTE" in entry["detail"]) == (str(answer) in mock.ERRORS)
     assert (actions(0)[-1]["order"], last["thought"]) == (17, '{"order": 40}')
 
@@ -269,7 +239,7 @@ def test_a_rate_limit_is_waited_out(mock, error):
     mock.script = lambda request: (
         times.append(time.monotonic()) or (error if len(times) <= 2 else Says('{"order": 9}'))
     )
-    assert play(mock)["fallbacks"] == {"provider": 1}
+    assert play(mock)["fallbacks"] == {}
     assert min(times[1] - times[0], times[2] - times[1]) >= 0.29
 
 
@@ -353,7 +323,7 @@ def test_a_league_stops_at_what_waiting_cannot_mend_and_resumes_for_nothing(mock
 
 @only(providers.OpenRouter)
 @in_a_loop
-async def test_the_odd_replies_of_a_router(mock):
+async def test_the_odd_replies_of_a_router(mock, long_outage):
     usage = {"prompt_tokens": 600, "completion_tokens": 90}
     cut_short = {"message": {"content": "So"}, "finish_reason": "error"}
     limited = {"choices": [cut_short | {"error": {"code": 429, "message": "Slow down"}}]}

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from cogpit.coaching.improving.budget import Use
 from cogpit.coaching.improving.terms import Terms
-from cogpit.engine import Engine, Job, Roster, match_seed
+from cogpit.engine import Engine, Job, Roster, Supervisor, match_seed
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit.ratings.standings import Score
@@ -39,6 +39,16 @@ class Played(NamedTuple):
     seat: Score
     fell_back: bool
     dollars: float
+
+
+class _Drafts(Supervisor):
+    """A draft whose replies are all cut off is only a bad draft. With such an original, nothing can be learnt."""
+
+    def __init__(self, original: str) -> None:
+        self._original = original
+
+    def is_on_probation(self, key: str) -> bool:
+        return key == self._original
 
 
 class Trials:
@@ -89,7 +99,10 @@ class Trials:
             total = len(recorded) + sum(map(len, new_by_seed.values()))
             if total > self._most_matches:
                 raise OutOfBudget("--max-matches")
-            await self._engine.play(new_by_seed.values(), done=len(recorded), total=total)
+            supervisor = _Drafts(_key(self._terms.original, "1"))
+            await self._engine.play(
+                new_by_seed.values(), done=len(recorded), total=total, supervisor=supervisor
+            )
         return [list(map(self._played, own, places)) for own in jobs]
 
     def _roster(self, players: Sequence[Occupant]) -> Roster:

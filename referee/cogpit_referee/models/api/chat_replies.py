@@ -5,7 +5,7 @@ import secrets
 from dataclasses import dataclass
 from typing import Any
 
-from cogpit_referee.models.api.chat_requests import SIGNATURE_MARK
+from cogpit_referee.models.api.chat_requests import DETAILS_MARK, SIGNATURE_MARK
 from cogpit_referee.models.api.messages import Event, checked, usage_of_tokens
 from cogpit_referee.models.prices import Tokens
 
@@ -38,6 +38,7 @@ class ChatReply:
         self._pieces: list[str] = []
         self._calls: list[_ToolCall] = []
         self._call_at: dict[object, _ToolCall] = {}
+        self._details: list[dict[str, Any]] = []
         self._finish_reason = ""
         self._stop_reason = ""
         self._events: list[Event] = [{"type": "message_start", "message": self.message() | {"content": []}}]
@@ -46,10 +47,20 @@ class ChatReply:
     def finished(self) -> bool:
         return bool(self._finish_reason)
 
+    @property
+    def is_empty(self) -> bool:
+        """Whether the model never ran: there is no text, no token of output, and no reason why it stopped."""
+        return not (
+            self._blocks or self._calls or self._finish_reason or (self.tokens and self.tokens.output)
+        )
+
+    @property
+    def is_only_reasoning(self) -> bool:
+        """Once it has ended."""
+        return self._stop_reason == "end_turn" and {block["type"] for block in self._blocks} == {"thinking"}
+
     def add_whole(self, completion: Any) -> None:
         choice = completion["choices"][0]
-        if "message" not in choice and not choice["finish_reason"]:
-            raise ValueError("the choice is empty")
         self.add_chunk({**completion, "choices": [{**choice, "index": 0, "delta": choice.get("message")}]})
 
     def add_chunk(self, chunk: Any) -> None:
@@ -62,6 +73,8 @@ class ChatReply:
 
     def end(self, stop_reason: str = "") -> None:
         """The stop reason is worked out, unless it is given."""
+        if self._calls and self._details:
+            self._open_block({"type": "redacted_thinking", "data": DETAILS_MARK + json.dumps(self._details)})
         for call in self._calls:
             self._add_call(call)
         self._close_block()
@@ -92,12 +105,27 @@ class ChatReply:
         self._add_text("thinking", _text(delta.get("reasoning_content") or delta.get("reasoning")))
         content = delta.get("content")
         for part in content if isinstance(content, list) else [{"text": content}]:
+            for thought in part.get("thinking") or ():  # as Mistral gives it
+                self._add_text(
+                    "thinking", thought if isinstance(thought, str) else _text(thought.get("text"))
+                )
             self._add_text("text", _text(part.get("text")))
+        for detail in delta.get("reasoning_details") or ():
+            self._add_detail(detail)
         if refusal := _text(delta.get("refusal")):
             self._stop_reason = "refusal"
             self._add_text("text", refusal)
         for part in delta.get("tool_calls") or ():
             self._add_part_of_call(part)
+
+    def _add_detail(self, detail: Any) -> None:
+        """A stream splits the text of one of OpenRouter's `reasoning_details` over many chunks."""
+        last = self._details[-1] if self._details else {}
+        if "text" in last and all(last.get(key) == detail.get(key) for key in ("type", "index")):
+            given = {key: value for key, value in detail.items() if value}
+            last.update(given, text=_text(last["text"]) + _text(detail.get("text")))
+        else:
+            self._details.append(dict(detail))
 
     def _add_part_of_call(self, part: Any) -> None:
         """Not every service numbers its calls, so a new id begins a new one too."""

@@ -1,8 +1,11 @@
 """A screened Messages request, as a request for a chat completion."""
 
 import json
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
+
+from pydantic import TypeAdapter, ValidationError
 
 from cogpit_referee.models.model import Model
 from cogpit_referee.models.providers import Api
@@ -11,6 +14,8 @@ Fields = dict[str, Any]
 
 # Gemini wants each tool call back with its signature. A seat carries that in a redacted thinking block.
 SIGNATURE_MARK = "tool-signature:"
+# OpenRouter wants its `reasoning_details` back in the same way.
+DETAILS_MARK = "reasoning-details:"
 # The largest budget for thinking that each effort stands for.
 _EFFORTS = {"low": 2048, "medium": 8192}
 _TOOL_CHOICES = {"auto": "auto", "any": "required", "none": "none"}
@@ -47,6 +52,8 @@ def chat_request(request: Mapping[str, Any], model: Model) -> Fields:
         **_reasoning(request),
         **_format(request.get("output_config", {})),
     }
+    if "tools" in chat and re.match(model.provider.no_reasoning_with_tools, model.name):
+        chat["reasoning_effort"] = "none"
     if request.get("stop_sequences"):
         chat["stop"] = request["stop_sequences"]
     if request.get("stream"):
@@ -57,15 +64,15 @@ def chat_request(request: Mapping[str, Any], model: Model) -> Fields:
 def _conversation(request: Mapping[str, Any]) -> list[Fields]:
     if request["messages"][-1]["role"] == "assistant":
         raise Untranslatable("a conversation that ends with the assistant's turn")
-    system = _text_of(_blocks(request.get("system", "")))
+    system = _text_of(blocks_of(request.get("system", "")))
     turns = [{"role": "system", "content": system}] if system else []
     for message in request["messages"]:
-        blocks = _blocks(message["content"])
+        blocks = blocks_of(message["content"])
         turns += _user_turns(blocks) if message["role"] == "user" else [_assistant_turn(blocks)]
     return turns
 
 
-def _blocks(content: str | list[Fields]) -> list[Fields]:
+def blocks_of(content: str | list[Fields]) -> list[Fields]:
     return [{"type": "text", "text": content}] if isinstance(content, str) else content
 
 
@@ -78,7 +85,7 @@ def _user_turns(blocks: Sequence[Fields]) -> list[Fields]:
     turns, own = [], []
     for block in blocks:
         if block["type"] == "tool_result":
-            result = _blocks(block.get("content", ""))
+            result = blocks_of(block.get("content", ""))
             text = f"Error: {_text_of(result)}" if block.get("is_error") else _text_of(result)
             turns.append({"role": "tool", "tool_call_id": block["tool_use_id"], "content": text})
             own += [part for part in result if part["type"] == "image"]
@@ -103,6 +110,7 @@ def _assistant_turn(blocks: Sequence[Fields]) -> Fields:
     """Its earlier thoughts are left out, since a chat has no place for them."""
     calls = []
     signed: Fields = {}
+    details: Fields = {}
     for block in blocks:
         if block["type"] == "tool_use":
             function = {"name": block["name"], "arguments": json.dumps(block["input"], ensure_ascii=False)}
@@ -113,9 +121,19 @@ def _assistant_turn(blocks: Sequence[Fields]) -> Fields:
         elif block.get("data", "").startswith(SIGNATURE_MARK):
             signature = block["data"].removeprefix(SIGNATURE_MARK)
             signed = {"extra_content": {"google": {"thought_signature": signature}}}
+        elif block.get("data", "").startswith(DETAILS_MARK):
+            details = {"reasoning_details": _details_in(block["data"])}
     if calls:
-        return {"role": "assistant", "content": _text_of(blocks) or None, "tool_calls": calls}
+        return {"role": "assistant", "content": _text_of(blocks) or None, "tool_calls": calls, **details}
     return {"role": "assistant", "content": _text_of(blocks)}
+
+
+def _details_in(data: str) -> list[Fields]:
+    """A seat could have written them, so they may hold nothing but plain values."""
+    try:
+        return TypeAdapter(list[dict[str, str | int | None]]).validate_json(data.removeprefix(DETAILS_MARK))
+    except ValidationError:
+        raise Untranslatable("a redacted thinking block that has been changed") from None
 
 
 def _tools(request: Mapping[str, Any], model: Model) -> Fields:

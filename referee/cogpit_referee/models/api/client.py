@@ -1,21 +1,25 @@
 """Sends requests to the real model services."""
 
 import os
+import ssl
 import urllib.request
 from collections.abc import Mapping
 from typing import Any
 from urllib.parse import urlsplit
 
 import aiohttp
+import truststore
 
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models.api import ollama
 from cogpit_referee.models.api.chat_requests import chat_request
 from cogpit_referee.models.api.exchange import Exchange
 from cogpit_referee.models.api.messages import MALFORMED
 from cogpit_referee.models.api.outcome import Outcome, Trouble
-from cogpit_referee.models.endpoints import Endpoint, is_local
+from cogpit_referee.models.endpoints import is_local
 from cogpit_referee.models.model import Model
 from cogpit_referee.models.prices import Tokens
-from cogpit_referee.models.providers import Api
+from cogpit_referee.models.providers import OLLAMA, Api
 
 _KEY_REFUSED = (401, 403)
 
@@ -23,11 +27,17 @@ _KEY_REFUSED = (401, 403)
 class _Route:
     """The way to one model."""
 
-    def __init__(self, endpoint: Endpoint, api: Api) -> None:
-        self.endpoint = endpoint
+    def __init__(self, model: Model) -> None:
+        self.endpoint = endpoint = model.endpoint()
         self.proxy = _proxy_for(endpoint.url)
         # The headers that carry the key, in the order to try them, until one set is accepted.
-        self.headers = _ways_to_send(endpoint.key, api)
+        self.headers = [each | model.further_headers() for each in _ways_to_send(endpoint.key, model.api)]
+        # Where Ollama's own API is, until the server turns out to have none. Otherwise "".
+        self.native_url = ""
+        if model.provider == OLLAMA and endpoint.url.endswith("/v1/chat/completions"):
+            self.native_url = endpoint.url.removesuffix("/v1/chat/completions") + "/api/chat"
+        # It only grows, so that the server seldom loads the model again.
+        self.context = ollama.SMALLEST_CONTEXT
 
 
 class HttpClient:
@@ -37,7 +47,8 @@ class HttpClient:
         self._routes: dict[str, _Route] = {}
         # It does not trust the environment, or it would send what .netrc holds.
         self._session = aiohttp.ClientSession(
-            connector=aiohttp.TCPConnector(limit=0),  # how many calls are in flight is the caller's to decide
+            # How many calls are in flight is the caller's to decide.
+            connector=aiohttp.TCPConnector(limit=0, ssl=_trusted_authorities()),
             timeout=aiohttp.ClientTimeout(total=None, sock_connect=5),
             cookie_jar=aiohttp.DummyCookieJar(),
             read_bufsize=1024 * 1024,
@@ -49,12 +60,24 @@ class HttpClient:
     async def send(self, model: Model, request: Mapping[str, Any], outcome: Outcome) -> None:
         """Sends a Messages request, in the model's own API. The outcome is filled in as it goes."""
         if model.id not in self._routes:
-            self._routes[model.id] = _Route(model.endpoint(), model.api)
+            self._routes[model.id] = _Route(model)
         route = self._routes[model.id]
-        body = chat_request(request, model) if model.api is Api.CHAT else {**request, "model": model.name}
-        exchange = Exchange(model, route.endpoint.key, outcome, stream=bool(request.get("stream")))
+        body = chat_request(request, model) if model.api is Api.CHAT else _messages_request(request, model)
+        if route.native_url and ollama.is_plain(body):
+            route.context = max(route.context, ollama.context_for(body))
+            outcome.context_was_set = True
+            await self._exchange(model, route.native_url, ollama.native_request(body, route.context), outcome)
+            if outcome.trouble is not Trouble.WRONG_ADDRESS:
+                return
+            route.native_url = ""  # such as behind a proxy that serves only chat completions
+            vars(outcome).update(vars(Outcome()))
+        await self._exchange(model, route.endpoint.url, body, outcome)
+
+    async def _exchange(self, model: Model, url: str, body: Mapping[str, Any], outcome: Outcome) -> None:
+        route = self._routes[model.id]
+        exchange = Exchange(model, route.endpoint.key, outcome, stream=bool(body.get("stream")))
         try:
-            async with await self._post(route, body) as response:
+            async with await self._post(route, url, body) as response:
                 await exchange.read(response)
         except (
             aiohttp.ClientConnectorError,
@@ -68,13 +91,13 @@ class HttpClient:
         except MALFORMED:
             outcome.fail(Trouble.OUTAGE, "sent something that is not a message")
 
-    async def _post(self, route: _Route, body: Mapping[str, Any]) -> aiohttp.ClientResponse:
+    async def _post(self, route: _Route, url: str, body: Mapping[str, Any]) -> aiohttp.ClientResponse:
         """If the key is refused however it is sent, a 403 says more than a 401."""
         responses = []
         try:
             for headers in route.headers:
                 response = await self._session.post(
-                    route.endpoint.url, json=body, headers=headers, proxy=route.proxy, allow_redirects=False
+                    url, json=body, headers=headers, proxy=route.proxy, allow_redirects=False
                 )
                 responses.append(response)
                 if response.status == 200:
@@ -86,6 +109,22 @@ class HttpClient:
         finally:
             for unread in responses:
                 unread.release()
+
+
+def _trusted_authorities() -> ssl.SSLContext:
+    """Those of the system's own store, and any that SSL_CERT_FILE names."""
+    context = truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    if path := os.environ.get("SSL_CERT_FILE"):
+        try:
+            context.load_verify_locations(path)
+        except OSError:
+            raise Mistake(f"SSL_CERT_FILE names {path}, which is no readable file of certificates") from None
+    return context
+
+
+def _messages_request(request: Mapping[str, Any], model: Model) -> dict[str, Any]:
+    shown = {"thinking": {"type": "adaptive", "display": "summarized"}} if model.summarize_thinking else {}
+    return {**shown, **request, "model": model.name}
 
 
 def _ways_to_send(key: str, api: Api) -> list[dict[str, str]]:

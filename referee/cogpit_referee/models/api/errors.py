@@ -14,6 +14,8 @@ from cogpit_referee.models.api.messages import MALFORMED
 from cogpit_referee.models.api.outcome import REJECTIONS, Trouble
 
 QUOTE_CAP = 400
+# No run waits for a longer retry-after.
+LONGEST_WAIT = 300
 
 # Of the codes that an error may carry, those that say more than its status does.
 _NO_CREDIT = {
@@ -37,6 +39,17 @@ _SAYS_NO_MODEL = re.compile(
     r"the provided model identifier is invalid|\S+ is not a valid model id|no endpoints found for",
     re.IGNORECASE,
 )
+_SAYS_NO_WORKSPACE = re.compile("anthropic-workspace-id", re.IGNORECASE)
+_SAYS_WRONG_API = re.compile(
+    r"only supported in v1/responses|not supported in the v1/chat/completions", re.IGNORECASE
+)
+_SAYS_SMALL_CONTEXT = re.compile(
+    r"(the )?(request|input|prompt)\b.{0,40} (exceeds|longer than) the (available )?context"
+    r"|this model's maximum context length",
+    re.IGNORECASE,
+)
+# A 429 quotes no request, so this may stand anywhere in it.
+_SAYS_QUOTA = re.compile(r"\blimit: 0\b|per[ -]?day|monthly spending cap", re.IGNORECASE)
 _SAYS_IT_CANNOT = re.compile(r"no endpoints found that", re.IGNORECASE)
 _SAYS_OUT_OF_TOKENS = re.compile(r"could not finish the message because max_tokens", re.IGNORECASE)
 
@@ -57,6 +70,15 @@ class ServiceError(NamedTuple):
         keys = ("code", "type", "error_code", "error_type", "reason")
         return {part[key] for part in _parts(self.error) for key in keys if isinstance(part.get(key), str)}
 
+    @property
+    def quotas(self) -> str:
+        """The names of the quotas that Gemini says were exceeded."""
+        lists = (
+            part["violations"] for part in _parts(self.error) if isinstance(part.get("violations"), list)
+        )
+        names = (each.get("quotaId") for violations in lists for each in violations if isinstance(each, dict))
+        return _one_line(", ".join(dict.fromkeys(str(name) for name in names if name)))
+
     def stop_reason(self) -> str:
         """For an error that is really the model's answer: how the Messages API would have ended it. Otherwise ""."""
         if self.status not in (400, 403):
@@ -72,6 +94,14 @@ class ServiceError(NamedTuple):
             return Trouble.RATE_LIMIT
         if status == 402 or codes & _NO_CREDIT or _SAYS_NO_CREDIT.match(self.said):
             return Trouble.NO_CREDIT
+        if status == 429 and _SAYS_QUOTA.search(f"{self.quotas} {_words_of(self.error)}"):
+            return Trouble.QUOTA
+        if status == 400 and _SAYS_NO_WORKSPACE.search(self.said):
+            return Trouble.NO_WORKSPACE
+        if status in (400, 404) and _SAYS_WRONG_API.search(self.said):
+            return Trouble.WRONG_API
+        if "exceed_context_size_error" in codes or _SAYS_SMALL_CONTEXT.match(self.said):
+            return Trouble.SMALL_CONTEXT
         if "model_not_found" in codes or _SAYS_NO_MODEL.match(self.said):
             return Trouble.UNKNOWN_MODEL
         if status in (401, 403) or "API_KEY_INVALID" in codes or _SAYS_BAD_KEY.match(self.said):
@@ -83,6 +113,8 @@ class ServiceError(NamedTuple):
             return Trouble.UNKNOWN_MODEL if names_a_model else Trouble.WRONG_ADDRESS
         if status in REJECTIONS:
             return Trouble.REJECTED
+        if self.retry_after > LONGEST_WAIT:
+            return Trouble.LONG_WAIT
         return Trouble.RATE_LIMIT if status == 429 else Trouble.OUTAGE
 
 
@@ -96,7 +128,8 @@ def read_error(status: int, body: bytes, headers: Mapping[str, str]) -> ServiceE
     # This is OpenRouter's answer to images or tools, for a model that takes none.
     if status == 404 and _SAYS_IT_CANNOT.match(said):
         status = 400
-    return ServiceError(status, _one_line(said), error, _wait_in(headers) or _wait_of(error))
+    wait = _wait_in(headers) or _wait_of(error) or (_wait_for_reset(headers) if status == 429 else 0)
+    return ServiceError(status, _one_line(said), error, wait)
 
 
 def error_with_status(error: Mapping[str, Any]) -> ServiceError:
@@ -151,9 +184,22 @@ def _wait_in(headers: Mapping[str, str]) -> float:
     return _seconds(headers.get("retry-after-ms", "")) / 1000 or _seconds(after)
 
 
+def _wait_for_reset(headers: object) -> float:
+    """OpenRouter gives the time at which its limit is reset, in milliseconds since 1970."""
+    named = (
+        {str(key).lower(): value for key, value in headers.items()} if isinstance(headers, Mapping) else {}
+    )
+    return max(0, _seconds(str(named.get("x-ratelimit-reset"))) / 1000 - time.time())
+
+
 def _wait_of(error: Mapping[str, Any]) -> float:
-    """Gemini gives it in the body, as in "23s"."""
-    return max(_seconds(str(part.get("retryDelay", "")).removesuffix("s")) for part in _parts(error))
+    """Gemini gives it in the body, as in "23s", and rounds it down."""
+    for part in _parts(error):
+        if "retryDelay" in part:
+            return _seconds(str(part["retryDelay"]).removesuffix("s")) // 1 + 1
+        if wait := _wait_for_reset(part.get("headers")):
+            return wait
+    return 0
 
 
 def _seconds(text: str) -> float:

@@ -10,7 +10,8 @@ import aiohttp
 from cogpit_referee.models.api import messages
 from cogpit_referee.models.api.chat_replies import ChatReply, tokens_of_chat
 from cogpit_referee.models.api.errors import ServiceError, error_in, error_with_status, read_error
-from cogpit_referee.models.api.outcome import Outcome
+from cogpit_referee.models.api.ollama import as_completion
+from cogpit_referee.models.api.outcome import Outcome, Trouble
 from cogpit_referee.models.endpoints import SHORTEST_SECRET
 from cogpit_referee.models.model import Model
 from cogpit_referee.models.prices import Tokens
@@ -53,7 +54,7 @@ class Exchange:
         self._outcome.body = await self._body(response)
         reply = _parsed(self._outcome.body)
         if self._is_chat:
-            self._reply.add_whole(reply)
+            self._reply.add_whole(as_completion(reply) if self._outcome.context_was_set else reply)
             self._end_reply()
         else:
             self._outcome.tokens = messages.tokens_of_message(reply)
@@ -85,8 +86,13 @@ class Exchange:
 
     def _end_reply(self, stop_reason: str = "") -> None:
         """For a message that is built here."""
+        if self._reply.is_empty and not stop_reason:
+            self._outcome.tokens = self._reply.tokens or Tokens()
+            self._outcome.fail(Trouble.OUTAGE, "sent an empty reply")
+            return
         self._reply.end(stop_reason)
         self._outcome.tokens = self._reply.tokens
+        self._outcome.is_only_reasoning = self._reply.is_only_reasoning
         if self._stream:
             self._add_events(self._reply.new_events())
         self._outcome.body = bytes(self._events) or json.dumps(self._reply.message()).encode()
@@ -104,9 +110,13 @@ class Exchange:
         # Here a short key can be taken out too, since no reply is spoilt if it is also a word.
         said = error.said.replace(self._key, "[key]") if len(self._key) > len("[key]") else error.said
         did = "failed in the middle of a stream" if midway else f"answered {error.status}"
+        did += f" for the quota {error.quotas}" if error.quotas else ""
         outcome.fail(error.trouble(), f'{did} ("{said}")' if said else did)
+        if outcome.trouble is Trouble.LONG_WAIT:
+            outcome.report += f", and asks for a wait of {error.retry_after / 60:.0f} minutes"
         outcome.gave_reason = bool(said)
-        outcome.status, outcome.retry_after = error.status, error.retry_after
+        outcome.status = error.status
+        outcome.retry_after = error.retry_after if error.trouble().passes else 0
         outcome.body = json.dumps(messages.error_of(error.status, said)).encode()
 
     def _add_events(self, events: list[messages.Event]) -> None:

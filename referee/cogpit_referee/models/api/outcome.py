@@ -18,16 +18,24 @@ class Trouble(Enum):
     # These two pass.
     RATE_LIMIT = auto()
     OUTAGE = auto()
-    # These last until the user mends them.
+    # These last until the user mends them, or for hours.
     NO_CREDIT = auto()
+    # A quota by the day or the month, or one of zero.
+    QUOTA = auto()
+    # A retry-after that is too long to wait for.
+    LONG_WAIT = auto()
+    NO_WORKSPACE = auto()
+    SMALL_CONTEXT = auto()
+    ONLY_REASONING = auto()
+    WRONG_API = auto()
     BAD_KEY = auto()
     UNKNOWN_MODEL = auto()
     WRONG_ADDRESS = auto()
     UNTRUSTED = auto()
 
     @property
-    def lasts(self) -> bool:
-        return self not in (Trouble.REJECTED, Trouble.RATE_LIMIT, Trouble.OUTAGE)
+    def passes(self) -> bool:
+        return self in (Trouble.RATE_LIMIT, Trouble.OUTAGE)
 
 
 @dataclass
@@ -45,10 +53,10 @@ class Outcome:
     # Whether the report has any words of the service's.
     gave_reason: bool = False
     retry_after: float = 0
-
-    @property
-    def service_failed(self) -> bool:
-        return self.trouble not in (None, Trouble.REJECTED)
+    # The model ended its turn with a thought and no answer.
+    is_only_reasoning: bool = False
+    # The server was told how long a context to use, and not to cut the prompt.
+    context_was_set: bool = False
 
     @property
     def cause(self) -> str | None:

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 from cogpit_referee.failures import Failure
 from cogpit_referee.models.api.outcome import Outcome
 from cogpit_referee.models.model import Model
+from cogpit_referee.models.prices import Tokens
 
 
 class Call(NamedTuple):
@@ -20,6 +21,8 @@ class Call(NamedTuple):
     # Its answer is stored under these two. They are the same whenever a match is played up to the same request.
     match: str
     key: str
+    # Whether Cogpit built the request, as it does a prompt seat's. Such a one is never blamed for a refusal.
+    by_cogpit: bool = True
     # For the log.
     slot: int | None = None
     turn: int | None = None
@@ -36,14 +39,16 @@ class Call(NamedTuple):
 class Delivery(NamedTuple):
     """The provider's answer to a call, or its last try."""
 
-    # None if the call was never sent.
+    # None if the last try was never sent.
     outcome: Outcome | None
-    # The time that counts as the seat's.
+    # How long that try took.
     seconds: float
     # Set if there is no answer.
     failure: Failure | None = None
-    # That failure is the fault of the request itself, so the seat gets no retry.
+    # That failure is the fault of the request itself.
     blamed: bool = False
+    # The tokens of each earlier try that may have been billed, or None where they are unknown.
+    wasted: tuple[Tokens | None, ...] = ()
     # An earlier run of the match bought it.
     from_cache: bool = False
 

@@ -1,23 +1,26 @@
 """The way to one model: each request on it is booked, timed and settled."""
 
 import asyncio
-import contextlib
+import math
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 
-from cogpit_referee.errors import OutOfBudget
 from cogpit_referee.log import log
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models.api.chat_requests import Untranslatable
 from cogpit_referee.models.api.messages import MALFORMED
 from cogpit_referee.models.api.outcome import Outcome, Trouble
 from cogpit_referee.models.model import Model, thinking_budget
+from cogpit_referee.models.service.calls import Call
+from cogpit_referee.models.service.deadlines import Deadlines
 from cogpit_referee.models.service.diagnosis import diagnosis
 from cogpit_referee.models.service.ledger import Ledger
 from cogpit_referee.models.service.throttle import Throttle
 
 TEST_SECONDS = 20
 TEST_TOKENS = 16
+# A request with this is about as long as a prompt seat's.
+PADDING = "This text only gives the request its length. " * 140
 
 # Sends one request to the provider, and fills in its outcome.
 Transport = Callable[[Model, Mapping[str, Any], Outcome], Awaitable[None]]
@@ -29,65 +32,91 @@ class Try(NamedTuple):
     outcome: Outcome
     seconds: float
     timed_out: bool = False
+    # It timed out, and not because it was queueing behind another.
+    was_late: bool = False
 
 
 class Channel:
-    def __init__(self, model: Model, transport: Transport, ledger: Ledger, width: int) -> None:
+    def __init__(self, model: Model, transport: Transport, ledger: Ledger) -> None:
         self.model = model
-        self.throttle = Throttle(model, width)
+        self.throttle = Throttle(model)
         # For messages, the names of the players that consult the model.
         self.users = ""
-        self.failed_tests = 0
+        # The users of the calls that have been answered.
+        self.answered_users: set[str] = set()
+        # The calls that have failed and are to be sent again.
+        self.retrying = 0
+        # When a call was last answered that had been refused before.
+        self.recovered_at = -math.inf
+        # The counts of prompt tokens that have been shown not to come of a cut.
+        self.sound_counts: set[int] = set()
         self._transport = transport
         self._ledger = ledger
+        self._loop = asyncio.get_running_loop()
+        self._deadlines = Deadlines()
+        # By whether it was of ordinary size: when the latest test call was sent, and whether it passed.
+        self._tests: dict[bool, tuple[float, bool]] = {}
+        self._testing = asyncio.Lock()
 
     async def send(
         self, request: Mapping[str, Any], seconds: float, on_send: Callable[[], None] = lambda: None
     ) -> Try:
-        """It raises OutOfBudget if the request could pass the ledger's limit."""
-        worst_cost, clock = self.model.worst_cost(request), asyncio.get_running_loop().time
+        """It raises OutOfBudget if the request could exceed the ledger's limit."""
+        worst_cost, outcome = self.model.worst_cost(request), Outcome()
         await self._ledger.book(worst_cost)
-        outcome, began, timed_out = Outcome(), clock(), False
         try:
             on_send()
-            async with asyncio.timeout(max(0, seconds)):
+            async with self._deadlines.within(seconds) as deadline:
                 await self._transport(self.model, request, outcome)
-        except TimeoutError:
-            timed_out = True
-            outcome.fail(Trouble.OUTAGE, f"did not answer within {seconds:.3g} seconds")
+                deadline.answered = not outcome.trouble
         finally:
             self._ledger.settle(worst_cost, self.model.bill(outcome.tokens))
-        return Try(outcome, clock() - began, timed_out)
+        if deadline.expired:
+            outcome.fail(Trouble.OUTAGE, f"did not answer within {seconds:.3g} seconds")
+        took = self._loop.time() - deadline.began
+        return Try(outcome, took, deadline.expired, deadline.expired and deadline.had_its_turn)
 
-    async def test(self, seconds: float = TEST_SECONDS) -> Try:
+    async def test(self, seconds: float = TEST_SECONDS, **fields: object) -> Try:
         """One cheap call, to learn whether the model works. What waiting cannot mend is a Mistake."""
-        # If even this cannot be afforded, no seat can call the model either, so it counts as passed.
-        test = Try(Outcome(), 0)
-        with contextlib.suppress(OutOfBudget):
-            test = await self._send_test(seconds)
-        trouble = test.outcome.trouble
-        log("test_call", model=self.model.id, cause=test.outcome.cause)
-        if trouble and (trouble.lasts or trouble is Trouble.REJECTED):
-            raise Mistake(self.diagnosis(test.outcome))
-        if trouble:
-            self.failed_tests += 1
-        return test
-
-    async def _send_test(self, seconds: float) -> Try:
         model = self.model
         request = {
             **model.options,
             "model": model.id,
             "max_tokens": TEST_TOKENS + thinking_budget(model.options),
             "messages": [{"role": "user", "content": "Say OK."}],
+            **fields,
         }
         options = f"the options of {model.id}"
         try:
-            return await self.send(request, seconds)
+            test = await self.send(request, seconds)
         except Untranslatable as what:
             raise Mistake(f"{options} ask for {what}, which chat completions cannot do") from None
         except MALFORMED:
             raise Mistake(f"{options} are not those of a request; check the model table") from None
+        outcome = test.outcome
+        if outcome.is_only_reasoning:
+            outcome.fail(Trouble.ONLY_REASONING, "returned only reasoning, and no answer")
+        log("test_call", model=model.id, cause=outcome.cause)
+        if outcome.trouble and not outcome.trouble.passes:
+            raise Mistake(self.diagnosis(outcome))
+        return test
+
+    async def works_for(self, call: Call, *, ordinary_size: bool) -> bool:
+        """Whether a test call that is sent after this moment passes. Calls that failed together share one.
+
+        A limit on tokens can let a small call through while it refuses a seat's, so it may be of ordinary size.
+        """
+        asked_at = self._loop.time()
+        async with self._testing:
+            sent_at, passed = self._tests.get(ordinary_size, (-math.inf, False))
+            if sent_at < asked_at:
+                size = {"system": PADDING, "max_tokens": self.model.max_tokens} if ordinary_size else {}
+                async with self.throttle.permit(failures=1) as permit:
+                    passed = not (await self.test(max(TEST_SECONDS, call.seconds), **size)).outcome.trouble
+                    if passed and ordinary_size:
+                        self.throttle.works(permit.sent_at)
+                self._tests[ordinary_size] = permit.sent_at, passed
+        return passed
 
     def diagnosis(self, outcome: Outcome) -> str:
         return diagnosis(outcome, self.model, self.users)

@@ -1,113 +1,65 @@
-"""How many calls a model is sent at once."""
+"""How many calls a model is sent at once.
 
-from statistics import median
-from typing import NamedTuple
+A hosted service refuses what it cannot take, so it is sent ever more until it does. A local server queues in
+silence. Either may be behind any address, so one rule serves both: keep in flight what the service has been
+seen to answer within a third of a call's clock.
+"""
+
+import math
 
 from cogpit_referee.log import log
 
+FIRST_WIDTH = 4
 WIDEST = 256
-# Twice the calls may take this many times as long before they count as queueing at the service.
-QUEUEING = 1.5
-# At one width, calls that take this many times as long as they did are reason to try a narrower one.
-SLOWDOWN = 1.75
-# A difference in seconds that says nothing about the service.
-JITTER = 0.01
-FEWEST_SAMPLES = 3
-# The part of the width that is kept when a tenth of its calls fail.
-AFTER_FAILURES = 0.7
-# In rounds, how long the next step may be put off.
-LONGEST_REST = 32
-REST_AFTER_REFUSALS = 4
-
-
-class _Level(NamedTuple):
-    width: int
-    seconds: float
+# The part of a call's clock that it may spend in a server's queue.
+QUEUE_SHARE = 1 / 3
+# A round has as many answers as there are calls in flight, and at least so many.
+SHORTEST_ROUND = 3
+# After an overload, each answer in a row gives back this much more of a place than the one before.
+RECOVERY = 0.03
 
 
 class Concurrency:
-    """It doubles while calls get no slower for it, and halves while that makes them faster.
+    """It goes by the best answer of a round. Noise only ever makes a call slower, and so cannot narrow it for long."""
 
-    Each step is judged against the round just before it, so a model that is merely slow, or whose
-    prompts grow, is not taken for a crowded one. A step that does not pay is undone, and the next is
-    put off for longer each time.
-    """
-
-    def __init__(self, model_id: str, width: int, widest: int) -> None:
+    def __init__(self, model_id: str, widest: int) -> None:
+        self.width = min(FIRST_WIDTH, widest)
+        self.answers = 0
         self._model_id = model_id
-        self.width = min(width, widest)
         self._widest = widest
-        # A call says something only about the round in which it was sent.
-        self.round = 0
-        self._seconds: list[float] = []
-        self._failures = 0
-        # While a step is on trial, where it was taken from.
-        self._before: _Level | None = None
-        self._usual_seconds: float | None = None
-        self._rest = 0
-        self._next_rest = 1
+        # What the answers allow, and what the refusals do.
+        self._answerable = float(self.width)
+        self._accepted = float(widest)
+        self._answers_in_a_row = 0
+        # How long a call takes when it need not queue.
+        self._unqueued = math.inf
+        # What each answer of this round allows.
+        self._round: list[float] = []
 
-    @property
-    def seconds_before_widening(self) -> float:
-        """While a wider step is on trial, how long a call took before it. Otherwise 0."""
-        return self._before.seconds if self._before and self._before.width < self.width else 0
+    def answered(self, load: int, answers_before: int, seconds: float, clock: float) -> None:
+        """Once it was sent, `load` calls were in flight and `answers_before` had come. It had `clock` seconds."""
+        self.answers += 1
+        seconds = max(seconds, 0.001)
+        self._unqueued = seconds if load == 1 else min(self._unqueued, seconds)
+        # By Little's law. A model that is slow by itself may take twice as long, so that it can be tried wider.
+        calls_per_second = (self.answers - answers_before) / seconds
+        allowed = calls_per_second * max(QUEUE_SHARE * clock, 2 * self._unqueued)
+        self._answerable = max(self._answerable, allowed)
+        self._round.append(allowed)
+        if len(self._round) >= max(SHORTEST_ROUND, load):
+            self._answerable, self._round = max(self._round), []
+        self._answers_in_a_row += 1
+        self._accepted = min(self._widest, self._accepted + min(1, RECOVERY * self._answers_in_a_row))
+        self._set_width()
 
-    def is_filled_by(self, in_flight: int) -> bool:
-        """Only a call sent into a nearly full width shows what that width does."""
-        return 4 * in_flight >= 3 * self.width
+    def overloaded(self) -> None:
+        """The service has refused a call that it had no room for."""
+        self._accepted = max(1, min(self._accepted, self.width) - 1)
+        self._answers_in_a_row = 0
+        self._set_width()
 
-    def answered(self, sent_in_round: int, seconds: float) -> None:
-        if sent_in_round == self.round:
-            self._seconds.append(seconds)
-            if len(self._seconds) >= max(FEWEST_SAMPLES, self.width):
-                self._end_round(median(self._seconds))
-
-    def failed(self, sent_in_round: int, in_flight: int, *, refused: bool) -> None:
-        """A refusal is quick and free, so after those a greater width is tried again soon."""
-        if sent_in_round == self.round:
-            self._failures += 1
-            if 10 * self._failures >= in_flight:
-                used = max(self.width // 2, min(self.width, in_flight))
-                self._next_rest = min(self._next_rest, REST_AFTER_REFUSALS if refused else LONGEST_REST)
-                self._settle(max(1, int(AFTER_FAILURES * used)), None)
-
-    def _end_round(self, seconds: float) -> None:
-        if self._before:
-            self._judge_step(self._before, seconds)
-        elif self._usual_seconds and seconds > SLOWDOWN * (self._usual_seconds + JITTER):
-            self._step(seconds, wider=False)
-        elif self._rest:
-            self._rest -= 1
-            self._usual_seconds = min(seconds, self._usual_seconds or seconds)
-            self._begin_round(self.width)
-        else:
-            self._step(seconds, wider=True)
-
-    def _judge_step(self, before: _Level, seconds: float) -> None:
-        narrow, wide = sorted([before, _Level(self.width, seconds)])
-        wide_queues = wide.seconds > QUEUEING * (narrow.seconds + JITTER)
-        better = narrow if wide_queues else wide
-        if better is before:
-            self._settle(*before)
-        else:
-            self._next_rest = 1
-            self._step(seconds, wider=not wide_queues)
-
-    def _step(self, seconds: float, *, wider: bool) -> None:
-        width = min(self._widest, 2 * self.width) if wider else max(1, self.width // 2)
-        if width == self.width:
-            self._settle(width, seconds)
-        else:
-            self._before = _Level(self.width, seconds)
-            self._begin_round(width)
-
-    def _settle(self, width: int, seconds: float | None) -> None:
-        self._before, self._usual_seconds = None, seconds
-        self._rest, self._next_rest = self._next_rest, min(LONGEST_REST, 2 * self._next_rest)
-        self._begin_round(width)
-
-    def _begin_round(self, width: int) -> None:
+    def _set_width(self) -> None:
+        width = max(1, round(min(self._answerable, self._accepted)))
         if width != self.width:
             log("concurrency_changed", model=self._model_id, before=self.width, now=width)
-        self.width, self.round = width, self.round + 1
-        self._seconds, self._failures = [], 0
+        self.width = width

@@ -18,6 +18,19 @@ def _remedy(outcome: Outcome, model: Model) -> str:
             return "That was a plain test call, so check the model's id, and its options in the model table"
         case Trouble.NO_CREDIT:
             return "The account is out of credit, or at its spending limit. Mend that, and run this again"
+        case Trouble.QUOTA | Trouble.LONG_WAIT:
+            return "That quota will not pass soon. Run this again when it has been renewed or raised"
+        case Trouble.NO_WORKSPACE:
+            return "This key needs a workspace; set ANTHROPIC_WORKSPACE_ID to the id of one that it may use"
+        case Trouble.SMALL_CONTEXT:
+            return (
+                "Its context is too short for a prompt and its max_tokens. Give it a longer one: for Ollama, "
+                "OLLAMA_CONTEXT_LENGTH=8192, and a model that was trained on as much"
+            )
+        case Trouble.ONLY_REASONING:
+            return "The server takes the whole reply for a thought; turn its reasoning parser off, or choose another"
+        case Trouble.WRONG_API:
+            return "Only the Responses API serves that model, and Cogpit calls chat completions; choose another model"
         case Trouble.BAD_KEY if endpoint.key:
             return f"It refused {endpoint.key_source}; check the key, and that it may use this model"
         case Trouble.BAD_KEY:

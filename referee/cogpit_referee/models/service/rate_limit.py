@@ -1,7 +1,6 @@
 """How many calls a second a model is sent, once its service has said that there is a limit."""
 
 import contextlib
-import itertools
 from collections import deque
 
 # Each new estimate of the limit is between these parts of the rate that was refused.
@@ -22,7 +21,9 @@ class RateLimit:
     def __init__(self) -> None:
         self._limit: float | None = None
         self._answers = 0
+        # When the estimate was last cut, and the rate that was refused then.
         self._cut_at = 0.0
+        self._refused_rate: float | None = None
         # When each call of the last minute was sent, less those that were refused.
         self._taken: deque[float] = deque()
 
@@ -44,21 +45,21 @@ class RateLimit:
         if self._limit and (self.rate or 0) > FORGOTTEN * self._limit:
             self.forget()
 
-    def refused(self, sent_at: float, now: float, retry_after: float) -> None:
-        """For a 429. Calls that went out before the last cut had any effect do not cause another."""
+    def not_taken(self, sent_at: float) -> None:
         with contextlib.suppress(ValueError):
             self._taken.remove(sent_at)
-        rate = self.rate
-        if rate is not None and sent_at < self._cut_at + 1:
-            return
+
+    def refused(self, sent_at: float, now: float, retry_after: float) -> None:
+        """For a 429. Calls that went out before the last cut had any effect correct that cut, and cause no other."""
+        if self._limit is None or sent_at >= self._cut_at + 1:
+            self._refused_rate, self._cut_at, self._answers = self.rate, now, 0
         # A limit allows at least what it has just allowed. One that asks for a long wait is counted by the minute.
         last_minute = max(1, len(self._taken)) / MINUTE
-        last_second = sum(1 for _ in itertools.takewhile(lambda when: when > now - 1, reversed(self._taken)))
+        last_second = sum(self._cut_at - 1 < when <= self._cut_at for when in self._taken)
         allowed = last_minute if retry_after > LONG_WAIT_SECONDS else max(1, last_second)
-        if rate is not None:
+        if rate := self._refused_rate:
             allowed = min(LEAST_CUT * rate, max(DEEPEST_CUT * rate, allowed))
         self._limit = max(allowed, LEAST_CUT * last_minute)
-        self._cut_at, self._answers = now, 0
 
     def forget(self) -> None:
         self._limit = None

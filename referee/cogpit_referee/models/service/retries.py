@@ -1,116 +1,159 @@
 """Sees a call through the provider's failures, and decides who is to blame for one that keeps failing."""
 
 import asyncio
+import math
+from collections.abc import Callable
 
 from cogpit_referee.errors import Stopped
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.log import log
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.models.api.outcome import Trouble
+from cogpit_referee.models.api.outcome import Outcome, Trouble
+from cogpit_referee.models.prices import Tokens
 from cogpit_referee.models.service.calls import Call, Delivery
 from cogpit_referee.models.service.channel import Channel, Try
-from cogpit_referee.models.service.throttle import Permit
+from cogpit_referee.models.service.cut_prompts import require_whole_prompt
 
-# A request that has failed this often is tried alone. A timeout counts double, since it is slow and paid for.
-SUSPICIOUS = 4
+# A rated run stops after so long with no answer from a model.
+PATIENCE_SECONDS = 300
+# A request is late if it runs out of time so often in a row, each time beside a test call that passes.
 STRIKES = 3
-# Calls that take over this part of their clock could run out of it by queueing.
-NEAR_THE_CLOCK = 1 / 3
-PAUSE_SECONDS = 0.25
+# A player that has had answers gets more, so that no chance run of calls that hang is blamed on it.
+STRIKES_ONCE_ANSWERED = 6
+# A bot's request is at fault if it is refused for so long, while test calls of ordinary size pass.
+TRIAL_SECONDS = 90
+FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8
 
 
-class PatientCall:
-    """It is sent until it is answered or blamed. After `patience` seconds with no answer, it stops the run."""
+class Retries:
+    """The tries of one call. A rated call waits for as long as it must, and any other as long as its clock allows."""
 
-    def __init__(self, call: Call, channel: Channel, patience: float) -> None:
+    def __init__(self, call: Call, channel: Channel, *, rated: bool) -> None:
         self._call = call
         self._channel = channel
         self._throttle = channel.throttle
-        self._patience = patience
+        self._rated = rated
+        self._now = asyncio.get_running_loop().time
+        self._failures: list[Try] = []
+        self._first_failed_at = 0.0
+        self._strikes = 0
+        self._on_trial_since: float | None = None
 
-    async def see_through(self) -> Delivery:
-        call, channel, throttle = self._call, self._channel, self._throttle
-        suspicion, failed_tests = 0, channel.failed_tests
-        while True:
-            async with throttle.permit(again=suspicion > 0) as permit:
-                # A server with few slots may queue this call, only because a greater concurrency is on trial.
-                queued = permit.may_queue_for if permit.may_queue_for > NEAR_THE_CLOCK * call.seconds else 0
-                last = await channel.send(call.request, call.seconds + queued)
-                if await self._is_answer(last, permit):
-                    # The time allowed for queueing is not charged, as long as that much is left to charge.
-                    charged = max(min(last.seconds, queued), last.seconds - queued)
-                    return Delivery(last.outcome, charged)
-                throttle.failed(permit, last.outcome)
-                # While all calls fail, a test call tells a service that is down from requests that are at fault.
-                in_doubt = throttle.was_down_for(permit) and not last.outcome.retry_after
-                if in_doubt and await self._service_works():
-                    throttle.answered(permit, None)
-            await self._stop_if_hopeless(last)
-            if failed_tests != channel.failed_tests:  # its earlier failures were the service's
-                suspicion, failed_tests = 0, channel.failed_tests
-            suspicion += 2 if last.timed_out else 1
-            await self._pause(last, suspicion)
-            if suspicion >= SUSPICIOUS and (delivery := await self._try_alone(last)):
-                return delivery
+    async def see_through(self, on_send: Callable[[], None]) -> Delivery:
+        """It raises a Mistake for what waiting cannot mend, and Stopped if a rated run has waited long enough."""
+        if self._throttle.is_written_off and self._throttle.is_paused:
+            return Delivery(
+                None, 0, Failure(Cause.PROVIDER, f"the model service {self._throttle.failure.report}")
+            )
+        try:
+            while True:
+                last = await self._send(on_send)
+                if await self._is_answer(last.outcome):
+                    return self._delivery(last)
+                if not self._failures:
+                    self._first_failed_at = self._now()
+                    self._channel.retrying += 1
+                self._failures.append(last)
+                if verdict := await (self._judge_rated(last) if self._rated else self._judge_unrated(last)):
+                    return verdict
+                await self._pause(last.outcome)
+        finally:
+            if self._failures:
+                self._channel.retrying -= 1
 
-    async def _pause(self, last: Try, failures: int) -> None:
-        seconds = max(last.outcome.retry_after, PAUSE_SECONDS * failures)
-        log("call_retry", **self._call.log_fields, cause=last.outcome.cause, seconds=seconds)
+    async def _send(self, on_send: Callable[[], None]) -> Try:
+        call, throttle = self._call, self._throttle
+        async with throttle.permit(len(self._failures)) as permit:
+            last = await self._channel.send(call.request, call.seconds, on_send)
+            if not last.outcome.trouble:
+                throttle.answered(permit, last.seconds, call.seconds)
+            elif last.outcome.trouble.passes:
+                # A bot may have built its request to be refused. That sets no limit until one is known to be real.
+                is_doubted = not call.by_cogpit and self._channel.recovered_at == -math.inf
+                throttle.failed(permit._replace(number=None) if is_doubted else permit, last.outcome)
+        return last
+
+    async def _is_answer(self, outcome: Outcome) -> bool:
+        """A rejection is an answer if the service works, since it then says that this request is wrong."""
+        call, channel = self._call, self._channel
+        if not outcome.trouble:
+            channel.answered_users.add(call.user)
+            if any(not each.timed_out for each in self._failures):
+                channel.recovered_at = self._now()
+            await require_whole_prompt(call, outcome, channel)
+            if not outcome.trouble:
+                return True
+        if outcome.trouble.passes:
+            return False
+        # A test call may be cheap enough to pass these, and the seat would then be blamed.
+        is_believed = outcome.trouble in (Trouble.NO_CREDIT, Trouble.QUOTA)
+        if is_believed or (call.by_cogpit and outcome.trouble in (Trouble.SMALL_CONTEXT, Trouble.LONG_WAIT)):
+            raise Mistake(channel.diagnosis(outcome))
+        # The rest must be borne out by a test call, which raises. Otherwise one odd request could stop the run.
+        is_rejection = outcome.trouble in (Trouble.REJECTED, Trouble.SMALL_CONTEXT)
+        works = await channel.works_for(call, ordinary_size=not is_rejection and not call.by_cogpit)
+        outcome.trouble = Trouble.REJECTED if is_rejection and works else Trouble.OUTAGE
+        return outcome.trouble is Trouble.REJECTED
+
+    async def _judge_unrated(self, last: Try) -> Delivery | None:
+        """Gives up once the service has failed for the whole of the call's clock."""
+        throttle = self._throttle
+        if last.timed_out:
+            return self._delivery(last, Cause.TIMEOUT)
+        if throttle.seconds_failing >= self._call.seconds:
+            throttle.write_off()
+        if throttle.is_written_off or self._now() - self._first_failed_at >= self._call.seconds:
+            return self._delivery(last, Cause.PROVIDER)
+        return None
+
+    async def _judge_rated(self, last: Try) -> Delivery | None:
+        """Blames the request only where test calls show that the service works."""
+        call, channel = self._call, self._channel
+        works = False
+        if last.timed_out:
+            works = await channel.works_for(call, ordinary_size=False)
+            self._strikes = self._strikes + last.was_late if works else 0
+            if self._strikes >= (STRIKES_ONCE_ANSWERED if call.user in channel.answered_users else STRIKES):
+                self._throttle.works(self._now())
+                return self._delivery(last, Cause.TIMEOUT, blamed=True)
+        elif not call.by_cogpit:
+            works = await channel.works_for(call, ordinary_size=True)
+            if self._has_failed_its_trial(works):
+                self._throttle.rate_limit.forget()  # it was never the service's limit that refused
+                return self._delivery(last, Cause.ERROR, blamed=True)
+        if not works and self._throttle.seconds_failing > PATIENCE_SECONDS:
+            raise Stopped(self._why_stopped(last.outcome))
+        return None
+
+    def _has_failed_its_trial(self, works: bool) -> bool:
+        """The trial begins anew whenever a test call fails, or a call that was refused gets through after all."""
+        since = self._on_trial_since
+        if not works:
+            self._on_trial_since = None
+        elif since is None or since < self._channel.recovered_at:
+            self._on_trial_since = self._now()
+        return self._on_trial_since is not None and self._now() - self._on_trial_since >= TRIAL_SECONDS
+
+    async def _pause(self, outcome: Outcome) -> None:
+        doublings = min(10, len(self._failures) - 1)
+        seconds = max(outcome.retry_after, min(LONGEST_PAUSE, FIRST_PAUSE * 2**doublings))
+        log("call_retry", **self._call.log_fields, cause=outcome.cause, seconds=seconds)
         await asyncio.sleep(seconds)
 
-    async def _try_alone(self, last: Try) -> Delivery | None:
-        """With nothing else in flight. It gives None if the service turns out to be failing too."""
-        call, throttle, seconds = self._call, self._throttle, 0.0
-        async with throttle.permit(alone=True) as permit:
-            for strike in range(1, STRIKES + 1):
-                await self._pause(last, strike)
-                await throttle.one_more()
-                last = await self._channel.send(call.request, call.seconds)
-                if await self._is_answer(last, permit._replace(at_full_width=False)):
-                    return Delivery(last.outcome, last.seconds)
-                if not await self._service_works():
-                    throttle.failed(permit, last.outcome)
-                    return None
-                throttle.answered(permit, None)
-                await self._stop_if_hopeless(last)
-                seconds += last.seconds
-            if last.outcome.trouble is Trouble.RATE_LIMIT:
-                throttle.rate_limit.forget()  # it was never the service's limit that refused
-        cause = Cause.TIMEOUT if last.timed_out else Cause.ERROR
-        detail = f"the model service {last.outcome.report} each time for this request, while it served others"
-        return Delivery(last.outcome, seconds, Failure(cause, detail), blamed=True)
+    def _delivery(self, last: Try, cause: Cause | None = None, *, blamed: bool = False) -> Delivery:
+        detail = f"the model service {last.outcome.report}"
+        if blamed:
+            detail += " each time for this request, while it served others"
+        # A refusal is free. Any other try was taken on by the provider, and so may be on its bill.
+        earlier = [each.outcome.tokens for each in self._failures if each is not last]
+        wasted = tuple(tokens for tokens in earlier if tokens != Tokens())
+        return Delivery(last.outcome, last.seconds, Failure(cause, detail) if cause else None, blamed, wasted)
 
-    async def _is_answer(self, last: Try, permit: Permit) -> bool:
-        """A rejection is an answer if the service works, since it then says that this request is wrong.
-
-        A test call must bear out what is said of a key or a model, or one odd request could stop the run.
-        A lack of credit is believed at once: a test call may be cheap enough to pass, and the seat would be blamed.
-        """
-        outcome = last.outcome
-        if outcome.trouble is Trouble.NO_CREDIT:
-            raise Mistake(self._channel.diagnosis(outcome))
-        rejected = outcome.trouble is Trouble.REJECTED
-        if rejected or (outcome.trouble and outcome.trouble.lasts):
-            works = await self._service_works()
-            outcome.trouble = Trouble.REJECTED if rejected and works else Trouble.OUTAGE
-        if not outcome.service_failed:
-            self._throttle.answered(permit, None if rejected else last.seconds)
-        return not outcome.service_failed
-
-    async def _service_works(self) -> bool:
-        await self._throttle.one_more()
-        return not (await self._channel.test()).outcome.trouble
-
-    async def _stop_if_hopeless(self, last: Try) -> None:
-        """Stops the run if the service has been down for too long, or says that it will be."""
-        wait = last.outcome.retry_after
-        if self._throttle.seconds_failing + wait <= self._patience:
-            return
-        if wait <= self._patience and await self._service_works():
-            self._throttle.failing_since = None  # it is only this request, which will be tried alone
-            return
-        raise Stopped(
-            f"{self._call.model.id}, the model of {self._channel.users}: "
-            f"the model service {last.outcome.report}, and is not back within {self._patience:g} seconds; "
-            "run it again later to go on from here"
+    def _why_stopped(self, outcome: Outcome) -> str:
+        why = (
+            f"{self._call.model.id}, the model of {self._channel.users}: the model service {outcome.report}, "
+            f"and is not back within {PATIENCE_SECONDS:g} seconds; run it again later to go on from here"
         )
+        if outcome.trouble is Trouble.RATE_LIMIT:
+            why += ". If its limit on tokens is too low for one call, raise that, or lower the model's max_tokens"
+        return why
