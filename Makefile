@@ -27,6 +27,7 @@ bench: bytecode benchmarks/peers/.kaggle benchmarks/peers/.overcooked benchmarks
 soak: bytecode
 	$(BIN)/python benchmarks/soak.py $(MATCHES)
 	$(BIN)/python benchmarks/league_soak.py $(LEAGUE_MATCHES)
+	$(BIN)/python benchmarks/weather_soak.py $(WEATHER_MATCHES)
 
 stubs: .venv/dev
 	scripts/stubs

@@ -23,10 +23,10 @@ PEERS = Path(__file__).with_name("peers")
 PROMPT = {"mine": f"prompt:@{ROOT / 'examples/orders/bullwhip-supply-line.txt'}"}
 
 
-def timed_league(entrants, environment=None, **keys):
+def timed_league(entrants, environment=None, settings="", **keys):
     """At default flags: its seconds, the peak megabytes of all its processes together, and its table."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "cup.toml").write_text(league_text(entrants, settings="", **keys))
+        Path(folder, "cup.toml").write_text(league_text(entrants, settings=settings, **keys))
         began, peak = time.perf_counter(), 0
         command, env = [*COGPIT, "league", "cup.toml", "--json"], os.environ | (environment or {})
         with psutil.Popen(
@@ -73,6 +73,18 @@ def limited():
         f"Under a limit of {limit} calls/s, with an outage of {outage} s: {service.calls - 36 * table['matches']} "
         f"of {service.calls} calls wasted, and {service.calls / up / limit:.0%} of the limit from the first call "
         f"to the last, less the outage. {service.refused} calls were refused.",
+        flush=True,
+    )
+
+
+def one_slot():
+    with Service(seconds=0.25, slots=1) as service:
+        seconds, _, table = timed_league(
+            PROMPT, service.environment, seeds=4, settings="weeks = 6\nreply_timeout = 3"
+        )
+    print(
+        f"A server with one slot: {service.calls - 6 * table['matches']} of {service.calls} calls timed out, "
+        f"and it was busy for {0.25 * service.calls / seconds:.0%} of the run.",
         flush=True,
     )
 

@@ -17,6 +17,7 @@ import uvloop
 
 import empty_lockstep
 import leagues
+import noisy_calls
 import rehearsal
 from cogpit.matches.plan import MatchPlan
 from cogpit.matches.run import run_match
@@ -198,7 +199,9 @@ if __name__ == "__main__":
     print("| work | Cogpit | against | ratio |")
     for part in (
         leagues.prompts,
+        noisy_calls.noisy,
         leagues.limited,
+        leagues.one_slot,
         leagues.reuse,
         kitchen,
         start,
