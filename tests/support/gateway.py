@@ -2,6 +2,7 @@
 
 import contextlib
 import functools
+import json
 
 import aiohttp
 import uvloop
@@ -10,6 +11,7 @@ from cogpit_referee.clock import SeatClock
 from cogpit_referee.gateway.gateway import Gateway
 from cogpit_referee.gateway.server import serving_gateway
 from cogpit_referee.models import ModelService, ModelTable
+from support.providers import HELLO, conforms
 
 REQUEST = {"model": "claude-haiku-5-5", "max_tokens": 100, "messages": [{"role": "user", "content": "Hi."}]}
 
@@ -39,3 +41,30 @@ async def seat(model_id=REQUEST["model"]):
         async with serving_gateway(gateway, "127.0.0.1") as port:
             url = f"http://127.0.0.1:{port}"
             yield account, post, url
+
+
+@contextlib.asynccontextmanager
+async def client_of(mock, stream=False):
+    """A function that asks the model and gives its message, and the seat's account."""
+    import anthropic
+
+    async with (
+        seat(mock.ID) as (account, _, url),
+        anthropic.AsyncAnthropic(api_key=account.key, base_url=url, max_retries=0) as client,
+    ):
+
+        async def ask(messages=HELLO, **more):
+            open_ask(account)
+            request = {"model": mock.ID, "max_tokens": 3000, "messages": messages, **more}
+            if not stream:
+                message = await client.messages.create(**request)
+                conforms(anthropic.types.Message, message.to_dict())
+                return message
+            async with client.messages.stream(**request) as events:
+                message = await events.get_final_message()
+            for line in account.ask.outcomes[-1].body.splitlines():
+                if line.startswith(b"data:"):
+                    conforms(anthropic.types.RawMessageStreamEvent, json.loads(line[5:]))
+            return message
+
+        yield ask, account

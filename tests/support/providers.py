@@ -15,10 +15,10 @@ from functools import cache
 from http.server import BaseHTTPRequestHandler
 from pathlib import Path
 
+import pytest
 from pydantic import TypeAdapter
 
 from support.fake_model import FakeModel, raw
-from support.gateway import open_ask, seat
 
 HELLO = [{"role": "user", "content": "Hello."}]
 # What every reply has used. 600 tokens of prompt, of which 500 were cached; 20 of output, of which 8 were reasoning.
@@ -598,28 +598,6 @@ def serving(monkeypatch, *kinds):
         yield mocks
 
 
-@contextlib.asynccontextmanager
-async def client_of(mock, stream=False):
-    """A function that asks the model and gives its message, and the seat's account."""
-    import anthropic
-
-    async with (
-        seat(mock.ID) as (account, _, url),
-        anthropic.AsyncAnthropic(api_key=account.key, base_url=url, max_retries=0) as client,
-    ):
-
-        async def ask(messages=HELLO, **more):
-            open_ask(account)
-            request = {"model": mock.ID, "max_tokens": 3000, "messages": messages, **more}
-            if not stream:
-                message = await client.messages.create(**request)
-                conforms(anthropic.types.Message, message.to_dict())
-                return message
-            async with client.messages.stream(**request) as events:
-                message = await events.get_final_message()
-            for line in account.ask.outcomes[-1].body.splitlines():
-                if line.startswith(b"data:"):
-                    conforms(anthropic.types.RawMessageStreamEvent, json.loads(line[5:]))
-            return message
-
-        yield ask, account
+def only(*kinds):
+    """Runs a test once with each of those as its `mock`."""
+    return pytest.mark.parametrize("mock", kinds, indirect=True)

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple, Self
 
+from cogpit.engine.batch_queue import BatchQueue
 from cogpit.engine.batching import SEEDS_PER_PLAYER, batches
 from cogpit.engine.budget import Budget
 from cogpit.engine.cache import ResultCache
@@ -38,8 +39,6 @@ from cogpit_referee.records import log_path
 REPLAYS = 3
 # How often it looks whether a model has made room, and tells its listener how it stands.
 LOOK_SECONDS = 0.1
-# So many batches may wait for players on probation, while those behind them are played.
-MOST_WAITING = 1000
 
 
 class EngineOptions(NamedTuple):
@@ -67,11 +66,9 @@ class Engine(Host):
         self._stack = contextlib.AsyncExitStack()
         self._supervisor = Supervisor()
         self._probation = Probation()
-        # The batches that are to be started, in order.
-        self._waiting: list[list[Job]] = []
         # Each batch in flight, oldest first, with those of its jobs that have no result yet.
         self._in_flight: dict[asyncio.Task[None], list[Job]] = {}
-        # The jobs of both by match, each with the list that it is in.
+        # The jobs that wait or are in flight, by match, each with the list that it is in.
         self._unfinished: dict[str, tuple[Job, list[Job]]] = {}
         # Why it is no use going on, which ends the `play` that is going on.
         self._stopped: Exception | None = None
@@ -89,6 +86,7 @@ class Engine(Host):
             cluster = await self._stack.enter_async_context(join_cluster(options.scheduler))
         await self._stack.enter_async_context(self.service)
         self._capacity = Capacity(options.workers, cluster.threads if cluster else 0, self.service)
+        self._waiting = BatchQueue(self._capacity, self._probation)
         self._router = Router(self._cache.store.folder, self, options.workers, cluster)
         self._stack.push_async_callback(self._router.end_workers)
         return self
@@ -190,26 +188,8 @@ class Engine(Host):
             self._unfinished |= {job.match: (job, batch) for job in batch}
             if self._without_dropped(batch):
                 await self._check_models(batch[0])
-                self._waiting.append(batch)
-                await self._until(self._can_take_another)
-
-    def _can_take_another(self) -> bool:
-        """Only batches that wait for a player on probation may be overtaken."""
-        return len(self._waiting) < MOST_WAITING and not any(
-            self._probation.admits(each[0]) for each in self._waiting
-        )
-
-    def _launch_what_fits(self) -> None:
-        still_waiting, has_room = [], True
-        for batch in self._waiting:
-            if not (has_room and self._probation.admits(batch[0])):
-                still_waiting.append(batch)
-            elif self._without_dropped(batch):
-                if has_room := self._capacity.fits(batch[0]):
-                    self._launch(batch)
-                else:
-                    still_waiting.append(batch)
-        self._waiting = still_waiting
+                self._waiting.add(batch)
+                await self._until(self._waiting.can_take_another)
 
     def _launch(self, batch: list[Job]) -> None:
         first = batch[0]
@@ -240,7 +220,7 @@ class Engine(Host):
                     task.result()
             if self._stopped:
                 raise self._stopped
-            self._launch_what_fits()
+            self._waiting.launch_what_fits(self._without_dropped, self._launch)
             if self._loop.time() - self._told_progress_at >= LOOK_SECONDS:
                 self._tell_progress()
             if condition():

@@ -2,7 +2,7 @@
 
 from cogpit.engine.jobs import Job, Supervisor, Waste
 from cogpit_referee.failures import Cause
-from cogpit_referee.formats import Results, SeatResult
+from cogpit_referee.formats import ModelUsage, Results, SeatResult
 
 
 class Probation:
@@ -49,23 +49,28 @@ def _may_be_wasted(seat: SeatResult) -> bool:
 
 
 def _waste_of(job: Job, key: str, seats: list[SeatResult]) -> Waste:
-    model, usages = job.roster.model_of(key), [seat["model"] for seat in seats]
+    model, reply_timeout = job.roster.model_of(key), job.roster.settings.reply_timeout
     causes = {cause for seat in seats for cause in seat["fallbacks"]}
-    mends = [
-        (
-            Cause.TRUNCATED,
-            "cut off",
-            f"max_tokens, which is {model.max_tokens}, in the model table's row for {model.id}",
-        ),
-        (Cause.TIMEOUT, "late", f"the setting reply_timeout, which is {job.roster.settings.reply_timeout:g}"),
-    ]
-    _, hows, settings = zip(*(mend for mend in mends if mend[0] in causes), strict=True)
-    calls, unmetered = (sum(usage[count] for usage in usages) for count in ("requests", "unmetered_requests"))
+    hows, settings = [], []
+    if Cause.TRUNCATED in causes:
+        hows.append("cut off")
+        settings.append(f"max_tokens, which is {model.max_tokens}, in the model table's row for {model.id}")
+    if Cause.TIMEOUT in causes:
+        hows.append("late")
+        settings.append(f"the setting reply_timeout, which is {reply_timeout:g}")
+    return Waste(
+        reason=f"had every reply {' or '.join(hows)} in its first match",
+        cost=_cost_of([seat["model"] for seat in seats], is_priced=bool(model.prices)),
+        remedy=f"Raise {', and '.join(settings)}",
+    )
+
+
+def _cost_of(usages: list[ModelUsage], *, is_priced: bool) -> str:
+    calls = sum(usage["requests"] for usage in usages)
+    unmetered = sum(usage["unmetered_requests"] for usage in usages)
     cost = f"{calls} calls"
-    if model.prices and unmetered < calls:
+    if is_priced and unmetered < calls:
         cost += f" and ${sum(usage['cost_usd'] or 0 for usage in usages):.4f}"
     if unmetered:
         cost += f", of which {unmetered} calls ended before their cost was known"
-    return Waste(
-        f"had every reply {' or '.join(hows)} in its first match", cost, f"Raise {', and '.join(settings)}"
-    )
+    return cost

@@ -12,7 +12,18 @@ from support import providers
 from support.fake_model import FakeModel
 from support.leagues import league, write_league
 from support.providers import serving
-from support.running import ROOT, cogpit, flags, play, play_here, rogue, unused_port
+from support.running import (
+    COGPIT,
+    ROOT,
+    cogpit,
+    flags,
+    missing,
+    on_a_mount,
+    play,
+    play_here,
+    rogue,
+    unused_port,
+)
 
 SEAT = 'prompt:{"order": 9}'
 
@@ -82,32 +93,45 @@ def test_a_server_elsewhere_is_reached_through_the_proxy_whose_password_is_never
     assert ("through the proxy (connection refused)" in said, "SECRET" in said) == (True, False)
 
 
-def test_an_untrusted_certificate_is_named_with_its_entrant_and_can_be_trusted():
-    names = [
-        "-subj",
-        "/CN=lab",
-        "-addext",
-        "subjectAltName=IP:127.0.0.1",
-        "-keyout",
-        "key.pem",
-        "-out",
-        "cert.pem",
-    ]
+@pytest.fixture
+def lab():
+    """An Ollama behind https, whose certificate is ./cert.pem."""
+    request = "openssl req -x509 -newkey ed25519 -nodes -subj /CN=lab -addext subjectAltName=IP:127.0.0.1"
     subprocess.run(
-        ["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", *names], check=True, capture_output=True
+        [*request.split(), "-keyout", "key.pem", "-out", "cert.pem"], check=True, capture_output=True
     )
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
     context.load_cert_chain("cert.pem", "key.pem")
     lab = providers.Ollama()
     lab.socket = context.wrap_socket(lab.socket, server_side=True)
+    lab.url = lab.url.replace("http", "https")
     with lab:
-        env = {"OLLAMA_HOST": lab.url.replace("http", "https")}
-        said = cogpit(
-            "compare", "bullwhip", f"mine={SEAT}", "scripted:relay", f"--model={lab.ID}", env=env, status=2
-        )
-        assert "the model of 'mine'" in said.stderr
-        assert "certificate that is not trusted (self-signed certificate)" in said.stderr
-        assert "ok: " in cogpit("models", lab.ID, env=env | {"SSL_CERT_FILE": "cert.pem"}).stdout
+        yield lab
+
+
+def test_an_untrusted_certificate_is_named_with_its_entrant_and_can_be_trusted(lab):
+    env = {"OLLAMA_HOST": lab.url}
+    said = cogpit(
+        "compare", "bullwhip", f"mine={SEAT}", "scripted:relay", f"--model={lab.ID}", env=env, status=2
+    )
+    assert "the model of 'mine'" in said.stderr
+    assert "certificate that is not trusted (self-signed certificate)" in said.stderr
+    assert "ok: " in cogpit("models", lab.ID, env=env | {"SSL_CERT_FILE": "cert.pem"}).stdout
+
+
+def test_a_python_with_no_root_certificates_uses_those_of_the_system(lab, monkeypatch):
+    """As python.org's on macOS has none. Here OpenSSL's own folder is empty, and only the system's bundle has it."""
+    openssl_folder = Path(ssl.get_default_verify_paths().openssl_cafile).parent
+    bundle = Path("/etc/ssl/certs/ca-certificates.crt")
+    if not bundle.exists() or openssl_folder in bundle.parents:
+        missing("the system's certificates are not kept apart from OpenSSL's, as Debian keeps them")
+    monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+    monkeypatch.delenv("SSL_CERT_DIR", raising=False)
+    monkeypatch.setenv("OLLAMA_HOST", lab.url)
+    mounting = f"mount --bind cert.pem {bundle} && mount -t tmpfs none {openssl_folder}"
+    own = "import ssl; print(ssl.create_default_context().cert_store_stats()['x509'])"
+    assert on_a_mount(mounting, sys.executable, "-c", own).stdout == "0\n"
+    assert "ok: " in on_a_mount(mounting, *COGPIT, "models", lab.ID).stdout
 
 
 @pytest.mark.slow

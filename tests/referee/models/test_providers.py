@@ -12,8 +12,8 @@ import pytest
 
 import cogpit
 from support import providers
-from support.gateway import in_a_loop, open_ask, seat
-from support.providers import HELLO, MOCKS, TOKENS, Says, client_of, serving
+from support.gateway import client_of, in_a_loop, open_ask, seat
+from support.providers import HELLO, MOCKS, TOKENS, Says, only, serving
 from support.running import ROOT, actions, lines, play_here
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:cogpit")
@@ -24,16 +24,6 @@ TOOLS = [
 ]
 IMAGE = {"type": "image", "source": {"type": "base64", "media_type": "image/png", "data": "aGk="}}
 both_ways = pytest.mark.parametrize("stream", [False, True], ids=["whole", "stream"])
-
-
-@pytest.fixture(params=MOCKS)
-def mock(request, monkeypatch):
-    with serving(monkeypatch, request.param) as (served,):
-        yield served
-
-
-def only(*kinds):
-    return pytest.mark.parametrize("mock", kinds, indirect=True)
 
 
 def each_with(*errors):

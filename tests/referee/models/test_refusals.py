@@ -9,23 +9,13 @@ import pytest
 import cogpit
 from cogpit_referee.models import ModelTable, Tokens
 from support import providers, running
-from support.gateway import in_a_loop
-from support.providers import Says, client_of, error, serving
+from support.gateway import client_of, in_a_loop
+from support.providers import Says, error, only
 from support.running import ROOT, actions, lines, play_here
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning:cogpit")
 
 TOOLS = [{"name": "stock", "description": "Looks.", "input_schema": {"type": "object"}}]
-
-
-@pytest.fixture
-def mock(request, monkeypatch):
-    with serving(monkeypatch, request.param) as (served,):
-        yield served
-
-
-def only(*kinds):
-    return pytest.mark.parametrize("mock", kinds, indirect=True)
 
 
 def play(mock, orders="Order.", **settings):
