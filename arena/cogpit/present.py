@@ -1,5 +1,6 @@
 """Plays a match in front of a user."""
 
+import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -9,6 +10,7 @@ from cogpit.matches.run import run_match
 from cogpit.matches.seat_kinds import kind_of
 from cogpit.viewer.pages import ReplayFile
 from cogpit_referee.formats import Results
+from cogpit_referee.mistakes import Mistake
 
 
 async def present(
@@ -18,11 +20,19 @@ async def present(
 
     `report` gets the results at once, though people's pages are served for longer.
     """
-    plan = replace(plan, spectators=[*plan.spectators, Commentary(plan.listener), ReplayFile(plan.out)])
+    commentary = Commentary(plan.listener)
+    plan = replace(plan, spectators=[*plan.spectators, commentary, ReplayFile(plan.out)])
     if options.watch or any(kind_of(occupant).person for occupant in plan.occupants):
         # A web server takes longer to import than a scripted match takes to play.
         from cogpit.live import run_live
 
         return await run_live(plan, options, report)
-    report(results := await run_match(plan))
+    try:
+        results = await run_match(plan)
+    except Mistake as mistake:
+        if not commentary.turns_played:
+            raise
+        go_on = f"cogpit fork {shlex.quote(str(plan.out))} --at {commentary.turns_played}"
+        raise Mistake(f"{mistake}. To keep the turns that were played, go on with: {go_on}") from None
+    report(results)
     return results

@@ -39,5 +39,5 @@ def describe(error: "ValidationError") -> str:
             problem = "unknown key"
         elif isinstance(found["input"], str | int | float) and found["type"] != "value_error":
             problem += f", not {repr(found['input'])[:60]}"
-        problems.append(f"{key.removeprefix('.')}: {problem}" if key else problem)
+        problems.append(f"{key.removeprefix('.').removesuffix('.[key]')}: {problem}" if key else problem)
     return "; ".join(problems)

@@ -19,7 +19,13 @@ def _tags(name: str) -> Marks:
 
 # To know another kind, add a line.
 THOUGHT_MARKS = [
-    *map(_tags, ("think", "thinking", "thoughts?", "reasoning", "reflection", "scratchpad")),
+    *map(_tags, ("think", "thinking", "thoughts?", "reason(?:ing)?", "reflection", "scratchpad")),
+    *map(_tags, ("analysis", "inner_monologue")),
+    Marks("<unused94>", "<unused95>"),  # MedGemma
+    Marks(r"\AHere is my thought process:", "Here is my response:"),  # Granite
+    Marks(r"\AHere are my reasoning steps:", r"\[BEGIN FINAL RESPONSE\]"),  # Apriel
+    Marks(r"\A## Thinking\n", r"## Final Response\b"),  # HuatuoGPT
+    Marks(r"\AThinking\.\.\.\n", r"\.\.\.done thinking\."),  # Ollama's own command
     Marks(r"\[THINK\]", r"\[/THINK\]"),  # Mistral
     Marks("◁think▷", "◁/think▷"),  # Kimi
     Marks(

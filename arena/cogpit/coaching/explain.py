@@ -169,6 +169,9 @@ def _standing_of(held: RatedLeague, player: str | None, listener: Listener) -> S
     if player is not None:
         return standings[_places_of(player, [each.row.name for each in standings])[0]]
     chosen = first_to_explain(standings)
+    unplayed = [each for each in standings if each.row.partners and not each.scores]
+    if chosen.health.scripted and held.unfinished and unplayed:
+        raise Mistake(f"{unplayed[0].row.name} has no finished match in {held.folder}; resume it first")
     if others := [each.row.name for each in standings if each is not chosen and not each.row.reference]:
         listener.note(f"explaining {chosen.row.name}; --player chooses another: {', '.join(others)}")
     return chosen

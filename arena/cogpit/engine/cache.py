@@ -9,7 +9,7 @@ from cogpit.engine.jobs import Job
 from cogpit.listener import Listener
 from cogpit.matches.journal import stored_occupants
 from cogpit.matches.seat_kinds import kind_of
-from cogpit.store import MATCHES, Damaged, Store, match_folder, read_results
+from cogpit.store import MATCHES, WASTED, Damaged, Store, match_folder, read_results
 from cogpit_referee.failures import Cause
 from cogpit_referee.formats import Results
 
@@ -61,7 +61,7 @@ class ResultCache:
 
     def set_aside(self, job: Job) -> Path:
         """So that no run counts it or borrows it. Gives where it can still be looked at."""
-        place = match_folder(self.store.folder, f"{job.match}-wasted")
+        place = match_folder(self.store.folder, job.match + WASTED)
         shutil.rmtree(place, ignore_errors=True)
         self.store.forget([job.match])
         return match_folder(self.store.folder, job.match).rename(place)

@@ -3,6 +3,7 @@
 import asyncio
 import contextlib
 import os
+import secrets
 import socket
 import subprocess
 import sys
@@ -18,6 +19,8 @@ from cogpit_referee.mistakes import Mistake
 
 BUILT_IN = (sys.executable, "-P", "-X", "utf8", "-m", "cogpit_player")
 
+# The system gives none of these to an outgoing connection, which could take one before its player listens.
+_PORTS = range(20_000, 32_000)
 # The default provider's key, the seed, and who sits in the other seats.
 _WITHHELD = ("ANTHROPIC_", "PLAYER_", "SEAT", "SEED", "PLAY_ARGS", "MAKEFLAGS", "MAKEOVERRIDES")
 
@@ -49,8 +52,8 @@ def free_port() -> Iterator[int]:
     """A free TCP port. Its UDP twin is held meanwhile, so that no other match can pick it too."""
     while True:
         with socket.socket(type=socket.SOCK_DGRAM) as claim, socket.socket() as trial:
-            claim.bind(("127.0.0.1", 0))
             try:
+                claim.bind(("127.0.0.1", secrets.choice(_PORTS)))
                 trial.bind(claim.getsockname())
             except OSError:
                 continue

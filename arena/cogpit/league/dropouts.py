@@ -20,6 +20,7 @@ class Dropouts(Supervisor):
         self._store = store
         self._state = state = store.state
         self._conducts = Conducts(schedule)
+        self._names = schedule.names
         self._is_comparison = schedule.comparison
         self._hopeless = Dropped(
             reason=f"fell back on over {100 * schedule.max_fallbacks:g}% of all the decisions that it was to make"
@@ -44,7 +45,8 @@ class Dropouts(Supervisor):
         return bool(unwanted)
 
     def gives_up_on(self, key: str, waste: Waste) -> bool:
-        """It is not written off, so the next run tries it again."""
+        """It is not written off, so the next run tries it again, and lets it be changed."""
+        self._state.players.pop(self._names[key], None)
         self._unwanted[key] = self._state.dropped[key] = Dropped(reason=waste.reason, detail=waste.remedy)
         self._state.written_off.pop(key, None)
         self._store.save()

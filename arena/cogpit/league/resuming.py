@@ -33,7 +33,7 @@ def why_not_resumed(
     store: Store, entries: Entries, seed: int, schedule: Schedule, replaceable: Collection[str]
 ) -> str:
     """Why its matches cannot be pooled with these, or "". The `replaceable` names may stand for other players now."""
-    if not store.has_results() and store.state.published is None:
+    if (not store.has_results() or store.was_a_false_start()) and store.state.published is None:
         return ""
     if term := changed_term(store, entries, seed):
         return f"the {term} is not what it was. Undo that, or give a new --out"

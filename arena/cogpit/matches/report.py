@@ -18,6 +18,7 @@ class Commentary(Spectator):
     """Tells a listener how far the match has come, and of any seat that a baseline will play."""
 
     def __init__(self, listener: Listener) -> None:
+        self.turns_played = 0
         self._listener = listener
 
     def begin(self, header: Header, seats: Sequence[Seat]) -> None:
@@ -31,7 +32,8 @@ class Commentary(Spectator):
         self._listener.progress(self._start)
 
     def turn(self, turn: Turn) -> None:
-        self._listener.progress(self._start._replace(done=turn["turn"] + 1))
+        self.turns_played = turn["turn"] + 1
+        self._listener.progress(self._start._replace(done=self.turns_played))
 
 
 def score_report(results: Results) -> Report:
@@ -75,6 +77,12 @@ def warn_of_seats(results: Results, folder: Path, listener: Listener) -> None:
             listener.warn(f"{who} had no model, so its score is a baseline's. {model.how_to_give_key()}")
         elif seat["model"]["id"] and not seat["model"]["requests"]:
             listener.warn(f"{who} says that it consults a model, but no call of its own reached one")
+        if seat["model"]["requests"] and Cause.TRUNCATED in seat["fallbacks"]:
+            listener.warn(
+                f"replies of {who} were cut off; raise max_tokens in its model's row of the model table"
+            )
+        if seat["model"]["unmetered_requests"] and Cause.TIMEOUT in seat["fallbacks"]:
+            listener.warn(f"replies of {who} were late; raise the setting reply_timeout")
         if unmetered := seat["model"]["unmetered_requests"]:
             listener.warn(
                 f"the cost of {who} leaves out {unmetered} calls that ended before their usage came"

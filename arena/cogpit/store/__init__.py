@@ -5,7 +5,7 @@ from cogpit.store.identity import NO_MODEL, Identity, service_of
 from cogpit.store.improvement import Proposal, SearchRecord, SearchTest
 from cogpit.store.locking import lock_folder
 from cogpit.store.old_matches import attempts_in
-from cogpit.store.results import MATCHES, Damaged, Effort, match_folder, read_results
+from cogpit.store.results import MATCHES, WASTED, Damaged, Effort, match_folder, read_results
 from cogpit.store.schedule import BASELINE_MARK, Row, Schedule, Scheduled, digest, mark_of, seed_index_of
 from cogpit.store.state import Dropped, Refusal, Round, Terms
 from cogpit.store.store import Store, is_league
@@ -15,6 +15,7 @@ __all__ = [
     "COPIES",
     "MATCHES",
     "NO_MODEL",
+    "WASTED",
     "Damaged",
     "Dropped",
     "Effort",

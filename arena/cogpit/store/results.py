@@ -15,6 +15,8 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import RESULTS
 
 MATCHES = "matches"
+# It ends the folder's name of a first match in which every reply was cut off or late.
+WASTED = "-wasted"
 
 
 class Damaged(Mistake):

@@ -12,10 +12,11 @@ from typing import NamedTuple, Self
 
 from pydantic import TypeAdapter, ValidationError
 
+from cogpit.matches.seat_kinds import SCRIPTED
 from cogpit.store.copies import write_copies
 from cogpit.store.database import Database
 from cogpit.store.locking import lock_folder
-from cogpit.store.results import MATCHES, Effort, efforts_in, match_folder, parse_results
+from cogpit.store.results import MATCHES, WASTED, Damaged, Effort, efforts_in, match_folder, parse_results
 from cogpit.store.schedule import Schedule, Scheduled, seed_index_of
 from cogpit.store.state import read_state, write_state
 from cogpit.store.upgrades import FORMAT, upgrade
@@ -111,6 +112,15 @@ class Store:
 
     def has_results(self) -> bool:
         return bool(self._db.run("SELECT 1 FROM results LIMIT 1"))
+
+    def was_a_false_start(self) -> bool:
+        """Whether a player's first match was wasted, and only baselines have played any other. Its terms may change."""
+        if not any((self.folder / MATCHES).glob(f"*{WASTED}")):
+            return False
+        with contextlib.suppress(Damaged):
+            played = filter(None, map(self.results, self.recorded()))
+            return all(seat["kind"] == SCRIPTED.name for results in played for seat in results["seats"])
+        return False
 
     def recorded(self) -> list[str]:
         """The ids of the matches that have a result."""

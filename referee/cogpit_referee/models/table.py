@@ -24,7 +24,6 @@ ROOM_TO_THINK = 4096
 # As in global.anthropic.claude-haiku-5-5-v1:0.
 _BEDROCK_ID = re.compile(r"(?:[a-z-]+\.)?anthropic\.(claude-.+?)(?:-\d{8})?(?:-v\d+(?::\d+)?)?")
 
-_HeaderName = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]+$")]
 _Dollars = Annotated[float, Field(ge=0)]
 
 
@@ -35,6 +34,14 @@ def _variable_name(text: str) -> str:
             "give the name of the variable that holds the key, such as MY_API_KEY, and never the key"
         )
     return text.strip()
+
+
+def _header_name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]+", text):
+        raise ValueError("a header's name may have only letters, digits, - and _")
+    if text.lower() in ("content-length", "content-type", "transfer-encoding"):
+        raise ValueError("Cogpit sets that header itself")
+    return text
 
 
 def _header_value(text: str) -> str:
@@ -69,7 +76,9 @@ class _Row(_Table):
     ) = None
     base_url: Annotated[str, AfterValidator(require_url)] = ""
     key_variable: Annotated[str, AfterValidator(_variable_name)] = ""
-    headers: dict[_HeaderName, Annotated[str, AfterValidator(_header_value)]] = {}
+    headers: dict[
+        Annotated[str, AfterValidator(_header_name)], Annotated[str, AfterValidator(_header_value)]
+    ] = {}
     summarize_thinking: bool = False
     requests_per_minute: int = Field(0, ge=0, le=10**9)
     concurrency: int = Field(0, ge=0, le=10**9)

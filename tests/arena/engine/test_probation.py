@@ -78,3 +78,26 @@ async def test_matches_spread_out_with_the_first_reply_that_is_accepted():
         await engine.play(seeds_of(roster(), range(10)), total=40)
     assert [sum(when < second + 0.5 for when in provider.times) for second in (0, 1)] == [1, 2]
     assert now() < 1 + 1 + 1 + 4 + 0.5
+
+
+@pytest.mark.parametrize("remedy", ["max_tokens", "reply_timeout"])
+def test_the_remedy_for_a_wasted_first_match_is_not_refused_as_a_change(model, monkeypatch, remedy):
+    model.script = lambda request: CUT_OFF
+    running.cogpit(*DUEL, "--out=duel", status=2)
+    assert "has no finished match" in running.cogpit("explain", "duel", status=2).stderr
+    model.script = lambda request: '{"order": 4}'
+    Path("models.toml").write_text(
+        '["claude-haiku-5-5"]\nmax_tokens = 3000' if remedy == "max_tokens" else ""
+    )
+    monkeypatch.setenv("COGPIT_MODELS", "models.toml")
+    longer = ["--set=reply_timeout=99"] if remedy == "reply_timeout" else []
+    assert json.loads(running.cogpit(*DUEL, "--out=duel", "--json", *longer).stdout)["matches"] == 48
+
+
+def test_an_improvement_whose_first_match_was_wasted_begins_again_with_more_tokens(model, monkeypatch):
+    model.script = lambda request: CUT_OFF
+    command = ["improve", "bullwhip", "prompt:Order.", "--max-spend=10", "--set=weeks=4"]
+    running.cogpit(*command, status=2)
+    Path("models.toml").write_text('["claude-haiku-5-5"]\nmax_tokens = 3000')
+    monkeypatch.setenv("COGPIT_MODELS", "models.toml")
+    assert "max_tokens, which is 3000" in running.cogpit(*command, status=2).stderr

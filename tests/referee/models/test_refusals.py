@@ -264,3 +264,36 @@ def test_a_prompt_whose_length_only_looks_like_a_context_is_played(mock):
     mock.counting(lambda tokens: 512 if len(mock.requests) == 1 else 600)
     assert play(mock)["fallbacks"] == {}
     assert len(mock.requests) == 4 + 1
+
+
+@only(providers.OpenRouter)
+def test_an_empty_reply_that_read_no_prompt_is_an_outage_though_it_says_stop(mock):
+    choice = {"message": {"role": "assistant", "content": ""}, "finish_reason": "stop"}
+    empty = error(200, {"choices": [choice], "usage": {"prompt_tokens": 0, "completion_tokens": 0}})
+    mock.ERRORS = mock.ERRORS | {"empty": empty}
+    mock.script = lambda request: "empty" if len(mock.requests) <= 2 else Says('{"order": 9}')
+    assert play(mock)["fallbacks"] == {}
+
+
+def test_an_ollama_that_is_not_running_stops_the_run_at_once():
+    env = {"OLLAMA_HOST": f"127.0.0.1:{running.unused_port()}"}
+    duel = ["compare", "bullwhip", "prompt:Order.", "scripted:mirror", "--model=ollama:smollm2"]
+    assert "Check that `ollama serve` is running" in running.cogpit(*duel, env=env, status=2).stderr
+
+
+@only(providers.Gemini)
+def test_a_match_that_a_quota_stops_names_the_fork_that_goes_on_with_it(mock):
+    mock.script = lambda request: "daily quota" if len(mock.requests) == 3 else Says('{"order": 9}')
+    command = ["play", "bullwhip", "--seat=prompt:Order.", f"--model={mock.ID}", "--set=weeks=4", "--out=m"]
+    said = running.cogpit(*command, "--in-process", status=2).stderr
+    running.cogpit(*said.rpartition("go on with: cogpit")[2].split(), "--in-process", "--out=match")
+    assert actions(0)[-1]["order"] == 9
+    assert len(mock.requests) == 4 + 1
+
+
+@only(providers.Bedrock)
+def test_a_header_that_the_service_quotes_is_not_printed(mock):
+    Path("models.toml").write_text(mock.row() + 'headers = { X-Gateway-Key = "made-up-gateway-key" }')
+    mock.response_to = lambda *_: error(403, {"message": "bad made-up-gateway-key"})
+    with pytest.raises(cogpit.Mistake, match=r"bad \[key\]"):
+        play(mock)

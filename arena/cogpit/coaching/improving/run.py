@@ -40,6 +40,7 @@ async def improve(terms: Terms, budget: Use, out: Path | None, listener: Listene
     with Store.claim(folder / TRIALS) as store:
         record = record_in(store, terms.fixed())
         if record is None:
+            store.forget(store.recorded())
             record = SearchRecord(
                 terms=terms.fixed(), seed=pick_seed(None), rounds=_first_plan(terms, budget)[1]
             )
@@ -70,7 +71,7 @@ def record_in(store: Store, terms: dict[str, object]) -> SearchRecord | None:
     """One that was made on other terms is refused. A model service that is unknown now is taken to be the same."""
     if store.state.terms:
         raise Mistake(f"--out {store.folder} holds a league; choose another folder")
-    if (record := store.state.improvement) is None:
+    if (record := store.state.improvement) is None or store.was_a_false_start():
         return None
     for name, value in terms.items():
         if value is not None and record.terms.get(name) != value:

@@ -49,10 +49,10 @@ class ChatReply:
 
     @property
     def is_empty(self) -> bool:
-        """Whether the model never ran: there is no text, no token of output, and no reason why it stopped."""
-        return not (
-            self._blocks or self._calls or self._finish_reason or (self.tokens and self.tokens.output)
-        )
+        """Whether the model never ran: it wrote nothing, and either gave no reason for that or read nothing."""
+        if self._blocks or self._calls or (self.tokens and self.tokens.output):
+            return False
+        return not self._finish_reason or (self._finish_reason == "stop" and self.tokens == Tokens())
 
     @property
     def is_only_reasoning(self) -> bool:

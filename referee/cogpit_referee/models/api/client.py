@@ -84,7 +84,7 @@ class HttpClient:
             aiohttp.ConnectionTimeoutError,
             aiohttp.ClientHttpProxyError,
         ) as error:
-            outcome.tokens = Tokens()
+            outcome.tokens, outcome.was_not_reached = Tokens(), True
             outcome.fail(*_why_not_reached(error, route))
         except (aiohttp.ClientError, aiohttp.http_exceptions.HttpProcessingError):
             outcome.fail(Trouble.OUTAGE, "broke the connection")

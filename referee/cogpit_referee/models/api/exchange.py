@@ -32,6 +32,8 @@ class Exchange:
     """It raises one of `messages.MALFORMED` if the response is not what the API promises."""
 
     def __init__(self, model: Model, key: str, outcome: Outcome, *, stream: bool) -> None:
+        # A header of the model's row may be a key too.
+        self._secrets = [key, *(value for value in model.headers.values() if len(value) >= SHORTEST_SECRET)]
         self._key = key
         self._outcome = outcome
         self._stream = stream
@@ -108,7 +110,9 @@ class Exchange:
             self._end_reply(stop_reason)
             return
         # Here a short key can be taken out too, since no reply is spoilt if it is also a word.
-        said = error.said.replace(self._key, "[key]") if len(self._key) > len("[key]") else error.said
+        said = error.said
+        for secret in self._secrets:
+            said = said.replace(secret, "[key]") if len(secret) > len("[key]") else said
         did = "failed in the middle of a stream" if midway else f"answered {error.status}"
         did += f" for the quota {error.quotas}" if error.quotas else ""
         outcome.fail(error.trouble(), f'{did} ("{said}")' if said else did)

@@ -12,6 +12,7 @@ from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models.api.outcome import Outcome
 from cogpit_referee.models.model import Model
+from cogpit_referee.models.providers import OLLAMA
 from cogpit_referee.models.service.calls import AnswerCache, Call, Delivery
 from cogpit_referee.models.service.channel import TEST_SECONDS, Channel, Try
 from cogpit_referee.models.service.concurrency import WIDEST
@@ -79,12 +80,16 @@ class ModelService:
         """Before play. A model gets one test call in a run, however many matches check it."""
         self._channel(model).users = users
         async with self._testing[model.id]:
-            if model.id not in self._tested and (problem := (await self.test(model))[1]):
-                what_now = (
-                    "the league will wait, since"
-                    if self._stakes is Stakes.RATED
-                    else "playing anyway, though"
-                )
+            if model.id in self._tested:
+                return
+            test, problem = await self.test(model)
+            # An Ollama that has not been started is no outage, which would pass by itself.
+            if test.outcome.was_not_reached and model.provider == OLLAMA and model.endpoint().is_local:
+                self._tested.remove(model.id)
+                raise Mistake(problem)
+            if problem:
+                is_rated = self._stakes is Stakes.RATED
+                what_now = "the league will wait, since" if is_rated else "playing anyway, though"
                 self._warn(f"{what_now} a test call failed. {problem}")
 
     async def deliver(self, call: Call, on_send: Callable[[], None] = lambda: None) -> Delivery:

@@ -143,7 +143,7 @@ class Retries:
     def _delivery(self, last: Try, cause: Cause | None = None, *, blamed: bool = False) -> Delivery:
         detail = f"the model service {last.outcome.report}"
         if blamed:
-            detail += " each time for this request, while it served others"
+            detail += " each time for this request, while it answered other calls"
         # A refusal is free. Any other try was taken on by the provider, and so may be on its bill.
         earlier = [each.outcome.tokens for each in self._failures if each is not last]
         wasted = tuple(tokens for tokens in earlier if tokens != Tokens())
