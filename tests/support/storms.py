@@ -27,6 +27,8 @@ from support.weather import CLOCK, HOG, TRICKS, StormyProvider, Weather, draw_we
 
 MODEL = "openai:gpt-5-mini"
 WEEKS = 4
+# How many times as long as in calm weather it may take to see a cheat's matches through.
+CHEATS_DELAY = 10
 ENVIRONMENT = {"OPENAI_API_KEY": "made-up-key", "OPENAI_BASE_URL": "http://127.0.0.1:9/v1"}
 # The calls of these two count as a bot's, which unlike a prompt's can be blamed.
 BOTS = ("honest bot", "rogue")
@@ -118,7 +120,7 @@ def calm_run(trick, seeds):
     return run_league(entrants_with(trick), seeds, Weather())
 
 
-def good_time(weather, run, calm):
+def good_time(weather, run, calm, seeds):
     """Twice what the provider needs for the calls, and the time that its troubles take away."""
     provider, limit = run.provider, weather.limit
     needs = [sum(provider.seconds) / min(weather.slots, 256), 2 * WEEKS * max(provider.seconds)]
@@ -128,7 +130,9 @@ def good_time(weather, run, calm):
     outages = sum(length + CLOCK for _, length, _ in weather.outages)
     timeouts = min(provider.hung, 4 * WEEKS) * CLOCK
     stops = (len(weather.kills) + bool(weather.max_spend)) * CLOCK
-    return 2 * (max(needs) + calm.seconds) + outages + timeouts + stops + CLOCK
+    # Near its limit on dollars, a league plays one seed after another.
+    in_turn = seeds if weather.max_spend else 1
+    return 2 * (max(needs) + in_turn * calm.seconds) + outages + timeouts + stops + CLOCK
 
 
 def check(seed):
@@ -142,7 +146,12 @@ def check(seed):
         assert run.standings == calm.standings, "the standings are not those of a calm run"
         twice = (run.provider.answered - calm.provider.answered).total()
         assert not twice, f"{twice} answers were bought again"
-        allowed = good_time(weather, run, calm)
+        allowed, honest = good_time(weather, run, calm, seeds), run.provider.last_honest_answer
+        assert honest <= allowed, (
+            f"honest seats took {honest:.0f} s, and {allowed:.0f} would have been good time"
+        )
+        # Bad weather puts a cheat's trial off, which holds up only its own matches.
+        allowed += CHEATS_DELAY * calm.seconds if trick else 0
         assert run.seconds <= allowed, (
             f"it took {run.seconds:.0f} s, and {allowed:.0f} would have been good time"
         )

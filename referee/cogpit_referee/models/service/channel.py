@@ -46,16 +46,16 @@ class Channel:
         self.answered_users: set[str] = set()
         # The calls that have failed and are to be sent again.
         self.retrying = 0
-        # When a call was last answered that had been refused before.
-        self.recovered_at = -math.inf
+        # By the kind of refusal, when a call was last answered that had met it before.
+        self.recovered_at: dict[Trouble | None, float] = {}
         # The counts of prompt tokens that have been shown not to come of a cut.
         self.sound_counts: set[int] = set()
         self._transport = transport
         self._ledger = ledger
         self._loop = asyncio.get_running_loop()
         self._deadlines = Deadlines()
-        # By whether it was of ordinary size: when the latest test call was sent, and whether it passed.
-        self._tests: dict[bool, tuple[float, bool]] = {}
+        # By whether it was of ordinary size: when the latest test call was sent, and how it failed.
+        self._tests: dict[bool, tuple[float, Trouble | None]] = {}
         self._testing = asyncio.Lock()
 
     async def send(
@@ -101,22 +101,22 @@ class Channel:
             raise Mistake(self.diagnosis(outcome))
         return test
 
-    async def works_for(self, call: Call, *, ordinary_size: bool) -> bool:
-        """Whether a test call that is sent after this moment passes. Calls that failed together share one.
+    async def trouble_now(self, call: Call, *, ordinary_size: bool) -> Trouble | None:
+        """That of a test call sent after this moment, or None if it passes. Calls that failed together share one.
 
         A limit on tokens can let a small call through while it refuses a seat's, so it may be of ordinary size.
         """
         asked_at = self._loop.time()
         async with self._testing:
-            sent_at, passed = self._tests.get(ordinary_size, (-math.inf, False))
+            sent_at, trouble = self._tests.get(ordinary_size, (-math.inf, None))
             if sent_at < asked_at:
                 size = {"system": PADDING, "max_tokens": self.model.max_tokens} if ordinary_size else {}
                 async with self.throttle.permit(failures=1) as permit:
-                    passed = not (await self.test(max(TEST_SECONDS, call.seconds), **size)).outcome.trouble
-                    if passed and ordinary_size:
+                    trouble = (await self.test(max(TEST_SECONDS, call.seconds), **size)).outcome.trouble
+                    if ordinary_size and not trouble:
                         self.throttle.works(permit.sent_at)
-                self._tests[ordinary_size] = permit.sent_at, passed
-        return passed
+                self._tests[ordinary_size] = permit.sent_at, trouble
+        return trouble
 
     def diagnosis(self, outcome: Outcome) -> str:
         return diagnosis(outcome, self.model, self.users)

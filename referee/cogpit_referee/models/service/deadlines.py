@@ -42,6 +42,8 @@ class Deadlines:
         self._loop = asyncio.get_running_loop()
         self._numbers = itertools.count()
         self._in_flight: set[int] = set()
+        # The most calls that the server has been seen to work on at once.
+        self._slots = 1
         self._endings: deque[_Ending] = deque(maxlen=ENDINGS_KEPT)
 
     @contextlib.asynccontextmanager
@@ -68,12 +70,18 @@ class Deadlines:
         finally:
             timer.cancel()
             self._in_flight.remove(deadline.number)
+            if deadline.answered and len(self._in_flight) >= self._slots:
+                self._slots = max(self._slots, 1 + self._ahead_of(deadline))
             if deadline.answered or deadline.expired:
                 self._endings.append(_Ending(deadline.number, self._loop.time(), deadline.answered))
 
+    def _ahead_of(self, deadline: Deadline) -> int:
+        """How many earlier calls are still in flight."""
+        return sum(number < deadline.number for number in self._in_flight)
+
     def _start_of(self, deadline: Deadline) -> tuple[float, bool]:
         """The latest moment at which the model can have begun on that call, and whether it surely has."""
-        started, is_behind = deadline.began, min(self._in_flight) < deadline.number
+        started, hung_ahead = deadline.began, self._ahead_of(deadline)
         for ending in self._endings:
             if ending.time <= deadline.began:
                 continue
@@ -82,5 +90,5 @@ class Deadlines:
             if ending.number < deadline.number and ending.answered:
                 started = ending.time
             elif ending.number < deadline.number:
-                is_behind = True
-        return started, not is_behind
+                hung_ahead += 1
+        return started, hung_ahead < self._slots

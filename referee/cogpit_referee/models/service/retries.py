@@ -1,7 +1,6 @@
 """Sees a call through the provider's failures, and decides who is to blame for one that keeps failing."""
 
 import asyncio
-import math
 from collections.abc import Callable
 
 from cogpit_referee.errors import Stopped
@@ -37,7 +36,8 @@ class Retries:
         self._failures: list[Try] = []
         self._first_failed_at = 0.0
         self._strikes = 0
-        self._on_trial_since: float | None = None
+        # By the kind of refusal, when it met each one since its trial for that began.
+        self._trials: dict[Trouble | None, list[float]] = {}
 
     async def see_through(self, on_send: Callable[[], None]) -> Delivery:
         """It raises a Mistake for what waiting cannot mend, and Stopped if a rated run has waited long enough."""
@@ -69,7 +69,7 @@ class Retries:
                 throttle.answered(permit, last.seconds, call.seconds)
             elif last.outcome.trouble.passes:
                 # A bot may have built its request to be refused. That sets no limit until one is known to be real.
-                is_doubted = not call.by_cogpit and self._channel.recovered_at == -math.inf
+                is_doubted = not call.by_cogpit and not self._channel.recovered_at
                 throttle.failed(permit._replace(number=None) if is_doubted else permit, last.outcome)
         return last
 
@@ -78,8 +78,8 @@ class Retries:
         call, channel = self._call, self._channel
         if not outcome.trouble:
             channel.answered_users.add(call.user)
-            if any(not each.timed_out for each in self._failures):
-                channel.recovered_at = self._now()
+            refusals = {each.outcome.trouble for each in self._failures if not each.timed_out}
+            channel.recovered_at |= dict.fromkeys(refusals, self._now())
             await require_whole_prompt(call, outcome, channel)
             if not outcome.trouble:
                 return True
@@ -91,7 +91,7 @@ class Retries:
             raise Mistake(channel.diagnosis(outcome))
         # The rest must be borne out by a test call, which raises. Otherwise one odd request could stop the run.
         is_rejection = outcome.trouble in (Trouble.REJECTED, Trouble.SMALL_CONTEXT)
-        works = await channel.works_for(call, ordinary_size=not is_rejection and not call.by_cogpit)
+        works = not await channel.trouble_now(call, ordinary_size=not is_rejection and not call.by_cogpit)
         outcome.trouble = Trouble.REJECTED if is_rejection and works else Trouble.OUTAGE
         return outcome.trouble is Trouble.REJECTED
 
@@ -111,28 +111,34 @@ class Retries:
         call, channel = self._call, self._channel
         works = False
         if last.timed_out:
-            works = await channel.works_for(call, ordinary_size=False)
+            works = not await channel.trouble_now(call, ordinary_size=False)
             self._strikes = self._strikes + last.was_late if works else 0
             if self._strikes >= (STRIKES_ONCE_ANSWERED if call.user in channel.answered_users else STRIKES):
                 self._throttle.works(self._now())
                 return self._delivery(last, Cause.TIMEOUT, blamed=True)
         elif not call.by_cogpit:
-            works = await channel.works_for(call, ordinary_size=True)
-            if self._has_failed_its_trial(works):
-                self._throttle.rate_limit.forget()  # it was never the service's limit that refused
+            of_the_test = await channel.trouble_now(call, ordinary_size=True)
+            works = not of_the_test
+            if self._has_failed_its_trial(last.outcome.trouble, of_the_test):
+                if last.outcome.trouble is Trouble.RATE_LIMIT:
+                    self._throttle.rate_limit.forget()  # it was never the service's limit that refused
                 return self._delivery(last, Cause.ERROR, blamed=True)
         if not works and self._throttle.seconds_failing > PATIENCE_SECONDS:
             raise Stopped(self._why_stopped(last.outcome))
         return None
 
-    def _has_failed_its_trial(self, works: bool) -> bool:
-        """The trial begins anew whenever a test call fails, or a call that was refused gets through after all."""
-        since = self._on_trial_since
-        if not works:
-            self._on_trial_since = None
-        elif since is None or since < self._channel.recovered_at:
-            self._on_trial_since = self._now()
-        return self._on_trial_since is not None and self._now() - self._on_trial_since >= TRIAL_SECONDS
+    def _has_failed_its_trial(self, trouble: Trouble | None, of_the_test: Trouble | None) -> bool:
+        """A trial begins anew when a test call is refused alike, or a call that was so refused gets through after all.
+
+        Each kind of refusal has its own, so that a real rate limit does not shield a request that always fails.
+        """
+        refusals = self._trials.setdefault(trouble, [])
+        if of_the_test is trouble or (refusals and refusals[0] < self._channel.recovered_at.get(trouble, 0)):
+            refusals.clear()
+        if of_the_test:
+            return False
+        refusals.append(self._now())
+        return len(refusals) >= STRIKES_ONCE_ANSWERED and self._now() - refusals[0] >= TRIAL_SECONDS
 
     async def _pause(self, outcome: Outcome) -> None:
         doublings = min(10, len(self._failures) - 1)
