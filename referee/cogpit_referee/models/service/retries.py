@@ -112,9 +112,10 @@ class Retries:
         works = False
         if last.timed_out:
             works = not await channel.trouble_now(call, ordinary_size=False)
+            if works:
+                self._throttle.works(self._now())
             self._strikes = self._strikes + last.was_late if works else 0
             if self._strikes >= (STRIKES_ONCE_ANSWERED if call.user in channel.answered_users else STRIKES):
-                self._throttle.works(self._now())
                 return self._delivery(last, Cause.TIMEOUT, blamed=True)
         elif not call.by_cogpit:
             of_the_test = await channel.trouble_now(call, ordinary_size=True)

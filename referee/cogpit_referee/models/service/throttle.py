@@ -107,7 +107,7 @@ class Throttle:
         self._grant()
 
     def works(self, sent_at: float) -> None:
-        """The service has taken a call of ordinary size that was sent then."""
+        """A call that was sent then has shown that the service works."""
         self._failing_since, self.is_written_off = None, False
         if self._down_since is not None and sent_at > self._down_since:
             self._down_since, self._spaced_until, self._logged_wait = None, 0, None
