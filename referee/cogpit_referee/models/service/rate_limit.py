@@ -9,6 +9,8 @@ LEAST_CUT, DEEPEST_CUT = 0.9, 0.5
 DOUBLING_SECONDS = 12
 # Below this many calls a second, that would be too few answers to learn from, so it takes as many as here.
 SLOWEST_GROWTH = 4
+# But it never takes more than this many seconds' worth. The calls of an earlier run can make a limit seem very low.
+LONGEST_DOUBLING = 180
 # Past this many times the estimate, the limit is taken to be gone.
 FORGOTTEN = 100
 MINUTE = 60
@@ -32,7 +34,8 @@ class RateLimit:
         """Calls a second, or None for no limit."""
         if self._limit is None:
             return None
-        seconds = self._answers / max(SLOWEST_GROWTH, self._limit)
+        slowest = min(SLOWEST_GROWTH, self._limit * LONGEST_DOUBLING / DOUBLING_SECONDS)
+        seconds = self._answers / max(slowest, self._limit)
         return self._limit * (1 + 0.02 * seconds + (seconds / DOUBLING_SECONDS) ** 3)
 
     def sent(self, now: float) -> None:
