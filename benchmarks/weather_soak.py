@@ -23,10 +23,10 @@ def attempt(seed):
         return 0
 
 
-def soak(wanted):
+def soak(wanted, first_seed):
     began, played = time.monotonic(), []
     with multiprocessing.Pool(cores()) as pool:
-        for first in itertools.count(0, 20):
+        for first in itertools.count(first_seed, 20):
             played += pool.map(attempt, range(first, first + 20), chunksize=1)
             if sum(played) >= wanted or played.count(0) >= 10:
                 break
@@ -41,8 +41,9 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("matches", type=int, nargs="?", default=100_000)
     parser.add_argument("--seed", type=int, help="replay this one; COGPIT_LOG=text shows what happens in it")
+    parser.add_argument("--first-seed", type=int, default=0)
     given = parser.parse_args()
     if given.seed is not None:
         print(f"{storms.check(given.seed)} matches, and nothing wrong.")
     else:
-        sys.exit(bool(soak(given.matches)))
+        sys.exit(bool(soak(given.matches, given.first_seed)))

@@ -27,6 +27,7 @@ from support.weather import CLOCK, HOG, TRICKS, StormyProvider, Weather, draw_we
 
 MODEL = "openai:gpt-5-mini"
 WEEKS = 4
+FOR_EVER = 50_000
 # How many times as long as in calm weather it may take to see a cheat's matches through.
 CHEATS_DELAY = 10
 ENVIRONMENT = {"OPENAI_API_KEY": "made-up-key", "OPENAI_BASE_URL": "http://127.0.0.1:9/v1"}
@@ -82,7 +83,7 @@ async def run_to_its_end(file, provider, weather):
     for _ in range(len(kills) + 2 * len(weather.outages) + 2):
         held = None
         with contextlib.suppress(TimeoutError):
-            async with asyncio.timeout(kills.pop() if kills else None):
+            async with asyncio.timeout(kills.pop() if kills else FOR_EVER):
                 held = await hold(entries, LeagueOptions(file.parent / "out", max_spend=max_spend), NOBODY)
         with Store.read(file.parent / "out") as store:
             assert provider.dollars <= store.spent() + 1e-9, "the ledger has less than the provider's bill"

@@ -6,7 +6,7 @@ from support import storms
 from support.weather import Limit, Weather
 
 
-@pytest.mark.parametrize("seed", [*range(16), 20, 36, 108, 363])
+@pytest.mark.parametrize("seed", [*range(16), 20, 36, 108, 363, 705])
 def test_no_weather_changes_the_standings_or_wastes_money_or_time(seed):
     assert storms.check(seed) >= 32
 

@@ -19,6 +19,8 @@ from cogpit_referee.models.service.throttle import Throttle
 
 TEST_SECONDS = 20
 TEST_TOKENS = 16
+# A test call of ordinary size stands for so long. More of them could use up a limit by themselves.
+ORDINARY_TEST_STANDS = 30
 # A request with this is about as long as a prompt seat's.
 PADDING = "This text only gives the request its length. " * 140
 
@@ -102,14 +104,14 @@ class Channel:
         return test
 
     async def trouble_now(self, call: Call, *, ordinary_size: bool) -> Trouble | None:
-        """That of a test call sent after this moment, or None if it passes. Calls that failed together share one.
+        """That of a fresh test call, or None if it passes. Calls that failed together share one.
 
         A limit on tokens can let a small call through while it refuses a seat's, so it may be of ordinary size.
         """
-        asked_at = self._loop.time()
+        earliest = self._loop.time() - (ORDINARY_TEST_STANDS if ordinary_size else 0)
         async with self._testing:
             sent_at, trouble = self._tests.get(ordinary_size, (-math.inf, None))
-            if sent_at < asked_at:
+            if sent_at < earliest:
                 size = {"system": PADDING, "max_tokens": self.model.max_tokens} if ordinary_size else {}
                 async with self.throttle.permit(failures=1) as permit:
                     trouble = (await self.test(max(TEST_SECONDS, call.seconds), **size)).outcome.trouble
