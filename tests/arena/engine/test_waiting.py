@@ -244,6 +244,7 @@ def test_a_request_that_keeps_failing_beside_a_working_service_is_the_seats_own_
 
     monkeypatch.setattr("cogpit_referee.models.service.retries.FIRST_PAUSE", 0.05)
     monkeypatch.setattr("cogpit_referee.models.service.retries.TRIAL_SECONDS", 1)
+    monkeypatch.setattr("cogpit_referee.models.service.channel.ORDINARY_TEST_STANDS", 0)
     sent, service.fault = [], poisoned
     _, duel = one_match(caller("poison"), reply_timeout=2, weeks=6)
     (fell,) = duel.decisions().dropna(subset="fallback").itertuples()

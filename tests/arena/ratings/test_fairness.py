@@ -301,6 +301,7 @@ def test_an_allowance_in_dollars_needs_a_price(model):
 def test_a_bot_cannot_get_a_seed_dropped_with_a_request_that_the_service_turns_away(service, monkeypatch):
     monkeypatch.setattr("cogpit_referee.models.service.retries.FIRST_PAUSE", 0.01)
     monkeypatch.setattr("cogpit_referee.models.service.retries.TRIAL_SECONDS", 0.3)
+    monkeypatch.setattr("cogpit_referee.models.service.channel.ORDINARY_TEST_STANDS", 0)
     service.fault = lambda request: None if is_test_call(request) else (429, 0)
     write_league({**bots("Picky"), "other": "scripted:relay"}, seeds=1, settings="weeks = 6\nstep_week = 4")
     result = cogpit.run_league("cup.toml")
