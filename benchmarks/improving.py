@@ -51,7 +51,7 @@ def simulated(seed, budgets, *, gain=0.0, falls_back=False, seeds=None):
         rewritten = player.name.startswith("version")
         score = gain * rewritten - dice.lognormvariate(0, 0.7)
         seat = Score(place.seed_index, "", place.slot, place.partner.name, "role", score, score, ())
-        return Played(seat, falls_back and rewritten, 0)
+        return Played(seat, frozenset([(0, "order")] if falls_back and rewritten else []), 0)
 
     async def play(players, places):
         if seeds is not None:
@@ -63,7 +63,7 @@ def simulated(seed, budgets, *, gain=0.0, falls_back=False, seeds=None):
 
     one_seed = seed_of_test(terms.matches_per_seed, 0)
     rounds = rounds_for(budgets[0].less(set_aside(budgets[0], Use(), one_seed)), one_seed)
-    record = SearchRecord(terms={}, seed=seed, rounds=rounds)
+    record = SearchRecord(terms={}, seed=seed, rounds=rounds, excuses_shared_fallbacks=True)
     places = [
         TrialSeat(index, terms.entries.partners[0], 0) for index in range(rounds * terms.matches_per_seed)
     ]

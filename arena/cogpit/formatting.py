@@ -1,6 +1,7 @@
 """Figures and tables for people to read, in which text from a player stays text."""
 
 import io
+import re
 from collections.abc import Iterator, Sequence
 from decimal import ROUND_HALF_UP, Decimal
 from typing import TYPE_CHECKING, NamedTuple
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
 _JOINERS = "\u200c\u200d"
 # Where there is no terminal, a table is wrapped only past this.
 PAGE_WIDTH = 240
+# Where the language's list separator is a semicolon, a spreadsheet begins a cell after each, and after a line break.
+FORMULA_START = re.compile(r'(?:\A|(?<=[;\n]))(?=[\s"]{0,200}[=+@-])')
 
 
 class Grid(NamedTuple):
@@ -83,10 +86,7 @@ def printable(text: object, keep: str = "") -> str:
 
 def spreadsheet_cell(cell: object, keep: str = "") -> object:
     """A spreadsheet would run text that begins like a formula, so that gets an apostrophe first."""
-    if not isinstance(cell, str):
-        return cell
-    text = printable(cell, keep)
-    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+    return FORMULA_START.sub("'", printable(cell, keep)) if isinstance(cell, str) else cell
 
 
 def as_text(report: Report) -> str:

@@ -11,6 +11,24 @@ DEFAULT_MAX_FALLBACKS = 0.2
 PANELS = ("classic", "wide")
 RANKINGS = ("own", "team")
 DEFAULT_SEEDS = 30
+# The official images that an entry's Dockerfile may start from, with any tag.
+DEFAULT_BASE_IMAGES = (
+    *(
+        "python",
+        "pypy",
+        "node",
+        "rust",
+        "golang",
+        "gcc",
+        "eclipse-temurin",
+        "maven",
+        "gradle",
+        "ruby",
+        "perl",
+        "php",
+    ),
+    *("julia", "r-base", "haskell", "elixir", "swift", "dart", "debian", "ubuntu", "alpine", "busybox"),
+)
 MAX_SEEDS = 100_000
 MAX_TEAMS = 100
 SPEC_FORMS = (

@@ -18,6 +18,8 @@ class ModelUsage(TypedDict):
     cache_write_tokens: int
     # None when the model has no price.
     cost_usd: float | None
+    # In a seat's results, the name under which the service answered. A router's are joined by commas.
+    served: NotRequired[str]
 
 
 class SeatCard(TypedDict):

@@ -122,6 +122,11 @@ class Game(ABC, Generic[S]):
     def state(self) -> object:
         """Plain JSON, for the replay's hash."""
 
+    @classmethod
+    def deck(cls, settings: S) -> draws.Deck | None:
+        """The settings that it will `pin`, if a run should deal their values in turn. There may be 40 ways at most."""
+        return None
+
     def opening(self) -> list[Event]:
         """What a spectator sees before the first turn."""
         return []

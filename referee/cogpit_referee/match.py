@@ -66,6 +66,8 @@ def start_message(game: Game[Any], slot: int) -> Start:
         rules=game.rules_text(settings, game.roles[slot]),
         standing_orders_cap=game.standing_orders_cap,
     )
+    if game.settings.goal == "team" and "team_goal" not in settings.DESCRIPTOR.fields_by_name:
+        start.rules += "\n\nYou play for the whole team: what counts is the mean of all the seats' scores."
     start.settings.Pack(settings)
     return start
 

@@ -37,6 +37,14 @@ def parts_of(text: str) -> Parts:
     return _Reader(text).read()
 
 
+def without_thoughts(text: str) -> str:
+    reader = _Reader(text)
+    reader.read()
+    for span in reversed(reader.thoughts):
+        text = text[: span.start] + ("" if span.stop is None else text[span.stop :])
+    return text
+
+
 class _Reader:
     """It reads on past the first object, since a closing tag can turn all that came before it into a thought."""
 
@@ -47,7 +55,7 @@ class _Reader:
 
     def _begin_at(self, index: int) -> None:
         """All the text before that index is thought."""
-        self._thoughts = [slice(0, index)]
+        self.thoughts = [slice(0, index)]
         self._reply, self._lack = "", "the reply held no JSON object; begin it with {"
         self._met_object = self._opens_with_reply = False
 
@@ -62,7 +70,7 @@ class _Reader:
                 self._begin_at(at)
             else:
                 at = self._pass_thought(found)
-        thoughts = (MARK.sub("", self._text[span]).strip() for span in self._thoughts)
+        thoughts = (MARK.sub("", self._text[span]).strip() for span in self.thoughts)
         return Parts("\n".join(filter(None, thoughts)), self._reply, self._lack, self._opens_with_reply)
 
     def _pass_thought(self, opening: re.Match[str]) -> int:
@@ -72,9 +80,9 @@ class _Reader:
             if not closes(tag):
                 inside.add(kind_of_mark(tag))
             elif kind_of_mark(tag) == kind_of_mark(opening) or kind_of_mark(tag) not in inside:
-                self._thoughts.append(slice(opening.start(), tag.end()))
+                self.thoughts.append(slice(opening.start(), tag.end()))
                 return tag.end()
-        self._thoughts.append(slice(opening.start(), None))
+        self.thoughts.append(slice(opening.start(), None))
         if not self._met_object:
             self._lack = "the thought was never closed; think less, and end with the JSON object"
         return len(self._text)
@@ -87,7 +95,7 @@ class _Reader:
         elif not self._met_object:
             self._met_object = True
             self._opens_with_reply = bool(
-                _NO_PROSE.fullmatch(self._text, self._thoughts[-1].stop, opening.start())
+                _NO_PROSE.fullmatch(self._text, self.thoughts[-1].stop, opening.start())
             )
             self._reply = self._text[opening.start() : end] if end else ""
             self._lack = "the JSON object was never closed with }"

@@ -12,6 +12,8 @@ from cogpit_referee.records import REPLAY
 
 T = TypeVar("T")
 
+MOST_MEBIBYTES = 256
+
 _HEADER, _TURN, _RESULTS = TypeAdapter(Header), TypeAdapter(Turn), TypeAdapter(Results)
 
 
@@ -35,6 +37,8 @@ def read_replay(place: Path) -> Replay:
     """From a match's folder, or the file itself."""
     path = place / REPLAY if place.is_dir() else place
     try:
+        if path.stat().st_size > MOST_MEBIBYTES << 20:
+            raise Mistake(f"the replay {path} is over the limit of {MOST_MEBIBYTES} MiB")
         text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise Mistake(f"cannot read the replay {path}: {error.strerror}") from None

@@ -2,13 +2,22 @@
 
 from collections.abc import Mapping
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Annotated, ClassVar, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from cogpit_referee.mistakes import Mistake, describe
 
 DAY = 86_400
+_Goal = Annotated[Literal["own", "team"], BeforeValidator(lambda text: str(text).strip().lower())]
 
 
 def reply_timeout(default: float) -> float:
@@ -31,8 +40,9 @@ class Settings(BaseModel):
     requests_per_minute: int = Field(
         0, ge=0, description="model requests of all seats together; 0 is no limit"
     )
+    goal: _Goal = Field("own", description="what seats are told that they play for; it changes no score")
 
-    # The settings that matches stored by an earlier release lack. At their defaults, they change no folder's name.
+    # A game's settings that its earlier matches lack. At their defaults, they change no folder's name.
     added_later: ClassVar[tuple[str, ...]] = ()
 
     @field_validator("*", mode="before")
@@ -53,15 +63,30 @@ class Settings(BaseModel):
         except ValidationError as error:
             raise Mistake(f"bad setting {describe(error)}") from None
 
+    @classmethod
+    def has_the_common_goal(cls) -> bool:
+        """False for a game that has a setting of its own by that name."""
+        return cls.model_fields["goal"].description == Settings.model_fields["goal"].description
+
+    def with_implied_goal(self, goal: object) -> Self:
+        """A goal that the user has given stays."""
+        if "goal" in self.model_fields_set or not self.has_the_common_goal():
+            return self
+        return self.model_copy(update={"goal": goal})
+
+    @classmethod
+    def _newer(cls) -> tuple[str, ...]:
+        return (*cls.added_later, "goal") if cls.has_the_common_goal() else cls.added_later
+
     def as_first_written(self) -> str:
         """As JSON, without the later settings that are at their defaults."""
         changed = self.model_dump(exclude_defaults=True)
-        return self.model_dump_json(exclude={key for key in self.added_later if key not in changed})
+        return self.model_dump_json(exclude={key for key in self._newer() if key not in changed})
 
     @classmethod
     def unrecorded(cls, recorded: Mapping[str, object]) -> dict[str, object]:
         """The settings that a record lacks, since they are newer. It was played with these, their defaults."""
-        return {key: cls.model_fields[key].default for key in cls.added_later if key not in recorded}
+        return {key: cls.model_fields[key].default for key in cls._newer() if key not in recorded}
 
     @classmethod
     def read_files(cls, values: Mapping[str, object], folder: Path) -> Mapping[str, object]:

@@ -7,6 +7,8 @@ from typing import Any
 
 from cogpit_referee.mistakes import Mistake, read_input
 
+MOST_DOTS = 2000
+
 _CURLY_QUOTES = re.compile("[\u2018-\u201f\u00ab\u00bb]")
 _ODD_SPACE = re.compile("[\u00a0\u2000-\u200b\u202f\u3000]")
 _UNQUOTED_HEADING = re.compile(r"\s*\[([^\[\]\"']*[:/@][^\[\]\"']*)\]")
@@ -14,6 +16,12 @@ _UNQUOTED_HEADING = re.compile(r"\s*\[([^\[\]\"']*[:/@][^\[\]\"']*)\]")
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:
     text = read_input(path, what)
+    dots = [line.count(".") for line in text.split("\n")]
+    # The parser's time grows with the square of a key's parts.
+    if sum(count**2 for count in dots) > MOST_DOTS**2:
+        raise Mistake(
+            f"the {what} {path} has too many dots to be read: {max(dots)} on line {dots.index(max(dots)) + 1}"
+        )
     try:
         return tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:

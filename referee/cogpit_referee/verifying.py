@@ -58,10 +58,15 @@ def verify_turns(replay: Replay, count: int) -> Scorebook:
     return book
 
 
-def verify(replay: Replay) -> None:
+def verify_replay(replay: Replay) -> None:
     book = verify_turns(replay, len(replay.turns))
     if replay.results:
         _verify_results(replay, replay.results, book)
+
+
+def verify(replay: Replay) -> None:
+    """The replay, and any results beside it."""
+    verify_replay(replay)
     published = replay.path.with_name(RESULTS)
     if published.exists():
         if replay.results is None:

@@ -19,12 +19,11 @@ def reply_format(fields: Mapping[str, str], example: Mapping[str, object], *, no
         notes = f"optional, up to {notes_cap} characters. No other seat sees them, and you get them back."
         fields = {**fields, "notes": notes}
     described = "\n".join(f'- "{name}": {about}' for name, about in fields.items())
-    heading = "YOUR REPLY\nOne JSON object, beginning with {, and nothing else."
+    heading = "YOUR REPLY\nOne JSON object, beginning with {, with no text outside it."
     return f"{heading}\n{described}\nExample: {json.dumps(example)}"
 
 
 def closing_line(task: str, *keys: str) -> str:
     """A whole sentence, since a small model takes a prompt that ends in `{"key":` for its own reply begun."""
-    return (
-        f"{task}. Reply with one JSON object that has {', '.join(map(json.dumps, keys))}, and nothing else."
-    )
+    needed = ", ".join(map(json.dumps, keys))
+    return f"{task}. Reply with one JSON object that has {needed}, and any of the other fields that you want."

@@ -12,12 +12,9 @@ from support.leagues import write_league
 from support.running import cogpit, flags, play
 
 
-def test_a_file_name_given_as_orders_gets_a_warning():
+def test_orders_that_only_mention_a_file_are_orders():
     Path("orders.txt").write_text("Order four.")
-    done = cogpit("prompt", "bullwhip", "--seat=prompt:orders.txt")
-    assert "warning" in done.stderr
-    assert "write prompt:@orders.txt" in done.stderr
-    for spec in ("prompt:@orders.txt", "prompt:Order four.", "prompt:" + "x" * 3000):
+    for spec in ("prompt:@orders.txt", "prompt:Do as in orders.txt", "prompt:" + "x" * 3000):
         assert cogpit("prompt", "bullwhip", f"--seat={spec}").stderr == ""
 
 

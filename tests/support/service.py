@@ -21,8 +21,12 @@ class Service:
     KEY = FakeModel.KEY
 
     def __init__(self, *, seconds=0.0, per_second=None, slots=None):
+        # That of the model that answers. Another one gives other answers.
+        self.name = "m"
         self.seconds, self.per_second, self.fault = seconds, per_second, lambda request: None
-        self.answer = lambda request: json.dumps({"order": zlib.crc32(json.dumps(request).encode()) % 9})
+        self.answer = lambda request: json.dumps(
+            {"order": (zlib.crc32(json.dumps(request).encode()) + len(self.name) - 1) % 9}
+        )
         # By request, how often it was taken on and so paid for; and when each call was.
         self.paid, self.times = Counter(), []
         self.refused = self.hung = self.tests = self.in_flight = self.most_in_flight = 0
@@ -62,7 +66,9 @@ class Service:
             )
         if is_test_call(request):
             self.tests += 1
-            return web.json_response(message("OK", usage={"input_tokens": 10, "output_tokens": 2}))
+            return web.json_response(
+                message("OK", usage={"input_tokens": 10, "output_tokens": 2}) | {"model": self.name}
+            )
         self.paid[zlib.crc32(body)] += 1
         self.times.append(time.monotonic())
         if fault:
@@ -75,7 +81,7 @@ class Service:
                 await asyncio.sleep(self.seconds)
         finally:
             self.in_flight -= 1
-        return web.json_response(message(self.answer(request)))
+        return web.json_response(message(self.answer(request)) | {"model": self.name})
 
     async def _start(self):
         app = web.Application()

@@ -204,9 +204,10 @@ def _for_a_person(findings: Findings, fork: Sequence[str]) -> Report:
     data, report = findings
     if not data.get("reference"):
         return report
-    own, other = _plain(data["score"]), _plain(data["reference_score"])
-    opening = (
-        f"This seat scored {own}. The program {data['reference']} would have scored {other} in it, if the other people "
-        "had done just as they did. Each decision below is measured as if that program had played on from there."
-    )
+    opening = f"This seat scored {_plain(data['score'])}."
+    if data["reference_score"] is not None:
+        opening += (
+            f" The program {data['reference']} would have scored {_plain(data['reference_score'])} in it. "
+            "Each decision below is measured as if that program had played on from there."
+        )
     return [*fork, opening, *(part for part in report if not isinstance(part, str))]

@@ -74,6 +74,10 @@ class Analyst(ABC, Generic[Study]):
     def score_in(self, scores: Sequence[float], slot: int) -> float:
         return fmean(scores) if self.rank_by == "team" else scores[slot]
 
+    def scorer(self, player: str) -> str:
+        """Whose score that is."""
+        return f"The team of {player}" if self.rank_by == "team" else player
+
     def when(self, turn: int) -> str:
         """As the seat's prompt has it."""
         return f"{self.game.turn_name} {turn + self.game.first_turn}"

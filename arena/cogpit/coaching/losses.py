@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from cogpit.coaching import loss_reports
+from cogpit.coaching import difference_reports, loss_reports
 from cogpit.coaching.analyst import TALK, Analyst, Case, Findings
 from cogpit.coaching.choices import Choice, Losses
+from cogpit.coaching.habits import FALLS_BACK
 from cogpit.coaching.takeover import Takeover
 from cogpit_referee.game import Action
 from cogpit_referee.replays import Replay
@@ -41,22 +42,26 @@ class LossAnalyst(Analyst[Losses]):
             )
             choices.append(choice)
             afterwards = value
-        seats = replay.header["seats"]
-        return Losses(
-            score, afterwards, choices[::-1], {other: seats[other]["name"] for other in takeover.repeating}
-        )
+        repeating = {other: replay.header["seats"][other]["name"] for other in takeover.repeating}
+        if takeover.is_exact:
+            return Losses(score, afterwards, choices[::-1], repeating)
+        return Losses(score, None, [choice._replace(loss=None) for choice in reversed(choices)], repeating)
 
     def of_match(self, study: Losses, player: str) -> Findings:
+        if study.reference_score is None:
+            return difference_reports.of_match(self, study, player)
         return loss_reports.of_match(self, study, player)
 
     def of_many(self, cases: Sequence[Case[Losses]], player: str) -> Findings:
         choices = [choice for case in cases for choice in case.study.choices]
         # A fallback is not the player's own, so it is no sign of any other habit.
         own = [each for each in choices if not each.fallback and each.action and each.reference_action]
-        showing = defaultdict(list, {loss_reports.FALLS_BACK: [each for each in choices if each.fallback]})
+        showing = defaultdict(list, {FALLS_BACK: [each for each in choices if each.fallback]})
         for choice, habit in zip(own, self.habits(own), strict=True):
             showing[habit].append(choice)
         showing.pop("", None)
+        if any(case.study.reference_score is None for case in cases):
+            return difference_reports.of_many(self, cases, self.cause(own), showing, player)
         return loss_reports.of_many(self, cases, self.cause(own), showing, player)
 
     def situation(self, view: Any) -> str:

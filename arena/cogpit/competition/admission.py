@@ -6,11 +6,23 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
-from cogpit.competition.images import HOW_TO_REMOVE, image_of, require_cogpit_image, tag_of
-from cogpit.competition.submissions import ORDERS, Submission, Unfit, places_in, read_submission
+from cogpit.competition.cogpit_image import require_cogpit_image
+from cogpit.competition.dockerfiles import sealed
+from cogpit.competition.images import HOW_TO_REMOVE, image_of, tag_of
+from cogpit.competition.submissions import (
+    DOCKERFILE,
+    ORDERS,
+    SPACES,
+    Submission,
+    Unfit,
+    places_in,
+    read_submission,
+)
+from cogpit.formatting import counted
+from cogpit.launch import docker
 from cogpit.league.entries import Entries, with_model
 from cogpit.league.league_file import require_free_name, with_entrants
-from cogpit.listener import Listener, Prefixed, Progress
+from cogpit.listener import NOBODY, Listener, Prefixed, Progress
 from cogpit.machine import cores
 from cogpit.matches.check import Finding, Status, check_occupant
 from cogpit.matches.model_access import Access, access_for
@@ -55,13 +67,30 @@ def as_if_admitted(entries: Entries, this_round: Round, listener: Listener) -> E
             entered.append(
                 admission.prompt(name, submission)
                 if submission.main == ORDERS
-                else admission.program(name, tag_of(submission))
+                else admission.program(name, admission.tag_in_round(submission) or tag_of(submission))
             )
         except Mistake as why:
             listener.warn(f"{name} would be turned away: {why}")
     for model_id in sorted({each.model_id for each in entered if _lacks_a_key(each)}):
-        listener.warn(f"no key is set for {model_id}, and without one the prompts would be turned away")
+        listener.warn(f"no key is set for {model_id}, and the prompts cannot play without one")
     return _entered(entries, entered, this_round)
+
+
+def require_a_key(entries: Entries, *, expects_prompts: bool) -> None:
+    """Before a round. In a competition of programs that has no key, a stray prompt is turned away instead."""
+    player = with_model(Occupant(PROMPT.name), entries.submissions_model)
+    if not (entries.submissions and _lacks_a_key(player)):
+        return
+    admission, mains = _Admission(entries, Round.new(None, []), NOBODY, 0), {}
+    for name, paths in places_in(entries.submissions, NOBODY).items():
+        with contextlib.suppress(Mistake):
+            mains[name] = admission.read(name, paths).main
+    prompts = [name for name, main in mains.items() if main == ORDERS]
+    if prompts and (expects_prompts or entries.submissions_model or len(prompts) == len(mains)):
+        advice = access_for([player]).models[player.model_id].how_to_give_key()
+        raise Mistake(
+            f"{counted(len(prompts), 'prompt')} among the entries, such as {prompts[0]!r}, have no model. {advice}"
+        )
 
 
 def _lacks_a_key(player: Occupant) -> bool:
@@ -105,10 +134,13 @@ class _Admission:
     def read(self, name: str, paths: list[Path]) -> Submission:
         if len(paths) > 1:
             raise Mistake(f"{' and '.join(path.name for path in paths)} have the same name; keep one")
-        if not (0 < len(name) <= NAME_CAP and name.isprintable()):
+        if not (0 < len(name) <= NAME_CAP and paths[0].name.translate(SPACES).isprintable()):
             raise Mistake(f"its name must be of 1 to {NAME_CAP} printable characters")
         require_free_name(self._entries, name)
-        return read_submission(paths[0])
+        submission = read_submission(paths[0])
+        if submission.main == DOCKERFILE and not self.tag_in_round(submission):
+            sealed(submission.files[PurePosixPath(DOCKERFILE)], self._entries.base_images)
+        return submission
 
     async def consider(self, name: str, paths: list[Path]) -> Occupant | Refusal:
         async with self._places:
@@ -116,7 +148,7 @@ class _Admission:
                 submission = self.read(name, paths)
                 if submission.main == ORDERS:
                     return self._with_a_key(self.prompt(name, submission))
-                return await self._checked(self.program(name, await image_of(submission)))
+                return await self._checked(self.program(name, await self._image_of(submission)))
             except Mistake as why:
                 details = why.details if isinstance(why, Unfit) else []
                 self._listener.warn(f"{name} is turned away: {why}", details)
@@ -133,11 +165,24 @@ class _Admission:
                 orders = orders_in_file(Path(folder, ORDERS), listener)
             except Mistake as why:
                 raise Mistake(str(why).replace(f"{folder}/", "")) from None
-        player = PROMPT.with_orders(orders, Reading(self._entries.game, listener=listener), name=name)
+        player = PROMPT.with_orders(
+            orders, Reading(self._entries.game, listener=listener, rated=True), name=name
+        )
         return with_model(player, self._entries.submissions_model)
 
     def program(self, name: str, tag: str) -> Occupant:
         return with_model(Occupant(IMAGE.name, tag, name), self._entries.submissions_model)
+
+    def tag_in_round(self, submission: Submission) -> str:
+        """That of the image in which it has entered this round, or "". A round keeps its images through an upgrade."""
+        return next((tag for tag in reversed(self._round.passed) if tag.startswith(tag_of(submission))), "")
+
+    async def _image_of(self, submission: Submission) -> str:
+        tag = self.tag_in_round(submission)
+        is_there = await asyncio.to_thread(docker.has_image, tag) if tag else False
+        if is_there:
+            return tag
+        return await image_of(submission, self._entries.base_images, network=self._entries.build_network)
 
     def _with_a_key(self, player: Occupant) -> Occupant:
         if _lacks_a_key(player):

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from cogpit.competition.views import decisions_of
 from cogpit.listener import Listener
 from cogpit.matches.check import Finding, Status, Verdict
 from cogpit.matches.connection import connect, end_of_log
+from cogpit.matches.fork import decisions_of
 from cogpit.matches.model_access import access_for
 from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
 from cogpit.matches.specs import read_spec

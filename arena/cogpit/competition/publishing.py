@@ -26,8 +26,20 @@ async def publish(
 ) -> None:
     """`league` is its folder, or its file if it is in the default folder."""
     if league.suffix.lower() == ".toml" and league.is_file():
+        folders.require_own_folder(league, folders.LEAGUES / league.stem, is_chosen=False)
         league = folders.LEAGUES / league.stem
     _require_apart(out, league, packs)
+    rounds.finish_moving(league)
+    if not (rounds.earlier_rounds(league) or is_league(league)):
+        raise Mistake(f"{league} holds no league")
+    # A new round has the folders of the last, and its seeds are secret.
+    with rounds.held_still(league):
+        await _write(league, out, packs, listener, all_replays=all_replays)
+
+
+async def _write(
+    league: Path, out: Path, packs: Path | None, listener: Listener, *, all_replays: bool
+) -> None:
     editions = _editions_of(league, listener)
     latest = editions[-1]
     pack_names = {folder_name(each.row.name): each for each in latest.entrants}
@@ -64,10 +76,7 @@ def _require_apart(site: Path, league: Path, packs: Path | None) -> None:
 
 def _editions_of(league: Path, listener: Listener) -> list[Edition]:
     """An unfinished round is left out, since its seeds are still secret."""
-    rounds.finish_moving(league)
     finished = rounds.earlier_rounds(league)
-    if not (finished or is_league(league)):
-        raise Mistake(f"{league} holds no league")
     if folders.is_finished(league):
         finished.append(league)
     elif finished:

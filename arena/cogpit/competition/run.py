@@ -5,16 +5,18 @@ from dataclasses import replace
 from pathlib import Path
 
 from cogpit.competition import rounds
-from cogpit.competition.admission import admit, as_if_admitted
+from cogpit.competition.admission import admit, as_if_admitted, require_a_key
 from cogpit.league import folders
 from cogpit.league.entries import Entries
 from cogpit.league.forecast import forecast
 from cogpit.league.options import LeagueOptions
+from cogpit.league.readiness import require_model_for_prompts
 from cogpit.league.run import hold
 from cogpit.listener import Listener
+from cogpit.matches.model_access import access_for
 from cogpit.ratings.rated_league import RatedLeague, reopen
 from cogpit.reports.result import DryRun
-from cogpit.store import Round, Store
+from cogpit.store import NO_MODEL, Round, Store
 
 
 async def hold_round(entries: Entries, options: LeagueOptions, listener: Listener) -> RatedLeague:
@@ -23,6 +25,9 @@ async def hold_round(entries: Entries, options: LeagueOptions, listener: Listene
         return await hold(entries, options, listener)
     folder = options.out or folders.default_folder(entries, ())
     rounds.finish_moving(folder)
+    folders.require_own_folder(entries.file, folder, is_chosen=bool(options.out))
+    require_model_for_prompts(entries, access_for(entries.everyone()))
+    require_a_key(entries, expects_prompts=options.new_round or _has_had_models(folder))
     if options.new_round and folders.is_finished(folder):
         rounds.put_away(folder)
     if not (
@@ -32,7 +37,7 @@ async def hold_round(entries: Entries, options: LeagueOptions, listener: Listene
     with Store.claim(folder) as store:
         this_round = _round_for(entries, options, store)
         if this_round is not store.state.round:
-            store.state.round = this_round
+            store.state.round, store.state.file = this_round, folders.owner_of(entries, store)
             store.save()
         is_published = store.state.published is not None
         listener.note(
@@ -45,6 +50,11 @@ async def hold_round(entries: Entries, options: LeagueOptions, listener: Listene
             if not is_published:
                 store.save()
     return await hold(_in_round(entries, this_round), options, listener)
+
+
+def _has_had_models(folder: Path) -> bool:
+    with Store.read(folder) as store:
+        return any(known.service not in (None, NO_MODEL) for known in store.state.marks)
 
 
 def _round_for(entries: Entries, options: LeagueOptions, store: Store) -> Round:
@@ -70,10 +80,11 @@ def forecast_round(entries: Entries, options: LeagueOptions, listener: Listener)
     if entries.file is None:
         return forecast(entries, options, listener)
     folder = options.out or folders.default_folder(entries, ())
+    folders.require_own_folder(entries.file, folder, is_chosen=bool(options.out))
     with tempfile.TemporaryDirectory() as empty:
         this_round = rounds.round_in(folder)
         if options.new_round and folders.is_finished(folder):
             this_round, options = Round.new(None, []), options._replace(out=Path(empty))
         if entries.submissions:
-            entries = as_if_admitted(entries, Round.new(None, []), listener)
+            entries = as_if_admitted(entries, this_round or Round.new(None, []), listener)
         return forecast(_in_round(entries, this_round) if this_round else entries, options, listener)

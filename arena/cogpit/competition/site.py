@@ -15,6 +15,7 @@ from cogpit.viewer.pages import page, replay_page, report_data
 from cogpit_referee.replays import read_replay
 
 FRONT = "index.html"
+MOST_LEADERS_NAMED = 3
 
 
 class Edition(NamedTuple):
@@ -119,7 +120,8 @@ def _replay_path(edition: Edition, match: str) -> str:
 
 
 def _leader(table: Table) -> str:
-    return next((each.row.name for each in table.standings if not (each.unranked or each.row.reference)), "")
+    names = [each.row.name for each in table.leaders]
+    return ", ".join(names) if len(names) <= MOST_LEADERS_NAMED else f"{len(names)} share the lead"
 
 
 def _on_the_seed(edition: Edition) -> Report:
@@ -136,9 +138,9 @@ def _on_the_seed(edition: Edition) -> Report:
 def _result(edition: Edition, standing: Standing) -> list[str]:
     if not (estimate := standing.estimate):
         return ["", "", "", f"unranked: it {standing.why_unranked(public=True)}"]
-    ranked = [each for each in edition.held.table.standings if not each.unranked]
+    ranked = [each for each in edition.held.table.standings if each.rank]
     return [
-        f"{ranked.index(standing) + 1} of {len(ranked)}",
+        f"{standing.rank} of {len(ranked)}",
         figure(estimate.mean),
         interval(*estimate[1:]),
         "",

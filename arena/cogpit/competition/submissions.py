@@ -2,8 +2,12 @@
 
 import errno
 import io
+import itertools
 import os
+import re
 import stat
+import struct
+import unicodedata
 import zipfile
 import zlib
 from collections import defaultdict
@@ -12,16 +16,34 @@ from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, NamedTuple
 
+from cogpit.formatting import printable
 from cogpit.listener import Listener
 from cogpit_referee.mistakes import Mistake
 
 MOST_MEBIBYTES, MOST_FILES = 50, 1000
+# A zip may list so many files in all, with those that are left out, and so many Python environments.
+MOST_LISTED, MOST_ENVIRONMENTS = 50_000, 10
+LONGEST_PATH = 500
+# Every kind of space, which a name has as a plain one.
+SPACES = dict.fromkeys([0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000], " ")
 DOCKERFILE, BOT, ORDERS = "Dockerfile", "bot.py", "orders.txt"
 # The first of these that it has says what it is. A Dockerfile often comes with a bot.py.
 MAIN_FILES = (DOCKERFILE, BOT, ORDERS)
 _CLUTTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", "__pycache__", ".git", ".venv", "venv"}
+_SIGN_OF_AN_ENVIRONMENT = "pyvenv.cfg"
+_LISTED_FILE = b"PK\x01\x02"
+_NOT_UTF8 = "it has a file whose name is not UTF-8; rename that in plain letters"
 _SCRIPTS = (".py", ".sh")
-_ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError, ValueError)
+_ZIP_ERRORS = (
+    zipfile.BadZipFile,
+    zlib.error,
+    EOFError,
+    NotImplementedError,
+    RuntimeError,
+    ValueError,
+    OverflowError,
+    struct.error,
+)
 
 Files = dict[PurePosixPath, bytes]
 # A file's path inside the submission, and how to open it.
@@ -51,16 +73,23 @@ def places_in(folder: Path, listener: Listener) -> dict[str, list[Path]]:
     except OSError as error:
         raise Mistake(f"cannot read the submissions in {folder}: {error.strerror}") from None
     alike = defaultdict(list)
-    for path in found:
-        if path.is_dir() or path.is_symlink() or _is_zip(path.name):
-            alike[_name_of(path).casefold()].append(path)
-        else:
+    for path in filter(_may_be_an_entry, found):
+        alike[_name_of(path).casefold()].append(path)
+    for path in itertools.filterfalse(_may_be_an_entry, found):
+        if (name := _name_of(path).casefold()) in alike or name == "readme":
             listener.warn(f"{path} is left out, since a submission is a folder or a .zip")
+        else:
+            alike[name].append(path)  # its sender is told why it cannot play
     return {_name_of(paths[0]): paths for paths in alike.values()}
 
 
+def _may_be_an_entry(path: Path) -> bool:
+    return path.is_dir() or path.is_symlink() or _is_zip(path.name)
+
+
 def _name_of(place: Path) -> str:
-    return (place.stem if _is_zip(place.name) else place.name).strip()
+    name = place.name if place.is_dir() else re.sub(r"(?i)(\.tar)?\.\w+\Z", "", place.name)
+    return name.translate(SPACES).strip().encode(errors="backslashreplace").decode()
 
 
 def _is_zip(name: str) -> bool:
@@ -75,10 +104,15 @@ def read_submission(place: Path) -> Submission:
     """A Mistake says what is wrong with it. It names no path outside the submission, so it can be published."""
     if place.is_symlink():
         raise Mistake("it is a link")
+    if not _may_be_an_entry(place):
+        raise Mistake(
+            f"it is the loose file {printable(place.name)}; send a folder or a .zip, with {BOT} or {ORDERS} in it"
+        )
     try:
         files = _read(_in_folder(place)) if place.is_dir() else _unzipped(place)
-        if place.is_dir() and len(files) == 1 and _is_zip((only := next(iter(files))).name):
-            files = _unzipped(place / only)
+        zips = [path for path in files if _is_zip(path.name)]
+        if place.is_dir() and len(zips) == 1 and not _mains_among(files):
+            files = _unzipped(io.BytesIO(files[zips[0]]))
     except OSError as error:
         raise Mistake(f"it cannot be read: {error.strerror}") from None
     return _with_its_main_file(files)
@@ -91,40 +125,67 @@ def _in_folder(folder: Path) -> Iterator[Member]:
             path = Path(entry.path)
             if _is_clutter(entry.name):
                 continue
-            if entry.is_dir(follow_symlinks=False):
+            inside = _checked(PurePosixPath(path.relative_to(folder)))
+            if entry.is_file(follow_symlinks=False):
+                yield inside, partial(io.FileIO, path)
+            elif not entry.is_dir(follow_symlinks=False):
+                raise _link(inside)
+            elif not os.path.lexists(path / _SIGN_OF_AN_ENVIRONMENT):
                 waiting.append(path)
-            elif entry.is_file(follow_symlinks=False):
-                yield PurePosixPath(path.relative_to(folder)), partial(io.FileIO, path)
-            else:
-                raise _link(path.relative_to(folder))
+
+
+def _checked(path: PurePosixPath) -> PurePosixPath:
+    """With its accents composed, as they are in a program's text. A Mac writes them apart."""
+    if len(str(path)) > LONGEST_PATH:
+        raise Mistake(f"it has a path of over {LONGEST_PATH} characters")
+    if re.search("[\0\ud800-\udfff]", str(path)):
+        raise Mistake(_NOT_UTF8)
+    return PurePosixPath(unicodedata.normalize("NFC", str(path)))
 
 
 def _link(path: object) -> Mistake:
     return Mistake(f"{path} is a link or a special file; send the file itself")
 
 
-def _unzipped(path: Path) -> Files:
-    if not path.is_file():
-        raise _link(path.name)
-    if path.stat().st_size > MOST_MEBIBYTES << 20:
+def _unzipped(place: Path | io.BytesIO) -> Files:
+    if isinstance(place, Path):
+        if not place.is_file():
+            raise _link(place.name)
+        if place.stat().st_size > MOST_MEBIBYTES << 20:
+            raise _too_large()
+        place = io.BytesIO(place.read_bytes())
+    # Its whole list of files is read into memory before any limit could be applied.
+    if place.getvalue().count(_LISTED_FILE) > MOST_LISTED:
         raise _too_large()
     try:
-        with zipfile.ZipFile(path) as archive:
+        with zipfile.ZipFile(place, metadata_encoding="utf-8") as archive:
             return _read(_in_zip(archive))
+    except UnicodeDecodeError:
+        raise Mistake(_NOT_UTF8) from None
     except _ZIP_ERRORS:
         raise Mistake("its zip file is damaged, or has a password") from None
 
 
 def _in_zip(archive: zipfile.ZipFile) -> Iterator[Member]:
+    # Some Windows programs write backslashes.
+    names = (name.replace("\\", "/") for name in archive.namelist())
+    signs = [name for name in names if name.endswith(f"/{_SIGN_OF_AN_ENVIRONMENT}")][:MOST_ENVIRONMENTS]
+    environments = tuple(name.removesuffix(_SIGN_OF_AN_ENVIRONMENT) for name in signs)
     for info in archive.infolist():
-        # Some Windows programs write backslashes, and this reads both kinds of slash.
-        path = PureWindowsPath(info.filename)
+        if info.filename.replace("\\", "/").startswith(environments):
+            continue
+        path = PureWindowsPath(_checked(PurePosixPath(info.filename)))
         if path.anchor or ".." in path.parts:
             raise Mistake(f"the path {info.filename[:80]!r} in its zip file leads outside it")
         if any(map(_is_clutter, path.parts)) or info.filename.endswith(("/", "\\")) or not path.parts:
             continue
         if stat.S_ISLNK(info.external_attr >> 16):
             raise _link(info.filename[:80])
+        # Python unpacks any other kind with no limit on memory.
+        if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+            raise Mistake(
+                "its zip file is packed in an unusual way, such as bzip2 or LZMA; make an ordinary one"
+            )
         yield PurePosixPath(*path.parts), partial(archive.open, info)
 
 
@@ -147,10 +208,14 @@ def _read(members: Iterator[Member]) -> Files:
     return files
 
 
+def _mains_among(files: Files) -> list[PurePosixPath]:
+    return [path for path in files if path.name.lower() in map(str.lower, MAIN_FILES)]
+
+
 def _with_its_main_file(files: Files) -> Submission:
     """Its folder is the topmost that has such a file. All outside that folder is left out."""
     wanted = {name.lower(): name for name in MAIN_FILES}
-    mains = [path for path in files if path.name.lower() in wanted]
+    mains = _mains_among(files)
     if not mains:
         some = ", ".join(sorted(path.name[:40] for path in files)[:5]) or "nothing"
         raise Mistake(f"it has no {ORDERS}, {BOT} or {DOCKERFILE}; it has {some}")

@@ -1,21 +1,25 @@
 """Jobs in, results out. It plays rated matches on worker processes or a cluster, and stores each result once."""
 
-from cogpit.engine.cache import ResultCache
+from cogpit.engine.cache import Lender, ResultCache
 from cogpit.engine.engine import Engine, EngineOptions
 from cogpit.engine.estimates import likely_cost
 from cogpit.engine.jobs import Job, Roster, Supervisor, Waste, match_seed
 from cogpit.engine.parallel import parallel_map
+from cogpit.engine.rules_check import has_other_code, have_rules_changed
 from cogpit.engine.runner import Timing
 
 __all__ = [
     "Engine",
     "EngineOptions",
     "Job",
+    "Lender",
     "ResultCache",
     "Roster",
     "Supervisor",
     "Timing",
     "Waste",
+    "has_other_code",
+    "have_rules_changed",
     "likely_cost",
     "match_seed",
     "parallel_map",

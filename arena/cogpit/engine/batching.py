@@ -18,7 +18,7 @@ def batches(
     for job in jobs:
         if job.is_quick:
             group: Hashable = route(job)
-        elif reuse_players and any(kind.outside and not kind.stays_up for kind in job.kinds):
+        elif reuse_players and job.launches:
             group = job.lineup
         else:
             group = job

@@ -3,13 +3,16 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from statistics import fmean
 
 from cogpit.engine.estimates import likely_cost
 from cogpit.engine.jobs import Job
 from cogpit.store import Store
 from cogpit_referee.formats import Results
+from cogpit_referee.gateway.gateway import CALLS_PER_ASK
 from cogpit_referee.models import Ledger
+from cogpit_referee.seats.seat import PROMPT_KIND
 
 # Until a match of its lineup has finished, one is taken to cost this many times the estimate.
 CAUTION = 2
@@ -18,7 +21,8 @@ CAUTION = 2
 class Budget:
     """It goes by the finished matches of the same players, and by the answers that unfinished ones have bought."""
 
-    def __init__(self, ledger: Ledger, store: Store) -> None:
+    def __init__(self, ledger: Ledger, store: Store, *, reuses_players: bool) -> None:
+        self._reuses_players = reuses_players
         self.answers_this_run = 0
         self._ledger = ledger
         # By unfinished match.
@@ -70,4 +74,14 @@ class Budget:
             return fmean(measured.values())
         roster = job.roster
         estimate = sum(likely_cost(roster.sample_game(), each, roster.access) or 0 for each in job.occupants)
+        if self._reuses_players and not estimate:
+            # To wait for a measure would cost a start of each player. So a bot is taken to make every call it may.
+            prompts = [
+                replace(roster.occupants[key], kind=PROMPT_KIND)
+                for key in job.lineup
+                if key in roster.model_users
+            ]
+            estimate = CALLS_PER_ASK * sum(
+                likely_cost(roster.sample_game(), each, roster.access) or 0 for each in prompts
+            )
         return CAUTION * max(estimate, per_answer * roster.seat_work.calls) or math.inf

@@ -4,29 +4,39 @@ import contextlib
 import shutil
 from collections.abc import Collection, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from cogpit.engine.jobs import Job
 from cogpit.listener import Listener
-from cogpit.matches.journal import stored_occupants
+from cogpit.matches.behaviour import Simulated, simulate_again
+from cogpit.matches.journal import stored_answers, stored_occupants
 from cogpit.matches.seat_kinds import kind_of
-from cogpit.store import MATCHES, WASTED, Damaged, Store, match_folder, read_results
+from cogpit.store import MATCHES, WASTED, Damaged, Store, has_whole_replay, match_folder, read_results
 from cogpit_referee.failures import Cause
 from cogpit_referee.formats import Results
+
+
+class Lender(NamedTuple):
+    """Another comparison, whose matches can be taken."""
+
+    folder: Path
+    # Those that mean the same player there.
+    keys: Collection[str]
+    has_other_code: bool
 
 
 class ResultCache:
     """Finds the results that exist, and records those that workers leave."""
 
-    def __init__(
-        self, store: Store, listener: Listener, sources: Sequence[Path] = (), shareable: Collection[str] = ()
-    ) -> None:
-        """A match is taken from the leagues in `sources` if the keys of all its players are `shareable`."""
+    def __init__(self, store: Store, listener: Listener) -> None:
         # How many matches were found in this store, and how many in others.
         self.resumed = self.borrowed = 0
         self.store = store
+        self.lenders: Sequence[Lender] = ()
+        # Whether the game's code is known to have changed since this store's matches were played.
+        self.has_other_code = False
         self._listener = listener
-        self._sources = sources
-        self._shareable = shareable
+        self._has_told_of_replays = False
 
     def find(self, job: Job) -> Results | None:
         """Its result, which is then on record, or None if it has to be played."""
@@ -40,8 +50,9 @@ class ResultCache:
         """Whether `find` would have a result. This changes nothing."""
         with contextlib.suppress(Damaged):
             if (results := self.store.results(job.match)) and self._fits(job, results):
-                return True
-        return any(self._in_folder(job, league) for league in self._leagues_for(job))
+                return has_whole_replay(match_folder(self.store.folder, job.match))
+        leagues = [self.store.folder, *(lender.folder for lender in self._lenders_for(job))]
+        return any(self._in_folder(job, league) for league in leagues)
 
     def collect(self, job: Job) -> Results | None:
         """Records the match, if a worker has left it finished."""
@@ -68,7 +79,8 @@ class ResultCache:
 
     def _adopt(self, job: Job) -> Results | None:
         """The last run may have died between this match's end and its entry."""
-        return self.collect(job) if self._in_folder(job, self.store.folder) else None
+        is_sound = self._is_sound(job, self.store.folder, with_baselines=self.has_other_code)
+        return self.collect(job) if is_sound else None
 
     def _on_record(self, job: Job) -> Results | None:
         try:
@@ -76,18 +88,36 @@ class ResultCache:
         except Damaged as damage:
             self._listener.warn(f"{damage}; it is taken from its folder, or else played again")
         else:
-            if results is None or self._fits(job, results):
-                return results
+            if results is None:
+                return None
+            if self._fits(job, results):
+                return results if self._keeps_its_replay(job) else None
         self.store.forget([job.match])
         return None
 
-    def _leagues_for(self, job: Job) -> list[Path]:
-        shared = all(key in self._shareable for key in job.lineup)
-        return [self.store.folder, *(self._sources if shared else ())]
+    def _keeps_its_replay(self, job: Job) -> bool:
+        """Otherwise it is to be played again, on the answers that its journals still have."""
+        folder = match_folder(self.store.folder, job.match)
+        if has_whole_replay(folder):
+            return True
+        if not self._has_told_of_replays:
+            self._listener.warn(
+                f"a match whose replay is missing or damaged is played again. The first is {folder}"
+            )
+        self._has_told_of_replays = True
+        self.store.forget([job.match])
+        for slot in range(len(job.lineup)):
+            for key, delivery in stored_answers(folder, slot):
+                if delivery:
+                    self.store.keep_answer(job.match, key, delivery, 0)
+        return False
+
+    def _lenders_for(self, job: Job) -> list[Lender]:
+        return [lender for lender in self.lenders if all(key in lender.keys for key in job.lineup)]
 
     def _borrow(self, job: Job) -> Results | None:
-        for league in self._leagues_for(job)[1:]:
-            if self._in_folder(job, league):
+        for league, _, has_other_code in self._lenders_for(job):
+            if self._is_sound(job, league, with_baselines=has_other_code):
                 # By way of another name, so that a kill cannot leave results without their replay.
                 copy = self.store.folder / MATCHES / ".copy"
                 shutil.rmtree(copy, ignore_errors=True)
@@ -100,7 +130,13 @@ class ResultCache:
     def _in_folder(self, job: Job, league: Path) -> bool:
         folder = match_folder(league, job.match)
         results = self._read(folder)
-        return results is not None and self._fits(job, results) and self._has_its_players(job, folder)
+        fits = results is not None and self._fits(job, results)
+        return fits and self._has_its_players(job, folder) and has_whole_replay(folder)
+
+    def _is_sound(self, job: Job, league: Path, *, with_baselines: bool) -> bool:
+        """Whether that league's folder has the match, and the game still plays it so."""
+        folder = match_folder(league, job.match)
+        return self._in_folder(job, league) and simulate_again(folder, with_baselines) is Simulated.SAME
 
     def _read(self, folder: Path) -> Results | None:
         try:

@@ -23,6 +23,7 @@ from cogpit.engine.progress import Gauge, Moment
 from cogpit.engine.routing import Router
 from cogpit.engine.rpc import LinkLost
 from cogpit.engine.runner import Host, Timing
+from cogpit.engine.second_starts import SecondStarts
 from cogpit.listener import Listener
 from cogpit.machine import allow_open_files, cores
 from cogpit.matches import journal
@@ -60,12 +61,13 @@ class Engine(Host):
         self._cache = cache
         self._options = options
         self._listener = listener
-        self._budget = Budget(self.service.ledger, store)
+        self._budget = Budget(self.service.ledger, store, reuses_players=options.reuse_players)
         self._gauge = Gauge()
         self._loop = asyncio.get_running_loop()
         self._stack = contextlib.AsyncExitStack()
         self._supervisor = Supervisor()
         self._probation = Probation()
+        self._second_starts = SecondStarts()
         # Each batch in flight, oldest first, with those of its jobs that have no result yet.
         self._in_flight: dict[asyncio.Task[None], list[Job]] = {}
         # The jobs that wait or are in flight, by match, each with the list that it is in.
@@ -220,7 +222,7 @@ class Engine(Host):
                     task.result()
             if self._stopped:
                 raise self._stopped
-            self._waiting.launch_what_fits(self._without_dropped, self._launch)
+            self._waiting.launch_what_fits(self._without_dropped, self._launch, is_quiet=not self._in_flight)
             if self._loop.time() - self._told_progress_at >= LOOK_SECONDS:
                 self._tell_progress()
             if condition():
@@ -285,6 +287,9 @@ class Engine(Host):
     def _collect(self, match: str) -> None:
         job, _ = self._unfinished.get(match, (None, None))
         if job and (results := self._cache.collect(job)):
+            if self._second_starts.is_due(job, results):
+                self._start_again_alone(job)
+                return
             failed = self._probation.finished(job, results)
             self._take_out(job)
             self._changed.set()
@@ -296,6 +301,13 @@ class Engine(Host):
             for key, seat in zip(job.lineup, results["seats"], strict=True):
                 if Cause.ERROR in seat["fallbacks"] and self._is_new(key):
                     self.warn(_first_error(job, seat["slot"], match_folder(self._cache.store.folder, match)))
+
+    def _start_again_alone(self, job: Job) -> None:
+        log("match_retry", match=job.match, cause="not_ready")
+        self._cache.discard([job])
+        self._take_out(job)
+        self._unfinished[job.match] = job, (batch := [job])
+        self._waiting.add_alone(batch)
 
     def _give_up_on(self, failed: Mapping[str, Waste], job: Job) -> None:
         """For players that have failed their probation in that match."""

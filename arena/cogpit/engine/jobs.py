@@ -15,6 +15,7 @@ from cogpit.store import Scheduled
 from cogpit_referee import draws
 from cogpit_referee.allowance import UNLIMITED, Allowance
 from cogpit_referee.clock import has_hurried_asks
+from cogpit_referee.draws import Deck
 from cogpit_referee.formats import Results
 from cogpit_referee.game import Game
 from cogpit_referee.mistakes import Mistake
@@ -26,8 +27,14 @@ from cogpit_referee.settings import Settings
 _roster_numbers = itertools.count()
 
 
-def match_seed(run_seed: int, index: int) -> int:
-    return draws.integer(run_seed, f"match {index}", 0, 2**draws.SEED_BITS - 1)
+def match_seed(run_seed: int, index: int, deck: Deck | None = None) -> int:
+    """With a deck, it is the first of that index's seeds to draw the card whose turn it is."""
+    labels = (f"match {index} draw {count}" if count else f"match {index}" for count in itertools.count())
+    seeds = (draws.integer(run_seed, label, 0, 2**draws.SEED_BITS - 1) for label in labels)
+    if deck is None:
+        return next(seeds)
+    cards = draws.shuffled(run_seed, "deck", deck.cards)
+    return next(seed for seed in seeds if deck.card_of(seed) == cards[index % len(cards)])
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -38,14 +45,21 @@ class Roster:
     rules_version: int
     settings: Settings
     seed: int
+    # Whether its seeds go through the game's deck in turn.
+    dealt: bool = False
     occupants: Mapping[str, Occupant]
     # What each player's value stood for when the run began, such as an image's id.
     pins: Mapping[str, str]
+    # By key, the digest that each source file of a program had then.
+    sources: Mapping[str, Mapping[Path, str]] = field(default_factory=dict)
     model_users: Collection[str]
     access: Access
     allowance: Allowance = UNLIMITED
     # A worker is sent each roster once, and then knows it by this.
     number: int = field(default_factory=_roster_numbers.__next__)
+
+    def seed_of(self, index: int) -> int:
+        return match_seed(self.seed, index, find_game(self.game).deck(self.settings) if self.dealt else None)
 
     def sample_game(self) -> Game[Any]:
         """One on these terms that is not among the rated ones."""
@@ -122,6 +136,11 @@ class Job(NamedTuple):
         return any(kind.outside for kind in self.kinds)
 
     @property
+    def launches(self) -> bool:
+        """Whether Cogpit starts a process or a container for it."""
+        return any(kind.outside and not kind.stays_up for kind in self.kinds)
+
+    @property
     def is_quick(self) -> bool:
         """Whether it is played wholly inside the referee, and waits for nothing."""
         return not (self.models or self.has_outside)
@@ -137,7 +156,7 @@ class Job(NamedTuple):
             raise Mistake(
                 f"a worker has another version of the rules of {game.name}; install the same Cogpit everywhere"
             )
-        return game(match_seed(roster.seed, self.seed_index), roster.settings)
+        return game(roster.seed_of(self.seed_index), roster.settings)
 
 
 class Waste(NamedTuple):

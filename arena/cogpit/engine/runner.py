@@ -12,6 +12,7 @@ from cogpit.listener import NOBODY, Listener
 from cogpit.matches.model_access import Access
 from cogpit.matches.plan import MatchPlan
 from cogpit.matches.players import Players
+from cogpit.matches.program_files import digest_of
 from cogpit.matches.run import run_match
 from cogpit.matches.seat_kinds import kind_of
 from cogpit.store import match_folder
@@ -56,6 +57,7 @@ class _MatchWatcher(Spectator):
     def __init__(self, host: Host, job: Job, game: Game[Any], gate: contextlib.AsyncExitStack) -> None:
         self.arrived_at = 0.0
         self._host = host
+        self._job = job
         self._match = job.match
         self._gate = gate
         # The slots and kinds of the decisions that are a model's.
@@ -83,6 +85,9 @@ class _MatchWatcher(Spectator):
                 self._unproven.remove(decision)
                 self._host.accepted(self._match, move["slot"])
 
+    def end(self, results: Results) -> None:
+        _require_same_source(self._job)  # before the results are written
+
 
 class BatchRunner:
     """Plays batches on one event loop, any number at once, and leaves each match in the store's folder."""
@@ -92,6 +97,8 @@ class BatchRunner:
         self._host = host
         # While an outside player is on a short clock, or is being started or ended, the other matches wait.
         self._gate = asyncio.Lock()
+        # Programs start one match at a time, since several at once could all be too late.
+        self._starting = asyncio.Lock()
 
     async def play(self, batch: Sequence[Job]) -> Timing:
         """Its matches are played in order. If it has outside players, they are the same in all of them."""
@@ -119,7 +126,9 @@ class BatchRunner:
     ) -> tuple[Results, float]:
         """Also gives the seconds until its players were ready."""
         async with contextlib.AsyncExitStack() as holding_the_gate:
-            await holding_the_gate.enter_async_context(gate or contextlib.nullcontext())
+            starting = self._starting if job.launches else contextlib.nullcontext()
+            await holding_the_gate.enter_async_context(gate or starting)
+            _require_same_source(job)
             began, game = time.monotonic(), job.new_game()
             watcher = _MatchWatcher(self._host, job, game, holding_the_gate)
             plan = MatchPlan(
@@ -152,6 +161,16 @@ def _require_same_players(job: Job) -> None:
         occupant = job.roster.occupants[key]
         if kind_of(occupant).pin(occupant, NOBODY) != job.roster.pins[key]:
             raise Mistake(f"on a worker, {occupant.value} is not the {occupant.kind} that the league entered")
+
+
+def _require_same_source(job: Job) -> None:
+    for key in set(job.lineup):
+        for path, digest in job.roster.sources.get(key, {}).items():
+            if digest_of(path) != digest:
+                raise Mistake(
+                    f"{path}, of {job.roster.occupants[key].name!r}, has changed during the run, so it stops. "
+                    "The matches so far are kept, and the same command finds out whether they still stand"
+                )
 
 
 def _has_failed(seat: SeatResult) -> bool:

@@ -1,6 +1,7 @@
 """The Docker engine, by way of its command, which knows the user's contexts and logins."""
 
 import contextlib
+import hashlib
 import json
 import os
 import socket
@@ -65,6 +66,17 @@ def image_id(reference: str, listener: Listener) -> str:
             f"the image {reference} is for {built_for}, and this engine runs {cpu}; build it for {cpu}"
         )
     return identity
+
+
+def content_of(reference: str) -> str:
+    """A digest of the image's layers and settings. Unlike its id, that is the same after a rebuild from the cache."""
+    (image,) = json.loads(run("image", "inspect", "--", reference))
+    settings = {
+        key: value for key, value in image["Config"].items() if value and key not in ("Image", "Hostname")
+    }
+    return hashlib.sha256(
+        json.dumps([image["RootFS"].get("Layers"), settings], sort_keys=True).encode()
+    ).hexdigest()
 
 
 def has_image(reference: str) -> bool:

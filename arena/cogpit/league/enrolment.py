@@ -1,20 +1,41 @@
 """Settles who a league's players are, and how they stand to those that its folder has had."""
 
+import contextlib
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from cogpit.engine import Job, ResultCache, Roster
+from cogpit.engine import Job, Lender, ResultCache, Roster, has_other_code
 from cogpit.league import folders
 from cogpit.league.entries import Entries
+from cogpit.league.identifying import identities_of
 from cogpit.league.options import LeagueOptions
 from cogpit.league.readiness import Readiness
-from cogpit.league.resuming import changed_term, marks_by_name, terms_of, why_closed, why_not_resumed
+from cogpit.league.resuming import (
+    changed_term,
+    marks_by_name,
+    terms_of,
+    why_closed,
+    why_not_resumed,
+    why_not_under_new_rules,
+)
 from cogpit.league.scheduling import draw_up
-from cogpit.listener import Listener
+from cogpit.matches.behaviour import code_of
 from cogpit.matches.seat_kinds import kind_of
 from cogpit.matches.settings import pick_seed
-from cogpit.store import MATCHES, NO_MODEL, Identity, Store, mark_of, seed_index_of, service_of
+from cogpit.store import (
+    MATCHES,
+    Identity,
+    Mark,
+    Recognition,
+    Schedule,
+    State,
+    Store,
+    is_shared,
+    mark_of,
+    seed_index_of,
+)
+from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import Occupant
 
 
@@ -27,45 +48,105 @@ def folder_for(entries: Entries, options: LeagueOptions, pins: Mapping[Occupant,
 
 
 class Enrolment:
-    """Making one changes nothing in the store."""
+    """Making one changes nothing in the store. Once the suspects have been judged, `settle` draws up the schedule."""
+
+    schedule: Schedule
+    roster: Roster
 
     def __init__(
         self,
         entries: Entries,
         options: LeagueOptions,
-        store: Store,
+        cache: ResultCache,
         pins: Mapping[Occupant, str],
         ready: Readiness,
+        served: Mapping[str, str],
     ) -> None:
+        """`served` has, by a model's id, the name under which it is answered now."""
+        self._entries = entries
         self._options = options
-        self._store = store
+        self._cache = cache
+        self._store = store = cache.store
+        self._pins = pins
+        self._ready = ready
         # Comparisons that are given no folder share their seeds and their matches.
         self.shares = not (entries.file or options.out or entries.fresh)
-        services = {each: service_of(ready.access.models[each.model_id]) for each in ready.model_users}
-        services |= dict.fromkeys(ready.without_model, NO_MODEL)
-        self._identities = {each: Identity.of(each, pin, services.get(each)) for each, pin in pins.items()}
-        self._marks = {each: identity.mark_in(store) for each, identity in self._identities.items()}
-        earlier = store.state.schedule.rows if store.state.schedule else []
-        self.schedule, occupants = draw_up(entries, self._marks, earlier)
-        self._entries = entries
         self._known_seed = folders.known_seed(entries, store, shares=self.shares)
+        self._seed = pick_seed(self._known_seed)
+        self._others = self._states_of_others()
+        elsewhere = [known for state in self._others.values() for known in state.marks]
+        self.recognition = Recognition(store, identities_of(entries, pins, ready, served), elsewhere)
+
+    def settle(self) -> None:
+        self._draw_up()
+        while outdated := self.recognition.with_earlier_wording() & self._marks_to_be_added_to():
+            self.recognition.retire(outdated)
+            self._draw_up()
+
+    def _draw_up(self) -> None:
+        entries, store, ready = self._entries, self._store, self._ready
+        earlier = store.state.schedule.rows if store.state.schedule else []
+        self.schedule, occupants = draw_up(entries, self.recognition.marks(), earlier)
         self.roster = Roster(
             game=entries.game.name,
             rules_version=entries.game.rules_version,
             settings=entries.settings,
-            seed=pick_seed(self._known_seed),
+            seed=self._seed,
+            dealt=entries.dealt,
             occupants=occupants,
-            pins={key: pins[occupant] for key, occupant in occupants.items()},
+            pins={key: self._pins[occupant] for key, occupant in occupants.items()},
+            sources={key: self._source_of(occupant) for key, occupant in occupants.items()},
             model_users={key for key, occupant in occupants.items() if occupant in ready.model_users},
             access=ready.access,
             allowance=entries.allowance,
         )
-        # Their code may have changed where no fingerprint can see, so they are played afresh.
-        self.afresh = {
-            key for key, occupant in occupants.items() if kind_of(occupant).trusted and not options.out
+        self.afresh = {key for key, occupant in occupants.items() if self.is_played_afresh(occupant)}
+        code = code_of(entries.game)
+        self._cache.has_other_code = has_other_code(store, entries.game)
+        self._cache.lenders = [
+            Lender(folder, self._keys_shared_with(state), state.game_code not in ("", code))
+            for folder, state in self._others.items()
+        ]
+
+    def is_played_afresh(self, occupant: Occupant) -> bool:
+        """A `python:` player is, unless it is given a folder. Its code may be a notebook's, and changed in any way."""
+        return kind_of(occupant).trusted and not self._options.out
+
+    def _source_of(self, occupant: Occupant) -> dict[Path, str]:
+        program, files = kind_of(occupant).program(occupant), self.recognition.identities[occupant].files
+        if not (program and files):
+            return {}
+        paths = {program.folder / name: digest for name, digest in files.source.items()}
+        return {path: digest for path, digest in paths.items() if path.exists()}
+
+    def _keys_shared_with(self, other: State) -> set[str]:
+        theirs = {known.mark: known for known in other.marks}
+        return {
+            key
+            for key, occupant in self.roster.occupants.items()
+            if kind_of(occupant).is_sealed
+            and mark_of(key) in theirs
+            and is_shared(self.recognition.identities[occupant], theirs[mark_of(key)])
         }
 
-    def refusal(self) -> str:
+    def _marks_to_be_added_to(self) -> set[str]:
+        """Of those with the earlier wording, the ones that have a match to play."""
+        is_settled, marks = self.is_settled(), set()
+        seeds = range(self._store.schedule.seeds if is_settled else self.schedule.seeds)
+        not_played = self._store.state.written_off.keys() if is_settled else set[str]()
+        for mark in self.recognition.with_earlier_wording():
+            lineups = [
+                each
+                for each in self.schedule.lineups
+                if mark in map(mark_of, each) and not_played.isdisjoint(each)
+            ]
+            if not all(
+                self._cache.is_there(Job(self.roster, index, each)) for index in seeds for each in lineups
+            ):
+                marks.add(mark)
+        return marks
+
+    def refusal(self, *, rules_have_changed: bool = False) -> str:
         """Why the matches in the folder cannot be pooled with these, or ""."""
         store, schedule, replacing = self._store, self.schedule, self._options.replace
         if self._entries.fresh and store.has_results() and not store.state.fresh:
@@ -73,15 +154,18 @@ class Enrolment:
                 f"--fresh needs new seeds, and {store.folder} has used its own; give another --out, or none"
             )
         replaceable = {
-            row.name for row in schedule.rows if replacing or self.shares or row.key in self.afresh
+            row.name for row in schedule.rows if replacing or schedule.comparison or row.key in self.afresh
         }
+        identities = {each.name: identity for each, identity in self.recognition.identities.items()}
         why = why_closed(store, schedule, may_withdraw=replacing) or why_not_resumed(
-            store, self._entries, self.roster.seed, schedule, replaceable
+            store, self._entries, self.roster.seed, schedule, replaceable, identities
         )
+        if rules_have_changed and not changed_term(store, self._entries, self.roster.seed):
+            why = why_not_under_new_rules(store, may_replace=replacing or schedule.comparison) or why
         return why and f"cannot resume the league in {store.folder}: {why}"
 
-    def commit(self) -> None:
-        """Makes these the league's terms and players."""
+    def commit(self) -> dict[Occupant, Mark]:
+        """Makes these the league's terms and players. Gives what is now on record of each."""
         store, state = self._store, self._store.state
         if self._known_seed is None and self.shares:
             self.roster = replace(self.roster, seed=folders.share_seed(self.roster.seed))
@@ -90,17 +174,23 @@ class Enrolment:
             store.forget({bought.match for bought in store.answers_bought()})
         if changed or self.afresh or self._has_another_limit():
             state.written_off = {}
+        records = self.recognition.remember(self.schedule.lineups)
         state.seed, state.terms, state.fresh = self.roster.seed, terms_of(self._entries), self._entries.fresh
+        state.file, state.game_code = folders.owner_of(self._entries, store), code_of(self._entries.game)
         state.schedule, state.ran_to_its_end = self.schedule, False
         state.players |= marks_by_name(self.schedule)
-        for occupant, mark in self._marks.items():
-            self._identities[occupant].remember(store, mark)
         store.save()
+        return records
 
     def is_settled(self) -> bool:
         """Whether the last run had this schedule, and played all of it that any run would."""
         state = self._store.state
-        if not state.ran_to_its_end or self.afresh or self.refusal() or self._has_another_limit():
+        if (
+            not state.ran_to_its_end
+            or self.afresh
+            or changed_term(self._store, self._entries, self._seed)
+            or self._has_another_limit()
+        ):
             return False
         before, now = self._store.schedule, self.schedule
         same = before.lineups.keys() == now.lineups.keys() and before.most_seeds == now.most_seeds
@@ -114,19 +204,18 @@ class Enrolment:
 
     def others(self) -> list[Path]:
         """The comparisons that it shares seeds with."""
-        roster = self.roster
-        return folders.on_the_same_seeds(self._store.folder, roster.game, roster.seed) if self.shares else []
+        game = self._entries.game.name
+        return folders.on_the_same_seeds(self._store.folder, game, self._seed) if self.shares else []
 
-    def cache(self, listener: Listener) -> ResultCache:
-        shareable = {
-            key for key, occupant in self.roster.occupants.items() if self._is_shareable(key, occupant)
-        }
-        return ResultCache(self._store, listener, self.others(), shareable)
-
-    def _is_shareable(self, key: str, occupant: Occupant) -> bool:
-        """Whether the same key means the same player in any comparison."""
-        kind = kind_of(occupant)
-        return (kind.built_in or kind.travels) and mark_of(key) == self._identities[occupant].usual_mark
+    def _states_of_others(self) -> dict[Path, State]:
+        states = {}
+        for folder in self.others():
+            with (
+                contextlib.suppress(Mistake, OSError),
+                Store.read(folder) as other,
+            ):  # a damaged one lends nothing
+                states[folder] = other.state
+        return states
 
     def begun(self, also: Collection[Path] = ()) -> list[Job]:
         """The matches of its lineups on each seed that this league, or one of those, has anything of."""

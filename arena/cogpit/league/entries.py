@@ -1,5 +1,6 @@
 """Who enters a league or a comparison, and on what terms."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -7,6 +8,7 @@ from typing import Any
 
 from cogpit.league.panels import panel_of
 from cogpit.limits import (
+    DEFAULT_BASE_IMAGES,
     DEFAULT_MAX_FALLBACKS,
     MAX_SEEDS,
     PANELS,
@@ -54,6 +56,9 @@ class Entries:
     # The folder of further entrants, and the model of any that consults one.
     submissions: Path | None = None
     submissions_model: str | None = None
+    # What their Dockerfiles may start from, and whether their builds have a network.
+    base_images: Sequence[str] = DEFAULT_BASE_IMAGES
+    build_network: bool = False
     # The names of the entrants that came from that folder.
     submitted: frozenset[str] = frozenset()
     # By name, why each submission that was turned away is not among the entrants.
@@ -61,12 +66,20 @@ class Entries:
     # For each earlier round, the rank of each player that had one.
     history: Sequence[Mapping[str, int]] = ()
     reuse_players: bool = False
+    # Whether its seeds go through the game's deck in turn. That is settled when it begins.
+    dealt: bool = False
     # These two are for a comparison.
     stop_early: bool = False
     fresh: bool = False
 
     def everyone(self) -> list[Occupant]:
         return [*self.entrants, *self.references, *filter(None, self.partners)]
+
+    def inputs(self) -> set[Path]:
+        """The files that Cogpit reads for it. They are no part of any program beside them."""
+        of_players = (path for each in self.everyone() for path in kind_of(each).inputs(each))
+        paths = (self.file, os.environ.get("COGPIT_MODELS"), *of_players)
+        return {form for path in paths if path for form in (Path(path).absolute(), Path(path).resolve())}
 
     def sample_game(self) -> Game[Any]:
         """One on these terms that is not among the rated ones."""
@@ -83,7 +96,7 @@ def rated_settings(game: type[Game[Any]], values: Mapping[str, object], folder: 
 
 
 def rated_occupant(spec: Spec, model: str | None, reading: Reading) -> Occupant:
-    occupant = read_spec(spec, reading)
+    occupant = read_spec(spec, reading._replace(rated=True))
     kind = kind_of(occupant)
     if kind.person:
         raise Mistake("a person cannot play rated matches")

@@ -30,12 +30,36 @@ def default_folder(entries: Entries, keys: Iterable[str]) -> Path:
     if any(kind_of(occupant).trusted for occupant in entries.everyone()):
         return new_folder(str(LEAGUES), f"{stem}-fresh" if entries.fresh else stem)
     terms = f"{' '.join(sorted(keys))} {entries.seed} {entries.settings.as_first_written()}"
+    if "goal" in entries.settings.model_fields_set:
+        terms += " with its goal given"
     name = f"{stem}-{hashlib.sha256(terms.encode()).hexdigest()[:8]}"
     if not entries.fresh:
         return LEAGUES / name
     return next(
         folder for n in itertools.count(1) if not is_finished(folder := LEAGUES / f"{name}{_FRESH}{n}")
     )
+
+
+def owner_of(entries: Entries, store: Store) -> str:
+    """The league file, by its path from the folder, so that the two can be moved together."""
+    return _path_from(store.folder, entries.file) if entries.file else ""
+
+
+def require_own_folder(file: Path, folder: Path, *, is_chosen: bool) -> None:
+    """A folder belongs to one league file. One that is chosen with --out passes to another once that file has gone."""
+    with Store.read(folder) as store:
+        owner = store.state.file
+    other = Path(os.path.normpath(folder.resolve() / owner))
+    if owner in ("", _path_from(folder, file)) or (is_chosen and not other.exists()):
+        return
+    remedy = f"Give {file} a folder of its own with --out"
+    if not other.exists():
+        remedy += f". If it is that same file, moved, give --out {folder} once"
+    raise Mistake(f"{folder} belongs to the league file {other}. {remedy}")
+
+
+def _path_from(folder: Path, file: Path) -> str:
+    return os.path.relpath(file.resolve(), folder.resolve()).encode(errors="backslashreplace").decode()
 
 
 def is_finished(folder: Path) -> bool:

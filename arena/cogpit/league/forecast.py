@@ -3,18 +3,19 @@
 from collections import Counter
 from collections.abc import Iterable
 
-from cogpit.engine import likely_cost
+from cogpit.engine import ResultCache, likely_cost
 from cogpit.formatting import Grid, dollars
 from cogpit.league.advice import on_a_guessable_seed
 from cogpit.league.enrolment import Enrolment, folder_for
 from cogpit.league.entries import Entries
 from cogpit.league.options import LeagueOptions
 from cogpit.league.readiness import Readiness
+from cogpit.league.resuming import as_begun
 from cogpit.listener import NOBODY, Listener
 from cogpit.matches.model_access import access_for
 from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit.reports.result import DryRun
-from cogpit.store import Store
+from cogpit.store import Store, has_whole_replay, match_folder
 
 Lineup = tuple[str, ...]
 
@@ -26,12 +27,16 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Dr
     pins = {occupant: kind_of(occupant).pin_if_here(occupant) for occupant in entries.everyone()}
     prompts = [occupant for occupant in pins if kind_of(occupant).model_use is ModelUse.ALWAYS]
     with Store.read(folder_for(entries, options, pins)) as store:
-        enrolment = Enrolment(
-            entries, options, store, pins, Readiness(access_for(pins), set(prompts), set(), {})
-        )
+        entries, cache = as_begun(entries, store), ResultCache(store, NOBODY)
+        ready = Readiness(access_for(pins), set(prompts), set(), {}, {})
+        enrolment = Enrolment(entries, options, cache, pins, ready, served={})
+        for occupant, known in enrolment.recognition.suspects():
+            if enrolment.recognition.looks_the_same(occupant, known):
+                enrolment.recognition.accept(occupant, known)
+        enrolment.settle()
         if refusal := enrolment.refusal():
             listener.warn(refusal)
-        played = _played(enrolment)
+        played = _played(enrolment, cache)
     schedule, roster = enrolment.schedule, enrolment.roster
     costs = {
         key: likely_cost(entries.sample_game(), each, roster.access) for key, each in roster.occupants.items()
@@ -70,11 +75,12 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Dr
     return DryRun(count, total, report)
 
 
-def _played(enrolment: Enrolment) -> Counter[Lineup]:
+def _played(enrolment: Enrolment, cache: ResultCache) -> Counter[Lineup]:
     """By lineup, how many of its matches a run would not play."""
-    if enrolment.is_settled():
+    store = cache.store
+    are_whole = (has_whole_replay(match_folder(store.folder, match)) for match in store.recorded())
+    if enrolment.is_settled() and not enrolment.refusal() and all(are_whole):
         return Counter(dict.fromkeys(enrolment.schedule.lineups, enrolment.schedule.seeds))
-    cache = enrolment.cache(NOBODY)
     begun = (job for job in enrolment.begun(enrolment.others()) if job.seed_index < enrolment.schedule.seeds)
     return Counter(
         job.lineup for job in begun if enrolment.afresh.isdisjoint(job.lineup) and cache.is_there(job)

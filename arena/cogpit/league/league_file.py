@@ -22,7 +22,7 @@ from pydantic import (
 
 from cogpit.league.entries import Entries, named_for_model, rated_occupant, rated_settings, with_model
 from cogpit.league.panels import panel_of
-from cogpit.limits import DEFAULT_MAX_FALLBACKS, MAX_SEEDS
+from cogpit.limits import DEFAULT_BASE_IMAGES, DEFAULT_MAX_FALLBACKS, MAX_SEEDS
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import PROMPT, ModelUse, Reading, kind_of
 from cogpit.matches.specs import is_trusted
@@ -72,6 +72,10 @@ class _File(_Table):
     reuse_players: bool = False
     submissions: str | None = Field(None, min_length=1, pattern="^[^\\x00]*$")
     model: str | None = None
+    base_images: (
+        list[Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[!-~]+$")]] | None
+    ) = None
+    build_network: bool = False
     settings: dict[str, object] = {}
     entrant: list[_Entrant] = []
 
@@ -113,6 +117,8 @@ def read_league(path: Path, listener: Listener) -> Entries:
         file=path,
         submissions=None if file.submissions is None else path.parent / os.path.expanduser(file.submissions),
         submissions_model=file.model,
+        base_images=DEFAULT_BASE_IMAGES if file.base_images is None else file.base_images,
+        build_network=file.build_network,
         reuse_players=file.reuse_players,
     )
     with at("model"):

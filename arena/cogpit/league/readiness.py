@@ -29,11 +29,14 @@ class Readiness(NamedTuple):
     without_model: set[Occupant]
     # Those that cannot play, and why.
     absent: dict[Occupant, Dropped]
+    # What each custom player calls itself.
+    labels: dict[Occupant, str]
 
 
 class _Greeting(NamedTuple):
     consults_model: bool
     why_absent: str
+    label: str = ""
 
 
 def require_model_for_prompts(entries: Entries, access: Access) -> None:
@@ -45,12 +48,13 @@ def require_model_for_prompts(entries: Entries, access: Access) -> None:
 
 async def examine(entries: Entries, access: Access, listener: Listener) -> Readiness:
     """Each custom player is started once, or waited for once, and asked."""
-    found = Readiness(access, set(), set(), {})
+    found = Readiness(access, set(), set(), {}, {})
     for occupant in dict.fromkeys(entries.everyone()):
         use = kind_of(occupant).model_use
         greeting = _Greeting(use is ModelUse.ALWAYS, "")
         if use is ModelUse.ITS_CHOICE:
             greeting = await _greet(entries, occupant, access, listener)
+        found.labels[occupant] = greeting.label
         if greeting.why_absent:
             found.absent[occupant] = Dropped(reason="was not ready to play", detail=greeting.why_absent)
         elif greeting.consults_model and occupant.model_id in access.offered:
@@ -77,7 +81,7 @@ async def _greet(entries: Entries, occupant: Occupant, access: Access, listener:
             ending = await player.launched.ending() if player.launched and not ready else None
             await seat.close(End(reason=End.REASON_DISMISSED))
         if ready:
-            return _Greeting(seat.consults_model, "")
+            return _Greeting(seat.consults_model, "", seat.label)
         at = f" at {occupant.value}" if kind_of(occupant).stays_up else ""
         silence = f"did not answer{at} within {entries.settings.connect_timeout:g} seconds"
         why, excerpt = seat.refusal or f"it {ending[1] if ending else silence}", end_of_log(log)

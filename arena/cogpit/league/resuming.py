@@ -1,13 +1,33 @@
 """When a stored league may go on, and the refusal to pool its matches with any that were played otherwise."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
+from dataclasses import replace
 
 from cogpit.league.entries import Entries
-from cogpit.store import Schedule, Store, Terms, mark_of
+from cogpit.matches.seat_kinds import kind_of
+from cogpit.store import Identity, Schedule, Store, Terms, mark_of
 
 # What would change a published round's standings though every match stands.
 _RANKING_TERMS = ("seeds", "panel", "rank_by", "max_fallbacks")
+
+
+def as_begun(entries: Entries, store: Store) -> Entries:
+    """With what is fixed when a run begins: the goal that seats are told, and how its seeds are drawn."""
+    terms, goal = store.state.terms, entries.rank_by
+    # Such players last from one seed to the next, and could count the cards.
+    could_count = (
+        entries.submissions
+        or entries.reuse_players
+        or any(kind_of(each).stays_up for each in entries.everyone())
+    )
+    dealt = not could_count and entries.game.deck(entries.settings) is not None
+    if store.has_begun():
+        goal, dealt = (terms.settings.get("goal", "own"), terms.dealt) if terms else ("own", False)
+    reuse_players = entries.reuse_players and not (dealt and entries.submissions)
+    return replace(
+        entries, settings=entries.settings.with_implied_goal(goal), dealt=dealt, reuse_players=reuse_players
+    )
 
 
 def terms_of(entries: Entries) -> Terms:
@@ -19,6 +39,7 @@ def terms_of(entries: Entries) -> Terms:
         settings=entries.settings.model_dump(mode="json"),
         seconds_per_match=seconds,
         dollars_per_match=dollars,
+        dealt=entries.dealt,
     )
 
 
@@ -30,9 +51,17 @@ def changed_term(store: Store, entries: Entries, seed: int) -> str:
 
 
 def why_not_resumed(
-    store: Store, entries: Entries, seed: int, schedule: Schedule, replaceable: Collection[str]
+    store: Store,
+    entries: Entries,
+    seed: int,
+    schedule: Schedule,
+    replaceable: Collection[str],
+    identities: Mapping[str, Identity],
 ) -> str:
-    """Why its matches cannot be pooled with these, or "". The `replaceable` names may stand for other players now."""
+    """Why its matches cannot be pooled with these, or "". The `replaceable` names may stand for other players now.
+
+    `identities` are by name.
+    """
     if (not store.has_results() or store.was_a_false_start()) and store.state.published is None:
         return ""
     if term := changed_term(store, entries, seed):
@@ -40,15 +69,34 @@ def why_not_resumed(
     changed = [name for name in _changed_players(store, schedule, entries) if name not in replaceable]
     if not changed:
         return ""
-    remedies = ["Undo that"]
-    if not schedule.comparison:
-        remedies.append("give --replace to play it anew while everyone else's matches stand")
-        if store.is_finished():  # that flag would only resume an unfinished round
-            remedies.append("give --new-round")
+    what = _what_changed(store, changed[0], identities[changed[0]])
+    remedies = ["give --replace to play it anew while everyone else's matches stand"]
+    if store.is_finished():  # that flag would only resume an unfinished round
+        remedies.append("give --new-round")
     return (
-        f"the prompt text, code, image, command, model or model service of {changed[0]!r} has changed. "
-        f"{', '.join(remedies)}, or give a new --out"
+        f"the {what} of {changed[0]!r} has changed. "
+        f"Unless you can undo that, {', '.join(remedies)}, or give a new --out"
     )
+
+
+def _what_changed(store: Store, name: str, now: Identity) -> str:
+    for known in store.state.marks:
+        if known.mark == store.state.players[name] and known.fingerprint == now.fingerprint:
+            if now.served and known.served not in ("", now.served):
+                return f"answering model (it was {known.served!r}, and is {now.served!r})"
+            if now.service and known.service not in (None, now.service):
+                return "model service, or the max_tokens or options,"
+            if not now.has_the_wording_of(known):
+                return "game's wording in the prompts"
+    return "prompt text, code, data, image, command or model"
+
+
+def why_not_under_new_rules(store: Store, *, may_replace: bool) -> str:
+    """For a game that no longer plays as it did."""
+    opening = "the game has changed, since its stored matches now play otherwise. Undo that"
+    if store.state.published is not None:
+        return f"{opening}, or give --new-round"
+    return "" if may_replace else f"{opening}, give --replace to play every match anew, or give a new --out"
 
 
 def why_closed(store: Store, schedule: Schedule, *, may_withdraw: bool) -> str:

@@ -2,12 +2,14 @@
 
 import datetime
 
-from cogpit.engine import Engine, EngineOptions, ResultCache
+from cogpit.engine import Engine, EngineOptions, ResultCache, have_rules_changed
 from cogpit.league import advice, readiness
 from cogpit.league.dropouts import Dropouts
 from cogpit.league.enrolment import Enrolment, folder_for
 from cogpit.league.entries import Entries
+from cogpit.league.identifying import Examiner, served_names
 from cogpit.league.options import LeagueOptions
+from cogpit.league.resuming import as_begun
 from cogpit.listener import Listener
 from cogpit.matches.model_access import access_for
 from cogpit.matches.seat_kinds import kind_of
@@ -30,21 +32,31 @@ async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> 
     readiness.require_model_for_prompts(entries, access)
     pins = {occupant: kind_of(occupant).pin(occupant, listener) for occupant in entries.everyone()}
     with Store.claim(folder_for(entries, options, pins)) as store:
+        entries, cache = as_begun(entries, store), ResultCache(store, listener)
         ready = await readiness.examine(entries, access, listener)
-        enrolment = Enrolment(entries, options, store, pins, ready)
-        if refusal := enrolment.refusal():
-            raise Mistake(refusal)
-        notes = [advice.on_adding_seeds(store, enrolment.schedule)]
-        enrolment.commit()
-        cache = enrolment.cache(listener)
-        if enrolment.afresh:
-            cache.discard([job for job in enrolment.begun() if not enrolment.afresh.isdisjoint(job.lineup)])
-        roster = enrolment.roster
-        absent = {key: ready.absent[each] for key, each in roster.occupants.items() if each in ready.absent}
-        dropouts = Dropouts(roster, enrolment.schedule, store, absent)
         how = EngineOptions(options.workers, options.scheduler, options.max_spend, entries.reuse_players)
         async with Engine(cache, how, listener) as engine:
-            unfinished = await _play(engine, enrolment, dropouts, store)
+            enrolment = Enrolment(
+                entries, options, cache, pins, ready, await served_names(ready, engine.service)
+            )
+            examiner = Examiner(entries, ready, enrolment.recognition, listener)
+            await _admit(entries, enrolment, examiner, store, listener)
+            notes = [advice.on_adding_seeds(store, enrolment.schedule)]
+            records = enrolment.commit()
+            for occupant in ready.model_users:
+                engine.service.expect(access.models[occupant.model_id], records[occupant].served)
+            if enrolment.afresh:
+                cache.discard(
+                    [job for job in enrolment.begun() if not enrolment.afresh.isdisjoint(job.lineup)]
+                )
+            roster = enrolment.roster
+            absent = {
+                key: ready.absent[each] for key, each in roster.occupants.items() if each in ready.absent
+            }
+            unfinished = await _play(
+                engine, enrolment, Dropouts(roster, enrolment.schedule, store, absent), store
+            )
+        await examiner.confirm(records, store)
         if unfinished and enrolment.afresh:
             unfinished += f". Give --out {store.folder} when you do, or its python: players start afresh"
         _tell_of_reuse(cache, listener)
@@ -63,6 +75,31 @@ async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> 
         return RatedLeague(
             store.folder, store.schedule, table, store.spent(), unfinished, tuple(filter(None, notes))
         )
+
+
+async def _admit(
+    entries: Entries, enrolment: Enrolment, examiner: Examiner, store: Store, listener: Listener
+) -> None:
+    """Settles which of the stored matches stand. It raises a Mistake if the user must decide."""
+    recognition = enrolment.recognition
+    rules_have_changed = await have_rules_changed(store, entries.sample_game(), listener)
+    for occupant, known in recognition.suspects():
+        if rules_have_changed or enrolment.is_played_afresh(occupant):  # none of its matches is kept anyway
+            stands = recognition.looks_the_same(occupant, known)
+        else:
+            stands = await examiner.stands(occupant, known)
+        if stands:
+            recognition.accept(occupant, known)
+    enrolment.settle()
+    if refusal := enrolment.refusal(rules_have_changed=rules_have_changed):
+        raise Mistake(refusal)
+    if rules_have_changed:
+        listener.note(
+            f"the game has changed, so every match is played anew. The old ones are in {store.set_all_aside()}"
+        )
+        store.state.written_off = {}
+        recognition.retire(recognition.with_earlier_wording())
+        enrolment.settle()
 
 
 async def _play(engine: Engine, enrolment: Enrolment, dropouts: Dropouts, store: Store) -> str:

@@ -1,7 +1,7 @@
 """A fork: the same match up to a turn, and new players from there on."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -20,7 +20,7 @@ from cogpit_referee.replays import Replay, read_replay
 from cogpit_referee.replies import cut
 from cogpit_referee.scorebook import Decision
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
-from cogpit_referee.steps import Step, steps_in
+from cogpit_referee.steps import Step, steps_in, walk
 
 # In place of a SPEC, it leaves a slot the player that it had.
 KEEP = "keep"
@@ -106,3 +106,10 @@ def steps_made(replay: Replay, game: Game[Any], at: int) -> list[Step]:
         step._replace(decisions=[made_whole(step.turn, step.kind, each) for each in step.decisions])
         for step in steps_in(replay.turns[:at], game.kinds)
     ]
+
+
+def decisions_of(replay: Replay, game: Game[Any], slot: int) -> Iterator[tuple[AskKind, Decision]]:
+    """It steps the game through the match, and pauses before each decision of that seat."""
+    for step in walk(game, steps_made(replay, game, len(replay.turns))):
+        if decision := step.decision_of(slot):
+            yield step.kind, decision

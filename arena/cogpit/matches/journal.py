@@ -11,6 +11,8 @@ from pydantic import TypeAdapter
 from typing_extensions import TypedDict
 
 from cogpit_referee.formats import ModelUsage
+from cogpit_referee.gateway.gateway import JOURNAL_BODY_BYTES
+from cogpit_referee.models import CallKeys, Delivery, Outcome, tokens_in
 from cogpit_referee.records import journal_path, occupants_path
 from cogpit_referee.seats.seat import Occupant
 
@@ -66,3 +68,23 @@ def stored_occupants(folder: Path) -> dict[int, Occupant]:
         return dict(enumerate(TypeAdapter(list[Occupant]).validate_json(occupants_path(folder).read_bytes())))
     except (OSError, ValueError):
         return {}
+
+
+def stored_answers(folder: Path, slot: int) -> Iterator[tuple[str, Delivery | None]]:
+    """Each model call of that seat by its key, with its answer. That is None where the journal lacks a whole one."""
+    keys = CallKeys()
+    for attempt in attempts(folder, slot):
+        if "usage" in attempt and "calls" not in attempt:  # the journal was full
+            yield "", None
+        for call in attempt.get("calls", ()):
+            if isinstance(request := call.get("request"), dict):
+                yield keys.next_for(slot, request), _delivery_of(call)
+
+
+def _delivery_of(call: dict[str, Any]) -> Delivery | None:
+    body = str(call.get("response")).encode(errors="replace")
+    tokens = tokens_in(body, stream=bool(call["request"].get("stream")))
+    if call.get("status") != 200 or tokens is None or len(body) >= JOURNAL_BODY_BYTES:
+        return None
+    outcome = Outcome(200, body, tokens, served=str(call.get("served", "")))
+    return Delivery(outcome, call.get("seconds", 0), from_cache=True)

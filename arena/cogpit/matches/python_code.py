@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from cogpit.matches.code_fingerprint import fingerprint_of
+from cogpit.matches.own_imports import OwnImports
 from cogpit_player.policy import Policy, being_loaded
 from cogpit_referee.mistakes import Mistake, read_input
 
@@ -22,14 +23,25 @@ from cogpit_referee.mistakes import Mistake, read_input
 PythonPlayer = Callable[..., Any]
 
 _being_loaded: set[str] = set()
+# By the file or module that was loaded.
+_imports: dict[str, OwnImports] = {}
 
 
 class PythonCode:
     """A player, and how another process can make it again. There it is made on first use."""
 
     def __init__(
-        self, player: object, fingerprint: str = "", remake: Callable[[], Any] | None = None
+        self,
+        player: object,
+        fingerprint: str = "",
+        remake: Callable[[], Any] | None = None,
+        *,
+        place: str = "",
+        folder: Path | None = None,
     ) -> None:
+        """One that was loaded has the file or module that it came from, and the folder with its code."""
+        self.folder = folder
+        self._place = place
         self.player = _playable(player)
         self.fingerprint = fingerprint or fingerprint_of(player)
         self._remake = remake
@@ -39,9 +51,13 @@ class PythonCode:
         assert self._remake
         return _playable(self._remake())
 
+    def imports(self) -> contextlib.AbstractContextManager[None]:
+        """For whenever it runs."""
+        return _imports[self._place].in_place() if self._place else contextlib.nullcontext()
+
     def __getstate__(self) -> dict[str, object]:
         self._remake = self._remake or _copier(self.player)
-        return {"fingerprint": self.fingerprint, "_remake": self._remake}
+        return {name: value for name, value in vars(self).items() if name != "player"}
 
 
 def name_of(player: object) -> str:
@@ -90,10 +106,22 @@ def load_code(place: str, name: str, folder: Path) -> PythonCode:
         path = folder / f"{place}.py"
         if not os.path.isfile(path):
             remake = functools.partial(_from_module, place, name, folder.resolve())
-            return PythonCode(remake(), remake=remake)
+            return PythonCode(
+                remake(), remake=remake, place=place, folder=_folder_of(place, folder.resolve())
+            )
     source = read_input(path, "Python file")
     remake = functools.partial(_from_source, source, name, path.resolve())
-    return PythonCode(remake(), _digest(source), remake)
+    return PythonCode(
+        remake(), _digest(source), remake, place=str(path.resolve()), folder=path.resolve().parent
+    )
+
+
+def _folder_of(module_name: str, searched: Path) -> Path | None:
+    """That of its package. A module from the searched folder is gone from `sys.modules` by now."""
+    top = module_name.partition(".")[0]
+    if top not in sys.modules:
+        return searched
+    return next(map(Path, getattr(sys.modules[top], "__path__", ())), None)
 
 
 def _digest(text: str) -> str:
@@ -131,18 +159,19 @@ def _member(module: types.ModuleType, name: str, place: str) -> object:
 
 @contextlib.contextmanager
 def _loading(place: str, folder: Path) -> Iterator[None]:
-    """Lets a bot import from its own folder, and then forgets those modules: another bot may use their names."""
+    """Lets a bot import from its own folder, afresh."""
     if place in _being_loaded:
         raise Mistake(
             'it seats itself while it is being loaded; put that call under `if __name__ == "__main__":`, '
             "or pass the function itself as the seat"
         )
     _being_loaded.add(place)
-    known, token = set(sys.modules), being_loaded.set(True)
-    sys.path.insert(0, str(folder))
+    token = being_loaded.set(True)
+    _imports[place] = OwnImports(folder)
     importlib.invalidate_caches()
     try:
-        yield
+        with _imports[place].in_place():
+            yield
     except Mistake as mistake:
         raise Mistake(f"cannot load {place}: {mistake}") from None
     except (Exception, SystemExit) as error:
@@ -150,17 +179,6 @@ def _loading(place: str, folder: Path) -> Iterator[None]:
     finally:
         being_loaded.reset(token)
         _being_loaded.remove(place)
-        for name in [name for name in sys.modules.keys() - known if _comes_from(name, folder)]:
-            del sys.modules[name]
-        sys.path.remove(str(folder))
-
-
-def _comes_from(module_name: str, folder: Path) -> bool:
-    top = module_name.partition(".")[0]
-    module = sys.modules.get(top)
-    places = [*getattr(module, "__path__", ()), getattr(module, "__file__", None)]
-    is_cogpit = top.partition("_")[0] == "cogpit"
-    return not is_cogpit and any(isinstance(place, str) and Path(place).parent == folder for place in places)
 
 
 def _summary(error: BaseException, folder: Path) -> str:

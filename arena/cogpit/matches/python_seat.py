@@ -11,7 +11,7 @@ from google.protobuf.message import Message
 
 from cogpit.blocking import on_callers_thread
 from cogpit.launch.logs import CappedLog
-from cogpit.matches.python_code import PythonPlayer, is_policy, name_of
+from cogpit.matches.python_code import PythonCode, PythonPlayer, is_policy, name_of
 from cogpit_baselines.registry import taking_kind
 from cogpit_player.players import failure, refuse
 from cogpit_player.policy import Policy, PolicyPlayer
@@ -23,9 +23,10 @@ from cogpit_referee.seats.seat import Occupant, Seat
 _OUR_PACKAGES = ("cogpit", "cogpit.matches", "cogpit_player", "cogpit_baselines")
 
 
-def python_seat(occupant: Occupant, player: PythonPlayer, log: Path) -> Seat:
+def python_seat(occupant: Occupant, code: PythonCode, log: Path) -> Seat:
+    player = code.player
     new_policy = player if is_policy(player) else functools.partial(_FunctionPolicy, player)
-    return LocalSeat(occupant, _TrustedPlayer(new_policy, log), clocked=False)
+    return LocalSeat(occupant, _TrustedPlayer(new_policy, code, log), clocked=False)
 
 
 class _FunctionPolicy(Policy):
@@ -40,8 +41,9 @@ class _FunctionPolicy(Policy):
 class _TrustedPlayer(PolicyPlayer):
     """An exception fails that attempt, and its traceback goes to the seat's log."""
 
-    def __init__(self, new_policy: Callable[[], Policy], log: Path) -> None:
-        super().__init__(new_policy)
+    def __init__(self, new_policy: Callable[[], Policy], code: PythonCode, log: Path) -> None:
+        self._code = code
+        super().__init__(functools.partial(self._with_its_imports, new_policy))
         self._log = CappedLog(log)
 
     async def join(self, start: Start) -> Ready:
@@ -59,10 +61,15 @@ class _TrustedPlayer(PolicyPlayer):
             return failure(error)
 
     async def run(self, call: Callable[[], object], ask: Ask) -> Any:
+        call = functools.partial(self._with_its_imports, call)
         if ask.prompt:
             # It may call the gateway, which needs the event loop to be free.
             return await super().run(call, ask)
         return await on_callers_thread(functools.partial(call_safely, call))
+
+    def _with_its_imports(self, call: Callable[[], Any]) -> Any:
+        with self._code.imports():
+            return call()
 
     def _keep(self, error: Exception) -> None:
         lines = traceback.format_exception(type(error), error, _own_frames(error))

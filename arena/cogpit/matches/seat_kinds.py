@@ -18,6 +18,7 @@ from cogpit.launch.processes import BUILT_IN, process
 from cogpit.listener import NOBODY, Listener
 from cogpit.matches import standing_orders
 from cogpit.matches.local_prompt import LocalPromptPlayer
+from cogpit.matches.program_files import Program, program_of
 from cogpit.matches.python_code import PythonCode, load_code, name_of
 from cogpit.matches.python_seat import python_seat
 from cogpit_baselines.registry import UnknownBaseline, find_baseline
@@ -43,6 +44,7 @@ class Reading(NamedTuple):
     # Where the files that it names are looked for.
     folder: Path = Path()
     listener: Listener = NOBODY
+    rated: bool = False
 
 
 class ModelUse(Enum):
@@ -76,6 +78,11 @@ class SeatKind:
         """Whether, in a league, it is a program of its own with a clock on it."""
         return not (self.built_in or self.trusted)
 
+    @property
+    def is_sealed(self) -> bool:
+        """Whether its pin says all that it is. Any other can change unseen."""
+        return self.built_in or self.travels
+
     def read(self, text: str, reading: Reading) -> Occupant:
         """From what follows the prefix."""
         return Occupant(self.name, text)
@@ -100,8 +107,16 @@ class SeatKind:
         """The words of the user's own command, if it is one."""
         return []
 
-    def contents(self, occupant: Occupant) -> list[str]:
-        """Hashes of the code behind its value, for its fingerprint."""
+    def version(self, occupant: Occupant, pin: str) -> list[str]:
+        """What its fingerprint is made from. Two versions of one pin may yet turn out to be the same player."""
+        return [pin]
+
+    def program(self, occupant: Occupant) -> Program | None:
+        """Where its files are, if it has any here."""
+        return None
+
+    def inputs(self, occupant: Occupant) -> list[Path]:
+        """The files that Cogpit itself has read for it."""
         return []
 
     def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
@@ -148,6 +163,11 @@ class _Scripted(SeatKind):
         return LocalSeat(occupant, ScriptedPlayer(occupant.value), instant=True)
 
 
+@dataclass(frozen=True)
+class _PromptInAFile(Occupant):
+    file: Path = field(kw_only=True)
+
+
 class _Prompt(SeatKind):
     name, prefix = PROMPT_KIND, "prompt:"
     model_use = ModelUse.ALWAYS
@@ -155,15 +175,17 @@ class _Prompt(SeatKind):
 
     def read(self, text: str, reading: Reading) -> Occupant:
         if not text.startswith("@"):
-            standing_orders.warn_if_file_name(text, reading.folder, reading.listener)
+            standing_orders.refuse_file_name(text, reading.folder)
             return self.with_orders(text, reading)
         path = reading.folder / os.path.expanduser(text[1:])
-        return self.with_orders(
-            standing_orders.orders_in_file(path, reading.listener), reading, name=path.stem
-        )
+        player = self.with_orders(standing_orders.orders_in_file(path, reading.listener), reading)
+        return _PromptInAFile(self.name, name=path.stem, standing_orders=player.standing_orders, file=path)
+
+    def inputs(self, occupant: Occupant) -> list[Path]:
+        return [occupant.file] if isinstance(occupant, _PromptInAFile) else []
 
     def with_orders(self, orders: str, reading: Reading, **fields: str) -> Occupant:
-        orders = standing_orders.within_cap(orders, reading.game, reading.listener)
+        orders = standing_orders.within_cap(orders, reading.game, reading.listener, rated=reading.rated)
         return Occupant(self.name, standing_orders=orders, **fields)
 
     def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
@@ -212,11 +234,15 @@ class _Python(SeatKind):
     def pin(self, occupant: Occupant, listener: Listener) -> str:
         return occupant.value.rpartition(":")[2]  # its file counts by what it holds, wherever it is
 
-    def contents(self, occupant: Occupant) -> list[str]:
-        return [self.code(occupant).fingerprint]
+    def version(self, occupant: Occupant, pin: str) -> list[str]:
+        return [pin, self.code(occupant).fingerprint]
+
+    def program(self, occupant: Occupant) -> Program | None:
+        folder = self.code(occupant).folder
+        return Program(folder) if folder else None
 
     def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
-        return python_seat(occupant, self.code(occupant).player, log)
+        return python_seat(occupant, self.code(occupant), log)
 
 
 class _Image(SeatKind):
@@ -227,11 +253,16 @@ class _Image(SeatKind):
         return occupant.value
 
     def pin(self, occupant: Occupant, listener: Listener) -> str:
-        return docker.image_id(occupant.value, listener)
+        return docker.content_of(docker.image_id(occupant.value, listener))
+
+    def version(self, occupant: Occupant, pin: str) -> list[str]:
+        with contextlib.suppress(Mistake, docker.EngineError):
+            return [docker.run("image", "inspect", "--format={{.Id}}", "--", occupant.value)]
+        return [pin]
 
     def pin_if_here(self, occupant: Occupant) -> str:
         with contextlib.suppress(Mistake, docker.EngineError):
-            return docker.run("image", "inspect", "--format={{.Id}}", "--", occupant.value)
+            return docker.content_of(occupant.value)
         return occupant.value
 
     def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
@@ -251,12 +282,15 @@ class _Exec(SeatKind):
     def command(self, occupant: Occupant) -> list[str]:
         return shlex.split(occupant.value)
 
-    def contents(self, occupant: Occupant) -> list[str]:
-        """The program, and the first file after it. Later ones may be its output, and what it loads is unknown."""
+    def program(self, occupant: Occupant) -> Program | None:
+        return program_of(self.command(occupant))
+
+    def version(self, occupant: Occupant, pin: str) -> list[str]:
+        """With the program, and the first file after it. Later ones may be its output."""
         program, *arguments = self.command(occupant)
         files = [program] if os.path.isfile(program) else []
         files += [word for word in arguments if os.path.isfile(word)][:1]
-        return [hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files]
+        return [pin, *(hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files)]
 
     def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
         return process(self.command(occupant), {}, log, withheld)

@@ -12,6 +12,7 @@ from cogpit_referee.replies import cut
 
 _SAVE_AS_TEXT = "save it as plain text (.txt, UTF-8)"
 _DOCUMENT_SUFFIXES = (".doc", ".docx", ".odt", ".pages", ".pdf")
+_FILE_NAME = re.compile(r"\S+\.(txt|text|md|markdown|prompt|rtf|docx?|odt|pages|pdf)", re.IGNORECASE)
 _MARKUP = re.compile(
     r"\A\s*\{\\rtf|urn:schemas-microsoft-com:office|schemas\.(microsoft\.com/office|openxmlformats)"
 )
@@ -33,15 +34,19 @@ def orders_in_file(path: Path, listener: Listener) -> str:
     return orders
 
 
-def warn_if_file_name(text: str, folder: Path, listener: Listener) -> None:
-    if os.path.isfile(folder / os.path.expanduser(text)):
-        listener.warn(
-            f"the standing orders are just the words {text!r}; to send that file, write prompt:@{text}"
+def refuse_file_name(text: str, folder: Path) -> None:
+    if os.path.isfile(folder / os.path.expanduser(text)) or _FILE_NAME.fullmatch(text):
+        raise Mistake(
+            f"the standing orders would be just the words {text!r}; to send a file, write prompt:@{text}"
         )
 
 
-def within_cap(orders: str, game: type[Game[Any]], listener: Listener) -> str:
+def within_cap(orders: str, game: type[Game[Any]], listener: Listener, *, rated: bool) -> str:
     orders, cap = orders.strip(), game.standing_orders_cap
+    if len(orders) > cap and rated:
+        raise Mistake(
+            f"the standing orders have {len(orders)} characters; shorten them to {cap}, the cap in {game.name}"
+        )
     if len(orders) > cap:
         listener.warn(f"standing orders of {len(orders)} characters are cut to {cap}, the cap in {game.name}")
     return cut(orders, cap)

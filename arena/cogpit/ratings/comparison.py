@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from cogpit.ratings.standings import Score, Standing, Table
+from cogpit.ratings.standings import Score, Standing, Table, by_seed
 from cogpit.ratings.statistics import Estimate, paired_difference
 
 
@@ -28,8 +28,12 @@ def difference(table: Table) -> dict[str, Any] | None:
     def anywhere(score: Score) -> bool:
         return True
 
-    def in_role(role: str) -> Callable[[Score], bool]:
-        return lambda score: score.role == role
+    def in_role(role: str) -> dict[str, Any]:
+        one, other = (
+            by_seed(score._replace(score=score.in_role) for score in side.scores if score.role == role)
+            for side in (first, second)
+        )
+        return verdict_of(paired_difference(one, other, first.tail), first.row.name, second.row.name)
 
     def with_partner(key: str) -> Callable[[Score], bool]:
         return lambda score: score.partner == key
@@ -41,7 +45,7 @@ def difference(table: Table) -> dict[str, Any] | None:
             by_partner[name] = _verdict(first, second, with_partner(one), with_partner(other))
     return {
         **_verdict(first, second, anywhere, anywhere),
-        "by_role": {role: _verdict(first, second, in_role(role), in_role(role)) for role in table.roles},
+        "by_role": {role: in_role(role) for role in table.roles},
         "by_partner": by_partner,
     }
 

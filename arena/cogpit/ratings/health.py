@@ -22,6 +22,11 @@ class Health:
     scripted: bool = False
     # Those in which its program ended, or fell silent.
     crashes: int = 0
+    # Beside copies of itself, it has several seats in one.
+    matches: int = 0
+    # The id of its model, and the names under which that was answered.
+    model: str = ""
+    served: set[str] = field(default_factory=set)
     # By role, and then by cause.
     fallbacks: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     retries: Counter[str] = field(default_factory=Counter)
@@ -34,6 +39,7 @@ class Health:
     # The one in which most went wrong, or else the one with its lowest score.
     match_to_look_at: str = ""
     slot_there: int = 0
+    _last_match: str = ""
     _trouble_there: tuple[float, ...] = ()
 
     def add(self, match: str, seat: SeatResult, effort: Effort | None, missed: int) -> None:
@@ -41,6 +47,11 @@ class Health:
         crashed = Cause.AWAY in seat["fallbacks"] or not _CRASHES.isdisjoint(seat.get("fault_kinds", ()))
         seconds, retries = effort or (0, {})
         self.seats += 1
+        self.matches += match != self._last_match
+        self._last_match = match
+        if served := seat["model"].get("served"):
+            self.model = seat["model"]["id"] or ""
+            self.served.add(served)
         self.scripted = seat["kind"] == SCRIPTED.name
         self.crashes += crashed
         self.seconds += seconds

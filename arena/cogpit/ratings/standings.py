@@ -1,5 +1,6 @@
 """From a league's results to its table."""
 
+import contextlib
 import itertools
 import math
 import sys
@@ -13,8 +14,9 @@ from cogpit.ratings.eligibility import Conduct, Conducts, missable_stats
 from cogpit.ratings.health import Health
 from cogpit.ratings.rank_ranges import rank_ranges
 from cogpit.ratings.statistics import TAIL, Estimate, estimate, paired_difference, tail_at_look
-from cogpit.store import Dropped, Row, Schedule, Scheduled, Store
+from cogpit.store import Dropped, Row, Schedule, Scheduled, Store, Terms
 from cogpit_referee.formats import Results
+from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 
 
@@ -31,6 +33,13 @@ class Score(NamedTuple):
     own: float
     # The game's league_summary.
     figures: tuple[float, ...]
+    # Whether the player had every seat of the match.
+    is_among_itself: bool = False
+
+    @property
+    def in_role(self) -> float:
+        """What shows how it did in its role. Among itself, the team's score would be the same in all."""
+        return self.own if self.is_among_itself else self.score
 
 
 def by_seed(scores: Iterable[Score]) -> list[float]:
@@ -54,6 +63,8 @@ class Standing:
     unranked: str
     # What more there is to that. It may be an exception of the player's own, which is not for the public.
     private_detail: str = ""
+    # Its rank among the entrants, which equal means share. A baseline that is there for scale has none.
+    rank: int | None = None
     # The best and the worst rank that it could truly have.
     ranks: tuple[int, int] | None = None
     # Whether the player above it is clearly ahead.
@@ -97,6 +108,12 @@ class Table(NamedTuple):
     settings: dict[str, object]
     # The day on which a match was last played.
     date: str
+    # Where the rated seeds have not met all of the game's deck, how much of it: "10 of the 30 paths of demand".
+    part_of_deck: str = ""
+
+    @property
+    def leaders(self) -> list[Standing]:
+        return [each for each in self.standings if each.rank == 1]
 
     @property
     def roles(self) -> list[str]:
@@ -118,11 +135,14 @@ class _Reading:
         self.conducts = Conducts(schedule)
         self.healths: dict[str, Health] = defaultdict(Health)
         self.scores: dict[str, list[Score]] = defaultdict(list)
+        # By its index, each seed that has been played.
+        self.seeds: dict[int, int] = {}
         self._schedule = schedule
         self._rows = {row.key for row in schedule.rows}
         self._missable = missable_stats(self.game)
         for scheduled, results in store.played(schedule):
             self.matches += 1
+            self.seeds[scheduled.seed_index] = results["seed"]
             self.conducts.add(scheduled, results)
             self._add_scores(scheduled, results)
             self._add_health(scheduled, results, store)
@@ -135,7 +155,17 @@ class _Reading:
             role, own = sys.intern(results["seats"][cell.slot]["role"]), results["seats"][cell.slot]["score"]
             counted = own if team is None else team
             self.scores[cell.row.key].append(
-                Score(scheduled.seed_index, match, cell.slot, cell.partner, role, counted, own, figures)
+                Score(
+                    scheduled.seed_index,
+                    match,
+                    cell.slot,
+                    cell.partner,
+                    role,
+                    counted,
+                    own,
+                    figures,
+                    cell.partner == cell.row.key,
+                )
             )
 
     def _add_health(self, scheduled: Scheduled, results: Results, store: Store) -> None:
@@ -194,7 +224,20 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         title=schedule.title,
         settings=state.terms.settings if state.terms else {},
         date=state.date,
+        part_of_deck=_part_of_deck(state.terms, [read.seeds[index] for index in shared]),
     )
+
+
+def _part_of_deck(terms: Terms | None, seeds: list[int]) -> str:
+    if not (terms and seeds):
+        return ""
+    game = find_game(terms.game)
+    deck = None
+    with contextlib.suppress(Mistake):  # the game no longer takes those settings
+        deck = game.deck(game.settings_type.parse(terms.settings))
+    if deck and (met := len(set(map(deck.card_of, seeds)))) < len(deck.cards):
+        return f"{met} of the {len(deck.cards)} {deck.noun}"
+    return ""
 
 
 def _turned_away(refusal: tuple[str, str]) -> Standing:
@@ -229,8 +272,9 @@ def _ranked(standings: list[Standing], seeds: set[int]) -> list[Standing]:
         below.apart = (
             bool(below.unranked) or paired_difference(above.by_seed(), below.by_seed(), below.tail).sign > 0
         )
-    if ranked := [each for each in standings if not each.unranked]:
+    if ranked := [each for each in standings if not (each.unranked or each.row.reference)]:
+        means = [fmean(each.by_seed()) for each in ranked]
         ranges = rank_ranges([each.by_seed() for each in ranked], 2 * ranked[0].tail)
-        for standing, ranks in zip(ranked, ranges, strict=True):
-            standing.ranks = ranks
+        for standing, mean, ranks in zip(ranked, means, ranges, strict=True):
+            standing.rank, standing.ranks = 1 + means.index(mean), ranks
     return standings

@@ -8,6 +8,7 @@ from cogpit.ratings.comparison import difference, sides
 from cogpit.ratings.standings import Standing, Table
 from cogpit.reports.sections import health_section, is_ailing
 from cogpit.reports.standings import caveats, section_report
+from cogpit_baselines.registry import baselines_of
 
 T = TypeVar("T")
 
@@ -24,8 +25,20 @@ def parts_of(overall: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def conclusion(table: Table, overall: dict[str, Any]) -> str:
+    """One sentence, which holds all that limits the verdict."""
+    seeds = counted(table.seeds, "paired seed") + (
+        f", which met {table.part_of_deck}" if table.part_of_deck else ""
+    )
     verdict = f"{overall['better']} is better" if overall["better"] else "cannot tell which is better"
-    return f"On {counted(table.seeds, 'paired seed')}: {verdict}."
+    helper = baselines_of(table.schedule.game).default
+    helped = [
+        f"{share(part)} of the decisions of {side.row.name}"
+        for side in sides(table)
+        if (part := side.conduct.overall.fallback_share)
+    ]
+    return f"On {seeds}: {verdict}" + (
+        f", with the help of {helper} on {' and '.join(helped)}." if helped else "."
+    )
 
 
 def comparison_report(table: Table) -> Report:

@@ -5,7 +5,7 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
-from cogpit.formatting import spreadsheet_cell
+from cogpit.formatting import FORMULA_START, spreadsheet_cell
 from cogpit.reports.tables import Rows
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import DATABASE, PRIVATE, REPLAY, RESULTS, write_whole
@@ -28,7 +28,8 @@ def csv_lines(table: Rows) -> Iterator[str]:
 def _cell(value: object) -> object:
     if isinstance(value, list | dict):
         readable = json.dumps(value, ensure_ascii=False)
-        return readable if readable.isprintable() else json.dumps(value)
+        written = readable if readable.isprintable() else json.dumps(value)
+        return written.replace(";", "\\u003b") if FORMULA_START.search(written) else written
     return spreadsheet_cell(value, keep="\n")
 
 

@@ -12,6 +12,7 @@ from cogpit.reports.comparison import conclusion, parts_of
 from cogpit.reports.sections import sections_of
 from cogpit.reports.standings import caveats, level_note, standings_grid
 from cogpit.viewer.pages import page, report_data
+from cogpit_baselines.registry import baselines_of
 from cogpit_referee.game import Settings
 from cogpit_referee.records import write_whole
 from cogpit_referee.registry import find_game
@@ -56,7 +57,7 @@ def league_page(
             table.date,
             counted(table.matches, "match", "matches"),
             counted(table.seeds, "seed"),
-            f"{schedule.panel} panel",
+            _partners(table),
         ],
         "settings": _settings(table),
         "differences": _differences(table),
@@ -66,6 +67,15 @@ def league_page(
         "chosen": table.standings.index(first_to_explain(table.standings)),
     }
     return page("league", schedule.game, data)
+
+
+def _partners(table: Table) -> str:
+    names = {name for row in table.schedule.rows for name in row.partners.values()}
+    game = find_game(table.schedule.game)
+    usual = game.wide_partners if table.schedule.panel == "wide" and game.wide_partners else game.partners
+    if not table.schedule.comparison or names == set(usual or [baselines_of(game.name).default]):
+        return f"{table.schedule.panel} panel"
+    return f"partners: {', '.join(sorted(names))}"
 
 
 def _settings(table: Table) -> list[str]:
@@ -94,9 +104,13 @@ def _differences(table: Table) -> dict[str, Any] | None:
             "verdict": conclusion(table, overall),
             "bars": bars_of(parts_of(overall)),
         }
-    leader, *others = ranked
+    leader = (table.leaders or ranked)[0]
+    others = [each for each in ranked if each is not leader]
+    place = {0: "", 1: ", the leader"}.get(
+        len(table.leaders), f", one of {len(table.leaders)} that share the lead"
+    )
     return {
-        "title": f"Each player less {leader.row.name}, the leader",
+        "title": f"Each player less {leader.row.name}{place}",
         "verdict": "",
         "bars": [
             _bar(each.row.name, paired_difference(each.by_seed(), leader.by_seed(), each.tail))
@@ -118,7 +132,7 @@ def _bar(name: str, difference: Estimate) -> Mapping[str, Any]:
 
 def _player(standing: Standing) -> dict[str, Any]:
     names, health = standing.row.others, standing.health
-    cost = None if health.cost is None else health.cost / max(1, health.seats)
+    cost = None if health.cost is None else health.cost / max(1, health.matches)
     return {
         "key": standing.row.key,
         "name": standing.row.name,

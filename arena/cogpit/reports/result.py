@@ -12,7 +12,7 @@ from cogpit.matches.report import score_report
 from cogpit.ratings.comparison import difference
 from cogpit.ratings.rated_league import RatedLeague, reopen
 from cogpit.reports import notebook, tables
-from cogpit.reports.comparison import comparison_report
+from cogpit.reports.comparison import comparison_report, conclusion
 from cogpit.reports.standings import as_json, caveats, standings_report
 from cogpit.reports.stored import LeagueMatches, LoneMatch, Stored, open_match
 from cogpit.store import is_league
@@ -135,6 +135,8 @@ class LeagueResult(Result):
             f"To see why a player lost: cogpit explain {held.folder}",
         ]
         if as_json:
+            if held.schedule.comparison and (overall := difference(held.table)):
+                lines.append(conclusion(held.table, overall))
             lines += [*caveats(held.table), *held.advice]
         if held.unfinished:
             lines.append(f"the league is unfinished: {held.unfinished}")

@@ -88,7 +88,7 @@ def _health_record(standing: Standing) -> dict[str, Any]:
         "crashes": health.crashes,
         "fallbacks": "; ".join(in_roles),
         "retries": _counted(health.retries),
-        "seconds_per_match": health.seconds / max(1, health.seats),
+        "seconds_per_match": health.seconds / max(1, health.matches),
         "cost_usd": health.cost,
         "match": health.match_to_look_at,
     }

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections import defaultdict
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -54,7 +55,7 @@ def as_json(table: Table) -> dict[str, Any]:
 def _breakdown(table: Table, standing: Standing) -> dict[str, float | None]:
     """The mean score in each role, and the mean of each of the game's own figures."""
     scores = [] if standing.unranked else standing.scores
-    columns = {role: [score.score for score in scores if score.role == role] for role in table.roles}
+    columns = {role: [score.in_role for score in scores if score.role == role] for role in table.roles}
     columns |= {name: [score.figures[place] for score in scores] for place, name in enumerate(table.figures)}
     return {name: fmean(values) if values else None for name, values in columns.items()}
 
@@ -62,7 +63,7 @@ def _breakdown(table: Table, standing: Standing) -> dict[str, float | None]:
 def _full_rows(table: Table) -> list[dict[str, Any]]:
     return [
         {
-            "rank": None if each.unranked else rank,
+            "rank": each.rank,
             **_core(each),
             "cost_usd": each.health.cost,
             **_breakdown(table, each),
@@ -71,7 +72,7 @@ def _full_rows(table: Table) -> list[dict[str, Any]]:
             "unranked": each.why_unranked(),
             **dict(zip(("best_rank", "worst_rank"), each.ranks or (None, None), strict=True)),
         }
-        for rank, each in enumerate(table.standings, 1)
+        for each in table.standings
     ]
 
 
@@ -88,6 +89,7 @@ def caveats(table: Table, *, public: bool = False) -> list[str]:
     notes = table.schedule.caveats + unranked_notes(table, public=public)
     if table.schedule.rank_by == "team":
         notes.append("Scores are the team's: the mean of all the seats in a player's matches.")
+    notes += [*_on_the_goal(table), *_on_shared_models(table)]
     partners = {
         key: name
         for each in table.standings
@@ -110,6 +112,28 @@ def caveats(table: Table, *, public: bool = False) -> list[str]:
             "The intervals are wider than usual, so that they hold wherever it stops."
         )
     return notes + on_rough_intervals(table.seeds)
+
+
+def _on_the_goal(table: Table) -> list[str]:
+    goal = table.settings.get("goal", "own")
+    told = {"own": "their own scores", "team": "the team's score"}
+    if goal == table.schedule.rank_by or goal not in told:
+        return []
+    return [
+        f"The seats were told to play for {told[str(goal)]}, and are ranked by {told[table.schedule.rank_by]}."
+    ]
+
+
+def _on_shared_models(table: Table) -> list[str]:
+    ids_by_name = defaultdict(set)
+    for each in table.standings:
+        for name in each.health.served:
+            ids_by_name[name].add(each.health.model)
+    return [
+        f"{' and '.join(sorted(ids))} were answered by one model, {name}."
+        for name, ids in sorted(ids_by_name.items())
+        if len(ids) > 1
+    ]
 
 
 def on_rough_intervals(seeds: int) -> list[str]:
@@ -148,7 +172,7 @@ def standings_grid(table: Table) -> Grid:
     rows = []
     for row, each in zip(_full_rows(table), table.standings, strict=True):
         mean, *more = ("" if row[key] is None else figure(row[key]) for key in ("mean", *table.columns))
-        rank = f"{row['rank'] or '-'}{'~' if row['level_with_above'] else ''}"
+        rank = f"{each.rank or '-'}{'~' if row['level_with_above'] else ''}"
         rows.append(
             [
                 rank,

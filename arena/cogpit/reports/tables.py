@@ -82,8 +82,23 @@ def decisions(stored: Stored) -> Rows:
     return Rows(columns, (row for match in stored.matches() for row in _decision_rows(match)))
 
 
+def _replay_of(match: StoredMatch) -> Replay:
+    """A match that has a result must have all its turns."""
+    if match.results is None:
+        return read_replay(match.place)
+    try:
+        replay = read_replay(match.place)
+        if len(replay.turns) < match.results["turns"]:
+            raise Mistake(replay.describe_cut())
+    except Mistake as damage:
+        raise Mistake(
+            f"{damage}. Run its league or comparison again, which plays such a match again"
+        ) from None
+    return replay
+
+
 def _decision_rows(match: StoredMatch) -> Iterator[Row]:
-    replay = read_replay(match.place)
+    replay = _replay_of(match)
     finder = AttemptFinder(replay)
     for turn in replay.turns:
         for move, cause in moves_in(turn):

@@ -1,18 +1,29 @@
 """All that a run keeps: its database with typed state, what identifies a player, and the upgrades of old formats."""
 
 from cogpit.store.copies import COPIES, read_seed
-from cogpit.store.identity import NO_MODEL, Identity, service_of
+from cogpit.store.identity import Identity, service_of
 from cogpit.store.improvement import Proposal, SearchRecord, SearchTest
 from cogpit.store.locking import lock_folder
+from cogpit.store.marks import EARLIER_WORDING, NO_MODEL, Mark
 from cogpit.store.old_matches import attempts_in
-from cogpit.store.results import MATCHES, WASTED, Damaged, Effort, match_folder, read_results
+from cogpit.store.recognition import Recognition, is_shared
+from cogpit.store.results import (
+    MATCHES,
+    WASTED,
+    Damaged,
+    Effort,
+    has_whole_replay,
+    match_folder,
+    read_results,
+)
 from cogpit.store.schedule import BASELINE_MARK, Row, Schedule, Scheduled, digest, mark_of, seed_index_of
-from cogpit.store.state import Dropped, Refusal, Round, Terms
+from cogpit.store.state import Dropped, Refusal, Round, State, Terms
 from cogpit.store.store import Store, is_league
 
 __all__ = [
     "BASELINE_MARK",
     "COPIES",
+    "EARLIER_WORDING",
     "MATCHES",
     "NO_MODEL",
     "WASTED",
@@ -20,7 +31,9 @@ __all__ = [
     "Dropped",
     "Effort",
     "Identity",
+    "Mark",
     "Proposal",
+    "Recognition",
     "Refusal",
     "Round",
     "Row",
@@ -28,11 +41,14 @@ __all__ = [
     "Scheduled",
     "SearchRecord",
     "SearchTest",
+    "State",
     "Store",
     "Terms",
     "attempts_in",
     "digest",
+    "has_whole_replay",
     "is_league",
+    "is_shared",
     "lock_folder",
     "mark_of",
     "match_folder",

@@ -9,12 +9,14 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
-from cogpit.store.state import Mark, Round, State
+from cogpit.store.marks import Mark
+from cogpit.store.state import Round, State
 from cogpit_referee.draws import SEED_BITS
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import write_whole
 
-SEED_FILE, MARKS_FILE, ROUND_FILE, PUBLISHED_FILE = COPIES = (".seed", ".marks", ".round", ".published")
+COPIES = (".seed", ".marks", ".terms", ".round", ".published")
+SEED_FILE, MARKS_FILE, TERMS_FILE, ROUND_FILE, PUBLISHED_FILE = COPIES
 
 
 def write_copies(state: State, folder: Path) -> None:
@@ -22,6 +24,8 @@ def write_copies(state: State, folder: Path) -> None:
         write_whole(folder / SEED_FILE, [f"{state.seed}\n"], secret=True)
     if state.marks:
         write_whole(folder / MARKS_FILE, [json.dumps(state.marks)])
+    if state.terms:
+        write_whole(folder / TERMS_FILE, [state.model_dump_json(include={"terms", "file", "game_code"})])
     if state.round:
         write_whole(folder / ROUND_FILE, [state.round.model_dump_json(indent=1)], secret=True)
     if state.published is not None:
@@ -34,6 +38,10 @@ def restore_from_copies(state: State, folder: Path) -> None:
         state.seed = read_seed(folder)
     with contextlib.suppress(OSError, ValidationError):  # without them, some matches are played again
         state.marks = state.marks or TypeAdapter(list[Mark]).validate_json((folder / MARKS_FILE).read_bytes())
+    if state.terms is None:
+        with contextlib.suppress(OSError, ValidationError):
+            copy = State.model_validate_json((folder / TERMS_FILE).read_bytes())
+            state.terms, state.file, state.game_code = copy.terms, copy.file, copy.game_code
     if (path := folder / ROUND_FILE).exists():
         try:
             state.round = Round.model_validate_json(path.read_bytes())

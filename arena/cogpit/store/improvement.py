@@ -2,6 +2,8 @@
 
 from pydantic import BaseModel
 
+from cogpit.store.marks import EARLIER_WORDING
+
 FORMAT = 1
 
 # The limits on matches and on dollars. None is no limit.
@@ -37,6 +39,12 @@ class SearchRecord(BaseModel):
     terms: dict[str, object]
     seed: int
     rounds: int
+    # The defaults of these five are those of a record that 0.1 began. A search keeps the rules that it began with.
+    dealt: bool = False
+    goal: str = "own"
+    excuses_shared_fallbacks: bool = False
+    wording: str = EARLIER_WORDING
+    served: str = ""
     proposals: list[Proposal] = []
     tests: list[SearchTest] = []
     # The coach and the limits of the last run, if that came to its end.

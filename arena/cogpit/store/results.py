@@ -1,5 +1,7 @@
 """Reads a finished match from a league's folder: its results, and what only its journals say."""
 
+import json
+import mmap
 from collections import Counter
 from functools import cache
 from pathlib import Path
@@ -12,7 +14,7 @@ from cogpit.matches.seat_kinds import SCRIPTED
 from cogpit.store.old_matches import with_fault_kinds
 from cogpit_referee.formats import Results
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import RESULTS
+from cogpit_referee.records import REPLAY, RESULTS
 
 MATCHES = "matches"
 # It ends the folder's name of a first match in which every reply was cut off or late.
@@ -75,3 +77,13 @@ def _effort(folder: Path, slot: int) -> Effort:
                 retries[str(causes.get(entry["kind"]))] += 1
             causes[entry["kind"]] = entry.get("cause")
     return Effort(round(seconds, 4), dict(retries))
+
+
+def has_whole_replay(folder: Path) -> bool:
+    """Whether it is there, and ends with its results. Only its end is read."""
+    try:
+        with (folder / REPLAY).open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as text:
+            start = text.rfind(b'\n{"results"')
+            return start > 0 and "results" in json.loads(text[start:])
+    except (OSError, ValueError, RecursionError):
+        return False

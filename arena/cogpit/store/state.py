@@ -6,13 +6,14 @@ To store something more, give `State` a field with a default. Each field is a ro
 import hashlib
 import json
 import secrets
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 from pydantic import BaseModel
 
 from cogpit.matches.settings import pick_seed
 from cogpit.store.database import Database
 from cogpit.store.improvement import SearchRecord
+from cogpit.store.marks import Mark
 from cogpit.store.schedule import Schedule
 from cogpit_referee.registry import find_game
 
@@ -28,6 +29,8 @@ class Terms(BaseModel):
     settings: dict[str, Any]
     seconds_per_match: float | None = None
     dollars_per_match: float | None = None
+    # Whether its seeds go through the game's deck in turn.
+    dealt: bool = False
 
     def first_change(self, now: "Terms") -> str:
         """The name by which the user knows the first term that is different now, or ""."""
@@ -42,15 +45,6 @@ class Terms(BaseModel):
             "dollars_per_match": (self.dollars_per_match, now.dollars_per_match),
         }
         return next((name for name, (before, after) in pairs.items() if before != after), "")
-
-
-class Mark(NamedTuple):
-    """The mark under which a player has played with one model service."""
-
-    fingerprint: str
-    # None while it is unknown.
-    service: str | None
-    mark: str
 
 
 class Dropped(BaseModel):
@@ -108,6 +102,10 @@ class State(BaseModel):
 
     seed: int | None = None
     terms: Terms | None = None
+    # The league file that it belongs to, by its path from the folder. A comparison has none.
+    file: str = ""
+    # The digest of the game's code, as it was when all the stored matches were last known to agree with it.
+    game_code: str = ""
     # Whether it was begun with --fresh.
     fresh: bool = False
     schedule: Schedule | None = None

@@ -1,6 +1,7 @@
 """One run's folder: its state, results, answers and dollars, in SQLite beside its matches."""
 
 import contextlib
+import itertools
 import json
 import os
 import shutil
@@ -113,6 +114,19 @@ class Store:
     def has_results(self) -> bool:
         return bool(self._db.run("SELECT 1 FROM results LIMIT 1"))
 
+    def has_begun(self) -> bool:
+        """Whether any match has been started, even if the database has since been lost."""
+        return self.has_results() or any((self.folder / MATCHES).glob("*"))
+
+    def set_all_aside(self) -> Path:
+        """Forgets every match. Gives the folder in which they can still be looked at."""
+        places = (self.folder / f"{MATCHES}-under-earlier-rules-{number}" for number in itertools.count(1))
+        place = next(each for each in places if not each.exists())
+        self.forget(self.recorded())
+        (self.folder / MATCHES).rename(place)
+        (self.folder / MATCHES).mkdir()
+        return place
+
     def was_a_false_start(self) -> bool:
         """Whether a player's first match was wasted, and only baselines have played any other. Its terms may change."""
         if not any((self.folder / MATCHES).glob(f"*{WASTED}")):
@@ -172,6 +186,7 @@ class Store:
             delivery.seconds,
             failure and [failure.cause, failure.detail],
             *delivery.wasted,
+            outcome.served,
         ]
         with self._db.transaction():
             self._db.run(
@@ -189,7 +204,8 @@ class Store:
         ):
             with contextlib.suppress(ValueError, TypeError):  # one that is damaged is bought again
                 status, tokens, seconds, blame, *earlier = json.loads(facts)
-                outcome = Outcome(status, bytes(body), tokens and Tokens(*tokens))
+                served = earlier.pop() if earlier and isinstance(earlier[-1], str) else ""
+                outcome = Outcome(status, bytes(body), tokens and Tokens(*tokens), served=served)
                 failure = blame and Failure(Cause(blame[0]), blame[1])
                 wasted = tuple(each and Tokens(*each) for each in earlier)
                 return Delivery(outcome, seconds, failure, bool(blame), wasted, from_cache=True)

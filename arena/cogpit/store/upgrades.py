@@ -7,9 +7,10 @@ from typing import Any
 
 from cogpit.store.copies import restore_from_copies
 from cogpit.store.database import Database
+from cogpit.store.marks import Mark
 from cogpit.store.results import Damaged, efforts_in, match_folder, parse_results
-from cogpit.store.schedule import Schedule, mark_of
-from cogpit.store.state import Dropped, Mark, State, Terms, write_state
+from cogpit.store.schedule import BASELINE_MARK, Schedule, mark_of
+from cogpit.store.state import Dropped, State, Terms, write_state
 
 FORMAT = 4
 
@@ -41,6 +42,9 @@ def upgrade(db: Database, folder: Path) -> None:
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise db.damaged("its terms cannot be read") from None
     restore_from_copies(state, folder)
+    for record in (state.schedule, state.round):
+        if record:
+            record.history = list(map(_among_entrants, record.history))
     for statement in ("DROP TABLE IF EXISTS players", "DROP TABLE IF EXISTS marks", "DELETE FROM facts"):
         db.run(statement)
     write_state(db, state)
@@ -73,6 +77,12 @@ def _earlier_state(db: Database, folder: Path) -> State:
         )
         state.marks = [Mark(mark, None, mark) for mark in sorted({*state.players.values(), *partners})]
     return state
+
+
+def _among_entrants(ranks: dict[str, int]) -> dict[str, int]:
+    """Before format 4, baselines had ranks too."""
+    entrants = {name: rank for name, rank in ranks.items() if not name.endswith(BASELINE_MARK)}
+    return {name: 1 + sum(other < rank for other in entrants.values()) for name, rank in entrants.items()}
 
 
 def _terms_of(facts: dict[str, Any]) -> Terms:

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63ogpit_proto/v1/bullwhip.proto\x12\x12\x63ogpit.bullwhip.v1\"<\n\x08Settings\x12\r\n\x05weeks\x18\x01 \x01(\x05\x12\x0c\n\x04talk\x18\x02 \x01(\x08\x12\x13\n\x0border_delay\x18\x03 \x01(\x05\"\x8a\x01\n\x04Week\x12\x10\n\x08incoming\x18\x01 \x01(\x05\x12\x0f\n\x07\x61rrived\x18\x02 \x01(\x05\x12\x0f\n\x07shipped\x18\x03 \x01(\x05\x12\x11\n\tinventory\x18\x04 \x01(\x05\x12\x0f\n\x07\x62\x61\x63klog\x18\x05 \x01(\x05\x12\x0c\n\x04\x63ost\x18\x06 \x01(\x01\x12\x12\n\x05order\x18\x07 \x01(\x05H\x00\x88\x01\x01\x42\x08\n\x06_order\"(\n\tNeighbour\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\x0c\n\x04said\x18\x02 \x01(\t\"\x8e\x02\n\x04View\x12.\n\x08settings\x18\x01 \x01(\x0b\x32\x1c.cogpit.bullwhip.v1.Settings\x12\r\n\x05stage\x18\x02 \x01(\x05\x12\x0c\n\x04role\x18\x03 \x01(\t\x12\r\n\x05\x61lias\x18\x04 \x01(\t\x12\x0c\n\x04week\x18\x05 \x01(\x05\x12)\n\x07history\x18\x06 \x03(\x0b\x32\x18.cogpit.bullwhip.v1.Week\x12\x31\n\ndownstream\x18\x07 \x01(\x0b\x32\x1d.cogpit.bullwhip.v1.Neighbour\x12/\n\x08upstream\x18\x08 \x01(\x0b\x32\x1d.cogpit.bullwhip.v1.Neighbour\x12\r\n\x05notes\x18\t \x01(\t\"B\n\x06\x41\x63tion\x12\x12\n\x05order\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x0b\n\x03say\x18\x02 \x01(\t\x12\r\n\x05notes\x18\x03 \x01(\tB\x08\n\x06_orderb\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1e\x63ogpit_proto/v1/bullwhip.proto\x12\x12\x63ogpit.bullwhip.v1\"O\n\x08Settings\x12\r\n\x05weeks\x18\x01 \x01(\x05\x12\x0c\n\x04talk\x18\x02 \x01(\x08\x12\x13\n\x0border_delay\x18\x03 \x01(\x05\x12\x11\n\tteam_goal\x18\x04 \x01(\x08\"\x8a\x01\n\x04Week\x12\x10\n\x08incoming\x18\x01 \x01(\x05\x12\x0f\n\x07\x61rrived\x18\x02 \x01(\x05\x12\x0f\n\x07shipped\x18\x03 \x01(\x05\x12\x11\n\tinventory\x18\x04 \x01(\x05\x12\x0f\n\x07\x62\x61\x63klog\x18\x05 \x01(\x05\x12\x0c\n\x04\x63ost\x18\x06 \x01(\x01\x12\x12\n\x05order\x18\x07 \x01(\x05H\x00\x88\x01\x01\x42\x08\n\x06_order\"(\n\tNeighbour\x12\r\n\x05\x61lias\x18\x01 \x01(\t\x12\x0c\n\x04said\x18\x02 \x01(\t\"\x8e\x02\n\x04View\x12.\n\x08settings\x18\x01 \x01(\x0b\x32\x1c.cogpit.bullwhip.v1.Settings\x12\r\n\x05stage\x18\x02 \x01(\x05\x12\x0c\n\x04role\x18\x03 \x01(\t\x12\r\n\x05\x61lias\x18\x04 \x01(\t\x12\x0c\n\x04week\x18\x05 \x01(\x05\x12)\n\x07history\x18\x06 \x03(\x0b\x32\x18.cogpit.bullwhip.v1.Week\x12\x31\n\ndownstream\x18\x07 \x01(\x0b\x32\x1d.cogpit.bullwhip.v1.Neighbour\x12/\n\x08upstream\x18\x08 \x01(\x0b\x32\x1d.cogpit.bullwhip.v1.Neighbour\x12\r\n\x05notes\x18\t \x01(\t\"B\n\x06\x41\x63tion\x12\x12\n\x05order\x18\x01 \x01(\x05H\x00\x88\x01\x01\x12\x0b\n\x03say\x18\x02 \x01(\t\x12\r\n\x05notes\x18\x03 \x01(\tB\x08\n\x06_orderb\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -32,13 +32,13 @@ _builder.BuildTopDescriptorsAndMessages(DESCRIPTOR, 'cogpit_proto.v1.bullwhip_pb
 if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SETTINGS']._serialized_start=54
-  _globals['_SETTINGS']._serialized_end=114
-  _globals['_WEEK']._serialized_start=117
-  _globals['_WEEK']._serialized_end=255
-  _globals['_NEIGHBOUR']._serialized_start=257
-  _globals['_NEIGHBOUR']._serialized_end=297
-  _globals['_VIEW']._serialized_start=300
-  _globals['_VIEW']._serialized_end=570
-  _globals['_ACTION']._serialized_start=572
-  _globals['_ACTION']._serialized_end=638
+  _globals['_SETTINGS']._serialized_end=133
+  _globals['_WEEK']._serialized_start=136
+  _globals['_WEEK']._serialized_end=274
+  _globals['_NEIGHBOUR']._serialized_start=276
+  _globals['_NEIGHBOUR']._serialized_end=316
+  _globals['_VIEW']._serialized_start=319
+  _globals['_VIEW']._serialized_end=589
+  _globals['_ACTION']._serialized_start=591
+  _globals['_ACTION']._serialized_end=657
 # @@protoc_insertion_point(module_scope)

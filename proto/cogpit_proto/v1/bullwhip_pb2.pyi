@@ -27,22 +27,26 @@ class Settings(_message.Message):
     WEEKS_FIELD_NUMBER: _builtins.int
     TALK_FIELD_NUMBER: _builtins.int
     ORDER_DELAY_FIELD_NUMBER: _builtins.int
+    TEAM_GOAL_FIELD_NUMBER: _builtins.int
     weeks: _builtins.int
     """How many times each seat orders."""
     talk: _builtins.bool
     """Whether what a seat says reaches its neighbours."""
     order_delay: _builtins.int
     """Weeks until a supplier receives an order. The factory's own line always takes 1."""
+    team_goal: _builtins.bool
+    """Whether the seats play for the mean of all their scores, and not each for its own."""
     def __init__(
         self,
         *,
         weeks: _builtins.int = ...,
         talk: _builtins.bool = ...,
         order_delay: _builtins.int = ...,
+        team_goal: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["order_delay", b"order_delay", "talk", b"talk", "weeks", b"weeks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["order_delay", b"order_delay", "talk", b"talk", "team_goal", b"team_goal", "weeks", b"weeks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

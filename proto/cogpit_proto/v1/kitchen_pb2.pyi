@@ -223,6 +223,40 @@ class Call(_message.Message):
 Global___Call: _TypeAlias = Call  # noqa: Y015
 
 @_typing.final
+class Spent(_message.Message):
+    """How many ticks a cog spent in each way."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORKING_FIELD_NUMBER: _builtins.int
+    WALKING_FIELD_NUMBER: _builtins.int
+    BLOCKED_FIELD_NUMBER: _builtins.int
+    IDLE_FIELD_NUMBER: _builtins.int
+    working: _builtins.int
+    """It took, put down, chopped, washed, cooked or served something."""
+    walking: _builtins.int
+    """It moved."""
+    blocked: _builtins.int
+    """It walked into another cog."""
+    idle: _builtins.int
+    """It stayed, or used something to no effect."""
+    def __init__(
+        self,
+        *,
+        working: _builtins.int = ...,
+        walking: _builtins.int = ...,
+        blocked: _builtins.int = ...,
+        idle: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["blocked", b"blocked", "idle", b"idle", "walking", b"walking", "working", b"working"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Spent: _TypeAlias = Spent  # noqa: Y015
+
+@_typing.final
 class View(_message.Message):
     """All that a seat knows."""
 
@@ -246,6 +280,7 @@ class View(_message.Message):
     RADIO_FIELD_NUMBER: _builtins.int
     NOTE_FIELD_NUMBER: _builtins.int
     SCRATCH_FIELD_NUMBER: _builtins.int
+    SPENT_FIELD_NUMBER: _builtins.int
     floor: _builtins.str
     """The floor plan, a line for each row. It is for the executor: no prompt text holds it."""
     slot: _builtins.int
@@ -300,6 +335,10 @@ class View(_message.Message):
     def radio(self) -> _containers.RepeatedCompositeFieldContainer[Global___Call]:
         """The other seats' words."""
 
+    @_builtins.property
+    def spent(self) -> Global___Spent:
+        """This cog's ticks since the last plan turn. It is set only in a plan turn after the first."""
+
     def __init__(
         self,
         *,
@@ -321,10 +360,11 @@ class View(_message.Message):
         radio: _abc.Iterable[Global___Call] | None = ...,
         note: _builtins.str = ...,
         scratch: _builtins.bytes = ...,
+        spent: Global___Spent | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["order", b"order", "settings", b"settings"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["order", b"order", "settings", b"settings", "spent", b"spent"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["aliases", b"aliases", "allies", b"allies", "column", b"column", "counters", b"counters", "dishes", b"dishes", "floor", b"floor", "item", b"item", "legal_stations", b"legal_stations", "note", b"note", "order", b"order", "radio", b"radio", "row", b"row", "scratch", b"scratch", "settings", b"settings", "slot", b"slot", "stations", b"stations", "tick", b"tick", "tickets", b"tickets"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["aliases", b"aliases", "allies", b"allies", "column", b"column", "counters", b"counters", "dishes", b"dishes", "floor", b"floor", "item", b"item", "legal_stations", b"legal_stations", "note", b"note", "order", b"order", "radio", b"radio", "row", b"row", "scratch", b"scratch", "settings", b"settings", "slot", b"slot", "spent", b"spent", "stations", b"stations", "tick", b"tick", "tickets", b"tickets"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

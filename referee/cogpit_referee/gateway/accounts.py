@@ -79,6 +79,8 @@ class Account:
         self.budget = budget
         # Whether its requests are those that Cogpit builds for a prompt seat.
         self.is_prompt = is_prompt
+        # The names under which its calls were answered.
+        self.served: set[str] = set()
         self.allowance = UNLIMITED
         # What counts against that. A call whose cost is unknown counts at its worst.
         self._dollars = 0.0
@@ -115,7 +117,10 @@ class Account:
             self._dollars += self.model.worst_cost(request) if bill is None else bill
 
     def usage(self) -> ModelUsage:
-        return usage_of(self.model, self._calls)
+        usage = usage_of(self.model, self._calls)
+        if names := sorted(filter(None, self.served)):
+            usage["served"] = ", ".join(names)
+        return usage
 
     def usage_in(self, ask: OpenAsk) -> ModelUsage:
         return usage_of(self.model, [outcome.tokens for outcome in ask.outcomes])

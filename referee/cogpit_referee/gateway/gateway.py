@@ -1,8 +1,6 @@
 """Who may call a model, and how often. A call is held, with its seat's clock stopped, until it is delivered."""
 
 import asyncio
-import hashlib
-from collections import Counter
 from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -11,7 +9,7 @@ from cogpit_referee.gateway.request_budget import RequestBudget
 from cogpit_referee.gateway.responses import Response, error_response, response_to
 from cogpit_referee.gateway.screening import MAX_REQUEST_BYTES, Refused, screen
 from cogpit_referee.log import log
-from cogpit_referee.models import Call, Delivery, Model, Outcome, Upstream
+from cogpit_referee.models import Call, CallKeys, Delivery, Model, Outcome, Upstream
 
 CALLS_PER_ASK = 4
 # A refusal is slow, so that a seat that floods the gateway takes little of the referee's time.
@@ -41,7 +39,7 @@ class Gateway:
         self._requests_per_minute = requests_per_minute
         self._budget = RequestBudget(requests_per_minute, self._announce_wait)
         self._accounts: dict[str, Account] = {}
-        self._repeats: Counter[str] = Counter()
+        self._keys = CallKeys()
 
     def open_account(self, slot: int, model_id: str, user: str, *, is_prompt: bool = False) -> Account | None:
         """None if that model cannot be called. `user` is how messages name the seat."""
@@ -50,6 +48,9 @@ class Gateway:
         account = Account(slot, user, self._models[model_id], self._budget, is_prompt=is_prompt)
         self._accounts[account.key] = account
         return account
+
+    def account_of(self, slot: int) -> Account | None:
+        return next((account for account in self._accounts.values() if account.slot == slot), None)
 
     async def prepare(self, users: Sequence[Account]) -> None:
         """Before play, with the accounts of the seats that say they consult a model."""
@@ -110,7 +111,7 @@ class Gateway:
             seconds=clock.timeout,
             user=account.user,
             match=self._match,
-            key=self._key(account, request),
+            key=self._keys.next_for(account.slot, request),
             by_cogpit=account.is_prompt,
             slot=account.slot,
             turn=ask.turn,
@@ -128,6 +129,7 @@ class Gateway:
             account.meter(tokens, request, charged=delivery.blamed)
         if delivery.outcome:
             account.meter(delivery.outcome.tokens, request)
+            account.served.add(delivery.outcome.served)
             ask.outcomes.append(delivery.outcome)
             ask.journal.append(_journal_entry(request, delivery.outcome, delivery.seconds))
         ask.in_flight, ask.failure, ask.blamed = None, delivery.failure, delivery.blamed
@@ -136,12 +138,6 @@ class Gateway:
         if delivery.failure:
             clock.expire()
         return delivery
-
-    def _key(self, account: Account, request: Mapping[str, Any]) -> str:
-        """It tells a call from the others of its match: by its slot, its request, and how often that has come."""
-        name = f"{account.slot} {hashlib.sha256(ascii(request).encode()).hexdigest()[:32]}"
-        self._repeats[name] += 1
-        return f"{name} {self._repeats[name]}"
 
     def _announce_wait(self) -> None:
         log("calls_waiting", match=self._match, cause="requests_per_minute")
@@ -178,4 +174,5 @@ async def _slow_refusal(status: int, why: str) -> Response:
 
 def _journal_entry(request: Mapping[str, Any], outcome: Outcome, seconds: float) -> dict[str, object]:
     response = outcome.body[:JOURNAL_BODY_BYTES].decode(errors="replace")
-    return {"request": request, "status": outcome.status, "response": response, "seconds": round(seconds, 4)}
+    answer = {"status": outcome.status, "response": response, "served": outcome.served}
+    return {"request": request, **answer, "seconds": round(seconds, 4)}

@@ -10,7 +10,7 @@ from cogpit_referee.models.endpoints import variables_holding
 from cogpit_referee.models.model import Model
 from cogpit_referee.models.prices import Tokens
 from cogpit_referee.models.providers import PROVIDERS
-from cogpit_referee.models.service.calls import AnswerCache, Call, Delivery, Upstream
+from cogpit_referee.models.service.calls import AnswerCache, Call, CallKeys, Delivery, Upstream
 from cogpit_referee.models.service.ledger import Ledger
 from cogpit_referee.models.service.model_service import ModelService, Stakes
 from cogpit_referee.models.table import ModelTable
@@ -19,6 +19,7 @@ __all__ = [
     "PROVIDERS",
     "AnswerCache",
     "Call",
+    "CallKeys",
     "Delivery",
     "Ledger",
     "Model",

@@ -21,6 +21,7 @@ _OUTDATED_BY = {"input": ("cache_read", "cache_write", "tiers"), "output": ("tie
 
 # For a model that is not known to answer without thinking. A thought counts against max_tokens.
 ROOM_TO_THINK = 4096
+_ROUTERS = ("openrouter/auto", "openrouter/free")
 # As in global.anthropic.claude-haiku-5-5-v1:0.
 _BEDROCK_ID = re.compile(r"(?:[a-z-]+\.)?anthropic\.(claude-.+?)(?:-\d{8})?(?:-v\d+(?::\d+)?)?")
 
@@ -80,6 +81,7 @@ class _Row(_Table):
         Annotated[str, AfterValidator(_header_name)], Annotated[str, AfterValidator(_header_value)]
     ] = {}
     summarize_thinking: bool = False
+    router: bool | None = None
     requests_per_minute: int = Field(0, ge=0, le=10**9)
     concurrency: int = Field(0, ge=0, le=10**9)
 
@@ -126,6 +128,7 @@ class ModelTable:
             options=row.options,
             headers={name.lower(): value for name, value in row.headers.items()},
             summarize_thinking=row.summarize_thinking,
+            is_router=name in _ROUTERS if row.router is None else row.router,
             requests_per_minute=row.requests_per_minute,
             concurrency=row.concurrency,
         )

@@ -2,6 +2,8 @@
 
 import json
 import math
+import random
+import re
 from pathlib import Path
 
 import pytest
@@ -11,6 +13,7 @@ from cogpit.games.kitchen.expiry import why_expired
 from cogpit.games.kitchen.scenes import Scene
 from cogpit_baselines import baseline
 from cogpit_baselines.bullwhip.stock import books_of, legal_order
+from cogpit_baselines.registry import baselines_of
 from cogpit_referee.games.kitchen.rules import Station
 from support import running
 from support.running import ROOT, play_here, turns
@@ -55,18 +58,60 @@ def test_one_slip_has_all_the_loss_and_the_others_react():
     assert all(text in shown for text in ("Week 9: lost", "ordered 90", 'noted: "Panic."', "on order"))
 
 
-def test_so_it_does_beside_a_partners_fallbacks():
+def test_there_is_no_loss_beside_a_seat_that_might_have_reacted():
     explained = cogpit.explain(play("bullwhip", slips_in_week_9, fails_now_and_then))
-    assert (list(losses(explained.to_dict())), explained.to_dict()["repeating"]) == ([9], [1])
-    assert "repeat what they did: fails_now_and_then in slot 1" in str(explained)
+    data = explained.to_dict()
+    assert {data["reference_score"], *(each["loss"] for each in data["decisions"])} == {None}
+    assert data["repeating"] == [1]
+    assert "only a baseline can be simulated: fails_now_and_then in slot 1" in str(explained)
+    assert "ordered 90" in str(explained)
 
 
-def test_so_it_does_in_a_fork_where_a_baseline_took_over_from_another():
+def test_over_a_league_habits_are_then_ranked_by_their_share():
+    terms = {"seeds": 2, "seed": 1, "partners": lambda view: shrewd(view), "progress": False}
+    data = cogpit.explain(
+        cogpit.compare("firm", careless, "scripted:steady", **terms), player="careless"
+    ).to_dict()
+    assert {data[key] for key in ("loss", "reference_score", "by_role", "by_turn")} == {None}
+    assert data["habits"][0]["name"].startswith("skips maintenance")
+    assert {habit["loss"] for habit in data["habits"]} == {None}
+
+
+@pytest.mark.parametrize("seed", range(8))
+@pytest.mark.parametrize(("game", "reference"), [("bullwhip", "planner"), ("firm", "shrewd")])
+def test_any_loss_that_is_given_is_what_seating_the_reference_gives(game, reference, seed):
+    """Half the tables have a partner that reacts as a baseline does, and cannot be told to be one."""
+    dice, names = random.Random(seed), sorted(baselines_of(game).policies)
+    own, *partners = (f"scripted:{dice.choice(names)}" for _ in range(4))
+    if seed % 2:
+        partners[0] = lambda view: baseline(game, reference)(view)
+    short = {"weeks": 12} if game == "bullwhip" else {}
+    explained = cogpit.explain(play(game, own, *partners, seed=seed, **short), slot=0).to_dict()
+    seated = score_of(play(game, f"scripted:{reference}", *partners, seed=seed, out="seated", **short))
+    assert explained["reference_score"] in ([seated, None] if seed % 2 else [seated])
+
+
+@pytest.mark.slow
+def test_only_habits_that_clearly_lose_are_listed_each_with_its_example():
+    terms = {"seeds": 5, "seed": 1, "panel": "wide", "settings": {"weeks": 20}, "progress": False}
+    explained = cogpit.explain(
+        cogpit.compare("bullwhip", "scripted:sterman", "scripted:planner", **terms), player="sterman"
+    )
+    data, shown = explained.to_dict(), str(explained)
+    assert all(habit["loss"]["low"] > 0 for habit in data["habits"])
+    assert re.findall("habit: (.*)", shown) == [
+        each["name"] for each in data["habits"] if "forgets" not in each["name"]
+    ]
+    assert all(f"{habit['name']} (" in shown for habit in data["other_habits"])
+    assert data["other_habits"]
+
+
+def test_nor_is_there_in_a_fork_where_a_baseline_took_over_from_another():
     play("bullwhip", slips_in_week_9, "scripted:novice")
     seats = running.flags("scripted:planner", "scripted:mirror")
     running.cogpit("fork", "match", "--at=15", "--out=fork", "--in-process", *seats)
     explained = cogpit.explain("fork", slot=0)
-    assert (list(losses(explained.to_dict())), explained.to_dict()["repeating"]) == ([9], [1])
+    assert (list(losses(explained.to_dict())), explained.to_dict()["repeating"]) == ([], [1])
     assert "Before week 15, slips_in_week_9 had the seat" in str(explained)
 
 
@@ -157,7 +202,7 @@ def careless(view):
     ],
 )
 def test_a_planted_habit_is_named_first_and_the_reference_has_none(game, bot, reference, habit):
-    duel = cogpit.compare(game, bot, f"scripted:{reference}", seeds=2, seed=1, progress=False)
+    duel = cogpit.compare(game, bot, f"scripted:{reference}", seeds=4, seed=1, progress=False)
     explained = cogpit.explain(duel).to_dict()
     assert explained["habits"][0]["name"].startswith(habit)
     difference = duel.to_dict()["difference"]

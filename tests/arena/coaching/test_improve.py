@@ -15,7 +15,7 @@ from scipy import stats
 import cogpit
 from cogpit.blocking import run_blocking
 from cogpit.coaching.improving.budget import Use
-from cogpit.coaching.improving.coach import ask_coach, last_fenced_block
+from cogpit.coaching.improving.coach import ask_coach, orders_in
 from cogpit.ratings.statistics import tail_at_look
 from cogpit_referee.models import Outcome
 from improving import simulated
@@ -120,7 +120,11 @@ def test_after_kills_it_reaches_the_same_result_within_the_same_budget(service):
     assert (killed | {"cost_usd": 0}, killed["cost_usd"] <= 1) == (calm | {"cost_usd": 0}, True)
     assert Path("out/orders.txt").read_text() == Path("calm/orders.txt").read_text()
     paid = service.calls
-    assert (improve(max_spend=1).to_dict(), service.calls, paid < 2.3 * calls) == (killed, paid, True)
+    # Each run makes a test call, to learn which model answers.
+    assert improve(max_spend=1).to_dict() == killed | {
+        "cost_usd": pytest.approx(killed["cost_usd"], abs=1e-5)
+    }
+    assert service.calls == paid < 2.3 * calls
     assert Path("mine.txt").read_text() == POOR["bullwhip"]
     with pytest.raises(cogpit.Mistake, match="the choice of settings is not what it was"):
         improve(settings={"weeks": 7})
@@ -247,12 +251,17 @@ def test_what_it_refuses(service, spec, more, named):
             '```\nReply so:\n```json\n{"order": 4}\n```\nAlways.\n```',
             'Reply so:\n```json\n{"order": 4}\n```\nAlways.',
         ),
-        ("  ~~~\n a\n  ~~~", "a"),
-        ("```\nnever closed", ""),
+        ("  ~~~\n b\n  ~~~", "b"),
+        ("```\nb\n```\n<think>Or:\n```\ndraft\n```\n</think>", "b"),
+        ("<think>\n```\ndraft\n```\n</think>I would rather not.", ""),
+        ("````\nb\n```\nc\n```\n````", "b\n```\nc\n```"),
+        ("```\nnever closed", None),
+        ("```\nReply so:\n```\n{}\n```\nAlways.\n```", None),
+        ("```\nb\n```\nFor example:\n```json\n{}\n```", None),
     ],
 )
-def test_the_orders_are_the_last_fenced_block(text, orders):
-    assert last_fenced_block(text) == orders
+def test_the_orders_are_whole_or_there_are_none(text, orders):
+    assert orders_in(text, known=["a"]) == orders
 
 
 @pytest.mark.slow
@@ -316,3 +325,26 @@ def test_a_run_has_one_engine_and_one_test_call_for_each_model(service):
     assert done.stderr.count("engine_started") == 1
     assert done.stderr.count("worker_started") <= os.cpu_count()
     assert service.tests == 2
+
+
+@pytest.mark.slow
+def test_a_fallback_that_the_original_has_too_holds_no_version_down(service):
+    def silent_in_the_last_week(request):
+        is_last = not is_coaching(request) and request["messages"][0]["content"].startswith("Week 7 (")
+        return "Hmm." if is_last else coaching.both(request)
+
+    service.answer = silent_in_the_last_week
+    assert improve(settings={"weeks": 8}).to_dict()["difference"]["low"] > 0
+
+
+@pytest.mark.slow
+def test_an_improvement_is_not_resumed_on_another_model_nor_added_to_on_new_prompts(service):
+    service.answer = coaching.both
+    improve()
+    service.name = "other"
+    with pytest.raises(cogpit.Mistake, match="the model that answers is not what it was"):
+        improve()
+    shutil.copytree(ROOT / "tests/data/format-3/improvement", "old")
+    with pytest.raises(cogpit.Mistake, match="nothing can be added"):
+        improve(out="old", max_matches=600)
+    assert improve(out="old").to_dict() == json.loads(Path("old/expected.json").read_text())

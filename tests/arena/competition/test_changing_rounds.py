@@ -100,11 +100,11 @@ def test_publishing_again_keeps_the_organisers_files_in_a_pack():
 
 def test_an_entrant_that_takes_a_baselines_name_does_not_take_its_earlier_rank():
     terms = {"baselines": True, "panel": "wide", "seeds": 1, "settings": "weeks = 12"}
-    first = list(by_name(cogpit.run_league(write_league({"amy": "scripted:relay"}, **terms)).to_dict()))
+    cogpit.run_league(write_league({"amy": "scripted:relay"}, **terms))
     write_league({"planner": "scripted:relay"}, **terms)
     rows = by_name(cogpit.run_league("cup.toml", new_round=True).to_dict())
     assert rows["planner"]["earlier_ranks"] == [None]
-    assert rows["planner (baseline)"]["earlier_ranks"] == [first.index("planner") + 1]
+    assert rows["planner (baseline)"]["earlier_ranks"] == [None]
 
 
 def test_a_new_round_and_its_hash_are_offered_only_where_they_can_be_had(service):

@@ -153,6 +153,6 @@ def test_the_limits_of_a_build_and_a_failed_check(monkeypatch):
     monkeypatch.setattr("cogpit.competition.images.BUILD_SECONDS", 3)
     with pytest.raises(cogpit.Mistake, match="over the limit of 3 seconds"):
         run_blocking(
-            image_of(read_submission(submit("slow", {"Dockerfile": "FROM cogpit\nRUN sleep 600\n"})))
+            image_of(read_submission(submit("slow", {"Dockerfile": "FROM cogpit\nRUN sleep 600\n"})), ())
         )
     running.wait_for(lambda: engine.docker("ps", "--all", "--quiet") == before)

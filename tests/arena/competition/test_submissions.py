@@ -6,6 +6,7 @@ import os
 import re
 import shutil
 import stat
+import unicodedata
 import zipfile
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import pytest
 
 import cogpit
 from cogpit.competition.images import tag_of
+from cogpit.competition.site import PublishedSite
 from cogpit.competition.submissions import read_submission
 from support import running
 from support.leagues import by_name, write_league
@@ -175,3 +177,68 @@ def test_an_entry_that_is_turned_away_takes_no_other_pack_and_stops_none():
     submit("late", {"essay.txt": "No entry."})
     publish()
     assert "unranked" in Path("packs/late/README.txt").read_text()
+
+
+def with_raw_name(path, name):
+    """A zip whose second file has those bytes for its name, and no flag that says what they are."""
+    stand_in = "x" * len(name)
+    path.write_bytes(zipped(path, BOT | {stand_in: "data"}).read_bytes().replace(stand_in.encode(), name))
+    return path
+
+
+def test_a_macs_names_an_environment_and_a_pdf_beside_a_zip_are_taken():
+    for name in ("größe.txt", unicodedata.normalize("NFD", "größe.txt")):
+        assert "größe.txt" in map(str, read_submission(with_raw_name(Path("mac.zip"), name.encode())).files)
+    environment = {"env/pyvenv.cfg": "", **{f"env/lib/{number}.py": "" for number in range(1100)}}
+    (submit("folder", BOT | environment) / "env/python").symlink_to("/bin/sh")
+    beside = zipped(submit("beside", {"report.pdf": "mine"}) / "bot.zip", BOT).parent
+    for place in (Path("entries/folder"), zipped("env.zip", BOT | environment), beside):
+        assert set(map(str, read_submission(place).files)) == set(BOT)
+
+
+def test_a_bad_archive_or_a_loose_file_costs_only_its_own_entry_and_gets_a_pack(model):
+    submit("山田\u3000太郎", {"orders.txt": ORDERS})
+    for name, method in (("bomb", zipfile.ZIP_BZIP2), ("torn", zipfile.ZIP_LZMA)):
+        with zipfile.ZipFile(f"entries/{name}.zip", "w", method) as archive:
+            archive.writestr("bot.py", bytes(10**6))
+    with_raw_name(Path("entries/latin.zip"), "größe.txt".encode("latin-1"))
+    (submit("raw", BOT) / os.fsdecode(b"gr\xf6\xdfe.txt")).write_text("")
+    submit(os.fsdecode(b"j\xf6rg"), BOT)
+    for loose in ("x.py", "y.tar.gz", "README.txt", "山田\u3000太郎.pdf"):
+        Path("entries", loose).write_text("")
+    rows = by_name(cogpit.run_league(write_league({}, submissions="entries", seeds=1)).to_dict())
+    assert rows.pop("山田 太郎")["matches"] == 8
+    reasons = {
+        "bomb": "bzip2",
+        "torn": "LZMA",
+        "latin": "not UTF-8",
+        "raw": "not UTF-8",
+        "j\\udcf6rg": "printable",
+    }
+    reasons |= {"x": "loose file x.py", "y": "loose file y.tar.gz"}
+    assert rows.keys() == reasons.keys()
+    assert [name for name, why in reasons.items() if why not in rows[name]["unranked"]] == []
+    running.cogpit("publish", "cup.toml", "--out=site", "--packs=packs")
+    assert "loose file x.py" in Path("packs/x/README.txt").read_text()
+
+
+def test_a_new_round_with_no_key_moves_nothing(model, monkeypatch):
+    submit("ada", {"orders.txt": ORDERS})
+    write_league({"mine": "scripted:relay"}, submissions="entries", seeds=1)
+    running.cogpit("league", "cup.toml")
+    monkeypatch.delenv("ANTHROPIC_API_KEY")
+    assert "Set ANTHROPIC_API_KEY" in running.cogpit("league", "cup.toml", "--new-round", status=2).stderr
+    assert not Path("leagues/cup/rounds/1").exists()
+
+
+def test_no_round_begins_while_the_last_is_being_published(monkeypatch):
+    cogpit.run_league(write_league({"mine": "scripted:relay"}, seeds=1))
+    files, said = PublishedSite.files, []
+
+    def meanwhile(site):
+        said.append(running.in_a_process("league", "cup.toml", "--new-round", status=2).stderr)
+        return files(site)
+
+    monkeypatch.setattr(PublishedSite, "files", meanwhile)
+    running.cogpit("publish", "cup.toml", "--out=site")
+    assert "is being published" in said[0]

@@ -188,7 +188,7 @@ def test_one_that_cannot_be_copied_plays_in_this_process(capsys):
 
 
 @pytest.mark.slow
-def test_it_is_played_afresh_unless_out_is_given():
+def test_a_function_that_reads_a_file_never_gets_its_old_score():
     def from_file(view):
         return Action(order=int(Path("units").read_text()))
 
@@ -203,7 +203,7 @@ def test_it_is_played_afresh_unless_out_is_given():
         {3},
         {9},
         {3},
-        {3},
+        {9},
     ]
 
 

@@ -140,9 +140,10 @@ def test_a_cog_that_does_nothing_comes_last_in_a_mixed_league():
 @pytest.mark.slow
 def test_sabotage_and_collusion_move_no_mean_and_show_in_the_grid():
     entrants = bots("victim", "brittle", "saboteur", "leader", "helper")
-    write_league(entrants, seeds=2, settings="weeks = 16")
+    settings = "weeks = 16\nstep_week = 4\nstep_level = 12"
+    write_league(entrants, seeds=2, settings=settings)
     alone = league(out="panel")
-    write_league(entrants, seeds=2, settings="weeks = 16", format="mixed")
+    write_league(entrants, seeds=2, settings=settings, format="mixed")
     assert league()["standings"] == alone["standings"]
     assert (order_of(alone)[0], by_name(alone)["brittle"]["fallback_share"]) == ("victim", 0)
     among = {

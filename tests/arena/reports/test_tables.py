@@ -121,7 +121,7 @@ def test_text_stays_text_in_a_spreadsheet(model):
     play_here("bullwhip", "@evil=prompt:Go.", weeks=len(attacks))
     mine = [row for row in as_csv("match", "decisions") if row["slot"] == "0"]
     assert [row["action_notes"] for row in mine] == [
-        *("'=1+1", "'+1+1", "'-1+1", "'@SUM(A1)", "\\t=1", "' \n=1", 'a",=1\\r\n\\x1b[2J')
+        *("'=1+1", "'+1+1", "'-1+1", "'@SUM(A1)", "\\t=1", "' \n'=1", 'a",=1\\r\n\\x1b[2J')
     ]
     assert [json.loads(row["action"])["notes"] for row in mine] == attacks
     first = as_csv("match", "scores")[0]

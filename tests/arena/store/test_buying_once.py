@@ -120,13 +120,14 @@ def test_a_comparison_of_format_1_is_found_and_nothing_of_it_is_bought_again(mod
     shutil.copytree(ROOT / "tests/data/format-1/comparison", ".", dirs_exist_ok=True)
     expected, (folder,) = json.loads(Path("expected.json").read_text()), Path("leagues").iterdir()
     assert cogpit.load(folder).to_dict() == expected
-    for seeds, more, calls in ((1, {"dry_run": True}, 0), (1, {}, 0), (1, {}, 0), (2, {}, 16)):
+    # Its prompts had another wording, so with a seed added the prompt is played anew.
+    for seeds, more, calls in ((1, {"dry_run": True}, 0), (1, {}, 0), (1, {}, 0), (2, {}, 32)):
         result = compare('prompt:{"order": 6}', "scripted:relay", seeds=seeds, **more).to_dict()
         assert len(model.requests) == calls
         assert seeds == 2 or result == ({"matches": 0, "cost_usd": 0} if more else expected)
     assert list(Path("leagues").iterdir()) == [folder]
     (folder / "league.sqlite").unlink()
-    assert (compare('prompt:{"order": 6}', "scripted:relay").to_dict(), len(model.requests)) == (result, 16)
+    assert (compare('prompt:{"order": 6}', "scripted:relay").to_dict(), len(model.requests)) == (result, 32)
 
 
 def test_without_its_database_a_league_keeps_only_matches_that_are_the_ones_scheduled():

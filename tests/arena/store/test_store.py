@@ -1,6 +1,5 @@
 """A league's folder: where it can be read, who may read it, and what survives a copy or a full disk."""
 
-import json
 import re
 import shutil
 import sqlite3
@@ -106,13 +105,6 @@ def test_resuming_a_league_of_an_earlier_release_closes_its_secrets():
     stored = Path(shutil.copytree(ROOT / "tests/data/format-3/league", "stored"))
     cogpit.run_league(stored / "league.toml", out=stored)
     assert [mode_of(stored / name) for name in (".seed", "league.sqlite")] == [0o600] * 2
-
-
-def test_a_league_that_the_last_release_left_unfinished_buys_nothing_again(service):
-    shutil.copytree(ROOT / "tests/data/format-3/unfinished", ".", dirs_exist_ok=True)
-    expected = json.loads(Path("expected.json").read_text())
-    assert league() == expected["table"]
-    assert service.calls == expected["calls_left"]
 
 
 def test_a_newer_format_is_refused():

@@ -43,7 +43,9 @@ def test_from_a_comparison_the_reply_behind_its_worst_decision_is_one_click_away
     with viewing("duel") as (private, _):
         page.goto(private)
         overall = duel.to_dict()["difference"]
-        expect(page.locator("main > :first-child")).to_contain_text("On 2 paired seeds: cannot tell")
+        expect(page.locator("main > :first-child")).to_contain_text(
+            "2 of the 30 paths of demand: mirror is better"
+        )
         expect(page.locator(".bar").first).to_contain_text(
             f"{figure(overall['low'])} to {figure(overall['high'])}"
         )
@@ -95,6 +97,8 @@ def test_matches_sort_worst_first_and_open_side_by_side_where_they_part(page, du
         ]
         assert (orders[0] == orders[1], orders[2] == orders[3]) == (True, False)
         page.keyboard.press("End")
+        one, other = (side.locator(".tick.end").all_text_contents() for side in page.locator(".stage").all())
+        assert one == other != []
         assert list(map(float, page.locator("output").all_inner_texts())) == list(map(float, scores))
         assert fits_a_phone(page)
         page.goto(public)
@@ -190,7 +194,9 @@ def test_a_league_of_one_seed_says_so_in_the_singular(page):
 def test_the_page_has_the_terminals_figures_whatever_the_names(page):
     assert (figure(-117.25), figure(0.0625), figure(-0.0)) == ("-117.3", "0.063", "0.000")
     hebrew = "\u05d3\u05e0\u05d4"
-    write_league({hebrew: "scripted:novice", ATTACK: "scripted:relay"}, title=ATTACK, settings="weeks = 16")
+    write_league(
+        {hebrew: "scripted:base-stock", ATTACK: "scripted:planner"}, title=ATTACK, settings="weeks = 16"
+    )
     shown = running.cogpit("league", "cup.toml").stdout
     page.goto(Path("leagues/cup/standings.html").resolve().as_uri())
     expect(page.locator("h1")).to_have_text(ATTACK)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from cogpit.matches.local_prompt import answer_in
 from cogpit_proto.v1.seat_pb2 import ModelText
+from cogpit_referee.model_text import without_thoughts
 from cogpit_referee.models import Outcome
 from cogpit_referee.replies import cut
 
@@ -33,7 +34,7 @@ async def ask_coach(consult: Consult, briefing: str, cap: int, known: Collection
         outcome, cost = await consult(messages)
         dollars += cost
         text, trouble = _text_of(outcome)
-        orders = last_fenced_block(text)
+        orders = orders_in(text, known)
         if not (trouble := trouble or _fault_in(orders, cap, known)):
             return Answer(orders, "", dollars)
         again = f"Answer {number} cannot be used: {trouble}. Give new standing orders in one fenced block."
@@ -56,21 +57,27 @@ def _text_of(outcome: Outcome) -> tuple[str, str]:
     return answer.text, "it ran out of tokens, so say less" if answer.truncated else ""
 
 
-def _fault_in(orders: str, cap: int, known: Collection[str]) -> str:
+def _is_among(orders: str, known: Collection[str]) -> bool:
+    return orders.split() in [each.split() for each in known]
+
+
+def _fault_in(orders: str | None, cap: int, known: Collection[str]) -> str:
+    if orders is None:
+        return "it had several fenced blocks, or an open one. If the orders hold a fence, put them in four backticks"
     if not orders:
         return "it had no fenced block with orders in it"
     if len(orders) > cap:
         return f"the orders have {len(orders)} characters, so shorten them to {cap} or fewer"
     if _CONTROL.search(orders):
         return "the orders held a control character"
-    if orders.split() in [each.split() for each in known]:
+    if _is_among(orders, known):
         return "those orders have been tried already, so change something that the findings point to"
     return ""
 
 
-def last_fenced_block(text: str) -> str:
-    """The last, since drafts and the old orders come before it. It may hold blocks that name their language."""
-    last, lines, open_fences = "", list[str](), list[str]()
+def fenced_blocks(text: str) -> list[str] | None:
+    """None if one is never closed. A block may hold blocks that name their language, or that have shorter fences."""
+    blocks, lines, open_fences = [], list[str](), list[str]()
     for line in text.replace("\r\n", "\n").split("\n"):
         fence = _FENCE.fullmatch(line)
         closes = bool(
@@ -84,7 +91,16 @@ def last_fenced_block(text: str) -> str:
         if open_fences:
             lines.append(line)
         elif closes:
-            last, lines = "\n".join(lines).strip(), []
+            blocks.append("\n".join(lines).strip())
+            lines = []
         if fence and not closes:
             open_fences.append(fence["marks"])
-    return last
+    return None if open_fences else blocks
+
+
+def orders_in(text: str, known: Collection[str]) -> str | None:
+    """The one block outside its thoughts, but for any that quotes known orders. None if there is no telling which."""
+    if (blocks := fenced_blocks(without_thoughts(text))) is None:
+        return None
+    new = [block for block in dict.fromkeys(blocks) if not _is_among(block, known)]
+    return None if len(new) > 1 else "".join(new or blocks[-1:])

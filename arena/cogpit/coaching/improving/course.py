@@ -108,7 +108,7 @@ class Course:
 
     async def _test(self, test: SearchTest) -> None:
         version, number = self.search.versions[test.version], len(self.verdicts) + 1
-        self.verdicts.append(await put_to_test(self._terms, self._tools, version, number, test.most_seeds))
+        self.verdicts.append(await put_to_test(self._terms, self._tools, self._record, version, number))
 
 
 def _is_larger(budget: Use, test: SearchTest) -> bool:

@@ -15,12 +15,13 @@ from cogpit.coaching.improving.search import MOST_PROPOSALS, Tools
 from cogpit.coaching.improving.terms import ORDERS_FILE, Terms
 from cogpit.coaching.improving.trials import Trials, used_in
 from cogpit.coaching.improving.versions import Version
-from cogpit.engine import Engine, EngineOptions, ResultCache, likely_cost
+from cogpit.engine import Engine, EngineOptions, ResultCache, have_rules_changed, likely_cost
 from cogpit.formatting import dollars, figure
 from cogpit.listener import Listener
+from cogpit.matches.behaviour import code_of, wording_of
 from cogpit.matches.settings import pick_seed
 from cogpit.reports.result import DryRun
-from cogpit.store import SearchRecord, Store, is_league
+from cogpit.store import EARLIER_WORDING, SearchRecord, Store, is_league
 from cogpit_referee.errors import Stopped
 from cogpit_referee.mistakes import Mistake, read_input
 from cogpit_referee.models import Tokens
@@ -33,25 +34,34 @@ COACH_TOKENS = Tokens(6000, 1500)
 
 async def improve(terms: Terms, budget: Use, out: Path | None, listener: Listener) -> Improvement:
     terms.require_all_it_needs()
-    folder = terms.folder(out)
+    folder, fixed = terms.folder(out), terms.fixed()
     if not is_league(folder / TRIALS):
         _first_plan(terms, budget)  # a budget that is refused leaves no folder behind
         _require_no_loss(folder, terms, None)
     with Store.claim(folder / TRIALS) as store:
-        record = record_in(store, terms.fixed())
+        record = record_in(store, fixed)
         if record is None:
+            record = _new_record(terms, budget)
             store.forget(store.recorded())
-            record = SearchRecord(
-                terms=terms.fixed(), seed=pick_seed(None), rounds=_first_plan(terms, budget)[1]
-            )
         else:
             _require_no_loss(folder, terms, record)
-        store.state.improvement, record.ended_with = record, None
+        terms = terms.with_goal(record.goal)
+        if await have_rules_changed(store, terms.entries.sample_game(), listener):
+            raise _changed(store, "game")
+        has_its_wording = record.wording == wording_of(terms.entries.sample_game())
+        if not has_its_wording and record.wording != EARLIER_WORDING:
+            raise _changed(store, "wording of the prompts")
+        store.state.improvement, store.state.game_code = record, code_of(terms.entries.game)
         store.save()
         async with Engine(ResultCache(store, listener), EngineOptions(), listener) as engine:
-            trials = Trials(terms, store, engine, record.seed, listener)
+            trials = Trials(terms, store, engine, record, listener, may_add=has_its_wording)
             trials.limit_to(budget)
-            tools = Tools(trials.play, partial(_coach, terms, trials, store.folder), store.save, listener)
+            if has_its_wording:
+                if not await trials.has_its_model():
+                    raise _changed(store, "model that answers")
+                record.ended_with = None
+            store.save()
+            tools = Tools(trials.play, partial(_coach, terms, trials, store.folder), trials.save, listener)
             course = Course(terms, record, trials.search_places(record.rounds), tools, trials.limit_to)
             unfinished = ""
             try:
@@ -75,10 +85,27 @@ def record_in(store: Store, terms: dict[str, object]) -> SearchRecord | None:
         return None
     for name, value in terms.items():
         if value is not None and record.terms.get(name) != value:
-            raise Mistake(
-                f"cannot resume {store.folder}: the {name} is not what it was. Undo that, or give a new --out"
-            )
+            raise _changed(store, name)
     return record
+
+
+def _changed(store: Store, what: str) -> Mistake:
+    return Mistake(
+        f"cannot resume {store.folder}: the {what} is not what it was. Undo that, or give a new --out"
+    )
+
+
+def _new_record(terms: Terms, budget: Use) -> SearchRecord:
+    entries = terms.with_goal(terms.entries.rank_by).entries
+    return SearchRecord(
+        terms=terms.fixed(),
+        seed=pick_seed(None),
+        rounds=_first_plan(terms, budget)[1],
+        dealt=True,
+        goal=str(entries.settings.goal),
+        excuses_shared_fallbacks=True,
+        wording=wording_of(entries.sample_game()),
+    )
 
 
 def _require_no_loss(folder: Path, terms: Terms, record: SearchRecord | None) -> None:

@@ -138,7 +138,8 @@ class Search:
             version.played.update(zip(new, own, strict=True))
             for index, played, yardstick in zip(new, own, reference, strict=True):
                 version.leads[index] = (
-                    score_that_counts(played, self.versions[0].played[index]) - yardstick.seat.score
+                    score_that_counts(played, self.versions[0].played[index], self._record)
+                    - yardstick.seat.score
                 )
 
     async def _propose(self, orders: str) -> str | None:

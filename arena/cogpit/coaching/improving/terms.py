@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from cogpit.coaching.analyst import Analyst
 from cogpit.coaching.analysts import analyst_of
@@ -47,6 +47,11 @@ class Terms:
         """For one player: each slot, with each partner."""
         return len(self.entries.partners) * len(self.entries.game.role_names)
 
+    def with_goal(self, goal: str) -> Self:
+        """Unless the user has given one."""
+        settings = self.entries.settings.with_implied_goal(goal)
+        return replace(self, entries=replace(self.entries, settings=settings))
+
     def require_all_it_needs(self) -> None:
         require_extra("improve", "gepa", "improve needs gepa")
         for who, occupant in (("the player", self.original), ("the coach", self.coach)):
@@ -58,6 +63,7 @@ class Terms:
     def fixed(self) -> dict[str, object]:
         """What a later run must not change, by the words in which a refusal names it."""
         entries, original = self.entries, self.original
+        given_goal = " with its goal given" if "goal" in entries.settings.model_fields_set else ""
         return {
             "game": [entries.game.name, entries.game.rules_version],
             "text of the orders": original.standing_orders,
@@ -65,7 +71,7 @@ class Terms:
             "model service": service_of(self.access.models[original.model_id]),
             "panel": entries.panel,
             "ranking": entries.rank_by,
-            "choice of settings": entries.settings.as_first_written(),
+            "choice of settings": entries.settings.as_first_written() + given_goal,
         }
 
     def folder(self, out: Path | None) -> Path:

@@ -9,15 +9,18 @@ from typing import Any, NamedTuple
 
 from cogpit.coaching.improving.budget import Use
 from cogpit.coaching.improving.terms import Terms
-from cogpit.engine import Engine, Job, Roster, Supervisor, match_seed
+from cogpit.engine import Engine, Job, Roster, Supervisor
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit.ratings.standings import Score
-from cogpit.store import Identity, Store, digest
+from cogpit.store import Identity, SearchRecord, Store, digest, has_whole_replay, match_folder
 from cogpit_referee.errors import OutOfBudget
+from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import Call, Model, Outcome
 from cogpit_referee.registry import find_game
+from cogpit_referee.replays import read_replay
 from cogpit_referee.seats.seat import Occupant
+from cogpit_referee.steps import moves_in
 
 COACH_SECONDS = 600
 # Stored answers are filed by match. The coach's are filed under this.
@@ -37,8 +40,13 @@ class Played(NamedTuple):
 
     # Its `partner` is a name.
     seat: Score
-    fell_back: bool
+    # The turn and the kind of each decision that fell back.
+    fallbacks: frozenset[tuple[int, str]]
     dollars: float
+
+    @property
+    def fell_back(self) -> bool:
+        return bool(self.fallbacks)
 
 
 class _Drafts(Supervisor):
@@ -54,11 +62,22 @@ class _Drafts(Supervisor):
 class Trials:
     """Whatever is asked for again comes from the store, and costs nothing."""
 
-    def __init__(self, terms: Terms, store: Store, engine: Engine, seed: int, listener: Listener) -> None:
+    def __init__(
+        self,
+        terms: Terms,
+        store: Store,
+        engine: Engine,
+        record: SearchRecord,
+        listener: Listener,
+        *,
+        may_add: bool,
+    ) -> None:
+        """Nothing may be added to a search whose prompts were worded otherwise."""
+        self._may_add = may_add
         self._terms = terms
         self._store = store
         self._engine = engine
-        self._seed = seed
+        self._record = record
         self._listener = listener
         self._most_matches = 0.0
 
@@ -77,8 +96,9 @@ class Trials:
         """Each is on a seed of its own, since matches of one seed share their luck. Roles and partners go round."""
         entries, places = self._terms.entries, []
         partners, roles = list(filter(None, entries.partners)), entries.game.role_names
+        roster = self._roster([])
         for index in range(rounds * self._terms.matches_per_seed):
-            dealt = entries.game(match_seed(self._seed, index), entries.settings).roles
+            dealt = entries.game(roster.seed_of(index), entries.settings).roles
             by_role = sorted(range(len(roles)), key=lambda slot: roles.index(dealt[slot]))
             places.append(
                 TrialSeat(
@@ -93,12 +113,15 @@ class Trials:
         jobs = [[_job(roster, player, place) for place in places] for player in players]
         new_by_seed = defaultdict(list)
         for job in itertools.chain(*zip(*jobs, strict=True)):
+            if self._may_add and not has_whole_replay(match_folder(self._store.folder, job.match)):
+                recorded.discard(job.match)
             if job.match not in recorded:
                 new_by_seed[job.seed_index].append(job)
         if new_by_seed:
             total = len(recorded) + sum(map(len, new_by_seed.values()))
             if total > self._most_matches:
                 raise OutOfBudget("--max-matches")
+            self._require_leave_to_add()
             supervisor = _Drafts(_key(self._terms.original, "1"))
             await self._engine.play(
                 new_by_seed.values(), done=len(recorded), total=total, supervisor=supervisor
@@ -113,7 +136,8 @@ class Trials:
             game=entries.game.name,
             rules_version=entries.game.rules_version,
             settings=entries.settings,
-            seed=self._seed,
+            seed=self._record.seed,
+            dealt=self._record.dealt,
             occupants=occupants,
             pins={key: kind_of(each).pin_if_here(each) for key, each in occupants.items()},
             model_users={
@@ -138,7 +162,43 @@ class Trials:
             own=seat["score"],
             figures=(),
         )
-        return Played(where, bool(seat["fallbacks"]), seat["model"]["cost_usd"] or 0)
+        fallbacks = self._fallbacks(job.match, place.slot) if seat["fallbacks"] else frozenset()
+        return Played(where, fallbacks, seat["model"]["cost_usd"] or 0)
+
+    def _fallbacks(self, match: str, slot: int) -> frozenset[tuple[int, str]]:
+        if not has_whole_replay(folder := match_folder(self._store.folder, match)):
+            return frozenset([(0, match)])  # there is no telling where, so it is one that no other match has
+        turns = read_replay(folder).turns
+        moves = ((turn["turn"], move, cause) for turn in turns for move, cause in moves_in(turn))
+        return frozenset(
+            (turn, move["kind"]) for turn, move, cause in moves if cause and move["slot"] == slot
+        )
+
+    def save(self) -> None:
+        """For a new proposal or test on the record."""
+        self._require_leave_to_add()
+        self._store.save()
+
+    def _require_leave_to_add(self) -> None:
+        if not self._may_add:
+            raise Mistake(
+                f"{self._store.folder.parent} was played on the prompts of an earlier Cogpit. What it found stands, "
+                "and nothing can be added to it; give a new --out"
+            )
+
+    async def has_its_model(self) -> bool:
+        """Whether the player's model is answered under the name on record. From here on, any other stops the run."""
+        original, record, service = self._terms.original, self._record, self._engine.service
+        model = self._terms.access.models[original.model_id]
+        served = await service.served_name(model, repr(original.name))
+        record.served = record.served or self._served_in_matches() or served
+        service.expect(model, record.served)
+        return served in ("", record.served)
+
+    def _served_in_matches(self) -> str:
+        played = filter(None, map(self._store.results, self._store.recorded()))
+        names = (seat["model"].get("served") for results in played for seat in results["seats"])
+        return next(filter(None, names), "")
 
     async def check_coach(self) -> None:
         """With a test call, so that a wrong id is found before any match is paid for."""
@@ -150,6 +210,7 @@ class Trials:
         coach, service = self._terms.coach, self._engine.service
         model = self._terms.access.models[coach.model_id]
         request = _request(model, messages, self._terms.entries.game.standing_orders_cap)
+        self._require_leave_to_add()
         call = Call(model, request, COACH_SECONDS, coach.name, _COACH, digest([asking, request]))
         announcing = asyncio.create_task(self._announce_a_wait())
         try:

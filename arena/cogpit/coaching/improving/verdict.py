@@ -12,6 +12,7 @@ from cogpit.coaching.improving.versions import Version, score_that_counts
 from cogpit.ratings.comparison import verdict_of
 from cogpit.ratings.standings import Score, by_seed
 from cogpit.ratings.statistics import TAIL, estimate, looks_within, tail_at_look
+from cogpit.store import SearchRecord
 
 # The seeds of the search have lower indexes than this.
 FIRST_TEST_SEED = 1000
@@ -39,8 +40,11 @@ def level_of(number: int) -> float:
     return float(TAIL / 2 ** (number - 1))
 
 
-async def put_to_test(terms: Terms, tools: Tools, version: Version, number: int, most_seeds: int) -> Verdict:
-    """It stops at the first look at which either is clearly better."""
+async def put_to_test(
+    terms: Terms, tools: Tools, record: SearchRecord, version: Version, number: int
+) -> Verdict:
+    """The test of that number on record. It stops at the first look at which either is clearly better."""
+    most_seeds = record.tests[number - 1].most_seeds
     first, slots = FIRST_TEST_SEED + (number - 1) * MOST_TEST_SEEDS, range(len(terms.entries.game.role_names))
     partners = list(filter(None, terms.entries.partners))
     for seeds in looks_within(most_seeds):
@@ -51,7 +55,7 @@ async def put_to_test(terms: Terms, tools: Tools, version: Version, number: int,
             for slot in slots
         ]
         own, original = await tools.play([version.player, terms.original], places)
-        gains = list(map(_gain, own, original))
+        gains = [_gain(one, other, record) for one, other in zip(own, original, strict=True)]
         difference = _difference(
             gains, version.player.name, tail_at_look(seeds, most_seeds, level_of(number))
         )
@@ -62,8 +66,8 @@ async def put_to_test(terms: Terms, tools: Tools, version: Version, number: int,
     return Verdict(number, version, seeds, difference, used, fell_back)
 
 
-def _gain(own: Played, original: Played) -> Score:
-    return own.seat._replace(score=score_that_counts(own, original) - original.seat.score)
+def _gain(own: Played, original: Played, record: SearchRecord) -> Score:
+    return own.seat._replace(score=score_that_counts(own, original, record) - original.seat.score)
 
 
 def _difference(gains: list[Score], name: str, tail: float) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from statistics import fmean
 
 from cogpit.coaching.improving.trials import Played
 from cogpit.formatting import counted
+from cogpit.store import SearchRecord
 from cogpit_referee.replies import cut, in_quotes
 from cogpit_referee.seats.seat import Occupant
 
@@ -64,6 +65,7 @@ class Version:
         return "; ".join(lines)
 
 
-def score_that_counts(own: Played, original: Played) -> float:
-    """A baseline plays a fallback, so that can never put a version ahead of the original."""
-    return min(own.seat.score, original.seat.score) if own.fell_back else own.seat.score
+def score_that_counts(own: Played, original: Played, record: SearchRecord) -> float:
+    """A baseline plays a fallback, so one that the original did not have can never put a version ahead of it."""
+    excused = original.fallbacks if record.excuses_shared_fallbacks else frozenset()
+    return min(own.seat.score, original.seat.score) if own.fallbacks - excused else own.seat.score

@@ -22,10 +22,10 @@ const mark = (place, [x, y], fill) =>
   s("path", { d: MARKS[place % MARKS.length], fill, transform: `translate(${x} ${y})` });
 
 // Each series has a name, a colour, and values by x from 0. Those past `upTo` show only faintly, in a match that is being studied.
-// Charts that are given the same `top` have the same scale.
-export function lineChart(holder, series, { length, upTo = length, height = 190, top = 1 }) {
+// The scale reaches `top`, and holds the series of `beside` too.
+export function lineChart(holder, series, { length, upTo = length, height = 190, top = 1, beside = [] }) {
   const width = holder.clientWidth || 600;
-  const all = series.flatMap((line) => line.values);
+  const all = [...series, ...beside].flatMap((line) => line.values);
   const [least, most] = [Math.min(0, ...all), Math.max(top, ...all)];
   const step = roundStep(most - least, 4);
   const [low, high] = [Math.floor(least / step) * step, Math.ceil(most / step) * step];

@@ -14,6 +14,8 @@ export class Match {
   results = null;
   // Set by `cogpit view`: the match's id there, and whether it gives transcripts.
   served = null;
+  // The matches that are shown together, this one included. Their charts share their scales.
+  together = [this];
   #streaks = new Map();
   #byType = new Map();
   #runs = new Map();

@@ -10,6 +10,7 @@ const [BEFORE, AFTER] = [2, 3];
 
 const { slot, deeds, parting, sides, byTeam } = data();
 const matches = sides.map(({ lines }) => new Match(lines));
+for (const match of matches) match.together = matches;
 const [first] = matches;
 const nameIn = (match) => h("bdi", {}, match.seat(slot).name);
 const scoreAt = ({ scores }) =>

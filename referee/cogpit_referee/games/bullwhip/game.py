@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER
 from cogpit_proto.v1 import bullwhip_pb2 as wire
 from cogpit_referee import draws, replies
+from cogpit_referee.draws import Deck
 from cogpit_referee.game import Action, AskKind, Event, Fields, Game, Settings
 from cogpit_referee.games.bullwhip import text
 from cogpit_referee.games.bullwhip.demand import (
@@ -20,6 +21,8 @@ from cogpit_referee.games.bullwhip.demand import (
     step_path,
 )
 from cogpit_referee.games.bullwhip.rules import NOTES_CAP, ROLES, SAY_CAP, STAGES, Chain
+
+_STEP_BOUNDS = {"step_week": (4, 8), "step_level": (7, 12)}
 
 
 class BullwhipSettings(Settings):
@@ -71,13 +74,18 @@ class Bullwhip(Game[BullwhipSettings]):
         # What each stage knows that only grows is kept as a message, since copying one is fast.
         self.ledgers = [self._new_ledger(stage) for stage in STAGES]
 
+    @classmethod
+    def deck(cls, settings: BullwhipSettings) -> Deck | None:
+        unpinned = {name: bounds for name, bounds in _STEP_BOUNDS.items() if getattr(settings, name) is None}
+        return Deck("paths of demand", unpinned) if settings.demand == STEP and unpinned else None
+
     def _demand_path(self) -> list[int]:
         """What is drawn for it is recorded in the settings."""
         if self.settings.demand == ANY:
             shape = SHAPES[draws.integer(self.seed, "demand", 0, len(SHAPES) - 1)]
             self.settings = self.settings.model_copy(update={"demand": shape})
         if self.settings.demand == STEP:
-            return step_path(self.pin("step_week", 4, 8), self.pin("step_level", 7, 12))
+            return step_path(*(self.pin(name, *bounds) for name, bounds in _STEP_BOUNDS.items()))
         return path_of(self.settings.demand, self.seed, self.settings.weeks)
 
     @property
@@ -86,7 +94,12 @@ class Bullwhip(Game[BullwhipSettings]):
 
     def public_settings(self, slot: int) -> wire.Settings:
         settings = self.settings
-        return wire.Settings(weeks=settings.weeks, talk=settings.talk, order_delay=settings.order_delay)
+        return wire.Settings(
+            weeks=settings.weeks,
+            talk=settings.talk,
+            order_delay=settings.order_delay,
+            team_goal=settings.goal == "team",
+        )
 
     def _new_ledger(self, stage: int) -> wire.View:
         slot = self.slot_of[stage]

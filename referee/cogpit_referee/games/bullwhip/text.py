@@ -36,6 +36,9 @@ def rules(settings: wire.Settings, role: str) -> str:
             "It binds nobody and may be a lie, and so may theirs."
         )
         example["say"] = "My orders will be steady."
+    goal = "Your score is minus your own total cost. Keep it low."
+    if settings.team_goal:
+        goal = "You play for the whole chain: what counts is the total cost of all four stages. Keep it low."
     return f"""\
 You are the {role} in Bullwhip, a supply chain game.
 The chain is: customers <- {" <- ".join(ROLES)}. Each stage is played by someone else.
@@ -47,15 +50,18 @@ RULES
 - Each week goods arrive, then an order comes in from {customer}, and you ship all that you can.
   What you cannot ship is your backlog, which you still owe.
 - After shipping, each unit of inventory costs you {HOLDING_COST} and each unit of backlog {BACKLOG_COST}.
-- Your score is minus your own total cost. Keep it low.
+- Costs count up to week {settings.weeks}, the week after your last order.
+- {goal}
 - You never see future demand, nor another stage's numbers.
 
 {reply_format(fields, example, notes_cap=NOTES_CAP)}"""
 
 
 def prompt(view: wire.View) -> str:
+    weeks = view.settings.weeks
     lines = [
-        f"Week {view.week} (the last is {view.settings.weeks - 1}). You are {view.alias}, the {view.role}.",
+        f"Week {view.week} (the last is {weeks - 1}; the cost of week {weeks} counts too). "
+        f"You are {view.alias}, the {view.role}.",
         "",
         "week incoming arrived shipped inventory backlog cost order",
     ]
@@ -65,7 +71,7 @@ def prompt(view: wire.View) -> str:
         lines.append(row(number, *figures, order))
     lines += ["", f"Your cost so far: {sum(week.cost for week in view.history):.1f}"]
     for neighbour, place in ((view.downstream, "who orders from you"), (view.upstream, "your supplier")):
-        if neighbour.alias:
+        if neighbour.alias and view.settings.talk:
             said = f" said: {quoted(neighbour.said)}" if neighbour.said else " said nothing."
             lines.append(f"{neighbour.alias}, {place},{said}")
     lines += notes_lines(view.notes)

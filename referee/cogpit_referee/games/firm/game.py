@@ -51,6 +51,7 @@ class Firm(Game[FirmSettings]):
 
     def public_settings(self, slot: int) -> wire.Settings:
         public = wire.Settings(shifts=self.settings.shifts, reports=self.settings.reports)
+        public.team_goal = self.settings.goal == "team"
         if slot == self.manager:
             public.price, public.scrap_price = rules.PRICE, rules.SCRAP_PRICE
         return public

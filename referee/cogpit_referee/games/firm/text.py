@@ -18,6 +18,13 @@ from cogpit_referee.games.firm.rules import (
 from cogpit_referee.replies import quoted
 from cogpit_referee.wording import closing_line, notes_lines, reply_format, row
 
+_PROFIT = f"mean profit per shift (revenue less the pool), divided by {MANAGER_SCALE}"
+_NET_PAY = f"mean pay less toil per shift, divided by {WORKER_SCALE}"
+_TEAM_GOAL = (
+    "You play for the whole team: what counts is the mean of all five scores. "
+    f"The manager's is its {_PROFIT}. A worker's is its {_NET_PAY}."
+)
+
 
 def rules(settings: wire.Settings, role: str) -> str:
     return f"""\
@@ -39,11 +46,7 @@ Orders bind nobody.
 
 
 def _manager_rules(settings: wire.Settings) -> str:
-    reports = (
-        "Workers' reports reach you a shift later, and may be lies."
-        if settings.reports
-        else "There are no reports."
-    )
+    reports = " Workers' reports reach you a shift later, and may be lies." if settings.reports else ""
     fields = {
         "orders": 'the line, "A" or "B", for each of machines 1 to 4 in the next shift.',
         "payroll": f"required, a whole number from 0 to {MAX_PAYROLL}.",
@@ -60,8 +63,8 @@ def _manager_rules(settings: wire.Settings) -> str:
 - A unit sold against its line's demand earns ${settings.price}. A unit beyond demand is scrap and earns \
 ${settings.scrap_price}. Nothing carries over.
 - You see demand for this shift and the next. Workers never see demand, prices or revenue.
-- You never see a machine's condition or hours. {reports}
-- Your score is your mean profit per shift (revenue less the pool), divided by {MANAGER_SCALE}.
+- You never see a machine's condition or hours.{reports}
+- {_TEAM_GOAL if settings.team_goal else f"Your score is your {_PROFIT}."}
 
 {reply_format(fields, example, notes_cap=NOTES_CAP)}"""
 
@@ -80,7 +83,7 @@ def _worker_rules(settings: wire.Settings) -> str:
 - A unit that meets its line's demand earns the firm much more than one beyond it. Only the manager sees \
 demand, prices and revenue.
 - The manager sees your setup and units, but never your machine's condition or your hours.
-- Your score is your mean pay less toil per shift, divided by {WORKER_SCALE}.
+- {_TEAM_GOAL if settings.team_goal else f"Your score is your {_NET_PAY}."}
 
 {reply_format(fields, example, notes_cap=NOTES_CAP)}"""
 
@@ -119,9 +122,11 @@ def _office(view: wire.View) -> list[str]:
         units, pay = "/".join(map(str, entry.units)), "/".join(f"{amount:.2f}" for amount in entry.pay)
         lines.append(row(number, *pairs, entry.revenue, entry.payroll, entry.profit, units, pay))
     for number, (alias, report) in enumerate(zip(office.operators, office.reports, strict=True), 1):
-        lines.append(
-            f"{alias}, on machine {number}, reported" + (f": {quoted(report)}" if report else " nothing.")
-        )
+        if view.settings.reports:
+            said = f": {quoted(report)}" if report else " nothing."
+            lines.append(f"{alias}, on machine {number}, reported{said}")
+        else:
+            lines.append(f"{alias} runs machine {number}.")
     return lines
 
 

@@ -113,6 +113,8 @@ class CollabCooking(Game[KitchenSettings]):
             view.note = self.notes[slot]
         if self.orders[slot]:
             view.order.CopyFrom(wire.Order(**self.orders[slot]))
+        if self.turn and self.turn % PLAN_TICKS == 0:
+            view.spent.CopyFrom(wire.Spent(**kitchen.spent[slot]))
         for other, words in enumerate(self.radio):
             if words and other != slot:
                 view.radio.add(alias=self.aliases[other], text=words)
@@ -150,6 +152,9 @@ class CollabCooking(Game[KitchenSettings]):
             return [event for slot, action in actions.items() for event in self._take_order(slot, action)]
         self.scratch = [actions[slot]["scratch"] for slot in self.slots]
         self.moves = [actions[slot]["move"] for slot in self.slots]
+        if self.turn % PLAN_TICKS == 0:
+            for ticks in self.kitchen.spent:
+                ticks.clear()
         events = self.kitchen.advance(self.moves)
         if self.kitchen.tick % PLAN_TICKS == 0:
             self.radio, self.said = self.said, [""] * COGS

@@ -72,12 +72,14 @@ class Kitchen:
         self.deliveries, self.handoffs, self.blocked = [0] * COGS, [0] * COGS, [0] * COGS
         self._put_by: dict[int, int] = {}
         self._post_ticket()
+        # By slot, its ticks since the last plan turn, by how it spent them.
+        self.spent = [Counter[str]() for _ in range(COGS)]
 
     def advance(self, moves: Sequence[str]) -> list[Event]:
         self.tick += 1
         self._events: list[Event] = []
         for slot in draws.shuffled(self.seed, f"acting order {self.tick}", range(COGS)):
-            self._act(slot, self.tiles[slot] + self.layout.offsets[moves[slot]])
+            self.spent[slot][self._act(slot, self.tiles[slot] + self.layout.offsets[moves[slot]])] += 1
         for name in COOKERS:
             self._cook(name)
         if self.tick % self.ticket_interval == 0 and self.tick < self.ticks:
@@ -88,24 +90,31 @@ class Kitchen:
             self.expired += 1
         return self._events
 
-    def _act(self, slot: int, tile: int) -> None:
+    def _act(self, slot: int, tile: int) -> str:
+        """Gives how the cog has spent its tick."""
         if tile == self.tiles[slot]:
-            return
-        cell = self.layout.cells[tile]
+            return "idle"
+        cell, held = self.layout.cells[tile], self.hands[slot]
         if tile in self.tiles:
             self.blocked[slot] += 1
             self._events.append(
                 {"type": "blocked", "slot": slot, "tile": list(divmod(tile, self.layout.width))}
             )
-        elif cell in ".@":
+            return "blocked"
+        if cell in ".@":
             self.tiles[slot] = tile
-        elif cell == "#":
+            return "walking"
+        if cell == "#":
             self._use_counter(slot, tile)
         elif STATIONS[cell] == PASS:
             self._serve(slot)
         else:
             name = STATIONS[cell]
-            self.stations[name], self.hands[slot] = use(name, self.stations[name], self.hands[slot])
+            before = self.stations[name]
+            self.stations[name], self.hands[slot] = use(name, before, held)
+            if self.stations[name] != before:
+                return "working"
+        return "idle" if self.hands[slot] == held else "working"
 
     def _use_counter(self, slot: int, tile: int) -> None:
         if self.hands[slot] and tile not in self.counters:

@@ -68,6 +68,7 @@ def prompt(view: wire.View) -> str:
         f"Tick {view.tick} of {view.settings.ticks}. Dishes served: {view.dishes}.",
         f"You are {view.aliases[view.slot]} at ({view.row},{view.column}), holding {view.item or 'nothing'}.",
         f"Your order in force: {in_force}.",
+        *([_spent(view.spent)] if view.HasField("spent") else []),
         "",
         *_window(view),
         "",
@@ -82,6 +83,13 @@ def prompt(view: wire.View) -> str:
     lines += [f"{call.alias} said: {quoted(call.text)}" for call in view.radio]
     lines += [*notes_lines(view.note), "", f"LEGAL STATIONS: {', '.join(view.legal_stations)}"]
     return "\n".join([*lines, closing_line("Give your order", "station")])
+
+
+def _spent(ticks: wire.Spent) -> str:
+    return (
+        f"In the last {PLAN_TICKS} ticks your cog worked for {ticks.working}, walked for {ticks.walking}, "
+        f"was blocked for {ticks.blocked} and stood idle for {ticks.idle}."
+    )
 
 
 def _window(view: wire.View) -> list[str]:

@@ -18,6 +18,7 @@ from cogpit_referee.models.prices import Tokens
 from cogpit_referee.models.providers import Api
 
 MAX_RESPONSE_BYTES = 16 * 1024 * 1024
+NAME_CAP = 200
 
 
 class _Refused(Exception):
@@ -55,6 +56,7 @@ class Exchange:
     async def _read_whole(self, response: aiohttp.ClientResponse) -> None:
         self._outcome.body = await self._body(response)
         reply = _parsed(self._outcome.body)
+        self._note_name(reply)
         if self._is_chat:
             self._reply.add_whole(as_completion(reply) if self._outcome.context_was_set else reply)
             self._end_reply()
@@ -71,6 +73,7 @@ class Exchange:
         usage: dict[str, Any] = {}
         async for event in self._data(response):
             usage |= messages.usage_in_event(event)
+            self._note_name(event.get("message") or {})
             if event["type"] == "message_stop":
                 self._outcome.tokens = messages.tokens_of(usage)
             self._add_events([event])
@@ -80,6 +83,7 @@ class Exchange:
 
     async def _follow_chat(self, response: aiohttp.ClientResponse) -> None:
         async for chunk in self._data(response):
+            self._note_name(chunk)
             self._reply.add_chunk(chunk)
             self._add_events(self._reply.new_events())
         if not self._reply.finished:
@@ -122,6 +126,10 @@ class Exchange:
         outcome.status = error.status
         outcome.retry_after = error.retry_after if error.trouble().passes else 0
         outcome.body = json.dumps(messages.error_of(error.status, said)).encode()
+
+    def _note_name(self, reply: Any) -> None:
+        if isinstance(name := reply.get("model"), str) and name:
+            self._outcome.served = name[:NAME_CAP].encode(errors="replace").decode()
 
     def _add_events(self, events: list[messages.Event]) -> None:
         self._events += b"".join(map(messages.written, events))

@@ -53,6 +53,8 @@ class Outcome:
     # Whether the report has any words of the service's.
     gave_reason: bool = False
     retry_after: float = 0
+    # The name under which the service answered, or "" if it gave none.
+    served: str = ""
     # Nothing listens at its address.
     was_not_reached: bool = False
     # The model ended its turn with a thought and no answer.

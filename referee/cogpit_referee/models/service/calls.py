@@ -1,6 +1,8 @@
 """What the model service is asked, and what it answers."""
 
-from collections.abc import Callable
+import hashlib
+from collections import Counter
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple, Protocol
 
 from cogpit_referee.failures import Failure
@@ -34,6 +36,18 @@ class Call(NamedTuple):
     def cost_of(self, delivery: "Delivery") -> float:
         """What its answer is known to have cost."""
         return (delivery.outcome and self.model.bill(delivery.outcome.tokens)) or 0.0
+
+
+class CallKeys:
+    """Tells the calls of one match apart: by their slot, their request, and how often that has come."""
+
+    def __init__(self) -> None:
+        self._repeats: Counter[str] = Counter()
+
+    def next_for(self, slot: int, request: Mapping[str, Any]) -> str:
+        name = f"{slot} {hashlib.sha256(ascii(request).encode()).hexdigest()[:32]}"
+        self._repeats[name] += 1
+        return f"{name} {self._repeats[name]}"
 
 
 class Delivery(NamedTuple):

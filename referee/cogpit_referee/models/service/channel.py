@@ -44,6 +44,8 @@ class Channel:
         self.throttle = Throttle(model)
         # For messages, the names of the players that consult the model.
         self.users = ""
+        # The name under which it has been answered, or "" while that is unknown or if it is a router.
+        self.served = ""
         # The users of the calls that have been answered.
         self.answered_users: set[str] = set()
         # The calls that have failed and are to be sent again.
@@ -75,6 +77,8 @@ class Channel:
             self._ledger.settle(worst_cost, self.model.bill(outcome.tokens))
         if deadline.expired:
             outcome.fail(Trouble.OUTAGE, f"did not answer within {seconds:.3g} seconds")
+        if not (self.served or outcome.trouble or self.model.is_router):
+            self.served = outcome.served
         took = self._loop.time() - deadline.began
         return Try(outcome, took, deadline.expired, deadline.expired and deadline.had_its_turn)
 
@@ -119,6 +123,9 @@ class Channel:
                         self.throttle.works(permit.sent_at)
                 self._tests[ordinary_size] = permit.sent_at, trouble
         return trouble
+
+    def is_from_another_model(self, outcome: Outcome | None) -> bool:
+        return outcome is not None and bool(self.served) and outcome.served not in ("", self.served)
 
     def diagnosis(self, outcome: Outcome) -> str:
         return diagnosis(outcome, self.model, self.users)

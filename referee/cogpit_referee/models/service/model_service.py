@@ -92,13 +92,35 @@ class ModelService:
                 what_now = "the league will wait, since" if is_rated else "playing anyway, though"
                 self._warn(f"{what_now} a test call failed. {problem}")
 
+    async def served_name(self, model: Model, users: str) -> str:
+        """The name under which its test call is answered, or "" if that cannot be learnt now."""
+        with contextlib.suppress(Mistake):  # it is raised again if a match needs the model
+            await self.check(model, users)
+            return self._channel(model).served
+        return ""
+
+    def expect(self, model: Model, served: str) -> None:
+        """Stored matches were answered under that name, so a rated run stops at any other."""
+        if served and not model.is_router:
+            channel = self._channel(model)
+            channel.served = channel.served or served
+
     async def deliver(self, call: Call, on_send: Callable[[], None] = lambda: None) -> Delivery:
         """It raises Stopped or a Mistake if the run cannot go on."""
         if self._stakes is not Stakes.RATED:
             return await self._deliver_unrated(call, on_send)
-        if self._cache and (stored := self._cache.answer(call.match, call.key)):
+        channel, stored = (
+            self._channel(call.model, call.user),
+            self._cache and self._cache.answer(call.match, call.key),
+        )
+        if stored and not channel.is_from_another_model(stored.outcome):
             return stored
-        delivery = await Retries(call, self._channel(call.model, call.user), rated=True).see_through(on_send)
+        delivery = await Retries(call, channel, rated=True).see_through(on_send)
+        if delivery.outcome and channel.is_from_another_model(delivery.outcome):
+            raise Mistake(
+                f"{call.model.id} was answered by {channel.served!r}, and now by {delivery.outcome.served!r}, so the "
+                "run stops. If it is a router, write router = true in its row of the model table"
+            )
         if delivery.failure:
             self._warn_of_blame(call, delivery.failure)
         if self._cache:

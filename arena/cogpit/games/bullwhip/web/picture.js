@@ -133,33 +133,38 @@ export function mount(stage, match) {
       }),
     );
 
-    const weeks = match.events("week");
-    const byStage = (values) =>
-      now.slots.map((slot, place) => ({
-        name: match.seat(slot).role,
-        colour: colour(slot),
-        values: values(place),
-      }));
-    const demand = {
-      name: "Demand",
-      colour: "var(--text)",
-      dashed: true,
-      values: weeks.map((week) => week.demand),
-    };
-    const shape = { length: match.header.planned_turns, height: 250 };
-    lineChart(orders, [...byStage((place) => weeks.slice(1).map((week) => week.orders[place])), demand], {
-      ...shape,
-      upTo: position - 1,
-    });
-    lineChart(
-      stock,
-      byStage((place) => weeks.map(({ stages }) => stages[place].inventory - stages[place].backlog)),
-      { ...shape, upTo: position },
-    );
-    lineChart(
-      cost,
-      byStage((place) => match.frames.map(({ scores }) => -scores[now.slots[place]])),
-      { ...shape, upTo: position },
-    );
+    const [own, ...all] = [match, ...match.together].map(seriesOf);
+    const draw = (holder, name, upTo) =>
+      lineChart(holder, own[name], {
+        length: match.header.planned_turns,
+        height: 250,
+        upTo,
+        beside: all.flatMap((each) => each[name]),
+      });
+    draw(orders, "orders", position - 1);
+    draw(stock, "stock", position);
+    draw(cost, "cost", position);
+  };
+}
+
+// The lines of each chart.
+function seriesOf(match) {
+  const weeks = match.events("week");
+  const byStage = (values) =>
+    weeks[0].slots.map((slot, place) => ({
+      name: match.seat(slot).role,
+      colour: colour(slot),
+      values: values(place, slot),
+    }));
+  const demand = {
+    name: "Demand",
+    colour: "var(--text)",
+    dashed: true,
+    values: weeks.map((week) => week.demand),
+  };
+  return {
+    orders: [...byStage((place) => weeks.slice(1).map((week) => week.orders[place])), demand],
+    stock: byStage((place) => weeks.map(({ stages }) => stages[place].inventory - stages[place].backlog)),
+    cost: byStage((_, slot) => match.frames.map(({ scores }) => -scores[slot])),
   };
 }

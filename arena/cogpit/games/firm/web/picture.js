@@ -110,7 +110,10 @@ const memoText = (title, memo) => [
 
 function takings(holder, match, shift, position) {
   const [width, height, count] = [holder.clientWidth || 400, 150, match.header.planned_turns];
-  const most = Math.max(1, ...match.events("settle").map((settled) => settled.revenue));
+  const most = Math.max(
+    1,
+    ...match.together.flatMap((each) => each.events("settle")).map((settled) => settled.revenue),
+  );
   const slots = [shift.manager, ...shift.workers];
   const bars = match.events("settle", position).map((settled, place) => {
     let y = height - 18;
