@@ -162,7 +162,7 @@ class _Admission:
         with tempfile.TemporaryDirectory() as folder:
             Path(folder, ORDERS).write_bytes(submission.files[PurePosixPath(ORDERS)])
             try:
-                orders = orders_in_file(Path(folder, ORDERS), listener)
+                orders = orders_in_file(Path(folder, ORDERS), listener, rated=True)
             except Mistake as why:
                 raise Mistake(str(why).replace(f"{folder}/", "")) from None
         player = PROMPT.with_orders(

@@ -15,7 +15,7 @@ from cogpit.listener import NOBODY, Listener
 from cogpit.matches.model_access import access_for
 from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit.reports.result import DryRun
-from cogpit.store import Store, has_whole_replay, match_folder
+from cogpit.store import Store
 
 Lineup = tuple[str, ...]
 
@@ -78,8 +78,7 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Dr
 def _played(enrolment: Enrolment, cache: ResultCache) -> Counter[Lineup]:
     """By lineup, how many of its matches a run would not play."""
     store = cache.store
-    are_whole = (has_whole_replay(match_folder(store.folder, match)) for match in store.recorded())
-    if enrolment.is_settled() and not enrolment.refusal() and all(are_whole):
+    if enrolment.is_settled() and not enrolment.refusal() and all(map(store.is_whole, store.recorded())):
         return Counter(dict.fromkeys(enrolment.schedule.lineups, enrolment.schedule.seeds))
     begun = (job for job in enrolment.begun(enrolment.others()) if job.seed_index < enrolment.schedule.seeds)
     return Counter(

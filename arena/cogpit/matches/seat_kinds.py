@@ -178,7 +178,9 @@ class _Prompt(SeatKind):
             standing_orders.refuse_file_name(text, reading.folder)
             return self.with_orders(text, reading)
         path = reading.folder / os.path.expanduser(text[1:])
-        player = self.with_orders(standing_orders.orders_in_file(path, reading.listener), reading)
+        player = self.with_orders(
+            standing_orders.orders_in_file(path, reading.listener, rated=reading.rated), reading
+        )
         return _PromptInAFile(self.name, name=path.stem, standing_orders=player.standing_orders, file=path)
 
     def inputs(self, occupant: Occupant) -> list[Path]:

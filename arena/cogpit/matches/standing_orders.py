@@ -18,7 +18,7 @@ _MARKUP = re.compile(
 )
 
 
-def orders_in_file(path: Path, listener: Listener) -> str:
+def orders_in_file(path: Path, listener: Listener, *, rated: bool) -> str:
     try:
         orders = read_input(path, "prompt file")
     except Mistake:
@@ -28,6 +28,8 @@ def orders_in_file(path: Path, listener: Listener) -> str:
     if not orders.strip():
         raise Mistake(f"the prompt file {path} is empty")
     if _MARKUP.search(orders):
+        if rated:
+            raise Mistake(f"the prompt file {path} is RTF or a Word document; {_SAVE_AS_TEXT}")
         listener.warn(
             f"the prompt file {path} is RTF or a Word document, so the model is sent its markup; {_SAVE_AS_TEXT}"
         )

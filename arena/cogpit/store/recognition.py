@@ -150,7 +150,7 @@ class Recognition:
         has_the_same_files = (
             known.kept_its_files and now.files is not None and now.files.is_whole and now.files == known.files
         )
-        return kind_of(occupant).is_sealed or (has_the_same_files and now.fingerprint == known.fingerprint)
+        return kind_of(occupant).is_sealed or (has_the_same_files and self.looks_the_same(occupant, known))
 
     def _copies_of(self, occupant: Occupant) -> list[Occupant]:
         """Itself among them. Two functions that look alike may still differ."""

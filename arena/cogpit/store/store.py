@@ -17,7 +17,16 @@ from cogpit.matches.seat_kinds import SCRIPTED
 from cogpit.store.copies import write_copies
 from cogpit.store.database import Database
 from cogpit.store.locking import lock_folder
-from cogpit.store.results import MATCHES, WASTED, Damaged, Effort, efforts_in, match_folder, parse_results
+from cogpit.store.results import (
+    MATCHES,
+    WASTED,
+    Damaged,
+    Effort,
+    efforts_in,
+    has_whole_replay,
+    match_folder,
+    parse_results,
+)
 from cogpit.store.schedule import Schedule, Scheduled, seed_index_of
 from cogpit.store.state import read_state, write_state
 from cogpit.store.upgrades import FORMAT, upgrade
@@ -152,6 +161,12 @@ class Store:
         for (text,) in self._db.run("SELECT CAST(results AS BLOB) FROM results WHERE match = ?", match):
             return parse_results(text, f"the result of match {match} in {self._db.path}")
         return None
+
+    def is_whole(self, match: str) -> bool:
+        """Whether its result can be read, and it still has its replay."""
+        with contextlib.suppress(Damaged):
+            return self.results(match) is not None and has_whole_replay(match_folder(self.folder, match))
+        return False
 
     def efforts(self, match: str) -> dict[int, Effort]:
         """By slot, for the seats that are no baselines."""

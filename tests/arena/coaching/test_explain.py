@@ -202,7 +202,11 @@ def careless(view):
     ],
 )
 def test_a_planted_habit_is_named_first_and_the_reference_has_none(game, bot, reference, habit):
-    duel = cogpit.compare(game, bot, f"scripted:{reference}", seeds=4, seed=1, progress=False)
+    # Beside shrewd, skipping maintenance does not lose.
+    partners = ["scripted:steady"] if game == "firm" else []
+    duel = cogpit.compare(
+        game, bot, f"scripted:{reference}", seeds=4, seed=1, partners=partners, progress=False
+    )
     explained = cogpit.explain(duel).to_dict()
     assert explained["habits"][0]["name"].startswith(habit)
     difference = duel.to_dict()["difference"]

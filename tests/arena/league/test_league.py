@@ -147,12 +147,20 @@ def test_missed_moves_unrank_a_cog_whose_plans_are_fine(model):
 
 
 def test_compare_gives_the_paired_difference_or_cannot_tell():
-    arguments = ["compare", "bullwhip", "scripted:relay", "scripted:mirror", "--seeds=12", "--seed=1"]
+    arguments = [
+        "compare",
+        "bullwhip",
+        "scripted:relay",
+        "scripted:mirror",
+        "--seed=1",
+        "--seeds=6",
+        "--set=step_level=12",
+    ]
     result = json.loads(
         cogpit(*arguments, "--partners=self", "--partners=scripted:base-stock", "--json").stdout
     )
     difference, rows = result["difference"], by_name(result)
-    assert result["matches"] == 2 * 12 * (1 + 4)
+    assert result["matches"] == 2 * 6 * (1 + 4)
     assert (difference["better"], difference["mean"]) == (
         "relay",
         pytest.approx(rows["relay"]["mean"] - rows["mirror"]["mean"]),

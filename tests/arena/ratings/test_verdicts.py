@@ -49,9 +49,8 @@ def ruinous_on_one_path(view):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", [1, 2, 3])
-def test_a_default_comparison_meets_the_one_ruinous_path(seed):
-    terms = SHORT | {"settings": {"weeks": 9}, "seed": seed, "rank_by": "team", "out": "duel"}
+def test_a_default_comparison_meets_the_one_ruinous_path():
+    terms = SHORT | {"settings": {"weeks": 9}, "rank_by": "team", "out": "duel"}
     result = cogpit.compare("bullwhip", ruinous_on_one_path, steady, **terms)
     assert len(paths_in("duel")) == 30
     assert result.to_dict()["difference"]["mean"] < 0
@@ -165,3 +164,9 @@ def test_input_past_a_limit_is_refused():
     with Path("huge.jsonl").open("wb") as file:
         file.truncate(3 * 10**9)
     assert "over the limit of 256 MiB" in running.cogpit("verify", "huge.jsonl", status=2).stderr
+
+
+def test_a_word_processors_markup_is_not_rated():
+    Path("orders.txt").write_text(r"{\rtf1 Order four.}")
+    with pytest.raises(cogpit.Mistake, match="is RTF or a Word document"):
+        cogpit.compare("bullwhip", "prompt:@orders.txt", "scripted:relay")

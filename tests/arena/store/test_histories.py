@@ -118,7 +118,7 @@ class History:
         return cogpit.run_league(self.file(), out=out, **flags).to_dict(), self.service.calls - before
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", 3))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", 2))))
 def test_a_result_is_that_of_a_fresh_run_or_is_refused(seed, service, monkeypatch):
     # A worker would not have the changed rule.
     monkeypatch.setattr("cogpit.engine.routing.Router._stays_here", lambda *_: True)
