@@ -27,7 +27,7 @@ _FROM = re.compile(
 _IMAGE = re.compile(r"[a-z0-9][a-z0-9._/-]*(:\w[\w.-]*)?", re.ASCII)
 _LOCAL_PATH = re.compile(r"[\w./*?-]+(?<!\.git)")
 _VARIABLE = re.compile(r"\$(?:\{(\w+)\}|(\w+))")
-_HEREDOC = re.compile(r"(?:^|\s)\d*<<(?!<)")
+_HEREDOC = re.compile(r"(?:^|\s)\d*<<-?\s*[\"']?[A-Za-z_]")
 _DIRECTIVE = re.compile(r"(syntax|escape)\s*=\s*(.*?)\s*", re.IGNORECASE)
 _USUAL_DIRECTIVES = re.compile(r"(docker\.io/)?docker/dockerfile(:1[.\d]*)?|\\")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
@@ -52,6 +52,8 @@ def sealed(dockerfile: bytes, base_images: Collection[str]) -> str:
             lines.append(build.line_for(step["instruction"], step["value"].strip()))
         except Mistake as why:
             raise Mistake(f"line {step['startline'] + 1} of its Dockerfile is refused: {why}") from None
+    if not any(line.startswith("FROM") for line in lines):
+        raise Mistake("its Dockerfile has no FROM")
     return "".join(f"{line}\n" for line in lines if line)
 
 
@@ -124,7 +126,9 @@ class _Build:
         is_listed = {repository, f"{repository}:{tag or 'latest'}"} & {*OUR_IMAGES, *self._base_images}
         if name in self._base_images or (is_listed and _IMAGE.fullmatch(short)):
             return short
-        allowed = ", ".join(["cogpit", *self._base_images])
+        if "@" in name:
+            raise Mistake("an image is named by its tag, and may have no digest (@sha256:...)")
+        allowed = ", ".join([*(each.removesuffix(":latest") for each in OUR_IMAGES), *self._base_images])
         raise Mistake(
             f"it names the image {name[:80]!r}, and may name only its own earlier stages and these: {allowed}"
         )

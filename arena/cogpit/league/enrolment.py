@@ -109,7 +109,11 @@ class Enrolment:
         ]
 
     def is_played_afresh(self, occupant: Occupant) -> bool:
-        """A `python:` player is, unless it is given a folder. Its code may be a notebook's, and changed in any way."""
+        """A `python:` player with no files to go by is, unless it is given a folder."""
+        return self._needs_no_leave(occupant) and not self.recognition.identities[occupant].files
+
+    def _needs_no_leave(self, occupant: Occupant) -> bool:
+        """Whether a change to it is played anew even without --replace."""
         return kind_of(occupant).trusted and not self._options.out
 
     def _source_of(self, occupant: Occupant) -> dict[Path, str]:
@@ -154,7 +158,9 @@ class Enrolment:
                 f"--fresh needs new seeds, and {store.folder} has used its own; give another --out, or none"
             )
         replaceable = {
-            row.name for row in schedule.rows if replacing or schedule.comparison or row.key in self.afresh
+            row.name
+            for row in schedule.rows
+            if replacing or schedule.comparison or self._needs_no_leave(self.roster.occupants[row.key])
         }
         identities = {each.name: identity for each, identity in self.recognition.identities.items()}
         why = why_closed(store, schedule, may_withdraw=replacing) or why_not_resumed(

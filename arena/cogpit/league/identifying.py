@@ -8,7 +8,7 @@ from cogpit.listener import Listener
 from cogpit.matches.asking_again import Asker
 from cogpit.matches.behaviour import wording_of
 from cogpit.matches.program_files import Files, files_of
-from cogpit.matches.seat_kinds import kind_of
+from cogpit.matches.seat_kinds import PYTHON, kind_of
 from cogpit.store import NO_MODEL, Identity, Mark, Recognition, Store, service_of
 from cogpit_referee.clock import has_hurried_asks
 from cogpit_referee.mistakes import Mistake
@@ -70,6 +70,8 @@ class Examiner:
         if occupant in self._ready.absent or lacks_its_model or not now.has_the_wording_of(known):
             return looks_the_same
         before = files_now(entries, occupant)
+        if kind_of(occupant) is PYTHON:
+            PYTHON.code(occupant).load_again()
         asker = Asker(
             occupant, self._ready.access, entries.allowance, has_hurried_asks(entries.sample_game())
         )
@@ -82,8 +84,15 @@ class Examiner:
         if not looks_the_same or self._edited(occupant, before, known.files):
             return False
         # A reused player may have learnt from one seed to the next.
-        is_unclear = departure is None or not departure.is_certain or entries.reuse_players
-        return is_unclear or (departure is not None and await asker.is_at_random(departure))
+        if departure is None or not departure.is_certain or entries.reuse_players:
+            return True
+        if is_at_random := await asker.is_at_random(departure):
+            by = "source" if now.files else "label"
+            self._listener.note(
+                f"{occupant.name} plays at random, and its {by} is the same, so its matches stand. "
+                "If it has changed in another way, give it a new label"
+            )
+        return is_at_random
 
     async def confirm(self, records: Mapping[Occupant, Mark], store: Store) -> None:
         """After a run. It raises a Mistake if a program's data was changed meanwhile, so that two were pooled."""

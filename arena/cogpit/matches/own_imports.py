@@ -14,6 +14,12 @@ class OwnImports:
         self._paths = [str(folder)]
         self._modules: dict[str, ModuleType] = {}
 
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """Those of the modules that it has imported so far."""
+        places = (getattr(module, "__file__", None) for module in self._modules.values())
+        return tuple(Path(place).resolve() for place in places if place)
+
     @contextlib.contextmanager
     def in_place(self) -> Iterator[None]:
         others = list(sys.path)

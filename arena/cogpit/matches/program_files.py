@@ -22,6 +22,7 @@ _SOURCE = re.compile(
     r"|zig|sh|so|wasm)",
     re.IGNORECASE,
 )
+_WEIGHTS = re.compile(r".*\.(pt|pth|ckpt|np[yz]|pkl|pickle|joblib|onnx|safetensors|gguf|h5|keras|bin)")
 _UNIMPORTANT = re.compile(rf".*\.(log|pyc|swp)|.*~|nohup\.out|\.DS_Store|\.seed|\.lock|{DATABASE}.*")
 _CACHES = ("__pycache__", "node_modules", "site-packages")
 # A folder that holds one of these is an environment, a cache, or Cogpit's own output.
@@ -45,8 +46,11 @@ class Files(NamedTuple):
     is_whole: bool = True
 
     def edited_since(self, before: "Files") -> set[str]:
-        """The other files that had something in them, and now have something else."""
-        return {path for path, was in before.other.items() if was not in (EMPTY, self.other.get(path, was))}
+        """The other files that had something in them and now have something else, and any new file of weights."""
+        new_weights = set(filter(_WEIGHTS.fullmatch, self.other.keys() - before.other.keys()))
+        return new_weights | {
+            path for path, was in before.other.items() if was not in (EMPTY, self.other.get(path, was))
+        }
 
     def has_the_source_of(self, before: "Files") -> bool:
         """A new file does not count, since an old one would have to change to use it."""
@@ -61,6 +65,8 @@ def program_of(words: list[str]) -> Program:
     itself = [path for path in named[: os.path.isfile(words[0])] if path.parent.name != "bin"]
     is_a_module = "-m" in words[1:3]
     homes = [] if is_a_module else [path.parent for path in scripts + itself]
+    if scripts and scripts[0].suffix == ".sh" and scripts[0].is_relative_to(Path.cwd()):
+        homes = []  # it starts some other program, which may be anywhere here
     return Program(homes[0] if homes else Path.cwd(), tuple(named))
 
 

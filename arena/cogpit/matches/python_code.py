@@ -16,6 +16,7 @@ from typing import Any
 
 from cogpit.matches.code_fingerprint import fingerprint_of
 from cogpit.matches.own_imports import OwnImports
+from cogpit.matches.program_files import Program
 from cogpit_player.policy import Policy, being_loaded
 from cogpit_referee.mistakes import Mistake, read_input
 
@@ -40,7 +41,7 @@ class PythonCode:
         folder: Path | None = None,
     ) -> None:
         """One that was loaded has the file or module that it came from, and the folder with its code."""
-        self.folder = folder
+        self.program = Program(folder, _imports[place].files) if folder else None
         self._place = place
         self.player = _playable(player)
         self.fingerprint = fingerprint or fingerprint_of(player)
@@ -50,6 +51,11 @@ class PythonCode:
     def player(self) -> PythonPlayer:
         assert self._remake
         return _playable(self._remake())
+
+    def load_again(self) -> None:
+        """As a worker would, with nothing left of its earlier play."""
+        if self._place and self._remake:
+            self.player = _playable(self._remake())
 
     def imports(self) -> contextlib.AbstractContextManager[None]:
         """For whenever it runs."""

@@ -240,8 +240,7 @@ class _Python(SeatKind):
         return [pin, self.code(occupant).fingerprint]
 
     def program(self, occupant: Occupant) -> Program | None:
-        folder = self.code(occupant).folder
-        return Program(folder) if folder else None
+        return self.code(occupant).program
 
     def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
         return python_seat(occupant, self.code(occupant), log)

@@ -19,6 +19,7 @@ from support.submitting import submit
 
 # RIVAL stands for the first digits of a rival's image id.
 REFUSED = [
+    "",
     "FROM RIVAL",
     "from sha256:RIVAL",
     "FROM cogpit-entry:RIVAL",
@@ -76,6 +77,7 @@ FROM debian:bookworm-slim
 COPY --from=a80 --chown=1:1 /out /bin/
 copy --from=0 ["/a b", "/c"]
 ADD data.tar.gz /data
+RUN echo $((1 << 2))
 CMD ["bot"]
 """
     assert sealed(text.encode(), DEFAULT_BASE_IMAGES).splitlines() == [
@@ -86,6 +88,7 @@ CMD ["bot"]
         "COPY --from=stage-0 --chown=1:1 /out /bin/",
         'COPY --from=stage-0 ["/a b", "/c"]',
         "ADD data.tar.gz /data",
+        "RUN echo $((1 << 2))",
         'CMD ["bot"]',
     ]
 

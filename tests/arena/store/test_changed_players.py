@@ -267,3 +267,25 @@ def test_a_folder_belongs_to_one_league_file():
     Path("spring").rename("moved")
     assert cogpit.run_league("moved/league.toml", out="leagues/league").to_dict() == table
     assert cogpit.run_league("moved/league.toml").to_dict() == table
+
+
+def test_code_beside_the_bots_folder_counts_for_a_shell_script_and_for_what_python_imports():
+    write_bot("bot")
+    Path("run").mkdir()
+    Path("run/go.sh").write_text(f"exec {PYTHON} bot/bot.py")
+    Path("run/thin.py").write_text("import sys\nsys.path.insert(0, 'bot')\nfrom bot import Bot")
+    seats = {"shell": "exec:sh run/go.sh", "thin": "python:run/thin.py:Bot"}
+    before = {mean_of(compare(seat, out=name)) for name, seat in seats.items()}
+    Path("bot/tool.py").write_text("EXTRA = 30")
+    after = {mean_of(compare(seat, out=name)) for name, seat in seats.items()}
+    assert len(before) == len(after) == 1
+    assert before != after
+
+
+def test_a_random_bot_may_write_as_it_is_imported_and_new_weights_are_a_change():
+    write_bot("bot", order="random.randrange(9)")
+    Path("bot/tool.py").write_text("open('bot/trace.csv', 'a').write('x')")
+    write_league({"mine": IN_PROCESS}, seeds=1)
+    assert league() == league() == cogpit.run_league("cup.toml").to_dict()
+    Path("bot/second.pt").write_text("weights")
+    assert "has changed" in refusal()
