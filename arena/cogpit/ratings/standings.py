@@ -267,7 +267,7 @@ def _ranked(standings: list[Standing], seeds: set[int]) -> list[Standing]:
         elif not standing.unranked:
             standing.scores = [score for score in standing.scores if score.seed_index in seeds]
             standing.among_rivals = [score for score in standing.among_rivals if score.seed_index in seeds]
-    standings.sort(key=lambda each: (math.inf if each.unranked else -fmean(each.by_seed()), each.row.key))
+    standings.sort(key=lambda each: (math.inf if each.unranked else -fmean(each.by_seed()), each.row.name))
     for above, below in itertools.pairwise(standings):
         below.apart = (
             bool(below.unranked) or paired_difference(above.by_seed(), below.by_seed(), below.tail).sign > 0
