@@ -38,10 +38,14 @@ def simulate_again(folder: Path, with_baselines: bool) -> Simulated:
     """Its baselines are a part of the game, since they are every player's partners. They take longer to check."""
     try:
         replay = read_replay(folder)
-        verifying.verify_replay(replay)
     except Mistake:
         return Simulated.UNREADABLE
-    except verifying.Differs:
+    try:
+        verifying.verify_replay(replay)
+    except (
+        verifying.Differs,
+        Mistake,
+    ):  # the second, if the game no longer takes its version or its settings
         return Simulated.DIFFERENT
     seats = replay.results["seats"] if replay.results and with_baselines else []
     scripted = [seat["slot"] for seat in seats if seat["kind"] == "scripted" and not seat["fallbacks"]]

@@ -289,3 +289,12 @@ def test_a_random_bot_may_write_as_it_is_imported_and_new_weights_are_a_change()
     assert league() == league() == cogpit.run_league("cup.toml").to_dict()
     Path("bot/second.pt").write_text("weights")
     assert "has changed" in refusal()
+
+
+def test_a_league_that_is_refused_for_a_new_rules_version_keeps_every_replay(monkeypatch):
+    write_league({"mine": "scripted:novice"}, seeds=1)
+    league()
+    with monkeypatch.context() as patch:
+        patch.setattr("cogpit_referee.games.bullwhip.Bullwhip.rules_version", 2)
+        assert "the rules version is not what it was" in refusal()
+    assert len(list(Path("leagues").rglob("replay.jsonl"))) == 8
