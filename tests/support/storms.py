@@ -57,6 +57,10 @@ def entrants_with(trick):
     return {name: f"prompt:{text}" for name, text in orders.items()}
 
 
+async def _on_this_thread(function, tasks, listener):
+    return [function(*task) for task in tasks]
+
+
 @contextlib.contextmanager
 def calls_going_to(provider):
     deliver = ModelService.deliver
@@ -70,6 +74,8 @@ def calls_going_to(provider):
         mock.patch.dict(os.environ, ENVIRONMENT),
         mock.patch.object(HttpClient, "_post", provider.post),
         mock.patch.object(ModelService, "deliver", as_its_entrant),
+        # A fake clock does not wait for a thread.
+        mock.patch("cogpit.engine.rules_check.parallel_map", _on_this_thread),
         # These two only cost real time.
         mock.patch("cogpit.engine.engine.LOOK_SECONDS", 5),
         mock.patch("cogpit.league.run.write_page"),

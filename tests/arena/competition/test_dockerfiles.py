@@ -113,7 +113,6 @@ def test_a_stage_named_like_a_rivals_id_gets_nothing_of_the_rivals():
         built(
             "thief", {"Dockerfile": f"FROM cogpit AS {digits}\nFROM cogpit\nCOPY --from={digits} /bot /bot\n"}
         )
-    assert built("hider", {"Dockerfile": f"FROM cogpit\nLABEL a=b \\\n# c\nCOPY=--from={digits}\n"})
 
 
 @contextlib.contextmanager

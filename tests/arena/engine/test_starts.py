@@ -16,11 +16,11 @@ pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning:
 
 def compare(script, **more):
     """The bot is started by that shell script, which can count its starts in $n."""
-    count = "echo >> starts; n=$(wc -l < starts)"
+    count = "echo >> starts.log; n=$(wc -l < starts.log)"
     Path("bot/start.sh").write_text(f"{count}\n{script}\nexec {shlex.quote(sys.executable)} bot/bot.py")
     terms = {"seeds": 1, "partners": "scripted:mirror", "settings": {"weeks": 4}} | more
     result = cogpit.compare("bullwhip", "mine=exec:sh bot/start.sh", "scripted:relay", **terms)
-    return by_name(result.to_dict())["mine"], len(Path("starts").read_text())
+    return by_name(result.to_dict())["mine"], len(Path("starts.log").read_text())
 
 
 def test_a_match_whose_player_never_began_is_tried_again():
@@ -32,9 +32,11 @@ def test_a_match_whose_player_never_began_is_tried_again():
 
 def test_programs_start_one_at_a_time_in_a_worker(service):
     write_bot("bot", order=ASKS_ITS_MODEL)
-    crowd = "mkdir -p starting; touch starting/$$; ls starting | wc -l >> crowd; sleep 0.4; rm starting/$$"
+    crowd = (
+        "mkdir -p starting; touch starting/$$; ls starting | wc -l >> crowd.log; sleep 0.4; rm starting/$$"
+    )
     compare(crowd, seeds=2)
-    assert max(map(int, Path("crowd").read_text().split())) <= cores()
+    assert max(map(int, Path("crowd.log").read_text().split())) <= cores()
 
 
 def test_a_limit_on_spending_costs_reused_players_no_start(service):

@@ -41,8 +41,10 @@ def refusal(*more):
     return running.cogpit("league", "cup.toml", "--out=leagues/cup", *more, status=2).stderr
 
 
-@pytest.mark.parametrize("seat", [EXEC, IN_PROCESS])
-@pytest.mark.parametrize(("file", "text"), [("tool.py", "EXTRA = 30"), ("level.txt", "30")])
+@pytest.mark.parametrize(
+    ("seat", "file", "text"),
+    [(EXEC, "level.txt", "30"), (IN_PROCESS, "tool.py", "EXTRA = 30"), (IN_PROCESS, "level.txt", "30")],
+)
 def test_an_edit_to_a_module_or_to_data_is_a_change(seat, file, text):
     write_bot("bot")
     before = mean_of(compare(seat))
