@@ -79,9 +79,10 @@ class Settings(BaseModel):
         return (*cls.added_later, "goal") if cls.has_the_common_goal() else cls.added_later
 
     def as_first_written(self) -> str:
-        """As JSON, without the later settings that are at their defaults."""
+        """As JSON, without the later settings that are at their defaults. A goal that was given differs from none."""
         changed = self.model_dump(exclude_defaults=True)
-        return self.model_dump_json(exclude={key for key in self._newer() if key not in changed})
+        written = self.model_dump_json(exclude={key for key in self._newer() if key not in changed})
+        return f"{written} with its goal given" if "goal" in self.model_fields_set else written
 
     @classmethod
     def unrecorded(cls, recorded: Mapping[str, object]) -> dict[str, object]:

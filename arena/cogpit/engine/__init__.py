@@ -5,7 +5,7 @@ from cogpit.engine.engine import Engine, EngineOptions
 from cogpit.engine.estimates import likely_cost
 from cogpit.engine.jobs import Job, Roster, Supervisor, Waste, match_seed
 from cogpit.engine.parallel import parallel_map
-from cogpit.engine.rules_check import has_other_code, have_rules_changed
+from cogpit.engine.rules_check import have_rules_changed
 from cogpit.engine.runner import Timing
 
 __all__ = [
@@ -18,7 +18,6 @@ __all__ = [
     "Supervisor",
     "Timing",
     "Waste",
-    "has_other_code",
     "have_rules_changed",
     "likely_cost",
     "match_seed",

@@ -1,7 +1,6 @@
 """What the engine is asked to play."""
 
 import itertools
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -9,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, Self
 
 from cogpit.engine.estimates import SeatWork, seat_work
-from cogpit.matches.model_access import Access
+from cogpit.matches.model_access import Access, users_by_model
 from cogpit.matches.seat_kinds import SeatKind, kind_of
 from cogpit.store import Scheduled
 from cogpit_referee import draws
@@ -87,11 +86,7 @@ class Roster:
         return self.access.models[self.occupants[key].model_id]
 
     def users_by_model(self) -> dict[str, str]:
-        """By a model's id, the names of the players that consult it, for a message."""
-        names = defaultdict(list)
-        for key in filter(self.model_users.__contains__, self.occupants):
-            names[self.model_of(key).id].append(repr(self.occupants[key].name))
-        return {model_id: ", ".join(dict.fromkeys(names[model_id])) for model_id in sorted(names)}
+        return users_by_model(each for key, each in self.occupants.items() if key in self.model_users)
 
     def for_a_cluster(self, keys: Collection[str]) -> Self:
         """With only those players, and no model."""

@@ -16,14 +16,10 @@ from cogpit_referee.records import REPLAY
 SAMPLE_TURNS = 400
 
 
-def has_other_code(store: Store, game: type[Game[Any]]) -> bool:
-    return store.state.game_code not in ("", code_of(game))
-
-
 async def have_rules_changed(store: Store, game: Game[Any], listener: Listener) -> bool:
     """A replay that it finds to be damaged is moved aside, so that its match is played again."""
     folders = [match_folder(store.folder, match).resolve() for match in sorted(store.recorded())]
-    is_suspect = has_other_code(store, type(game))
+    is_suspect = store.state.has_other_code_than(code_of(type(game)))
     sample = (
         folders if is_suspect else folders[:: max(1, math.ceil(len(folders) * game.turns / SAMPLE_TURNS))]
     )

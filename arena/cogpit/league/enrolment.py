@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from cogpit.engine import Job, Lender, ResultCache, Roster, has_other_code
+from cogpit.engine import Job, Lender, ResultCache, Roster
 from cogpit.league import folders
 from cogpit.league.entries import Entries
 from cogpit.league.identifying import identities_of
@@ -73,13 +73,14 @@ class Enrolment:
         self.shares = not (entries.file or options.out or entries.fresh)
         self._known_seed = folders.known_seed(entries, store, shares=self.shares)
         self._seed = pick_seed(self._known_seed)
+        self._game_code = code_of(entries.game)
         self._others = self._states_of_others()
         elsewhere = [known for state in self._others.values() for known in state.marks]
         self.recognition = Recognition(store, identities_of(entries, pins, ready, served), elsewhere)
 
     def settle(self) -> None:
         self._draw_up()
-        while outdated := self.recognition.with_earlier_wording() & self._marks_to_be_added_to():
+        while outdated := self._marks_to_be_added_to():
             self.recognition.retire(outdated)
             self._draw_up()
 
@@ -101,10 +102,9 @@ class Enrolment:
             allowance=entries.allowance,
         )
         self.afresh = {key for key, occupant in occupants.items() if self.is_played_afresh(occupant)}
-        code = code_of(entries.game)
-        self._cache.has_other_code = has_other_code(store, entries.game)
+        self._cache.has_other_code = store.state.has_other_code_than(self._game_code)
         self._cache.lenders = [
-            Lender(folder, self._keys_shared_with(state), state.game_code not in ("", code))
+            Lender(folder, self._keys_shared_with(state), state.has_other_code_than(self._game_code))
             for folder, state in self._others.items()
         ]
 
@@ -135,10 +135,12 @@ class Enrolment:
 
     def _marks_to_be_added_to(self) -> set[str]:
         """Of those with the earlier wording, the ones that have a match to play."""
+        if not (earlier := self.recognition.with_earlier_wording()):
+            return set()
         is_settled, marks = self.is_settled(), set()
         seeds = range(self._store.schedule.seeds if is_settled else self.schedule.seeds)
         not_played = self._store.state.written_off.keys() if is_settled else set[str]()
-        for mark in self.recognition.with_earlier_wording():
+        for mark in earlier:
             lineups = [
                 each
                 for each in self.schedule.lineups
@@ -182,7 +184,7 @@ class Enrolment:
             state.written_off = {}
         records = self.recognition.remember(self.schedule.lineups)
         state.seed, state.terms, state.fresh = self.roster.seed, terms_of(self._entries), self._entries.fresh
-        state.file, state.game_code = folders.owner_of(self._entries, store), code_of(self._entries.game)
+        state.file, state.game_code = folders.owner_of(self._entries, store), self._game_code
         state.schedule, state.ran_to_its_end = self.schedule, False
         state.players |= marks_by_name(self.schedule)
         store.save()
@@ -216,10 +218,8 @@ class Enrolment:
     def _states_of_others(self) -> dict[Path, State]:
         states = {}
         for folder in self.others():
-            with (
-                contextlib.suppress(Mistake, OSError),
-                Store.read(folder) as other,
-            ):  # a damaged one lends nothing
+            # A damaged one lends nothing.
+            with contextlib.suppress(Mistake, OSError), Store.read(folder) as other:
                 states[folder] = other.state
         return states
 

@@ -30,8 +30,6 @@ def default_folder(entries: Entries, keys: Iterable[str]) -> Path:
     if any(kind_of(occupant).trusted for occupant in entries.everyone()):
         return new_folder(str(LEAGUES), f"{stem}-fresh" if entries.fresh else stem)
     terms = f"{' '.join(sorted(keys))} {entries.seed} {entries.settings.as_first_written()}"
-    if "goal" in entries.settings.model_fields_set:
-        terms += " with its goal given"
     name = f"{stem}-{hashlib.sha256(terms.encode()).hexdigest()[:8]}"
     if not entries.fresh:
         return LEAGUES / name

@@ -7,6 +7,7 @@ from cogpit.league.readiness import Readiness
 from cogpit.listener import Listener
 from cogpit.matches.asking_again import Asker
 from cogpit.matches.behaviour import wording_of
+from cogpit.matches.model_access import users_by_model
 from cogpit.matches.program_files import Files, files_of
 from cogpit.matches.seat_kinds import PYTHON, kind_of
 from cogpit.store import NO_MODEL, Identity, Mark, Recognition, Store, service_of
@@ -23,13 +24,9 @@ def files_now(entries: Entries, occupant: Occupant) -> Files | None:
 
 async def served_names(ready: Readiness, service: ModelService) -> dict[str, str]:
     """By a model's id, from its test call."""
-    users: dict[str, list[str]] = {}
-    for occupant in sorted(ready.model_users, key=lambda each: each.name):
-        users.setdefault(occupant.model_id, []).append(repr(occupant.name))
-    return {
-        id_: await service.served_name(ready.access.models[id_], ", ".join(users[id_]))
-        for id_ in sorted(users)
-    }
+    users = users_by_model(sorted(ready.model_users, key=lambda each: each.name))
+    models = ready.access.models
+    return {model_id: await service.served_name(models[model_id], names) for model_id, names in users.items()}
 
 
 def identities_of(

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from cogpit.matches.program_files import Program, digest_of, files_of
+from cogpit.matches.seat_kinds import SCRIPTED
 from cogpit.matches.simulate import faithful_baselines
 from cogpit_baselines.registry import baselines_of
 from cogpit_player.prompting import conversation
@@ -42,13 +43,11 @@ def simulate_again(folder: Path, with_baselines: bool) -> Simulated:
         return Simulated.UNREADABLE
     try:
         verifying.verify_replay(replay)
-    except (
-        verifying.Differs,
-        Mistake,
-    ):  # the second, if the game no longer takes its version or its settings
+    except (verifying.Differs, Mistake):
+        # A Mistake says that the game no longer takes its version or its settings.
         return Simulated.DIFFERENT
     seats = replay.results["seats"] if replay.results and with_baselines else []
-    scripted = [seat["slot"] for seat in seats if seat["kind"] == "scripted" and not seat["fallbacks"]]
+    scripted = [seat["slot"] for seat in seats if seat["kind"] == SCRIPTED.name and not seat["fallbacks"]]
     are_the_same = not scripted or len(faithful_baselines(replay, scripted)) == len(scripted)
     return Simulated.SAME if are_the_same else Simulated.DIFFERENT
 

@@ -1,5 +1,6 @@
 """Which models a run's players may call, and the keys that must therefore be kept from them."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
@@ -28,3 +29,11 @@ def access_for(occupants: Iterable[Occupant]) -> Access:
     offered = {model_id: model for model_id, model in models.items() if not model.lacks_key}
     holding_keys = table.key_variables().union(*(model.key_variables for model in offered.values()))
     return Access(models, offered, variables_holding(holding_keys))
+
+
+def users_by_model(users: Iterable[Occupant]) -> dict[str, str]:
+    """By a model's id, the names of those that consult it, for a message."""
+    names = defaultdict(list)
+    for occupant in users:
+        names[occupant.model_id].append(repr(occupant.name))
+    return {model_id: ", ".join(dict.fromkeys(names[model_id])) for model_id in sorted(names)}

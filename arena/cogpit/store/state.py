@@ -127,6 +127,10 @@ class State(BaseModel):
     published: list[str] | None = None
     improvement: SearchRecord | None = None
 
+    def has_other_code_than(self, game_code: str) -> bool:
+        """A digest that was not recorded counts as the same."""
+        return self.game_code not in ("", game_code)
+
 
 def read_state(db: Database) -> State:
     try:

@@ -63,7 +63,6 @@ class Terms:
     def fixed(self) -> dict[str, object]:
         """What a later run must not change, by the words in which a refusal names it."""
         entries, original = self.entries, self.original
-        given_goal = " with its goal given" if "goal" in entries.settings.model_fields_set else ""
         return {
             "game": [entries.game.name, entries.game.rules_version],
             "text of the orders": original.standing_orders,
@@ -71,7 +70,7 @@ class Terms:
             "model service": service_of(self.access.models[original.model_id]),
             "panel": entries.panel,
             "ranking": entries.rank_by,
-            "choice of settings": entries.settings.as_first_written() + given_goal,
+            "choice of settings": entries.settings.as_first_written(),
         }
 
     def folder(self, out: Path | None) -> Path:
