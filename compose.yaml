@@ -27,7 +27,14 @@ x-sealed: &sealed
   driver_opts: {com.docker.network.bridge.inhibit_ipv4: "true"}
 
 services:
-  # The only service that is built, so a seat's own tag is never overwritten.
+  # It only builds the seats' default image, and has no container. A seat's own tag is thus never overwritten.
+  player:
+    image: cogpit-player
+    pull_policy: build
+    build: {context: ., dockerfile: deploy/Dockerfile, target: cogpit-player, args: [BASE_IMAGE]}
+    scale: 0
+    network_mode: none
+
   referee:
     image: cogpit
     pull_policy: build
@@ -83,7 +90,7 @@ services:
 
   seat0:
     <<: *seat
-    image: ${SEAT0_IMAGE:-cogpit}
+    image: ${SEAT0_IMAGE:-cogpit-player}
     networks: [seat0]
     environment:
       <<: *no-proxies
@@ -92,7 +99,7 @@ services:
 
   seat1:
     <<: *seat
-    image: ${SEAT1_IMAGE:-cogpit}
+    image: ${SEAT1_IMAGE:-cogpit-player}
     networks: [seat1]
     environment:
       <<: *no-proxies
@@ -101,7 +108,7 @@ services:
 
   seat2:
     <<: *seat
-    image: ${SEAT2_IMAGE:-cogpit}
+    image: ${SEAT2_IMAGE:-cogpit-player}
     networks: [seat2]
     environment:
       <<: *no-proxies
@@ -110,7 +117,7 @@ services:
 
   seat3:
     <<: *seat
-    image: ${SEAT3_IMAGE:-cogpit}
+    image: ${SEAT3_IMAGE:-cogpit-player}
     networks: [seat3]
     environment:
       <<: *no-proxies
@@ -119,7 +126,7 @@ services:
 
   seat4:
     <<: *seat
-    image: ${SEAT4_IMAGE:-cogpit}
+    image: ${SEAT4_IMAGE:-cogpit-player}
     networks: [seat4]
     environment:
       <<: *no-proxies

@@ -33,7 +33,7 @@ MAX_SEEDS = 100_000
 MAX_TEAMS = 100
 SPEC_FORMS = (
     "[NAME=] and one of scripted:BASELINE, prompt:TEXT, prompt:@FILE, python:FILE:NAME, image:REF, "
-    "exec:COMMAND, grpc://HOST:PORT or human"
+    "exec:COMMAND, lines:COMMAND, grpc://HOST:PORT or human"
 )
 
 

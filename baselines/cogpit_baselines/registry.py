@@ -1,5 +1,6 @@
 """Finds a game's baselines through the `cogpit.baselines` entry points."""
 
+import contextlib
 import inspect
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -42,6 +43,16 @@ def find_baseline(game: str, name: str = "") -> tuple[str, Baseline]:
             return known, policy
     choices = ", ".join(sorted(baselines.policies))
     raise UnknownBaseline(f"unknown baseline {name!r} for {game}; choose from {choices}")
+
+
+def require_in_some_game(name: str) -> str:
+    """The baseline's proper name. It is for a player that does not yet know its game."""
+    games = sorted({entry.name for entry in entry_points(group="cogpit.baselines")})
+    for game in games:
+        with contextlib.suppress(UnknownBaseline):
+            return find_baseline(game, name)[0]
+    choices = "; ".join(f"{game} has {', '.join(sorted(baselines_of(game).policies))}" for game in games)
+    raise UnknownBaseline(f"no game has a baseline {name!r}: {choices}")
 
 
 def baseline(game: str, name: str = "") -> Callable[..., Any]:

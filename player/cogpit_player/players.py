@@ -1,12 +1,13 @@
 """What sits behind one stream, and the built-in players that need no model."""
 
+import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 from google.protobuf.message import Message
 
-from cogpit_baselines.registry import UnknownBaseline, find_baseline, taking_kind
+from cogpit_baselines.registry import UnknownBaseline, baselines_of, find_baseline, taking_kind
 from cogpit_proto import MAX_REPLY_BYTES, PROTOCOL_VERSION
 from cogpit_proto.strings import sendable
 from cogpit_proto.v1.seat_pb2 import Ask, Failure, ModelText, Ready, Start
@@ -28,8 +29,16 @@ class Player(ABC):
         """Called once, however the match ends."""
 
 
-def ready(label: str, *, consults_model: bool = False) -> Ready:
-    return Ready(protocol_version=PROTOCOL_VERSION, label=label, consults_model=consults_model)
+def ready(
+    label: str, *, consults_model: bool = False, wants_prompt: bool = False, json_lines: bool = False
+) -> Ready:
+    return Ready(
+        protocol_version=PROTOCOL_VERSION,
+        label=sendable(label),
+        consults_model=consults_model,
+        wants_prompt=wants_prompt,
+        json_lines=json_lines,
+    )
 
 
 def refuse(why: str) -> Ready:
@@ -43,6 +52,12 @@ def failure(error: BaseException) -> Failure:
 def model_text(text: str, *, truncated: bool = False) -> ModelText:
     # One character past the limit is enough for the referee to refuse it.
     return ModelText(text=sendable(text[: MAX_REPLY_BYTES + 1]), truncated=truncated)
+
+
+def import_messages_of(game: str) -> None:
+    """So that its views can be decoded. A game's baselines import them."""
+    with contextlib.suppress(UnknownBaseline):
+        baselines_of(game)
 
 
 class ScriptedPlayer(Player):

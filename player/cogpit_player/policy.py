@@ -1,6 +1,5 @@
 """The public way to write a player in Python."""
 
-import contextlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
@@ -10,8 +9,8 @@ from typing import Any
 
 from google.protobuf.message import Message
 
-from cogpit_baselines.registry import UnknownBaseline, baselines_of, taking_kind
-from cogpit_player.players import Player, model_text, ready, refuse
+from cogpit_baselines.registry import taking_kind
+from cogpit_player.players import Player, import_messages_of, model_text, ready, refuse
 from cogpit_player.policy_thread import PolicyThread
 from cogpit_player.server import run_server
 from cogpit_proto.v1.seat_pb2 import Ask, Ready, Start
@@ -29,6 +28,8 @@ class Policy(ABC):
     label: str = ""
     # True to have `consult` called, and to be served by the referee's gateway meanwhile.
     consults_model: bool = False
+    # True to have `consult` called with no gateway, for a policy that brings its own model.
+    wants_prompt: bool = False
     # The match, the rules and the model access. It is set before the first decision.
     start: Start
 
@@ -66,11 +67,11 @@ class PolicyPlayer(Player):
         policy = self._policy
         if policy.games and start.game not in policy.games:
             return refuse(f"it plays {', '.join(policy.games)}, not {start.game}")
-        with contextlib.suppress(UnknownBaseline):
-            baselines_of(start.game)  # which imports the game's messages, in case the policy does not
+        import_messages_of(start.game)
         policy.start = start
         self._act = taking_kind(policy.act)
-        return ready(policy.label or type(policy).__name__, consults_model=policy.consults_model)
+        label = policy.label or type(policy).__name__
+        return ready(label, consults_model=policy.consults_model, wants_prompt=policy.wants_prompt)
 
     async def answer(self, ask: Ask, view: Message) -> Message:
         return self._as_message(ask, await self.run(lambda: self._decide(ask, view), ask))

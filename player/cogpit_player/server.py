@@ -33,10 +33,14 @@ class _Servicer(PlayerServicer):
             self.dismissed.set()
 
 
-def run_server(new_player: Callable[[], Player]) -> None:
-    """Serves a new player on each stream, until the referee or a signal says to exit."""
+def start_logging() -> None:
     logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(message)s")
     logging.getLogger("cogpit_player").setLevel(logging.INFO)
+
+
+def run_server(new_player: Callable[[], Player]) -> None:
+    """Serves a new player on each stream, until the referee or a signal says to exit."""
+    start_logging()
     gc.freeze()  # what the imports made is never garbage, and need not be searched again and again
     uvloop.run(_serve(new_player))
 

@@ -5,6 +5,7 @@ import logging
 from collections.abc import Coroutine
 from functools import cache
 from typing import Any
+from urllib.parse import urlsplit
 
 import grpc
 from google.protobuf import descriptor_pool, message_factory
@@ -15,6 +16,8 @@ from cogpit_proto import PROTOCOL_VERSION
 from cogpit_proto.v1.seat_pb2 import Ask, End, Failure, ModelText, PlayerMessage, Ready, RefereeMessage, Start
 
 log = logging.getLogger(__name__)
+
+REACH_SECONDS = 10
 
 
 class Stream:
@@ -36,7 +39,10 @@ class Stream:
                     case "ask":
                         await self._answer(message.ask)
                     case "start":
-                        await self._write(PlayerMessage(ready=await self._join(message.start)))
+                        ready = await self._join(message.start)
+                        if ready.refusal:
+                            log.warning("cannot play %s: %s", message.start.game, ready.refusal)
+                        await self._write(PlayerMessage(ready=ready))
                     case "end":
                         return message.end
             return None
@@ -49,10 +55,16 @@ class Stream:
         if start.protocol_version != PROTOCOL_VERSION:
             return refuse(f"this player speaks protocol {PROTOCOL_VERSION}, not {start.protocol_version}")
         try:
-            return await self._player.join(start)
+            ready = await self._player.join(start)
         except Exception as error:
             log.exception("could not join the match")
             return refuse(failure(error).detail)
+        if ready.consults_model and start.model.url and not await _can_reach(start.model.url):
+            return refuse(
+                f"it cannot reach the referee's gateway at {start.model.url}. "
+                "If it is in a container, seat its image with image:REF, or run it with --network=host"
+            )
+        return ready
 
     async def _answer(self, ask: Ask) -> None:
         if replaced := self._thinking.pop(ask.kind, None):
@@ -91,6 +103,19 @@ class Stream:
     async def _write(self, message: PlayerMessage) -> None:
         async with self._writing:
             await self._context.write(message)
+
+
+async def _can_reach(url: str) -> bool:
+    """A container with a published port looks like a process on the host, but has another loopback."""
+    place = urlsplit(url)
+    try:
+        _, connection = await asyncio.wait_for(
+            asyncio.open_connection(place.hostname, place.port), REACH_SECONDS
+        )
+    except OSError:
+        return False
+    connection.close()
+    return True
 
 
 @cache

@@ -61,10 +61,11 @@ class Decider:
     async def decide(self, kind: AskKind) -> Decision:
         game, seat = self._game, self.seat
         view = game.view(self._slot)
-        prompted = kind.prompted and seat.consults_model
-        account = self._account if prompted else None
-        if prompted and account is None:
+        consults = kind.prompted and seat.consults_model
+        account = self._account if consults else None
+        if consults and account is None:
             return self._fall_back(kind, _DISABLED)
+        prompted = consults or (kind.prompted and seat.wants_prompt)
         question = Question(kind, view, self._seconds(kind), game.prompt_text(view) if prompted else "")
         failure = _AWAY
         for retry in range(1 if seat.supervised else attempts_at(kind)):
@@ -132,6 +133,9 @@ class Decider:
                 reply = await self._ask_until_answered(question, calls)
             else:
                 pending = seat.ask(question)
+                if seat.is_starting and clock:
+                    await seat.wait_for_start(pending, self._game.settings.connect_timeout)
+                    clock.excused += self._loop.time() - began
                 if pending.done():
                     reply = pending.result()
                 else:
@@ -144,6 +148,9 @@ class Decider:
         outcome = (calls and calls.failure) or read_reply(self._game, question.kind, self._slot, reply)
         if calls and _had_only_reasoning(calls, outcome):
             outcome = _ONLY_REASONING
+        if calls and calls.excess and not calls.failure and isinstance(outcome, Failure):
+            seat.note_fault(Fault.TOO_MANY_CALLS, calls.excess)
+            outcome = Failure(outcome.cause, f"it {calls.excess}")
         if seat.instant and not isinstance(outcome, Failure):
             return outcome
         seconds = self._loop.time() - began - (clock.excused if clock else 0)

@@ -225,9 +225,7 @@ class Match:
             if deadline.has_passed():
                 return
             for kind in game.kinds:
-                due = [
-                    slot for slot in game.due(kind) if not kind.advisory or self._seats[slot].consults_model
-                ]
+                due = [slot for slot in game.due(kind) if not kind.advisory or self._seats[slot].takes_advice]
                 if kind.advisory and pace:
                     self._apply(kind, self._landed_advice(kind, deciders, due))
                     await asyncio.sleep(0)  # the new asks go out before the turn moves on

@@ -17,6 +17,7 @@ from pydantic import (
 from cogpit_referee.mistakes import Mistake, describe
 
 DAY = 86_400
+CALLS_PER_ASK = 4
 _Goal = Annotated[Literal["own", "team"], BeforeValidator(lambda text: str(text).strip().lower())]
 
 
@@ -39,6 +40,9 @@ class Settings(BaseModel):
     )
     requests_per_minute: int = Field(
         0, ge=0, description="model requests of all seats together; 0 is no limit"
+    )
+    calls_per_ask: int = Field(
+        CALLS_PER_ASK, ge=1, le=64, description="model calls that a bot may make for one ask"
     )
     goal: _Goal = Field("own", description="what seats are told that they play for; it changes no score")
 
@@ -76,7 +80,8 @@ class Settings(BaseModel):
 
     @classmethod
     def _newer(cls) -> tuple[str, ...]:
-        return (*cls.added_later, "goal") if cls.has_the_common_goal() else cls.added_later
+        newer = (*cls.added_later, "calls_per_ask")
+        return (*newer, "goal") if cls.has_the_common_goal() else newer
 
     def as_first_written(self) -> str:
         """As JSON, without the later settings that are at their defaults. A goal that was given differs from none."""

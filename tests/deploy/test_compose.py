@@ -16,6 +16,7 @@ from support.engine import (
     PROXY_PASSWORD,
     config_with_proxies,
     docker,
+    image,
     inspect,
     require_engine,
     rogue_image,
@@ -23,6 +24,7 @@ from support.engine import (
 from support.fake_clock import new_game
 from support.fake_model import FakeModel
 from support.running import (
+    ROOT,
     actions,
     copy_of_checkout,
     fallbacks,
@@ -118,6 +120,11 @@ def test_up_plays_the_same_match_as_local_processes(arena):
     done = arena.up(SEED=7, PLAYER_SCRIPTED="mirror")
     assert done.returncode == 0, done.stderr
     assert arena.exit_codes() == [0] * 6
+    assert (
+        sorted(docker("compose", "ps", "--all", "--format={{.Service}}", cwd=arena.folder).split())
+        == SERVICES
+    )
+    assert inspect(arena.container("seat0"))["Image"] == inspect("cogpit-player")["Id"]
     for seat in arena.results()["seats"]:
         assert any(seat["alias"] in line and str(seat["score"]) in line for line in done.stdout.splitlines())
     assert {file.stat().st_uid for file in [arena.match, *arena.match.rglob("*")]} == {OWNER}
@@ -231,6 +238,15 @@ def test_seats_are_sealed_and_their_faults_cost_only_marked_fallbacks(arena):
         assert max(marked) < 59, "it never took its place again"
 
 
+def test_the_javascript_and_perl_examples_play(cogpit_image, arena):
+    with image(ROOT / "deploy/js-player") as js, image(ROOT / "deploy/perl-player") as perl:
+        arena.up("--no-build", SEAT0_IMAGE=js, SEAT1_IMAGE=perl)
+        assert arena.exit_codes() == [0] * 6
+        docker("compose", "rm", "--force", cwd=arena.folder)
+    seats = arena.results()["seats"][:2]
+    assert [(seat["policy"], seat["fallbacks"]) for seat in seats] == [("bot.js", {}), ("bot.pl", {})]
+
+
 def test_firm_plays_five_containers_with_a_prompt_as_manager_and_as_worker(arena):
     arena.start_model()
     manager = new_game("firm", seed=7).manager
@@ -260,9 +276,6 @@ def test_the_kitchen_plays_to_the_end(arena, prompted):
         assert landed[0] > 0, "play waited for the model"
     else:
         assert results["summary"]["dishes"] >= 25
-        assert "usage: cogpit-player" in docker(
-            "run", "--rm", "--network=none", "cogpit", "/bin/collab-cooking-player", "-h"
-        )
 
 
 @pytest.mark.browser

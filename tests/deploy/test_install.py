@@ -37,7 +37,7 @@ def test_an_installed_cogpit_plays(source, request):
 def test_what_needs_an_extra_names_it():
     script = """
 import sys
-sys.modules.update(dict.fromkeys(["distributed", "gepa", "gymnasium", "pandas", "pettingzoo"]))
+sys.modules.update(dict.fromkeys(["distributed", "gepa", "gymnasium", "mcp", "pandas", "pettingzoo"]))
 import cogpit
 for use in (
     lambda: cogpit.improve("bullwhip", "prompt:Order four.", max_matches=400),
@@ -45,6 +45,7 @@ for use in (
     lambda: cogpit.play("firm", [], in_process=True).scores(),
     lambda: cogpit.text_env("firm"),
     lambda: __import__("cogpit.pettingzoo"),
+    lambda: __import__("cogpit.cli.commands").cli.commands.mcp(),
 ):
     try:
         use()
@@ -58,6 +59,7 @@ for use in (
         "pandas",
         "gymnasium",
         "pettingzoo",
+        "mcp",
     ]
 
 

@@ -1,5 +1,6 @@
 """Players that users write."""
 
+import re
 import shlex
 import shutil
 import subprocess
@@ -8,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from support.running import ROOT, actions, cogpit, fallbacks, missing, play
+from support.programs import ASKS_ITS_MODEL, write_bot
+from support.running import ROOT, actions, cogpit, fallbacks, missing, play, started, unused_port
 
 
 def bot(source):
@@ -78,3 +80,55 @@ def test_the_rust_player():
     seat = play("bullwhip", spec, more=["--in-process"])["seats"][0]
     assert (seat["policy"], seat["fallbacks"], actions(0)[0]["order"]) == ("rust", {}, 4)
     assert cogpit("check", spec).stdout.count("ok  ") == 4
+
+
+def test_a_policy_that_brings_its_own_model_gets_the_text_and_no_model_is_credited():
+    source = """
+from cogpit_player import Policy, serve
+
+class Own(Policy):
+    wants_prompt = True
+    def act(self, view):
+        raise NotImplementedError
+    def consult(self, view, ask):
+        return 'So: {"order": %s}' % ask.prompt.split()[1]
+
+serve(Own)
+"""
+    seat = play("bullwhip", bot(source), weeks=4, more=["--in-process"])["seats"][0]
+    assert [action["order"] for action in actions(0)] == [0, 1, 2, 3]
+    assert (seat["fallbacks"], seat["model"]["id"]) == ({}, None)
+
+
+def test_one_call_too_many_names_the_setting_that_allows_it(model):
+    model.script = lambda request: '{"order": 5}'
+    write_bot("eager", ASKS_ITS_MODEL, also="[ask(self, str(n)) for n in range(4)]")
+    arguments = ["play", "bullwhip", "--in-process", "--set=weeks=4", "--seat=python:eager/bot.py:Bot"]
+    assert "calls_per_ask allows, which is 4" in cogpit(*arguments).stderr
+    seat = play("bullwhip", "python:eager/bot.py:Bot", more=["--in-process"], weeks=4, calls_per_ask=5)[
+        "seats"
+    ][0]
+    assert (seat["fallbacks"], seat["model"]["requests"]) == ({}, 20)
+
+
+@pytest.mark.slow
+def test_a_comparison_calls_a_bot_by_its_label():
+    write_bot("mine", label="js-bot")
+    specs = [f"exec:{sys.executable} mine/bot.py", "scripted:mirror"]
+    report = cogpit("compare", "bullwhip", *specs, "--seeds=1", "--partners=self", "--set=weeks=4").stdout
+    assert "js-bot less mirror" in report
+
+
+@pytest.mark.parametrize(
+    ("variables", "said"),
+    [
+        ({"PLAYER_SCRIPTED": "Runner"}, "playing the baseline runner"),
+        ({"PLAYER_PROMPT": "Cook."}, "playing a prompt"),
+        ({"PLAYER_SCRIPTED": "runer"}, "no game has a baseline 'runer': .*runner"),
+        ({"PLAYER_SCRIPTED": "runner", "PLAYER_PROMPT": "Cook."}, "both PLAYER_PROMPT and PLAYER_SCRIPTED"),
+    ],
+)
+def test_a_players_log_says_who_it_is_or_what_is_wrong(variables, said):
+    place = {"PLAYER_HOST": "127.0.0.1", "PLAYER_PORT": str(unused_port())}
+    with started(sys.executable, "-m", "cogpit_player", env=variables | place) as player:
+        assert re.search(said, player.stderr.readline())

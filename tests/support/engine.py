@@ -47,15 +47,9 @@ def require_engine():
 @cache
 def build_cogpit():
     require_engine()
-    docker(
-        "build",
-        "--quiet",
-        "--tag=cogpit",
-        f"--build-arg=BASE_IMAGE={BASE_IMAGE}",
-        "--file=deploy/Dockerfile",
-        ".",
-        cwd=ROOT,
-    )
+    for stage in ("cogpit", "cogpit-player"):
+        options = [f"--tag={stage}", f"--target={stage}", f"--build-arg=BASE_IMAGE={BASE_IMAGE}"]
+        docker("build", "--quiet", *options, "--file=deploy/Dockerfile", ".", cwd=ROOT)
 
 
 @contextlib.contextmanager
@@ -71,7 +65,7 @@ def image(folder):
 @cache
 def _rogue_base():
     """It is kept, as the image `cogpit` is, since each step of a build can take seconds."""
-    dockerfile = "FROM cogpit\nCOPY rogue.py /\n"
+    dockerfile = "FROM cogpit-player\nCOPY rogue.py /\n"
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(ROOT / "tests/support/rogue.py", folder)
         Path(folder, "Dockerfile").write_text(dockerfile)

@@ -1,19 +1,29 @@
 """`cogpit check`."""
 
+import os
 from pathlib import Path
 
 from cogpit.blocking import run_blocking
 from cogpit.cli.terminal import Terminal
 from cogpit.competition.check_from import check_from
+from cogpit.competition.checking import check_entry
 from cogpit.formatting import printable
 from cogpit.matches.check import Finding, check_player
+from cogpit.matches.specs import is_spec
 from cogpit_referee.mistakes import Mistake
 
 
 def check(spec: str, game: str | None, views: Path | None) -> bool:
     if views and game:
         raise Mistake("--from says which game it is, so leave out --game")
-    if views:
+    is_an_entry = not is_spec(spec) and (os.path.lexists(spec) or spec.lower().endswith((".zip", "/")))
+    if is_an_entry and not os.path.lexists(spec):
+        raise Mistake(f"{spec} does not exist")
+    if views and is_an_entry:
+        raise Mistake("--from needs a SPEC; checking the entry without it gives that of its image")
+    if is_an_entry:
+        verdict = run_blocking(check_entry(Path(spec), game, _print_finding, Terminal()))
+    elif views:
         verdict = run_blocking(check_from(spec, views, _print_finding, Terminal()))
     else:
         verdict = run_blocking(check_player(spec, game, _print_finding, Terminal()))

@@ -29,8 +29,8 @@ from cogpit.cli.flags import (
     WorkerCount,
     assignments,
 )
-from cogpit.cli.terminal import Terminal
-from cogpit.limits import DEFAULT_GAME, DEFAULT_SEEDS, SPEC_FORMS
+from cogpit.cli.terminal import Terminal, print_report
+from cogpit.limits import DEFAULT_GAME, DEFAULT_SEEDS, SPEC_FORMS, require_extra
 from cogpit_referee import DEFAULT_MODEL
 
 
@@ -104,9 +104,10 @@ def games(
     game: Annotated[str | None, typer.Argument(metavar="[GAME]", help="The game to describe.")] = None,
 ) -> None:
     """List the games, or one game's settings, roles and baselines."""
-    from cogpit.cli import games as command
+    from cogpit.matches.catalogue import description_of, list_of_games
+    from cogpit_referee.registry import find_game
 
-    command.describe(game) if game else command.list_games()
+    print_report(description_of(find_game(game)) if game else list_of_games())
 
 
 @app.command()
@@ -149,7 +150,9 @@ def prompt(
 
 @app.command(epilog=f"{SPEC_HELP} A player that consults a model spends a few calls, if there is a key.")
 def check(
-    spec: Annotated[str, typer.Argument(metavar="SPEC", help="The player to check.")],
+    spec: Annotated[
+        str, typer.Argument(metavar="SPEC|FOLDER|ZIP", help="A player, or an entry for a competition.")
+    ],
     game: Annotated[str | None, typer.Option("--game", metavar="GAME", help="[default: every game]")] = None,
     views: Annotated[
         Path | None,
@@ -162,6 +165,17 @@ def check(
     from cogpit.cli import check as command
 
     raise typer.Exit(0 if command.check(spec, game, views) else 1)
+
+
+@app.command()
+def mcp(
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Where its matches are kept.")] = Path("matches"),
+) -> None:
+    """Let an agent play among baselines: an MCP server, on standard input and output."""
+    require_extra("mcp", "mcp", "cogpit mcp needs the MCP SDK")
+    from cogpit.agents.server import serve
+
+    serve(out)
 
 
 @app.command()

@@ -2,15 +2,13 @@
 
 import asyncio
 import contextlib
-import tempfile
 from dataclasses import replace
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
-from cogpit.competition.cogpit_image import require_cogpit_image
-from cogpit.competition.dockerfiles import sealed
-from cogpit.competition.images import HOW_TO_REMOVE, image_of, tag_of
+from cogpit.competition.checking import prompt_in, try_program
+from cogpit.competition.images import HOW_TO_REMOVE, image_of, require_buildable, tag_of
+from cogpit.competition.stock_images import StockImages
 from cogpit.competition.submissions import (
-    DOCKERFILE,
     ORDERS,
     SPACES,
     Submission,
@@ -24,10 +22,9 @@ from cogpit.league.entries import Entries, with_model
 from cogpit.league.league_file import require_free_name, with_entrants
 from cogpit.listener import NOBODY, Listener, Prefixed, Progress
 from cogpit.machine import cores
-from cogpit.matches.check import Finding, Status, check_occupant
-from cogpit.matches.model_access import Access, access_for
-from cogpit.matches.seat_kinds import IMAGE, PROMPT, Reading
-from cogpit.matches.standing_orders import orders_in_file
+from cogpit.matches.check import Finding, Status
+from cogpit.matches.model_access import access_for
+from cogpit.matches.seat_kinds import IMAGE, PROMPT
 from cogpit.store import Refusal, Round
 from cogpit_referee.clock import has_hurried_asks
 from cogpit_referee.mistakes import Mistake
@@ -40,7 +37,7 @@ async def admit(entries: Entries, this_round: Round, listener: Listener) -> Entr
     places = places_in(entries.submissions, listener)
     admission = _Admission(entries, this_round, listener, len(places))
     if any(admission.needs_an_image(name, paths) for name, paths in places.items()):
-        await require_cogpit_image(listener)
+        docker.run("version")  # without an engine, the round stops here, and turns nobody away
     tasks = [asyncio.create_task(admission.consider(name, paths)) for name, paths in places.items()]
     try:
         verdicts = dict(zip(places, await asyncio.gather(*tasks), strict=True))
@@ -121,6 +118,7 @@ class _Admission:
         self._entries = entries
         self._round = this_round
         self._listener = listener
+        self._stock = StockImages(listener)
         self._progress = Progress(0, total, "submissions checked")
         game = entries.sample_game()
         # On a short clock, one entry's start could cost another a move.
@@ -138,8 +136,8 @@ class _Admission:
             raise Mistake(f"its name must be of 1 to {NAME_CAP} printable characters")
         require_free_name(self._entries, name)
         submission = read_submission(paths[0])
-        if submission.main == DOCKERFILE and not self.tag_in_round(submission):
-            sealed(submission.files[PurePosixPath(DOCKERFILE)], self._entries.base_images)
+        if not self.tag_in_round(submission):
+            require_buildable(submission, self._entries.base_images)
         return submission
 
     async def consider(self, name: str, paths: list[Path]) -> Occupant | Refusal:
@@ -148,7 +146,7 @@ class _Admission:
                 submission = self.read(name, paths)
                 if submission.main == ORDERS:
                     return self._with_a_key(self.prompt(name, submission))
-                return await self._checked(self.program(name, await self._image_of(submission)))
+                return await self._checked(submission, self.program(name, await self._image_of(submission)))
             except Mistake as why:
                 details = why.details if isinstance(why, Unfit) else []
                 self._listener.warn(f"{name} is turned away: {why}", details)
@@ -158,16 +156,7 @@ class _Admission:
                 self._listener.progress(self._progress)
 
     def prompt(self, name: str, submission: Submission) -> Occupant:
-        listener = Prefixed(name, self._listener)
-        with tempfile.TemporaryDirectory() as folder:
-            Path(folder, ORDERS).write_bytes(submission.files[PurePosixPath(ORDERS)])
-            try:
-                orders = orders_in_file(Path(folder, ORDERS), listener, rated=True)
-            except Mistake as why:
-                raise Mistake(str(why).replace(f"{folder}/", "")) from None
-        player = PROMPT.with_orders(
-            orders, Reading(self._entries.game, listener=listener, rated=True), name=name
-        )
+        player = prompt_in(submission, self._entries.game, Prefixed(name, self._listener), name)
         return with_model(player, self._entries.submissions_model)
 
     def program(self, name: str, tag: str) -> Occupant:
@@ -182,24 +171,21 @@ class _Admission:
         is_there = await asyncio.to_thread(docker.has_image, tag) if tag else False
         if is_there:
             return tag
-        return await image_of(submission, self._entries.base_images, network=self._entries.build_network)
+        return await image_of(
+            submission, self._stock, self._entries.base_images, network=self._entries.build_network
+        )
 
     def _with_a_key(self, player: Occupant) -> Occupant:
         if _lacks_a_key(player):
             raise Mistake(f"it is a prompt, and the organiser has set no key for {player.model_id}")
         return player
 
-    async def _checked(self, player: Occupant) -> Occupant:
-        """Once in a round. It is given no model, since that would be paid for outside --max-spend."""
+    async def _checked(self, submission: Submission, player: Occupant) -> Occupant:
+        """Once in a round."""
         if player.value in self._round.passed:
             return player
         findings: list[Finding] = []
-        try:
-            verdict = await check_occupant(
-                player, [self._entries.game], Access(), findings.append, self._listener
-            )
-        except Mistake as why:
-            raise Unfit("its image cannot start", [str(why)]) from None
+        verdict = await try_program(submission, player, [self._entries.game], findings.append, self._listener)
         if not verdict.sound:
             failure = next(each for each in findings if each.status is Status.FAILED)
             details = [line for pair in failure.remedies.items() for line in pair if line]

@@ -10,7 +10,7 @@ from typing import Any
 
 from cogpit.listener import Listener
 from cogpit.matches.check import Finding, Status, Verdict
-from cogpit.matches.connection import connect, end_of_log
+from cogpit.matches.connection import connect, end_of_log, put_question
 from cogpit.matches.fork import decisions_of
 from cogpit.matches.model_access import access_for
 from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
@@ -23,7 +23,7 @@ from cogpit_referee.game import Action, AskKind, Game
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import PRIVATE, REPLAY, encode
 from cogpit_referee.replays import Replay, read_replay
-from cogpit_referee.seats.seat import Question, Seat
+from cogpit_referee.seats.seat import Seat
 
 # After so many differences, it only counts them.
 DIFFERENCES_TOLD = 10
@@ -112,9 +112,9 @@ async def _ask_all(
 
 async def _ask(seat: Seat, game: Game[Any], kind: AskKind, slot: int) -> Action | Failure:
     seconds = getattr(game.settings, kind.timeout)
+    reply = await put_question(seat, game, kind, slot, seconds)
     try:
-        async with asyncio.timeout(seconds):
-            return read_reply(game, kind, slot, await seat.ask(Question(kind, game.view(slot), seconds)))
+        return read_reply(game, kind, slot, await asyncio.wait_for(reply, seconds))
     except TimeoutError:
         return Failure(Cause.TIMEOUT, f"no answer came within {seconds:g} seconds")
 

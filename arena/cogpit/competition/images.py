@@ -2,31 +2,48 @@
 
 import asyncio
 import hashlib
+import re
 import tempfile
-from collections.abc import Collection
+import zipfile
+from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
+from cogpit.competition.building import build
 from cogpit.competition.dockerfiles import sealed
-from cogpit.competition.submissions import BOT, DOCKERFILE, Submission, Unfit, write_out
+from cogpit.competition.requirements import download, requirements_of, target_of
+from cogpit.competition.stock_images import COGPIT_IMAGE, PLAYER_IMAGE, StockImages
+from cogpit.competition.submissions import BOT, DOCKERFILE, JS_BOT, Submission, Unfit, write_out
 from cogpit.launch import docker
 from cogpit.launch.containers import PROXY_VARIABLES
-from cogpit.launch.logs import CappedLog
-from cogpit.launch.processes import running, seat_environment
-from cogpit.matches.connection import end_of_log
 
-BUILD_SECONDS, BUILD_MEMORY, MOST_GIGABYTES = 600, "4g", 4
-COGPIT_IMAGE, REPOSITORY = "cogpit", "cogpit-entry"
+MOST_GIGABYTES = 4
+REPOSITORY = "cogpit-entry"
 HOW_TO_REMOVE = f"docker image rm $(docker images --format '{{{{.Repository}}}}:{{{{.Tag}}}}' {REPOSITORY})"
 
 _NO_NETWORK = "A build has no network, so an entry must bring all that it installs."
-# It has no RUN, so nothing of the bot's is run until it is sealed in a seat.
+_NOT_ROOT = "Cogpit's images run as a user who may install nothing. Put the line USER root before your RUN."
+_COMMANDS = {BOT: f'["python", "{BOT}"]', JS_BOT: f'["cogpit-player", "--lines", "node", "{JS_BOT}"]'}
+# Nothing of the bot's is run until it is sealed in a seat.
 # The COPY is last, so that all bots share the steps before it, each of which can take seconds.
-_FOR_A_BOT = f"""\
-FROM {COGPIT_IMAGE}
+_FOR_A_BOT = """\
+FROM {base}
 WORKDIR /bot
-CMD ["python", "{BOT}"]
-COPY bot /bot
+CMD {command}
+{installing}COPY bot /bot
 """
+_INSTALLING = """\
+USER root
+COPY wheels /wheels
+RUN find /wheels -name '*.whl' -exec python -m pip install --quiet --no-index --no-deps {} +
+"""
+
+
+class _Recipe(NamedTuple):
+    dockerfile: str
+    # Those of Cogpit's images that it is built on.
+    bases: Sequence[str]
+    requirements: Sequence[str] = ()
 
 
 def tag_of(submission: Submission) -> str:
@@ -37,49 +54,94 @@ def tag_of(submission: Submission) -> str:
     return f"{REPOSITORY}:{hashlib.sha256(ascii(hashes).encode()).hexdigest()[:24]}"
 
 
-async def image_of(submission: Submission, base_images: Collection[str], *, network: bool = False) -> str:
-    """Gives its tag. That ends with what it was built on, so an entry is built again on a new image `cogpit`."""
-    is_a_bot = submission.main == BOT
-    dockerfile = _FOR_A_BOT if is_a_bot else sealed(submission.files[PurePosixPath(DOCKERFILE)], base_images)
-    base = await asyncio.to_thread(docker.content_of, COGPIT_IMAGE)
-    tag = f"{tag_of(submission)}-{base[:8]}" + ("-networked" if network and not is_a_bot else "")
+def require_buildable(submission: Submission, base_images: Collection[str]) -> None:
+    """A Mistake says what is refused in its Dockerfile or its requirements. Nothing is built."""
+    if submission.main == DOCKERFILE:
+        sealed(submission.files[PurePosixPath(DOCKERFILE)], base_images)
+    elif submission.main == BOT:
+        requirements_of(submission)
+
+
+async def image_of(
+    submission: Submission, stock: StockImages, base_images: Collection[str], *, network: bool = False
+) -> str:
+    """Gives its tag. That ends with what it was built on, so an entry is built again after an upgrade."""
+    recipe = await _recipe_for(submission, stock, base_images)
+    network = network and submission.main == DOCKERFILE
+    contents = [await asyncio.to_thread(docker.content_of, base) for base in recipe.bases]
+    tag = "-".join([tag_of(submission), *(content[:8] for content in contents)]) + (
+        "-networked" if network else ""
+    )
     if not await asyncio.to_thread(docker.has_image, tag):
-        # An entrant's build must not learn the password of the organiser's proxy.
-        options = [f"--build-arg={name}=" for name in PROXY_VARIABLES]
-        if not is_a_bot:  # a step in the cache may have been run with a network
-            options += ["--no-cache", f"--network={'default' if network else 'none'}"]
-        with tempfile.TemporaryDirectory() as folder:
-            context = Path(folder)
-            write_out(submission.files, context / "bot" if is_a_bot else context)
-            (context / DOCKERFILE).write_text(dockerfile, encoding="utf-8")
-            try:
-                await build(context, tag, *options)
-            except Unfit as unfit:
-                unfit.details += [] if network or is_a_bot else [_NO_NETWORK]
-                raise
+        await _build_entry(submission, recipe, tag, network=network)
     if int(docker.run("image", "inspect", "--format={{.Size}}", tag)) > MOST_GIGABYTES * 10**9:
         docker.run("image", "rm", tag)
-        raise Unfit(f"its image is over the limit of {MOST_GIGABYTES:g} GB", [])
+        raise _too_large()
     return tag
 
 
-async def build(context: Path, tag: str, *options: str) -> None:
-    command = [
-        "docker",
-        "build",
-        "--force-rm",
-        f"--memory={BUILD_MEMORY}",
-        f"--tag={tag}",
-        *options,
-        str(context),
+async def _recipe_for(submission: Submission, stock: StockImages, base_images: Collection[str]) -> _Recipe:
+    if submission.main == DOCKERFILE:
+        dockerfile = sealed(submission.files[PurePosixPath(DOCKERFILE)], base_images)
+        named = set(re.findall(r"(?:^FROM |--from=)([\w-]+)(?::latest)? ", dockerfile, re.MULTILINE))
+        return _Recipe(
+            dockerfile, [await stock.require(name) for name in (COGPIT_IMAGE, PLAYER_IMAGE) if name in named]
+        )
+    wanted = requirements_of(submission) if submission.main == BOT else []
+    base = await (stock.for_python() if submission.main == BOT else stock.for_node())
+    dockerfile = _FOR_A_BOT.format(
+        base=base, command=_COMMANDS[submission.main], installing=_INSTALLING if wanted else ""
+    )
+    return _Recipe(dockerfile, [base], wanted)
+
+
+async def _build_entry(submission: Submission, recipe: _Recipe, tag: str, *, network: bool) -> None:
+    is_its_own = submission.main == DOCKERFILE
+    # An entrant's build must not learn the password of the organiser's proxy.
+    options = [
+        f"--network={'default' if network else 'none'}",
+        *(f"--build-arg={name}=" for name in PROXY_VARIABLES),
     ]
+    if is_its_own:  # a step in the cache may have been run with a network
+        options.append("--no-cache")
     with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder, "build.log")
-        with running(command, seat_environment(), CappedLog(log)) as status:
-            await asyncio.wait([status], timeout=BUILD_SECONDS)
-            in_time = status.done()
-        if not in_time:
-            raise Unfit(f"its build took over the limit of {BUILD_SECONDS:g} seconds", end_of_log(log))
-        if status.result():
-            docker.run("version")  # an engine that is down is no entrant's fault
-            raise Unfit("its image did not build", end_of_log(log))
+        context = Path(folder)
+        write_out(submission.files, context if is_its_own else context / "bot")
+        (context / DOCKERFILE).write_text(recipe.dockerfile, encoding="utf-8")
+        if recipe.requirements:
+            (wheels := context / "wheels").mkdir()
+            await download(recipe.requirements, await asyncio.to_thread(target_of, recipe.bases[0]), wheels)
+            _require_room_for(wheels)
+        try:
+            await build(context, tag, *options)
+        except Unfit as unfit:
+            unfit.details += (
+                _advice_after(recipe.dockerfile, unfit.details, network=network) if is_its_own else []
+            )
+            raise
+
+
+def _require_room_for(wheels: Path) -> None:
+    """Before they are unpacked."""
+    total = 0
+    for wheel in wheels.iterdir():
+        try:
+            with zipfile.ZipFile(wheel) as archive:
+                total += sum(each.file_size for each in archive.infolist())
+        except (zipfile.BadZipFile, ValueError, NotImplementedError):
+            raise Unfit("a wheel that it needs is damaged", [wheel.name]) from None
+    if total > MOST_GIGABYTES * 10**9:
+        raise _too_large()
+
+
+def _advice_after(dockerfile: str, log_end: Sequence[str], *, network: bool) -> list[str]:
+    """For an entrant whose own Dockerfile has failed."""
+    is_denied = "permission denied" in "".join(log_end).lower()
+    installs_as_nobody = re.search(
+        r"(?s)^FROM cogpit(?:(?!\nUSER |\nFROM ).)*\nRUN [^\n]*install", dockerfile
+    )
+    return [*([_NOT_ROOT] if is_denied or installs_as_nobody else []), *([] if network else [_NO_NETWORK])]
+
+
+def _too_large() -> Unfit:
+    return Unfit(f"its image is over the limit of {MOST_GIGABYTES:g} GB", [])

@@ -8,6 +8,7 @@ from pathlib import Path
 from cogpit.coaching.analysts import analyst_of
 from cogpit.coaching.explain import explain_player
 from cogpit.competition.public import short_hash, showcase, without_faults
+from cogpit.competition.requirements import on_missing_modules
 from cogpit.competition.site import Edition, own_figures
 from cogpit.competition.views import view_lines, views_path
 from cogpit.formatting import Report, as_text, headed
@@ -43,7 +44,8 @@ Run these in the folder of your bot.py, with the path of this pack in place of P
 To watch a match, with your transcripts:
   cogpit view PACK/matches/{match}
 To give your bot the same views again:
-  cogpit check "exec:python bot.py" --from PACK/matches/{match}/seat{slot}.views.jsonl"""
+  cogpit check "exec:python bot.py" --from PACK/matches/{match}/seat{slot}.views.jsonl
+For a bot.js, write "lines:node bot.js" in place of "exec:python bot.py" there."""
 
 
 def folder_name(name: str) -> str:
@@ -105,7 +107,10 @@ def _first_failure(edition: Edition, standing: Standing) -> Report:
     for attempt in attempts(match_folder(edition.held.folder, health.match_to_look_at), health.slot_there):
         if "cause" in attempt:
             when = f"{game.turn_name} {attempt['turn'] + game.first_turn}"
-            return [f"{when}: {attempt['cause']}: {attempt.get('detail', '')}"]
+            return [
+                f"{when}: {attempt['cause']}: {attempt.get('detail', '')}",
+                *on_missing_modules([attempt.get("detail", "")]),
+            ]
     return []
 
 

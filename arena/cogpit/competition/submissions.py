@@ -26,9 +26,9 @@ MOST_LISTED, MOST_ENVIRONMENTS = 50_000, 10
 LONGEST_PATH = 500
 # Every kind of space, which a name has as a plain one.
 SPACES = dict.fromkeys([0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000], " ")
-DOCKERFILE, BOT, ORDERS = "Dockerfile", "bot.py", "orders.txt"
+DOCKERFILE, BOT, JS_BOT, ORDERS = "Dockerfile", "bot.py", "bot.js", "orders.txt"
 # The first of these that it has says what it is. A Dockerfile often comes with a bot.py.
-MAIN_FILES = (DOCKERFILE, BOT, ORDERS)
+MAIN_FILES = (DOCKERFILE, BOT, JS_BOT, ORDERS)
 _CLUTTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", "__pycache__", ".git", ".venv", "venv"}
 _SIGN_OF_AN_ENVIRONMENT = "pyvenv.cfg"
 _LISTED_FILE = b"PK\x01\x02"
@@ -106,7 +106,8 @@ def read_submission(place: Path) -> Submission:
         raise Mistake("it is a link")
     if not _may_be_an_entry(place):
         raise Mistake(
-            f"it is the loose file {printable(place.name)}; send a folder or a .zip, with {BOT} or {ORDERS} in it"
+            f"it is the loose file {printable(place.name)}; "
+            f"send a folder or a .zip, with {BOT}, {JS_BOT} or {ORDERS} in it"
         )
     try:
         files = _read(_in_folder(place)) if place.is_dir() else _unzipped(place)
@@ -218,7 +219,7 @@ def _with_its_main_file(files: Files) -> Submission:
     mains = _mains_among(files)
     if not mains:
         some = ", ".join(sorted(path.name[:40] for path in files)[:5]) or "nothing"
-        raise Mistake(f"it has no {ORDERS}, {BOT} or {DOCKERFILE}; it has {some}")
+        raise Mistake(f"it has no {ORDERS}, {BOT}, {JS_BOT} or {DOCKERFILE}; it has {some}")
 
     def precedence(path: PurePosixPath) -> tuple[int, int]:
         return len(path.parts), MAIN_FILES.index(wanted[path.name.lower()])

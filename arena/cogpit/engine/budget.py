@@ -10,7 +10,6 @@ from cogpit.engine.estimates import likely_cost
 from cogpit.engine.jobs import Job
 from cogpit.store import Store
 from cogpit_referee.formats import Results
-from cogpit_referee.gateway.gateway import CALLS_PER_ASK
 from cogpit_referee.models import Ledger
 from cogpit_referee.seats.seat import PROMPT_KIND
 
@@ -81,7 +80,7 @@ class Budget:
                 for key in job.lineup
                 if key in roster.model_users
             ]
-            estimate = CALLS_PER_ASK * sum(
+            estimate = roster.settings.calls_per_ask * sum(
                 likely_cost(roster.sample_game(), each, roster.access) or 0 for each in prompts
             )
         return CAUTION * max(estimate, per_answer * roster.seat_work.calls) or math.inf

@@ -7,18 +7,24 @@ import posixpath
 import secrets
 import socket
 import subprocess
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 from cogpit.launch import docker, tunnel
 from cogpit.launch.docker import EngineError
-from cogpit.launch.launched import Launched
+from cogpit.launch.launched import Ending, Launched, Server
+from cogpit.launch.lines import Command, LinesLauncher
 from cogpit.launch.logs import CappedLog
-from cogpit.launch.processes import as_utf8, running, seat_environment, watchdog
+from cogpit.launch.processes import as_utf8, running, seat_environment
 from cogpit.listener import Listener
+from cogpit_player.subprocesses import watchdog
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.faults import Fault
 
+# With the value "lines", it says that an image speaks JSON lines.
+PROTOCOL_LABEL = "cogpit.protocol"
 # Docker gives every container the proxies of its config.json, passwords and all, unless each is set.
 PROXY_VARIABLES = [
     case(f"{kind}_proxy") for kind in ("http", "https", "ftp", "all", "no") for case in (str, str.upper)
@@ -37,7 +43,7 @@ SEALED = (
 )
 
 
-class Container(Launched):
+class Container(Server):
     exit_grace = 5.0
 
     def __init__(
@@ -51,14 +57,21 @@ class Container(Launched):
         self._tunnel.destination = port
         return f"http://127.0.0.1:{tunnel.GATEWAY_PORT}"
 
-    async def ending(self) -> tuple[Fault, str] | None:
-        # This raises if the engine has gone, and the match then has no result.
-        state = await asyncio.to_thread(docker.container_state, self._name)
-        if state["OOMKilled"]:
-            return Fault.OUT_OF_MEMORY, f"ran out of memory (SEAT_MEMORY is {_memory()})"
-        if state["Running"] and self._tunnel.closed:
+    async def ending(self) -> Ending | None:
+        ending = await _ending_of(self._name)
+        if not ending and self._tunnel.closed:
             raise EngineError("the relay to a seat's container has died, through no fault of its player")
-        return None if state["Running"] else (Fault.EXITED, f"exited with status {state['ExitCode']}")
+        return ending
+
+
+async def _ending_of(name: str) -> Ending | None:
+    # This raises if the engine has gone, and the match then has no result.
+    state = await asyncio.to_thread(docker.container_state, name)
+    if state["OOMKilled"]:
+        return Fault.OUT_OF_MEMORY, f"ran out of memory (SEAT_MEMORY is {_memory()})"
+    if state["Error"]:
+        return Fault.EXITED, f"cannot start: {state['Error'].rpartition('caused: ')[2]}"
+    return None if state["Running"] else (Fault.EXITED, f"exited with status {state['ExitCode']}")
 
 
 def _memory() -> str:
@@ -68,15 +81,35 @@ def _memory() -> str:
 @contextlib.asynccontextmanager
 async def container(
     reference: str, variables: Mapping[str, str], log: Path, listener: Listener
-) -> AsyncIterator[Container]:
+) -> AsyncIterator[Launched]:
     image = await asyncio.to_thread(docker.image_id, reference, listener)
-    relay_image = await asyncio.to_thread(docker.relay_image, listener)
     await asyncio.to_thread(docker.remove_leftovers)
+    config = await asyncio.to_thread(docker.config_of, image)
+    options = [*_limits(config, reference), image]
+    if (config.get("Labels") or {}).get(PROTOCOL_LABEL, "").strip().lower() == "lines":
+        yield LinesLauncher(partial(_lines_container, reference, options), log, ())
+    else:
+        async with _server(reference, options, variables, log, listener) as server:
+            yield server
+
+
+@contextlib.contextmanager
+def _lines_container(reference: str, options: Sequence[str]) -> Iterator[Command]:
+    """It needs no relay, since its standard input and output are the only way in and out."""
+    with _created(reference, ["--interactive", *options]) as name:
+        yield Command(["docker", "start", "--attach", "--interactive", name], partial(_ending_of, name))
+
+
+@contextlib.asynccontextmanager
+async def _server(
+    reference: str, options: Sequence[str], variables: Mapping[str, str], log: Path, listener: Listener
+) -> AsyncIterator[Container]:
+    relay_image = await asyncio.to_thread(docker.relay_image, listener)
     output = CappedLog(log)
-    name = f"cogpit-seat-{secrets.token_hex(6)}"
+    variables = {"PLAYER_PORT": str(tunnel.PLAYER_PORT), **variables}
+    settings = [f"--env={key}={as_utf8(value)}" for key, value in variables.items()]
     async with contextlib.AsyncExitStack() as stack:
-        stack.enter_context(watchdog(f"docker rm --force --volumes {name}-relay {name}"))
-        _create(name, image, reference, variables)
+        name = stack.enter_context(_created(reference, [*settings, *options]))
         status = stack.enter_context(
             running(["docker", "start", "--attach", name], seat_environment(), output)
         )
@@ -90,34 +123,44 @@ async def container(
         yield Container(name, f"127.0.0.1:{server.sockets[0].getsockname()[1]}", status, output, way_in)
 
 
-def _create(name: str, image: str, reference: str, variables: Mapping[str, str]) -> None:
-    """Not in a thread: Ctrl-C must not clean up before the container exists."""
-    limits = [
+def _limits(config: Mapping[str, Any], reference: str) -> list[str]:
+    options = [
         f"--memory={_memory()}",
         f"--memory-swap={_memory()}",
         f"--cpus={os.environ.get('SEAT_CPUS') or 1}",
     ]
-    variables = {"PLAYER_PORT": str(tunnel.PLAYER_PORT), **variables}
-    options = [f"--name={name}", docker.owner_label(), "--network=none", "--init"]
     # The engine would put a VOLUME on its own disk, with no limit.
-    for path in {"/tmp", *map(posixpath.normpath, docker.volumes_of(image))}:
+    for path in {"/tmp", *map(posixpath.normpath, config.get("Volumes") or ())}:
         if not path.startswith("/") or ":" in path:
             raise Mistake(f"the VOLUME {path!r} of {reference} must be an absolute path with no colon")
         options.append(f"--tmpfs={path}:size=64m,mode=1777")
-    try:
-        docker.run(
-            "create",
-            *options,
-            *SEALED,
-            *limits,
-            *(f"--env={key}={as_utf8(value)}" for key, value in variables.items()),
-            image,
-        )
-    except EngineError as error:
-        docker.run("version")  # if the engine itself is down, say that instead
-        raise Mistake(
-            f"the image {reference} cannot start with SEAT_MEMORY and SEAT_CPUS as they are: {error}"
-        ) from None
+    return options
+
+
+@contextlib.contextmanager
+def _created(reference: str, options: Sequence[str]) -> Iterator[str]:
+    """Gives the container's name, and removes it afterwards with any relay. The last of the options is its image.
+
+    It is not made in a thread: Ctrl-C must not clean up before the container exists.
+    """
+    name = f"cogpit-seat-{secrets.token_hex(6)}"
+    with watchdog(f"docker rm --force --volumes {name}-relay {name}", seat_environment()):
+        try:
+            docker.run(
+                "create",
+                f"--name={name}",
+                docker.owner_label(),
+                "--network=none",
+                "--init",
+                *SEALED,
+                *options,
+            )
+        except EngineError as error:
+            docker.run("version")  # if the engine itself is down, say that instead
+            raise Mistake(
+                f"the image {reference} cannot start with SEAT_MEMORY and SEAT_CPUS as they are: {error}"
+            ) from None
+        yield name
 
 
 @contextlib.asynccontextmanager

@@ -83,9 +83,9 @@ def has_image(reference: str) -> bool:
     return bool(run("images", "--quiet", "--", reference if ":" in reference else f"{reference}:latest"))
 
 
-def volumes_of(image: str) -> list[str]:
-    """The paths that the image declares with VOLUME."""
-    return list(json.loads(run("image", "inspect", "--format={{json .Config}}", image)).get("Volumes") or ())
+def config_of(image: str) -> Any:
+    """What its Dockerfile declares, such as its labels and volumes."""
+    return json.loads(run("image", "inspect", "--format={{json .Config}}", image))
 
 
 def relay_image(listener: Listener) -> str:

@@ -15,7 +15,7 @@ class CappedLog:
     def __init__(self, path: Path) -> None:
         self.path, self._room = path, LOG_CAP
         self._output: io.BufferedReader | None = None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
 
     def move_to(self, path: Path) -> None:
         """For a player that goes on to another match. What it has printed so far stays with the last one."""
@@ -47,10 +47,11 @@ class CappedLog:
         return bool(chunk)
 
     def write(self, chunk: bytes) -> None:
-        room = self._room
+        with self._lock:
+            room = self._room
+            self._room -= len(chunk)
         if room <= 0:
             return
-        self._room -= len(chunk)
         # A full disk is the referee's to report, and a pipe must be drained all the same.
         with contextlib.suppress(OSError), self.path.open("ab") as file:
             file.write(chunk[:room])

@@ -68,9 +68,11 @@ class Entries:
     reuse_players: bool = False
     # Whether its seeds go through the game's deck in turn. That is settled when it begins.
     dealt: bool = False
-    # These two are for a comparison.
+    # These are for a comparison.
     stop_early: bool = False
     fresh: bool = False
+    # The two players, with the names that they had before they were told apart.
+    sides: Sequence[Occupant] = ()
 
     def everyone(self) -> list[Occupant]:
         return [*self.entrants, *self.references, *filter(None, self.partners)]
@@ -159,6 +161,7 @@ def comparison_entries(
         seeds=require_whole_number("--seeds", seeds, 1, MAX_SEEDS),
         seed=None if seed is None else pick_seed(seed),
         entrants=_named_apart(*players),
+        sides=players,
         references=[],
         partners=chosen or list(usual.partners),
         panel=panel,
@@ -179,6 +182,17 @@ def _models_by_side(flags: Sequence[str]) -> dict[str, str]:
             raise Mistake(f"cannot read --model {flag!r}; write ID for both players, or A=ID or B=ID for one")
         by_side[side] = model_id
     return by_side
+
+
+def named_by_labels(entries: Entries, labels: Mapping[Occupant, str]) -> Entries:
+    """A side of a comparison that is known only by its kind, such as exec, takes the label that it has sent."""
+    if not entries.sides:
+        return entries
+    first, second = (
+        replace(side, name=labels[entrant].strip() or side.name) if side.name == side.kind else side
+        for side, entrant in zip(entries.sides, entries.entrants, strict=True)
+    )
+    return replace(entries, entrants=_named_apart(first, second))
 
 
 def _named_apart(first: Occupant, second: Occupant) -> list[Occupant]:

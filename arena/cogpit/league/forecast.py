@@ -28,7 +28,7 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Dr
     prompts = [occupant for occupant in pins if kind_of(occupant).model_use is ModelUse.ALWAYS]
     with Store.read(folder_for(entries, options, pins)) as store:
         entries, cache = as_begun(entries, store), ResultCache(store, NOBODY)
-        ready = Readiness(access_for(pins), set(prompts), set(), {}, {})
+        ready = Readiness(access_for(pins), set(prompts), set(), {}, {}, set())
         enrolment = Enrolment(entries, options, cache, pins, ready, served={})
         for occupant, known in enrolment.recognition.suspects():
             if enrolment.recognition.looks_the_same(occupant, known):

@@ -32,7 +32,7 @@ async def served_names(ready: Readiness, service: ModelService) -> dict[str, str
 def identities_of(
     entries: Entries, pins: Mapping[Occupant, str], ready: Readiness, served: Mapping[str, str]
 ) -> dict[Occupant, Identity]:
-    wording = wording_of(entries.sample_game()) if ready.model_users else ""
+    wording = wording_of(entries.sample_game()) if ready.model_users or ready.prompt_readers else ""
     identities = {}
     for occupant, pin in pins.items():
         seen = Identity.of(occupant, pin)._replace(
@@ -41,6 +41,8 @@ def identities_of(
         if occupant in ready.model_users:
             service = service_of(ready.access.models[occupant.model_id])
             seen = seen._replace(service=service, wording=wording, served=served.get(occupant.model_id, ""))
+        elif occupant in ready.prompt_readers:
+            seen = seen._replace(wording=wording)
         identities[occupant] = seen._replace(service=NO_MODEL) if occupant in ready.without_model else seen
     return identities
 

@@ -3,12 +3,13 @@
 import contextlib
 import os
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from cogpit.league.entries import Entries
 from cogpit.listener import Listener
-from cogpit.matches.connection import connect, end_of_log
+from cogpit.matches.connection import connect, end_of_log, first_ask, put_question
 from cogpit.matches.model_access import Access
 from cogpit.matches.run import serving
 from cogpit.matches.seat_kinds import ModelUse, kind_of
@@ -31,12 +32,26 @@ class Readiness(NamedTuple):
     absent: dict[Occupant, Dropped]
     # What each custom player calls itself.
     labels: dict[Occupant, str]
+    # Those that are sent prompt text with no model of ours.
+    prompt_readers: set[Occupant]
+
+    def renamed(self, new: Mapping[Occupant, Occupant]) -> "Readiness":
+        """`new` has every player."""
+        return Readiness(
+            self.access,
+            {new[each] for each in self.model_users},
+            {new[each] for each in self.without_model},
+            {new[each]: why for each, why in self.absent.items()},
+            {new[each]: label for each, label in self.labels.items()},
+            {new[each] for each in self.prompt_readers},
+        )
 
 
 class _Greeting(NamedTuple):
     consults_model: bool
     why_absent: str
     label: str = ""
+    wants_prompt: bool = False
 
 
 def require_model_for_prompts(entries: Entries, access: Access) -> None:
@@ -48,12 +63,14 @@ def require_model_for_prompts(entries: Entries, access: Access) -> None:
 
 async def examine(entries: Entries, access: Access, listener: Listener) -> Readiness:
     """Each custom player is started once, or waited for once, and asked."""
-    found = Readiness(access, set(), set(), {}, {})
+    found = Readiness(access, set(), set(), {}, {}, set())
     for occupant in dict.fromkeys(entries.everyone()):
         use = kind_of(occupant).model_use
         greeting = _Greeting(use is ModelUse.ALWAYS, "")
-        if use is ModelUse.ITS_CHOICE:
+        if not kind_of(occupant).built_in:
             greeting = await _greet(entries, occupant, access, listener)
+        if greeting.wants_prompt:
+            found.prompt_readers.add(occupant)
         found.labels[occupant] = greeting.label
         if greeting.why_absent:
             found.absent[occupant] = Dropped(reason="was not ready to play", detail=greeting.why_absent)
@@ -73,18 +90,24 @@ async def _greet(entries: Entries, occupant: Occupant, access: Access, listener:
         async with contextlib.AsyncExitStack() as stack:
             # A player may consult a model only if its Start offers one. With no ask open, it can make no call.
             gateway = Gateway(ModelService(), access.offered, match="")
-            if occupant.model_id in access.offered:
-                gateway.port = await stack.enter_async_context(serving(gateway))
             player = await stack.enter_async_context(connect(occupant, log, listener, access.withheld))
-            seat = await player.greet(entries.sample_game(), gateway)
-            ready = seat.connected
-            ending = await player.launched.ending() if player.launched and not ready else None
-            await seat.close(End(reason=End.REASON_DISMISSED))
+            if occupant.model_id in access.offered:
+                gateway.port = await stack.enter_async_context(serving(gateway, [player.seat()]))
+            game = entries.sample_game()
+            seat = await player.greet(game, gateway)
+            try:
+                if seat.is_starting:
+                    await put_question(seat, game, *first_ask(game), game.settings.reply_timeout)
+                ready = not seat.away
+                ending = await player.launched.ending() if player.launched and not ready else None
+            finally:
+                await seat.close(End(reason=End.REASON_DISMISSED))
         if ready:
-            return _Greeting(seat.consults_model, "", seat.label)
+            return _Greeting(seat.consults_model, "", seat.label, seat.wants_prompt)
         at = f" at {occupant.value}" if kind_of(occupant).stays_up else ""
         silence = f"did not answer{at} within {entries.settings.connect_timeout:g} seconds"
-        why, excerpt = seat.refusal or f"it {ending[1] if ending else silence}", end_of_log(log)
+        fault = ending[1] if ending else next(iter(seat.faults if seat.json_lines else ()), silence)
+        why, excerpt = seat.refusal or f"it {fault}", end_of_log(log)
         more = _misplaced(entries, occupant) + (" The end of its log:" if excerpt else "")
         listener.warn(f"{occupant.name} is not ready to play: {why}.{more}", excerpt)
         return _Greeting(False, why)

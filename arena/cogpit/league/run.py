@@ -6,7 +6,7 @@ from cogpit.engine import Engine, EngineOptions, ResultCache, have_rules_changed
 from cogpit.league import advice, readiness
 from cogpit.league.dropouts import Dropouts
 from cogpit.league.enrolment import Enrolment, folder_for
-from cogpit.league.entries import Entries
+from cogpit.league.entries import Entries, named_by_labels
 from cogpit.league.identifying import Examiner, served_names
 from cogpit.league.options import LeagueOptions
 from cogpit.league.resuming import as_begun
@@ -34,6 +34,9 @@ async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> 
     with Store.claim(folder_for(entries, options, pins)) as store:
         entries, cache = as_begun(entries, store), ResultCache(store, listener)
         ready = await readiness.examine(entries, access, listener)
+        named = named_by_labels(entries, ready.labels)
+        new = dict(zip(entries.everyone(), named.everyone(), strict=True))
+        entries, ready, pins = named, ready.renamed(new), {new[each]: pin for each, pin in pins.items()}
         how = EngineOptions(options.workers, options.scheduler, options.max_spend, entries.reuse_players)
         async with Engine(cache, how, listener) as engine:
             enrolment = Enrolment(

@@ -115,7 +115,7 @@ class Asker(NamedTuple):
         except (Mistake, verifying.Differs):
             return Departure(stored, 0, "", is_certain=False)
         model, slot = _StoredModel(stored), stored.slot
-        gateway = Gateway(model, self.access.offered, match="")
+        gateway = Gateway(model, self.access.offered, match="", calls_per_ask=game.settings.calls_per_ask)
         async with contextlib.AsyncExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             records = stack.enter_context(Records(folder))

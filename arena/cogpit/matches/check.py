@@ -10,15 +10,16 @@ from pathlib import Path
 from statistics import median
 from typing import Any, NamedTuple
 
+from cogpit.launch.launched import Server
+from cogpit.launch.lines import LinesLauncher
 from cogpit.listener import Listener
 from cogpit.matches import journal
-from cogpit.matches.connection import Connection, connect, end_of_log
+from cogpit.matches.connection import Connection, connect, end_of_log, first_ask, put_question
 from cogpit.matches.model_access import Access, access_for
 from cogpit.matches.plan import MatchPlan
 from cogpit.matches.run import run_match
 from cogpit.matches.seat_kinds import Reading, kind_of
 from cogpit.matches.settings import read_settings
-from cogpit.matches.simulate import advance
 from cogpit.matches.specs import read_spec, scripted
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.failures import Cause, Failure
@@ -50,10 +51,23 @@ _REMEDIES: dict[Fault | Cause | None, str] = {
     Fault.WRONG_ID: "Copy each Ask's id into its Answer.",
     Fault.LONG_LOG: "Log less.",
     Fault.LONG_MESSAGE: "Keep each message under 1 MiB.",
+    Fault.TOO_MANY_CALLS: "Make fewer calls, or play it with a higher calls_per_ask.",
     Fault.WRONG_ACTION: "Pack the game's own action message into Answer.action.",
     Cause.TIMEOUT: "Answer every Ask within its timeout_ms.",
     Cause.ILLEGAL: "Keep to the ranges in the game's .proto file. If it plays only some games, check it with --game.",
     Cause.ERROR: "Its log is below. If it plays only some games, check it with --game.",
+}
+_HOW_TO_ANSWER = 'Read each ask, print {"id": ITS_ID, "action": {...}} on one line, and flush the output.'
+_REMEDIES_FOR_LINES = _REMEDIES | {
+    Fault.EXITED: "It must keep running until its input ends. Any log is below.",
+    Fault.NEVER_CAME: _HOW_TO_ANSWER,
+    Fault.SILENT: _HOW_TO_ANSWER,
+    Fault.STRAY_MESSAGE: "Print one answer for each ask.",
+    Fault.WRONG_ID: "Copy each ask's id into its answer.",
+    Fault.LONG_MESSAGE: "Keep each line under 1 MiB.",
+    Cause.TIMEOUT: _HOW_TO_ANSWER,
+    Cause.ILLEGAL: "Keep to the fields and the ranges in the game's rules.",
+    Cause.ERROR: "Its log is below.",
 }
 
 
@@ -82,11 +96,15 @@ class Verdict(NamedTuple):
     log_end: list[str]
 
 
+def games_to_try(game: str | None) -> list[type[Game[Any]]]:
+    return [find_game(name) for name in ([game] if game else game_names())]
+
+
 async def check_player(
     spec: str, game: str | None, found: Callable[[Finding], None], listener: Listener
 ) -> Verdict:
     """Tries it in that game, or in every game, up to its first failure. Each finding is passed on as it comes."""
-    games = [find_game(name) for name in ([game] if game else game_names())]
+    games = games_to_try(game)
     occupant = _occupant(spec, games, listener)
     if kind_of(occupant).person:
         raise Mistake("a person has no protocol to check")
@@ -107,8 +125,9 @@ async def check_occupant(
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "player.log")
         async with connect(occupant, log, listener, access.withheld) as player:
-            sound = await _Examination(player, access, Path(folder, "match"), found).run(games)
-        return Verdict(sound, end_of_log(log))
+            examination = _Examination(player, access, Path(folder, "match"), found)
+            sound = await examination.run(games)
+        return Verdict(sound, examination.log_at_failure or end_of_log(log))
 
 
 def _occupant(spec: str, games: Sequence[type[Game[Any]]], listener: Listener) -> Occupant:
@@ -119,8 +138,17 @@ def _occupant(spec: str, games: Sequence[type[Game[Any]]], listener: Listener) -
     return read_spec(spec, Reading(games[-1], listener=listener))
 
 
-def _trial(game: type[Game[Any]], **settings: object) -> Game[Any]:
+def _short_game(game: type[Game[Any]], **settings: object) -> Game[Any]:
     return game(1, read_settings(game, {**game.trial_settings, "connect_timeout": READY_SECONDS, **settings}))
+
+
+class _Trial(NamedTuple):
+    """What came of one short match."""
+
+    problems: Problems
+    note: str = ""
+    # Set if the player declines the game.
+    refusal: str = ""
 
 
 class _Examination:
@@ -132,19 +160,19 @@ class _Examination:
         self._out = out
         self._found = found
         self._sound = True
+        self._speaks_lines = False
+        # Set where the log has gone on since the failure that counts.
+        self.log_at_failure: list[str] = []
 
     async def run(self, games: Sequence[type[Game[Any]]]) -> bool:
-        played = []
-        for game in games:
-            if self._sound and await self._match(game, 1, f"a short match of {game.name}"):
-                played.append(game)
-        if self._sound and not played:
-            self._report("any game", {"it refuses every game that was tried": None})
-        if self._sound:
-            await self._reconnect(played[0])
-        if self._sound:
-            await self._match(played[0], 2, "two streams at once")
-        if self._sound and (launched := self._player.launched):
+        game, launched = await self._try_each(games), self._player.launched
+        if game and self._sound and not isinstance(launched, LinesLauncher):
+            await self._reconnect(game)
+        if game and self._sound:
+            title = "two seats at once" if isinstance(launched, LinesLauncher) else "two streams at once"
+            problems, note, refusal = await self._match(game, 2)
+            self._report(title, {f"it refused: {refusal}": None} if refusal else problems, note)
+        if self._sound and isinstance(launched, Server):
             await dismiss(launched.address, EXIT_SECONDS)
             await asyncio.wait([launched.status], timeout=EXIT_SECONDS)
             obeyed = launched.status.done() and launched.status.result() == 0
@@ -153,21 +181,43 @@ class _Examination:
             )
         return self._sound
 
-    async def _match(self, game_type: type[Game[Any]], streams: int, title: str) -> bool:
-        """False if the player declines the game."""
-        greeted = await self._player.greet(_trial(game_type))
+    async def _try_each(self, games: Sequence[type[Game[Any]]]) -> type[Game[Any]] | None:
+        """Gives the first game that it plays. A JSON-lines program cannot decline one, so it need play only one."""
+        played, excused = [], []
+        for game in games:
+            title, trial = f"a short match of {game.name}", await self._match(game, 1)
+            if trial.refusal:
+                self._found(Finding(Status.SKIPPED, title, trial.refusal))
+            elif trial.problems and self._speaks_lines and len(games) > 1:
+                excused.append((title, trial.problems, end_of_log(self._player.log)))
+                self._found(
+                    Finding(Status.SKIPPED, title, f"it does not play this; --game {game.name} shows why")
+                )
+            else:
+                self._report(title, trial.problems, trial.note)
+                played.append(game)
+            if not self._sound:
+                return None
+        if excused and not played:
+            title, problems, self.log_at_failure = excused[0]
+            self._report(title, problems)
+        elif not played:
+            self._report("any game", {"it refuses every game that was tried": None})
+        return played[0] if played else None
+
+    async def _match(self, game_type: type[Game[Any]], streams: int) -> _Trial:
+        greeted = await self._player.greet(_short_game(game_type))
         present = greeted.connected
         await greeted.close(End(reason=End.REASON_COMPLETE))
+        self._speaks_lines = greeted.json_lines
         if Fault.REFUSED in greeted.faults.values():
-            self._found(Finding(Status.SKIPPED, title, greeted.refusal))
-            return False
+            return _Trial({}, refusal=greeted.refusal)
         if not present:
-            self._report(
-                title, greeted.faults or {f"no Ready came within {READY_SECONDS} seconds": Fault.NOT_READY}
+            return _Trial(
+                greeted.faults or {f"no Ready came within {READY_SECONDS} seconds": Fault.NOT_READY}
             )
-            return True
 
-        game = _trial(game_type, **({} if greeted.consults_model else {"reply_timeout": REPLY_SECONDS}))
+        game = _short_game(game_type, **({} if greeted.takes_advice else {"reply_timeout": REPLY_SECONDS}))
         seats = {slot: self._player.seat() for slot in range(streams)}
         occupants = [self._player.occupant if slot in seats else scripted(game_type) for slot in game.slots]
         results = await run_match(
@@ -191,26 +241,25 @@ class _Examination:
         if Cause.DISABLED in causes:
             model = ModelTable()[self._player.occupant.model_id]
             notes.append(f"its model decisions were not tried. {model.how_to_give_key()}")
-        self._report(title, faults or _first_failure(attempts) or absence, "; ".join(notes))
-        return True
+        return _Trial(faults or _first_failure(attempts) or absence, "; ".join(notes))
 
     async def _reconnect(self, game_type: type[Game[Any]]) -> None:
         """A stream is cut with an ask open, and the next one must serve as if nothing had happened."""
-        game = _trial(game_type)
-        kind = advance(game) or game.kinds[-1]
-        question = Question(kind, game.view(next(iter(game.due(kind)), 0)), REPLY_SECONDS)
+        game = _short_game(game_type)
+        kind, slot = first_ask(game)
         first = await self._player.greet(game)
         assert isinstance(first, RemoteSeat)
-        first.ask(question)
+        first.ask(Question(kind, game.view(slot), REPLY_SECONDS))
         await asyncio.sleep(0.01)
         await first.hang_up()
         second = await self._player.greet(game)
         problems: Problems = {}
         if not second.connected:
             problems = {"no Ready came on a new stream, after the first was cut": Fault.NOT_READY}
-        elif not second.consults_model:
+        elif not second.takes_advice:
+            pending = await put_question(second, game, kind, slot, REPLY_SECONDS)
             try:
-                if isinstance(reply := await asyncio.wait_for(second.ask(question), REPLY_SECONDS), Failure):
+                if isinstance(reply := await asyncio.wait_for(pending, REPLY_SECONDS), Failure):
                     problems = {f"{reply.cause}: {reply.detail}": reply.cause}
             except TimeoutError:
                 problems = {"timeout: no answer came on the new stream": Cause.TIMEOUT}
@@ -220,7 +269,8 @@ class _Examination:
     def _report(self, title: str, problems: Problems, note: str = "") -> None:
         if problems:
             self._sound = False
-            remedies = {text: _REMEDIES.get(kind, "") for text, kind in problems.items()}
+            known = _REMEDIES_FOR_LINES if self._speaks_lines else _REMEDIES
+            remedies = {text: known.get(kind, "") for text, kind in problems.items()}
             self._found(Finding(Status.FAILED, title, remedies=remedies))
         else:
             self._found(Finding(Status.OK, title, note))

@@ -6,13 +6,15 @@ from collections.abc import AsyncIterator, Collection
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cogpit.launch.launched import Launched, LaunchedSeat
+from cogpit.launch.launched import Launched
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import kind_of
-from cogpit_referee.game import Game
+from cogpit.matches.simulate import advance
+from cogpit_proto.v1.seat_pb2 import End
+from cogpit_referee.game import AskKind, Game
 from cogpit_referee.gateway.gateway import Gateway
 from cogpit_referee.match import start_message
-from cogpit_referee.seats.seat import Occupant, Seat
+from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat
 
 LOG_END_LINES = 15
 
@@ -28,7 +30,7 @@ class Connection(NamedTuple):
     def seat(self) -> Seat:
         """One more stream to it."""
         if self.launched:
-            return LaunchedSeat(self.occupant, self.launched, dismiss=False)
+            return self.launched.seat(self.occupant, dismiss=False)
         return kind_of(self.occupant).seat(self.occupant, None, self.log)
 
     async def greet(self, game: Game[Any], gateway: Gateway | None = None, slot: int = 0) -> Seat:
@@ -38,10 +40,33 @@ class Connection(NamedTuple):
             slot, self.occupant.model_id, self.occupant.in_slot(slot)
         ):
             start.model.CopyFrom(account.access())
-        await seat.open(start, gateway.port if gateway else None)
-        with contextlib.suppress(TimeoutError):
-            await asyncio.wait_for(seat.settled.wait(), game.settings.connect_timeout)
+        try:
+            await seat.open(start, gateway.port if gateway else None)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(seat.settled.wait(), game.settings.connect_timeout)
+        except BaseException:
+            await seat.close(End(reason=End.REASON_DISMISSED))
+            raise
         return seat
+
+
+async def put_question(
+    seat: Seat, game: Game[Any], kind: AskKind, slot: int, seconds: float
+) -> asyncio.Future[Reply]:
+    """Outside a match, and with no gateway. If its program is still starting, that is waited for."""
+    view = game.view(slot)
+    reply = seat.ask(
+        Question(kind, view, seconds, game.prompt_text(view) if kind.prompted and seat.wants_prompt else "")
+    )
+    if seat.is_starting:
+        await seat.wait_for_start(reply, game.settings.connect_timeout)
+    return reply
+
+
+def first_ask(game: Game[Any]) -> tuple[AskKind, int]:
+    """Takes a new game to the first ask that a player without a model gets. Gives its kind, and a slot that is due."""
+    kind = advance(game) or game.kinds[-1]
+    return kind, next(iter(game.due(kind)), 0)
 
 
 @contextlib.asynccontextmanager

@@ -21,8 +21,9 @@ class Access(NamedTuple):
 
 
 def access_for(occupants: Iterable[Occupant]) -> Access:
-    ids = {occupant.model_id for occupant in occupants if kind_of(occupant).model_use is not ModelUse.NEVER}
-    if not ids:
+    kinds = {occupant: kind_of(occupant) for occupant in occupants}
+    ids = {occupant.model_id for occupant, kind in kinds.items() if kind.model_use is not ModelUse.NEVER}
+    if not (ids or any(kind.command(occupant) for occupant, kind in kinds.items())):
         return Access()
     table = ModelTable()
     models = {model_id: table[model_id] for model_id in sorted(ids)}

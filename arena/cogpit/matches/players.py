@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Collection
 from pathlib import Path
 
-from cogpit.launch.launched import Launched, LaunchedSeat
+from cogpit.launch.launched import Launched
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import kind_of
 from cogpit_referee.seats.seat import Occupant, Seat
@@ -25,15 +25,15 @@ class Players:
     async def seat(self, slot: int, occupant: Occupant, log: Path, listener: Listener) -> Seat:
         kind = kind_of(occupant)
         launched = self._running[slot][0] if slot in self._running else None
-        if launched and not launched.status.done():
-            launched.log.move_to(log)
+        if launched and launched.can_play_on:
+            launched.move_log_to(log)
         else:
             await self.end(slot)
             stack = contextlib.AsyncExitStack()
             launched = await stack.enter_async_context(kind.launch(occupant, log, listener, self._withheld))
             self._running[slot] = launched, stack
         if launched and self._reused:
-            return LaunchedSeat(occupant, launched, dismiss=False)
+            return launched.seat(occupant, dismiss=False)
         return kind.seat(occupant, launched, log)
 
     async def end(self, slot: int) -> None:

@@ -7,10 +7,9 @@ from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import Reading
 from cogpit.matches.settings import pick_seed, read_settings
 from cogpit.matches.simulate import rehearse
-from cogpit.matches.specs import read_spec
+from cogpit.matches.specs import read_spec, require_role
 from cogpit_player.prompting import conversation
 from cogpit_proto.v1.seat_pb2 import Ask
-from cogpit_referee import replies
 from cogpit_referee.match import start_message
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
@@ -28,10 +27,7 @@ def preview(
     """The `system` and `messages` of the request for that role, after baselines have played up to the turn."""
     game_type = find_game(name)
     game = game_type(pick_seed(seed), read_settings(game_type, settings))
-    chosen = replies.choice(role or game.role_names[0], game.role_names)
-    if chosen is None:
-        choices = ", ".join(dict.fromkeys(game.role_names))
-        raise Mistake(f"unknown role {role!r} for {game.name}; choose from {choices}")
+    chosen = require_role(game_type, role)
     orders = "(your standing orders go here)"
     if spec:
         orders = read_spec(spec, Reading(game_type, listener=listener)).standing_orders

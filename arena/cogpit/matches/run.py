@@ -27,9 +27,13 @@ async def run_match(plan: MatchPlan) -> Results:
             contextlib.aclosing(Players(access.withheld))
         )
         service = plan.service or await stack.enter_async_context(_own_service(plan))
-        per_minute = plan.game.settings.requests_per_minute
         gateway = Gateway(
-            service, access.offered, match=records.match, requests_per_minute=per_minute, warn=warn
+            service,
+            access.offered,
+            match=records.match,
+            requests_per_minute=plan.game.settings.requests_per_minute,
+            calls_per_ask=plan.game.settings.calls_per_ask,
+            warn=warn,
         )
         seats = [
             plan.seats.get(slot) or await _seat(plan, slot, players, gateway) for slot in plan.game.slots

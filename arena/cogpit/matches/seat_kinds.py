@@ -13,7 +13,8 @@ from typing import Any, ClassVar, NamedTuple
 from cogpit.addresses import is_address
 from cogpit.launch import docker
 from cogpit.launch.containers import container
-from cogpit.launch.launched import Launched, LaunchedSeat
+from cogpit.launch.launched import Launched
+from cogpit.launch.lines import Command, LinesLauncher
 from cogpit.launch.processes import BUILT_IN, process
 from cogpit.listener import NOBODY, Listener
 from cogpit.matches import standing_orders
@@ -22,6 +23,7 @@ from cogpit.matches.program_files import Program, program_of
 from cogpit.matches.python_code import PythonCode, load_code, name_of
 from cogpit.matches.python_seat import python_seat
 from cogpit_baselines.registry import UnknownBaseline, find_baseline
+from cogpit_player.lines_player import label_of
 from cogpit_player.players import ScriptedPlayer
 from cogpit_referee.formats import SeatCard
 from cogpit_referee.game import Game
@@ -130,7 +132,7 @@ class SeatKind:
     def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
         """A seat for what `launch` gave."""
         assert launched
-        return LaunchedSeat(occupant, launched)
+        return launched.seat(occupant, dismiss=True)
 
     def local_seat(self, occupant: Occupant, gateway: Gateway) -> Seat:
         """For a built-in player, inside the referee."""
@@ -275,7 +277,8 @@ class _Exec(SeatKind):
 
     def read(self, text: str, reading: Reading) -> Occupant:
         try:
-            shlex.split(text)
+            if not shlex.split(text)[0]:
+                raise ValueError("it names no program")
         except ValueError as error:
             raise Mistake(f"cannot read the command {text!r}: {error}") from None
         return super().read(text, reading)
@@ -295,6 +298,20 @@ class _Exec(SeatKind):
 
     def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
         return process(self.command(occupant), {}, log, withheld)
+
+
+class _Lines(_Exec):
+    name, prefix = "lines", "lines:"
+    model_use = ModelUse.NEVER
+
+    def default_name(self, occupant: Occupant) -> str:
+        return label_of(self.command(occupant))
+
+    label = default_name
+
+    def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
+        command = Command(self.command(occupant))
+        return contextlib.nullcontext(LinesLauncher(lambda: contextlib.nullcontext(command), log, withheld))
 
 
 class _Grpc(SeatKind):
@@ -318,8 +335,17 @@ class _Human(SeatKind):
     person = True
 
 
-SCRIPTED, PROMPT, PYTHON, IMAGE = _Scripted(), _Prompt(), _Python(), _Image()
-KINDS = {kind.name: kind for kind in (SCRIPTED, PROMPT, PYTHON, IMAGE, _Exec(), _Grpc(), _Human())}
+class _Agent(SeatKind):
+    """Its seat is made by `cogpit mcp`, so no SPEC names it."""
+
+    name, prefix = "agent", ""
+    model_use = ModelUse.NEVER
+
+
+SCRIPTED, PROMPT, PYTHON, IMAGE, AGENT = _Scripted(), _Prompt(), _Python(), _Image(), _Agent()
+KINDS = {
+    kind.name: kind for kind in (SCRIPTED, PROMPT, PYTHON, IMAGE, _Exec(), _Lines(), _Grpc(), _Human(), AGENT)
+}
 
 
 def kind_of(occupant: Occupant) -> SeatKind:

@@ -10,13 +10,13 @@ from cogpit.matches.python_code import PythonPlayer
 from cogpit.matches.seat_kinds import KINDS, PYTHON, SCRIPTED, Reading
 from cogpit_referee.game import Game
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.replies import cut
+from cogpit_referee.replies import choice, cut
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
 
 # In Python, a function or a Policy class can stand for a SPEC.
 Spec = str | PythonPlayer
 
-_PREFIXES = "|".join(re.escape(kind.prefix) + r"\Z" * kind.person for kind in KINDS.values())
+_PREFIXES = "|".join(re.escape(kind.prefix) + r"\Z" * kind.person for kind in KINDS.values() if kind.prefix)
 _SPEC = re.compile(
     rf"(?:(?P<name>.*?)=)??(?P<prefix>(?a:{_PREFIXES}))(?P<text>.*)", re.DOTALL | re.IGNORECASE
 )
@@ -37,6 +37,10 @@ def _read_text(spec: str, reading: Reading) -> Occupant:
         raise Mistake(f"the seat {spec!r} needs something after {found['prefix']}")
     occupant = kind.read(text, reading)
     return replace(occupant, name=(found["name"] or "").strip() or occupant.name)
+
+
+def is_spec(text: str) -> bool:
+    return bool(_SPEC.fullmatch(text.strip()))
 
 
 def is_trusted(spec: str) -> bool:
@@ -88,3 +92,12 @@ def with_models(occupants: Sequence[Occupant], flags: Sequence[str]) -> list[Occ
         replace(occupant, model=chosen.get(slot) or chosen.get(None) or occupant.model)
         for slot, occupant in enumerate(occupants)
     ]
+
+
+def require_role(game: type[Game[Any]], role: str | None) -> str:
+    """Its proper name, from any letter case. By default it is the game's first."""
+    if chosen := choice(role or game.role_names[0], game.role_names):
+        return chosen
+    raise Mistake(
+        f"unknown role {role!r} for {game.name}; choose from {', '.join(dict.fromkeys(game.role_names))}"
+    )

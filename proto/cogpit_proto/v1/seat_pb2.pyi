@@ -198,6 +198,8 @@ class Ready(_message.Message):
     LABEL_FIELD_NUMBER: _builtins.int
     CONSULTS_MODEL_FIELD_NUMBER: _builtins.int
     REFUSAL_FIELD_NUMBER: _builtins.int
+    WANTS_PROMPT_FIELD_NUMBER: _builtins.int
+    JSON_LINES_FIELD_NUMBER: _builtins.int
     protocol_version: _builtins.int
     """The version that the player was built for. The referee refuses any but its own."""
     label: _builtins.str
@@ -208,6 +210,12 @@ class Ready(_message.Message):
     """
     refusal: _builtins.str
     """If not empty, why the player cannot play this match."""
+    wants_prompt: _builtins.bool
+    """True to be sent prompt text without the gateway, for a player that brings its own model."""
+    json_lines: _builtins.bool
+    """True for an adapter in front of a JSON-lines program. It is sent prompt text, but no "plan" or
+    other advice, and its first answer may take up to connect_timeout, while the program starts.
+    """
     def __init__(
         self,
         *,
@@ -215,10 +223,12 @@ class Ready(_message.Message):
         label: _builtins.str = ...,
         consults_model: _builtins.bool = ...,
         refusal: _builtins.str = ...,
+        wants_prompt: _builtins.bool = ...,
+        json_lines: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["consults_model", b"consults_model", "label", b"label", "protocol_version", b"protocol_version", "refusal", b"refusal"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["consults_model", b"consults_model", "json_lines", b"json_lines", "label", b"label", "protocol_version", b"protocol_version", "refusal", b"refusal", "wants_prompt", b"wants_prompt"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -42,6 +42,8 @@ class OpenAsk:
     clock: SeatClock
     is_open: bool = True
     made: int = 0
+    # Set once a call has been refused as one too many. It completes "it ...".
+    excess: str = ""
     # How long the model took over them.
     model_seconds: float = 0
     in_flight: asyncio.Task[Any] | None = None

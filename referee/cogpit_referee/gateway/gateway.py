@@ -10,8 +10,8 @@ from cogpit_referee.gateway.responses import Response, error_response, response_
 from cogpit_referee.gateway.screening import MAX_REQUEST_BYTES, Refused, screen
 from cogpit_referee.log import log
 from cogpit_referee.models import Call, CallKeys, Delivery, Model, Outcome, Upstream
+from cogpit_referee.settings import CALLS_PER_ASK
 
-CALLS_PER_ASK = 4
 # A refusal is slow, so that a seat that floods the gateway takes little of the referee's time.
 REFUSAL_SECONDS = 0.05
 JOURNAL_BODY_BYTES = 70_000
@@ -27,6 +27,7 @@ class Gateway:
         *,
         match: str,
         requests_per_minute: int = 0,
+        calls_per_ask: int = CALLS_PER_ASK,
         warn: Callable[[str], None] = lambda message: None,
     ) -> None:
         """`models` are those that can be called, by id."""
@@ -37,6 +38,7 @@ class Gateway:
         self._match = match
         self._warn = warn
         self._requests_per_minute = requests_per_minute
+        self._calls_per_ask = calls_per_ask
         self._budget = RequestBudget(requests_per_minute, self._announce_wait)
         self._accounts: dict[str, Account] = {}
         self._keys = CallKeys()
@@ -79,7 +81,7 @@ class Gateway:
         held = next((call for call in ask.held if call.body == body and call.is_unclaimed(ask.askings)), None)
         if held:
             held.has_hung_up, held.asking, held.delivered = has_hung_up, ask.askings, False
-        elif refusal := _count_call(account):
+        elif refusal := _count_call(account, self._calls_per_ask):
             return await _slow_refusal(*refusal)
         elif body is None or len(body) > MAX_REQUEST_BYTES:
             return _rejection(ask, 413, "a request may be 256 KiB")
@@ -147,14 +149,19 @@ class Gateway:
         )
 
 
-def _count_call(account: Account) -> tuple[int, str] | None:
+def _count_call(account: Account, most: int) -> tuple[int, str] | None:
     """Counts one more call of the open ask, or gives the status and the reason for refusing it."""
     ask = account.ask
     if account.is_overspent:
         ask.failure, ask.blamed = account.allowance.out_of_money(), True
         return 402, f"this seat has {ask.failure.detail}"
-    if ask.in_flight or ask.made >= CALLS_PER_ASK:
-        return 429, f"an ask allows {CALLS_PER_ASK} calls, one at a time"
+    if ask.in_flight:
+        return 429, "an ask allows one call at a time"
+    if ask.made >= most:
+        ask.excess = (
+            f"wanted more model calls in one ask than the setting calls_per_ask allows, which is {most}"
+        )
+        return 429, f"this seat {ask.excess}"
     if ask.made and not account.budget.take(account, extra=True):
         return 429, "this seat's share of the request budget is used up"
     ask.made += 1

@@ -17,4 +17,7 @@ class Fault(StrEnum):
     WRONG_ACTION = auto()
     LONG_MESSAGE = auto()
     LONG_LOG = auto()
+    # A JSON-lines program printed no answer at all.
+    SILENT = auto()
+    TOO_MANY_CALLS = auto()
     OVER_ALLOWANCE = auto()

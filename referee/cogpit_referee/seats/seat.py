@@ -83,6 +83,11 @@ class Seat(ABC):
         self.occupant = occupant
         self.label = occupant.kind
         self.consults_model = bool(occupant.standing_orders)
+        # It is sent prompt text, even with no model behind the gateway.
+        self.wants_prompt = False
+        self.json_lines = False
+        # Its program may not be up yet, which only its first ask will show.
+        self.is_starting = False
         self.connected = False
         self.refusal = ""
         # By its description, the kind of each fault.
@@ -95,6 +100,11 @@ class Seat(ABC):
     @property
     def away(self) -> bool:
         return not self.person and (not self.connected or self.silences >= SILENT_ASKS)
+
+    @property
+    def takes_advice(self) -> bool:
+        """Whether it gets the advisory asks, which are for a model."""
+        return self.consults_model or (self.wants_prompt and not self.json_lines)
 
     @abstractmethod
     async def open(self, start: wire.Start, gateway_port: int | None) -> None:
@@ -109,6 +119,23 @@ class Seat(ABC):
 
     def show(self, question: Question) -> None:  # noqa: B027 - only a remote seat can be silent
         """Sends a seat that is away its view, and waits for nothing."""
+
+    async def wait_for_start(self, reply: asyncio.Future[Reply], seconds: float) -> None:
+        """For the first ask of a seat that is starting. If that takes too long, the ask fails and the seat is away."""
+        try:
+            async with asyncio.timeout(seconds):
+                await self._started(reply)
+        except TimeoutError:
+            self.note_fault(Fault.NEVER_CAME, "did not take up its first ask within connect_timeout")
+            self.silences = SILENT_ASKS
+            if not reply.done():
+                reply.set_result(
+                    Failure(Cause.AWAY, "it did not take up its first ask within connect_timeout")
+                )
+        self.is_starting = False
+
+    async def _started(self, reply: asyncio.Future[Reply]) -> None:
+        await asyncio.wait([reply])
 
     def note_fault(self, fault: Fault, description: str) -> None:
         if len(self.faults) < MAX_FAULTS:
@@ -128,7 +155,9 @@ class Seat(ABC):
             self.refuse("it was given standing orders, but its player consults no model")
         else:
             self.label = cut(ready.label, NAME_CAP) or self.label
-            self.consults_model = ready.consults_model
+            self.consults_model, self.json_lines = ready.consults_model, ready.json_lines
+            self.wants_prompt = ready.wants_prompt or ready.json_lines
+            self.is_starting = ready.json_lines and not self.settled.is_set()
             self.connected, self.silences, self.refusal = True, 0, ""
             self.settled.set()
 

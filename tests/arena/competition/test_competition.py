@@ -14,7 +14,9 @@ from playwright.sync_api import expect
 import cogpit
 from cogpit.blocking import run_blocking
 from cogpit.competition.images import image_of
+from cogpit.competition.stock_images import StockImages
 from cogpit.competition.submissions import read_submission
+from cogpit.listener import NOBODY
 from support import engine, running
 from support.browsing import fits_a_phone
 from support.leagues import by_name, write_league
@@ -150,9 +152,13 @@ def test_the_limits_of_a_build_and_a_failed_check(monkeypatch):
     assert "its image is over" in rows["large"]["unranked"]
     assert rows["typo"]["unranked"] == "was turned away: it failed the check, at a short match of bullwhip"
     assert (rows["starter"]["matches"], rows["starter"]["fallback_share"]) == (8, 0)
-    monkeypatch.setattr("cogpit.competition.images.BUILD_SECONDS", 3)
+    monkeypatch.setattr("cogpit.competition.building.BUILD_SECONDS", 3)
     with pytest.raises(cogpit.Mistake, match="over the limit of 3 seconds"):
         run_blocking(
-            image_of(read_submission(submit("slow", {"Dockerfile": "FROM cogpit\nRUN sleep 600\n"})), ())
+            image_of(
+                read_submission(submit("slow", {"Dockerfile": "FROM cogpit\nRUN sleep 600\n"})),
+                StockImages(NOBODY),
+                (),
+            )
         )
     running.wait_for(lambda: engine.docker("ps", "--all", "--quiet") == before)

@@ -8,11 +8,12 @@ import pytest
 
 import cogpit
 from cogpit.blocking import run_blocking
-from cogpit.competition import cogpit_image as the_image
+from cogpit.competition import stock_images
 from cogpit.competition.dockerfiles import sealed
 from cogpit.competition.images import image_of
 from cogpit.competition.submissions import Unfit, read_submission
 from cogpit.limits import DEFAULT_BASE_IMAGES
+from cogpit.listener import NOBODY
 from support import engine
 from support.running import wait_for
 from support.submitting import submit
@@ -101,7 +102,14 @@ def test_base_images_replaces_the_usual_ones_and_a_tag_there_is_the_only_one():
 
 
 def built(name, files, **options):
-    return run_blocking(image_of(read_submission(submit(name, files)), DEFAULT_BASE_IMAGES, **options))
+    return run_blocking(
+        image_of(
+            read_submission(submit(name, files)),
+            stock_images.StockImages(NOBODY),
+            DEFAULT_BASE_IMAGES,
+            **options,
+        )
+    )
 
 
 @pytest.mark.containers
@@ -140,14 +148,19 @@ def test_a_build_has_a_network_only_if_the_league_gives_it_one():
 
 @pytest.mark.containers
 @pytest.mark.usefixtures("cogpit_image")
-def test_the_image_of_another_cogpit_is_outdated_unless_the_organiser_made_it(monkeypatch):
-    assert not the_image._is_outdated()
-    monkeypatch.setattr(the_image, "_DIGEST", the_image._DIGEST + "import sys; print(sys.prefix)")
-    assert the_image._is_outdated()
+def test_the_image_of_another_cogpit_is_outdated_and_one_that_the_organiser_made_is_used(monkeypatch):
+    def image_for_bots():
+        return run_blocking(stock_images.StockImages(NOBODY).for_python())
+
+    assert not stock_images._is_outdated("cogpit")
+    assert image_for_bots() == "cogpit-player"
+    monkeypatch.setattr(stock_images, "_DIGEST", stock_images._DIGEST + "import sys; print(sys.prefix)")
+    assert stock_images._is_outdated("cogpit-player")
     Path("Dockerfile").write_text("FROM cogpit\nENV OWN=1\n")
     with engine.image(".") as tag:
-        monkeypatch.setattr(the_image, "COGPIT_IMAGE", tag)
-        assert not the_image._is_outdated()
+        monkeypatch.setattr(stock_images, "COGPIT_IMAGE", tag)
+        assert not stock_images._is_outdated(tag)
+        assert image_for_bots() == tag
 
 
 @pytest.mark.containers

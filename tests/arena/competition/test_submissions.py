@@ -242,3 +242,13 @@ def test_no_round_begins_while_the_last_is_being_published(monkeypatch):
     monkeypatch.setattr(PublishedSite, "files", meanwhile)
     running.cogpit("publish", "cup.toml", "--out=site")
     assert "is being published" in said[0]
+
+
+def test_check_reads_an_entry_as_a_round_does():
+    submit("ada", {"Orders.txt": "Order four."})
+    assert "ok    its orders.txt" in running.cogpit("check", "entries/ada", "--game=firm").stdout
+    submit("ben", {"bot.py": "", "requirements.txt": "-e ."})
+    assert (
+        "line 1 of its requirements.txt is refused" in running.cogpit("check", "entries/ben", status=1).stdout
+    )
+    assert "cy.zip does not exist" in running.cogpit("check", "cy.zip", status=2).stderr

@@ -3,15 +3,18 @@
 import io
 import json
 import os
+import shutil
 import signal
 import socket
 import subprocess
+import sys
 import tarfile
 from pathlib import Path
 
 import pytest
 
 from support.engine import (
+    BASE_IMAGE,
     PROXY_PASSWORD,
     config_with_proxies,
     docker,
@@ -138,3 +141,56 @@ def test_a_player_that_takes_the_gateways_port_harms_nobody_else():
     with rogue_image("squatter") as tag:
         results = play("bullwhip", f"image:{tag}", weeks=4, more=["--in-process"])
     assert (results["reason"], [seat["fallbacks"] for seat in results["seats"][1:]]) == ("complete", [{}] * 3)
+
+
+def test_an_image_that_speaks_lines_is_sealed_and_its_death_is_reported():
+    source = """
+import json, os, sys
+print(os.listdir("/sys/class/net"), os.getuid(), os.access("/", os.W_OK), file=sys.stderr)
+for line in sys.stdin:
+    ask = json.loads(line)
+    hoard = b"x" * 2**28 if ask["view"]["week"] == 2 else b""
+    print(json.dumps({"id": ask["id"], "action": {"order": 9}}), flush=True)
+"""
+    command = json.dumps(["python", "-c", source])
+    Path("Dockerfile").write_text(f"FROM cogpit-player\nLABEL cogpit.protocol=lines\nCMD {command}\n")
+    with image(".") as tag:
+        seat = play("bullwhip", f"image:{tag}", weeks=4, more=["--in-process"], env={"SEAT_MEMORY": "64m"})[
+            "seats"
+        ][0]
+    assert "['lo'] 65534 False" in Path("match/private/seat0.log").read_text()
+    assert (seat["fallbacks"], seat["fault_kinds"]) == ({"away": 2}, ["out_of_memory"])
+
+
+def test_a_prompt_behind_a_published_port_is_refused_with_the_remedy(model):
+    port = unused_port()
+    name = docker(
+        "run", "--detach", f"--publish=127.0.0.1:{port}:50051", "--env=PLAYER_PROMPT=Go.", "cogpit-player"
+    )
+    try:
+        refusal = cogpit(
+            "play", "bullwhip", "--in-process", f"--seat=grpc://127.0.0.1:{port}", status=2
+        ).stderr
+    finally:
+        docker("rm", "--force", name)
+    assert "seat its image with image:REF, or run it with --network=host" in refusal
+
+
+def test_the_players_image_is_small_and_has_no_referee_and_the_referees_plays_with_no_out():
+    assert inspect("cogpit-player")["Size"] - inspect(BASE_IMAGE)["Size"] <= 140 * 10**6
+    script = (
+        "find /opt /src -name cogpit_referee; PLAYER_SCRIPTED=runner PLAYER_PORT=0 /bin/collab-cooking-player"
+    )
+    said = docker("run", "--rm", "--network=none", "cogpit-player", "sh", "-c", f"{script} 2>&1 | head -1")
+    assert said == "INFO playing the baseline runner"
+    assert "complete after 36" in docker(
+        "run", "--rm", "--network=none", "cogpit", "cogpit", "play", "bullwhip", "--in-process"
+    )
+
+
+def test_the_integration_test_that_users_copy():
+    shutil.copytree(ROOT / "deploy/python-player", "player")
+    # Its reaper is an image that would have to be pulled.
+    env = os.environ | {"TESTCONTAINERS_RYUK_DISABLED": "true"}
+    done = subprocess.run([sys.executable, "-m", "pytest", "player"], env=env, capture_output=True, text=True)
+    assert "2 passed" in done.stdout, done.stdout

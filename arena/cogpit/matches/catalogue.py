@@ -1,25 +1,24 @@
-"""`cogpit games`."""
+"""What a user is told of the installed games."""
 
 import inspect
 from typing import Any
 
-from cogpit.cli.terminal import print_report
-from cogpit.formatting import Grid
+from cogpit.formatting import Grid, Report
 from cogpit_baselines.registry import baselines_of
-from cogpit_referee.game import Settings
+from cogpit_referee.game import Game, Settings
 from cogpit_referee.registry import find_game, game_names
 
 
-def list_games() -> None:
+def list_of_games() -> Report:
     games = map(find_game, game_names())
-    rows = [(game.name, len(game.role_names), game.about) for game in games]
-    print_report([Grid(["game", "seats", "about"], rows)])
+    return [
+        Grid(["game", "seats", "about"], [(game.name, len(game.role_names), game.about) for game in games])
+    ]
 
 
-def describe(name: str) -> None:
-    game = find_game(name)
+def description_of(game: type[Game[Any]]) -> Report:
     opening = [f"{game.name}: {game.about}", "", f"roles: {', '.join(game.role_names)}", ""]
-    print_report([*opening, _baselines(game.name), "", _settings(game.settings_type)])
+    return [*opening, _baselines(game.name), "", _settings(game.settings_type)]
 
 
 def _baselines(game: str) -> Grid:

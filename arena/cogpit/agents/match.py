@@ -1,0 +1,122 @@
+"""One match that an agent plays, a reply at a time."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from google.protobuf.message import Message
+
+from cogpit.agents.held_records import HeldRecords
+from cogpit.matches.plan import MatchPlan, new_folder
+from cogpit.matches.run import run_match
+from cogpit.matches.seat_kinds import AGENT, SCRIPTED
+from cogpit.matches.settings import pick_seed
+from cogpit.matches.specs import require_role, scripted
+from cogpit_player.players import Response, ScriptedPlayer, model_text, ready
+from cogpit_player.prompting import conversation
+from cogpit_proto.v1.seat_pb2 import Ask, Ready, Start
+from cogpit_referee.formats import Results, Turn
+from cogpit_referee.game import Game
+from cogpit_referee.match import Spectator
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.registry import find_game
+from cogpit_referee.seats.local import LocalSeat
+from cogpit_referee.seats.seat import Occupant
+
+
+class _AgentPlayer(ScriptedPlayer):
+    """Like a prompt seat, it leaves the asks with no prompt text to the default baseline."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        loop = asyncio.get_running_loop()
+        # It is done while an ask is open, with the text that a prompt seat's model would be sent.
+        self.prompt: asyncio.Future[str] = loop.create_future()
+        self._reply: asyncio.Future[str] = loop.create_future()
+
+    async def join(self, start: Start) -> Ready:
+        await super().join(start)
+        self.start = start
+        return ready(AGENT.name, wants_prompt=True)
+
+    def answer(self, ask: Ask, view: Message) -> Response:
+        return self._wait_for_reply(ask) if ask.prompt else super().answer(ask, view)
+
+    def reply(self, text: str) -> None:
+        self._reply.set_result(text)
+        loop = asyncio.get_running_loop()
+        self.prompt, self._reply = loop.create_future(), loop.create_future()
+
+    async def _wait_for_reply(self, ask: Ask) -> Message:
+        self.prompt.set_result(conversation(self.start, "", ask)["messages"][0]["content"])
+        return model_text(await self._reply)
+
+
+class AgentMatch(Spectator):
+    """It begins at once, on a seed of its own. Nothing that the client sends can name a file or a program."""
+
+    def __init__(
+        self,
+        game_name: str,
+        role: str | None,
+        partners: Sequence[str],
+        settings: Mapping[str, object],
+        parent: Path,
+    ) -> None:
+        game = _new_game(find_game(game_name), settings)
+        self.slot = game.roles.index(require_role(type(game), role))
+        self.folder = new_folder(str(parent), game.name)
+        self.player = _AgentPlayer()
+        # The causes of its fallbacks since its last reply.
+        self.fell_back: list[str] = []
+        occupants = _occupants(game, self.slot, partners)
+        plan = MatchPlan(
+            game=game,
+            occupants=occupants,
+            out=self.folder,
+            in_process=True,
+            seats={self.slot: LocalSeat(occupants[self.slot], self.player, clocked=False)},
+            spectators=[self],
+            records=HeldRecords(self.folder),
+        )
+        self._playing = asyncio.create_task(run_match(plan))
+
+    def turn(self, turn: Turn) -> None:
+        fallbacks = (each for each in turn["events"] if each["type"] == "fallback")
+        self.fell_back += [each["cause"] for each in fallbacks if each["slot"] == self.slot]
+
+    async def state(self) -> str | Results:
+        """The prompt that awaits a reply, or the results once there are some."""
+        either: list[asyncio.Future[Any]] = [self.player.prompt, self._playing]
+        await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
+        return self._playing.result() if self._playing.done() else self.player.prompt.result()
+
+    def reply(self, text: str) -> None:
+        self.fell_back = []
+        self.player.reply(text)
+
+    async def give_up(self) -> bool:
+        """Gives whether it was still going on. What was played is kept."""
+        was_going_on = self._playing.cancel()
+        await asyncio.gather(self._playing, return_exceptions=True)
+        return was_going_on
+
+
+def _new_game(game_type: type[Game[Any]], values: Mapping[str, object]) -> Game[Any]:
+    game = game_type(pick_seed(None), game_type.settings_type.parse({"episode_timeout": 0, **values}))
+    if game.settings.episode_timeout or game.turn_seconds(False):
+        raise Mistake("a match here has no clock, so leave out the settings that would give it one")
+    return game
+
+
+def _occupants(game: Game[Any], own: int, partners: Sequence[str]) -> list[Occupant]:
+    """One partner fills every other seat. Several fill them in the order of the game's roles."""
+    others = sorted(set(game.slots) - {own}, key=lambda slot: (game.role_names.index(game.roles[slot]), slot))
+    names = [name.strip().removeprefix(SCRIPTED.prefix) for name in partners] or [""]
+    if len(names) not in (1, len(others)):
+        raise Mistake(f"partners must be one baseline, or one for each of the {len(others)} other seats")
+    by_slot = dict(zip(others, names * len(others), strict=False))
+    return [
+        Occupant(AGENT.name) if slot == own else scripted(type(game), by_slot[slot]) for slot in game.slots
+    ]

@@ -1,0 +1,129 @@
+"""An entry's `requirements.txt`. Its wheels are only downloaded here, and are installed where there is no network."""
+
+import asyncio
+import re
+import sys
+import tempfile
+from collections.abc import Sequence
+from importlib import metadata
+from pathlib import Path
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+
+from cogpit.competition import guarded_pip
+from cogpit.competition.submissions import Submission, Unfit
+from cogpit.launch import docker
+from cogpit.launch.logs import CappedLog
+from cogpit.launch.processes import running, seat_environment
+from cogpit_referee.mistakes import Mistake
+
+REQUIREMENTS = "requirements.txt"
+MOST_BYTES, MOST_PACKAGES = 64 * 1024, 200
+DOWNLOAD_SECONDS = 600
+
+_COMMENT = re.compile(r"(^|\s)#.*")
+_ARCHIVE = re.compile(r"[\w.-]*\.(whl|zip|tar|tgz|tbz|txz|tlz|tar\.\w+)(?![\w.-])", re.IGNORECASE)
+_MISSING = re.compile(r"No module named '(\w{1,60})")
+# Cogpit's own player needs these, so an entry may not put older ones in their place.
+_SHARED = ("grpcio", "protobuf")
+
+
+def requirements_of(submission: Submission) -> list[str]:
+    """Each as Cogpit has understood it. A Mistake says which line is refused, and why."""
+    files = [data for path, data in submission.files.items() if str(path).lower() == REQUIREMENTS]
+    if not files:
+        return []
+    if len(files[0]) > MOST_BYTES:
+        raise Mistake(f"its {REQUIREMENTS} is over the limit of {MOST_BYTES // 1024} KiB")
+    try:
+        lines = files[0].decode("utf-8-sig").splitlines()
+    except UnicodeDecodeError:
+        raise Mistake(
+            f"its {REQUIREMENTS} is not UTF-8 text, as happens with > in PowerShell; save it as UTF-8"
+        ) from None
+    wanted = []
+    for number, line in enumerate(lines, 1):
+        try:
+            wanted += _requirement_in(_COMMENT.sub("", line).strip())
+        except Mistake as why:
+            raise Mistake(f"line {number} of its {REQUIREMENTS} is refused: {why}") from None
+    if len(wanted) > MOST_PACKAGES:
+        raise Mistake(f"its {REQUIREMENTS} is over the limit of {MOST_PACKAGES} packages")
+    return wanted
+
+
+def _requirement_in(line: str) -> list[str]:
+    """One, or none. Cogpit itself is in the image already."""
+    if not line or re.match(r"(?i)cogpit(?![\w.-])", line):
+        return []
+    if re.search(r"(^|\s)-", line) or "\\" in line:
+        raise Mistake("it has an option, such as --index-url, --hash or -r; list only names and versions")
+    if "/" in line or "@" in line or _ARCHIVE.match(line):
+        raise Mistake("it is a URL or a path, from which any code could be run; name a package of the index")
+    try:
+        requirement = Requirement(line)
+    except (InvalidRequirement, RecursionError):
+        raise Mistake("write a package's name and any versions, as in numpy>=2") from None
+    requirement.name = canonicalize_name(requirement.name)
+    return [str(requirement)]
+
+
+def target_of(image: str) -> str:
+    """What decides which wheels suit that image."""
+    return docker.run(
+        "run", "--rm", "--network=none", "--entrypoint=python", image, "-c", guarded_pip.DESCRIBE
+    )
+
+
+async def download(wanted: Sequence[str], target: str, wheels: Path) -> None:
+    """With all that they need. It uses this machine's settings for pip."""
+    status, said = await _pip(target, wheels, "--", *wanted)
+    if status is None:
+        raise Unfit(f"its {REQUIREMENTS} took over the limit of {DOWNLOAD_SECONDS:g} seconds to download", [])
+    if status == guarded_pip.REFUSED:
+        why = f"a package in its {REQUIREMENTS} depends on a URL, from which any code could be run"
+        raise Unfit(why, [said[-1][:200]])
+    if status:
+        await _require_an_index(target, wheels)
+        errors = [line[:200] for line in said if line.startswith("ERROR")]
+        advice = (
+            "Each package, and all that it needs, must have a wheel for Linux and for the image's Python."
+        )
+        raise Unfit(f"its {REQUIREMENTS} cannot be met", [*errors[:5], advice])
+
+
+async def _pip(target: str, wheels: Path, *arguments: str) -> tuple[int | None, list[str]]:
+    """Gives its exit status, which is None if it ran out of time, and the lines that it printed."""
+    shared = [each for each in metadata.requires("cogpit") or () if each.startswith(_SHARED)]
+    with tempfile.TemporaryDirectory() as folder:
+        log, constraints = Path(folder, "log"), Path(folder, "constraints.txt")
+        log.touch()
+        constraints.write_text("\n".join(shared))
+        program = [sys.executable, "-P", guarded_pip.__file__, target]
+        command = [*program, f"--dest={wheels}", f"--constraint={constraints}", *arguments]
+        with running(command, seat_environment(), CappedLog(log)) as status:
+            await asyncio.wait([status], timeout=DOWNLOAD_SECONDS)
+            outcome = status.result() if status.done() else None
+        return outcome, log.read_text(encoding="utf-8", errors="replace").splitlines()
+
+
+async def _require_an_index(target: str, wheels: Path) -> None:
+    """An outage is no entrant's fault. It is tested with a package of our choosing, so that none can feign one."""
+    status, said = await _pip(
+        target, wheels, "-vv", "--no-deps", "--no-cache-dir", "--retries=1", "packaging"
+    )
+    trouble = [line for line in said if "Could not fetch URL" in line and ": 404 " not in line]
+    if status != 0 and trouble:
+        raise OSError(f"an entry has a {REQUIREMENTS}, and pip cannot reach its index: {trouble[0][:300]}")
+
+
+def on_missing_modules(lines: Sequence[str]) -> list[str]:
+    """Advice for a bot whose log or failure has those lines."""
+    return [
+        f"A bot.py has only the standard library and Cogpit's player. If {name} is a package, list it in "
+        f"{REQUIREMENTS}, beside bot.py."
+        if name not in ("cogpit", "cogpit_referee")
+        else f"A bot.py has no {name}. To import that, send a Dockerfile that begins FROM cogpit."
+        for name in dict.fromkeys(_MISSING.findall("\n".join(lines)))
+    ]

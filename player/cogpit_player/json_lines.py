@@ -1,0 +1,57 @@
+"""The JSON-lines protocol: each ask is a line on a program's standard input, and each answer a line on its output."""
+
+import json
+import re
+from typing import NamedTuple
+
+from google.protobuf.message import Message
+
+from cogpit_player.players import model_text
+from cogpit_proto.v1.seat_pb2 import Ask, Failure, Start
+from cogpit_proto.views import as_json
+
+# Perl and others may turn a number into a string on the way.
+_ID = re.compile(r"(\d{1,18})(\.0)?", re.ASCII)
+
+
+class Answer(NamedTuple):
+    id: int
+    # Text for the referee to read, or a Failure.
+    response: Message
+
+
+def ask_line(start: Start, ask: Ask, view: Message, *, with_rules: bool) -> bytes:
+    """It is ASCII, so that no reader can go wrong on its encoding or find a line break in it."""
+    fields = {
+        "id": ask.id,
+        "game": start.game,
+        "kind": ask.kind,
+        "role": start.role,
+        "view": as_json(view),
+        "prompt": ask.prompt,
+        "hint": ask.hint,
+    }
+    if with_rules:
+        fields["rules"] = start.rules
+    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+
+
+def answer_in(line: bytes) -> Answer | None:
+    """None for any line but an object that has an id, and an action or text."""
+    try:
+        fields = json.loads(line.decode("utf-8-sig", errors="replace"), strict=False)
+        found = isinstance(fields, dict) and _ID.fullmatch(str(fields.get("id")))
+        if not (found and fields.keys() & {"action", "text"}):
+            return None
+        return Answer(int(found[1]), _response(fields.get("action"), fields.get("text")))
+    except (ValueError, RecursionError):
+        return None
+
+
+def _response(action: object, text: object) -> Message:
+    if isinstance(action, dict):
+        return model_text(json.dumps(action, ensure_ascii=False))
+    if action is None and isinstance(text, str):
+        return model_text(text)
+    detail = '"action" must be a JSON object of the action\'s fields, or else "text" a string'
+    return Failure(cause=Failure.CAUSE_ERROR, detail=detail)
