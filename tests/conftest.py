@@ -90,12 +90,12 @@ def cogpit_image():
 
 @pytest.fixture
 def entries_images(cogpit_image):
-    """The images that the test builds of a competition's entries are removed after it."""
+    """The images that the test builds of a competition's entries are removed after it. Their shared steps stay."""
     listing = ("images", "--format={{.Repository}}:{{.Tag}}", "cogpit-entry")
     before = set(engine.docker(*listing).split())
     yield
     for tag in set(engine.docker(*listing).split()) - before:
-        engine.docker("image", "rm", tag)
+        engine.docker("image", "rm", "--no-prune", tag)
 
 
 @pytest.fixture(scope="session")

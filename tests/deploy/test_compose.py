@@ -10,15 +10,16 @@ from pathlib import Path
 import pytest
 from testcontainers.compose import DockerCompose
 
+from cogpit.competition import stock_images
 from support.browsing import shown_scores
 from support.engine import (
     BASE_IMAGE,
     PROXY_PASSWORD,
+    build_cogpit,
     config_with_proxies,
     docker,
     image,
     inspect,
-    require_engine,
     rogue_image,
 )
 from support.fake_clock import new_game
@@ -58,7 +59,7 @@ services:
 
 @pytest.fixture(scope="module")
 def clone(tmp_path_factory):
-    require_engine()
+    build_cogpit()
     folder = copy_of_checkout(tmp_path_factory.mktemp("clone"))
     (folder / "compose.override.yaml").write_text(OVERRIDE % BASE_IMAGE)
     os.chown(folder / "matches", OWNER, -1)
@@ -86,9 +87,9 @@ class Arena:
             f"ANTHROPIC_API_KEY={FakeModel.KEY}\nANTHROPIC_BASE_URL=http://model:8080\n"
         )
 
-    def up(self, *options, **variables):
+    def up(self, *options, build=False, **variables):
         self.set(**variables)
-        command = ["docker", "compose", "up", *options]
+        command = ["docker", "compose", "up", *options, *([] if build else ["--no-build"])]
         return subprocess.run(command, cwd=self.folder, text=True, capture_output=True, timeout=600)
 
     def container(self, service):
@@ -117,7 +118,7 @@ def arena(clone, monkeypatch):
 
 
 def test_up_plays_the_same_match_as_local_processes(arena):
-    done = arena.up(SEED=7, PLAYER_SCRIPTED="mirror")
+    done = arena.up(build=True, SEED=7, PLAYER_SCRIPTED="mirror")
     assert done.returncode == 0, done.stderr
     assert arena.exit_codes() == [0] * 6
     assert (
@@ -125,6 +126,7 @@ def test_up_plays_the_same_match_as_local_processes(arena):
         == SERVICES
     )
     assert inspect(arena.container("seat0"))["Image"] == inspect("cogpit-player")["Id"]
+    assert not stock_images._is_the_organisers("cogpit-player")
     for seat in arena.results()["seats"]:
         assert any(seat["alias"] in line and str(seat["score"]) in line for line in done.stdout.splitlines())
     assert {file.stat().st_uid for file in [arena.match, *arena.match.rglob("*")]} == {OWNER}
@@ -157,7 +159,6 @@ def test_a_prompt_and_an_image_play_and_learn_no_secret(cogpit_image, arena):
         before = inspect(tag)["Id"]
         done = arena.up(
             "--exit-code-from=referee",
-            "--no-build",  # which would go through the proxies
             SEED=seed,
             SEAT0_PROMPT=orders,
             SEAT1_IMAGE=tag,
@@ -240,7 +241,7 @@ def test_seats_are_sealed_and_their_faults_cost_only_marked_fallbacks(arena):
 
 def test_the_javascript_and_perl_examples_play(cogpit_image, arena):
     with image(ROOT / "deploy/js-player") as js, image(ROOT / "deploy/perl-player") as perl:
-        arena.up("--no-build", SEAT0_IMAGE=js, SEAT1_IMAGE=perl)
+        arena.up(SEAT0_IMAGE=js, SEAT1_IMAGE=perl)
         assert arena.exit_codes() == [0] * 6
         docker("compose", "rm", "--force", cwd=arena.folder)
     seats = arena.results()["seats"][:2]
@@ -281,7 +282,7 @@ def test_the_kitchen_plays_to_the_end(arena, prompted):
 @pytest.mark.browser
 def test_watch_is_published_on_the_hosts_loopback(arena, page):
     arena.set(PLAY_ARGS="--watch")
-    with started("sh", "-c", 'cd "$0" && exec docker compose up 2>&1', arena.folder) as up:
+    with started("sh", "-c", 'cd "$0" && exec docker compose up --no-build 2>&1', arena.folder) as up:
         link = link_from(up.stdout, "watch")
         (binding,) = inspect(arena.container("referee"))["HostConfig"]["PortBindings"].values()
         assert binding[0]["HostIp"] == "127.0.0.1"

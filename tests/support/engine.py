@@ -59,7 +59,7 @@ def image(folder):
     try:
         yield tag
     finally:
-        docker("rmi", "--force", tag)
+        docker("rmi", "--force", "--no-prune", tag)
 
 
 @cache

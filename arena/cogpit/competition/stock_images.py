@@ -22,7 +22,6 @@ _WITH_NODE = """\
 FROM {base}
 USER root
 RUN apt-get update -qq && apt-get install -y -qq --no-install-recommends nodejs && rm -rf /var/lib/apt/lists
-USER 65534:65534
 """
 # It prints a digest of the code that a seat runs. It must work in any release's image.
 _DIGEST = """
@@ -33,8 +32,11 @@ for name in ("cogpit_proto", "cogpit_baselines", "cogpit_player"):
         digest.update(path.read_bytes())
 print(digest.hexdigest())
 """
-# The last steps of Cogpit's own Dockerfile, the newest first. Any other image of that name is the organiser's.
-_OUR_LAST_STEPS = ("cogpit-player", "50051", "/work", "65534", "/bin/$game-player")
+# The last steps of Cogpit's own images, the newest first. Any other image of such a name is the organiser's.
+_OUR_LAST_STEPS = (
+    ("USER 65534", "pip install --quiet --no-deps --no-build-isolation /src"),
+    ("cogpit-player", "50051", "/work", "65534", "/bin/$game-player"),  # in 0.1
+)
 
 
 class StockImages:
@@ -109,7 +111,11 @@ def _is_the_organisers(name: str) -> bool:
     if not docker.has_image(name):
         return False
     steps = docker.run("history", "--no-trunc", "--format={{.CreatedBy}}", name).splitlines()
-    return not all(words in step for words, step in zip(_OUR_LAST_STEPS, steps, strict=False))
+    # With the classic builder, Compose adds labels as further steps.
+    steps = [step for step in steps if "LABEL com.docker.compose." not in step]
+    return not any(
+        all(words in step for words, step in zip(ours, steps, strict=False)) for ours in _OUR_LAST_STEPS
+    )
 
 
 def _is_outdated(name: str) -> bool:

@@ -106,7 +106,7 @@ def built(name, files, **options):
         image_of(
             read_submission(submit(name, files)),
             stock_images.StockImages(NOBODY),
-            DEFAULT_BASE_IMAGES,
+            [engine.BASE_IMAGE],
             **options,
         )
     )
@@ -139,7 +139,7 @@ def own_server():
 def test_a_build_has_a_network_only_if_the_league_gives_it_one():
     with own_server() as address:
         fetch = f"import urllib.request as u; u.build_opener(u.ProxyHandler({{}})).open('http://{address}', timeout=5)"
-        files = {"Dockerfile": f"FROM cogpit\nRUN {json.dumps(['python', '-c', fetch])}\n"}
+        files = {"Dockerfile": f"FROM {engine.BASE_IMAGE}\nRUN {json.dumps(['python', '-c', fetch])}\n"}
         assert built("fetcher", files, network=True)
         with pytest.raises(Unfit) as failure:
             built("fetcher", files)

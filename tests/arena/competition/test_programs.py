@@ -46,9 +46,9 @@ def test_check_tells_a_dockerfile_to_become_root_and_the_starters_installs_its_w
     write_wheel("starter/wheels", "tool")
     starters = Path("starter/Dockerfile").read_text()
     Path("starter/Dockerfile").write_text(
-        "FROM cogpit\nCOPY wheels /w\nRUN pip install --no-index /w/*.whl\n"
+        "FROM cogpit\nRUN pip install --no-index --no-deps --no-build-isolation --force-reinstall /src\n"
     )
     assert "Put the line USER root" in running.cogpit("check", "starter", status=1).stdout
-    Path("starter/Dockerfile").write_text(starters.replace("# CMD", "CMD"))
+    Path("starter/Dockerfile").write_text(starters.replace("# CMD", "CMD").replace("ENV", "# ENV"))
     Path("starter/bot.py").write_text("import tool\n" + PYTHON_BOT)
     assert "ok    a short match of bullwhip" in running.cogpit("check", "starter/", "--game=bullwhip").stdout

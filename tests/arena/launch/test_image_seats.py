@@ -104,11 +104,11 @@ def test_a_container_that_dies_costs_its_own_turns_and_is_reported(mode, fault):
 
 def test_a_volume_holds_no_more_than_tmp_does():
     fill = "head -c 100000000 /dev/zero > /data/hoard; wc -c /data/hoard; exec cogpit-player"
-    Path("Dockerfile").write_text(f"FROM cogpit\nVOLUME /data/ /tmp\nCMD {fill}\n")
+    Path("Dockerfile").write_text(f"FROM cogpit-player\nVOLUME /data/ /tmp\nCMD {fill}\n")
     with image(".") as tag:
         assert play("bullwhip", f"image:{tag}", weeks=4)["seats"][0]["fallbacks"] == {}
     assert f"{64 * 2**20} /data/hoard" in Path("match/private/seat0.log").read_text()
-    Path("Dockerfile").write_text("FROM cogpit\nVOLUME /data:exec\n")
+    Path("Dockerfile").write_text(f"FROM {BASE_IMAGE}\nVOLUME /data:exec\n")
     with image(".") as tag:
         assert "with no colon" in cogpit("play", "bullwhip", f"--seat=image:{tag}", status=2).stderr
 
@@ -153,7 +153,7 @@ for line in sys.stdin:
     print(json.dumps({"id": ask["id"], "action": {"order": 9}}), flush=True)
 """
     command = json.dumps(["python", "-c", source])
-    Path("Dockerfile").write_text(f"FROM cogpit-player\nLABEL cogpit.protocol=lines\nCMD {command}\n")
+    Path("Dockerfile").write_text(f"FROM {BASE_IMAGE}\nLABEL cogpit.protocol=lines\nCMD {command}\n")
     with image(".") as tag:
         seat = play("bullwhip", f"image:{tag}", weeks=4, more=["--in-process"], env={"SEAT_MEMORY": "64m"})[
             "seats"
