@@ -32,7 +32,7 @@ def ask_line(start: Start, ask: Ask, view: Message, *, with_rules: bool) -> byte
         "hint": ask.hint,
     }
     if with_rules:
-        fields["rules"] = start.rules
+        fields["rules"] = "\n\n".join(filter(None, [start.rules, start.rules_for_programs]))
     return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
 
 

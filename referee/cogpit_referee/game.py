@@ -61,6 +61,8 @@ class Game(ABC, Generic[S]):
     turn_name: ClassVar[str] = "turn"
     # What its prompts call the replay's turn 0. Logs, pages and explanations count from there too.
     first_turn: ClassVar[int] = 0
+    # What a JSON-lines program is told after the rules text, if that describes other asks than it gets.
+    rules_for_programs: ClassVar[str] = ""
     standing_orders_cap: ClassVar[int] = 4000
     # Settings for a short match, as `cogpit check` plays.
     trial_settings: ClassVar[Mapping[str, object]] = {}

@@ -65,6 +65,7 @@ def start_message(game: Game[Any], slot: int) -> Start:
         role=game.roles[slot],
         rules=game.rules_text(settings, game.roles[slot]),
         standing_orders_cap=game.standing_orders_cap,
+        rules_for_programs=game.rules_for_programs,
     )
     if game.settings.goal == "team" and "team_goal" not in settings.DESCRIPTOR.fields_by_name:
         start.rules += "\n\nYou play for the whole team: what counts is the mean of all the seats' scores."

@@ -116,6 +116,7 @@ def test_an_ask_has_the_view_the_prompt_and_at_first_the_rules(way):
 def test_in_the_kitchen_a_slow_start_costs_no_move_and_scratch_comes_back(way):
     each = """
         assert ask["kind"] == "move" and ask["view"]["radio"] == []
+        assert id > 1 or ask["rules"].endswith('{"move": "north"}')
         say(id=id, action={"move": "stay", "scratch": "%02x" % (int(ask["view"]["scratch"] or "0", 16) + 1)})
     """
     seat = seat_of(bot(each, "time.sleep(2.5)", way), "collab-cooking", ticks=50, tick_timeout=2)
@@ -165,12 +166,12 @@ def test_a_late_answer_is_not_taken_for_the_next_one():
     [
         ("time.sleep(999)", ORDER, "did not take up its first ask"),
         ("while True: print('y' * 70)", ORDER, "did not take up its first ask"),
-        ("", "while True: print(line, end='')", "did not flush"),
+        ("", "while True: print(line, end='')", "may be buffered"),
         ("", "os.close(1); time.sleep(999)", "closed its standard output"),
         (
             "sys.stdout = open(1, 'w')",
             "print(json.dumps({'id': id, 'action': {'order': 9}}))",
-            "did not flush",
+            "may be buffered",
         ),
     ],
 )

@@ -11,6 +11,7 @@ from typing import Annotated, Any, ParamSpec
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
+from mcp.server.mcpserver.tools import Tool
 from pydantic import Field
 
 from cogpit.agents.match import AgentMatch
@@ -109,17 +110,21 @@ class _Table:
         return "\n\n".join([*notices, ending, as_text(score_report(state)), kept])
 
 
-def _as_a_tool(call: Callable[P, Awaitable[str]], turn: asyncio.Lock) -> Callable[P, Awaitable[str]]:
+def _as_a_tool(call: Callable[P, Awaitable[str]], turn: asyncio.Lock) -> Tool:
     """A client may send calls at once. They take turns, and a mistake is told to the agent."""
 
     @functools.wraps(call)
-    async def tool(*arguments: P.args, **keywords: P.kwargs) -> str:
+    async def in_turn(*arguments: P.args, **keywords: P.kwargs) -> str:
         async with turn:
             try:
                 return await call(*arguments, **keywords)
             except (Mistake, OSError) as error:
                 raise ToolError(str(error)) from None
 
+    tool = Tool.from_function(in_turn, structured_output=False)
+    # The SDK would pass over an unknown argument, and an agent that sent `seed` would think that it counted.
+    tool.fn_metadata.arg_model.model_config["extra"] = "forbid"
+    tool.fn_metadata.arg_model.model_rebuild(force=True)
     return tool
 
 
@@ -134,20 +139,18 @@ def serve(parent: Path) -> None:
         finally:
             await table.leave()
 
-    server = MCPServer(
-        "cogpit",
-        instructions=_INSTRUCTIONS,
-        version=metadata.version("cogpit"),
-        log_level="WARNING",
-        lifespan=lifespan,
-    )
-    tools: list[Callable[..., Awaitable[str]]] = [
+    calls: list[Callable[..., Awaitable[str]]] = [
         table.games,
         table.start,
         table.observe,
         table.act,
         table.explain,
     ]
-    for call in tools:
-        server.tool(structured_output=False)(_as_a_tool(call, turn))
-    server.run()
+    MCPServer(
+        "cogpit",
+        instructions=_INSTRUCTIONS,
+        version=metadata.version("cogpit"),
+        tools=[_as_a_tool(call, turn) for call in calls],
+        log_level="WARNING",
+        lifespan=lifespan,
+    ).run()

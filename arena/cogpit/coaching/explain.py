@@ -51,6 +51,8 @@ async def explain(
         analyst = analyst_of(held.schedule.game, against, held.schedule.rank_by)
         return Explanation(await explain_player(analyst, held.folder, standing, listener))
     replay = open_match(place)
+    if replay.results is None and not replay.turns:
+        raise Mistake(f"{replay.describe_cut()}, so there is nothing to explain")
     if replay.results is None:
         listener.warn(replay.describe_cut())
     rank_by, rated = _in_its_league(replay.path.resolve().parent)

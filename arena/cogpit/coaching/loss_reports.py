@@ -92,7 +92,7 @@ def of_many(
     report: Report = [
         f"{extent(cases)}, on average:",
         _verdict(analyst, player, score, score + overall.mean),
-        *([_MAY_BE_LUCK] if (habits or unclear) and not overall.sign else []),
+        *([_MAY_BE_LUCK] if (habits or unclear) and not overall.sign and overall.low is not None else []),
         Heading("Habits" if lost else f"How it differs from {analyst.reference}"),
         _habit_grid(habits) if habits else f"None clearly loses against {analyst.reference}.",
         *([_FIRST_ROW_SPANS] if spanning else []),

@@ -64,6 +64,7 @@ class _LinesSeat(Seat):
         self._last_id = 0
         self._open: dict[int, tuple[AskKind, asyncio.Future[Reply]]] = {}
         self._answered: set[int] = set()
+        self._was_in_time = False
         # Whether it was wanted after it had gone. One that exits after its last answer has done no wrong.
         self._was_missed = False
 
@@ -126,6 +127,7 @@ class _LinesSeat(Seat):
         self._answered.add(answer.id)
         self.silences = 0
         if (entry := self._open.pop(answer.id, None)) and not entry[1].done():
+            self._was_in_time = True
             entry[1].set_result(reply_of(answer.response, entry[0]))
         return True
 
@@ -138,10 +140,10 @@ class _LinesSeat(Seat):
     def _note_what_it_printed(self, program: LinesProgram) -> None:
         if program.wrote_a_long_line:
             self.note_fault(Fault.LONG_MESSAGE, "printed a line of over 1 MiB")
-        if self.silences and not self._answered:
+        if (self.silences or self._answered) and not self._was_in_time:
             self.note_fault(
                 Fault.SILENT,
-                'printed no line with an ask\'s "id" and an "action", or did not flush its output',
+                'answered no ask in time. An answer has "id" and "action", and no input or output may be buffered',
             )
 
     async def _ending(self, program: LinesProgram) -> Ending:

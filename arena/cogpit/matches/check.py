@@ -57,7 +57,9 @@ _REMEDIES: dict[Fault | Cause | None, str] = {
     Cause.ILLEGAL: "Keep to the ranges in the game's .proto file. If it plays only some games, check it with --game.",
     Cause.ERROR: "Its log is below. If it plays only some games, check it with --game.",
 }
-_HOW_TO_ANSWER = 'Read each ask, print {"id": ITS_ID, "action": {...}} on one line, and flush the output.'
+_HOW_TO_ANSWER = (
+    'Read each ask as it comes, print {"id": ITS_ID, "action": {...}} on one line, and flush the output.'
+)
 _REMEDIES_FOR_LINES = _REMEDIES | {
     Fault.EXITED: "It must keep running until its input ends. Any log is below.",
     Fault.NEVER_CAME: _HOW_TO_ANSWER,

@@ -25,7 +25,7 @@ _sym_db = _symbol_database.Default()
 from google.protobuf import any_pb2 as google_dot_protobuf_dot_any__pb2
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63ogpit_proto/v1/seat.proto\x12\tcogpit.v1\x1a\x19google/protobuf/any.proto\"y\n\x0eRefereeMessage\x12!\n\x05start\x18\x01 \x01(\x0b\x32\x10.cogpit.v1.StartH\x00\x12\x1d\n\x03\x61sk\x18\x02 \x01(\x0b\x32\x0e.cogpit.v1.AskH\x00\x12\x1d\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x0e.cogpit.v1.EndH\x00\x42\x06\n\x04\x62ody\"_\n\rPlayerMessage\x12!\n\x05ready\x18\x01 \x01(\x0b\x32\x10.cogpit.v1.ReadyH\x00\x12#\n\x06\x61nswer\x18\x02 \x01(\x0b\x32\x11.cogpit.v1.AnswerH\x00\x42\x06\n\x04\x62ody\"\xec\x01\n\x05Start\x12\x18\n\x10protocol_version\x18\x01 \x01(\r\x12\x15\n\rrules_version\x18\x02 \x01(\r\x12\x0c\n\x04game\x18\x03 \x01(\t\x12\x0c\n\x04slot\x18\x04 \x01(\r\x12\r\n\x05\x61lias\x18\x05 \x01(\t\x12\x0c\n\x04role\x18\x06 \x01(\t\x12&\n\x08settings\x18\x07 \x01(\x0b\x32\x14.google.protobuf.Any\x12\r\n\x05rules\x18\x08 \x01(\t\x12%\n\x05model\x18\t \x01(\x0b\x32\x16.cogpit.v1.ModelAccess\x12\x1b\n\x13standing_orders_cap\x18\n \x01(\r\"`\n\x0bModelAccess\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\x12\n\nmax_tokens\x18\x04 \x01(\r\x12\x14\n\x0coptions_json\x18\x05 \x01(\t\"\x83\x01\n\x05Ready\x12\x18\n\x10protocol_version\x18\x01 \x01(\r\x12\r\n\x05label\x18\x02 \x01(\t\x12\x16\n\x0e\x63onsults_model\x18\x03 \x01(\x08\x12\x0f\n\x07refusal\x18\x04 \x01(\t\x12\x14\n\x0cwants_prompt\x18\x05 \x01(\x08\x12\x12\n\njson_lines\x18\x06 \x01(\x08\"u\n\x03\x41sk\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\"\n\x04view\x18\x03 \x01(\x0b\x32\x14.google.protobuf.Any\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\x12\x0e\n\x06prompt\x18\x05 \x01(\t\x12\x0c\n\x04hint\x18\x06 \x01(\t\"\x91\x01\n\x06\x41nswer\x12\n\n\x02id\x18\x01 \x01(\x04\x12&\n\x06\x61\x63tion\x18\x02 \x01(\x0b\x32\x14.google.protobuf.AnyH\x00\x12$\n\x04text\x18\x03 \x01(\x0b\x32\x14.cogpit.v1.ModelTextH\x00\x12%\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x12.cogpit.v1.FailureH\x00\x42\x06\n\x04\x62ody\",\n\tModelText\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x11\n\ttruncated\x18\x02 \x01(\x08\"\x99\x01\n\x07\x46\x61ilure\x12\'\n\x05\x63\x61use\x18\x01 \x01(\x0e\x32\x18.cogpit.v1.Failure.Cause\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\"U\n\x05\x43\x61use\x12\x15\n\x11\x43\x41USE_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x43\x41USE_ERROR\x10\x01\x12\x11\n\rCAUSE_TIMEOUT\x10\x02\x12\x11\n\rCAUSE_REFUSAL\x10\x03\"\xab\x01\n\x03\x45nd\x12%\n\x06reason\x18\x01 \x01(\x0e\x32\x15.cogpit.v1.End.Reason\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0c\n\x04\x65xit\x18\x03 \x01(\x08\"`\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x13\n\x0fREASON_COMPLETE\x10\x01\x12\x13\n\x0fREASON_DEADLINE\x10\x02\x12\x14\n\x10REASON_DISMISSED\x10\x03\x32I\n\x06Player\x12?\n\x04Play\x12\x19.cogpit.v1.RefereeMessage\x1a\x18.cogpit.v1.PlayerMessage(\x01\x30\x01\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n\x1a\x63ogpit_proto/v1/seat.proto\x12\tcogpit.v1\x1a\x19google/protobuf/any.proto\"y\n\x0eRefereeMessage\x12!\n\x05start\x18\x01 \x01(\x0b\x32\x10.cogpit.v1.StartH\x00\x12\x1d\n\x03\x61sk\x18\x02 \x01(\x0b\x32\x0e.cogpit.v1.AskH\x00\x12\x1d\n\x03\x65nd\x18\x03 \x01(\x0b\x32\x0e.cogpit.v1.EndH\x00\x42\x06\n\x04\x62ody\"_\n\rPlayerMessage\x12!\n\x05ready\x18\x01 \x01(\x0b\x32\x10.cogpit.v1.ReadyH\x00\x12#\n\x06\x61nswer\x18\x02 \x01(\x0b\x32\x11.cogpit.v1.AnswerH\x00\x42\x06\n\x04\x62ody\"\x88\x02\n\x05Start\x12\x18\n\x10protocol_version\x18\x01 \x01(\r\x12\x15\n\rrules_version\x18\x02 \x01(\r\x12\x0c\n\x04game\x18\x03 \x01(\t\x12\x0c\n\x04slot\x18\x04 \x01(\r\x12\r\n\x05\x61lias\x18\x05 \x01(\t\x12\x0c\n\x04role\x18\x06 \x01(\t\x12&\n\x08settings\x18\x07 \x01(\x0b\x32\x14.google.protobuf.Any\x12\r\n\x05rules\x18\x08 \x01(\t\x12%\n\x05model\x18\t \x01(\x0b\x32\x16.cogpit.v1.ModelAccess\x12\x1b\n\x13standing_orders_cap\x18\n \x01(\r\x12\x1a\n\x12rules_for_programs\x18\x0b \x01(\t\"`\n\x0bModelAccess\x12\x0b\n\x03url\x18\x01 \x01(\t\x12\x0b\n\x03key\x18\x02 \x01(\t\x12\r\n\x05model\x18\x03 \x01(\t\x12\x12\n\nmax_tokens\x18\x04 \x01(\r\x12\x14\n\x0coptions_json\x18\x05 \x01(\t\"\x83\x01\n\x05Ready\x12\x18\n\x10protocol_version\x18\x01 \x01(\r\x12\r\n\x05label\x18\x02 \x01(\t\x12\x16\n\x0e\x63onsults_model\x18\x03 \x01(\x08\x12\x0f\n\x07refusal\x18\x04 \x01(\t\x12\x14\n\x0cwants_prompt\x18\x05 \x01(\x08\x12\x12\n\njson_lines\x18\x06 \x01(\x08\"u\n\x03\x41sk\x12\n\n\x02id\x18\x01 \x01(\x04\x12\x0c\n\x04kind\x18\x02 \x01(\t\x12\"\n\x04view\x18\x03 \x01(\x0b\x32\x14.google.protobuf.Any\x12\x12\n\ntimeout_ms\x18\x04 \x01(\r\x12\x0e\n\x06prompt\x18\x05 \x01(\t\x12\x0c\n\x04hint\x18\x06 \x01(\t\"\x91\x01\n\x06\x41nswer\x12\n\n\x02id\x18\x01 \x01(\x04\x12&\n\x06\x61\x63tion\x18\x02 \x01(\x0b\x32\x14.google.protobuf.AnyH\x00\x12$\n\x04text\x18\x03 \x01(\x0b\x32\x14.cogpit.v1.ModelTextH\x00\x12%\n\x07\x66\x61ilure\x18\x04 \x01(\x0b\x32\x12.cogpit.v1.FailureH\x00\x42\x06\n\x04\x62ody\",\n\tModelText\x12\x0c\n\x04text\x18\x01 \x01(\t\x12\x11\n\ttruncated\x18\x02 \x01(\x08\"\x99\x01\n\x07\x46\x61ilure\x12\'\n\x05\x63\x61use\x18\x01 \x01(\x0e\x32\x18.cogpit.v1.Failure.Cause\x12\x0e\n\x06\x64\x65tail\x18\x02 \x01(\t\"U\n\x05\x43\x61use\x12\x15\n\x11\x43\x41USE_UNSPECIFIED\x10\x00\x12\x0f\n\x0b\x43\x41USE_ERROR\x10\x01\x12\x11\n\rCAUSE_TIMEOUT\x10\x02\x12\x11\n\rCAUSE_REFUSAL\x10\x03\"\xab\x01\n\x03\x45nd\x12%\n\x06reason\x18\x01 \x01(\x0e\x32\x15.cogpit.v1.End.Reason\x12\r\n\x05score\x18\x02 \x01(\x01\x12\x0c\n\x04\x65xit\x18\x03 \x01(\x08\"`\n\x06Reason\x12\x16\n\x12REASON_UNSPECIFIED\x10\x00\x12\x13\n\x0fREASON_COMPLETE\x10\x01\x12\x13\n\x0fREASON_DEADLINE\x10\x02\x12\x14\n\x10REASON_DISMISSED\x10\x03\x32I\n\x06Player\x12?\n\x04Play\x12\x19.cogpit.v1.RefereeMessage\x1a\x18.cogpit.v1.PlayerMessage(\x01\x30\x01\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -37,25 +37,25 @@ if not _descriptor._USE_C_DESCRIPTORS:
   _globals['_PLAYERMESSAGE']._serialized_start=191
   _globals['_PLAYERMESSAGE']._serialized_end=286
   _globals['_START']._serialized_start=289
-  _globals['_START']._serialized_end=525
-  _globals['_MODELACCESS']._serialized_start=527
-  _globals['_MODELACCESS']._serialized_end=623
-  _globals['_READY']._serialized_start=626
-  _globals['_READY']._serialized_end=757
-  _globals['_ASK']._serialized_start=759
-  _globals['_ASK']._serialized_end=876
-  _globals['_ANSWER']._serialized_start=879
-  _globals['_ANSWER']._serialized_end=1024
-  _globals['_MODELTEXT']._serialized_start=1026
-  _globals['_MODELTEXT']._serialized_end=1070
-  _globals['_FAILURE']._serialized_start=1073
-  _globals['_FAILURE']._serialized_end=1226
-  _globals['_FAILURE_CAUSE']._serialized_start=1141
-  _globals['_FAILURE_CAUSE']._serialized_end=1226
-  _globals['_END']._serialized_start=1229
-  _globals['_END']._serialized_end=1400
-  _globals['_END_REASON']._serialized_start=1304
-  _globals['_END_REASON']._serialized_end=1400
-  _globals['_PLAYER']._serialized_start=1402
-  _globals['_PLAYER']._serialized_end=1475
+  _globals['_START']._serialized_end=553
+  _globals['_MODELACCESS']._serialized_start=555
+  _globals['_MODELACCESS']._serialized_end=651
+  _globals['_READY']._serialized_start=654
+  _globals['_READY']._serialized_end=785
+  _globals['_ASK']._serialized_start=787
+  _globals['_ASK']._serialized_end=904
+  _globals['_ANSWER']._serialized_start=907
+  _globals['_ANSWER']._serialized_end=1052
+  _globals['_MODELTEXT']._serialized_start=1054
+  _globals['_MODELTEXT']._serialized_end=1098
+  _globals['_FAILURE']._serialized_start=1101
+  _globals['_FAILURE']._serialized_end=1254
+  _globals['_FAILURE_CAUSE']._serialized_start=1169
+  _globals['_FAILURE_CAUSE']._serialized_end=1254
+  _globals['_END']._serialized_start=1257
+  _globals['_END']._serialized_end=1428
+  _globals['_END_REASON']._serialized_start=1332
+  _globals['_END_REASON']._serialized_end=1428
+  _globals['_PLAYER']._serialized_start=1430
+  _globals['_PLAYER']._serialized_end=1503
 # @@protoc_insertion_point(module_scope)

@@ -104,6 +104,7 @@ class Start(_message.Message):
     RULES_FIELD_NUMBER: _builtins.int
     MODEL_FIELD_NUMBER: _builtins.int
     STANDING_ORDERS_CAP_FIELD_NUMBER: _builtins.int
+    RULES_FOR_PROGRAMS_FIELD_NUMBER: _builtins.int
     protocol_version: _builtins.int
     """1 for this file."""
     rules_version: _builtins.int
@@ -120,6 +121,8 @@ class Start(_message.Message):
     """The rules for this role in English, made from those settings."""
     standing_orders_cap: _builtins.int
     """The most code points of standing orders that this game gives a prompt seat."""
+    rules_for_programs: _builtins.str
+    """What a program must know besides the rules, where it is asked other things than a model is."""
     @_builtins.property
     def settings(self) -> _any_pb2.Any:
         """The game's Settings message: those settings that this role may know."""
@@ -141,10 +144,11 @@ class Start(_message.Message):
         rules: _builtins.str = ...,
         model: Global___ModelAccess | None = ...,
         standing_orders_cap: _builtins.int = ...,
+        rules_for_programs: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["model", b"model", "settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alias", b"alias", "game", b"game", "model", b"model", "protocol_version", b"protocol_version", "role", b"role", "rules", b"rules", "rules_version", b"rules_version", "settings", b"settings", "slot", b"slot", "standing_orders_cap", b"standing_orders_cap"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alias", b"alias", "game", b"game", "model", b"model", "protocol_version", b"protocol_version", "role", b"role", "rules", b"rules", "rules_for_programs", b"rules_for_programs", "rules_version", b"rules_version", "settings", b"settings", "slot", b"slot", "standing_orders_cap", b"standing_orders_cap"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -86,6 +86,7 @@ def test_a_client_can_run_and_read_nothing_and_its_mistakes_lose_nothing():
         await call("start", game="bullwhip", settings={"weeks": 4, "reply_timeout": 0.001})
         for terms, why in [
             ({"game": "chess"}, "unknown game"),
+            ({"seed": 5}, "not permitted"),
             ({"role": "King"}, "unknown role"),
             ({"partners": "exec:touch ran"}, "unknown baseline"),
             ({"partners": ["prompt:Spend."]}, "unknown baseline"),

@@ -47,6 +47,7 @@ class CollabCooking(Game[KitchenSettings]):
     wide_partners = ("brigade", "chopper", "waiter")
     wide_settings: ClassVar = {"kitchen": ANY}
     explained_against = None
+    rules_for_programs = text.FOR_PROGRAMS
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)
 

@@ -120,3 +120,13 @@ def _station(station: wire.Station, view: wire.View) -> str:
     elif station.phase:
         facts.append(station.phase + f" (on for {station.timer} ticks)" * (station.phase in (COOKING, READY)))
     return f"{station.name} {_where(station)}" + (f": {', '.join(facts)}" if facts else "")
+
+
+FOR_PROGRAMS = """\
+FOR A PROGRAM
+The jobs and the reply above are for a model. You give no orders: you are the cog, and make a move in every tick.
+Moving into a counter or a station uses it: you take, put down, chop, wash, plate or serve. Chopping and washing take \
+three uses. The view has the floor plan, and all that your cog has seen.
+- "move": required, one of "stay", "north", "south", "west" and "east".
+- "scratch": optional, up to 64 bytes in hex, which come back in your next view.
+Example: {"move": "north"}"""
