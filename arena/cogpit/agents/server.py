@@ -44,7 +44,7 @@ class _Table:
 
     async def start(
         self,
-        game: Annotated[str, Field(description="A name from `games`, such as bullwhip.")],
+        game: Annotated[str, Field(description="A name from `games`.")],
         role: Annotated[str | None, Field(description="Yours. By default, the game's first.")] = None,
         partners: Annotated[
             list[str] | str | None,

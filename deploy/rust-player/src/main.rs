@@ -25,8 +25,8 @@ fn reply(message: seat::RefereeMessage) -> Option<player_message::Body> {
         referee_message::Body::Start(start) => Some(player_message::Body::Ready(seat::Ready {
             protocol_version: 1,
             label: "rust".into(),
-            consults_model: false,
             refusal: if start.game == "bullwhip" { "" } else { "it plays only bullwhip" }.into(),
+            ..Default::default()
         })),
         referee_message::Body::Ask(ask) => {
             let view = bullwhip::View::decode(ask.view?.value.as_slice()).ok()?;

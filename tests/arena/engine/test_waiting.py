@@ -116,9 +116,9 @@ def test_under_a_rate_limit_every_match_is_rated_and_nothing_is_wasted(service):
 
 
 def test_matches_wait_out_an_outage_that_is_longer_than_their_clock_and_go_on(service):
-    write_league(PROMPT, seeds=1, settings="weeks = 36\nreply_timeout = 1")
+    write_league(PROMPT, seeds=1, settings="weeks = 36\nreply_timeout = 2")
     table, paid = undisturbed(service)
-    fails_from(service, 8 * 30, 1.5, (529, 0))
+    fails_from(service, 8 * 30, 2.5, (529, 0))
     assert (league("--workers=8"), service.paid, service.refused > 0) == (table, paid, True)
     assert cogpit.load("leagues/cup").decisions()["seconds"].max() < 1
 
