@@ -102,17 +102,19 @@ class _Pages:
             raise web.HTTPNotFound
         return replay, int(query["slot"])
 
-    def _analyst(self, game: str) -> Analyst[Any]:
-        return analyst_of(game, rank_by=self._table.schedule.rank_by if self._table else "own")
+    def _analyst(self, replay: Replay | None = None) -> Analyst[Any]:
+        """That of the league, or else of that match."""
+        if table := self._table:
+            return analyst_of(table.schedule.game, table.settings, rank_by=table.schedule.rank_by)
+        assert replay
+        return analyst_of(replay.header["game"], replay.header["settings"])
 
     async def _explanation(self, query: Query) -> dict[str, Any]:
         if "player" in query:
             findings = await asyncio.shield(self._of_player(query["player"]))
         else:
             replay, slot = self._seat(query)
-            findings = await asyncio.to_thread(
-                explain_seat, self._analyst(replay.header["game"]), replay, slot
-            )
+            findings = await asyncio.to_thread(explain_seat, self._analyst(replay), replay, slot)
         return {"report": report_data(findings.report)}
 
     def _of_player(self, key: str) -> asyncio.Task[Findings]:
@@ -120,7 +122,7 @@ class _Pages:
         if not (self._table and key in standings):
             raise web.HTTPNotFound
         if key not in self._explanations:
-            analyst = self._analyst(self._table.schedule.game)
+            analyst = self._analyst()
             work = explain_player(analyst, self._place, standings[key], NOBODY)
             self._explanations[key] = asyncio.create_task(work)
         return self._explanations[key]
@@ -133,5 +135,5 @@ class _Pages:
             for key, replay in (("match", first), ("beside", second))
         ]
         return page(
-            "pair", game, {**side_by_side(self._analyst(game), (first, second), slot), "sides": sides}
+            "pair", game, {**side_by_side(self._analyst(first), (first, second), slot), "sides": sides}
         )

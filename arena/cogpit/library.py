@@ -35,7 +35,7 @@ Place = str | os.PathLike[str]
 
 def play(
     game: str,
-    seats: Spec | Iterable[Spec] = (),
+    seats: Spec | Iterable[Spec] | Mapping[str, Spec | Iterable[Spec]] = (),
     *,
     seed: int | None = None,
     settings: Mapping[str, object] | None = None,
@@ -50,10 +50,16 @@ def play(
     """Plays one match.
 
     Each seat is a SPEC, a function from a view to an action, or a `Policy` class. They fill the slots in
-    order, and the game's default baseline fills the rest. `model` is an id, or several as "SLOT=ID".
+    order, or as a dict they are by role. The game's default baseline fills the rest. `model` is an id, or
+    several as "SLOT=ID" or "ROLE=ID".
     """
     models = [_typed("model", each, str) for each in _several(model)]
     options = PlayOptions(_path(out), in_process, models, max_spend, watch, listen)
+    if isinstance(seats, Mapping):
+        by_role = [
+            (_typed("a role", role, str), spec) for role, specs in seats.items() for spec in _several(specs)
+        ]
+        seats, options = (), options._replace(by_role=by_role)
     with listener_for(progress) as listener:
         plan = plan_play(
             _typed("game", game, str), _several(seats), seed, _settings(settings), options, listener
@@ -75,6 +81,7 @@ def compare(
     model: str | Iterable[str] | None = None,
     panel: str = "classic",
     rank_by: str = "own",
+    roles: str | Iterable[str] | None = None,
     stop_early: bool = False,
     fresh: bool = False,
     reuse_players: bool = False,
@@ -102,6 +109,7 @@ def compare(
             models=[_typed("model", each, str) for each in _several(model)],
             panel=panel,
             rank_by=rank_by,
+            roles=[_typed("a role", each, str) for each in _several(roles)],
             stop_early=stop_early,
             fresh=fresh,
             reuse_players=reuse_players,
@@ -165,6 +173,7 @@ def improve(
     max_matches: int | None = None,
     panel: str | None = None,
     rank_by: str = "own",
+    roles: str | Iterable[str] | None = None,
     settings: Mapping[str, object] | None = None,
     out: Place | None = None,
     dry_run: bool = False,
@@ -185,6 +194,7 @@ def improve(
             coach=coach,
             panel=panel,
             rank_by=rank_by,
+            roles=[_typed("a role", each, str) for each in _several(roles)],
             settings=_settings(settings),
         )
         if dry_run:
@@ -262,5 +272,5 @@ def _several(given: Any) -> list[Any]:
     if given is None:
         return []
     if isinstance(given, Mapping):
-        raise Mistake("seats, partners and models are given as a list, not a dict")
+        raise Mistake("partners, roles and models are given as a list, not a dict")
     return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -3,7 +3,7 @@
 import contextlib
 import inspect
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
 from typing import Any
@@ -20,6 +20,13 @@ class Baselines:
 
     default: str
     policies: Mapping[str, Baseline]
+    # For those that suit only some settings: from the game's Settings message, why it cannot play, or "".
+    conditions: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
+
+    def refusal(self, name: str, settings: Message) -> str:
+        """A sentence on why that baseline cannot play under those settings, or ""."""
+        why = self.conditions[name](settings) if name in self.conditions else ""
+        return why and f"{name} cannot play under these settings: {why}"
 
 
 class UnknownBaseline(Exception):

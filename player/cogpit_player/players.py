@@ -3,8 +3,10 @@
 import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Coroutine
+from functools import cache
 from typing import Any
 
+from google.protobuf import any_pb2, descriptor_pool, message_factory
 from google.protobuf.message import Message
 
 from cogpit_baselines.registry import UnknownBaseline, baselines_of, find_baseline, taking_kind
@@ -49,6 +51,16 @@ def failure(error: BaseException) -> Failure:
     return Failure(cause=Failure.CAUSE_ERROR, detail=sendable(f"{type(error).__name__}: {error}"[:1000]))
 
 
+def unpacked(packed: any_pb2.Any) -> Message:
+    return _message_class(packed.type_url).FromString(packed.value)
+
+
+@cache
+def _message_class(type_url: str) -> type[Message]:
+    descriptor = descriptor_pool.Default().FindMessageTypeByName(type_url.rpartition("/")[2])
+    return message_factory.GetMessageClass(descriptor)
+
+
 def model_text(text: str, *, truncated: bool = False) -> ModelText:
     # One character past the limit is enough for the referee to refuse it.
     return ModelText(text=sendable(text[: MAX_REPLY_BYTES + 1]), truncated=truncated)
@@ -71,6 +83,8 @@ class ScriptedPlayer(Player):
             label, baseline = find_baseline(start.game, self._name)
         except UnknownBaseline as error:
             return refuse(str(error))
+        if refusal := baselines_of(start.game).refusal(label, unpacked(start.settings)):
+            return refuse(refusal)
         self._baseline: Callable[[Any, str], Message] = taking_kind(baseline)
         return ready(label)
 

@@ -3,15 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Coroutine
-from functools import cache
 from typing import Any
 from urllib.parse import urlsplit
 
 import grpc
-from google.protobuf import descriptor_pool, message_factory
 from google.protobuf.message import Message
 
-from cogpit_player.players import Player, failure, refuse
+from cogpit_player.players import Player, failure, refuse, unpacked
 from cogpit_proto import PROTOCOL_VERSION
 from cogpit_proto.v1.seat_pb2 import Ask, End, Failure, ModelText, PlayerMessage, Ready, RefereeMessage, Start
 
@@ -71,7 +69,7 @@ class Stream:
             replaced[1].cancel()
             await self._send(replaced[0], Failure(cause=Failure.CAUSE_TIMEOUT))
         try:
-            response = self._player.answer(ask, _message_class(ask.view.type_url).FromString(ask.view.value))
+            response = self._player.answer(ask, unpacked(ask.view))
         except Exception as error:
             log.exception("ask %d failed", ask.id)
             response = failure(error)
@@ -116,9 +114,3 @@ async def _can_reach(url: str) -> bool:
         return False
     connection.close()
     return True
-
-
-@cache
-def _message_class(type_url: str) -> type[Message]:
-    descriptor = descriptor_pool.Default().FindMessageTypeByName(type_url.rpartition("/")[2])
-    return message_factory.GetMessageClass(descriptor)

@@ -72,6 +72,8 @@ class Game(ABC, Generic[S]):
     references: ClassVar[tuple[str, ...]] = ()
     # The wide panel, if the game has one: more varied partners, and settings that draw more from the seed.
     wide_partners: ClassVar[tuple[str, ...]] = ()
+    # Those that it rates for scale; by default, all.
+    wide_references: ClassVar[tuple[str, ...]] = ()
     wide_settings: ClassVar[Mapping[str, object]] = {}
     # The figures of the summary that a league shows beside the score.
     league_summary: ClassVar[tuple[str, ...]] = ()
@@ -128,6 +130,16 @@ class Game(ABC, Generic[S]):
     def deck(cls, settings: S) -> draws.Deck | None:
         """The settings that it will `pin`, if a run should deal their values in turn. There may be 40 ways at most."""
         return None
+
+    @classmethod
+    def yardsticks(cls, settings: S) -> tuple[str, ...]:
+        """For settings that `explained_against` may not suit: the baselines whose best team stands in its place."""
+        return ()
+
+    @property
+    def tells_turns(self) -> bool:
+        """Whether a seat's page may show how many turns there are."""
+        return True
 
     def opening(self) -> list[Event]:
         """What a spectator sees before the first turn."""

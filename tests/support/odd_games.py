@@ -11,6 +11,7 @@ from cogpit_baselines import Baselines
 from cogpit_proto.v1.bullwhip_pb2 import Action, View
 from cogpit_referee.game import AskKind, Game
 from cogpit_referee.games.bullwhip import Bullwhip
+from cogpit_referee.games.bullwhip.rules import Chain
 
 
 class Odd(Bullwhip):
@@ -136,3 +137,14 @@ def register(folder):
     (info / "METADATA").write_text("Metadata-Version: 2.1\nName: odd-games\nVersion: 1\n")
     sections = (f"[{group}]\n" + "\n".join(entries) for group, entries in groups.items())
     (info / "entry_points.txt").write_text("\n".join(sections))
+
+
+def add_a_tax(monkeypatch):
+    """Changes one of Bullwhip's rules, with no new version: every week costs a stage 1 more."""
+    week_after = Chain._week_after
+
+    def taxed(*arguments):
+        week = week_after(*arguments)
+        return week._replace(cost=week.cost + 1)
+
+    monkeypatch.setattr(Chain, "_week_after", taxed)

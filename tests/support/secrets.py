@@ -30,22 +30,32 @@ def assign(path, value):
 
 
 def bullwhip(game, slot):
-    own = game.stage_of[slot]
-    for path in ("chain.demand_path.1", "settings.step_week", "settings.step_level"):
+    own, settings = game.stage_of[slot], game.settings
+    for path in ("settings.step_week", "settings.step_level"):
         yield False, *assign(path, 99)
-    yield False, *assign("settings.demand", "shock")
+    yield False, "later demand", lambda game: _set_demand(game, game.turn + 1)
+    yield settings.share != "none", "this week's demand", lambda game: _set_demand(game, game.turn)
+    if not settings.tell_demand:
+        yield False, *assign("settings.demand", "4,99")
+    if not settings.tell_weeks:
+        yield False, *assign("settings.weeks", settings.weeks + 1)
     for stage in range(4):
         yield (
             stage == own,
             f"history {stage}",
-            lambda game, s=stage: setattr(game.ledgers[s].history[-1], "backlog", 99),
+            lambda game, s=stage: setattr(game.ledgers[s].history[-1], "backlog", 99_999),
         )
         yield stage == own, *assign(f"notes.{stage}", "changed")
         yield abs(stage - own) == 1, *assign(f"said.{stage}", "changed")
-        yield False, *assign(f"chain.belts.{stage}.0", 99)
+        yield False, *assign(f"chain.belts.{stage}.0", 99_999)
         if stage != own:
-            yield False, *assign(f"chain.now.{stage}.inventory", 99)
-            yield False, *assign(f"chain.costs.{stage}", 99)
+            yield settings.share == "all", *assign(f"chain.now.{stage}.inventory", 99_999)
+            yield False, *assign(f"chain.costs.{stage}", 99_999)
+
+
+def _set_demand(game, week):
+    chain = game.chain
+    chain.demand_path = [999 if each == week else chain.demand(each) for each in range(game.turns + 2)]
 
 
 def firm(game, slot):

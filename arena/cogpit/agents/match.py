@@ -8,11 +8,13 @@ from typing import Any
 from google.protobuf.message import Message
 
 from cogpit.agents.held_records import HeldRecords
+from cogpit.matches.fitness import require_fit
 from cogpit.matches.plan import MatchPlan, new_folder
 from cogpit.matches.run import run_match
 from cogpit.matches.seat_kinds import AGENT, SCRIPTED
+from cogpit.matches.seating import require_role
 from cogpit.matches.settings import pick_seed
-from cogpit.matches.specs import require_role, scripted
+from cogpit.matches.specs import scripted
 from cogpit_player.players import Response, ScriptedPlayer, model_text, ready
 from cogpit_player.prompting import conversation
 from cogpit_proto.v1.seat_pb2 import Ask, Ready, Start
@@ -71,6 +73,7 @@ class AgentMatch(Spectator):
         # The causes of its fallbacks since its last reply.
         self.fell_back: list[str] = []
         occupants = _occupants(game, self.slot, partners)
+        require_fit(occupants, type(game), game.settings)
         plan = MatchPlan(
             game=game,
             occupants=occupants,

@@ -36,7 +36,7 @@ def for_teacher(room: Room, online: Container[int]) -> State:
             seat |= {"student": holder, "offline": holder is not None and holder not in online}
     baselines = baselines_of(room.game.name)
     return board | {
-        "baselines": list(baselines.policies),
+        "baselines": room.baselines,
         "stand_in": baselines.default,
         "clock": record.clock,
         "is_live": room.game.turn_seconds(True) > 0,
@@ -90,7 +90,7 @@ def _team(room: Room, number: int) -> State:
         "over": team.is_over,
         "turn": team.turns + game.first_turn,
         "done": team.turns,
-        "turns": game.turns,
+        "turns": game.turns if game.tells_turns else None,
         "seconds_open": team.seconds_open,
         "seconds_left": team.seconds_left,
     }

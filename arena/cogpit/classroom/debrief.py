@@ -193,7 +193,7 @@ def _personal(team: str, replay: Replay, slot: int) -> dict[str, Any]:
     stood_in = [f"A stand-in played {counted(len(missed), game.turn_name)} of {game.turn}."] if missed else []
     explained: Report = []
     if replay.turns:
-        analyst = analyst_of(game.name)
+        analyst = analyst_of(game.name, replay.header["settings"])
         explained = _for_a_person(explain_seat(analyst, replay, slot), on_a_fork(analyst, replay, slot))
     report = [*lesson_of(game.name).on_the_score(game, slot), *stood_in, *explained]
     return {"team": team, "name": card["name"], "role": card["role"], "report": report_data(report)}

@@ -5,7 +5,7 @@ import secrets
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -19,6 +19,7 @@ from cogpit.classroom.replayed import seats_in_order
 from cogpit.classroom.seating import Seating, Where
 from cogpit.classroom.team import Team
 from cogpit.listener import Listener, Prefixed
+from cogpit.matches.fitness import fit_baselines, require_fit
 from cogpit.matches.model_access import Access
 from cogpit.matches.plan import MatchPlan
 from cogpit.viewer.long_poll import LongPoll
@@ -185,9 +186,17 @@ class Room(Listener):
         self._require_lobby()
         self.seating.deal()
 
+    @cached_property
+    def baselines(self) -> list[str]:
+        """Those that can fill a seat."""
+        return fit_baselines(type(self.game), self.game.settings)
+
     async def fill(self, baseline: str = "", orders: str = "", where: Where | None = None) -> None:
         """One seat, or all that are still empty once those who wait have been dealt."""
         place = await checked_program(type(self.game), baseline, orders, self.record.model, self.service)
+        require_fit(
+            [occupant_of(place, type(self.game), self.record.model)], type(self.game), self.game.settings
+        )
         self._require_lobby()
         if where is None:
             self.seating.deal()

@@ -10,6 +10,7 @@ import typer
 
 from cogpit.cli.flags import (
     AnyFolder,
+    As,
     DryRun,
     GameName,
     InProcess,
@@ -21,6 +22,7 @@ from cogpit.cli.flags import (
     Models,
     Out,
     RankBy,
+    Roles,
     Scheduler,
     Seats,
     Seed,
@@ -28,6 +30,7 @@ from cogpit.cli.flags import (
     Watch,
     WorkerCount,
     assignments,
+    role_specs,
 )
 from cogpit.cli.terminal import Terminal, print_report
 from cogpit.limits import DEFAULT_GAME, DEFAULT_SEEDS, SPEC_FORMS, require_extra
@@ -80,6 +83,7 @@ def play(
     context: typer.Context,
     game: GameName,
     seats: Seats = None,
+    by_role: As = None,
     seed: Seed = None,
     sets: Sets = None,
     out: Out = None,
@@ -90,11 +94,13 @@ def play(
     watch: Watch = False,
     listen: Listen = None,
 ) -> None:
-    """Play one match. Slots without a --seat get the game's default baseline."""
+    """Play one match. Slots without a --seat or an --as get the game's default baseline."""
     from cogpit.cli import play as command
     from cogpit.matches.plan import PlayOptions
 
-    options = PlayOptions(out, in_process, models or [], max_spend, watch, listen)
+    options = PlayOptions(
+        out, in_process, models or [], max_spend, watch, listen, by_role=role_specs(by_role)
+    )
     containers = context.obj.containers if context.obj else None
     command.play(game, seats or [], seed, assignments(sets), options, as_json=as_json, containers=containers)
 
@@ -222,6 +228,7 @@ def fork(
     folder: MatchFolder,
     at: Annotated[int, typer.Option(metavar="TURN", help="How many turns to keep.")],
     seats: Seats = None,
+    by_role: As = None,
     out: Out = None,
     as_json: Json = False,
     in_process: InProcess = False,
@@ -234,7 +241,9 @@ def fork(
     from cogpit.cli import play as command
     from cogpit.matches.plan import PlayOptions
 
-    options = PlayOptions(out, in_process, models or [], max_spend, watch, listen)
+    options = PlayOptions(
+        out, in_process, models or [], max_spend, watch, listen, by_role=role_specs(by_role)
+    )
     command.fork(folder, at, seats or [], options, as_json=as_json)
 
 
@@ -293,6 +302,7 @@ def compare(
         str, typer.Option(metavar="classic|wide", help="Wide has more varied partners, and less to memorise.")
     ] = "classic",
     rank_by: RankBy = "own",
+    roles: Roles = None,
     stop_early: Annotated[
         bool,
         typer.Option(
@@ -332,6 +342,7 @@ def improve(
     ] = None,
     panel: Annotated[str | None, typer.Option(metavar="classic|wide", help="[default: wide]")] = None,
     rank_by: RankBy = "own",
+    roles: Roles = None,
     settings: Sets = None,
     out: Annotated[
         Path | None,
@@ -348,8 +359,8 @@ LEAGUE_HELP = f"""\b
 A league file:
   game = "{DEFAULT_GAME}"
   seeds = 50
-  panel = "wide"      # optional, as are: title, seed, format = "mixed", rank_by = "team", baselines,
-                      #   max_fallbacks, seconds_per_match, dollars_per_match, reuse_players = true
+  panel = "wide"      # optional, as are: title, seed, format = "mixed", rank_by = "team", roles,
+                      #   baselines, max_fallbacks, seconds_per_match, dollars_per_match, reuse_players = true
   submissions = "entries"   # optional: a folder with a folder or a .zip for each entrant
   [settings]          # optional
   [[entrant]]

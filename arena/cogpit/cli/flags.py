@@ -13,6 +13,16 @@ GameName = Annotated[str, typer.Argument(metavar="GAME", help="One of those that
 Seats = Annotated[
     list[str] | None, typer.Option("--seat", metavar="SPEC", help="Who sits in the next slot. Repeatable.")
 ]
+As = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--as", metavar="ROLE=SPEC", help="Who plays that role, or with `all` every other. Repeatable."
+    ),
+]
+Roles = Annotated[
+    list[str] | None,
+    typer.Option("--role", metavar="ROLE", help="Play and rate only in this role. Repeatable."),
+]
 Seed = Annotated[int | None, typer.Option(metavar="N", help="Decides all that is random. [default: random]")]
 Sets = Annotated[
     list[str] | None,
@@ -26,7 +36,9 @@ Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON, a
 Models = Annotated[
     list[str] | None,
     typer.Option(
-        "--model", metavar="[SLOT=]ID", help=f"The model of all seats, or of one. [default: {DEFAULT_MODEL}]"
+        "--model",
+        metavar="[SLOT=|ROLE=]ID",
+        help=f"The model of all seats, or of some. [default: {DEFAULT_MODEL}]",
     ),
 ]
 MaxSpend = Annotated[float | None, typer.Option(metavar="USD", help="Never spend more than this on models.")]
@@ -78,3 +90,11 @@ def assignments(pairs: Sequence[str] | None) -> dict[str, str]:
             raise Mistake(f"cannot read --set {pair!r}; write KEY=VALUE")
         values[key.strip()] = value.strip()
     return values
+
+
+def role_specs(pairs: Sequence[str] | None) -> list[tuple[str, str]]:
+    """What --as gives."""
+    for pair in pairs or ():
+        if "=" not in pair or ":" in pair.partition("=")[0]:
+            raise Mistake(f"cannot read --as {pair[:80]!r}; write ROLE=SPEC")
+    return [(role, spec) for role, _, spec in (pair.partition("=") for pair in pairs or ())]

@@ -2,20 +2,22 @@
 
 import contextlib
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from cogpit.blocking import run_blocking
 from cogpit.cli import variables
 from cogpit.cli.terminal import Terminal, listening, print_json, print_report, tell
 from cogpit.matches.fork import plan_fork
-from cogpit.matches.plan import MatchPlan, PlayOptions, plan_match, plan_play
+from cogpit.matches.plan import MatchPlan, PlayOptions, plan_play
 from cogpit.matches.report import score_report, warn_of_seats
 from cogpit.matches.seat_kinds import Reading
 from cogpit.present import present
 from cogpit_referee.formats import Header, Results
+from cogpit_referee.game import Game
 from cogpit_referee.match import Spectator
-from cogpit_referee.seats.seat import Seat
+from cogpit_referee.seats.seat import Occupant, Seat
 
 
 def play(
@@ -33,14 +35,18 @@ def play(
         # That port is published on the host's loopback.
         options = options._replace(listen=f"0.0.0.0:{port}", link_host="127.0.0.1")
     with listening() as terminal:
-        plan = plan_play(game, specs, seed, settings, options, terminal)
-        if containers is None:
-            for ignored in variables.seat_variables(0).values():
-                terminal.warn(f"`cogpit play` takes no notice of {ignored}; use --seat")
-        else:
-            rest = variables.remaining_occupants(len(specs), Reading(type(plan.game), listener=terminal))
-            plan = plan_match(plan.game, [*plan.occupants[: len(specs)], *rest], options, terminal)
-            plan.addresses = {slot: address for slot, address in enumerate(containers) if slot >= len(specs)}
+        addresses = {}
+
+        def from_variables(match: Game[Any], taken: Collection[int]) -> dict[int, Occupant]:
+            addresses.update({slot: each for slot, each in enumerate(containers or ()) if slot not in taken})
+            return variables.remaining_occupants(taken, Reading(type(match), listener=terminal))
+
+        plan = plan_play(
+            game, specs, seed, settings, options, terminal, None if containers is None else from_variables
+        )
+        plan.addresses = addresses
+        for ignored in variables.seat_variables(0).values() if containers is None else ():
+            terminal.warn(f"`cogpit play` takes no notice of {ignored}; use --seat")
     _show(plan, options, as_json)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+from collections.abc import Collection
 from dataclasses import replace
 
 from cogpit.limits import DEFAULT_GAME
@@ -36,25 +37,25 @@ def seat_variables(slot: int) -> dict[str, str]:
     return found
 
 
-def remaining_occupants(taken: int, reading: Reading) -> list[Occupant]:
-    """Those that the variables put in the slots after the first `taken`."""
-    game, occupants = reading.game, []
+def remaining_occupants(taken: Collection[int], reading: Reading) -> dict[int, Occupant]:
+    """By slot, those that the variables put in the slots that are not taken."""
+    game, occupants = reading.game, {}
     for slot in SEATS:
         names = seat_variables(slot)
         values = {what: variable(name) for what, name in names.items()}
-        if not taken <= slot < len(game.role_names):
+        if slot in taken or slot >= len(game.role_names):
             for name in names.values():
                 why = (
-                    "--seat fills that slot"
-                    if slot < taken
+                    "--seat or --as fills that slot"
+                    if slot in taken
                     else f"{game.name} has {len(game.role_names)} seats"
                 )
                 raise Mistake(f"too many seats: {name} is set, but {why}")
         elif "IMAGE" in values:
             orders = PROMPT.with_orders(values.get("PROMPT", ""), reading)
-            occupants.append(replace(orders, kind=IMAGE.name, value=values["IMAGE"]))
+            occupants[slot] = replace(orders, kind=IMAGE.name, value=values["IMAGE"])
         elif "PROMPT" in values:
-            occupants.append(PROMPT.with_orders(values["PROMPT"], reading))
+            occupants[slot] = PROMPT.with_orders(values["PROMPT"], reading)
         else:
-            occupants.append(SCRIPTED.read(values.get("SCRIPTED", ""), reading))
+            occupants[slot] = SCRIPTED.read(values.get("SCRIPTED", ""), reading)
     return occupants

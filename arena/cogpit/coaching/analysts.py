@@ -1,12 +1,13 @@
 """Finds a game's analyst."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import entry_points
 from typing import Any
 
 from cogpit.coaching.analyst import Analyst, Case, Findings
 from cogpit.coaching.losses import LossAnalyst
-from cogpit_baselines.registry import UnknownBaseline, find_baseline
+from cogpit.matches.fitness import best_yardstick, require_fit
+from cogpit.matches.specs import scripted
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.replays import Replay
@@ -14,8 +15,13 @@ from cogpit_referee.replays import Replay
 TOO_CHAOTIC = "is too chaotic for a loss to be put on one decision"
 
 
-def analyst_of(game_name: str, against: str | None = None, rank_by: str = "own") -> Analyst[Any]:
-    """Without one of its own, a game is explained in the words of its prompts and actions."""
+def analyst_of(
+    game_name: str, settings: Mapping[str, object], against: str | None = None, rank_by: str = "own"
+) -> Analyst[Any]:
+    """Without one of its own, a game is explained in the words of its prompts and actions.
+
+    `settings` are those of the whole run, so that all its matches have one reference.
+    """
     game = find_game(game_name)
     own: list[type[Analyst[Any]]] = [
         entry.load() for entry in entry_points(group="cogpit.analysts", name=game.name)
@@ -24,11 +30,11 @@ def analyst_of(game_name: str, against: str | None = None, rank_by: str = "own")
         if against:
             raise Mistake(f"{game.name} {TOO_CHAOTIC}, so it takes no --against")
         return (own[0] if own else _NoAnalyst)(game, "", rank_by)
-    try:
-        reference, _ = find_baseline(game.name, (against or game.explained_against).removeprefix("scripted:"))
-    except UnknownBaseline as error:
-        raise Mistake(str(error)) from None
-    return (own[0] if own else LossAnalyst)(game, reference, rank_by)
+    terms = game.settings_type.parse(settings)
+    name = against or best_yardstick(game, terms) or game.explained_against
+    reference = scripted(game, name.removeprefix("scripted:"))
+    require_fit([reference], game, terms)
+    return (own[0] if own else LossAnalyst)(game, reference.value, rank_by)
 
 
 class _NoAnalyst(Analyst[float]):

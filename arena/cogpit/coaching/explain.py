@@ -48,31 +48,31 @@ async def explain(
             )
         held = reopen(place)
         standing = _standing_of(held, player, listener)
-        analyst = analyst_of(held.schedule.game, against, held.schedule.rank_by)
+        analyst = analyst_of(held.schedule.game, held.table.settings, against, held.schedule.rank_by)
         return Explanation(await explain_player(analyst, held.folder, standing, listener))
     replay = open_match(place)
     if replay.results is None and not replay.turns:
         raise Mistake(f"{replay.describe_cut()}, so there is nothing to explain")
     if replay.results is None:
         listener.warn(replay.describe_cut())
-    rank_by, rated = _in_its_league(replay.path.resolve().parent)
+    rank_by, rated, settings = _in_its_league(replay.path.resolve().parent)
     if slot is None and player is None:
         cards = replay.header["seats"]
         unscripted = [card["slot"] for card in cards if card["kind"] != SCRIPTED.name]
         slot = (rated or unscripted or [0])[0]
         listener.note(f"explaining slot {slot}; --slot or --player chooses another")
-    analyst = analyst_of(replay.header["game"], against, rank_by)
+    analyst = analyst_of(replay.header["game"], settings or replay.header["settings"], against, rank_by)
     return Explanation(explain_seat(analyst, replay, _slot_of(replay, slot, player or "")))
 
 
-def _in_its_league(match: Path) -> tuple[str, list[int]]:
-    """What the match's league ranks by, and the slots that the match was played to rate."""
+def _in_its_league(match: Path) -> tuple[str, list[int], dict[str, Any]]:
+    """What the match's league ranks by, the slots that the match was played to rate, and the league's settings."""
     if seed_index_of(match.name) is not None:
         with contextlib.suppress(Mistake), Store.read(match.parent.parent) as store:
             schedule = store.schedule
-            cells = schedule.lineups.get(schedule.lineup_of(match.name) or (), [])
-            return schedule.rank_by, [cell.slot for cell in cells]
-    return "own", []
+            cells, terms = schedule.cells_of_match(match.name), store.state.terms
+            return schedule.rank_by, [cell.slot for cell in cells], terms.settings if terms else {}
+    return "own", [], {}
 
 
 def explain_seat(analyst: Analyst[Any], replay: Replay, slot: int) -> Findings:

@@ -71,7 +71,7 @@ async def write_pack(edition: Edition, standing: Standing, pack: Path, *, all_re
     names = standing.row.others
     write_csv(pack / "scores.csv", [_score_record(seat, names[seat.partner]) for seat in seats])
     if standing.scores:
-        analyst = analyst_of(held.schedule.game, rank_by=held.schedule.rank_by)
+        analyst = analyst_of(held.schedule.game, held.table.settings, rank_by=held.schedule.rank_by)
         findings = await explain_player(analyst, held.folder, standing, NOBODY)
         write_whole(pack / "explain.txt", [as_text(findings.report), "\n"])
     chosen = {seat.match for seat in (seats if all_replays else _telling(held.folder, standing, seats))}

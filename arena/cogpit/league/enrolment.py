@@ -101,12 +101,18 @@ class Enrolment:
             access=ready.access,
             allowance=entries.allowance,
         )
+        self._deal_roles()
         self.afresh = {key for key, occupant in occupants.items() if self.is_played_afresh(occupant)}
         self._cache.has_other_code = store.state.has_other_code_than(self._game_code)
         self._cache.lenders = [
             Lender(folder, self._keys_shared_with(state), state.has_other_code_than(self._game_code))
             for folder, state in self._others.items()
         ]
+
+    def _deal_roles(self) -> None:
+        if self._entries.roles:
+            seeds = map(self.roster.seed_of, range(self.schedule.seeds))
+            self.schedule.slots_by_seed = [tuple(self._entries.rated_slots(seed)) for seed in seeds]
 
     def is_played_afresh(self, occupant: Occupant) -> bool:
         """A `python:` player with no files to go by is, unless it is given a folder."""
@@ -141,14 +147,13 @@ class Enrolment:
         seeds = range(self._store.schedule.seeds if is_settled else self.schedule.seeds)
         not_played = self._store.state.written_off.keys() if is_settled else set[str]()
         for mark in earlier:
-            lineups = [
-                each
-                for each in self.schedule.lineups
-                if mark in map(mark_of, each) and not_played.isdisjoint(each)
-            ]
-            if not all(
-                self._cache.is_there(Job(self.roster, index, each)) for index in seeds for each in lineups
-            ):
+            jobs = (
+                job
+                for index in seeds
+                for job in self.jobs_of(index)
+                if mark in map(mark_of, job.lineup) and not_played.isdisjoint(job.lineup)
+            )
+            if not all(map(self._cache.is_there, jobs)):
                 marks.add(mark)
         return marks
 
@@ -177,6 +182,7 @@ class Enrolment:
         store, state = self._store, self._store.state
         if self._known_seed is None and self.shares:
             self.roster = replace(self.roster, seed=folders.share_seed(self.roster.seed))
+            self._deal_roles()
         # With no result yet, the terms may change. Who was to blame for a call then has to be found out again.
         if changed := changed_term(store, self._entries, self.roster.seed):
             store.forget({bought.match for bought in store.answers_bought()})
@@ -201,7 +207,10 @@ class Enrolment:
         ):
             return False
         before, now = self._store.schedule, self.schedule
-        same = before.lineups.keys() == now.lineups.keys() and before.most_seeds == now.most_seeds
+        same = before.lineups.keys() == now.lineups.keys() and (before.most_seeds, before.roles) == (
+            now.most_seeds,
+            now.roles,
+        )
         nobody_absent = state.dropped.keys() <= state.written_off.keys()
         return same and nobody_absent and (before.most_seeds or before.seeds) == now.seeds
 
@@ -231,4 +240,4 @@ class Enrolment:
         return [job for index in indexes for job in self.jobs_of(index)]
 
     def jobs_of(self, seed_index: int) -> list[Job]:
-        return [Job(self.roster, seed_index, lineup) for lineup in self.schedule.lineups]
+        return [Job(self.roster, *scheduled) for scheduled in self.schedule.matches_of(seed_index)]

@@ -17,13 +17,16 @@ from cogpit.limits import (
     require_whole_number,
 )
 from cogpit.listener import Listener
+from cogpit.matches.fitness import require_fit
 from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
+from cogpit.matches.seating import require_roles
 from cogpit.matches.settings import pick_seed, read_settings
 from cogpit.matches.specs import Spec, read_spec, with_models
 from cogpit_referee.allowance import UNLIMITED, Allowance
 from cogpit_referee.game import Game, Settings
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
+from cogpit_referee.replies import choice
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
 
 SIDES = ("A", "B")
@@ -49,6 +52,8 @@ class Entries:
     mixed: bool = False
     panel: str = "classic"
     rank_by: str = "own"
+    # Those in which its players are rated. It is empty if they are rated in all.
+    roles: tuple[str, ...] = ()
     max_fallbacks: float = DEFAULT_MAX_FALLBACKS
     allowance: Allowance = UNLIMITED
     # The league file. A comparison has none.
@@ -76,6 +81,20 @@ class Entries:
 
     def everyone(self) -> list[Occupant]:
         return [*self.entrants, *self.references, *filter(None, self.partners)]
+
+    def __post_init__(self) -> None:
+        require_fit(self.everyone(), self.game, self.settings)
+
+    @property
+    def rated_roles(self) -> list[str]:
+        """One for each seat in which a player is rated."""
+        return [role for role in self.game.role_names if role in self.roles or not self.roles]
+
+    def rated_slots(self, match_seed: int) -> list[int]:
+        """Those that a match on that seed deals such a role, in the order of the roles."""
+        dealt = self.game(match_seed, self.settings).roles
+        slots = (slot for slot, role in enumerate(dealt) if role in self.rated_roles)
+        return sorted(slots, key=lambda slot: self.game.role_names.index(dealt[slot]))
 
     def inputs(self) -> set[Path]:
         """The files that Cogpit reads for it. They are no part of any program beside them."""
@@ -133,6 +152,7 @@ def comparison_entries(
     models: Sequence[str],
     panel: str = "classic",
     rank_by: str = "own",
+    roles: Sequence[str] = (),
     stop_early: bool = False,
     fresh: bool = False,
     reuse_players: bool = False,
@@ -149,6 +169,10 @@ def comparison_entries(
         for side, spec in zip(SIDES, specs, strict=True)
     ]
     for side, player in zip(SIDES, players, strict=True):
+        if choice(player.name, game.role_names) and not roles:
+            listener.warn(
+                f"{player.name} is only a name, and plays every role; --role {player.name} rates just that one"
+            )
         if side in by_side and not player.model:
             listener.warn(f"--model {side}= has no effect, since {player.name} consults no model")
     chosen = [None if _is_self(spec) else rated_occupant(spec, by_side.get(""), reading) for spec in partners]
@@ -166,6 +190,7 @@ def comparison_entries(
         partners=chosen or list(usual.partners),
         panel=panel,
         rank_by=require_choice("--rank-by", rank_by, RANKINGS),
+        roles=require_roles(game, roles),
         reuse_players=reuse_players,
         stop_early=stop_early,
         fresh=fresh,

@@ -29,7 +29,7 @@ def default_folder(entries: Entries, keys: Iterable[str]) -> Path:
     stem = f"compare-{entries.game.name}"
     if any(kind_of(occupant).trusted for occupant in entries.everyone()):
         return new_folder(str(LEAGUES), f"{stem}-fresh" if entries.fresh else stem)
-    terms = f"{' '.join(sorted(keys))} {entries.seed} {entries.settings.as_first_written()}"
+    terms = f"{' '.join(sorted(keys))} {entries.seed} {entries.settings.as_first_written()}{''.join(entries.roles)}"
     name = f"{stem}-{hashlib.sha256(terms.encode()).hexdigest()[:8]}"
     if not entries.fresh:
         return LEAGUES / name

@@ -15,7 +15,7 @@ from cogpit.listener import NOBODY, Listener
 from cogpit.matches.model_access import access_for
 from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit.reports.result import DryRun
-from cogpit.store import Store
+from cogpit.store import Schedule, Store
 
 Lineup = tuple[str, ...]
 
@@ -41,7 +41,8 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Dr
     costs = {
         key: likely_cost(entries.sample_game(), each, roster.access) for key, each in roster.occupants.items()
     }
-    left = {lineup: schedule.seeds - played[lineup] for lineup in schedule.lineups}
+    wanted = _wanted(schedule)
+    left = {lineup: wanted[lineup] - played[lineup] for lineup in schedule.lineups}
 
     def cost_of(lineups: Iterable[Lineup]) -> float | None:
         seats = [(left[lineup], costs[key]) for lineup in lineups if left[lineup] for key in lineup]
@@ -61,8 +62,9 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Dr
             ]
         )
     count, total = sum(left.values()), cost_of(left)
+    slots = f"each seat of a {' or a '.join(schedule.roles)}" if schedule.roles else "every slot"
     report: list[Grid | str] = [
-        f"{schedule.game}: on each of {schedule.seeds} seeds, a player takes every slot with every partner.",
+        f"{schedule.game}: on each of {schedule.seeds} seeds, a player takes {slots} with every partner.",
         Grid(["player", "partners", "matches", "likely cost"], rows, right=["matches", "likely cost"]),
         f"{count} matches, likely cost {dollars(total)}, with no retries and no caching.",
     ]
@@ -75,11 +77,18 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Dr
     return DryRun(count, total, report)
 
 
+def _wanted(schedule: Schedule) -> Counter[Lineup]:
+    """By lineup, how many matches it has."""
+    if not schedule.roles:
+        return Counter(dict.fromkeys(schedule.lineups, schedule.seeds))
+    return Counter(each.lineup for index in range(schedule.seeds) for each in schedule.matches_of(index))
+
+
 def _played(enrolment: Enrolment, cache: ResultCache) -> Counter[Lineup]:
     """By lineup, how many of its matches a run would not play."""
     store = cache.store
     if enrolment.is_settled() and not enrolment.refusal() and all(map(store.is_whole, store.recorded())):
-        return Counter(dict.fromkeys(enrolment.schedule.lineups, enrolment.schedule.seeds))
+        return _wanted(enrolment.schedule)
     begun = (job for job in enrolment.begun(enrolment.others()) if job.seed_index < enrolment.schedule.seeds)
     return Counter(
         job.lineup for job in begun if enrolment.afresh.isdisjoint(job.lineup) and cache.is_there(job)

@@ -24,7 +24,9 @@ from cogpit.league.entries import Entries, named_for_model, rated_occupant, rate
 from cogpit.league.panels import panel_of
 from cogpit.limits import DEFAULT_BASE_IMAGES, DEFAULT_MAX_FALLBACKS, MAX_SEEDS
 from cogpit.listener import Listener
+from cogpit.matches.fitness import require_fit
 from cogpit.matches.seat_kinds import PROMPT, ModelUse, Reading, kind_of
+from cogpit.matches.seating import require_roles
 from cogpit.matches.specs import is_trusted
 from cogpit.store import BASELINE_MARK
 from cogpit_baselines.registry import baselines_of
@@ -65,6 +67,7 @@ class _File(_Table):
     format: Annotated[Literal["panel", "mixed"], _ANY_CASE] = "panel"
     panel: Annotated[Literal["classic", "wide"], _ANY_CASE] = "classic"
     rank_by: Annotated[Literal["own", "team"], _ANY_CASE] = "own"
+    roles: list[str] | str = []
     max_fallbacks: float = Field(DEFAULT_MAX_FALLBACKS, ge=0, le=1)
     seconds_per_match: float = Field(math.inf, gt=0)
     dollars_per_match: float = Field(math.inf, gt=0)
@@ -98,6 +101,8 @@ def read_league(path: Path, listener: Listener) -> Entries:
         panel = panel_of(game, file.panel)
     with at("settings"):
         settings = rated_settings(game, {**panel.settings, **file.settings}, path.parent)
+    with at("roles"):
+        roles = require_roles(game, [file.roles] if isinstance(file.roles, str) else file.roles)
     mixed = file.format == "mixed"
     rated_baselines = not mixed if file.baselines is None else file.baselines
     entries = Entries(
@@ -112,6 +117,7 @@ def read_league(path: Path, listener: Listener) -> Entries:
         title=file.title.strip() or path.stem,
         panel=file.panel,
         rank_by=file.rank_by,
+        roles=roles,
         max_fallbacks=file.max_fallbacks,
         allowance=Allowance(file.seconds_per_match, file.dollars_per_match),
         file=path,
@@ -135,6 +141,7 @@ def read_league(path: Path, listener: Listener) -> Entries:
                     "a python: seat runs inside the referee, so a league with submissions can have none"
                 )
             player = replace(rated_occupant(table.seat, None, reading), name=table.name)
+            require_fit([player], game, settings)
         with at(f"entrant[{number}].model"):
             entered = _once_for_each(player, table.model)
         for occupant in entered:

@@ -33,4 +33,4 @@ def panel_of(game: type[Game[Any]], name: str = "classic") -> Panel:
     if not (game.wide_partners or game.wide_settings):
         raise Mistake(f"{game.name} has no wide panel; use the classic one")
     partners = game.wide_partners or game.partners or [baselines.default]
-    return Panel(seated(partners), seated(baselines.policies), game.wide_settings)
+    return Panel(seated(partners), seated(game.wide_references or baselines.policies), game.wide_settings)

@@ -9,7 +9,7 @@ from cogpit.matches.seat_kinds import kind_of
 from cogpit.store import Identity, Schedule, Store, Terms, mark_of
 
 # What would change a published round's standings though every match stands.
-_RANKING_TERMS = ("seeds", "panel", "rank_by", "max_fallbacks")
+_RANKING_TERMS = ("seeds", "panel", "rank_by", "roles", "max_fallbacks")
 
 
 def as_begun(entries: Entries, store: Store) -> Entries:

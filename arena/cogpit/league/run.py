@@ -114,7 +114,7 @@ async def _play(engine: Engine, enrolment: Enrolment, dropouts: Dropouts, store:
         seeds = map(enrolment.jobs_of, range(played, look))
         try:
             await engine.play(
-                seeds, done=played * len(whole.lineups), total=whole.count(), supervisor=dropouts
+                seeds, done=played * whole.matches_per_seed, total=whole.count(), supervisor=dropouts
             )
         except Stopped as why:
             return str(why)

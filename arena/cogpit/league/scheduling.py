@@ -66,6 +66,7 @@ def draw_up(
         history=list(map(dict, entries.history)),
         panel=entries.panel,
         rank_by=entries.rank_by,
+        roles=list(entries.roles),
         max_fallbacks=entries.max_fallbacks,
     )
     return schedule, entrants | references | partners

@@ -42,7 +42,7 @@ def _settings(settings: type[Settings]) -> Grid:
 def _default(schema: dict[str, Any]) -> str:
     value = schema.get("default")
     if value is None:
-        return "seeded"
+        return str(schema.get("unset", "seeded"))
     return f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 

@@ -10,7 +10,7 @@ from cogpit.listener import Listener
 from cogpit.matches.journal import journal_entries, stored_occupants
 from cogpit.matches.plan import MatchPlan, PlayOptions, plan_match
 from cogpit.matches.seat_kinds import KINDS, Reading
-from cogpit.matches.specs import read_seat, require_room
+from cogpit.matches.seating import seated
 from cogpit_referee import verifying
 from cogpit_referee.formats import Origin
 from cogpit_referee.game import AskKind, Game
@@ -35,8 +35,10 @@ def plan_fork(
     if not 0 <= at <= len(replay.turns):
         raise Mistake(f"--at must be from 0 to {len(replay.turns)}, the turns that {replay.path} holds")
     game = _new_game(replay, at)
+    new = [None if spec.strip().lower() == KEEP else spec for spec in specs]
+    given = seated(game, new, options.by_role, listener)
     plan = plan_match(
-        game, _occupants(replay, specs, Reading(type(game), listener=listener)), options, listener
+        game, _occupants(replay, given, Reading(type(game), listener=listener)), options, listener
     )
     origin = Origin(
         match=replay.path.resolve().parent.name,
@@ -58,14 +60,12 @@ def _new_game(replay: Replay, at: int) -> Game[Any]:
     return verifying.new_game(replay, parent.settings.model_dump(mode="json", exclude=unset))
 
 
-def _occupants(replay: Replay, specs: Sequence[str], reading: Reading) -> list[Occupant]:
-    require_room(reading.game, specs)
-    given = {slot: spec for slot, spec in enumerate(specs) if spec.strip().lower() != KEEP}
+def _occupants(replay: Replay, given: dict[int, Occupant], reading: Reading) -> list[Occupant]:
     stored = stored_occupants(replay.path.parent)
     occupants, vacant = [], {}
     for slot, card in enumerate(replay.header["seats"]):
         if slot in given:
-            occupants.append(read_seat(slot, given[slot], reading))
+            occupants.append(given[slot])
             continue
         try:
             if card["kind"] not in KINDS:
@@ -76,7 +76,7 @@ def _occupants(replay: Replay, specs: Sequence[str], reading: Reading) -> list[O
             vacant[slot] = f"seat {slot} cannot be seated again, since {why}"
     if vacant:
         flags = " ".join(
-            f"--seat {'SPEC' if slot in vacant | given else KEEP}" for slot in range(max(vacant) + 1)
+            f"--seat {'SPEC' if slot in {*vacant, *given} else KEEP}" for slot in range(max(vacant) + 1)
         )
         slots = f"slot{'s' * (len(vacant) > 1)} {', '.join(map(str, vacant))}"
         raise Mistake(

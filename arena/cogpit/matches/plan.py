@@ -4,18 +4,19 @@ import asyncio
 import os
 import secrets
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cogpit.limits import require_dollars
 from cogpit.listener import NOBODY, Listener
+from cogpit.matches.fitness import require_fit
 from cogpit.matches.model_access import Access
 from cogpit.matches.players import Players
-from cogpit.matches.seat_kinds import Reading
+from cogpit.matches.seating import RoleSpecs, seated
 from cogpit.matches.settings import pick_seed, read_settings
-from cogpit.matches.specs import Spec, read_seat, require_room, scripted, with_models
+from cogpit.matches.specs import Spec, scripted, with_models
 from cogpit_referee.allowance import UNLIMITED, Allowance
 from cogpit_referee.game import Game
 from cogpit_referee.match import Past, Spectator
@@ -61,7 +62,7 @@ class PlayOptions(NamedTuple):
 
     out: Path | None = None
     in_process: bool = False
-    # Each is [SLOT=]ID.
+    # Each is [SLOT=|ROLE=]ID.
     models: Sequence[str] = ()
     max_spend: float | None = None
     watch: bool = False
@@ -70,6 +71,7 @@ class PlayOptions(NamedTuple):
     link_host: str = ""
     # Whether people's pages are served after the end, until the run is interrupted.
     stay: bool = False
+    by_role: RoleSpecs = ()
 
 
 def plan_play(
@@ -79,27 +81,29 @@ def plan_play(
     settings: Mapping[str, object],
     options: PlayOptions,
     listener: Listener = NOBODY,
+    others: Callable[[Game[Any], Collection[int]], Mapping[int, Occupant]] | None = None,
 ) -> MatchPlan:
-    """A new match. The slots after those of `specs` get the game's default baseline."""
+    """A new match. The slots that are not taken get what `others` gives for them, or the game's default baseline."""
     game_type = find_game(game_name)
     game = game_type(pick_seed(seed), read_settings(game_type, settings))
-    require_room(game_type, specs)
-    occupants = [
-        read_seat(slot, spec, Reading(game_type, listener=listener)) for slot, spec in enumerate(specs)
-    ]
-    occupants += [scripted(game_type)] * (len(game.slots) - len(specs))
-    return plan_match(game, occupants, options, listener)
+    occupants = seated(game, specs, options.by_role, listener)
+    if others:
+        occupants |= others(game, occupants.keys())
+    return plan_match(
+        game, [occupants.get(slot) or scripted(game_type) for slot in game.slots], options, listener
+    )
 
 
 def plan_match(
     game: Game[Any], occupants: Sequence[Occupant], options: PlayOptions, listener: Listener
 ) -> MatchPlan:
     require_dollars(options.max_spend)
+    require_fit(occupants, type(game), game.settings)
     if options.out and os.path.isfile(options.out / DATABASE):
         raise Mistake(f"--out {options.out} already holds a league; choose another folder")
     return MatchPlan(
         game=game,
-        occupants=with_models(occupants, options.models),
+        occupants=with_models(occupants, options.models, game.roles),
         out=options.out or new_folder("matches", game.name),
         in_process=options.in_process,
         max_spend=options.max_spend,

@@ -5,9 +5,10 @@ from typing import Any
 
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import Reading
+from cogpit.matches.seating import require_role
 from cogpit.matches.settings import pick_seed, read_settings
 from cogpit.matches.simulate import rehearse
-from cogpit.matches.specs import read_spec, require_role
+from cogpit.matches.specs import read_spec
 from cogpit_player.prompting import conversation
 from cogpit_proto.v1.seat_pb2 import Ask
 from cogpit_referee.match import start_message

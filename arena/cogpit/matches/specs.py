@@ -1,4 +1,4 @@
-"""Reads a SPEC, which says who sits in a seat, and --model, which says what it may call."""
+"""Reads a SPEC, which says who plays, and --model, which says what it may call."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _PREFIXES = "|".join(re.escape(kind.prefix) + r"\Z" * kind.person for kind in KI
 _SPEC = re.compile(
     rf"(?:(?P<name>.*?)=)??(?P<prefix>(?a:{_PREFIXES}))(?P<text>.*)", re.DOTALL | re.IGNORECASE
 )
-_MODEL = re.compile(r"(?:(?P<slot>\d{1,3})=)?(?P<id>[!-<>-~]+)")
+_MODEL = re.compile(r"(?:(?P<whose>[^=]+?)\s*=\s*)?(?P<id>[!-<>-~]+)")
 
 
 def read_spec(spec: Spec, reading: Reading) -> Occupant:
@@ -49,22 +49,6 @@ def is_trusted(spec: str) -> bool:
     return found is not None and found["prefix"].lower() == PYTHON.prefix
 
 
-def read_seat(slot: int, spec: Spec, reading: Reading) -> Occupant:
-    """The SPEC for one slot of a match."""
-    occupant = read_spec(spec, reading)
-    if isinstance(spec, str) and (number := re.match(r"\s*(\d)\s*=", spec)) and int(number[1]) != slot:
-        reading.listener.warn(
-            f"the player of slot {slot} is named {number[1]!r}: what comes before = is a name, not a slot. "
-            "Each --seat fills the next slot, and in a fork, --seat keep leaves one its player"
-        )
-    return occupant
-
-
-def require_room(game: type[Game[Any]], specs: Sequence[Spec]) -> None:
-    if len(specs) > len(game.role_names):
-        raise Mistake(f"too many seats: {game.name} has {len(game.role_names)}, and {len(specs)} were given")
-
-
 def scripted(game: type[Game[Any]], baseline: str = "") -> Occupant:
     """The baseline of that name, or the game's default."""
     return SCRIPTED.read(baseline, Reading(game))
@@ -72,32 +56,33 @@ def scripted(game: type[Game[Any]], baseline: str = "") -> Occupant:
 
 def read_model_id(text: str) -> str:
     found = _MODEL.fullmatch(text.strip())
-    if not found or found["slot"]:
+    if not found or found["whose"]:
         raise Mistake(f"cannot read the model id {text!r}; write NAME or PROVIDER:NAME, with no spaces")
     return found["id"]
 
 
-def with_models(occupants: Sequence[Occupant], flags: Sequence[str]) -> list[Occupant]:
-    """Applies each --model [SLOT=]ID. One that names a slot wins over one that does not."""
-    chosen: dict[int | None, str] = {}
+def with_models(
+    occupants: Sequence[Occupant], flags: Sequence[str], roles: Sequence[str] = ()
+) -> list[Occupant]:
+    """Applies each --model [SLOT=|ROLE=]ID. A slot wins over a role, and that over neither. `roles` are by slot."""
+    chosen: dict[int | str | None, str] = {}
     for flag in flags:
         found = _MODEL.fullmatch(flag.strip())
-        if not found:
-            raise Mistake(f"cannot read --model {flag!r}; write ID or SLOT=ID")
-        slot = int(found["slot"]) if found["slot"] else None
-        if slot is not None and slot >= len(occupants):
-            raise Mistake(f"--model {flag} names no seat; the slots are 0 to {len(occupants) - 1}")
-        chosen[slot] = found["id"]
-    return [
-        replace(occupant, model=chosen.get(slot) or chosen.get(None) or occupant.model)
-        for slot, occupant in enumerate(occupants)
-    ]
+        if not found or (found["whose"] and not roles):
+            raise Mistake(f"cannot read --model {flag!r}; write ID, SLOT=ID or ROLE=ID")
+        chosen[found["whose"] and _slot_or_role(flag, found["whose"], roles)] = found["id"]
+
+    def model_of(slot: int, occupant: Occupant) -> str:
+        of_its_role = chosen.get(roles[slot]) if roles else None
+        return chosen.get(slot) or of_its_role or chosen.get(None) or occupant.model
+
+    return [replace(occupant, model=model_of(slot, occupant)) for slot, occupant in enumerate(occupants)]
 
 
-def require_role(game: type[Game[Any]], role: str | None) -> str:
-    """Its proper name, from any letter case. By default it is the game's first."""
-    if chosen := choice(role or game.role_names[0], game.role_names):
-        return chosen
-    raise Mistake(
-        f"unknown role {role!r} for {game.name}; choose from {', '.join(dict.fromkeys(game.role_names))}"
-    )
+def _slot_or_role(flag: str, whose: str, roles: Sequence[str]) -> int | str:
+    if whose in map(str, range(len(roles))):
+        return int(whose)
+    if role := choice(whose, roles):
+        return role
+    known = ", ".join(sorted(set(roles)))
+    raise Mistake(f"--model {flag} names no seat; the slots are 0 to {len(roles) - 1}, and the roles {known}")

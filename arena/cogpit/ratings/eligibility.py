@@ -74,10 +74,13 @@ class Conducts:
         self.of: dict[str, Conduct] = defaultdict(Conduct)
         self._schedule = schedule
         self._missable = missable_stats(game)
+        # Where only some roles are rated, it is not the same for a row and its partner. All is then the safe guess.
         self._share_of_seats = {
-            role: count / schedule.slots for role, count in Counter(game.role_names).items()
+            role: 1 if schedule.roles else count / schedule.slots
+            for role, count in Counter(game.role_names).items()
         }
-        seats_on_a_seed = Counter(key for lineup in schedule.rated_lineups for key in lineup)
+        lineups = (each.lineup for each in schedule.matches_of(0) if each.lineup in schedule.rated_lineups)
+        seats_on_a_seed = Counter(key for lineup in lineups for key in lineup)
         # By player, the seats that it has in the whole panel.
         self.seats = {key: count * schedule.seeds for key, count in seats_on_a_seed.items()}
         # By player and match, the fallbacks in matches that are still going on.

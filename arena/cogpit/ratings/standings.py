@@ -95,6 +95,7 @@ class Table(NamedTuple):
     """A league's standings."""
 
     schedule: Schedule
+    # One for each seat in which a player is rated.
     role_names: tuple[str, ...]
     figures: tuple[str, ...]
     # Those with a result, and the seeds that every ranked player has played in full.
@@ -121,7 +122,7 @@ class Table(NamedTuple):
 
     @property
     def columns(self) -> list[str]:
-        """What is shown beside the mean. A game's only role would just repeat it."""
+        """What is shown beside the mean. An only role would just repeat it."""
         roles = self.roles if len(self.roles) > 1 else []
         return [*roles, *self.figures]
 
@@ -151,7 +152,7 @@ class _Reading:
     def _add_scores(self, scheduled: Scheduled, results: Results) -> None:
         match, figures = scheduled.match, tuple(results["summary"][key] for key in self.game.league_summary)
         team = fmean(seat["score"] for seat in results["seats"]) if self._schedule.rank_by == "team" else None
-        for cell in self._schedule.lineups[scheduled.lineup]:
+        for cell in self._schedule.cells_of(scheduled):
             role, own = sys.intern(results["seats"][cell.slot]["role"]), results["seats"][cell.slot]["score"]
             counted = own if team is None else team
             self.scores[cell.row.key].append(
@@ -191,6 +192,7 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
     for key in schedule.names:
         if reason := conducts[key].disqualification(schedule.max_fallbacks):
             left_out[key] = Dropped(reason=reason)
+    role_names = tuple(role for role in read.game.role_names if role in schedule.roles or not schedule.roles)
     standings, whole_seeds = [], []
     for row in schedule.rows:
         on_the_panel = [score for score in read.scores[row.key] if score.partner in row.partners]
@@ -198,7 +200,7 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         partners = row.partners.keys() - left_out.keys()
         kept = [score for score in on_the_panel if score.partner in partners]
         counts = Counter(score.seed_index for score in kept)
-        whole = {index for index, count in counts.items() if count == len(partners) * schedule.slots}
+        whole = {index for index, count in counts.items() if count == len(partners) * len(role_names)}
         dropped = left_out.get(row.key, Dropped(reason=""))
         why = dropped.reason
         if not why and not whole:
@@ -215,7 +217,7 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
             standing.tail = tail_at_look(len(shared), schedule.most_seeds)
     return Table(
         schedule=schedule,
-        role_names=read.game.role_names,
+        role_names=role_names,
         figures=read.game.league_summary,
         matches=read.matches,
         seeds=len(shared),

@@ -79,15 +79,14 @@ def _partners(table: Table) -> str:
 
 
 def _settings(table: Table) -> list[str]:
-    """The game's own, and those of every game that are not at their defaults."""
-    fields = find_game(table.schedule.game).settings_type.model_fields
-    clocks = {key: field.default for key, field in fields.items() if key in Settings.model_fields} | {
-        "episode_timeout": 0
-    }
+    """The game's main ones, and any other that is not at its default."""
+    settings = find_game(table.schedule.game).settings_type
+    lesser = (*Settings.model_fields, *settings.added_later)
+    defaults = {key: settings.model_fields[key].default for key in lesser} | {"episode_timeout": 0}
     return [
         f"{key} {str(value).lower() if isinstance(value, bool) else value}"
         for key, value in table.settings.items()
-        if value not in (None, "", clocks.get(key)) and len(str(value)) <= LONGEST_SETTING
+        if value not in (None, "", defaults.get(key)) and len(str(value)) <= LONGEST_SETTING
     ]
 
 

@@ -48,6 +48,7 @@ def as_json(table: Table) -> dict[str, Any]:
     return {
         "matches": table.matches,
         **({"seeds": table.seeds} if table.schedule.most_seeds else {}),
+        **({"roles": table.schedule.roles} if table.schedule.roles else {}),
         "standings": rows,
     }
 
@@ -87,6 +88,8 @@ def unranked_notes(table: Table, *, public: bool = False) -> list[str]:
 def caveats(table: Table, *, public: bool = False) -> list[str]:
     """What a reader of the standings must not miss."""
     notes = table.schedule.caveats + unranked_notes(table, public=public)
+    if roles := table.schedule.roles:
+        notes.append(f"Players are rated only as {' and '.join(roles)}.")
     if table.schedule.rank_by == "team":
         notes.append("Scores are the team's: the mean of all the seats in a player's matches.")
     notes += [*_on_the_goal(table), *_on_shared_models(table)]

@@ -69,7 +69,7 @@ class LeagueMatches:
                 yield StoredMatch(match_folder(self._folder, scheduled.match), results, seats)
 
     def _seat(self, scheduled: Scheduled, slot: int, role: str) -> dict[str, Any]:
-        cells = self._schedule.lineups[scheduled.lineup]
+        cells = self._schedule.cells_of(scheduled)
         own = next((cell for cell in cells if cell.slot == slot), None)
         return {
             "match": scheduled.match,

@@ -3,6 +3,7 @@
 import hashlib
 import itertools
 import json
+from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -78,7 +79,7 @@ class Cell(NamedTuple):
 
 
 class Schedule(BaseModel):
-    """On every seed, each row takes every slot with each of its partners, and rivals, in all the others."""
+    """On every seed, each row takes every rated slot with each of its partners, and rivals, in all the others."""
 
     game: str
     slots: int
@@ -95,13 +96,16 @@ class Schedule(BaseModel):
     history: list[dict[str, int]] = []
     panel: str = "classic"
     rank_by: str = "own"
+    # Where players are rated only in some roles: those, and by the index of each seed the slots that it deals them.
+    roles: list[str] = []
+    slots_by_seed: list[tuple[int, ...]] = []
     max_fallbacks: float = DEFAULT_MAX_FALLBACKS
     # What a reader must know of the way in which its matches were chosen.
     caveats: list[str] = []
 
     @cached_property
     def lineups(self) -> dict[tuple[str, ...], list[Cell]]:
-        """The matches of one seed, and the scores that each gives. A player beside itself gets several from one."""
+        """Those that any seed may have, and the scores that each can give. A player beside itself gets several."""
         cells: dict[tuple[str, ...], list[Cell]] = {}
         for row, others in [
             *((row, row.partners) for row in self.rows),
@@ -125,7 +129,25 @@ class Schedule(BaseModel):
 
     def count(self) -> int:
         """How many matches it has."""
-        return self.seeds * len(self.lineups)
+        return self.seeds * self.matches_per_seed
+
+    @property
+    def matches_per_seed(self) -> int:
+        return len(self.matches_of(0))
+
+    def rated_slots(self, seed_index: int) -> Sequence[int]:
+        """Every seed has as many. One that is beyond the schedule has them all."""
+        return self.slots_by_seed[seed_index] if seed_index < len(self.slots_by_seed) else range(self.slots)
+
+    def cells_of(self, scheduled: Scheduled) -> list[Cell]:
+        """The scores that it gives."""
+        slots = self.rated_slots(scheduled.seed_index)
+        return [cell for cell in self.lineups[scheduled.lineup] if cell.slot in slots]
+
+    def cells_of_match(self, match: str) -> list[Cell]:
+        """The same by its id. There are none if no such match is wanted."""
+        index, lineup = seed_index_of(match), self.lineup_of(match)
+        return self.cells_of(Scheduled(index, lineup)) if lineup and index is not None else []
 
     def lineup_of(self, match: str) -> tuple[str, ...] | None:
         """That of the match with this id, on whichever seed. None if the schedule has no such lineup."""
@@ -136,4 +158,5 @@ class Schedule(BaseModel):
         return {digest(lineup): lineup for lineup in self.lineups}
 
     def matches_of(self, seed_index: int) -> list[Scheduled]:
-        return [Scheduled(seed_index, lineup) for lineup in self.lineups]
+        every = [Scheduled(seed_index, lineup) for lineup in self.lineups]
+        return list(filter(self.cells_of, every)) if self.roles else every

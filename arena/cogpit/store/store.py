@@ -111,9 +111,9 @@ class Store:
         schedule = self.schedule
         seeds = schedule.most_seeds or schedule.seeds
         played = sum(
-            (seed_index_of(match) or 0) < seeds for match in self.recorded() if schedule.lineup_of(match)
+            (seed_index_of(match) or 0) < seeds for match in self.recorded() if schedule.cells_of_match(match)
         )
-        return seeds * len(schedule.lineups) - played
+        return seeds * schedule.matches_per_seed - played
 
     def is_finished(self) -> bool:
         return self.state.schedule is not None and not self.matches_missing()

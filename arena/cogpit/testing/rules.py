@@ -7,6 +7,7 @@ from typing import Any
 from cogpit.matches.settings import read_settings
 from cogpit.matches.simulate import advance, policy_of
 from cogpit.testing.trial import Trial, require
+from cogpit_baselines.registry import baselines_of
 from cogpit_referee import replies, verifying
 from cogpit_referee.failures import Cause
 from cogpit_referee.game import Action, AskKind, Game, Illegal
@@ -106,8 +107,10 @@ def the_example_in_the_rules_is_a_legal_reply(trial: Trial) -> None:
 
 def its_declarations_agree(trial: Trial) -> None:
     game = trial.new_game()
-    named = {*game.partners, *game.references, *game.wide_partners}
-    require(named <= set(trial.baselines), "its partners and references are not all baselines")
+    named = {*game.partners, *game.references, *game.wide_partners, *game.wide_references}
+    require(
+        named <= baselines_of(game.name).policies.keys(), "its partners and references are not all baselines"
+    )
     type(game)(0, read_settings(type(game), game.wide_settings))
     require(len({kind.name for kind in game.kinds}) == len(game.kinds), "two kinds of ask have one name")
     for kind in game.kinds:

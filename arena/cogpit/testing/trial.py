@@ -2,11 +2,12 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
+from cogpit.matches.fitness import fit_baselines
 from cogpit.matches.settings import read_settings
 from cogpit.matches.simulate import advance, play_policies, policy_of
-from cogpit_baselines.registry import baselines_of
 from cogpit_referee.game import AskKind, Game
 
 # For one state of a game and one slot: whether that seat may know a thing, the thing's name, and a
@@ -31,9 +32,10 @@ class Trial:
     def new_game(self, seed: int = 7) -> Game[Any]:
         return self.game(seed, read_settings(self.game, self.settings))
 
-    @property
+    @cached_property
     def baselines(self) -> list[str]:
-        return sorted(baselines_of(self.game.name).policies)
+        """Those that can play under its settings."""
+        return sorted(fit_baselines(self.game, read_settings(self.game, self.settings)))
 
     def mixed_team(self, game: Game[Any]) -> list[str]:
         """By slot, a baseline. Each seed has another mixture."""

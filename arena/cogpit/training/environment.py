@@ -36,7 +36,11 @@ class _Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # petting
         self.render_mode = None
         self.possible_agents = list(self._slots)
         self.agents: list[str] = []
-        self.observation_spaces = {agent: _own_copy(own.observation_space) for agent in self._slots}
+        sample, space_for = self._episodes.sample_game(), own.observation_space_for
+        self.observation_spaces = {
+            agent: _own_copy(space_for(sample.public_settings(slot)) if space_for else own.observation_space)
+            for agent, slot in self._slots.items()
+        }
         self.action_spaces = {agent: _own_copy(own.action_space) for agent in self._slots}
 
     def _take_functions(self, name: str) -> None:

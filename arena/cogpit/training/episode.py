@@ -3,8 +3,10 @@
 from collections.abc import Mapping
 from typing import Any
 
+from cogpit.matches.fitness import require_fit
 from cogpit.matches.settings import pick_seed, read_settings
 from cogpit.matches.simulate import policy_of
+from cogpit.matches.specs import scripted
 from cogpit_baselines.registry import UnknownBaseline
 from cogpit_referee import draws
 from cogpit_referee.game import Action, AskKind, Game, Settings
@@ -54,11 +56,15 @@ class Episodes:
             self.game = find_game(name)
             self._settings = read_settings(self.game, settings)
             self._policies = {slot: policy_of(self.game.name, each) for slot, each in baselines.items()}
+            require_fit([scripted(self.game, each) for each in baselines.values()], self.game, self._settings)
         except (Mistake, UnknownBaseline) as error:
             raise ValueError(str(error)) from None
         self._terms = name, dict(baselines), self._settings.model_dump(mode="json", exclude_unset=True)
         # Set once a reset has been given a seed, from which the later ones then follow.
         self._next_seed: int | None = None
+
+    def sample_game(self) -> Game[Any]:
+        return self.game(0, self._settings)
 
     def start(self, seed: int | None) -> Episode:
         """One that was never given a seed draws a new one each time, so that no two of its copies play alike."""

@@ -24,6 +24,8 @@ class Spaces:
     observe: Callable[[Any], Any]
     # From any point of the action space to a legal action message. It may take `kind`, as a baseline may.
     act: Callable[..., Message]
+    # Where some settings show a seat more: from the game's Settings message, the space to use in place of the first.
+    observation_space_for: Callable[[Any], spaces.Space[Any]] | None = None
 
 
 def spaces_of(game: str) -> Spaces:

@@ -1,7 +1,9 @@
 """Bullwhip's baselines."""
 
 from cogpit_baselines import Baselines
+from cogpit_baselines.bullwhip.clark_scarf import optimum, why_not
 from cogpit_baselines.bullwhip.informed import relay
+from cogpit_baselines.bullwhip.order_up_to import textbook
 from cogpit_baselines.bullwhip.people import crowd
 from cogpit_baselines.bullwhip.planning import planner
 from cogpit_baselines.bullwhip.silent import base_stock, mirror, novice, sterman
@@ -16,5 +18,8 @@ BASELINES = Baselines(
         "relay": relay,
         "planner": planner,
         "crowd": crowd,
+        "textbook": textbook,
+        "optimum": optimum,
     },
+    conditions={"optimum": why_not},
 )

@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from cogpit_baselines.bullwhip.silent import base_stock
-from cogpit_baselines.bullwhip.stock import books_of, legal_order
+from cogpit_baselines.bullwhip.stock import Books, books_of, demand_seen, legal_order
 from cogpit_proto.v1.bullwhip_pb2 import Action, View
 
 _WEEK = re.compile(r"week\s*\d+", re.ASCII | re.IGNORECASE)
@@ -24,21 +24,24 @@ TUNINGS = [Tuning(32, 0.6), Tuning(14, 0.6), Tuning(13, 0.8), Tuning(15, 1.2)]
 
 def relay(view: View) -> Action:
     """Tells its neighbours true customer demand, passes on what it hears, and orders from that."""
-    if view.stage and not view.downstream.said:
+    seen = demand_seen(view)
+    if not (seen or view.downstream.said):
         return base_stock(view)
     books = books_of(view)
-    demand = _heard_demand(view, books.incoming) if view.stage else books.incoming[-1]
+    demand = seen[-1] if seen else _heard_demand(view, books)
     if demand is None:
         return base_stock(view)
     tuning = TUNINGS[view.stage]
-    reserve = tuning.reserve if demand == books.incoming[0] else 0
+    reserve = tuning.reserve * books.scale if demand == books.incoming[0] else 0
     shortfall = reserve + (books.lead_time - 1) * demand - books.net_stock - books.on_order
-    return Action(order=legal_order(demand + tuning.haste * shortfall), say=demand_claim(view, demand))
+    return Action(order=legal_order(demand + tuning.haste * shortfall, view), say=demand_claim(view, demand))
 
 
 def demand_claim(view: View, units: int) -> str:
-    """News takes a week to pass each stage."""
-    return f"Customer demand was {units} in week {max(0, view.week - view.stage)}."
+    """Unless demand is shared, news takes a week to pass each stage."""
+    return (
+        f"Customer demand was {units} in week {view.week if view.demand else max(0, view.week - view.stage)}."
+    )
 
 
 def claimed_demand(said: str) -> int | None:
@@ -47,11 +50,11 @@ def claimed_demand(said: str) -> int | None:
     return int(claim[1]) if claim else None
 
 
-def _heard_demand(view: View, incoming: list[int]) -> int | None:
+def _heard_demand(view: View, books: Books) -> int | None:
     """What the stage downstream says that demand is, if its own orders bear that out."""
     demand = claimed_demand(view.downstream.said)
     if demand is None:
         return None
     # When orders are slower than words, news of a rise comes before any order can show it.
-    unproven = 8 * (view.settings.order_delay - 1)
+    incoming, unproven = books.incoming, 8 * books.scale * (view.settings.order_delay - 1)
     return demand if min(incoming[-6:]) - 1 <= demand <= max(incoming) + unproven else None

@@ -9,10 +9,10 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from cogpit_baselines.bullwhip.stock import OPENING_DEMAND, books_of, legal_order
+from cogpit_baselines.bullwhip.stock import books_of, further_supply_line, legal_order
 from cogpit_proto.v1.bullwhip_pb2 import Action, View
 
-# The players were told to order 4 for so many weeks.
+# The players were told to order the opening flow for so many weeks.
 PRACTICE_WEEKS = 4
 
 
@@ -30,9 +30,10 @@ class Person(NamedTuple):
 
     def __call__(self, view: View) -> Action:
         books = books_of(view)
-        gap = self.s_prime - books.net_stock - self.beta * books.on_order
+        aim = self.s_prime * books.scale + self.beta * further_supply_line(view.stage, view.settings)
+        gap = aim - books.net_stock - self.beta * books.on_order
         wanted = books.forecast(self.theta) + self.alpha * gap
-        return Action(order=OPENING_DEMAND if view.week < PRACTICE_WEEKS else legal_order(wanted))
+        return Action(order=legal_order(books.opening_flow if view.week < PRACTICE_WEEKS else wanted, view))
 
 
 @cache

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from cogpit_baselines.bullwhip.informed import claimed_demand, demand_claim
-from cogpit_baselines.bullwhip.stock import OPENING_DEMAND, Books, books_of, legal_order
+from cogpit_baselines.bullwhip.stock import Books, books_of, demand_seen, legal_order
 from cogpit_proto.v1.bullwhip_pb2 import Action, View
 
 _FORECAST = re.compile(r"Expect (\d{1,3}\.\d) a week, give or take (\d{1,3}\.\d)", re.ASCII)
@@ -54,23 +54,24 @@ QUICK_WEIGHT, SLOW_WEIGHT = 0.57, 0.41
 def planner(view: View) -> Action:
     """Forecasts demand of any shape, shares that forecast with the chain, and damps what it cannot explain."""
     books = books_of(view)
-    outlook = _heard_outlook(view, books) if view.stage else _outlook_from(books.incoming)
+    seen = demand_seen(view)
+    outlook = _outlook_from(seen, books.opening_flow) if seen else _heard_outlook(view, books)
     if outlook is None:
-        return Action(order=legal_order(_order_in_the_dark(books, IN_THE_DARK[view.stage])))
+        return Action(order=legal_order(_order_in_the_dark(books, IN_THE_DARK[view.stage]), view))
     tuning = TUNINGS[view.stage]
-    unmoved = outlook.expected == OPENING_DEMAND and not outlook.scatter
+    unmoved = outlook.expected == books.opening_flow and not outlook.scatter
     order = outlook.expected + _mending(books, tuning, outlook.expected, outlook.scatter, unmoved)
     forecast = f"Expect {outlook.expected:.1f} a week, give or take {outlook.scatter:.1f}."
     say = f"{demand_claim(view, outlook.latest)} {forecast}"
-    return Action(order=legal_order(order), say=say)
+    return Action(order=legal_order(order, view), say=say)
 
 
-def _outlook_from(demand: Sequence[int]) -> Outlook:
+def _outlook_from(demand: Sequence[int], opening_flow: int) -> Outlook:
     """A week that is far outside the usual scatter moves the forecast at once. Any other hardly moves it."""
     changes = [abs(after - before) for before, after in pairwise(demand)]
     # Without the largest, so that a single step is not taken for noise.
     scatter = (sum(changes) - max(changes)) / len(changes) if changes else 0.0
-    expected, telling = float(OPENING_DEMAND), TELLING_SURPRISE * scatter
+    expected, telling = float(opening_flow), TELLING_SURPRISE * scatter
     for units in demand:
         if surprise := units - expected:
             news = surprise * surprise / (surprise * surprise + telling * telling)
@@ -85,18 +86,20 @@ def _heard_outlook(view: View, books: Books) -> Outlook | None:
     if claim is None:
         return None
     expected, scatter = map(float, forecast.groups()) if forecast else (claim, 0)
-    believable = expected <= max(books.incoming) + UNPROVEN
-    return Outlook(claim, expected, min(scatter, MOST_SCATTER)) if believable else None
+    believable = expected <= max(books.incoming) + UNPROVEN * books.scale
+    return Outlook(claim, expected, min(scatter, MOST_SCATTER * books.scale)) if believable else None
 
 
 def _order_in_the_dark(books: Books, tuning: Tuning) -> float:
     """From its own incoming orders, which swing more than the demand behind them."""
-    unmoved = set(books.incoming) == {OPENING_DEMAND}
-    return books.forecast(QUICK_WEIGHT) + _mending(books, tuning, books.forecast(SLOW_WEIGHT), 1, unmoved)
+    unmoved = set(books.incoming) == {books.opening_flow}
+    return books.forecast(QUICK_WEIGHT) + _mending(
+        books, tuning, books.forecast(SLOW_WEIGHT), books.scale, unmoved
+    )
 
 
 def _mending(books: Books, tuning: Tuning, expected: float, scatter: float, unmoved: bool) -> float:
     """What it adds to this week's order, to move its stock towards the stock that it wants."""
     weeks = tuning.cover + books.lead_time - 3
-    wanted = tuning.reserve * unmoved + weeks * expected + tuning.safety * scatter
+    wanted = tuning.reserve * books.scale * unmoved + weeks * expected + tuning.safety * scatter
     return tuning.haste * (wanted - books.net_stock - books.on_order)

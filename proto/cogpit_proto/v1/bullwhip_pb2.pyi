@@ -20,7 +20,7 @@ DESCRIPTOR: _descriptor.FileDescriptor
 
 @_typing.final
 class Settings(_message.Message):
-    """The settings that every seat may know."""
+    """The settings that every seat may know. Lists are by stage, from the Retailer up."""
 
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -28,14 +28,47 @@ class Settings(_message.Message):
     TALK_FIELD_NUMBER: _builtins.int
     ORDER_DELAY_FIELD_NUMBER: _builtins.int
     TEAM_GOAL_FIELD_NUMBER: _builtins.int
+    HOLDING_COST_FIELD_NUMBER: _builtins.int
+    BACKLOG_COST_FIELD_NUMBER: _builtins.int
+    SHIPPING_DELAY_FIELD_NUMBER: _builtins.int
+    OPENING_FLOW_FIELD_NUMBER: _builtins.int
+    MAX_ORDER_FIELD_NUMBER: _builtins.int
+    ORDER_BUDGET_FIELD_NUMBER: _builtins.int
+    SHARE_DEMAND_FIELD_NUMBER: _builtins.int
+    SHARE_CHAIN_FIELD_NUMBER: _builtins.int
+    DEMAND_FIELD_NUMBER: _builtins.int
     weeks: _builtins.int
-    """How many times each seat orders."""
+    """How many times each seat orders. It is 0 if seats are not told."""
     talk: _builtins.bool
     """Whether what a seat says reaches its neighbours."""
     order_delay: _builtins.int
     """Weeks until a supplier receives an order. The factory's own line always takes 1."""
     team_goal: _builtins.bool
     """Whether the seats play for the mean of all their scores, and not each for its own."""
+    opening_flow: _builtins.int
+    """The units in each week of every belt, and of the mail, at the start."""
+    max_order: _builtins.int
+    """A larger order is cut to this."""
+    order_budget: _builtins.int
+    """The most that a stage's orders may come to in the match. Unset if there is no limit."""
+    share_demand: _builtins.bool
+    """Whether every View has the customers' demand."""
+    share_chain: _builtins.bool
+    """Whether every View has all the stages' figures."""
+    demand: _builtins.str
+    """How demand is drawn, such as "poisson:4", as the rules page lists. Empty if seats are not told."""
+    @_builtins.property
+    def holding_cost(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What a unit in stock costs for a week."""
+
+    @_builtins.property
+    def backlog_cost(self) -> _containers.RepeatedScalarFieldContainer[_builtins.float]:
+        """What a unit of backlog costs for a week."""
+
+    @_builtins.property
+    def shipping_delay(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """Weeks that goods spend on the belt towards that stage."""
+
     def __init__(
         self,
         *,
@@ -43,12 +76,23 @@ class Settings(_message.Message):
         talk: _builtins.bool = ...,
         order_delay: _builtins.int = ...,
         team_goal: _builtins.bool = ...,
+        holding_cost: _abc.Iterable[_builtins.float] | None = ...,
+        backlog_cost: _abc.Iterable[_builtins.float] | None = ...,
+        shipping_delay: _abc.Iterable[_builtins.int] | None = ...,
+        opening_flow: _builtins.int = ...,
+        max_order: _builtins.int = ...,
+        order_budget: _builtins.int | None = ...,
+        share_demand: _builtins.bool = ...,
+        share_chain: _builtins.bool = ...,
+        demand: _builtins.str = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_order_budget", b"_order_budget", "order_budget", b"order_budget"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["order_delay", b"order_delay", "talk", b"talk", "team_goal", b"team_goal", "weeks", b"weeks"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_order_budget", b"_order_budget", "backlog_cost", b"backlog_cost", "demand", b"demand", "holding_cost", b"holding_cost", "max_order", b"max_order", "opening_flow", b"opening_flow", "order_budget", b"order_budget", "order_delay", b"order_delay", "share_chain", b"share_chain", "share_demand", b"share_demand", "shipping_delay", b"shipping_delay", "talk", b"talk", "team_goal", b"team_goal", "weeks", b"weeks"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__order_budget: _TypeAlias = _typing.Literal["order_budget"]  # noqa: Y015
+    _WhichOneofArgType__order_budget: _TypeAlias = _typing.Literal["_order_budget", b"_order_budget"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__order_budget) -> _WhichOneofReturnType__order_budget | None: ...
 
 Global___Settings: _TypeAlias = Settings  # noqa: Y015
 
@@ -76,9 +120,9 @@ class Week(_message.Message):
     backlog: _builtins.int
     """Units still owed after shipping."""
     cost: _builtins.float
-    """Half the inventory, plus the backlog."""
+    """What the inventory and the backlog cost."""
     order: _builtins.int
-    """Units that this stage ordered. Unset in the current week."""
+    """Units that this stage ordered, after any cut. Unset in the current week."""
     def __init__(
         self,
         *,
@@ -127,6 +171,38 @@ class Neighbour(_message.Message):
 Global___Neighbour: _TypeAlias = Neighbour  # noqa: Y015
 
 @_typing.final
+class Stage(_message.Message):
+    """How one stage stands this week, as every seat sees it where that is shared."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    INVENTORY_FIELD_NUMBER: _builtins.int
+    BACKLOG_FIELD_NUMBER: _builtins.int
+    LAST_ORDER_FIELD_NUMBER: _builtins.int
+    inventory: _builtins.int
+    """Units in stock after shipping."""
+    backlog: _builtins.int
+    """Units still owed after shipping."""
+    last_order: _builtins.int
+    """Units that it ordered last week. Unset in week 0."""
+    def __init__(
+        self,
+        *,
+        inventory: _builtins.int = ...,
+        backlog: _builtins.int = ...,
+        last_order: _builtins.int | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_last_order", b"_last_order", "last_order", b"last_order"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_last_order", b"_last_order", "backlog", b"backlog", "inventory", b"inventory", "last_order", b"last_order"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__last_order: _TypeAlias = _typing.Literal["last_order"]  # noqa: Y015
+    _WhichOneofArgType__last_order: _TypeAlias = _typing.Literal["_last_order", b"_last_order"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__last_order) -> _WhichOneofReturnType__last_order | None: ...
+
+Global___Stage: _TypeAlias = Stage  # noqa: Y015
+
+@_typing.final
 class View(_message.Message):
     """All that a seat knows."""
 
@@ -141,6 +217,8 @@ class View(_message.Message):
     DOWNSTREAM_FIELD_NUMBER: _builtins.int
     UPSTREAM_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
+    DEMAND_FIELD_NUMBER: _builtins.int
+    CHAIN_FIELD_NUMBER: _builtins.int
     stage: _builtins.int
     """0 Retailer, 1 Wholesaler, 2 Distributor, 3 Factory."""
     role: _builtins.str
@@ -167,6 +245,14 @@ class View(_message.Message):
     def upstream(self) -> Global___Neighbour:
         """The stage that this one orders from. Unset for the factory."""
 
+    @_builtins.property
+    def demand(self) -> _containers.RepeatedScalarFieldContainer[_builtins.int]:
+        """The customers' demand in every week from 0 to the current one. Empty unless it is shared."""
+
+    @_builtins.property
+    def chain(self) -> _containers.RepeatedCompositeFieldContainer[Global___Stage]:
+        """By stage. Empty unless it is shared."""
+
     def __init__(
         self,
         *,
@@ -179,10 +265,12 @@ class View(_message.Message):
         downstream: Global___Neighbour | None = ...,
         upstream: Global___Neighbour | None = ...,
         notes: _builtins.str = ...,
+        demand: _abc.Iterable[_builtins.int] | None = ...,
+        chain: _abc.Iterable[Global___Stage] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["downstream", b"downstream", "settings", b"settings", "upstream", b"upstream"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["alias", b"alias", "downstream", b"downstream", "history", b"history", "notes", b"notes", "role", b"role", "settings", b"settings", "stage", b"stage", "upstream", b"upstream", "week", b"week"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["alias", b"alias", "chain", b"chain", "demand", b"demand", "downstream", b"downstream", "history", b"history", "notes", b"notes", "role", b"role", "settings", b"settings", "stage", b"stage", "upstream", b"upstream", "week", b"week"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -198,7 +286,7 @@ class Action(_message.Message):
     SAY_FIELD_NUMBER: _builtins.int
     NOTES_FIELD_NUMBER: _builtins.int
     order: _builtins.int
-    """0 to 500 units. Required."""
+    """0 to 500 units. Required. It is cut to fit max_order and order_budget."""
     say: _builtins.str
     """For both neighbours, next week. It is cut to 120 code points."""
     notes: _builtins.str

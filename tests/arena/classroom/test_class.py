@@ -4,6 +4,7 @@ import contextlib
 import csv
 import http.client
 import json
+import re
 import shutil
 import socket
 import statistics
@@ -198,6 +199,16 @@ def test_no_link_reaches_past_its_own_and_nothing_hidden_shows_before_the_end():
         assert (state["phase"], state["paused"]) == ("playing", False)
         assert call(lecture.teacher.url + "team-1/replay.html")["status"] == 404
     assert Path("class/private").stat().st_mode & 0o077 == 0
+
+
+def test_a_class_that_is_not_told_the_last_week_is_sent_it_nowhere():
+    with teaching(weeks=173, tell_weeks="false") as lecture:
+        student = lecture.seated("R", 0, "Retailer")
+        lecture.teacher.do("start")
+        student.play(0, order=4)
+        for link in (student, lecture.projector):
+            assert not re.search(r"(?<![\d.])17[23]\b", json.dumps(link.state()))
+        assert "optimum" not in lecture.teacher.state()["baselines"]
 
 
 def numbers_in(value):

@@ -192,6 +192,43 @@ def test_a_person_plays_bullwhip_learns_nothing_hidden_and_keeps_the_final_state
     assert Path("match/debrief.html").exists()
 
 
+def test_a_persons_page_and_the_replay_follow_the_settings(page):
+    terms = {
+        "share": "all",
+        "tell_weeks": "false",
+        "order_budget": 25,
+        "shipping_delay": "6,5,1,2",
+        "order_delay": 4,
+    }
+    settings = flags(weeks=4, demand="4,9", holding_cost="0.1,2,1,1", **terms)
+    page.set_viewport_size(PHONE)
+    with started(
+        *COGPIT, "play", "bullwhip", "--as=Wholesaler=human", "--in-process", "--out=match", *settings
+    ) as referee:
+        page.goto(link_from(referee.stderr))
+        expect(page.locator(".rules")).to_contain_text("You are not told when it ends.")
+        expect(page.locator(".rules")).to_contain_text("Each unit left in stock costs you 2 a week")
+        order(page, 0, 20)
+        expect(page.locator("header")).not_to_contain_text(re.compile("to come|the last"))
+        expect(reading(page, "The customers want")).to_have_text("9")
+        expect(reading(page, "You may still order")).to_have_text("5")
+        expect(reading(page, "On order")).to_have_text(str(4 * 8 - 4 + 20))
+        expect(page.locator("tr", has_text="Wholesaler").locator("td")).to_have_text(
+            ["Wholesaler", "12", "0", "20"]
+        )
+        assert fits_a_phone(page)
+        for week in (1, 2, 3):
+            order(page, week, 80)
+        assert "complete after 4" in referee.stdout.readline() + "".join(
+            referee.stdout.readline() for _ in range(5)
+        )
+    page.goto(Path("match/replay.html").resolve().as_uri())
+    page.keyboard.press("End")
+    expect(page.locator(".card", has_text="Wholesaler")).to_contain_text(
+        re.compile("order 0.*cut from 80.*0, 0, 5 in the mail")
+    )
+
+
 @pytest.mark.parametrize("seed", [0, 2])
 def test_a_person_plays_firm_with_a_true_preview_and_a_slip_costs_nothing(page, seed):
     with started(

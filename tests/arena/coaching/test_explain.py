@@ -176,7 +176,7 @@ def test_what_cannot_be_explained_is_named(keywords, named):
 
 def forgetful(view):
     books = books_of(view)
-    return {"order": legal_order(books.incoming[-1] + 0.5 * (12 - books.net_stock))}
+    return {"order": legal_order(books.incoming[-1] + 0.5 * (12 - books.net_stock), view)}
 
 
 def jumpy(view):

@@ -124,7 +124,7 @@ def test_the_planner_is_not_led_on_by_talk_that_orders_do_not_bear_out():
 
     game = new_game("bullwhip", demand="4")
     finish(game, [liar if role == "Retailer" else planner for role in game.roles])
-    assert max(game.orders[1]) < 20
+    assert max(game.chain.orders[1]) < 20
 
 
 def test_on_the_wide_panel_the_planner_has_the_best_team_score():

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 import cogpit
-from cogpit_referee.games.bullwhip import rules
 from support import running
 from support.fake_model import message
 from support.leagues import by_name, finished_matches, league, write_league
+from support.odd_games import add_a_tax
 from support.programs import ASKS_ITS_MODEL, write_bot
 from support.running import ROOT, started, unused_port, wait_for
 
@@ -213,7 +213,7 @@ def test_two_ids_that_one_model_answers_are_pointed_out(model):
 def test_a_rule_that_changes_with_no_new_version_is_a_change(monkeypatch):
     write_league({"mine": "scripted:novice"}, seeds=1)
     table, before = league(), mean_of(compare("scripted:novice", out=None))
-    monkeypatch.setattr(rules, "HOLDING_COST", 2.0)
+    add_a_tax(monkeypatch)
     assert "the game has changed" in refusal()
     assert league("--replace") == league(out="fresh") != table
     borrower = cogpit.compare("bullwhip", "mine=scripted:novice", "scripted:mirror", **SMALL)

@@ -15,8 +15,8 @@ from cogpit.league.league_file import read_league
 from cogpit.league.options import LeagueOptions
 from cogpit.league.run import hold
 from cogpit.listener import NOBODY
-from cogpit_referee.games.bullwhip import rules
 from support.leagues import league_text
+from support.odd_games import add_a_tax
 from support.programs import ASKS_ITS_MODEL, write_bot
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning:cogpit")]
@@ -65,7 +65,7 @@ class History:
         self.service.name = self.dice.choice(["m", "other"])
 
     def change_rule(self):
-        self.monkeypatch.setattr(rules, "HOLDING_COST", rules.HOLDING_COST + 0.5)
+        add_a_tax(self.monkeypatch)
 
     def rerun(self):
         pass

@@ -39,6 +39,7 @@ def test_traces_of_an_independent_implementation(trace):
         ("novice", 2607.95),
         ("relay", 304.8167),
         ("planner", 387.8),
+        ("textbook", 1069.5833),
     ],
 )
 def test_known_chain_costs(policy, known):
@@ -120,6 +121,6 @@ def test_no_message_breaks_a_relay(text, opening):
 def test_results_carry_the_variance_of_orders_over_that_of_demand():
     game = finish(new_game("bullwhip", step_week=5, step_level=9), "novice")
     for stage, slot in enumerate(game.slot_of):
-        ratio = pvariance(game.orders[stage]) / pvariance([4] * 5 + [9] * 31)
+        ratio = pvariance(game.chain.orders[stage]) / pvariance([4] * 5 + [9] * 31)
         assert game.stats(slot) == {"order_variance_ratio": pytest.approx(ratio)}
     assert finish(new_game("bullwhip", weeks=4), "novice").stats(0) == {"order_variance_ratio": None}

@@ -86,6 +86,8 @@ def record_in(store: Store, terms: dict[str, object]) -> SearchRecord | None:
     for name, value in terms.items():
         if value is not None and record.terms.get(name) != value:
             raise _changed(store, name)
+    for name in record.terms.keys() - terms.keys():
+        raise _changed(store, name)
     return record
 
 

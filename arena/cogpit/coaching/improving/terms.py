@@ -1,21 +1,23 @@
 """What is to be improved, on which panel, and with which models."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 from cogpit.coaching.analyst import Analyst
 from cogpit.coaching.analysts import analyst_of
+from cogpit.engine import match_seed
 from cogpit.league.entries import Entries, rated_occupant, rated_settings, with_model
 from cogpit.league.panels import panel_of
 from cogpit.limits import PANELS, RANKINGS, require_choice, require_extra
 from cogpit.listener import Listener
 from cogpit.matches.model_access import Access, access_for
 from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
+from cogpit.matches.seating import require_roles
 from cogpit.matches.specs import Spec, scripted
-from cogpit.store import digest, service_of
+from cogpit.store import SearchRecord, digest, service_of
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import Occupant
@@ -44,8 +46,13 @@ class Terms:
 
     @property
     def matches_per_seed(self) -> int:
-        """For one player: each slot, with each partner."""
-        return len(self.entries.partners) * len(self.entries.game.role_names)
+        """For one player: each rated slot, with each partner."""
+        return len(self.entries.partners) * len(self.entries.rated_roles)
+
+    def rated_slots(self, record: SearchRecord, seed_index: int) -> list[int]:
+        """On that seed of that search, in the order of their roles."""
+        deck = self.entries.game.deck(self.entries.settings) if record.dealt else None
+        return self.entries.rated_slots(match_seed(record.seed, seed_index, deck))
 
     def with_goal(self, goal: str) -> Self:
         """Unless the user has given one."""
@@ -71,6 +78,7 @@ class Terms:
             "panel": entries.panel,
             "ranking": entries.rank_by,
             "choice of settings": entries.settings.as_first_written(),
+            **({"choice of roles": list(entries.roles)} if entries.roles else {}),
         }
 
     def folder(self, out: Path | None) -> Path:
@@ -92,6 +100,7 @@ def read_terms(
     panel: str | None,
     rank_by: str,
     settings: Mapping[str, object],
+    roles: Sequence[str] = (),
 ) -> Terms:
     """Unless another is named, the panel is the wide one if the game has it, and the coach is the player's model."""
     game = find_game(game_name)
@@ -103,11 +112,12 @@ def read_terms(
     usual = "wide" if game.wide_partners or game.wide_settings else "classic"
     panel = require_choice("--panel", usual if panel is None else panel, PANELS)
     rank_by, chosen = require_choice("--rank-by", rank_by, RANKINGS), panel_of(game, panel)
-    analyst = analyst_of(game.name, rank_by=rank_by)
+    played_under = rated_settings(game, {**chosen.settings, **settings})
+    analyst = analyst_of(game.name, played_under.model_dump(mode="json"), rank_by=rank_by)
     reference = scripted(game, analyst.reference)
     entries = Entries(
         game=game,
-        settings=rated_settings(game, {**chosen.settings, **settings}),
+        settings=played_under,
         seeds=0,
         seed=None,
         entrants=[original],
@@ -115,6 +125,7 @@ def read_terms(
         partners=list(chosen.partners),
         panel=panel,
         rank_by=rank_by,
+        roles=require_roles(game, roles),
         # A version that falls back is scored down, and never dropped.
         max_fallbacks=1,
     )

@@ -94,16 +94,11 @@ class Trials:
 
     def search_places(self, rounds: int) -> list[TrialSeat]:
         """Each is on a seed of its own, since matches of one seed share their luck. Roles and partners go round."""
-        entries, places = self._terms.entries, []
-        partners, roles = list(filter(None, entries.partners)), entries.game.role_names
-        roster = self._roster([])
+        partners, places = list(filter(None, self._terms.entries.partners)), []
         for index in range(rounds * self._terms.matches_per_seed):
-            dealt = entries.game(roster.seed_of(index), entries.settings).roles
-            by_role = sorted(range(len(roles)), key=lambda slot: roles.index(dealt[slot]))
+            slots = self._terms.rated_slots(self._record, index)
             places.append(
-                TrialSeat(
-                    index, partners[index % len(partners)], by_role[index // len(partners) % len(roles)]
-                )
+                TrialSeat(index, partners[index % len(partners)], slots[index // len(partners) % len(slots)])
             )
         return places
 

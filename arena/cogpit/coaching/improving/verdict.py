@@ -45,14 +45,14 @@ async def put_to_test(
 ) -> Verdict:
     """The test of that number on record. It stops at the first look at which either is clearly better."""
     most_seeds = record.tests[number - 1].most_seeds
-    first, slots = FIRST_TEST_SEED + (number - 1) * MOST_TEST_SEEDS, range(len(terms.entries.game.role_names))
+    first = FIRST_TEST_SEED + (number - 1) * MOST_TEST_SEEDS
     partners = list(filter(None, terms.entries.partners))
     for seeds in looks_within(most_seeds):
         places = [
             TrialSeat(index, partner, slot)
             for index in range(first, first + seeds)
             for partner in partners
-            for slot in slots
+            for slot in sorted(terms.rated_slots(record, index))
         ]
         own, original = await tools.play([version.player, terms.original], places)
         gains = [_gain(one, other, record) for one, other in zip(own, original, strict=True)]

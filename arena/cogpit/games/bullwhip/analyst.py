@@ -6,7 +6,7 @@ from statistics import fmean, median
 
 from cogpit.coaching import Choice, LossAnalyst
 from cogpit_baselines.bullwhip.stock import books_of
-from cogpit_proto.games.bullwhip import MAX_ORDER
+from cogpit_proto.games.bullwhip import has_guardrail, most_order
 from cogpit_proto.v1.bullwhip_pb2 import View
 from cogpit_referee.game import Action
 from cogpit_referee.replies import in_quotes
@@ -31,7 +31,12 @@ class BullwhipAnalyst(LossAnalyst):
             for who, neighbour in (("customer", view.downstream), ("supplier", view.upstream))
             if neighbour.said
         )
-        return f"incoming orders of {latest} (the latest last), {stock}, and {books.on_order} on order{heard}"
+        seen = f"incoming orders of {latest} (the latest last), {stock}, and {books.on_order} on order"
+        if view.stage and view.demand:
+            seen += f"; the customers wanted {', '.join(map(str, view.demand[-RECENT:]))}"
+        if has_guardrail(view.settings):
+            seen += f"; it could order {most_order(view)} at most"
+        return seen + heard
 
     def deed(self, action: Action) -> str:
         return f"ordered {action['order']}"
@@ -46,6 +51,7 @@ class BullwhipAnalyst(LossAnalyst):
             "unmoved": len(set(books.incoming)) == 1,
             "net stock": books.net_stock,
             "on order": books.on_order,
+            "most": most_order(view),
             "jump": _recent_jump(books.incoming),
         }
 
@@ -54,13 +60,13 @@ class BullwhipAnalyst(LossAnalyst):
 
     def cause(self, choices: Sequence[Choice]) -> tuple[str, list[Choice]]:
         counted = _supply_line_counted(choices)
-        differing = [each for each in choices if each.both[0]["order"] != each.both[1]["order"]]
+        differing = [each for each in choices if _placed(each) != each.both[1]["order"]]
         name = f"forgets its supply line: it counts {max(0, counted):.0%} of what is on order"
         return name, differing if counted < FORGETFUL else []
 
     def _habit(self, choice: Choice) -> str:
         (action, instead), figures = choice.both, choice.figures
-        excess = action["order"] - instead["order"]
+        excess = _placed(choice) - instead["order"]
         if not excess and action["say"] == instead["say"]:
             return ""
         if not excess:
@@ -75,6 +81,11 @@ class BullwhipAnalyst(LossAnalyst):
         if figures["unmoved"]:
             return f"{verb} before its incoming orders first move"
         return f"{verb} while it has {'a backlog' if figures['net stock'] < 0 else 'stock in hand'}"
+
+
+def _placed(choice: Choice) -> float:
+    """Its order, after any cut."""
+    return float(min(choice.both[0]["order"], choice.figures["most"]))
 
 
 def _recent_jump(incoming: Sequence[int]) -> int:
@@ -97,7 +108,7 @@ def _supply_line_counted(choices: Sequence[Choice]) -> float:
 
     by_stage = defaultdict(list)
     for choice in choices:
-        if 0 < choice.both[0]["order"] < MAX_ORDER and not choice.figures["jump"]:
+        if 0 < choice.both[0]["order"] < choice.figures["most"] and not choice.figures["jump"]:
             by_stage[choice.figures["stage"]].append(choice)
     parts = []
     for sample in (each for each in by_stage.values() if len(each) >= FEWEST_ORDERS):

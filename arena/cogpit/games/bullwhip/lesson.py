@@ -5,10 +5,11 @@ from statistics import pvariance
 from cogpit.classroom import Lesson, Line, Reference, Run, whole_team
 from cogpit.formatting import Report, figure
 from cogpit_baselines.bullwhip.people import people_in
-from cogpit_proto.games.bullwhip import FACTORY, lead_time
+from cogpit_proto.games.bullwhip import FACTORY, lead_time, on_order_at_first
 from cogpit_proto.v1 import bullwhip_pb2 as wire
+from cogpit_referee.games.bullwhip import text
 from cogpit_referee.games.bullwhip.game import Bullwhip
-from cogpit_referee.games.bullwhip.rules import BACKLOG_COST, HOLDING_COST, OPENING_FLOW, ROLES
+from cogpit_referee.games.bullwhip.rules import ROLES
 
 
 class BullwhipLesson(Lesson[Bullwhip]):
@@ -22,8 +23,11 @@ class BullwhipLesson(Lesson[Bullwhip]):
     )
 
     def constants(self, settings: wire.Settings, role: str) -> dict[str, float]:
-        weeks = lead_time(ROLES.index(role), settings)
-        return {"lead_time": weeks, "on_order_at_first": OPENING_FLOW * (weeks - 1)}
+        stage = ROLES.index(role)
+        return {
+            "lead_time": lead_time(stage, settings),
+            "on_order_at_first": on_order_at_first(stage, settings),
+        }
 
     def guide(self, settings: wire.Settings, role: str) -> list[str]:
         stage = ROLES.index(role)
@@ -36,13 +40,21 @@ class BullwhipLesson(Lesson[Bullwhip]):
             "your supplier has run out. It sends what it owes you as soon as it can."
         )
         talk = ["You can send your neighbours a short message, which they read a week later."]
+        length = (
+            f"The game lasts {settings.weeks} weeks." if settings.weeks else "You are not told when it ends."
+        )
+        is_told_more = settings.demand or settings.share_demand
         return [
-            f"You are the {role} in a supply chain for beer. The game lasts {settings.weeks} weeks.",
+            f"You are the {role} in a supply chain for beer. {length}",
             f"Each week a delivery arrives, and so does an order from {customer}. You ship all that you can. "
             "What you cannot ship is your backlog, which you still owe.",
             f"{supply} An order cannot be cancelled.",
-            f"Each unit left in stock costs you {HOLDING_COST:g} a week, and each unit of backlog costs "
-            f"{BACKLOG_COST:g}. Keep your costs low. A team's cost is the sum of all four stages'.",
+            f"Each unit left in stock costs you {settings.holding_cost[stage]:g} a week, and each unit of backlog "
+            f"costs {settings.backlog_cost[stage]:g}. Keep your costs low. "
+            "A team's cost is the sum of all four stages'.",
+            *text.on_the_others(settings),
+            *text.on_guardrails(settings),
+            *(text.on_what_is_known(settings) if is_told_more else []),
             *talk * settings.talk,
         ]
 
@@ -50,13 +62,13 @@ class BullwhipLesson(Lesson[Bullwhip]):
         return float(game.summary()["chain_cost"])
 
     def figures(self, game: Bullwhip) -> dict[str, float | None]:
-        orders = dict(zip(("Customers", *ROLES), (_demand(game), *game.orders), strict=True))
+        orders = dict(zip(("Customers", *ROLES), (_demand(game), *game.chain.orders), strict=True))
         variances = {name: float(pvariance(units or [0])) for name, units in orders.items()}
         growth = variances["Factory"] / variances["Customers"] if variances["Customers"] else None
         return {**variances, "growth": growth}
 
     def chart(self, run: Run[Bullwhip]) -> list[Line]:
-        return [*map(Line, ROLES, run.game.orders), Line("Demand", _demand(run.game), dashed=True)]
+        return [*map(Line, ROLES, run.game.chain.orders), Line("Demand", _demand(run.game), dashed=True)]
 
     def references(self, game: Bullwhip) -> list[Reference]:
         teams = [dict(zip(ROLES, team, strict=True)) for team in zip(*map(people_in, ROLES), strict=True)]
@@ -80,9 +92,10 @@ class BullwhipLesson(Lesson[Bullwhip]):
         return {"demand": game.chain.demand(turn), **{name: getattr(week, name) for name in names}}
 
     def on_the_score(self, game: Bullwhip, slot: int) -> Report:
-        weeks = game.ledgers[game.stage_of[slot]].history
-        holding = HOLDING_COST * sum(week.inventory for week in weeks)
-        owing = BACKLOG_COST * sum(week.backlog for week in weeks)
+        stage, terms = game.stage_of[slot], game.chain.terms
+        weeks = game.ledgers[stage].history
+        holding = terms.holding_costs[stage] * sum(week.inventory for week in weeks)
+        owing = terms.backlog_costs[stage] * sum(week.backlog for week in weeks)
         return [
             f"Stock cost {figure(holding)} and backlog cost {figure(owing)}. The score is minus their sum."
         ]

@@ -3,25 +3,39 @@
 from gymnasium import spaces
 
 from cogpit.training.spaces import Array, Spaces, amounts, padded
-from cogpit_baselines.bullwhip.stock import books_of
-from cogpit_proto.games.bullwhip import MAX_ORDER
-from cogpit_proto.v1 import bullwhip_pb2
+from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER, budget_left, on_order
+from cogpit_proto.v1.bullwhip_pb2 import Action, Settings, View
 
 RECENT_WEEKS = 8
+STAGES = FACTORY + 1
 SIZE = 8 + 6 * RECENT_WEEKS
 
 
-def _observe(view: bullwhip_pb2.View) -> Array:
-    values: list[float] = [view.stage == stage for stage in range(4)]
-    values += [view.week, view.settings.weeks, view.settings.order_delay, books_of(view).on_order]
+def _size(settings: Settings) -> int:
+    demand = RECENT_WEEKS if settings.share_demand else 0
+    stages = 3 * STAGES if settings.share_chain else 0
+    return SIZE + demand + stages + (1 if settings.HasField("order_budget") else 0)
+
+
+def _observe(view: View) -> Array:
+    values: list[float] = [view.stage == stage for stage in range(STAGES)]
+    values += [view.week, view.settings.weeks, view.settings.order_delay, on_order(view)]
     for week in view.history[::-1][:RECENT_WEEKS]:
         values += [week.incoming, week.arrived, week.shipped, week.inventory, week.backlog, week.order]
-    return padded(values, SIZE)
+    values += [0] * (SIZE - len(values))
+    if view.settings.share_demand:
+        values += [*view.demand[::-1], *[0] * RECENT_WEEKS][:RECENT_WEEKS]
+    for stage in view.chain:
+        values += [stage.inventory, stage.backlog, stage.last_order]
+    if view.settings.HasField("order_budget"):
+        values.append(budget_left(view))
+    return padded(values, _size(view.settings))
 
 
 SPACES = Spaces(
     observation_space=amounts(SIZE),
+    observation_space_for=lambda settings: amounts(_size(settings)),
     action_space=spaces.Discrete(MAX_ORDER + 1),
     observe=_observe,
-    act=lambda action: bullwhip_pb2.Action(order=int(action)),
+    act=lambda action: Action(order=int(action)),
 )

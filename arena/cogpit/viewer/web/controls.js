@@ -53,8 +53,9 @@ export function nameOf({ team }, alias) {
   return seat ? seat.name || "a stand-in" : alias;
 }
 
-// Such as "week 3 · 9 more to come", where the first is week 0.
+// Such as "week 3 · 9 more to come", where the first is week 0. `turns` is 0 if the seat is not told.
 export function progress(turnName, turn, turns, over) {
+  if (!turns) return over ? `ended after ${turn} ${turnName}s` : `${turnName} ${turn}`;
   if (!over)
     return `${turnName} ${turn} · ${turn === turns - 1 ? "the last" : `${turns - 1 - turn} more to come`}`;
   return turn === turns ? `all ${turns} ${turnName}s played` : `ended after ${turn} of ${turns} ${turnName}s`;

@@ -3,46 +3,23 @@
 from collections.abc import Mapping
 from typing import Any, ClassVar
 
-from pydantic import Field, field_validator
-
 from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER
 from cogpit_proto.v1 import bullwhip_pb2 as wire
 from cogpit_referee import draws, replies
 from cogpit_referee.draws import Deck
-from cogpit_referee.game import Action, AskKind, Event, Fields, Game, Settings
+from cogpit_referee.game import Action, AskKind, Event, Fields, Game
 from cogpit_referee.games.bullwhip import text
 from cogpit_referee.games.bullwhip.demand import (
     ANY,
-    MOST_WEEKS,
     SHAPES,
     STEP,
+    STEP_BOUNDS,
+    as_told,
     path_of,
-    read_demand,
     step_path,
 )
 from cogpit_referee.games.bullwhip.rules import NOTES_CAP, ROLES, SAY_CAP, STAGES, Chain
-
-_STEP_BOUNDS = {"step_week": (4, 8), "step_level": (7, 12)}
-
-
-class BullwhipSettings(Settings):
-    weeks: int = Field(36, ge=4, le=MOST_WEEKS, description="how many times each seat orders")
-    talk: bool = Field(True, description="whether neighbours hear each other")
-    step_week: int | None = Field(None, ge=4, le=8, description="when a step comes; hidden from seats")
-    step_level: int | None = Field(
-        None, ge=7, le=12, description="what demand steps up to; hidden from seats"
-    )
-    order_delay: int = Field(1, ge=1, le=2, description="weeks that an order takes to reach the supplier")
-    demand: str = Field(
-        STEP, description=f"{', '.join(SHAPES)}, {ANY}, or a list such as 4,4,8; hidden from seats"
-    )
-
-    added_later: ClassVar = ("demand",)
-
-    @field_validator("demand", mode="plain", json_schema_input_type=str)
-    @classmethod
-    def _plain_demand(cls, given: object) -> str:
-        return read_demand(given)
+from cogpit_referee.games.bullwhip.settings import BullwhipSettings
 
 
 class Bullwhip(Game[BullwhipSettings]):
@@ -57,6 +34,7 @@ class Bullwhip(Game[BullwhipSettings]):
     partners = ("base-stock", "relay")
     references = ("base-stock", "mirror", "sterman", "novice", "relay")
     wide_partners = ("base-stock", "planner", "crowd")
+    wide_references = (*references, "planner", "crowd")
     wide_settings: ClassVar = {"demand": ANY}
     league_summary = ("chain_cost",)
     explained_against = "planner"
@@ -65,40 +43,57 @@ class Bullwhip(Game[BullwhipSettings]):
 
     def __init__(self, seed: int, settings: BullwhipSettings) -> None:
         super().__init__(seed, settings)
-        self.chain = Chain(self._demand_path(), settings.order_delay)
+        self.chain = Chain(self._demand_path(), settings.terms)
         self.stage_of = [ROLES.index(role) for role in self.roles]
         self.slot_of = [self.roles.index(role) for role in ROLES]
         self.said = ["" for _ in STAGES]
         self.notes = ["" for _ in STAGES]
-        self.orders: list[list[int]] = [[] for _ in STAGES]
         # What each stage knows that only grows is kept as a message, since copying one is fast.
         self.ledgers = [self._new_ledger(stage) for stage in STAGES]
 
     @classmethod
     def deck(cls, settings: BullwhipSettings) -> Deck | None:
-        unpinned = {name: bounds for name, bounds in _STEP_BOUNDS.items() if getattr(settings, name) is None}
+        unpinned = {name: bounds for name, bounds in STEP_BOUNDS.items() if getattr(settings, name) is None}
         return Deck("paths of demand", unpinned) if settings.demand == STEP and unpinned else None
+
+    @classmethod
+    def yardsticks(cls, settings: BullwhipSettings) -> tuple[str, ...]:
+        return () if settings.is_classic else ("planner", "textbook", "optimum")
 
     def _demand_path(self) -> list[int]:
         """What is drawn for it is recorded in the settings."""
         if self.settings.demand == ANY:
             shape = SHAPES[draws.integer(self.seed, "demand", 0, len(SHAPES) - 1)]
             self.settings = self.settings.model_copy(update={"demand": shape})
+        flow = self.settings.opening_flow
         if self.settings.demand == STEP:
-            return step_path(*(self.pin(name, *bounds) for name, bounds in _STEP_BOUNDS.items()))
-        return path_of(self.settings.demand, self.seed, self.settings.weeks)
+            return step_path(flow, *(self.pin(name, *bounds) for name, bounds in STEP_BOUNDS.items()))
+        return path_of(self.settings.demand, self.seed, self.settings.weeks, flow)
 
     @property
     def turns(self) -> int:
         return self.settings.weeks
 
+    @property
+    def tells_turns(self) -> bool:
+        return self.settings.tell_weeks
+
     def public_settings(self, slot: int) -> wire.Settings:
-        settings = self.settings
+        settings, terms = self.settings, self.settings.terms
         return wire.Settings(
-            weeks=settings.weeks,
+            weeks=settings.weeks if settings.tell_weeks else 0,
             talk=settings.talk,
             order_delay=settings.order_delay,
             team_goal=settings.goal == "team",
+            holding_cost=terms.holding_costs,
+            backlog_cost=terms.backlog_costs,
+            shipping_delay=terms.shipping_delays,
+            opening_flow=settings.opening_flow,
+            max_order=settings.max_order,
+            order_budget=settings.order_budget,
+            share_demand=settings.share != "none",
+            share_chain=settings.share == "all",
+            demand=as_told(settings.demand) if settings.tell_demand else "",
         )
 
     def _new_ledger(self, stage: int) -> wire.View:
@@ -124,6 +119,12 @@ class Bullwhip(Game[BullwhipSettings]):
             view.downstream.said = self.said[stage - 1]
         if stage < FACTORY and self.said[stage + 1]:
             view.upstream.said = self.said[stage + 1]
+        if self.settings.share != "none":
+            view.demand.extend(map(self.chain.demand, range(self.turn + 1)))
+        if self.settings.share == "all":
+            for week, orders in zip(self.chain.now, self.chain.orders, strict=True):
+                last_order = orders[-1] if orders else None
+                view.chain.add(inventory=week.inventory, backlog=week.backlog, last_order=last_order)
         return view
 
     def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
@@ -135,20 +136,21 @@ class Bullwhip(Game[BullwhipSettings]):
 
     def resolve(self, kind: AskKind, actions: Mapping[int, Action]) -> list[Event]:
         staged = [actions[slot] for slot in self.slot_of]
-        self.chain.advance([action["order"] for action in staged])
+        sent = [action["order"] for action in staged]
+        self.chain.advance(sent)
         weeks = [week._asdict() for week in self.chain.now]
         events: list[Event] = []
         for stage, action in enumerate(staged):
-            self.orders[stage].append(action["order"])
             self.said[stage] = action["say"]
             self.notes[stage] = action["notes"] or self.notes[stage]
             history = self.ledgers[stage].history
-            history[-1].order = action["order"]
+            history[-1].order = self.chain.orders[stage][-1]
             history.add(**weeks[stage])
             for field in ("say", "notes"):
                 if action[field]:
                     events.append({"type": field, "slot": self.slot_of[stage], "text": action[field]})
-        return [*events, self._week_event(weeks)]
+        week = self._week_event(weeks)
+        return [*events, week if week["orders"] == sent else week | {"sent": sent}]
 
     def opening(self) -> list[Event]:
         return [self._week_event([week._asdict() for week in self.chain.now])]
@@ -161,13 +163,13 @@ class Bullwhip(Game[BullwhipSettings]):
             "demand": chain.demand(chain.week),
             "slots": self.slot_of,
             "stages": weeks,
-            "orders": [orders[-1] for orders in self.orders if orders],
+            "orders": [orders[-1] for orders in chain.orders if orders],
             "belts": [list(belt) for belt in chain.belts],
             "mail": [list(mail) for mail in chain.mail],
         }
 
     def scores(self) -> list[float]:
-        return [-self.chain.costs[stage] for stage in self.stage_of]
+        return [0 - self.chain.costs[stage] for stage in self.stage_of]
 
     def summary(self) -> dict[str, Any]:
         return {"chain_cost": sum(self.chain.costs)}
@@ -176,7 +178,9 @@ class Bullwhip(Game[BullwhipSettings]):
         """The bullwhip effect: how much more the stage's orders swung than demand did, in the same weeks."""
         demand = _spread([self.chain.demand(week) for week in range(self.turn)])
         return {
-            "order_variance_ratio": _spread(self.orders[self.stage_of[slot]]) / demand if demand else None
+            "order_variance_ratio": _spread(self.chain.orders[self.stage_of[slot]]) / demand
+            if demand
+            else None
         }
 
     def state(self) -> object:

@@ -4,11 +4,14 @@ import { figures, heard, nameOf, numberField, progress, table, textField } from 
 import { colour, h, panel, put } from "cogpit/dom";
 import { depot } from "cogpit/game/picture";
 
-const COLUMNS = ["incoming", "order", "inventory", "backlog", "arrived", "shipped", "cost"];
+const COLUMNS = ["incoming", "order", "inventory", "backlog", "arrived", "shipped"];
 const HEADINGS = ["week", "order in", "you ordered", "stock", "backlog", "arrived", "shipped", "cost"];
+const MAX_ORDER = 500;
 const ROLES = ["Retailer", "Wholesaler", "Distributor", "Factory"];
 
 const sum = (weeks, key) => weeks.reduce((total, week) => total + (week[key] ?? 0), 0);
+const cents = (cost) => Math.round(100 * cost) / 100;
+const budgetLeft = (view) => view.settings.order_budget - sum(view.history, "order");
 
 export const when = ({ view, over }) => progress("week", view.week, view.settings.weeks, over);
 
@@ -29,7 +32,9 @@ export function headline(seat) {
         now.backlog ? ["Backlog: you owe", now.backlog] : ["Left in stock", now.inventory],
         ["Just arrived", now.arrived],
         ["On order, still to come", onOrder],
-        [over ? "Your total cost" : "Your cost so far", sum(view.history, "cost")],
+        !over && view.stage > 0 && view.demand.length > 0 && ["The customers want", view.demand.at(-1)],
+        !over && "order_budget" in view.settings && ["You may still order, in all", budgetLeft(view)],
+        [over ? "Your total cost" : "Your cost so far", cents(sum(view.history, "cost"))],
       ],
       { lead: !over },
     ),
@@ -61,10 +66,21 @@ export function show(stage, seat) {
   const { view, slot } = seat;
   const store = h("div", { class: "portrait" }, depot({ ...view.history.at(-1), own: colour(slot) }));
   const chart = h("div");
-  const weeks = view.history.map((week, index) => [index, ...COLUMNS.map((key) => week[key])]);
+  const weeks = view.history.map((week, index) => [
+    index,
+    ...COLUMNS.map((key) => week[key]),
+    cents(week.cost),
+  ]);
+  const stages = view.chain.map((each, place) => [
+    ROLES[place],
+    each.inventory,
+    each.backlog,
+    each.last_order,
+  ]);
   put(
     stage,
     h("div", { class: "pair" }, panel("The chain", chain(seat), store), panel("Orders", chart)),
+    stages.length > 0 && panel("Every stage", table(["stage", "stock", "backlog", "last order"], stages)),
     panel("Your weeks", table(HEADINGS, weeks.reverse())),
   );
   const placed = {
@@ -78,10 +94,22 @@ export function show(stage, seat) {
     colour: "var(--text)",
     values: view.history.map((week) => week.incoming),
   };
-  lineChart(chart, [placed, received], { length: view.settings.weeks });
+  const demand = { name: "The customers want", colour: "var(--dim)", dashed: true, values: view.demand };
+  // A seat that is not told the last week gets a chart that grows ten weeks at a time.
+  const length = view.settings.weeks || 10 * Math.ceil((view.week + 1) / 10);
+  const isShared = view.stage > 0 && view.demand.length > 0;
+  lineChart(chart, isShared ? [placed, received, demand] : [placed, received], { length });
+}
+
+function orderCaption(view) {
+  const most = Math.min(
+    view.settings.max_order,
+    "order_budget" in view.settings ? budgetLeft(view) : MAX_ORDER,
+  );
+  return most < MAX_ORDER ? `Units to order (more than ${most} is cut to that)` : "Units to order";
 }
 
 export const fields = ({ view }) => [
-  numberField("Units to order", "order", { max: 500 }),
+  numberField(orderCaption(view), "order", { max: MAX_ORDER }),
   view.settings.talk && textField("Say to your neighbours (optional)", "say", { maxlength: 120 }),
 ];

@@ -19,8 +19,21 @@ function crates(count, { x, bottom, across, most, size, fill, stroke }) {
   );
 }
 
+// One week's goods on a belt of so many weeks. The longer the belt, the smaller they are drawn.
+function load(units, place, weeks) {
+  const width = 96 / Math.max(2, weeks);
+  const across = weeks > 3 ? 3 : 5;
+  const [x, size] = [124 + place * width, (0.885 * width) / across];
+  // Six figures would not fit side by side, so every other one stands lower.
+  const y = weeks > 3 && place % 2 ? 196 : weeks > 3 ? 181 : 188;
+  return [
+    crates(units, { x, bottom: 156, across, most: 40, size, fill: "var(--crate)" }),
+    label(x + 0.44 * width, y, units, "tick middle"),
+  ];
+}
+
 // One stage. Goods come along the belt from the right, and orders go out to the right.
-export function depot({ inventory, backlog, belt, order, mail, own }) {
+export function depot({ inventory, backlog, belt, order, sent, mail, own }) {
   const pile = { x: 15, bottom: 163, across: 8, most: 64, size: 11.5 };
   return s(
     "svg",
@@ -47,17 +60,7 @@ export function depot({ inventory, backlog, belt, order, mail, own }) {
     belt && [
       box(116, 156, 104, 10, "var(--line)", { rx: 5 }),
       range(9).map((index) => s("circle", { cx: 122 + index * 11.5, cy: 161, r: 2.5, fill: "var(--dim)" })),
-      belt.map((units, place) => [
-        crates(units, {
-          x: 124 + place * 48,
-          bottom: 156,
-          across: 5,
-          most: 40,
-          size: 8.5,
-          fill: "var(--crate)",
-        }),
-        label(145 + place * 48, 188, units, "tick middle"),
-      ]),
+      belt.map((units, place) => load(units, place, belt.length)),
     ],
     order !== undefined && [
       s("path", {
@@ -69,7 +72,8 @@ export function depot({ inventory, backlog, belt, order, mail, own }) {
       }),
       box(104, 11, 86, 26, own, { rx: 6 }),
       label(147, 29, `order ${order}`, "slip middle"),
-      mail?.map((units) => label(160, 54, `${units} in the mail`, "tick middle")),
+      sent > order && label(50, 29, `cut from ${sent}`, "tick middle"),
+      mail?.length > 0 && label(164, 54, `${[...mail].reverse().join(", ")} in the mail`, "tick middle"),
     ],
   );
 }
@@ -120,6 +124,7 @@ export function mount(stage, match) {
           ...now.stages[place],
           belt: now.belts[place],
           order: now.orders[place],
+          sent: now.sent?.[place],
           mail: now.mail[place],
           own: colour(slot),
         });

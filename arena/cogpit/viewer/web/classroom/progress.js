@@ -4,7 +4,8 @@ import { h } from "cogpit/dom";
 
 export function teamProgress(team, { turn_name, paused }) {
   const turns = team.done === 1 ? turn_name : `${turn_name}s`;
-  if (team.over) return h("p", { class: "status" }, `Finished, after ${team.done} ${turns}.`);
+  const finished = team.turns ? `Finished, after ${team.done} ${turns}.` : "Finished.";
+  if (team.over) return h("p", { class: "status" }, finished);
   if (team.turn === undefined) return null;
   const awaited = team.seats.filter((seat) => seat.awaited).map((seat) => seat.name);
   const waiting = awaited.length > 0 && [
@@ -16,9 +17,9 @@ export function teamProgress(team, { turn_name, paused }) {
       "p",
       { class: "when" },
       `${turn_name} ${team.turn}`,
-      h("small", {}, `${team.done} of ${team.turns} played`),
+      h("small", {}, team.turns ? `${team.done} of ${team.turns} played` : `${team.done} played`),
     ),
-    h("progress", { value: team.done, max: team.turns }),
+    team.turns && h("progress", { value: team.done, max: team.turns }),
     h("p", { class: "status" }, paused ? "Paused" : waiting),
   ];
 }

@@ -1,0 +1,51 @@
+"""Which baselines can play under some settings, and which of them does best there."""
+
+from collections.abc import Iterable
+from functools import lru_cache
+from statistics import fmean
+from typing import Any
+
+from cogpit.matches.seat_kinds import SCRIPTED
+from cogpit.matches.simulate import advance, play_policies, policy_of
+from cogpit_baselines.registry import baselines_of
+from cogpit_referee.game import Game, Settings
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.seats.seat import Occupant
+
+# Some settings are drawn from the seed, so they are judged on several.
+SAMPLE_SEEDS = range(8)
+
+
+def refusal_of(name: str, game: type[Game[Any]], settings: Settings) -> str:
+    """Why that baseline cannot play under those settings, or ""."""
+    baselines = baselines_of(game.name)
+    samples = (game(seed, settings) for seed in SAMPLE_SEEDS if name in baselines.conditions)
+    refusals = (
+        baselines.refusal(name, each.public_settings(slot)) for each in samples for slot in each.slots
+    )
+    return next(filter(None, refusals), "")
+
+
+def fit_baselines(game: type[Game[Any]], settings: Settings) -> list[str]:
+    return [name for name in baselines_of(game.name).policies if not refusal_of(name, game, settings)]
+
+
+def require_fit(occupants: Iterable[Occupant], game: type[Game[Any]], settings: Settings) -> None:
+    for name in sorted({each.value for each in occupants if each.kind == SCRIPTED.name}):
+        if refusal := refusal_of(name, game, settings):
+            raise Mistake(refusal)
+
+
+@lru_cache(32)
+def best_yardstick(game: type[Game[Any]], settings: Settings) -> str:
+    """The one whose team scores most, on seeds that are always the same. It is "" if the game names none."""
+
+    def team_score(name: str, seed: int) -> float:
+        match, kind = game(seed, settings), None
+        policies = [policy_of(game.name, name)] * len(match.slots)
+        while kind := advance(match, after=kind):
+            play_policies(match, kind, policies)
+        return fmean(match.scores())
+
+    names = [name for name in game.yardsticks(settings) if not refusal_of(name, game, settings)]
+    return max(names, key=lambda name: fmean(team_score(name, seed) for seed in SAMPLE_SEEDS), default="")
