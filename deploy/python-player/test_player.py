@@ -19,7 +19,7 @@ def seat():
         DockerImage(Path(__file__).parent) as image,
         Network(docker_network_kw={"internal": True}) as network,
         DockerContainer(str(image), network=network, network_aliases=["player"]),
-        DockerContainer("cogpit", "sleep infinity", network=network, init=True) as referee,
+        DockerContainer("cogpit", command="sleep infinity", network=network, init=True) as referee,
     ):
         played = referee.exec(
             "cogpit play bullwhip --seed 7 --seat grpc://player:50051 --in-process --out match"

@@ -1,10 +1,12 @@
 """The Docker engine, for the tests that need one."""
 
 import contextlib
+import io
 import json
 import os
 import shutil
 import subprocess
+import tarfile
 import tempfile
 import uuid
 from functools import cache
@@ -14,6 +16,11 @@ from support.running import ROOT, missing
 
 BASE_IMAGE = os.environ.get("BASE_IMAGE") or "python:3.13-slim"
 PROXY_PASSWORD = "made-up-password"
+_INSTRUCTIONS = {
+    "Cmd": lambda words: f"CMD {json.dumps(words)}",
+    "Volumes": lambda paths: f"VOLUME {json.dumps(list(paths))}",
+    "Labels": lambda labels: "LABEL " + " ".join(f"{key}={value}" for key, value in labels.items()),
+}
 
 
 def docker(*arguments, **options):
@@ -75,12 +82,37 @@ def _rogue_base():
 
 @contextlib.contextmanager
 def rogue_image(mode):
-    with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "Dockerfile").write_text(
-            f'FROM {_rogue_base()}\nCMD ["python", "/rogue.py", "{mode}"]\n'
-        )
-        with image(folder) as tag:
-            yield tag
+    with variant(_rogue_base(), Cmd=["python", "/rogue.py", mode]) as tag:
+        yield tag
+
+
+@contextlib.contextmanager
+def variant(base, **settings):
+    """That image with other settings. It is loaded and not built, since each step of a build can take seconds."""
+    tag, known = f"cogpit-test:{uuid.uuid4().hex[:8]}", inspect(base)
+    if "containerd" in docker("info", "--format={{.DriverStatus}}"):  # that store needs the layers' files
+        steps = [_INSTRUCTIONS[key](value) for key, value in settings.items()]
+        docker("build", "--quiet", f"--tag={tag}", "-", input="\n".join([f"FROM {base}", *steps]))
+    else:
+        load(tag, known["Architecture"], known["Config"] | settings, known["RootFS"]["Layers"])
+    try:
+        yield tag
+    finally:
+        docker("rmi", "--force", "--no-prune", tag)
+
+
+def load(tag, architecture, settings, layers):
+    """Makes an image of layers that the engine has already."""
+    rootfs = {"type": "layers", "diff_ids": layers}
+    config = {"architecture": architecture, "os": "linux", "config": settings, "rootfs": rootfs}
+    manifest = [{"Config": "config.json", "RepoTags": [tag], "Layers": ["absent"] * len(layers)}]
+    with tempfile.NamedTemporaryFile() as archive:
+        with tarfile.open(archive.name, "w") as files:
+            for name, content in {"config.json": config, "manifest.json": manifest}.items():
+                entry = tarfile.TarInfo(name)
+                entry.size = len(data := json.dumps(content).encode())
+                files.addfile(entry, io.BytesIO(data))
+        docker("load", f"--input={archive.name}")
 
 
 def config_with_proxies():

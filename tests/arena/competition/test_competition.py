@@ -140,10 +140,10 @@ def the_site_works(page, front):
 
 @pytest.mark.usefixtures("entries_images")
 def test_the_limits_of_a_build_and_a_failed_check(monkeypatch):
-    size = int(engine.docker("image", "inspect", "--format={{.Size}}", "cogpit"))
+    size = int(engine.docker("image", "inspect", "--format={{.Size}}", "cogpit-player"))
     monkeypatch.setattr("cogpit.competition.images.MOST_GIGABYTES", (size + 10**7) / 10**9)
     before = engine.docker("ps", "--all", "--quiet")
-    submit("large", {"Dockerfile": "FROM cogpit\nRUN head -c 20000000 /dev/urandom > /tmp/ballast\n"})
+    submit("large", {"Dockerfile": "FROM cogpit-player\nRUN head -c 20000000 /dev/urandom > /tmp/ballast\n"})
     submit("typo", {"bot.py": "import nosuchmodule\n"})
     shutil.copytree(ROOT / "examples/competition/starter/bot", "entries/starter")
     rows = by_name(

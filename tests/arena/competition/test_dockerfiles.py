@@ -156,7 +156,7 @@ def test_the_image_of_another_cogpit_is_outdated_and_one_that_the_organiser_made
     assert image_for_bots() == "cogpit-player"
     monkeypatch.setattr(stock_images, "_DIGEST", stock_images._DIGEST + "import sys; print(sys.prefix)")
     assert stock_images._is_outdated("cogpit-player")
-    Path("Dockerfile").write_text("FROM cogpit\nENV OWN=1\n")
+    Path("Dockerfile").write_text("FROM cogpit-player\nENV OWN=1\n")
     with engine.image(".") as tag:
         monkeypatch.setattr(stock_images, "COGPIT_IMAGE", tag)
         assert not stock_images._is_outdated(tag)
@@ -167,7 +167,7 @@ def test_the_image_of_another_cogpit_is_outdated_and_one_that_the_organiser_made
 @pytest.mark.usefixtures("cogpit_image")
 def test_an_image_with_a_new_id_and_the_same_layers_and_settings_is_the_same_player():
     """Docker's containerd store gives a rebuild from the cache a new id. Here a build with no cache does."""
-    Path("Dockerfile").write_text("FROM cogpit\nENV PLAYER_SCRIPTED=relay\n")
+    Path("Dockerfile").write_text("FROM cogpit-player\nENV PLAYER_SCRIPTED=relay\n")
     terms = {"seeds": 1, "partners": "self", "settings": {"weeks": 4}, "out": "duel"}
     with engine.image(".") as tag:
         first = engine.inspect(tag)["Id"]

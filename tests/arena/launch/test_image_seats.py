@@ -1,6 +1,5 @@
 """`--seat image:REF`, on a real engine."""
 
-import io
 import json
 import os
 import shutil
@@ -8,7 +7,6 @@ import signal
 import socket
 import subprocess
 import sys
-import tarfile
 from pathlib import Path
 
 import pytest
@@ -20,8 +18,10 @@ from support.engine import (
     docker,
     image,
     inspect,
+    load,
     rogue_image,
     seat_containers,
+    variant,
 )
 from support.installing import install
 from support.providers import Bedrock, Gemini, serving
@@ -104,12 +104,10 @@ def test_a_container_that_dies_costs_its_own_turns_and_is_reported(mode, fault):
 
 def test_a_volume_holds_no_more_than_tmp_does():
     fill = "head -c 100000000 /dev/zero > /data/hoard; wc -c /data/hoard; exec cogpit-player"
-    Path("Dockerfile").write_text(f"FROM cogpit-player\nVOLUME /data/ /tmp\nCMD {fill}\n")
-    with image(".") as tag:
+    with variant("cogpit-player", Volumes={"/data/": {}, "/tmp": {}}, Cmd=["sh", "-c", fill]) as tag:
         assert play("bullwhip", f"image:{tag}", weeks=4)["seats"][0]["fallbacks"] == {}
     assert f"{64 * 2**20} /data/hoard" in Path("match/private/seat0.log").read_text()
-    Path("Dockerfile").write_text(f"FROM {BASE_IMAGE}\nVOLUME /data:exec\n")
-    with image(".") as tag:
+    with variant("cogpit-player", Volumes={"/data:exec": {}}) as tag:
         assert "with no colon" in cogpit("play", "bullwhip", f"--seat=image:{tag}", status=2).stderr
 
 
@@ -120,14 +118,7 @@ def test_an_image_that_cannot_play_here_is_named_before_play():
         in cogpit("play", "bullwhip", f"--seat=image:{absent}", status=2).stderr
     )
 
-    with tarfile.open("image.tar", "w") as archive:
-        config = {"architecture": "s390x", "os": "linux", "rootfs": {"type": "layers", "diff_ids": []}}
-        manifest = [{"Config": "config.json", "RepoTags": ["cogpit-test-foreign:latest"], "Layers": []}]
-        for name, content in {"config.json": config, "manifest.json": manifest}.items():
-            entry = tarfile.TarInfo(name)
-            entry.size = len(data := json.dumps(content).encode())
-            archive.addfile(entry, io.BytesIO(data))
-    docker("load", "--input=image.tar")
+    load("cogpit-test-foreign:latest", "s390x", {}, [])
     try:
         assert (
             "is for s390x" in cogpit("play", "bullwhip", "--seat=image:cogpit-test-foreign", status=2).stderr
@@ -152,9 +143,7 @@ for line in sys.stdin:
     hoard = b"x" * 2**28 if ask["view"]["week"] == 2 else b""
     print(json.dumps({"id": ask["id"], "action": {"order": 9}}), flush=True)
 """
-    command = json.dumps(["python", "-c", source])
-    Path("Dockerfile").write_text(f"FROM {BASE_IMAGE}\nLABEL cogpit.protocol=lines\nCMD {command}\n")
-    with image(".") as tag:
+    with variant(BASE_IMAGE, Labels={"cogpit.protocol": "lines"}, Cmd=["python", "-c", source]) as tag:
         seat = play("bullwhip", f"image:{tag}", weeks=4, more=["--in-process"], env={"SEAT_MEMORY": "64m"})[
             "seats"
         ][0]
