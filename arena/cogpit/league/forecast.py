@@ -62,7 +62,7 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Dr
             ]
         )
     count, total = sum(left.values()), cost_of(left)
-    slots = f"each seat of a {' or a '.join(schedule.roles)}" if schedule.roles else "every slot"
+    slots = f"the part of {' and of '.join(schedule.roles)}" if schedule.roles else "every slot"
     report: list[Grid | str] = [
         f"{schedule.game}: on each of {schedule.seeds} seeds, a player takes {slots} with every partner.",
         Grid(["player", "partners", "matches", "likely cost"], rows, right=["matches", "likely cost"]),

@@ -14,6 +14,7 @@ from cogpit.listener import NOBODY, Listener
 from cogpit.matches.fitness import require_fit
 from cogpit.matches.model_access import Access
 from cogpit.matches.players import Players
+from cogpit.matches.seat_kinds import ModelUse, kind_of
 from cogpit.matches.seating import RoleSpecs, seated
 from cogpit.matches.settings import pick_seed, read_settings
 from cogpit.matches.specs import Spec, scripted, with_models
@@ -24,6 +25,7 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import Upstream
 from cogpit_referee.records import DATABASE, Records
 from cogpit_referee.registry import find_game
+from cogpit_referee.replies import choice
 from cogpit_referee.seats.seat import Occupant, Seat
 
 
@@ -101,6 +103,15 @@ def plan_match(
     require_fit(occupants, type(game), game.settings)
     if options.out and os.path.isfile(options.out / DATABASE):
         raise Mistake(f"--out {options.out} already holds a league; choose another folder")
+    for flag in options.models:
+        role = choice(flag.partition("=")[0], game.role_names)
+        uses = {
+            kind_of(each).model_use
+            for each, its_role in zip(occupants, game.roles, strict=True)
+            if its_role == role
+        }
+        if uses == {ModelUse.NEVER}:
+            listener.warn(f"--model {flag} has no effect, since the {role} consults no model")
     return MatchPlan(
         game=game,
         occupants=with_models(occupants, options.models, game.roles),

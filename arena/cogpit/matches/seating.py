@@ -85,5 +85,5 @@ def _spread(players: Sequence[Occupant], slots: Sequence[int], role: str) -> dic
     if len(players) == 1:
         return dict.fromkeys(slots, players[0])
     if len(players) > len(slots):
-        raise Mistake(f"--as {role}= is given {len(players)} times, and has {counted(len(slots), 'seat')}")
+        raise Mistake(f"--as {role}= is given {len(players)} times, for only {counted(len(slots), 'seat')}")
     return dict(zip(slots, players, strict=False))

@@ -35,7 +35,7 @@ class BullwhipAnalyst(LossAnalyst):
         if view.stage and view.demand:
             seen += f"; the customers wanted {', '.join(map(str, view.demand[-RECENT:]))}"
         if has_guardrail(view.settings):
-            seen += f"; it could order {most_order(view)} at most"
+            seen += f"; any order over {most_order(view)} is cut to that"
         return seen + heard
 
     def deed(self, action: Action) -> str:

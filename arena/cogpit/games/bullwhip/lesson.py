@@ -89,7 +89,8 @@ class BullwhipLesson(Lesson[Bullwhip]):
     def columns(self, game: Bullwhip, slot: int, turn: int) -> dict[str, object]:
         week = game.ledgers[game.stage_of[slot]].history[turn]
         names = ("incoming", "arrived", "shipped", "inventory", "backlog", "cost")
-        return {"demand": game.chain.demand(turn), **{name: getattr(week, name) for name in names}}
+        figures = {name: getattr(week, name) for name in names}
+        return {"demand": game.chain.demand(turn), **figures, "placed": week.order}
 
     def on_the_score(self, game: Bullwhip, slot: int) -> Report:
         stage, terms = game.stage_of[slot], game.chain.terms

@@ -2,7 +2,7 @@
 
 from typing import ClassVar, Literal, TypeVar
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from cogpit_proto.games.bullwhip import MAX_ORDER
 from cogpit_proto.games.bullwhip.distributions import FORMS
@@ -90,10 +90,15 @@ class BullwhipSettings(Settings):
     def _any_case(cls, given: object) -> object:
         return given.strip().lower() if isinstance(given, str) else given
 
-    @field_validator("order_budget", mode="before")
+    @field_validator(
+        "order_delay", "opening_stock", "opening_flow", "max_order", "order_budget", mode="before"
+    )
     @classmethod
-    def _or_none(cls, given: object) -> object:
-        return None if str(given).strip().lower() == "none" else given
+    def _one_for_all(cls, given: object, info: ValidationInfo) -> object:
+        if len(figures_in(given)) > 1:
+            raise ValueError("give one whole number, which holds for all stages")
+        is_lifted = info.field_name in ("max_order", "order_budget") and str(given).strip().lower() == "none"
+        return cls.model_fields[str(info.field_name)].default if is_lifted else given
 
     @property
     def terms(self) -> Terms:
@@ -119,7 +124,7 @@ class BullwhipSettings(Settings):
 def _one_or_four(given: object, example: str) -> list[float]:
     figures = figures_in(given)
     if len(figures) not in (1, len(ROLES)):
-        raise ValueError(f"give {_BY_STAGE}, as in {example}")
+        raise ValueError(f"give {_BY_STAGE}, as in {example}. Decimals take a point")
     return figures
 
 

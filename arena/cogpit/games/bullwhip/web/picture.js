@@ -32,6 +32,13 @@ function load(units, place, weeks) {
   ];
 }
 
+// The nearest to the supplier is on the right. Several figures take a line of their own.
+function mailLabel(mail) {
+  const figures = [...mail].reverse().join(", ");
+  const lines = mail.length > 1 ? [`${figures} `, "in the mail"] : [`${figures} in the mail`];
+  return lines.map((line, place) => label(164, 54 + 15 * place, line, "tick middle"));
+}
+
 // One stage. Goods come along the belt from the right, and orders go out to the right.
 export function depot({ inventory, backlog, belt, order, sent, mail, own }) {
   const pile = { x: 15, bottom: 163, across: 8, most: 64, size: 11.5 };
@@ -73,7 +80,7 @@ export function depot({ inventory, backlog, belt, order, sent, mail, own }) {
       box(104, 11, 86, 26, own, { rx: 6 }),
       label(147, 29, `order ${order}`, "slip middle"),
       sent > order && label(50, 29, `cut from ${sent}`, "tick middle"),
-      mail?.length > 0 && label(164, 54, `${[...mail].reverse().join(", ")} in the mail`, "tick middle"),
+      mail?.length > 0 && mailLabel(mail),
     ],
   );
 }
