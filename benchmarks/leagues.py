@@ -95,7 +95,7 @@ def reuse():
     with engine.image(bot) as tag:
         node = f"lines:{shlex.join(['node', str(ROOT / 'deploy/js-player/bot.js')])}"
         print(
-            f"A lines: entrant in Node.js: {1e3 * timed_league({'mine': node}, seeds=10)[0] / 80:.0f} ms a match."
+            f"A lines: entrant in Node.js: {1e3 * timed_league({'mine': node}, seeds=20)[0] / 160:.0f} ms a match."
         )
         for seat in (f"exec:{shlex.join([sys.executable, str(bot / 'bot.py')])}", f"image:{tag}"):
             reused, fresh = (

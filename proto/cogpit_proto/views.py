@@ -6,15 +6,17 @@ from typing import Any
 from google.protobuf.descriptor import Descriptor
 from google.protobuf.message import Message
 
+_SCALARS = frozenset([int, str, float, bool])
+
 
 def as_json(message: Message) -> dict[str, Any]:
     """With the .proto file's own names. Zeros and empty lists are written out, and bytes are in hex.
 
-    Only a field that can be unset, and is, is left out. This is ten times as fast as protobuf's `json_format`.
+    Only a field that can be unset, and is, is left out. It is far quicker than protobuf's `json_format`.
     """
     fields = _empty_fields(message.DESCRIPTOR).copy()
     for field, value in message.ListFields():
-        fields[field.name] = value if type(value) in (int, str, float) else _plain(value)
+        fields[field.name] = value if type(value) in _SCALARS else _plain(value)
     return fields
 
 
@@ -28,7 +30,7 @@ def _plain(value: Any) -> object:
         return as_json(value)
     if isinstance(value, bytes):
         return value.hex()
-    if isinstance(value, str | int | float):
+    if type(value) in _SCALARS:
         return value
     if hasattr(value, "items"):
         return {key: _plain(item) for key, item in value.items()}

@@ -2,8 +2,10 @@
 
 import json
 from collections.abc import Mapping
+from functools import lru_cache
 
 
+@lru_cache(4096, typed=True)  # each prompt repeats the rows of the one before
 def row(*cells: object) -> str:
     """A line of a compact table."""
     return " ".join(f"{round(cell, 2):.10g}" if isinstance(cell, float) else str(cell) for cell in cells)

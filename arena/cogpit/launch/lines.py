@@ -19,7 +19,7 @@ from cogpit_referee.game import AskKind
 from cogpit_referee.seats.faults import Fault
 from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat, reply_of
 
-POLL_SECONDS = 0.002
+POLL_SECONDS = 0.01
 
 
 class Command(NamedTuple):
