@@ -143,4 +143,5 @@ def page(browser):
     own = ("file:", "data:", "http://127.0.0.1:")
     tab.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
     yield tab
-    assert complaints == []
+    # Chromium drops the connections that it is opening whenever Docker adds a network to the host.
+    assert [each for each in complaints if "ERR_NETWORK_CHANGED" not in each] == []

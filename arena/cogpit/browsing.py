@@ -18,10 +18,12 @@ from cogpit.coaching.pairing import side_by_side
 from cogpit.coaching.transcripts import transcript_of
 from cogpit.listener import NOBODY, Listener
 from cogpit.ratings.rated_league import reopen
+from cogpit.ratings.rated_study import reopen_study
 from cogpit.ratings.standings import Table
 from cogpit.reports.league_page import league_page
 from cogpit.reports.stored import open_match
-from cogpit.store import is_league, match_folder
+from cogpit.store import is_league, is_study, match_folder
+from cogpit.study.page import study_page
 from cogpit.viewer.pages import lines_of, page, report_data
 from cogpit.viewer.site import Site, html
 from cogpit_referee.mistakes import Mistake
@@ -37,6 +39,8 @@ async def browse(
     pages = _Pages(place, listener)
     if teams_in(place):
         pages.debrief = await debrief_of(replays_in(place))
+    if pages.study:
+        pages.front = (await study_page(pages.study, listener)).html(link="MATCH")
     async with Site(listen) as site:
         opened(site.add(partial(pages.handle, private=True)), site.add(partial(pages.handle, private=False)))
         await asyncio.Event().wait()
@@ -51,7 +55,12 @@ class _Pages:
         self.debrief: Debrief | None = None
         # By player's key. Over a league one takes many seconds, so each is worked out once.
         self._explanations: dict[str, asyncio.Task[Findings]] = {}
-        if is_league(place):
+        self.study = reopen_study(place) if is_study(place) else None
+        # A study's page.
+        self.front = ""
+        if self.study:
+            self._matches = {match: match_folder(place, match) for match in self.study.rated_matches()}
+        elif is_league(place):
             self._table = table = reopen(place).table
             played = {score.match for each in table.standings for score in each.all_scores}
             played |= {each.health.match_to_look_at for each in table.standings}
@@ -70,6 +79,8 @@ class _Pages:
         query = request.query
         try:
             match rest:
+                case "" if self.front:
+                    return html(self.front)
                 case "" if self._table:
                     return html(league_page(self._table, served=True))
                 case "" if self.debrief:

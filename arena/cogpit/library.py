@@ -21,14 +21,14 @@ from cogpit.matches.plan import PlayOptions, plan_play
 from cogpit.matches.report import warn_of_seats
 from cogpit.matches.specs import Spec
 from cogpit.present import present
-from cogpit.reports.result import DryRun, LeagueResult, MatchResult, Result, open_result
+from cogpit.reports.result import DryRun, LeagueResult, MatchResult, Result, StudyResult, open_result
 from cogpit.reports.standings import unranked_notes
 from cogpit_referee.mistakes import Mistake
 
 if TYPE_CHECKING:
     from gymnasium import Env
 
-__all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league", "text_env"]
+__all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league", "run_study", "text_env"]
 
 Place = str | os.PathLike[str]
 
@@ -143,8 +143,39 @@ def run_league(
         )
 
 
+def run_study(
+    file: Place,
+    *,
+    replace: bool = False,
+    out: Place | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    max_spend: float | None = None,
+    dry_run: bool = False,
+    progress: bool | Listener = True,
+) -> Any:
+    """Runs the experiment of a study file, and writes its page. The same call resumes, and plays only what is new.
+
+    With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
+    """
+    from cogpit.study.design import read_design
+    from cogpit.study.forecast import forecast_study
+    from cogpit.study.run import hold_study
+
+    options = LeagueOptions(_path(out), workers, scheduler, max_spend, replace)
+    options.check()
+    with listener_for(progress) as listener:
+        design = read_design(_place(file), listener)
+        if dry_run:
+            return forecast_study(design, options, listener)
+        study = run_blocking(hold_study(design, options, listener))
+    if study.unfinished:
+        listener.stress(f"the study is unfinished: {study.unfinished}")
+    return StudyResult(study)
+
+
 def load(folder: Place) -> Result:
-    """Opens a stored match, comparison or league. It plays nothing, and runs nothing that the files name."""
+    """Opens a stored match, comparison, league or study. It plays nothing, and runs nothing that the files name."""
     return open_result(_place(folder), Display(progress=False))
 
 

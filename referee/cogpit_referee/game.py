@@ -77,6 +77,8 @@ class Game(ABC, Generic[S]):
     wide_settings: ClassVar[Mapping[str, object]] = {}
     # The figures of the summary that a league shows beside the score.
     league_summary: ClassVar[tuple[str, ...]] = ()
+    # The figures of the summary of which less is better.
+    costs_in_summary: ClassVar[tuple[str, ...]] = ()
     # The baseline against which `explain` measures each decision; by default, the default one.
     # None says that the game is too chaotic for a loss to be put on one decision.
     explained_against: ClassVar[str | None] = ""
@@ -86,7 +88,8 @@ class Game(ABC, Generic[S]):
         self.settings = settings
         self.slots = range(len(self.role_names))
         self.roles = draws.shuffled(seed, "roles", self.role_names)
-        self.aliases = draws.shuffled(seed, "aliases", _ALIASES.split())[: len(self.roles)]
+        label = f"aliases {settings.alias_draw}" if settings.alias_draw else "aliases"
+        self.aliases = draws.shuffled(seed, label, _ALIASES.split())[: len(self.roles)]
         self.turn = 0
 
     @property

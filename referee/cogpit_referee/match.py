@@ -30,6 +30,7 @@ from cogpit_referee.scorebook import Decision, Scorebook, state_hash
 from cogpit_referee.seats.faults import Fault
 from cogpit_referee.seats.seat import PROMPT_KIND, Occupant, Seat
 from cogpit_referee.steps import Step
+from cogpit_referee.wording import REPLY_HEADING
 
 _REASONS = {"complete": End.REASON_COMPLETE, "deadline": End.REASON_DEADLINE}
 
@@ -54,7 +55,8 @@ class Past(NamedTuple):
     steps: Sequence[Step]
 
 
-def start_message(game: Game[Any], slot: int) -> Start:
+def start_message(game: Game[Any], slot: int, own_rules: str = "") -> Start:
+    """`own_rules` replace all of the rules text but the form of the reply."""
     settings = game.public_settings(slot)
     start = Start(
         protocol_version=PROTOCOL_VERSION,
@@ -69,6 +71,9 @@ def start_message(game: Game[Any], slot: int) -> Start:
     )
     if game.settings.goal == "team" and "team_goal" not in settings.DESCRIPTOR.fields_by_name:
         start.rules += "\n\nYou play for the whole team: what counts is the mean of all the seats' scores."
+    if own_rules:
+        _, heading, form = game.rules_text(settings, game.roles[slot]).partition(REPLY_HEADING)
+        start.rules = f"{own_rules}\n\n{heading}{form}" if heading else own_rules
     start.settings.Pack(settings)
     return start
 
@@ -143,7 +148,7 @@ class Match:
     async def _gather(self) -> None:
         """Waits for the seats, and refuses a match that one of them, or the model service, cannot play."""
         for slot, (seat, account) in enumerate(zip(self._seats, self._accounts, strict=True)):
-            start = start_message(self._game, slot)
+            start = start_message(self._game, slot, seat.occupant.rules)
             if account:
                 start.model.CopyFrom(account.access())
             await seat.open(start, self._gateway.port if self._gateway and account else None)

@@ -44,6 +44,9 @@ class Settings(BaseModel):
     calls_per_ask: int = Field(
         CALLS_PER_ASK, ge=1, le=64, description="model calls that a bot may make for one ask"
     )
+    alias_draw: int = Field(
+        0, ge=0, description="another number gives other aliases, and changes nothing else"
+    )
     goal: _Goal = Field("own", description="what seats are told that they play for; it changes no score")
 
     # A game's settings that its earlier matches lack. At their defaults, they change no folder's name.
@@ -80,7 +83,7 @@ class Settings(BaseModel):
 
     @classmethod
     def _newer(cls) -> tuple[str, ...]:
-        newer = (*cls.added_later, "calls_per_ask")
+        newer = (*cls.added_later, "calls_per_ask", "alias_draw")
         return (*newer, "goal") if cls.has_the_common_goal() else newer
 
     def as_first_written(self) -> str:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Mapping
 from functools import lru_cache
 
+REPLY_HEADING = "YOUR REPLY"
+
 
 @lru_cache(4096, typed=True)  # each prompt repeats the rows of the one before
 def row(*cells: object) -> str:
@@ -21,7 +23,7 @@ def reply_format(fields: Mapping[str, str], example: Mapping[str, object], *, no
         notes = f"optional, up to {notes_cap} characters. No other seat sees them, and you get them back."
         fields = {**fields, "notes": notes}
     described = "\n".join(f'- "{name}": {about}' for name, about in fields.items())
-    heading = "YOUR REPLY\nOne JSON object, beginning with {, with no text outside it."
+    heading = f"{REPLY_HEADING}\nOne JSON object, beginning with {{, with no text outside it."
     return f"{heading}\n{described}\nExample: {json.dumps(example)}"
 
 

@@ -1,5 +1,6 @@
 """`docker compose up` in a copy of the checkout, on a real engine."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -8,6 +9,7 @@ import uuid
 from pathlib import Path
 
 import pytest
+from playwright.sync_api import Error as PlaywrightError
 from testcontainers.compose import DockerCompose
 
 from cogpit.competition import stock_images
@@ -279,6 +281,18 @@ def test_the_kitchen_plays_to_the_end(arena, prompted):
         assert results["summary"]["dishes"] >= 25
 
 
+def load_while_networks_change(page, link):
+    """Chromium drops the connections that it is opening whenever a seat's network comes up."""
+    dropped = []
+    page.on("requestfailed", lambda request: "NETWORK_CHANGED" in request.failure and dropped.append(request))
+    for _ in range(5):
+        dropped.clear()
+        with contextlib.suppress(PlaywrightError):
+            page.goto(link)
+        if not dropped:
+            return
+
+
 @pytest.mark.browser
 def test_watch_is_published_on_the_hosts_loopback(arena, page):
     arena.set(PLAY_ARGS="--watch")
@@ -286,7 +300,7 @@ def test_watch_is_published_on_the_hosts_loopback(arena, page):
         link = link_from(up.stdout, "watch")
         (binding,) = inspect(arena.container("referee"))["HostConfig"]["PortBindings"].values()
         assert binding[0]["HostIp"] == "127.0.0.1"
-        page.goto(link)
+        load_while_networks_change(page, link)
         assert up.wait() == 0
     page.keyboard.press("End")
     assert shown_scores(page) == [seat["score"] for seat in arena.results()["seats"]]

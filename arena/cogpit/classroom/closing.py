@@ -6,11 +6,12 @@ from pathlib import Path
 from typing import Any, cast
 
 from cogpit.classroom.debrief import DEBRIEF_PAGE, Debrief
-from cogpit.classroom.lesson import lesson_of
 from cogpit.classroom.record import ClassRecord, Place, team_folder, team_name, teams_in
-from cogpit.classroom.replayed import played, seats_in_order
+from cogpit.classroom.replayed import seats_in_order
 from cogpit.matches.journal import attempts
 from cogpit.reports.export import csv_lines
+from cogpit.reports.lessons import lesson_of
+from cogpit.reports.runs import played
 from cogpit.reports.tables import Rows
 from cogpit.viewer.pages import ReplayFile
 from cogpit_referee import verifying

@@ -6,8 +6,7 @@ from dataclasses import dataclass
 from statistics import fmean, median_low
 from typing import Any, NamedTuple
 
-from cogpit.classroom.lesson import Lesson, Reference, Run, lesson_of
-from cogpit.classroom.replayed import played, seats_in_order, stand_in_turns
+from cogpit.classroom.replayed import seats_in_order, stand_in_turns
 from cogpit.coaching.analyst import Findings
 from cogpit.coaching.analysts import analyst_of
 from cogpit.coaching.explain import explain_seat, on_a_fork
@@ -15,9 +14,9 @@ from cogpit.engine import parallel_map
 from cogpit.formatting import Grid, Link, Report, counted, figure, share
 from cogpit.listener import NOBODY
 from cogpit.matches.seat_kinds import KINDS
-from cogpit.matches.simulate import advance, play_policies
+from cogpit.reports.lessons import Lesson, Reference, Run, lesson_of
+from cogpit.reports.runs import played, simulated
 from cogpit.viewer.pages import page, report_data
-from cogpit_baselines.registry import Baseline, taking_kind
 from cogpit_referee import verifying
 from cogpit_referee.game import Game
 from cogpit_referee.replays import Replay
@@ -120,16 +119,9 @@ def _on_the_turns(teams: Mapping[str, Replay], game: Game[Any], common: int) -> 
 
 
 def _simulate(reference: Reference, sample: Replay, turns: int) -> _Row:
-    def run(team: Mapping[str, Baseline]) -> Run[Any]:
-        game, kind = verifying.new_game(sample, sample.header["settings"]), None
-        policies = [taking_kind(team[role]) for role in game.roles]
-        scores = {0: fmean(game.scores())}
-        while game.turn < turns and (kind := advance(game, kind)):
-            play_policies(game, kind, policies)
-            scores[game.turn] = fmean(game.scores())
-        return Run(game, list(scores.values()))
-
-    return _Row(reference.name, list(map(run, reference.teams)))
+    settings = sample.header["settings"]
+    runs = [simulated(verifying.new_game(sample, settings), team, turns) for team in reference.teams]
+    return _Row(reference.name, runs)
 
 
 def _result(lesson: Lesson[Any], row: _Row) -> float:

@@ -10,7 +10,7 @@ from aiohttp import web
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
-from cogpit.classroom.lesson import lesson_of
+from cogpit.reports.lessons import lesson_of
 from cogpit_proto.v1 import seat_pb2 as wire
 from cogpit_referee.game import Fields, Game, Illegal
 from cogpit_referee.match import Spectator, start_message

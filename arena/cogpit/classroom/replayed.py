@@ -1,25 +1,11 @@
 """What is read back from a team's replay."""
 
-from statistics import fmean
 from typing import Any
 
-from cogpit.classroom.lesson import Run
-from cogpit_referee import verifying
 from cogpit_referee.formats import Turn
 from cogpit_referee.game import Game
-from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replays import Replay
 from cogpit_referee.steps import moves_in
-
-
-def played(replay: Replay, turns: int | None = None) -> Run[Any]:
-    """A match as it stood after so many turns, or at its end."""
-    kept = replay.turns[:turns]
-    try:
-        game = verifying.verify_turns(replay, len(kept)).game
-    except verifying.Differs as difference:
-        raise Mistake(f"{replay.path} does not verify: {difference}") from None
-    return Run(game, [fmean(replay.header["scores"]), *(fmean(turn["scores"]) for turn in kept)])
 
 
 def seats_in_order(game: Game[Any]) -> list[int]:

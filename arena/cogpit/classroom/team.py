@@ -8,11 +8,12 @@ from typing import Any
 
 from cogpit.classroom.person import READY_SECONDS, Countdown, PersonSeat, State, ending, introduction
 from cogpit.classroom.record import ClassRecord, Place
-from cogpit.classroom.replayed import fell_back_in, played
+from cogpit.classroom.replayed import fell_back_in
 from cogpit.matches.fork import steps_made
 from cogpit.matches.plan import MatchPlan
 from cogpit.matches.run import run_match
 from cogpit.matches.seat_kinds import kind_of
+from cogpit.reports.runs import played
 from cogpit_proto.v1 import seat_pb2 as wire
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.formats import Header, Turn

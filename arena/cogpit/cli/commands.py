@@ -185,8 +185,8 @@ def mcp(
 
 
 @app.command()
-def verify(folder: MatchFolder) -> None:
-    """Simulate a match again from its seed and actions, and compare it with its record."""
+def verify(folder: AnyFolder) -> None:
+    """Simulate each match again from its seed and actions, and compare it with its record."""
     from cogpit.cli import verify as command
 
     raise typer.Exit(0 if command.verify(folder) else 1)
@@ -197,7 +197,7 @@ def view(
     folder: AnyFolder,
     listen: Listen = None,
 ) -> None:
-    """Open a match or a league in a browser, with explanations and transcripts."""
+    """Open a match, a league or a study in a browser, with explanations and transcripts."""
     from cogpit.cli import view as command
 
     command.view(folder, listen)
@@ -250,6 +250,7 @@ def fork(
 class Table(StrEnum):
     SCORES = "scores"
     DECISIONS = "decisions"
+    TURNS = "turns"
 
 
 class Format(StrEnum):
@@ -262,7 +263,9 @@ def export(
     folder: AnyFolder,
     table: Annotated[
         Table,
-        typer.Option(case_sensitive=False, help="A row for each seat of each match, or for each decision."),
+        typer.Option(
+            case_sensitive=False, help="A row for each seat of each match, decision, or seat and turn."
+        ),
     ],
     form: Annotated[
         Format | None,
@@ -393,9 +396,52 @@ def league(
     _call("run_league", locals())
 
 
+STUDY_HELP = f"""\b
+A study file:
+  game = "{DEFAULT_GAME}"
+  seeds = 1           # optional, as are: title, seed, model, measure = "team"
+  repeats = 30        # runs on each seed
+  [settings]          # optional
+  [seats]             # by role; `all` is the rest
+  all = "prompt:@orders.txt"
+  [factors]           # a list varies that setting, or `model`
+  talk = [true, false]
+  [factors.orders]    # a table names its levels, which may give settings, seats and model
+  plain = {{}}
+  careful = {{ seats = {{ all = "prompt:@careful.txt" }} }}
+"""
+
+
+@app.command(epilog=f"{STUDY_HELP}\n{SPEC_HELP}")
+def study(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The study file.")],
+    replace: Annotated[
+        bool, typer.Option("--replace", help="Play the cells that have changed anew.")
+    ] = False,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Where it is kept and resumed from. [default: a folder under studies/]"
+        ),
+    ] = None,
+    workers: WorkerCount = None,
+    scheduler: Scheduler = None,
+    max_spend: MaxSpend = None,
+    dry_run: DryRun = False,
+    as_json: Json = False,
+) -> None:
+    """Run an experiment on teams: every level of every factor, on the same seeds. The same command resumes."""
+    _call("run_study", locals())
+
+
 @app.command()
 def publish(
-    league: Annotated[Path, typer.Argument(metavar="LEAGUE", help="A league's folder, or its file.")],
+    league: Annotated[
+        Path,
+        typer.Argument(
+            metavar="DIR", help="The folder of a league, a comparison or a study, or a league's file."
+        ),
+    ],
     out: Annotated[Path, typer.Option(metavar="SITE", help="The folder for the site.")],
     packs: Annotated[
         Path | None,
@@ -405,7 +451,7 @@ def publish(
         bool, typer.Option("--all-replays", help="Every match of every entrant. [default: a few of each]")
     ] = False,
 ) -> None:
-    """Write a league's finished rounds as a static site. That reveals their seeds."""
+    """Write a league's finished rounds, a comparison or a study as a static site. That reveals their seeds."""
     from cogpit.cli import publish as command
 
     command.publish(league, out, packs, all_replays=all_replays)

@@ -52,7 +52,7 @@ Listen = Annotated[
     typer.Option(metavar="HOST:PORT", help="Where pages are served. [default: a free port on 127.0.0.1]"),
 ]
 AnyFolder = Annotated[
-    Path, typer.Argument(metavar="DIR", help="The folder of a match, a comparison or a league.")
+    Path, typer.Argument(metavar="DIR", help="The folder of a match, a comparison, a league or a study.")
 ]
 MatchFolder = Annotated[Path, typer.Argument(metavar="DIR", help="A match's folder, or its replay.jsonl.")]
 LeagueOut = Annotated[

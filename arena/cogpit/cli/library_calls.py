@@ -1,4 +1,4 @@
-"""`compare`, `league`, `improve` and `explain`. Each is the library's function, whose keywords are its flags."""
+"""`compare`, `league`, `study`, `improve` and `explain`. Each calls the library, with its flags as keywords."""
 
 from typing import Any
 

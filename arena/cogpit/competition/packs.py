@@ -7,7 +7,6 @@ from pathlib import Path
 
 from cogpit.coaching.analysts import analyst_of
 from cogpit.coaching.explain import explain_player
-from cogpit.competition.public import short_hash, showcase, without_faults
 from cogpit.competition.requirements import on_missing_modules
 from cogpit.competition.site import Edition, own_figures
 from cogpit.competition.views import view_lines, views_path
@@ -15,6 +14,7 @@ from cogpit.formatting import Report, as_text, headed
 from cogpit.listener import NOBODY
 from cogpit.matches.journal import attempts, stored_occupants
 from cogpit.ratings.standings import Score, Standing
+from cogpit.reports.public import short_hash, showcase, without_faults
 from cogpit.reports.standings import write_csv
 from cogpit.store import MATCHES, Store, match_folder
 from cogpit.viewer.pages import lines_of

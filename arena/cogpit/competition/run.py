@@ -16,7 +16,8 @@ from cogpit.listener import Listener
 from cogpit.matches.model_access import access_for
 from cogpit.ratings.rated_league import RatedLeague, reopen
 from cogpit.reports.result import DryRun
-from cogpit.store import NO_MODEL, Round, Store
+from cogpit.store import NO_MODEL, Round, Store, is_study
+from cogpit_referee.mistakes import Mistake
 
 
 async def hold_round(entries: Entries, options: LeagueOptions, listener: Listener) -> RatedLeague:
@@ -24,6 +25,8 @@ async def hold_round(entries: Entries, options: LeagueOptions, listener: Listene
     if entries.file is None:
         return await hold(entries, options, listener)
     folder = options.out or folders.default_folder(entries, ())
+    if is_study(folder):
+        raise Mistake(f"--out {folder} holds a study; choose another folder")
     rounds.finish_moving(folder)
     folders.require_own_folder(entries.file, folder, is_chosen=bool(options.out))
     require_model_for_prompts(entries, access_for(entries.everyone()))

@@ -3,18 +3,18 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from cogpit.competition.public import file_name, showcase, without_faults
 from cogpit.formatting import Grid, Heading, Link, Report, figure, headed, interval
 from cogpit.ratings.rated_league import RatedLeague
 from cogpit.ratings.standings import Standing, Table
 from cogpit.reports.league_page import league_page
+from cogpit.reports.output_folder import FRONT
+from cogpit.reports.public import file_name, showcase, without_faults
 from cogpit.reports.sections import health_section
 from cogpit.reports.standings import match_title, standings_grid
 from cogpit.store import Round, match_folder
 from cogpit.viewer.pages import page, replay_page, report_data
 from cogpit_referee.replays import read_replay
 
-FRONT = "index.html"
 MOST_LEADERS_NAMED = 3
 
 
@@ -76,7 +76,9 @@ class PublishedSite:
             edition.held.table,
             pages=self._pages | self._replays_of(edition),
             row_links={each.row.name: _entrant_key(each.row.name) for each in edition.entrants},
-            more={"Rounds": [self._rounds(), *_on_the_seed(edition)]},
+            more={}
+            if edition.held.schedule.comparison
+            else {"Rounds": [self._rounds(), *_on_the_seed(edition)]},
         )
 
     def _entrant_page(self, name: str) -> str:

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from statistics import fmean
 
@@ -30,8 +30,8 @@ class Budget:
         for bought in store.answers_bought():
             self._answers[bought.match] += bought.answers
             self._paid[bought.match] += bought.dollars
-        # By lineup, of its finished matches.
-        self._costs: dict[tuple[str, ...], dict[str, float]] = defaultdict(dict)
+        # By likeness, of its finished matches.
+        self._costs: dict[Hashable, dict[str, float]] = defaultdict(dict)
 
     def note_answer(self, match: str, dollars: float) -> None:
         self.answers_this_run += 1
@@ -40,7 +40,7 @@ class Budget:
 
     def note_finished(self, job: Job, results: Results) -> None:
         if job.models:
-            self._costs[job.lineup][job.match] = sum(
+            self._costs[_likeness(job)][job.match] = sum(
                 seat["model"]["cost_usd"] or 0 for seat in results["seats"]
             )
             self._answers.pop(job.match, None)
@@ -53,7 +53,7 @@ class Budget:
         return min(0.99, answers / max(1, len(job.models) * job.roster.seat_work.calls))
 
     def has_measured(self, jobs: Iterable[Job]) -> bool:
-        return all(self._costs[job.lineup] for job in jobs if job.models)
+        return all(self._costs[_likeness(job)] for job in jobs if job.models)
 
     def covers(self, jobs: Iterable[Job]) -> bool:
         """Whether all these matches can be finished, with room to book the last call."""
@@ -62,14 +62,14 @@ class Budget:
             return True
         per_answer = math.fsum(self._paid.values()) / max(1, self._answers.total())
         paid = [job for job in jobs if job.models]
-        one_of_each = {job.lineup: job for job in paid}
-        whole = {lineup: self._whole_cost(job, per_answer) for lineup, job in one_of_each.items()}
-        to_pay = sum(max(0, whole[job.lineup] - self._paid.get(job.match, 0)) for job in paid)
+        one_of_each = {_likeness(job): job for job in paid}
+        whole = {likeness: self._whole_cost(job, per_answer) for likeness, job in one_of_each.items()}
+        to_pay = sum(max(0, whole[_likeness(job)] - self._paid.get(job.match, 0)) for job in paid)
         return ledger.spent + to_pay + ledger.largest_booking <= ledger.limit
 
     def _whole_cost(self, job: Job, per_answer: float) -> float:
         """It is infinite if there is no telling."""
-        if measured := self._costs[job.lineup]:
+        if measured := self._costs[_likeness(job)]:
             return fmean(measured.values())
         roster = job.roster
         estimate = sum(likely_cost(roster.sample_game(), each, roster.access) or 0 for each in job.occupants)
@@ -84,3 +84,8 @@ class Budget:
                 likely_cost(roster.sample_game(), each, roster.access) or 0 for each in prompts
             )
         return CAUTION * max(estimate, per_answer * roster.seat_work.calls) or math.inf
+
+
+def _likeness(job: Job) -> Hashable:
+    """It is the same for matches that should cost about the same."""
+    return job.variant, job.lineup

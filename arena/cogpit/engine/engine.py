@@ -24,6 +24,7 @@ from cogpit.engine.routing import Router
 from cogpit.engine.rpc import LinkLost
 from cogpit.engine.runner import Host, Timing
 from cogpit.engine.second_starts import SecondStarts
+from cogpit.engine.twins import Twins
 from cogpit.listener import Listener
 from cogpit.machine import allow_open_files, cores
 from cogpit.matches import journal
@@ -68,6 +69,7 @@ class Engine(Host):
         self._supervisor = Supervisor()
         self._probation = Probation()
         self._second_starts = SecondStarts()
+        self._twins = Twins()
         # Each batch in flight, oldest first, with those of its jobs that have no result yet.
         self._in_flight: dict[asyncio.Task[None], list[Job]] = {}
         # The jobs that wait or are in flight, by match, each with the list that it is in.
@@ -150,18 +152,28 @@ class Engine(Host):
         await self._router.end_workers()
         self._in_flight, self._unfinished, self._stopped, self._waiting_for_money = {}, {}, None, False
         self._waiting.clear()
+        self._twins = Twins()
 
     def _unplayed(self, group: Sequence[Job]) -> list[Job]:
-        jobs = []
+        jobs, finished = [], []
         for job in group:
             if results := self._cache.find(job):
                 self._probation.finished(job, results)
                 self._count(job, results, just_played=False)
+                finished.append(job)
             elif self._supervisor.leaves_out(job):
                 self._done += 1
             else:
                 jobs.append(job)
-        return jobs
+        originals = self._twins.originals(jobs, finished) if jobs else []
+        for job in finished:
+            self._copy_twins_of(job)
+        return originals
+
+    def _copy_twins_of(self, job: Job) -> None:
+        for twin in self._twins.copy_from(job, self._cache.store.folder):
+            if results := self._cache.collect(twin):
+                self._count(twin, results, just_played=True)
 
     def _count(self, job: Job, results: Results, *, just_played: bool) -> None:
         self._done += 1
@@ -298,6 +310,7 @@ class Engine(Host):
                 return
             self._played += 1
             self._count(job, results, just_played=True)
+            self._copy_twins_of(job)
             for key, seat in zip(job.lineup, results["seats"], strict=True):
                 if Cause.ERROR in seat["fallbacks"] and self._is_new(key):
                     self.warn(_first_error(job, seat["slot"], match_folder(self._cache.store.folder, match)))

@@ -46,6 +46,8 @@ class Roster:
     seed: int
     # Whether its seeds go through the game's deck in turn.
     dealt: bool = False
+    # Where several rosters must have the same seeds, the deck that they all go through in its place.
+    deck: Deck | None = None
     occupants: Mapping[str, Occupant]
     # What each player's value stood for when the run began, such as an image's id.
     pins: Mapping[str, str]
@@ -58,11 +60,17 @@ class Roster:
     number: int = field(default_factory=_roster_numbers.__next__)
 
     def seed_of(self, index: int) -> int:
-        return match_seed(self.seed, index, find_game(self.game).deck(self.settings) if self.dealt else None)
+        return match_seed(
+            self.seed, index, find_game(self.game).deck(self.settings) if self.dealt else self.deck
+        )
 
     def sample_game(self) -> Game[Any]:
         """One on these terms that is not among the rated ones."""
         return find_game(self.game)(0, self.settings)
+
+    @cached_property
+    def settings_text(self) -> str:
+        return self.settings.model_dump_json()
 
     @cached_property
     def turns(self) -> int:
@@ -100,10 +108,13 @@ class Job(NamedTuple):
     seed_index: int
     # By slot, the players' keys.
     lineup: tuple[str, ...]
+    # These two are as in a Scheduled.
+    variant: str = ""
+    repeat: int = 0
 
     @property
     def scheduled(self) -> Scheduled:
-        return Scheduled(self.seed_index, self.lineup)
+        return Scheduled(self.seed_index, self.lineup, self.variant, self.repeat)
 
     @property
     def match(self) -> str:
@@ -151,7 +162,10 @@ class Job(NamedTuple):
             raise Mistake(
                 f"a worker has another version of the rules of {game.name}; install the same Cogpit everywhere"
             )
-        return game(roster.seed_of(self.seed_index), roster.settings)
+        settings = (
+            roster.settings.model_copy(update={"alias_draw": self.repeat}) if self.repeat else roster.settings
+        )
+        return game(roster.seed_of(self.seed_index), settings)
 
 
 class Waste(NamedTuple):

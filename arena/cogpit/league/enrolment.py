@@ -8,7 +8,7 @@ from pathlib import Path
 from cogpit.engine import Job, Lender, ResultCache, Roster
 from cogpit.league import folders
 from cogpit.league.entries import Entries
-from cogpit.league.identifying import identities_of
+from cogpit.league.identifying import identities_of, source_of
 from cogpit.league.options import LeagueOptions
 from cogpit.league.readiness import Readiness
 from cogpit.league.resuming import (
@@ -96,7 +96,10 @@ class Enrolment:
             dealt=entries.dealt,
             occupants=occupants,
             pins={key: self._pins[occupant] for key, occupant in occupants.items()},
-            sources={key: self._source_of(occupant) for key, occupant in occupants.items()},
+            sources={
+                key: source_of(occupant, self.recognition.identities[occupant])
+                for key, occupant in occupants.items()
+            },
             model_users={key for key, occupant in occupants.items() if occupant in ready.model_users},
             access=ready.access,
             allowance=entries.allowance,
@@ -121,13 +124,6 @@ class Enrolment:
     def _needs_no_leave(self, occupant: Occupant) -> bool:
         """Whether a change to it is played anew even without --replace."""
         return kind_of(occupant).trusted and not self._options.out
-
-    def _source_of(self, occupant: Occupant) -> dict[Path, str]:
-        program, files = kind_of(occupant).program(occupant), self.recognition.identities[occupant].files
-        if not (program and files):
-            return {}
-        paths = {program.folder / name: digest for name, digest in files.source.items()}
-        return {path: digest for path, digest in paths.items() if path.exists()}
 
     def _keys_shared_with(self, other: State) -> set[str]:
         theirs = {known.mark: known for known in other.marks}

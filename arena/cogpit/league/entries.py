@@ -58,6 +58,8 @@ class Entries:
     allowance: Allowance = UNLIMITED
     # The league file. A comparison has none.
     file: Path | None = None
+    # What Cogpit reads for it besides that file and its players' orders.
+    further_inputs: frozenset[Path] = frozenset()
     # The folder of further entrants, and the model of any that consults one.
     submissions: Path | None = None
     submissions_model: str | None = None
@@ -99,7 +101,7 @@ class Entries:
     def inputs(self) -> set[Path]:
         """The files that Cogpit reads for it. They are no part of any program beside them."""
         of_players = (path for each in self.everyone() for path in kind_of(each).inputs(each))
-        paths = (self.file, os.environ.get("COGPIT_MODELS"), *of_players)
+        paths = (self.file, os.environ.get("COGPIT_MODELS"), *of_players, *self.further_inputs)
         return {form for path in paths if path for form in (Path(path).absolute(), Path(path).resolve())}
 
     def sample_game(self) -> Game[Any]:

@@ -12,7 +12,7 @@ from cogpit.league.entries import Entries
 from cogpit.matches.plan import new_folder
 from cogpit.matches.seat_kinds import kind_of
 from cogpit.matches.settings import pick_seed
-from cogpit.store import Store, read_seed
+from cogpit.store import Store, is_league, read_seed
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import write_whole
 
@@ -46,14 +46,14 @@ def owner_of(entries: Entries, store: Store) -> str:
 def require_own_folder(file: Path, folder: Path, *, is_chosen: bool) -> None:
     """A folder belongs to one league file. One that is chosen with --out passes to another once that file has gone."""
     with Store.read(folder) as store:
-        owner = store.state.file
+        owner, what = store.state.file, "study" if store.state.study else "league"
     other = Path(os.path.normpath(folder.resolve() / owner))
     if owner in ("", _path_from(folder, file)) or (is_chosen and not other.exists()):
         return
     remedy = f"Give {file} a folder of its own with --out"
     if not other.exists():
         remedy += f". If it is that same file, moved, give --out {folder} once"
-    raise Mistake(f"{folder} belongs to the league file {other}. {remedy}")
+    raise Mistake(f"{folder} belongs to the {what} file {other}. {remedy}")
 
 
 def _path_from(folder: Path, file: Path) -> str:
@@ -85,6 +85,15 @@ def share_seed(seed: int) -> int:
     if (shared := read_seed(LEAGUES)) is None:
         raise Mistake(f"{SHARED_SEED} is damaged; delete it, and comparisons get new seeds")
     return shared
+
+
+def stop_sharing_seed_of(comparison: Path) -> bool:
+    """Gives whether it had the seed that its neighbours share. They keep theirs, and a new one draws another."""
+    seed, parent = read_seed(comparison), comparison.resolve().parent
+    is_shared = seed is not None and seed == read_seed(parent) and not is_league(parent)
+    if is_shared:
+        (parent / SHARED_SEED.name).unlink()
+    return is_shared
 
 
 def on_the_same_seeds(folder: Path, game: str, seed: int) -> list[Path]:

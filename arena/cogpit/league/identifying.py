@@ -1,6 +1,7 @@
 """Looks at a league's players as they are now, and asks those again that may have changed."""
 
 from collections.abc import Mapping
+from pathlib import Path
 
 from cogpit.league.entries import Entries
 from cogpit.league.readiness import Readiness
@@ -20,6 +21,15 @@ from cogpit_referee.seats.seat import Occupant
 def files_now(entries: Entries, occupant: Occupant) -> Files | None:
     program = kind_of(occupant).program(occupant)
     return program and files_of(program, entries.inputs())
+
+
+def source_of(occupant: Occupant, identity: Identity) -> dict[Path, str]:
+    """The digest of each source file of a program, by which an edit during the run is noticed."""
+    program = kind_of(occupant).program(occupant)
+    if not (program and identity.files):
+        return {}
+    paths = {program.folder / name: digest for name, digest in identity.files.source.items()}
+    return {path: digest for path, digest in paths.items() if path.exists()}
 
 
 async def served_names(ready: Readiness, service: ModelService) -> dict[str, str]:

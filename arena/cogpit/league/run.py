@@ -32,6 +32,8 @@ async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> 
     readiness.require_model_for_prompts(entries, access)
     pins = {occupant: kind_of(occupant).pin(occupant, listener) for occupant in entries.everyone()}
     with Store.claim(folder_for(entries, options, pins)) as store:
+        if store.state.study:
+            raise Mistake(f"--out {store.folder} holds a study; choose another folder")
         entries, cache = as_begun(entries, store), ResultCache(store, listener)
         ready = await readiness.examine(entries, access, listener)
         named = named_by_labels(entries, ready.labels)

@@ -35,7 +35,7 @@ class Connection(NamedTuple):
 
     async def greet(self, game: Game[Any], gateway: Gateway | None = None, slot: int = 0) -> Seat:
         """Such a stream, once the player has answered its Start or has had the time to."""
-        seat, start = self.seat(), start_message(game, slot)
+        seat, start = self.seat(), start_message(game, slot, self.occupant.rules)
         if account := gateway and gateway.open_account(
             slot, self.occupant.model_id, self.occupant.in_slot(slot)
         ):

@@ -1,6 +1,6 @@
 """Which baselines can play under some settings, and which of them does best there."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from statistics import fmean
 from typing import Any
@@ -38,7 +38,13 @@ def require_fit(occupants: Iterable[Occupant], game: type[Game[Any]], settings: 
 
 @lru_cache(32)
 def best_yardstick(game: type[Game[Any]], settings: Settings) -> str:
-    """The one whose team scores most, on seeds that are always the same. It is "" if the game names none."""
+    """Of those that the game names for these settings, or "" if it names none. The seeds are always the same."""
+    names = [name for name in game.yardsticks(settings) if not refusal_of(name, game, settings)]
+    return best_team(names, game, settings, SAMPLE_SEEDS) if names else ""
+
+
+def best_team(names: Iterable[str], game: type[Game[Any]], settings: Settings, seeds: Sequence[int]) -> str:
+    """The baseline that scores most in all seats together."""
 
     def team_score(name: str, seed: int) -> float:
         match, kind = game(seed, settings), None
@@ -47,5 +53,4 @@ def best_yardstick(game: type[Game[Any]], settings: Settings) -> str:
             play_policies(match, kind, policies)
         return fmean(match.scores())
 
-    names = [name for name in game.yardsticks(settings) if not refusal_of(name, game, settings)]
-    return max(names, key=lambda name: fmean(team_score(name, seed) for seed in SAMPLE_SEEDS), default="")
+    return max(names, key=lambda name: fmean(team_score(name, seed) for seed in seeds))

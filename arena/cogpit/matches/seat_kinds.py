@@ -195,7 +195,7 @@ class _Prompt(SeatKind):
     def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
         if not stored or not stored.standing_orders.strip() or "\0" in stored.standing_orders:
             raise Mistake(f"its standing orders are not in {PRIVATE}/")
-        return self.with_orders(stored.standing_orders, reading, model=stored.model)
+        return self.with_orders(stored.standing_orders, reading, model=stored.model, rules=stored.rules)
 
     def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
         return process(BUILT_IN, _orders_variable(occupant), log, withheld)

@@ -46,7 +46,11 @@ def league_page(
         row[column] = Link(str(row[column]), row_links.get(str(row[column])))
     grid = grid._replace(rows=linked)
     sections = {each.title: [each.grid, *each.notes] for each in sections_of(table, public=pages is not None)}
-    this_round = [f"round {len(schedule.history) + 1}"] if schedule.history or pages else []
+    this_round = (
+        [f"round {len(schedule.history) + 1}"]
+        if (schedule.history or pages) and not schedule.comparison
+        else []
+    )
     data = {
         "title": table.title,
         "game": schedule.game,
@@ -59,7 +63,7 @@ def league_page(
             counted(table.seeds, "seed"),
             _partners(table),
         ],
-        "settings": _settings(table),
+        "settings": settings_shown(schedule.game, table.settings),
         "differences": _differences(table),
         "standings": report_data([grid, *level_note(table), *caveats(table, public=pages is not None)]),
         "sections": [[title, report_data(report)] for title, report in {**sections, **more}.items()],
@@ -78,14 +82,14 @@ def _partners(table: Table) -> str:
     return f"partners: {', '.join(sorted(names))}"
 
 
-def _settings(table: Table) -> list[str]:
+def settings_shown(game: str, values: Mapping[str, object]) -> list[str]:
     """The game's main ones, and any other that is not at its default."""
-    settings = find_game(table.schedule.game).settings_type
+    settings = find_game(game).settings_type
     lesser = (*Settings.model_fields, *settings.added_later)
     defaults = {key: settings.model_fields[key].default for key in lesser} | {"episode_timeout": 0}
     return [
         f"{key} {str(value).lower() if isinstance(value, bool) else value}"
-        for key, value in table.settings.items()
+        for key, value in values.items()
         if value not in (None, "", defaults.get(key)) and len(str(value)) <= LONGEST_SETTING
     ]
 

@@ -11,17 +11,19 @@ from cogpit.listener import Listener
 from cogpit.matches.report import score_report
 from cogpit.ratings.comparison import difference
 from cogpit.ratings.rated_league import RatedLeague, reopen
+from cogpit.ratings.rated_study import RatedStudy, reopen_study
 from cogpit.reports import notebook, tables
+from cogpit.reports import study as study_reports
 from cogpit.reports.comparison import comparison_report, conclusion
 from cogpit.reports.standings import as_json, caveats, standings_report
-from cogpit.reports.stored import LeagueMatches, LoneMatch, Stored, open_match
-from cogpit.store import is_league
+from cogpit.reports.stored import STUDY_PAGE, LeagueMatches, LoneMatch, Stored, StudyMatches, open_match
+from cogpit.store import is_league, is_study
 from cogpit.viewer.pages import replay_page
 from cogpit_referee.mistakes import Mistake
 
 # These hold numbers even when every cell is empty.
 _NUMBER_TYPES = {
-    **dict.fromkeys(("seed_index", "attempts"), "Int64"),
+    **dict.fromkeys(("seed_index", "repeat", "attempts"), "Int64"),
     **dict.fromkeys(("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"), "Int64"),
     **dict.fromkeys(("score", "seconds", "cost_usd"), "float64"),
 }
@@ -57,7 +59,7 @@ def output_of(shown: Shown, *, as_json: bool) -> tuple[Report, list[str]]:
 
 
 class Result(Shown):
-    """A match, a comparison or a league."""
+    """A match, a comparison, a league or a study."""
 
     # Where its files are.
     folder: Path
@@ -69,6 +71,10 @@ class Result(Shown):
     def decisions(self) -> Any:
         """A pandas DataFrame with a row for each decision of each seat."""
         return _frame(tables.decisions(self._stored()))
+
+    def turns(self) -> Any:
+        """A pandas DataFrame with a row for each seat and turn, with the game's true figures."""
+        return _frame(tables.turns(self._stored()))
 
     @abstractmethod
     def _stored(self) -> Stored: ...
@@ -146,6 +152,34 @@ class LeagueResult(Result):
         return self._matches
 
 
+class StudyResult(Result):
+    """In a notebook it shows its tables."""
+
+    def __init__(self, study: RatedStudy) -> None:
+        self.folder = study.folder
+        self.unfinished = study.unfinished
+        self._study = study
+        self._matches = StudyMatches(study.folder, study.record)
+
+    def to_dict(self) -> dict[str, Any]:
+        return copy.deepcopy(study_reports.as_json(self._study))
+
+    def _report(self) -> Report:
+        return study_reports.study_report(self._study)
+
+    def _asides(self, *, as_json: bool) -> list[str]:
+        study = self._study
+        lines = [
+            f"{dollars(study.spent)} is booked in all. The page is {study.folder / STUDY_PAGE}",
+            f"To watch its runs: cogpit view {study.folder}",
+            *(study_reports.method(study) if as_json else ()),
+        ]
+        return [*lines, f"the study is unfinished: {study.unfinished}"] if study.unfinished else lines
+
+    def _stored(self) -> Stored:
+        return self._matches
+
+
 class DryRun(Shown):
     """The matches that a run would play, and their likely cost, which is None if a model has no price."""
 
@@ -163,6 +197,8 @@ class DryRun(Shown):
 def open_result(place: Path, listener: Listener) -> Result:
     if not is_league(place):
         return MatchResult(place)
+    if is_study(place):
+        return StudyResult(reopen_study(place))
     held = reopen(place)
     for caveat in held.schedule.caveats:
         listener.warn(caveat)

@@ -4,13 +4,13 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from cogpit.store import Schedule, Scheduled, Store, is_league, match_folder
-from cogpit_referee.formats import Results
+from cogpit.store import Schedule, Scheduled, Store, StudyRecord, is_league, match_folder
+from cogpit_referee.formats import MatchFacts, Results
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import DATABASE, REPLAY
 from cogpit_referee.replays import Replay, read_replay
 
-IMPROVEMENT_PAGE = "improve.html"
+IMPROVEMENT_PAGE, STUDY_PAGE = "improve.html", "study.html"
 
 
 class StoredMatch(NamedTuple):
@@ -20,10 +20,16 @@ class StoredMatch(NamedTuple):
     results: Results | None
     # By slot, the columns that say which match and which seat a row is about.
     seats: list[dict[str, Any]]
+    # The columns that say on which terms it was played.
+    terms: dict[str, Any]
+
+
+def _settings_of(facts: MatchFacts) -> dict[str, Any]:
+    return {f"setting_{key}": value for key, value in facts["settings"].items()}
 
 
 class Stored(Protocol):
-    """A match or a league, as the tables read it."""
+    """A match, a league or a study, as the tables read it."""
 
     game: str
 
@@ -49,7 +55,7 @@ class LoneMatch:
             {**facts, "slot": card["slot"], "player": card["name"], "role": card["role"]}
             for card in replay.header["seats"]
         ]
-        yield StoredMatch(replay.path, replay.results, seats)
+        yield StoredMatch(replay.path, replay.results, seats, _settings_of(replay.header))
 
 
 class LeagueMatches:
@@ -66,7 +72,9 @@ class LeagueMatches:
         with Store.read(self._folder) as store:
             for scheduled, results in store.played(self._schedule):
                 seats = [self._seat(scheduled, seat["slot"], seat["role"]) for seat in results["seats"]]
-                yield StoredMatch(match_folder(self._folder, scheduled.match), results, seats)
+                yield StoredMatch(
+                    match_folder(self._folder, scheduled.match), results, seats, _settings_of(results)
+                )
 
     def _seat(self, scheduled: Scheduled, slot: int, role: str) -> dict[str, Any]:
         cells = self._schedule.cells_of(scheduled)
@@ -80,6 +88,36 @@ class LeagueMatches:
             "partner": own.row.others[own.partner] if own else cells[0].row.name,
             "rated": own is not None and scheduled.lineup in self._schedule.rated_lineups,
         }
+
+
+class StudyMatches:
+    """Those that have a result, cell by cell."""
+
+    def __init__(self, folder: Path, record: StudyRecord) -> None:
+        self.game = record.game
+        self._folder = folder.resolve()
+        self._record = record
+
+    def matches(self) -> Iterator[StoredMatch]:
+        if not is_league(self._folder):
+            raise Mistake(f"the study in {self._folder} has gone")
+        record = self._record
+        with Store.read(self._folder) as store:
+            for cell in record.cells:
+                levels = {f"level_{factor}": value for factor, value in record.levels_of(cell).items()}
+                for seed_index, repeat in record.runs():
+                    scheduled = record.match_of(cell, seed_index, repeat)
+                    if results := store.results(scheduled.match):
+                        terms = {"repeat": repeat, **levels, **_settings_of(results)}
+                        seats = [
+                            self._seat(scheduled, seat["slot"], seat["role"]) for seat in results["seats"]
+                        ]
+                        yield StoredMatch(match_folder(self._folder, scheduled.match), results, seats, terms)
+
+    def _seat(self, scheduled: Scheduled, slot: int, role: str) -> dict[str, Any]:
+        where = {"match": scheduled.match, "seed_index": scheduled.seed_index, "slot": slot}
+        player = self._record.players[scheduled.lineup[slot]].name
+        return {**where, "player": player, "role": role, "partner": None, "rated": True}
 
 
 def open_match(place: Path) -> Replay:
@@ -99,4 +137,6 @@ def open_stored(place: Path) -> Stored:
     if not is_league(place):
         return LoneMatch(open_match(place))
     with Store.read(place) as store:
+        if record := store.state.study:
+            return StudyMatches(place, record)
         return LeagueMatches(place, store.schedule)

@@ -1,9 +1,11 @@
-"""The two tables of results. Their rows are made a match at a time, so a large league needs no more memory."""
+"""The tables of results. Their rows are made a match at a time, so a large league needs no more memory."""
 
+import itertools
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from cogpit.reports.attempts import ATTEMPT_COLUMNS, USAGE_COLUMNS, AttemptFinder
+from cogpit.reports.runs import true_figures
 from cogpit.reports.stored import Stored, StoredMatch
 from cogpit_referee.formats import SeatResult
 from cogpit_referee.mistakes import Mistake
@@ -39,7 +41,7 @@ def scores(stored: Stored) -> Rows:
     """A row for each seat of each match. The matches are read twice, first for the game's own figures."""
     found = dict.fromkeys(column for row in _score_rows(stored) for column in row)
     own = [column for prefix in ("stat_", "summary_") for column in found if column.startswith(prefix)]
-    return Rows([*_SEAT_COLUMNS, *_SCORE_COLUMNS, *own], _score_rows(stored))
+    return Rows([*_SEAT_COLUMNS, *_SCORE_COLUMNS, *own, *_term_columns(stored)], _score_rows(stored))
 
 
 def _score_rows(stored: Stored) -> Iterator[Row]:
@@ -48,7 +50,7 @@ def _score_rows(stored: Stored) -> Iterator[Row]:
             raise Mistake(f"{match.place} is cut off, so it has decisions but no scores")
         summary = _prefixed("summary", match.results["summary"])
         for who, seat in zip(match.seats, match.results["seats"], strict=False):
-            yield who | _score_cells(seat) | summary
+            yield who | _score_cells(seat) | summary | match.terms
 
 
 def _score_cells(seat: SeatResult) -> Row:
@@ -71,6 +73,16 @@ def _prefixed(prefix: str, figures: Mapping[str, Any]) -> Row:
 
 def decisions(stored: Stored) -> Rows:
     """A row for each decision of each seat. Each field of the game's actions also has a column of its own."""
+    columns = [*_SEAT_COLUMNS, *_DECISION_COLUMNS, *_action_columns(stored), *_term_columns(stored)]
+    return Rows(columns, (row | match.terms for match in stored.matches() for row in _decision_rows(match)))
+
+
+def _term_columns(stored: Stored) -> list[str]:
+    """An older match lacks the newer settings."""
+    return list(dict.fromkeys(column for match in stored.matches() for column in match.terms))
+
+
+def _action_columns(stored: Stored) -> list[str]:
     kinds = find_game(stored.game).kinds if stored.game in game_names() else ()
     fields = (
         field.name
@@ -78,8 +90,7 @@ def decisions(stored: Stored) -> Rows:
         for field in kind.action.DESCRIPTOR.fields
         if field.name not in kind.private
     )
-    columns = [*_SEAT_COLUMNS, *_DECISION_COLUMNS, *(f"action_{name}" for name in dict.fromkeys(fields))]
-    return Rows(columns, (row for match in stored.matches() for row in _decision_rows(match)))
+    return [f"action_{name}" for name in dict.fromkeys(fields)]
 
 
 def _replay_of(match: StoredMatch) -> Replay:
@@ -127,4 +138,35 @@ def _former_player(replay: Replay, turn: int, slot: int) -> Row:
     return {}
 
 
-TABLES = {"scores": scores, "decisions": decisions}
+def turns(stored: Stored) -> Rows:
+    """A row for each seat and turn, with the game's true figures beside what the seat did. They come by simulation."""
+    first = itertools.islice(stored.matches(), 1)
+    figures = dict.fromkeys(
+        name for match in first for row in true_figures(_replay_of(match)).values() for name in row
+    )
+    own = [
+        *_SEAT_COLUMNS,
+        "turn",
+        *figures,
+        *_action_columns(stored),
+        "fallback",
+        "score",
+        *_term_columns(stored),
+    ]
+    return Rows(list(dict.fromkeys(own)), (row for match in stored.matches() for row in _turn_rows(match)))
+
+
+def _turn_rows(match: StoredMatch) -> Iterator[Row]:
+    replay = _replay_of(match)
+    figures = true_figures(replay)
+    for number, turn in enumerate(replay.turns):
+        done: list[Row] = [{"fallback": None} for _ in match.seats]
+        for move, cause in moves_in(turn):
+            cells = done[move["slot"]]
+            cells |= _prefixed("action", move["action"] or {}) | {"fallback": cells["fallback"] or cause}
+        for slot, who in enumerate(match.seats):
+            when = {**_former_player(replay, number, slot), "turn": number, "score": turn["scores"][slot]}
+            yield figures[number, slot] | who | when | done[slot] | match.terms
+
+
+TABLES = {"scores": scores, "decisions": decisions, "turns": turns}

@@ -18,7 +18,8 @@ from cogpit.store.results import (
 )
 from cogpit.store.schedule import BASELINE_MARK, Row, Schedule, Scheduled, digest, mark_of, seed_index_of
 from cogpit.store.state import Dropped, Refusal, Round, State, Terms
-from cogpit.store.store import Store, is_league
+from cogpit.store.store import Store, is_league, is_study
+from cogpit.store.study import Cell, Level, Player, StudyRecord
 
 __all__ = [
     "BASELINE_MARK",
@@ -27,11 +28,14 @@ __all__ = [
     "MATCHES",
     "NO_MODEL",
     "WASTED",
+    "Cell",
     "Damaged",
     "Dropped",
     "Effort",
     "Identity",
+    "Level",
     "Mark",
+    "Player",
     "Proposal",
     "Recognition",
     "Refusal",
@@ -43,12 +47,14 @@ __all__ = [
     "SearchTest",
     "State",
     "Store",
+    "StudyRecord",
     "Terms",
     "attempts_in",
     "digest",
     "has_whole_replay",
     "is_league",
     "is_shared",
+    "is_study",
     "lock_folder",
     "mark_of",
     "match_folder",

@@ -35,8 +35,9 @@ class Identity(NamedTuple):
         """`pin` is what the occupant's value stands for now, such as the content of an image."""
         kind = kind_of(occupant)
         model = "" if kind.model_use is ModelUse.NEVER else occupant.model_id
+        own_rules = [occupant.rules] if occupant.rules else []
         lineage, fingerprint = (
-            digest([occupant.kind, code, occupant.standing_orders, model])
+            digest([occupant.kind, code, occupant.standing_orders, model, *own_rules])
             for code in ([pin], kind.version(occupant, pin))
         )
         return cls(lineage, fingerprint)

@@ -8,7 +8,7 @@ from cogpit.matches.asking_again import StoredSeat
 from cogpit.matches.seat_kinds import kind_of
 from cogpit.store.identity import Identity
 from cogpit.store.marks import EARLIER_WORDING, NO_MODEL, Mark
-from cogpit.store.results import MATCHES
+from cogpit.store.results import MATCHES, WASTED
 from cogpit.store.schedule import digest, mark_of
 from cogpit.store.store import Store
 from cogpit_referee.failures import Cause
@@ -121,7 +121,8 @@ class Recognition:
         return [
             StoredSeat(folder, slot)
             for folder in sorted(folders)
-            for slot, key in enumerate(lineups.get(folder.name.partition("-")[2], ()))
+            if not folder.name.endswith(WASTED)
+            for slot, key in enumerate(lineups.get(folder.name.partition("-")[2].partition("-")[0], ()))
             if mark_of(key) == known.mark and (folder.name in recorded or (folder / RESULTS).exists())
         ]
 

@@ -45,11 +45,15 @@ class Scheduled(NamedTuple):
     seed_index: int
     # By slot, the players' keys.
     lineup: tuple[str, ...]
+    # These two are for a study: what tells its cell from others of the same players, and which draw of aliases it has.
+    variant: str = ""
+    repeat: int = 0
 
     @property
     def match(self) -> str:
         """Its id, which is also the name of its folder."""
-        return f"{self.seed_index:0{SEED_DIGITS}}-{_lineup_digest(self.lineup)}"
+        stem = f"{self.seed_index:0{SEED_DIGITS}}-{_lineup_digest(self.lineup)}"
+        return f"{stem}-{self.variant}-{self.repeat}" if self.variant else stem
 
 
 def mark_of(key: str) -> str:

@@ -15,6 +15,7 @@ from cogpit.store.database import Database
 from cogpit.store.improvement import SearchRecord
 from cogpit.store.marks import Mark
 from cogpit.store.schedule import Schedule
+from cogpit.store.study import StudyRecord
 from cogpit_referee.registry import find_game
 
 ROUND_FORMAT = 1
@@ -126,6 +127,7 @@ class State(BaseModel):
     # Once its seeds are known, the keys of the players that it had then.
     published: list[str] | None = None
     improvement: SearchRecord | None = None
+    study: StudyRecord | None = None
 
     def has_other_code_than(self, game_code: str) -> bool:
         """A digest that was not recorded counts as the same."""

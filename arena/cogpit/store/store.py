@@ -50,8 +50,15 @@ class Bought(NamedTuple):
 
 
 def is_league(folder: Path) -> bool:
-    """A comparison, and an improvement's trials, are stored as leagues too."""
+    """A comparison, a study and an improvement's trials are stored as leagues too."""
     return os.path.isfile(folder / DATABASE)
+
+
+def is_study(folder: Path) -> bool:
+    if not is_league(folder):
+        return False
+    with Store.read(folder) as store:
+        return store.state.study is not None
 
 
 class Store:
@@ -100,6 +107,8 @@ class Store:
 
     @property
     def schedule(self) -> Schedule:
+        if self.state.study:
+            raise Mistake(f"{self.folder} holds a study; give one of its matches, in {self.folder / MATCHES}")
         if self.state.schedule is None:
             raise Mistake(f"the league in {self.folder} has not begun")
         return self.state.schedule
@@ -188,6 +197,21 @@ class Store:
             for match in matches:
                 self._db.run("DELETE FROM results WHERE match = ?", match)
                 self._db.run("DELETE FROM answers WHERE match = ?", match)
+
+    # In which run of a study each match was begun.
+
+    def begin_sitting(self, *, afresh: bool) -> None:
+        self._db.run("CREATE TABLE IF NOT EXISTS sittings (match TEXT PRIMARY KEY, sitting INTEGER NOT NULL)")
+        if afresh:
+            self._db.run("DELETE FROM sittings")
+
+    def note_begun(self, match: str, sitting: int) -> None:
+        self._db.run("INSERT OR IGNORE INTO sittings VALUES (?, ?)", match, sitting)
+
+    def sitting_of(self, match: str) -> int:
+        """It is 0 if that is unknown."""
+        rows = self._db.run("SELECT sitting FROM sittings WHERE match = ?", match)
+        return int(rows[0][0]) if rows else 0
 
     # The answers of models, and the dollars.
 

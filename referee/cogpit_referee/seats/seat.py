@@ -36,6 +36,8 @@ class Occupant:
     name: str = ""
     standing_orders: str = ""
     model: str = ""
+    # What it is told in place of the game's own rules text.
+    rules: str = ""
 
     @property
     def model_id(self) -> str:
@@ -47,7 +49,8 @@ class Occupant:
 
     def as_json(self) -> dict[str, object]:
         """What is stored of it, which leaves out anything that a subclass adds."""
-        return {field.name: getattr(self, field.name) for field in fields(Occupant)}
+        names = [field.name for field in fields(Occupant) if field.name != "rules" or self.rules]
+        return {name: getattr(self, name) for name in names}
 
 
 class Question(NamedTuple):

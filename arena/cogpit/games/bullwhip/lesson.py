@@ -16,6 +16,7 @@ class BullwhipLesson(Lesson[Bullwhip]):
     measure = "chain cost"
     lowest_wins = True
     chart_title = "Orders against true demand"
+    profile, profile_title = ("Customers", *ROLES), "Variance of orders"
     figures_title = "How the swings grew along the chain"
     figures_note = (
         "Each figure is the variance of weekly orders: the larger it is, the more they swung. "

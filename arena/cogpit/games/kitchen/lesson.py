@@ -38,5 +38,10 @@ class KitchenLesson(Lesson[CollabCooking]):
             "collisions": sum(kitchen.blocked),
         }
 
+    def columns_before(self, game: CollabCooking, slot: int) -> dict[str, object]:
+        view = game.view(slot)
+        where = {"row": view.row, "column": view.column, "item": view.item}
+        return where | {"dishes": view.dishes, "tickets": len(game.kitchen.tickets)}
+
     def references(self, game: CollabCooking) -> list[Reference]:
         return [whole_team(game, "brigade", "is a program that shares out the jobs, and moves on every tick")]

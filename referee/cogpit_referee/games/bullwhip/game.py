@@ -36,7 +36,7 @@ class Bullwhip(Game[BullwhipSettings]):
     wide_partners = ("base-stock", "planner", "crowd")
     wide_references = (*references, "planner", "crowd")
     wide_settings: ClassVar = {"demand": ANY}
-    league_summary = ("chain_cost",)
+    league_summary = costs_in_summary = ("chain_cost",)
     explained_against = "planner"
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)

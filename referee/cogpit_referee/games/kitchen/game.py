@@ -46,6 +46,7 @@ class CollabCooking(Game[KitchenSettings]):
     references = ("brigade", "runner", "passer", "courier")
     wide_partners = ("brigade", "chopper", "waiter")
     wide_settings: ClassVar = {"kitchen": ANY}
+    costs_in_summary = ("tickets_expired", "burns")
     explained_against = None
     rules_for_programs = text.FOR_PROGRAMS
     rules_text = staticmethod(text.rules)

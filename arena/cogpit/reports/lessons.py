@@ -48,6 +48,9 @@ class Lesson(Generic[G]):
     chart_title = "Team score so far"
     # The title of the table of `figures`, and how to read it.
     figures_title = figures_note = ""
+    # Those of `figures` that a study draws as one line, and what that line shows.
+    profile: tuple[str, ...] = ()
+    profile_title = ""
     # Fields of an action that mean nothing to a person, and are left out of the CSV.
     unlisted: tuple[str, ...] = ()
 
@@ -74,6 +77,10 @@ class Lesson(Generic[G]):
 
     def columns(self, game: G, slot: int, turn: int) -> dict[str, object]:
         """More columns for that decision's row of the CSV, from the finished game."""
+        return {}
+
+    def columns_before(self, game: G, slot: int) -> dict[str, object]:
+        """For the table `turns`, more from the game as it stands before that turn."""
         return {}
 
     def on_the_score(self, game: G, slot: int) -> Report:

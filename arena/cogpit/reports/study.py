@@ -1,0 +1,180 @@
+"""A study's figures, as JSON and as a report."""
+
+from collections import defaultdict
+from typing import Any
+
+from cogpit.formatting import Grid, Report, counted, dollars, figure, headed, interval, share
+from cogpit.ratings.cells import TEAM, CellResult
+from cogpit.ratings.rated_study import Effect, RatedStudy, Step
+from cogpit.ratings.statistics import ROUGH_SEEDS
+from cogpit_referee.registry import find_game
+
+
+def as_json(study: RatedStudy) -> dict[str, Any]:
+    record = study.record
+    effects = list(map(_effect_json, study.effects))
+    return {
+        "game": record.game,
+        "measure": record.measure,
+        "unit": study.unit,
+        "seeds": record.seeds,
+        "repeats": record.repeats,
+        "matches": study.matches,
+        "cells": [_cell_json(study, each) for each in study.cells],
+        "effects": [each for each in effects if "other_factor" not in each],
+        "interactions": [each for each in effects if "other_factor" in each],
+        "served": served_in(study),
+        "versions": record.versions,
+    }
+
+
+def _cell_json(study: RatedStudy, cell: CellResult) -> dict[str, Any]:
+    mean, low, high = study.estimate_of(cell) or (None, None, None)
+    return {
+        "levels": study.record.levels_of(cell.cell),
+        "matches": len(cell.runs),
+        "mean": mean,
+        "low": low,
+        "high": high,
+        "sd": cell.sd,
+        "worst": study.worst_of(cell),
+        "fallback_share": cell.fallback_share,
+        "cost_usd": cell.cost_usd,
+    }
+
+
+def _effect_json(effect: Effect) -> dict[str, Any]:
+    steps = {
+        prefix + key: value
+        for prefix, step in zip(("", "other_"), effect.steps, strict=False)
+        for key, value in {
+            "factor": step.factor,
+            "level": step.level.value,
+            "against": step.against.value,
+        }.items()
+    }
+    doubt = f"it may come of {effect.doubt}" if effect.doubt else None
+    return steps | effect.estimate._asdict() | {"finding": effect.is_a_finding, "doubt": doubt}
+
+
+def served_in(study: RatedStudy) -> dict[str, list[str]]:
+    """By a model's id, the names under which it was answered."""
+    served: dict[str, set[str]] = defaultdict(set)
+    for cell in study.cells:
+        for model, names in cell.served.items():
+            served[model] |= names
+    return {model: sorted(names) for model, names in sorted(served.items())}
+
+
+def measure_of(study: RatedStudy) -> str:
+    """Its name in a sentence."""
+    measure = study.record.measure
+    if measure == TEAM:
+        return "team score"
+    return (
+        f"{measure}'s score"
+        if measure in find_game(study.record.game).role_names
+        else measure.replace("_", " ")
+    )
+
+
+def title_of(effect: Effect) -> str:
+    return ", by ".join(f"{step.factor}: {step.level.name} less {step.against.name}" for step in effect.steps)
+
+
+def cells_grid(study: RatedStudy) -> Grid:
+    rows = []
+    for cell in study.cells:
+        row = _cell_json(study, cell)
+        mean, sd, worst = ("" if row[key] is None else figure(row[key]) for key in ("mean", "sd", "worst"))
+        spread = [mean, interval(row["low"], row["high"]), sd, worst]
+        rows.append(
+            [
+                *cell.cell.levels.values(),
+                row["matches"],
+                *spread,
+                share(cell.fallback_share),
+                dollars(cell.cost_usd),
+            ]
+        )
+    figures = ["runs", measure_of(study), "95% interval", "SD", "worst", "fell back", "cost"]
+    return Grid([*study.record.factors, *figures], rows, right=figures)
+
+
+def effects_grid(study: RatedStudy, steps: int) -> Grid:
+    """With two steps, the interactions."""
+
+    def verdict(effect: Effect) -> str:
+        return "in doubt" if effect.doubt else "finding" if effect.is_a_finding else "cannot tell"
+
+    rows = [
+        [title_of(each), figure(each.estimate.mean), interval(*each.estimate[1:]), verdict(each)]
+        for each in study.effects
+        if len(each.steps) == steps
+    ]
+    return Grid(["", "difference", "interval", "verdict"], rows, right=["difference", "interval"])
+
+
+def findings(study: RatedStudy) -> list[str]:
+    """A sentence for each, and for each doubt."""
+    stated = [_in_words(each, measure_of(study)) for each in study.effects if each.is_a_finding]
+    in_doubt = defaultdict(list)
+    for effect in study.effects:
+        if effect.doubt:
+            in_doubt[effect.doubt].append(title_of(effect))
+    doubts = [
+        f"In doubt: {'; '.join(titles)}. That may come of {doubt}." for doubt, titles in in_doubt.items()
+    ]
+    return (stated or (["There is no finding."] if study.effects else [])) + doubts
+
+
+def _in_words(effect: Effect, measure: str) -> str:
+    def at(step: Step) -> str:
+        return f"With {step.factor} {step.level.name} in place of {step.against.name}"
+
+    (mean, low, high), first = effect.estimate, effect.steps[0]
+    assert low is not None and high is not None
+    by = f"{'higher' if mean > 0 else 'lower'} by {figure(abs(mean))} ({interval(*sorted([abs(low), abs(high)]))})"
+    if len(effect.steps) == 1:
+        return f"{at(first)}, the {measure} is {by}."
+    return f"{at(effect.steps[1])}, the effect of {first.factor} {first.level.name} is {by}."
+
+
+def method(study: RatedStudy) -> list[str]:
+    """What a reader of the figures must not miss."""
+    units = len(study.by_unit(study.cells[0]))
+    notes = [f"The unit is the seed, of which there {'is 1' if units == 1 else f'are {units}'}."]
+    if study.unit == "run":
+        notes = [
+            f"The unit is the run, of which each cell has {units}. All are on one seed, and may not hold on others."
+        ]
+    if len(study.effects) > 1:
+        notes.append(
+            f"The {len(study.effects)} intervals of effects and interactions all hold at once, with 95% confidence."
+        )
+    if 0 < units < ROUGH_SEEDS:
+        notes.append(
+            f"The intervals are rough: they rest on {counted(units, study.unit)}, and want {ROUGH_SEEDS} or more."
+        )
+    ids_by_name = defaultdict(list)
+    for model, names in served_in(study).items():
+        ids_by_name[", ".join(names)].append(model)
+    notes += [
+        f"{' and '.join(ids)} were answered by one model, {name}."
+        for name, ids in ids_by_name.items()
+        if ids[1:]
+    ]
+    if study.unfinished:
+        notes.append("It is unfinished. Only the runs that every cell has finished count.")
+    return notes
+
+
+def study_report(study: RatedStudy) -> Report:
+    return [
+        cells_grid(study),
+        *headed(f"Effects on the {measure_of(study)}", [effects_grid(study, 1)]),
+        *headed("Interactions", [effects_grid(study, 2)]),
+        "",
+        *findings(study),
+        *method(study),
+    ]

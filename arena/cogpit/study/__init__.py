@@ -1,0 +1,1 @@
+"""`cogpit study`: an experiment on teams, from one file to its page."""

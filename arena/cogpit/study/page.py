@@ -1,0 +1,172 @@
+"""A study's page. It has nothing from `private/`, and no orders."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from cogpit.formatting import Grid, Report, counted, figure, headed
+from cogpit.listener import Listener
+from cogpit.ratings.cells import CellResult
+from cogpit.ratings.rated_study import RatedStudy
+from cogpit.reports.league_page import settings_shown
+from cogpit.reports.lessons import lesson_of
+from cogpit.reports.study import cells_grid, effects_grid, findings, measure_of, method, served_in
+from cogpit.study.charts import Chart, cells_chart, effects_chart, game_charts
+from cogpit.study.figures import MOST_RUNS, MOST_SEEDS, Team, teams_by_cell
+from cogpit.viewer.pages import page, report_data
+
+
+class _Section(NamedTuple):
+    title: str
+    report: Report
+    charts: Sequence[Chart] = ()
+
+
+class StudyPage(NamedTuple):
+    study: RatedStudy
+    sections: list[_Section]
+
+    @property
+    def charts(self) -> list[Chart]:
+        return [chart for section in self.sections for chart in section.charts]
+
+    def html(self, link: str | None) -> str:
+        """`link` is the address of a match's replay, with MATCH in place of its id. With None there are no replays."""
+        study, record = self.study, self.study.record
+        runs = f"{counted(record.seeds, 'seed')}, {counted(record.repeats, 'repeat')}"
+        data = {
+            "title": record.title,
+            "facts": [
+                record.game,
+                counted(len(record.cells), "cell"),
+                runs,
+                counted(study.matches, "match", "matches"),
+            ],
+            "findings": findings(study),
+            "sections": [
+                {
+                    "title": title,
+                    "report": report_data(report),
+                    "charts": [chart._asdict() for chart in charts],
+                }
+                for title, report, charts in self.sections
+            ],
+            "link": link,
+            "measure": measure_of(study),
+            "cells": [{"title": each.cell.title, "runs": _runs(study, each)} for each in study.cells],
+        }
+        return page("paper/study", record.game, data)
+
+
+async def study_page(study: RatedStudy, listener: Listener) -> StudyPage:
+    has_runs = bool(study.cells[0].runs)
+    sections = [_Section("Cells", [cells_grid(study)], [cells_chart(study)] if has_runs else [])]
+    if study.effects:
+        grids = [effects_grid(study, 1), *headed("Interactions", [effects_grid(study, 2)])]
+        sections.append(_Section("Effects", grids, [effects_chart(study)]))
+    if has_runs:
+        teams = await teams_by_cell(study, listener)
+        sections.append(
+            _Section("How the runs went", _figures(study, teams), list(game_charts(study, teams)))
+        )
+    return StudyPage(study, [*sections, _Section("Method", _method(study))])
+
+
+def _runs(study: RatedStudy, cell: CellResult) -> list[list[Any]]:
+    """The worst first."""
+    ordered = sorted(cell.runs, key=lambda run: run.value, reverse=study.less_is_better)
+    return [
+        [
+            study.record.match_of(cell.cell, run.seed_index, run.repeat).match,
+            run.seed_index,
+            run.repeat,
+            figure(run.value),
+        ]
+        for run in ordered
+    ]
+
+
+def _figures(study: RatedStudy, teams_by_cell: Sequence[Sequence[Team]]) -> Report:
+    """The programs come once for all the cells that have the same ones."""
+    lesson = lesson_of(study.record.game)
+    names = lesson.profile or list(
+        dict.fromkeys(name for teams in teams_by_cell for team in teams for name in team.figures)
+    )
+
+    def row(title: str, team: Team) -> list[str]:
+        return [
+            title,
+            figure(team.result),
+            *(figure(team.figures[name]) if name in team.figures else "" for name in names),
+        ]
+
+    rows = []
+    with_runs = [(each, teams) for each, teams in zip(study.cells, teams_by_cell, strict=True) if teams]
+    for beside, cells in _grouped_by_programs(with_runs):
+        rows += [row(each.cell.title, teams[0]) for each, teams in cells]
+        rows += [
+            row(f"beside {'that' if len(cells) == 1 else 'those'}: {team.name}", team) for team in beside
+        ]
+    headings = [lesson.measure, *names]
+    notes = (
+        [f"After the first, each figure is a {lesson.profile_title.lower()} within a run."]
+        if lesson.profile
+        else []
+    )
+    notes.append("All are means over runs.")
+    if len(study.cells[0].runs) > MOST_RUNS:
+        notes.append(f"These figures and charts are from the first {MOST_RUNS} runs of each cell.")
+    if lesson.profile:
+        seeds = f"the first {MOST_SEEDS} seeds" if study.record.seeds > MOST_SEEDS else "the same seeds"
+        notes.append(f"The programs beside a cell are simulated under its settings, on {seeds}.")
+    return [Grid(["", *headings], rows, right=headings), " ".join(notes)]
+
+
+_Cells = list[tuple[CellResult, Sequence[Team]]]
+
+
+def _grouped_by_programs(cells: _Cells) -> list[tuple[Sequence[Team], _Cells]]:
+    groups: dict[str, _Cells] = {}
+    for each, teams in cells:
+        groups.setdefault(repr(teams[1:]), []).append((each, teams))
+    return [(group[0][1][1:], group) for group in groups.values()]
+
+
+def _method(study: RatedStudy) -> Report:
+    record = study.record
+    first = record.cells[0].settings
+    shared = {
+        key: value
+        for key, value in first.items()
+        if all(each.settings[key] == value for each in record.cells)
+    }
+    rows = [
+        [
+            cell.title,
+            _team(study, cell.seats),
+            ", ".join(
+                f"{key} {value}"
+                for key, value in cell.settings.items()
+                if key not in shared and key not in cell.levels
+            ),
+        ]
+        for cell in record.cells
+    ]
+    return [
+        *method(study),
+        "The SD is between runs on one seed. "
+        "The share that fell back is of the decisions of seats that are no baselines.",
+        f"Played with Cogpit {', '.join(record.versions)}. "
+        f"Every cell has: {', '.join(settings_shown(record.game, shared))}.",
+        *(f"{model} was answered as {' and as '.join(names)}." for model, names in served_in(study).items()),
+        Grid(["cell", "players", "further settings"], rows),
+    ]
+
+
+def _team(study: RatedStudy, seats: Mapping[str, str]) -> str:
+    players = {role: study.record.players[key] for role, key in seats.items()}
+    names = {
+        role: f"{each.name} on {each.model}" if each.model else each.name for role, each in players.items()
+    }
+    if len(set(names.values())) == 1:
+        return f"all: {next(iter(names.values()))}"
+    return "; ".join(f"{role}: {name}" for role, name in names.items())
