@@ -24,11 +24,17 @@ PROMPT = {"mine": f"prompt:@{ROOT / 'examples/orders/bullwhip-supply-line.txt'}"
 
 
 def timed_league(entrants, environment=None, settings="", **keys):
+    seconds, megabytes, table = timed("league", league_text(entrants, settings=settings, **keys), environment)
+    assert table["standings"][0]["fallback_share"] == 0, table
+    return seconds, megabytes, table
+
+
+def timed(verb, file_text, environment):
     """At default flags: its seconds, the peak megabytes of all its processes together, and its table."""
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "cup.toml").write_text(league_text(entrants, settings=settings, **keys))
+        Path(folder, "cup.toml").write_text(file_text)
         began, peak = time.perf_counter(), 0
-        command, env = [*COGPIT, "league", "cup.toml", "--json"], os.environ | (environment or {})
+        command, env = [*COGPIT, verb, "cup.toml", "--json"], os.environ | (environment or {})
         with psutil.Popen(
             command, cwd=folder, env=env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
         ) as run:
@@ -40,8 +46,35 @@ def timed_league(entrants, environment=None, settings="", **keys):
                 with contextlib.suppress(psutil.TimeoutExpired):
                     run.wait(0.5)
             seconds, table = time.perf_counter() - began, json.load(run.stdout)
-    assert table["standings"][0]["fallback_share"] == 0, table
     return seconds, peak / 1e6, table
+
+
+STUDY = """
+game = "bullwhip"
+repeats = {repeats}
+[settings]
+weeks = 4
+[seats]
+all = "{seat}"
+[factors]
+share = ["none", "demand", "all"]
+talk = [true, false]
+goal = ["own", "team"]
+order_delay = [1, 2]
+"""
+
+
+def study():
+    """A study's calls beside as many of a league's, and then a study of ten times the runs."""
+
+    def tell(what, verb, file_text):
+        with Service(seconds=0.25) as service:
+            seconds, megabytes, _ = timed(verb, file_text, service.environment)
+        print(f"{what}: {service.calls} calls in {seconds:.0f} s, {megabytes:.0f} MB.", flush=True)
+
+    tell("A league", "league", league_text(PROMPT, seeds=360, settings="weeks = 4"))
+    for repeats in (30, 300):
+        tell(f"24 cells of {repeats} runs", "study", STUDY.format(repeats=repeats, seat=PROMPT["mine"]))
 
 
 def prompts():

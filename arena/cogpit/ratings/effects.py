@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from cogpit.ratings.statistics import TAIL, Estimate, estimate
@@ -18,6 +18,8 @@ class Contrast(NamedTuple):
     steps: tuple[tuple[int, int], ...]
     # By the place of each cell that it is made from, 1 or -1.
     signs: Mapping[int, int]
+    # An interaction is the second of these two effects less the first.
+    parts: tuple["Contrast", ...] = ()
 
     def of(self, by_cell: Sequence[float]) -> float:
         """It is averaged equally over the levels of the other factors."""
@@ -33,20 +35,31 @@ def contrasts_of(level_counts: Sequence[int]) -> list[Contrast]:
     later_levels = [
         [(factor, level) for level in range(1, count)] for factor, count in enumerate(level_counts)
     ]
-    effects = [(step,) for steps in later_levels for step in steps]
+    effects = [step for steps in later_levels for step in steps]
     interactions = [
         pair for both in itertools.combinations(later_levels, 2) for pair in itertools.product(*both)
     ]
 
-    def contrast(steps: tuple[tuple[int, int], ...]) -> Contrast:
+    def effect(step: tuple[int, int], among: Iterable[int]) -> Contrast:
+        factor, level = step
         signs = {
-            place: math.prod(1 if cell[factor] else -1 for factor, _ in steps)
-            for place, cell in enumerate(cells)
-            if all(cell[factor] in (0, level) for factor, level in steps)
+            place: 1 if cells[place][factor] else -1 for place in among if cells[place][factor] in (0, level)
         }
-        return Contrast(steps, signs)
+        return Contrast((step,), signs)
 
-    return [contrast(steps) for steps in [*effects, *interactions]]
+    def interaction(step: tuple[int, int], other: tuple[int, int]) -> Contrast:
+        factor, level = other
+        before, after = (
+            effect(step, (place for place, cell in enumerate(cells) if cell[factor] == each))
+            for each in (0, level)
+        )
+        signs = {**after.signs, **{place: -sign for place, sign in before.signs.items()}}
+        return Contrast((step, other), signs, (before, after))
+
+    return [
+        *(effect(step, range(len(cells))) for step in effects),
+        *itertools.starmap(interaction, interactions),
+    ]
 
 
 def estimates_of(contrasts: Sequence[Contrast], by_unit: Sequence[Sequence[float]]) -> list[Estimate]:

@@ -27,6 +27,8 @@ class Effect(NamedTuple):
     estimate: Estimate
     # It completes "it may come of ...".
     doubt: str
+    # Of an interaction: the first step's effect at the other factor's first level, and at the second step's level.
+    simple_effects: tuple[float, ...]
 
     @property
     def is_a_finding(self) -> bool:
@@ -92,7 +94,13 @@ def _effects_of(study: RatedStudy) -> list[Effect]:
         name, levels = factors[factor]
         return Step(name, levels[level], levels[0])
 
+    means = [fmean(study.by_unit(cell)) for cell in study.cells]
     return [
-        Effect([step(*each) for each in contrast.steps], found, doubt_of(contrast, found, study.cells))
+        Effect(
+            steps=[step(*each) for each in contrast.steps],
+            estimate=found,
+            doubt=doubt_of(contrast, found, study.cells),
+            simple_effects=tuple(part.of(means) for part in contrast.parts),
+        )
         for contrast, found in zip(contrasts, estimates_of(contrasts, by_unit), strict=True)
     ]

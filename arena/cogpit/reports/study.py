@@ -5,7 +5,7 @@ from typing import Any
 
 from cogpit.formatting import Grid, Report, counted, dollars, figure, headed, interval, share
 from cogpit.ratings.cells import TEAM, CellResult
-from cogpit.ratings.rated_study import Effect, RatedStudy, Step
+from cogpit.ratings.rated_study import Effect, RatedStudy
 from cogpit.ratings.statistics import ROUGH_SEEDS
 from cogpit_referee.registry import find_game
 
@@ -129,15 +129,18 @@ def findings(study: RatedStudy) -> list[str]:
 
 
 def _in_words(effect: Effect, measure: str) -> str:
-    def at(step: Step) -> str:
-        return f"With {step.factor} {step.level.name} in place of {step.against.name}"
-
     (mean, low, high), first = effect.estimate, effect.steps[0]
     assert low is not None and high is not None
     by = f"{'higher' if mean > 0 else 'lower'} by {figure(abs(mean))} ({interval(*sorted([abs(low), abs(high)]))})"
     if len(effect.steps) == 1:
-        return f"{at(first)}, the {measure} is {by}."
-    return f"{at(effect.steps[1])}, the effect of {first.factor} {first.level.name} is {by}."
+        return (
+            f"With {first.factor} {first.level.name} in place of {first.against.name}, the {measure} is {by}."
+        )
+    other, (before, after) = effect.steps[1], map(figure, effect.simple_effects)
+    return (
+        f"The effect of {first.factor} {first.level.name} is {before} with {other.factor} {other.against.name}, "
+        f"and {after} with {other.level.name}, which is {by}."
+    )
 
 
 def method(study: RatedStudy) -> list[str]:

@@ -3,6 +3,7 @@
 import contextlib
 import itertools
 import json
+import math
 from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
@@ -22,8 +23,10 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.replays import read_replay
 
-# The figures are from a cell's first runs, and the programs beside it play the first seeds of those.
-MOST_RUNS, MOST_SEEDS = 200, 22
+# The figures are from a cell's first runs, and the programs beside it play the seeds of those.
+MOST_RUNS = 200
+# The best baseline is chosen on the first of those seeds.
+CHOOSING_SEEDS = 22
 PERCENTILES = (10, 25, 50, 75, 90)
 
 
@@ -76,7 +79,7 @@ def _teams_of(folders: Sequence[Path], settings: Mapping[str, object]) -> list[T
     if not runs:
         return []
     lesson = lesson_of(runs[0].game.name)
-    seeds = list(dict.fromkeys(run.game.seed for run in runs))[:MOST_SEEDS]
+    seeds = list(dict.fromkeys(run.game.seed for run in runs))
     beside = _programs(runs[0].game.name, json.dumps(settings), tuple(seeds)) if lesson.profile else []
     return [_team("this cell", runs, lesson), *beside]
 
@@ -87,10 +90,12 @@ def _programs(game_name: str, settings_text: str, seeds: Sequence[int]) -> list[
     game, lesson = find_game(game_name), lesson_of(game_name)
     settings = game.settings_type.parse(json.loads(settings_text))
     sample = game(seeds[0], settings)
-    best = whole_team(sample, best_team(fit_baselines(game, settings), game, settings, seeds), "")
+    best_name = best_team(fit_baselines(game, settings), game, settings, seeds[:CHOOSING_SEEDS])
+    best = whole_team(sample, best_name, "")
     teams = []
     for reference in [best, *(each for each in lesson.references(sample) if len(each.teams) > 1)]:
-        count = max(len(seeds), len(reference.teams))
+        # Every team plays, and every seed is met equally often.
+        count = len(seeds) * math.ceil(len(reference.teams) / len(seeds))
         pairs = itertools.islice(
             zip(itertools.cycle(seeds), itertools.cycle(reference.teams), strict=False), count
         )

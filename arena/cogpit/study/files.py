@@ -45,11 +45,8 @@ async def write_files(study: RatedStudy, listener: Listener) -> None:
     write_csv(folder / "cells.csv", cells)
     page = await study_page(study, listener)
     (folder / CHARTS).mkdir(exist_ok=True)
-    for pattern in (
-        "cell-*.svg",
-        "cells.svg",
-        "effects.svg",
-    ):  # one of an earlier run must not pass for this one's
+    # A chart of an earlier run must not pass for one of this.
+    for pattern in ("cell-*.svg", "cells.svg", "effects.svg"):
         for earlier in (folder / CHARTS).glob(pattern):
             earlier.unlink()
     for chart in page.charts:

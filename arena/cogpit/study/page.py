@@ -11,7 +11,7 @@ from cogpit.reports.league_page import settings_shown
 from cogpit.reports.lessons import lesson_of
 from cogpit.reports.study import cells_grid, effects_grid, findings, measure_of, method, served_in
 from cogpit.study.charts import Chart, cells_chart, effects_chart, game_charts
-from cogpit.study.figures import MOST_RUNS, MOST_SEEDS, Team, teams_by_cell
+from cogpit.study.figures import MOST_RUNS, Team, teams_by_cell
 from cogpit.viewer.pages import page, report_data
 
 
@@ -116,8 +116,7 @@ def _figures(study: RatedStudy, teams_by_cell: Sequence[Sequence[Team]]) -> Repo
     if len(study.cells[0].runs) > MOST_RUNS:
         notes.append(f"These figures and charts are from the first {MOST_RUNS} runs of each cell.")
     if lesson.profile:
-        seeds = f"the first {MOST_SEEDS} seeds" if study.record.seeds > MOST_SEEDS else "the same seeds"
-        notes.append(f"The programs beside a cell are simulated under its settings, on {seeds}.")
+        notes.append("The programs beside a cell are simulated under its settings, on the same seeds.")
     return [Grid(["", *headings], rows, right=headings), " ".join(notes)]
 
 

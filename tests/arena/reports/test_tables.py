@@ -112,7 +112,10 @@ def test_every_stored_match_exports_and_every_column_is_documented(name):
     moves = [move["action"] for turn in turns(folder) for move in turn["actions"]]
     assert [json.loads(row["action"] or "null") for row in decisions] == moves
     documented = (ROOT / "docs/tables.md").read_text()
-    assert [column for column in (*scores[0], *decisions[0]) if f"`{column}`" not in documented] == []
+    columns = [
+        "setting_NAME" if each.startswith("setting_") else each for each in (*scores[0], *decisions[0])
+    ]
+    assert [column for column in columns if f"`{column}`" not in documented] == []
 
 
 def test_text_stays_text_in_a_spreadsheet(model):

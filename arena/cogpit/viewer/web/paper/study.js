@@ -30,7 +30,7 @@ function runsOf(cell) {
   return h("details", { ontoggle }, h("summary", {}, h("bdi", {}, cell.title)), list);
 }
 
-const HOW_TO_OPEN = link ? "Each opens its replay." : "To watch them, run `cogpit view` on this folder.";
+const HOW_TO_OPEN = link ? "Each opens its replay." : "To watch them, open this folder with cogpit view.";
 
 document.title = `${title} · Cogpit`;
 put(
