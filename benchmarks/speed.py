@@ -202,6 +202,7 @@ if __name__ == "__main__":
         noisy_calls.noisy,
         leagues.limited,
         leagues.one_slot,
+        leagues.study,
         leagues.reuse,
         kitchen,
         start,
