@@ -59,4 +59,6 @@ def _of_drift(contrast: Contrast, cells: Sequence[CellResult]) -> str:
     if not (plus and minus):
         return ""
     apart = sum(abs(plus[each] / plus.total() - minus[each] / minus.total()) for each in plus | minus) / 2
-    return "drift: its cells were played at different times" if apart > MOST_APART else ""
+    # Stopping and going on can part the cells of one run, however few runs there are.
+    allowed = max(MOST_APART, 1 / len(cells[0].runs))
+    return "drift: its cells were played at different times" if round(apart - allowed, 9) > 0 else ""

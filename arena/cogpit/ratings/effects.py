@@ -64,4 +64,11 @@ def contrasts_of(level_counts: Sequence[int]) -> list[Contrast]:
 
 def estimates_of(contrasts: Sequence[Contrast], by_unit: Sequence[Sequence[float]]) -> list[Estimate]:
     """Each unit has a value for each cell. By Bonferroni's rule, all the intervals hold at once 95% of the time."""
-    return [estimate(list(map(each.of, by_unit)), TAIL / len(contrasts)) for each in contrasts]
+    return [estimate_unless_tied(list(map(each.of, by_unit)), TAIL / len(contrasts)) for each in contrasts]
+
+
+def estimate_unless_tied(values: Sequence[float], tail: float = TAIL) -> Estimate:
+    """A few units may agree by luck, and then there is no interval. Enough of them pass a sign test."""
+    found = estimate(values, tail)
+    is_a_lucky_tie = math.isclose(min(values), max(values)) and 0.5 ** len(values) > tail
+    return Estimate(found.mean, None, None) if is_a_lucky_tie else found

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from cogpit.ratings.cells import CellResult, read_cells
 from cogpit.ratings.doubts import doubt_of
-from cogpit.ratings.effects import contrasts_of, estimates_of
-from cogpit.ratings.statistics import Estimate, estimate
+from cogpit.ratings.effects import contrasts_of, estimate_unless_tied, estimates_of
+from cogpit.ratings.statistics import Estimate
 from cogpit.store import Level, Store, StudyRecord
 from cogpit_referee.registry import find_game
 
@@ -64,7 +64,7 @@ class RatedStudy(NamedTuple):
         return [self.record.match_of(cell, run.seed_index, run.repeat).match for cell, run in runs]
 
     def estimate_of(self, cell: CellResult) -> Estimate | None:
-        return estimate(self.by_unit(cell)) if cell.runs else None
+        return estimate_unless_tied(self.by_unit(cell)) if cell.runs else None
 
     def worst_of(self, cell: CellResult) -> float | None:
         return (max if self.less_is_better else min)((run.value for run in cell.runs), default=None)

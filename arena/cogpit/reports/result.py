@@ -169,8 +169,14 @@ class StudyResult(Result):
 
     def _asides(self, *, as_json: bool) -> list[str]:
         study = self._study
+        has_more = study.spent > 1.05 * sum(each.cost_usd or 0 for each in study.cells) + 0.001
         lines = [
             f"{dollars(study.spent)} is booked in all. The page is {study.folder / STUDY_PAGE}",
+            *(
+                ["That also counts replaced matches, and calls that were cut off, at their worst."]
+                if has_more
+                else ()
+            ),
             f"To watch its runs: cogpit view {study.folder}",
             *(study_reports.method(study) if as_json else ()),
         ]

@@ -151,7 +151,7 @@ def method(study: RatedStudy) -> list[str]:
         notes = [
             f"The unit is the run, of which each cell has {units}. All are on one seed, and may not hold on others."
         ]
-    if len(study.effects) > 1:
+    if len(study.effects) > 1 and units > 1:
         notes.append(
             f"The {len(study.effects)} intervals of effects and interactions all hold at once, with 95% confidence."
         )
@@ -159,6 +159,8 @@ def method(study: RatedStudy) -> list[str]:
         notes.append(
             f"The intervals are rough: they rest on {counted(units, study.unit)}, and want {ROUGH_SEEDS} or more."
         )
+    if units > 1 and any(each.estimate.low is None for each in study.effects):
+        notes.append(f"An effect has no interval where these few {study.unit}s all agree, which may be luck.")
     ids_by_name = defaultdict(list)
     for model, names in served_in(study).items():
         ids_by_name[", ".join(names)].append(model)

@@ -91,7 +91,7 @@ class Plan:
                     else "players, or their models,"
                 )
                 return (
-                    f"the {what} of {cell.title} have changed. Unless you can undo that, "
+                    f"the {what} have changed in the cell {cell.title!r}. Unless you can undo that, "
                     "give --replace to play the changed cells anew, or give a new --out"
                 )
         return ""

@@ -37,7 +37,7 @@ def folder_for(design: Design, options: LeagueOptions) -> Path:
     folder = options.out or STUDIES / design.path.stem
     with Store.read(folder) as store:
         if store.state.schedule or store.state.improvement or store.state.round:
-            raise Mistake(f"--out {folder} holds a league; choose another folder")
+            raise Mistake(f"--out {folder} holds a league or a comparison; choose another folder")
     folders.require_own_folder(design.path, folder, is_chosen=bool(options.out))
     return folder
 

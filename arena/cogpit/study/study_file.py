@@ -84,7 +84,7 @@ def read_study_file(path: Path) -> StudyFile:
 
 def choices_of(factor: str, given: object, game: type[Game[Any]]) -> list[Choice]:
     if not (isinstance(given, list | dict) and given):
-        raise Mistake("give a list of values, or a table of named levels")
+        raise Mistake("give a list of one or more values, or a table of named levels")
     if len(given) > MOST_CELLS:
         raise Mistake(f"it has {len(given)} levels, and a study may have {MOST_CELLS} cells")
     choices = _of_a_table(given) if isinstance(given, dict) else _of_a_list(factor, given, game)

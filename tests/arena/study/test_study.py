@@ -136,7 +136,7 @@ def test_one_budget_stops_it_and_it_goes_on(adder):
 
 def test_an_effect_of_fallbacks_is_no_finding(service):
     service.answer = lambda request: "no idea" if added(request) else '{"order": 40}'
-    write_study(TWO_ORDERS, repeats=3)
+    write_study(TWO_ORDERS, repeats=6)
     found = study()
     (effect,) = found["effects"]
     assert [cell["fallback_share"] for cell in found["cells"]] == [0, 1]
