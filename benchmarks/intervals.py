@@ -31,7 +31,7 @@ GAMES = {
     "collab-cooking": (100, {"ticks": 300}, "courier"),
 }
 WIDE_SCORES = SCORES.with_name("wide-scores.json")
-# By game: the seeds, the settings, and the players if they are not all its baselines.
+# By game: the seeds, the settings, and the players if they are not the baselines that its wide panel rates.
 WIDE = {
     "bullwhip": (200, {}, ()),
     "firm": (200, {}, ()),
@@ -82,7 +82,7 @@ def play_wide(pool):
     """By game and player, the score on each seed."""
     played = {}
     for name, (seeds, _, players) in WIDE.items():
-        for player in players or baselines_of(name).policies:
+        for player in players or find_game(name).wide_references or baselines_of(name).policies:
             own, team = zip(
                 *pool.starmap(wide_scores, [(name, player, index) for index in range(seeds)]), strict=True
             )

@@ -65,7 +65,8 @@ def test_a_game_from_another_package(model, run):
     run("fork", "match", "--at=1", "--out=fork", "--seat=scripted:undercutter")
     assert [action["guess"] for action in actions(0, "fork")] == [0, 14, 8]
     assert run("verify", "fork").startswith("verified: all 3 turns")
-    assert run("export", "fork", "--table=decisions").splitlines()[0].endswith(",action_guess")
+    assert ",action_guess,setting_" in run("export", "fork", "--table=decisions").splitlines()[0]
+    assert len(run("export", "fork", "--table=turns").splitlines()) == 1 + 3 * 3
 
 
 @shares_the_install

@@ -15,7 +15,7 @@ from cogpit_referee.games.bullwhip.rules import Chain
 
 
 class Odd(Bullwhip):
-    partners = references = wide_partners = ()
+    partners = references = wide_partners = wide_references = ()
     wide_settings: ClassVar = {}
     explained_against = ""
 

@@ -51,7 +51,7 @@ def _copy(source: Path, job: Job, folder: Path) -> None:
     header, *turns, ending = (source / REPLAY).read_text(encoding="utf-8").splitlines()
     results = renamed(json.loads(ending)["results"])
     shutil.rmtree(folder, ignore_errors=True)
-    shutil.copytree(source / PRIVATE, folder / PRIVATE)
+    (folder / PRIVATE).mkdir(mode=0o700, parents=True)
     write_whole(occupants_path(folder), [json.dumps([each.as_json() for each in job.occupants]), "\n"])
     lines = [encode(renamed(json.loads(header))), *turns, encode({"results": results})]
     write_whole(folder / REPLAY, (f"{line}\n" for line in lines))

@@ -81,7 +81,7 @@ def test_over_a_league_habits_are_then_ranked_by_their_share():
 @pytest.mark.parametrize(("game", "reference"), [("bullwhip", "planner"), ("firm", "shrewd")])
 def test_any_loss_that_is_given_is_what_seating_the_reference_gives(game, reference, seed):
     """Half the tables have a partner that reacts as a baseline does, and cannot be told to be one."""
-    dice, names = random.Random(seed), sorted(baselines_of(game).policies)
+    dice, names = random.Random(seed), sorted(set(baselines_of(game).policies) - {"optimum"})
     own, *partners = (f"scripted:{dice.choice(names)}" for _ in range(4))
     if seed % 2:
         partners[0] = lambda view: baseline(game, reference)(view)

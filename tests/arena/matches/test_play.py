@@ -105,7 +105,7 @@ def test_long_standing_orders_are_cut_with_a_warning(model):
             "unknown baseline 'mirrror' for bullwhip; choose from base-stock",
         ),
         (["bullwhip", "--set=week=5"], "unknown setting 'week'"),
-        (["bullwhip", "--set=weeks=61"], "weeks: Input should be less than or equal to 60"),
+        (["bullwhip", "--set=weeks=201"], "weeks: Input should be less than or equal to 200"),
         (["bullwhip", "--set=reply_timeout=nan"], "reply_timeout"),
         (["bullwhip", "--set=weeks"], "KEY=VALUE"),
         (["bullwhip", "--seed=-1"], "seed"),

@@ -46,7 +46,7 @@ def test_the_first_figure_of_a_list_is_served_from_the_opening_stock():
 @pytest.mark.parametrize("given", ["wavy", "", "4,,8", "4,-1", "4.5", "501", True, "4," * 100_000])
 def test_what_is_no_demand(given):
     with pytest.raises(
-        cogpit.Mistake, match=r"demand: (choose from step, uniform|give 61 figures|cannot be true)"
+        cogpit.Mistake, match=r"demand: (choose from step, uniform|give 201 figures|cannot be true)"
     ):
         new_game("bullwhip", demand=given)
 
@@ -130,7 +130,7 @@ def test_the_planner_is_not_led_on_by_talk_that_orders_do_not_bear_out():
 def test_on_the_wide_panel_the_planner_has_the_best_team_score():
     scores = json.loads((ROOT / "tests/data/wide-scores.json").read_text())["bullwhip by team"]
     assert (scores.keys(), max(scores, key=lambda name: fmean(scores[name]))) == (
-        BASELINES.policies.keys(),
+        BASELINES.policies.keys() - {"textbook", "optimum"},
         "planner",
     )
     duel = cogpit.compare(
