@@ -1,5 +1,6 @@
 import itertools
 import json
+import random
 import re
 import shutil
 from pathlib import Path
@@ -39,10 +40,10 @@ def adder(service):
 
 def test_planted_effects_and_their_interaction_are_found(service):
     """The Factory never runs short, so each unit too many that the Factory orders in week 0 costs the same."""
-    noise = itertools.cycle([0, 1, 1, 0, 1, 0, 0])
 
     def answer(request):
-        extra = added(request) * (3 if "sonnet" in request["model"] else 1) + next(noise)
+        noise = random.Random(json.dumps(request)).randint(0, 1)
+        extra = added(request) * (3 if "sonnet" in request["model"] else 1) + noise
         return json.dumps({"order": 4 + extra * ("Week 0" in json.dumps(request["messages"]))})
 
     service.answer = answer
@@ -132,6 +133,18 @@ def test_one_budget_stops_it_and_it_goes_on(adder):
     assert stopped["matches"] < 20
     assert len({cell["matches"] for cell in stopped["cells"]}) == 1
     assert (study()["matches"], adder.calls) == (20, 80)
+
+
+def test_a_stop_between_the_cells_of_one_run_is_no_drift(adder):
+    def answer(request):
+        adder.fault = lambda request: (401, 0) if adder.calls >= 10 else None
+        return json.dumps({"order": 4 + added(request)})
+
+    write_study(TWO_ORDERS, repeats=3)
+    steady, adder.answer = adder.answer, answer
+    cogpit("study", "lab.toml", "--out=lab", "--workers=1", status=2)
+    adder.answer, adder.fault = steady, lambda request: None
+    assert study()["effects"][0]["doubt"] is None
 
 
 def test_an_effect_of_fallbacks_is_no_finding(service):
