@@ -41,7 +41,9 @@ def scores(stored: Stored) -> Rows:
     """A row for each seat of each match. The matches are read twice, first for the game's own figures."""
     found = dict.fromkeys(column for row in _score_rows(stored) for column in row)
     own = [column for prefix in ("stat_", "summary_") for column in found if column.startswith(prefix)]
-    return Rows([*_SEAT_COLUMNS, *_SCORE_COLUMNS, *own, *_term_columns(stored)], _score_rows(stored))
+    leading = [*_SEAT_COLUMNS, *_SCORE_COLUMNS, *own]
+    terms = [column for column in found if column not in leading]
+    return Rows([*leading, *terms], _score_rows(stored))
 
 
 def _score_rows(stored: Stored) -> Iterator[Row]:
