@@ -18,7 +18,7 @@ from support.running import ROOT, copy_of_checkout, started
 BLOCK = re.compile(r"^```(\w*) ?(.*)\n((?s:.*?))^```$", re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("examples/*/README.md")]
 # They run until they are stopped. By command, the lines that they print first.
-SERVERS = {"cogpit view": 1, "cogpit class": 3}
+SERVERS = {"cogpit view": 1, "cogpit class": 3, "cogpit serve": 2}
 # The test's environment has these already.
 INSTALLS = ("python3 -m venv", "pip install '.[", "pip install grpcio-tools")
 

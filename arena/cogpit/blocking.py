@@ -12,7 +12,7 @@ import threading
 from collections.abc import Callable, Coroutine
 from concurrent import futures
 from concurrent.futures import Future
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol, Self, TypeVar
 
 import uvloop
 
@@ -118,3 +118,41 @@ async def on_a_thread(blocking: Callable[[Wait], object]) -> None:
     finally:
         halted.set_result(None)
     await thread
+
+
+class SecondLoop:
+    """An event loop on a thread of its own, for work that would keep this one from answering."""
+
+    async def __aenter__(self) -> Self:
+        self._loop = uvloop.new_event_loop()
+        self._closing = self._loop.create_future()
+        self._thread = threading.Thread(target=self._run, name="cogpit-work", daemon=True)
+        self._thread.start()
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self._loop.call_soon_threadsafe(self._closing.set_result, None)
+        await asyncio.to_thread(self._thread.join)
+
+    def _run(self) -> None:
+        with asyncio.Runner(loop_factory=lambda: self._loop) as runner:
+            runner.run(asyncio.wait([self._closing]))
+
+    async def run(self, work: Coroutine[Any, Any, T]) -> T:
+        """If this is cancelled, so is the work, which cleans up first."""
+        started: Future[asyncio.Task[T]] = Future()
+        ended: Future[asyncio.Task[T]] = Future()
+
+        def start() -> None:
+            started.set_result(self._loop.create_task(work))
+            started.result().add_done_callback(ended.set_result)
+
+        self._loop.call_soon_threadsafe(start)
+        ending = asyncio.wrap_future(ended)
+        try:
+            await asyncio.shield(ending)
+        except asyncio.CancelledError:
+            self._loop.call_soon_threadsafe(lambda: started.result().cancel())
+            await asyncio.shield(ending)
+            raise
+        return ending.result().result()

@@ -11,6 +11,8 @@ DEFAULT_MAX_FALLBACKS = 0.2
 PANELS = ("classic", "wide")
 RANKINGS = ("own", "team")
 DEFAULT_SEEDS = 30
+DEFAULT_UPLOADS_PER_DAY = 10
+DEFAULT_SERVE_ADDRESS = "127.0.0.1:8080"
 # The official images that an entry's Dockerfile may start from, with any tag.
 DEFAULT_BASE_IMAGES = (
     *(

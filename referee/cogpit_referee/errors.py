@@ -18,6 +18,10 @@ class OutOfBudget(Stopped):
         super().__init__(f"it reached {flag}; run it again with a higher one to go on")
 
 
+class TurnIsOver(Stopped):
+    """It has made way for others that share the machine, and can go on later."""
+
+
 class Crash(Exception):
     """A bug in a rated match, such as in a game's rules. The message is its traceback."""
 

@@ -9,6 +9,7 @@ from typing import cast
 from aiohttp import web
 
 CONNECTIONS_PER_HOST = 128
+IDLE_SECONDS = 3600
 
 # Clients could otherwise fill the log with their malformed requests.
 _DISCARD = logging.Logger("discarded")
@@ -41,12 +42,25 @@ def _host(transport: asyncio.BaseTransport, end: str) -> object:
 
 @contextlib.asynccontextmanager
 async def serving(
-    route: web.RouteDef, host: str, port: int, *, max_request_bytes: int, per_host: int = CONNECTIONS_PER_HOST
+    route: web.RouteDef,
+    host: str,
+    port: int,
+    *,
+    max_request_bytes: int,
+    per_host: int = CONNECTIONS_PER_HOST,
+    idle_seconds: float = IDLE_SECONDS,
 ) -> AsyncIterator[int]:
-    """Gives the port that it listens on."""
+    """Gives the port that it listens on. A connection is closed if no whole request begins on it for so long."""
     app = web.Application(client_max_size=max_request_bytes)
     app.add_routes([route])
-    runner = web.AppRunner(app, access_log=None, logger=_DISCARD, shutdown_timeout=0.1, auto_decompress=False)
+    runner = web.AppRunner(
+        app,
+        access_log=None,
+        logger=_DISCARD,
+        shutdown_timeout=0.1,
+        auto_decompress=False,
+        keepalive_timeout=idle_seconds,
+    )
     await runner.setup()
     try:
         server, loop = cast("web.Server", runner.server), asyncio.get_running_loop()

@@ -18,6 +18,12 @@ def fits_a_phone(page):
     return page.evaluate("document.documentElement.scrollWidth") <= 360
 
 
+def is_cut_off_on_a_phone(page):
+    """Whether the page, or any table on it, would have to be scrolled sideways."""
+    tables = "[...document.querySelectorAll('.scroll')].some((each) => each.scrollWidth > each.clientWidth)"
+    return not fits_a_phone(page) or page.evaluate(tables)
+
+
 def shown_scores(page):
     """Those of a replay, by slot."""
     rows = sorted(page.locator(".seat").all(), key=lambda row: row.get_attribute("data-slot"))

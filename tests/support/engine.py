@@ -12,7 +12,7 @@ import uuid
 from functools import cache
 from pathlib import Path
 
-from support.running import ROOT, missing
+from support.running import ROOT, missing, wait_for
 
 BASE_IMAGE = os.environ.get("BASE_IMAGE") or "python:3.13-slim"
 PROXY_PASSWORD = "made-up-password"
@@ -129,3 +129,35 @@ def config_with_proxies():
 def seat_containers():
     """Those that the command line has started, the newest first."""
     return docker("ps", "--all", "--quiet", "--no-trunc", "--filter=label=cogpit.owner").split()
+
+
+@contextlib.contextmanager
+def second_engine():
+    """The DOCKER_HOST of another engine, which has no image and no network."""
+    if os.geteuid() or not shutil.which("dockerd"):
+        missing("a second Docker engine needs root and dockerd")
+    with tempfile.TemporaryDirectory(prefix="engine") as name:
+        folder, host = Path(name), f"unix://{name}/socket"
+        settings = {
+            "data-root": f"{name}/data",
+            "exec-root": f"{name}/exec",
+            "pidfile": f"{name}/pid",
+            "hosts": [host],
+            "bridge": "none",
+            "iptables": False,
+            "ip-forward": False,
+            "ip-masq": False,
+            "containerd-namespace": folder.name.replace("_", "0"),
+            "storage-driver": docker("info", "--format={{.Driver}}"),
+        }
+        (folder / "daemon.json").write_text(json.dumps(settings))
+        with (
+            (folder / "log").open("w") as log,
+            subprocess.Popen(["dockerd", f"--config-file={name}/daemon.json"], stderr=log) as daemon,
+        ):
+            try:
+                wait_for(lambda: daemon.poll() is not None or _works(f"--host={host}", "info"), pause=0.2)
+                assert daemon.poll() is None, (folder / "log").read_text()
+                yield host
+            finally:
+                daemon.terminate()

@@ -33,7 +33,14 @@ from cogpit.cli.flags import (
     role_specs,
 )
 from cogpit.cli.terminal import Terminal, print_report
-from cogpit.limits import DEFAULT_GAME, DEFAULT_SEEDS, SPEC_FORMS, require_extra
+from cogpit.limits import (
+    DEFAULT_GAME,
+    DEFAULT_SEEDS,
+    DEFAULT_SERVE_ADDRESS,
+    DEFAULT_UPLOADS_PER_DAY,
+    SPEC_FORMS,
+    require_extra,
+)
 from cogpit_referee import DEFAULT_MODEL
 
 
@@ -455,6 +462,47 @@ def publish(
     from cogpit.cli import publish as command
 
     command.publish(league, out, packs, all_replays=all_replays)
+
+
+SERVE_HELP = f"""\b
+The file is a league's, with these keys too:
+  submissions = "entries"   # where the uploads that count are put, for the final
+  deadline = 2030-06-30T18:00:00+02:00
+  uploads_per_day = {DEFAULT_UPLOADS_PER_DAY}      # optional
+  dollars_per_entrant = 5   # needed if entries may use a model
+"""
+
+
+@app.command(epilog=SERVE_HELP)
+def serve(
+    file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The league file.")],
+    invite: Annotated[
+        Path | None, typer.Option(metavar="NAMES.txt", help="Make a link for each name in it, one on a line.")
+    ] = None,
+    listen: Annotated[
+        str | None, typer.Option(metavar="HOST:PORT", help=f"[default: {DEFAULT_SERVE_ADDRESS}]")
+    ] = None,
+    url: Annotated[
+        str | None,
+        typer.Option(metavar="PUBLIC_URL", help="Where entrants reach it, as behind a reverse proxy."),
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR", help="Where it is kept and resumed from. [default: a folder under competitions/]"
+        ),
+    ] = None,
+    workers: WorkerCount = None,
+    scheduler: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="A Dask scheduler, on whose workers the final is played."),
+    ] = None,
+) -> None:
+    """Run a competition: entrants upload by secret links, a board follows them, and a final decides."""
+    from cogpit.cli import serve as command
+    from cogpit.competition.served.run import ServeOptions
+
+    command.serve(file, ServeOptions(invite, listen, url, out, workers, scheduler))
 
 
 @app.command("class")

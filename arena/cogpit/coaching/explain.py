@@ -99,7 +99,12 @@ async def explain_player(
 ) -> Findings:
     """Over the matches that its mean comes from."""
     seats = [(seat, standing.row.partners[seat.partner]) for seat in standing.scores]
-    cases = await cases_of(analyst, league, seats, listener)
+    return findings_on(analyst, league, standing, await cases_of(analyst, league, seats, listener))
+
+
+def findings_on(
+    analyst: Analyst[Any], league: Path, standing: Standing, cases: Sequence[Case[Any]]
+) -> Findings:
     name = standing.row.name
     if not cases:
         raise Mistake(f"{name} has no finished match in {league} that can be explained")

@@ -5,6 +5,7 @@ from typing import Any
 from cogpit.formatting import dollars
 from cogpit.matches.journal import stored_occupants
 from cogpit.reports.attempts import AttemptFinder
+from cogpit_referee.records import log_path
 from cogpit_referee.replays import Replay
 from cogpit_referee.steps import moves_in
 
@@ -12,7 +13,7 @@ _SHOWN = ("kind", "seconds", "hint", "prompt", "thought", "reply", "cause", "det
 
 
 def transcript_of(replay: Replay, slot: int) -> dict[str, Any]:
-    """Its standing orders, and each decision that fell back or of which its journal has any attempt."""
+    """Its standing orders, its log, and each decision that fell back or of which its journal has any attempt."""
     finder, decisions = AttemptFinder(replay), []
     for turn in replay.turns:
         for move, cause in moves_in(turn):
@@ -28,4 +29,9 @@ def transcript_of(replay: Replay, slot: int) -> dict[str, Any]:
                     {"turn": turn["turn"], "kind": move["kind"], "fallback": cause, "attempts": attempts}
                 )
     occupant = stored_occupants(replay.path.parent).get(slot)
-    return {"orders": occupant.standing_orders if occupant else "", "decisions": decisions}
+    log = log_path(replay.path.parent, slot)
+    return {
+        "orders": occupant.standing_orders if occupant else "",
+        "log": log.read_text(encoding="utf-8", errors="replace") if log.exists() else "",
+        "decisions": decisions,
+    }

@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
@@ -31,11 +32,11 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
 
 
-async def admit(entries: Entries, this_round: Round, listener: Listener) -> Entries:
-    """The league with its submissions entered. The round is told who has passed, and who was turned away."""
-    assert entries.submissions
-    places = places_in(entries.submissions, listener)
-    admission = _Admission(entries, this_round, listener, len(places))
+async def admit(
+    entries: Entries, places: Mapping[str, list[Path]], this_round: Round, listener: Listener
+) -> Entries:
+    """The league with those submissions entered. The round is told who has passed, and who was turned away."""
+    admission = Admission(entries, this_round, listener, len(places))
     if any(admission.needs_an_image(name, paths) for name, paths in places.items()):
         docker.run("version")  # without an engine, the round stops here, and turns nobody away
     tasks = [asyncio.create_task(admission.consider(name, paths)) for name, paths in places.items()]
@@ -57,7 +58,7 @@ async def admit(entries: Entries, this_round: Round, listener: Listener) -> Entr
 def as_if_admitted(entries: Entries, this_round: Round, listener: Listener) -> Entries:
     """For a dry run, which builds and checks nothing."""
     assert entries.submissions
-    admission, entered = _Admission(entries, this_round, listener, 0), []
+    admission, entered = Admission(entries, this_round, listener, 0), []
     for name, paths in places_in(entries.submissions, listener).items():
         try:
             submission = admission.read(name, paths)
@@ -78,7 +79,7 @@ def require_a_key(entries: Entries, *, expects_prompts: bool) -> None:
     player = with_model(Occupant(PROMPT.name), entries.submissions_model)
     if not (entries.submissions and _lacks_a_key(player)):
         return
-    admission, mains = _Admission(entries, Round.new(None, []), NOBODY, 0), {}
+    admission, mains = Admission(entries, Round.new(None, []), NOBODY, 0), {}
     for name, paths in places_in(entries.submissions, NOBODY).items():
         with contextlib.suppress(Mistake):
             mains[name] = admission.read(name, paths).main
@@ -111,14 +112,21 @@ def _entered(entries: Entries, entered: list[Occupant], this_round: Round) -> En
     )
 
 
-class _Admission:
+class Admission:
     """Considers one submission at a time on each core."""
 
-    def __init__(self, entries: Entries, this_round: Round, listener: Listener, total: int) -> None:
+    def __init__(
+        self,
+        entries: Entries,
+        this_round: Round,
+        listener: Listener,
+        total: int,
+        stock: StockImages | None = None,
+    ) -> None:
         self._entries = entries
         self._round = this_round
         self._listener = listener
-        self._stock = StockImages(listener)
+        self._stock = stock or StockImages(listener)
         self._progress = Progress(0, total, "submissions checked")
         game = entries.sample_game()
         # On a short clock, one entry's start could cost another a move.

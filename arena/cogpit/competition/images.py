@@ -1,6 +1,7 @@
 """Builds the images in which submissions run."""
 
 import asyncio
+import contextlib
 import hashlib
 import re
 import tempfile
@@ -9,7 +10,7 @@ from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from cogpit.competition.building import build
+from cogpit.competition.building import FilledTheDisk, build
 from cogpit.competition.dockerfiles import sealed
 from cogpit.competition.requirements import download, requirements_of, target_of
 from cogpit.competition.stock_images import COGPIT_IMAGE, PLAYER_IMAGE, StockImages
@@ -72,12 +73,26 @@ async def image_of(
     tag = "-".join([tag_of(submission), *(content[:8] for content in contents)]) + (
         "-networked" if network else ""
     )
-    if not await asyncio.to_thread(docker.has_image, tag):
-        await _build_entry(submission, recipe, tag, network=network)
+    async with stock.building[tag]:
+        try:
+            if not await asyncio.to_thread(docker.has_image, tag):
+                await _build_entry(submission, recipe, tag, network=network)
+        except FilledTheDisk:
+            # The builds that were stopped together are tried one by one, so that only the greedy one fails.
+            async with stock.second_try:
+                await _build_entry(submission, recipe, tag, network=network)
     if int(docker.run("image", "inspect", "--format={{.Size}}", tag)) > MOST_GIGABYTES * 10**9:
         docker.run("image", "rm", tag)
         raise _too_large()
     return tag
+
+
+def remove_images(beginnings: Collection[str]) -> None:
+    """Those whose tags begin so. One that is in use stays."""
+    for tag in docker.run("images", "--format={{.Repository}}:{{.Tag}}", REPOSITORY).split():
+        if tag.startswith(tuple(beginnings)):
+            with contextlib.suppress(docker.EngineError):
+                docker.run("image", "rm", tag)
 
 
 async def _recipe_for(submission: Submission, stock: StockImages, base_images: Collection[str]) -> _Recipe:
@@ -107,18 +122,29 @@ async def _build_entry(submission: Submission, recipe: _Recipe, tag: str, *, net
     with tempfile.TemporaryDirectory() as folder:
         context = Path(folder)
         write_out(submission.files, context if is_its_own else context / "bot")
-        (context / DOCKERFILE).write_text(recipe.dockerfile, encoding="utf-8")
+        # No instruction can take a label off again, so it marks all that this build leaves behind.
+        label = f"cogpit.build.{tag.partition(':')[2]}"
+        labelled = re.sub(r"(?m)^FROM .*$", rf"\g<0>\nLABEL {label}=1", recipe.dockerfile)
+        (context / DOCKERFILE).write_text(labelled if is_its_own else recipe.dockerfile, encoding="utf-8")
         if recipe.requirements:
             (wheels := context / "wheels").mkdir()
             await download(recipe.requirements, await asyncio.to_thread(target_of, recipe.bases[0]), wheels)
             _require_room_for(wheels)
         try:
-            await build(context, tag, *options)
+            await build(context, tag, *options, watches_disk=is_its_own)
         except Unfit as unfit:
             unfit.details += (
                 _advice_after(recipe.dockerfile, unfit.details, network=network) if is_its_own else []
             )
             raise
+        finally:
+            if is_its_own:
+                await asyncio.to_thread(_remove_unfinished_steps, label)
+
+
+def _remove_unfinished_steps(label: str) -> None:
+    with contextlib.suppress(docker.EngineError):  # the engine takes one prune at a time
+        docker.run("image", "prune", "--force", f"--filter=label={label}")
 
 
 def _require_room_for(wheels: Path) -> None:

@@ -1,18 +1,21 @@
 """An entrant's pack: its results, and its own side of its matches. It has nothing that another kept private."""
 
+import itertools
 import json
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from cogpit.coaching.analysts import analyst_of
-from cogpit.coaching.explain import explain_player
+from cogpit.coaching.explain import cases_of, findings_on
 from cogpit.competition.requirements import on_missing_modules
 from cogpit.competition.site import Edition, own_figures
 from cogpit.competition.views import view_lines, views_path
+from cogpit.engine import parallel_map
 from cogpit.formatting import Report, as_text, headed
 from cogpit.listener import NOBODY
 from cogpit.matches.journal import attempts, stored_occupants
+from cogpit.ratings.rated_league import RatedLeague
 from cogpit.ratings.standings import Score, Standing
 from cogpit.reports.public import short_hash, showcase, without_faults
 from cogpit.reports.standings import write_csv
@@ -31,8 +34,11 @@ from cogpit_referee.registry import find_game
 from cogpit_referee.replays import read_replay
 from cogpit_referee.seats.seat import Occupant
 
+README = "README.txt"
 # Unless all are asked for. Of these, half at most are chosen for what went wrong in them.
 MOST_MATCHES = 24
+# Explaining a match takes as long as playing it, so a pack explains no more than these.
+MOST_EXPLAINED = 40
 
 _GUIDE = """\
 scores.csv has all your matches, and explain.txt says where you lost against a baseline.
@@ -60,26 +66,63 @@ def folder_name(name: str) -> str:
     return name if is_safe else f"entrant-{short_hash(name)}"
 
 
-async def write_pack(edition: Edition, standing: Standing, pack: Path, *, all_replays: bool) -> None:
-    held, seats = edition.held, standing.all_scores
-    pack.mkdir(parents=True)
+async def write_packs(edition: Edition, packs: Mapping[Path, Standing], *, all_replays: bool) -> None:
+    """Each in its folder. They are written together, so that they share the workers."""
+    held = edition.held
+    await _write_explanations(held, packs)
+    copies = []
+    for pack, standing in packs.items():
+        _write_results(edition, standing, pack)
+        seats = standing.all_scores if all_replays else _telling(held.folder, standing, standing.all_scores)
+        for match in {seat.match for seat in seats}:
+            own = [
+                slot
+                for slot, key in enumerate(held.schedule.lineup_of(match) or ())
+                if key == standing.row.key
+            ]
+            copies.append((match_folder(held.folder, match).resolve(), own, pack.resolve() / MATCHES / match))
+    await parallel_map(_copy_own_side, copies, NOBODY)
+
+
+def _write_results(edition: Edition, standing: Standing, pack: Path) -> None:
+    seats, names = standing.all_scores, standing.row.others
+    pack.mkdir(exist_ok=True)
     to_look_at = {"match": standing.health.match_to_look_at, "slot": standing.health.slot_there}
     guide = f"\n{_GUIDE.format(**to_look_at)}\n" if seats else ""
-    write_whole(pack / "README.txt", [as_text(_summary(edition, standing)), "\n", guide])
-    if not seats:
-        return
-    names = standing.row.others
-    write_csv(pack / "scores.csv", [_score_record(seat, names[seat.partner]) for seat in seats])
-    if standing.scores:
-        analyst = analyst_of(held.schedule.game, held.table.settings, rank_by=held.schedule.rank_by)
-        findings = await explain_player(analyst, held.folder, standing, NOBODY)
-        write_whole(pack / "explain.txt", [as_text(findings.report), "\n"])
-    chosen = {seat.match for seat in (seats if all_replays else _telling(held.folder, standing, seats))}
-    for match in chosen:
-        own = [
-            slot for slot, key in enumerate(held.schedule.lineup_of(match) or ()) if key == standing.row.key
-        ]
-        _copy_own_side(match_folder(held.folder, match), own, pack / MATCHES / match)
+    write_whole(pack / README, [as_text(_summary(edition, standing)), "\n", guide])
+    if seats:
+        write_csv(pack / "scores.csv", [_score_record(seat, names[seat.partner]) for seat in seats])
+
+
+async def _write_explanations(held: RatedLeague, packs: Mapping[Path, Standing]) -> None:
+    analyst = analyst_of(held.schedule.game, held.table.settings, rank_by=held.schedule.rank_by)
+    samples = {pack: _sample(standing.scores) for pack, standing in packs.items() if standing.scores}
+    seats = [(seat, packs[pack].row.partners[seat.partner]) for pack in samples for seat in samples[pack]]
+    cases = {case.seat: case for case in await cases_of(analyst, held.folder, seats, NOBODY)}
+    for pack, sample in samples.items():
+        standing = packs[pack]
+        report = findings_on(
+            analyst, held.folder, standing, [cases[seat] for seat in sample if seat in cases]
+        ).report
+        if len(sample) < len(standing.scores):
+            report = [
+                f"This is a sample of its {standing.matches} matches, spread over the seeds, roles and partners.",
+                *report,
+            ]
+        pack.mkdir(exist_ok=True)
+        write_whole(pack / "explain.txt", [as_text(report), "\n"])
+
+
+def _sample(scores: Sequence[Score]) -> Sequence[Score]:
+    """It goes through the seeds evenly, and through the roles and partners in turn, whatever the scores."""
+    if len(scores) <= MOST_EXPLAINED:
+        return scores
+    seeds = [
+        sorted(on_a_seed, key=lambda seat: (seat.partner, seat.role))
+        for _, on_a_seed in itertools.groupby(scores, lambda seat: seat.seed_index)
+    ]
+    chosen = (seeds[count * len(seeds) // MOST_EXPLAINED] for count in range(MOST_EXPLAINED))
+    return list(dict.fromkeys(seats[count % len(seats)] for count, seats in enumerate(chosen)))
 
 
 def _summary(edition: Edition, standing: Standing) -> Report:
@@ -92,19 +135,24 @@ def _summary(edition: Edition, standing: Standing) -> Report:
         *unranked,
         *(refusal.details if refusal else []),
         *(["", *own_figures(table, standing)] if was_entered else []),
-        *headed(
-            "Faults",
-            [f"in {count} matches: {fault}" for fault, count in standing.health.faults.most_common(10)],
-        ),
-        *headed("Its first failed attempt in the match to look at", _first_failure(edition, standing)),
+        *failures_of(edition.held, standing),
     ]
 
 
-def _first_failure(edition: Edition, standing: Standing) -> Report:
-    game, health = find_game(edition.held.schedule.game), standing.health
+def failures_of(held: RatedLeague, standing: Standing) -> Report:
+    """They quote its own exceptions, so they are for its entrant alone."""
+    faults = standing.health.faults.most_common(10)
+    return [
+        *headed("Faults", [f"in {count} matches: {fault}" for fault, count in faults]),
+        *headed("Its first failed attempt in the match to look at", _first_failure(held, standing)),
+    ]
+
+
+def _first_failure(held: RatedLeague, standing: Standing) -> Report:
+    game, health = find_game(held.schedule.game), standing.health
     if not health.match_to_look_at:
         return []
-    for attempt in attempts(match_folder(edition.held.folder, health.match_to_look_at), health.slot_there):
+    for attempt in attempts(match_folder(held.folder, health.match_to_look_at), health.slot_there):
         if "cause" in attempt:
             when = f"{game.turn_name} {attempt['turn'] + game.first_turn}"
             return [

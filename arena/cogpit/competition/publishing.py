@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from cogpit.competition import rounds
-from cogpit.competition.packs import folder_name, write_pack
+from cogpit.competition.packs import folder_name, write_packs
 from cogpit.competition.site import Edition, PublishedSite
 from cogpit.league import folders
 from cogpit.listener import Listener, Progress
@@ -13,6 +13,8 @@ from cogpit.reports.output_folder import FRONT, OutputFolder, require_apart
 from cogpit.store import Store, is_league
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import write_whole
+
+PACKS_AT_A_TIME = 16
 
 
 async def publish(
@@ -44,11 +46,15 @@ async def _write(
         write_whole(site.place_for(path), [text])
     site.clear_the_rest()
     if pack_folder:
-        for done, (name, standing) in enumerate(pack_names.items(), 1):
+        names = list(pack_names)
+        for start in range(0, len(names), PACKS_AT_A_TIME):
+            some = names[start : start + PACKS_AT_A_TIME]
             with tempfile.TemporaryDirectory() as draft:
-                await write_pack(latest, standing, Path(draft, name), all_replays=all_replays)
+                await write_packs(
+                    latest, {Path(draft, name): pack_names[name] for name in some}, all_replays=all_replays
+                )
                 pack_folder.take_files_of(Path(draft))
-            listener.progress(Progress(done, len(pack_names), "packs"))
+            listener.progress(Progress(start + len(some), len(names), "packs"))
         pack_folder.clear_the_rest()
 
 

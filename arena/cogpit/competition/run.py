@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cogpit.competition import rounds
 from cogpit.competition.admission import admit, as_if_admitted, require_a_key
+from cogpit.competition.submissions import places_in
 from cogpit.league import folders
 from cogpit.league.entries import Entries
 from cogpit.league.forecast import forecast
@@ -49,7 +50,7 @@ async def hold_round(entries: Entries, options: LeagueOptions, listener: Listene
             else f"round {this_round.number}. Announce this hash of its seed before play: {this_round.commitment}"
         )
         if entries.submissions:
-            entries = await admit(entries, this_round, listener)
+            entries = await admit(entries, places_in(entries.submissions, listener), this_round, listener)
             if not is_published:
                 store.save()
     return await hold(_in_round(entries, this_round), options, listener)

@@ -1,5 +1,6 @@
 """The pages of a published league. Each is one file, and links only to the others."""
 
+import json
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
@@ -10,12 +11,13 @@ from cogpit.reports.league_page import league_page
 from cogpit.reports.output_folder import FRONT
 from cogpit.reports.public import file_name, showcase, without_faults
 from cogpit.reports.sections import health_section
-from cogpit.reports.standings import match_title, standings_grid
+from cogpit.reports.standings import as_json, match_title, standings_grid
 from cogpit.store import Round, match_folder
 from cogpit.viewer.pages import page, replay_page, report_data
 from cogpit_referee.replays import read_replay
 
 MOST_LEADERS_NAMED = 3
+STANDINGS_JSON = "standings.json"
 
 
 class Edition(NamedTuple):
@@ -53,6 +55,7 @@ class PublishedSite:
             yield self._pages[_entrant_key(name)], self._entrant_page(name)
         for edition in self._editions:
             yield self._pages[_round_key(edition)], self._round_page(edition)
+        yield STANDINGS_JSON, json.dumps(as_json(self._editions[-1].held.table, public=True))
         yield FRONT, self._round_page(self._editions[-1])
 
     def _replays_of(self, edition: Edition) -> dict[str, str]:

@@ -1,10 +1,10 @@
 """The images that entries are built on. They are kept in step with the Cogpit that is installed here."""
 
 import asyncio
-import os
 import subprocess
 import sys
 import tempfile
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -46,6 +46,9 @@ class StockImages:
         self._listener = listener
         self._ready: set[str] = set()
         self._one_at_a_time = asyncio.Lock()
+        # For the entries that are built on them: a lock for each tag, and one for builds that are tried again.
+        self.building: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
+        self.second_try = asyncio.Lock()
 
     async def require(self, name: str) -> str:
         """It is built if the engine lacks it, or has that of another Cogpit. The organiser's own is left alone."""
@@ -84,7 +87,6 @@ class StockImages:
         return is_outdated
 
     async def _build_stage(self, name: str) -> None:
-        base = os.environ.get("BASE_IMAGE") or docker.BASE_IMAGE
         with self._building(name) as folder:
             write_build_context(folder)
             await build(
@@ -92,7 +94,7 @@ class StockImages:
                 name,
                 f"--file={folder}/{RECIPE}",
                 f"--target={name}",
-                f"--build-arg=BASE_IMAGE={base}",
+                f"--build-arg=BASE_IMAGE={docker.base_image()}",
             )
 
     @contextmanager

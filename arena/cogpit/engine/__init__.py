@@ -5,6 +5,7 @@ from cogpit.engine.engine import Engine, EngineOptions
 from cogpit.engine.estimates import likely_cost
 from cogpit.engine.jobs import Job, Roster, Supervisor, Waste, match_seed
 from cogpit.engine.parallel import parallel_map
+from cogpit.engine.resources import Resources, Share
 from cogpit.engine.rules_check import have_rules_changed
 from cogpit.engine.runner import Timing
 
@@ -13,8 +14,10 @@ __all__ = [
     "EngineOptions",
     "Job",
     "Lender",
+    "Resources",
     "ResultCache",
     "Roster",
+    "Share",
     "Supervisor",
     "Timing",
     "Waste",

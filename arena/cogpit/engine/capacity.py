@@ -4,8 +4,8 @@ from collections import Counter
 from enum import Enum, auto
 
 from cogpit.engine.jobs import Job
+from cogpit.engine.resources import Resources
 from cogpit.machine import cores
-from cogpit_referee.models import ModelService
 
 # Outside players that consult a model mostly wait, but each takes memory.
 WAITING_PROGRAMS_PER_CORE = 4
@@ -26,10 +26,10 @@ class Need(Enum):
 class Capacity:
     """With a number of workers, that many matches. Without, a match for each core, and what the models keep up with."""
 
-    def __init__(self, workers: int | None, cluster_threads: int, service: ModelService) -> None:
+    def __init__(self, workers: int | None, cluster_threads: int, resources: Resources) -> None:
         self._workers = workers
         self._cluster_threads = cluster_threads
-        self._service = service
+        self._resources = resources
         self._taken: Counter[Need] = Counter()
         self._by_model: Counter[str] = Counter()
 
@@ -51,12 +51,14 @@ class Capacity:
         if self._workers:
             return busy_cores + taken[Need.MODEL] + taken[Need.MODEL_AND_PROGRAMS] <= self._workers
         if need in (Need.CORE, Need.HALF_A_CORE):
-            return busy_cores <= cores()
+            return busy_cores <= self._resources.cores_for_each()
         if taken[Need.MODEL_AND_PROGRAMS] > WAITING_PROGRAMS_PER_CORE * cores():
             return False
         # A few more matches than calls, since a match is not always in a call.
         spare = 2 * min(4, cores())
-        return all(self._by_model[model.id] < self._service.width_of(model) + spare for model in job.models)
+        return all(
+            self._by_model[model.id] < self._resources.service.width_of(model) + spare for model in job.models
+        )
 
     def take(self, job: Job, count: int = 1) -> None:
         self._taken[self.need_of(job)] += count

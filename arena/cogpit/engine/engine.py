@@ -20,6 +20,7 @@ from cogpit.engine.cluster import join_cluster
 from cogpit.engine.jobs import Job, Supervisor, Waste
 from cogpit.engine.probation import Probation
 from cogpit.engine.progress import Gauge, Moment
+from cogpit.engine.resources import Resources, Share
 from cogpit.engine.routing import Router
 from cogpit.engine.rpc import LinkLost
 from cogpit.engine.runner import Host, Timing
@@ -29,12 +30,12 @@ from cogpit.listener import Listener
 from cogpit.machine import allow_open_files, cores
 from cogpit.matches import journal
 from cogpit.store import match_folder
-from cogpit_referee.errors import OutOfBudget, Stopped
+from cogpit_referee.errors import OutOfBudget, Stopped, TurnIsOver
 from cogpit_referee.failures import Cause
 from cogpit_referee.formats import Results
 from cogpit_referee.log import log
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.models import Call, Delivery, Ledger, ModelService, Stakes
+from cogpit_referee.models import Call, Delivery, Ledger, ModelService, Payer, Stakes
 from cogpit_referee.records import log_path
 
 # How often a match is begun again after its worker, its container engine or its disk has failed.
@@ -48,21 +49,31 @@ class EngineOptions(NamedTuple):
     scheduler: str | None = None
     max_spend: float | None = None
     reuse_players: bool = False
+    # Whether a reused player may meet a seed again, in another slot. That is for practice, which decides nothing.
+    reuse_across_lineups: bool = False
 
 
 class Engine(Host):
     """A run has one, which keeps its workers and its model service from one `play` to the next."""
 
-    def __init__(self, cache: ResultCache, options: EngineOptions, listener: Listener) -> None:
+    def __init__(
+        self, cache: ResultCache, options: EngineOptions, listener: Listener, share: Share | None = None
+    ) -> None:
+        """Without a share of a larger run's resources, it has its own."""
         store = cache.store
         ledger = Ledger(options.max_spend, store.spent(), store.save_spent)
-        self.service = ModelService(ledger, self.warn, stakes=Stakes.RATED, cache=store)
+        self._payer = Payer(ledger, store)
+        self._owns_resources = share is None
+        self._resources, self._is_turn_over = share or Share(
+            Resources(ModelService(ledger, self.warn, stakes=Stakes.RATED, cache=store))
+        )
+        self.service = self._resources.service
         # Of the matches with outside players.
         self.timing = Timing(0, 0)
         self._cache = cache
         self._options = options
         self._listener = listener
-        self._budget = Budget(self.service.ledger, store, reuses_players=options.reuse_players)
+        self._budget = Budget(ledger, store, reuses_players=options.reuse_players)
         self._gauge = Gauge()
         self._loop = asyncio.get_running_loop()
         self._stack = contextlib.AsyncExitStack()
@@ -79,7 +90,7 @@ class Engine(Host):
         self._changed = asyncio.Event()
         self._told: set[Hashable] = set()
         self._told_progress_at = -math.inf
-        self._waiting_for_money = False
+        self._waiting_for_money = self._is_making_way = False
         self._done = self._total = self._played = self._given_up = 0
 
     async def __aenter__(self) -> Self:
@@ -88,11 +99,14 @@ class Engine(Host):
         allow_open_files()
         if options.scheduler:
             cluster = await self._stack.enter_async_context(join_cluster(options.scheduler))
-        await self._stack.enter_async_context(self.service)
-        self._capacity = Capacity(options.workers, cluster.threads if cluster else 0, self.service)
+            self._stack.callback(lambda: self.note(cluster.where_played(self._played)))
+        resources, folder = self._resources, self._cache.store.folder
+        if self._owns_resources:
+            self._stack.push_async_callback(resources.aclose)
+        await self._stack.enter_async_context(resources.lent_to(self, folder.resolve()))
+        self._capacity = Capacity(options.workers, cluster.threads if cluster else 0, resources)
         self._waiting = BatchQueue(self._capacity, self._probation)
-        self._router = Router(self._cache.store.folder, self, options.workers, cluster)
-        self._stack.push_async_callback(self._router.end_workers)
+        self._router = Router(folder, self, resources, options.workers, cluster)
         return self
 
     async def __aexit__(self, *_: object) -> None:
@@ -149,7 +163,7 @@ class Engine(Host):
         await asyncio.gather(*self._in_flight, return_exceptions=True)
         for job, _ in self._unfinished.values():
             self._probation.abandoned(job)
-        await self._router.end_workers()
+        await self._resources.end_workers_unless_needed(but_by=self)
         self._in_flight, self._unfinished, self._stopped, self._waiting_for_money = {}, {}, None, False
         self._waiting.clear()
         self._twins = Twins()
@@ -198,7 +212,8 @@ class Engine(Host):
         await asyncio.sleep(0)  # a long run of finished groups can be interrupted, too
         for roster in dict.fromkeys(job.roster for job in jobs):
             await self._router.admit(roster)
-        for batch in batches(jobs, self._router.route, reuse_players=self._options.reuse_players):
+        reuse, across = self._options.reuse_players, self._options.reuse_across_lineups
+        for batch in batches(jobs, self._router.route, reuse_players=reuse, across_lineups=across):
             self._unfinished |= {job.match: (job, batch) for job in batch}
             if self._without_dropped(batch):
                 await self._check_models(batch[0])
@@ -234,7 +249,12 @@ class Engine(Host):
                     task.result()
             if self._stopped:
                 raise self._stopped
-            self._waiting.launch_what_fits(self._without_dropped, self._launch, is_quiet=not self._in_flight)
+            if not self._must_make_way():
+                self._waiting.launch_what_fits(
+                    self._without_dropped, self._launch, is_quiet=not self._in_flight
+                )
+            elif self._unfinished and not self._in_flight:
+                raise TurnIsOver("it has made way for others")
             if self._loop.time() - self._told_progress_at >= LOOK_SECONDS:
                 self._tell_progress()
             if condition():
@@ -245,10 +265,15 @@ class Engine(Host):
                 async with asyncio.timeout(LOOK_SECONDS):
                     await self._changed.wait()
 
+    def _must_make_way(self) -> bool:
+        """Every turn finishes a match, however slow, so that the work comes to an end."""
+        self._is_making_way = self._is_making_way or (self._played > 0 and self._is_turn_over())
+        return self._is_making_way
+
     async def _see_through(self, batch: list[Job], need: Need) -> None:
         """Each job is taken out of the list as it gets its result."""
         failures: Counter[Job] = Counter()
-        while self._without_dropped(batch):
+        while self._without_dropped(batch) and not self._must_make_way():
             for job in batch:
                 self._cache.clear(job)
                 self._supervisor.begins(job)
@@ -353,7 +378,7 @@ class Engine(Host):
             played=self._played,
             partly_played=sum(self._budget.part_played(job) for job, _ in self._unfinished.values()),
             calls=self._budget.answers_this_run,
-            spent=self.service.ledger.spent,
+            spent=self._payer.ledger.spent,
             waiting_for=waiting_for if self._in_flight else "",
         )
         self._listener.progress(self._gauge.read(now))
@@ -370,7 +395,7 @@ class Engine(Host):
         """If the run has to stop, this never returns: no match may go on without its answer."""
         try:
             width = self.service.width_of(call.model)
-            delivery = await self.service.deliver(call)
+            delivery = await self.service.deliver(call, payer=self._payer)
         except Exception as error:
             self._stopped = self._stopped or error
             await asyncio.Event().wait()
@@ -383,7 +408,7 @@ class Engine(Host):
     async def played(self, match: str) -> bool:
         _, batch = self._unfinished.get(match, (None, []))
         self._collect(match)
-        return bool(self._without_dropped(batch))
+        return bool(self._without_dropped(batch)) and not self._must_make_way()
 
     def fell_back(self, match: str, slot: int) -> None:
         if match in self._unfinished:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from cogpit.engine.pool import Pool
-from cogpit.engine.runner import Host
 from cogpit.listener import Listener, Progress
 from cogpit.machine import cores
 
@@ -33,6 +32,6 @@ async def parallel_map(
             results.update(enumerate(done, start))
             listener.progress(Progress(len(results) * matches_each, len(tasks) * matches_each, "matches"))
 
-    async with contextlib.aclosing(Pool(Host())) as pool:
+    async with contextlib.aclosing(Pool()) as pool:
         await asyncio.gather(*(keep_busy(pool) for _ in range(cores())))
     return [results[number] for number in range(len(tasks))]

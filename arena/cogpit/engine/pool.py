@@ -12,7 +12,6 @@ from typing import Any
 
 from cogpit.engine.jobs import Roster
 from cogpit.engine.rpc import Link, LinkLost
-from cogpit.engine.runner import Host
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
 from cogpit_referee.log import log
 
@@ -24,7 +23,7 @@ _STANDARD_ERROR = 2
 class _Process:
     """The engine's end of one worker."""
 
-    def __init__(self, host: Host) -> None:
+    def __init__(self, served: object) -> None:
         # What each of its calls takes of it, from a small part to all.
         self.shares: list[float] = []
         ours, theirs = socket.socketpair()
@@ -43,14 +42,14 @@ class _Process:
             theirs.close()
             os.close(lifeline)
         self._link: asyncio.Future[Link] = asyncio.get_running_loop().create_future()
-        self._listening = asyncio.create_task(self._listen(ours, host))
+        self._listening = asyncio.create_task(self._listen(ours, served))
         self._rosters_sent: set[int] = set()
         log("worker_started", pid=self._child.pid)
 
-    async def _listen(self, end: socket.socket, host: Host) -> None:
+    async def _listen(self, end: socket.socket, served: object) -> None:
         link = await Link.over(end)
         self._link.set_result(link)
-        await link.run(host)
+        await link.run(served)
 
     async def call(self, method: str, *arguments: object, share: float) -> Any:
         """A roster among the arguments is sent once, and then by its number, since it may hold a player's code."""
@@ -77,8 +76,9 @@ class _Process:
 class Pool:
     """Each worker is started when it is first needed, and one that dies is replaced."""
 
-    def __init__(self, host: Host) -> None:
-        self._host = host
+    def __init__(self, served: object = None) -> None:
+        """The workers can call the methods of `served`."""
+        self._served = served
         self._processes: list[_Process] = []
 
     @property
@@ -96,7 +96,7 @@ class Pool:
             if sum(each for each in process.shares if each < 1) < 1:
                 return process
         if len(self._processes) < most and all(process.shares for process in self._processes):
-            self._processes.append(_Process(self._host))
+            self._processes.append(_Process(self._served))
         return min(self._processes, key=lambda process: sum(process.shares))
 
     async def call(self, method: str, *arguments: object, most: int, share: float = 1) -> Any:

@@ -7,7 +7,7 @@ from pathlib import Path
 from cogpit.engine.capacity import Need
 from cogpit.engine.cluster import Cluster
 from cogpit.engine.jobs import Job, Roster
-from cogpit.engine.pool import Pool
+from cogpit.engine.resources import Resources
 from cogpit.engine.runner import BatchRunner, Host, Timing
 from cogpit.machine import cores
 from cogpit.matches.seat_kinds import kind_of
@@ -22,21 +22,20 @@ FEW_TURNS = 2000
 
 
 class Router:
-    """Most matches share a worker for each core. Those of a `python:` seat, which may block, have workers apart."""
+    """To a cluster, to a worker, or to this process."""
 
-    def __init__(self, folder: Path, host: Host, workers: int | None, cluster: Cluster | None) -> None:
+    def __init__(
+        self, folder: Path, host: Host, resources: Resources, workers: int | None, cluster: Cluster | None
+    ) -> None:
         self._folder = folder.resolve()
         self._host = host
         self._workers = workers or cores()
         self._cluster = cluster
-        self._shared, self._apart = Pool(host), Pool(host)
+        self._shared, self._apart = resources.shared_workers, resources.workers_apart
         # By key, whether a worker can have a copy of that `python:` player.
         self._can_be_copied: dict[str, bool] = {}
         self._here = BatchRunner(folder, host)
         self._one_here_at_a_time = asyncio.Lock()
-
-    async def end_workers(self) -> None:
-        await asyncio.gather(self._shared.aclose(), self._apart.aclose())
 
     async def admit(self, roster: Roster) -> None:
         """Before the roster's first job."""

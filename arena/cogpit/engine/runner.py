@@ -109,6 +109,7 @@ class BatchRunner:
         players = Players(first.roster.access.withheld, reused=len(batch) > 1)
         try:
             for job in batch:
+                players.reseat(job.occupants)
                 results, seconds = await self._play_match(job, players, gate)
                 starting += seconds
                 if not job.is_quick and not await self._host.played(job.match):
@@ -160,7 +161,7 @@ def _require_same_players(job: Job) -> None:
     for key in set(job.lineup):
         occupant = job.roster.occupants[key]
         if kind_of(occupant).pin(occupant, NOBODY) != job.roster.pins[key]:
-            raise Mistake(f"on a worker, {occupant.value} is not the {occupant.kind} that the league entered")
+            raise Mistake(f"{occupant.value} is no longer the {occupant.kind} that the league entered")
 
 
 def _require_same_source(job: Job) -> None:

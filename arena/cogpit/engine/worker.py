@@ -7,6 +7,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import uvloop
@@ -21,31 +22,34 @@ from cogpit_referee.models import Call, Delivery
 
 
 class _LinkedHost(Host):
-    def __init__(self, link: Link) -> None:
-        self._link = link
+    """The engine that plays for the store in that folder."""
+
+    def __init__(self, link: Link, folder: Path) -> None:
+        self._ask = partial(link.call, "ask_host", folder)
+        self._tell = partial(link.tell, "tell_host", folder)
 
     async def deliver(self, call: Call, on_send: Callable[[], None] | None = None) -> Delivery:
-        delivery: Delivery = await self._link.call("deliver", call)
+        delivery: Delivery = await self._ask("deliver", call)
         return delivery
 
     async def played(self, match: str) -> bool:
-        return bool(await self._link.call("played", match))
+        return bool(await self._ask("played", match))
 
     def fell_back(self, match: str, slot: int) -> None:
-        self._link.tell("fell_back", match, slot)
+        self._tell("fell_back", match, slot)
 
     def accepted(self, match: str, slot: int) -> None:
-        self._link.tell("accepted", match, slot)
+        self._tell("accepted", match, slot)
 
     def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
-        self._link.tell("warn", message, excerpt)
+        self._tell("warn", message, excerpt)
 
 
 class Worker:
     """What the engine can call."""
 
     def __init__(self, link: Link) -> None:
-        self._host = _LinkedHost(link)
+        self._link = link
         self._rosters: dict[int, Roster] = {}
         self._runners: dict[Path, BatchRunner] = {}
         self._core = asyncio.Lock()
@@ -69,7 +73,7 @@ class Worker:
     async def play(self, roster: int, matches: Sequence[Scheduled], folder: Path) -> Timing:
         """Matches that wait for others share the loop. Those that never wait, or may block it, take turns."""
         batch = [Job(self._rosters[roster], *each) for each in matches]
-        runner = self._runners.setdefault(folder, BatchRunner(folder, self._host))
+        runner = self._runners.setdefault(folder, BatchRunner(folder, _LinkedHost(self._link, folder)))
         takes_turns = batch[0].is_quick or batch[0].has_trusted
         async with self._core if takes_turns else contextlib.nullcontext():
             return await runner.play(batch)

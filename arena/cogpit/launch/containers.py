@@ -96,7 +96,7 @@ async def container(
 @contextlib.contextmanager
 def _lines_container(reference: str, options: Sequence[str]) -> Iterator[Command]:
     """It needs no relay, since its standard input and output are the only way in and out."""
-    with _created(reference, ["--interactive", *options]) as name:
+    with created(reference, ["--interactive", *options]) as name:
         yield Command(["docker", "start", "--attach", "--interactive", name], partial(_ending_of, name))
 
 
@@ -109,7 +109,7 @@ async def _server(
     variables = {"PLAYER_PORT": str(tunnel.PLAYER_PORT), **variables}
     settings = [f"--env={key}={as_utf8(value)}" for key, value in variables.items()]
     async with contextlib.AsyncExitStack() as stack:
-        name = stack.enter_context(_created(reference, [*settings, *options]))
+        name = stack.enter_context(created(reference, [*settings, *options]))
         status = stack.enter_context(
             running(["docker", "start", "--attach", name], seat_environment(), output)
         )
@@ -138,7 +138,7 @@ def _limits(config: Mapping[str, Any], reference: str) -> list[str]:
 
 
 @contextlib.contextmanager
-def _created(reference: str, options: Sequence[str]) -> Iterator[str]:
+def created(reference: str, options: Sequence[str]) -> Iterator[str]:
     """Gives the container's name, and removes it afterwards with any relay. The last of the options is its image.
 
     It is not made in a thread: Ctrl-C must not clean up before the container exists.

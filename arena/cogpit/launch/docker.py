@@ -88,10 +88,14 @@ def config_of(image: str) -> Any:
     return json.loads(run("image", "inspect", "--format={{json .Config}}", image))
 
 
+def base_image() -> str:
+    return os.environ.get("BASE_IMAGE") or BASE_IMAGE
+
+
 def relay_image(listener: Listener) -> str:
     """Any image with Python will do for the tunnel."""
     try:
-        return image_id(os.environ.get("BASE_IMAGE") or BASE_IMAGE, listener)
+        return image_id(base_image(), listener)
     except Mistake as mistake:
         raise Mistake(
             f"{mistake}. An image: seat needs it for its relay; BASE_IMAGE can name another with Python"

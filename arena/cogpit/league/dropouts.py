@@ -3,23 +3,25 @@
 from collections.abc import Mapping
 
 from cogpit.engine import Job, Roster, Supervisor, Waste
+from cogpit.league.quotas import Quota, QuotaKeeper
 from cogpit.matches.seat_kinds import kind_of
 from cogpit.ratings.eligibility import Conducts
-from cogpit.store import Dropped, Schedule, Store
+from cogpit.store import Dropped, Schedule, Store, match_folder
 from cogpit_referee.formats import Results
 from cogpit_referee.log import log
 from cogpit_referee.seats.faults import Fault
 
 
 class Dropouts(Supervisor):
-    """A player is dropped if it is not there, or could not be ranked even if it never failed again."""
+    """A player is dropped if it is absent, is past its quota, or could not be ranked even if it never failed again."""
 
     def __init__(
-        self, roster: Roster, schedule: Schedule, store: Store, absent: Mapping[str, Dropped]
+        self, roster: Roster, schedule: Schedule, store: Store, absent: Mapping[str, Dropped], quota: Quota
     ) -> None:
         self._store = store
         self._state = state = store.state
         self._conducts = Conducts(schedule)
+        self._quotas = QuotaKeeper(quota, {row.key for row in schedule.rows if not row.reference})
         self._names = schedule.names
         self._is_comparison = schedule.comparison
         self._hopeless = Dropped(
@@ -61,11 +63,14 @@ class Dropouts(Supervisor):
 
     def finished(self, job: Job, results: Results, *, just_played: bool) -> list[str]:
         self._conducts.add(job.scheduled, results)
+        self._quotas.charge(job, results, match_folder(self._store.folder, job.match))
         hopeless = self._drop_the_hopeless(job)
         for key, occupant, seat in zip(job.lineup, job.occupants, results["seats"], strict=True):
             # A player that someone else runs has been waited for in vain, and will not be again.
             if just_played and Fault.NEVER_CAME in seat.get("fault_kinds", ()) and kind_of(occupant).stays_up:
                 self._unwanted.setdefault(key, Dropped(reason=f"stopped answering at {occupant.value}"))
+            if why := self._quotas.why_stopped(key):
+                self._unwanted.setdefault(key, Dropped(reason=why))
         return hopeless
 
     def _drop_the_hopeless(self, job: Job) -> list[str]:

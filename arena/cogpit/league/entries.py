@@ -3,13 +3,16 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from cogpit.league.panels import panel_of
+from cogpit.league.quotas import Quota
 from cogpit.limits import (
     DEFAULT_BASE_IMAGES,
     DEFAULT_MAX_FALLBACKS,
+    DEFAULT_UPLOADS_PER_DAY,
     MAX_SEEDS,
     PANELS,
     RANKINGS,
@@ -30,6 +33,14 @@ from cogpit_referee.replies import choice
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
 
 SIDES = ("A", "B")
+
+
+class Serving(NamedTuple):
+    """The terms that only `cogpit serve` goes by."""
+
+    deadline: datetime | None = None
+    uploads_per_day: int = DEFAULT_UPLOADS_PER_DAY
+    dollars_per_entrant: float | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -56,6 +67,8 @@ class Entries:
     roles: tuple[str, ...] = ()
     max_fallbacks: float = DEFAULT_MAX_FALLBACKS
     allowance: Allowance = UNLIMITED
+    quota: Quota = field(default_factory=Quota)
+    serving: Serving = field(default_factory=Serving)
     # The league file. A comparison has none.
     file: Path | None = None
     # What Cogpit reads for it besides that file and its players' orders.
@@ -73,6 +86,8 @@ class Entries:
     # For each earlier round, the rank of each player that had one.
     history: Sequence[Mapping[str, int]] = ()
     reuse_players: bool = False
+    # It decides nothing, so a reused player may meet a seed twice.
+    is_practice: bool = False
     # Whether its seeds go through the game's deck in turn. That is settled when it begins.
     dealt: bool = False
     # These are for a comparison.

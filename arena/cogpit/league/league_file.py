@@ -6,6 +6,7 @@ import os
 import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -20,9 +21,16 @@ from pydantic import (
     WrapValidator,
 )
 
-from cogpit.league.entries import Entries, named_for_model, rated_occupant, rated_settings, with_model
+from cogpit.league.entries import (
+    Entries,
+    Serving,
+    named_for_model,
+    rated_occupant,
+    rated_settings,
+    with_model,
+)
 from cogpit.league.panels import panel_of
-from cogpit.limits import DEFAULT_BASE_IMAGES, DEFAULT_MAX_FALLBACKS, MAX_SEEDS
+from cogpit.limits import DEFAULT_BASE_IMAGES, DEFAULT_MAX_FALLBACKS, DEFAULT_UPLOADS_PER_DAY, MAX_SEEDS
 from cogpit.listener import Listener
 from cogpit.matches.fitness import require_fit
 from cogpit.matches.seat_kinds import PROMPT, ModelUse, Reading, kind_of
@@ -47,6 +55,13 @@ def _one_or_a_list(value: object, validate: ValidatorFunctionWrapHandler) -> obj
         raise ValueError(
             'give a model id, or a list of them, as in ["claude-haiku-5-5", "ollama:qwen3"]'
         ) from None
+
+
+def _a_moment(value: object) -> datetime:
+    """One with no offset is in this machine's time zone."""
+    if not (isinstance(value, datetime) and 2000 <= value.year <= 9000):
+        raise ValueError("give a date and a time, with no quotes, as in 2030-06-30T18:00:00+02:00")
+    return value if value.tzinfo else value.astimezone()
 
 
 class _Table(BaseModel):
@@ -79,6 +94,9 @@ class _File(_Table):
         list[Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[!-~]+$")]] | None
     ) = None
     build_network: bool = False
+    deadline: Annotated[datetime | None, BeforeValidator(_a_moment)] = None
+    uploads_per_day: int = Field(DEFAULT_UPLOADS_PER_DAY, ge=1)
+    dollars_per_entrant: float | None = Field(None, ge=0, allow_inf_nan=False)
     settings: dict[str, object] = {}
     entrant: list[_Entrant] = []
 
@@ -120,6 +138,7 @@ def read_league(path: Path, listener: Listener) -> Entries:
         roles=roles,
         max_fallbacks=file.max_fallbacks,
         allowance=Allowance(file.seconds_per_match, file.dollars_per_match),
+        serving=Serving(file.deadline, file.uploads_per_day, file.dollars_per_entrant),
         file=path,
         submissions=None if file.submissions is None else path.parent / os.path.expanduser(file.submissions),
         submissions_model=file.model,

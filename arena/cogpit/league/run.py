@@ -2,7 +2,7 @@
 
 import datetime
 
-from cogpit.engine import Engine, EngineOptions, ResultCache, have_rules_changed
+from cogpit.engine import Engine, EngineOptions, ResultCache, Share, have_rules_changed
 from cogpit.league import advice, readiness
 from cogpit.league.dropouts import Dropouts
 from cogpit.league.enrolment import Enrolment, folder_for
@@ -24,7 +24,9 @@ from cogpit_referee.errors import Stopped
 from cogpit_referee.mistakes import Mistake
 
 
-async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> RatedLeague:
+async def hold(
+    entries: Entries, options: LeagueOptions, listener: Listener, share: Share | None = None
+) -> RatedLeague:
     """Plays the matches that have no result, and writes the standings."""
     if warning := advice.on_a_guessable_seed(entries):
         listener.warn(warning)
@@ -39,8 +41,10 @@ async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> 
         named = named_by_labels(entries, ready.labels)
         new = dict(zip(entries.everyone(), named.everyone(), strict=True))
         entries, ready, pins = named, ready.renamed(new), {new[each]: pin for each, pin in pins.items()}
-        how = EngineOptions(options.workers, options.scheduler, options.max_spend, entries.reuse_players)
-        async with Engine(cache, how, listener) as engine:
+        how = EngineOptions(
+            options.workers, options.scheduler, options.max_spend, entries.reuse_players, entries.is_practice
+        )
+        async with Engine(cache, how, listener, share) as engine:
             enrolment = Enrolment(
                 entries, options, cache, pins, ready, await served_names(ready, engine.service)
             )
@@ -58,10 +62,11 @@ async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> 
             absent = {
                 key: ready.absent[each] for key, each in roster.occupants.items() if each in ready.absent
             }
-            unfinished = await _play(
-                engine, enrolment, Dropouts(roster, enrolment.schedule, store, absent), store
+            stopped = await _play(
+                engine, enrolment, Dropouts(roster, enrolment.schedule, store, absent, entries.quota), store
             )
         await examiner.confirm(records, store)
+        unfinished = str(stopped or "")
         if unfinished and enrolment.afresh:
             unfinished += f". Give --out {store.folder} when you do, or its python: players start afresh"
         _tell_of_reuse(cache, listener)
@@ -78,7 +83,13 @@ async def hold(entries: Entries, options: LeagueOptions, listener: Listener) -> 
             advice.on_starting_players(entries, engine.timing),
         ]
         return RatedLeague(
-            store.folder, store.schedule, table, store.spent(), unfinished, tuple(filter(None, notes))
+            store.folder,
+            store.schedule,
+            table,
+            store.spent(),
+            unfinished,
+            tuple(filter(None, notes)),
+            stopped,
         )
 
 
@@ -107,8 +118,8 @@ async def _admit(
         enrolment.settle()
 
 
-async def _play(engine: Engine, enrolment: Enrolment, dropouts: Dropouts, store: Store) -> str:
-    """Plays up to each look in turn, and stores the schedule as far as that. Gives why it is unfinished, or ""."""
+async def _play(engine: Engine, enrolment: Enrolment, dropouts: Dropouts, store: Store) -> Stopped | None:
+    """Plays up to each look in turn, and stores the schedule as far as that. Gives what has stopped it, if anything."""
     whole, played = enrolment.schedule, 0
     for look in looks_within(whole.seeds) if whole.most_seeds else [whole.seeds]:
         store.state.schedule = whole.model_copy(update={"seeds": look})
@@ -119,11 +130,11 @@ async def _play(engine: Engine, enrolment: Enrolment, dropouts: Dropouts, store:
                 seeds, done=played * whole.matches_per_seed, total=whole.count(), supervisor=dropouts
             )
         except Stopped as why:
-            return str(why)
+            return why
         played = look
         if look < whole.seeds and is_decided(tabulate(store.schedule, store)):
             break
-    return ""
+    return None
 
 
 def _tell_of_reuse(cache: ResultCache, listener: Listener) -> None:

@@ -1,7 +1,7 @@
 """The processes and containers that play a match's seats."""
 
 import contextlib
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from pathlib import Path
 
 from cogpit.launch.launched import Launched
@@ -20,7 +20,18 @@ class Players:
         """
         self._withheld = withheld
         self._reused = reused
+        self._occupants: Sequence[Occupant] = ()
         self._running: dict[int, tuple[Launched | None, contextlib.AsyncExitStack]] = {}
+
+    def reseat(self, occupants: Sequence[Occupant]) -> None:
+        """Before a match. A running player that has changed its slot swaps places with whoever had that."""
+        before, self._occupants = list(self._occupants), occupants
+        for new, occupant in enumerate(occupants):
+            if kind_of(occupant).outside and occupant in before and before[new] != occupant:
+                old = next(slot for slot, each in enumerate(before) if each == occupant != occupants[slot])
+                swapped = {old: new, new: old}
+                self._running = {swapped.get(slot, slot): each for slot, each in self._running.items()}
+                before[old], before[new] = before[new], before[old]
 
     async def seat(self, slot: int, occupant: Occupant, log: Path, listener: Listener) -> Seat:
         kind = kind_of(occupant)

@@ -1,6 +1,5 @@
 """The ranks that each player could truly have, given how noisy the scores are."""
 
-import itertools
 from collections.abc import Sequence
 
 
@@ -26,12 +25,14 @@ def _paired_tests(by_seed: Sequence[Sequence[float]]) -> list[tuple[float, int, 
     import numpy as np
     from scipy.special import stdtr
 
-    scores, tests = np.array(by_seed), []
     if len(by_seed) < 2 or (seeds := len(by_seed[0])) < 2:
         return []
-    for one, other in itertools.combinations(range(len(by_seed)), 2):
-        differences = scores[one] - scores[other]
-        mean, error = float(differences.mean()), float(differences.std(ddof=1)) / seeds**0.5
-        chance = 2 * float(stdtr(seeds - 1, -abs(mean) / error)) if error else float(mean == 0)
-        tests.append((chance, one, other) if mean > 0 else (chance, other, one))
+    scores, tests = np.array(by_seed), []
+    for one in range(len(scores) - 1):
+        differences = scores[one] - scores[one + 1 :]
+        means, errors = differences.mean(axis=1), differences.std(axis=1, ddof=1) / seeds**0.5
+        with np.errstate(divide="ignore", invalid="ignore"):
+            chances = np.where(errors > 0, 2 * stdtr(seeds - 1, -abs(means) / errors), means == 0)
+        for other, (chance, mean) in enumerate(zip(chances.tolist(), means.tolist(), strict=True), one + 1):
+            tests.append((chance, one, other) if mean > 0 else (chance, other, one))
     return tests

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cogpit.ratings.standings import Table, tabulate
 from cogpit.store import Schedule, Store
+from cogpit_referee.errors import Stopped
 
 
 class RatedLeague(NamedTuple):
@@ -19,6 +20,8 @@ class RatedLeague(NamedTuple):
     unfinished: str
     # What the user would do well to do next.
     advice: tuple[str, ...] = ()
+    # What has just ended the run early.
+    stopped: Stopped | None = None
 
 
 def reopen(folder: Path) -> RatedLeague:

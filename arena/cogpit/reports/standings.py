@@ -3,6 +3,7 @@
 import csv
 import io
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any
@@ -24,6 +25,7 @@ from cogpit.reports.sections import AMONG_FILE, HEALTH_FILE, Section, sections_o
 from cogpit_referee.records import write_whole
 
 STANDINGS_FILE = "standings.csv"
+LEVEL_NOTE = "~ cannot be told apart from the player above it."
 
 
 def _core(standing: Standing) -> dict[str, Any]:
@@ -38,9 +40,10 @@ def _core(standing: Standing) -> dict[str, Any]:
     }
 
 
-def as_json(table: Table) -> dict[str, Any]:
+def as_json(table: Table, *, public: bool = False) -> dict[str, Any]:
     rows = [
-        _core(each) | ({"unranked": each.why_unranked()} if each.unranked else {}) for each in table.standings
+        _core(each) | ({"unranked": each.why_unranked(public=public)} if each.unranked else {})
+        for each in table.standings
     ]
     if table.schedule.history:
         for row, each in zip(rows, table.standings, strict=True):
@@ -144,8 +147,7 @@ def on_rough_intervals(seeds: int) -> list[str]:
     return [rough] if 0 < seeds < ROUGH_SEEDS else []
 
 
-def _rank_range(row: dict[str, Any]) -> str:
-    best, worst = row["best_rank"], row["worst_rank"]
+def rank_range(best: int | None, worst: int | None) -> str:
     return str(best or "") if best == worst else f"{best} to {worst}"
 
 
@@ -183,7 +185,7 @@ def standings_grid(table: Table) -> Grid:
                 row["name"],
                 mean,
                 interval(row["low"], row["high"]),
-                _rank_range(row),
+                rank_range(row["best_rank"], row["worst_rank"]),
                 *_movement(_earlier_ranks(table, each), row["rank"]),
                 *more,
                 share(row["fallback_share"]),
@@ -208,7 +210,7 @@ def standings_grid(table: Table) -> Grid:
 def level_note(table: Table) -> list[str]:
     """It explains the mark beside a rank, if any has one."""
     is_marked = not all(each.apart for each in table.standings)
-    return ["~ cannot be told apart from the player above it."] if is_marked else []
+    return [LEVEL_NOTE] if is_marked else []
 
 
 def standings_report(table: Table) -> Report:
@@ -233,8 +235,11 @@ def write_reports(table: Table, folder: Path) -> None:
         write_csv(folder / section.file, section.records)
 
 
-def write_csv(path: Path, records: list[dict[str, Any]]) -> None:
+def write_csv(
+    path: Path, records: list[dict[str, Any]], *, columns: Sequence[str] = (), secret: bool = False
+) -> None:
+    """The columns need be given only where there may be no record."""
     text = io.StringIO()
-    lines = [list(records[0]), *(list(record.values()) for record in records)]
+    lines = [columns or list(records[0]), *(list(record.values()) for record in records)]
     csv.writer(text).writerows(map(spreadsheet_cell, line) for line in lines)
-    write_whole(path, [text.getvalue()])
+    write_whole(path, [text.getvalue()], secret=secret)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from cogpit.store import Schedule, Scheduled, Store, StudyRecord, is_league, match_folder
+from cogpit.store import COMPETITION_FILE, Schedule, Scheduled, Store, StudyRecord, is_league, match_folder
 from cogpit_referee.formats import MatchFacts, Results
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import DATABASE, REPLAY
@@ -125,6 +125,10 @@ def open_match(place: Path) -> Replay:
     if place.is_dir() and not (place / REPLAY).exists():
         if (place / IMPROVEMENT_PAGE).exists():
             raise Mistake(f"{place} holds an improvement; open {place / IMPROVEMENT_PAGE} in a browser")
+        if (place / COMPETITION_FILE).exists():
+            raise Mistake(
+                f"{place} holds a served competition; give one of its leagues, such as {place / 'final'}"
+            )
         if inside := sorted(place.glob(f"*/{REPLAY}")):
             raise Mistake(f"{place} is a folder of matches; give one of them, such as {inside[0].parent}")
         raise Mistake(f"{place} holds neither a match ({REPLAY}) nor a league ({DATABASE})")

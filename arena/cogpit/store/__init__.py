@@ -1,5 +1,17 @@
 """All that a run keeps: its database with typed state, what identifies a player, and the upgrades of old formats."""
 
+from cogpit.store.competition import (
+    COMPETITION_FILE,
+    UPLOAD_FILE,
+    BoardResult,
+    CompetitionRecord,
+    Entrant,
+    Phase,
+    Upload,
+    UploadState,
+    read_record,
+    write_record,
+)
 from cogpit.store.copies import COPIES, read_seed
 from cogpit.store.identity import Identity, service_of
 from cogpit.store.improvement import Proposal, SearchRecord, SearchTest
@@ -23,18 +35,24 @@ from cogpit.store.study import Cell, Level, Player, StudyRecord
 
 __all__ = [
     "BASELINE_MARK",
+    "COMPETITION_FILE",
     "COPIES",
     "EARLIER_WORDING",
     "MATCHES",
     "NO_MODEL",
+    "UPLOAD_FILE",
     "WASTED",
+    "BoardResult",
     "Cell",
+    "CompetitionRecord",
     "Damaged",
     "Dropped",
     "Effort",
+    "Entrant",
     "Identity",
     "Level",
     "Mark",
+    "Phase",
     "Player",
     "Proposal",
     "Recognition",
@@ -49,6 +67,8 @@ __all__ = [
     "Store",
     "StudyRecord",
     "Terms",
+    "Upload",
+    "UploadState",
     "attempts_in",
     "digest",
     "has_whole_replay",
@@ -58,8 +78,10 @@ __all__ = [
     "lock_folder",
     "mark_of",
     "match_folder",
+    "read_record",
     "read_results",
     "read_seed",
     "seed_index_of",
     "service_of",
+    "write_record",
 ]

@@ -14,6 +14,7 @@ from typing import NamedTuple, Self
 from pydantic import TypeAdapter, ValidationError
 
 from cogpit.matches.seat_kinds import SCRIPTED
+from cogpit.store.competition import COMPETITION_FILE
 from cogpit.store.copies import write_copies
 from cogpit.store.database import Database
 from cogpit.store.locking import lock_folder
@@ -75,6 +76,8 @@ class Store:
         """For the one run that may change it now. An earlier format is upgraded, for good with the first change."""
         if os.path.isfile(folder / REPLAY):
             raise Mistake(f"--out {folder} already holds a match; choose another folder")
+        if os.path.isfile(folder / COMPETITION_FILE):
+            raise Mistake(f"--out {folder} holds a served competition; choose another folder")
         with lock_folder(folder, f"the league in {folder} is being played by another run"):
             (folder / MATCHES).mkdir(exist_ok=True)
             (folder / DATABASE).touch(_OWNER_ONLY)

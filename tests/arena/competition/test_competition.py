@@ -162,3 +162,14 @@ def test_the_limits_of_a_build_and_a_failed_check(monkeypatch):
             )
         )
     running.wait_for(lambda: engine.docker("ps", "--all", "--quiet") == before)
+
+
+@pytest.mark.usefixtures("entries_images")
+def test_a_build_that_fills_the_disk_is_stopped_and_leaves_nothing(monkeypatch):
+    monkeypatch.setattr("cogpit.competition.building.BUILD_GIGABYTES", 0.2)
+    before = engine.docker("images", "--all", "--quiet")
+    filling = "for n in $(seq 60); do head -c 50000000 /dev/zero > /$n; sleep 0.1; done"
+    entry = submit("greedy", {"Dockerfile": f"FROM {engine.BASE_IMAGE}\nRUN {filling}\n"})
+    with pytest.raises(cogpit.Mistake, match=r"filled over the limit of 0\.2 GB"):
+        run_blocking(image_of(read_submission(entry), StockImages(NOBODY), [engine.BASE_IMAGE]))
+    running.wait_for(lambda: engine.docker("images", "--all", "--quiet") == before)

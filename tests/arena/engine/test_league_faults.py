@@ -2,7 +2,6 @@
 
 import json
 import random
-import sys
 import time
 from pathlib import Path
 
@@ -12,7 +11,7 @@ import pytest
 from support.engine import rogue_image
 from support.fake_model import message, raw
 from support.leagues import by_name, finished_matches, league, write_league
-from support.running import COGPIT, cogpit, rogue, started, unused_port, wait_for
+from support.running import COGPIT, cogpit, rogue, started, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -111,32 +110,6 @@ def test_two_runs_cannot_share_a_league(model):
     with started(*COGPIT, "league", "cup.toml", "--workers=1"):
         wait_for(lambda: model.probes)
         assert "being played by another run" in cogpit("league", "cup.toml", status=2).stderr
-
-
-def test_a_dask_cluster_that_loses_a_worker_gives_the_local_standings(model):
-    write_league(PROMPT, seeds=8, baselines=True)
-    local = league(out="local")
-    port, keyless = unused_port(), {"ANTHROPIC_API_KEY": "", "ANTHROPIC_BASE_URL": ""}
-    address, dask = f"tcp://127.0.0.1:{port}", [sys.executable, "-m", "dask"]
-    quiet = ["--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
-    worker = [*dask, "worker", address, "--nthreads=1", "--no-nanny", *quiet]
-    with (
-        started(*dask, "scheduler", f"--port={port}", *quiet, env=keyless),
-        started(*worker, env=keyless) as doomed,
-        started(*worker, env=keyless) as spared,
-    ):
-        for process in (doomed, spared):
-            next(line for line in process.stderr if "Registered to" in line)
-        with started(*COGPIT, "league", "cup.toml", "--json", f"--scheduler={address}", "--workers=1") as run:
-            wait_for(lambda: count_finished() > 60)
-            assert any(
-                "cogpit_proto" in m.path or "grpc" in m.path for m in psutil.Process(doomed.pid).memory_maps()
-            )
-            doomed.kill()
-            assert count_finished() < local["matches"]
-            assert json.loads(run.communicate()[0]) == local
-    for replay in Path("local").glob("matches/*/replay.jsonl"):
-        assert Path("leagues/cup", replay.relative_to("local")).read_bytes() == replay.read_bytes()
 
 
 @pytest.mark.containers

@@ -9,7 +9,7 @@ put(
   masthead(title, h("a", { href: home.href }, home.text)),
   h(
     "main",
-    { class: "single" },
+    { class: "single stacking" },
     sections.map(([heading, parts]) => panel(heading, report(parts, linkAmong(pages)))),
   ),
 );

@@ -24,7 +24,8 @@ function grid({ headings, rows, right }, inline) {
       {},
       cells.map((cell, place) => {
         const side = right.includes(headings[place]) ? "" : "left";
-        return h(tag, { class: String(cell).length > 30 ? `${side} prose` : side }, inline(cell));
+        const kind = String(cell).length > 30 ? `${side} prose` : side;
+        return h(tag, { class: kind, "data-heading": headings[place] || null }, cell !== "" && inline(cell));
       }),
     );
   return scrolling(
@@ -56,8 +57,10 @@ function card({ link, outcome, lines, costly }, inline) {
 // `link` makes an element of each link. Without it, links are plain text.
 export function report(parts, link) {
   // A figure is set apart from what is around it, or a name in Hebrew would move its minus sign.
-  const inline = (cell) =>
-    cell.type === "Link" && link ? link(cell) : h("bdi", {}, cell.text ?? String(cell));
+  const inline = (cell) => {
+    if (cell instanceof Element) return cell;
+    return cell.type === "Link" && link ? link(cell) : h("bdi", {}, cell.text ?? String(cell));
+  };
   const shown = parts.map((part) => {
     if (part.type === "Grid") return grid(part, inline);
     if (part.type === "Card") return card(part, inline);
@@ -71,6 +74,6 @@ export async function ask(route, query) {
   try {
     return await (await fetch(`${route}?${new URLSearchParams(query)}`)).json();
   } catch {
-    return { report: ["`cogpit view` gave no answer. Is it still running?"], decisions: [] };
+    return { report: ["The server gave no answer. Is it still running?"], decisions: [] };
   }
 }

@@ -1,4 +1,4 @@
-// What `cogpit view` adds to a replay: one seat's explanation, and for the organiser its transcript.
+// What `cogpit view` adds to a replay: one seat's explanation, and for its owner its transcript and log.
 import { h, panel, put } from "cogpit/dom";
 import { ask, captioned, report } from "cogpit/report";
 
@@ -50,6 +50,7 @@ export class Study {
       h("div", { class: "choices" }, this.#chooser, match.served.transcripts && opener, this.#costly),
     );
     this.explanation = panel("Why it scored so", this.#why);
+    this.log = h("section", { class: "panel log", hidden: "" });
     this.transcript = h(
       "section",
       { class: "panel transcript", hidden: "", tabindex: -1 },
@@ -99,6 +100,8 @@ export class Study {
     ]);
     if (query.slot !== this.#slot) return;
     this.#record = record;
+    this.log.hidden = !record?.log;
+    put(this.log, h("h2", {}, "What it printed"), h("pre", { tabindex: 0 }, record?.log));
     this.#explain(explained.report, query.slot);
   }
 

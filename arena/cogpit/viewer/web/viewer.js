@@ -69,7 +69,14 @@ function open(match) {
     h(
       "main",
       {},
-      h("div", { class: study ? "column studied" : "column" }, study?.transcript, stage, study?.explanation),
+      h(
+        "div",
+        { class: study ? "column studied" : "column" },
+        study?.transcript,
+        stage,
+        study?.log,
+        study?.explanation,
+      ),
       h("aside", {}, panel("Scores", scores), study?.controls, panel("Feed", feed.element)),
     ),
     transport.element,

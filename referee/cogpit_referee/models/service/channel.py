@@ -63,18 +63,22 @@ class Channel:
         self._testing = asyncio.Lock()
 
     async def send(
-        self, request: Mapping[str, Any], seconds: float, on_send: Callable[[], None] = lambda: None
+        self,
+        request: Mapping[str, Any],
+        seconds: float,
+        on_send: Callable[[], None] = lambda: None,
+        ledger: Ledger | None = None,
     ) -> Try:
-        """It raises OutOfBudget if the request could exceed the ledger's limit."""
-        worst_cost, outcome = self.model.worst_cost(request), Outcome()
-        await self._ledger.book(worst_cost)
+        """It raises OutOfBudget if the request could exceed the limit of that ledger, or else of the run's."""
+        worst_cost, outcome, ledger = self.model.worst_cost(request), Outcome(), ledger or self._ledger
+        await ledger.book(worst_cost)
         try:
             on_send()
             async with self._deadlines.within(seconds) as deadline:
                 await self._transport(self.model, request, outcome)
                 deadline.answered = not outcome.trouble
         finally:
-            self._ledger.settle(worst_cost, self.model.bill(outcome.tokens))
+            ledger.settle(worst_cost, self.model.bill(outcome.tokens))
         if deadline.expired:
             outcome.fail(Trouble.OUTAGE, f"did not answer within {seconds:.3g} seconds")
         if not (self.served or outcome.trouble or self.model.is_router):

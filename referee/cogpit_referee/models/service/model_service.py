@@ -5,7 +5,7 @@ import contextlib
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Mapping
 from enum import Enum, auto
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from cogpit_referee.errors import OutOfBudget
 from cogpit_referee.failures import Cause, Failure
@@ -34,6 +34,13 @@ class Stakes(Enum):
     ONE_MATCH = auto()
     # The same, but nothing stops a match in which people play.
     WITH_PEOPLE = auto()
+
+
+class Payer(NamedTuple):
+    """Whose dollars a rated call takes, and where its answer is kept."""
+
+    ledger: Ledger
+    cache: AnswerCache | None = None
 
 
 class ModelService:
@@ -105,17 +112,17 @@ class ModelService:
             channel = self._channel(model)
             channel.served = channel.served or served
 
-    async def deliver(self, call: Call, on_send: Callable[[], None] = lambda: None) -> Delivery:
-        """It raises Stopped or a Mistake if the run cannot go on."""
+    async def deliver(
+        self, call: Call, on_send: Callable[[], None] = lambda: None, payer: Payer | None = None
+    ) -> Delivery:
+        """It raises Stopped or a Mistake if the run cannot go on. The run itself pays, unless another does."""
         if self._stakes is not Stakes.RATED:
             return await self._deliver_unrated(call, on_send)
-        channel, stored = (
-            self._channel(call.model, call.user),
-            self._cache and self._cache.answer(call.match, call.key),
-        )
+        ledger, cache = payer or Payer(self.ledger, self._cache)
+        channel, stored = self._channel(call.model, call.user), cache and cache.answer(call.match, call.key)
         if stored and not channel.is_from_another_model(stored.outcome):
             return stored
-        delivery = await Retries(call, channel, rated=True).see_through(on_send)
+        delivery = await Retries(call, channel, ledger, rated=True).see_through(on_send)
         if delivery.outcome and channel.is_from_another_model(delivery.outcome):
             raise Mistake(
                 f"{call.model.id} was answered by {channel.served!r}, and now by {delivery.outcome.served!r}, so the "
@@ -123,8 +130,8 @@ class ModelService:
             )
         if delivery.failure:
             self._warn_of_blame(call, delivery.failure)
-        if self._cache:
-            self._cache.keep_answer(call.match, call.key, delivery, call.cost_of(delivery))
+        if cache:
+            cache.keep_answer(call.match, call.key, delivery, call.cost_of(delivery))
         return delivery
 
     async def _deliver_unrated(self, call: Call, on_send: Callable[[], None]) -> Delivery:
@@ -134,7 +141,7 @@ class ModelService:
             if channel.throttle.is_held_by_its_row:
                 limit = f"whose row of the model table allows {model.requests_per_minute} calls a minute"
                 self._warn_once(model.id, f"waiting for {model.id}, {limit}")
-            return await Retries(call, channel, rated=False).see_through(on_send)
+            return await Retries(call, channel, self.ledger, rated=False).see_through(on_send)
         except OutOfBudget:
             return Delivery(None, 0, _OVER_THE_LIMIT)
         except Mistake as mistake:

@@ -12,6 +12,7 @@ from cogpit_referee.models.prices import Tokens
 from cogpit_referee.models.service.calls import Call, Delivery
 from cogpit_referee.models.service.channel import Channel, Try
 from cogpit_referee.models.service.cut_prompts import require_whole_prompt
+from cogpit_referee.models.service.ledger import Ledger
 
 # A rated run stops after so long with no answer from a model.
 PATIENCE_SECONDS = 300
@@ -27,7 +28,8 @@ FIRST_PAUSE, LONGEST_PAUSE = 0.25, 8
 class Retries:
     """The tries of one call. A rated call waits for as long as it must, and any other as long as its clock allows."""
 
-    def __init__(self, call: Call, channel: Channel, *, rated: bool) -> None:
+    def __init__(self, call: Call, channel: Channel, ledger: Ledger, *, rated: bool) -> None:
+        self._ledger = ledger
         self._call = call
         self._channel = channel
         self._throttle = channel.throttle
@@ -64,7 +66,7 @@ class Retries:
     async def _send(self, on_send: Callable[[], None]) -> Try:
         call, throttle = self._call, self._throttle
         async with throttle.permit(len(self._failures)) as permit:
-            last = await self._channel.send(call.request, call.seconds, on_send)
+            last = await self._channel.send(call.request, call.seconds, on_send, self._ledger)
             if not last.outcome.trouble:
                 throttle.answered(permit, last.seconds, call.seconds)
             elif last.outcome.trouble.passes:

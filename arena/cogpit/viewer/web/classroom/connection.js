@@ -1,13 +1,10 @@
 // Keeps a page in step with the server, through lost connections, locked screens and restarts.
 import { h, put } from "cogpit/dom";
+import { PATIENCE_MS, sleep } from "cogpit/requests";
 
-// The server answers a poll within 20 seconds.
-const PATIENCE_MS = 25_000;
 const RETRY_MS = 1500;
 
 export const trouble = h("p", { class: "trouble", role: "status" });
-
-const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
 // Calls `show` with each new state, until that says that there will be no more. `restMs` spares a busy server.
 export async function follow(show, restMs = 0) {
@@ -36,16 +33,5 @@ export async function follow(show, restMs = 0) {
     version = state.version;
     if (show(state)) return;
     if (restMs) await sleep(restMs);
-  }
-}
-
-// What the server answers. That has a `problem` if it has refused, or cannot be reached.
-export async function post(route, body = {}) {
-  try {
-    const text = typeof body === "string" ? body : JSON.stringify(body);
-    const signal = AbortSignal.timeout?.(PATIENCE_MS);
-    return await (await fetch(route, { method: "POST", body: text, signal })).json();
-  } catch {
-    return { problem: "That did not get through. Try again." };
   }
 }

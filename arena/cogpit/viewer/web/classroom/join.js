@@ -1,8 +1,9 @@
 // Joining a class. A browser remembers its own link, so that scanning the code again leads back to the seat.
-import { post } from "cogpit/classroom/connection";
+
 import { field } from "cogpit/controls";
 import { data, h, masthead, panel, put } from "cogpit/dom";
 import * as picture from "cogpit/game/picture";
+import { post } from "cogpit/requests";
 
 const { id, needsCode, nameLength } = data();
 const problem = h("p", { class: "bad", role: "alert" });

@@ -1,10 +1,11 @@
 // A person's seat, in a class or in a single match. All its state is the server's, so reopening the link resumes it.
-import { follow, post, trouble } from "cogpit/classroom/connection";
+import { follow, trouble } from "cogpit/classroom/connection";
 import { showDebrief } from "cogpit/classroom/debrief";
 import { countingDown, listed, named, redraw } from "cogpit/classroom/drawing";
 import { chip, figure, h, masthead, panel, put } from "cogpit/dom";
 import * as form from "cogpit/game/form";
 import * as picture from "cogpit/game/picture";
+import { post } from "cogpit/requests";
 
 const chips = h("div", { class: "chips" });
 const [numbers, stage] = [h("div", { class: "numbers" }), h("div", { class: "stage" })];

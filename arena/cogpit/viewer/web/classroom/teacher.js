@@ -1,11 +1,12 @@
 // The teacher's page: the lobby, the teams as they play, and the debrief.
-import { follow, post, trouble } from "cogpit/classroom/connection";
+import { follow, trouble } from "cogpit/classroom/connection";
 import { showDebrief } from "cogpit/classroom/debrief";
 import { named, redraw } from "cogpit/classroom/drawing";
 import { occupantOf, teamProgress } from "cogpit/classroom/progress";
 import { field } from "cogpit/controls";
 import { chip, data, h, masthead, money, panel, put } from "cogpit/dom";
 import * as picture from "cogpit/game/picture";
+import { post } from "cogpit/requests";
 
 const CLOCKS = [0, 15, 30, 45, 60, 90, 120, 180, 300];
 const PROMPT = "a prompt";

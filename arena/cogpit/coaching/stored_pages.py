@@ -1,0 +1,122 @@
+"""The pages of stored matches, with explanations, and with transcripts and logs for whoever may read `private/`."""
+
+import asyncio
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, Self
+
+from aiohttp import web
+
+from cogpit.coaching.analyst import Analyst, Findings
+from cogpit.coaching.analysts import analyst_of
+from cogpit.coaching.explain import explain_player, explain_seat
+from cogpit.coaching.pairing import side_by_side
+from cogpit.coaching.transcripts import transcript_of
+from cogpit.listener import NOBODY
+from cogpit.ratings.rated_league import RatedLeague
+from cogpit.ratings.standings import Table
+from cogpit.reports.league_page import league_page
+from cogpit.store import match_folder
+from cogpit.viewer.pages import lines_of, page, report_data
+from cogpit.viewer.site import html
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replays import Replay, read_replay
+
+Query = Mapping[str, str]
+
+
+class StoredPages:
+    """What one folder holds. A lone match has the id "", so that it is the front page."""
+
+    def __init__(
+        self, place: Path, matches: Mapping[str, Path], *, front: str = "", table: Table | None = None
+    ) -> None:
+        """The front page is given as HTML, or else is that of the league with this table."""
+        self._place = place
+        self._matches = matches
+        self._front = front
+        self._table = table
+        # By player's key. Over a league one takes many seconds, so each is worked out once.
+        self._explanations: dict[str, asyncio.Task[Findings]] = {}
+
+    @classmethod
+    def of_league(cls, held: RatedLeague) -> Self:
+        standings = held.table.standings
+        played = {score.match for each in standings for score in each.all_scores}
+        played |= {each.health.match_to_look_at for each in standings}
+        return cls(
+            held.folder,
+            {match: match_folder(held.folder, match) for match in played if match},
+            table=held.table,
+        )
+
+    async def handle(self, request: web.Request, rest: str, *, private: bool) -> web.Response:
+        query = request.query
+        try:
+            match rest:
+                case "" if self._front:
+                    return html(self._front)
+                case "" if self._table:
+                    return html(league_page(self._table, served=True))
+                case "explanation":
+                    return web.json_response(await self._explanation(query))
+                case "transcript" if private:
+                    return web.json_response(transcript_of(*self._seat(query)))
+                case "pair":
+                    return html(self._pair_page(query))
+                case _:
+                    replay = self._replay(rest)
+                    served = {"served": {"match": rest, "transcripts": private}}
+                    return html(page("viewer", replay.header["game"], [*lines_of(replay), served]))
+        except Mistake as mistake:
+            if rest == "explanation":  # the page can still be used, and says why it has none
+                return web.json_response({"report": report_data([str(mistake)])})
+            raise web.HTTPNotFound(text=str(mistake)) from None
+
+    def _replay(self, match: str) -> Replay:
+        if match not in self._matches:
+            raise web.HTTPNotFound
+        return read_replay(self._matches[match])
+
+    def _seat(self, query: Query) -> tuple[Replay, int]:
+        replay = self._replay(query.get("match", ""))
+        slots = [str(slot) for slot in range(len(replay.header["seats"]))]
+        if query.get("slot") not in slots:
+            raise web.HTTPNotFound
+        return replay, int(query["slot"])
+
+    def _analyst(self, replay: Replay | None = None) -> Analyst[Any]:
+        """That of the league, or else of that match."""
+        if table := self._table:
+            return analyst_of(table.schedule.game, table.settings, rank_by=table.schedule.rank_by)
+        assert replay
+        return analyst_of(replay.header["game"], replay.header["settings"])
+
+    async def _explanation(self, query: Query) -> dict[str, Any]:
+        if "player" in query:
+            findings = await asyncio.shield(self._of_player(query["player"]))
+        else:
+            replay, slot = self._seat(query)
+            findings = await asyncio.to_thread(explain_seat, self._analyst(replay), replay, slot)
+        return {"report": report_data(findings.report)}
+
+    def _of_player(self, key: str) -> asyncio.Task[Findings]:
+        standings = {each.row.key: each for each in self._table.standings} if self._table else {}
+        if not (self._table and key in standings):
+            raise web.HTTPNotFound
+        if key not in self._explanations:
+            analyst = self._analyst()
+            work = explain_player(analyst, self._place, standings[key], NOBODY)
+            self._explanations[key] = asyncio.create_task(work)
+        return self._explanations[key]
+
+    def _pair_page(self, query: Query) -> str:
+        (first, slot), second = self._seat(query), self._replay(query.get("beside", ""))
+        game = first.header["game"]
+        sides = [
+            {"match": query[key], "lines": lines_of(replay)}
+            for key, replay in (("match", first), ("beside", second))
+        ]
+        return page(
+            "pair", game, {**side_by_side(self._analyst(first), (first, second), slot), "sides": sides}
+        )

@@ -1,0 +1,204 @@
+"""A served competition's folder: who has a link, what each has uploaded, and which upload counts."""
+
+import contextlib
+import shutil
+import unicodedata
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Self
+
+from cogpit.competition.packs import folder_name
+from cogpit.competition.served import terms
+from cogpit.formatting import printable
+from cogpit.league.entries import Entries
+from cogpit.league.league_file import require_free_name
+from cogpit.league.resuming import terms_of
+from cogpit.matches.behaviour import code_of
+from cogpit.matches.settings import pick_seed
+from cogpit.store import (
+    COMPETITION_FILE,
+    UPLOAD_FILE,
+    CompetitionRecord,
+    Entrant,
+    Phase,
+    Round,
+    Upload,
+    UploadState,
+    is_league,
+    lock_folder,
+    read_record,
+    write_record,
+)
+from cogpit.viewer.site import new_token
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.seats.seat import NAME_CAP
+
+MOST_ENTRANTS = 5000
+# In the competition's folder. The house is the league of the baselines and of the file's own entrants.
+ENTRANTS, INCOMING, HOUSE, FINAL, SITE, PACKS = "entrants", "incoming", "house", "final", "site", "packs"
+# In an upload's folder.
+ENTRY, PRACTICE, BOARD = "entry.zip", "practice", "board"
+
+
+class Competition:
+    """Every change is on the disk before anyone is told of it."""
+
+    def __init__(self, folder: Path, entries: Entries, record: CompetitionRecord) -> None:
+        self.folder = folder
+        self.entries = entries
+        self.record = record
+        # By its entrant's name, oldest first.
+        self.uploads = {each.name: self._stored_uploads(each) for each in record.entrants}
+        self.model = terms.model_on_offer(entries)
+        self.takes_programs = any(each.image for each in self.all_uploads()) or terms.has_docker()
+
+    @classmethod
+    @contextlib.contextmanager
+    def claim(cls, folder: Path, entries: Entries) -> Iterator[Self]:
+        """The one in that folder, or a new one."""
+        if is_league(folder):
+            raise Mistake(f"--out {folder} holds a league; choose another folder")
+        with lock_folder(folder, f"the competition in {folder} is being served already", mode=0o700):
+            path = folder / COMPETITION_FILE
+            if (folder / ENTRANTS).exists() and not path.exists():
+                raise Mistake(f"{folder} has uploads, and no {COMPETITION_FILE}; put back a copy of that")
+            record = read_record(CompetitionRecord, path) if path.exists() else _new_record(entries)
+            competition = cls(folder, entries, record)
+            competition._take_the_terms()
+            shutil.rmtree(folder / INCOMING, ignore_errors=True)
+            (folder / INCOMING).mkdir(0o700)
+            yield competition
+
+    def _stored_uploads(self, entrant: Entrant) -> list[Upload]:
+        paths = (self.folder / ENTRANTS / folder_name(entrant.name)).glob(f"*/{UPLOAD_FILE}")
+        return sorted((read_record(Upload, path) for path in paths), key=lambda each: each.number)
+
+    def _take_the_terms(self) -> None:
+        record, entries = self.record, self.entries
+        if not (self.model or self.takes_programs):
+            raise Mistake(
+                "nothing could be played: programs need Docker, and prompts need a model with its key"
+            )
+        if record.phase is not Phase.OPEN and not self._is_past_the_deadline():
+            raise Mistake(
+                f"the final in {self.folder} has begun, so its deadline cannot move; give a new --out"
+            )
+        if record.phase is Phase.PUBLISHED:
+            return
+        if changed := terms.changed_term(record, entries):
+            if any(each.main for each in self.all_uploads()):
+                raise Mistake(
+                    f"cannot go on with the competition in {self.folder}: the {changed} is not what it was. "
+                    "Undo that, or give a new --out"
+                )
+            shutil.rmtree(self.folder / HOUSE, ignore_errors=True)
+            if entries.seed != record.ranking["seed"]:
+                record.final = Round.new(entries.seed, [])
+            record.terms, record.ranking = terms_of(entries), terms.ranking_of(entries)
+            record.own_entrants, record.baselines = {}, {}
+        record.model = self.model.id if self.model else ""
+        self.save()
+
+    def save(self) -> None:
+        write_record(self.record, self.folder / COMPETITION_FILE)
+
+    def enter(self, phase: Phase) -> None:
+        write_record(self.record.model_copy(update={"phase": phase}), self.folder / COMPETITION_FILE)
+        self.record.phase = phase
+
+    def _is_past_the_deadline(self) -> bool:
+        deadline = self.entries.serving.deadline
+        return deadline is not None and datetime.now(UTC) >= deadline
+
+    @property
+    def phase(self) -> Phase:
+        return (
+            Phase.CLOSED
+            if self.record.phase is Phase.OPEN and self._is_past_the_deadline()
+            else self.record.phase
+        )
+
+    # Entrants.
+
+    def invite(self, typed_names: Iterable[str]) -> list[str]:
+        """One who has been invited before keeps their link, or stays without. Gives why any name was left out."""
+        known, problems = {each.name.casefold() for each in self.record.entrants}, []
+        for typed in typed_names:
+            name = " ".join(unicodedata.normalize("NFC", typed).split())
+            if name and name.casefold() not in known:
+                try:
+                    self._require_room_for(name)
+                except Mistake as why:
+                    problems.append(f"{printable(name[:NAME_CAP])} is not invited: {why}")
+                    continue
+                known.add(name.casefold())
+                self.record.entrants.append(Entrant(name=name, token=new_token()))
+                self.uploads[name] = []
+        self.save()
+        return problems
+
+    def _require_room_for(self, name: str) -> None:
+        if len(name) > NAME_CAP or printable(name) != name:
+            raise Mistake(f"a name must be of 1 to {NAME_CAP} printable characters")
+        require_free_name(self.entries, name)
+        if len(self.record.entrants) >= MOST_ENTRANTS:
+            raise Mistake(f"a competition may have {MOST_ENTRANTS} entrants")
+
+    # Uploads.
+
+    def all_uploads(self) -> Iterator[Upload]:
+        return (upload for uploads in self.uploads.values() for upload in uploads)
+
+    def folder_of(self, entrant: Entrant, upload: Upload) -> Path:
+        return self.folder / ENTRANTS / folder_name(entrant.name) / str(upload.number)
+
+    def save_upload(self, entrant: Entrant, upload: Upload) -> None:
+        write_record(upload, self.folder_of(entrant, upload) / UPLOAD_FILE)
+
+    def counting(self, entrant: Entrant) -> Upload | None:
+        """The latest that has a result on the board."""
+        return next((each for each in reversed(self.uploads[entrant.name]) if each.result), None)
+
+    def contenders(self) -> Iterator[tuple[Entrant, Upload]]:
+        """Those on the board, each with the upload that counts."""
+        for entrant in self.record.entrants:
+            if not entrant.is_withdrawn and (upload := self.counting(entrant)):
+                yield entrant, upload
+
+    def next_to_judge(self, entrant: Entrant) -> Upload | None:
+        """The newest comes first. An older one is needed only if that is rejected."""
+        if entrant.is_withdrawn or self.record.phase is not Phase.OPEN:
+            return None
+        return next((each for each in reversed(self.uploads[entrant.name]) if each.is_waiting), None)
+
+    def mark_as_ranked(self, entrant: Entrant, upload: Upload) -> None:
+        for earlier in self.uploads[entrant.name]:
+            if earlier.is_waiting and earlier.number < upload.number:
+                earlier.state = UploadState.SUPERSEDED
+                self.save_upload(entrant, earlier)
+        upload.state = UploadState.RANKED
+        self.save_upload(entrant, upload)
+
+    def reject(self, entrant: Entrant, upload: Upload, reason: str) -> None:
+        upload.state, upload.reason, upload.result = UploadState.REJECTED, reason, None
+        self.save_upload(entrant, upload)
+
+    def dollars_left(self, entrant: Entrant) -> float | None:
+        """Before the final. None if there is nothing to spend them on."""
+        dollars = self.entries.serving.dollars_per_entrant
+        if dollars is None or self.model is None:
+            return None
+        return max(0, dollars - sum(each.dollars for each in self.uploads[entrant.name]))
+
+
+def _new_record(entries: Entries) -> CompetitionRecord:
+    return CompetitionRecord(
+        organiser_token=new_token(),
+        practice_seed=pick_seed(None),
+        board_seed=pick_seed(None),
+        final=Round.new(entries.seed, []),
+        terms=terms_of(entries),
+        ranking=terms.ranking_of(entries),
+        game_code=code_of(entries.game),
+    )

@@ -1,0 +1,116 @@
+"""The terms on which a league file is served, and those that may not change once anyone has uploaded."""
+
+import contextlib
+import math
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cogpit.launch import docker
+from cogpit.league.advice import GUESSABLE_SEEDS
+from cogpit.league.entries import Entries, with_model
+from cogpit.league.league_file import read_league
+from cogpit.league.quotas import Quota
+from cogpit.league.readiness import require_model_for_prompts
+from cogpit.league.resuming import terms_of
+from cogpit.listener import Listener
+from cogpit.matches.model_access import access_for
+from cogpit.matches.seat_kinds import PROMPT
+from cogpit.store import CompetitionRecord
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import Model, Tokens
+from cogpit_referee.seats.seat import Occupant
+
+PRACTICE_SEEDS = 3
+# Without a limit, one slow match could keep a core from all the others for an hour.
+DEFAULT_SECONDS_PER_MATCH = 60
+LOG_MEBIBYTES = 200
+
+
+def read_served_league(file: Path, listener: Listener) -> Entries:
+    entries = read_league(file, listener)
+    if not entries.submissions:
+        raise Mistake(
+            f'in {file}: a league that is served needs a folder for its entries, as in submissions = "entries"'
+        )
+    require_model_for_prompts(entries, access_for(entries.everyone()))
+    try:
+        _require_terms_for_a_model(entries)
+    except Mistake as mistake:
+        raise Mistake(f"in {file}: {mistake}") from None
+    if entries.seed is not None:
+        listener.warn(
+            "the final is played on the file's seed"
+            + (", which a program could guess" if entries.seed < GUESSABLE_SEEDS else "")
+            + ". Leave it out, and a secret one is drawn"
+        )
+    if entries.allowance.seconds == math.inf:
+        entries = replace(entries, allowance=entries.allowance._replace(seconds=DEFAULT_SECONDS_PER_MATCH))
+    return replace(entries, quota=Quota(log_mebibytes=LOG_MEBIBYTES))
+
+
+def _model_of_entries(entries: Entries) -> Model:
+    prompt = with_model(Occupant(PROMPT.name), entries.submissions_model)
+    return access_for([prompt]).models[prompt.model_id]
+
+
+def model_on_offer(entries: Entries) -> Model | None:
+    model = _model_of_entries(entries)
+    return None if model.lacks_key else model
+
+
+def _require_terms_for_a_model(entries: Entries) -> None:
+    model = _model_of_entries(entries)
+    if model.lacks_key and entries.submissions_model:
+        raise Mistake(f"the entries are to use {model.id}, which has no key. {model.how_to_give_key()}")
+    if model.lacks_key:
+        return
+    if entries.serving.dollars_per_entrant is None:
+        raise Mistake(
+            f"the entries can call {model.id} at your cost, so give dollars_per_entrant. With 0, they can spend nothing"
+        )
+    model.require_price("dollars_per_entrant")
+    if entries.mixed:
+        raise Mistake(
+            'under format = "mixed" an entrant would pay for its rivals\' matches, so no model can be offered'
+        )
+
+
+def has_docker() -> bool:
+    with contextlib.suppress(Mistake, docker.EngineError):
+        return bool(docker.run("version"))
+    return False
+
+
+def matches_of_an_entrant(entries: Entries) -> int:
+    """On the board, and in the final."""
+    return entries.seeds * len(entries.partners) * len(entries.rated_roles)
+
+
+def for_the_final(entries: Entries, seed: int) -> Entries:
+    """Each entrant has its dollars anew. The limit on one match keeps those in flight from going far past them."""
+    dollars, model = entries.serving.dollars_per_entrant, model_on_offer(entries)
+    if dollars is None or model is None or model.cost(Tokens(1, 1)) == 0:
+        return replace(entries, seed=seed)
+    per_match = min(entries.allowance.dollars, dollars / entries.seeds)
+    return replace(
+        entries,
+        seed=seed,
+        quota=entries.quota._replace(dollars=dollars),
+        allowance=entries.allowance._replace(dollars=per_match),
+    )
+
+
+def ranking_of(entries: Entries) -> dict[str, Any]:
+    """By the league file's own keys."""
+    keys = ("seed", "seeds", "panel", "rank_by", "max_fallbacks")
+    return {key: getattr(entries, key) for key in keys} | {"roles": list(entries.roles)}
+
+
+def changed_term(record: CompetitionRecord, entries: Entries) -> str:
+    """The name of the first that is not what it was, or "". A model may be added later, but not taken away."""
+    model = model_on_offer(entries)
+    if record.model and record.model != (model and model.id):
+        return "model" if model else f"key of {record.model}"
+    changed = (key for key, value in ranking_of(entries).items() if value != record.ranking[key])
+    return record.terms.first_change(terms_of(entries)) or next(changed, "")

@@ -1,0 +1,117 @@
+"""What a served competition keeps beside its leagues: one record of its own, and one for each upload."""
+
+import json
+from datetime import datetime
+from enum import StrEnum
+from pathlib import Path
+from typing import Any, TypeVar
+
+from pydantic import BaseModel
+
+from cogpit.store.state import Round, Terms
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.records import write_whole
+
+COMPETITION_FILE, UPLOAD_FILE = "competition.json", "upload.json"
+COMPETITION_FORMAT = 1
+
+Record = TypeVar("Record", bound=BaseModel)
+
+
+class BoardResult(BaseModel):
+    """How one player did on the board's seeds. Only rounded figures of it are ever shown."""
+
+    by_seed: list[float]
+    matches: int
+    fallback_share: float
+    # The names under which its model was answered.
+    served: list[str] = []
+
+
+class UploadState(StrEnum):
+    QUEUED = "queued"
+    CHECKING = "checking"
+    PLAYING = "playing"
+    RANKED = "ranked"
+    REJECTED = "rejected"
+    # A later one was ranked before this one had its verdict.
+    SUPERSEDED = "superseded"
+
+
+class Upload(BaseModel):
+    number: int
+    received: datetime
+    state: UploadState = UploadState.QUEUED
+    # Its main file, its size, and how its image's tag begins. One that was refused on arrival has none of them.
+    main: str = ""
+    size: int = 0
+    tag: str = ""
+    # Once a program has passed the check, its image.
+    image: str = ""
+    # Whether it has had a turn at playing.
+    has_begun: bool = False
+    # Once it has played the practice seeds, its mean there, or None if it fell back too often.
+    has_practised: bool = False
+    practice_mean: float | None = None
+    # Why it was rejected, and any lines of its build, its check or its practice that show a failure.
+    reason: str = ""
+    details: list[str] = []
+    result: BoardResult | None = None
+    dollars: float = 0
+    # Whether its files have been removed.
+    is_cleared: bool = False
+
+    @property
+    def is_waiting(self) -> bool:
+        """For its verdict."""
+        return self.state in (UploadState.QUEUED, UploadState.CHECKING, UploadState.PLAYING)
+
+
+class Entrant(BaseModel):
+    name: str
+    # The secret part of its link. It is "" while that is revoked.
+    token: str
+    is_withdrawn: bool = False
+
+
+class Phase(StrEnum):
+    OPEN = "open"
+    # The deadline has passed, and the final has not begun. The clock decides that, so it is never stored.
+    CLOSED = "closed"
+    FINAL = "final"
+    PUBLISHED = "published"
+
+
+class CompetitionRecord(BaseModel):
+    """It holds the seeds and the links."""
+
+    format: int = COMPETITION_FORMAT
+    phase: Phase = Phase.OPEN
+    organiser_token: str
+    practice_seed: int
+    board_seed: int
+    final: Round
+    # What the board's results rest on: the terms of a league, those of its ranking, and the game's code.
+    terms: Terms
+    ranking: dict[str, Any]
+    game_code: str
+    # The id of the model that entries have been offered, or "".
+    model: str = ""
+    entrants: list[Entrant] = []
+    # By name, the results of the league file's own entrants, and of the baselines.
+    own_entrants: dict[str, BoardResult] = {}
+    baselines: dict[str, BoardResult] = {}
+
+
+def read_record(kind: type[Record], path: Path) -> Record:
+    try:
+        fields = json.loads(path.read_bytes())
+        if fields.get("format", COMPETITION_FORMAT) > COMPETITION_FORMAT:
+            raise Mistake(f"{path} has format {fields['format']}, newer than this Cogpit's; upgrade Cogpit")
+        return kind.model_validate(fields)
+    except (ValueError, TypeError, AttributeError):
+        raise Mistake(f"{path} is damaged; put back a copy of it") from None
+
+
+def write_record(record: CompetitionRecord | Upload, path: Path) -> None:
+    write_whole(path, [record.model_dump_json(indent=1)], secret=True)

@@ -1,0 +1,147 @@
+// An entrant's own page: where to upload, what became of each upload, and the rules.
+import { localTime, Notice } from "cogpit/board";
+import { chip, data, h, masthead, panel, put } from "cogpit/dom";
+import { report } from "cogpit/report";
+import { keepFetching } from "cogpit/requests";
+
+const STATUS_SECONDS = 2;
+const TONES = { ranked: "good", rejected: "bad" };
+const STARTERS = {
+  "starter.zip": "a Python bot that you can upload as it is, with the rules and a sample of what it sees",
+  "orders.txt": "standing orders for a language model",
+};
+
+const { title, terms, rules, starters, mebibytes } = data();
+const notice = new Notice();
+const [who, final, list, left] = [h("span"), h("div"), h("div", { class: "report" }), h("small")];
+const [lost, problem] = [h("p", { class: "bad", role: "status" }), h("p", { class: "bad", role: "alert" })];
+const file = h("input", { type: "file", required: "", "aria-label": "Your entry" });
+const button = h("button", { class: "primary" }, "Upload");
+const ownLink = `${location.origin}${location.pathname}`.replace(/\/+$/, "");
+const uploading = panel(
+  "Upload",
+  h("form", { class: "inline", onsubmit: send }, file, button),
+  problem,
+  left,
+  h("small", {}, "Or from a terminal. Keep this link to yourself, since whoever has it can upload as you:"),
+  h("pre", { class: "code" }, `curl -T entry.zip ${ownLink}`),
+);
+
+async function answerTo(chosen) {
+  if (chosen.size > mebibytes * 2 ** 20) return { problem: `That is over the limit of ${mebibytes} MiB.` };
+  try {
+    // A browser will not send a file that has been saved again since it was chosen.
+    const body = await chosen.arrayBuffer();
+    const response = await fetch(`./${encodeURIComponent(chosen.name)}`, { method: "PUT", body });
+    return await response
+      .json()
+      .catch(() => ({ problem: `The server answered with status ${response.status}.` }));
+  } catch {
+    return { problem: "That did not get through. Choose the file again, and upload it." };
+  }
+}
+
+async function send(event) {
+  event.preventDefault();
+  button.disabled = true;
+  put(problem, (await answerTo(file.files[0])).problem);
+  event.target.reset();
+  button.disabled = false;
+  refresh();
+}
+
+function card(upload, status) {
+  const counts = upload.number === status.counts && !status.withdrawn;
+  const rank = counts && status.rank ? `, at rank ${status.rank}` : "";
+  const practice = upload.practice_mean ? `Its mean in practice is ${upload.practice_mean}. ` : "";
+  return h(
+    "div",
+    { class: upload.state === "rejected" ? "decision costly upload" : "decision upload" },
+    h(
+      "div",
+      { class: "chips" },
+      h("strong", {}, `Upload ${upload.number}`),
+      chip(upload.state, TONES[upload.state]),
+      counts && chip("counts", "good"),
+    ),
+    h("small", {}, [localTime(upload.received), upload.file].filter(Boolean).join(" · ")),
+    upload.doing && h("p", {}, `It is ${upload.doing}.`),
+    upload.reason && h("p", {}, "Rejected: ", h("bdi", {}, upload.reason), "."),
+    upload.state === "superseded" &&
+      h("p", {}, "A later upload was ranked first, so this one is not needed."),
+    upload.board_mean && h("p", {}, `Its mean on the board is ${upload.board_mean}${rank}.`),
+    h("p", {}, practice, upload.practice && h("a", { href: upload.practice }, "Open its practice matches")),
+    upload.details.length > 0 && h("pre", { class: "code", tabindex: 0 }, upload.details.join("\n")),
+  );
+}
+
+function finalPanel({ notice: { phase }, final: readme }) {
+  if (phase !== "published") return null;
+  return panel(
+    "The final",
+    h("p", {}, h("a", { href: "../" }, "The final standings")),
+    readme
+      ? [
+          h(
+            "p",
+            {},
+            h("a", { href: "pack.zip" }, "Your pack"),
+            " has your scores, where you lost, and your logs.",
+          ),
+          h("pre", { class: "code" }, readme),
+        ]
+      : h("p", {}, "No upload of yours played in it."),
+  );
+}
+
+function show(status) {
+  put(who, h("bdi", {}, status.name));
+  notice.show(status.notice);
+  put(final, finalPanel(status));
+  final.hidden = !final.firstChild;
+  uploading.hidden = status.notice.phase !== "open";
+  const dollars =
+    status.dollars_left === null ? "" : ` Dollars left for the model: ${status.dollars_left.toFixed(2)}.`;
+  put(
+    left,
+    status.withdrawn
+      ? "The organiser has taken you out of the competition."
+      : `Uploads left for now: ${status.uploads_left}.${dollars}`,
+  );
+  const fresh = status.uploads.map((upload) => card(upload, status));
+  if (!fresh.length) fresh.push(h("p", {}, "None yet."));
+  if (fresh.length !== list.children.length) return void put(list, fresh);
+  // One that is the same stays, and with it whatever is selected there.
+  for (const [place, element] of fresh.entries())
+    if (!element.isEqualNode(list.children[place])) list.children[place].replaceWith(element);
+}
+
+put(
+  document.body,
+  masthead(title, who, h("a", { href: "../" }, "The board")),
+  h(
+    "main",
+    { class: "single" },
+    notice.element,
+    lost,
+    final,
+    uploading,
+    panel("Your uploads", list),
+    panel(
+      "To start from",
+      h(
+        "div",
+        { class: "report" },
+        starters.map((name) => h("p", {}, h("a", { href: name }, name), `: ${STARTERS[name]}.`)),
+      ),
+    ),
+    panel("How it works", report(terms)),
+    panel(
+      "The rules of the game, as each role is told them",
+      Object.entries(rules).map(([role, text], place) =>
+        h("details", { open: place === 0 && "" }, h("summary", {}, role), h("pre", {}, text)),
+      ),
+    ),
+  ),
+);
+const refresh = keepFetching("status.json", STATUS_SECONDS, show, (words) => put(lost, words));
