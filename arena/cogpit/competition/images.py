@@ -5,6 +5,7 @@ import contextlib
 import hashlib
 import re
 import tempfile
+import time
 import zipfile
 from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
@@ -19,6 +20,7 @@ from cogpit.launch import docker
 from cogpit.launch.containers import PROXY_VARIABLES
 
 MOST_GIGABYTES = 4
+CLEANING_SECONDS = 30
 REPOSITORY = "cogpit-entry"
 HOW_TO_REMOVE = f"docker image rm $(docker images --format '{{{{.Repository}}}}:{{{{.Tag}}}}' {REPOSITORY})"
 
@@ -143,8 +145,13 @@ async def _build_entry(submission: Submission, recipe: _Recipe, tag: str, *, net
 
 
 def _remove_unfinished_steps(label: str) -> None:
-    with contextlib.suppress(docker.EngineError):  # the engine takes one prune at a time
-        docker.run("image", "prune", "--force", f"--filter=label={label}")
+    """A build that was stopped still has its container for a moment, and that keeps its image."""
+    for _ in range(CLEANING_SECONDS):
+        with contextlib.suppress(docker.EngineError):  # the engine takes one prune at a time
+            if not docker.run("ps", "--all", "--quiet", f"--filter=label={label}"):
+                docker.run("image", "prune", "--force", f"--filter=label={label}")
+                return
+        time.sleep(1)
 
 
 def _require_room_for(wheels: Path) -> None:

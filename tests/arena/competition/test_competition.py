@@ -172,4 +172,4 @@ def test_a_build_that_fills_the_disk_is_stopped_and_leaves_nothing(monkeypatch):
     entry = submit("greedy", {"Dockerfile": f"FROM {engine.BASE_IMAGE}\nRUN {filling}\n"})
     with pytest.raises(cogpit.Mistake, match=r"filled over the limit of 0\.2 GB"):
         run_blocking(image_of(read_submission(entry), StockImages(NOBODY), [engine.BASE_IMAGE]))
-    running.wait_for(lambda: engine.docker("images", "--all", "--quiet") == before)
+    assert engine.docker("images", "--all", "--quiet") == before

@@ -40,7 +40,7 @@ def count_finished():
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_local_standings(model):
-    write_league({"mine": "prompt:Order 4."}, seeds=8, baselines=True)
+    write_league({"mine": 'prompt:{"order": 6}'}, seeds=8, baselines=True)
     local = league(out="local")
     with (
         cluster({}, {}) as (address, (doomed, _)),

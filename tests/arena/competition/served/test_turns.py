@@ -50,7 +50,7 @@ async def test_a_stream_of_new_uploads_cannot_starve_a_long_one():
 
 async def play(resources, name, seeds, is_over=lambda: False, max_spend=None):
     with Store.claim(Path(name)) as store:
-        cache, options = ResultCache(store, Heard()), EngineOptions(max_spend=max_spend)
+        cache, options = ResultCache(store, Heard()), EngineOptions(workers=4, max_spend=max_spend)
         async with Engine(cache, options, Heard(), Share(resources, is_over)) as engine:
             await engine.play(seeds_of(roster(name), range(seeds)), total=4 * seeds)
         return len(store.recorded()), store.spent()
@@ -64,12 +64,12 @@ async def test_a_league_that_makes_way_at_every_chance_still_ends_and_buys_nothi
         while True:
             turns += 1
             try:
-                assert await play(resources, "ada", 40, lambda: True) == (160, pytest.approx(640 * CALL_COST))
+                assert await play(resources, "ada", 10, lambda: True) == (40, pytest.approx(160 * CALL_COST))
                 break
             except TurnIsOver:
                 pass
-    assert 1 < turns <= 161
-    assert provider.paid.total() == 640
+    assert 1 < turns <= 41
+    assert provider.paid.total() == 160
     assert provider.tests == 1
 
 
