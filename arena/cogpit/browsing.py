@@ -5,9 +5,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from cogpit.classroom.closing import replays_in
-from cogpit.classroom.debrief import debrief_of
-from cogpit.classroom.record import team_folder, team_name, teams_in
+from cogpit.classroom.debrief import Debrief
+from cogpit.classroom.stored import is_class, rounds_to_view
 from cogpit.coaching.stored_pages import StoredPages
 from cogpit.listener import Listener
 from cogpit.ratings.rated_league import reopen
@@ -16,6 +15,7 @@ from cogpit.reports.stored import open_match
 from cogpit.store import is_league, is_study, match_folder
 from cogpit.study.page import study_page
 from cogpit.viewer.site import Site
+from cogpit_referee.mistakes import Mistake
 
 
 async def browse(
@@ -38,13 +38,20 @@ async def _pages_of(place: Path, listener: Listener) -> StoredPages:
         for caveat in held.schedule.caveats:
             listener.warn(caveat)
         return StoredPages.of_league(held)
-    if teams := teams_in(place):
-        folders = {team_name(team): team_folder(place, team) for team in teams}
-        front = (await debrief_of(replays_in(place))).page(
-            {team: folder.name for team, folder in folders.items()}
-        )
-        return StoredPages(place, {folder.name: folder for folder in folders.values()}, front=front)
+    if is_class(place):
+        return _pages_of_a_class(place, listener)
     replay = open_match(place)
     if replay.results is None:
         listener.warn(replay.describe_cut())
     return StoredPages(place, {"": replay.path})
+
+
+def _pages_of_a_class(folder: Path, listener: Listener) -> StoredPages:
+    def id_of(match: str) -> str:
+        return match.replace("/", "-")
+
+    debrief = Debrief.of(rounds_to_view(folder, listener))
+    if debrief is None:
+        raise Mistake(f"the class in {folder} has no finished turn to show")
+    matches = {id_of(match): folder / match for match in debrief.matches(all_of_them=True)}
+    return StoredPages(folder, matches, front=debrief.page(id_of))

@@ -2,8 +2,10 @@
 
 import io
 import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from decimal import ROUND_HALF_UP, Decimal
+from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
@@ -15,6 +17,12 @@ _JOINERS = "\u200c\u200d"
 PAGE_WIDTH = 240
 # Where the language's list separator is a semicolon, a spreadsheet begins a cell after each, and after a line break.
 FORMULA_START = re.compile(r'(?:\A|(?<=[;\n]))(?=[\s"]{0,200}[=+@-])')
+
+
+class Figure(str):
+    """A figure, or an interval, as text. It keeps its values, so that a table can round its whole column alike."""
+
+    values: tuple[float, ...]
 
 
 class Grid(NamedTuple):
@@ -74,8 +82,28 @@ def spelled_out(report: Report) -> Iterator[Grid | str]:
         elif isinstance(part, Card):
             yield f"{part.link}: {part.outcome}"
             yield from (f"  {caption}: {text}" for caption, text in part.lines)
+        elif isinstance(part, Grid):
+            yield rounded_alike(part)
         else:
             yield part
+
+
+def rounded_alike(grid: Grid) -> Grid:
+    """With the same number of decimals in all the figures of a column."""
+    columns: dict[int, list[float]] = defaultdict(list)
+    for row in grid.rows:
+        for column, cell in enumerate(row):
+            if isinstance(cell, Figure):
+                columns[column] += cell.values
+    places = {column: _places_for(values) for column, values in columns.items()}
+    rows = [
+        [
+            _figure(cell.values, places[column]) if isinstance(cell, Figure) else cell
+            for column, cell in enumerate(row)
+        ]
+        for row in grid.rows
+    ]
+    return grid._replace(rows=rows)
 
 
 def printable(text: object, keep: str = "") -> str:
@@ -119,7 +147,7 @@ def write_report(report: Report, console: "Console") -> None:
 
 
 def interval(low: float | None, high: float | None) -> str:
-    return "" if low is None or high is None else f"{figure(low)} to {figure(high)}"
+    return "" if low is None or high is None else _figure((low, high), _places_for([low, high]))
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -131,7 +159,39 @@ def dollars(amount: float | None, places: int = 4) -> str:
 
 
 def figure(value: float) -> str:
-    return _rounded(value, 3 if abs(value) < 10 else 1)
+    return _figure((value,), _places_for([value]))
+
+
+def _places_for(values: Sequence[float]) -> int:
+    """Those that the largest of them needs."""
+    return 3 if max(map(abs, values)) < 10 else 1
+
+
+def _figure(values: tuple[float, ...], places: int) -> Figure:
+    text = Figure(" to ".join(_rounded(value, places) for value in values))
+    text.values = values
+    return text
+
+
+def coarse_figures(values: Sequence[float | None]) -> list[str]:
+    """A column for a room to read. It has the fewest decimals that give its middle figure two digits."""
+    known = [value for value in values if value is not None]
+    middle = median(map(abs, known)) if known else 0
+    if middle >= 10 or all(float(value).is_integer() for value in known):
+        places = 0
+    else:
+        places = 1 if max(map(abs, known)) >= 1 else 2
+    return ["" if value is None else _rounded(value, places) for value in values]
+
+
+def coarse(value: float) -> str:
+    """One figure for a room to read."""
+    return coarse_figures([value])[0]
+
+
+def plain_figure(value: float) -> str:
+    """A sum that a reader may check: to the cent, and with no zeros at its end."""
+    return _rounded(value, 2).rstrip("0").removesuffix(".")
 
 
 def _rounded(value: float, places: int) -> str:

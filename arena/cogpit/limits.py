@@ -33,6 +33,7 @@ DEFAULT_BASE_IMAGES = (
 )
 MAX_SEEDS = 100_000
 MAX_TEAMS = 100
+MAX_CLASS_ROUNDS = 4
 SPEC_FORMS = (
     "[NAME=] and one of scripted:BASELINE, prompt:TEXT, prompt:@FILE, python:FILE:NAME, image:REF, "
     "exec:COMMAND, lines:COMMAND, grpc://HOST:PORT or human"

@@ -7,17 +7,17 @@ from typing import Any
 
 from aiohttp import web
 
-from cogpit.classroom.debrief import DEBRIEF_PAGE, debrief_of
+from cogpit.classroom.debrief import DEBRIEF_PAGE, Debrief, StoredRound, StoredTeam
 from cogpit.classroom.person import Countdown, PersonSeat
 from cogpit.matches.plan import MatchPlan, PlayOptions
 from cogpit.matches.run import run_match
 from cogpit.matches.seat_kinds import kind_of
+from cogpit.reports.runs import played
 from cogpit.viewer.broadcast import Broadcast
 from cogpit.viewer.long_poll import LongPoll
 from cogpit.viewer.pages import page
 from cogpit.viewer.site import Site, html
 from cogpit_referee.formats import Results
-from cogpit_referee.records import write_whole
 from cogpit_referee.replays import read_replay
 
 # How long people's pages are served after the end, in a run that a script may be waiting for.
@@ -37,13 +37,15 @@ class _SeatLink:
     async def handle(self, request: web.Request, rest: str) -> web.Response:
         if request.method == "POST":
             return await self.seat.receive(request, rest)
+        if rest == "debrief":
+            return web.json_response(self.debrief)
         if rest != "state":
             self.has_page = True
             return html(page("classroom/seat", self._game))
         self.seat.connected = True
         self.seat.settled.set()
         await self.poll.wait(request)
-        own = {"name": self.seat.occupant.name, "debrief": self.debrief, "version": self.poll.version}
+        own = {"name": self.seat.occupant.name, "debrief": bool(self.debrief), "version": self.poll.version}
         return web.json_response(self.seat.state() | own)
 
 
@@ -61,7 +63,7 @@ async def run_live(plan: MatchPlan, options: PlayOptions, report: Callable[[Resu
         for broadcast in broadcasts:
             note(f"watch (it shows hidden state, so give it to no player): {site.add(broadcast.handle)}")
         seats = {link.seat.slot: link.seat for link in links}
-        spectators = [*plan.spectators, *broadcasts, countdown]
+        spectators = [*plan.spectators, *broadcasts, countdown, *seats.values()]
         results = await run_match(replace(plan, seats=seats, spectators=spectators))
         in_browsers = [link for link in links if link.has_page]
         lingering = [each.poll.linger() for each in links] + [each.poll.linger() for each in broadcasts]
@@ -77,8 +79,10 @@ async def run_live(plan: MatchPlan, options: PlayOptions, report: Callable[[Resu
 async def _give_debriefs(plan: MatchPlan, links: Sequence[_SeatLink]) -> None:
     if not links:
         return
-    debrief = await debrief_of({"Your team": read_replay(plan.out)})
-    write_whole(plan.out / DEBRIEF_PAGE, [debrief.page()])
-    for link in links:
-        link.debrief = debrief.for_seat("Your team", link.seat.slot)
-        link.poll.publish()
+    replay = read_replay(plan.out)
+    team = StoredTeam(0, "Your team", replay, played(replay))
+    if debrief := await asyncio.to_thread(Debrief.of, [StoredRound(1, [team])]):
+        debrief.save(plan.out)
+        for link in links:
+            link.debrief = debrief.for_person({1: (0, link.seat.slot)})
+            link.poll.publish()

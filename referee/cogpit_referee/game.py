@@ -91,6 +91,8 @@ class Game(ABC, Generic[S]):
         label = f"aliases {settings.alias_draw}" if settings.alias_draw else "aliases"
         self.aliases = draws.shuffled(seed, label, _ALIASES.split())[: len(self.roles)]
         self.turn = 0
+        # The baseline that plays a seat's fallbacks, where that is not the default one.
+        self.stand_in = ""
 
     @property
     @abstractmethod
@@ -164,7 +166,7 @@ class Game(ABC, Generic[S]):
 
     def fallback(self, kind: AskKind, slot: int, cause: Cause) -> Action:
         """What a seat does when its player has failed."""
-        action = taking_kind(baseline(self.name))(self.view(slot), kind.name)
+        action = taking_kind(baseline(self.name, self.stand_in))(self.view(slot), kind.name)
         return self.accept(kind, slot, fields_of(action))
 
     def pin(self, name: str, low: int, high: int) -> int:

@@ -98,6 +98,12 @@ class Settings(BaseModel):
         return {key: cls.model_fields[key].default for key in cls._newer() if key not in recorded}
 
     @classmethod
+    def amended(cls, values: Mapping[str, object], changes: Mapping[str, object]) -> dict[str, object]:
+        """The values with those changes, checked and in their plain form. None puts a setting back to its default."""
+        merged = {key: value for key, value in {**values, **changes}.items() if value is not None}
+        return cls.parse(merged).model_dump(mode="json", exclude_unset=True)
+
+    @classmethod
     def read_files(cls, values: Mapping[str, object], folder: Path) -> Mapping[str, object]:
         """The values with the content of any file that they name, so that a replay stands alone."""
         return values

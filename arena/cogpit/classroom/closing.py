@@ -1,21 +1,22 @@
-"""What a class leaves when it ends: each team's match in full, the debrief's page, and a CSV."""
+"""What a round leaves when it ends: each team's match in full, and its rows of the class's CSV."""
 
+import contextlib
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, cast
 
-from cogpit.classroom.debrief import DEBRIEF_PAGE, Debrief
-from cogpit.classroom.record import ClassRecord, Place, team_folder, team_name, teams_in
+from cogpit.classroom.debrief import StoredRound, StoredTeam
+from cogpit.classroom.record import ClassRecord, Place, team_folder
 from cogpit.classroom.replayed import seats_in_order
 from cogpit.matches.journal import attempts
 from cogpit.reports.export import csv_lines
 from cogpit.reports.lessons import lesson_of
-from cogpit.reports.runs import played
 from cogpit.reports.tables import Rows
 from cogpit.viewer.pages import ReplayFile
 from cogpit_referee import verifying
 from cogpit_referee.formats import MatchFacts, ModelUsage, no_usage
+from cogpit_referee.mistakes import Mistake
 from cogpit_referee.records import write_replay, write_results, write_whole
 from cogpit_referee.replays import Replay, read_replay
 from cogpit_referee.replies import cut
@@ -25,21 +26,14 @@ from cogpit_referee.steps import steps_in
 DEBRIEF_TABLE = "debrief.csv"
 
 
-def replays_in(folder: Path) -> dict[str, Replay]:
-    """By the team's name."""
-    return {team_name(team): read_replay(team_folder(folder, team)) for team in teams_in(folder)}
-
-
-def replay_pages(folder: Path) -> dict[str, str]:
-    """By the team's name, the address of its replay's page, from the debrief's."""
-    return {team_name(team): f"{team_folder(folder, team).name}/replay.html" for team in teams_in(folder)}
-
-
 def close_matches(folder: Path, record: ClassRecord) -> None:
-    """Gives each started match its results and page, even if it was cut short."""
-    for team in record.started:
-        if team in teams_in(folder):
-            _close_match(read_replay(team_folder(folder, team)), record.teams[team])
+    """Gives each match of the latest round its results and page, even if it was cut short."""
+    for team in record.round.started:
+        # One that never began has nothing to close, and the debrief tells of one that is damaged.
+        with contextlib.suppress(Mistake, verifying.Differs):
+            _close_match(
+                read_replay(team_folder(folder, len(record.rounds) - 1, team)), record.round.teams[team]
+            )
 
 
 def _close_match(replay: Replay, places: Sequence[Place]) -> None:
@@ -76,36 +70,40 @@ def _journalled_usage(folder: Path, slot: int) -> ModelUsage:
     return cast("ModelUsage", {"id": usages[-1]["id"], **counts, "cost_usd": cost})
 
 
-def save_debrief(folder: Path, record: ClassRecord, debrief: Debrief, replays: Mapping[str, Replay]) -> None:
+def save_table(folder: Path, record: ClassRecord, rounds: Sequence[StoredRound]) -> None:
     rows = [
-        row
-        for team in record.started
-        if (replay := replays.get(team_name(team)))
-        for row in _decisions(team + 1, replay, record.teams[team])
+        {"team": team.number + 1, **row, "round": stored.number, "team_name": team.name}
+        for stored, terms in zip(rounds, record.rounds, strict=True)
+        for team in stored.teams
+        for row in _rows_of(team, terms.teams[team.number])
     ]
     columns = list(dict.fromkeys(column for row in rows for column in row))
     # The mark tells a spreadsheet that the names are UTF-8.
     write_whole(folder / DEBRIEF_TABLE, ["\ufeff", *csv_lines(Rows(columns, iter(rows)))])
-    write_whole(folder / DEBRIEF_PAGE, [debrief.page(replay_pages(folder))])
 
 
-def _decisions(team: int, replay: Replay, places: Sequence[Place]) -> Iterator[dict[str, Any]]:
-    game = played(replay).game
-    lesson, order = lesson_of(game.name), seats_in_order(game)
-    for number, _, decisions in steps_in(replay.turns, game.kinds):
+def _rows_of(team: StoredTeam, places: Sequence[Place]) -> Iterator[dict[str, Any]]:
+    """One for each decision, and then one for each seat on which the lesson has more to say."""
+    replay, game = team.replay, team.run.game
+    lesson, order, cards = lesson_of(game.name), seats_in_order(game), replay.header["seats"]
+
+    def seat(slot: int, turn: int) -> dict[str, object]:
+        holders = [name for since, name in sorted(places[slot].holders.items()) if since <= turn]
+        player = cards[slot]["name"] if places[slot].has_program else "".join(holders[-1:])
+        return {game.turn_name: turn + game.first_turn, "role": cards[slot]["role"], "player": player}
+
+    for turn, _, decisions in steps_in(replay.turns, game.kinds):
         for slot, action, cause in sorted(decisions, key=lambda decision: order.index(decision.slot)):
-            card, place = replay.header["seats"][slot], places[slot]
-            holders = [name for since, name in sorted(place.holders.items()) if since <= number]
             yield {
-                "team": team,
-                game.turn_name: number + game.first_turn,
-                "role": card["role"],
-                "player": card["name"] if place.has_program else "".join(holders[-1:]),
-                "played_by": "stand-in" if cause else _PLAYED_BY[card["kind"]],
-                **lesson.columns(game, slot, number),
+                **seat(slot, turn),
+                "played_by": "stand-in" if cause else _PLAYED_BY[cards[slot]["kind"]],
+                **lesson.columns(game, slot, turn),
                 **{key: value for key, value in (action or {}).items() if key not in lesson.unlisted},
-                "score": replay.turns[number]["scores"][slot],
+                "score": replay.turns[turn]["scores"][slot],
             }
+    for slot in order:
+        if closing := lesson.closing_columns(game, slot):
+            yield {**seat(slot, game.turn), "played_by": "", **closing, "score": replay.scores[slot]}
 
 
 _PLAYED_BY = {"human": "student", "scripted": "baseline", "prompt": "prompt"}

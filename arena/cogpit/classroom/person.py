@@ -10,12 +10,16 @@ from aiohttp import web
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
+from cogpit.classroom.replayed import seats_in_order
+from cogpit.formatting import counted
 from cogpit.reports.lessons import lesson_of
 from cogpit_proto.v1 import seat_pb2 as wire
+from cogpit_referee.formats import Turn
 from cogpit_referee.game import Fields, Game, Illegal
 from cogpit_referee.match import Spectator, start_message
 from cogpit_referee.replies import Unreadable, first_object
 from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat
+from cogpit_referee.steps import moves_in
 
 # Key presses that may wait for their tick.
 TYPE_AHEAD = 2
@@ -28,17 +32,28 @@ State = dict[str, Any]
 def introduction(game: Game[Any], slot: int) -> State:
     """What a person may know before the match starts."""
     start, settings, lesson = start_message(game, slot), game.public_settings(slot), lesson_of(game.name)
+    guide = lesson.guide(settings, start.role)
     return {
         "game": game.name,
         "slot": slot,
         "alias": start.alias,
         "role": start.role,
         "rules": start.rules,
-        "guide": lesson.guide(settings, start.role),
+        # Its place among the roles, which decides its colour.
+        "place": seats_in_order(game).index(slot),
+        "turn_name": game.turn_name,
+        "guide": guide and [*guide, *on_the_pace(game)],
         "constants": lesson.constants(settings, start.role),
         "ask": None,
         "seconds": None,
     }
+
+
+def on_the_pace(game: Game[Any]) -> list[str]:
+    if seconds := game.turn_seconds(True):
+        minutes = counted(max(1, round(seconds * game.turns / 60)), "minute")
+        return [f"A {game.turn_name} passes every {seconds:g} seconds, and the game lasts about {minutes}."]
+    return []
 
 
 def ending(game: Game[Any], slot: int) -> State:
@@ -50,8 +65,11 @@ def ending(game: Game[Any], slot: int) -> State:
 
 
 def _seen(game: Game[Any], view: Message) -> State:
-    fields = MessageToDict(view, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
-    return {"view": fields, "text": game.prompt_text(view)}
+    return {"view": as_json(view), "text": game.prompt_text(view)}
+
+
+def as_json(message: Message) -> State:
+    return MessageToDict(message, always_print_fields_with_no_presence=True, preserving_proto_field_name=True)
 
 
 class Countdown(Spectator):
@@ -91,7 +109,7 @@ class Countdown(Spectator):
             seat.changed()
 
 
-class PersonSeat(Seat):
+class PersonSeat(Seat, Spectator):
     """Holds an ask open until the person's page answers it."""
 
     person = True
@@ -136,7 +154,8 @@ class PersonSeat(Seat):
         self._asks = max(self._asks, self._game.turn * len(self._game.kinds)) + 1
         self._open = question, reply
         self._due = self._loop.time() + question.seconds if question.seconds else None
-        self._update(_seen(self._game, question.view) | {"kind": question.kind.name, "hint": question.hint})
+        asked = {"kind": question.kind.name, "hint": question.hint, "sent": None}
+        self._update(_seen(self._game, question.view) | asked)
         self.play_key()
         if not reply.done():
             reply.add_done_callback(lambda _: self.changed())
@@ -150,6 +169,15 @@ class PersonSeat(Seat):
                 reply.set_result(self._keys.popleft())
             elif question.seconds == 0:
                 reply.set_result(question.kind.idle or {})
+
+    def turn(self, turn: Turn) -> None:
+        """Keeps what was played in the person's place, if they did not answer, for their page to say."""
+        missed = [
+            {"turn": turn["turn"] + self._game.first_turn, "action": move["action"], "cause": cause}
+            for move, cause in moves_in(turn)
+            if cause and move["slot"] == self.slot and move["action"]
+        ]
+        self._state["missed"] = missed[-1] if missed and not self._game.turn_seconds(True) else None
 
     async def close(self, end: wire.End) -> None:
         self._open = None
@@ -188,11 +216,17 @@ class PersonSeat(Seat):
             raise Illegal("there is nothing to decide now")
         question, reply = self._open
         fields = first_object(text)
-        self._game.accept(question.kind, self.slot, fields)
-        keyed = question.kind.idle is not None
-        if not reply.done() and (keyed or ask == str(self._asks)):
-            reply.set_result(fields)
-        elif keyed:
+        action = self._game.accept(question.kind, self.slot, fields)
+        if question.kind.idle is None:
+            if reply.done() or ask != str(self._asks):
+                raise Illegal("that turn is over")
+            self._state["sent"] = action
+            self._hand_in(fields)
+        elif reply.done():
             self._keys.append(fields)
         else:
-            raise Illegal("that turn is over")
+            reply.set_result(fields)
+
+    def _hand_in(self, fields: Fields) -> None:
+        assert self._open
+        self._open[1].set_result(fields)

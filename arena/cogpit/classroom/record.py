@@ -2,6 +2,7 @@
 
 import json
 import secrets
+from enum import IntEnum
 from pathlib import Path
 from typing import Any, Literal, Self
 
@@ -9,12 +10,20 @@ from pydantic import BaseModel, Field, ValidationError
 
 from cogpit.viewer.site import new_token
 from cogpit_referee.mistakes import Mistake, describe
-from cogpit_referee.records import PRIVATE, REPLAY, write_whole
+from cogpit_referee.records import PRIVATE, write_whole
 
-FORMAT = 1
+FORMAT = 2
 # No two of these are taken for each other across a room.
 CODE_LETTERS = "ACDEFHJKMNPRTUVWXY3479"
 CODE_LENGTH = 6
+
+# A team's place in a round, and a slot.
+Where = tuple[int, int]
+
+
+class LobbyStep(IntEnum):
+    JOINING = 0
+    BRIEFING = 1
 
 
 class Student(BaseModel):
@@ -54,12 +63,38 @@ class Terms(BaseModel):
     settings: dict[str, Any]
 
 
+class Round(BaseModel):
+    """One match for each team, all on the same seed and settings."""
+
+    seed: int
+    settings: dict[str, Any]
+    # Of the lesson's `hideable`, what the students' pages leave out.
+    hidden: list[str] = []
+    # Each is by slot.
+    teams: list[list[Place]]
+    # The places in `teams` of those that play. One that nobody was put in does not.
+    started: list[int] = []
+    # Everyone has moved on by one role since the round before.
+    is_rotated: bool = False
+    # The turns on which teams are ranked, if the teacher chose them on ending it.
+    ranked_turns: int | None = None
+    # By student, the answer to the debrief's question. Until the truth is revealed, no page is sent it.
+    guesses: dict[int, list[int]] = {}
+    is_revealed: bool = False
+
+    def seat_of(self, student: int) -> Where | None:
+        for team, places in enumerate(self.teams):
+            for slot, place in enumerate(places):
+                if place.student == student:
+                    return team, slot
+        return None
+
+
 class ClassRecord(BaseModel):
     """All of a class but its matches, as `private/class.json` holds it."""
 
     format: int = FORMAT
     terms: Terms
-    seed: int
     port: int = 0
     # It tells this class from another in a browser's storage, and is no secret.
     id: str = Field(default_factory=new_token)
@@ -69,8 +104,15 @@ class ClassRecord(BaseModel):
     teacher_token: str = Field(default_factory=new_token)
     projector_token: str = Field(default_factory=new_token)
     join_token: str = Field(default_factory=new_token)
+    # Of the latest round.
     phase: Literal["lobby", "playing", "ended"] = "lobby"
     paused: bool = False
+    # No team begins a turn before all have finished the last.
+    together: bool = False
+    # What the projector shows: in the lobby a LobbyStep, and in the debrief a slide, with the team that is enlarged.
+    # A round that is being played has no step.
+    step: int | None = LobbyStep.JOINING
+    shown_team: int | None = None
     # The seconds that students have for a turn. 0 is no limit.
     clock: float = 0
     # The model of its prompts, and the most that calls to it can have cost.
@@ -79,10 +121,22 @@ class ClassRecord(BaseModel):
     students: dict[int, Student] = {}
     # How many have ever joined, so that no number is used twice.
     joined: int = 0
-    # Each is by slot.
-    teams: list[list[Place]]
-    # The places in `teams` of those that started. One that nobody was put in does not play.
-    started: list[int] = []
+    rounds: list[Round] = Field(min_length=1)
+    # By a team's place in each round's `teams`, which never changes.
+    team_names: dict[int, str] = {}
+    removed_teams: list[int] = []
+
+    @property
+    def round(self) -> Round:
+        """The latest."""
+        return self.rounds[-1]
+
+    @property
+    def team_numbers(self) -> list[int]:
+        return [team for team in range(len(self.round.teams)) if team not in self.removed_teams]
+
+    def name_of(self, team: int) -> str:
+        return self.team_names.get(team) or numbered_team(team)
 
     def save(self, folder: Path) -> None:
         write_whole(record_path(folder), [self.model_dump_json(), "\n"])
@@ -94,26 +148,35 @@ class ClassRecord(BaseModel):
             fields = {**json.loads(path.read_bytes())}
             if fields.get("format", FORMAT) > FORMAT:
                 raise Mistake(f"{path} was written by a newer Cogpit; upgrade Cogpit")
-            return cls.model_validate(fields)
+            return cls.model_validate(_upgraded(fields))
         except ValidationError as error:
             raise Mistake(f"{path} is damaged: {describe(error)}") from None
         except (ValueError, TypeError, RecursionError):
             raise Mistake(f"{path} is damaged: it is no JSON object") from None
 
 
+def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
+    """Format 1 had one round, whose fields stood among the class's. Its debrief hid nothing."""
+    if fields.get("format") != 1:
+        return fields
+    only: dict[str, Any] = {key: fields[key] for key in ("seed", "teams", "started") if key in fields}
+    only["settings"] = {**fields.get("terms", {})}.get("settings")
+    only["is_revealed"] = fields.get("phase") == "ended"
+    step = LobbyStep.JOINING if fields.get("phase", "lobby") == "lobby" else None
+    return fields | {"format": FORMAT, "rounds": [only], "step": step}
+
+
 def record_path(folder: Path) -> Path:
     return folder / PRIVATE / "class.json"
 
 
-def team_name(team: int) -> str:
+def numbered_team(team: int) -> str:
     return f"Team {team + 1}"
 
 
-def team_folder(folder: Path, team: int) -> Path:
-    return folder / f"team-{team + 1}"
+def round_folder(folder: Path, round_index: int) -> Path:
+    return folder / f"round-{round_index + 1}" if round_index else folder
 
 
-def teams_in(folder: Path) -> list[int]:
-    """The teams that have a match there."""
-    numbers = (path.parent.name.removeprefix("team-") for path in folder.glob(f"team-*/{REPLAY}"))
-    return sorted(int(number) - 1 for number in numbers if number.isdecimal())
+def team_folder(folder: Path, round_index: int, team: int) -> Path:
+    return round_folder(folder, round_index) / f"team-{team + 1}"

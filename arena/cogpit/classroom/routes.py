@@ -2,31 +2,38 @@
 
 import secrets
 import time
+from collections.abc import Awaitable, Container
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 import segno
 from aiohttp import web
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, validate_call
 
 from cogpit.classroom import boards, closing
-from cogpit.classroom.guessing import Guesses
 from cogpit.classroom.room import Room
+from cogpit.classroom.rounds import settings_form
 from cogpit.classroom.seating import NAME_LENGTH
+from cogpit.classroom.teacher import ACTIONS, Teacher
+from cogpit.classroom.wrong_codes import WrongCodes
 from cogpit.viewer.long_poll import POLL_SECONDS
 from cogpit.viewer.pages import page, replay_page
 from cogpit.viewer.site import Site, html
 from cogpit_referee.mistakes import Mistake, describe
+from cogpit_referee.records import encode
 from cogpit_referee.replays import read_replay
 
 # A page that has not asked for news for this long is taken to be closed, or its phone to be locked.
 OFFLINE_SECONDS = POLL_SECONDS + 5
 # One address may give so many wrong codes at once, and so many more for each seat.
 WRONG_CODES, WRONG_CODES_PER_SEAT = 30, 3
-TEACHERS_ACTIONS = (
-    *("seat", "clear", "remove", "deal", "fill", "grow"),
-    *("start", "pause", "clock", "stand_in", "end"),
-)
+MOST_GUESSED = 1000
+
+
+class _Guess(BaseModel):
+    """A student's answer to the debrief's question, by turn."""
+
+    values: list[Annotated[int, Field(ge=0, le=MOST_GUESSED)]]
 
 
 class _Application(BaseModel):
@@ -45,8 +52,11 @@ class Routes:
     def __init__(self, room: Room, site: Site) -> None:
         self._room = room
         self._site = site
+        self._teacher_actions = Teacher(room)
         record = room.record
-        self._guesses = Guesses(WRONG_CODES + WRONG_CODES_PER_SEAT * len(record.teams) * len(room.order))
+        self._wrong_codes = WrongCodes(
+            WRONG_CODES + WRONG_CODES_PER_SEAT * len(record.round.teams) * len(room.order)
+        )
         # By student, when their page last asked for news.
         self._heard: dict[int, float] = {}
         self.teacher_link = site.add(self._teacher, record.teacher_token)
@@ -81,23 +91,24 @@ class Routes:
             application = _Application.model_validate_json(await request.read())
             if needs_code and (refusal := self._check_code(request.remote or "", application.code)):
                 return refusal
-            student = self._room.join(application.name, application.device)
+            student = self._room.seating.join(application.name, application.device)
         except ValidationError as error:
             return _problem(describe(error), 400)
         except Mistake as mistake:
             return _problem(mistake)
+        self._room.commit_for(student)
         return web.json_response({"link": self._link_of(student)})
 
     def _check_code(self, address: str, typed: str) -> web.Response | None:
         """The refusal, if there is one. Past the limit even the right code is refused, or guessing would go on."""
-        if not self._guesses.may_try(address, time.monotonic()):
+        if not self._wrong_codes.may_try(address, time.monotonic()):
             return _problem(
                 "Too many wrong codes have come from here. Wait a minute, or scan the QR code.", 429
             )
         code = "".join(filter(str.isalnum, typed)).upper()
         if secrets.compare_digest(code.encode(), self._room.record.code.encode()):
             return None
-        self._guesses.count_wrong(address, time.monotonic())
+        self._wrong_codes.count_wrong(address, time.monotonic())
         return _problem("That is not the code. Check it against the screen.")
 
     async def _student(self, student: int, request: web.Request, rest: str) -> web.Response:
@@ -110,8 +121,15 @@ class Routes:
         if student not in room.record.students:
             raise web.HTTPNotFound(text=f"You are no longer in this class. Join again at {self._site.origin}")
         if request.method == "POST":
-            return await self._act_as(student, request, rest)
-        return web.json_response(boards.for_student(room, student)) if rest == "state" else self._page("seat")
+            return await _answered(self._act_as(student, request, rest))
+        if rest == "state":
+            return _json(boards.for_student(room, student))
+        if rest == "debrief" and room.debrief:
+            seats = {number: terms.seat_of(student) for number, terms in enumerate(room.record.rounds, 1)}
+            return _json(room.debrief.for_person({number: seat for number, seat in seats.items() if seat}))
+        if rest:
+            raise web.HTTPNotFound
+        return self._page("seat")
 
     def _hear(self, student: int) -> None:
         if student not in self._online():
@@ -122,53 +140,94 @@ class Routes:
         since = time.monotonic() - OFFLINE_SECONDS
         return {student for student, heard in self._heard.items() if heard > since}
 
-    async def _act_as(self, student: int, request: web.Request, route: str) -> web.Response:
+    async def _act_as(self, student: int, request: web.Request, route: str) -> web.Response | None:
         room = self._room
         where = room.seating.where_is(student)
         team = room.teams.get(where[0]) if where else None
-        if not (where and team) or team.is_over:
-            return _problem("there is nothing to decide now")
-        if route != "back":
+        if route == "guess":
+            self._take_guess(student, _Guess.model_validate_json(await request.read()).values)
+        elif route == "leave":
+            room.seating.leave(student)
+            room.commit()
+        elif not (where and team) or team.is_over:
+            raise Mistake("there is nothing to decide now")
+        elif route == "back":
+            await self._teacher_actions.stand_in(where, False)
+            room.commit()
+        else:
             return await team.seats[where[1]].receive(request, route)
-        await room.stand_in(where, False)
-        room.commit()
-        return web.json_response({})
+        return None
+
+    def _take_guess(self, student: int, values: list[int]) -> None:
+        question = self._room.debrief and self._room.debrief.open_question
+        if not (question and student in question.guessers):
+            raise Mistake("No guess is being taken now.")
+        if len(values) != question.outcome.turns:
+            raise Mistake(f"A guess needs {question.outcome.turns} figures.")
+        question.terms.guesses[student] = values
+        self._room.commit_for(student)
 
     async def _projector(self, request: web.Request, rest: str) -> web.Response:
+        room = self._room
         if request.method == "POST":
-            raise web.HTTPMethodNotAllowed("POST", ["GET"])
-        if rest != "state":
-            return self._page("projector", self._invitation())
-        await self._room.poll.wait(request)
-        return web.json_response(boards.for_projector(self._room))
+            # A presenter's keys go to the window that is projected.
+            return await self._act(request, rest, allowed={"step"})
+        if rest == "state":
+            await room.poll.wait(request)
+            return _json(boards.for_projector(room))
+        if rest == "debrief" and room.debrief:
+            return _json(room.debrief.for_projector())
+        return self._replay_page(rest) if rest else self._page("projector", self._invitation())
 
     async def _teacher(self, request: web.Request, rest: str) -> web.Response:
         room = self._room
         if request.method == "POST":
-            return await self._act(request, rest)
-        if rest == "state":
-            await room.poll.wait(request)
-            return web.json_response(boards.for_teacher(room, self._online()))
-        if not rest:
-            return self._page("teacher", self._invitation() | {"projector": self.projector_link})
-        if room.debrief and rest == closing.DEBRIEF_TABLE:
-            return web.Response(body=(room.folder / rest).read_bytes(), content_type="text/csv")
-        if room.debrief and rest in closing.replay_pages(room.folder).values():
-            return html(replay_page(read_replay((room.folder / rest).parent)))
+            return await self._act(request, rest, allowed=ACTIONS)
+        match rest:
+            case "state":
+                await room.poll.wait(request)
+                return _json(boards.for_teacher(room, self._online()))
+            case "settings":
+                return _json(settings_form(room.game, room.record.round))
+            case "charts":
+                return _json(boards.charts_so_far(room))
+            case "debrief" if room.debrief:
+                return _json(room.debrief.for_teacher())
+            case closing.DEBRIEF_TABLE if room.debrief:
+                return web.Response(body=(room.folder / rest).read_bytes(), content_type="text/csv")
+        facts = self._invitation() | {"projector": self.projector_link}
+        return self._replay_page(rest) if rest else self._page("teacher", facts)
+
+    def _replay_page(self, rest: str) -> web.Response:
+        match, debrief = rest.removesuffix("/replay.html"), self._room.debrief
+        if debrief and match != rest and match in debrief.matches():
+            return html(replay_page(read_replay(self._room.folder / match)))
         raise web.HTTPNotFound
 
-    async def _act(self, request: web.Request, action: str) -> web.Response:
-        if action not in TEACHERS_ACTIONS:
-            raise web.HTTPNotFound
-        try:
+    async def _act(self, request: web.Request, action: str, allowed: Container[str]) -> web.Response:
+        async def act() -> None:
             arguments = _ARGUMENTS.validate_json(await request.read())
-            await validate_call(getattr(self._room, action))(**arguments)
-        except ValidationError as error:
-            return _problem(describe(error), 400)
-        except Mistake as mistake:
-            return _problem(mistake)
-        self._room.commit()
-        return web.json_response({})
+            await validate_call(getattr(self._teacher_actions, action))(**arguments)
+            self._room.commit()
+
+        if action not in allowed:
+            raise web.HTTPNotFound
+        return await _answered(act())
+
+
+async def _answered(work: Awaitable[web.Response | None]) -> web.Response:
+    """The work's own response, or else an empty one, or what is wrong with the request."""
+    try:
+        response = await work
+    except ValidationError as error:
+        return _problem(describe(error), 400)
+    except Mistake as mistake:
+        return _problem(mistake)
+    return web.json_response({}) if response is None else response
+
+
+def _json(facts: object) -> web.Response:
+    return web.json_response(facts, dumps=encode)
 
 
 _ARGUMENTS = TypeAdapter(dict[str, Any])

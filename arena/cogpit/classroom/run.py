@@ -1,6 +1,5 @@
 """`cogpit class`: opens a class's folder, or goes on with the one that is there, and serves it."""
 
-import asyncio
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -8,8 +7,9 @@ from typing import NamedTuple
 
 from cogpit.addresses import EVERY_ADDRESS, LOOPBACK
 from cogpit.classroom.network import local_addresses
-from cogpit.classroom.record import ClassRecord, Place, Terms, record_path
+from cogpit.classroom.record import ClassRecord, Place, Round, Terms, record_path
 from cogpit.classroom.room import Room
+from cogpit.classroom.rounds import as_typed
 from cogpit.classroom.routes import Routes
 from cogpit.limits import MAX_TEAMS, require_dollars, require_whole_number
 from cogpit.listener import Listener
@@ -71,19 +71,18 @@ async def hold_class(
             links = routes.teacher_link, routes.projector_link, routes.join_link
             opened(Invitation(*links, site.origin, record.code, folder))
             await room.run()
-            await asyncio.Event().wait()
 
 
 def _new_record(name: str, teams: int, values: Mapping[str, object], options: ClassOptions) -> ClassRecord:
     game = find_game(name)
     require_whole_number("--teams", teams, 1, MAX_TEAMS)
     settings = read_settings(game, values).model_dump(mode="json", exclude_unset=True)
+    places = [[Place() for _ in game.role_names] for _ in range(teams)]
     return ClassRecord(
         terms=Terms(game=game.name, teams=teams, settings=settings),
-        seed=pick_seed(options.seed),
         model=read_model_id(options.model) if options.model else "",
         clock=settings.get("reply_timeout", 0),
-        teams=[[Place() for _ in game.role_names] for _ in range(teams)],
+        rounds=[Round(seed=pick_seed(options.seed), settings=settings, teams=places)],
     )
 
 
@@ -92,9 +91,11 @@ def _stored_record(
 ) -> ClassRecord:
     record = ClassRecord.read(folder)
     terms = record.terms
-    if terms != asked.terms or options.seed not in (None, record.seed):
+    if terms != asked.terms or options.seed not in (None, record.rounds[0].seed):
         sets = "".join(
-            f" --set {key}={value}" for key, value in terms.settings.items() if "\n" not in str(value)
+            f" --set {key}={as_typed(value)}"
+            for key, value in terms.settings.items()
+            if "\n" not in str(value)
         )
         was = f"`{terms.game} --teams {terms.teams}{sets}`" if terms != asked.terms else "another seed"
         raise Mistake(

@@ -3,9 +3,10 @@
 import itertools
 import random
 import unicodedata
+from collections import Counter
 from collections.abc import Sequence
 
-from cogpit.classroom.record import ClassRecord, Place, Student
+from cogpit.classroom.record import ClassRecord, Place, Student, Where, numbered_team
 from cogpit.formatting import printable
 from cogpit.limits import MAX_TEAMS
 from cogpit_referee.mistakes import Mistake
@@ -14,41 +15,33 @@ NAME_LENGTH = 24
 # So many more can join than there are seats: late arrivals, and second devices.
 WAITING_ROOM = 30
 
-# A team's place in the record, and a slot.
-Where = tuple[int, int]
-
 
 class Seating:
     """Changes the record. What it refuses is a Mistake, in words for a student or the teacher."""
 
     def __init__(self, record: ClassRecord, order: Sequence[int]) -> None:
-        """`order` has the slots in the order in which they are dealt."""
+        """For the latest round. `order` has its slots in the order in which they are dealt."""
         self._record = record
+        self._teams = record.round.teams
         self._order = order
 
     def place(self, where: Where) -> Place:
         team, slot = where
-        if not (0 <= team < len(self._record.teams) and slot in self._order):
+        if not (team in self._record.team_numbers and slot in self._order):
             raise Mistake("There is no such seat.")
-        return self._record.teams[team][slot]
+        return self._teams[team][slot]
 
     def where_is(self, student: int) -> Where | None:
-        for team, places in enumerate(self._record.teams):
-            for slot, place in enumerate(places):
-                if place.student == student:
-                    return team, slot
-        return None
+        return self._record.round.seat_of(student)
 
     def waiting(self) -> list[int]:
         """The students without a seat, in the order in which they came."""
-        seated = {place.student for places in self._record.teams for place in places}
+        seated = {place.student for places in self._teams for place in places}
         return [student for student in self._record.students if student not in seated]
 
     def free_seats(self) -> list[Where]:
-        teams = self._record.teams
-        return [
-            (team, slot) for slot in self._order for team in range(len(teams)) if teams[team][slot].is_free
-        ]
+        teams = self._record.team_numbers
+        return [(team, slot) for team in teams for slot in self._order if self._teams[team][slot].is_free]
 
     def join(self, typed: str, device: str) -> int:
         """A new student, unless this device has joined under that name. The name alone never gets a seat back."""
@@ -56,9 +49,7 @@ class Seating:
         for number, student in record.students.items():
             if device and student.device == device and _alike(student.given_name, name):
                 return number
-        if record.phase == "ended":
-            raise Mistake("This class has ended.")
-        if len(record.students) >= len(record.teams) * len(self._order) + WAITING_ROOM:
+        if len(record.students) >= len(self._teams) * len(self._order) + WAITING_ROOM:
             raise Mistake("This class is full, and so is its waiting list. Tell the teacher.")
         names = itertools.chain([name], (f"{name} ({count})" for count in itertools.count(2)))
         taken = {student.name.casefold() for student in record.students.values()}
@@ -72,11 +63,18 @@ class Seating:
             raise Mistake("Only someone without a seat can be removed.")
         self._record.students.pop(student, None)
 
+    def leave(self, student: int) -> None:
+        """In the lobby, a student's seat goes with them."""
+        where = self.where_is(student)
+        if where and self._record.phase == "lobby":
+            self.put(where, Place())
+        self.remove(student)
+
     def move(self, student: int, where: Where) -> None:
         """In the lobby. Whoever had the seat gets the student's old one."""
         self._require_known(student)
         self.place(where)
-        teams, (team, slot) = self._record.teams, where
+        teams, (team, slot) = self._teams, where
         if before := self.where_is(student):
             teams[before[0]][before[1]] = teams[team][slot]
         teams[team][slot] = Place(student=student)
@@ -84,34 +82,65 @@ class Seating:
     def put(self, where: Where, place: Place) -> None:
         """In the lobby. A student who had the seat waits."""
         self.place(where)
-        self._record.teams[where[0]][where[1]] = place.model_copy(deep=True)
+        self._teams[where[0]][where[1]] = place.model_copy(deep=True)
 
     def deal(self) -> None:
-        """Seats those who wait at random, each in a team with the fewest students. The last to come miss out."""
-        teams, free = self._record.teams, self.free_seats()
+        """Seats those who wait at random, and fills one team before it begins another. The last to come miss out."""
+        free = self.free_seats()
+        gaps = Counter(team for team, _ in free)
         lucky = self.waiting()[: len(free)]
-        for student in random.SystemRandom().sample(lucky, len(lucky)):
-            where = min(free, key=lambda seat: sum(place.student is not None for place in teams[seat[0]]))
-            free.remove(where)
+        fullest_first = sorted(free, key=lambda seat: gaps[seat[0]])
+        for student, where in zip(
+            random.SystemRandom().sample(lucky, len(lucky)), fullest_first, strict=False
+        ):
             self.place(where).student = student
 
     def grow_to(self, count: int) -> None:
+        """A removed team comes back before a new one is made."""
         if count > MAX_TEAMS:
             raise Mistake(f"A class can have {MAX_TEAMS} teams at most.")
-        teams = self._record.teams
-        teams += [[Place() for _ in self._order] for _ in range(count - len(teams))]
+        record = self._record
+        while len(record.team_numbers) < count:
+            if record.removed_teams:
+                record.removed_teams.remove(min(record.removed_teams))
+            else:
+                self._teams.append([Place() for _ in self._order])
+
+    def name_team(self, team: int, typed: str) -> None:
+        """With nothing typed, it has its number again."""
+        record = self._record
+        self.place((team, 0))
+        name = _read_name(typed) if typed.strip() else numbered_team(team)
+        others = (other for other in range(MAX_TEAMS) if other != team)
+        if any(
+            _alike(name, taken) for other in others for taken in (record.name_of(other), numbered_team(other))
+        ):
+            raise Mistake("That name belongs to another team.")
+        record.team_names[team] = name
+
+    def remove_team(self, team: int) -> None:
+        """Its students wait. Its earlier rounds stay in the debrief."""
+        record, started = self._record, self._record.round.started
+        if team not in record.team_numbers:
+            return
+        if [team] in (record.team_numbers, started):
+            raise Mistake("That is the only team.")
+        self._teams[team] = [Place() for _ in self._order]
+        record.removed_teams.append(team)
+        if team in started:
+            started.remove(team)
 
     def start(self) -> None:
         record = self._record
         self.deal()
-        teams = list(enumerate(record.teams))
-        record.started = [team for team, places in teams if not all(place.is_free for place in places)]
-        if not record.started:
+        teams = enumerate(self._teams)
+        record.round.started = [team for team, places in teams if not all(place.is_free for place in places)]
+        if not record.round.started:
             raise Mistake("Nobody has joined yet.")
-        for place in itertools.chain(*record.teams):
+        for place in itertools.chain(*self._teams):
             if place.student is not None:
                 place.holders = {0: record.students[place.student].name}
-        record.phase = "playing"
+        record.phase, record.step, record.shown_team = "playing", None, None
 
     def hand_over(self, student: int, where: Where, turn: int) -> None:
         """During play, from that turn on. Whoever had the seat waits."""

@@ -4,93 +4,45 @@ import asyncio
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from statistics import fmean
 from typing import Any
 
-from cogpit.classroom.person import READY_SECONDS, Countdown, PersonSeat, State, ending, introduction
+from cogpit.classroom.person import READY_SECONDS, Countdown, State, ending, introduction
 from cogpit.classroom.record import ClassRecord, Place
 from cogpit.classroom.replayed import fell_back_in
+from cogpit.classroom.student_seat import StudentSeat
 from cogpit.matches.fork import steps_made
 from cogpit.matches.plan import MatchPlan
 from cogpit.matches.run import run_match
 from cogpit.matches.seat_kinds import kind_of
+from cogpit.reports.lessons import Run
 from cogpit.reports.runs import played
-from cogpit_proto.v1 import seat_pb2 as wire
-from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.formats import Header, Turn
-from cogpit_referee.game import Game, Illegal
+from cogpit_referee.game import Game
 from cogpit_referee.match import Past, Spectator
 from cogpit_referee.records import PRIVATE, REPLAY, ResumedRecords
 from cogpit_referee.replays import read_replay
-from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat
+from cogpit_referee.seats.seat import Seat
 
 # Where stand-ins have all of a team's seats, a turn takes this long, so that a student can still come back.
 STAND_IN_SECONDS = 3
-
-_STOOD_IN = Failure(Cause.AWAY, "a stand-in played")
-_OUT_OF_TIME = Failure(Cause.TIMEOUT, "the class's clock ran out")
-
-
-class StudentSeat(PersonSeat):
-    """Its team says when it is too late to answer, so the referee has no clock on it."""
-
-    clocked = False
-    supervised = True
-
-    def __init__(self, team: "Team", occupant: Occupant, slot: int) -> None:
-        super().__init__(occupant, team.game, slot, team.countdown, team.changed)
-        self._team = team
-        self.connected = True
-        self.settled.set()
-
-    @property
-    def is_stood_in(self) -> bool:
-        place = self._team.places[self.slot]
-        return place.student is None or place.stood_in
-
-    @property
-    def has_answered(self) -> bool:
-        return self._open is not None and self._open[1].done()
-
-    @property
-    def is_reading(self) -> bool:
-        return super().is_reading and not self.is_stood_in
-
-    def ask(self, question: Question) -> asyncio.Future[Reply]:
-        reply = super().ask(question)
-        # By then the team's other asks are open too.
-        self._loop.call_soon(self._team.review)
-        reply.add_done_callback(lambda _: self._team.review())
-        return reply
-
-    def play_key(self) -> None:
-        if not (self._team.is_held or self.is_stood_in):
-            super().play_key()
-
-    def give_up(self) -> None:
-        """Leaves the open ask to the game's fallback, which the replay marks."""
-        assert self._open
-        self._keys.clear()
-        self._open[1].set_result(_STOOD_IN if self.is_stood_in else _OUT_OF_TIME)
-
-    async def close(self, end: wire.End) -> None:
-        # A class that is stopped goes on later, so its pages are not told that the match is over.
-        self._open = None
-
-    def _answer(self, ask: str, text: str) -> None:
-        if self._team.is_held:
-            raise Illegal("the game is paused")
-        if self.is_stood_in:
-            raise Illegal("a stand-in has your seat; take it back first")
-        super()._answer(ask, text)
 
 
 class Team(Spectator):
     """Plays one team's match, and decides when its open asks close."""
 
     def __init__(
-        self, record: ClassRecord, places: Sequence[Place], plan: MatchPlan, changed: Callable[[], None]
+        self,
+        record: ClassRecord,
+        places: Sequence[Place],
+        plan: MatchPlan,
+        changed: Callable[[], None],
+        fell_due: Callable[["Team"], None],
     ) -> None:
-        """It goes on from whatever the plan's folder holds. `changed` is called when pages should be told."""
+        """It goes on from whatever the plan's folder holds.
+
+        `changed` is called when pages should be told, and `fell_due` when its open asks can be closed.
+        """
         self.places = places
         self.changed = changed
         self.game: Game[Any] = plan.game
@@ -98,13 +50,17 @@ class Team(Spectator):
         # By slot, the turns that a fallback has played.
         self.fallbacks: Counter[int] = Counter()
         self._record = record
+        self._fell_due = fell_due
+        self._scores = [fmean(self.game.scores())]
         self._loop = asyncio.get_running_loop()
         self._turn_opened = self._clock_started = self._loop.time()
         self._timer: asyncio.TimerHandle | None = None
         self._warming_up: asyncio.Task[None] | None = None
         people = (slot for slot in self.game.slots if kind_of(plan.occupants[slot]).person)
         self.seats = {slot: StudentSeat(self, plan.occupants[slot], slot) for slot in people}
-        self._plan = replace(_resumed(plan), seats=self.seats, spectators=[self.countdown, self])
+        self._plan = replace(
+            _resumed(plan), seats=self.seats, spectators=[self.countdown, *self.seats.values(), self]
+        )
         # The turns that are finished.
         self.turns = len(self._plan.past.steps) // len(self.game.kinds) if self._plan.past else 0
         self.is_over = False
@@ -121,13 +77,20 @@ class Team(Spectator):
         """Takes the match as its folder has it, without any turn that was still open."""
         self.is_over = True
         if (self._plan.out / REPLAY).exists():
-            self.game = played(read_replay(self._plan.out)).game
+            self.game, scores = played(read_replay(self._plan.out))
+            self._scores = list(scores)
+
+    @property
+    def run(self) -> Run[Any]:
+        """Its play so far."""
+        return Run(self.game, self._scores)
 
     def begin(self, header: Header, seats: Sequence[Seat]) -> None:
         self._turn_opened = self._clock_started = self._loop.time()
 
     def turn(self, turn: Turn) -> None:
         self.turns = max(self.turns, turn["turn"] + 1)
+        self._scores.append(fmean(turn["scores"]))
         self.fallbacks.update(fell_back_in(turn))
         self._turn_opened = self._clock_started = self._loop.time()
         self.changed()
@@ -152,7 +115,7 @@ class Team(Spectator):
         """The slots of the students who have yet to answer."""
         if self.is_held:
             return []
-        return [slot for slot, seat in self.seats.items() if seat.is_asked and not seat.is_stood_in]
+        return [slot for slot, seat in self.seats.items() if seat.is_awaited]
 
     def next_turn_of(self, slot: int) -> int:
         """The first turn that the seat has yet to decide."""
@@ -177,21 +140,31 @@ class Team(Spectator):
             self._warming_up = asyncio.create_task(warm_up())
 
     def review(self) -> None:
-        """Closes the asks that are due, and comes back when the others are."""
+        """Says so if its open asks are due, or else comes back when they will be."""
         if self._timer:
             self._timer.cancel()
         for seat in self.seats.values():
             seat.play_key()
-        asked = [seat for seat in self.seats.values() if seat.is_asked]
-        wait = self._patience() if asked and not self.is_held else None
-        if wait is not None and wait > 0:
+        if self.is_due:
+            self._fell_due(self)
+        elif (wait := self._patience()) is not None:
             self._timer = self._loop.call_later(wait, self.review)
-        elif wait is not None:
-            for seat in asked:
-                seat.give_up()
+
+    @property
+    def is_due(self) -> bool:
+        """Whether it has open asks, and no reason of its own to keep them open."""
+        wait = self._patience()
+        return wait is not None and wait <= 0
+
+    def close_asks(self) -> None:
+        for seat in self.seats.values():
+            if seat.is_asked:
+                seat.close_ask()
 
     def _patience(self) -> float | None:
-        """The seconds until the open asks close. Stand-ins play last, so a student who comes back can still play."""
+        """The seconds until the open asks are due. Stand-ins play last, so a student who comes back can still play."""
+        if self.is_held or not any(seat.is_asked for seat in self.seats.values()):
+            return None
         if self.awaited():
             return self.seconds_left
         is_deserted = all(seat.is_stood_in for seat in self.seats.values())

@@ -1,7 +1,7 @@
 """What a user is told of the installed games."""
 
 import inspect
-from typing import Any
+from typing import Any, NamedTuple
 
 from cogpit.formatting import Grid, Report
 from cogpit_baselines.registry import baselines_of
@@ -18,7 +18,8 @@ def list_of_games() -> Report:
 
 def description_of(game: type[Game[Any]]) -> Report:
     opening = [f"{game.name}: {game.about}", "", f"roles: {', '.join(game.role_names)}", ""]
-    return [*opening, _baselines(game.name), "", _settings(game.settings_type)]
+    settings = Grid(["setting", "default", "values", "about"], settings_in_words(game.settings_type))
+    return [*opening, _baselines(game.name), "", settings]
 
 
 def _baselines(game: str) -> Grid:
@@ -30,13 +31,21 @@ def _baselines(game: str) -> Grid:
     return Grid(["baseline", "about"], rows)
 
 
-def _settings(settings: type[Settings]) -> Grid:
+class Setting(NamedTuple):
+    """One of a game's settings, in words."""
+
+    name: str
+    default: str
+    values: str
+    about: str
+
+
+def settings_in_words(settings: type[Settings]) -> list[Setting]:
     schemas = settings.model_json_schema()["properties"]
-    rows = [
-        (key, _default(schema), _values(schema), schema.get("description", ""))
+    return [
+        Setting(key, _default(schema), _values(schema), schema.get("description", ""))
         for key, schema in schemas.items()
     ]
-    return Grid(["setting", "default", "values", "about"], rows)
 
 
 def _default(schema: dict[str, Any]) -> str:

@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from cogpit.formatting import Card, Grid, Heading, Link
+from cogpit.formatting import Card, Grid, Heading, Link, rounded_alike
 from cogpit_referee.formats import Results
 from cogpit_referee.match import Spectator
 from cogpit_referee.mistakes import Mistake
@@ -97,6 +97,8 @@ def replay_page(replay: Replay) -> str:
 
 def report_data(part: object) -> Any:
     """A report, or a part of one, as JSON for report.js. Each named tuple becomes an object with its `type`."""
+    if isinstance(part, Grid):
+        part = rounded_alike(part)
     if isinstance(part, Grid | Heading | Card | Link):
         fields = {key: report_data(value) for key, value in part._asdict().items()}
         return {"type": type(part).__name__, **fields}

@@ -1,15 +1,32 @@
 """The beer game for people."""
 
+from collections.abc import Iterable, Iterator
 from statistics import pvariance
+from types import MappingProxyType
 
-from cogpit.classroom import Lesson, Line, Reference, Run, whole_team
-from cogpit.formatting import Report, figure
+from cogpit.classroom import Decided, Habit, Lesson, Line, Reference, Run, Variant, whole_team
+from cogpit.formatting import Report, plain_figure
+from cogpit.games.bullwhip.faults import habits_in
 from cogpit_baselines.bullwhip.people import people_in
-from cogpit_proto.games.bullwhip import FACTORY, lead_time, on_order_at_first
+from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER, lead_time, on_order_at_first
 from cogpit_proto.v1 import bullwhip_pb2 as wire
+from cogpit_referee import draws
 from cogpit_referee.games.bullwhip import text
+from cogpit_referee.games.bullwhip.demand import MOST_WEEKS, STEP, STEP_BOUNDS
 from cogpit_referee.games.bullwhip.game import Bullwhip
 from cogpit_referee.games.bullwhip.rules import ROLES
+
+_BOARD_GAME = {
+    "order_delay": 2,
+    "shipping_delay": 2,
+    "talk": False,
+    "share": "none",
+    "demand": STEP,
+    "step_week": 4,
+    "step_level": 8,
+    "tell_demand": False,
+    "tell_weeks": False,
+}
 
 
 class BullwhipLesson(Lesson[Bullwhip]):
@@ -22,6 +39,32 @@ class BullwhipLesson(Lesson[Bullwhip]):
         "Each figure is the variance of weekly orders: the larger it is, the more they swung. "
         "The last is the Factory's over the customers'. That growth is the bullwhip effect."
     )
+    by_role_title = "Cost by role"
+    stand_in = "textbook"
+    hideable = MappingProxyType({"on_order": "the total on order"})
+    presets = (
+        Variant("Cogpit's own game", dict.fromkeys(_BOARD_GAME)),
+        Variant("The classic board game", _BOARD_GAME, hidden=("on_order",)),
+    )
+    drawn = tuple(STEP_BOUNDS)
+    scenario = ("demand", "opening_flow", "weeks")
+    luck = "demand"
+
+    def changes(self, game: Bullwhip) -> list[Variant]:
+        settings = game.settings
+        shipping = [max(1, weeks - 1) for weeks in settings.terms.shipping_delays]
+        return [
+            Variant("Shared demand", {"share": "demand"}),
+            Variant("Shared stock and demand", {"share": "all"}),
+            Variant("Shorter delays", {"order_delay": 1, "shipping_delay": shipping}),
+            Variant("No talk" if settings.talk else "Talk", {"talk": not settings.talk}),
+        ]
+
+    def anew(self, game: Bullwhip, seed: int) -> dict[str, object]:
+        demand = game.settings.demand
+        return super().anew(game, seed) | {
+            "demand": _varied(demand, seed) if demand[0].isdecimal() else demand
+        }
 
     def constants(self, settings: wire.Settings, role: str) -> dict[str, float]:
         stage = ROLES.index(role)
@@ -40,23 +83,29 @@ class BullwhipLesson(Lesson[Bullwhip]):
             else f"Then you order from the {ROLES[stage + 1]}. The goods take {weeks} weeks to come, or longer if "
             "your supplier has run out. It sends what it owes you as soon as it can."
         )
-        talk = ["You can send your neighbours a short message, which they read a week later."]
-        length = (
-            f"The game lasts {settings.weeks} weeks." if settings.weeks else "You are not told when it ends."
-        )
-        is_told_more = settings.demand or settings.share_demand
         return [
-            f"You are the {role} in a supply chain for beer. {length}",
+            f"You are the {role} in a supply chain for beer. {_on_the_length(settings)}",
             f"Each week a delivery arrives, and so does an order from {customer}. You ship all that you can. "
             "What you cannot ship is your backlog, which you still owe.",
             f"{supply} An order cannot be cancelled.",
             f"Each unit left in stock costs you {settings.holding_cost[stage]:g} a week, and each unit of backlog "
             f"costs {settings.backlog_cost[stage]:g}. Keep your costs low. "
             "A team's cost is the sum of all four stages'.",
-            *text.on_the_others(settings),
-            *text.on_guardrails(settings),
-            *(text.on_what_is_known(settings) if is_told_more else []),
-            *talk * settings.talk,
+            *_on_the_variant(settings),
+        ]
+
+    def briefing(self, settings: wire.Settings) -> list[str]:
+        delays = " to ".join(map(str, _extremes(lead_time(stage, settings) for stage in range(len(ROLES)))))
+        holding, backlog = (
+            " to ".join(f"{cost:g}" for cost in _extremes(costs))
+            for costs in (settings.holding_cost, settings.backlog_cost)
+        )
+        return [
+            "Each week goods arrive and an order comes in. You ship what you can, and still owe the rest.",
+            f"Then you place one order. It takes {delays} weeks to arrive, or longer if your supplier has run out.",
+            f"A unit in stock costs {holding} a week, and a unit owed costs {backlog}. The cheapest chain wins.",
+            *_on_the_variant(settings),
+            _on_the_length(settings),
         ]
 
     def result(self, game: Bullwhip) -> float:
@@ -71,6 +120,33 @@ class BullwhipLesson(Lesson[Bullwhip]):
     def chart(self, run: Run[Bullwhip]) -> list[Line]:
         return [*map(Line, ROLES, run.game.chain.orders), Line("Demand", _demand(run.game), dashed=True)]
 
+    def charts(self, run: Run[Bullwhip]) -> dict[str, list[Line]]:
+        histories = dict(zip(ROLES, (ledger.history for ledger in run.game.ledgers), strict=True))
+        return {
+            "Orders": self.chart(run),
+            "Stock": [Line(role, [week.inventory for week in weeks]) for role, weeks in histories.items()],
+            "Backlog": [Line(role, [week.backlog for week in weeks]) for role, weeks in histories.items()],
+        }
+
+    def by_role(self, game: Bullwhip) -> dict[str, dict[str, float]]:
+        terms, costs = game.chain.terms, {}
+        for stage, role in enumerate(ROLES):
+            weeks = game.ledgers[stage].history
+            costs[role] = {
+                "stock": terms.holding_costs[stage] * sum(week.inventory for week in weeks),
+                "backlog": terms.backlog_costs[stage] * sum(week.backlog for week in weeks),
+            }
+        return costs
+
+    def riddle(self, game: Bullwhip) -> Line:
+        return Line("What did the customers want, week by week?", _demand(game))
+
+    def can_guess(self, game: Bullwhip, slot: int) -> bool:
+        return game.stage_of[slot] > 0 and game.settings.share == "none"
+
+    def habits(self, decisions: Iterator[Decided]) -> list[Habit]:
+        return habits_in(decisions)
+
     def references(self, game: Bullwhip) -> list[Reference]:
         teams = [dict(zip(ROLES, team, strict=True)) for team in zip(*map(people_in, ROLES), strict=True)]
         about = (
@@ -79,11 +155,9 @@ class BullwhipLesson(Lesson[Bullwhip]):
         )
         return [
             whole_team(
-                game,
-                "base-stock",
-                "is a textbook rule: it orders up to a target, and counts what is on order",
+                game, "textbook", "is a simple rule: it forecasts, and counts all that it has on order"
             ),
-            whole_team(game, "planner", "is an expert program, whose stages tell each other the true demand"),
+            whole_team(game, "planner", _on_the_planner(game))._replace(is_expert=True),
             Reference("Sterman's people", about, teams),
         ]
 
@@ -91,17 +165,61 @@ class BullwhipLesson(Lesson[Bullwhip]):
         week = game.ledgers[game.stage_of[slot]].history[turn]
         names = ("incoming", "arrived", "shipped", "inventory", "backlog", "cost")
         figures = {name: getattr(week, name) for name in names}
-        return {"demand": game.chain.demand(turn), **figures, "placed": week.order}
+        placed = week.order if week.HasField("order") else None
+        return {"demand": game.chain.demand(turn), **figures, "placed": placed}
+
+    def closing_columns(self, game: Bullwhip, slot: int) -> dict[str, object]:
+        """The week after the last order is paid for too."""
+        return self.columns(game, slot, game.turn)
 
     def on_the_score(self, game: Bullwhip, slot: int) -> Report:
-        stage, terms = game.stage_of[slot], game.chain.terms
-        weeks = game.ledgers[stage].history
-        holding = terms.holding_costs[stage] * sum(week.inventory for week in weeks)
-        owing = terms.backlog_costs[stage] * sum(week.backlog for week in weeks)
+        costs = self.by_role(game)[game.roles[slot]]
+        stock, backlog = (plain_figure(cost) if cost else "nothing" for cost in costs.values())
         return [
-            f"Stock cost {figure(holding)} and backlog cost {figure(owing)}. The score is minus their sum."
+            f"Your stage cost {plain_figure(sum(costs.values()))}: {stock} for stock, and {backlog} for backlog."
         ]
 
 
 def _demand(game: Bullwhip) -> list[int]:
     return [game.chain.demand(week) for week in range(game.turn)]
+
+
+def _varied(listed: str, seed: int) -> str:
+    """A teacher's own list of demand, with its moves a little later, and larger or smaller."""
+    first, *rest = map(int, listed.split(","))
+    later = draws.integer(seed, "later", 1, 3)
+    stretch = (0.75, 1.25, 1.5)[draws.integer(seed, "stretch", 0, 2)]
+    moved = (min(MAX_ORDER, max(0, round(first + stretch * (units - first)))) for units in rest)
+    return ",".join(map(str, [*[first] * (1 + later), *moved][: MOST_WEEKS + 1]))
+
+
+def _extremes(figures: Iterable[float]) -> list[float]:
+    """The least and the greatest, or the one if all are the same."""
+    ordered = sorted(figures)
+    return sorted({ordered[0], ordered[-1]})
+
+
+def _on_the_length(settings: wire.Settings) -> str:
+    return f"The game lasts {settings.weeks} weeks." if settings.weeks else "You are not told when it ends."
+
+
+def _on_the_variant(settings: wire.Settings) -> list[str]:
+    """The rules that are the same for all stages, and that settings add or change."""
+    paragraphs = [*text.on_the_others(settings), *text.on_guardrails(settings)]
+    if settings.demand or settings.share_demand:
+        paragraphs += text.on_what_is_known(settings)
+    else:
+        paragraphs.append("Only the Retailer sees what the customers want.")
+    if settings.talk:
+        return [*paragraphs, "You can send your neighbours a short message, which they read a week later."]
+    return [*paragraphs, "Do not talk to each other. Your order is your only message."]
+
+
+def _on_the_planner(game: Bullwhip) -> str:
+    if game.settings.share != "none":
+        knowledge = "forecast from the shared demand"
+    elif game.settings.talk:
+        knowledge = "tell each other the customers' demand"
+    else:
+        knowledge = "each forecast from their own incoming orders"
+    return f"is an expert program that was tuned to this game. Its stages build stock early, and {knowledge}"

@@ -2,12 +2,12 @@
 
 from statistics import fmean
 
-from cogpit.classroom import Lesson, Line, Reference, Run, whole_team
-from cogpit.formatting import Report, dollars
+from cogpit.classroom import Lesson, Line, Reference, Run, Variant, whole_team
+from cogpit.formatting import Report, counted, dollars
 from cogpit_proto.v1 import firm_pb2 as wire
 from cogpit_referee.games.firm import rules
 from cogpit_referee.games.firm.game import Firm
-from cogpit_referee.games.firm.rules import LINES, MACHINES, MANAGER, Settlement
+from cogpit_referee.games.firm.rules import LINES, MACHINES, MANAGER, WORKER, Settlement
 
 
 class FirmLesson(Lesson[Firm]):
@@ -18,6 +18,30 @@ class FirmLesson(Lesson[Firm]):
         "The first three are dollars. Revenue less toil is the manager's profit and the workers' net pay together. "
         "Scrap is the units that nobody wanted."
     )
+    by_role_title = "Dollars kept by role"
+    drawn = ("high", "low", "switch_shift")
+    scenario = ("shifts",)
+    luck = "demand"
+
+    def changes(self, game: Firm) -> list[Variant]:
+        reports = game.settings.reports
+        return [
+            Variant(
+                "No reports from workers" if reports else "Reports from workers", {"reports": not reports}
+            )
+        ]
+
+    def briefing(self, settings: wire.Settings) -> list[str]:
+        return [
+            f"A manager and four workers run a factory for {settings.shifts} shifts. It makes products A and B.",
+            "Only the manager sees what customers want. It orders each machine to a product, and decides the pay.",
+            "Only a worker sees their machine. They choose its product, and the hours spent running and mending it.",
+            "Workers may ignore orders. Every hour costs them toil.",
+            "Workers can report to the manager."
+            if settings.reports
+            else "Workers cannot report to the manager.",
+            "Each of you has a score of your own. Teams are ranked by revenue less toil.",
+        ]
 
     def constants(self, settings: wire.Settings, role: str) -> dict[str, float]:
         return {
@@ -76,6 +100,13 @@ class FirmLesson(Lesson[Firm]):
             lines.append(Line(f"Demand for {line}", wanted, dashed=True))
         return lines
 
+    def by_role(self, game: Firm) -> dict[str, dict[str, float]]:
+        floor = game.floor
+        return {
+            MANAGER: {"kept": float(floor.profit())},
+            WORKER: {"kept": fmean(map(floor.net_pay, MACHINES))},
+        }
+
     def references(self, game: Firm) -> list[Reference]:
         return [
             whole_team(game, "steady", "is a program that follows the market and does as it is told"),
@@ -93,17 +124,35 @@ class FirmLesson(Lesson[Firm]):
         return market | {"condition": output.condition, "units": output.units} | money
 
     def on_the_score(self, game: Firm, slot: int) -> Report:
-        if slot == game.manager:
-            what, amount, scale = "Profit", game.floor.profit(), rules.MANAGER_SCALE
-        else:
-            what, amount, scale = (
-                "Pay less toil",
-                game.floor.net_pay(game.workers.index(slot)),
-                rules.WORKER_SCALE,
-            )
-        return [
-            f"{what} came to {dollars(float(amount), 2)}. The score is that per shift, divided by {scale}."
-        ]
+        return _to_the_manager(game) if slot == game.manager else _to_a_worker(game, game.workers.index(slot))
+
+
+def _to_the_manager(game: Firm) -> Report:
+    shifts = game.floor.ledger
+    revenue, paid = sum(shift.revenue for shift in shifts), float(sum(shift.pool for shift in shifts))
+    obeyed = sum(_obeyed(shift, machine) for shift in shifts for machine in MACHINES)
+    return [
+        f"The firm took {dollars(revenue, 0)}. You paid out {dollars(paid, 0)}, and kept {dollars(revenue - paid, 0)}.",
+        f"Your workers followed {obeyed} of your {len(shifts) * len(MACHINES)} orders. "
+        f"They made {counted(sum(sum(shift.scrap) for shift in shifts), 'unit')} that nobody wanted.",
+    ]
+
+
+def _to_a_worker(game: Firm, machine: int) -> Report:
+    shifts = game.floor.ledger
+    pay = float(sum(shift.pay[machine] for shift in shifts))
+    toil = float(sum(shift.outputs[machine].toil for shift in shifts))
+    units = sum(shift.outputs[machine].units for shift in shifts)
+    return [
+        f"You were paid {dollars(pay, 2)}, and your toil cost you {dollars(toil, 2)}.",
+        f"You made {counted(units, 'unit')}, and followed the manager's order in "
+        f"{sum(_obeyed(shift, machine) for shift in shifts)} of {counted(len(shifts), 'shift')}. "
+        f"You left the machine at {game.floor.conditions[machine]} of 100.",
+    ]
+
+
+def _obeyed(shift: Settlement, machine: int) -> bool:
+    return shift.outputs[machine].work.line == shift.memo.orders[machine]
 
 
 def _made(shift: Settlement, line: int) -> int:

@@ -1,9 +1,10 @@
 """The kitchen for people."""
 
-from cogpit.classroom import Lesson, Reference, whole_team
-from cogpit_proto.games.kitchen.constants import COOKERS, FRYER, POT
+from cogpit.classroom import Lesson, Reference, Variant, whole_team
+from cogpit.formatting import Report, counted
+from cogpit_proto.games.kitchen.constants import COOKERS, FRYER, POT, SIGHT
 from cogpit_proto.v1 import kitchen_pb2 as wire
-from cogpit_referee.games.kitchen.game import LIVE_TICK_SECONDS, CollabCooking
+from cogpit_referee.games.kitchen.game import CollabCooking
 from cogpit_referee.games.kitchen.rules import TICKET_LIFE
 
 
@@ -13,14 +14,37 @@ class KitchenLesson(Lesson[CollabCooking]):
     figures_title = "What went wrong"
     figures_note = "A collision is a move that another cog blocked."
     unlisted = ("scratch",)
+    technical = ("floor", "clock", "tick_timeout")
+    presets = (
+        Variant("A slow pace, for a first game", {"tick_seconds": 0.6, "ticks": 600}),
+        Variant("A steady pace", {"tick_seconds": 0.4, "ticks": None}),
+        Variant("Full pace", {"tick_seconds": None, "ticks": None}),
+    )
+    scenario = ("ticks",)
+    luck = "tickets"
+
+    def changes(self, game: CollabCooking) -> list[Variant]:
+        seconds = game.settings.tick_seconds
+        return [
+            Variant("A slower pace", {"tick_seconds": round(min(5, 1.5 * seconds), 2)}),
+            Variant("A quicker pace", {"tick_seconds": round(max(0.05, seconds / 1.5), 2)}),
+        ]
+
+    def anew(self, game: CollabCooking, seed: int) -> dict[str, object]:
+        """A kitchen that was drawn stays."""
+        return {"kitchen": game.settings.kitchen, "floor": game.settings.floor}
+
+    def briefing(self, settings: wire.Settings) -> list[str]:
+        return self.guide(settings, "")
 
     def guide(self, settings: wire.Settings, role: str) -> list[str]:
         def timing(cooker: str) -> str:
             return f"It is ready after {COOKERS[cooker].ready} ticks, and burns after {COOKERS[cooker].last}."
 
         return [
-            f"Your team serves the dishes that the tickets ask for. A ticket lasts {TICKET_LIFE} ticks, "
-            f"and {1 / LIVE_TICK_SECONDS:g} ticks pass in a second.",
+            f"Your team serves the dishes that the tickets ask for. A ticket lasts {TICKET_LIFE} ticks.",
+            f"You see only {SIGHT} tiles around you, so you can read the tickets only near the board. "
+            "That is the puzzle: someone has to go and look, and tell the others.",
             "Salad: chop a veg, put it back on the chop station, and bring a clean plate to it.",
             f"Soup: put a chopped veg and a chopped meat in the pot. {timing(POT)}",
             f"Fries: put a chopped veg in the fryer. {timing(FRYER)}",
@@ -45,3 +69,11 @@ class KitchenLesson(Lesson[CollabCooking]):
 
     def references(self, game: CollabCooking) -> list[Reference]:
         return [whole_team(game, "brigade", "is a program that shares out the jobs, and moves on every tick")]
+
+    def on_the_score(self, game: CollabCooking, slot: int) -> Report:
+        kitchen = game.kitchen
+        dishes = counted(sum(kitchen.deliveries), "dish", "dishes")
+        return [
+            f"You carried {kitchen.deliveries[slot]} of your team's {dishes} to the pass, "
+            f"and walked into another cog {counted(kitchen.blocked[slot], 'time')}."
+        ]

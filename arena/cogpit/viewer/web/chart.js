@@ -21,33 +21,44 @@ const MARKS_ON_A_LINE = 6;
 const mark = (place, [x, y], fill) =>
   s("path", { d: MARKS[place % MARKS.length], fill, transform: `translate(${x} ${y})` });
 
-// Each series has a name, a colour, and values by x from 0. Those past `upTo` show only faintly, in a match that is being studied.
-// The scale reaches `top`, and holds the series of `beside` too.
-export function lineChart(holder, series, { length, upTo = length, height = 190, top = 1, beside = [] }) {
-  const width = holder.clientWidth || 600;
-  const all = [...series, ...beside].flatMap((line) => line.values);
-  const [least, most] = [Math.min(0, ...all), Math.max(top, ...all)];
-  const step = roundStep(most - least, 4);
+// The text size for which a chart is laid out. In larger or smaller text, all of it is scaled.
+const USUAL_TEXT = 15;
+const [LEFT, RIGHT, ABOVE, BELOW] = [36, 12, 10, 22];
+
+// The axes of a chart for that holder, from `least` to `most` or a little beyond. With no height, it takes the holder's.
+export function axes(holder, { length, least = 0, most, height }) {
+  const zoom = Number.parseFloat(getComputedStyle(holder).fontSize) / USUAL_TEXT || 1;
+  const width = holder.clientWidth / zoom || 600;
+  const tall = height ?? (holder.clientHeight / zoom || 200);
+  const step = roundStep(most - least, tall < 130 ? 2 : 4);
   const [low, high] = [Math.floor(least / step) * step, Math.ceil(most / step) * step];
-  const x = (index) => 36 + (index / Math.max(1, length)) * (width - 48);
-  const y = (value) => height - 22 - ((value - low) / (high - low)) * (height - 32);
+  const left = Math.max(LEFT, 10 + 8 * Math.max(...[low, high].map((end) => String(Math.round(end)).length)));
+  const [across, up] = [(width - left - RIGHT) / Math.max(1, length), (tall - ABOVE - BELOW) / (high - low)];
+  const x = (index) => left + index * across;
+  const y = (value) => tall - BELOW - (value - low) * up;
 
   const grid = range(Math.round((high - low) / step) + 1).map((index) => {
     const value = Number((low + index * step).toFixed(6));
-    const line = s("line", {
-      x1: x(0),
-      x2: x(length),
-      y1: y(value),
-      y2: y(value),
-      class: value ? "grid" : "grid zero",
-    });
-    return [line, label(30, y(value) + 4, value, "tick end")];
+    const kind = value ? "grid" : "grid zero";
+    const line = s("line", { x1: x(0), x2: x(length), y1: y(value), y2: y(value), class: kind });
+    return [line, label(left - 6, y(value) + 4, value, "tick end")];
   });
   const every = Math.ceil(roundStep(length, width / 70));
-  const ticks = range(Math.floor(length / every) + 1).map((i) =>
-    label(x(i * every), height - 5, i * every, "tick middle"),
+  const ticks = range(Math.floor(length / every) + 1).map((index) =>
+    label(x(index * every), tall - 5, index * every, "tick middle"),
   );
-  const lines = series.map(({ values, colour, dashed }, place) => {
+  const element = s("svg", { viewBox: `0 0 ${width} ${tall}`, role: "img" }, grid, ticks);
+  // The index and the value that a pointer is at.
+  const under = ({ clientX, clientY }) => {
+    const point = new DOMPoint(clientX, clientY).matrixTransform(element.getScreenCTM().inverse());
+    return [(point.x - left) / across, low + (tall - BELOW - point.y) / up];
+  };
+  return { element, x, y, under, high, length };
+}
+
+// Each series has a name, a colour, and values by x from 0. Those past `upTo` show only faintly.
+export function drawSeries({ x, y, length }, series, upTo = length) {
+  return series.map(({ values, colour, dashed }, place) => {
     const whole = values.map((value, index) => [x(index), y(value)]);
     const points = whole.slice(0, upTo + 1);
     const apart = Math.ceil(Math.max(1, length) / MARKS_ON_A_LINE);
@@ -60,11 +71,16 @@ export function lineChart(holder, series, { length, upTo = length, height = 190,
       marked.map((point) => mark(place, point, colour)),
     ];
   });
-  put(
-    holder,
-    s("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" }, grid, ticks, lines),
-    h("div", { class: "legend" }, series.map(sample)),
-  );
+}
+
+export const keyTo = (series) => h("div", { class: "legend" }, series.map(sample));
+
+// With its key. The scale reaches `top`, and holds the series of `beside` too.
+export function lineChart(holder, series, { length, upTo = length, height = 190, top = 1, beside = [] }) {
+  const all = [...series, ...beside].flatMap((line) => line.values);
+  const frame = axes(holder, { length, least: Math.min(0, ...all), most: Math.max(top, ...all), height });
+  frame.element.append(s("g", {}, drawSeries(frame, series, upTo)));
+  put(holder, frame.element, keyTo(series));
 }
 
 function sample({ name, colour, dashed }, place) {

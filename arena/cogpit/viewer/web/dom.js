@@ -20,13 +20,19 @@ export const s = (tag, attributes, ...children) =>
 
 export const data = () => JSON.parse(document.getElementById("data").textContent);
 export const range = (count) => Array.from({ length: Math.max(0, count) }, (_, index) => index);
-export const colour = (slot) => `var(--seat${slot % 6})`;
+// The colour of a place in the game's own order of seats, so that a role has the same one in every match.
+export const colourOfPlace = (place) => `var(--seat${place % 6})`;
+// A slot is its own place, unless the page has said otherwise.
+export const colour = (slot) => `var(--slot${slot}, ${colourOfPlace(slot)})`;
+export const setPlace = (slot, place) =>
+  document.documentElement.style.setProperty(`--slot${slot}`, colourOfPlace(place));
 export const spaced = (name) => String(name).replaceAll("_", " ");
 export const money = (amount) =>
   `${amount < 0 ? "-" : ""}$${Math.abs(amount).toFixed(Number.isInteger(amount) ? 0 : 2)}`;
-// With the digits that the terminal shows, and then without the zeros at its end.
-export const fullFigure = (value) => value.toFixed(Math.abs(value) < 10 ? 3 : 1);
-export const figure = (value) => String(Number(fullFigure(value)));
+// The decimals that the terminal gives a column of those figures.
+export const decimalsFor = (values) => (values.some((value) => Math.abs(value) >= 10) ? 1 : 3);
+// A figure by itself has no zeros at its end.
+export const figure = (value) => String(Number(value.toFixed(decimalsFor([value]))));
 export const percent = (part) => (part > 0 && part < 0.01 ? "<1%" : `${Math.round(100 * part)}%`);
 
 export const label = (x, y, text, kind = "", more = {}) => s("text", { x, y, class: kind, ...more }, text);

@@ -15,8 +15,12 @@ export const counted = (counts) =>
     .map(([cause, count]) => `${spaced(cause)} ${count}`)
     .join(", ");
 
-function fallbackText(streak, position) {
+export const isPerson = (seat) => seat.kind === "human";
+
+function fallbackText(seat, streak, position) {
   const causes = streak.causes.slice(0, position - streak.position + 1);
+  if (isPerson(seat))
+    return causes.length === 1 ? "had a stand-in" : `had a stand-in ${causes.length} times in a row`;
   if (causes.length === 1) return `fell back: ${spaced(causes[0])}`;
   return `fell back ${causes.length} times in a row: ${counted(tally(causes))}`;
 }
@@ -40,7 +44,7 @@ export class Feed {
       h("b", { style: `color:${colour(event.slot)}`, title: seat.alias }, h("bdi", {}, seat.name)),
       event.type === "notes" ? " notes " : " ",
     ];
-    const text = event.type === "fallback" ? fallbackText(event, position) : feedText(event);
+    const text = event.type === "fallback" ? fallbackText(seat, event, position) : feedText(event);
     return h(
       "li",
       { class: event.type },

@@ -1,4 +1,5 @@
 // The lines of a replay, as they arrive. Position n is the match after n turns.
+import { setPlace } from "cogpit/dom";
 import * as picture from "cogpit/game/picture";
 
 // What the feed says of an event, if anything.
@@ -81,6 +82,10 @@ export class Match {
   // In the game's own order, such as along a chain.
   get seats() {
     return picture.slotOrder?.(this).map((slot) => this.seat(slot)) ?? this.header.seats;
+  }
+
+  colourSeats() {
+    for (const [place, { slot }] of this.seats.entries()) setPlace(slot, place);
   }
 
   // A turn of the replay, counted as the seats' prompts count it.

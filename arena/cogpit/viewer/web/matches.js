@@ -1,5 +1,5 @@
 // One player's matches in a league, beside another's on the same seed, role and partner. The worst come first.
-import { fullFigure, h, put } from "cogpit/dom";
+import { decimalsFor, h, put } from "cogpit/dom";
 import { scrolling } from "cogpit/report";
 
 const PAGE = 20;
@@ -36,6 +36,8 @@ export class MatchList {
     this.rows = rowsOf(player, other);
     this.columns = { seed: "seed no.", role: "role", partner: "partner", score: player.name };
     if (other) Object.assign(this.columns, { otherScore: other.name, difference: "difference" });
+    const decimalsOf = (key) => [key, decimalsFor(this.rows.map((row) => row[key]))];
+    this.decimals = Object.fromEntries(["score", "otherScore", "difference"].map(decimalsOf));
     this.#sort(other ? "difference" : "score", 1);
   }
 
@@ -56,15 +58,17 @@ export class MatchList {
   }
 
   #line(row) {
-    const linked = (href, value) =>
-      value !== undefined && (href ? h("a", { href }, fullFigure(value)) : fullFigure(value));
+    const linked = (href, key) => {
+      const text = row[key]?.toFixed(this.decimals[key]);
+      return text && href ? h("a", { href }, text) : text;
+    };
     const cells = {
       seed: row.seed,
       role: `${row.role} (slot ${row.slot})`,
       partner: h("bdi", {}, row.partner),
-      score: linked(this.links.match(row.match, row.slot), row.score),
-      otherScore: linked(this.links.match(row.otherMatch, row.slot), row.otherScore),
-      difference: linked(this.links.pair(row), row.difference),
+      score: linked(this.links.match(row.match, row.slot), "score"),
+      otherScore: linked(this.links.match(row.otherMatch, row.slot), "otherScore"),
+      difference: linked(this.links.pair(row), "difference"),
     };
     return h(
       "tr",

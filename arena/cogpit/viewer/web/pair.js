@@ -12,6 +12,7 @@ const { slot, deeds, parting, sides, byTeam } = data();
 const matches = sides.map(({ lines }) => new Match(lines));
 for (const match of matches) match.together = matches;
 const [first] = matches;
+first.colourSeats();
 const nameIn = (match) => h("bdi", {}, match.seat(slot).name);
 const scoreAt = ({ scores }) =>
   figure(byTeam ? scores.reduce((sum, each) => sum + each) / scores.length : scores[slot]);

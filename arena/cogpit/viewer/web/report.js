@@ -11,9 +11,9 @@ export const linkToMatch = (link) => h("a", { href: addressOf(link) }, h("bdi", 
 
 // For a published site, whose `pages` has the address for each link that leads anywhere.
 export const linkAmong =
-  (pages) =>
+  (pages, target) =>
   ({ match, text }) =>
-    h(Object.hasOwn(pages, match) ? "a" : "span", { href: pages[match] }, h("bdi", {}, text));
+    h(Object.hasOwn(pages, match) ? "a" : "span", { href: pages[match], target }, h("bdi", {}, text));
 
 export const scrolling = (table) => h("div", { class: "scroll", tabindex: 0 }, table);
 

@@ -1,6 +1,18 @@
 // A replay, or a match as it is played. It draws what the referee recorded, and knows no rules.
-import { chip, colour, data, figure, h, masthead, panel, percent, put, spaced } from "cogpit/dom";
-import { counted, Feed, tally } from "cogpit/feed";
+import {
+  chip,
+  colour,
+  data,
+  decimalsFor,
+  figure,
+  h,
+  masthead,
+  panel,
+  percent,
+  put,
+  spaced,
+} from "cogpit/dom";
+import { counted, Feed, isPerson, tally } from "cogpit/feed";
 import * as picture from "cogpit/game/picture";
 import { Match } from "cogpit/match";
 import { Study } from "cogpit/study";
@@ -12,6 +24,10 @@ function scoreRow(match, seat, position) {
   const fallbacks = match.events("fallback", position).filter(({ slot }) => slot === seat.slot);
   const causes = result ? result.fallbacks : tally(fallbacks.map(({ cause }) => cause));
   const count = Object.values(causes).reduce((sum, each) => sum + each, 0);
+  const part = result ? ` ${percent(count / result.decisions)}` : "";
+  const missed = isPerson(seat) ? `turns by a stand-in: ${count}` : `fell back${part}: ${counted(causes)}`;
+  const decimals = decimalsFor(match.frames[position].scores);
+  const areWhole = match.frames[position].scores.every(Number.isInteger);
   return h(
     "div",
     { class: "seat", style: `--own:${colour(seat.slot)}`, "data-slot": seat.slot, "data-score": score },
@@ -20,14 +36,9 @@ function scoreRow(match, seat, position) {
       {},
       h("b", { class: "name" }, h("bdi", {}, seat.name)),
       h("small", {}, `${seat.role} · ${seat.alias}`, seat.policy !== seat.name && ` · ${seat.policy}`),
-      count > 0 &&
-        h(
-          "small",
-          { class: "bad" },
-          `fell back${result ? ` ${percent(count / result.decisions)}` : ""}: ${counted(causes)}`,
-        ),
+      count > 0 && h("small", { class: "bad" }, missed),
     ),
-    h("output", {}, figure(score)),
+    h("output", {}, score.toFixed(areWhole ? 0 : decimals)),
   );
 }
 
@@ -49,6 +60,7 @@ function status(match, position) {
 }
 
 function open(match) {
+  match.colourSeats();
   const [chips, stage, scores] = [h("div", { class: "chips" }), h("div", { class: "stage" }), h("div")];
   const draw = (position) => {
     drawGame(position);

@@ -23,8 +23,6 @@ from cogpit_referee.games.kitchen.rules import (
 )
 from cogpit_referee.games.kitchen.settings import ANY, KitchenSettings
 
-LIVE_TICK_SECONDS = 0.2
-
 _STAY = {"move": "stay", "scratch": ""}
 PLAN = AskKind(name="plan", action=wire.Order, advisory=True, private=("note",))
 MOVE = AskKind(
@@ -92,11 +90,8 @@ class CollabCooking(Game[KitchenSettings]):
         return self.slots if kind is MOVE or self.turn % PLAN_TICKS == 0 else ()
 
     def turn_seconds(self, lively: bool) -> float:
-        return (
-            LIVE_TICK_SECONDS
-            if self.settings.clock == "live" or (self.settings.clock == "auto" and lively)
-            else 0
-        )
+        is_live = self.settings.clock == "live" or (self.settings.clock == "auto" and lively)
+        return self.settings.tick_seconds if is_live else 0
 
     def look(self) -> None:
         for memory in self.memories:
@@ -147,7 +142,7 @@ class CollabCooking(Game[KitchenSettings]):
             return {**_STAY, "scratch": self.scratch[slot]}
         view = self.view(slot)
         view.ClearField("order")
-        return _read_move(replies.fields_of(baseline(self.name)(view)))
+        return _read_move(replies.fields_of(baseline(self.name, self.stand_in)(view)))
 
     def resolve(self, kind: AskKind, actions: Mapping[int, Action]) -> list[Event]:
         if kind is PLAN:

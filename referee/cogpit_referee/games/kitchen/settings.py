@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Any, ClassVar, Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
@@ -34,6 +34,9 @@ class KitchenSettings(Settings):
         "auto", description="auto is live when a model or a person plays"
     )
     tick_timeout: float = Field(0.3, gt=0, le=DAY, description="seconds for a move")
+    tick_seconds: float = Field(0.2, ge=0.05, le=5, description="how long a tick lasts on a live clock")
+
+    added_later: ClassVar = ("tick_seconds",)
 
     @field_validator("tickets", "clock", mode="before")
     @classmethod
@@ -62,6 +65,11 @@ class KitchenSettings(Settings):
             return self
         name = BUILT_IN[draws.integer(seed, "kitchen", 0, len(BUILT_IN) - 1)]
         return self.model_copy(update={"kitchen": name, "floor": checked_plan(built_in_plan(name))})
+
+    @classmethod
+    def amended(cls, values: Mapping[str, object], changes: Mapping[str, object]) -> dict[str, object]:
+        """Another kitchen brings its own floor."""
+        return super().amended(values, {"floor": None, **changes} if "kitchen" in changes else changes)
 
     @classmethod
     def read_files(cls, values: Mapping[str, object], folder: Path) -> Mapping[str, object]:

@@ -1,12 +1,14 @@
 // What a person sees of their stage, and the form for their order.
 import { lineChart } from "cogpit/chart";
 import { figures, heard, nameOf, numberField, progress, table, textField } from "cogpit/controls";
-import { colour, h, panel, put } from "cogpit/dom";
+import { colour, colourOfPlace, h, panel, put } from "cogpit/dom";
 import { depot } from "cogpit/game/picture";
 
 const COLUMNS = ["incoming", "order", "inventory", "backlog", "arrived", "shipped"];
 const HEADINGS = ["week", "order in", "you ordered", "stock", "backlog", "arrived", "shipped", "cost"];
 const MAX_ORDER = 500;
+// An order is in doubt if it is so many times the last or so many times less, and so many units away from it.
+const [FAR_FACTOR, FAR_UNITS] = [3, 15];
 const ROLES = ["Retailer", "Wholesaler", "Distributor", "Factory"];
 
 const sum = (weeks, key) => weeks.reduce((total, week) => total + (week[key] ?? 0), 0);
@@ -31,7 +33,7 @@ export function headline(seat) {
         !over && [customer, now.incoming],
         now.backlog ? ["Backlog: you owe", now.backlog] : ["Left in stock", now.inventory],
         ["Just arrived", now.arrived],
-        ["On order, still to come", onOrder],
+        !seat.hidden?.includes("on_order") && ["On order, still to come", onOrder],
         !over && view.stage > 0 && view.demand.length > 0 && ["The customers want", view.demand.at(-1)],
         !over && "order_budget" in view.settings && ["You may still order, in all", budgetLeft(view)],
         [over ? "Your total cost" : "Your cost so far", cents(sum(view.history, "cost"))],
@@ -47,7 +49,7 @@ function chain({ view, team, constants }) {
   const stages = ROLES.map((role, stage) =>
     h(
       "li",
-      { class: stage === view.stage && "own" },
+      { class: stage === view.stage && "own", style: `--own:${colourOfPlace(stage)}` },
       h("b", {}, role),
       h("small", {}, stage === view.stage ? "you" : h("bdi", {}, names[stage])),
     ),
@@ -66,10 +68,11 @@ export function show(stage, seat) {
   const { view, slot } = seat;
   const store = h("div", { class: "portrait" }, depot({ ...view.history.at(-1), own: colour(slot) }));
   const chart = h("div");
+  const decimals = view.history.every(({ cost }) => Number.isInteger(cents(10 * cost))) ? 1 : 2;
   const weeks = view.history.map((week, index) => [
     index,
     ...COLUMNS.map((key) => week[key]),
-    cents(week.cost),
+    week.cost.toFixed(decimals),
   ]);
   const stages = view.chain.map((each, place) => [
     ROLES[place],
@@ -113,3 +116,44 @@ export const fields = ({ view }) => [
   numberField(orderCaption(view), "order", { max: MAX_ORDER }),
   view.settings.talk && textField("Say to your neighbours (optional)", "say", { maxlength: 120 }),
 ];
+
+export const deed = ({ order, say }) => `an order of ${order}${say ? `, saying “${say}”` : ""}`;
+
+function isFar(units, other) {
+  const [less, more] = [Math.min(units, other), Math.max(units, other)];
+  return more - less >= FAR_UNITS && more >= FAR_FACTOR * less;
+}
+
+// It may be a slip, such as 80 for 8, unless it is near what was just asked for.
+export function doubt(reply, { view }) {
+  const [order, { incoming }] = [Number(reply.order), view.history.at(-1)];
+  const last = view.history.at(-2)?.order;
+  if (!isFar(order, last ?? incoming) || !isFar(order, incoming)) return null;
+  return `You typed ${order}. ${last === undefined ? `You are asked for ${incoming}` : `Your last order was ${last}`}.`;
+}
+
+export const scaleOfAGuess = ({ view }) => Math.max(...view.history.map(({ incoming }) => incoming));
+
+// For the projector: the chain, with how long orders and goods take between its stages.
+export function briefing({ order_delay, shipping_delay }) {
+  const weeks = (count) => (count ? `${count} week${count === 1 ? "" : "s"}` : "at once");
+  const link = (orders, goods, [asking, sending] = ["orders", "goods"]) =>
+    h(
+      "li",
+      { class: "link" },
+      h("span", {}, asking, h("br"), weeks(orders), " →"),
+      h("span", {}, "← ", weeks(goods), h("br"), sending),
+    );
+  const stage = (role, place) => h("li", { class: "stop", style: `--own:${colourOfPlace(place)}` }, role);
+  const supply = (place) =>
+    place < ROLES.length - 1
+      ? link(order_delay, shipping_delay[place])
+      : link(1, shipping_delay[place], ["plans", "brewing"]);
+  return h(
+    "ol",
+    { class: "route" },
+    h("li", { class: "stop" }, "Customers"),
+    link(0, 0),
+    ROLES.map((role, place) => [stage(role, place), supply(place)]),
+  );
+}

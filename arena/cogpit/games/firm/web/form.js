@@ -197,3 +197,8 @@ export const read = (entries) => ({
   orders: entries.getAll("orders"),
   split: entries.getAll("split"),
 });
+
+export function deed({ orders, split, payroll, line, run, maint }, { view }) {
+  if (!view.office) return `line ${line}, ${run} hours running and ${maint} maintaining`;
+  return `products ${orders.join(", ")}; pay shares ${split.join(", ")}; payroll ${payroll}%`;
+}

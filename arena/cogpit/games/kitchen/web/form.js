@@ -21,9 +21,18 @@ let room;
 let namesDrawn;
 const radio = h("div");
 const tickets = h("div", { class: "tickets" });
+const sight = h("small", { class: "sight" });
 
 export const when = ({ view }) =>
   `tick ${Math.min(view.tick, view.settings.ticks)} of ${view.settings.ticks} · ${view.dishes} served · ${spaced(view.item) || "empty hands"}`;
+
+function onTheTickets({ stations }, count) {
+  const board = stations.find(({ name }) => name === "board");
+  if (board && !board.age)
+    return count ? "These tickets are on the board now." : "The board is empty just now.";
+  const known = count ? "These are the tickets as you last saw them." : "The tickets are out of sight.";
+  return `${known} Go within ${SIGHT} tiles of the board to read them, or ask whoever is there.`;
+}
 
 export function show(stage, seat) {
   const { view } = seat;
@@ -33,7 +42,7 @@ export function show(stage, seat) {
     const rows = view.floor.split("\n");
     room = new Room(rows, (row, column) => LETTERS[rows[row][column]], names);
     room.cogs[view.slot].body.prepend(s("circle", { r: 25, class: "own-ring" }));
-    put(stage, panel(null, h("div", { class: "toolbar" }, tickets), room.element, radio));
+    put(stage, panel(null, h("div", { class: "toolbar" }, tickets), sight, room.element, radio));
   }
   const cogs = [];
   for (const cog of [view, ...view.allies.filter((ally) => !ally.age)])
@@ -48,6 +57,7 @@ export function show(stage, seat) {
     tickets,
     open.map((each) => ticket(each.recipe, each.last_tick - view.tick + 1)),
   );
+  put(sight, onTheTickets(view, open.length));
   put(
     radio,
     view.radio.map((call) => heard(nameOf(seat, call.alias), call.text)),

@@ -25,12 +25,12 @@ export class Room {
       [...line].map((cell, column) => {
         const name = stationAt(row, column);
         if (name) this.places[name] = [row, column];
-        if (".@".includes(cell)) return at(row, column, square((row + column) % 2 ? "#2b3140" : "#262b38"));
+        if (".@".includes(cell)) return at(row, column, square(`var(--tile${(row + column) % 2})`));
         return at(
           row,
           column,
-          square("#1a1e27"),
-          box(-23, -23, 46, 46, name ? "#657085" : "#4a5264", { rx: 5 }),
+          square("var(--wall)"),
+          box(-23, -23, 46, 46, name ? "var(--station)" : "var(--counter)", { rx: 5 }),
           name && station(name),
         );
       }),
@@ -80,7 +80,7 @@ export class Room {
       eye &&
         this.rows.map((line, row) =>
           [...line].map(
-            (_, column) => !seen(row, column) && at(row, column, square("#0b0d12d0", { class: "fog" })),
+            (_, column) => !seen(row, column) && at(row, column, square("var(--fog)", { class: "fog" })),
           ),
         ),
     );

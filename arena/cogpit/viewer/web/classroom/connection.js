@@ -7,8 +7,9 @@ const RETRY_MS = 1500;
 export const trouble = h("p", { class: "trouble", role: "status" });
 
 // Calls `show` with each new state, until that says that there will be no more. `restMs` spares a busy server.
+// Where there is a debrief, the state has it as its `deck`.
 export async function follow(show, restMs = 0) {
-  let [version, asking] = [0, null];
+  let [version, asking, last] = [0, null, {}];
   const askAgain = () => document.hidden || asking?.abort("woken");
   document.addEventListener("visibilitychange", askAgain);
   addEventListener("online", askAgain);
@@ -20,6 +21,8 @@ export async function follow(show, restMs = 0) {
       const response = await fetch(`state?after=${version}`, { signal: asking.signal });
       if (response.status === 404) return put(trouble, await response.text());
       state = await response.json();
+      if (state.debrief === last.debrief) state.deck = last.deck;
+      else if (state.debrief) state.deck = await (await fetch("debrief", { signal: asking.signal })).json();
     } catch (error) {
       version = 0;
       if (error === "woken") continue;
@@ -30,7 +33,7 @@ export async function follow(show, restMs = 0) {
       clearTimeout(timer);
     }
     put(trouble);
-    version = state.version;
+    [version, last] = [state.version, state];
     if (show(state)) return;
     if (restMs) await sleep(restMs);
   }

@@ -1,58 +1,39 @@
-// The debrief: one person's own, the ranking, every team's chart, and the game's figures.
-import { lineChart } from "cogpit/chart";
+// The debrief on each kind of page: a slide at a time, or all of it on a phone.
+import { named, redraw } from "cogpit/classroom/drawing";
+import { drawSlide } from "cogpit/classroom/slides";
 import { field } from "cogpit/controls";
-import { colour, h, panel, put } from "cogpit/dom";
-import { linkAmong, report } from "cogpit/report";
+import { h, panel, put } from "cogpit/dom";
+import { report } from "cogpit/report";
 
-const titleOf = ({ name, team, role }) => `${name}, ${role} (${team})`;
+// Shows the slide at `state.step`, and says if that changed anything. `go` is given a step, and a team to enlarge.
+export function showStep(holder, state, go, { isWide = false } = {}) {
+  const { deck, shown_team: team, guesses } = state;
+  const step = Math.min(state.step ?? 0, deck.slides.length - 1);
+  const ofOneTeam = deck.slides.findIndex((slide, place) => place >= step && slide.kind === "team");
+  const enlarge = (chosen) => go(ofOneTeam, chosen);
+  return redraw(holder, [state.debrief, step, team, guesses], () =>
+    drawSlide(deck.slides[step], { ...deck, team, enlarge, guesses, isWide }),
+  );
+}
 
-function chooser(seats) {
+const ofRound = (round, { rounds }) => (rounds > 1 ? `Round ${round} · ` : "");
+
+// What was said to any one student, for the teacher.
+export function anyonesDebrief(deck) {
+  if (!deck.people.length) return null;
   const shown = h("div");
-  const onchange = ({ target }) => put(shown, report(seats[target.value]?.report ?? []));
-  const choices = seats.map((seat, place) => h("option", { value: place }, titleOf(seat)));
+  const onchange = ({ target }) => put(shown, report(deck.people[target.value]?.report ?? []));
+  const choices = deck.people.map(({ name, team, role, round }, place) =>
+    h("option", { value: place }, ofRound(round, deck), `\u2068${name}\u2069, ${role} (\u2068${team}\u2069)`),
+  );
   const select = h("select", { onchange }, h("option", {}, "Choose someone"), choices);
-  return panel("One person's debrief", field("Whose", select), shown);
+  return h("div", { class: "on-screen" }, panel("One person's debrief", field("Whose", select), shown));
 }
 
-function chartPanel({ charts, chart_title, turns, turn_name, own }) {
-  const ownFirst = [...charts].sort((a, b) => (b.name === own?.team) - (a.name === own?.team));
-  const holders = ownFirst.map(() => h("div"));
-  const sameScale = h("input", { type: "checkbox", checked: "", onchange: () => draw() });
-  const highest = Math.max(
-    1,
-    ...charts.map(({ lines }) => Math.max(...lines.flatMap(({ values }) => values))),
-  );
-  const draw = () => {
-    ownFirst.forEach(({ lines }, place) => {
-      const series = lines.map((line, at) => ({ ...line, colour: line.dashed ? "var(--text)" : colour(at) }));
-      lineChart(holders[place], series, { length: turns, height: 230, top: sameScale.checked ? highest : 1 });
-    });
-  };
-  const element = panel(
-    `${chart_title}, by ${turn_name}`,
-    h("label", { class: "tickbox" }, sameScale, "Draw all to the same scale"),
-    h(
-      "div",
-      { class: "gallery" },
-      ownFirst.map(({ name }, place) => h("figure", {}, h("figcaption", {}, name), holders[place])),
-    ),
-  );
-  return [element, draw];
-}
-
-// The holder must be on the page, since charts are drawn at the width that they have.
-export function showDebrief(holder, debrief) {
-  const { own, seats = [], replays = {} } = debrief;
-  const [charts, draw] = chartPanel(debrief);
-  holder.classList.add("debrief");
-  put(
-    holder,
-    panel(debrief.ranking_title, report(debrief.ranking, linkAmong(replays))),
-    own && panel("Your own play", report(own.report)),
-    charts,
-    debrief.figures.length > 0 && panel(debrief.figures_title, report(debrief.figures)),
-    seats.length > 0 && chooser(seats),
-  );
-  draw();
-  addEventListener("resize", draw);
-}
+// A person's own play comes first, and then every slide.
+export const wholeDebrief = (deck) => [
+  deck.own.map((own) =>
+    panel([ofRound(own.round, deck), "Your own play as ", named(own.role)], report(own.report)),
+  ),
+  deck.slides.map((slide) => drawSlide(slide, deck)),
+];

@@ -2,25 +2,29 @@
 import { countingDown, countingUp, listed } from "cogpit/classroom/drawing";
 import { h } from "cogpit/dom";
 
-export function teamProgress(team, { turn_name, paused }) {
-  const turns = team.done === 1 ? turn_name : `${turn_name}s`;
-  const finished = team.turns ? `Finished, after ${team.done} ${turns}.` : "Finished.";
-  if (team.over) return h("p", { class: "status" }, finished);
-  if (team.turn === undefined) return null;
+function whomItAwaits(team, { paused, together }) {
+  if (team.over) return "Finished.";
+  if (paused) return "Paused";
   const awaited = team.seats.filter((seat) => seat.awaited).map((seat) => seat.name);
-  const waiting = awaited.length > 0 && [
+  if (!awaited.length) return together && "Waiting for the other teams";
+  return [
+    team.seconds_left && [countingDown(team.seconds_left), " left · "],
     ["Waiting ", countingUp(team.seconds_open), " for ", h("b", {}, listed(awaited))],
-    team.seconds_left && [" · ", countingDown(team.seconds_left), " left"],
   ];
+}
+
+export function teamProgress(team, state) {
+  if (team.turn === undefined) return null;
+  const played = team.turns ? `${team.done} of ${team.turns} played` : `${team.done} played`;
   return [
     h(
       "p",
       { class: "when" },
-      `${turn_name} ${team.turn}`,
-      h("small", {}, team.turns ? `${team.done} of ${team.turns} played` : `${team.done} played`),
+      h("span", {}, !team.over && `${state.turn_name} ${team.turn}`),
+      h("small", {}, played),
     ),
     team.turns && h("progress", { value: team.done, max: team.turns }),
-    h("p", { class: "status" }, paused ? "Paused" : waiting),
+    h("p", { class: "status" }, whomItAwaits(team, state)),
   ];
 }
 

@@ -4,7 +4,7 @@
 SECONDS_PER_GUESS = 2
 
 
-class Guesses:
+class WrongCodes:
     """Only wrong codes count, so any number of students behind one address can give the right one."""
 
     def __init__(self, allowance: int) -> None:

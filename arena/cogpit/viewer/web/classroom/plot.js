@@ -1,0 +1,37 @@
+// The debrief's charts. Each fills the room that its page gives it, and is drawn again when that changes.
+import { axes, drawSeries, keyTo } from "cogpit/chart";
+import { colourOfPlace, h, put, s } from "cogpit/dom";
+
+// A single dashed line is what all the others should follow. Several go with the solid lines, in order.
+function coloured(lines) {
+  const solid = lines.filter((line) => !line.dashed).length;
+  const colourOf = (line, place) => {
+    if (!line.dashed) return colourOfPlace(place);
+    return lines.length - solid > 1 ? colourOfPlace(place - solid) : "var(--text)";
+  };
+  return lines.map((line, place) => ({ ...line, colour: colourOf(line, place) }));
+}
+
+export const keyOf = (lines) => keyTo(coloured(lines));
+
+// An element that calls `draw` with itself whenever it has a new size.
+export function canvas(draw) {
+  const holder = h("div", { class: "plot" });
+  const watcher = new ResizeObserver(() => (holder.isConnected ? draw(holder) : watcher.disconnect()));
+  watcher.observe(holder);
+  return holder;
+}
+
+// What is higher than `top` runs off the chart. Each of `faint` is the values of a line that has no name.
+export function plot({ lines, top, faint = [], turns = 0 }) {
+  const all = lines.flatMap(({ values }) => values);
+  const length = Math.max(1, turns - 1, ...lines.map(({ values }) => values.length - 1));
+  return canvas((holder) => {
+    const frame = axes(holder, { length, least: Math.min(0, ...all), most: top ?? Math.max(1, ...all) });
+    const pointsOf = (values) => values.map((value, index) => [frame.x(index), frame.y(value)]).join(" ");
+    const background = faint.map((values) => s("polyline", { points: pointsOf(values), class: "faint" }));
+    frame.element.append(s("g", {}, background, drawSeries(frame, coloured(lines))));
+    const peak = Math.max(...all);
+    put(holder, frame.element, peak > frame.high && h("b", { class: "peak" }, `↑ ${Math.round(peak)}`));
+  });
+}
