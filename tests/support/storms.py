@@ -65,9 +65,9 @@ async def _on_this_thread(function, tasks, listener):
 def calls_going_to(provider):
     deliver = ModelService.deliver
 
-    def as_its_entrant(service, call, *more):
+    def as_its_entrant(service, call, *more, **keywords):
         is_a_bots = any(name in call.user for name in BOTS)
-        return deliver(service, call._replace(by_cogpit=not is_a_bots), *more)
+        return deliver(service, call._replace(by_cogpit=not is_a_bots), *more, **keywords)
 
     with (
         without_workers(),

@@ -1,11 +1,18 @@
 """Runs the real `cogpit class`, and uses its links as its pages do."""
 
 import contextlib
+import csv
 import json
 import urllib.error
 import urllib.request
+from pathlib import Path
 
+from google.protobuf.json_format import ParseDict
+
+from cogpit_proto.v1.bullwhip_pb2 import View
 from support.running import COGPIT, flags, link_from, started, wait_for
+
+ROLES = ["Retailer", "Wholesaler", "Distributor", "Factory"]
 
 
 def call(url, body=None):
@@ -25,6 +32,9 @@ class Link:
 
     def state(self):
         return call(self.url + "state")
+
+    def debrief(self):
+        return call(self.url + "debrief")
 
     def when(self, condition):
         """Its first state that meets the condition."""
@@ -75,7 +85,19 @@ class Lecture:
         return student
 
     def debrief(self):
-        return self.teacher.when(lambda state: state["closed"])["debrief"]
+        """The teacher's, once the round has ended, with every answer revealed."""
+        if not self.teacher.when(lambda state: state["closed"])["debrief"]:
+            return None
+        self.teacher.do("step", to=1000)
+        return self.teacher.debrief()
+
+    def seat_teams(self, count, names="{role} {team}"):
+        """Fills so many chains with students. Their links are by team and role."""
+        return {
+            (team, role): self.seated(names.format(role=role, team=team + 1), team, role)
+            for team in range(count)
+            for role in ROLES
+        }
 
 
 def class_command(game="bullwhip", teams=2, *more, seed=7, **settings):
@@ -92,7 +114,38 @@ def teaching(*arguments, **keywords):
         assert "Traceback" not in process.stderr.read()
 
 
-def ranking(debrief):
-    """By name, each row's rank, result, share played by people, and players."""
-    rows = debrief["ranking"][0]["rows"]
+def play_weeks(rules, weeks):
+    """Each student orders as a baseline would, from what their page is sent. `rules` has those by link."""
+    for week in weeks:
+        for student, rule in rules.items():
+            view = student.when(lambda state, week=week: state.get("ask") == week + 1)["view"]
+            student.play(week, order=rule(ParseDict(view, View())).order)
+
+
+def slide(debrief, title, round_number=1):
+    """The one whose title starts so."""
+    slides = (each for each in debrief["slides"] if each.get("round", round_number) == round_number)
+    return next(each for each in slides if each["title"].startswith(title))
+
+
+def lines_of(chart):
+    return {line["name"]: line["values"] for line in chart["lines"]}
+
+
+def ranking(debrief, round_number=1):
+    """By name, each row's rank, result, multiple of the standard's, and share played by people."""
+    rows = slide(debrief, "Teams by", round_number)["lead"][0]["rows"]
     return {team["text"] if isinstance(team, dict) else team: [rank, *rest] for rank, team, *rest in rows}
+
+
+def table():
+    with Path("class/debrief.csv").open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def results(team):
+    return json.loads(Path(f"class/team-{team}/results.json").read_text())
+
+
+def names_in(state):
+    return [[seat["name"] for seat in team["seats"]] for team in state["teams"]]

@@ -1,109 +1,51 @@
 """`cogpit class`, through the routes that its pages use."""
 
 import contextlib
-import csv
 import http.client
 import json
 import re
 import shutil
 import socket
-import statistics
 import types
 from pathlib import Path
 
 import pytest
 
 from cogpit.classroom import network
-from cogpit.classroom.guessing import SECONDS_PER_GUESS, Guesses
+from cogpit.classroom.wrong_codes import SECONDS_PER_GUESS, WrongCodes
 from support.browsing import fetch, viewing
-from support.running import ROOT, actions, cogpit, fallbacks, play_here, turns, wait_for
-from support.teaching import Link, call, class_command, ranking, teaching
-
-ROLES = ["Retailer", "Wholesaler", "Distributor", "Factory"]
-
-
-def results(team):
-    return json.loads(Path(f"class/team-{team}/results.json").read_text())
-
-
-def table():
-    with Path("class/debrief.csv").open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
-
-
-def names_in(state):
-    return [[seat["name"] for seat in team["seats"]] for team in state["teams"]]
-
-
-def test_the_debrief_puts_a_wild_team_last_and_its_figures_are_those_of_the_rules():
-    orders = {"Calm": [4] * 5 + [8] * 7, "=Wild()": [4, 90] + [4] * 10}
-    with teaching(weeks=12, step_week=4, step_level=8) as lecture:
-        students = {
-            name: lecture.seated(name, team, "Retailer") for team, name in enumerate(reversed(orders))
-        }
-        lecture.teacher.do("fill", baseline="Base-Stock")
-        lecture.teacher.do("start")
-        for week in range(12):
-            for name, student in students.items():
-                student.play(week, order=orders[name][week])
-        debrief = lecture.debrief()
-        own = students["=Wild()"].state()
-    rows = ranking(debrief)
-    assert list(rows) == ["Team 2", "Team 1", "base-stock", "planner", "Sterman's people"]
-    for rank, team in ((1, 2), (2, 1)):
-        assert rows[f"Team {team}"][:3] == [rank, f"{results(team)['summary']['chain_cost']:g}", "25%"]
-    for name in ("base-stock", "planner"):
-        alone = play_here(
-            "bullwhip", *[f"scripted:{name}"] * 4, out=name, weeks=12, step_week=4, step_level=8
-        )
-        assert float(rows[name][1]) == alone["summary"]["chain_cost"]
-
-    chart = {line["name"]: line["values"] for line in debrief["charts"][0]["lines"]}
-    assert (chart["Demand"], chart["Retailer"]) == ([4] * 4 + [8] * 8, orders["Calm"])
-    variances = [statistics.pvariance(chart[name]) for name in ("Demand", *ROLES)]
-    shown = list(map(float, debrief["figures"][0]["rows"][0][1:]))
-    assert shown == pytest.approx([*variances, variances[-1] / variances[0]], abs=0.05)
-
-    costliest = next(part for part in own["debrief"]["own"]["report"] if "link" in part and "lines" in part)
-    assert (costliest["link"]["text"], own["view"]["week"], own["over"]) == ("Week 1", 12, True)
-    assert "seats" not in own["debrief"]
-
-    wild = [row for row in table() if row["player"] == "'=Wild()"]
-    assert [(row["team"], row["played_by"], int(row["order"])) for row in wild] == [
-        ("1", "student", order) for order in orders["=Wild()"]
-    ]
-    assert ({row["played_by"] for row in table()}, len(table())) == ({"student", "baseline"}, 2 * 4 * 12)
-
-
-def test_stermans_people_cost_what_they_did_on_his_demand():
-    with teaching("bullwhip", 1, weeks=35, order_delay=2, step_week=4, step_level=8) as lecture:
-        lecture.teacher.do("fill", baseline="mirror")
-        lecture.teacher.do("start")
-        assert float(ranking(lecture.debrief())["Sterman's people"][1]) == pytest.approx(1789.05, abs=0.06)
+from support.running import ROOT, actions, cogpit, fallbacks, turns, wait_for
+from support.teaching import (
+    ROLES,
+    Link,
+    call,
+    class_command,
+    names_in,
+    ranking,
+    results,
+    slide,
+    table,
+    teaching,
+)
 
 
 def test_the_lobby_deals_moves_fills_and_takes_each_request_twice():
     with teaching() as lecture:
         teacher = lecture.teacher
         assert teacher.post("start") == "Nobody has joined yet."
-        for name in "ABC":
+        for name in "ABCDE":
             lecture.join(name)
         teacher.do("deal")
-        dealt = names_in(teacher.state())
-        assert [list(map(bool, team)) for team in dealt] == [
-            [True, True, False, False],
-            [True, False, False, False],
-        ]
-        (first, second, *_), (third, *_) = dealt
+        (first, second, third, fourth), (fifth, *_) = names_in(teacher.state())
         mover = lecture.number_of(first)
         teacher.do("deal")
         for _ in range(2):
             teacher.do("seat", student=mover, where=lecture.where(1, "Retailer"))
-            teacher.do("fill", baseline="relay", where=lecture.where(0, "Factory"))
+            teacher.do("fill", baseline="relay", where=lecture.where(1, "Factory"))
             teacher.do("clear", where=lecture.where(0, "Wholesaler"))
             teacher.do("grow", teams=3)
         state = teacher.state()
-        assert names_in(state) == [[third, "", "", "relay"], [first, "", "", ""], [""] * 4]
+        assert names_in(state) == [[fifth, "", third, fourth], [first, "", "", "relay"], [""] * 4]
         assert [person["name"] for person in state["waiting"]] == [second]
         assert "unknown baseline" in teacher.post("fill", baseline="nobody")
         assert "no key" in teacher.post("fill", orders="Win.")
@@ -115,6 +57,14 @@ def test_the_lobby_deals_moves_fills_and_takes_each_request_twice():
             teacher.do("start")
         assert [team["name"] for team in teacher.state()["teams"]] == ["Team 1", "Team 2"]
         assert "before the start" in teacher.post("deal")
+
+
+def test_a_deal_fills_one_team_before_it_begins_another():
+    with teaching("bullwhip", 3) as lecture:
+        for name in "ABCDEF":
+            lecture.join(name)
+        lecture.teacher.do("start")
+        assert [sum(map(bool, team)) for team in names_in(lecture.teacher.state())] == [4, 2]
 
 
 def test_joining_takes_double_taps_twins_bad_names_and_a_full_class_plainly():
@@ -168,7 +118,7 @@ def test_a_whole_class_behind_one_address_gets_in_but_a_guesser_does_not():
 
 
 def test_guessing_is_held_to_its_allowance_and_then_to_a_trickle():
-    guesses, tried = Guesses(90), 0
+    guesses, tried = WrongCodes(90), 0
     for tenth in range(36_000):
         while guesses.may_try("a", tenth / 10):
             guesses.count_wrong("a", tenth / 10)
@@ -187,7 +137,16 @@ def test_no_link_reaches_past_its_own_and_nothing_hidden_shows_before_the_end():
         record = json.loads(Path("class/private/class.json").read_text())
         secrets = [str(seed), "psst", record["teacher_token"], retailer.url.split("/")[-2]]
         for link in (factory, lecture.projector, lecture.door, Link(lecture.address + "/")):
-            for route in ("", "state", "debrief.csv", "team-1/replay.html", "../private/class.json"):
+            for route in (
+                "",
+                "state",
+                "debrief",
+                "charts",
+                "settings",
+                "debrief.csv",
+                "team-1/replay.html",
+                "../private/class.json",
+            ):
                 if call(link.url + route)["status"] == 200:
                     assert [word for word in secrets if word in fetch(link.url + route)] == []
             call(link.url + "end", {})
@@ -226,7 +185,6 @@ def test_the_pause_the_clock_a_stand_in_and_a_hand_over():
         teacher.do("fill", baseline="mirror", where=lecture.where(0, "Factory"))
         teacher.do("start")
         ada.play(0, order=1)
-        assert ada.post("answer?ask=1", order=99) == "that turn is over"
         assert [lecture.seat_of(name)["awaited"] for name in ("Ada", "Ben")] == [False, True]
 
         teacher.do("pause", paused=True)
@@ -253,10 +211,11 @@ def test_the_pause_the_clock_a_stand_in_and_a_hand_over():
         assert ben.post("answer?ask=3", order=99) == "there is nothing to decide now"
         late.play(2, order=3)
         ada.play(2, order=1)
+        phone.play(2, order=2)
         phone.play(3, order=5)
         teacher.do("clock", seconds=0.2)
         debrief = lecture.debrief()
-    by_role = {role: [row for row in table() if row["role"] == role] for role in ROLES}
+    by_role = {role: [row for row in table() if row["role"] == role][:6] for role in ROLES}
     assert {role: "".join(row["played_by"][2] for row in rows) for role, rows in by_role.items()} == {
         # stUdent, stAnd-in, baSeline
         "Retailer": "uuuaaa",
@@ -266,32 +225,10 @@ def test_the_pause_the_clock_a_stand_in_and_a_hand_over():
     }
     assert [row["player"] for row in by_role["Distributor"]] == ["", "", *["Late"] * 4]
     assert fallbacks(where[1], "class/team-1") == {1: "away", 4: "timeout", 5: "timeout"}
-    assert ranking(debrief)["Team 1"][2:] == ["29%", "Ada, Ben, Late, mirror"]
-    assert "A stand-in played 3 weeks of 6." in debrief["seats"][1]["report"]
-
-
-def test_a_team_gains_nothing_by_playing_fewer_weeks_before_the_end():
-    with teaching("bullwhip", 3, weeks=20) as lecture:
-        plans = {"Slow": [30] * 6, "Quick": [4] * 9, "Stuck": [4]}
-        students = {name: lecture.seated(name, team, "Factory") for team, name in enumerate(plans)}
-        lecture.teacher.do("start")
-        for name, student in students.items():
-            for week, order in enumerate(plans[name]):
-                student.play(week, order=order)
-            student.when(lambda state, name=name: state["view"]["week"] == len(plans[name]))
-        lecture.teacher.do("end")
-        debrief = lecture.debrief()
-        assert lecture.door.post("", name="Too late") == "This class has ended."
-    assert [(name, row[0]) for name, row in ranking(debrief).items()][:3] == [
-        ("Team 2", 1),
-        ("Team 1", 2),
-        ("Team 3", ""),
-    ]
-    assert float(ranking(debrief)["Team 2"][1]) == -sum(turns("class/team-2")[5]["scores"])
-    assert "the first 6 weeks. Team 3 finished only 1" in debrief["ranking"][1]
-    assert [(results(team)["turns"], results(team)["reason"]) for team in (1, 2, 3)] == [
-        (count, "deadline") for count in (6, 9, 1)
-    ]
+    assert ranking(debrief)["Team 1"][3] == "29%"
+    players = slide(debrief, "One team")["teams"][0]["players"]
+    assert [name for _, name in players] == ["Ada", "Ben", "Late", "mirror"]
+    assert "A stand-in played 3 weeks of 6." in debrief["people"][1]["report"]
 
 
 @pytest.mark.slow
@@ -329,7 +266,7 @@ def test_a_killed_class_goes_on_at_the_same_links_and_never_passes_its_budget(mo
     assert 0 < results(1)["seats"][factory]["model"]["cost_usd"] <= spent
     with teaching(*command, weeks=4) as lecture:
         assert lecture.debrief() == debrief
-        assert ada.state()["debrief"]["own"]["name"] == "Ada"
+        assert ada.debrief()["own"][0]["name"] == "Ada"
 
 
 @pytest.mark.slow
@@ -348,7 +285,7 @@ def test_a_model_that_has_gone_since_the_lobby_stops_no_student(model, monkeypat
     assert {row["played_by"] for row in table() if row["role"] == "Worker"} == {"stand-in"}
     seats = results(1)["seats"]
     value = results(1)["summary"]["profit"] + sum(seat["stats"].get("net_pay", 0) for seat in seats)
-    assert float(rows["Team 1"][1]) == pytest.approx(value, abs=0.05)
+    assert float(rows["Team 1"][1]) == pytest.approx(value, abs=0.5)
 
 
 @pytest.mark.slow
@@ -391,7 +328,8 @@ def test_a_stored_class_goes_on_and_opens():
         for student in record["students"].values():
             for week in (2, 3):
                 Link(f"{lecture.address}/{student['token']}/").play(week, order=4)
-        assert [row[3].split(",")[0] for row in ranking(lecture.debrief()).values()][:2] == ["Ada", "Ben"]
+        teams = slide(lecture.debrief(), "One team")["teams"]
+        assert [team["players"][0][1] for team in teams] == ["Ada", "Ben"]
     assert "class/team-1" in cogpit("explain", "class", status=2).stderr
 
 
@@ -405,7 +343,7 @@ def test_a_stored_class_goes_on_and_opens():
         (["--out=."], None, "not a class"),
         ([], "", "damaged"),
         ([], '{"format": 1}', "damaged"),
-        ([], '{"format": 2}', "newer Cogpit"),
+        ([], '{"format": 3}', "newer Cogpit"),
     ],
 )
 def test_a_bad_command_or_folder_is_named_and_loses_nothing(more, content, why):

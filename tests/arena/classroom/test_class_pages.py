@@ -1,68 +1,36 @@
-"""A class, and people's seats, in a real browser."""
+"""A class in a real browser: phones, the teacher's page and the projector."""
 
-import json
+import itertools
+import math
 import re
 from pathlib import Path
 
 import pytest
 from playwright.sync_api import expect
 
-from support.browsing import ATTACK, fetch, fits_a_phone, viewing
-from support.fake_clock import new_game
-from support.running import COGPIT, actions, cogpit, fallbacks, flags, link_from, started, wait_for
-from support.teaching import teaching
+from cogpit_baselines.bullwhip.order_up_to import textbook
+from support.browsing import fetch, fits_a_phone, is_cut_off_on_a_phone, viewing
+from support.phones import LAPTOP, PROJECTOR, fits_the_screen, joined, order, press, reading
+from support.running import actions, cogpit, fallbacks, turns
+from support.teaching import ROLES, names_in, play_weeks, teaching
 
 pytestmark = pytest.mark.browser
 
-PHONE = {"width": 360, "height": 700}
 MARKUP = "<img src=x onerror=a()>"
 
 
-@pytest.fixture
-def device(page):
-    """Makes a browser with storage of its own. A lost connection may reach its console, but no script may fail."""
-    errors = []
-
-    def new(url, viewport=PHONE):
-        tab = page.context.browser.new_context(viewport=viewport, has_touch=viewport is PHONE).new_page()
-        tab.set_default_timeout(60_000)
-        tab.on("pageerror", lambda error: errors.append(str(error)))
-        tab.goto(url)
-        return tab
-
-    yield new
-    assert errors == []
+def step_on(page):
+    """By the arrow key. It gives the new slide's title."""
+    counter = page.locator(".stepper span")
+    step, steps = map(int, counter.inner_text().split(" of "))
+    page.keyboard.press("ArrowRight")
+    expect(counter).to_have_text(f"{step + 1} of {steps}")
+    return page.locator("main .slide h2").inner_text()
 
 
-def joined(phone, name, code=None):
-    if code:
-        phone.get_by_label("The code").fill(code)
-    phone.get_by_label("Your name").fill(name)
-    phone.keyboard.press("Enter")
-    phone.locator(".desk").wait_for()
-    return phone
-
-
-def order(phone, week, units):
-    form = phone.locator(f"form[data-ask='{week + 1}']")
-    form.get_by_label("Units to order").fill(str(units))
-    phone.keyboard.press("Enter")
-    form.wait_for(state="detached")
-
-
-def press(page, name):
-    """By keyboard."""
-    page.get_by_role("button", name=name).first.press("Enter")
-
-
-def reading(page, caption):
-    return page.locator(".readings > div", has_text=caption).locator("b")
-
-
-def test_two_teams_join_play_and_see_the_debrief_through_a_kill(device, page):
+def test_two_rounds_with_a_kill_between_them_and_one_in_each(device, page):
     with teaching(weeks=5) as lecture:
-        teacher = device(lecture.teacher.url, {"width": 1200, "height": 800})
-        projector = device(lecture.projector.url, {"width": 1280, "height": 720})
+        teacher, projector = device(lecture.teacher.url, LAPTOP), device(lecture.projector.url, PROJECTOR)
         expect(projector.locator(".code")).to_have_text(lecture.code)
         ada = device(lecture.address)
         ada.get_by_label("The code").fill("wrong")
@@ -80,6 +48,12 @@ def test_two_teams_join_play_and_see_the_debrief_through_a_kill(device, page):
             press(teacher, f"Here: {seat}")
         expect(ada.locator(".rules")).to_contain_text("You are the Retailer")
         expect(projector.locator(".team").last).to_contain_text(MARKUP)
+        teacher.get_by_label("Play").select_option("The classic board game")
+        press(teacher, "Show the briefing")
+        expect(projector.locator(".briefing")).to_contain_text(
+            re.compile("Customers.*Factory.*not told when it ends")
+        )
+        assert fits_the_screen(projector)
         press(teacher, "Fill all")
         expect(teacher.locator(".team").first).to_contain_text("base-stock")
         press(teacher, "Start")
@@ -88,7 +62,11 @@ def test_two_teams_join_play_and_see_the_debrief_through_a_kill(device, page):
             order(phone, 0, 6)
         order(ada, 1, 6)
         expect(ada.locator(".status")).to_contain_text("Waiting for Ben")
+        expect(reading(ada, "On order")).to_have_count(0)
         expect(teacher.locator(".team .status").first).to_have_text(re.compile(r"Waiting \d+:\d\d for Ben"))
+        expect(teacher.locator(".plot")).to_have_count(0)
+        teacher.get_by_label("Show me each team's play").check()
+        expect(teacher.locator(".plot svg")).to_have_count(2)
         browser = ben.context
         ben.close()
         press(teacher, "Stand in: Factory, Team 1")
@@ -109,181 +87,262 @@ def test_two_teams_join_play_and_see_the_debrief_through_a_kill(device, page):
     expect(ada.locator(".trouble")).to_contain_text("No connection")
     with teaching(weeks=5) as lecture:
         expect(ben.locator(".trouble")).to_be_hidden()
-        order(ada, 3, 6)
         for week in (3, 4):
+            order(ada, week, 6)
             order(ben, week, 9)
-        order(ada, 4, 6)
         expect(ada.locator(".status")).to_contain_text("once every team has ended")
         for week in (2, 3, 4):
             order(di, week, 7)
-        di.reload()
-        for tab in (ada, ben, cy, di, teacher, projector):
-            expect(tab.locator(".debrief")).to_contain_text("Teams by chain cost")
-            expect(tab.locator("figure")).to_have_count(5)
-            expect(tab.locator(".debrief")).to_contain_text(f"{MARKUP} then Di")
-            assert (tab.locator("img").count(), fits_a_phone(tab)) == (0, True)
+
+        expect(ada.locator(".question")).to_contain_text("Give nothing away")
+        pad = ben.locator(".drawable svg").bounding_box()
+        ben.mouse.move(pad["x"] + 1, pad["y"] + pad["height"] - 1)
+        ben.mouse.down()
+        ben.mouse.move(pad["x"] + pad["width"] - 1, pad["y"] + 1)
+        ben.mouse.up()
+        expect(ben.get_by_label("Or type")).to_have_value("0 5 10 15 20")
+        ben.get_by_label("Or type").fill("3, 9")
+        press(ben, "Send my guess")
+        expect(projector.locator(".slide")).to_contain_text("1 of 1 guesses are in")
+        step_on(projector)
+        expect(projector.locator(".slide")).to_contain_text("rise to 9 or more. The true peak was 8.")
         expect(ben.locator(".debrief")).to_contain_text("A stand-in played 2 weeks of 5")
         assert fetch(lecture.teacher.url + "debrief.csv").count("stand-in") == 2
         slots = [lecture.where(*seat)[1] for seat in ((0, "Factory"), (1, "Retailer"))]
+    with teaching(weeks=5) as lecture:
+        expect(teacher.locator(".trouble")).to_be_hidden()
+        teacher.get_by_label("What changes").select_option("Shared demand")
+        teacher.get_by_label("Everyone moves on").check()
+        press(teacher, "Play again")
+        expect(projector.locator(".news")).to_contain_text("demand")
+        expect(ada.locator(".rules")).to_contain_text("You are the Wholesaler")
+        press(teacher, "Start")
+        for week, phone in itertools.product((0, 1), (ada, ben, di)):
+            order(phone, week, 5)
+        expect(reading(ada, "The customers want")).to_have_text("4")
+        for phone in (ada, di):
+            phone.locator("form[data-ask='3']").wait_for()
+    with teaching(weeks=5) as lecture:
+        for phone in (ada, ben, di):
+            expect(phone.locator(".trouble")).to_be_hidden()
+        for week, phone in itertools.product((2, 3, 4), (ada, ben, di)):
+            order(phone, week, 5)
+        expect(projector.locator(".slide h2")).to_contain_text("Round 2")
+        while step_on(teacher) != "What changed in round 2":
+            pass
+        for tab in (ada, ben, cy, di, projector):
+            expect(tab.locator("main")).to_contain_text(
+                "Round 2 had shared demand, new roles, and new demand."
+            )
+        expect(di.locator(".debrief")).to_contain_text(f"{MARKUP} then Di")
+        assert [tab.locator("img").count() for tab in (ada, di, teacher)] == [0, 0, 0]
+        assert not is_cut_off_on_a_phone(di)
+        assert fits_a_phone(teacher)
     assert fallbacks(slots[0], "class/team-1") == {1: "away", 2: "away"}
     assert [action["order"] for action in actions(slots[1], "class/team-2")] == [6, 7, 7, 7, 7]
-    for team in (1, 2):
-        assert "verified: all 5 turns" in cogpit("verify", f"class/team-{team}").stdout
+    assert "verified: all 5 turns" in cogpit("verify", "class/round-2/team-1").stdout
 
     with viewing("class") as (link, _):
         for address in (Path("class/debrief.html").resolve().as_uri(), link):
             page.goto(address)
-            page.get_by_label("Whose").select_option(label="Ada, Retailer (Team 1)")
-            expect(page.locator("main")).to_contain_text("The program planner would have scored")
-            page.get_by_role("link", name="Team 1").click()
-            expect(page.locator(".seat .name").first).to_have_text("Ada")
+            while "Teams by" not in step_on(page):
+                pass
+            page.get_by_label("Whose").select_option(index=1)
+            expect(page.locator("main")).to_contain_text("your team came to")
+            with page.expect_popup() as replay:
+                page.get_by_role("link", name="Team 1").click()
+            expect(replay.value.locator(".seat .name").first).to_have_text("Ada")
+            expect(replay.value.locator(".seat").last).to_contain_text("Ben")
+            replay.value.keyboard.press("End")
+            expect(replay.value.locator(".seat").last).to_contain_text("turns by a stand-in: 2")
 
 
-def own_result(slot=0):
-    wait_for(Path("match/results.json").exists)
-    return json.loads(Path("match/results.json").read_text())["seats"][slot]
-
-
-def ends_with_own_score(page):
-    score, seat = float(page.locator("output").get_attribute("data-score")), own_result()
-    assert (seat["score"], seat["fallbacks"], seat["kind"]) == (score, {}, "human")
-    expect(page.locator(".debrief")).to_contain_text("Your own play")
-    return score
-
-
-def test_a_person_plays_bullwhip_learns_nothing_hidden_and_keeps_the_final_state(page):
-    seed, heard = 4503599627370441, []
-    seats = flags("Ada=human", "rival=scripted:mirror", weeks=4)
-    page.set_viewport_size(PHONE)
-    with started(*COGPIT, "play", "bullwhip", f"--seed={seed}", "--out=match", "--json", *seats) as referee:
-        page.goto(link := link_from(referee.stderr))
-        for week in range(4):
-            form = page.locator(f"form[data-ask='{week + 1}']")
-            form.wait_for()
-            if week == 2:
-                page.reload()
-                # 4 are still to come from before the game, and both of its own orders.
-                expect(reading(page, "On order")).to_have_text(str(10 + 11))
-            heard += [fetch(link + path) for path in ("", "state", "lines", "results.json")]
-            form.get_by_label("Units to order").fill(str(10 + week))
-            form.get_by_label("Say to").fill(ATTACK)
-            assert fits_a_phone(page)
-            sizes = page.eval_on_selector_all(
-                "main *", "all => all.map(each => parseFloat(getComputedStyle(each).fontSize))"
-            )
-            incoming = page.locator(".led b").first
-            assert incoming.evaluate("each => parseFloat(getComputedStyle(each).fontSize)") == max(sizes)
-            assert incoming.bounding_box()["y"] < form.bounding_box()["y"]
-            expect(page.locator(".rules")).not_to_contain_text("JSON")
-            form.get_by_text("Send").click()
-        for _ in range(2):
-            score = ends_with_own_score(page)
-            expect(page.locator("header")).to_contain_text("Ada")
-            expect(page.locator("header")).to_contain_text("all 4 weeks played")
-            expect(reading(page, "Your total cost")).to_have_text(f"{-score:g}")
-            page.reload()
-        assert (json.load(referee.stdout)["seats"][0]["score"], referee.wait()) == (score, 0)
-    assert [(action["order"], action["say"]) for action in actions(0)] == [
-        (10 + week, ATTACK) for week in range(4)
+def test_the_projector_has_25_teams_on_one_screen_from_the_lobby_to_the_last_slide(device):
+    with teaching("bullwhip", 25, weeks=8) as lecture:
+        projector = device(lecture.projector.url, PROJECTOR)
+        students = [lecture.seated(f"Wilhelmina Wolfeschle {team}", team, "Wholesaler") for team in range(25)]
+        expect(projector.locator(".team").last).to_contain_text("Wilhelmina")
+        assert fits_the_screen(projector)
+        lecture.teacher.do("start")
+        expect(projector.locator(".team .status").last).to_contain_text("Wilhelmina")
+        assert fits_the_screen(projector)
+        play_weeks(dict.fromkeys(students, textbook), range(8))
+        titles = [projector.locator(".slide h2").inner_text()]
+        while titles[-1] != "One team":
+            assert fits_the_screen(projector), titles[-1]
+            if "Teams by" in titles[-1]:
+                expect(projector.get_by_role("link")).to_have_count(25)
+            titles.append(step_on(projector))
+        projector.keyboard.press("ArrowLeft")
+        press(projector, "Team 17")
+        expect(projector.locator(".players")).to_contain_text("Wolfeschle 16")
+        assert fits_the_screen(projector)
+    assert [title.split()[-1] for title in titles] == [
+        "week?",
+        "week?",
+        "average",
+        "role",
+        "happened",
+        "first",
+        "team",
+        "team",
     ]
-    assert [
-        word for word in (str(seed), "rival", "mirror", "step_", '"stages"') if word in "".join(heard)
-    ] == []
-    assert Path("match/debrief.html").exists()
 
 
-def test_a_persons_page_and_the_replay_follow_the_settings(page):
-    terms = {
-        "share": "all",
-        "tell_weeks": "false",
-        "order_budget": 25,
-        "shipping_delay": "6,5,1,2",
-        "order_delay": 4,
-    }
-    settings = flags(weeks=4, demand="4,9", holding_cost="0.1,2,1,1", **terms)
-    page.set_viewport_size(PHONE)
-    with started(
-        *COGPIT, "play", "bullwhip", "--as=Wholesaler=human", "--in-process", "--out=match", *settings
-    ) as referee:
-        page.goto(link_from(referee.stderr))
-        expect(page.locator(".rules")).to_contain_text("You are not told when it ends.")
-        expect(page.locator(".rules")).to_contain_text("Each unit left in stock costs you 2 a week")
-        order(page, 0, 20)
-        expect(page.locator("header")).not_to_contain_text(re.compile("to come|the last"))
-        expect(reading(page, "The customers want")).to_have_text("9")
-        expect(reading(page, "You may still order")).to_have_text("5")
-        expect(reading(page, "On order")).to_have_text(str(4 * 8 - 4 + 20))
-        expect(page.locator("tr", has_text="Wholesaler").locator("td")).to_have_text(
-            ["Wholesaler", "12", "0", "20"]
+def test_a_slip_of_the_finger_plays_nothing_and_the_page_says_what_was_played(device):
+    with teaching("bullwhip", 1, weeks=6) as lecture:
+        ada = device(lecture.seated("Ada", 0, "Retailer").url, LAPTOP)
+        ben = lecture.seated("Ben", 0, "Factory")
+        lecture.teacher.do("start")
+        units = ada.get_by_label("Units to order")
+        units.fill("80")
+        ada.get_by_role("button", name="Send").dblclick()
+        expect(ada.locator(".doubt")).to_contain_text("You typed 80. You are asked for 4.")
+        assert lecture.seat_of("Ada")["awaited"]
+        press(ada, "Yes, send it")
+        expect(ada.locator(".status")).to_contain_text("You sent: an order of 80. You can change it")
+        units.fill("12")
+        units.hover()
+        for _ in range(3):
+            ada.mouse.wheel(0, 100)
+        press(ada, "Change it")
+        expect(ada.locator(".status")).to_contain_text("an order of 12")
+        ben.play(0, order=4)
+
+        ada.locator("form[data-ask='2']").get_by_label("Units to order").fill("7")
+        ben.play(1, order=4)
+        lecture.teacher.do("clock", seconds=2)
+        ben.when(lambda state: state["view"]["week"] == 2)
+        lecture.teacher.do("clock", seconds=0)
+        played = [action["order"] for action in actions(lecture.where(0, "Retailer")[1], "class/team-1")]
+        assert played[0] == 12
+        expect(ada.locator(".missed")).to_have_text(
+            f"Time ran out in week 1, so a stand-in played: an order of {played[1]}."
         )
-        assert fits_a_phone(page)
-        for week in (1, 2, 3):
-            order(page, week, 80)
-        assert "complete after 4" in referee.stdout.readline() + "".join(
-            referee.stdout.readline() for _ in range(5)
+
+
+def test_a_double_tap_in_firm_plays_one_shift_and_a_refusal_is_in_the_forms_words(device):
+    with teaching("firm", 1, shifts=4) as lecture:
+        ada = device(lecture.seated("Ada", 0, "Worker 1").url)
+        lecture.teacher.do("start")
+        ada.get_by_label("Hours running").fill("9")
+        press(ada, "Send")
+        expect(ada.get_by_role("alert")).to_contain_text("“Hours running” and “Hours maintaining”")
+        ada.get_by_label("Hours running").fill("5")
+        # Both taps come from the page's own clock, however slow the machine is.
+        ada.evaluate(
+            """async () => {
+                const tap = () => document.querySelector("form .primary").click();
+                tap();
+                await new Promise((resolve) => setTimeout(resolve, 300));
+                tap();
+            }"""
         )
-    page.goto(Path("match/replay.html").resolve().as_uri())
-    page.keyboard.press("End")
-    expect(page.locator(".card", has_text="Wholesaler")).to_contain_text(
-        re.compile("order 0.*cut from 80.*0, 0, 5 in the mail")
-    )
+        expect(ada.locator("form[data-ask='2'] .primary")).to_be_enabled()
+        assert len(turns("class/team-1")) == 1
 
 
-@pytest.mark.parametrize("seed", [0, 2])
-def test_a_person_plays_firm_with_a_true_preview_and_a_slip_costs_nothing(page, seed):
-    with started(
-        *COGPIT, "play", "firm", f"--seed={seed}", "--out=match", *flags("human", shifts=4)
-    ) as referee:
-        page.goto(link := link_from(referee.stderr))
-        previews = []
-        for shift in range(4):
-            form = page.locator(f"form[data-ask='{shift + 1}']")
-            form.wait_for()
-            if shift == 1:
-                page.reload()
-                form.wait_for()
-            if managing := form.get_by_label("Payroll").count():
-                form.get_by_label("Payroll").fill("45")
-            else:
-                form.get_by_label("Hours running").fill("9")
-                form.get_by_text("Send").click()
-                expect(page.get_by_role("alert")).to_contain_text("10 hours together")
-                form.get_by_label("Hours running").fill("5")
-                form.get_by_label("Line").select_option("AB"[shift % 2])
-            previews.append(form.locator(".preview").inner_text())
+def test_ending_uneven_teams_asks_the_teacher_which_weeks_count(device):
+    with teaching("bullwhip", 3, weeks=20) as lecture:
+        students = [lecture.seated(name, team, "Retailer") for team, name in enumerate("ABC")]
+        teacher = device(lecture.teacher.url, LAPTOP)
+        teacher.get_by_text("Every setting").click()
+        teacher.get_by_label("backlog cost").fill("3")
+        press(teacher, "Start")
+        expect(teacher.get_by_role("alert")).to_contain_text("Save the settings")
+        press(teacher, "Save")
+        expect(teacher.locator(".in-force")).to_contain_text("a unit owed costs 3")
+        press(teacher, "Rename Team 3")
+        teacher.get_by_label("Its new name").fill("Hops")
+        teacher.keyboard.press("Enter")
+        press(teacher, "Start")
+        for student, weeks in zip(students, (12, 12, 7), strict=True):
+            play_weeks({student: textbook}, range(weeks))
+        expect(teacher.locator(".when small")).to_have_text(
+            [f"{weeks} of 20 played" for weeks in (12, 12, 7)]
+        )
+        press(teacher, "End now")
+        expect(teacher.locator("dialog label")).to_have_text(
+            [
+                "Rank on the first 7 weeks. Every team is ranked.",
+                "Rank on the first 12 weeks. Not ranked: Hops.",
+            ]
+        )
+        teacher.get_by_label("first 12 weeks").check()
+        press(teacher, "End the round")
+        expect(teacher.locator(".slide h2")).to_be_visible()
+        while "Teams by" not in step_on(teacher):
+            pass
+        expect(teacher.locator(".footnotes")).to_contain_text("the first 12 weeks. Hops finished only 7")
+
+
+def test_someone_who_joins_as_someone_else_leaves_no_name_behind(device):
+    with teaching("bullwhip", 1) as lecture:
+        phone = joined(device(lecture.door.url), "Adda")
+        lecture.teacher.do("deal")
+        press(phone, "Join as someone else")
+        joined(phone, "Ada", lecture.code)
+        lecture.teacher.do("start")
+        assert names_in(lecture.teacher.state()) == [["Ada", "", "", ""]]
+
+
+def test_names_keep_their_order_and_their_boxes(device):
+    names = ["W" * 24, "محمد", "فاطمة", "Bo"]
+    with teaching("bullwhip", 1) as lecture:
+        students = [lecture.seated(name, 0, role) for name, role in zip(names, ROLES, strict=True)]
+        lecture.teacher.do("start")
+        phone = device(students[3].url)
+        order(phone, 0, 4)
+        boxes = [each.bounding_box() for each in phone.locator(".status > bdi").all()]
+        places = [(round(box["y"] / 15), box["x"]) for box in boxes]
+        assert (len(places), places[1:]) == (3, sorted(places[1:]))
+        for page in (phone, device(students[0].url), device(lecture.teacher.url)):
+            page.locator(".links, .team").wait_for()
             assert fits_a_phone(page)
-            form.get_by_text("Send").click()
-        score = ends_with_own_score(page)
-        expect(page.locator(".numbers")).to_contain_text(f"Score {round(score, 3):g}: ")
-        view = json.loads(fetch(link + "state"))["view"]
-    assert bool(managing) == (new_game("firm", seed).manager == 0)
-    assert {action["payroll" if managing else "run"] for action in actions(0)} == {45 if managing else 5}
-    figures = [float(each) for each in re.findall(r"\d+(?:\.\d+)?", previews[2])]
-    if managing:
-        revenue = view["office"]["ledger"][1]["revenue"]
-        assert figures == pytest.approx([revenue, *[revenue * 0.45 / 4] * 4, revenue * 0.55], abs=0.01)
-    else:
-        before, stint, after = view["bench"]["history"][1:]
-        pay = before["pay"] * stint["payroll"] * stint["share"] / (before["payroll"] * before["share"])
-        assert figures[:4] == pytest.approx(
-            [stint["units"], after["condition"], stint["toil"], pay], abs=0.01
+        assert phone.eval_on_selector_all(
+            ".links li", "all => all.every(each => each.scrollWidth <= each.clientWidth + 1)"
         )
 
 
-def test_a_person_reads_the_recipes_and_then_cooks_with_the_arrow_keys(page):
-    seats = flags("human", ticks=100, tick_timeout=20)
-    with started(*COGPIT, "play", "collab-cooking", "--out=match", *seats) as referee:
-        page.goto(link_from(referee.stderr))
-        expect(page.locator(".status")).to_contain_text("Starting in")
-        assert actions(0) == []
-        for recipe in ("Salad:", "Soup:", "Fries:"):
-            expect(page.locator(".rules")).to_contain_text(recipe)
-        press(page, "I am ready")
-        page.wait_for_selector(".room")
-        page.keyboard.press("ArrowUp")
-        wait_for(lambda: any(action["move"] == "north" for action in actions(0)))
-        page.reload()
-        page.get_by_label("west").click()
-        assert fits_a_phone(page)
-        ends_with_own_score(page)
-    assert [action["move"] for action in actions(0) if action["move"] != "stay"] == ["north", "west"]
+# How each of red, green and blue looks to a deuteranope (Machado, Oliveira and Fernandes, 2009), and then as XYZ.
+DEUTERANOPIA = [(0.367, 0.861, -0.228), (0.280, 0.673, 0.047), (-0.012, 0.043, 0.969)]
+TO_XYZ = [(0.434, 0.376, 0.190), (0.213, 0.715, 0.072), (0.018, 0.109, 0.873)]
+
+
+def as_a_deuteranope_sees(css_colour):
+    """In CIELAB, where a distance of about 2 can just be seen."""
+    channels = [int(each) / 255 for each in re.findall(r"\d+", css_colour)]
+    light = [((each + 0.055) / 1.055) ** 2.4 for each in channels]
+    for matrix in (DEUTERANOPIA, TO_XYZ):
+        light = [
+            max(0, sum(weight * each for weight, each in zip(row, light, strict=True))) for row in matrix
+        ]
+    x, y, z = (each ** (1 / 3) for each in light)
+    return 116 * y - 16, 500 * (x - y), 200 * (y - z)
+
+
+def colours(page, selector, of):
+    page.locator(selector).first.wait_for(state="attached")
+    return page.eval_on_selector_all(selector, f"all => all.map(each => getComputedStyle(each).{of})")
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_a_role_has_one_safe_colour_on_every_page_and_print_is_light(device, scheme):
+    with teaching("bullwhip", 1, weeks=4) as lecture:
+        ada = lecture.seated("Ada", 0, "Wholesaler")
+        assert [lecture.where(0, role)[1] for role in ROLES] != [0, 1, 2, 3]
+        lecture.teacher.do("start")
+        play_weeks({ada: textbook}, range(4))
+        lecture.debrief()
+        phone = device(ada.url, color_scheme=scheme)
+        in_debrief = colours(phone, ".of-team .key path.series", "stroke")[:4]
+        assert colours(phone, ".links li", "borderTopColor") == in_debrief
+        assert colours(phone, ".stage polyline.series", "stroke")[0] == in_debrief[1]
+        replay = device(lecture.teacher.url + "team-1/replay.html", color_scheme=scheme)
+        assert colours(replay, ".seat b", "color") == in_debrief
+    for one, other in itertools.combinations(in_debrief, 2):
+        assert math.dist(as_a_deuteranope_sees(one), as_a_deuteranope_sees(other)) > 25
+    lightness = as_a_deuteranope_sees(colours(replay, "body", "backgroundColor")[0])[0]
+    assert (lightness > 50) == (scheme == "light")
+    replay.emulate_media(media="print")
+    assert colours(replay, "body", "backgroundColor") == ["rgb(255, 255, 255)"]

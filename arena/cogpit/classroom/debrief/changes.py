@@ -1,11 +1,15 @@
 """The last slides: a later round beside the first. Each is set against a program on its own luck."""
 
+import math
 from collections.abc import Sequence
 
 from cogpit.classroom.debrief.outcome import Outcome, peak_of
 from cogpit.classroom.debrief.slides import Slide, against, against_title, chart_of, mean_charts
 from cogpit.classroom.rounds import as_typed, has_settings
 from cogpit.formatting import Grid, coarse, coarse_figures
+
+# What new rules are worth is told only if it is more than this part of a result.
+NO_DIFFERENCE = 0.03
 
 
 def change_slides(outcomes: Sequence[Outcome]) -> list[Slide]:
@@ -74,7 +78,7 @@ def _verdict(first: Outcome, later: Outcome, standard: float) -> str:
         f"Round {number} had {changes}, and new {first.lesson.luck}. "
         f"The middle team went from {before:.1f} to {after:.1f} {against_title(first.standard)}."
     )
-    if coarse(standard) == coarse(later.standard.result):
+    if math.isclose(standard, later.standard.result, rel_tol=NO_DIFFERENCE):
         return verdict
     return f"{verdict} The new rules alone take {name} from {coarse(standard)} to {coarse(later.standard.result)}."
 

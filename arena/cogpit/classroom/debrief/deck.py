@@ -60,11 +60,11 @@ class Debrief:
         for number, slides in self._by_round.items():
             opening = []
             if question := self._questions.get(number):
-                outcome, riddle, _, terms = question
+                riddle, terms = question.riddle, question.terms
                 if not terms.is_revealed:
                     self._open[len(self._slides)] = question
-                truth = truth_slide(outcome, riddle, list(terms.guesses.values()))
-                opening = [question_slide(outcome, riddle).as_json(), truth.as_json()]
+                truth = truth_slide(riddle, list(terms.guesses.values()))
+                opening = [question_slide(riddle).as_json(), truth.as_json()]
             self._slides += [slide | {"round": number} for slide in (*opening, *slides)]
         self._slides += self._last_slides
         self.last_step = len(self._slides) - 1

@@ -166,4 +166,5 @@ def _turns_to_rank(stored: StoredRound) -> int:
 
 
 def peak_of(lines: Sequence[Line]) -> float:
-    return max((value for line in lines for value in line.values), default=0)
+    """At least 0."""
+    return max([0, *(value for line in lines for value in line.values)])

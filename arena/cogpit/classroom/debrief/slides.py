@@ -53,18 +53,18 @@ def against_title(standard: Yardstick) -> str:
     return f"{'times' if standard.result > 0 else 'less'} {standard.name}"
 
 
-def question_slide(outcome: Outcome, riddle: Line) -> Slide:
+def question_slide(riddle: Line) -> Slide:
     lead = ["Draw it on your phone, or type it. If you saw it, give nothing away."]
-    return Slide("question", riddle.name, lead, content={"turns": outcome.turns})
+    return Slide("question", riddle.name, lead)
 
 
-def truth_slide(outcome: Outcome, riddle: Line, guesses: Sequence[Sequence[float]]) -> Slide:
+def truth_slide(riddle: Line, guesses: Sequence[Sequence[float]]) -> Slide:
     truth = Line("The truth", riddle.values, dashed=True)
     if not guesses:
         return Slide("charts", riddle.name, content={"charts": [chart_of("", [truth])]})
     middle = Line("The middle guess", [median(turn) for turn in zip(*guesses, strict=False)])
-    peak, usual_peak = max(truth.values), median(map(max, guesses))
-    lead = f"Of {counted(len(guesses), 'guess', 'guesses')}, the middle one peaks at {coarse(usual_peak)}. "
+    peak, usual_peak = max(truth.values), median_low(map(max, guesses))
+    lead = f"Of {counted(len(guesses), 'guess', 'guesses')}, at least half rise to {coarse(usual_peak)} or more. "
     top = max(1.25 * peak, shared_top(list(map(max, guesses))))
     chart = chart_of("", [middle, truth], faint=guesses, top=top)
     return Slide(
@@ -238,12 +238,14 @@ def gallery_slide(outcome: Outcome) -> Slide:
     lesson = outcome.lesson
     lines = [lesson.chart(entry.team.run) for entry in outcome.entries]
     top = shared_top(list(map(peak_of, lines)))
+    bottom = min([0, *(value for own in lines for line in own for value in line.values)])
     charts = [
-        chart_of(entry.team.name, own, top=top, team=entry.team.number)
+        chart_of(entry.team.name, own, top=top, bottom=bottom, team=entry.team.number)
         for entry, own in zip(outcome.entries, lines, strict=True)
     ]
     charts += [
-        chart_of(each.name, lesson.chart(_middle_run(outcome, each)), top=top) for each in outcome.yardsticks
+        chart_of(each.name, lesson.chart(_middle_run(outcome, each)), top=top, bottom=bottom)
+        for each in outcome.yardsticks
     ]
     return Slide("gallery", f"{lesson.chart_title}, team by team", content={"charts": charts})
 

@@ -23,11 +23,11 @@ export function canvas(draw) {
 }
 
 // What is higher than `top` runs off the chart. Each of `faint` is the values of a line that has no name.
-export function plot({ lines, top, faint = [], turns = 0 }) {
+export function plot({ lines, top, bottom = 0, faint = [] }) {
   const all = lines.flatMap(({ values }) => values);
-  const length = Math.max(1, turns - 1, ...lines.map(({ values }) => values.length - 1));
+  const length = Math.max(1, ...lines.map(({ values }) => values.length - 1));
   return canvas((holder) => {
-    const frame = axes(holder, { length, least: Math.min(0, ...all), most: top ?? Math.max(1, ...all) });
+    const frame = axes(holder, { length, least: Math.min(bottom, ...all), most: top ?? Math.max(1, ...all) });
     const pointsOf = (values) => values.map((value, index) => [frame.x(index), frame.y(value)]).join(" ");
     const background = faint.map((values) => s("polyline", { points: pointsOf(values), class: "faint" }));
     frame.element.append(s("g", {}, background, drawSeries(frame, coloured(lines))));

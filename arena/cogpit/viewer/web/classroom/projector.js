@@ -9,8 +9,8 @@ import * as form from "cogpit/game/form";
 import * as picture from "cogpit/game/picture";
 import { post } from "cogpit/requests";
 
-// During play, with more teams than this, their cards leave out who sits where.
-const TEAMS_WITH_NAMES = 8;
+// With more teams than this, a card has only names in the lobby, and only its progress during play.
+const TEAMS_IN_FULL = 8;
 // Before a round, it shows how to join, and then the briefing.
 const LOBBY_STEPS = 2;
 const SMALLEST_TEXT = 0.3;
@@ -29,11 +29,12 @@ const invitation = h(
 );
 
 function card(team, state) {
+  const isInFull = state.teams.length <= TEAMS_IN_FULL;
   const seats = team.seats.map((seat) => [
-    h("dt", {}, seat.role),
+    isInFull && h("dt", {}, seat.role),
     h("dd", {}, named(occupantOf(seat, state.phase)), seat.stood_in && " (stand-in)"),
   ]);
-  const hasNames = state.phase === "lobby" || state.teams.length <= TEAMS_WITH_NAMES;
+  const hasNames = isInFull || state.phase === "lobby";
   return h(
     "section",
     { class: "panel team" },
@@ -45,7 +46,7 @@ function card(team, state) {
 
 function stands(state) {
   const waiting = state.waiting.map(({ name }) => name);
-  const columns = Math.ceil(Math.sqrt(state.teams.length * (state.teams.length > 4 ? 1 : 1.5)));
+  const columns = Math.ceil(Math.sqrt(state.teams.length));
   const teams = h(
     "div",
     { class: "teams", style: `--columns:${columns}` },

@@ -6,6 +6,11 @@ import { linkAmong, report } from "cogpit/report";
 
 // On the projector, a table with more rows than this is set in columns.
 const ROWS_IN_A_COLUMN = 15;
+// On a phone, a table with more columns than this is set as lines.
+const COLUMNS_ON_A_PHONE = 6;
+
+const reportOn = (part, link) =>
+  h("div", { class: part.headings?.length > COLUMNS_ON_A_PHONE && "stacking" }, report([part], link));
 
 const figure = (chart, caption = named(chart.name)) =>
   h("figure", {}, h("figcaption", {}, caption), plot(chart));
@@ -91,7 +96,7 @@ function team(slide, setting) {
     ),
     h("div", { class: "players" }, players),
     chartsWithKey(shown.charts, setting),
-    report(shown.figures),
+    shown.figures.map((part) => reportOn(part)),
   ];
 }
 
@@ -122,7 +127,7 @@ export function drawSlide(slide, setting) {
     "section",
     { class: `panel slide of-${slide.kind}` },
     h("h2", {}, round, slide.title),
-    slide.lead.map((part) => (isLong(part) ? inColumns(part, link) : report([part], link))),
+    slide.lead.map((part) => (isLong(part) ? inColumns(part, link) : reportOn(part, link))),
     CONTENT[slide.kind]?.(slide, setting),
     h("div", { class: "footnotes" }, report(slide.notes.filter(Boolean))),
   );

@@ -1,0 +1,146 @@
+"""What the teacher chooses before and during a round, and playing again."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from cogpit_baselines.bullwhip.order_up_to import textbook
+from support.browsing import fetch, viewing
+from support.running import ROOT, actions, turns
+from support.teaching import (
+    ROLES,
+    Link,
+    call,
+    lines_of,
+    names_in,
+    play_weeks,
+    ranking,
+    slide,
+    table,
+    teaching,
+)
+
+
+def settings_of(folder):
+    return json.loads(Path(f"class/{folder}/replay.jsonl").read_text().splitlines()[0])["settings"]
+
+
+def demand_in(debrief, round_number):
+    return lines_of(slide(debrief, "The class on average", round_number)["charts"][0])["Demand"]
+
+
+def test_the_classic_board_game_is_one_choice_and_any_setting_can_be_typed():
+    with teaching("bullwhip", 1, weeks=5) as lecture:
+        teacher, ada = lecture.teacher, lecture.seated("Ada", 0, "Retailer")
+        assert teacher.state()["preset"] == "Cogpit's own game"
+        teacher.do("preset", name="The classic board game")
+        assert teacher.state()["preset"] == "The classic board game"
+        assert ada.state()["hidden"] == ["on_order"]
+        assert "You are not told when it ends." in lecture.projector.state()["briefing"]["rules"]
+        assert "weeks" in teacher.post("settle", typed={"weeks": "many"}, hidden=[])
+        teacher.do("settle", typed={"weeks": " 6 ", "backlog_cost": "2"}, hidden=["on_order"])
+        teacher.do("start")
+        assert "before the start" in teacher.post("preset", name="Cogpit's own game")
+        play_weeks({ada: textbook}, range(6))
+        assert demand_in(lecture.debrief(), 1) == [4, 4, 4, 4, 8, 8]
+    settings = settings_of("team-1")
+    assert (settings["order_delay"], settings["talk"], settings["tell_weeks"]) == (2, False, False)
+    assert settings["backlog_cost"] == 2
+
+
+def test_an_answer_can_be_changed_until_the_week_closes():
+    with teaching("bullwhip", 1, weeks=4) as lecture:
+        ada, ben = lecture.seated("Ada", 0, "Retailer"), lecture.seated("Ben", 0, "Factory")
+        lecture.teacher.do("start")
+        ada.play(0, order=80)
+        assert ada.state()["sent"]["order"] == 80
+        ada.play(0, order=8)
+        ben.play(0, order=4)
+        ada.when(lambda state: state["ask"] == 2)
+        assert ada.post("answer?ask=1", order=99) == "that turn is over"
+        assert actions(lecture.where(0, "Retailer")[1], "class/team-1")[0]["order"] == 8
+
+
+def test_teams_that_are_kept_together_wait_for_the_slowest_unless_it_is_removed():
+    with teaching("bullwhip", 3, weeks=4) as lecture:
+        teacher = lecture.teacher
+        ada, ben, cy = (lecture.seated(name, team, "Retailer") for team, name in enumerate("ABC"))
+        teacher.do("name_team", team=0, name="Hops")
+        assert teacher.post("name_team", team=1, name="hops") == "That name belongs to another team."
+        teacher.do("start")
+        play_weeks({ada: textbook}, [0])
+        ada.when(lambda state: state["ask"] == 2)
+        teacher.do("together", on=True)
+        play_weeks({ada: textbook}, [1])
+        play_weeks({ben: textbook}, [0])
+        assert [team["done"] for team in teacher.state()["teams"]] == [1, 0, 0]
+        assert lines_of({"lines": call(teacher.url + "charts")["0"]})["Demand"] == [4]
+        teacher.do("remove_team", team=2)
+        teacher.when(lambda state: [team["done"] for team in state["teams"]] == [1, 1])
+        assert "team" not in cy.state()
+        play_weeks({ben: textbook}, [1])
+        play_weeks({ada: textbook, ben: textbook}, [2, 3])
+        assert [name for name, row in ranking(lecture.debrief()).items() if row[0]] == ["Hops", "Team 2"]
+    assert {row["team_name"] for row in table()} == {"Hops", "Team 2"}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("rotate", [False, True])
+def test_a_second_round_keeps_the_links_changes_one_thing_and_takes_no_luck_for_learning(rotate):
+    with teaching("bullwhip", 1, weeks=16) as lecture:
+        teacher, students = lecture.teacher, lecture.seat_teams(1)
+        rules = dict.fromkeys(students.values(), textbook)
+        teacher.do("start")
+        play_weeks(rules, range(16))
+        first = lecture.debrief()
+        teacher.do("again", change="Shorter delays")
+        teacher.do("back")
+        assert lecture.debrief() == first
+        for _ in range(2):
+            teacher.do("again", rotate=rotate)
+        roles = [student.state()["role"] for student in rules]
+        assert roles == (ROLES[1:] + ROLES[:1] if rotate else ROLES)
+        teacher.do("start")
+        play_weeks(rules, range(16))
+        debrief = lecture.debrief()
+        assert [own["round"] for own in next(iter(rules)).debrief()["own"]] == [1, 2]
+    assert demand_in(debrief, 1) != demand_in(debrief, 2)
+    assert len(set(demand_in(debrief, 2))) == 2
+    assert ranking(debrief, 1)["Team 1"][1] != ranking(debrief, 2)["Team 1"][1]
+    assert "The middle team went from 1.0 to 1.0 times textbook." in debrief["slides"][-1]["lead"][0]
+    assert {row["round"] for row in table()} == {"1", "2"}
+    with viewing("class") as (link, _):
+        assert "What changed in round 2" in fetch(link)
+
+
+def test_a_change_of_rules_is_told_to_the_room_and_its_own_worth_is_named():
+    with teaching("bullwhip", 1, weeks=24) as lecture:
+        teacher = lecture.teacher
+        teacher.do("fill", baseline="textbook")
+        teacher.do("start")
+        lecture.debrief()
+        assert "no choice" in teacher.post("again", change="Free beer")
+        teacher.do("again", change="Shorter delays")
+        assert "It takes 2 weeks" in lecture.projector.state()["briefing"]["news"][0]
+        assert names_in(teacher.state()) == [["textbook"] * 4]
+        teacher.do("start")
+        debrief = lecture.debrief()
+    verdict = debrief["slides"][-1]["lead"][0]
+    assert verdict.startswith("Round 2 had shorter delays, and new demand.")
+    assert verdict.endswith(f" to {ranking(debrief, 2)['textbook'][1]}.")
+    assert len(turns("class/round-2/team-1")) == 24
+
+
+def test_a_stored_class_of_two_rounds_goes_on():
+    shutil.copytree(ROOT / "tests/data/format-4/class", "class")
+    record = json.loads(Path("class/private/class.json").read_text())
+    Path("class/private/class.json").write_text(json.dumps(record | {"port": 0}))
+    with teaching("bullwhip", 1, weeks=4) as lecture:
+        students = [Link(f"{lecture.address}/{each['token']}/") for each in record["students"].values()]
+        play_weeks(dict.fromkeys(students, textbook), [2, 3])
+        debrief = lecture.debrief()
+    assert debrief["slides"][1]["charts"][0]["faint"] == [[4, 4, 9, 9]]
+    assert debrief["slides"][-1]["lead"][0].startswith("Round 2 had shared demand, new roles")
+    assert ranking(debrief, 2)["Hops"][0] == 1
