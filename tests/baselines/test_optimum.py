@@ -126,7 +126,7 @@ def test_it_does_better_still_with_shared_demand():
 )
 def test_it_is_refused_where_the_theory_does_not_hold(change, why):
     with pytest.raises(cogpit.Mistake, match=f"optimum cannot play under these settings: .*{why}"):
-        cogpit.play("bullwhip", "scripted:optimum", settings=NORMAL | change)
+        cogpit.play("bullwhip", "scripted:optimum", settings=NORMAL | change, seed=1)
 
 
 def test_it_is_refused_wherever_it_could_be_seated():

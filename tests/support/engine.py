@@ -131,6 +131,10 @@ def seat_containers():
     return docker("ps", "--all", "--quiet", "--no-trunc", "--filter=label=cogpit.owner").split()
 
 
+# An engine with no bridge deletes any docker0 that it sees, so it must not see the machine's.
+OWN_NETWORK = ("unshare", "--net")
+
+
 @contextlib.contextmanager
 def second_engine():
     """The DOCKER_HOST of another engine, which has no image and no network."""
@@ -153,7 +157,9 @@ def second_engine():
         (folder / "daemon.json").write_text(json.dumps(settings))
         with (
             (folder / "log").open("w") as log,
-            subprocess.Popen(["dockerd", f"--config-file={name}/daemon.json"], stderr=log) as daemon,
+            subprocess.Popen(
+                [*OWN_NETWORK, "dockerd", f"--config-file={name}/daemon.json"], stderr=log
+            ) as daemon,
         ):
             try:
                 wait_for(lambda: daemon.poll() is not None or _works(f"--host={host}", "info"), pause=0.2)

@@ -98,7 +98,7 @@ def test_a_persons_page_and_the_replay_follow_the_settings(page):
         assert "complete after 4" in referee.stdout.readline() + "".join(
             referee.stdout.readline() for _ in range(5)
         )
-    page.goto(Path("match/replay.html").resolve().as_uri())
+        page.goto(Path("match/replay.html").resolve().as_uri())
     page.keyboard.press("End")
     expect(page.locator(".card", has_text="Wholesaler")).to_contain_text(
         re.compile("order 0.*cut from 80.*0, 0, 5 in the mail")

@@ -43,7 +43,7 @@ def test_from_a_comparison_the_reply_behind_its_worst_decision_is_one_click_away
     with viewing("duel") as (private, _):
         page.goto(private)
         overall = duel.to_dict()["difference"]
-        expect(page.locator("main > :first-child")).to_contain_text(
+        expect(page.locator("main > .panel").first).to_contain_text(
             "2 of the 30 paths of demand: mirror is better"
         )
         expect(page.locator(".bar").first).to_contain_text(
