@@ -55,14 +55,16 @@ def upload_thrice(server, name, versions):
 
 
 def time_the_board(board):
-    """In a process of its own. While the server is down, nginx answers with status 502, and that is not timed."""
-    waits = []
+    """Each wait, with how long the server had been up. While it is down, nginx answers 502, and that is not timed."""
+    waits, last_down = [], time.monotonic()
     while not Path("done").exists():
         time.sleep(0.05)
         for address in (board, f"{board}standings.json"):
             began = time.monotonic()
             if request(address)[0] == 200:
-                waits.append(time.monotonic() - began)
+                waits.append((time.monotonic() - began, began - last_down))
+            else:
+                last_down = began
     return waits
 
 
@@ -92,7 +94,10 @@ def crowd(count, bots):
     print(
         f"{on_record} uploads are on record, of {3 * count} that were acknowledged. It all took {took:.0f} s"
     )
-    print(f"the board, {len(waits)} times: median {median(waits):.3f} s, slowest {waits[-1]:.3f} s")
+    slowest = ", ".join(f"{wait:.3f} s ({since:.0f} s after a start)" for wait, since in waits[:-6:-1])
+    print(
+        f"the board, {len(waits)} times: median {median(wait for wait, _ in waits):.3f} s; slowest {slowest}"
+    )
     for name, versions in entries.items():
         submit(f"own/{name}", versions[-1])
     write_league({}, submissions="entries/own", seed=seed, **TERMS)

@@ -204,7 +204,7 @@ def test_the_page_has_the_terminals_figures_whatever_the_names(page):
         page.locator(".standings tr").all_inner_texts()[1:], shown.splitlines()[1:], strict=False
     ):
         assert row.split() == line.split()
-    assert page.evaluate("import('cogpit/dom').then(dom => dom.fullFigure(-117.25))") == "-117.3"
+    assert page.evaluate("import('cogpit/dom').then(dom => dom.figure(-117.25))") == "-117.3"
     minus_comes_first = """figure => {
         const [sign, digit] = [0, 1].map(place => {
             const text = new Range();
