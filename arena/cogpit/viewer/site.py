@@ -31,7 +31,9 @@ def new_token() -> str:
 
 
 def no_such_link() -> web.HTTPNotFound:
-    return web.HTTPNotFound(text="Nothing is served at this link. Check that you have all of it.")
+    return web.HTTPNotFound(
+        text="Nothing is served at this link. Check that you have all of it, or ask for a new one."
+    )
 
 
 class Site:

@@ -1,6 +1,8 @@
 """A served competition's folder: who has a link, what each has uploaded, and which upload counts."""
 
 import contextlib
+import filecmp
+import re
 import shutil
 import unicodedata
 from collections.abc import Iterable, Iterator
@@ -80,12 +82,14 @@ class Competition:
             raise Mistake(
                 "nothing could be played: programs need Docker, and prompts need a model with its key"
             )
-        if record.phase is not Phase.OPEN and not self._is_past_the_deadline():
-            raise Mistake(
-                f"the final in {self.folder} has begun, so its deadline cannot move; give a new --out"
-            )
         if record.phase is Phase.PUBLISHED:
+            if not self._is_past_the_deadline():
+                raise Mistake(
+                    f"the final in {self.folder} is published, so its deadline cannot move; give a new --out"
+                )
             return
+        if record.phase is Phase.FINAL and not self._is_past_the_deadline():
+            self._reopen()
         if changed := terms.changed_term(record, entries):
             if any(each.main for each in self.all_uploads()):
                 raise Mistake(
@@ -99,6 +103,20 @@ class Competition:
             record.own_entrants, record.baselines = {}, {}
         record.model = self.model.id if self.model else ""
         self.save()
+
+    def _reopen(self) -> None:
+        """After a deadline that was a mistake. Nothing of the final has been shown, so its seed stands."""
+        for part in (FINAL, SITE, PACKS):
+            shutil.rmtree(self.folder / part, ignore_errors=True)
+        for entrant, upload in self.contenders():
+            copy = self.copy_for_the_final(entrant)
+            if copy.exists() and filecmp.cmp(copy, self.folder_of(entrant, upload) / ENTRY, shallow=False):
+                copy.unlink()
+        self.record.phase = Phase.OPEN
+
+    def copy_for_the_final(self, entrant: Entrant) -> Path:
+        assert self.entries.submissions
+        return self.entries.submissions / f"{folder_name(entrant.name)}.zip"
 
     def save(self) -> None:
         write_record(self.record, self.folder / COMPETITION_FILE)
@@ -121,26 +139,31 @@ class Competition:
 
     # Entrants.
 
-    def invite(self, typed_names: Iterable[str]) -> list[str]:
-        """One who has been invited before keeps their link, or stays without. Gives why any name was left out."""
+    def invite(self, typed_names: Iterable[str], *, all_new: bool = False) -> list[str]:
+        """Gives why any name was left out. One who was invited before is passed over, unless `all_new`."""
         known, problems = {each.name.casefold() for each in self.record.entrants}, []
+        taken = set(known) if all_new else set()
         for typed in typed_names:
             name = " ".join(unicodedata.normalize("NFC", typed).split())
-            if name and name.casefold() not in known:
-                try:
+            try:
+                if name.casefold() in taken:
+                    raise Mistake("someone has that name already, so add an initial")
+                if name and name.casefold() not in known:
                     self._require_room_for(name)
-                except Mistake as why:
-                    problems.append(f"{printable(name[:NAME_CAP])} is not invited: {why}")
-                    continue
-                known.add(name.casefold())
-                self.record.entrants.append(Entrant(name=name, token=new_token()))
-                self.uploads[name] = []
+                    self.record.entrants.append(Entrant(name=name, token=new_token()))
+                    self.uploads[name] = []
+            except Mistake as why:
+                problems.append(f"{printable(name[:NAME_CAP])} is not invited: {why}")
+            if name:
+                taken.add(name.casefold())
         self.save()
         return problems
 
     def _require_room_for(self, name: str) -> None:
         if len(name) > NAME_CAP or printable(name) != name:
             raise Mistake(f"a name must be of 1 to {NAME_CAP} printable characters")
+        if re.search(r"[,; ]\S+@\S+\.\w|@\S+\.\w+[,; ]", name):
+            raise Mistake("names are public, so give each without its e-mail address")
         require_free_name(self.entries, name)
         if len(self.record.entrants) >= MOST_ENTRANTS:
             raise Mistake(f"a competition may have {MOST_ENTRANTS} entrants")

@@ -159,7 +159,8 @@ class EntrantRoutes:
         }
 
     def _upload_as_shown(self, entrant: Entrant, upload: Upload) -> dict[str, Any]:
-        doing = "waiting, in case a later upload is rejected" if upload.is_waiting else ""
+        why = "since you are withdrawn" if entrant.is_withdrawn else "in case a later upload is rejected"
+        doing = f"set aside, {why}" if upload.is_waiting else ""
         if upload is self._competition.next_to_judge(entrant):
             is_held_up = entrant.name in self._pipeline.troubles.now
             doing = _HELD_UP if is_held_up else self._pipeline.doing.get(entrant.name, "")

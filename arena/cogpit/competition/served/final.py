@@ -6,7 +6,6 @@ import shutil
 from pathlib import Path
 
 from cogpit.competition.admission import admit
-from cogpit.competition.packs import folder_name
 from cogpit.competition.publishing import publish
 from cogpit.competition.served.competition import ENTRY, FINAL, PACKS, SITE, Competition
 from cogpit.competition.served.terms import for_the_final
@@ -40,13 +39,13 @@ def _hand_in(competition: Competition) -> dict[str, list[Path]]:
     submissions = competition.entries.submissions
     assert submissions
     submissions.mkdir(parents=True, exist_ok=True)
-    copies = {}
-    for entrant, upload in competition.contenders():
-        entry, copy = (
+    copies = {
+        entrant.name: (
             competition.folder_of(entrant, upload) / ENTRY,
-            submissions / f"{folder_name(entrant.name)}.zip",
+            competition.copy_for_the_final(entrant),
         )
-        copies[entrant.name] = entry, copy
+        for entrant, upload in competition.contenders()
+    }
     settled = {
         each.name.casefold()
         for each in competition.record.entrants

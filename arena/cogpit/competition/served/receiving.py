@@ -158,9 +158,12 @@ def _read_into(upload: Upload, draft: Path, file_name: str) -> None:
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(main, content)
     try:
+        if not draft.stat().st_size:
+            raise Mistake("it is empty")
         if not zipfile.is_zipfile(draft):
             raise Mistake(
-                f"it is no zip file. Send a zip, or by itself a file named one of {', '.join(MAIN_FILES)}"
+                f"it is no zip file, or is cut short. Send a zip, or one of {', '.join(MAIN_FILES)} by itself, "
+                "with its name after the link, as in curl -T bot.py LINK/bot.py"
             )
         submission = read_submission(draft)
     except Mistake as why:

@@ -114,7 +114,7 @@ class Routes:
         """Gives what could not be done, or ""."""
         competition, problems = self._competition, []
         if order.action == "invite":
-            problems = competition.invite(order.name.splitlines())
+            problems = competition.invite(order.name.splitlines(), all_new=True)
         elif entrant := next((each for each in competition.record.entrants if each.name == order.name), None):
             self._change(entrant, order.action)
         else:

@@ -134,7 +134,12 @@ def _tell_of_the_terms(competition: Competition, listener: Listener) -> None:
             "the file has no deadline, so there will be no final. Add one at any time, and start this again"
         )
     elif competition.phase is Phase.CLOSED:
-        listener.warn(f"the deadline, {entries.serving.deadline}, has passed, so no upload is taken")
+        listener.warn(
+            f"the deadline, {entries.serving.deadline}, has passed, so no upload is taken and the final begins. "
+            "If that is a mistake, stop this before the final is published, and mend it"
+        )
+    else:
+        listener.note(f"the deadline is {entries.serving.deadline}")
     if not competition.takes_programs:
         listener.note("Docker is not available, so only prompts are taken")
     elif not entries.reuse_players:

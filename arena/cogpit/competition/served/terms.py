@@ -90,12 +90,12 @@ def matches_of_an_entrant(entries: Entries) -> int:
 def for_the_final(entries: Entries, seed: int) -> Entries:
     """Each entrant has its dollars anew. The limit on one match keeps those in flight from going far past them."""
     dollars, model = entries.serving.dollars_per_entrant, model_on_offer(entries)
+    entries = replace(entries, seed=seed, title=f"{entries.title}: the final")
     if dollars is None or model is None or model.cost(Tokens(1, 1)) == 0:
-        return replace(entries, seed=seed)
+        return entries
     per_match = min(entries.allowance.dollars, dollars / entries.seeds)
     return replace(
         entries,
-        seed=seed,
         quota=entries.quota._replace(dollars=dollars),
         allowance=entries.allowance._replace(dollars=per_match),
     )

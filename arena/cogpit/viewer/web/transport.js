@@ -14,7 +14,7 @@ export class Transport {
   constructor(match, draw, secondsPerTurn) {
     Object.assign(this, { match, draw, secondsPerTurn });
     const button = (text, title, onclick) => h("button", { title, "aria-label": title, onclick }, text);
-    this.toggle = button("", "Play or pause (space)", () => (this.#playing ? this.pause() : this.play()));
+    this.toggle = button("Play", "Play or pause (space)", () => (this.#playing ? this.pause() : this.play()));
     this.toggle.className = "primary";
     this.slider = h("input", {
       type: "range",

@@ -33,7 +33,7 @@ def test_bad_uploads_are_refused_and_trouble_nobody_else(service):
         assert request(server.links["eve"], "PUT", iter([bytes(1 << 20)] * 51))[0] == 413
         begun_upload(server.links["eve"], 1000).close()
         hostile = {
-            b"": "no zip file",
+            b"": "it is empty",
             b"orders": "no zip file",
             zip_of({"../../orders.txt": "Order 4."}): "leads outside it",
             zip_of({"orders.txt": "Order 4.", "bomb": bytes(60 << 20)}): "over the limit",
@@ -129,3 +129,29 @@ def test_terms_that_cannot_be_served(service, terms, flags, message):
     write_terms(**terms)
     assert message in cogpit("serve", "cup.toml", *flags, status=2).stderr
     assert not OUT.exists()
+
+
+def test_a_name_that_is_given_twice_or_with_an_address_is_pointed_out(service):
+    write_terms(seeds=1)
+    invite("Ben", "", "ben", "Ada,ada@example.org", "")
+    with Server() as server:
+        assert list(server.links) == ["Ben"]
+        answer = request(server.organiser, "POST", b'{"action": "invite", "name": "BEN"}')[1]
+        assert b"BEN is not invited: someone has that name already" in answer
+
+
+def test_a_mistyped_deadline_can_be_mended_until_the_final_is_published(service):
+    write_terms(seeds=1, roles=["Retailer"])
+    invite("ada")
+    with Server() as server:
+        server.put("ada", {"orders.txt": "Order 4."})
+        server.verdict("ada")
+        service.seconds = 5
+        write_terms(PAST, seeds=1, roles=["Retailer"])
+        server.restart()
+        wait_for(Path("entries/ada.zip").exists)
+        service.seconds = 0
+        write_terms(seeds=1, roles=["Retailer"])
+        server.restart()
+        assert (server.status("ada")["notice"]["phase"], server.status("ada")["counts"]) == ("open", 1)
+        assert not Path("entries/ada.zip").exists()

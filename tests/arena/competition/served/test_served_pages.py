@@ -124,6 +124,6 @@ def the_standings_read_as_a_board(page):
         [re.compile(f"^{rank}~?$") for rank in (1, 1, 3, 4)]
     )
     assert not is_cut_off_on_a_phone(page)
-    assert page.title() == "The cup · Cogpit"
+    assert page.title() in ("The cup · Cogpit", "The cup: the final · Cogpit")
     page.get_by_label("Find a name").fill("ZOE")
     expect(page.locator(".standings tr:has(td):visible")).to_have_count(1)
