@@ -74,8 +74,6 @@ class Round(BaseModel):
     teams: list[list[Place]]
     # The places in `teams` of those that play. One that nobody was put in does not.
     started: list[int] = []
-    # Everyone has moved on by one role since the round before.
-    is_rotated: bool = False
     # The turns on which teams are ranked, if the teacher chose them on ending it.
     ranked_turns: int | None = None
     # By student, the answer to the debrief's question. Until the truth is revealed, no page is sent it.

@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+import shutil
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -65,7 +66,7 @@ class Room(Listener):
         self.seating = Seating(record, self.order)
         # Those that can fill a seat.
         self.baselines = fit_baselines(type(self.game), self.game.settings)
-        # Set once the round has ended and its files are written. Even then, there is none if nothing was played.
+        # Set once the round has ended and its files are written. If no replay can be read, there is still no debrief.
         self.is_closed = False
         self.debrief: Debrief | None = None
         self.teams: dict[int, Team] = {}
@@ -128,6 +129,9 @@ class Room(Listener):
     async def _close_round(self) -> None:
         record = self.record
         record.paused = False
+        if all(number in self.teams and not self.teams[number].turns for number in record.round.started):
+            self._forget_false_start()
+            return
         for team in self.teams.values():
             team.close()
         self.commit()
@@ -142,6 +146,15 @@ class Room(Listener):
             if record.step is None:
                 record.step = debrief.opening_step
         self.debrief, self.is_closed = debrief, True
+        self.commit()
+
+    def _forget_false_start(self) -> None:
+        """A round in which no turn was played goes back to its lobby."""
+        for folder in map(self._folder_of, self.record.round.started):
+            if folder.exists():
+                shutil.rmtree(folder)
+        self.seating.undo_start()
+        self.open_round()
         self.commit()
 
     def _team(self, number: int, access: Access | None = None) -> Team:

@@ -57,7 +57,6 @@ def round_after(game: Game[Any], last: Round, change: Variant | None, *, rotate:
         if all(getattr(its_game.settings, name) != getattr(game.settings, name) for name in drawn):
             break
     following.teams = [_reseated(places, game, its_game, rotate=rotate) for places in last.teams]
-    following.is_rotated = rotate
     return following
 
 

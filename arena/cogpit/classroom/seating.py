@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from cogpit.classroom.record import ClassRecord, Place, Student, Where, numbered_team
+from cogpit.classroom.record import ClassRecord, LobbyStep, Place, Student, Where, numbered_team
 from cogpit.formatting import printable
 from cogpit.limits import MAX_TEAMS
 from cogpit_referee.mistakes import Mistake
@@ -140,7 +140,16 @@ class Seating:
         for place in itertools.chain(*self._teams):
             if place.student is not None:
                 place.holders = {0: record.students[place.student].name}
+        for earlier in record.rounds[:-1]:  # a question that was passed over is not asked a round late
+            earlier.is_revealed = True
         record.phase, record.step, record.shown_team = "playing", None, None
+
+    def undo_start(self) -> None:
+        record = self._record
+        for place in itertools.chain(*self._teams):
+            place.holders, place.stood_in = {}, False
+        record.round.started, record.round.ranked_turns = [], None
+        record.phase, record.step = "lobby", LobbyStep.JOINING
 
     def hand_over(self, student: int, where: Where, turn: int) -> None:
         """During play, from that turn on. Whoever had the seat waits."""

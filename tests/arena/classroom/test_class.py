@@ -309,12 +309,15 @@ def test_a_kitchen_counts_down_pauses_and_has_a_stand_in_that_cooks():
     assert [bool(seat["fallbacks"]) for seat in results(1)["seats"]] == [False, True, True, True]
 
 
-def test_a_class_that_is_ended_in_its_countdown_has_nothing_to_show():
+def test_a_round_that_is_ended_before_its_first_turn_goes_back_to_the_lobby():
     with teaching("collab-cooking", 1) as lecture:
         ada = lecture.join("Ada")
-        lecture.teacher.do("start")
-        lecture.teacher.do("end")
-        assert (lecture.debrief(), ada.state()["closed"]) == (None, True)
+        for _ in range(2):
+            lecture.teacher.do("start")
+            ada.when(lambda state: state.get("countdown"))
+            lecture.teacher.do("end")
+            assert ada.when(lambda state: state["phase"] == "lobby")["round"] == 1
+        assert not Path("class/team-1").exists()
 
 
 def test_a_stored_class_goes_on_and_opens():

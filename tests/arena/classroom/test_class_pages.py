@@ -128,12 +128,10 @@ def test_two_rounds_with_a_kill_between_them_and_one_in_each(device, page):
         for week, phone in itertools.product((2, 3, 4), (ada, ben, di)):
             order(phone, week, 5)
         expect(projector.locator(".slide h2")).to_contain_text("Round 2")
-        while step_on(teacher) != "What changed in round 2":
+        while step_on(teacher) != "Round 2 · What changed":
             pass
         for tab in (ada, ben, cy, di, projector):
-            expect(tab.locator("main")).to_contain_text(
-                "Round 2 had shared demand, new roles, and new demand."
-            )
+            expect(tab.locator("main")).to_contain_text("it had shared demand, new roles, and new demand.")
         expect(di.locator(".debrief")).to_contain_text(f"{MARKUP} then Di")
         assert [tab.locator("img").count() for tab in (ada, di, teacher)] == [0, 0, 0]
         assert not is_cut_off_on_a_phone(di)
@@ -240,6 +238,9 @@ def test_a_double_tap_in_firm_plays_one_shift_and_a_refusal_is_in_the_forms_word
         )
         expect(ada.locator("form[data-ask='2'] .primary")).to_be_enabled()
         assert len(turns("class/team-1")) == 1
+        lecture.teacher.do("end")
+        strokes = colours(ada, ".of-team .key path.series", "stroke")
+        assert (len(set(strokes)), strokes[0], strokes[2]) == (2, strokes[1], strokes[3])
 
 
 def test_ending_uneven_teams_asks_the_teacher_which_weeks_count(device):

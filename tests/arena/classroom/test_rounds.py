@@ -112,7 +112,7 @@ def test_a_second_round_keeps_the_links_changes_one_thing_and_takes_no_luck_for_
     assert "The middle team went from 1.0 to 1.0 times textbook." in debrief["slides"][-1]["lead"][0]
     assert {row["round"] for row in table()} == {"1", "2"}
     with viewing("class") as (link, _):
-        assert "What changed in round 2" in fetch(link)
+        assert "What changed" in fetch(link)
 
 
 def test_a_change_of_rules_is_told_to_the_room_and_its_own_worth_is_named():
@@ -128,9 +128,37 @@ def test_a_change_of_rules_is_told_to_the_room_and_its_own_worth_is_named():
         teacher.do("start")
         debrief = lecture.debrief()
     verdict = debrief["slides"][-1]["lead"][0]
-    assert verdict.startswith("Round 2 had shorter delays, and new demand.")
+    assert verdict.startswith("Against round 1, it had shorter delays, and new demand.")
     assert verdict.endswith(f" to {ranking(debrief, 2)['textbook'][1]}.")
     assert len(turns("class/round-2/team-1")) == 24
+
+
+def test_rounds_of_other_lengths_and_kinds_are_compared_like_with_like():
+    with teaching("bullwhip", 2, weeks=8, demand="8") as lecture:
+        teacher = lecture.teacher
+        ada, _ = lecture.seated("Ada", 0, "Factory"), lecture.seated("Gone", 1, "Factory")
+        teacher.do("start")
+        teacher.do("stand_in", where=lecture.where(1, "Factory"), on=True)
+        play_weeks({ada: textbook}, range(8))
+        teacher.when(lambda state: state["teams"][0]["over"] and state["teams"][1]["done"])
+        teacher.do("end", turns=1)
+        teacher.when(lambda state: state["closed"])
+        for typed in ({}, {"demand": "uniform:0,8", "backlog_cost": "5"}):
+            teacher.do("again")
+            teacher.do("remove_team", team=1)
+            teacher.do("remove", student=2)
+            teacher.do("settle", typed=typed, hidden=[])
+            teacher.do("start")
+            play_weeks({ada: textbook}, range(8))
+            state = teacher.when(lambda state: state["closed"])
+            assert teacher.debrief()["slides"][state["step"]]["round"] == state["round"]
+        debrief = lecture.debrief()
+    assert ranking(debrief)["Team 2"][0] == ""
+    assert "Team 2 was played by stand-ins alone" in slide(debrief, "Teams by")["notes"][0]
+    second, third = (each["lead"][0] for each in debrief["slides"] if each["title"] == "What changed")
+    assert "it had the same rules, and the same demand." in second
+    assert "over the first 1 week of each" in second
+    assert "demand uniform:0,8 in place of 8, backlog cost 5 in place of 1" in third
 
 
 def test_a_stored_class_of_two_rounds_goes_on():
@@ -142,5 +170,5 @@ def test_a_stored_class_of_two_rounds_goes_on():
         play_weeks(dict.fromkeys(students, textbook), [2, 3])
         debrief = lecture.debrief()
     assert debrief["slides"][1]["charts"][0]["faint"] == [[4, 4, 9, 9]]
-    assert debrief["slides"][-1]["lead"][0].startswith("Round 2 had shared demand, new roles")
+    assert debrief["slides"][-1]["lead"][0].startswith("Against round 1, it had shared demand, new roles")
     assert ranking(debrief, 2)["Hops"][0] == 1

@@ -38,12 +38,10 @@ class Debrief:
     def __init__(self, outcomes: Sequence[Outcome]) -> None:
         self._outcomes = outcomes
         self._questions = {each.stored.number: asked for each in outcomes if (asked := _question_of(each))}
-        self._by_round = {
-            each.stored.number: [slide.as_json() for slide in slides_of(each)] for each in outcomes
-        }
-        self._last_slides = (
-            [slide.as_json() for slide in change_slides(outcomes)] if len(outcomes) > 1 else []
-        )
+        self._by_round = {}
+        for each in outcomes:
+            changes = change_slides(outcomes[0], each) if each is not outcomes[0] else []
+            self._by_round[each.stored.number] = [slide.as_json() for slide in (*slides_of(each), *changes)]
         self._people = [person for outcome in outcomes for person in _people_of(outcome)]
         self._arrange()
 
@@ -66,7 +64,6 @@ class Debrief:
                 truth = truth_slide(riddle, list(terms.guesses.values()))
                 opening = [question_slide(riddle).as_json(), truth.as_json()]
             self._slides += [slide | {"round": number} for slide in (*opening, *slides)]
-        self._slides += self._last_slides
         self.last_step = len(self._slides) - 1
         # It changes with what pages may be sent.
         self.version = secrets.token_hex(4)
@@ -75,7 +72,7 @@ class Debrief:
     def opening_step(self) -> int:
         """The first open question, or else the latest round's first slide."""
         latest = self._outcomes[-1].stored.number
-        return min(self._open, default=[slide.get("round") for slide in self._slides].index(latest))
+        return min(self._open, default=[slide["round"] for slide in self._slides].index(latest))
 
     @property
     def open_question(self) -> Question | None:

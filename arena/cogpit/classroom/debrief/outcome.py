@@ -7,7 +7,7 @@ from statistics import fmean, median, median_low
 from typing import Any, NamedTuple
 
 from cogpit.classroom.record import Round
-from cogpit.classroom.replayed import seats_in_order
+from cogpit.classroom.replayed import seats_in_order, stand_in_turns
 from cogpit.matches.seat_kinds import KINDS
 from cogpit.reports.lessons import Decided, Habit, Line, Reference, Run, lesson_of
 from cogpit.reports.runs import played, simulated
@@ -39,6 +39,12 @@ class StoredTeam(NamedTuple):
             if kinds[slot] in KINDS and KINDS[kinds[slot]].person
         ]
 
+    def share_of_people(self, turns: int) -> float:
+        """Of so many first turns of all its seats, those that people played themselves."""
+        turns = min(turns, self.run.game.turn)
+        missed = sum(turn < turns for slot in self.people for turn in stand_in_turns(self.replay, slot))
+        return (turns * len(self.people) - missed) / (turns * len(self.run.game.slots) or 1)
+
 
 class StoredRound(NamedTuple):
     # From 1.
@@ -57,7 +63,7 @@ class Entry:
     team: StoredTeam
     run: Run[Any]
     result: float
-    # None if it did not finish those turns.
+    # None if it did not finish those turns, or if its people left them all to stand-ins.
     rank: int | None
 
 
@@ -75,14 +81,15 @@ class Yardstick:
 class Outcome:
     """A round in which at least one team has a match. All have the same seed and settings."""
 
-    def __init__(self, stored: StoredRound) -> None:
+    def __init__(self, stored: StoredRound, turns: int | None = None) -> None:
+        """Over so many turns, or else over those on which its teams are ranked."""
         self.stored = stored
         self._sample = stored.teams[0].replay
         self.settings = self._sample.header["settings"]
         # It has not been played.
         self.game = verifying.new_game(self._sample, self.settings)
         self.lesson = lesson_of(self.game.name)
-        self.turns = _turns_to_rank(stored)
+        self.turns = turns or _turns_to_rank(stored)
         self.entries = self._ranked()
         self.ranked = [entry for entry in self.entries if entry.rank]
         self.middle_result = median(entry.result for entry in self.ranked)
@@ -116,11 +123,14 @@ class Outcome:
             for team in teams
         ]
         results = [self.lesson.result(run.game) for run in runs]
-        finished = [result for run, result in zip(runs, results, strict=True) if run.game.turn == self.turns]
+        finished = [place for place, run in enumerate(runs) if run.game.turn == self.turns]
+        attended = [place for place in finished if teams[place].share_of_people(self.turns)]
+        # A team of programs is ranked, but not one that stand-ins played for, beside any that people played.
+        ranked = [place for place in finished if not attended or place in attended or not teams[place].people]
         entries = []
-        for team, run, result in zip(teams, runs, results, strict=True):
-            rank = 1 + sum(self.is_better(other, result) for other in finished)
-            entries.append(Entry(team, run, result, rank if run.game.turn == self.turns else None))
+        for place, (team, run, result) in enumerate(zip(teams, runs, results, strict=True)):
+            rank = 1 + sum(self.is_better(results[other], result) for other in ranked)
+            entries.append(Entry(team, run, result, rank if place in ranked else None))
         return sorted(entries, key=lambda entry: entry.rank or len(entries) + 1)
 
     @cached_property

@@ -19,8 +19,8 @@ def to_a_person(outcome: Outcome, entry: Entry, slot: int) -> Report:
 
 def _on_the_team(outcome: Outcome, entry: Entry) -> str:
     lesson, turns = outcome.lesson, counted(entry.run.game.turn, outcome.game.turn_name)
-    own = f"Over {turns}, your team came to {coarse(entry.result)} in {lesson.measure}."
+    own = f"In {lesson.measure} over {turns}, your team came to {coarse(entry.result)}."
     if entry.rank is None:
-        return f"{own} It did not get far enough to be ranked."
+        return f"{own} It is not ranked."
     others = "; ".join(f"{each.name}, {coarse(each.result)}" for each in outcome.yardsticks)
     return f"{own} Simulated on the same {lesson.luck}: {others}."

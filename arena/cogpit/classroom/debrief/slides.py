@@ -62,7 +62,7 @@ def truth_slide(riddle: Line, guesses: Sequence[Sequence[float]]) -> Slide:
     truth = Line("The truth", riddle.values, dashed=True)
     if not guesses:
         return Slide("charts", riddle.name, content={"charts": [chart_of("", [truth])]})
-    middle = Line("The middle guess", [median(turn) for turn in zip(*guesses, strict=False)])
+    middle = Line("The middle guess", [median_low(turn) for turn in zip(*guesses, strict=False)])
     peak, usual_peak = max(truth.values), median_low(map(max, guesses))
     lead = f"Of {counted(len(guesses), 'guess', 'guesses')}, at least half rise to {coarse(usual_peak)} or more. "
     top = max(1.25 * peak, shared_top(list(map(max, guesses))))
@@ -135,7 +135,7 @@ def findings_slide(outcome: Outcome) -> Slide:
     lesson, standard = outcome.lesson, outcome.standard
     who = "The middle team" if len(outcome.ranked) > 1 else "The team"
     verdict = (
-        f"{who} came to {coarse(outcome.middle_result)} in {lesson.measure}. "
+        f"In {lesson.measure}, {who.lower()} came to {coarse(outcome.middle_result)}. "
         f"On the same {lesson.luck}, {standard.name} comes to {coarse(standard.result)}."
     )
     figures = _figures(outcome, who.lower(), [entry.run for entry in outcome.ranked], outcome.yardsticks)
@@ -198,7 +198,11 @@ def ranking_slide(outcome: Outcome) -> Slide:
         for result, comparable in zip(results, is_comparable, strict=True)
     ]
     names: list[tuple[object, object, str]] = [
-        (entry.rank or "", Link(entry.team.name, entry.team.match), share(_share_of_people(entry)))
+        (
+            entry.rank or "",
+            Link(entry.team.name, entry.team.match),
+            share(entry.team.share_of_people(outcome.turns)),
+        )
         for entry in entries
     ]
     names += [("", each.name, "") for each in outcome.yardsticks]
@@ -212,41 +216,32 @@ def ranking_slide(outcome: Outcome) -> Slide:
     return Slide("words", title, [Grid(headings, rows, right=headings[2:])], notes)
 
 
-def _share_of_people(entry: Entry) -> float:
-    """Of the turns of all its seats, those that people played themselves."""
-    replay, turns = entry.team.replay, entry.run.game.turn
-    own = sum(
-        turns - sum(turn < turns for turn in stand_in_turns(replay, slot)) for slot in entry.team.people
-    )
-    return own / (turns * len(replay.header["seats"]) or 1)
-
-
 def _on_who_is_ranked(outcome: Outcome) -> Report:
     notes = [f"{isolated(name)} is left out, since its replay is damaged." for name in outcome.stored.damaged]
     if any(entry.team.run.game.turn != outcome.turns for entry in outcome.entries):
         first = counted(outcome.turns, outcome.game.turn_name)
         notes.append(f"Teams played to different points, so all figures cover the first {first}.")
-    notes += [
-        f"{isolated(entry.team.name)} finished only {entry.run.game.turn}, and is not ranked."
-        for entry in outcome.entries
-        if entry.rank is None
-    ]
+    for entry in outcome.entries:
+        if entry.rank is None:
+            turns = entry.run.game.turn
+            why = f"finished only {turns}" if turns < outcome.turns else "was played by stand-ins alone"
+            notes.append(f"{isolated(entry.team.name)} {why}, and is not ranked.")
     return [" ".join(notes)] if notes else []
 
 
 def gallery_slide(outcome: Outcome) -> Slide:
     lesson = outcome.lesson
     lines = [lesson.chart(entry.team.run) for entry in outcome.entries]
-    top = shared_top(list(map(peak_of, lines)))
-    bottom = min([0, *(value for own in lines for line in own for value in line.values)])
+    beside = {each.name: lesson.chart(_middle_run(outcome, each)) for each in outcome.yardsticks}
+    every_chart = [*lines, *beside.values()]
+    # Where a high line is a good one, none is wild.
+    top = shared_top(list(map(peak_of, lines))) if lesson.lowest_wins else max(1, *map(peak_of, every_chart))
+    bottom = min([0, *(value for own in every_chart for line in own for value in line.values)])
     charts = [
         chart_of(entry.team.name, own, top=top, bottom=bottom, team=entry.team.number)
         for entry, own in zip(outcome.entries, lines, strict=True)
     ]
-    charts += [
-        chart_of(each.name, lesson.chart(_middle_run(outcome, each)), top=top, bottom=bottom)
-        for each in outcome.yardsticks
-    ]
+    charts += [chart_of(name, own, top=top, bottom=bottom) for name, own in beside.items()]
     return Slide("gallery", f"{lesson.chart_title}, team by team", content={"charts": charts})
 
 

@@ -24,7 +24,12 @@ class BullwhipSettings(Settings):
 
     weeks: int = Field(36, ge=4, le=MOST_WEEKS, description="how many times each seat orders")
     talk: bool = Field(True, description="whether neighbours hear each other")
-    step_week: int | None = Field(None, ge=4, le=8, description="when a step comes; hidden from seats")
+    step_week: int | None = Field(
+        None,
+        ge=4,
+        le=8,
+        description="when a step comes; hidden from seats. For any other, give demand as a list",
+    )
     step_level: int | None = Field(
         None, ge=7, le=12, description="what demand steps up to; hidden from seats"
     )

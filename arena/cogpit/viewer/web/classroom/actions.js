@@ -1,5 +1,5 @@
 // How the parts of the teacher's page ask for things, and say what was refused.
-import { h, put } from "cogpit/dom";
+import { h, put, spaced } from "cogpit/dom";
 import { post } from "cogpit/requests";
 
 export const problem = h("p", { class: "bad", role: "alert" });
@@ -7,7 +7,7 @@ export const problem = h("p", { class: "bad", role: "alert" });
 // Says whether it was done.
 export async function act(action, fields) {
   const answer = await post(action, fields);
-  put(problem, answer.problem);
+  put(problem, answer.problem?.replace(/(?<=setting )\w+/, spaced));
   return !answer.problem;
 }
 

@@ -22,7 +22,13 @@ export function askToEnd(state) {
   const areLevel = state.is_live || new Set(state.teams.map(({ done }) => done)).size === 1;
   const choices = areLevel ? [] : choicesOfTurns(state);
   const words = [
-    h("p", {}, "The teams cannot go on afterwards."),
+    h(
+      "p",
+      {},
+      state.teams.some(({ done }) => done)
+        ? "The teams cannot go on afterwards."
+        : "Nothing has been played, so the class goes back to the lobby.",
+    ),
     !areLevel &&
       h(
         "p",

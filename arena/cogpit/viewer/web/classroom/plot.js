@@ -4,12 +4,12 @@ import { colourOfPlace, h, put, s } from "cogpit/dom";
 
 // A single dashed line is what all the others should follow. Several go with the solid lines, in order.
 function coloured(lines) {
-  const solid = lines.filter((line) => !line.dashed).length;
-  const colourOf = (line, place) => {
-    if (!line.dashed) return colourOfPlace(place);
-    return lines.length - solid > 1 ? colourOfPlace(place - solid) : "var(--text)";
+  const [solid, dashed] = [false, true].map((kind) => lines.filter((line) => line.dashed === kind));
+  const colourOf = (line) => {
+    if (!line.dashed) return colourOfPlace(solid.indexOf(line));
+    return dashed.length > 1 ? colourOfPlace(dashed.indexOf(line)) : "var(--text)";
   };
-  return lines.map((line, place) => ({ ...line, colour: colourOf(line, place) }));
+  return lines.map((line) => ({ ...line, colour: colourOf(line) }));
 }
 
 export const keyOf = (lines) => keyTo(coloured(lines));

@@ -87,7 +87,7 @@ function fit() {
 function draw(state) {
   if (state.deck) return showStep(screen, state, go, { isWide: true });
   if (state.phase === "ended") {
-    const words = state.closed ? "The round ended before anything was played." : "Working out the debrief.";
+    const words = state.closed ? "No team's replay can be read." : "Working out the debrief.";
     return redraw(screen, words, () => panel(null, words));
   }
   if (state.phase === "lobby" && state.step > 0)

@@ -73,7 +73,7 @@ const playingTools = () => [
 
 function endedTools() {
   if (state.deck) return [stepper.element, h("a", { href: "debrief.csv", download: "" }, "Download the CSV")];
-  return state.closed ? "The round ended before anything was played." : "Working out the debrief.";
+  return state.closed ? "No team's replay can be read." : "Working out the debrief.";
 }
 
 const TOOLS = { lobby: lobbyTools, playing: playingTools, ended: endedTools };
