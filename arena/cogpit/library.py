@@ -239,22 +239,28 @@ def improve(
 def text_env(
     game: str,
     *,
-    slot: int = 0,
-    baselines: Mapping[int, str] | None = None,
+    slot: int | None = None,
+    role: str | None = None,
+    baselines: Mapping[int, str] | Mapping[str, str] | None = None,
     settings: Mapping[str, object] | None = None,
     standing_orders: str = "",
     fallback_penalty: float = 0,
+    reward: str = "own",
+    history: str = "whole",
 ) -> "Env[str, str]":
     """A Gymnasium environment for one seat. It observes what a prompt seat is sent, and its action is the reply's text.
 
-    `baselines` has, by slot, those that are not the game's default. The rewards sum to the seat's score, less
-    `fallback_penalty` for each decision that fell back.
+    The seat is slot 0, unless a `slot` or a `role` is given. `baselines` has, by slot or by role, those that are not
+    the game's default. The rewards sum to the seat's score, or with `reward="team"` to the mean of all scores. With
+    `reward="advantage"`, each is minus the loss that `explain` gives that decision. `fallback_penalty` is taken off for
+    each decision that fell back. With `history="new"`, an observation leaves out what the earlier ones held.
     """
     require_extra("gymnasium", "gymnasium", "text_env needs Gymnasium")
+    from cogpit.training.dialogue import TextTerms
     from cogpit.training.text import TextEnvironment
 
-    orders = _typed("standing_orders", standing_orders, str)
-    return TextEnvironment(game, slot, baselines or {}, _settings(settings), orders, fallback_penalty)
+    terms = TextTerms(_typed("standing_orders", standing_orders, str), fallback_penalty, history)
+    return TextEnvironment(game, slot, role, baselines or {}, _settings(settings), reward, terms)
 
 
 def _require_texts(**optional: object) -> None:

@@ -1,10 +1,45 @@
 """The games as PettingZoo environments. It needs the extra: `pip install 'cogpit[pettingzoo]'`."""
 
+from collections.abc import Mapping
+from typing import Any
+
 try:
-    from cogpit.training.environment import parallel_env, serve_trained
+    from pettingzoo import ParallelEnv
+
+    from cogpit.training.arrays import ArrayEnvironment, serve_trained
+    from cogpit.training.dialogue import TextTerms
     from cogpit.training.spaces import Spaces
+    from cogpit.training.team_text import TeamTextEnvironment
 except ModuleNotFoundError as lack:
     lack.msg += ": install Cogpit with its extra, as in pip install '.[pettingzoo]'"
     raise
 
 __all__ = ["Spaces", "parallel_env", "serve_trained"]
+
+
+def parallel_env(
+    game: str,
+    *,
+    baselines: Mapping[int, str] | None = None,
+    settings: Mapping[str, object] | None = None,
+    reward: str = "own",
+    text_infos: bool = True,
+    text: bool = False,
+    history: str = "whole",
+    standing_orders: str = "",
+    fallback_penalty: float = 0,
+) -> ParallelEnv[str, Any, Any]:
+    """The agents are `seat_0` and so on, less the slots that `baselines` fills.
+
+    An agent's rewards sum to its score, or with `reward="team"` to the mean of all scores. With `text_infos=False`,
+    `infos` has numbers in place of names, for a library that makes tensors of it. With `text=True`, observations are
+    prompts and actions are replies, and the last three keywords are as for `cogpit.text_env`.
+    """
+    terms = TextTerms(standing_orders, fallback_penalty, history)
+    if text and text_infos:
+        return TeamTextEnvironment(game, baselines or {}, settings or {}, reward, terms)
+    if text:
+        raise ValueError("text_infos=False cannot go with text=True")
+    if terms != TextTerms("", 0, "whole"):
+        raise ValueError("history, standing_orders and fallback_penalty need text=True")
+    return ArrayEnvironment(game, baselines or {}, settings or {}, reward, text_infos)

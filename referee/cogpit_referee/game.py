@@ -115,6 +115,11 @@ class Game(ABC, Generic[S]):
     @abstractmethod
     def prompt_text(view: Any) -> str: ...
 
+    @classmethod
+    def news_text(cls, view: Any) -> str:
+        """For a conversation that has all the seat's earlier prompts and replies: the prompt, less what those hold."""
+        return cls.prompt_text(view)
+
     @abstractmethod
     def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
         """The action that the fields amount to, or Illegal. It changes nothing."""

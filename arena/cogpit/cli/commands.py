@@ -258,6 +258,7 @@ class Table(StrEnum):
     SCORES = "scores"
     DECISIONS = "decisions"
     TURNS = "turns"
+    EXAMPLES = "examples"
 
 
 class Format(StrEnum):
@@ -271,7 +272,8 @@ def export(
     table: Annotated[
         Table,
         typer.Option(
-            case_sensitive=False, help="A row for each seat of each match, decision, or seat and turn."
+            case_sensitive=False,
+            help="A row for each seat of each match, decision, or seat and turn; or chat messages for fine-tuning.",
         ),
     ],
     form: Annotated[

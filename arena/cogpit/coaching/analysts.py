@@ -6,13 +6,11 @@ from typing import Any
 
 from cogpit.coaching.analyst import Analyst, Case, Findings
 from cogpit.coaching.losses import LossAnalyst
-from cogpit.matches.fitness import best_yardstick, require_fit
+from cogpit.matches.fitness import TOO_CHAOTIC, reference_of, require_fit
 from cogpit.matches.specs import scripted
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.replays import Replay
-
-TOO_CHAOTIC = "is too chaotic for a loss to be put on one decision"
 
 
 def analyst_of(
@@ -31,7 +29,7 @@ def analyst_of(
             raise Mistake(f"{game.name} {TOO_CHAOTIC}, so it takes no --against")
         return (own[0] if own else _NoAnalyst)(game, "", rank_by)
     terms = game.settings_type.parse(settings)
-    name = against or best_yardstick(game, terms) or game.explained_against
+    name = against or reference_of(game, terms) or ""
     reference = scripted(game, name.removeprefix("scripted:"))
     require_fit([reference], game, terms)
     return (own[0] if own else LossAnalyst)(game, reference.value, rank_by)

@@ -6,12 +6,13 @@ from statistics import fmean
 from typing import Any
 
 from cogpit.matches.seat_kinds import SCRIPTED
-from cogpit.matches.simulate import advance, play_policies, policy_of
+from cogpit.matches.simulate import play_out, policy_of
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.game import Game, Settings
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import Occupant
 
+TOO_CHAOTIC = "is too chaotic for a loss to be put on one decision"
 # Some settings are drawn from the seed, so they are judged on several.
 SAMPLE_SEEDS = range(8)
 
@@ -43,14 +44,19 @@ def best_yardstick(game: type[Game[Any]], settings: Settings) -> str:
     return best_team(names, game, settings, SAMPLE_SEEDS) if names else ""
 
 
+def reference_of(game: type[Game[Any]], settings: Settings) -> str | None:
+    """The baseline against which a decision's loss is measured. None if the game is too chaotic for that."""
+    if game.explained_against is None:
+        return None
+    return best_yardstick(game, settings) or game.explained_against
+
+
 def best_team(names: Iterable[str], game: type[Game[Any]], settings: Settings, seeds: Sequence[int]) -> str:
     """The baseline that scores most in all seats together."""
 
     def team_score(name: str, seed: int) -> float:
-        match, kind = game(seed, settings), None
-        policies = [policy_of(game.name, name)] * len(match.slots)
-        while kind := advance(match, after=kind):
-            play_policies(match, kind, policies)
+        match = game(seed, settings)
+        play_out(match, [policy_of(game.name, name)] * len(match.slots))
         return fmean(match.scores())
 
     return max(names, key=lambda name: fmean(team_score(name, seed) for seed in seeds))

@@ -1,7 +1,7 @@
 """What a prompt seat's model would be sent."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from cogpit.listener import Listener
 from cogpit.matches.seat_kinds import Reading
@@ -11,9 +11,23 @@ from cogpit.matches.simulate import rehearse
 from cogpit.matches.specs import read_spec
 from cogpit_player.prompting import conversation
 from cogpit_proto.v1.seat_pb2 import Ask
+from cogpit_referee.game import Game
 from cogpit_referee.match import start_message
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
+
+
+class Chat(NamedTuple):
+    """A prompt seat's request, as a chat template takes it."""
+
+    system: str
+    prompt: str
+
+
+def chat_of(game: Game[Any], slot: int, prompt: str, *, orders: str = "", hint: str = "") -> Chat:
+    request = conversation(start_message(game, slot), orders, Ask(prompt=prompt, hint=hint))
+    blocks = [block["text"] for block in request["system"]]
+    return Chat("\n\n".join(blocks if orders else blocks[:1]), request["messages"][0]["content"].lstrip())
 
 
 def preview(

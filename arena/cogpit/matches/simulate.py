@@ -51,6 +51,12 @@ def advance(game: Game[Any], after: AskKind | None = None) -> AskKind | None:
     return None
 
 
+def play_out(game: Game[Any], policies: Sequence[Decide], after: AskKind | None = None) -> None:
+    """To the end. `after` is the kind of ask that was last resolved."""
+    while after := advance(game, after):
+        play_policies(game, after, policies)
+
+
 def rehearse(game: Game[Any]) -> Iterator[AskKind]:
     """Lets the fallbacks play to the end, and pauses before each kind of ask is resolved."""
     while game.turn < game.turns:

@@ -76,6 +76,10 @@ class Result(Shown):
         """A pandas DataFrame with a row for each seat and turn, with the game's true figures."""
         return _frame(tables.turns(self._stored()))
 
+    def examples(self) -> Any:
+        """A pandas DataFrame with each decision as chat messages, for fine-tuning."""
+        return _frame(tables.examples(self._stored()))
+
     @abstractmethod
     def _stored(self) -> Stored: ...
 

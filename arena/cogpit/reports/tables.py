@@ -5,6 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from cogpit.reports.attempts import ATTEMPT_COLUMNS, USAGE_COLUMNS, AttemptFinder
+from cogpit.reports.examples import examples_in, split_of
 from cogpit.reports.runs import true_figures
 from cogpit.reports.stored import Stored, StoredMatch
 from cogpit_referee.formats import SeatResult
@@ -171,4 +172,25 @@ def _turn_rows(match: StoredMatch) -> Iterator[Row]:
             yield figures[number, slot] | who | when | done[slot] | match.terms
 
 
-TABLES = {"scores": scores, "decisions": decisions, "turns": turns}
+def examples(stored: Stored) -> Rows:
+    """A row of chat messages for each decision that has a prompt. Fallbacks are left out."""
+    rows = (row for match in stored.matches() for row in _example_rows(match))
+    first = next(rows, None)
+    if first is None:
+        raise Mistake(
+            f"these matches of {stored.game} have no examples: each decision fell back, or was one that has no prompt, "
+            "such as a program's move"
+        )
+    columns = [*_SEAT_COLUMNS, "turn", "split", "score", "messages", *_term_columns(stored)]
+    return Rows(columns, itertools.chain([first], rows))
+
+
+def _example_rows(match: StoredMatch) -> Iterator[Row]:
+    replay = _replay_of(match)
+    split = split_of(replay.header["seed"])
+    for slot, turn, messages in examples_in(replay):
+        own = {"turn": turn, "split": split, "score": replay.scores[slot], "messages": messages}
+        yield match.seats[slot] | _former_player(replay, turn, slot) | own | match.terms
+
+
+TABLES = {"scores": scores, "decisions": decisions, "turns": turns, "examples": examples}

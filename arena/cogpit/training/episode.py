@@ -1,11 +1,13 @@
-"""What both kinds of environment share: the baselines, the seeds, and a match that can be copied at any step."""
+"""What all the environments share: the baselines, the seeds, and a match that can be copied at any step."""
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from cogpit.matches.fitness import require_fit
+from cogpit.matches.seating import require_role
 from cogpit.matches.settings import pick_seed, read_settings
-from cogpit.matches.simulate import policy_of
+from cogpit.matches.simulate import Decide, policy_of
 from cogpit.matches.specs import scripted
 from cogpit_baselines.registry import UnknownBaseline
 from cogpit_referee import draws
@@ -13,6 +15,18 @@ from cogpit_referee.game import Action, AskKind, Game, Settings
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.replies import fields_of
+
+# By slot or by role, the names of baselines.
+Baselines = Mapping[Any, str]
+
+
+@contextlib.contextmanager
+def as_value_errors() -> Iterator[None]:
+    """Trainers expect those of an environment that is given a wrong keyword."""
+    try:
+        yield
+    except (Mistake, UnknownBaseline) as error:
+        raise ValueError(str(error)) from None
 
 
 class Episode:
@@ -33,6 +47,10 @@ class Episode:
         """The one that is resolved next."""
         return self.game.kinds[len(self._steps) % len(self.game.kinds)]
 
+    @property
+    def last_kind(self) -> AskKind | None:
+        return self.game.kinds[(len(self._steps) - 1) % len(self.game.kinds)] if self._steps else None
+
     def step(self, actions: Mapping[int, Action]) -> None:
         self.game.step(self.kind, actions)
         self._steps.append(actions)
@@ -51,32 +69,46 @@ class Episode:
 class Episodes:
     """Starts an environment's matches, and plays its baselines. A user's mistake is a ValueError."""
 
-    def __init__(self, name: str, baselines: Mapping[int, str], settings: Mapping[str, object]) -> None:
-        try:
-            self.game = find_game(name)
-            self._settings = read_settings(self.game, settings)
-            self._policies = {slot: policy_of(self.game.name, each) for slot, each in baselines.items()}
-            require_fit([scripted(self.game, each) for each in baselines.values()], self.game, self._settings)
-        except (Mistake, UnknownBaseline) as error:
-            raise ValueError(str(error)) from None
-        self._terms = name, dict(baselines), self._settings.model_dump(mode="json", exclude_unset=True)
+    def __init__(
+        self, name: str, baselines: Baselines, settings: Mapping[str, object], goal: str = "own"
+    ) -> None:
+        """Seats are told that they play for `goal`, unless the settings give one."""
+        with as_value_errors():
+            self.game = game = find_game(name)
+            self.settings = read_settings(game, settings)
+            if goal == "team":
+                self.settings = self.settings.with_implied_goal(goal)
+            self._baselines = {
+                key if isinstance(key, int) else require_role(game, key): each
+                for key, each in baselines.items()
+            }
+            require_fit([scripted(game, each) for each in baselines.values()], game, self.settings)
+        self._policies = {each: policy_of(game.name, each) for each in ("", *baselines.values())}
+        self._terms = name, dict(baselines), self.settings.model_dump(mode="json", exclude_unset=True)
         # Set once a reset has been given a seed, from which the later ones then follow.
         self._next_seed: int | None = None
 
     def sample_game(self) -> Game[Any]:
-        return self.game(0, self._settings)
+        return self.game(0, self.settings)
 
     def start(self, seed: int | None) -> Episode:
         """One that was never given a seed draws a new one each time, so that no two of its copies play alike."""
         if seed is None and self._next_seed is None:
-            return Episode(self.game.name, pick_seed(None), self._settings)
+            return Episode(self.game.name, pick_seed(None), self.settings)
         seed = int(seed) if seed is not None else self._next_seed
         assert seed is not None
         self._next_seed = draws.integer(seed, "next episode", 0, 2**draws.SEED_BITS - 1)
-        return Episode(self.game.name, seed, self._settings)
+        return Episode(self.game.name, seed, self.settings)
+
+    def policy_in(self, episode: Episode, slot: int) -> Decide:
+        """The baseline of that slot, or else of its role, or else the default one."""
+        by_role = self._baselines.get(episode.game.roles[slot], "")
+        return self._policies[self._baselines.get(slot, by_role)]
 
     def baseline_action(self, episode: Episode, slot: int) -> Action:
-        return episode.accepted(slot, self._policies[slot](episode.game.view(slot), episode.kind.name))
+        return episode.accepted(
+            slot, self.policy_in(episode, slot)(episode.game.view(slot), episode.kind.name)
+        )
 
     def __reduce__(self) -> tuple[object, ...]:
         return Episodes, self._terms, {"_next_seed": self._next_seed}

@@ -1,21 +1,17 @@
 """One seat among baselines, as a Gymnasium environment in which a language model reads and writes text."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import NoReturn
 
 import gymnasium
 from gymnasium import spaces
+from gymnasium.error import CustomSpaceError
+from gymnasium.vector.utils import create_shared_memory
 
-from cogpit.training.episode import Episode, Episodes
-from cogpit_player.players import model_text
-from cogpit_player.prompting import conversation
-from cogpit_proto.v1.seat_pb2 import Ask
-from cogpit_referee.deciding import attempts_at, hint_after, read_reply
-from cogpit_referee.failures import Failure
-from cogpit_referee.game import Action
-from cogpit_referee.match import start_message
-
-Info = dict[str, Any]
+from cogpit.matches.seating import require_role
+from cogpit.training.dialogue import Dialogue, Info, TextTerms
+from cogpit.training.episode import Baselines, Episodes, as_value_errors
+from cogpit.training.rewards import ADVANTAGE, OWN, TEAM, Earnings, prospect, reference_for, require_choice
 
 
 class AnyText(spaces.Text):
@@ -28,98 +24,71 @@ class AnyText(spaces.Text):
         return isinstance(x, str)
 
 
+@create_shared_memory.register(AnyText)
+def _refuse_shared_memory(space: AnyText, *_: object, **__: object) -> NoReturn:
+    """On this error, AsyncVectorEnv tells its user what to do."""
+    raise CustomSpaceError("text of any length does not fit shared memory; give shared_memory=False")
+
+
 class TextEnvironment(gymnasium.Env[str, str]):
-    """A step is one attempt at a decision. Asks that have no prompt, such as moves, go to the default baseline."""
+    """A step is one attempt at a decision."""
 
     def __init__(
         self,
         game: str,
-        slot: int,
-        baselines: Mapping[int, str],
+        slot: int | None,
+        role: str | None,
+        baselines: Baselines,
         settings: Mapping[str, object],
-        standing_orders: str,
-        fallback_penalty: float,
+        reward: str,
+        terms: TextTerms,
     ) -> None:
-        slots = range(len(Episodes(game, {}, settings).game.role_names))
-        if slot not in slots or not set(baselines) <= set(slots) - {slot}:
+        self._reward = require_choice("reward", reward, (OWN, TEAM, ADVANTAGE))
+        self._episodes = episodes = Episodes(game, baselines, settings, reward)
+        terms.check(episodes)
+        if role is not None and slot is not None:
+            raise ValueError("give slot or role, not both")
+        with as_value_errors():
+            self._role = None if role is None else require_role(episodes.game, role or " ")
+        self._slot = slot or 0
+        slots = range(len(episodes.game.role_names))
+        others = set(slots) if self._role else set(slots) - {self._slot}
+        if self._slot not in slots or not {key for key in baselines if isinstance(key, int)} <= others:
             raise ValueError(f"slot must be from 0 to {slots[-1]}, and baselines may fill only the others")
-        if not 0 <= fallback_penalty < float("inf"):
-            raise ValueError("fallback_penalty is taken from the reward, so it must be 0 or more")
-        self._episodes = Episodes(game, dict.fromkeys(slots, "") | dict(baselines), settings)
-        if len(standing_orders) > (cap := self._episodes.game.standing_orders_cap):
-            raise ValueError(f"standing_orders can have {cap} characters in {game}")
         self.observation_space, self.action_space = AnyText(), AnyText()
-        self._slot = slot
-        self._orders = standing_orders.strip()
-        self._penalty = fallback_penalty
-        self._episode: Episode | None = None
-        # Of the decision that is open.
-        self._failures: list[Failure] = []
-        self._rewarded = 0.0
+        self._reference = reference_for(episodes) if reward == ADVANTAGE else ""
+        self._terms = terms
+        self._dialogue: Dialogue | None = None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
         super().reset(seed=seed)
-        self._episode = episode = self._episodes.start(seed)
-        self._failures, self._rewarded = [], 0.0
-        self._play_until_asked(episode)
-        return self._look(episode, None)
+        episode = self._episodes.start(seed)
+        if self._role:
+            self._slot = episode.game.roles.index(self._role)
+        self._dialogue = Dialogue(self._episodes, episode, [self._slot], self._terms)
+        self._earnings = Earnings(self._reward)
+        return self._dialogue.look(self._slot)
 
     def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
-        episode = self._episode
-        if episode is None or episode.is_over:
+        dialogue = self._dialogue
+        if dialogue is None or dialogue.episode.is_over:
             raise RuntimeError("there is no episode under way; call reset")
-        if not isinstance(action, str):
-            raise ValueError(f"the action must be the reply's text, not {type(action).__name__}")
-        fallback = self._attempt(episode, action)
-        score = episode.game.scores()[self._slot]
+        before = self._prospect(dialogue)
+        fallback = dialogue.hear({self._slot: action}).get(self._slot, "")
+        advantage = self._prospect(dialogue) - before
+        dialogue.play_until_asked()
         # A retry earns nothing, not even the score that a game opens with.
-        gain = 0.0 if self._failures else score - self._rewarded
-        self._rewarded += gain
-        observation, info = self._look(episode, fallback)
-        return observation, gain - self._penalty * bool(fallback), episode.is_over, False, info
+        if dialogue.is_retrying:
+            gain = 0.0
+        else:
+            gain = (
+                advantage if self._reward == ADVANTAGE else self._earnings.pay(dialogue.episode, self._slot)
+            )
+        observation, info = dialogue.look(self._slot, fallback)
+        reward = gain - self._terms.fallback_penalty * bool(fallback)
+        return observation, reward, dialogue.episode.is_over, False, info
 
-    def _attempt(self, episode: Episode, reply: str) -> str | None:
-        """Plays on to the seat's next attempt. Gives the cause if the decision fell back."""
-        game, kind, fallback = episode.game, episode.kind, None
-        outcome = read_reply(game, kind, self._slot, model_text(reply))
-        if isinstance(outcome, Failure):
-            self._failures.append(outcome)
-            if len(self._failures) < attempts_at(kind):
-                return None
-            fallback = str(outcome.cause)
-            outcome = game.fallback(kind, self._slot, outcome.cause)
-        self._failures = []
-        self._resolve(episode, {self._slot: outcome})
-        self._play_until_asked(episode)
-        return fallback
-
-    def _play_until_asked(self, episode: Episode) -> None:
-        while not (
-            episode.is_over or (episode.kind.prompted and self._slot in episode.game.due(episode.kind))
-        ):
-            self._resolve(episode, {})
-
-    def _resolve(self, episode: Episode, own: Mapping[int, Action]) -> None:
-        """Baselines are not asked for advice."""
-        due = [slot for slot in episode.game.due(episode.kind) if slot in own or not episode.kind.advisory]
-        episode.step(
-            {
-                slot: own[slot] if slot in own else self._episodes.baseline_action(episode, slot)
-                for slot in due
-            }
-        )
-
-    def _look(self, episode: Episode, fallback: str | None) -> tuple[str, Info]:
-        game, slot = episode.game, self._slot
-        hint = hint_after(self._failures[-1]) if self._failures else ""
-        ask = Ask() if episode.is_over else Ask(prompt=game.prompt_text(game.view(slot)), hint=hint)
-        request = conversation(start_message(game, slot), self._orders, ask)
-        blocks = [block["text"] for block in request["system"]]
-        system = "\n\n".join(blocks if self._orders else blocks[:1])
-        prompt = request["messages"][0]["content"]
-        info = {"system": system, "prompt": prompt, "role": game.roles[slot], "turn": game.turn}
-        return f"{system}\n\n{prompt}", info | {
-            "hint": hint,
-            "fallback": fallback or "",
-            "score": game.scores()[slot],
-        }
+    def _prospect(self, dialogue: Dialogue) -> float:
+        if self._reward != ADVANTAGE:
+            return 0.0
+        return prospect(self._episodes, dialogue.episode, self._slot, self._reference)

@@ -1,14 +1,19 @@
 """`text_env` plays as a prompt seat does, and both kinds of environment can be copied."""
 
+import collections
+import contextlib
 import copy
+import functools
 import itertools
 import json
 import pickle
 import re
+import statistics
 
 import pytest
 from gymnasium.utils.env_checker import check_env, data_equivalence
-from gymnasium.vector import SyncVectorEnv
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
+from pettingzoo.test import parallel_api_test
 
 import cogpit
 from cogpit.pettingzoo import parallel_env
@@ -83,11 +88,143 @@ def test_gymnasiums_checker_and_a_vector_of_them(name):
     assert ["was not accepted" in each for each in observations] == [True, False]
 
 
+def test_an_async_vector_names_what_it_needs_and_then_works():
+    twins = [functools.partial(cogpit.text_env, "bullwhip")] * 2
+    with pytest.raises(ValueError, match="shared_memory=False"):
+        AsyncVectorEnv(twins)
+    with contextlib.closing(AsyncVectorEnv(twins, shared_memory=False, context="spawn")) as several:
+        several.reset(seed=1)
+        observations, *_ = several.step(("?", '{"order": 4}'))
+    assert ["was not accepted" in each for each in observations] == [True, False]
+
+
+@pytest.mark.slow
+@every_game
+def test_a_whole_team_is_sent_what_prompt_seats_are_and_scores_the_same(model, name):
+    def script_of(alias):
+        """Each seat fails on other turns."""
+        return itertools.islice(replies(), sum(alias.encode()) % 6, None)
+
+    scripts, sent = {}, collections.defaultdict(list)
+
+    def reply_to(system, prompt):
+        alias = re.search(r"You are (\w+)[,.]", prompt)[1]
+        sent[alias].append((system, prompt))
+        return next(scripts.setdefault(alias, script_of(alias)))
+
+    def answer(request):
+        if "system" not in request:
+            return "OK"
+        return reply_to(
+            "\n\n".join(block["text"] for block in request["system"]), request["messages"][0]["content"]
+        )
+
+    model.script = answer
+    settings = SHORT[name] | {"goal": "team"}
+    env = parallel_env(name, text=True, settings=settings, standing_orders="Talk.")
+    results = play_here(name, *["prompt:Talk."] * len(env.possible_agents), seed=3, **settings)
+    in_the_match = dict(sent)
+    assert any("Hi" in prompt for _, prompt in itertools.chain(*sent.values())) or name == "firm"
+
+    scores = [seat["score"] for seat in results["seats"]]
+    for reward, expected in (("own", scores), ("team", [statistics.fmean(scores)] * len(scores))):
+        scripts.clear()
+        sent.clear()
+        given = settings if reward == "own" else SHORT[name]
+        env = parallel_env(name, text=True, settings=given, standing_orders="Talk.", reward=reward)
+        _, infos = env.reset(seed=3)
+        totals = collections.Counter()
+        while env.agents:
+            asked = {agent: info for agent, info in infos.items() if info["asked"]}
+            _, rewards, _, _, infos = env.step(
+                {agent: reply_to(info["system"], info["prompt"]) for agent, info in asked.items()}
+            )
+            totals.update(rewards)
+        assert sent == in_the_match
+        assert [totals[agent] for agent in env.possible_agents] == pytest.approx(expected)
+
+
+@every_game
+@pytest.mark.parametrize("history", ["whole", "new"])
+@pytest.mark.filterwarnings("error")
+def test_pettingzoos_own_test_of_a_team_in_text(name, history):
+    settings = SHORT[name] | ({"ticks": 60} if name == "collab-cooking" else {})
+    parallel_api_test(parallel_env(name, text=True, history=history, settings=settings), num_cycles=40)
+
+
+def test_a_role_is_kept_on_every_seed_among_baselines_that_are_given_by_role():
+    env = cogpit.text_env(
+        "bullwhip", role="wholesaler", baselines={"Retailer": "mirror"}, settings={"weeks": 12}
+    )
+    for seed in range(4):
+        _, info = env.reset(seed=seed)
+        for _ in range(12):
+            *_, info = env.step('{"order": 6}')
+        seats = {"Wholesaler": lambda view: {"order": 6}, "Retailer": "scripted:mirror"}
+        match = cogpit.play("bullwhip", seats, seed=seed, settings={"weeks": 12}, progress=False)
+        assert (info["role"], info["score"]) in match.scores()[["role", "score"]].itertuples(index=False)
+        assert info["role"] == "Wholesaler"
+
+
+@pytest.mark.parametrize("name", ["bullwhip", "firm"])
+def test_an_advantage_is_minus_the_loss_that_explain_gives(model, name):
+    script = replies()
+    model.script = lambda request: next(script) if "system" in request else "OK"
+    play_here(name, "prompt:Go.", f"scripted:{PARTNERS[name]}", seed=2, **SHORT[name])
+    losses = [each["loss"] for each in cogpit.explain("match", slot=0).to_dict()["decisions"]]
+    env = cogpit.text_env(name, baselines={1: PARTNERS[name]}, settings=SHORT[name], reward="advantage")
+    env.reset(seed=2)
+    advantages = []
+    for reply in replies():
+        _, reward, is_over, _, info = env.step(reply)
+        if not info["hint"]:
+            advantages.append(reward)
+        if is_over:
+            break
+    assert advantages == pytest.approx([-loss for loss in losses])
+    assert len(set(advantages)) > 3
+
+
+def test_an_advantage_tells_orders_apart_at_once_and_is_refused_in_the_kitchen():
+    env = cogpit.text_env("bullwhip", role="Retailer", reward="advantage")
+    env.reset(seed=1)
+    none, some, wild = (copy.deepcopy(env).step(json.dumps({"order": order}))[1] for order in (0, 8, 500))
+    assert len({none, some}) == 2
+    assert wild < min(none, some) - 500
+    with pytest.raises(ValueError, match="too chaotic"):
+        cogpit.text_env("collab-cooking", reward="advantage")
+
+
+@pytest.mark.parametrize("name", ["bullwhip", "firm"])
+@pytest.mark.parametrize("slot", [0, 1, 2, 3])
+def test_what_is_new_holds_each_row_once_and_scores_the_same(name, slot):
+    def rows_and_score(history):
+        env = cogpit.text_env(name, slot=slot, history=history)
+        observation, _ = env.reset(seed=2)
+        seen, is_over = [observation], False
+        while not is_over:
+            observation, _, is_over, _, info = env.step(
+                '{"order": 5, "payroll": 30, "run": 6, "notes": "mine"}'
+            )
+            seen.append(observation)
+        text = "\n".join(seen)
+        return text, re.findall(r"^\d+ [\d/]+ .*", text, re.MULTILINE), info["score"]
+
+    (_, every_row, score), (text, rows, same_score) = rows_and_score("whole"), rows_and_score("new")
+    assert same_score == score
+    assert rows == [row for row in dict.fromkeys(every_row) if name == "firm" or row.endswith("?")]
+    assert (text.count("YOUR REPLY"), text.count("mine")) == (1, 0)
+
+
 def makers(name):
     """By kind of environment: how to make one, and how to draw its next action."""
     script = replies()
     return {
         "text": (lambda: cogpit.text_env(name, settings=SHORT[name]), lambda env: next(script)),
+        "team": (
+            lambda: parallel_env(name, text=True, history="new", reward="team", settings=SHORT[name]),
+            lambda env: {agent: next(script) for agent in env.agents},
+        ),
         "parallel": (
             lambda: parallel_env(name, baselines={1: PARTNERS[name]}, settings=SHORT[name]),
             lambda env: {agent: env.action_space(agent).sample() for agent in env.agents},
@@ -97,7 +234,7 @@ def makers(name):
 
 @pytest.mark.slow
 @every_game
-@pytest.mark.parametrize("kind", ["text", "parallel"])
+@pytest.mark.parametrize("kind", ["text", "team", "parallel"])
 @pytest.mark.parametrize("copied", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
 def test_a_copy_made_at_any_step_goes_on_alike(name, kind, copied):
     make, action_for = makers(name)[kind]
@@ -137,6 +274,11 @@ def test_infos_can_leave_text_out(name):
         ({"baselines": {0: "relay"}}, "only the others"),
         ({"baselines": {1: "nobody"}}, "unknown baseline"),
         ({"settings": {"weeks": 1}}, "weeks"),
+        ({"slot": 1, "role": "Factory"}, "not both"),
+        ({"role": "Brewer"}, "unknown role"),
+        ({"baselines": {"Brewer": "relay"}}, "unknown role"),
+        ({"reward": "best"}, "own, team, advantage"),
+        ({"history": "last"}, "whole, new"),
         ({"fallback_penalty": -1}, "0 or more"),
         ({"standing_orders": "x" * 4001}, "4000 characters"),
     ],

@@ -1,6 +1,7 @@
 """Bullwhip as the referee plays it: who sits where, what each sees, and what is recorded."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar
 
 from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER
@@ -40,6 +41,7 @@ class Bullwhip(Game[BullwhipSettings]):
     explained_against = "planner"
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)
+    news_text = staticmethod(partial(text.prompt, only_news=True))
 
     def __init__(self, seed: int, settings: BullwhipSettings) -> None:
         super().__init__(seed, settings)

@@ -113,14 +113,15 @@ def on_what_is_known(settings: wire.Settings) -> list[str]:
     return [*told, seen]
 
 
-def prompt(view: wire.View) -> str:
+def prompt(view: wire.View, *, only_news: bool = False) -> str:
     weeks = view.settings.weeks
     end = (
         f"the last is {weeks - 1}; the cost of week {weeks} counts too"
         if weeks
         else "you are not told the last"
     )
-    lines = [f"Week {view.week} ({end}). You are {view.alias}, the {view.role}.", "", *_history(view), ""]
+    weeks_shown = _latest_week(view) if only_news else _history(view)
+    lines = [f"Week {view.week} ({end}). You are {view.alias}, the {view.role}.", "", *weeks_shown, ""]
     lines.append(f"Your cost so far: {round(sum(week.cost for week in view.history), 2)}")
     if view.settings.HasField("order_budget"):
         lines.append(f"You may still order {budget_left(view)} units in all.")
@@ -129,21 +130,34 @@ def prompt(view: wire.View) -> str:
         if neighbour.alias and view.settings.talk:
             said = f" said: {quoted(neighbour.said)}" if neighbour.said else " said nothing."
             lines.append(f"{neighbour.alias}, {place},{said}")
-    lines += notes_lines(view.notes)
+    if not only_news:
+        lines += notes_lines(view.notes)
     return "\n".join([*lines, "", closing_line(f"Decide your order for week {view.week}", "order")])
 
 
-def _history(view: wire.View) -> list[str]:
+def _table(view: wire.View, first: int) -> list[str]:
+    """From that week on."""
     lines = [
         "week incoming arrived shipped inventory backlog cost order" + (" customers" if view.demand else "")
     ]
-    first = max(0, len(view.history) - MOST_ROWS)
     for number, week in enumerate(view.history[first:], first):
         order = week.order if week.HasField("order") else "?"
         figures = (week.incoming, week.arrived, week.shipped, week.inventory, week.backlog, week.cost)
         lines.append(row(number, *figures, order, *view.demand[number : number + 1]))
     if view.demand:
         lines.append("The last column is the customers' demand.")
+    return lines
+
+
+def _latest_week(view: wire.View) -> list[str]:
+    """The last order is news too, since it may have been cut, or placed by a fallback."""
+    placed = [f"Your order of week {view.week - 1} was {view.history[-2].order}."] if view.week else []
+    return [*placed, *_table(view, view.week)]
+
+
+def _history(view: wire.View) -> list[str]:
+    first = max(0, len(view.history) - MOST_ROWS)
+    lines = _table(view, first)
     if first:
         lines.append(
             f"Earlier weeks are left out. You have {on_order(view)} units on order that have yet to arrive."

@@ -1,6 +1,7 @@
 """Firm as the referee plays it: who sits where, what each sees, and what is recorded."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any, ClassVar
 
 from pydantic import Field
@@ -36,6 +37,7 @@ class Firm(Game[FirmSettings]):
     explained_against = "shrewd"
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)
+    news_text = staticmethod(partial(text.prompt, only_news=True))
 
     def __init__(self, seed: int, settings: FirmSettings) -> None:
         super().__init__(seed, settings)

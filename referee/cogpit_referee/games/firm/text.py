@@ -88,7 +88,8 @@ demand, prices and revenue.
 {reply_format(fields, example, notes_cap=NOTES_CAP)}"""
 
 
-def prompt(view: wire.View) -> str:
+def prompt(view: wire.View, *, only_news: bool = False) -> str:
+    first_row = max(0, view.shift - 1) if only_news else 0
     managing = view.HasField("office")
     who = "the Manager" if managing else f"the Worker on machine {view.bench.machine}"
     lines = [
@@ -98,8 +99,8 @@ def prompt(view: wire.View) -> str:
         "machine setup order share last_units",
         *(row(m.number, m.setup, m.order, m.share, m.units) for m in view.machines),
         "",
-        *(_office(view) if managing else _bench(view)),
-        *notes_lines(view.notes),
+        *(_office(view, first_row) if managing else _bench(view, first_row)),
+        *notes_lines("" if only_news else view.notes),
         "",
     ]
     if managing:
@@ -107,7 +108,7 @@ def prompt(view: wire.View) -> str:
     return "\n".join([*lines, closing_line("Decide this shift's work", "line", "run", "maint")])
 
 
-def _office(view: wire.View) -> list[str]:
+def _office(view: wire.View, first_row: int) -> list[str]:
     office = view.office
     now, coming = office.demand[-2:]
     lines = [
@@ -117,7 +118,8 @@ def _office(view: wire.View) -> list[str]:
         lines.append(
             "shift demand(A/B) sold(A/B) scrap(A/B) revenue payroll profit units(1/2/3/4) pay(1/2/3/4)"
         )
-    for number, (entry, demand) in enumerate(zip(office.ledger, office.demand, strict=False)):
+    for number, entry in enumerate(office.ledger[first_row:], first_row):
+        demand = office.demand[number]
         pairs = (f"{units.a}/{units.b}" for units in (demand, entry.sold, entry.scrap))
         units, pay = "/".join(map(str, entry.units)), "/".join(f"{amount:.2f}" for amount in entry.pay)
         lines.append(row(number, *pairs, entry.revenue, entry.payroll, entry.profit, units, pay))
@@ -130,14 +132,14 @@ def _office(view: wire.View) -> list[str]:
     return lines
 
 
-def _bench(view: wire.View) -> list[str]:
+def _bench(view: wire.View, first_row: int) -> list[str]:
     bench, own = view.bench, view.machines[view.bench.machine - 1]
     lines = [
         f"Your machine has condition {bench.condition}, is set to {own.setup} and is ordered to {own.order}."
     ]
     if bench.history:
         lines.append("shift condition order line run maint hours units payroll share pay toil")
-    for number, s in enumerate(bench.history):
+    for number, s in enumerate(bench.history[first_row:], first_row):
         work = (s.condition, s.order, s.line, s.run, s.maint, s.hours, s.units)
         lines.append(row(number, *work, s.payroll, s.share, s.pay, s.toil))
     return lines

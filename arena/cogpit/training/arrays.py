@@ -1,4 +1,4 @@
-"""One ParallelEnv for every game, on the referee's own rules, views and validation."""
+"""Several seats at once, as a PettingZoo environment whose observations and actions are numbers."""
 
 import copy
 from collections.abc import Callable, Mapping
@@ -6,36 +6,31 @@ from typing import Any
 
 from google.protobuf.message import Message
 from gymnasium import spaces
-from pettingzoo import ParallelEnv
 
-from cogpit.training.episode import Episode, Episodes
+from cogpit.training.episode import Episode
+from cogpit.training.parallel import ByAgent, Stepped, TeamEnvironment
+from cogpit.training.rewards import Earnings
 from cogpit.training.spaces import spaces_of
 from cogpit_baselines.registry import taking_kind
 from cogpit_player import Policy, serve
 from cogpit_referee.game import Action
 
-ByAgent = dict[str, Any]
 
-
-class _Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # pettingzoo has no types
+class ArrayEnvironment(TeamEnvironment):
     """A step resolves one kind of ask, which in most games is a whole turn."""
 
     def __init__(
-        self, name: str, baselines: Mapping[int, str], settings: Mapping[str, object], text_infos: bool
+        self,
+        name: str,
+        baselines: Mapping[int, str],
+        settings: Mapping[str, object],
+        reward: str,
+        text_infos: bool,
     ) -> None:
         self._take_functions(name)
-        self._episodes = Episodes(name, baselines, settings)
-        self._episode: Episode | None = None
+        super().__init__(name, baselines, settings, reward)
         self._text_infos = text_infos
-        own, game = spaces_of(name), self._episodes.game
-        slots = range(len(game.role_names))
-        if not set(baselines) < set(slots):
-            raise ValueError(f"baselines may fill some, but not all, of the slots 0 to {slots[-1]}")
-        self._slots = {f"seat_{slot}": slot for slot in slots if slot not in baselines}
-        self.metadata = {"name": f"cogpit_{name}_v{game.rules_version}", "render_modes": []}
-        self.render_mode = None
-        self.possible_agents = list(self._slots)
-        self.agents: list[str] = []
+        own = spaces_of(name)
         sample, space_for = self._episodes.sample_game(), own.observation_space_for
         self.observation_spaces = {
             agent: _own_copy(space_for(sample.public_settings(slot)) if space_for else own.observation_space)
@@ -55,33 +50,21 @@ class _Environment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # petting
         self.__dict__.update(state)
         self._take_functions(self._name)
 
-    def observation_space(self, agent: str) -> spaces.Space[Any]:
-        return self.observation_spaces[agent]
-
-    def action_space(self, agent: str) -> spaces.Space[Any]:
-        return self.action_spaces[agent]
-
     def reset(self, seed: int | None = None, options: ByAgent | None = None) -> tuple[ByAgent, ByAgent]:
         self._episode = episode = self._episodes.start(seed)
         _skip_advice(episode)
-        self._rewarded = [0.0 for _ in episode.game.slots]
+        self._earnings = Earnings(self._reward)
         self.agents = list(self._slots)
         return self._look(episode)
 
-    def step(self, actions: ByAgent) -> tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]:
+    def step(self, actions: ByAgent) -> Stepped:
+        self._require_episode()
         episode = self._episode
-        if episode is None or episode.is_over:
-            raise RuntimeError("there is no episode under way; call reset")
         episode.step({slot: self._action(episode, slot, actions) for slot in episode.game.due(episode.kind)})
         _skip_advice(episode)
-
-        scores, over = episode.game.scores(), episode.is_over
-        rewards = {agent: scores[slot] - self._rewarded[slot] for agent, slot in self._slots.items()}
-        self._rewarded = scores
-        self.agents = [] if over else self.agents
+        rewards = {agent: self._earnings.pay(episode, slot) for agent, slot in self._slots.items()}
         observations, infos = self._look(episode)
-        terminations, truncations = dict.fromkeys(self._slots, over), dict.fromkeys(self._slots, False)
-        return observations, rewards, terminations, truncations, infos
+        return self._stepped(observations, rewards, infos, is_over=episode.is_over)
 
     def _action(self, episode: Episode, slot: int, actions: ByAgent) -> Action:
         agent = f"seat_{slot}"
@@ -117,20 +100,6 @@ def _own_copy(space: spaces.Space[Any]) -> spaces.Space[Any]:
     copied = copy.deepcopy(space)
     copied.seed()
     return copied
-
-
-def parallel_env(
-    game: str,
-    *,
-    baselines: Mapping[int, str] | None = None,
-    settings: Mapping[str, object] | None = None,
-    text_infos: bool = True,
-) -> ParallelEnv[str, Any, Any]:
-    """The agents are `seat_0` and so on, less the slots that `baselines` fills. Rewards sum to the score.
-
-    With `text_infos=False`, `infos` has numbers in place of names, for a library that makes tensors of it.
-    """
-    return _Environment(game, baselines or {}, settings or {}, text_infos)
 
 
 def serve_trained(game: str, policy: Callable[[Any], Any], *, label: str = "trained") -> None:

@@ -1,0 +1,130 @@
+"""One episode in which some seats read prompts and write replies, just as prompt seats do in a match."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cogpit.matches.prompt_preview import Chat, chat_of
+from cogpit.matches.simulate import policy_of
+from cogpit.training.episode import Episode, Episodes
+from cogpit.training.rewards import require_choice
+from cogpit_player.players import model_text
+from cogpit_referee.deciding import attempts_at, hint_after, read_reply
+from cogpit_referee.failures import Failure
+from cogpit_referee.game import Action
+
+Info = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class TextTerms:
+    """The keywords that both text environments take."""
+
+    standing_orders: str
+    fallback_penalty: float
+    history: str
+
+    def check(self, episodes: Episodes) -> None:
+        require_choice("history", self.history, ("whole", "new"))
+        if not 0 <= self.fallback_penalty < float("inf"):
+            raise ValueError("fallback_penalty is taken from the reward, so it must be 0 or more")
+        if len(self.standing_orders) > (cap := episodes.game.standing_orders_cap):
+            raise ValueError(f"standing_orders can have {cap} characters in {episodes.game.name}")
+
+
+class Dialogue:
+    """Asks that have no prompt, such as moves, go to the default baseline. An ask is resolved once all have decided."""
+
+    def __init__(self, episodes: Episodes, episode: Episode, slots: Sequence[int], terms: TextTerms) -> None:
+        self.episode = episode
+        self._episodes = episodes
+        self._slots = slots
+        self._terms = terms
+        # Of the ask that is open.
+        self._decided: dict[int, Action] = {}
+        self._failures: dict[int, list[Failure]] = {}
+        # The seats that have been shown the rules.
+        self._briefed: set[int] = set()
+        self.play_until_asked()
+
+    @property
+    def asked(self) -> list[int]:
+        """The seats whose replies are awaited."""
+        episode = self.episode
+        if episode.is_over or not episode.kind.prompted:
+            return []
+        due = episode.game.due(episode.kind)
+        return [slot for slot in self._slots if slot in due and slot not in self._decided]
+
+    def hear(self, replies: Mapping[int, object]) -> dict[int, str]:
+        """One attempt by each seat that is asked. By slot, it gives the causes of those that fell back."""
+        game, kind, fallbacks = self.episode.game, self.episode.kind, {}
+        texts = {slot: _text_of(replies[slot]) for slot in self.asked}
+        for slot, text in texts.items():
+            outcome = read_reply(game, kind, slot, model_text(text))
+            if isinstance(outcome, Failure):
+                failures = self._failures.setdefault(slot, [])
+                failures.append(outcome)
+                if len(failures) < attempts_at(kind):
+                    continue
+                fallbacks[slot] = str(outcome.cause)
+                outcome = game.fallback(kind, slot, outcome.cause)
+            self._failures.pop(slot, None)
+            self._decided[slot] = outcome
+        if not self.asked:
+            self._resolve()
+        return fallbacks
+
+    @property
+    def is_retrying(self) -> bool:
+        return bool(self._failures)
+
+    def play_until_asked(self) -> None:
+        while not (self.episode.is_over or self.asked):
+            self._resolve()
+
+    def _resolve(self) -> None:
+        """Baselines are not asked for advice."""
+        episode, decided = self.episode, self._decided
+        due = [
+            slot for slot in episode.game.due(episode.kind) if slot in decided or not episode.kind.advisory
+        ]
+        episode.step({slot: self._action(slot) for slot in due})
+        self._decided = {}
+
+    def _action(self, slot: int) -> Action:
+        episode = self.episode
+        if slot in self._decided:
+            return self._decided[slot]
+        if slot in self._slots:
+            default = policy_of(episode.game.name, "")
+            return episode.accepted(slot, default(episode.game.view(slot), episode.kind.name))
+        return self._episodes.baseline_action(episode, slot)
+
+    def look(self, slot: int, fallback: str = "") -> tuple[str, Info]:
+        """The seat's observation, and its info. `fallback` is the cause, if the last step ended in one."""
+        game = self.episode.game
+        hint = hint_after(self._failures[slot][-1]) if slot in self._failures else ""
+        chat = self._chat(slot, hint)
+        is_briefed = self._terms.history == "new" and slot in self._briefed
+        self._briefed.add(slot)
+        info = {"role": game.roles[slot], "turn": game.turn, "hint": hint, "fallback": fallback}
+        return chat.prompt if is_briefed else "\n\n".join(chat), chat._asdict() | info | {
+            "score": game.scores()[slot]
+        }
+
+    def _chat(self, slot: int, hint: str) -> Chat:
+        game = self.episode.game
+        if self.episode.is_over:
+            prompt = ""
+        elif self._terms.history == "whole":
+            prompt = game.prompt_text(game.view(slot))
+        else:
+            prompt = game.news_text(game.view(slot)) if slot in self.asked and not hint else ""
+        return chat_of(game, slot, prompt, orders=self._terms.standing_orders.strip(), hint=hint)
+
+
+def _text_of(reply: object) -> str:
+    if not isinstance(reply, str):
+        raise ValueError(f"an action must be the reply's text, not {type(reply).__name__}")
+    return reply
