@@ -61,6 +61,11 @@ class Decider:
     async def decide(self, kind: AskKind) -> Decision:
         game, seat = self._game, self.seat
         view = game.view(self._slot)
+        if seat.instant and not seat.away:
+            # A baseline needs no clock, account or journal. If it fails, it is asked again in full, for the record.
+            outcome = read_reply(game, kind, self._slot, seat.ask(Question(kind, view, None)).result())
+            if not isinstance(outcome, Failure):
+                return Decision(self._slot, outcome)
         consults = kind.prompted and seat.consults_model
         account = self._account if consults else None
         if consults and account is None:
@@ -151,8 +156,6 @@ class Decider:
         if calls and calls.excess and not calls.failure and isinstance(outcome, Failure):
             seat.note_fault(Fault.TOO_MANY_CALLS, calls.excess)
             outcome = Failure(outcome.cause, f"it {calls.excess}")
-        if seat.instant and not isinstance(outcome, Failure):
-            return outcome
         seconds = self._loop.time() - began - (clock.excused if clock else 0)
         self._seconds_left -= seconds
         if clock and clock.cut_by and clock.expired:

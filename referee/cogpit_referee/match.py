@@ -235,6 +235,8 @@ class Match:
                 if kind.advisory and pace:
                     self._apply(kind, self._landed_advice(kind, deciders, due))
                     await asyncio.sleep(0)  # the new asks go out before the turn moves on
+                elif not due:
+                    self._apply(kind, [])
                 elif self._gate and is_hurried(game, kind):
                     async with self._gate:
                         self._apply(kind, await _decide_together(kind, deciders, due))

@@ -1,5 +1,6 @@
 """What a cog takes to be true now, from what it saw and when."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 from cogpit_baselines.kitchen.scratch import Scratch
@@ -71,16 +72,14 @@ class Belief:
         self.stoves = dict.fromkeys(COOKERS, Stove())
         for station in view.stations:
             name = station.name
-            if station.uses and not station.age:
-                self.unfinished.add(name)
             if name in COOKERS:
-                self.stoves[name] = _stove(station)
+                self.stoves[name] = _stove(
+                    name, tuple(station.items), station.phase, station.timer, station.age
+                )
             elif name == BOARD:
                 self.board_age = station.age
-            elif name == CHOP and station.items and station.age <= BENCH_MEMORY * (1 if station.uses else 3):
-                self.on_chop, self.chop_uses = station.items[0], station.uses
-            elif name == SINK and station.age <= BENCH_MEMORY:
-                self.sink_uses = station.uses
+            elif name in (CHOP, SINK):
+                self._see_bench(station)
 
         if self.me.item in RECIPES and scratch.aimed_at == layout.stations[PASS]:
             scratch.refused[RECIPES.index(self.me.item)] = tick
@@ -95,12 +94,23 @@ class Belief:
             if left >= 0 and self.since_refusal[recipe] >= self.board_age:
                 self.tickets[recipe].append(left)
 
+    def _see_bench(self, bench: Station) -> None:
+        name, uses, age = bench.name, bench.uses, bench.age
+        if uses and not age:
+            self.unfinished.add(name)
+        if name == SINK and age <= BENCH_MEMORY:
+            self.sink_uses = uses
+        elif name == CHOP and bench.items and age <= BENCH_MEMORY * (1 if uses else 3):
+            self.on_chop, self.chop_uses = bench.items[0], uses
 
-def _stove(seen: Station) -> Stove:
-    phase, age, cooker = seen.phase, seen.age, COOKERS[seen.name]
+
+@lru_cache(4096)
+def _stove(name: str, items: tuple[str, ...], phase: str, timer: int, age: int) -> Stove:
+    """From how it was when it was last seen."""
+    cooker = COOKERS[name]
     if not phase or phase == BURNED:
-        return Stove(tuple(seen.items), phase) if age <= SHELF_MEMORY else Stove()
-    timer = seen.timer + age
+        return Stove(items, phase) if age <= SHELF_MEMORY else Stove()
+    timer += age
     if timer > cooker.last:
         return Stove()  # someone who could see it has most likely plated it
     return Stove(

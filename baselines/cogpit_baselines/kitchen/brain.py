@@ -91,7 +91,7 @@ class _Brain:
         near = [ally for ally in belief.allies if ally.age <= 2 and self._territory.floor >> ally.tile & 1]
         intents = {cog.slot: self.carrying.intent(cog) for cog in (me, *near) if cog.item}
         hands = [(ally, style.roles[ally.slot]) for ally in near if not ally.item and ally.still <= IDLE]
-        if hands or not me.item:
+        if not me.item or (hands and not self._is_sure_to_stand(intents[me.slot])):
             jobs = list(open_jobs(belief, self._needs, self.carrying))
             left = self._scratch.left_at
             mine = [job for job in jobs if not left or all(way.target != left for way, _ in job.ways)]
@@ -108,6 +108,11 @@ class _Brain:
             own = self._handoff(own.onward) or own
         intents[me.slot] = own
         return {cog.slot: intents.get(cog.slot) or self._waiting(cog) for cog in (me, *near)}
+
+    def _is_sure_to_stand(self, own: Intent | None) -> bool:
+        """A cog that uses a target from where it is walks nowhere, so what its allies mean to do does not matter."""
+        is_final = not (self._style.greedy or self._style.handoff)
+        return bool(is_final and own and own.target and own.goal >> self.belief.me.tile & 1)
 
     def _waiting(self, cog: Cog) -> Intent:
         belief, territory, stations = self.belief, self._territory, self.belief.layout.stations

@@ -1,10 +1,12 @@
 """Where a cog takes the item that it holds."""
 
 from collections.abc import Iterable
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from cogpit_baselines.kitchen.belief import Belief, Cog
 from cogpit_baselines.kitchen.needs import STALE_BOARD, Good, Needs
+from cogpit_baselines.kitchen.territory import Territory
 from cogpit_proto.games.kitchen.constants import (
     BURNED,
     CHOP,
@@ -33,15 +35,18 @@ class Intent(NamedTuple):
     onward: str = ""
 
 
+@lru_cache(4096)
+def _use(territory: Territory, target: int, uses: int = 1, onward: str = "") -> Intent:
+    return Intent(territory.layout.beside[target] & territory.floor, target, uses, onward=onward)
+
+
 class Carrying:
     def __init__(self, belief: Belief, needs: Needs, *, pass_only: bool) -> None:
         self._belief = belief
         self._territory = belief.territory
         self._needs = needs
         self._pass_only = pass_only
-
-    def use(self, target: int, uses: int = 1, onward: str = "") -> Intent:
-        return Intent(self._belief.layout.beside[target] & self._territory.floor, target, uses, onward=onward)
+        self.use = partial(_use, belief.territory)
 
     def free(self, counters: Iterable[int]) -> list[int]:
         lying, allowed = self._belief.lying, self._belief.layout.pass_counters

@@ -43,6 +43,8 @@ PLATE_GLUT = 7
 # What picking an item up adds to its way.
 LYING = 2
 
+_MADE_AT = {cooker.dish: name for name, cooker in COOKERS.items()}
+
 
 class Good(NamedTuple):
     """An item in a cog's hands, on a counter, on the chop station or in the sink."""
@@ -92,11 +94,12 @@ class Needs:
         self._match(CHOPPED_MEAT, MEAT, CHOP)
         self._match(CLEAN_PLATE, DIRTY_PLATE, SINK)
         for recipe in RECIPES:
-            self._add_dishes(recipe)
+            if self.goods[recipe]:
+                self._add_dishes(recipe)
 
     def _add_recipe(self, recipe: str) -> None:
         belief = self._belief
-        station = next((name for name, cooker in COOKERS.items() if cooker.dish == recipe), CHOP)
+        station = _MADE_AT.get(recipe, CHOP)
         stove = belief.stoves.get(station)
         cooking = stove is not None and stove.phase in (COOKING, READY)
         if stove and cooking:
@@ -157,6 +160,8 @@ class Needs:
 
     def _match(self, item: str, unfinished: str, bench: str) -> None:
         """Pairs needs with goods, the cheapest pair first. An unfinished good goes by way of the bench."""
+        if not (self.goods[item] or self.goods[unfinished]):
+            return
         territory = self._territory
         bench_tile, supply = self._belief.layout.stations[bench], self._belief.layout.stations[PLATE]
         fresh = PLATE in territory.stations and len(self.goods[CLEAN_PLATE]) < PLATE_GLUT
@@ -188,5 +193,7 @@ class Needs:
     def shelf_reach(self, station: str) -> int:
         """Within this many steps of a station, an item is as near to it as it is worth putting."""
         territory, lying = self._territory, self._belief.lying
-        free = next((tile for tile in territory.shelves[station] if tile not in lying), None)
-        return FAR if free is None else territory.steps[station][free] + 3
+        for tile in territory.shelves[station]:
+            if tile not in lying:
+                return territory.steps[station][tile] + 3
+        return FAR

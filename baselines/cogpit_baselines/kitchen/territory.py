@@ -32,8 +32,9 @@ class Territory:
         self.board_view = layout.sight(layout.stations[BOARD]) & floor
         self.board_is_handy = layout.steps_to(self.board_view, floor)[layout.stations[PASS]] <= BOARD_DETOUR
         self.waiting_places = lru_cache(64)(self._waiting_places)
+        self.distance = lru_cache(None)(self._distance)
 
-    def distance(self, tile: int, station: str) -> int:
+    def _distance(self, tile: int, station: str) -> int:
         """How far an item at any tile has to go, roughly where it must cross a counter."""
         steps = self.steps[station][tile]
         if steps < FAR and station in self.stations:
