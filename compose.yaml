@@ -1,4 +1,4 @@
-# One match: `docker compose up`. docs/containers.md lists the variables.
+# One match: `docker compose up`. docs/commands.md lists the variables.
 name: cogpit
 
 x-seat: &seat

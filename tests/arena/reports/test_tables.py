@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import re
 import shutil
 import subprocess
 import time
@@ -113,7 +114,7 @@ def test_every_stored_match_exports_and_every_column_is_documented(name):
     assert [json.loads(row["action"] or "null") for row in decisions] == moves
     documented = (ROOT / "docs/tables.md").read_text()
     columns = [
-        "setting_NAME" if each.startswith("setting_") else each for each in (*scores[0], *decisions[0])
+        re.sub(r"^(setting|stat|summary|action)_.*", r"\1_NAME", each) for each in (*scores[0], *decisions[0])
     ]
     assert [column for column in columns if f"`{column}`" not in documented] == []
 

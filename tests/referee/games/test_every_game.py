@@ -84,7 +84,7 @@ def test_the_docs_name_every_event(name):
         name, "prompt:No key.", *(f"scripted:{each}" for each in trial.mixed_team(trial.new_game())[1:])
     )
     events = [event for line in lines("match/replay.jsonl") for event in line.get("events", [])]
-    rows = (ROOT / "docs/events.md").read_text().splitlines()
+    rows = (ROOT / "docs/files.md").read_text().splitlines()
     for kind, fields in {(event["type"], tuple(event)) for event in events}:
         described = "".join(row for row in rows if row.startswith(f"| `{kind}`"))
         assert [field for field in fields if field != "type" and f"`{field}`" not in described] == [], kind
