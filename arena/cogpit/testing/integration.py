@@ -34,9 +34,9 @@ def its_pages_are_installed(trial: Trial) -> None:
 def its_spaces_hold_its_views_and_only_legal_actions(trial: Trial) -> None:
     if not entry_points(group="cogpit.spaces", name=trial.game.name):
         return
-    from cogpit.training.environment import parallel_env
+    from cogpit.training.arrays import ArrayEnvironment
 
-    env = parallel_env(trial.game.name, settings=trial.settings)
+    env = ArrayEnvironment(trial.game.name, {}, trial.settings, "own", text_infos=True)
     for number, agent in enumerate(env.possible_agents):
         env.action_space(agent).seed(number)
     for step in range(SAMPLED_STEPS):

@@ -68,7 +68,7 @@ class Belief:
 
         self.on_chop, self.chop_uses, self.sink_uses, self.board_age = "", 0, 0, FAR
         # The benches whose work is seen to be unfinished right now.
-        self.unfinished = set()
+        self.unfinished: set[str] = set()
         self.stoves = dict.fromkeys(COOKERS, Stove())
         for station in view.stations:
             name = station.name
