@@ -7,4 +7,4 @@ _SURROGATE = re.compile("[\ud800-\udfff]")
 
 def sendable(text: str) -> str:
     """Protobuf and the SDK both raise on a lone surrogate."""
-    return _SURROGATE.sub("\ufffd", text)
+    return text if text.isascii() else _SURROGATE.sub("\ufffd", text)

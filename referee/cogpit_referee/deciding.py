@@ -16,6 +16,7 @@ from cogpit_referee.records import Records
 from cogpit_referee.replies import Illegal, Unreadable, cut, first_object
 from cogpit_referee.scorebook import Decision
 from cogpit_referee.seats.faults import Fault
+from cogpit_referee.seats.local import LocalSeat
 from cogpit_referee.seats.seat import Question, Reply, Seat
 
 JOURNAL_TEXT_CAP = 70_000
@@ -61,9 +62,9 @@ class Decider:
     async def decide(self, kind: AskKind) -> Decision:
         game, seat = self._game, self.seat
         view = game.view(self._slot)
-        if seat.instant and not seat.away:
+        if isinstance(seat, LocalSeat) and seat.instant and not seat.away:
             # A baseline needs no clock, account or journal. If it fails, it is asked again in full, for the record.
-            outcome = read_reply(game, kind, self._slot, seat.ask(Question(kind, view, None)).result())
+            outcome = read_reply(game, kind, self._slot, seat.answer_now(kind, view))
             if not isinstance(outcome, Failure):
                 return Decision(self._slot, outcome)
         consults = kind.prompted and seat.consults_model

@@ -8,6 +8,7 @@ from cogpit_proto.games.kitchen.layout import layout_of
 from cogpit_proto.v1.kitchen_pb2 import Move, View
 
 _BRIGADE = Style(roles=(allotting.prep, allotting.cook, allotting.server, allotting.all_rounder))
+_RUNNER = Style(roles=(allotting.nearest,) * COGS, defers=False)
 
 
 def brigade(view: View) -> Move:
@@ -17,7 +18,7 @@ def brigade(view: View) -> Move:
 
 def runner(view: View) -> Move:
     """Takes the nearest useful job, whoever else is going for it."""
-    return think(view, Style(roles=(allotting.nearest,) * COGS, defers=False))
+    return think(view, _RUNNER)
 
 
 def passer(view: View) -> Move:

@@ -1,7 +1,7 @@
 """What a cog takes to be true now, from what it saw and when."""
 
+from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
 
 from cogpit_baselines.kitchen.scratch import Scratch
 from cogpit_baselines.kitchen.territory import territory_at
@@ -28,7 +28,8 @@ SHELF_MEMORY = 50
 OWN_SHELF_MEMORY = 200
 
 
-class Cog(NamedTuple):
+@dataclass(slots=True, eq=False)
+class Cog:
     slot: int
     tile: int
     item: str
@@ -37,12 +38,17 @@ class Cog(NamedTuple):
     still: int = 0
 
 
-class Stove(NamedTuple):
+@dataclass(slots=True, frozen=True)
+class Stove:
     """A cooker as it is believed to be now."""
 
     items: tuple[str, ...] = ()
     phase: str = ""
     ready_in: int = 0
+
+
+_COLD_STOVES = dict.fromkeys(COOKERS, Stove())
+_ITEM_NUMBERS = {item: number for number, item in enumerate(ITEMS)}
 
 
 class Belief:
@@ -52,30 +58,27 @@ class Belief:
         self.me = Cog(view.slot, layout.tile(view.row, view.column), view.item)
         self.territory = territory_at(layout, self.me.tile, zone)
         self.allies = []
+        width, marks, still = layout.width, scratch.marks, scratch.still
         for ally in view.allies:
-            slot, tile, item, age = ally.slot, layout.tile(ally.row, ally.column), ally.item, ally.age
-            mark = tile * len(ITEMS) + ITEMS.index(item)
-            scratch.still[slot] = (
-                min(255, scratch.still[slot] + (not age)) if mark == scratch.marks[slot] else 0
-            )
-            scratch.marks[slot] = mark
-            self.allies.append(Cog(slot, tile, item, age, scratch.still[slot]))
+            slot, tile, item, age = ally.slot, ally.row * width + ally.column, ally.item, ally.age
+            mark = tile * len(ITEMS) + _ITEM_NUMBERS[item]
+            still[slot] = min(255, still[slot] + (not age)) if mark == marks[slot] else 0
+            marks[slot] = mark
+            self.allies.append(Cog(slot, tile, item, age, still[slot]))
         self.lying = {}
         for counter in view.counters:
-            tile = layout.tile(counter.row, counter.column)
+            tile = counter.row * width + counter.column
             if counter.age <= (OWN_SHELF_MEMORY if tile in self.territory.usable else SHELF_MEMORY):
                 self.lying[tile] = counter.item
 
         self.on_chop, self.chop_uses, self.sink_uses, self.board_age = "", 0, 0, FAR
         # The benches whose work is seen to be unfinished right now.
         self.unfinished: set[str] = set()
-        self.stoves = dict.fromkeys(COOKERS, Stove())
+        self.stoves = _COLD_STOVES.copy()
         for station in view.stations:
             name = station.name
             if name in COOKERS:
-                self.stoves[name] = _stove(
-                    name, tuple(station.items), station.phase, station.timer, station.age
-                )
+                self.stoves[name] = _stove(station.SerializeToString())
             elif name == BOARD:
                 self.board_age = station.age
             elif name in (CHOP, SINK):
@@ -105,12 +108,13 @@ class Belief:
 
 
 @lru_cache(4096)
-def _stove(name: str, items: tuple[str, ...], phase: str, timer: int, age: int) -> Stove:
-    """From how it was when it was last seen."""
-    cooker = COOKERS[name]
+def _stove(serialised: bytes) -> Stove:
+    """From a Station. Writing one out is quicker than reading its fields, and the same few come up again and again."""
+    seen = Station.FromString(serialised)
+    items, phase, age, cooker = tuple(seen.items), seen.phase, seen.age, COOKERS[seen.name]
     if not phase or phase == BURNED:
         return Stove(items, phase) if age <= SHELF_MEMORY else Stove()
-    timer += age
+    timer = seen.timer + age
     if timer > cooker.last:
         return Stove()  # someone who could see it has most likely plated it
     return Stove(

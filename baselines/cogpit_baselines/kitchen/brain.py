@@ -86,33 +86,38 @@ class _Brain:
         self.carrying = Carrying(belief, self._needs, pass_only=style.zone == "pass")
 
     def intents(self) -> dict[int, Intent]:
-        """By slot, for this cog and for those in sight on its floor."""
+        """By slot, for this cog. Unless it uses a target from where it stands, also for those in sight on its floor."""
         belief, style, me = self.belief, self._style, self.belief.me
         near = [ally for ally in belief.allies if ally.age <= 2 and self._territory.floor >> ally.tile & 1]
-        intents = {cog.slot: self.carrying.intent(cog) for cog in (me, *near) if cog.item}
         hands = [(ally, style.roles[ally.slot]) for ally in near if not ally.item and ally.still <= IDLE]
-        if not me.item or (hands and not self._is_sure_to_stand(intents[me.slot])):
-            jobs = list(open_jobs(belief, self._needs, self.carrying))
-            left = self._scratch.left_at
-            mine = [job for job in jobs if not left or all(way.target != left for way, _ in job.ways)]
-            role = allotting.ordered(style.station) if style.station else style.roles[me.slot]
-            if me.item:
-                intents |= allotting.share_out(jobs, hands, belief.layout)
-            elif style.defers and self._scratch.since_use < IMPATIENT:
-                intents |= allotting.share_out(mine, [(me, role), *hands], belief.layout)
-            else:
-                intents |= allotting.share_out(jobs, hands, belief.layout)
-                intents |= allotting.share_out(mine, [(me, role)], belief.layout)
-        own = (self._greedy_intent() if style.greedy else None) or intents.get(me.slot)
+        taken_jobs = {} if me.item else self._share_out_jobs(hands)
+        own = self.carrying.intent(me) if me.item else taken_jobs.get(me.slot)
+        own = (self._greedy_intent() if style.greedy else None) or own
         if own and own.onward and style.handoff:
             own = self._handoff(own.onward) or own
-        intents[me.slot] = own
-        return {cog.slot: intents.get(cog.slot) or self._waiting(cog) for cog in (me, *near)}
+        intents = {me.slot: own or self._waiting(me)}
+        if own and own.target and own.goal >> me.tile & 1:
+            return intents
+        if me.item and hands:
+            taken_jobs = self._share_out_jobs(hands)
+        for ally in near:
+            intent = self.carrying.intent(ally) if ally.item else taken_jobs.get(ally.slot)
+            intents[ally.slot] = intent or self._waiting(ally)
+        return intents
 
-    def _is_sure_to_stand(self, own: Intent | None) -> bool:
-        """A cog that uses a target from where it is walks nowhere, so what its allies mean to do does not matter."""
-        is_final = not (self._style.greedy or self._style.handoff)
-        return bool(is_final and own and own.target and own.goal >> self.belief.me.tile & 1)
+    def _share_out_jobs(self, hands: list[tuple[Cog, Role]]) -> dict[int, Intent]:
+        """Among those allies, and this cog if its own hands are empty."""
+        belief, style, me, left = self.belief, self._style, self.belief.me, self._scratch.left_at
+        jobs = list(open_jobs(belief, self._needs, self.carrying))
+        if me.item:
+            return allotting.share_out(jobs, hands, belief.layout)
+        mine = [job for job in jobs if all(way.target != left for way, _ in job.ways)] if left else jobs
+        role = allotting.ordered(style.station) if style.station else style.roles[me.slot]
+        if style.defers and self._scratch.since_use < IMPATIENT:
+            return allotting.share_out(mine, [(me, role), *hands], belief.layout)
+        return allotting.share_out(jobs, hands, belief.layout) | allotting.share_out(
+            mine, [(me, role)], belief.layout
+        )
 
     def _waiting(self, cog: Cog) -> Intent:
         belief, territory, stations = self.belief, self._territory, self.belief.layout.stations
@@ -147,7 +152,7 @@ class _Brain:
             if scratch.aimed_at == scratch.handing_at:
                 scratch.leave(scratch.handing_at, handed=True)
             scratch.handing_at = 0
-        scratch.since_left += 1
+        scratch.since_left = min(scratch.since_left + 1, 255)
         if scratch.left_at not in belief.lying or (
             not scratch.handed and scratch.since_left > GIVEN_UP_TICKS
         ):

@@ -1,7 +1,7 @@
 """The work that there is for empty hands."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from cogpit_baselines.kitchen.belief import Belief
 from cogpit_baselines.kitchen.carrying import Carrying, Intent
@@ -32,7 +32,8 @@ ELBOW_ROOM = 7
 PLATE_CLUTTER = 4
 
 
-class Job(NamedTuple):
+@dataclass(slots=True)
+class Job:
     # The item that it puts in the cog's hands, or else the station that it sees to.
     what: str
     delay: int
@@ -64,19 +65,19 @@ def open_jobs(belief: Belief, needs: Needs, carrying: Carrying) -> Iterator[Job]
     jobs = [job for need in needs.all if (job := _job_for(need, belief, needs, carrying))]
     yield from jobs
 
-    yield from _tidying(belief, needs, carrying, {way.target for job in jobs for way, _ in job.ways})
+    if belief.lying:
+        yield from _tidying(belief, needs, carrying, {way.target for job in jobs for way, _ in job.ways})
 
-    shelved = any(not good.holder for recipe in RECIPES for good in needs.goods[recipe])
-    if shelved and belief.board_age > STALE_BOARD and territory.board_is_handy:
+    is_worth_a_look = belief.board_age > STALE_BOARD and territory.board_is_handy
+    if is_worth_a_look and any(not good.holder for recipe in RECIPES for good in needs.goods[recipe]):
         yield Job(BOARD, 0, [(Intent(territory.board_view), 0)], PASS)
 
 
 def _tidying(belief: Belief, needs: Needs, carrying: Carrying, spoken_for: set[int]) -> Iterator[Job]:
     """Dirty plates, and whatever keeps a shared counter from its use."""
     territory = belief.territory
-    room = len(carrying.free(territory.shared))
+    room = len(carrying.free(territory.shared)) if territory.shared else 0
     crowded = 3 * room <= len(territory.shared) or room < 2
-    cramped = len(carrying.free(territory.counters)) < ELBOW_ROOM
     washable = not belief.sink_uses if SINK in territory.stations else carrying.can_send(DIRTY_PLATE, SINK)
     for tile, item in belief.lying.items():
         if tile not in territory.usable or tile in spoken_for:
@@ -84,6 +85,7 @@ def _tidying(belief: Belief, needs: Needs, carrying: Carrying, spoken_for: set[i
         in_the_way = crowded and tile in territory.shared
         if item == DIRTY_PLATE:
             if washable and tile not in territory.exits.get(SINK, ()):
+                cramped = len(carrying.free(territory.counters)) < ELBOW_ROOM
                 yield Job(item, -6 if in_the_way or cramped else TIDYING, [(carrying.use(tile), 0)], SINK)
         elif in_the_way:
             bound_for = _bound_for(item, needs.met_by.get(Good(item, tile)))
@@ -130,8 +132,9 @@ def _job_for(need: Need, belief: Belief, needs: Needs, carrying: Carrying) -> Jo
             sources.append(stations[supply])
     if not sources:
         return None
-    shortest = min(steps[tile] for tile in sources)
-    ways = [(carrying.use(tile), steps[tile] - shortest + 3 * (tile not in belief.lying)) for tile in sources]
+    shortest, ways = min(steps[sources[0]], steps[sources[-1]]), []  # there are two at most
+    for tile in sources:
+        ways.append((carrying.use(tile), steps[tile] - shortest + 3 * (tile not in belief.lying)))
     return Job(item, need.delay + (NOT_YET // 2 if need.ready_in == FAR else 0), ways, need.station)
 
 

@@ -31,9 +31,12 @@ class Movement:
         self._yield_to = yield_to
         self._me = me = belief.me
         self._in_sight = [ally for ally in belief.allies if not ally.age]
-        self._occupied = sum(1 << ally.tile for ally in self._in_sight)
         # A cog that is outside its zone may cross anything to get there.
         self._floor = territory.floor if territory.floor >> me.tile & 1 else layout.floor
+
+    @property
+    def _occupied(self) -> int:
+        return sum(1 << ally.tile for ally in self._in_sight)
 
     def stand(self) -> str:
         return self._commit(self._me.tile)
@@ -128,7 +131,7 @@ class Movement:
 
     def _commit(self, tile: int) -> str:
         scratch, layout = self._scratch, self._layout
-        move = list(layout.offsets.values()).index(tile - self._me.tile)
+        move = layout.offsets_in_order.index(tile - self._me.tile)
         if self._me.item and tile == scratch.aimed_at and layout.cells[tile] == "#":
             # It is putting back what it just took, and would take it again.
             scratch.leave(tile, handed=False)

@@ -120,12 +120,9 @@ class Needs:
                 self._lay_plate_by(station, delay)
 
     def _add_salad(self, delay: int, *, first: bool) -> None:
-        belief, territory = self._belief, self._territory
-        steps = territory.steps[CHOP]
-        reach = max(PLATE_REACH, self.shelf_reach(CHOP))
-        plates = [belief.layout.stations[PLATE], *(good.tile for good in self.goods[CLEAN_PLATE])]
+        belief = self._belief
         on_chop = belief.on_chop == CHOPPED_VEG
-        possible = first and any(steps[tile] <= reach for tile in plates)
+        possible = first and self._is_a_plate_near_the_chop()
         need = Need(CHOPPED_VEG, CHOP, delay, 0 if possible else FAR)
         self.all.append(need)
         if possible and on_chop:
@@ -135,6 +132,13 @@ class Needs:
             self.all.append(Need(CLEAN_PLATE, CHOP, PRESSING - 2))
         elif first:
             self._lay_plate_by(CHOP, delay)
+
+    def _is_a_plate_near_the_chop(self) -> bool:
+        steps = self._territory.steps[CHOP]
+        nearest = steps[self._belief.layout.stations[PLATE]]
+        for good in self.goods[CLEAN_PLATE]:
+            nearest = min(nearest, steps[good.tile])
+        return nearest <= PLATE_REACH or nearest <= self.shelf_reach(CHOP)
 
     def _lay_plate_by(self, station: str, delay: int) -> None:
         territory = self._territory
@@ -160,35 +164,38 @@ class Needs:
 
     def _match(self, item: str, unfinished: str, bench: str) -> None:
         """Pairs needs with goods, the cheapest pair first. An unfinished good goes by way of the bench."""
-        if not (self.goods[item] or self.goods[unfinished]):
+        finished_goods, unfinished_goods = self.goods[item], self.goods[unfinished]
+        if not (finished_goods or unfinished_goods):
             return
-        territory = self._territory
+        territory, distance = self._territory, self._territory.distance
         bench_tile, supply = self._belief.layout.stations[bench], self._belief.layout.stations[PLATE]
-        fresh = PLATE in territory.stations and len(self.goods[CLEAN_PLATE]) < PLATE_GLUT
+        is_plate_fresh = (
+            item == CLEAN_PLATE and PLATE in territory.stations and len(finished_goods) < PLATE_GLUT
+        )
         pairs: list[tuple[int, int, Need, Good]] = []
         for need in self.all:
             if need.item != item:
                 continue
-            delay = need.delay + (NOT_YET if need.ready_in == FAR else 0)
+            station, ready_in = need.station, need.ready_in
+            delay = need.delay + (NOT_YET if ready_in == FAR else 0)
             # A plate that is needed now does not come from much further off than a new one would.
-            urgent = item == CLEAN_PLATE and need.ready_in < FAR and fresh
-            limit = (
-                max(need.ready_in, territory.distance(supply, need.station)) + PLATE_SLACK if urgent else FAR
-            )
-            for good in self.goods[item]:
-                if (cost := territory.distance(good.tile, need.station)) <= limit:
+            is_urgent = is_plate_fresh and ready_in < FAR
+            limit = max(ready_in, distance(supply, station)) + PLATE_SLACK if is_urgent else FAR
+            for good in finished_goods:
+                if (cost := distance(good.tile, station)) <= limit:
                     pairs.append((delay + cost + LYING * (not good.holder), len(pairs), need, good))
-            for good in self.goods[unfinished]:
-                cost = territory.distance(good.tile, bench) + 8 + territory.distance(bench_tile, need.station)
+            for good in unfinished_goods:
+                cost = distance(good.tile, bench) + 8 + distance(bench_tile, station)
                 # Clean plates are endless, so a dirty one counts only if it is about to be washed.
-                washing = (
-                    good.holder and SINK in territory.stations and territory.steps[SINK][good.tile] < FAR
-                )
-                if bench == CHOP or (washing and cost <= min(limit, need.ready_in + 24)):
+                if bench == CHOP or (self._is_bound_for_the_sink(good) and cost <= min(limit, ready_in + 24)):
                     pairs.append((delay + cost, len(pairs), need, good))
         for _, _, need, good in sorted(pairs):
             if need.good is None and good not in self.met_by:
                 need.good, self.met_by[good] = good, need
+
+    def _is_bound_for_the_sink(self, good: Good) -> bool:
+        territory = self._territory
+        return bool(good.holder) and SINK in territory.stations and territory.steps[SINK][good.tile] < FAR
 
     def shelf_reach(self, station: str) -> int:
         """Within this many steps of a station, an item is as near to it as it is worth putting."""

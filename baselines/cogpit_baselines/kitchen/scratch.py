@@ -51,8 +51,10 @@ class Scratch:
 
     def pack(self) -> bytes:
         refused, marks, still, *rest = _values(self)
-        small = [number if number < 255 else 255 for number in rest[4:]]
-        return _PACKING.pack(*refused, *marks, *still, *rest[:4], *small)
+        tiles, counts = rest[:4], rest[4:]
+        if max(counts) > 255:
+            counts = [min(count, 255) for count in counts]
+        return _PACKING.pack(*refused, *marks, *still, *tiles, *counts)
 
 
 _values = attrgetter(*(field.name for field in fields(Scratch)))

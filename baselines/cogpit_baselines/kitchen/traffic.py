@@ -5,8 +5,9 @@ keeps clear of those before it, tick by tick, which is what makes a cog wait out
 back out of one, or take the long way round a ring. A cog that would be cornered goes first.
 """
 
+import itertools
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from cogpit_baselines.kitchen.carrying import Intent
 from cogpit_proto.games.kitchen.layout import Layout
@@ -15,7 +16,8 @@ from cogpit_proto.games.kitchen.layout import Layout
 HORIZON = 18
 
 
-class Walker(NamedTuple):
+@dataclass(slots=True)
+class Walker:
     slot: int
     # A set of one tile.
     at: int
@@ -28,22 +30,24 @@ def walk(layout: Layout, walker: Walker, taken: Sequence[int], occupied: int) ->
 
     `taken` has, for each tick, the tiles of the cogs that go before it.
     """
-    intent, horizon = walker.intent, len(taken)
-    reach = [walker.at]
-    while True:
-        tick = len(reach) - 1
-        arrived = reach[-1] & intent.goal
-        if arrived:
+    intent, horizon, floor, spread = walker.intent, len(taken), walker.floor, layout.spread
+    goal, frontier = intent.goal, walker.at
+    reach = [frontier]
+    for tick in itertools.count():
+        if arrived := frontier & goal:
             for tiles in taken[tick : None if intent.waiting else tick + intent.uses + 1]:
                 arrived &= ~tiles
             if arrived:
                 break
-        # A tile that is being left is not free yet: the one who leaves it may act second.
-        blocked = (taken[tick] if tick < horizon else 0) | (taken[tick + 1] if tick + 1 < horizon else 0)
-        further = layout.spread(reach[-1]) & walker.floor & ~blocked
-        if not further or (tick >= horizon and further == reach[-1]):
+        further = spread(frontier) & floor
+        if tick < horizon:
+            # A tile that is being left is not free yet: the one who leaves it may act second.
+            further &= ~(taken[tick] | (taken[tick + 1] if tick + 1 < horizon else 0))
+        elif further == frontier:
             return None
-        reach.append(further)
+        if not further:
+            return None
+        reach.append(frontier := further)
 
     path = [_pick(arrived, occupied)]
     for tiles in reversed(reach[:-1]):
@@ -74,9 +78,11 @@ def plan_walk(layout: Layout, walkers: list[Walker], slot: int) -> list[int] | N
                     return None
                 own = path
             path = path or [walker.at]
-            for tick, tile in enumerate((path + path[-1:] * walker.intent.uses)[:HORIZON]):
-                if tick == len(taken):
-                    taken.append(0)
+            if place == len(walkers) - 1:
+                continue  # nobody has to keep clear of the last
+            trail = (path + path[-1:] * walker.intent.uses)[:HORIZON]
+            taken += [0] * (len(trail) - len(taken))
+            for tick, tile in enumerate(trail):
                 taken[tick] |= tile
                 crossed |= tile
         else:

@@ -9,6 +9,7 @@ from google.protobuf.message import Message
 
 from cogpit_proto.v1 import seat_pb2 as wire
 from cogpit_referee.failures import Cause, Failure
+from cogpit_referee.game import AskKind
 from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat, reply_of
 
 
@@ -35,6 +36,15 @@ class LocalSeat(Seat):
         if gateway_port:
             start.model.url = f"http://127.0.0.1:{gateway_port}"
         self.admit(await self._player.join(start))
+
+    def answer_now(self, kind: AskKind, view: Message) -> Reply:
+        """Only for a seat that is instant."""
+        try:
+            response = self._player.answer(_bare_ask(kind.name), view)
+        except Exception as error:
+            return _crash(error)
+        assert isinstance(response, Message)
+        return reply_of(response, kind)
 
     def ask(self, question: Question) -> asyncio.Future[Reply]:
         self._asks += 1

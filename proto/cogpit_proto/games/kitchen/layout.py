@@ -27,7 +27,8 @@ class Layout:
         self.rows = floor_plan.split("\n")
         self.width = width = len(self.rows[0])
         self.cells = cells = "".join(self.rows)
-        self.offsets = dict(zip(MOVES, (0, -width, width, -1, 1), strict=True))
+        self.offsets_in_order = (0, -width, width, -1, 1)
+        self.offsets = dict(zip(MOVES, self.offsets_in_order, strict=True))
         self.floor = sum(1 << tile for tile, cell in enumerate(cells) if cell in ".@")
         self.spawns = [tile for tile, cell in enumerate(cells) if cell == "@"]
         self.stations = {name: cells.index(letter) for letter, name in STATIONS.items()}

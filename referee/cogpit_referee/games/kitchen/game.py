@@ -1,6 +1,7 @@
 """Collaborative Cooking as the referee plays it: plan turns, moves, views and what is recorded."""
 
 from collections.abc import Mapping, Sequence
+from functools import lru_cache
 from typing import Any, ClassVar
 
 from cogpit_baselines import baseline
@@ -102,9 +103,11 @@ class CollabCooking(Game[KitchenSettings]):
 
     def view(self, slot: int) -> wire.View:
         kitchen = self.kitchen
-        view = wire.View.FromString(self._constants[slot] + b"".join(self.memories[slot].pieces(kitchen)))
-        view.tick, view.item, view.dishes = kitchen.tick + 1, kitchen.hands[slot], sum(kitchen.deliveries)
-        view.row, view.column = divmod(kitchen.tiles[slot], kitchen.layout.width)
+        own = _own_piece(*divmod(kitchen.tiles[slot], kitchen.layout.width), kitchen.hands[slot])
+        view = wire.View.FromString(
+            b"".join([self._constants[slot], own, *self.memories[slot].pieces(kitchen)])
+        )
+        view.tick, view.dishes = kitchen.tick + 1, sum(kitchen.deliveries)
         view.scratch = bytes.fromhex(self.scratch[slot])
         if self.notes[slot]:
             view.note = self.notes[slot]
@@ -222,6 +225,12 @@ class CollabCooking(Game[KitchenSettings]):
         # The moves are covered too, since a use that does nothing would otherwise pass for a stay.
         decided = [self.orders, self.radio, self.said, self.scratch, self.moves]
         return [kitchen.tick, kitchen.tiles, items, kitchen.tickets, kitchen.deliveries, decided]
+
+
+@lru_cache(4096)
+def _own_piece(row: int, column: int, item: str) -> bytes:
+    """A part of a view, as Memory gives the others."""
+    return wire.View(row=row, column=column, item=item).SerializeToString()
 
 
 def _read_move(fields: Fields) -> Action:

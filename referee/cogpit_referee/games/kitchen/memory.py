@@ -15,6 +15,7 @@ from cogpit_referee.games.kitchen.rules import Kitchen, Station, Ticket
 class Memory:
     def __init__(self, slot: int) -> None:
         self._slot = slot
+        # Each thing as it was last seen, and when.
         self._stations: dict[str, tuple[Station, int]] = {}
         self._counters: dict[int, tuple[str, int]] = {}
         self._allies: dict[int, tuple[int, str, int]] = {}
