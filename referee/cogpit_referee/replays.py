@@ -1,4 +1,4 @@
-"""Reads a replay, of this format or any older one."""
+"""Reads a replay."""
 
 import json
 from pathlib import Path

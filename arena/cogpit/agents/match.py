@@ -8,6 +8,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 from cogpit.agents.held_records import HeldRecords
+from cogpit.classroom.replayed import seats_in_order
 from cogpit.matches.fitness import require_fit
 from cogpit.matches.plan import MatchPlan, new_folder
 from cogpit.matches.run import run_match
@@ -115,7 +116,7 @@ def _new_game(game_type: type[Game[Any]], values: Mapping[str, object]) -> Game[
 
 def _occupants(game: Game[Any], own: int, partners: Sequence[str]) -> list[Occupant]:
     """One partner fills every other seat. Several fill them in the order of the game's roles."""
-    others = sorted(set(game.slots) - {own}, key=lambda slot: (game.role_names.index(game.roles[slot]), slot))
+    others = [slot for slot in seats_in_order(game) if slot != own]
     names = [name.strip().removeprefix(SCRIPTED.prefix) for name in partners] or [""]
     if len(names) not in (1, len(others)):
         raise Mistake(f"partners must be one baseline, or one for each of the {len(others)} other seats")

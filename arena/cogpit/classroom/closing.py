@@ -87,10 +87,12 @@ def _rows_of(team: StoredTeam, places: Sequence[Place]) -> Iterator[dict[str, An
     replay, game = team.replay, team.run.game
     lesson, order, cards = lesson_of(game.name), seats_in_order(game), replay.header["seats"]
 
+    turn_column = "turn" if game.turn_name == "round" else game.turn_name  # a class has rounds of its own
+
     def seat(slot: int, turn: int) -> dict[str, object]:
         holders = [name for since, name in sorted(places[slot].holders.items()) if since <= turn]
         player = cards[slot]["name"] if places[slot].has_program else "".join(holders[-1:])
-        return {game.turn_name: turn + game.first_turn, "role": cards[slot]["role"], "player": player}
+        return {turn_column: turn + game.first_turn, "role": cards[slot]["role"], "player": player}
 
     for turn, _, decisions in steps_in(replay.turns, game.kinds):
         for slot, action, cause in sorted(decisions, key=lambda decision: order.index(decision.slot)):

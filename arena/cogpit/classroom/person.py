@@ -1,7 +1,6 @@
 """A seat that a person plays in a browser, and what its page is told."""
 
 import asyncio
-import contextlib
 from collections import deque
 from collections.abc import Callable
 from typing import Any
@@ -58,10 +57,7 @@ def on_the_pace(game: Game[Any]) -> list[str]:
 
 def ending(game: Game[Any], slot: int) -> State:
     """The seat as the last turn left it."""
-    state: State = {"over": True, "score": game.scores()[slot]}
-    with contextlib.suppress(LookupError):  # a game need have no view of the turn after its last
-        state |= _seen(game, game.view(slot))
-    return state
+    return {"over": True, "score": game.scores()[slot], **_seen(game, game.view(slot))}
 
 
 def _seen(game: Game[Any], view: Message) -> State:

@@ -150,7 +150,7 @@ class Room(Listener):
 
     def _forget_false_start(self) -> None:
         """A round in which no turn was played goes back to its lobby."""
-        for folder in map(self._folder_of, self.record.round.started):
+        for folder in map(self._folder_of, range(len(self.record.round.teams))):
             if folder.exists():
                 shutil.rmtree(folder)
         self.seating.undo_start()

@@ -14,7 +14,7 @@ from cogpit_referee.records import REPLAY
 from cogpit_referee.replays import read_replay
 
 
-def teams_in(folder: Path, round_index: int = 0) -> list[int]:
+def teams_in(folder: Path, round_index: int) -> list[int]:
     """The teams that have a match there."""
     replays = round_folder(folder, round_index).glob(f"team-*/{REPLAY}")
     numbers = (path.parent.name.removeprefix("team-") for path in replays)

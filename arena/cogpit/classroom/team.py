@@ -77,7 +77,9 @@ class Team(Spectator):
         """Takes the match as its folder has it, without any turn that was still open."""
         self.is_over = True
         if (self._plan.out / REPLAY).exists():
-            self.game, scores = played(read_replay(self._plan.out))
+            replay = read_replay(self._plan.out)
+            self.game, scores = played(replay)
+            self.fallbacks = Counter(slot for turn in replay.turns for slot in fell_back_in(turn))
             self._scores = list(scores)
 
     @property

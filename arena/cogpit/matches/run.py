@@ -81,7 +81,7 @@ async def _seat(plan: MatchPlan, slot: int, players: Players, gateway: Gateway) 
     return seat
 
 
-def serving(gateway: Gateway, seats: Sequence[Seat] = ()) -> contextlib.AbstractAsyncContextManager[int]:
+def serving(gateway: Gateway, seats: Sequence[Seat]) -> contextlib.AbstractAsyncContextManager[int]:
     """Serves it over HTTP where those seats can reach it, and gives the port."""
     # A web server takes longer to import than a scripted match takes to play.
     from cogpit_referee.gateway.server import serving_gateway

@@ -4,10 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from cogpit.limits import require_choice
 from cogpit.matches.prompt_preview import Chat, chat_of
-from cogpit.matches.simulate import policy_of
-from cogpit.training.episode import Episode, Episodes
-from cogpit.training.rewards import require_choice
+from cogpit.training.episode import Episode, Episodes, as_value_errors
 from cogpit_player.players import model_text
 from cogpit_referee.deciding import attempts_at, hint_after, read_reply
 from cogpit_referee.failures import Failure
@@ -16,7 +15,7 @@ from cogpit_referee.game import Action
 Info = dict[str, Any]
 
 
-@dataclass(frozen=True)
+@dataclass
 class TextTerms:
     """The keywords that both text environments take."""
 
@@ -24,8 +23,11 @@ class TextTerms:
     fallback_penalty: float
     history: str
 
+    def __post_init__(self) -> None:
+        with as_value_errors():
+            self.history = require_choice("history", self.history, ("whole", "new"))
+
     def check(self, episodes: Episodes) -> None:
-        require_choice("history", self.history, ("whole", "new"))
         if not 0 <= self.fallback_penalty < float("inf"):
             raise ValueError("fallback_penalty is taken from the reward, so it must be 0 or more")
         if len(self.standing_orders) > (cap := episodes.game.standing_orders_cap):
@@ -96,10 +98,7 @@ class Dialogue:
         episode = self.episode
         if slot in self._decided:
             return self._decided[slot]
-        if slot in self._slots:
-            default = policy_of(episode.game.name, "")
-            return episode.accepted(slot, default(episode.game.view(slot), episode.kind.name))
-        return self._episodes.baseline_action(episode, slot)
+        return self._episodes.baseline_action(episode, slot, by_default=slot in self._slots)
 
     def look(self, slot: int, fallback: str = "") -> tuple[str, Info]:
         """The seat's observation, and its info. `fallback` is the cause, if the last step ended in one."""

@@ -9,7 +9,6 @@ from cogpit.matches.seating import require_role
 from cogpit.matches.settings import pick_seed, read_settings
 from cogpit.matches.simulate import Decide, policy_of
 from cogpit.matches.specs import scripted
-from cogpit_baselines.registry import UnknownBaseline
 from cogpit_referee import draws
 from cogpit_referee.game import Action, AskKind, Game, Settings
 from cogpit_referee.mistakes import Mistake
@@ -25,12 +24,12 @@ def as_value_errors() -> Iterator[None]:
     """Trainers expect those of an environment that is given a wrong keyword."""
     try:
         yield
-    except (Mistake, UnknownBaseline) as error:
+    except Mistake as error:
         raise ValueError(str(error)) from None
 
 
 class Episode:
-    """One match. A copy is made by playing its actions again, so a game need not be able to copy itself."""
+    """One match. A copy is made by playing its actions again, so a game need not be picklable."""
 
     def __init__(self, name: str, seed: int, settings: Settings) -> None:
         self.game: Game[Any] = find_game(name)(seed, settings)
@@ -105,10 +104,9 @@ class Episodes:
         by_role = self._baselines.get(episode.game.roles[slot], "")
         return self._policies[self._baselines.get(slot, by_role)]
 
-    def baseline_action(self, episode: Episode, slot: int) -> Action:
-        return episode.accepted(
-            slot, self.policy_in(episode, slot)(episode.game.view(slot), episode.kind.name)
-        )
+    def baseline_action(self, episode: Episode, slot: int, *, by_default: bool = False) -> Action:
+        policy = self._policies[""] if by_default else self.policy_in(episode, slot)
+        return episode.accepted(slot, policy(episode.game.view(slot), episode.kind.name))
 
     def __reduce__(self) -> tuple[object, ...]:
         return Episodes, self._terms, {"_next_seed": self._next_seed}

@@ -6,8 +6,9 @@ from typing import Any
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from cogpit.training.episode import Episodes
-from cogpit.training.rewards import OWN, TEAM, require_choice
+from cogpit.limits import require_choice
+from cogpit.training.episode import Episodes, as_value_errors
+from cogpit.training.rewards import OWN, TEAM
 
 ByAgent = dict[str, Any]
 Stepped = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
@@ -22,7 +23,8 @@ class TeamEnvironment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # pett
     def __init__(
         self, name: str, baselines: Mapping[int, str], settings: Mapping[str, object], reward: str
     ) -> None:
-        self._reward = require_choice("reward", reward, (OWN, TEAM))
+        with as_value_errors():
+            self._reward = reward = require_choice("reward", reward, (OWN, TEAM))
         self._episodes = Episodes(name, baselines, settings, reward)
         game = self._episodes.game
         slots = range(len(game.role_names))

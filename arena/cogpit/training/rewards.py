@@ -1,7 +1,6 @@
 """What an environment's rewards add up to."""
 
 import copy
-from collections.abc import Sequence
 from statistics import fmean
 
 from cogpit.matches.fitness import TOO_CHAOTIC, reference_of
@@ -9,12 +8,6 @@ from cogpit.matches.simulate import play_out, policy_of
 from cogpit.training.episode import Episode, Episodes
 
 OWN, TEAM, ADVANTAGE = "own", "team", "advantage"
-
-
-def require_choice(keyword: str, value: str, choices: Sequence[str]) -> str:
-    if value not in choices:
-        raise ValueError(f"{keyword} must be one of {', '.join(choices)}, and was {value!r}")
-    return value
 
 
 class Earnings:

@@ -8,10 +8,11 @@ from gymnasium import spaces
 from gymnasium.error import CustomSpaceError
 from gymnasium.vector.utils import create_shared_memory
 
+from cogpit.limits import require_choice
 from cogpit.matches.seating import require_role
 from cogpit.training.dialogue import Dialogue, Info, TextTerms
 from cogpit.training.episode import Baselines, Episodes, as_value_errors
-from cogpit.training.rewards import ADVANTAGE, OWN, TEAM, Earnings, prospect, reference_for, require_choice
+from cogpit.training.rewards import ADVANTAGE, OWN, TEAM, Earnings, prospect, reference_for
 
 
 class AnyText(spaces.Text):
@@ -43,7 +44,8 @@ class TextEnvironment(gymnasium.Env[str, str]):
         reward: str,
         terms: TextTerms,
     ) -> None:
-        self._reward = require_choice("reward", reward, (OWN, TEAM, ADVANTAGE))
+        with as_value_errors():
+            self._reward = reward = require_choice("reward", reward, (OWN, TEAM, ADVANTAGE))
         self._episodes = episodes = Episodes(game, baselines, settings, reward)
         terms.check(episodes)
         if role is not None and slot is not None:

@@ -11,6 +11,7 @@ from cogpit_proto.games.kitchen.constants import (
     CHOPPED_MEAT,
     CHOPPED_VEG,
     CLEAN_PLATE,
+    COOKER_OF,
     COOKERS,
     COOKING,
     DIRTY_PLATE,
@@ -42,8 +43,6 @@ PLATE_SLACK = 6
 PLATE_GLUT = 7
 # What picking an item up adds to its way.
 LYING = 2
-
-_MADE_AT = {cooker.dish: name for name, cooker in COOKERS.items()}
 
 
 class Good(NamedTuple):
@@ -99,7 +98,7 @@ class Needs:
 
     def _add_recipe(self, recipe: str) -> None:
         belief = self._belief
-        station = _MADE_AT.get(recipe, CHOP)
+        station = COOKER_OF.get(recipe, CHOP)
         stove = belief.stoves.get(station)
         cooking = stove is not None and stove.phase in (COOKING, READY)
         if stove and cooking:

@@ -17,7 +17,7 @@ class _Request(NamedTuple):
 class RequestBudget:
     """A rolling minute of requests. 0 is no limit."""
 
-    def __init__(self, per_minute: int, announce_wait: Callable[[], None] = lambda: None) -> None:
+    def __init__(self, per_minute: int, announce_wait: Callable[[], None]) -> None:
         self.sharers = 1
         self._limit = per_minute
         self._announce_wait = announce_wait

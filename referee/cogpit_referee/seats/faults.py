@@ -17,7 +17,7 @@ class Fault(StrEnum):
     WRONG_ACTION = auto()
     LONG_MESSAGE = auto()
     LONG_LOG = auto()
-    # A JSON-lines program printed no answer at all.
+    # A JSON-lines program answered no ask in time.
     SILENT = auto()
     TOO_MANY_CALLS = auto()
     OVER_ALLOWANCE = auto()

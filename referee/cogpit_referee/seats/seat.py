@@ -120,7 +120,7 @@ class Seat(ABC):
     @abstractmethod
     async def close(self, end: wire.End) -> None: ...
 
-    def show(self, question: Question) -> None:  # noqa: B027 - only a remote seat can be silent
+    def show(self, question: Question) -> None:  # noqa: B027 - a local seat cannot be silent
         """Sends a seat that is away its view, and waits for nothing."""
 
     async def wait_for_start(self, reply: asyncio.Future[Reply], seconds: float) -> None:

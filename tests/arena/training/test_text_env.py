@@ -108,7 +108,7 @@ def test_a_whole_team_is_sent_what_prompt_seats_are_and_scores_the_same(model, n
     scripts, sent = {}, collections.defaultdict(list)
 
     def reply_to(system, prompt):
-        alias = re.search(r"You are (\w+)[,.]", prompt)[1]
+        alias = re.search(r"You are (\w+)(,| at)", prompt)[1]
         sent[alias].append((system, prompt))
         return next(scripts.setdefault(alias, script_of(alias)))
 
@@ -277,8 +277,8 @@ def test_infos_can_leave_text_out(name):
         ({"slot": 1, "role": "Factory"}, "not both"),
         ({"role": "Brewer"}, "unknown role"),
         ({"baselines": {"Brewer": "relay"}}, "unknown role"),
-        ({"reward": "best"}, "own, team, advantage"),
-        ({"history": "last"}, "whole, new"),
+        ({"reward": "best"}, "own or team or advantage"),
+        ({"history": "last"}, "whole or new"),
         ({"fallback_penalty": -1}, "0 or more"),
         ({"standing_orders": "x" * 4001}, "4000 characters"),
     ],

@@ -172,7 +172,7 @@ def _turns_to_rank(stored: StoredRound) -> int:
     if stored.terms and stored.terms.ranked_turns:
         return min(stored.terms.ranked_turns, max(lengths))
     usual = median_low([len(team.replay.turns) for team in stored.teams if team.people] or lengths)
-    return min(length for length in lengths if 2 * length >= usual)
+    return min(length for length in lengths if length and 2 * length >= usual)
 
 
 def peak_of(lines: Sequence[Line]) -> float:

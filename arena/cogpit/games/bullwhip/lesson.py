@@ -62,9 +62,7 @@ class BullwhipLesson(Lesson[Bullwhip]):
 
     def anew(self, game: Bullwhip, seed: int) -> dict[str, object]:
         demand = game.settings.demand
-        return super().anew(game, seed) | {
-            "demand": _varied(demand, seed) if demand[0].isdecimal() else demand
-        }
+        return super().anew(game, seed) | {"demand": _varied(demand, seed) if _is_a_list(demand) else demand}
 
     def constants(self, settings: wire.Settings, role: str) -> dict[str, float]:
         stage = ROLES.index(role)
@@ -142,7 +140,9 @@ class BullwhipLesson(Lesson[Bullwhip]):
         return Line("What did the customers want, week by week?", _demand(game))
 
     def can_guess(self, game: Bullwhip, slot: int) -> bool:
-        return game.stage_of[slot] > 0 and game.settings.share == "none"
+        settings = game.settings
+        is_told_the_list = settings.tell_demand and _is_a_list(settings.demand)
+        return game.stage_of[slot] > 0 and settings.share == "none" and not is_told_the_list
 
     def habits(self, decisions: Iterator[Decided]) -> list[Habit]:
         return habits_in(decisions)
@@ -182,6 +182,10 @@ class BullwhipLesson(Lesson[Bullwhip]):
 
 def _demand(game: Bullwhip) -> list[int]:
     return [game.chain.demand(week) for week in range(game.turn)]
+
+
+def _is_a_list(demand: str) -> bool:
+    return demand[0].isdecimal()
 
 
 def _varied(listed: str, seed: int) -> str:

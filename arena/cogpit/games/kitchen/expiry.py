@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 
 from cogpit.games.kitchen.scenes import Scene, spoken
-from cogpit_proto.games.kitchen.constants import BURNED, CHOP, CHOPPED_VEG, COOKERS, COOKING, READY
-
-_COOKER_OF = {cooker.dish: name for name, cooker in COOKERS.items()}
+from cogpit_proto.games.kitchen.constants import BURNED, CHOP, CHOPPED_VEG, COOKER_OF, COOKERS, COOKING, READY
 
 
 def why_expired(recipe: str, life: Sequence[Scene], served_meanwhile: bool) -> str:
@@ -15,7 +13,7 @@ def why_expired(recipe: str, life: Sequence[Scene], served_meanwhile: bool) -> s
         return "the dish was in a cog's hands, and did not reach the pass in time"
     if last.lies_about(recipe):
         return "the dish lay on a counter"
-    name = _COOKER_OF.get(recipe)
+    name = COOKER_OF.get(recipe)
     if name and any(scene.station(name).phase == BURNED for scene in life):
         return f"the {name} had burned"
     if served_meanwhile:

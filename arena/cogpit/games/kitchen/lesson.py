@@ -34,6 +34,10 @@ class KitchenLesson(Lesson[CollabCooking]):
         """A kitchen that was drawn stays."""
         return {"kitchen": game.settings.kitchen, "floor": game.settings.floor}
 
+    def constants(self, settings: wire.Settings, role: str) -> dict[str, float]:
+        ready = {f"{name}_ready": cooker.ready for name, cooker in COOKERS.items()}
+        return {**ready, **{f"{name}_last": cooker.last for name, cooker in COOKERS.items()}}
+
     def briefing(self, settings: wire.Settings) -> list[str]:
         return self.guide(settings, "")
 

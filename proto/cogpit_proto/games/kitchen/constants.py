@@ -41,3 +41,4 @@ COOKERS = {
     POT: Cooker((CHOPPED_VEG, CHOPPED_MEAT), SOUP, 10, 23),
     FRYER: Cooker((CHOPPED_VEG,), FRIES, 8, 18),
 }
+COOKER_OF = {cooker.dish: name for name, cooker in COOKERS.items()}

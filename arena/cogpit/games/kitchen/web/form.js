@@ -40,7 +40,9 @@ export function show(stage, seat) {
   if (!room?.element.isConnected || namesDrawn !== names.join("\n")) {
     namesDrawn = names.join("\n");
     const rows = view.floor.split("\n");
-    room = new Room(rows, (row, column) => LETTERS[rows[row][column]], names);
+    const timesOf = (name) => [name, [seat.constants[`${name}_ready`], seat.constants[`${name}_last`]]];
+    const cookers = Object.fromEntries(["pot", "fryer"].map(timesOf));
+    room = new Room(rows, (row, column) => LETTERS[rows[row][column]], names, cookers);
     room.cogs[view.slot].body.prepend(s("circle", { r: 25, class: "own-ring" }));
     put(stage, panel(null, h("div", { class: "toolbar" }, tickets), sight, room.element, radio));
   }

@@ -19,7 +19,7 @@ const square = (fill, more) => box(-TILE / 2, -TILE / 2, TILE, TILE, fill, { rx:
 
 // The kitchen seen from above. `stationAt` names the station on a tile, if there is one.
 export class Room {
-  constructor(rows, stationAt, aliases, cookers = {}) {
+  constructor(rows, stationAt, aliases, cookers) {
     Object.assign(this, { rows, cookers, places: {} });
     const tiles = rows.flatMap((line, row) =>
       [...line].map((cell, column) => {

@@ -74,7 +74,7 @@ function gallery({ charts }, setting) {
   return chartsWithKey(charts, setting, (chart) => figure(chart, caption(chart)));
 }
 
-export const teamShown = ({ teams }, number) => teams.find(({ team }) => team === number) ?? teams[0];
+const teamShown = ({ teams }, number) => teams.find(({ team }) => team === number) ?? teams[0];
 
 function team(slide, setting) {
   const shown = teamShown(slide, setting.team);
