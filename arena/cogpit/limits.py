@@ -64,4 +64,4 @@ def require_choice(name: str, given: object, choices: tuple[str, ...]) -> str:
 
 def require_extra(extra: str, module: str, wanted_by: str) -> None:
     if not find_spec(module):
-        raise Mistake(f"{wanted_by}: install Cogpit with its extra, as in pip install '.[{extra}]'")
+        raise Mistake(f"{wanted_by}: install Cogpit with its extra, as in pip install 'cogpit[{extra}]'")

@@ -11,7 +11,7 @@ try:
     from cogpit.training.spaces import Spaces
     from cogpit.training.team_text import TeamTextEnvironment
 except ModuleNotFoundError as lack:
-    lack.msg += ": install Cogpit with its extra, as in pip install '.[pettingzoo]'"
+    lack.msg += ": install Cogpit with its extra, as in pip install 'cogpit[pettingzoo]'"
     raise
 
 __all__ = ["Spaces", "parallel_env", "serve_trained"]

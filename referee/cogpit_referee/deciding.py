@@ -252,7 +252,7 @@ class Decider:
         self._log("fallback", failure)
         if failure.cause not in self._reported and not self.seat.supervised:
             self._reported.add(failure.cause)
-            when = f"{self._game.turn_name} {self._game.turn + self._game.first_turn}"
+            when = self._game.named_turn(self._game.turn)
             who = self.seat.occupant.in_slot(self._slot)
             self._warn(f"{who} fell back in {when}: {failure.cause}: {cut(failure.detail, DETAIL_CAP)}")
 

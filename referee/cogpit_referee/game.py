@@ -146,6 +146,11 @@ class Game(ABC, Generic[S]):
         """For settings that `explained_against` may not suit: the baselines whose best team stands in its place."""
         return ()
 
+    @classmethod
+    def named_turn(cls, turn: int) -> str:
+        """A turn of the replay, as the game's prompts count it."""
+        return f"{cls.turn_name} {turn + cls.first_turn}"
+
     @property
     def tells_turns(self) -> bool:
         """Whether a seat's page may show how many turns there are."""

@@ -1,17 +1,38 @@
 """Reads a TOML file that a user wrote, and names the slips that an editor or a model id invites."""
 
+import contextlib
 import re
 import tomllib
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from cogpit_referee.mistakes import Mistake, read_input
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+from cogpit_referee.mistakes import Mistake, describe, read_input
 
 MOST_DOTS = 2000
 
 _CURLY_QUOTES = re.compile("[\u2018-\u201f\u00ab\u00bb]")
 _ODD_SPACE = re.compile("[\u00a0\u2000-\u200b\u202f\u3000]")
 _UNQUOTED_HEADING = re.compile(r"\s*\[([^\[\]\"']*[:/@][^\[\]\"']*)\]")
+
+
+class StrictTable(BaseModel):
+    """A table of such a file. A key that it does not know is a mistake."""
+
+    model_config = ConfigDict(extra="forbid", strict=True)
+
+
+@contextlib.contextmanager
+def at(path: Path, key: str) -> Iterator[None]:
+    """Says where in the file a mistake is."""
+    try:
+        yield
+    except Mistake as mistake:
+        raise Mistake(f"in {path}: {key}: {mistake}") from None
+    except ValidationError as error:
+        raise Mistake(f"in {path}: {key}: {describe(error)}") from None
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:

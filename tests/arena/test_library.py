@@ -108,7 +108,7 @@ except cogpit.Mistake as mistake:
 """)
     assert (
         done.stdout
-        == "began\n32 tables need pandas: install Cogpit with its extra, as in pip install '.[pandas]'\n"
+        == "began\n32 tables need pandas: install Cogpit with its extra, as in pip install 'cogpit[pandas]'\n"
     )
     assert done.stderr == ""
 

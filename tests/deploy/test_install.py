@@ -53,7 +53,7 @@ for use in (
         print(error)
 """
     printed = subprocess.check_output([sys.executable, "-c", script], text=True)
-    assert re.findall(r"pip install '\.\[(\w+)]'", printed) == [
+    assert re.findall(r"pip install 'cogpit\[(\w+)]'", printed) == [
         "improve",
         "dask",
         "pandas",

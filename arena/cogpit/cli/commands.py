@@ -212,7 +212,9 @@ def view(
 
 @app.command()
 def explain(
-    folder: AnyFolder,
+    folder: Annotated[
+        Path, typer.Argument(metavar="DIR", help="The folder of a match, a comparison or a league.")
+    ],
     slot: Annotated[
         int | None,
         typer.Option(metavar="N", help="The seat of a match. [default: the first that is no baseline]"),

@@ -31,10 +31,7 @@ def seat_variables(slot: int) -> dict[str, str]:
     names = {what: f"SEAT{slot}_{what}" for what in ("PROMPT", "SCRIPTED", "IMAGE")}
     if slot == 0:
         names |= {what: f"PLAYER_{what}" for what in ("PROMPT", "SCRIPTED") if not variable(names[what])}
-    found = {what: name for what, name in names.items() if variable(name)}
-    if "PROMPT" in found and "SCRIPTED" in found:
-        raise Mistake(f"both {found['PROMPT']} and {found['SCRIPTED']} are set; unset one")
-    return found
+    return {what: name for what, name in names.items() if variable(name)}
 
 
 def remaining_occupants(taken: Collection[int], reading: Reading) -> dict[int, Occupant]:
@@ -42,6 +39,8 @@ def remaining_occupants(taken: Collection[int], reading: Reading) -> dict[int, O
     game, occupants = reading.game, {}
     for slot in SEATS:
         names = seat_variables(slot)
+        if "PROMPT" in names and "SCRIPTED" in names:
+            raise Mistake(f"both {names['PROMPT']} and {names['SCRIPTED']} are set; unset one")
         values = {what: variable(name) for what, name in names.items()}
         if slot in taken or slot >= len(game.role_names):
             for name in names.values():

@@ -80,7 +80,7 @@ class Analyst(ABC, Generic[Study]):
 
     def when(self, turn: int) -> str:
         """As the seat's prompt has it."""
-        return f"{self.game.turn_name} {turn + self.game.first_turn}"
+        return self.game.named_turn(turn)
 
 
 def per_match(cases: Iterable[Case[Study]], value: Callable[[Case[Study]], float]) -> Estimate:

@@ -117,7 +117,7 @@ def _stretches(analyst: Analyst[Losses], cases: Cases, turns: int) -> dict[str, 
     length, stretches = max(1, math.ceil(turns / STRETCHES)), {}
     for first in range(0, turns, length):
         stretch = range(first, min(turns, first + length))
-        last = f" to {stretch[-1] + analyst.game.first_turn}" * (len(stretch) > 1)
+        last = f" to {stretch[-1] + analyst.game.first_turn}" if len(stretch) > 1 else ""
         stretches[f"in {analyst.when(first)}{last}"] = loss_of(cases, _within(stretch))
     return stretches
 

@@ -15,6 +15,7 @@ from cogpit.matches.fork import decisions_of
 from cogpit.matches.model_access import access_for
 from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
 from cogpit.matches.specs import read_spec
+from cogpit.reports.runs import played
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee import verifying
 from cogpit_referee.deciding import read_reply
@@ -46,10 +47,7 @@ def _seat_in(place: Path) -> tuple[Replay, int]:
     replay = read_replay(folder)
     if slot >= len(replay.header["seats"]):
         raise Mistake(f"that match has no seat {slot}")
-    try:
-        verifying.verify_turns(replay, len(replay.turns))
-    except verifying.Differs as difference:
-        raise Mistake(f"{replay.path} does not verify: {difference}") from None
+    played(replay)  # it must verify
     return replay, slot
 
 
@@ -87,7 +85,7 @@ async def _ask_all(
         if kind.advisory:
             continue
         asked += 1
-        when, now = f"{game.turn_name} {game.turn + game.first_turn}", await _ask(seat, game, kind, slot)
+        when, now = game.named_turn(game.turn), await _ask(seat, game, kind, slot)
         if isinstance(now, Failure):
             then = (
                 f"in the match it fell back there too ({cause})"

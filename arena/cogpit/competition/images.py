@@ -171,7 +171,7 @@ def _advice_after(dockerfile: str, log_end: Sequence[str], *, network: bool) -> 
     """For an entrant whose own Dockerfile has failed."""
     is_denied = "permission denied" in "".join(log_end).lower()
     installs_as_nobody = re.search(
-        r"(?s)^FROM cogpit(?:(?!\nUSER |\nFROM ).)*\nRUN [^\n]*install", dockerfile
+        r"(?ms)^FROM cogpit(?:(?!\nUSER |\nFROM ).)*\nRUN [^\n]*install", dockerfile
     )
     return [*([_NOT_ROOT] if is_denied or installs_as_nobody else []), *([] if network else [_NO_NETWORK])]
 

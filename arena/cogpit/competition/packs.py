@@ -154,7 +154,7 @@ def _first_failure(held: RatedLeague, standing: Standing) -> Report:
         return []
     for attempt in attempts(match_folder(held.folder, health.match_to_look_at), health.slot_there):
         if "cause" in attempt:
-            when = f"{game.turn_name} {attempt['turn'] + game.first_turn}"
+            when = game.named_turn(attempt["turn"])
             return [
                 f"{when}: {attempt['cause']}: {attempt.get('detail', '')}",
                 *on_missing_modules([attempt.get("detail", "")]),

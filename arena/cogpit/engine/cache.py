@@ -38,6 +38,15 @@ class ResultCache:
         self._listener = listener
         self._has_told_of_replays = False
 
+    def tell_of_reuse(self) -> None:
+        note = self._listener.note
+        if self.resumed:
+            note(
+                f"{self.resumed} matches were played by an earlier run; give a new --out to play them afresh"
+            )
+        if self.borrowed:
+            note(f"{self.borrowed} matches were taken from other comparisons on the same seeds")
+
     def find(self, job: Job) -> Results | None:
         """Its result, which is then on record, or None if it has to be played."""
         if results := self._on_record(job) or self._adopt(job):

@@ -299,7 +299,7 @@ class Engine(Host):
         self._probation.abandoned(job)
 
     def _without_dropped(self, batch: list[Job]) -> list[Job]:
-        """Takes the jobs of dropped players out of a batch in flight. Those of the others stay in it."""
+        """Takes the jobs of dropped players out of the batch, and returns it."""
         for job in list(filter(self._supervisor.leaves_out, batch)):
             self._take_out(job)
             self._done += 1
@@ -425,7 +425,7 @@ class Engine(Host):
 
     def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
         if self._is_new(message):
-            self._listener.warn(message)
+            self._listener.warn(message, excerpt)
 
 
 def _first_error(job: Job, slot: int, folder: Path) -> str:

@@ -136,7 +136,7 @@ class Enrolment:
         }
 
     def _marks_to_be_added_to(self) -> set[str]:
-        """Of those with the earlier wording, the ones that have a match to play."""
+        """Of the players whose matches have the prompts of release 0.1, those with a match to play."""
         if not (earlier := self.recognition.with_earlier_wording()):
             return set()
         is_settled, marks = self.is_settled(), set()

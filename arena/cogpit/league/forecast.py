@@ -25,14 +25,11 @@ def forecast(entries: Entries, options: LeagueOptions, listener: Listener) -> Dr
     if warning := on_a_guessable_seed(entries):
         listener.warn(warning)
     pins = {occupant: kind_of(occupant).pin_if_here(occupant) for occupant in entries.everyone()}
-    prompts = [occupant for occupant in pins if kind_of(occupant).model_use is ModelUse.ALWAYS]
     with Store.read(folder_for(entries, options, pins)) as store:
         entries, cache = as_begun(entries, store), ResultCache(store, NOBODY)
-        ready = Readiness(access_for(pins), set(prompts), set(), {}, {}, set())
+        ready = Readiness.assumed(access_for(pins), pins)
         enrolment = Enrolment(entries, options, cache, pins, ready, served={})
-        for occupant, known in enrolment.recognition.suspects():
-            if enrolment.recognition.looks_the_same(occupant, known):
-                enrolment.recognition.accept(occupant, known)
+        enrolment.recognition.accept_by_looks()
         enrolment.settle()
         if refusal := enrolment.refusal():
             listener.warn(refusal)

@@ -1,19 +1,15 @@
 """Reads a league file."""
 
-import contextlib
 import math
 import os
 import unicodedata
-from collections.abc import Iterator
 from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import (
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
     StringConstraints,
     ValidationError,
@@ -43,7 +39,7 @@ from cogpit_referee.draws import SEED_BITS
 from cogpit_referee.mistakes import Mistake, describe
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
-from cogpit_referee.toml_files import read_toml
+from cogpit_referee.toml_files import StrictTable, at, read_toml
 
 _ANY_CASE = BeforeValidator(lambda text: str(text).strip().lower())
 
@@ -64,17 +60,13 @@ def _a_moment(value: object) -> datetime:
     return value if value.tzinfo else value.astimezone()
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class _Entrant(_Table):
+class _Entrant(StrictTable):
     name: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=NAME_CAP)]
     seat: str
     model: Annotated[str | list[str] | None, WrapValidator(_one_or_a_list)] = None
 
 
-class _File(_Table):
+class _File(StrictTable):
     title: str = Field("", max_length=200)
     game: str
     seeds: int = Field(ge=1, le=MAX_SEEDS)
@@ -102,24 +94,17 @@ class _File(_Table):
 
 
 def read_league(path: Path, listener: Listener) -> Entries:
-    @contextlib.contextmanager
-    def at(key: str) -> Iterator[None]:
-        try:
-            yield
-        except Mistake as mistake:
-            raise Mistake(f"in {path}: {key}: {mistake}") from None
-
     try:
         file = _File.model_validate(read_toml(path, "league file"))
     except ValidationError as error:
         raise Mistake(f"in {path}: {describe(error)}") from None
-    with at("game"):
+    with at(path, "game"):
         game = find_game(file.game)
-    with at("panel"):
+    with at(path, "panel"):
         panel = panel_of(game, file.panel)
-    with at("settings"):
+    with at(path, "settings"):
         settings = rated_settings(game, {**panel.settings, **file.settings}, path.parent)
-    with at("roles"):
+    with at(path, "roles"):
         roles = require_roles(game, [file.roles] if isinstance(file.roles, str) else file.roles)
     mixed = file.format == "mixed"
     rated_baselines = not mixed if file.baselines is None else file.baselines
@@ -146,7 +131,7 @@ def read_league(path: Path, listener: Listener) -> Entries:
         build_network=file.build_network,
         reuse_players=file.reuse_players,
     )
-    with at("model"):
+    with at(path, "model"):
         if file.model is not None and not entries.submissions:
             raise Mistake(
                 "this is the model of submissions; for an entrant's, write it in its [[entrant]] table"
@@ -154,22 +139,22 @@ def read_league(path: Path, listener: Listener) -> Entries:
         with_model(Occupant(PROMPT.name), file.model)
     reading = Reading(game, path.parent, listener)
     for number, table in enumerate(file.entrant, 1):
-        with at(f"entrant[{number}].seat"):
+        with at(path, f"entrant[{number}].seat"):
             if entries.submissions and is_trusted(table.seat):
                 raise Mistake(
                     "a python: seat runs inside the referee, so a league with submissions can have none"
                 )
             player = replace(rated_occupant(table.seat, None, reading), name=table.name)
             require_fit([player], game, settings)
-        with at(f"entrant[{number}].model"):
+        with at(path, f"entrant[{number}].model"):
             entered = _once_for_each(player, table.model)
         for occupant in entered:
-            with at(f"entrant[{number}].name"):
+            with at(path, f"entrant[{number}].name"):
                 require_free_name(entries, occupant.name, occupant)
             entries.entrants.append(occupant)
     if entries.submissions:
         return entries
-    with at("entrant"):
+    with at(path, "entrant"):
         least = 2 if mixed else 1
         if len(entries.entrants) < least and (mixed or not entries.references):
             raise Mistake(f"this league needs at least {least} [[entrant]] tables")

@@ -11,7 +11,7 @@ class LeagueOptions(NamedTuple):
     workers: int | None = None
     scheduler: str | None = None
     max_spend: float | None = None
-    # For a league: an entrant that has changed is played anew, and not refused.
+    # A changed entrant, or a study's changed cell, is played anew, and not refused.
     replace: bool = False
     # For a league: if its latest round is finished, another is begun.
     new_round: bool = False

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -34,6 +34,17 @@ class Readiness(NamedTuple):
     labels: dict[Occupant, str]
     # Those that are sent prompt text with no model of ours.
     prompt_readers: set[Occupant]
+
+    @classmethod
+    def assumed(cls, access: Access, players: Iterable[Occupant]) -> "Readiness":
+        """For a dry run, which greets nobody."""
+        prompts = {each for each in players if kind_of(each).model_use is ModelUse.ALWAYS}
+        return cls(access, prompts, set(), {}, {}, set())
+
+    def lacking_their_model(self) -> list[Occupant]:
+        """The bots that say they consult a model for which there is no key."""
+        bots = (each for each in self.labels if kind_of(each).model_use is ModelUse.ITS_CHOICE)
+        return [each for each in bots if each not in {*self.model_users, *self.without_model, *self.absent}]
 
     def renamed(self, new: Mapping[Occupant, Occupant]) -> "Readiness":
         """`new` has every player."""
@@ -78,7 +89,7 @@ async def examine(entries: Entries, access: Access, listener: Listener) -> Readi
             found.model_users.add(occupant)
         elif greeting.consults_model:
             advice = access.models[occupant.model_id].how_to_give_key()
-            listener.warn(f"{occupant.name} consults a model and has none, so it will be unranked. {advice}")
+            listener.warn(f"{occupant.name} consults a model and has none, so it cannot be rated. {advice}")
         elif use is ModelUse.ITS_CHOICE:
             found.without_model.add(occupant)
     return found

@@ -69,7 +69,7 @@ async def hold(
         unfinished = str(stopped or "")
         if unfinished and enrolment.afresh:
             unfinished += f". Give --out {store.folder} when you do, or its python: players start afresh"
-        _tell_of_reuse(cache, listener)
+        cache.tell_of_reuse()
         table = tabulate(store.schedule, store)
         if table.matches > cache.resumed:
             store.state.date = datetime.date.today().isoformat()
@@ -135,12 +135,3 @@ async def _play(engine: Engine, enrolment: Enrolment, dropouts: Dropouts, store:
         if look < whole.seeds and is_decided(tabulate(store.schedule, store)):
             break
     return None
-
-
-def _tell_of_reuse(cache: ResultCache, listener: Listener) -> None:
-    if cache.resumed:
-        listener.note(
-            f"{cache.resumed} matches were played by an earlier run; give a new --out to play them afresh"
-        )
-    if cache.borrowed:
-        listener.note(f"{cache.borrowed} matches were taken from other comparisons on the same seeds")

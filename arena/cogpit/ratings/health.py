@@ -20,9 +20,9 @@ class Health:
     # One for each seat that it had in a finished match.
     seats: int = 0
     scripted: bool = False
-    # Those in which its program ended, or fell silent.
+    # The seats in which its program ended, or fell silent.
     crashes: int = 0
-    # Beside copies of itself, it has several seats in one.
+    # Finished matches. They are fewer than `seats` if it played beside itself.
     matches: int = 0
     # The id of its model, and the names under which that was answered.
     model: str = ""
@@ -51,7 +51,7 @@ class Health:
         self._last_match = match
         if served := seat["model"].get("served"):
             self.model = seat["model"]["id"] or ""
-            self.served.add(served)
+            self.served.update(served.split(", "))
         self.scripted = seat["kind"] == SCRIPTED.name
         self.crashes += crashed
         self.seconds += seconds

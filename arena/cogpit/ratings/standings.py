@@ -98,7 +98,7 @@ class Table(NamedTuple):
     # One for each seat in which a player is rated.
     role_names: tuple[str, ...]
     figures: tuple[str, ...]
-    # Those with a result, and the seeds that every ranked player has played in full.
+    # How many matches have a result, and how many seeds every ranked player has played in full.
     matches: int
     seeds: int
     # Best first, and the unranked last.

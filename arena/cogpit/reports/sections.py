@@ -67,7 +67,7 @@ def health_section(table: Table) -> Section | None:
         for record, each in zip(records, entrants, strict=True)
     ]
     notes = [
-        f"{each.row.name}, in {count} of {each.health.seats} matches: {fault}"
+        f"{each.row.name}, in {count} of {each.health.seats} {_unit_of(each)}: {fault}"
         for each in entrants
         for fault, count in each.health.faults.most_common(2)
     ]
@@ -96,3 +96,8 @@ def _health_record(standing: Standing) -> dict[str, Any]:
 
 def _counted(causes: Mapping[str, int]) -> str:
     return ", ".join(f"{cause} {count}" for cause, count in Counter(causes).most_common())
+
+
+def _unit_of(standing: Standing) -> str:
+    """Faults are counted by seat, and a player beside itself has several in a match."""
+    return "matches" if standing.health.seats == standing.health.matches else "seats"

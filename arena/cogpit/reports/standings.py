@@ -142,9 +142,9 @@ def _on_shared_models(table: Table) -> list[str]:
     ]
 
 
-def on_rough_intervals(seeds: int) -> list[str]:
-    rough = f"The intervals are rough: they rest on {counted(seeds, 'seed')}, and want {ROUGH_SEEDS} or more."
-    return [rough] if 0 < seeds < ROUGH_SEEDS else []
+def on_rough_intervals(count: int, unit: str = "seed") -> list[str]:
+    rough = f"The intervals are rough: they rest on {counted(count, unit)}, and want {ROUGH_SEEDS} or more."
+    return [rough] if 0 < count < ROUGH_SEEDS else []
 
 
 def rank_range(best: int | None, worst: int | None) -> str:

@@ -3,10 +3,10 @@
 from collections import defaultdict
 from typing import Any
 
-from cogpit.formatting import Grid, Report, counted, dollars, figure, headed, interval, share
+from cogpit.formatting import Grid, Report, dollars, figure, headed, interval, share
 from cogpit.ratings.cells import TEAM, CellResult
 from cogpit.ratings.rated_study import Effect, RatedStudy
-from cogpit.ratings.statistics import ROUGH_SEEDS
+from cogpit.reports.standings import on_rough_intervals
 from cogpit_referee.registry import find_game
 
 
@@ -155,10 +155,7 @@ def method(study: RatedStudy) -> list[str]:
         notes.append(
             f"The {len(study.effects)} intervals of effects and interactions all hold at once, with 95% confidence."
         )
-    if 0 < units < ROUGH_SEEDS:
-        notes.append(
-            f"The intervals are rough: they rest on {counted(units, study.unit)}, and want {ROUGH_SEEDS} or more."
-        )
+    notes += on_rough_intervals(units, study.unit)
     if units > 1 and any(each.estimate.low is None for each in study.effects):
         notes.append(f"An effect has no interval where these few {study.unit}s all agree, which may be luck.")
     ids_by_name = defaultdict(list)

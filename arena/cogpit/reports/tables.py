@@ -179,7 +179,7 @@ def examples(stored: Stored) -> Rows:
     if first is None:
         raise Mistake(
             f"these matches of {stored.game} have no examples: each decision fell back, or was one that has no prompt, "
-            "such as a program's move"
+            "such as a program's move. Export the matches of a prompt seat"
         )
     columns = [*_SEAT_COLUMNS, "turn", "split", "score", "messages", *_term_columns(stored)]
     return Rows(columns, itertools.chain([first], rows))

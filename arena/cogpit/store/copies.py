@@ -1,6 +1,7 @@
 """Small files beside the database, with the parts of its state that could not be worked out again from the matches.
 
 They are read only when there is no database of today's format, as after a damaged one has been moved away.
+`.seed` is also read to find comparisons on the same seeds.
 """
 
 import contextlib

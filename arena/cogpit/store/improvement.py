@@ -1,6 +1,6 @@
 """What an improvement keeps between runs, beside its matches."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from cogpit.store.marks import EARLIER_WORDING
 
@@ -34,7 +34,7 @@ class SearchTest(BaseModel):
 
 
 class SearchRecord(BaseModel):
-    format: int = FORMAT
+    format: int = Field(FORMAT, le=FORMAT)
     # What a later run must not change, by the words in which a refusal names it.
     terms: dict[str, object]
     seed: int

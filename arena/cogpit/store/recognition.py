@@ -126,6 +126,12 @@ class Recognition:
             if mark_of(key) == known.mark and (folder.name in recorded or (folder / RESULTS).exists())
         ]
 
+    def accept_by_looks(self) -> None:
+        """For a dry run, which asks no suspect again."""
+        for occupant, known in self.suspects():
+            if self.looks_the_same(occupant, known):
+                self.accept(occupant, known)
+
     def _lineups_of(self, known: Mark) -> tuple[tuple[str, ...], ...]:
         schedule = self._store.state.schedule
         return _with(known.mark, [*known.lineups, *(schedule.lineups if schedule else ())])

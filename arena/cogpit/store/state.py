@@ -8,7 +8,7 @@ import json
 import secrets
 from typing import Any, Self
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
 from cogpit.matches.settings import pick_seed
 from cogpit.store.database import Database
@@ -69,7 +69,7 @@ class Refusal(BaseModel):
 class Round(BaseModel):
     """It holds the seed, so it is a secret until the round is published."""
 
-    format: int = ROUND_FORMAT
+    format: int = Field(ROUND_FORMAT, le=ROUND_FORMAT)
     seed: int
     salt: str
     # Whether the seed was drawn here, whatever the league file says.

@@ -162,7 +162,7 @@ class Store:
         return [match for (match,) in self._db.run("SELECT match FROM results")]
 
     def played(self, schedule: Schedule) -> Iterator[tuple[Scheduled, Results]]:
-        """Those of the schedule, in its order."""
+        """The schedule's matches that have a result, in its order."""
         indexes = set(map(seed_index_of, self.recorded()))
         for index in filter(indexes.__contains__, range(schedule.seeds)):
             for scheduled in schedule.matches_of(index):

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from pydantic import BaseModel, JsonValue
+from pydantic import BaseModel, Field, JsonValue
 
 from cogpit.store.schedule import Scheduled
 
@@ -52,7 +52,7 @@ class Cell(BaseModel):
 
 
 class StudyRecord(BaseModel):
-    format: int = FORMAT
+    format: int = Field(FORMAT, le=FORMAT)
     # The releases of Cogpit that have run it.
     versions: list[str]
     title: str

@@ -32,6 +32,7 @@ from cogpit_referee.mistakes import Mistake, read_input
 from cogpit_referee.registry import find_game
 from cogpit_referee.replies import choice
 from cogpit_referee.seats.seat import Occupant
+from cogpit_referee.toml_files import at
 
 LONGEST_RULES = 20_000
 

@@ -21,15 +21,12 @@ def forecast_study(design: Design, options: LeagueOptions, listener: Listener) -
     """It starts no player, and writes nothing."""
     entries, access = design.entries(), access_for(design.players())
     pins = {each: kind_of(each).pin_if_here(each) for each in design.players()}
-    prompts = {each for each in pins if kind_of(each).model_use is ModelUse.ALWAYS}
-    ready = readiness.Readiness(access, prompts, set(), {}, {}, set())
+    ready = readiness.Readiness.assumed(access, pins)
     with Store.read(folder_for(design, options)) as store:
         recognition = Recognition(
             store, identities_of(entries, {each: pins[each] for each in entries.entrants}, ready, {})
         )
-        for player, known in recognition.suspects():
-            if recognition.looks_the_same(player, known):
-                recognition.accept(player, known)
+        recognition.accept_by_looks()
         plan, cache = Plan(design, store, ready, recognition, pins), ResultCache(store, NOBODY)
         if refusal := plan.refusal(may_replace=options.replace):
             listener.warn(refusal)

@@ -51,6 +51,11 @@ async def hold_study(design: Design, options: LeagueOptions, listener: Listener)
         ready, cache = await readiness.examine(entries, access, listener), ResultCache(store, listener)
         for player, why in ready.absent.items():
             raise Mistake(f"{player.name} {why}")
+        for player in ready.lacking_their_model():
+            advice = access.models[player.model_id].how_to_give_key()
+            raise Mistake(
+                f"{player.name} consults a model and has none, so its runs would mean nothing. {advice}"
+            )
         async with Engine(
             cache, EngineOptions(options.workers, options.scheduler, options.max_spend), listener
         ) as engine:
@@ -75,10 +80,7 @@ async def hold_study(design: Design, options: LeagueOptions, listener: Listener)
             unfinished = await _play(engine, plan, store)
         await examiner.confirm(records, store)
         store.save()
-        if cache.resumed:
-            listener.note(
-                f"{cache.resumed} matches were played by an earlier run; give a new --out to play them afresh"
-            )
+        cache.tell_of_reuse()
         study = rate_study(store, unfinished)
         await write_files(study, listener)
         return study

@@ -1,30 +1,25 @@
 """Reads a study file into its factors, each level of which is a change to what the file sets up."""
 
-import contextlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import BeforeValidator, Field, TypeAdapter, ValidationError
 
 from cogpit.store import Level
 from cogpit_referee.draws import SEED_BITS
 from cogpit_referee.game import Game
 from cogpit_referee.mistakes import Mistake, describe
-from cogpit_referee.toml_files import read_toml
+from cogpit_referee.toml_files import StrictTable, read_toml
 
 MODEL = "model"
 MOST_CELLS, MOST_MATCHES = 500, 100_000
 LONGEST_NAME = 64
 
 
-class _Table(BaseModel):
-    model_config = ConfigDict(extra="forbid", strict=True)
-
-
-class SeatTable(_Table):
+class SeatTable(StrictTable):
     seat: str | None = None
     model: str | None = None
     rules: str | None = None
@@ -36,7 +31,7 @@ def _as_a_table(given: object) -> object:
     return {"seat": given} if isinstance(given, str) else given
 
 
-class Setup(_Table):
+class Setup(StrictTable):
     """What the file sets up for every cell, or what one level changes."""
 
     settings: dict[str, Any] = {}
@@ -62,17 +57,6 @@ class Choice(NamedTuple):
 
     level: Level
     change: Setup
-
-
-@contextlib.contextmanager
-def at(path: Path, key: str) -> Iterator[None]:
-    """Says where in the file a mistake is."""
-    try:
-        yield
-    except Mistake as mistake:
-        raise Mistake(f"in {path}: {key}: {mistake}") from None
-    except ValidationError as error:
-        raise Mistake(f"in {path}: {key}: {describe(error)}") from None
 
 
 def read_study_file(path: Path) -> StudyFile:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 from cogpit.limits import require_choice
@@ -28,7 +29,7 @@ class TextTerms:
             self.history = require_choice("history", self.history, ("whole", "new"))
 
     def check(self, episodes: Episodes) -> None:
-        if not 0 <= self.fallback_penalty < float("inf"):
+        if not (isinstance(self.fallback_penalty, Real) and 0 <= float(self.fallback_penalty) < float("inf")):
             raise ValueError("fallback_penalty is taken from the reward, so it must be 0 or more")
         if len(self.standing_orders) > (cap := episodes.game.standing_orders_cap):
             raise ValueError(f"standing_orders can have {cap} characters in {episodes.game.name}")

@@ -72,6 +72,8 @@ class Episodes:
         self, name: str, baselines: Baselines, settings: Mapping[str, object], goal: str = "own"
     ) -> None:
         """Seats are told that they play for `goal`, unless the settings give one."""
+        if not (isinstance(baselines, Mapping) and all(isinstance(each, str) for each in baselines.values())):
+            raise ValueError('baselines must be a dict of their names, as in {1: "NAME"}')
         with as_value_errors():
             self.game = game = find_game(name)
             self.settings = read_settings(game, settings)
@@ -95,7 +97,8 @@ class Episodes:
         if seed is None and self._next_seed is None:
             return Episode(self.game.name, pick_seed(None), self.settings)
         seed = int(seed) if seed is not None else self._next_seed
-        assert seed is not None
+        with as_value_errors():
+            seed = pick_seed(seed)
         self._next_seed = draws.integer(seed, "next episode", 0, 2**draws.SEED_BITS - 1)
         return Episode(self.game.name, seed, self.settings)
 

@@ -29,7 +29,9 @@ class TeamEnvironment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # pett
         game = self._episodes.game
         slots = range(len(game.role_names))
         if not set(baselines) < set(slots):
-            raise ValueError(f"baselines may fill some, but not all, of the slots 0 to {slots[-1]}")
+            raise ValueError(
+                f"baselines may fill some, but not all, of the slots 0 to {slots[-1]}. Only text_env takes roles"
+            )
         self._slots = {f"seat_{slot}": slot for slot in slots if slot not in baselines}
         self.metadata = {"name": f"cogpit_{name}_v{game.rules_version}", "render_modes": []}
         self.render_mode = None

@@ -13,6 +13,7 @@ from cogpit.matches.seating import require_role
 from cogpit.training.dialogue import Dialogue, Info, TextTerms
 from cogpit.training.episode import Baselines, Episodes, as_value_errors
 from cogpit.training.rewards import ADVANTAGE, OWN, TEAM, Earnings, prospect, reference_for
+from cogpit_referee import draws
 
 
 class AnyText(spaces.Text):
@@ -52,10 +53,14 @@ class TextEnvironment(gymnasium.Env[str, str]):
             raise ValueError("give slot or role, not both")
         with as_value_errors():
             self._role = None if role is None else require_role(episodes.game, role or " ")
-        self._slot = slot or 0
+        self._slot = 0 if slot is None else slot
         slots = range(len(episodes.game.role_names))
         others = set(slots) if self._role else set(slots) - {self._slot}
-        if self._slot not in slots or not {key for key in baselines if isinstance(key, int)} <= others:
+        if (
+            type(self._slot) is not int
+            or self._slot not in slots
+            or not {key for key in baselines if isinstance(key, int)} <= others
+        ):
             raise ValueError(f"slot must be from 0 to {slots[-1]}, and baselines may fill only the others")
         self.observation_space, self.action_space = AnyText(), AnyText()
         self._reference = reference_for(episodes) if reward == ADVANTAGE else ""
@@ -66,7 +71,9 @@ class TextEnvironment(gymnasium.Env[str, str]):
         super().reset(seed=seed)
         episode = self._episodes.start(seed)
         if self._role:
-            self._slot = episode.game.roles.index(self._role)
+            game = episode.game
+            seats = [slot for slot in game.slots if game.roles[slot] == self._role]
+            self._slot = seats[draws.integer(game.seed, "trained seat", 0, len(seats) - 1)]
         self._dialogue = Dialogue(self._episodes, episode, [self._slot], self._terms)
         self._earnings = Earnings(self._reward)
         return self._dialogue.look(self._slot)

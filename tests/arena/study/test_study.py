@@ -147,6 +147,12 @@ def test_a_stop_between_the_cells_of_one_run_is_no_drift(adder):
     assert study()["effects"][0]["doubt"] is None
 
 
+def test_a_bot_whose_model_has_no_key_is_refused_and_not_studied_without_it():
+    write_study(f'[seats]\nall = "python:{ROOT}/deploy/model-player/bot.py:SecondOpinion"')
+    assert "consults a model and has none" in cogpit("study", "lab.toml", status=2).stderr
+    assert list(Path().rglob("results.json")) == []
+
+
 def test_an_effect_of_fallbacks_is_no_finding(service):
     service.answer = lambda request: "no idea" if added(request) else '{"order": 40}'
     write_study(TWO_ORDERS, repeats=6)

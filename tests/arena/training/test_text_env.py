@@ -166,6 +166,12 @@ def test_a_role_is_kept_on_every_seed_among_baselines_that_are_given_by_role():
         assert info["role"] == "Wholesaler"
 
 
+def test_a_role_that_several_seats_have_is_played_in_each_of_them():
+    env = cogpit.text_env("firm", role="Worker")
+    machines = {re.search(r"the Worker on machine (\d)", env.reset(seed=seed)[0])[1] for seed in range(30)}
+    assert machines == set("1234")
+
+
 @pytest.mark.parametrize("name", ["bullwhip", "firm"])
 def test_an_advantage_is_minus_the_loss_that_explain_gives(model, name):
     script = replies()
@@ -275,6 +281,9 @@ def test_infos_can_leave_text_out(name):
         ({"baselines": {1: "nobody"}}, "unknown baseline"),
         ({"settings": {"weeks": 1}}, "weeks"),
         ({"slot": 1, "role": "Factory"}, "not both"),
+        ({"slot": True}, "from 0 to 3"),
+        ({"baselines": "planner"}, "a dict"),
+        ({"fallback_penalty": "5"}, "0 or more"),
         ({"role": "Brewer"}, "unknown role"),
         ({"baselines": {"Brewer": "relay"}}, "unknown role"),
         ({"reward": "best"}, "own or team or advantage"),

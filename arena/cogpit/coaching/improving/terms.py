@@ -1,6 +1,5 @@
 """What is to be improved, on which panel, and with which models."""
 
-import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -126,8 +125,6 @@ def read_terms(
         panel=panel,
         rank_by=rank_by,
         roles=require_roles(game, roles),
-        # A version that falls back is scored down, and never dropped.
-        max_fallbacks=1,
     )
     coaching = replace(with_model(original, coach), name="the coach")
     return Terms(
@@ -135,10 +132,5 @@ def read_terms(
         coach=coaching,
         access=access_for([original, coaching]),
         analyst=analyst,
-        source=_source(spec),
+        source=next(iter(kind_of(original).inputs(original)), None),
     )
-
-
-def _source(spec: Spec) -> Path | None:
-    text = str(spec).partition("@")[2].strip()
-    return Path(os.path.expanduser(text)) if os.path.isfile(os.path.expanduser(text)) else None

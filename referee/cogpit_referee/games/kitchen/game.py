@@ -1,7 +1,7 @@
 """Collaborative Cooking as the referee plays it: plan turns, moves, views and what is recorded."""
 
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, ClassVar
 
 from cogpit_baselines import baseline
@@ -50,6 +50,7 @@ class CollabCooking(Game[KitchenSettings]):
     rules_for_programs = text.FOR_PROGRAMS
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)
+    news_text = staticmethod(partial(text.prompt, only_news=True))
 
     def __init__(self, seed: int, settings: KitchenSettings) -> None:
         settings = settings.with_a_floor(seed)

@@ -60,7 +60,7 @@ Map: . floor, # counter, * counter with an item, @ you, 0-3 the other cogs, \
 {reply_format(_FIELDS, _EXAMPLE)}"""
 
 
-def prompt(view: wire.View) -> str:
+def prompt(view: wire.View, *, only_news: bool = False) -> str:
     order = view.order
     in_force = ", ".join(f"{field.name} {value}" for field, value in order.ListFields()) or "none"
     seen = {ally.slot: ally for ally in view.allies}
@@ -81,7 +81,11 @@ def prompt(view: wire.View) -> str:
         elif slot != view.slot:
             lines.append(f"ally {slot}, {alias}: not seen yet")
     lines += [f"{call.alias} said: {quoted(call.text)}" for call in view.radio]
-    lines += [*notes_lines(view.note), "", f"LEGAL STATIONS: {', '.join(view.legal_stations)}"]
+    lines += [
+        *notes_lines("" if only_news else view.note),
+        "",
+        f"LEGAL STATIONS: {', '.join(view.legal_stations)}",
+    ]
     return "\n".join([*lines, closing_line("Give your order", "station")])
 
 
