@@ -22,7 +22,6 @@ from cogpit.study.study_file import (
     SeatTable,
     Setup,
     StudyFile,
-    at,
     choices_of,
     read_study_file,
 )
