@@ -323,8 +323,12 @@ def as_a_deuteranope_sees(css_colour):
 
 
 def colours(page, selector, of):
+    """They are found and read in one step, since a replay that is playing draws them anew."""
     page.locator(selector).first.wait_for(state="attached")
-    return page.eval_on_selector_all(selector, f"all => all.map(each => getComputedStyle(each).{of})")
+    read = (
+        "([selector, of]) => [...document.querySelectorAll(selector)].map(each => getComputedStyle(each)[of])"
+    )
+    return page.evaluate(read, [selector, of])
 
 
 @pytest.mark.parametrize("scheme", ["light", "dark"])

@@ -63,12 +63,12 @@ def test_two_rounds_a_site_and_packs(page, model):
     model.script = lambda request: f'{marker("ada")} ponders. {{"order": 4, "notes": "Public."}}'
     submit("ada", {"orders.txt": f"{marker('ada')} Order four."})
     submit("ben", {"bot.py": bot("ben", 30)})
-    image = 'FROM cogpit\r\nCOPY main.py /\r\nCMD ["python", "/main.py"]\r\n'
+    image = 'FROM cogpit-player\r\nCOPY main.py /\r\nCMD ["python", "/main.py"]\r\n'
     submit("cy", {"dockerfile": image, "main.py": bot("cy", 5)})
     files = {"Di/Bot.py": "import real\n", "Di/real.py": bot("Di", 6), "__MACOSX/Di/._Bot.py": ""}
     zipped("entries/Di Åm.zip", files)
     submit("crasher", {"bot.py": bot("crasher", 7, CRASH)})
-    submit("unbuilt", {"Dockerfile": f"FROM cogpit\nRUN echo {marker('unbuilt')} && false\n"})
+    submit("unbuilt", {"Dockerfile": f"FROM cogpit-player\nRUN echo {marker('unbuilt')} && false\n"})
     write_league(
         {}, title="The cup", submissions="entries", seeds=1, settings="weeks = 8", reuse_players=True
     )
