@@ -1,8 +1,6 @@
 """`cogpit serve`."""
 
 import contextlib
-import gc
-import sys
 from pathlib import Path
 
 from cogpit.blocking import run_blocking
@@ -10,13 +8,8 @@ from cogpit.cli.terminal import Terminal, tell
 from cogpit.competition.served import run
 from cogpit.competition.served.run import Opening, ServeOptions
 
-# A request gives up Python's lock at each read and write, and then waits this long for each busy thread.
-THREAD_TURN_SECONDS = 0.001
-
 
 def serve(file: Path, options: ServeOptions) -> None:
-    sys.setswitchinterval(THREAD_TURN_SECONDS)
-    gc.freeze()  # a collection stops every thread, and need not go through all that has been imported
     terminal = Terminal()
     with contextlib.closing(terminal.bar):
         run_blocking(run.serve(file, options, terminal, _announce))
