@@ -108,10 +108,9 @@ class Dialogue:
         chat = self._chat(slot, hint)
         is_briefed = self._terms.history == "new" and slot in self._briefed
         self._briefed.add(slot)
-        info = {"role": game.roles[slot], "turn": game.turn, "hint": hint, "fallback": fallback}
-        return chat.prompt if is_briefed else "\n\n".join(chat), chat._asdict() | info | {
-            "score": game.scores()[slot]
-        }
+        observation = chat.prompt if is_briefed else "\n\n".join(chat)
+        standing = {"role": game.roles[slot], "turn": game.turn, "score": game.scores()[slot]}
+        return observation, {**chat._asdict(), **standing, "hint": hint, "fallback": fallback}
 
     def _chat(self, slot: int, hint: str) -> Chat:
         game = self.episode.game

@@ -84,15 +84,14 @@ class TextEnvironment(gymnasium.Env[str, str]):
             raise RuntimeError("there is no episode under way; call reset")
         before = self._prospect(dialogue)
         fallback = dialogue.hear({self._slot: action}).get(self._slot, "")
-        advantage = self._prospect(dialogue) - before
-        dialogue.play_until_asked()
-        # A retry earns nothing, not even the score that a game opens with.
         if dialogue.is_retrying:
-            gain = 0.0
+            gain = 0.0  # a retry earns nothing, not even the score that a game opens with
+        elif self._reward == ADVANTAGE:
+            gain = self._prospect(dialogue) - before
+            dialogue.play_until_asked()
         else:
-            gain = (
-                advantage if self._reward == ADVANTAGE else self._earnings.pay(dialogue.episode, self._slot)
-            )
+            dialogue.play_until_asked()
+            gain = self._earnings.pay(dialogue.episode, self._slot)
         observation, info = dialogue.look(self._slot, fallback)
         reward = gain - self._terms.fallback_penalty * bool(fallback)
         return observation, reward, dialogue.episode.is_over, False, info
