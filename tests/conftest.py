@@ -18,7 +18,7 @@ from support.installing import build_wheel
 from support.running import missing
 from support.service import Service
 
-MOST_VERIFIED = 10
+MOST_VERIFIED = 40
 PROVIDERS = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "GEMINI_", "GOOGLE_", "OLLAMA_", "AWS_")
 for name in list(os.environ):
     if name.startswith((*PROVIDERS, "PLAYER_", "SEAT")) or name in (

@@ -102,7 +102,7 @@ def test_the_organisers_page_the_board_and_the_published_final(page, service):
         )
         for name, order in zip(names, (9, 4, 20, 4), strict=True):
             server.upload(name, f"Order {order}.")
-        the_standings_read_as_a_board(page)
+        the_standings_read_as_a_board(page, "The cup")
         page.goto("about:blank")
         write_terms(PAST, seeds=1, baselines=True, title="The cup")
         server.restart()
@@ -110,13 +110,13 @@ def test_the_organisers_page_the_board_and_the_published_final(page, service):
         page.goto(server.links["twin"])
         expect(page.get_by_role("link", name="Your pack")).to_be_visible()
         page.get_by_role("link", name="The final standings").click()
-        the_standings_read_as_a_board(page)
+        the_standings_read_as_a_board(page, "The cup: the final")
         page.locator(".standings").get_by_role("link", name="Zoë").click()
         expect(page.locator("h1")).to_have_text("Zoë")
         assert not is_cut_off_on_a_phone(page)
 
 
-def the_standings_read_as_a_board(page):
+def the_standings_read_as_a_board(page, title):
     expect(page.locator("main h2").first).to_have_text("Standings")
     entrants = page.locator(".standings tr.entrant")
     expect(entrants.locator("td:nth-child(3)")).to_have_text(["Zoë", "twin", ATTACK, "W" * 64])
@@ -124,6 +124,6 @@ def the_standings_read_as_a_board(page):
         [re.compile(f"^{rank}~?$") for rank in (1, 1, 3, 4)]
     )
     assert not is_cut_off_on_a_phone(page)
-    assert page.title() in ("The cup · Cogpit", "The cup: the final · Cogpit")
+    assert page.title() == f"{title} · Cogpit"
     page.get_by_label("Find a name").fill("ZOE")
     expect(page.locator(".standings tr:has(td):visible")).to_have_count(1)
