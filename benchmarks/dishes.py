@@ -9,7 +9,7 @@ from multiprocessing import Pool
 from pathlib import Path
 from statistics import fmean
 
-from cogpit.matches.simulate import play_ask
+from cogpit.match.simulate import play_ask
 from cogpit_baselines.kitchen import BASELINES
 from cogpit_referee.games.kitchen.floor_plans import BUILT_IN, built_in_plan
 from cogpit_referee.games.kitchen.game import CollabCooking

@@ -21,7 +21,7 @@ from cogpit.coaching.improving.search import Tools
 from cogpit.coaching.improving.terms import read_terms
 from cogpit.coaching.improving.trials import Played, TrialSeat
 from cogpit.listener import NOBODY
-from cogpit.ratings.standings import Score
+from cogpit.stats.standings import Score
 from cogpit.store import SearchRecord
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))

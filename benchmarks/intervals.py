@@ -14,11 +14,10 @@ from pathlib import Path
 from statistics import fmean, pvariance
 
 from cogpit.engine import match_seed
-from cogpit.league.panels import panel_of
-from cogpit.matches.settings import read_settings
-from cogpit.matches.simulate import play_ask
-from cogpit.ratings.rank_ranges import rank_ranges
-from cogpit.ratings.statistics import estimate, paired_difference
+from cogpit.league.entries import panel_of
+from cogpit.match.plan import read_settings
+from cogpit.match.simulate import play_ask
+from cogpit.stats.intervals import estimate, paired_difference, rank_ranges
 from cogpit_baselines import baseline
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.registry import find_game

@@ -9,7 +9,7 @@ from statistics import median
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-from cogpit.machine import cores
+from cogpit.limits import cores
 from support import simulated
 from support.fake_clock import on_a_fake_clock
 

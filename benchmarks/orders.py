@@ -17,10 +17,9 @@ sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
 import uvloop
 
-from cogpit.matches.plan import MatchPlan
-from cogpit.matches.run import run_match
-from cogpit.matches.seat_kinds import PROMPT, Reading
-from cogpit.matches.settings import read_settings
+from cogpit.match.plan import MatchPlan, read_settings
+from cogpit.match.run import run_match
+from cogpit.players.kinds import PROMPT, Reading
 from cogpit_referee.games.kitchen import CollabCooking
 from dishes import SEEDS, dishes
 from support.fake_model import FakeModel, standing_orders

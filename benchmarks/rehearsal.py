@@ -2,7 +2,7 @@
 
 import time
 
-from cogpit.matches.simulate import play_ask
+from cogpit.match.simulate import play_ask
 from cogpit_baselines.kitchen import brigade
 from cogpit_player.players import ScriptedPlayer
 from cogpit_player.server import run_server

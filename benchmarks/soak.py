@@ -18,8 +18,8 @@ import psutil
 
 from cogpit.launch.processes import BUILT_IN, free_port
 from cogpit_referee.registry import find_game
-from cogpit_referee.replays import read_replay
-from cogpit_referee.verifying import verify
+from cogpit_referee.replay.reading import read_replay
+from cogpit_referee.replay.verifying import verify
 from support.fake_model import FakeModel, raw, reset
 from support.running import COGPIT, flags, rogue, started, turns, wait_for
 

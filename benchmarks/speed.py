@@ -19,12 +19,12 @@ import empty_lockstep
 import leagues
 import noisy_calls
 import rehearsal
-from cogpit.matches.plan import MatchPlan
-from cogpit.matches.run import run_match
-from cogpit.matches.seat_kinds import Reading
-from cogpit.matches.specs import read_spec
+from cogpit.match.plan import MatchPlan
+from cogpit.match.run import run_match
+from cogpit.players.kinds import Reading
+from cogpit.players.specs import read_spec
 from cogpit_referee.games.kitchen.game import MOVE, CollabCooking
-from cogpit_referee.match import Spectator
+from cogpit_referee.match.loop import Spectator
 
 PEERS = Path(__file__).with_name("peers")
 ROUNDS = 5

@@ -10,7 +10,7 @@ import sys
 from statistics import fmean, median
 from typing import NamedTuple
 
-from cogpit.ratings.statistics import estimate, looks_within, tail_at_look
+from cogpit.stats.intervals import estimate, looks_within, tail_at_look
 from intervals import GAMES, SCORES, panel_scores
 
 RELAY_SCORES = SCORES.with_name("relay-scores.json")

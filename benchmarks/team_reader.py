@@ -12,9 +12,9 @@ from multiprocessing import Pool
 from statistics import fmean
 
 from cogpit.engine import match_seed
-from cogpit.matches.settings import read_settings
-from cogpit.matches.simulate import play_ask
-from cogpit.ratings.statistics import paired_difference
+from cogpit.match.plan import read_settings
+from cogpit.match.simulate import play_ask
+from cogpit.stats.intervals import paired_difference
 from cogpit_baselines import baseline
 from cogpit_referee.game import Illegal
 from cogpit_referee.games.kitchen.game import MOVE, PLAN, CollabCooking

@@ -10,7 +10,7 @@ from pathlib import Path
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 
-from cogpit.machine import cores
+from cogpit.limits import cores
 from support import storms
 
 

@@ -10,8 +10,8 @@ from hypothesis import HealthCheck, settings
 from playwright.sync_api import sync_playwright
 
 from cogpit_referee.registry import game_names
-from cogpit_referee.replays import read_replay
-from cogpit_referee.verifying import verify
+from cogpit_referee.replay.reading import read_replay
+from cogpit_referee.replay.verifying import verify
 from support import engine
 from support.fake_model import FakeModel
 from support.installing import build_wheel

@@ -7,7 +7,7 @@ and `text_env` makes one seat into an environment for training.
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cogpit.library import Mistake, compare, explain, improve, load, play, run_league, run_study, text_env
+    from cogpit.api import Mistake, compare, explain, improve, load, play, run_league, run_study, text_env
 
 __all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league", "run_study", "text_env"]
 
@@ -16,9 +16,10 @@ def __getattr__(name: str) -> object:
     """Imports the library on first use, so that `cogpit --help` stays quick."""
     if name not in __all__:
         raise AttributeError(f"module 'cogpit' has no attribute {name!r}")
-    from cogpit import library
 
-    return getattr(library, name)
+    from cogpit import api
+
+    return getattr(api, name)
 
 
 def __dir__() -> list[str]:

@@ -1,6 +1,9 @@
 """The ranges and defaults that the command line's help and the core share. It must import little."""
 
 import math
+import re
+import resource
+from functools import cache
 from importlib.util import find_spec
 from numbers import Integral
 
@@ -39,6 +42,14 @@ SPEC_FORMS = (
     "exec:COMMAND, lines:COMMAND, grpc://HOST:PORT or human"
 )
 
+# The hosts that stand for all of this machine's addresses, and how those begin that only it can reach.
+EVERY_ADDRESS = ("0.0.0.0", "[::]")
+LOOPBACK = ("127.", "localhost:", "[::1]:")
+
+_ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", re.ASCII)
+
+OPEN_FILES = 8192
+
 
 def require_whole_number(flag: str, value: object, least: int, most: int | None = None) -> int:
     """Takes any integer type, such as NumPy's."""
@@ -65,3 +76,24 @@ def require_choice(name: str, given: object, choices: tuple[str, ...]) -> str:
 def require_extra(extra: str, module: str, wanted_by: str) -> None:
     if not find_spec(module):
         raise Mistake(f"{wanted_by}: install Cogpit with its extra, as in pip install 'cogpit[{extra}]'")
+
+
+def is_address(text: str) -> bool:
+    found = _ADDRESS.fullmatch(text)
+    return found is not None and int(found[1]) < 65536
+
+
+@cache
+def cores() -> int:
+    """Those that this process may use, within its CPU affinity and its container's quota."""
+    import loky
+
+    return int(loky.cpu_count())
+
+
+def allow_open_files() -> None:
+    """Makes room for hundreds of matches, each with several files and sockets, as far as the system lets it."""
+    allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+    wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
+    if 0 <= allowed < wanted:
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))

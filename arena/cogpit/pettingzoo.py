@@ -6,10 +6,9 @@ from typing import Any
 try:
     from pettingzoo import ParallelEnv
 
-    from cogpit.training.arrays import ArrayEnvironment, serve_trained
     from cogpit.training.dialogue import TextTerms
+    from cogpit.training.parallel import ArrayEnvironment, TeamTextEnvironment, serve_trained
     from cogpit.training.spaces import Spaces
-    from cogpit.training.team_text import TeamTextEnvironment
 except ModuleNotFoundError as lack:
     lack.msg += ": install Cogpit with its extra, as in pip install 'cogpit[pettingzoo]'"
     raise

@@ -4,13 +4,12 @@ import shlex
 from collections.abc import Callable
 from dataclasses import replace
 
-from cogpit.matches.plan import MatchPlan, PlayOptions
-from cogpit.matches.report import Commentary
-from cogpit.matches.run import run_match
-from cogpit.matches.seat_kinds import kind_of
-from cogpit.viewer.pages import ReplayFile
-from cogpit_referee.formats import Results
+from cogpit.match.plan import MatchPlan, PlayOptions
+from cogpit.match.run import Commentary, run_match
+from cogpit.players.kinds import kind_of
+from cogpit.web.pages import ReplayFile
 from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replay.formats import Results
 
 
 async def present(
@@ -24,7 +23,7 @@ async def present(
     plan = replace(plan, spectators=[*plan.spectators, commentary, ReplayFile(plan.out)])
     if options.watch or any(kind_of(occupant).person for occupant in plan.occupants):
         # A web server takes longer to import than a scripted match takes to play.
-        from cogpit.live import run_live
+        from cogpit.classroom.live import run_live
 
         return await run_live(plan, options, report)
     try:

@@ -1,10 +1,12 @@
 """A seat's clock, which counts only time that is the seat's own."""
 
 import asyncio
+import math
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
+from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.game import AskKind, Game
 
 # A referee that was held up for longer than this gives the seat that time again.
@@ -102,3 +104,17 @@ class SeatClock:
             self._start()
         else:
             self.expire()
+
+
+class Allowance(NamedTuple):
+    seconds: float = math.inf
+    dollars: float = math.inf
+
+    def out_of_time(self) -> Failure:
+        return Failure(Cause.TIMEOUT, f"used up its {self.seconds:g} seconds_per_match")
+
+    def out_of_money(self) -> Failure:
+        return Failure(Cause.SPEND_LIMIT, f"used up its ${self.dollars:g} of dollars_per_match")
+
+
+UNLIMITED = Allowance()

@@ -191,3 +191,18 @@ class Game(ABC, Generic[S]):
         if kind is self.kinds[-1]:
             self.turn += 1
         return events
+
+
+def advance(game: Game[Any], after: AskKind | None = None) -> AskKind | None:
+    """The next kind of ask for which a player without a model is due, or None at the end of the match.
+
+    `after` is the kind that was last resolved. Those in between are resolved with no actions.
+    """
+    place = game.kinds.index(after) + 1 if after else 0
+    while game.turn < game.turns:
+        kind = game.kinds[place % len(game.kinds)]
+        if not kind.advisory and game.due(kind):
+            return kind
+        game.step(kind, {})
+        place += 1
+    return None

@@ -12,8 +12,7 @@ from google.protobuf.message import Message
 
 from cogpit_proto.rounding import round_half_away
 from cogpit_proto.strings import sendable
-from cogpit_referee.model_text import parts_of
-from cogpit_referee.thought_marks import defused
+from cogpit_referee.model_text import defused, parts_of
 
 Fields = Mapping[str, object]
 

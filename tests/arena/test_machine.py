@@ -8,7 +8,7 @@ import pytest
 
 from support.engine import docker
 
-COUNTING = "from cogpit.machine import cores; print(cores())"
+COUNTING = "from cogpit.limits import cores; print(cores())"
 
 
 def test_it_keeps_to_its_affinity():

@@ -12,7 +12,7 @@ import pytest
 from playwright.sync_api import Error as PlaywrightError
 from testcontainers.compose import DockerCompose
 
-from cogpit.competition import stock_images
+from cogpit.competition.building import _is_the_organisers
 from support.browsing import shown_scores
 from support.engine import (
     BASE_IMAGE,
@@ -128,7 +128,7 @@ def test_up_plays_the_same_match_as_local_processes(arena):
         == SERVICES
     )
     assert inspect(arena.container("seat0"))["Image"] == inspect("cogpit-player")["Id"]
-    assert not stock_images._is_the_organisers("cogpit-player")
+    assert not _is_the_organisers("cogpit-player")
     for seat in arena.results()["seats"]:
         assert any(seat["alias"] in line and str(seat["score"]) in line for line in done.stdout.splitlines())
     assert {file.stat().st_uid for file in [arena.match, *arena.match.rglob("*")]} == {OWNER}

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from cogpit.matches.seat_kinds import Reading
-from cogpit.matches.specs import read_spec
+from cogpit.players.kinds import Reading
+from cogpit.players.specs import read_spec
 from cogpit_referee.registry import find_game
 from support.fake_model import drip, message, raw, reset
 from support.running import ROOT, actions, cogpit, flags, lines, play, play_here, rogue

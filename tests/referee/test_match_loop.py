@@ -7,8 +7,8 @@ import pytest
 
 from cogpit_proto.v1.seat_pb2 import End, ModelText
 from cogpit_referee.failures import Cause, Failure
-from cogpit_referee.match import Match
-from cogpit_referee.records import Records
+from cogpit_referee.match.loop import Match
+from cogpit_referee.replay.records import Records
 from support.fake_clock import SILENCE, JumpingLoop, Puppet, new_game, run
 from support.running import actions, fallbacks, lines
 

@@ -6,9 +6,9 @@ from unittest import mock
 
 import pytest
 
-from cogpit.matches.plan import PlayOptions, plan_play
-from cogpit.matches.run import run_match
-from cogpit_referee.allowance import Allowance
+from cogpit.match.plan import PlayOptions, plan_play
+from cogpit.match.run import run_match
+from cogpit_referee.clock import Allowance
 from cogpit_referee.models import ModelService, Trouble
 from support.fake_clock import on_a_fake_clock
 from support.running import fallbacks, lines

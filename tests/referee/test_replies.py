@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from cogpit_proto.rounding import round_half_away
 from cogpit_proto.v1.seat_pb2 import ModelText
 from cogpit_referee import replies
-from cogpit_referee.deciding import read_reply
+from cogpit_referee.match.deciding import read_reply
 from cogpit_referee.model_text import parts_of
 from cogpit_referee.replies import first_object, quoted
 from support.fake_clock import new_game

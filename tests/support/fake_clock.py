@@ -8,10 +8,10 @@ from cogpit_baselines.registry import find_baseline
 from cogpit_proto.v1.seat_pb2 import ModelText, Ready
 from cogpit_referee import DEFAULT_MODEL
 from cogpit_referee.gateway.gateway import Gateway
-from cogpit_referee.match import Match
+from cogpit_referee.match.loop import Match
 from cogpit_referee.models import ModelService, ModelTable, Tokens
-from cogpit_referee.records import Records
 from cogpit_referee.registry import find_game
+from cogpit_referee.replay.records import Records
 from cogpit_referee.replies import fields_of
 from cogpit_referee.seats.seat import Occupant, Seat
 

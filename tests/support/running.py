@@ -19,8 +19,8 @@ import pytest
 
 from cogpit import cli
 from cogpit.blocking import run_blocking
-from cogpit.matches.plan import PlayOptions, plan_play
-from cogpit.matches.run import run_match
+from cogpit.match.plan import PlayOptions, plan_play
+from cogpit.match.run import run_match
 
 ROOT = Path(__file__).parents[2]
 COGPIT = [sys.executable, "-m", "cogpit"]

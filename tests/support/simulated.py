@@ -11,7 +11,7 @@ from unittest import mock
 
 from cogpit.engine import Engine, EngineOptions, Job, ResultCache, Roster
 from cogpit.listener import Listener
-from cogpit.matches.model_access import Access
+from cogpit.players.connection import Access
 from cogpit.store import Store
 from cogpit_referee import DEFAULT_MODEL
 from cogpit_referee.models import Call, ModelService, ModelTable, Stakes, Tokens
@@ -115,7 +115,7 @@ def service_on(provider, ledger=None, *, rated):
 @contextlib.contextmanager
 def without_workers():
     """Every match is played on the engine's own event loop, and so on its clock."""
-    with mock.patch("cogpit.engine.routing.FEW_TURNS", math.inf):
+    with mock.patch("cogpit.engine.engine.FEW_TURNS", math.inf):
         yield
 
 

@@ -1,6 +1,6 @@
 """Plays a game with no referee."""
 
-from cogpit.matches.simulate import play_ask
+from cogpit.match.simulate import play_ask
 from cogpit_baselines import baseline
 
 

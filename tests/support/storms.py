@@ -75,9 +75,9 @@ def calls_going_to(provider):
         mock.patch.object(HttpClient, "_post", provider.post),
         mock.patch.object(ModelService, "deliver", as_its_entrant),
         # A fake clock does not wait for a thread.
-        mock.patch("cogpit.engine.rules_check.parallel_map", _on_this_thread),
+        mock.patch("cogpit.runs.verifying.parallel_map", _on_this_thread),
         # These two only cost real time.
-        mock.patch("cogpit.engine.engine.LOOK_SECONDS", 5),
+        mock.patch("cogpit.engine.scheduler.LOOK_SECONDS", 5),
         mock.patch("cogpit.league.run.write_page"),
     ):
         yield

@@ -1,31 +1,62 @@
-"""One match that an agent plays, a reply at a time."""
+"""The records of a match whose player can read the disk."""
 
 import asyncio
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from google.protobuf.message import Message
 
-from cogpit.agents.held_records import HeldRecords
-from cogpit.classroom.replayed import seats_in_order
-from cogpit.matches.fitness import require_fit
-from cogpit.matches.plan import MatchPlan, new_folder
-from cogpit.matches.run import run_match
-from cogpit.matches.seat_kinds import AGENT, SCRIPTED
-from cogpit.matches.seating import require_role
-from cogpit.matches.settings import pick_seed
-from cogpit.matches.specs import scripted
+from cogpit.match.plan import MatchPlan, new_folder, pick_seed
+from cogpit.match.run import run_match
+from cogpit.match.simulate import require_fit
+from cogpit.players.kinds import AGENT, SCRIPTED
+from cogpit.players.specs import require_role, scripted
+from cogpit.reports.lessons import seats_in_order
 from cogpit_player.players import Response, ScriptedPlayer, model_text, ready
 from cogpit_player.prompting import conversation
 from cogpit_proto.v1.seat_pb2 import Ask, Ready, Start
-from cogpit_referee.formats import Results, Turn
 from cogpit_referee.game import Game
-from cogpit_referee.match import Spectator
+from cogpit_referee.match.loop import Spectator
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
+from cogpit_referee.replay.formats import Header, Results, Turn
+from cogpit_referee.replay.records import Records
 from cogpit_referee.seats.local import LocalSeat
 from cogpit_referee.seats.seat import Occupant
+
+
+class HeldRecords(Records):
+    """They stay in memory until the match is over or given up, since they hold the seed and all that is hidden."""
+
+    def __init__(self, folder: Path) -> None:
+        super().__init__(folder)
+        self._writes: list[Callable[[], None]] = []
+
+    def __exit__(self, *details: object) -> None:
+        try:
+            self._write_all()
+        finally:
+            super().__exit__(*details)
+
+    def begin(self, header: Header, seats: list[dict[str, object]]) -> None:
+        self._writes.append(partial(super().begin, header, seats))
+
+    def turn(self, turn: Turn) -> None:
+        self._writes.append(partial(super().turn, turn))
+
+    def journal(self, slot: int, entry: Mapping[str, object], *, flush: bool = True) -> None:
+        self._writes.append(partial(super().journal, slot, entry, flush=False))
+
+    def end(self, results: Results) -> None:
+        self._write_all()
+        super().end(results)
+
+    def _write_all(self) -> None:
+        writes, self._writes = self._writes, []
+        for write in writes:
+            write()
 
 
 class _AgentPlayer(ScriptedPlayer):

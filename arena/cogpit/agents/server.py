@@ -18,8 +18,8 @@ from cogpit.agents.match import AgentMatch
 from cogpit.coaching.explain import explain
 from cogpit.formatting import as_text
 from cogpit.listener import NOBODY
-from cogpit.matches.catalogue import description_of
-from cogpit.matches.report import score_report
+from cogpit.match.catalogue import description_of
+from cogpit.match.run import score_report
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game, game_names
 

@@ -3,13 +3,12 @@
 from collections.abc import Container
 from typing import Any
 
-from cogpit.classroom.person import State, as_json, introduction, on_the_pace
 from cogpit.classroom.record import Where
-from cogpit.classroom.replayed import seats_in_order
 from cogpit.classroom.room import Room
 from cogpit.classroom.rounds import changes_after, new_game, preset_in_force
 from cogpit.limits import MAX_CLASS_ROUNDS
-from cogpit.reports.lessons import lesson_of
+from cogpit.reports.lessons import lesson_of, seats_in_order
+from cogpit.web.person import State, as_json, introduction, on_the_pace
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.game import Game
 

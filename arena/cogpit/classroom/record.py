@@ -1,16 +1,23 @@
 """What a class keeps on disk beside its matches, so that it can go on after a restart."""
 
+import bisect
+import itertools
 import json
 import secrets
+import tempfile
 from enum import IntEnum
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, ValidationError
 
-from cogpit.viewer.site import new_token
+from cogpit.reports.lessons import played
+from cogpit.web.site import new_token
 from cogpit_referee.mistakes import Mistake, describe
-from cogpit_referee.records import PRIVATE, write_whole
+from cogpit_referee.replay.formats import Turn
+from cogpit_referee.replay.reading import Replay, read_replay
+from cogpit_referee.replay.records import PRIVATE, REPLAY, RESULTS, write_whole
+from cogpit_referee.replay.steps import moves_in
 
 FORMAT = 2
 # No two of these are taken for each other across a room.
@@ -178,3 +185,43 @@ def round_folder(folder: Path, round_index: int) -> Path:
 
 def team_folder(folder: Path, round_index: int, team: int) -> Path:
     return round_folder(folder, round_index) / f"team-{team + 1}"
+
+
+def stand_in_turns(replay: Replay, slot: int) -> list[int]:
+    """The turns in which that seat's fallback played."""
+    return [turn["turn"] for turn in replay.turns if slot in fell_back_in(turn)]
+
+
+def fell_back_in(turn: Turn) -> set[int]:
+    return {move["slot"] for move, cause in moves_in(turn) if cause}
+
+
+def damage_in(place: Path) -> Mistake | None:
+    try:
+        played(read_replay(place))
+    except Mistake as mistake:
+        return mistake
+    return None
+
+
+def salvage(folder: Path) -> int:
+    """Cuts the match there back to its sound turns, and says how many those are. The damaged file is kept."""
+    replay = folder / REPLAY
+    damaged = replay.read_bytes()
+    copies = (folder / f"replay.damaged-{number}.jsonl" for number in itertools.count(1))
+    next(copy for copy in copies if not copy.exists()).write_bytes(damaged)
+    (folder / RESULTS).unlink(missing_ok=True)
+    lines = damaged.splitlines(keepends=True)
+    with tempfile.TemporaryDirectory() as scratch:
+        trial = Path(scratch) / REPLAY
+
+        def is_damaged(count: int) -> bool:
+            trial.write_bytes(b"".join(lines[:count]))
+            return damage_in(trial) is not None
+
+        sound = bisect.bisect_left(range(1, len(lines) + 1), True, key=is_damaged)
+    if not sound:
+        replay.unlink()
+        return 0
+    write_whole(replay, [b"".join(lines[:sound]).decode()])
+    return len(read_replay(replay).turns)

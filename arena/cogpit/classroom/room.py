@@ -9,25 +9,22 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from cogpit.classroom import closing
 from cogpit.classroom.debrief import DEBRIEF_PAGE, Debrief
-from cogpit.classroom.programs import occupant_of
-from cogpit.classroom.record import ClassRecord, Place, team_folder
-from cogpit.classroom.replayed import seats_in_order
-from cogpit.classroom.rounds import new_game
-from cogpit.classroom.salvage import damage_in, salvage
+from cogpit.classroom.record import ClassRecord, Place, damage_in, salvage, team_folder
+from cogpit.classroom.rounds import new_game, occupant_of
 from cogpit.classroom.seating import Seating
-from cogpit.classroom.stored import stored_rounds
+from cogpit.classroom.stored import DEBRIEF_TABLE, close_matches, save_table, stored_rounds
 from cogpit.classroom.team import Team
 from cogpit.formatting import counted
 from cogpit.listener import Listener, Prefixed
-from cogpit.matches.fitness import fit_baselines
-from cogpit.matches.model_access import Access
-from cogpit.matches.plan import MatchPlan
-from cogpit.viewer.long_poll import LongPoll
+from cogpit.match.plan import MatchPlan
+from cogpit.match.simulate import fit_baselines
+from cogpit.players.connection import Access
+from cogpit.reports.lessons import seats_in_order
+from cogpit.web.site import LongPoll
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import Ledger, ModelService, Stakes
-from cogpit_referee.records import REPLAY
+from cogpit_referee.replay.records import REPLAY
 
 # The teacher's page shows so many of the latest warnings.
 WARNINGS_SHOWN = 5
@@ -135,14 +132,12 @@ class Room(Listener):
         for team in self.teams.values():
             team.close()
         self.commit()
-        await asyncio.to_thread(closing.close_matches, self.folder, record)
+        await asyncio.to_thread(close_matches, self.folder, record)
         rounds = await asyncio.to_thread(stored_rounds, self.folder, record, self._listener)
         if debrief := await asyncio.to_thread(Debrief.of, rounds):
-            await asyncio.to_thread(closing.save_table, self.folder, record, rounds)
+            await asyncio.to_thread(save_table, self.folder, record, rounds)
             await asyncio.to_thread(debrief.save, self.folder)
-            self._listener.note(
-                f"The debrief is in {self.folder / DEBRIEF_PAGE}, and {closing.DEBRIEF_TABLE}."
-            )
+            self._listener.note(f"The debrief is in {self.folder / DEBRIEF_PAGE}, and {DEBRIEF_TABLE}.")
             if record.step is None:
                 record.step = debrief.opening_step
         self.debrief, self.is_closed = debrief, True

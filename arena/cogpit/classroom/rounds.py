@@ -4,16 +4,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from cogpit.classroom.record import Place, Round
-from cogpit.classroom.replayed import seats_in_order
-from cogpit.matches.catalogue import settings_in_words
-from cogpit.reports.lessons import Variant, lesson_of
+from cogpit.match.catalogue import settings_in_words
+from cogpit.players.kinds import PROMPT, Reading
+from cogpit.players.specs import scripted
+from cogpit.reports.lessons import Variant, lesson_of, seats_in_order
 from cogpit_referee import draws
 from cogpit_referee.game import Game, Settings
 from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import ModelService, ModelTable
 from cogpit_referee.registry import find_game
+from cogpit_referee.seats.seat import Occupant
 
 # So many seeds are tried for one that draws nothing as the last round did.
 SEEDS_TRIED = 50
+
+# The name of a seat that no student has held.
+STAND_IN = "stand-in"
 
 
 def new_game(name: str, terms: Round) -> Game[Any]:
@@ -114,3 +120,33 @@ def preset_in_force(game: Game[Any], terms: Round) -> str:
 def typed_changes(typed: Mapping[str, str]) -> dict[str, object]:
     """A field that is left blank goes back to its default."""
     return {name: text.strip() or None for name, text in typed.items()}
+
+
+def occupant_of(place: Place, game: type[Game[Any]], model: str) -> Occupant:
+    if place.baseline:
+        return scripted(game, place.baseline)
+    if place.standing_orders:
+        return PROMPT.with_orders(place.standing_orders, Reading(game), name="prompt", model=model)
+    return Occupant("human", name=place.holders.get(0, STAND_IN))
+
+
+async def checked_program(
+    game: type[Game[Any]], baseline: str, orders: str, model: str, service: ModelService
+) -> Place:
+    """A place with that baseline or prompt. A prompt's model gets a test call now, while there is time to mend it."""
+    if baseline:
+        return Place(baseline=scripted(game, baseline).value)
+    if not orders.strip():
+        raise Mistake("Choose a baseline, or write the prompt's standing orders.")
+    if len(orders) > game.standing_orders_cap:
+        raise Mistake(f"Standing orders can have {game.standing_orders_cap} characters at most.")
+    place = Place(standing_orders=orders.strip())
+    played_on = ModelTable()[occupant_of(place, game, model).model_id]
+    if played_on.lacks_key:
+        raise Mistake(
+            f"A prompt needs a model, and there is no key for {played_on.id}. {played_on.how_to_give_key()}"
+        )
+    _, problem = await service.test(played_on)
+    if problem:
+        raise Mistake(problem)
+    return place

@@ -1,4 +1,4 @@
-"""A class's links: the teacher's, the projector's, the two ways to join, and each student's own."""
+"""Slows down whoever guesses at the class's code."""
 
 import secrets
 import time
@@ -10,24 +10,43 @@ import segno
 from aiohttp import web
 from pydantic import BaseModel, Field, TypeAdapter, ValidationError, validate_call
 
-from cogpit.classroom import boards, closing
+from cogpit.classroom import boards
 from cogpit.classroom.room import Room
 from cogpit.classroom.rounds import settings_form
 from cogpit.classroom.seating import NAME_LENGTH
+from cogpit.classroom.stored import DEBRIEF_TABLE
 from cogpit.classroom.teacher import ACTIONS, Teacher
-from cogpit.classroom.wrong_codes import WrongCodes
-from cogpit.viewer.long_poll import POLL_SECONDS
-from cogpit.viewer.pages import page, replay_page
-from cogpit.viewer.site import Site, html
+from cogpit.web.pages import page, replay_page
+from cogpit.web.site import POLL_SECONDS, Site, html
 from cogpit_referee.mistakes import Mistake, describe
-from cogpit_referee.records import encode
-from cogpit_referee.replays import read_replay
+from cogpit_referee.replay.reading import read_replay
+from cogpit_referee.replay.records import encode
+
+# Each wrong code is held against its address for so long, one after another.
+SECONDS_PER_GUESS = 2
 
 # A page that has not asked for news for this long is taken to be closed, or its phone to be locked.
 OFFLINE_SECONDS = POLL_SECONDS + 5
 # One address may give so many wrong codes at once, and so many more for each seat.
 WRONG_CODES, WRONG_CODES_PER_SEAT = 30, 3
 MOST_GUESSED = 1000
+
+
+class WrongCodes:
+    """Only wrong codes count, so any number of students behind one address can give the right one."""
+
+    def __init__(self, allowance: int) -> None:
+        """An address can give so many wrong codes at once."""
+        self._allowance = allowance
+        # By address, when all its wrong codes will have been forgotten.
+        self._clear_at: dict[str, float] = {}
+
+    def may_try(self, address: str, now: float) -> bool:
+        return self._clear_at.get(address, now) - now <= (self._allowance - 1) * SECONDS_PER_GUESS
+
+    def count_wrong(self, address: str, now: float) -> None:
+        self._clear_at = {each: time for each, time in self._clear_at.items() if time > now}
+        self._clear_at[address] = self._clear_at.get(address, now) + SECONDS_PER_GUESS
 
 
 class _Guess(BaseModel):
@@ -193,7 +212,7 @@ class Routes:
                 return _json(boards.charts_so_far(room))
             case "debrief" if room.debrief:
                 return _json(room.debrief.for_teacher())
-            case closing.DEBRIEF_TABLE if room.debrief:
+            case name if name == DEBRIEF_TABLE and room.debrief:
                 return web.Response(body=(room.folder / rest).read_bytes(), content_type="text/csv")
         facts = self._invitation() | {"projector": self.projector_link}
         return self._replay_page(rest) if rest else self._page("teacher", facts)

@@ -1,30 +1,52 @@
 """`cogpit class`: opens a class's folder, or goes on with the one that is there, and serves it."""
 
+import ipaddress
 import os
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from cogpit.addresses import EVERY_ADDRESS, LOOPBACK
-from cogpit.classroom.network import local_addresses
+import ifaddr
+
 from cogpit.classroom.record import ClassRecord, Place, Round, Terms, record_path
 from cogpit.classroom.room import Room
 from cogpit.classroom.rounds import as_typed
 from cogpit.classroom.routes import Routes
-from cogpit.limits import MAX_TEAMS, require_dollars, require_whole_number
+from cogpit.limits import (
+    EVERY_ADDRESS,
+    LOOPBACK,
+    MAX_TEAMS,
+    allow_open_files,
+    require_dollars,
+    require_whole_number,
+)
 from cogpit.listener import Listener
-from cogpit.machine import allow_open_files
-from cogpit.matches.plan import new_folder
-from cogpit.matches.settings import pick_seed, read_settings
-from cogpit.matches.specs import read_model_id
+from cogpit.match.plan import new_folder, pick_seed, read_settings
+from cogpit.players.specs import read_model_id
 from cogpit.store import lock_folder
-from cogpit.viewer.site import Site
+from cogpit.web.site import Site
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import PRIVATE
 from cogpit_referee.registry import find_game
+from cogpit_referee.replay.records import PRIVATE
 
 # A whole class may come from one address. This leaves room for the largest, with several for each phone.
 CONNECTIONS_PER_HOST = 3000
+
+# How the names begin of adapters that lead only to containers, virtual machines or a VPN.
+_VIRTUAL = (
+    "docker",
+    "br-",
+    "bridge",
+    "veth",
+    "virbr",
+    "vbox",
+    "vmnet",
+    "tun",
+    "utun",
+    "tap",
+    "wg",
+    "tailscale",
+)
 
 
 class ClassOptions(NamedTuple):
@@ -136,3 +158,18 @@ def _site(listen: str | None, former_port: int, listener: Listener) -> Site:
     return Site(
         f"{host}:{former_port}" if port == "0" else listen, link_host=link_host, per_host=CONNECTIONS_PER_HOST
     )
+
+
+def local_addresses() -> list[str]:
+    """This machine's IPv4 addresses on real networks."""
+    return [
+        each.ip
+        for adapter in ifaddr.get_adapters()
+        if not adapter.name.startswith(_VIRTUAL)
+        for each in adapter.ips
+        if isinstance(each.ip, str) and _is_reachable(ipaddress.IPv4Address(each.ip))
+    ]
+
+
+def _is_reachable(address: ipaddress.IPv4Address) -> bool:
+    return not (address.is_loopback or address.is_link_local)

@@ -6,12 +6,12 @@ from typing import Annotated
 from pydantic import Field
 
 from cogpit.classroom import rounds
-from cogpit.classroom.programs import checked_program, occupant_of
 from cogpit.classroom.record import LobbyStep, Place, Where
 from cogpit.classroom.room import Room
+from cogpit.classroom.rounds import checked_program, occupant_of
 from cogpit.classroom.team import Team
 from cogpit.limits import MAX_CLASS_ROUNDS
-from cogpit.matches.fitness import require_fit
+from cogpit.match.simulate import require_fit
 from cogpit.reports.lessons import lesson_of
 from cogpit_referee.mistakes import Mistake
 

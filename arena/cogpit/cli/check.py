@@ -5,11 +5,11 @@ from pathlib import Path
 
 from cogpit.blocking import run_blocking
 from cogpit.cli.terminal import Terminal
+from cogpit.competition.admission import check_entry
 from cogpit.competition.check_from import check_from
-from cogpit.competition.checking import check_entry
 from cogpit.formatting import printable
-from cogpit.matches.check import Finding, check_player
-from cogpit.matches.specs import is_spec
+from cogpit.match.check import Finding, check_player
+from cogpit.players.specs import is_spec
 from cogpit_referee.mistakes import Mistake
 
 

@@ -103,7 +103,7 @@ def play(
 ) -> None:
     """Play one match. Slots without a --seat or an --as get the game's default baseline."""
     from cogpit.cli import play as command
-    from cogpit.matches.plan import PlayOptions
+    from cogpit.match.plan import PlayOptions
 
     options = PlayOptions(
         out, in_process, models or [], max_spend, watch, listen, by_role=role_specs(by_role)
@@ -117,7 +117,7 @@ def games(
     game: Annotated[str | None, typer.Argument(metavar="[GAME]", help="The game to describe.")] = None,
 ) -> None:
     """List the games, or one game's settings, roles and baselines."""
-    from cogpit.matches.catalogue import description_of, list_of_games
+    from cogpit.match.catalogue import description_of, list_of_games
     from cogpit_referee.registry import find_game
 
     print_report(description_of(find_game(game)) if game else list_of_games())
@@ -152,7 +152,7 @@ def prompt(
     sets: Sets = None,
 ) -> None:
     """Print exactly what a prompt seat's model would be sent."""
-    from cogpit.matches.prompt_preview import preview
+    from cogpit.match.catalogue import preview
 
     request = preview(game, role, seat, turn, seed, assignments(sets), Terminal())
     for block in request["system"]:
@@ -194,7 +194,7 @@ def mcp(
 @app.command()
 def verify(folder: AnyFolder) -> None:
     """Simulate each match again from its seed and actions, and compare it with its record."""
-    from cogpit.cli import verify as command
+    from cogpit.cli import folders as command
 
     raise typer.Exit(0 if command.verify(folder) else 1)
 
@@ -205,7 +205,7 @@ def view(
     listen: Listen = None,
 ) -> None:
     """Open a match, a league or a study in a browser, with explanations and transcripts."""
-    from cogpit.cli import view as command
+    from cogpit.cli import servers as command
 
     command.view(folder, listen)
 
@@ -248,7 +248,7 @@ def fork(
 ) -> None:
     """Play a match on from one of its turns. A slot with no --seat, or with --seat keep, keeps its player."""
     from cogpit.cli import play as command
-    from cogpit.matches.plan import PlayOptions
+    from cogpit.match.plan import PlayOptions
 
     options = PlayOptions(
         out, in_process, models or [], max_spend, watch, listen, by_role=role_specs(by_role)
@@ -285,7 +285,7 @@ def export(
     out: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: standard output]")] = None,
 ) -> None:
     """Write the results as a table, for a spreadsheet or a program."""
-    from cogpit.cli import export as command
+    from cogpit.cli import folders as command
 
     command.export(folder, table, form, out)
 
@@ -463,7 +463,7 @@ def publish(
     ] = False,
 ) -> None:
     """Write a league's finished rounds, a comparison or a study as a static site. That reveals their seeds."""
-    from cogpit.cli import publish as command
+    from cogpit.cli import folders as command
 
     command.publish(league, out, packs, all_replays=all_replays)
 
@@ -503,7 +503,7 @@ def serve(
     ] = None,
 ) -> None:
     """Run a competition: entrants upload by secret links, a board follows them, and a final decides."""
-    from cogpit.cli import serve as command
+    from cogpit.cli import servers as command
     from cogpit.competition.served.run import ServeOptions
 
     command.serve(file, ServeOptions(invite, listen, url, out, workers, scheduler))
@@ -535,6 +535,6 @@ def classroom(
 ) -> None:
     """Run a game for a class. Students join from their phones, and get a debrief."""
     from cogpit.classroom.run import ClassOptions
-    from cogpit.cli import classroom as command
+    from cogpit.cli import servers as command
 
     command.hold(game, teams, assignments(sets), ClassOptions(seed, listen, out, model, max_spend))

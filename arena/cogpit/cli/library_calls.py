@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from cogpit import library
+from cogpit import api
 from cogpit.cli.flags import assignments
 from cogpit.cli.terminal import listening, print_json, print_report, tell
-from cogpit.reports.result import Shown, output_of
+from cogpit.reports.shown import Shown, output_of
 
 
 def call_library(function: str, flags: dict[str, Any]) -> bool:
@@ -14,7 +14,7 @@ def call_library(function: str, flags: dict[str, Any]) -> bool:
     if "settings" in flags:
         flags["settings"] = assignments(flags["settings"])
     with listening() as terminal:
-        result: Shown = getattr(library, function)(**flags, progress=terminal)
+        result: Shown = getattr(api, function)(**flags, progress=terminal)
     report, asides = output_of(result, as_json=as_json)
     for line in asides:
         tell(line)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from cogpit.blocking import run_blocking
 from cogpit.cli.terminal import print_report, tell
 from cogpit.formatting import Grid
-from cogpit.matches.specs import read_model_id
+from cogpit.players.specs import read_model_id
 from cogpit_referee import DEFAULT_MODEL
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import PROVIDERS, Model, ModelService, ModelTable, Outcome

@@ -1,23 +1,29 @@
 """`cogpit play` and `cogpit fork`."""
 
 import contextlib
+import os
+import shlex
 import sys
 from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 from cogpit.blocking import run_blocking
-from cogpit.cli import variables
 from cogpit.cli.terminal import Terminal, listening, print_json, print_report, tell
-from cogpit.matches.fork import plan_fork
-from cogpit.matches.plan import MatchPlan, PlayOptions, plan_play
-from cogpit.matches.report import score_report, warn_of_seats
-from cogpit.matches.seat_kinds import Reading
+from cogpit.limits import DEFAULT_GAME
+from cogpit.match.fork import plan_fork
+from cogpit.match.plan import MatchPlan, PlayOptions, plan_play
+from cogpit.match.run import score_report, warn_of_seats
+from cogpit.players.kinds import IMAGE, PROMPT, SCRIPTED, Reading
 from cogpit.present import present
-from cogpit_referee.formats import Header, Results
 from cogpit_referee.game import Game
-from cogpit_referee.match import Spectator
+from cogpit_referee.match.loop import Spectator
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replay.formats import Header, Results
 from cogpit_referee.seats.seat import Occupant, Seat
+
+SEATS = range(5)
 
 
 def play(
@@ -31,7 +37,7 @@ def play(
     containers: Sequence[str] | None,
 ) -> None:
     """`containers` is None unless the SEAT variables say who sits where. Under Compose it has their addresses."""
-    if containers and (port := variables.variable("WATCH_PORT")):
+    if containers and (port := variable("WATCH_PORT")):
         # That port is published on the host's loopback.
         options = options._replace(listen=f"0.0.0.0:{port}", link_host="127.0.0.1")
     with listening() as terminal:
@@ -39,13 +45,13 @@ def play(
 
         def from_variables(match: Game[Any], taken: Collection[int]) -> dict[int, Occupant]:
             addresses.update({slot: each for slot, each in enumerate(containers or ()) if slot not in taken})
-            return variables.remaining_occupants(taken, Reading(type(match), listener=terminal))
+            return remaining_occupants(taken, Reading(type(match), listener=terminal))
 
         plan = plan_play(
             game, specs, seed, settings, options, terminal, None if containers is None else from_variables
         )
         plan.addresses = addresses
-        for ignored in variables.seat_variables(0).values() if containers is None else ():
+        for ignored in seat_variables(0).values() if containers is None else ():
             terminal.warn(f"`cogpit play` takes no notice of {ignored}; use --seat")
     _show(plan, options, as_json)
 
@@ -83,3 +89,50 @@ def _show(plan: MatchPlan, options: PlayOptions, as_json: bool) -> None:
         except KeyboardInterrupt:
             if not reported:  # afterwards, Ctrl-C is the way to stop serving people's debriefs
                 raise
+
+
+def variable(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
+def play_arguments() -> list[str]:
+    try:
+        further = shlex.split(variable("PLAY_ARGS"))
+    except ValueError as error:
+        raise Mistake(f"cannot read PLAY_ARGS: {error}") from None
+    seed = [f"--seed={variable('SEED')}"] if variable("SEED") else []
+    return ["play", variable("GAME") or DEFAULT_GAME, *seed, *further]
+
+
+def seat_variables(slot: int) -> dict[str, str]:
+    """Of PROMPT, SCRIPTED and IMAGE, the name of each variable that is set for this slot."""
+    names = {what: f"SEAT{slot}_{what}" for what in ("PROMPT", "SCRIPTED", "IMAGE")}
+    if slot == 0:
+        names |= {what: f"PLAYER_{what}" for what in ("PROMPT", "SCRIPTED") if not variable(names[what])}
+    return {what: name for what, name in names.items() if variable(name)}
+
+
+def remaining_occupants(taken: Collection[int], reading: Reading) -> dict[int, Occupant]:
+    """By slot, those that the variables put in the slots that are not taken."""
+    game, occupants = reading.game, {}
+    for slot in SEATS:
+        names = seat_variables(slot)
+        if "PROMPT" in names and "SCRIPTED" in names:
+            raise Mistake(f"both {names['PROMPT']} and {names['SCRIPTED']} are set; unset one")
+        values = {what: variable(name) for what, name in names.items()}
+        if slot in taken or slot >= len(game.role_names):
+            for name in names.values():
+                why = (
+                    "--seat or --as fills that slot"
+                    if slot in taken
+                    else f"{game.name} has {len(game.role_names)} seats"
+                )
+                raise Mistake(f"too many seats: {name} is set, but {why}")
+        elif "IMAGE" in values:
+            orders = PROMPT.with_orders(values.get("PROMPT", ""), reading)
+            occupants[slot] = replace(orders, kind=IMAGE.name, value=values["IMAGE"])
+        elif "PROMPT" in values:
+            occupants[slot] = PROMPT.with_orders(values["PROMPT"], reading)
+        else:
+            occupants[slot] = SCRIPTED.read(values.get("SCRIPTED", ""), reading)
+    return occupants

@@ -6,9 +6,9 @@ import sys
 import time
 from collections.abc import Iterator, Sequence
 
+from cogpit.display import TerminalBar
 from cogpit.formatting import PAGE_WIDTH, Report, printable, write_report
 from cogpit.listener import Listener, Progress
-from cogpit.progress_bar import TerminalBar
 
 LINE_SECONDS = 10
 

@@ -8,12 +8,14 @@ from statistics import fmean
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from cogpit.formatting import Link, Report, counted
-from cogpit.ratings.standings import Score
-from cogpit.ratings.statistics import Estimate, estimate
-from cogpit.reports.standings import match_title
+from cogpit.reports.league import match_title
+from cogpit.stats.intervals import Estimate, estimate
+from cogpit.stats.standings import Score
 from cogpit_referee.game import Action, Game
-from cogpit_referee.records import encode
-from cogpit_referee.replays import Replay
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replay.formats import Turn
+from cogpit_referee.replay.reading import Replay
+from cogpit_referee.replay.records import encode
 
 # How many decisions, matches or habits a report lists.
 LISTED = 5
@@ -101,3 +103,22 @@ def grouped(cases: Iterable[Case[Study]], key: Callable[[Case[Study]], str]) -> 
     for case in cases:
         groups[key(case)].append(case)
     return groups
+
+
+def side_by_side(analyst: Analyst[Any], replays: tuple[Replay, Replay], slot: int) -> dict[str, Any]:
+    """By turn, what each did, and the first turn in which they do different things. Talk does not count for that."""
+    first, second = (replay.header for replay in replays)
+    if (first["seed"], first["settings"]) != (second["seed"], second["settings"]):
+        raise Mistake("those two matches were not played on the same seed")
+    turns = list(zip(*(replay.turns for replay in replays), strict=False))
+    deeds = [["; ".join(_deeds(analyst, turn, slot)) for turn in both] for both in turns]
+    # A turn's last ask is the one that every kind of player answers.
+    plays = ([_deeds(analyst, turn, slot)[-1:] for turn in both] for both in turns)
+    parting = next((number for number, (one, other) in enumerate(plays) if one != other), None)
+    return {"slot": slot, "deeds": deeds, "parting": parting, "byTeam": analyst.rank_by == "team"}
+
+
+def _deeds(analyst: Analyst[Any], turn: Turn, slot: int) -> list[str]:
+    return [
+        analyst.deed(move["action"]) for move in turn["actions"] if move["slot"] == slot and move["action"]
+    ]

@@ -1,9 +1,19 @@
 """A seat's decisions, each beside what the reference would have done."""
 
+import copy
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from cogpit_referee.game import Action
-from cogpit_referee.records import encode
+from google.protobuf.message import Message
+
+from cogpit.match.simulate import action_of, faithful_baselines, is_as_recorded, policy_of
+from cogpit.players.kinds import SCRIPTED
+from cogpit_referee.game import Action, Game
+from cogpit_referee.replay import verifying
+from cogpit_referee.replay.reading import Replay
+from cogpit_referee.replay.records import encode
+from cogpit_referee.replay.scorebook import Decision
+from cogpit_referee.replay.steps import Step, steps_in, walk
 
 # A loss that is smaller than this is only the rounding of a sum.
 NEGLIGIBLE = 1e-9
@@ -70,3 +80,69 @@ class Losses(NamedTuple):
             "repeating": list(self.repeating),
             "decisions": [choice.to_dict() for choice in self.choices],
         }
+
+
+class DecisionPoint(NamedTuple):
+    """One decision of the seat."""
+
+    step: Step
+    made: Decision
+    view: Message
+    # None for advice, which a baseline is never asked for.
+    reference_action: Action | None
+    # The final scores, by slot, if the reference takes over here. None if it would do just what the seat did,
+    # or once it is known that the scores cannot be simulated.
+    scores: list[float] | None
+
+
+class Takeover:
+    """The replay must verify. A match that was cut short is simulated only as far as it went."""
+
+    def __init__(self, replay: Replay, slot: int, reference: str) -> None:
+        self._replay = replay
+        self._slot = slot
+        game = self._new_game()
+        self._steps = list(steps_in(replay.turns, game.kinds))
+        scripted = [card["slot"] for card in replay.header["seats"] if card["kind"] == SCRIPTED.name]
+        self._policies = faithful_baselines(replay, scripted) | {slot: policy_of(game.name, reference)}
+        # The other slots that cannot react, and so repeat what they did.
+        self.repeating = [other for other in game.slots if other not in self._policies]
+        # False once one of those would have seen something new, and so might have acted otherwise.
+        self.is_exact = True
+        replayed = self._new_game()
+        # By step and slot, what they saw.
+        self._views = [
+            {other: replayed.view(other) for other in self.repeating if step.decision_of(other)}
+            for step in walk(replayed, self._steps if self.repeating else ())
+        ]
+
+    def _new_game(self) -> Game[Any]:
+        return verifying.new_game(self._replay, self._replay.header["settings"])
+
+    def crossroads(self) -> Iterator[DecisionPoint]:
+        game, slot = self._new_game(), self._slot
+        for place, step in enumerate(walk(game, self._steps)):
+            if made := step.decision_of(slot):
+                instead = action_of(game, self._policies[slot], step.kind, slot)
+                is_the_same = is_as_recorded(instead, step.kind, made.action)
+                scores = None if is_the_same or not self.is_exact else self._play_out(game, place, instead)
+                yield DecisionPoint(step, made, game.view(slot), instead, scores)
+
+    def _play_out(self, game: Game[Any], place: int, instead: Action | None) -> list[float] | None:
+        game, first = copy.deepcopy(game), self._steps[place]
+        actions = {**first.actions, self._slot: instead}
+        game.step(first.kind, {slot: action for slot, action in actions.items() if action is not None})
+        for later, step in enumerate(self._steps[place + 1 :], place + 1):
+            if game.turn >= game.turns:
+                break
+            actions = {}
+            for slot in [made.slot for made in step.decisions] if step.kind.advisory else game.due(step.kind):
+                if slot in self._policies:
+                    actions[slot] = action_of(game, self._policies[slot], step.kind, slot)
+                elif game.view(slot) == self._views[later].get(slot):
+                    actions[slot] = step.actions.get(slot)
+                else:
+                    self.is_exact = False
+                    return None
+            game.step(step.kind, {slot: action for slot, action in actions.items() if action is not None})
+        return game.scores()

@@ -7,20 +7,19 @@ from pathlib import Path
 from typing import Any
 
 from cogpit.coaching.analyst import Analyst, Case, Findings
-from cogpit.coaching.analysts import analyst_of
+from cogpit.coaching.losses import analyst_of
 from cogpit.engine import parallel_map
 from cogpit.formatting import Report
 from cogpit.listener import Listener
-from cogpit.matches.seat_kinds import SCRIPTED
-from cogpit.ratings.rated_league import RatedLeague, reopen
-from cogpit.ratings.standings import Score, Standing, first_to_explain
-from cogpit.reports.result import Shown
-from cogpit.reports.standings import on_rough_intervals
+from cogpit.players.kinds import SCRIPTED
+from cogpit.reports.league import on_rough_intervals
+from cogpit.reports.shown import Shown
 from cogpit.reports.stored import open_match
+from cogpit.stats.standings import RatedLeague, Score, Standing, first_to_explain, reopen
 from cogpit.store import Store, is_league, match_folder, seed_index_of
-from cogpit_referee import verifying
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.replays import Replay, read_replay
+from cogpit_referee.replay import verifying
+from cogpit_referee.replay.reading import Replay, read_replay
 
 
 class Explanation(Shown):

@@ -1,18 +1,28 @@
-"""Puts losses into words: those of one match, and the pattern in many."""
+"""The ways in which a player differs from the reference, over many matches, and what each loses."""
 
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from cogpit.coaching.analyst import LISTED, Analyst, Findings, extent, grouped, per_match
-from cogpit.coaching.cards import card_of
+from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, extent, grouped, per_match
 from cogpit.coaching.choices import NEGLIGIBLE, Choice, Losses
-from cogpit.coaching.habits import FALLS_BACK, Cases, Habit, habits_in, loss_of
 from cogpit.formatting import Card, Grid, Heading, Link, Report, figure, headed, interval, share
-from cogpit.ratings.statistics import Estimate
-from cogpit.reports.comparison import titled
+from cogpit.reports.league import titled
+from cogpit.stats.intervals import Estimate
+from cogpit_referee.game import Action
+from cogpit_referee.replies import in_quotes
+
+# A difference that does not clearly lose is named only if it is in this share of decisions.
+HABITUAL = 0.05
+# This is listed however seldom it happens.
+FALLS_BACK = "falls back"
+
+Cases = Sequence[Case[Losses]]
+
+# By field of an action, how a card brings in its text.
+_WORDS = {"say": "said", "report": "reported", "directive": "directed", "notes": "noted"}
 
 # The turns of a long match are shown in so many stretches at most.
 STRETCHES = 9
@@ -20,6 +30,67 @@ _MAY_BE_LUCK = "That difference may be luck, since its interval holds zero."
 _FIRST_ROW_SPANS = (
     "The first row spans the rows below it. They show how it plays out, and may have other causes too."
 )
+
+
+class Habit(NamedTuple):
+    name: str
+    choices: Sequence[Choice]
+    # Of all the player's decisions.
+    share: float
+    # In a match. None where there are no losses.
+    loss: Estimate | None
+
+    @property
+    def sign(self) -> int:
+        """1 if it clearly loses, and -1 if it clearly gains. One seed has only its mean to go by."""
+        if self.loss is None or abs(self.loss.mean) <= NEGLIGIBLE:
+            return 0
+        return int(math.copysign(1, self.loss.mean)) if self.loss.low is None else self.loss.sign
+
+    def to_dict(self) -> dict[str, Any]:
+        return {"name": self.name, "share": self.share, "loss": self.loss and self.loss._asdict()}
+
+
+def loss_of(cases: Cases, counts: Callable[[Choice], bool] = lambda choice: True) -> Estimate:
+    """What the choices that count lose in a match."""
+    return per_match(
+        cases, lambda case: math.fsum(each.known_loss for each in filter(counts, case.study.choices))
+    )
+
+
+def habits_in(cases: Cases, showing: Mapping[str, Sequence[Choice]]) -> list[Habit]:
+    """`showing` has, by habit, the choices that show it. The costliest comes first, or with no losses the commonest."""
+    decisions = sum(len(case.study.choices) for case in cases)
+    has_losses = all(case.study.reference_score is not None for case in cases)
+
+    def measured(name: str, choices: Sequence[Choice]) -> Habit:
+        among = set(map(id, choices))
+        loss = loss_of(cases, lambda choice: id(choice) in among) if has_losses else None
+        return Habit(name, choices, len(choices) / decisions, loss)
+
+    found = [measured(name, choices) for name, choices in showing.items() if choices]
+    habits = [each for each in found if each.share >= HABITUAL or each.sign > 0 or each.name == FALLS_BACK]
+    return sorted(habits, key=lambda habit: (-(habit.loss.mean if habit.loss else habit.share), habit.name))
+
+
+def card_of(analyst: Analyst[Losses], choice: Choice, link: Link, habit: str = "") -> Card:
+    def in_words(action: Action | None) -> str:
+        return analyst.deed(action) if action else "nothing"
+
+    action, instead = choice.both
+    lines = [("saw", choice.saw), ("did", in_words(choice.action))]
+    if choice.fallback:
+        lines[-1] = (f"fell back ({choice.fallback})", in_words(choice.action))
+    lines += [(verb, in_quotes(action[key])) for key, verb in _WORDS.items() if action.get(key)]
+    said = "".join(f", and said {in_quotes(instead[key])}" for key in _WORDS if instead.get(key))
+    lines.append((analyst.reference, in_words(choice.reference_action) + said))
+    if habit:
+        lines.append(("habit", habit))
+    if choice.loss is None:
+        return Card(link, f"differs from {analyst.reference}", lines, costly=False)
+    return Card(
+        link, f"{'lost' if choice.loss > 0 else 'gained'} {figure(abs(choice.loss))}", lines, choice.loss > 0
+    )
 
 
 def of_match(analyst: Analyst[Losses], losses: Losses, player: str) -> Findings:
@@ -160,3 +231,51 @@ def _match_grid(analyst: Analyst[Losses], cases: Cases) -> Grid:
         for case in cases
     ]
     return Grid(headings, rows, headings[1:4])
+
+
+def differences_in_match(analyst: Analyst[Losses], study: Losses, player: str) -> Findings:
+    differing = [choice for choice in study.choices if choice.differs]
+    cards = [
+        card_of(analyst, choice, Link(analyst.when(choice.turn).capitalize(), turn=choice.turn))
+        for choice in differing[:: max(1, len(differing) // LISTED)][:LISTED]
+    ]
+    others = [f"{name} in slot {slot}" for slot, name in study.repeating.items()]
+    heading = (
+        f"It differs from {analyst.reference} in {len(differing)} of {len(study.choices)} decisions, such as"
+    )
+    report = [_opening(analyst, player, study.score, others), *headed(heading, cards)]
+    return Findings(study.to_dict(analyst.reference), report)
+
+
+def differences_in_many(
+    analyst: Analyst[Losses],
+    cases: Cases,
+    cause: tuple[str, Sequence[Choice]],
+    showing: Mapping[str, Sequence[Choice]],
+    player: str,
+) -> Findings:
+    habits = habits_in(cases, dict([cause])) + habits_in(cases, showing)
+    score = per_match(cases, lambda case: case.study.score).mean
+    data: dict[str, Any] = {
+        "reference": analyst.reference,
+        "score": score,
+        **dict.fromkeys(("reference_score", "loss", "by_role", "by_partner", "by_turn", "worst_matches")),
+        "habits": [habit.to_dict() for habit in habits],
+        "other_habits": [],
+    }
+    others = sorted({name for case in cases for name in case.study.repeating.values()})
+    grid = Grid(["it", "decisions"], [[habit.name, share(habit.share)] for habit in habits], ["decisions"])
+    report = [
+        f"{extent(cases)}, on average:",
+        _opening(analyst, player, score, others),
+        *headed(f"How it differs from {analyst.reference}, the commonest first", [grid]),
+    ]
+    return Findings(data, report)
+
+
+def _opening(analyst: Analyst[Losses], player: str, score: float, others: Iterable[str]) -> str:
+    return (
+        f"{analyst.scorer(player)} scored {figure(score)}. There is no telling what {analyst.reference} would have "
+        f"scored in its seat, so no loss is given. These might have reacted, and only a baseline can be simulated: "
+        f"{', '.join(others)}."
+    )

@@ -5,16 +5,20 @@ V(t) - V(t+1), so the losses add up to the reference's score less the seat's.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from importlib.metadata import entry_points
 from typing import Any
 
-from cogpit.coaching import difference_reports, loss_reports
+from cogpit.coaching import loss_reports
 from cogpit.coaching.analyst import TALK, Analyst, Case, Findings
-from cogpit.coaching.choices import Choice, Losses
-from cogpit.coaching.habits import FALLS_BACK
-from cogpit.coaching.takeover import Takeover
+from cogpit.coaching.choices import Choice, Losses, Takeover
+from cogpit.coaching.loss_reports import FALLS_BACK
+from cogpit.match.simulate import TOO_CHAOTIC, reference_of, require_fit
+from cogpit.players.specs import scripted
 from cogpit_referee.game import Action
-from cogpit_referee.replays import Replay
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.registry import find_game
+from cogpit_referee.replay.reading import Replay
 
 # Of a prompt's text, where that has to stand for what the seat saw.
 SEEN_CAP = 400
@@ -49,7 +53,7 @@ class LossAnalyst(Analyst[Losses]):
 
     def of_match(self, study: Losses, player: str) -> Findings:
         if study.reference_score is None:
-            return difference_reports.of_match(self, study, player)
+            return loss_reports.differences_in_match(self, study, player)
         return loss_reports.of_match(self, study, player)
 
     def of_many(self, cases: Sequence[Case[Losses]], player: str) -> Findings:
@@ -61,7 +65,7 @@ class LossAnalyst(Analyst[Losses]):
             showing[habit].append(choice)
         showing.pop("", None)
         if any(case.study.reference_score is None for case in cases):
-            return difference_reports.of_many(self, cases, self.cause(own), showing, player)
+            return loss_reports.differences_in_many(self, cases, self.cause(own), showing, player)
         return loss_reports.of_many(self, cases, self.cause(own), showing, player)
 
     def situation(self, view: Any) -> str:
@@ -90,3 +94,39 @@ class LossAnalyst(Analyst[Losses]):
                     how = "a higher" if own > other else "a lower"
                 return f'gives {how} "{key}" than {self.reference}'
         return ""
+
+
+def analyst_of(
+    game_name: str, settings: Mapping[str, object], against: str | None = None, rank_by: str = "own"
+) -> Analyst[Any]:
+    """Without one of its own, a game is explained in the words of its prompts and actions.
+
+    `settings` are those of the whole run, so that all its matches have one reference.
+    """
+    game = find_game(game_name)
+    own: list[type[Analyst[Any]]] = [
+        entry.load() for entry in entry_points(group="cogpit.analysts", name=game.name)
+    ]
+    if game.explained_against is None:
+        if against:
+            raise Mistake(f"{game.name} {TOO_CHAOTIC}, so it takes no --against")
+        return (own[0] if own else _NoAnalyst)(game, "", rank_by)
+    terms = game.settings_type.parse(settings)
+    name = against or reference_of(game, terms) or ""
+    reference = scripted(game, name.removeprefix("scripted:"))
+    require_fit([reference], game, terms)
+    return (own[0] if own else LossAnalyst)(game, reference.value, rank_by)
+
+
+class _NoAnalyst(Analyst[float]):
+    """For a chaotic game that has nothing else to offer. Its study is the score."""
+
+    def study(self, replay: Replay, slot: int) -> float:
+        return self.score_in(replay.scores, slot)
+
+    def of_match(self, study: float, player: str) -> Findings:
+        data: dict[str, Any] = {"score": study, "reference_score": None, "decisions": []}
+        return Findings(data, [f"{self.game.name} {TOO_CHAOTIC}."])
+
+    def of_many(self, cases: Sequence[Case[float]], player: str) -> Findings:
+        return Findings({}, [f"{self.game.name} {TOO_CHAOTIC}."])

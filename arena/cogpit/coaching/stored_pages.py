@@ -7,22 +7,26 @@ from typing import Any, Self
 
 from aiohttp import web
 
-from cogpit.coaching.analyst import Analyst, Findings
-from cogpit.coaching.analysts import analyst_of
+from cogpit.coaching.analyst import Analyst, Findings, side_by_side
 from cogpit.coaching.explain import explain_player, explain_seat
-from cogpit.coaching.pairing import side_by_side
-from cogpit.coaching.transcripts import transcript_of
+from cogpit.coaching.losses import analyst_of
+from cogpit.formatting import dollars
 from cogpit.listener import NOBODY
-from cogpit.ratings.rated_league import RatedLeague
-from cogpit.ratings.standings import Table
-from cogpit.reports.league_page import league_page
+from cogpit.players.journal import stored_occupants
+from cogpit.reports.tables import AttemptFinder
+from cogpit.stats.standings import RatedLeague, Table
 from cogpit.store import match_folder
-from cogpit.viewer.pages import lines_of, page, report_data
-from cogpit.viewer.site import html
+from cogpit.web.league_page import league_page
+from cogpit.web.pages import lines_of, page, report_data
+from cogpit.web.site import html
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.replays import Replay, read_replay
+from cogpit_referee.replay.reading import Replay, read_replay
+from cogpit_referee.replay.records import log_path
+from cogpit_referee.replay.steps import moves_in
 
 Query = Mapping[str, str]
+
+_SHOWN = ("kind", "seconds", "hint", "prompt", "thought", "reply", "cause", "detail")
 
 
 class StoredPages:
@@ -120,3 +124,28 @@ class StoredPages:
         return page(
             "pair", game, {**side_by_side(self._analyst(first), (first, second), slot), "sides": sides}
         )
+
+
+def transcript_of(replay: Replay, slot: int) -> dict[str, Any]:
+    """Its standing orders, its log, and each decision that fell back or of which its journal has any attempt."""
+    finder, decisions = AttemptFinder(replay), []
+    for turn in replay.turns:
+        for move, cause in moves_in(turn):
+            if move["slot"] != slot:
+                continue
+            attempts = [
+                {key: value for key, value in attempt.items() if key in _SHOWN}
+                | {"cost": dollars(usage["cost_usd"], places=6) if usage and usage["requests"] else None}
+                for attempt, usage in finder.attempts(turn["turn"], move, cause)
+            ]
+            if attempts or cause:
+                decisions.append(
+                    {"turn": turn["turn"], "kind": move["kind"], "fallback": cause, "attempts": attempts}
+                )
+    occupant = stored_occupants(replay.path.parent).get(slot)
+    log = log_path(replay.path.parent, slot)
+    return {
+        "orders": occupant.standing_orders if occupant else "",
+        "log": log.read_text(encoding="utf-8", errors="replace") if log.exists() else "",
+        "decisions": decisions,
+    }

@@ -2,14 +2,17 @@
 
 import asyncio
 import contextlib
-from collections.abc import Mapping
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
+from typing import Any
 
-from cogpit.competition.checking import prompt_in, try_program
+from cogpit.competition.building import StockImages
 from cogpit.competition.images import HOW_TO_REMOVE, image_of, require_buildable, tag_of
-from cogpit.competition.stock_images import StockImages
+from cogpit.competition.requirements import on_missing_modules
 from cogpit.competition.submissions import (
+    BOT,
     ORDERS,
     SPACES,
     Submission,
@@ -21,15 +24,19 @@ from cogpit.formatting import counted
 from cogpit.launch import docker
 from cogpit.league.entries import Entries, with_model
 from cogpit.league.league_file import require_free_name, with_entrants
+from cogpit.limits import DEFAULT_BASE_IMAGES, cores
 from cogpit.listener import NOBODY, Listener, Prefixed, Progress
-from cogpit.machine import cores
-from cogpit.matches.check import Finding, Status
-from cogpit.matches.model_access import access_for
-from cogpit.matches.seat_kinds import IMAGE, PROMPT
+from cogpit.match.check import Finding, Status, Verdict, check_occupant, games_to_try
+from cogpit.players.connection import Access, access_for
+from cogpit.players.kinds import IMAGE, PROMPT, Reading
+from cogpit.players.prompts import orders_in_file
 from cogpit.store import Refusal, Round
 from cogpit_referee.clock import has_hurried_asks
+from cogpit_referee.game import Game
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
+
+Found = Callable[[Finding], None]
 
 
 async def admit(
@@ -200,3 +207,52 @@ class Admission:
             raise Unfit(f"it failed the check, at {failure.trial}", details + verdict.log_end)
         self._round.passed.append(player.value)
         return player
+
+
+def prompt_in(submission: Submission, game: type[Game[Any]], listener: Listener, name: str = "") -> Occupant:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, ORDERS).write_bytes(submission.files[PurePosixPath(ORDERS)])
+        try:
+            orders = orders_in_file(Path(folder, ORDERS), listener, rated=True)
+        except Mistake as why:
+            raise Mistake(str(why).replace(f"{folder}/", "")) from None
+    return PROMPT.with_orders(orders, Reading(game, listener=listener, rated=True), name=name)
+
+
+async def try_program(
+    submission: Submission,
+    player: Occupant,
+    games: Sequence[type[Game[Any]]],
+    found: Found,
+    listener: Listener,
+) -> Verdict:
+    """It is given no model, since that would be paid for outside --max-spend."""
+    try:
+        verdict = await check_occupant(player, games, Access(), found, listener)
+    except Mistake as why:
+        raise Unfit("its image cannot start", [str(why)]) from None
+    advice = on_missing_modules(verdict.log_end) if submission.main == BOT else []
+    return verdict._replace(log_end=verdict.log_end + advice)
+
+
+async def check_entry(place: Path, game: str | None, found: Found, listener: Listener) -> Verdict:
+    """On the terms of a league that keeps the defaults for builds."""
+    games = games_to_try(game)
+    try:
+        submission = read_submission(place.resolve())
+        if submission.main == ORDERS:
+            roomiest = max(games, key=lambda each: each.standing_orders_cap)
+            length = len(prompt_in(submission, roomiest, listener).standing_orders)
+            fits = ", ".join(each.name for each in games if length <= each.standing_orders_cap)
+            found(
+                Finding(Status.OK, f"its {ORDERS}", f"{length} characters, which is within the cap of {fits}")
+            )
+            return Verdict(True, [])
+        require_buildable(submission, DEFAULT_BASE_IMAGES)
+        tag = await image_of(submission, StockImages(listener), DEFAULT_BASE_IMAGES)
+        found(Finding(Status.OK, f"its {submission.main}", f"it can be seated as image:{tag}"))
+        return await try_program(submission, Occupant(IMAGE.name, tag), games, found, listener)
+    except Mistake as why:
+        details = why.details if isinstance(why, Unfit) else []
+        found(Finding(Status.FAILED, "the entry", str(why), dict.fromkeys(details, "")))
+        return Verdict(False, [])

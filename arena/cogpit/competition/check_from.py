@@ -9,21 +9,20 @@ from pathlib import Path
 from typing import Any
 
 from cogpit.listener import Listener
-from cogpit.matches.check import Finding, Status, Verdict
-from cogpit.matches.connection import connect, end_of_log, put_question
-from cogpit.matches.fork import decisions_of
-from cogpit.matches.model_access import access_for
-from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
-from cogpit.matches.specs import read_spec
-from cogpit.reports.runs import played
+from cogpit.match.check import Finding, Status, Verdict
+from cogpit.players.connection import access_for, connect, end_of_log, put_question
+from cogpit.players.journal import decisions_of
+from cogpit.players.kinds import ModelUse, Reading, kind_of
+from cogpit.players.specs import read_spec
+from cogpit.reports.lessons import played
 from cogpit_proto.v1.seat_pb2 import End
-from cogpit_referee import verifying
-from cogpit_referee.deciding import read_reply
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.game import Action, AskKind, Game
+from cogpit_referee.match.deciding import read_reply
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import PRIVATE, REPLAY, encode
-from cogpit_referee.replays import Replay, read_replay
+from cogpit_referee.replay import verifying
+from cogpit_referee.replay.reading import Replay, read_replay
+from cogpit_referee.replay.records import PRIVATE, REPLAY, encode
 from cogpit_referee.seats.seat import Seat
 
 # After so many differences, it only counts them.

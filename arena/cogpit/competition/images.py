@@ -11,10 +11,9 @@ from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from cogpit.competition.building import FilledTheDisk, build
+from cogpit.competition.building import COGPIT_IMAGE, PLAYER_IMAGE, FilledTheDisk, StockImages, build
 from cogpit.competition.dockerfiles import sealed
 from cogpit.competition.requirements import download, requirements_of, target_of
-from cogpit.competition.stock_images import COGPIT_IMAGE, PLAYER_IMAGE, StockImages
 from cogpit.competition.submissions import BOT, DOCKERFILE, JS_BOT, Submission, Unfit, write_out
 from cogpit.launch import docker
 from cogpit.launch.containers import PROXY_VARIABLES

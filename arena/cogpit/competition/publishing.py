@@ -1,20 +1,241 @@
-"""`publish`: writes a league's finished rounds as a site, and the last of them as a pack for each entrant."""
+"""`cogpit publish`: writes a league's finished rounds as a site, and a private pack for each entrant."""
 
+import itertools
+import json
+import shutil
 import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
+from google.protobuf.json_format import MessageToDict
+
+from cogpit.coaching.explain import cases_of, findings_on
+from cogpit.coaching.losses import analyst_of
 from cogpit.competition import rounds
-from cogpit.competition.packs import folder_name, write_packs
-from cogpit.competition.site import Edition, PublishedSite
+from cogpit.competition.requirements import on_missing_modules
+from cogpit.competition.site import (
+    Edition,
+    PublishedSite,
+    own_figures,
+)
+from cogpit.engine import parallel_map
+from cogpit.formatting import Report, as_text, headed
 from cogpit.league import folders
-from cogpit.listener import Listener, Progress
-from cogpit.ratings.rated_league import reopen
-from cogpit.reports.output_folder import FRONT, OutputFolder, require_apart
-from cogpit.store import Store, is_league
+from cogpit.listener import NOBODY, Listener, Progress
+from cogpit.players.journal import attempts, decisions_of, stored_occupants
+from cogpit.reports.export import write_csv
+from cogpit.reports.publishing import (
+    FRONT,
+    OutputFolder,
+    require_apart,
+    short_hash,
+    showcase,
+    without_faults,
+)
+from cogpit.stats.standings import RatedLeague, Score, Standing, reopen
+from cogpit.store import MATCHES, Store, is_league, match_folder
+from cogpit.web.pages import lines_of
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import write_whole
+from cogpit_referee.registry import find_game
+from cogpit_referee.replay import verifying
+from cogpit_referee.replay.reading import Replay, read_replay
+from cogpit_referee.replay.records import (
+    PRIVATE,
+    REPLAY,
+    encode,
+    journal_path,
+    log_path,
+    occupants_path,
+    write_whole,
+)
+from cogpit_referee.seats.seat import Occupant
+
+README = "README.txt"
+# Unless all are asked for. Of these, half at most are chosen for what went wrong in them.
+MOST_MATCHES = 24
+# Explaining a match takes as long as playing it, so a pack explains no more than these.
+MOST_EXPLAINED = 40
+
+_GUIDE = """\
+scores.csv has all your matches, and explain.txt says where you lost against a baseline.
+matches/ has some of those matches, chosen for their fallbacks and low scores. In each:
+  seatN.views.jsonl    what you saw and did in each turn
+  private/seatN.log    what your program printed
+  private/seatN.jsonl  each attempt, with any prompt and reply
+Run these in the folder of your bot.py, with the path of this pack in place of PACK.
+To watch a match, with your transcripts:
+  cogpit view PACK/matches/{match}
+To give your bot the same views again:
+  cogpit check "exec:python bot.py" --from PACK/matches/{match}/seat{slot}.views.jsonl
+For a bot.js, write "lines:node bot.js" in place of "exec:python bot.py" there."""
 
 PACKS_AT_A_TIME = 16
+
+
+def folder_name(name: str) -> str:
+    """The name itself, unless that could not be a folder of its own."""
+    is_safe = (
+        name != ""
+        and name.isprintable()
+        and not name.startswith(".")
+        and not {"/", "\\"} & set(name)
+        and len(name.encode()) < 250
+    )
+    return name if is_safe else f"entrant-{short_hash(name)}"
+
+
+async def write_packs(edition: Edition, packs: Mapping[Path, Standing], *, all_replays: bool) -> None:
+    """Each in its folder. They are written together, so that they share the workers."""
+    held = edition.held
+    await _write_explanations(held, packs)
+    copies = []
+    for pack, standing in packs.items():
+        _write_results(edition, standing, pack)
+        seats = standing.all_scores if all_replays else _telling(held.folder, standing, standing.all_scores)
+        for match in {seat.match for seat in seats}:
+            own = [
+                slot
+                for slot, key in enumerate(held.schedule.lineup_of(match) or ())
+                if key == standing.row.key
+            ]
+            copies.append((match_folder(held.folder, match).resolve(), own, pack.resolve() / MATCHES / match))
+    await parallel_map(_copy_own_side, copies, NOBODY)
+
+
+def _write_results(edition: Edition, standing: Standing, pack: Path) -> None:
+    seats, names = standing.all_scores, standing.row.others
+    pack.mkdir(exist_ok=True)
+    to_look_at = {"match": standing.health.match_to_look_at, "slot": standing.health.slot_there}
+    guide = f"\n{_GUIDE.format(**to_look_at)}\n" if seats else ""
+    write_whole(pack / README, [as_text(_summary(edition, standing)), "\n", guide])
+    if seats:
+        write_csv(pack / "scores.csv", [_score_record(seat, names[seat.partner]) for seat in seats])
+
+
+async def _write_explanations(held: RatedLeague, packs: Mapping[Path, Standing]) -> None:
+    analyst = analyst_of(held.schedule.game, held.table.settings, rank_by=held.schedule.rank_by)
+    samples = {pack: _sample(standing.scores) for pack, standing in packs.items() if standing.scores}
+    seats = [(seat, packs[pack].row.partners[seat.partner]) for pack in samples for seat in samples[pack]]
+    cases = {case.seat: case for case in await cases_of(analyst, held.folder, seats, NOBODY)}
+    for pack, sample in samples.items():
+        standing = packs[pack]
+        report = findings_on(
+            analyst, held.folder, standing, [cases[seat] for seat in sample if seat in cases]
+        ).report
+        if len(sample) < len(standing.scores):
+            report = [
+                f"This is a sample of its {standing.matches} matches, spread over the seeds, roles and partners.",
+                *report,
+            ]
+        pack.mkdir(exist_ok=True)
+        write_whole(pack / "explain.txt", [as_text(report), "\n"])
+
+
+def _sample(scores: Sequence[Score]) -> Sequence[Score]:
+    """It goes through the seeds evenly, and through the roles and partners in turn, whatever the scores."""
+    if len(scores) <= MOST_EXPLAINED:
+        return scores
+    seeds = [
+        sorted(on_a_seed, key=lambda seat: (seat.partner, seat.role))
+        for _, on_a_seed in itertools.groupby(scores, lambda seat: seat.seed_index)
+    ]
+    chosen = (seeds[count * len(seeds) // MOST_EXPLAINED] for count in range(MOST_EXPLAINED))
+    return list(dict.fromkeys(seats[count % len(seats)] for count, seats in enumerate(chosen)))
+
+
+def _summary(edition: Edition, standing: Standing) -> Report:
+    table, name = edition.held.table, standing.row.name
+    refusal = edition.record and edition.record.refused.get(name)
+    unranked = [f"It is unranked: it {standing.why_unranked()}."] if standing.unranked else []
+    was_entered = bool(standing.row.partners)
+    return [
+        f"{name}, in round {edition.number} of {table.title}",
+        *unranked,
+        *(refusal.details if refusal else []),
+        *(["", *own_figures(table, standing)] if was_entered else []),
+        *failures_of(edition.held, standing),
+    ]
+
+
+def failures_of(held: RatedLeague, standing: Standing) -> Report:
+    """They quote its own exceptions, so they are for its entrant alone."""
+    faults = standing.health.faults.most_common(10)
+    return [
+        *headed("Faults", [f"in {count} matches: {fault}" for fault, count in faults]),
+        *headed("Its first failed attempt in the match to look at", _first_failure(held, standing)),
+    ]
+
+
+def _first_failure(held: RatedLeague, standing: Standing) -> Report:
+    game, health = find_game(held.schedule.game), standing.health
+    if not health.match_to_look_at:
+        return []
+    for attempt in attempts(match_folder(held.folder, health.match_to_look_at), health.slot_there):
+        if "cause" in attempt:
+            when = game.named_turn(attempt["turn"])
+            return [
+                f"{when}: {attempt['cause']}: {attempt.get('detail', '')}",
+                *on_missing_modules([attempt.get("detail", "")]),
+            ]
+    return []
+
+
+def _score_record(seat: Score, partner: str) -> dict[str, object]:
+    where = {"match": seat.match, "seed_index": seat.seed_index, "slot": seat.slot}
+    return {**where, "role": seat.role, "partner": partner, "score": seat.score}
+
+
+def _telling(league: Path, standing: Standing, seats: Sequence[Score]) -> list[Score]:
+    """The one to look at, others with faults or fallbacks, the three on the site, and then the lowest scores."""
+    with Store.read(league) as store:
+        troubled = [seat for seat in seats if _had_trouble(store, seat)]
+    ordered = [
+        *(seat for seat in seats if seat.match == standing.health.match_to_look_at),
+        *troubled[: MOST_MATCHES // 2],
+        *showcase(standing).values(),
+        *sorted(seats, key=lambda seat: seat.score),
+    ]
+    return list(dict.fromkeys(ordered))[:MOST_MATCHES]
+
+
+def _had_trouble(store: Store, seat: Score) -> bool:
+    results = store.results(seat.match)
+    return results is not None and bool(
+        results["seats"][seat.slot]["fallbacks"] or results["seats"][seat.slot]["faults"]
+    )
+
+
+def _copy_own_side(match: Path, slots: Sequence[int], copy: Path) -> None:
+    """File by file, from a list of what may go in. The copy is a match that `view`, `explain` and `verify` open."""
+    replay = read_replay(match)
+    (copy / PRIVATE).mkdir(parents=True)
+    write_whole(copy / REPLAY, _as_lines(lines_of(without_faults(replay, but_for=slots))))
+    for slot in slots:
+        write_whole(views_path(copy, slot), _as_lines(view_lines(replay, slot)))
+        for path_of in (log_path, journal_path):
+            if path_of(match, slot).exists():
+                shutil.copyfile(path_of(match, slot), path_of(copy, slot))
+    occupants = [
+        each if slot in slots else Occupant(each.kind) for slot, each in stored_occupants(match).items()
+    ]
+    write_whole(occupants_path(copy), [json.dumps([each.as_json() for each in occupants])])
+
+
+def _as_lines(values: Iterable[object]) -> Iterator[str]:
+    return (f"{encode(value)}\n" for value in values)
+
+
+def views_path(match: Path, slot: int) -> Path:
+    return match / f"seat{slot}.views.jsonl"
+
+
+def view_lines(replay: Replay, slot: int) -> Iterator[dict[str, object]]:
+    game = verifying.new_game(replay, replay.header["settings"])
+    for kind, (_, action, cause) in decisions_of(replay, game, slot):
+        view = MessageToDict(
+            game.view(slot), always_print_fields_with_no_presence=True, preserving_proto_field_name=True
+        )
+        yield {"turn": game.turn, "kind": kind.name, "action": action, "fallback": cause, "view": view}
 
 
 async def publish(

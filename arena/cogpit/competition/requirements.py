@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 from cogpit.competition import guarded_pip
 from cogpit.competition.submissions import Submission, Unfit
 from cogpit.launch import docker
-from cogpit.launch.logs import CappedLog
+from cogpit.launch.launched import CappedLog
 from cogpit.launch.processes import running, seat_environment
 from cogpit_referee.mistakes import Mistake
 

@@ -5,16 +5,13 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cogpit.formatting import Grid, Heading, Link, Report, figure, headed, interval
-from cogpit.ratings.rated_league import RatedLeague
-from cogpit.ratings.standings import Standing, Table
-from cogpit.reports.league_page import league_page
-from cogpit.reports.output_folder import FRONT
-from cogpit.reports.public import file_name, showcase, without_faults
-from cogpit.reports.sections import health_section
-from cogpit.reports.standings import as_json, match_title, standings_grid
+from cogpit.reports.league import as_json, health_section, match_title, standings_grid
+from cogpit.reports.publishing import FRONT, file_name, showcase, without_faults
+from cogpit.stats.standings import RatedLeague, Standing, Table
 from cogpit.store import Round, match_folder
-from cogpit.viewer.pages import page, replay_page, report_data
-from cogpit_referee.replays import read_replay
+from cogpit.web.league_page import league_page
+from cogpit.web.pages import page, replay_page, report_data
+from cogpit_referee.replay.reading import read_replay
 
 MOST_LEADERS_NAMED = 3
 STANDINGS_JSON = "standings.json"

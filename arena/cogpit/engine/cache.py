@@ -1,19 +1,22 @@
 """Which jobs have been played already, here or in another comparison."""
 
 import contextlib
+import json
 import shutil
-from collections.abc import Collection, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cogpit.engine.jobs import Job
 from cogpit.listener import Listener
-from cogpit.matches.behaviour import Simulated, simulate_again
-from cogpit.matches.journal import stored_answers, stored_occupants
-from cogpit.matches.seat_kinds import kind_of
+from cogpit.match.simulate import Simulated, simulate_again
+from cogpit.players.journal import stored_answers, stored_occupants
+from cogpit.players.kinds import SCRIPTED, kind_of
 from cogpit.store import MATCHES, WASTED, Damaged, Store, has_whole_replay, match_folder, read_results
 from cogpit_referee.failures import Cause
-from cogpit_referee.formats import Results
+from cogpit_referee.replay.formats import Results
+from cogpit_referee.replay.records import PRIVATE, REPLAY, encode, occupants_path, write_results, write_whole
 
 
 class Lender(NamedTuple):
@@ -182,3 +185,48 @@ class ResultCache:
             for stored, occupant in zip(stored_occupants(folder).values(), job.occupants, strict=False)
             if kind_of(occupant).built_in
         )
+
+
+class Twins:
+    """Each still gets a folder and a result of its own, with its own players' names."""
+
+    def __init__(self) -> None:
+        # By match, the jobs that are to be copied from it.
+        self._waiting: dict[str, list[Job]] = defaultdict(list)
+
+    def originals(self, unplayed: Sequence[Job], finished: Sequence[Job]) -> list[Job]:
+        """Of one group's jobs, those that have to be played. Each other now waits for its twin."""
+        first = {_likeness(job): job for job in reversed([*finished, *unplayed])}
+        for job in unplayed:
+            if (twin := first[_likeness(job)]) is not job:
+                self._waiting[twin.match].append(job)
+        return [job for job in unplayed if first[_likeness(job)] is job]
+
+    def copy_from(self, original: Job, run_folder: Path) -> list[Job]:
+        """Once that is finished. Gives the jobs that now have a finished folder too."""
+        jobs = self._waiting.pop(original.match, [])
+        for job in jobs:
+            _copy(match_folder(run_folder, original.match), job, match_folder(run_folder, job.match))
+        return jobs
+
+
+def _likeness(job: Job) -> Hashable:
+    if job.kinds != {SCRIPTED}:
+        return job.match
+    return job.roster.settings_text, job.seed_index, job.repeat, *(each.value for each in job.occupants)
+
+
+def _copy(source: Path, job: Job, folder: Path) -> None:
+    def renamed(record: Any) -> Any:
+        for card, occupant in zip(record["seats"], job.occupants, strict=True):
+            card["name"] = occupant.name or card["policy"]
+        return record
+
+    header, *turns, ending = (source / REPLAY).read_text(encoding="utf-8").splitlines()
+    results = renamed(json.loads(ending)["results"])
+    shutil.rmtree(folder, ignore_errors=True)
+    (folder / PRIVATE).mkdir(mode=0o700, parents=True)
+    write_whole(occupants_path(folder), [json.dumps([each.as_json() for each in job.occupants]), "\n"])
+    lines = [encode(renamed(json.loads(header))), *turns, encode({"results": results})]
+    write_whole(folder / REPLAY, (f"{line}\n" for line in lines))
+    write_results(folder, results)

@@ -1,436 +1,131 @@
-"""Plays the jobs that have no result yet, as there is room and money for them."""
+"""What a run has only one of, however many stores it plays for."""
 
 import asyncio
 import contextlib
-import itertools
-import math
-import operator
-from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
-from functools import partial
+from collections.abc import AsyncIterator, Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple
 
-from cogpit.engine.batch_queue import BatchQueue
-from cogpit.engine.batching import SEEDS_PER_PLAYER, batches
-from cogpit.engine.budget import Budget
-from cogpit.engine.cache import ResultCache
-from cogpit.engine.capacity import Capacity, Need
-from cogpit.engine.cluster import join_cluster
-from cogpit.engine.jobs import Job, Supervisor, Waste
-from cogpit.engine.probation import Probation
-from cogpit.engine.progress import Gauge, Moment
-from cogpit.engine.resources import Resources, Share
-from cogpit.engine.routing import Router
-from cogpit.engine.rpc import LinkLost
-from cogpit.engine.runner import Host, Timing
-from cogpit.engine.second_starts import SecondStarts
-from cogpit.engine.twins import Twins
-from cogpit.listener import Listener
-from cogpit.machine import allow_open_files, cores
-from cogpit.matches import journal
-from cogpit.store import match_folder
-from cogpit_referee.errors import OutOfBudget, Stopped, TurnIsOver
-from cogpit_referee.failures import Cause
-from cogpit_referee.formats import Results
-from cogpit_referee.log import log
-from cogpit_referee.mistakes import Mistake
-from cogpit_referee.models import Call, Delivery, Ledger, ModelService, Payer, Stakes
-from cogpit_referee.records import log_path
+from cogpit.engine.cluster import Cluster
+from cogpit.engine.jobs import Job, Need, Roster
+from cogpit.engine.pool import Pool
+from cogpit.engine.worker import BatchRunner, Host, Timing
+from cogpit.limits import cores
+from cogpit.players.kinds import kind_of
+from cogpit_referee.errors import bugs_as_crashes
+from cogpit_referee.models import ModelService
 
-# How often a match is begun again after its worker, its container engine or its disk has failed.
-REPLAYS = 3
-# How often it looks whether a model has made room, and tells its listener how it stands.
-LOOK_SECONDS = 0.1
+# How many matches that mostly wait for a model one worker takes, before another is worth its memory.
+WAITING_PER_WORKER = 100
+# The same, where the referee has many quick turns to play between calls.
+HURRIED_PER_WORKER = 8
+# So many turns of Cogpit's own players are over about as soon as a worker would have started.
+FEW_TURNS = 2000
 
 
-class EngineOptions(NamedTuple):
-    workers: int | None = None
-    scheduler: str | None = None
-    max_spend: float | None = None
-    reuse_players: bool = False
-    # Whether a reused player may meet a seed again, in another slot. That is for practice, which decides nothing.
-    reuse_across_lineups: bool = False
+class Resources:
+    """The model service and the workers. A served competition has stores for each upload, which all share these."""
+
+    def __init__(self, service: ModelService) -> None:
+        self.service = service
+        # Most matches share a worker for each core. Those of a `python:` seat, which may block, have workers apart.
+        self.shared_workers, self.workers_apart = Pool(self), Pool(self)
+        # By its store's folder, each engine that is at work.
+        self._hosts: dict[Path, Host] = {}
+
+    async def aclose(self) -> None:
+        await self.service.__aexit__()
+
+    @contextlib.asynccontextmanager
+    async def lent_to(self, host: Host, folder: Path) -> AsyncIterator[None]:
+        self._hosts[folder] = host
+        try:
+            yield
+        finally:
+            del self._hosts[folder]
+            await self.end_workers_unless_needed()
+
+    def cores_for_each(self) -> int:
+        return max(1, cores() // max(1, len(self._hosts)))
+
+    async def end_workers_unless_needed(self, but_by: Host | None = None) -> None:
+        if all(host is but_by for host in self._hosts.values()):
+            await asyncio.gather(self.shared_workers.aclose(), self.workers_apart.aclose())
+
+    # What a worker calls. Each is passed on to the host of that folder.
+
+    async def ask_host(self, folder: Path, method: str, *arguments: object) -> Any:
+        return await getattr(self._hosts.get(folder, Host()), method)(*arguments)
+
+    def tell_host(self, folder: Path, method: str, *arguments: object) -> None:
+        getattr(self._hosts.get(folder, Host()), method)(*arguments)
 
 
-class Engine(Host):
-    """A run has one, which keeps its workers and its model service from one `play` to the next."""
+class Share(NamedTuple):
+    """One store's use of resources that others use too."""
+
+    resources: Resources
+    # Once this is true, no further match is begun.
+    is_over: Callable[[], bool] = lambda: False
+
+
+class Router:
+    """To a cluster, to a worker, or to this process."""
 
     def __init__(
-        self, cache: ResultCache, options: EngineOptions, listener: Listener, share: Share | None = None
+        self, folder: Path, host: Host, resources: Resources, workers: int | None, cluster: Cluster | None
     ) -> None:
-        """Without a share of a larger run's resources, it has its own."""
-        store = cache.store
-        ledger = Ledger(options.max_spend, store.spent(), store.save_spent)
-        self._payer = Payer(ledger, store)
-        self._owns_resources = share is None
-        self._resources, self._is_turn_over = share or Share(
-            Resources(ModelService(ledger, self.warn, stakes=Stakes.RATED, cache=store))
+        self._folder = folder.resolve()
+        self._host = host
+        self._workers = workers or cores()
+        self._cluster = cluster
+        self._shared, self._apart = resources.shared_workers, resources.workers_apart
+        # By key, whether a worker can have a copy of that `python:` player.
+        self._can_be_copied: dict[str, bool] = {}
+        self._here = BatchRunner(folder, host)
+        self._one_here_at_a_time = asyncio.Lock()
+
+    async def admit(self, roster: Roster) -> None:
+        """Before the roster's first job."""
+        for key, occupant in roster.occupants.items():
+            if kind_of(occupant).trusted and key not in self._can_be_copied:
+                why = await self._apart.call("why_not_copied", roster, key, most=1)
+                self._can_be_copied[key] = not why
+                if why:
+                    self._host.note(
+                        f"{occupant.name} cannot be copied to other processes ({why}), so it plays one match at a time"
+                    )
+
+    def route(self, job: Job) -> tuple[bool, ...]:
+        """Matches can share a batch only if this is the same for them."""
+        return self._stays_here(job), job.has_trusted, job.can_travel
+
+    def _stays_here(self, job: Job) -> bool:
+        return not all(self._can_be_copied.get(key, True) for key in job.lineup)
+
+    def _is_not_worth_a_worker(self, job: Job, matches_left: int) -> bool:
+        are_ours = all(kind.built_in for kind in job.kinds) and not job.roster.needs_quiet_cores
+        return are_ours and matches_left * job.roster.turns <= FEW_TURNS and not self._shared.has_workers
+
+    async def play(self, batch: Sequence[Job], need: Need, matches_left: int) -> Timing:
+        first, roster = batch[0], batch[0].roster
+        if self._stays_here(first):
+            async with self._one_here_at_a_time:
+                return await self._here.play(batch)
+        if self._cluster and need is Need.CLUSTER:
+            return await self._cluster.play(batch, self._folder)
+        if self._is_not_worth_a_worker(first, matches_left):
+            with bugs_as_crashes():
+                return await self._here.play(batch)
+        pool = self._apart if first.has_trusted else self._shared
+        may_exceed_cores = first.has_trusted and not roster.needs_quiet_cores
+        matches_per_worker = HURRIED_PER_WORKER if roster.is_hurried else WAITING_PER_WORKER
+        timing: Timing = await pool.call(
+            "play",
+            roster,
+            [job.scheduled for job in batch],
+            self._folder,
+            most=self._workers if may_exceed_cores else min(self._workers, cores()),
+            share=1 / matches_per_worker if need is Need.MODEL else 1,
         )
-        self.service = self._resources.service
-        # Of the matches with outside players.
-        self.timing = Timing(0, 0)
-        self._cache = cache
-        self._options = options
-        self._listener = listener
-        self._budget = Budget(ledger, store, reuses_players=options.reuse_players)
-        self._gauge = Gauge()
-        self._loop = asyncio.get_running_loop()
-        self._stack = contextlib.AsyncExitStack()
-        self._supervisor = Supervisor()
-        self._probation = Probation()
-        self._second_starts = SecondStarts()
-        self._twins = Twins()
-        # Each batch in flight, oldest first, with those of its jobs that have no result yet.
-        self._in_flight: dict[asyncio.Task[None], list[Job]] = {}
-        # The jobs that wait or are in flight, by match, each with the list that it is in.
-        self._unfinished: dict[str, tuple[Job, list[Job]]] = {}
-        # Why it is no use going on, which ends the `play` that is going on.
-        self._stopped: Exception | None = None
-        self._changed = asyncio.Event()
-        self._told: set[Hashable] = set()
-        self._told_progress_at = -math.inf
-        self._waiting_for_money = self._is_making_way = False
-        self._done = self._total = self._played = self._given_up = 0
-
-    async def __aenter__(self) -> Self:
-        options, cluster = self._options, None
-        log("engine_started", workers=options.workers, cores=cores())
-        allow_open_files()
-        if options.scheduler:
-            cluster = await self._stack.enter_async_context(join_cluster(options.scheduler))
-            self._stack.callback(lambda: self.note(cluster.where_played(self._played)))
-        resources, folder = self._resources, self._cache.store.folder
-        if self._owns_resources:
-            self._stack.push_async_callback(resources.aclose)
-        await self._stack.enter_async_context(resources.lent_to(self, folder.resolve()))
-        self._capacity = Capacity(options.workers, cluster.threads if cluster else 0, resources)
-        self._waiting = BatchQueue(self._capacity, self._probation)
-        self._router = Router(folder, self, resources, options.workers, cluster)
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self._stack.aclose()
-
-    async def play(
-        self,
-        groups: Iterable[Sequence[Job]],
-        *,
-        total: int,
-        done: int = 0,
-        supervisor: Supervisor | None = None,
-    ) -> None:
-        """Returns when every job has a result in the store, or has been left out. Otherwise it raises Stopped.
-
-        A group, such as the matches of one seed, is begun only if the money is likely to finish it.
-        `done` and `total` say how the whole run stands, for its progress.
-        """
-        self._supervisor = supervisor or Supervisor()
-        self._done, self._total, self._given_up = done, total, 0
-        try:
-            await self._play_groups(groups)
-        except BaseException:
-            await self._abandon_batches()
-            raise
-        finally:
-            self._tell_progress()
-        if self._given_up:
-            raise Stopped(f"{self._given_up} matches could not be rated; run it again to retry them")
-
-    async def _play_groups(self, groups: Iterable[Sequence[Job]]) -> None:
-        block: list[Job] = []
-        groups_per_block = SEEDS_PER_PLAYER if self._options.reuse_players else 1
-        for count, group in enumerate(groups, 1):
-            jobs = self._unplayed(group)
-            if not self._affords(block + jobs):
-                await self._start(block)
-                block = []
-                await self._wait_for_money(jobs)
-            block += jobs
-            if count % groups_per_block == 0:
-                await self._start(block)
-                block = []
-        await self._start(block)
-        await self._until(self._is_idle)
-
-    def _is_idle(self) -> bool:
-        return not (self._in_flight or self._waiting)
-
-    async def _abandon_batches(self) -> None:
-        """Their workers go too, so that nothing still writes to a match's folder when it is begun again."""
-        for task in self._in_flight:
-            task.cancel()
-        await asyncio.gather(*self._in_flight, return_exceptions=True)
-        for job, _ in self._unfinished.values():
-            self._probation.abandoned(job)
-        await self._resources.end_workers_unless_needed(but_by=self)
-        self._in_flight, self._unfinished, self._stopped, self._waiting_for_money = {}, {}, None, False
-        self._waiting.clear()
-        self._twins = Twins()
-
-    def _unplayed(self, group: Sequence[Job]) -> list[Job]:
-        jobs, finished = [], []
-        for job in group:
-            if results := self._cache.find(job):
-                self._probation.finished(job, results)
-                self._count(job, results, just_played=False)
-                finished.append(job)
-            elif self._supervisor.leaves_out(job):
-                self._done += 1
-            else:
-                jobs.append(job)
-        originals = self._twins.originals(jobs, finished) if jobs else []
-        for job in finished:
-            self._copy_twins_of(job)
-        return originals
-
-    def _copy_twins_of(self, job: Job) -> None:
-        for twin in self._twins.copy_from(job, self._cache.store.folder):
-            if results := self._cache.collect(twin):
-                self._count(twin, results, just_played=True)
-
-    def _count(self, job: Job, results: Results, *, just_played: bool) -> None:
-        self._done += 1
-        self._budget.note_finished(job, results)
-        self._stop_buying_for(self._supervisor.finished(job, results, just_played=just_played))
-
-    def _affords(self, jobs: Sequence[Job]) -> bool:
-        unfinished = (job for job, _ in self._unfinished.values())
-        return not any(job.models for job in jobs) or self._budget.covers(itertools.chain(unfinished, jobs))
-
-    async def _wait_for_money(self, jobs: Sequence[Job]) -> None:
-        """A group whose cost can only be guessed is played when nothing else is, since that is how to learn it."""
-        log("matches_waiting", cause="max_spend")
-        self._waiting_for_money = True
-        await self._until(lambda: self._affords(jobs) or self._is_idle())
-        self._waiting_for_money = False
-        wanted = [job for job in jobs if not self._supervisor.leaves_out(job)]
-        if not self._affords(wanted) and self._budget.has_measured(wanted):
-            raise OutOfBudget("--max-spend")
-
-    async def _start(self, jobs: Sequence[Job]) -> None:
-        await asyncio.sleep(0)  # a long run of finished groups can be interrupted, too
-        for roster in dict.fromkeys(job.roster for job in jobs):
-            await self._router.admit(roster)
-        reuse, across = self._options.reuse_players, self._options.reuse_across_lineups
-        for batch in batches(jobs, self._router.route, reuse_players=reuse, across_lineups=across):
-            self._unfinished |= {job.match: (job, batch) for job in batch}
-            if self._without_dropped(batch):
-                await self._check_models(batch[0])
-                self._waiting.add(batch)
-                await self._until(self._waiting.can_take_another)
-
-    def _launch(self, batch: list[Job]) -> None:
-        first = batch[0]
-        self._capacity.take(first)
-        self._probation.begins(first, self._supervisor)
-        task = asyncio.create_task(self._see_through(batch, self._capacity.need_of(first)))
-        task.add_done_callback(partial(self._batch_ended, first))
-        self._in_flight[task] = batch
-
-    async def _check_models(self, job: Job) -> None:
-        """All those of its roster, so that a wrong id is found before anything is paid for."""
-        for model_id, users in job.roster.users_by_model().items() if job.models else ():
-            model = job.roster.access.models[model_id]
-            if job.roster.allowance.dollars < math.inf:
-                model.require_price("dollars_per_match")
-            await self.service.check(model, users)
-
-    def _batch_ended(self, first: Job, _: object) -> None:
-        self._capacity.give_back(first)
-        self._changed.set()
-
-    async def _until(self, condition: Callable[[], bool]) -> None:
-        """Meanwhile it raises whatever stops the run, and keeps the listener informed."""
-        while True:
-            for task in [task for task in self._in_flight if task.done()]:
-                self._without_dropped(self._in_flight.pop(task))
-                if not task.cancelled():
-                    task.result()
-            if self._stopped:
-                raise self._stopped
-            if not self._must_make_way():
-                self._waiting.launch_what_fits(
-                    self._without_dropped, self._launch, is_quiet=not self._in_flight
-                )
-            elif self._unfinished and not self._in_flight:
-                raise TurnIsOver("it has made way for others")
-            if self._loop.time() - self._told_progress_at >= LOOK_SECONDS:
-                self._tell_progress()
-            if condition():
-                return
-            self._changed.clear()
-            with contextlib.suppress(TimeoutError):
-                # Unlike `wait_for`, this never swallows a cancellation.
-                async with asyncio.timeout(LOOK_SECONDS):
-                    await self._changed.wait()
-
-    def _must_make_way(self) -> bool:
-        """Every turn finishes a match, however slow, so that the work comes to an end."""
-        self._is_making_way = self._is_making_way or (self._played > 0 and self._is_turn_over())
-        return self._is_making_way
-
-    async def _see_through(self, batch: list[Job], need: Need) -> None:
-        """Each job is taken out of the list as it gets its result."""
-        failures: Counter[Job] = Counter()
-        while self._without_dropped(batch) and not self._must_make_way():
-            for job in batch:
-                self._cache.clear(job)
-                self._supervisor.begins(job)
-            first, failure = batch[0], None
-            try:
-                timing = await self._router.play(list(batch), need, self._total - self._done)
-                if not first.is_quick:
-                    self.timing = Timing(*map(operator.add, self.timing, timing))
-            except (LinkLost, OSError) as error:
-                # Anything else is a mistake or a bug, which would come again.
-                failure = error
-            for job in list(batch):
-                self._collect(job.match)
-            if batch and (failure or batch[0] is first):
-                failures[batch[0]] += 1
-                await self._recover(
-                    batch[0], failure or FileNotFoundError("its results have gone"), failures[batch[0]]
-                )
-
-    def _take_out(self, job: Job) -> None:
-        _, batch = self._unfinished.pop(job.match)
-        batch.remove(job)
-        self._probation.abandoned(job)
-
-    def _without_dropped(self, batch: list[Job]) -> list[Job]:
-        """Takes the jobs of dropped players out of the batch, and returns it."""
-        for job in list(filter(self._supervisor.leaves_out, batch)):
-            self._take_out(job)
-            self._done += 1
-        return batch
-
-    async def _recover(self, job: Job, error: Exception, count: int) -> None:
-        if count <= REPLAYS:
-            log(
-                "match_retry",
-                match=job.match,
-                cause="worker_lost" if isinstance(error, LinkLost) else "system",
-            )
-            self.note(f"a match will be played again: {error}")
-            await asyncio.sleep(0.25 * count)
-        elif isinstance(error, OSError):
-            raise error  # the container engine or the disk, which the next match would meet too
-        else:
-            self._take_out(job)
-            self._given_up += 1
-            self.warn(f"match {job.match} is left unrated: {error}")
-
-    def _collect(self, match: str) -> None:
-        job, _ = self._unfinished.get(match, (None, None))
-        if job and (results := self._cache.collect(job)):
-            if self._second_starts.is_due(job, results):
-                self._start_again_alone(job)
-                return
-            failed = self._probation.finished(job, results)
-            self._take_out(job)
-            self._changed.set()
-            if failed:
-                self._give_up_on(failed, job)
-                return
-            self._played += 1
-            self._count(job, results, just_played=True)
-            self._copy_twins_of(job)
-            for key, seat in zip(job.lineup, results["seats"], strict=True):
-                if Cause.ERROR in seat["fallbacks"] and self._is_new(key):
-                    self.warn(_first_error(job, seat["slot"], match_folder(self._cache.store.folder, match)))
-
-    def _start_again_alone(self, job: Job) -> None:
-        log("match_retry", match=job.match, cause="not_ready")
-        self._cache.discard([job])
-        self._take_out(job)
-        self._unfinished[job.match] = job, (batch := [job])
-        self._waiting.add_alone(batch)
-
-    def _give_up_on(self, failed: Mapping[str, Waste], job: Job) -> None:
-        """For players that have failed their probation in that match."""
-        folder = self._cache.set_aside(job)
-        self._done += 1
-        for key, waste in failed.items():
-            name = job.roster.occupants[key].name
-            log("player_dropped", player=name, cause="first_match_wasted")
-            if self._supervisor.gives_up_on(key, waste):
-                self.warn(waste.told_of(name, folder))
-            else:
-                self._stopped = self._stopped or Mistake(waste.told_of(name, folder))
-
-    def _stop_buying_for(self, dropped: Iterable[str]) -> None:
-        """Ends those players' matches with a model. The oldest goes on, so that there is one to look at."""
-        for key in dropped:
-            theirs = [task for task, batch in self._in_flight.items() if batch and key in batch[0].lineup]
-            for task in [task for task in theirs if self._in_flight[task][0].models][1:]:
-                task.cancel()
-
-    def _tell_progress(self) -> None:
-        self._told_progress_at = self._loop.time()
-        waiting_for = self.service.waiting_for()
-        if self._waiting_for_money and not waiting_for:
-            waiting_for = "earlier seeds to show what the budget covers"
-        now = Moment(
-            done=self._done,
-            total=self._total,
-            in_flight=len(self._in_flight),
-            played=self._played,
-            partly_played=sum(self._budget.part_played(job) for job, _ in self._unfinished.values()),
-            calls=self._budget.answers_this_run,
-            spent=self._payer.ledger.spent,
-            waiting_for=waiting_for if self._in_flight else "",
-        )
-        self._listener.progress(self._gauge.read(now))
-
-    def _is_new(self, subject: Hashable) -> bool:
-        """True the first time, so that the user is told of each thing once."""
-        is_new = subject not in self._told
-        self._told.add(subject)
-        return is_new
-
-    # What the matches call.
-
-    async def deliver(self, call: Call, on_send: Callable[[], None] | None = None) -> Delivery:
-        """If the run has to stop, this never returns: no match may go on without its answer."""
-        try:
-            width = self.service.width_of(call.model)
-            delivery = await self.service.deliver(call, payer=self._payer)
-        except Exception as error:
-            self._stopped = self._stopped or error
-            await asyncio.Event().wait()
-        if self.service.width_of(call.model) > width:
-            self._changed.set()
-        if not delivery.from_cache:
-            self._budget.note_answer(call.match, call.cost_of(delivery))
-        return delivery
-
-    async def played(self, match: str) -> bool:
-        _, batch = self._unfinished.get(match, (None, []))
-        self._collect(match)
-        return bool(self._without_dropped(batch)) and not self._must_make_way()
-
-    def fell_back(self, match: str, slot: int) -> None:
-        if match in self._unfinished:
-            self._stop_buying_for(self._supervisor.fell_back(self._unfinished[match][0], slot))
-
-    def accepted(self, match: str, slot: int) -> None:
-        if match in self._unfinished:
-            self._probation.accepted(self._unfinished[match][0].lineup[slot])
-            self._changed.set()
-
-    def note(self, message: str) -> None:
-        if self._is_new(message):
-            self._listener.note(message)
-
-    def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
-        if self._is_new(message):
-            self._listener.warn(message, excerpt)
-
-
-def _first_error(job: Job, slot: int, folder: Path) -> str:
-    """How a player's own code failed in that match, and where to read more."""
-    errors = (each for each in journal.attempts(folder, slot) if each.get("cause") == Cause.ERROR)
-    detail = next((each.get("detail") for each in errors), Cause.ERROR)
-    its_log = log_path(folder, slot)
-    return f"{job.occupants[slot].name} fell back: {detail}; see {its_log if its_log.exists() else folder}"
+        return timing

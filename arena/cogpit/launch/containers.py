@@ -14,11 +14,10 @@ from typing import Any
 
 from cogpit.launch import docker, tunnel
 from cogpit.launch.docker import EngineError
-from cogpit.launch.launched import Ending, Launched, Server
+from cogpit.launch.launched import CappedLog, Ending, Launched, Server
 from cogpit.launch.lines import Command, LinesLauncher
-from cogpit.launch.logs import CappedLog
 from cogpit.launch.processes import as_utf8, running, seat_environment
-from cogpit.listener import Listener
+from cogpit.listener import NOBODY, Listener
 from cogpit_player.subprocesses import watchdog
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.faults import Fault
@@ -41,6 +40,17 @@ SEALED = (
     "--log-driver=none",
     *(f"--env={name}=" for name in PROXY_VARIABLES),
 )
+
+# The statuses with which the watch ends.
+HAS_GROWN, IS_NEARLY_FULL = 3, 4
+LEAST_FREE_BYTES = 500 * 10**6
+_PROGRAM = f"""
+import shutil, sys, time
+least = shutil.disk_usage("/").free - int(sys.argv[1])
+while (free := shutil.disk_usage("/").free) > max(least, {LEAST_FREE_BYTES}):
+    time.sleep(0.1)
+sys.exit({HAS_GROWN} if free <= least else {IS_NEARLY_FULL})
+"""
 
 
 class Container(Server):
@@ -188,3 +198,16 @@ async def _relay(seat: str, image: str) -> AsyncIterator[tunnel.Tunnel]:
         carrying.cancel()
         process.kill()
         process.wait()
+
+
+@contextlib.asynccontextmanager
+async def watching_disk(most_bytes: int) -> AsyncIterator[asyncio.Future[int]]:
+    """Gives its status to come, which it has once so many more bytes are in use."""
+    image = await asyncio.to_thread(docker.relay_image, NOBODY)
+    with (
+        created(image, ["--entrypoint=python", image, "-I", "-c", _PROGRAM, str(most_bytes)]) as name,
+        running(
+            ["docker", "start", "--attach", name], seat_environment(), CappedLog(Path(os.devnull))
+        ) as status,
+    ):
+        yield status

@@ -6,8 +6,7 @@ from collections.abc import Awaitable, Callable, Collection, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from cogpit.launch.launched import Ending, Launched, note_a_long_log
-from cogpit.launch.logs import CappedLog
+from cogpit.launch.launched import CappedLog, Ending, Launched, note_a_long_log
 from cogpit.launch.processes import seat_environment, starting
 from cogpit_player.json_lines import Answer
 from cogpit_player.lines_program import LinesProgram, lines_program

@@ -4,15 +4,14 @@ import asyncio
 import contextlib
 import os
 import secrets
+import shutil
 import socket
 import sys
 import urllib.request
 from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from cogpit.launch.launched import Server
-from cogpit.launch.logs import CappedLog
-from cogpit.launch.scripts import flaw_in_first_line
+from cogpit.launch.launched import CappedLog, Server
 from cogpit_player.subprocesses import supervised
 from cogpit_referee.mistakes import Mistake
 
@@ -22,6 +21,8 @@ BUILT_IN = (sys.executable, "-P", "-X", "utf8", "-m", "cogpit_player")
 _PORTS = range(20_000, 32_000)
 # The default provider's key, the seed, and who sits in the other seats.
 _WITHHELD = ("ANTHROPIC_", "PLAYER_", "SEAT", "SEED", "PLAY_ARGS", "MAKEFLAGS", "MAKEOVERRIDES")
+
+_BOM = b"\xef\xbb\xbf"
 
 
 def seat_environment(withheld: Collection[str] = ()) -> dict[str, str]:
@@ -94,3 +95,22 @@ async def process(
         own = {name: as_utf8(value) for name, value in variables.items()}
         with running(command, seat_environment(withheld) | _no_proxy_for_loopback() | own, output) as status:
             yield Server(f"127.0.0.1:{port}", status, output)
+
+
+def flaw_in_first_line(program: str) -> str:
+    """What is wrong with the `#!` line of the program, and what to do. It is "" if nothing is, or there is none."""
+    try:
+        with open(shutil.which(program) or program, "rb") as file:  # noqa: PTH123
+            line = file.readline(256)
+    except OSError:
+        return ""
+    if line.startswith(_BOM + b"#!"):
+        return "it begins with a byte-order mark; save it as UTF-8 without one"
+    if not line.startswith(b"#!") or not (words := line[2:].decode(errors="replace").split()):
+        return ""
+    # After an option, the carriage return is the interpreter's business. After a name, it spoils the name.
+    if line.endswith(b"\r\n") and not any(word.startswith("-") for word in words):
+        return "its first line ends in CRLF, as Windows saves text; save it with LF line ends"
+    if words[0].isascii() and not shutil.which(words[0]):
+        return f"its first line names {words[0]}, which is not installed"
+    return ""

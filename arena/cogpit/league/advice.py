@@ -4,9 +4,9 @@ import contextlib
 
 from cogpit.engine import Timing
 from cogpit.league.entries import Entries
-from cogpit.matches.seat_kinds import kind_of
-from cogpit.ratings.comparison import difference
-from cogpit.ratings.standings import tabulate
+from cogpit.players.kinds import kind_of
+from cogpit.stats.comparison import difference
+from cogpit.stats.standings import tabulate
 from cogpit.store import Schedule, Store
 from cogpit_referee.mistakes import Mistake
 

@@ -20,21 +20,11 @@ from cogpit.league.resuming import (
     why_not_under_new_rules,
 )
 from cogpit.league.scheduling import draw_up
-from cogpit.matches.behaviour import code_of
-from cogpit.matches.seat_kinds import kind_of
-from cogpit.matches.settings import pick_seed
-from cogpit.store import (
-    MATCHES,
-    Identity,
-    Mark,
-    Recognition,
-    Schedule,
-    State,
-    Store,
-    is_shared,
-    mark_of,
-    seed_index_of,
-)
+from cogpit.match.plan import pick_seed
+from cogpit.players.identity import Identity, Mark, code_of
+from cogpit.players.kinds import kind_of
+from cogpit.runs.recognition import Recognition, is_shared
+from cogpit.store import MATCHES, Schedule, State, Store, mark_of, seed_index_of
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import Occupant
 

@@ -1,14 +1,13 @@
-"""Who enters a league or a comparison, and on what terms."""
+"""A game's panels: the partners among which players are measured, and the baselines that are rated for scale."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cogpit.league.panels import panel_of
-from cogpit.league.quotas import Quota
+from cogpit.league.dropouts import Quota
 from cogpit.limits import (
     DEFAULT_BASE_IMAGES,
     DEFAULT_MAX_FALLBACKS,
@@ -20,12 +19,12 @@ from cogpit.limits import (
     require_whole_number,
 )
 from cogpit.listener import Listener
-from cogpit.matches.fitness import require_fit
-from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
-from cogpit.matches.seating import require_roles
-from cogpit.matches.settings import pick_seed, read_settings
-from cogpit.matches.specs import Spec, read_spec, with_models
-from cogpit_referee.allowance import UNLIMITED, Allowance
+from cogpit.match.plan import pick_seed, read_settings
+from cogpit.match.simulate import require_fit
+from cogpit.players.kinds import ModelUse, Reading, kind_of
+from cogpit.players.specs import Spec, read_spec, require_roles, scripted, with_models
+from cogpit_baselines.registry import baselines_of
+from cogpit_referee.clock import UNLIMITED, Allowance
 from cogpit_referee.game import Game, Settings
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
@@ -33,6 +32,31 @@ from cogpit_referee.replies import choice
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
 
 SIDES = ("A", "B")
+
+
+class Panel(NamedTuple):
+    """The partners, reference rows and settings of one panel."""
+
+    partners: list[Occupant]
+    references: list[Occupant]
+    # The user's own settings are laid over these.
+    settings: Mapping[str, object]
+
+
+def panel_of(game: type[Game[Any]], name: str = "classic") -> Panel:
+    baselines = baselines_of(game.name)
+
+    def seated(names: Iterable[str]) -> list[Occupant]:
+        return [replace(scripted(game, each), name=each) for each in names]
+
+    if name == "classic":
+        return Panel(
+            seated(game.partners or [baselines.default]), seated(game.references or baselines.policies), {}
+        )
+    if not (game.wide_partners or game.wide_settings):
+        raise Mistake(f"{game.name} has no wide panel; use the classic one")
+    partners = game.wide_partners or game.partners or [baselines.default]
+    return Panel(seated(partners), seated(game.wide_references or baselines.policies), game.wide_settings)
 
 
 class Serving(NamedTuple):

@@ -9,12 +9,11 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from cogpit.league.entries import Entries
-from cogpit.matches.plan import new_folder
-from cogpit.matches.seat_kinds import kind_of
-from cogpit.matches.settings import pick_seed
+from cogpit.match.plan import new_folder, pick_seed
+from cogpit.players.kinds import kind_of
 from cogpit.store import Store, is_league, read_seed
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import write_whole
+from cogpit_referee.replay.records import write_whole
 
 LEAGUES = Path("leagues")
 # It holds the seed that comparisons share.

@@ -12,9 +12,9 @@ from cogpit.league.options import LeagueOptions
 from cogpit.league.readiness import Readiness
 from cogpit.league.resuming import as_begun
 from cogpit.listener import NOBODY, Listener
-from cogpit.matches.model_access import access_for
-from cogpit.matches.seat_kinds import ModelUse, kind_of
-from cogpit.reports.result import DryRun
+from cogpit.players.connection import access_for
+from cogpit.players.kinds import ModelUse, kind_of
+from cogpit.reports.shown import DryRun
 from cogpit.store import Schedule, Store
 
 Lineup = tuple[str, ...]

@@ -6,12 +6,13 @@ from pathlib import Path
 from cogpit.league.entries import Entries
 from cogpit.league.readiness import Readiness
 from cogpit.listener import Listener
-from cogpit.matches.asking_again import Asker
-from cogpit.matches.behaviour import wording_of
-from cogpit.matches.model_access import users_by_model
-from cogpit.matches.program_files import Files, files_of
-from cogpit.matches.seat_kinds import PYTHON, kind_of
-from cogpit.store import NO_MODEL, Identity, Mark, Recognition, Store, service_of
+from cogpit.players.asking_again import Asker
+from cogpit.players.connection import users_by_model
+from cogpit.players.identity import NO_MODEL, Identity, Mark, service_of, wording_of
+from cogpit.players.kinds import PYTHON, kind_of
+from cogpit.players.program_files import Files, files_of
+from cogpit.runs.recognition import Recognition
+from cogpit.store import Store
 from cogpit_referee.clock import has_hurried_asks
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import ModelService

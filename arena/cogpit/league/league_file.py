@@ -21,20 +21,19 @@ from cogpit.league.entries import (
     Entries,
     Serving,
     named_for_model,
+    panel_of,
     rated_occupant,
     rated_settings,
     with_model,
 )
-from cogpit.league.panels import panel_of
 from cogpit.limits import DEFAULT_BASE_IMAGES, DEFAULT_MAX_FALLBACKS, DEFAULT_UPLOADS_PER_DAY, MAX_SEEDS
 from cogpit.listener import Listener
-from cogpit.matches.fitness import require_fit
-from cogpit.matches.seat_kinds import PROMPT, ModelUse, Reading, kind_of
-from cogpit.matches.seating import require_roles
-from cogpit.matches.specs import is_trusted
+from cogpit.match.simulate import require_fit
+from cogpit.players.kinds import PROMPT, ModelUse, Reading, kind_of
+from cogpit.players.specs import is_trusted, require_roles
 from cogpit.store import BASELINE_MARK
 from cogpit_baselines.registry import baselines_of
-from cogpit_referee.allowance import Allowance
+from cogpit_referee.clock import Allowance
 from cogpit_referee.draws import SEED_BITS
 from cogpit_referee.mistakes import Mistake, describe
 from cogpit_referee.registry import find_game

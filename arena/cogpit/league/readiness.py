@@ -9,10 +9,8 @@ from typing import NamedTuple
 
 from cogpit.league.entries import Entries
 from cogpit.listener import Listener
-from cogpit.matches.connection import connect, end_of_log, first_ask, put_question
-from cogpit.matches.model_access import Access
-from cogpit.matches.run import serving
-from cogpit.matches.seat_kinds import ModelUse, kind_of
+from cogpit.players.connection import Access, connect, end_of_log, first_ask, put_question, serving
+from cogpit.players.kinds import ModelUse, kind_of
 from cogpit.store import Dropped
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.gateway.gateway import Gateway

@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from cogpit.league.entries import Entries
-from cogpit.matches.seat_kinds import kind_of
-from cogpit.store import Identity, Schedule, Store, Terms, mark_of
+from cogpit.players.identity import Identity
+from cogpit.players.kinds import kind_of
+from cogpit.store import Schedule, Store, Terms, mark_of
 
 # What would change a published round's standings though every match stands.
 _RANKING_TERMS = ("seeds", "panel", "rank_by", "roles", "max_fallbacks")

@@ -2,7 +2,7 @@
 
 import datetime
 
-from cogpit.engine import Engine, EngineOptions, ResultCache, Share, have_rules_changed
+from cogpit.engine import Engine, EngineOptions, ResultCache, Share
 from cogpit.league import advice, readiness
 from cogpit.league.dropouts import Dropouts
 from cogpit.league.enrolment import Enrolment, folder_for
@@ -11,15 +11,15 @@ from cogpit.league.identifying import Examiner, served_names
 from cogpit.league.options import LeagueOptions
 from cogpit.league.resuming import as_begun
 from cogpit.listener import Listener
-from cogpit.matches.model_access import access_for
-from cogpit.matches.seat_kinds import kind_of
-from cogpit.ratings.comparison import is_decided
-from cogpit.ratings.rated_league import RatedLeague
-from cogpit.ratings.standings import tabulate
-from cogpit.ratings.statistics import looks_within
-from cogpit.reports.league_page import write_page
-from cogpit.reports.standings import write_reports
+from cogpit.players.connection import access_for
+from cogpit.players.kinds import kind_of
+from cogpit.reports.league import write_reports
+from cogpit.runs.verifying import have_rules_changed
+from cogpit.stats.comparison import is_decided
+from cogpit.stats.intervals import looks_within
+from cogpit.stats.standings import RatedLeague, tabulate
 from cogpit.store import Store
+from cogpit.web.league_page import write_page
 from cogpit_referee.errors import Stopped
 from cogpit_referee.mistakes import Mistake
 

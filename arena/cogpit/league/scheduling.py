@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Mapping, Sequence
 
 from cogpit.league.entries import Entries
-from cogpit.store import Row, Schedule, digest, mark_of
+from cogpit.players.identity import digest
+from cogpit.store import Row, Schedule, mark_of
 from cogpit_referee.seats.seat import Occupant
 
 

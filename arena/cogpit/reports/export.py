@@ -1,14 +1,19 @@
 """A table as the lines of a file."""
 
 import csv
+import io
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
-from cogpit.formatting import FORMULA_START, spreadsheet_cell
+from cogpit.formatting import (
+    FORMULA_START,
+    spreadsheet_cell,
+)
 from cogpit.reports.tables import Rows
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import DATABASE, PRIVATE, REPLAY, RESULTS, write_whole
+from cogpit_referee.replay.records import DATABASE, PRIVATE, REPLAY, RESULTS, write_whole
 
 
 class _Echo:
@@ -60,3 +65,13 @@ def write_export(lines: Iterator[str], out: Path) -> None:
     except OSError as error:
         raise Mistake(f"cannot write to --out {out}: {error.strerror}") from None
     write_whole(out, lines)
+
+
+def write_csv(
+    path: Path, records: list[dict[str, Any]], *, columns: Sequence[str] = (), secret: bool = False
+) -> None:
+    """The columns need be given only where there may be no record."""
+    text = io.StringIO()
+    lines = [columns or list(records[0]), *(list(record.values()) for record in records)]
+    csv.writer(text).writerows(map(spreadsheet_cell, line) for line in lines)
+    write_whole(path, [text.getvalue()], secret=secret)

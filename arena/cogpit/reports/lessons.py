@@ -8,8 +8,13 @@ from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from cogpit.formatting import Report, plain_figure
-from cogpit_baselines.registry import Baseline, baseline, find_baseline
-from cogpit_referee.game import Action, Game
+from cogpit.match.simulate import play_policies
+from cogpit_baselines.registry import Baseline, baseline, find_baseline, taking_kind
+from cogpit_referee.game import Action, Game, advance
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replay import verifying
+from cogpit_referee.replay.reading import Replay
+from cogpit_referee.replay.steps import steps_in, walk
 
 G = TypeVar("G", bound=Game[Any])
 
@@ -182,3 +187,41 @@ def whole_team(game: Game[Any], name: str, about: str) -> Reference:
 def lesson_of(game: str) -> Lesson[Any]:
     own: list[type[Lesson[Any]]] = [entry.load() for entry in entry_points(group="cogpit.lessons", name=game)]
     return own[0]() if own else Lesson()
+
+
+def played(replay: Replay, turns: int | None = None) -> Run[Any]:
+    """A match as it stood after so many turns, or at its end."""
+    kept = replay.turns[:turns]
+    try:
+        game = verifying.verify_turns(replay, len(kept)).game
+    except verifying.Differs as difference:
+        raise Mistake(f"{replay.path} does not verify: {difference}") from None
+    return Run(game, [fmean(replay.header["scores"]), *(fmean(turn["scores"]) for turn in kept)])
+
+
+def simulated(game: Game[Any], team: Mapping[str, Baseline], turns: int) -> Run[Any]:
+    """Plays so many turns of that new game. The team has a baseline for each role."""
+    policies, kind = [taking_kind(team[role]) for role in game.roles], None
+    scores = {0: fmean(game.scores())}
+    while game.turn < turns and (kind := advance(game, kind)):
+        play_policies(game, kind, policies)
+        scores[game.turn] = fmean(game.scores())
+    return Run(game, list(scores.values()))
+
+
+def true_figures(replay: Replay) -> dict[tuple[int, int], dict[str, object]]:
+    """By turn and slot, the columns that the game's lesson gives."""
+    finished, game = played(replay).game, verifying.new_game(replay, replay.header["settings"])
+    lesson, figures = lesson_of(game.name), {}
+    for step in walk(game, steps_in(replay.turns, game.kinds)):
+        for slot in game.slots:
+            if (step.turn, slot) not in figures:
+                figures[step.turn, slot] = lesson.columns_before(game, slot) | lesson.columns(
+                    finished, slot, step.turn
+                )
+    return figures
+
+
+def seats_in_order(game: Game[Any]) -> list[int]:
+    """The slots in the game's own order of roles, such as along a chain."""
+    return sorted(game.slots, key=lambda slot: game.role_names.index(game.roles[slot]))

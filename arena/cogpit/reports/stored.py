@@ -5,10 +5,10 @@ from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
 from cogpit.store import COMPETITION_FILE, Schedule, Scheduled, Store, StudyRecord, is_league, match_folder
-from cogpit_referee.formats import MatchFacts, Results
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import DATABASE, REPLAY
-from cogpit_referee.replays import Replay, read_replay
+from cogpit_referee.replay.formats import MatchFacts, Results
+from cogpit_referee.replay.reading import Replay, read_replay
+from cogpit_referee.replay.records import DATABASE, REPLAY
 
 IMPROVEMENT_PAGE, STUDY_PAGE = "improve.html", "study.html"
 

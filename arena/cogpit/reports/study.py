@@ -4,9 +4,8 @@ from collections import defaultdict
 from typing import Any
 
 from cogpit.formatting import Grid, Report, dollars, figure, headed, interval, share
-from cogpit.ratings.cells import TEAM, CellResult
-from cogpit.ratings.rated_study import Effect, RatedStudy
-from cogpit.reports.standings import on_rough_intervals
+from cogpit.reports.league import on_rough_intervals
+from cogpit.stats.study import TEAM, CellResult, Effect, RatedStudy
 from cogpit_referee.registry import find_game
 
 

@@ -1,18 +1,28 @@
-"""The tables of results. Their rows are made a match at a time, so a large league needs no more memory."""
+"""Finds, in a match's `private/`, the attempts behind each decision of its replay."""
 
 import itertools
-from collections.abc import Iterator, Mapping
+import json
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cogpit.reports.attempts import ATTEMPT_COLUMNS, USAGE_COLUMNS, AttemptFinder
-from cogpit.reports.examples import examples_in, split_of
-from cogpit.reports.runs import true_figures
+from cogpit.match.catalogue import chat_of
+from cogpit.players.journal import Attempt
+from cogpit.reports.lessons import played, true_figures
 from cogpit.reports.stored import Stored, StoredMatch
-from cogpit_referee.formats import SeatResult
+from cogpit.store import attempts_in
+from cogpit_referee import draws
+from cogpit_referee.failures import Cause
+from cogpit_referee.game import Action, AskKind, Game, Illegal
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game, game_names
-from cogpit_referee.replays import Replay, read_replay
-from cogpit_referee.steps import moves_in
+from cogpit_referee.replay import verifying
+from cogpit_referee.replay.formats import ModelUsage, Move, SeatResult, no_usage
+from cogpit_referee.replay.reading import Replay, read_replay
+from cogpit_referee.replay.steps import moves_in, steps_in, walk
+
+USAGE_COLUMNS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd")
+ATTEMPT_COLUMNS = ("attempts", "seconds", *USAGE_COLUMNS, "prompt", "reply")
 
 Row = dict[str, Any]
 
@@ -28,6 +38,58 @@ _SCORE_COLUMNS = (
     *USAGE_COLUMNS,
 )
 _DECISION_COLUMNS = ("turn", "kind", "action", "fallback", *ATTEMPT_COLUMNS)
+
+# One seed in so many is kept for testing.
+TEST_EVERY = 5
+
+
+class AttemptFinder:
+    """Ask it of each decision in turn."""
+
+    def __init__(self, replay: Replay) -> None:
+        self._seats = replay.results["seats"] if replay.results else []
+        # By slot and kind, the attempts at each decision.
+        self._waiting: dict[tuple[int, str], deque[list[Attempt]]] = defaultdict(deque)
+        for slot in range(len(replay.header["seats"])):
+            for attempt in attempts_in(replay, slot):
+                waiting = self._waiting[slot, attempt["kind"]]
+                if waiting and "hint" in attempt:
+                    waiting[-1].append(attempt)
+                else:
+                    waiting.append([attempt])
+
+    def attempts(self, turn: int, move: Move, cause: str | None) -> list[tuple[Attempt, Any]]:
+        """Those behind this decision, each with its model's usage, or None where that is unknown."""
+        waiting = self._waiting[move["slot"], move["kind"]]
+        # On a live clock, advice lands some turns after it was asked for, and the seat sits out meanwhile.
+        sat_out = move["action"] is None and cause == Cause.TIMEOUT
+        if sat_out or not waiting or waiting[0][0]["turn"] > turn:
+            return []
+        return [(each, self._usage(move["slot"], each)) for each in waiting.popleft()]
+
+    def cells(self, turn: int, move: Move, cause: str | None) -> dict[str, Any]:
+        """The columns that come from `private/`, or none if it says nothing of this decision."""
+        if not (found := self.attempts(turn, move, cause)):
+            return {}
+        attempts, usages = zip(*found, strict=True)
+        return {
+            "attempts": len(attempts),
+            "seconds": round(sum(attempt["seconds"] for attempt in attempts), 4),
+            **{column: _total([usage and usage[column] for usage in usages]) for column in USAGE_COLUMNS},
+            "prompt": attempts[0].get("prompt"),
+            "reply": attempts[-1].get("reply"),
+        }
+
+    def _usage(self, slot: int, attempt: Attempt) -> ModelUsage | None:
+        """A long journal leaves out the calls, so an attempt with no usage is free only if its seat made none."""
+        if "usage" in attempt:
+            return attempt["usage"]
+        made_calls = slot < len(self._seats) and self._seats[slot]["model"]["requests"]
+        return None if made_calls or "calls" in attempt else no_usage()
+
+
+def _total(values: Sequence[Any]) -> Any:
+    return None if None in values else round(sum(values), 10)
 
 
 class Rows(NamedTuple):
@@ -194,3 +256,47 @@ def _example_rows(match: StoredMatch) -> Iterator[Row]:
 
 
 TABLES = {"scores": scores, "decisions": decisions, "turns": turns, "examples": examples}
+
+
+class Example(NamedTuple):
+    slot: int
+    turn: int
+    messages: list[dict[str, str]]
+
+
+def split_of(seed: int) -> str:
+    """It follows from the seed alone, so no seed is on both sides, whichever exports are put together."""
+    return "train" if draws.integer(seed, "split", 1, TEST_EVERY) > 1 else "test"
+
+
+def examples_in(replay: Replay) -> Iterator[Example]:
+    """One for each decision that has a prompt, and that its player made."""
+    played(replay)  # it must verify
+    game = verifying.new_game(replay, replay.header["settings"])
+    # By kind and slot, the prompt that is yet to be answered. On a live clock, advice lands some turns after it.
+    open_prompts: dict[tuple[str, int], str] = {}
+    for step in walk(game, steps_in(replay.turns, game.kinds)):
+        if not step.kind.prompted:
+            continue
+        asked = {slot: game.prompt_text(game.view(slot)) for slot in game.due(step.kind)}
+        for slot, action, cause in step.decisions:
+            if action is None and cause is Cause.TIMEOUT:  # it sat out, since its last ask is still open
+                continue
+            prompt = open_prompts.pop((step.kind.name, slot), "") or asked.pop(slot, "")
+            if action and not cause:
+                texts = (*chat_of(game, slot, prompt), _reply_for(game, step.kind, slot, action))
+                roles = ("system", "user", "assistant")
+                messages = [{"role": role, "content": text} for role, text in zip(roles, texts, strict=True)]
+                yield Example(slot, step.turn, messages)
+        for slot, prompt in asked.items():
+            open_prompts.setdefault((step.kind.name, slot), prompt)
+
+
+def _reply_for(game: Game[Any], kind: AskKind, slot: int, action: Action) -> str:
+    """The action as JSON. Empty fields are left out, where that means the same."""
+    short = {key: value for key, value in action.items() if value not in ("", None)}
+    try:
+        is_the_same = game.accept(kind, slot, short) == game.accept(kind, slot, action)
+    except Illegal:
+        is_the_same = False
+    return json.dumps(short if is_the_same else action, ensure_ascii=False)

@@ -12,13 +12,8 @@ from cogpit.store.competition import (
     read_record,
     write_record,
 )
-from cogpit.store.copies import COPIES, read_seed
-from cogpit.store.identity import Identity, service_of
-from cogpit.store.improvement import Proposal, SearchRecord, SearchTest
-from cogpit.store.locking import lock_folder
-from cogpit.store.marks import EARLIER_WORDING, NO_MODEL, Mark
-from cogpit.store.old_matches import attempts_in
-from cogpit.store.recognition import Recognition, is_shared
+from cogpit.store.database import lock_folder
+from cogpit.store.match_migrations import attempts_in
 from cogpit.store.results import (
     MATCHES,
     WASTED,
@@ -28,18 +23,37 @@ from cogpit.store.results import (
     match_folder,
     read_results,
 )
-from cogpit.store.schedule import BASELINE_MARK, Row, Schedule, Scheduled, digest, mark_of, seed_index_of
-from cogpit.store.state import Dropped, Refusal, Round, State, Terms
+from cogpit.store.schedule import (
+    BASELINE_MARK,
+    Cell,
+    Level,
+    Player,
+    Row,
+    Schedule,
+    Scheduled,
+    StudyRecord,
+    mark_of,
+    seed_index_of,
+)
+from cogpit.store.state import (
+    COPIES,
+    Dropped,
+    Proposal,
+    Refusal,
+    Round,
+    SearchRecord,
+    SearchTest,
+    State,
+    Terms,
+    read_seed,
+)
 from cogpit.store.store import Store, is_league, is_study
-from cogpit.store.study import Cell, Level, Player, StudyRecord
 
 __all__ = [
     "BASELINE_MARK",
     "COMPETITION_FILE",
     "COPIES",
-    "EARLIER_WORDING",
     "MATCHES",
-    "NO_MODEL",
     "UPLOAD_FILE",
     "WASTED",
     "BoardResult",
@@ -49,13 +63,10 @@ __all__ = [
     "Dropped",
     "Effort",
     "Entrant",
-    "Identity",
     "Level",
-    "Mark",
     "Phase",
     "Player",
     "Proposal",
-    "Recognition",
     "Refusal",
     "Round",
     "Row",
@@ -70,10 +81,8 @@ __all__ = [
     "Upload",
     "UploadState",
     "attempts_in",
-    "digest",
     "has_whole_replay",
     "is_league",
-    "is_shared",
     "is_study",
     "lock_folder",
     "mark_of",
@@ -82,6 +91,5 @@ __all__ = [
     "read_results",
     "read_seed",
     "seed_index_of",
-    "service_of",
     "write_record",
 ]

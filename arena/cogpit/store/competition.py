@@ -10,7 +10,7 @@ from pydantic import BaseModel
 
 from cogpit.store.state import Round, Terms
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import write_whole
+from cogpit_referee.replay.records import write_whole
 
 COMPETITION_FILE, UPLOAD_FILE = "competition.json", "upload.json"
 COMPETITION_FORMAT = 1

@@ -1,6 +1,7 @@
 """A connection to a league's SQLite file, whose errors name that file."""
 
 import contextlib
+import fcntl
 import sqlite3
 from collections.abc import Iterator
 from pathlib import Path
@@ -58,3 +59,17 @@ class Database:
             raise OSError(f"{self.path}: {'the disk is full' if is_full else error}") from None
         except sqlite3.DatabaseError as error:
             raise self.damaged(error) from None
+
+
+@contextlib.contextmanager
+def lock_folder(folder: Path, if_busy: str, mode: int = 0o777) -> Iterator[None]:
+    """It makes the folder if need be. If another run has it, the Mistake says `if_busy`."""
+    with contextlib.ExitStack() as stack:
+        try:
+            folder.mkdir(mode, parents=True, exist_ok=True)
+            fcntl.flock(stack.enter_context((folder / ".lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise Mistake(if_busy) from None
+        except OSError as error:
+            raise Mistake(f"cannot write to the folder {folder}: {error.strerror}") from None
+        yield

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 from pydantic import TypeAdapter, ValidationError
 
-from cogpit.matches.journal import journal_entries
-from cogpit.matches.seat_kinds import SCRIPTED
-from cogpit.store.old_matches import with_fault_kinds
-from cogpit_referee.formats import Results
+from cogpit.players.journal import journal_entries
+from cogpit.players.kinds import SCRIPTED
+from cogpit.store.match_migrations import with_fault_kinds
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.records import REPLAY, RESULTS
+from cogpit_referee.replay.formats import Results
+from cogpit_referee.replay.records import REPLAY, RESULTS
 
 MATCHES = "matches"
 # It ends the folder's name of a first match in which every reply was cut off or late.

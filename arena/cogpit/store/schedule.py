@@ -1,20 +1,21 @@
 """Which matches a league has, and the ids under which they are stored."""
 
-import hashlib
 import itertools
-import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cached_property, lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, JsonValue
 
 from cogpit.limits import DEFAULT_MAX_FALLBACKS
+from cogpit.players.identity import digest
 
 # A match's id begins with the index of its seed, in so many digits.
 SEED_DIGITS = 5
 # It follows the name of a baseline that an entrant has taken.
 BASELINE_MARK = " (baseline)"
+
+FORMAT = 1
 
 
 class Row(BaseModel):
@@ -60,11 +61,6 @@ def mark_of(key: str) -> str:
     return key.partition(":")[0]
 
 
-def digest(value: object) -> str:
-    """The short hash from which ids are made. Stored matches are found by it, so it never changes."""
-    return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
-
-
 _lineup_digest = lru_cache(4096)(digest)
 
 
@@ -74,7 +70,7 @@ def seed_index_of(match: str) -> int | None:
     return int(digits) if digits.isdecimal() else None
 
 
-class Cell(NamedTuple):
+class RatedSeat(NamedTuple):
     """One score of one player on each seed."""
 
     row: Row
@@ -108,16 +104,16 @@ class Schedule(BaseModel):
     caveats: list[str] = []
 
     @cached_property
-    def lineups(self) -> dict[tuple[str, ...], list[Cell]]:
+    def lineups(self) -> dict[tuple[str, ...], list[RatedSeat]]:
         """Those that any seed may have, and the scores that each can give. A player beside itself gets several."""
-        cells: dict[tuple[str, ...], list[Cell]] = {}
+        cells: dict[tuple[str, ...], list[RatedSeat]] = {}
         for row, others in [
             *((row, row.partners) for row in self.rows),
             *((row, row.rivals) for row in self.rows),
         ]:
             for partner, slot in itertools.product(others, range(self.slots)):
                 lineup = tuple(row.key if at == slot else partner for at in range(self.slots))
-                cells.setdefault(lineup, []).append(Cell(row, partner, slot))
+                cells.setdefault(lineup, []).append(RatedSeat(row, partner, slot))
         return cells
 
     @cached_property
@@ -143,12 +139,12 @@ class Schedule(BaseModel):
         """Every seed has as many. One that is beyond the schedule has them all."""
         return self.slots_by_seed[seed_index] if seed_index < len(self.slots_by_seed) else range(self.slots)
 
-    def cells_of(self, scheduled: Scheduled) -> list[Cell]:
+    def cells_of(self, scheduled: Scheduled) -> list[RatedSeat]:
         """The scores that it gives."""
         slots = self.rated_slots(scheduled.seed_index)
         return [cell for cell in self.lineups[scheduled.lineup] if cell.slot in slots]
 
-    def cells_of_match(self, match: str) -> list[Cell]:
+    def cells_of_match(self, match: str) -> list[RatedSeat]:
         """The same by its id. There are none if no such match is wanted."""
         index, lineup = seed_index_of(match), self.lineup_of(match)
         return self.cells_of(Scheduled(index, lineup)) if lineup and index is not None else []
@@ -164,3 +160,87 @@ class Schedule(BaseModel):
     def matches_of(self, seed_index: int) -> list[Scheduled]:
         every = [Scheduled(seed_index, lineup) for lineup in self.lineups]
         return list(filter(self.cells_of, every)) if self.roles else every
+
+
+class Level(BaseModel):
+    name: str
+    # As the file has it, for a level of a list. Otherwise it is the name.
+    value: JsonValue
+
+
+class Player(BaseModel):
+    """As the public may know it."""
+
+    name: str
+    kind: str
+    model: str = ""
+
+
+class Cell(BaseModel):
+    """One level of each factor."""
+
+    # By factor, the level's name.
+    levels: dict[str, str]
+    settings: dict[str, Any]
+    # By role, its player's key.
+    seats: dict[str, str]
+    # A digest of its settings and of its prompts' wording.
+    terms: str
+    # Cells that are alike in all else are numbered, so that each has matches of its own.
+    copy_number: int
+    # Whether a service that may drift takes part.
+    may_drift: bool
+
+    @property
+    def title(self) -> str:
+        return ", ".join(f"{factor} {level}" for factor, level in self.levels.items()) or "the only cell"
+
+    @property
+    def variant(self) -> str:
+        return f"{self.terms}x{self.copy_number}"
+
+    def is_like(self, other: "Cell") -> bool:
+        return (self.seats, self.terms) == (other.seats, other.terms)
+
+
+class StudyRecord(BaseModel):
+    format: int = Field(FORMAT, le=FORMAT)
+    # The releases of Cogpit that have run it.
+    versions: list[str]
+    title: str
+    game: str
+    measure: str
+    repeats: int
+    # By the index of each seed, the roles that it deals to the slots.
+    roles: list[list[str]]
+    # The bounds of the deck that its seeds go through in turn, if they do.
+    deck: dict[str, tuple[int, int]]
+    factors: dict[str, list[Level]]
+    # The last factor's level changes fastest.
+    cells: list[Cell]
+    players: dict[str, Player]
+    # How often it has been run.
+    sittings: int = 0
+
+    @property
+    def seeds(self) -> int:
+        return len(self.roles)
+
+    def count(self) -> int:
+        """How many matches it has."""
+        return self.seeds * self.repeats * len(self.cells)
+
+    def runs(self) -> Iterator[tuple[int, int]]:
+        """The index of a seed and the number of a repeat, in the order of play. Each is one match of every cell."""
+        return ((index, repeat) for repeat in range(self.repeats) for index in range(self.seeds))
+
+    def match_of(self, cell: Cell, seed_index: int, repeat: int) -> Scheduled:
+        return Scheduled(
+            seed_index, tuple(cell.seats[role] for role in self.roles[seed_index]), cell.variant, repeat
+        )
+
+    def value_of(self, factor: str, level: str) -> JsonValue:
+        return next(each.value for each in self.factors[factor] if each.name == level)
+
+    def levels_of(self, cell: Cell) -> dict[str, JsonValue]:
+        return {factor: self.value_of(factor, level) for factor, level in cell.levels.items()}

@@ -1,24 +1,73 @@
-"""All that a league's database holds beside its results and answers.
+"""What an improvement keeps between runs, beside its matches."""
 
-To store something more, give `State` a field with a default. Each field is a row of JSON in the table `facts`.
-"""
-
+import contextlib
 import hashlib
 import json
 import secrets
+from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter, ValidationError
 
-from cogpit.matches.settings import pick_seed
+from cogpit.match.plan import pick_seed
+from cogpit.players.identity import EARLIER_WORDING, Mark
 from cogpit.store.database import Database
-from cogpit.store.improvement import SearchRecord
-from cogpit.store.marks import Mark
-from cogpit.store.schedule import Schedule
-from cogpit.store.study import StudyRecord
+from cogpit.store.schedule import Schedule, StudyRecord
+from cogpit_referee.draws import SEED_BITS
+from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
+from cogpit_referee.replay.records import write_whole
+
+FORMAT = 1
+
+# The limits on matches and on dollars. None is no limit.
+Limits = tuple[float | None, float | None]
 
 ROUND_FORMAT = 1
+
+COPIES = (".seed", ".marks", ".terms", ".round", ".published")
+SEED_FILE, MARKS_FILE, TERMS_FILE, ROUND_FILE, PUBLISHED_FILE = COPIES
+
+
+class Proposal(BaseModel):
+    """What came of asking the coach once, retries included."""
+
+    coach: str
+    # The number of the version that it was to rewrite. The original is 0.
+    parent: int
+    # None if it gave nothing that could be used, and then `trouble` says why.
+    orders: str | None
+    trouble: str = ""
+    dollars: float
+
+
+class SearchTest(BaseModel):
+    """It is on record before its first match, so that a kill cannot change its terms or win it a second draw."""
+
+    # That of the run which began it.
+    budget: Limits
+    version: int
+    most_seeds: int
+    # How many proposals the search had had by then.
+    proposals: int
+
+
+class SearchRecord(BaseModel):
+    format: int = Field(FORMAT, le=FORMAT)
+    # What a later run must not change, by the words in which a refusal names it.
+    terms: dict[str, object]
+    seed: int
+    rounds: int
+    # The defaults of these five are those of a record that 0.1 began. A search keeps the rules that it began with.
+    dealt: bool = False
+    goal: str = "own"
+    excuses_shared_fallbacks: bool = False
+    wording: str = EARLIER_WORDING
+    served: str = ""
+    proposals: list[Proposal] = []
+    tests: list[SearchTest] = []
+    # The coach and the limits of the last run, if that came to its end.
+    ended_with: tuple[str, Limits] | None = None
 
 
 class Terms(BaseModel):
@@ -144,3 +193,46 @@ def read_state(db: Database) -> State:
 def write_state(db: Database, state: State) -> None:
     for key, value in state.model_dump(mode="json").items():
         db.run("REPLACE INTO facts VALUES (?, ?)", key, json.dumps(value))
+
+
+def write_copies(state: State, folder: Path) -> None:
+    if state.seed is not None:
+        write_whole(folder / SEED_FILE, [f"{state.seed}\n"], secret=True)
+    if state.marks:
+        write_whole(folder / MARKS_FILE, [json.dumps(state.marks)])
+    if state.terms:
+        write_whole(folder / TERMS_FILE, [state.model_dump_json(include={"terms", "file", "game_code"})])
+    if state.round:
+        write_whole(folder / ROUND_FILE, [state.round.model_dump_json(indent=1)], secret=True)
+    if state.published is not None:
+        write_whole(folder / PUBLISHED_FILE, (f"{key}\n" for key in state.published))
+
+
+def restore_from_copies(state: State, folder: Path) -> None:
+    """Fills in what the state lacks."""
+    if state.seed is None:
+        state.seed = read_seed(folder)
+    with contextlib.suppress(OSError, ValidationError):  # without them, some matches are played again
+        state.marks = state.marks or TypeAdapter(list[Mark]).validate_json((folder / MARKS_FILE).read_bytes())
+    if state.terms is None:
+        with contextlib.suppress(OSError, ValidationError):
+            copy = State.model_validate_json((folder / TERMS_FILE).read_bytes())
+            state.terms, state.file, state.game_code = copy.terms, copy.file, copy.game_code
+    if (path := folder / ROUND_FILE).exists():
+        try:
+            state.round = Round.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise Mistake(
+                f"{path} is damaged. Without it the round goes on, but its announced hash is lost"
+            ) from None
+    if (path := folder / PUBLISHED_FILE).exists():
+        state.published = path.read_text(encoding="utf-8", errors="replace").split()
+
+
+def read_seed(folder: Path) -> int | None:
+    """None if the folder has no seed file, or a damaged one."""
+    try:
+        seed = int((folder / SEED_FILE).read_bytes())
+    except (OSError, ValueError):
+        return None
+    return seed if 0 <= seed < 2**SEED_BITS else None

@@ -13,11 +13,10 @@ from typing import NamedTuple, Self
 
 from pydantic import TypeAdapter, ValidationError
 
-from cogpit.matches.seat_kinds import SCRIPTED
+from cogpit.players.kinds import SCRIPTED
 from cogpit.store.competition import COMPETITION_FILE
-from cogpit.store.copies import write_copies
-from cogpit.store.database import Database
-from cogpit.store.locking import lock_folder
+from cogpit.store.database import Database, lock_folder
+from cogpit.store.migrations import FORMAT, upgrade
 from cogpit.store.results import (
     MATCHES,
     WASTED,
@@ -29,13 +28,12 @@ from cogpit.store.results import (
     parse_results,
 )
 from cogpit.store.schedule import Schedule, Scheduled, seed_index_of
-from cogpit.store.state import read_state, write_state
-from cogpit.store.upgrades import FORMAT, upgrade
+from cogpit.store.state import read_state, write_copies, write_state
 from cogpit_referee.failures import Cause, Failure
-from cogpit_referee.formats import Results
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import Delivery, Outcome, Tokens
-from cogpit_referee.records import DATABASE, REPLAY, encode
+from cogpit_referee.replay.formats import Results
+from cogpit_referee.replay.records import DATABASE, REPLAY, encode
 
 # The database holds the seed.
 _OWNER_ONLY = 0o600

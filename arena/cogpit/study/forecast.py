@@ -8,11 +8,12 @@ from cogpit.league import readiness
 from cogpit.league.identifying import identities_of
 from cogpit.league.options import LeagueOptions
 from cogpit.listener import NOBODY, Listener
-from cogpit.matches.model_access import access_for
-from cogpit.matches.seat_kinds import ModelUse, kind_of
-from cogpit.reports.result import DryRun
-from cogpit.store import Recognition, Store
-from cogpit.study.design import Design
+from cogpit.players.connection import access_for
+from cogpit.players.kinds import ModelUse, kind_of
+from cogpit.reports.shown import DryRun
+from cogpit.runs.recognition import Recognition
+from cogpit.store import Store
+from cogpit.study.cells import Design
 from cogpit.study.plan import Plan
 from cogpit.study.run import folder_for
 

@@ -1,18 +1,23 @@
 """A study's page. It has nothing from `private/`, and no orders."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from cogpit.formatting import Grid, Report, counted, figure, headed
-from cogpit.listener import Listener
-from cogpit.ratings.cells import CellResult
-from cogpit.ratings.rated_study import RatedStudy
-from cogpit.reports.league_page import settings_shown
+from cogpit.listener import Listener, Progress
 from cogpit.reports.lessons import lesson_of
+from cogpit.reports.publishing import FRONT, OutputFolder, require_apart, without_faults
 from cogpit.reports.study import cells_grid, effects_grid, findings, measure_of, method, served_in
-from cogpit.study.charts import Chart, cells_chart, effects_chart, game_charts
-from cogpit.study.figures import MOST_RUNS, Team, teams_by_cell
-from cogpit.viewer.pages import page, report_data
+from cogpit.stats.study import CellResult, RatedStudy, reopen_study
+from cogpit.store import match_folder
+from cogpit.study.charts import MOST_RUNS, Chart, Team, cells_chart, effects_chart, game_charts, teams_by_cell
+from cogpit.web.league_page import settings_shown
+from cogpit.web.pages import page, replay_page, report_data
+from cogpit_referee.replay.reading import read_replay
+from cogpit_referee.replay.records import write_whole
+
+_REPLAY_PAGE = "replays/MATCH.html"
 
 
 class _Section(NamedTuple):
@@ -169,3 +174,15 @@ def _team(study: RatedStudy, seats: Mapping[str, str]) -> str:
     if len(set(names.values())) == 1:
         return f"all: {next(iter(names.values()))}"
     return "; ".join(f"{role}: {name}" for role, name in names.items())
+
+
+async def publish_study(folder: Path, out: Path, listener: Listener) -> None:
+    require_apart(out, folder, None, "the study")
+    study, site = reopen_study(folder), OutputFolder(out, [FRONT])
+    page, matches = await study_page(study, listener), study.rated_matches()
+    for done, match in enumerate(matches, 1):
+        replay = without_faults(read_replay(match_folder(folder, match)))
+        write_whole(site.place_for(_REPLAY_PAGE.replace("MATCH", match)), [replay_page(replay)])
+        listener.progress(Progress(done, len(matches), "replays"))
+    write_whole(site.place_for(FRONT), [page.html(_REPLAY_PAGE)])
+    site.clear_the_rest()

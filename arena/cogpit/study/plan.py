@@ -6,11 +6,12 @@ from importlib import metadata
 from cogpit.engine import Job, Roster, match_seed
 from cogpit.league.identifying import source_of
 from cogpit.league.readiness import Readiness
-from cogpit.matches.behaviour import wording_of
-from cogpit.matches.seat_kinds import ModelUse, kind_of
-from cogpit.matches.settings import pick_seed
-from cogpit.store import Cell, Identity, Player, Recognition, Store, StudyRecord, digest
-from cogpit.study.design import Design, PlannedCell
+from cogpit.match.plan import pick_seed
+from cogpit.players.identity import Identity, digest, wording_of
+from cogpit.players.kinds import ModelUse, kind_of
+from cogpit.runs.recognition import Recognition
+from cogpit.store import Cell, Player, Store, StudyRecord
+from cogpit.study.cells import Design, PlannedCell
 from cogpit_referee.draws import Deck
 from cogpit_referee.seats.seat import Occupant
 

@@ -6,12 +6,12 @@ from numbers import Real
 from typing import Any
 
 from cogpit.limits import require_choice
-from cogpit.matches.prompt_preview import Chat, chat_of
+from cogpit.match.catalogue import Chat, chat_of
 from cogpit.training.episode import Episode, Episodes, as_value_errors
 from cogpit_player.players import model_text
-from cogpit_referee.deciding import attempts_at, hint_after, read_reply
 from cogpit_referee.failures import Failure
 from cogpit_referee.game import Action
+from cogpit_referee.match.deciding import attempts_at, hint_after, read_reply
 
 Info = dict[str, Any]
 

@@ -1,14 +1,14 @@
 """What all the environments share: the baselines, the seeds, and a match that can be copied at any step."""
 
 import contextlib
+import copy
 from collections.abc import Iterator, Mapping
+from statistics import fmean
 from typing import Any
 
-from cogpit.matches.fitness import require_fit
-from cogpit.matches.seating import require_role
-from cogpit.matches.settings import pick_seed, read_settings
-from cogpit.matches.simulate import Decide, policy_of
-from cogpit.matches.specs import scripted
+from cogpit.match.plan import pick_seed, read_settings
+from cogpit.match.simulate import TOO_CHAOTIC, Decide, play_out, policy_of, reference_of, require_fit
+from cogpit.players.specs import require_role, scripted
 from cogpit_referee import draws
 from cogpit_referee.game import Action, AskKind, Game, Settings
 from cogpit_referee.mistakes import Mistake
@@ -17,6 +17,8 @@ from cogpit_referee.replies import fields_of
 
 # By slot or by role, the names of baselines.
 Baselines = Mapping[Any, str]
+
+OWN, TEAM, ADVANTAGE = "own", "team", "advantage"
 
 
 @contextlib.contextmanager
@@ -113,3 +115,34 @@ class Episodes:
 
     def __reduce__(self) -> tuple[object, ...]:
         return Episodes, self._terms, {"_next_seed": self._next_seed}
+
+
+class Earnings:
+    """Pays out each seat's score, or the team's, as it grows in one episode."""
+
+    def __init__(self, reward: str) -> None:
+        self._is_shared = reward == TEAM
+        self._paid: dict[int, float] = {}
+
+    def pay(self, episode: Episode, slot: int) -> float:
+        scores = episode.game.scores()
+        earned, paid = fmean(scores) if self._is_shared else scores[slot], self._paid.get(slot, 0.0)
+        self._paid[slot] = earned
+        return earned - paid
+
+
+def reference_for(episodes: Episodes) -> str:
+    """The baseline that `explain` would measure against."""
+    reference = reference_of(episodes.game, episodes.settings)
+    if reference is None:
+        raise ValueError(f'{episodes.game.name} {TOO_CHAOTIC}, so it has no advantage; use reward="own"')
+    return reference
+
+
+def prospect(episodes: Episodes, episode: Episode, slot: int, reference: str) -> float:
+    """The seat's final score if the reference takes over now. A decision's advantage is what it adds to this."""
+    game = copy.deepcopy(episode.game)
+    policies = [episodes.policy_in(episode, other) for other in game.slots]
+    policies[slot] = policy_of(game.name, reference)
+    play_out(game, policies, episode.last_kind)
+    return game.scores()[slot]

@@ -9,10 +9,19 @@ from gymnasium.error import CustomSpaceError
 from gymnasium.vector.utils import create_shared_memory
 
 from cogpit.limits import require_choice
-from cogpit.matches.seating import require_role
+from cogpit.players.specs import require_role
 from cogpit.training.dialogue import Dialogue, Info, TextTerms
-from cogpit.training.episode import Baselines, Episodes, as_value_errors
-from cogpit.training.rewards import ADVANTAGE, OWN, TEAM, Earnings, prospect, reference_for
+from cogpit.training.episode import (
+    ADVANTAGE,
+    OWN,
+    TEAM,
+    Baselines,
+    Earnings,
+    Episodes,
+    as_value_errors,
+    prospect,
+    reference_for,
+)
 from cogpit_referee import draws
 
 

@@ -9,12 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cogpit_proto.v1.seat_pb2 import ModelAccess
-from cogpit_referee.allowance import UNLIMITED
-from cogpit_referee.clock import SeatClock
+from cogpit_referee.clock import UNLIMITED, SeatClock
 from cogpit_referee.failures import Failure
-from cogpit_referee.formats import ModelUsage
 from cogpit_referee.gateway.request_budget import RequestBudget
 from cogpit_referee.models import Delivery, Model, Outcome, Tokens
+from cogpit_referee.replay.formats import ModelUsage
 
 
 @dataclass

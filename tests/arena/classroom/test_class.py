@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from cogpit.classroom import network
-from cogpit.classroom.wrong_codes import SECONDS_PER_GUESS, WrongCodes
+from cogpit.classroom.routes import SECONDS_PER_GUESS, WrongCodes
+from cogpit.classroom.run import local_addresses
 from support.browsing import fetch, viewing
 from support.running import ROOT, actions, cogpit, fallbacks, turns, wait_for
 from support.teaching import (
@@ -365,8 +365,8 @@ def test_links_have_the_address_of_a_real_network(monkeypatch):
         )
         for name, ip in addresses.items()
     ]
-    monkeypatch.setattr(network.ifaddr, "get_adapters", lambda: adapters)
-    assert network.local_addresses() == ["192.168.1.20"]
+    monkeypatch.setattr("ifaddr.get_adapters", lambda: adapters)
+    assert local_addresses() == ["192.168.1.20"]
 
 
 @pytest.mark.slow

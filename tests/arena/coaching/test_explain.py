@@ -9,8 +9,7 @@ from pathlib import Path
 import pytest
 
 import cogpit
-from cogpit.games.kitchen.expiry import why_expired
-from cogpit.games.kitchen.scenes import Scene
+from cogpit.games.kitchen.timesheet import Scene, why_expired
 from cogpit_baselines import baseline
 from cogpit_baselines.bullwhip.stock import books_of, legal_order
 from cogpit_baselines.registry import baselines_of

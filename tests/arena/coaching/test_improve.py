@@ -16,7 +16,7 @@ import cogpit
 from cogpit.blocking import run_blocking
 from cogpit.coaching.improving.budget import Use
 from cogpit.coaching.improving.coach import ask_coach, orders_in
-from cogpit.ratings.statistics import tail_at_look
+from cogpit.stats.intervals import tail_at_look
 from cogpit_referee.models import Outcome
 from improving import simulated
 from support import coaching, running

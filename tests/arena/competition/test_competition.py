@@ -13,8 +13,8 @@ from playwright.sync_api import expect
 
 import cogpit
 from cogpit.blocking import run_blocking
+from cogpit.competition.building import StockImages
 from cogpit.competition.images import image_of
-from cogpit.competition.stock_images import StockImages
 from cogpit.competition.submissions import read_submission
 from cogpit.listener import NOBODY
 from support import engine, running

@@ -8,7 +8,7 @@ import pytest
 
 import cogpit
 from cogpit.blocking import run_blocking
-from cogpit.competition import stock_images
+from cogpit.competition.building import _DIGEST, StockImages, _is_outdated
 from cogpit.competition.dockerfiles import sealed
 from cogpit.competition.images import image_of
 from cogpit.competition.submissions import Unfit, read_submission
@@ -105,7 +105,7 @@ def built(name, files, **options):
     return run_blocking(
         image_of(
             read_submission(submit(name, files)),
-            stock_images.StockImages(NOBODY),
+            StockImages(NOBODY),
             [engine.BASE_IMAGE],
             **options,
         )
@@ -150,16 +150,16 @@ def test_a_build_has_a_network_only_if_the_league_gives_it_one():
 @pytest.mark.usefixtures("cogpit_image")
 def test_the_image_of_another_cogpit_is_outdated_and_one_that_the_organiser_made_is_used(monkeypatch):
     def image_for_bots():
-        return run_blocking(stock_images.StockImages(NOBODY).for_python())
+        return run_blocking(StockImages(NOBODY).for_python())
 
-    assert not stock_images._is_outdated("cogpit")
+    assert not _is_outdated("cogpit")
     assert image_for_bots() == "cogpit-player"
-    monkeypatch.setattr(stock_images, "_DIGEST", stock_images._DIGEST + "import sys; print(sys.prefix)")
-    assert stock_images._is_outdated("cogpit-player")
+    monkeypatch.setattr("cogpit.competition.building._DIGEST", _DIGEST + "import sys; print(sys.prefix)")
+    assert _is_outdated("cogpit-player")
     Path("Dockerfile").write_text("FROM cogpit-player\nENV OWN=1\n")
     with engine.image(".") as tag:
-        monkeypatch.setattr(stock_images, "COGPIT_IMAGE", tag)
-        assert not stock_images._is_outdated(tag)
+        monkeypatch.setattr("cogpit.competition.building.COGPIT_IMAGE", tag)
+        assert not _is_outdated(tag)
         assert image_for_bots() == tag
 
 

@@ -1,6 +1,6 @@
 """What a league says of its own progress."""
 
-from cogpit.engine.progress import Gauge, Moment
+from cogpit.engine.budget import Gauge, Moment
 
 
 def test_a_run_that_stands_still_gives_no_time_left():

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import cogpit
-from cogpit.machine import cores
+from cogpit.limits import cores
 from support.leagues import by_name
 from support.programs import ASKS_ITS_MODEL, write_bot
 

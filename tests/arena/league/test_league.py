@@ -12,8 +12,8 @@ import pytest
 from playwright.sync_api import expect
 from scipy import stats
 
-from cogpit.ratings.statistics import estimate
-from cogpit.store.upgrades import FORMAT
+from cogpit.stats.intervals import estimate
+from cogpit.store.migrations import FORMAT
 from cogpit_referee.registry import game_names
 from intervals import SCORES, coverage, false_alarms
 from support.leagues import by_name, finished_matches, league, write_league

@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 import cogpit
-from cogpit.ratings.statistics import looks_within, tail_at_look
+from cogpit.stats.intervals import looks_within, tail_at_look
 from cogpit_referee.registry import game_names
 from intervals import SCORES
 from stopping import RELAY_SCORES, differences, stopped_runs, twins

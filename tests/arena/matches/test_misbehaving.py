@@ -56,7 +56,7 @@ def test_check_names_the_fault(mode, said):
 def test_check_finds_a_player_that_serves_one_stream_at_a_time(monkeypatch, capsys):
     from cogpit.cli import check
 
-    monkeypatch.setattr("cogpit.matches.check.READY_SECONDS", 10)
+    monkeypatch.setattr("cogpit.match.check.READY_SECONDS", 10)
     assert not check.check(rogue("one-stream"), "bullwhip", None)
     assert "FAIL  two streams at once" in capsys.readouterr().out
 

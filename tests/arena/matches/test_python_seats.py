@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import cogpit
-from cogpit.matches.code_fingerprint import fingerprint_of
+from cogpit.players.program_files import fingerprint_of
 from cogpit_baselines import baseline
 from cogpit_player import Policy
 from cogpit_proto.v1.bullwhip_pb2 import Action

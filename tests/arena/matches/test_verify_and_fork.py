@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from cogpit_referee.formats import FORMAT
 from cogpit_referee.registry import game_names
-from cogpit_referee.replays import read_replay
+from cogpit_referee.replay.formats import FORMAT
+from cogpit_referee.replay.reading import read_replay
 from support.running import ROOT, actions, cogpit, flags, lines, play, play_here, rogue, turns
 
 

@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from cogpit.ratings.effects import contrasts_of, estimates_of
+from cogpit.stats.study import contrasts_of, estimates_of
 
 STUDIES = 4000
 

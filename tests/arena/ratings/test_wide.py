@@ -10,7 +10,7 @@ from statistics import fmean
 import pytest
 
 import cogpit
-from cogpit.ratings.rank_ranges import rank_ranges
+from cogpit.stats.intervals import rank_ranges
 from cogpit.testing import check_game
 from cogpit_baselines.bullwhip import BASELINES, crowd, planner
 from cogpit_baselines.bullwhip.people import people_in

@@ -7,7 +7,7 @@ import pytest
 
 import cogpit
 from cogpit.pettingzoo import parallel_env
-from cogpit.reports.examples import split_of
+from cogpit.reports.tables import split_of
 from support import running
 from support.running import play_here
 

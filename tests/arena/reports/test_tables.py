@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import cogpit
-from cogpit.cli.export import export
+from cogpit.cli.folders import export
 from cogpit_referee.registry import game_names
 from support import running
 from support.leagues import by_name, write_league

@@ -24,7 +24,7 @@ READING = """
 import asyncio, contextlib, io, sys, urllib.request
 import cogpit
 from cogpit import cli
-from cogpit.browsing import browse
+from cogpit.cli.servers import browse
 from cogpit.listener import NOBODY
 from pathlib import Path
 

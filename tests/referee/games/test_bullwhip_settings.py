@@ -8,12 +8,12 @@ from hypothesis import strategies as st
 
 from cogpit import Mistake
 from cogpit.testing import check_game
-from cogpit.testing.secrecy import all_it_is_told
+from cogpit.testing.checks import all_it_is_told
 from cogpit_baselines.bullwhip import BASELINES
 from cogpit_proto.games.bullwhip import on_order
 from cogpit_proto.v1.bullwhip_pb2 import Action
 from cogpit_referee.games.bullwhip.demand import SHAPES
-from cogpit_referee.match import start_message
+from cogpit_referee.match.loop import start_message
 from support.fake_clock import new_game
 from support.secrets import SECRETS
 from support.simulating import finish, step

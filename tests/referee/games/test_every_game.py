@@ -7,12 +7,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogpit.testing.rules import history
-from cogpit.testing.secrecy import all_it_is_told
-from cogpit.testing.suite import CHECKS
-from cogpit.testing.trial import Trial
+from cogpit.testing.checks import CHECKS, Trial, all_it_is_told, history
 from cogpit_referee import replies
-from cogpit_referee.match import start_message
+from cogpit_referee.match.loop import start_message
 from cogpit_referee.registry import find_game, game_names
 from support.fake_clock import new_game
 from support.running import ROOT, lines, play_here

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cogpit_referee.match import Spectator
+from cogpit_referee.match.loop import Spectator
 from support.fake_clock import SILENCE, Puppet, run
 from support.running import actions, fallbacks, play, turns
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from cogpit.matches.simulate import rehearse
+from cogpit.match.simulate import rehearse
 from cogpit_referee.failures import Cause
-from cogpit_referee.match import start_message
+from cogpit_referee.match.loop import start_message
 from cogpit_referee.registry import game_names
 from support.fake_clock import new_game
 

@@ -5,17 +5,16 @@ from pathlib import Path
 from typing import Any
 
 from cogpit.coaching.improving.budget import Use
-from cogpit.coaching.improving.course import Course
+from cogpit.coaching.improving.course import Course, Verdict, level_of
+from cogpit.coaching.improving.search import Version
 from cogpit.coaching.improving.terms import ORDERS_FILE, Terms
-from cogpit.coaching.improving.verdict import Verdict, level_of
-from cogpit.coaching.improving.versions import Version
 from cogpit.formatting import Grid, Report, dollars, figure, interval
-from cogpit.reports.comparison import parts_of
-from cogpit.reports.league_page import bars_of
-from cogpit.reports.result import Shown
+from cogpit.reports.league import parts_of
+from cogpit.reports.shown import Shown
 from cogpit.reports.stored import IMPROVEMENT_PAGE
-from cogpit.viewer.pages import page, report_data
-from cogpit_referee.records import write_whole
+from cogpit.web.league_page import bars_of
+from cogpit.web.pages import page, report_data
+from cogpit_referee.replay.records import write_whole
 
 # The cost is explained if the answers that were used come to less than this share of it.
 USUAL_SHARE = 0.95

@@ -6,22 +6,21 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from cogpit.coaching.improving.briefing import briefing
 from cogpit.coaching.improving.budget import Use, as_stored, rounds_for, seed_of_test, set_aside, too_small
-from cogpit.coaching.improving.coach import Answer, ask_coach
+from cogpit.coaching.improving.coach import Answer, ask_coach, briefing
 from cogpit.coaching.improving.course import Course
 from cogpit.coaching.improving.result import Improvement
-from cogpit.coaching.improving.search import MOST_PROPOSALS, Tools
+from cogpit.coaching.improving.search import MOST_PROPOSALS, Tools, Version
 from cogpit.coaching.improving.terms import ORDERS_FILE, Terms
 from cogpit.coaching.improving.trials import Trials, used_in
-from cogpit.coaching.improving.versions import Version
-from cogpit.engine import Engine, EngineOptions, ResultCache, have_rules_changed, likely_cost
+from cogpit.engine import Engine, EngineOptions, ResultCache, likely_cost
 from cogpit.formatting import dollars, figure
 from cogpit.listener import Listener
-from cogpit.matches.behaviour import code_of, wording_of
-from cogpit.matches.settings import pick_seed
-from cogpit.reports.result import DryRun
-from cogpit.store import EARLIER_WORDING, SearchRecord, Store, is_league
+from cogpit.match.plan import pick_seed
+from cogpit.players.identity import EARLIER_WORDING, code_of, wording_of
+from cogpit.reports.shown import DryRun
+from cogpit.runs.verifying import have_rules_changed
+from cogpit.store import SearchRecord, Store, is_league
 from cogpit_referee.errors import Stopped
 from cogpit_referee.mistakes import Mistake, read_input
 from cogpit_referee.models import Tokens

@@ -6,17 +6,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from cogpit.coaching.analyst import Analyst
-from cogpit.coaching.analysts import analyst_of
+from cogpit.coaching.losses import analyst_of
 from cogpit.engine import match_seed
-from cogpit.league.entries import Entries, rated_occupant, rated_settings, with_model
-from cogpit.league.panels import panel_of
+from cogpit.league.entries import Entries, panel_of, rated_occupant, rated_settings, with_model
 from cogpit.limits import PANELS, RANKINGS, require_choice, require_extra
 from cogpit.listener import Listener
-from cogpit.matches.model_access import Access, access_for
-from cogpit.matches.seat_kinds import ModelUse, Reading, kind_of
-from cogpit.matches.seating import require_roles
-from cogpit.matches.specs import Spec, scripted
-from cogpit.store import SearchRecord, digest, service_of
+from cogpit.players.connection import Access, access_for
+from cogpit.players.identity import digest, service_of
+from cogpit.players.kinds import ModelUse, Reading, kind_of
+from cogpit.players.specs import Spec, require_roles, scripted
+from cogpit.store import SearchRecord
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import Occupant

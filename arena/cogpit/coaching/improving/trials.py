@@ -11,16 +11,17 @@ from cogpit.coaching.improving.budget import Use
 from cogpit.coaching.improving.terms import Terms
 from cogpit.engine import Engine, Job, Roster, Supervisor
 from cogpit.listener import Listener
-from cogpit.matches.seat_kinds import ModelUse, kind_of
-from cogpit.ratings.standings import Score
-from cogpit.store import Identity, SearchRecord, Store, digest, has_whole_replay, match_folder
+from cogpit.players.identity import Identity, digest
+from cogpit.players.kinds import ModelUse, kind_of
+from cogpit.stats.standings import Score
+from cogpit.store import SearchRecord, Store, has_whole_replay, match_folder
 from cogpit_referee.errors import OutOfBudget
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import Call, Model, Outcome
 from cogpit_referee.registry import find_game
-from cogpit_referee.replays import read_replay
+from cogpit_referee.replay.reading import read_replay
+from cogpit_referee.replay.steps import moves_in
 from cogpit_referee.seats.seat import Occupant
-from cogpit_referee.steps import moves_in
 
 COACH_SECONDS = 600
 # Stored answers are filed by match. The coach's are filed under this.

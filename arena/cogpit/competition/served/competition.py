@@ -10,14 +10,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
-from cogpit.competition.packs import folder_name
+from cogpit.competition.publishing import folder_name
 from cogpit.competition.served import terms
 from cogpit.formatting import printable
 from cogpit.league.entries import Entries
 from cogpit.league.league_file import require_free_name
 from cogpit.league.resuming import terms_of
-from cogpit.matches.behaviour import code_of
-from cogpit.matches.settings import pick_seed
+from cogpit.match.plan import pick_seed
+from cogpit.players.identity import code_of
 from cogpit.store import (
     COMPETITION_FILE,
     UPLOAD_FILE,
@@ -32,7 +32,7 @@ from cogpit.store import (
     read_record,
     write_record,
 )
-from cogpit.viewer.site import new_token
+from cogpit.web.site import new_token
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import NAME_CAP
 

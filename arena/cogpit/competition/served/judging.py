@@ -1,24 +1,32 @@
 """Checks an upload and plays its matches. Each stage is a league of its own, so no container passes between them."""
 
-from collections.abc import Callable
+import asyncio
+import contextlib
+import shutil
+from collections.abc import Callable, Collection
 from dataclasses import replace
 from pathlib import Path
 
 from cogpit.competition.admission import Admission
-from cogpit.competition.images import image_of
-from cogpit.competition.stock_images import StockImages
-from cogpit.competition.submissions import Submission
+from cogpit.competition.building import StockImages
+from cogpit.competition.images import image_of, remove_images
+from cogpit.competition.served.competition import BOARD, ENTRY, PRACTICE, Competition
+from cogpit.competition.submissions import ORDERS, Submission
 from cogpit.engine import Resources, Share
+from cogpit.launch import docker
 from cogpit.league.entries import Entries
 from cogpit.league.league_file import with_entrants
 from cogpit.league.options import LeagueOptions
 from cogpit.league.run import hold
 from cogpit.listener import NOBODY, Listener
-from cogpit.ratings.rated_league import RatedLeague
-from cogpit.ratings.standings import Standing
-from cogpit.store import BoardResult, Refusal, Round, Store
+from cogpit.stats.standings import RatedLeague, Standing
+from cogpit.store import MATCHES, BoardResult, Entrant, Refusal, Round, Store
+from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import ModelService, Stakes
 from cogpit_referee.seats.seat import Occupant
+
+# Besides the one that counts, so many of an entrant's latest uploads keep their practice matches.
+RECENT = 3
 
 
 class Judge:
@@ -76,3 +84,53 @@ def result_of(standing: Standing) -> BoardResult:
         fallback_share=standing.conduct.overall.fallback_share,
         served=sorted(standing.health.served),
     )
+
+
+async def book_dollars(competition: Competition, entrant: Entrant) -> None:
+    """Takes them over from its leagues, before any of those is removed."""
+    for upload in [
+        each for each in competition.uploads[entrant.name] if competition.model and not each.is_cleared
+    ]:
+        dollars = await asyncio.to_thread(_spent_by, competition.folder_of(entrant, upload))
+        if dollars > upload.dollars:
+            upload.dollars = dollars
+            competition.save_upload(entrant, upload)
+
+
+def _spent_by(upload: Path) -> float:
+    with contextlib.suppress(Mistake):  # a damaged league must not hold up the entrant's later uploads
+        return spent_in(upload / PRACTICE) + spent_in(upload / BOARD)
+    return 0
+
+
+async def tidy(competition: Competition, entrant: Entrant, kept_tags: Collection[str]) -> None:
+    """While none of its uploads is being judged. An old upload that still waits keeps its entry and its dollars."""
+    uploads = [each for each in competition.uploads[entrant.name] if not each.is_cleared]
+    for upload in uploads:
+        folder, is_recent = competition.folder_of(entrant, upload), upload in uploads[-RECENT:]
+        if upload is competition.counting(entrant) or (upload.is_waiting and is_recent):
+            continue
+        if upload.is_waiting:
+            upload.has_practised, parts = False, [folder / PRACTICE / MATCHES, folder / BOARD / MATCHES]
+        elif is_recent:
+            parts = [folder / BOARD]
+        else:
+            upload.is_cleared, parts = True, [folder / PRACTICE, folder / BOARD]
+            (folder / ENTRY).unlink(missing_ok=True)
+        competition.save_upload(entrant, upload)
+        for part in parts:
+            await asyncio.to_thread(shutil.rmtree, part, ignore_errors=True)
+    built = {each.tag for each in uploads if each.main != ORDERS}
+    if competition.takes_programs and (unused := built - _tags_in_use(competition) - set(kept_tags)):
+        with contextlib.suppress(Mistake, docker.EngineError):
+            await asyncio.to_thread(remove_images, unused)
+
+
+def _tags_in_use(competition: Competition) -> set[str]:
+    """Two entrants with the same files have the same image."""
+    in_use = (
+        upload
+        for entrant in competition.record.entrants
+        for upload in (competition.counting(entrant), competition.next_to_judge(entrant))
+    )
+    return {upload.tag for upload in in_use if upload}

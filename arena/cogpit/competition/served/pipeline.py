@@ -7,22 +7,19 @@ from dataclasses import replace
 
 from cogpit.blocking import SecondLoop
 from cogpit.competition.images import tag_of
-from cogpit.competition.packs import failures_of
-from cogpit.competition.served import tidying
+from cogpit.competition.publishing import failures_of
 from cogpit.competition.served.board import Board
 from cogpit.competition.served.competition import BOARD, ENTRY, HOUSE, PRACTICE, Competition
-from cogpit.competition.served.judging import Judge, result_of
-from cogpit.competition.served.retrying import Troubles
-from cogpit.competition.served.starter import starter_for
-from cogpit.competition.served.terms import PRACTICE_SEEDS
-from cogpit.competition.served.turns import Turns
+from cogpit.competition.served.judging import Judge, book_dollars, result_of, tidy
+from cogpit.competition.served.terms import PRACTICE_SEEDS, starter_for
+from cogpit.competition.served.turns import Troubles, Turns
 from cogpit.competition.submissions import ORDERS
 from cogpit.formatting import as_text
 from cogpit.league.entries import Entries
 from cogpit.league.league_file import with_entrants
+from cogpit.limits import cores
 from cogpit.listener import Listener, Prefixed, Progress
-from cogpit.machine import cores
-from cogpit.ratings.rated_league import RatedLeague
+from cogpit.stats.standings import RatedLeague
 from cogpit.store import Entrant, Refusal, Upload, UploadState
 from cogpit_referee.clock import has_hurried_asks
 from cogpit_referee.errors import OutOfBudget, TurnIsOver
@@ -61,7 +58,7 @@ class Pipeline:
         self,
         competition: Competition,
         board: Board,
-        backstage: SecondLoop,
+        worker_loop: SecondLoop,
         workers: int | None,
         listener: Listener,
     ) -> None:
@@ -70,7 +67,7 @@ class Pipeline:
         self.doing: dict[str, str] = {}
         self._competition = competition
         self._board = board
-        self._backstage = backstage
+        self._worker_loop = worker_loop
         self._listener = listener
         self._judge = Judge(competition.entries, workers, listener)
         self._starter = starter_for(competition.entries)
@@ -96,7 +93,7 @@ class Pipeline:
             if not task.cancelling():
                 task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await self._backstage.run(self._judge.aclose())
+        await self._worker_loop.run(self._judge.aclose())
 
     def wake(self, entrant: Entrant) -> None:
         """After a change to what it has waiting."""
@@ -123,12 +120,12 @@ class Pipeline:
     async def _put_in_order(self, entrant: Entrant) -> None:
         """Between steps. An upload is called ranked only once the board shows it."""
         competition = self._competition
-        await tidying.book_dollars(competition, entrant)
+        await book_dollars(competition, entrant)
         await self._board.refresh()
         if (upload := competition.counting(entrant)) and upload.is_waiting:
             competition.mark_as_ranked(entrant, upload)
             log("upload_ranked", player=entrant.name, upload=upload.number)
-        await tidying.tidy(competition, entrant, [tag_of(self._starter)])
+        await tidy(competition, entrant, [tag_of(self._starter)])
 
     async def _try_a_step(self, entrant: Entrant, upload: Upload) -> None:
         async with self.troubles.waited_out(entrant.name, f"upload {upload.number} of {entrant.name}"):
@@ -162,7 +159,7 @@ class Pipeline:
 
     async def _admit(self, entrant: Entrant, upload: Upload) -> Occupant:
         entry = self._competition.folder_of(entrant, upload) / ENTRY
-        verdict = await self._backstage.run(self._judge.admit(entrant.name, entry, upload.image))
+        verdict = await self._worker_loop.run(self._judge.admit(entrant.name, entry, upload.image))
         if isinstance(verdict, Refusal):
             upload.details = verdict.details
             raise _Rejected(verdict.why)
@@ -200,7 +197,7 @@ class Pipeline:
         )
         held = await self._play_stage(entrant, upload, PRACTICE, practice, is_over)
         (standing,) = held.table.standings
-        await tidying.book_dollars(competition, entrant)
+        await book_dollars(competition, entrant)
         upload.has_practised, upload.practice_mean = (
             True,
             standing.estimate.mean if standing.estimate else None,
@@ -219,13 +216,13 @@ class Pipeline:
             self._competition.dollars_left(entrant),
         )
         follower = _Follower(entrant.name, self._listener, f"playing the {stage} seeds", self.doing)
-        return await self._backstage.run(self._judge.play(entries, folder, dollars, is_over, follower))
+        return await self._worker_loop.run(self._judge.play(entries, folder, dollars, is_over, follower))
 
     # Chores that are no entrant's.
 
     async def _prepare_images(self) -> None:
         with contextlib.suppress(Mistake, OSError):  # the first bot meets the same, and that is then told
-            await self._backstage.run(self._judge.prepare_for(self._starter))
+            await self._worker_loop.run(self._judge.prepare_for(self._starter))
 
     async def _play_the_house(self) -> None:
         competition, record, held = self._competition, self._competition.record, None
@@ -238,7 +235,7 @@ class Pipeline:
                 self._programs.turn(is_first=False) as is_over,
             ):
                 with contextlib.suppress(TurnIsOver):
-                    held = await self._backstage.run(
+                    held = await self._worker_loop.run(
                         self._judge.play(entries, competition.folder / HOUSE, None, is_over, quiet)
                     )
         ranked = [each for each in (held.table.standings if held else ()) if not each.unranked]

@@ -2,35 +2,41 @@
 
 import asyncio
 import contextlib
+import filecmp
+import itertools
+import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from cogpit.blocking import SecondLoop
+from cogpit.competition.admission import admit
+from cogpit.competition.publishing import publish
 from cogpit.competition.served.board import Board
-from cogpit.competition.served.competition import BOARD, FINAL, SITE, Competition
-from cogpit.competition.served.entrant_routes import EntrantRoutes
-from cogpit.competition.served.final import play_and_publish
+from cogpit.competition.served.competition import BOARD, ENTRY, FINAL, PACKS, SITE, Competition
 from cogpit.competition.served.pipeline import Pipeline
 from cogpit.competition.served.receiving import Receiver
-from cogpit.competition.served.routes import INVITATIONS, Routes
-from cogpit.competition.served.terms import read_served_league
+from cogpit.competition.served.routes import INVITATIONS, EntrantRoutes, Routes
+from cogpit.competition.served.terms import for_the_final, read_served_league
 from cogpit.competition.submissions import places_in
-from cogpit.engine import have_rules_changed
 from cogpit.formatting import counted
 from cogpit.league.options import LeagueOptions
-from cogpit.limits import DEFAULT_SERVE_ADDRESS
+from cogpit.league.run import hold
+from cogpit.limits import DEFAULT_SERVE_ADDRESS, allow_open_files
 from cogpit.listener import NOBODY, Listener
-from cogpit.machine import allow_open_files
-from cogpit.matches.behaviour import code_of
+from cogpit.players.identity import code_of
+from cogpit.runs.verifying import have_rules_changed
 from cogpit.store import Phase, Store
-from cogpit.viewer.site import Site
+from cogpit.web.site import Site
 from cogpit_referee.mistakes import Mistake, read_input
 
 COMPETITIONS = Path("competitions")
 # Behind a proxy, all the entrants come from one address.
 CONNECTIONS_OF_A_PROXY, CONNECTIONS_OF_A_HOST = 4096, 256
 LOOK_SECONDS = 0.2
+
+# In the folder of submissions, where entries are kept whose place an upload has taken.
+SET_ASIDE = ".replaced"
 
 
 class ServeOptions(NamedTuple):
@@ -68,11 +74,11 @@ async def serve(
         for problem in competition.invite(names):
             listener.warn(problem)
         _tell_of_the_terms(competition, listener)
-        backstage, reading_room = [await stack.enter_async_context(SecondLoop()) for _ in range(2)]
+        worker_loop, reader_loop = [await stack.enter_async_context(SecondLoop()) for _ in range(2)]
         board = Board(competition)
-        pipeline = Pipeline(competition, board, backstage, options.workers, listener)
+        pipeline = Pipeline(competition, board, worker_loop, options.workers, listener)
         stack.push_async_callback(pipeline.aclose)
-        entrants = EntrantRoutes(competition, board, pipeline, reading_room)
+        entrants = EntrantRoutes(competition, board, pipeline, reader_loop)
         routes = Routes(competition, board, pipeline, entrants, await stack.enter_async_context(site))
         commitment = competition.record.final.commitment
         opened(
@@ -87,7 +93,7 @@ async def serve(
         while competition.record.phase is Phase.FINAL:
             async with pipeline.troubles.waited_out("", "the final"):
                 listener.note("playing the final")
-                await backstage.run(play_and_publish(competition, of_the_final, listener))
+                await worker_loop.run(play_and_publish(competition, of_the_final, listener))
                 competition.enter(Phase.PUBLISHED)
         listener.note(
             f"the final is published. {competition.folder / SITE} can go on any web host. "
@@ -144,3 +150,57 @@ def _tell_of_the_terms(competition: Competition, listener: Listener) -> None:
         listener.note("Docker is not available, so only prompts are taken")
     elif not entries.reuse_players:
         listener.note("with reuse_players = true in the file, programs would have their verdicts far sooner")
+
+
+async def play_and_publish(competition: Competition, options: LeagueOptions, listener: Listener) -> None:
+    """It goes on from wherever it was stopped. It raises Stopped if it is stopped again."""
+    folder, sealed = competition.folder, competition.record.final
+    entries = for_the_final(competition.entries, sealed.seed)
+    with Store.claim(folder / FINAL) as store:
+        passed = [upload.image for _, upload in competition.contenders() if upload.image]
+        store.state.round = this_round = store.state.round or sealed.model_copy(update={"passed": passed})
+        entries = await admit(entries, _hand_in(competition), this_round, listener)
+        store.save()
+    held = await hold(entries, options._replace(out=folder / FINAL, replace=True), listener)
+    if held.stopped:
+        raise held.stopped
+    await publish(folder / FINAL, folder / SITE, folder / PACKS, listener, all_replays=False)
+
+
+def _hand_in(competition: Competition) -> dict[str, list[Path]]:
+    """Copies the uploads that count to the folder of submissions. Gives all its entries, by their entrants' names."""
+    submissions = competition.entries.submissions
+    assert submissions
+    submissions.mkdir(parents=True, exist_ok=True)
+    copies = {
+        entrant.name: (
+            competition.folder_of(entrant, upload) / ENTRY,
+            competition.copy_for_the_final(entrant),
+        )
+        for entrant, upload in competition.contenders()
+    }
+    settled = {
+        each.name.casefold()
+        for each in competition.record.entrants
+        if each.name in copies or each.is_withdrawn
+    }
+    sources = {copy: entry for entry, copy in copies.values()}
+    others = {}
+    for name, paths in places_in(submissions, NOBODY).items():
+        if name.casefold() not in settled and sources.keys().isdisjoint(paths):
+            others[name] = paths
+            continue
+        for path in paths:
+            if not (path in sources and filecmp.cmp(path, sources[path], shallow=False)):
+                _set_aside(path)
+    for entry, copy in copies.values():
+        if not copy.exists():
+            shutil.copyfile(entry, copy)
+    return others | {name: [entry] for name, (entry, _) in copies.items()}
+
+
+def _set_aside(path: Path) -> None:
+    places = (path.parent / SET_ASIDE / str(number) / path.name for number in itertools.count(1))
+    place = next(each for each in places if not each.exists())
+    place.parent.mkdir(parents=True, exist_ok=True)
+    path.rename(place)

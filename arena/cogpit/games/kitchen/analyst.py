@@ -9,7 +9,7 @@ from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, extent, gro
 from cogpit.formatting import Grid, Heading, Link, counted, figure, headed, interval, share
 from cogpit.games.kitchen.timesheet import USES, Cog, Timesheet, timesheet_of
 from cogpit_referee.game import Action
-from cogpit_referee.replays import Replay
+from cogpit_referee.replay.reading import Replay
 
 WHY_NO_LOSSES = "One move changes all that follows in a kitchen, so no loss is put on a single decision."
 # How many reasons for idling are listed for the cog that is explained. Of each other cog, the main one is.

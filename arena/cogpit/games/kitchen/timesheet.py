@@ -1,19 +1,149 @@
-"""Goes through a kitchen's replay, and books each tick of each cog and each ticket that expired."""
+"""The kitchen at one tick, as the events of a replay give it."""
 
 from collections import Counter, deque
+from collections.abc import Sequence
 from typing import NamedTuple
 
-from cogpit.games.kitchen.expiry import why_expired
-from cogpit.games.kitchen.idleness import why_idle
-from cogpit.games.kitchen.scenes import Scene
-from cogpit_proto.games.kitchen.constants import BURNED, STATIONS
-from cogpit_referee.formats import Turn
+from cogpit_proto.games.kitchen.constants import (
+    BOARD,
+    BURNED,
+    CHOP,
+    CHOPPED,
+    CHOPPED_VEG,
+    CLEAN_PLATE,
+    COOKER_OF,
+    COOKERS,
+    COOKING,
+    DIRTY_PLATE,
+    HOLD,
+    PASS,
+    PLATE,
+    READY,
+    RECIPES,
+    SINK,
+    STATIONS,
+)
+from cogpit_referee.game import Event
 from cogpit_referee.games.kitchen.game import MOVE
-from cogpit_referee.games.kitchen.rules import TICKET_LIFE
-from cogpit_referee.replays import Replay
+from cogpit_referee.games.kitchen.rules import EMPTY, TICKET_LIFE, Station
+from cogpit_referee.replay.formats import Turn
+from cogpit_referee.replay.reading import Replay
+
+Tile = tuple[int, int]
 
 USES = WORKING, CARRYING, WALKING, BLOCKED, IDLE = ("working", "carrying", "walking", "blocked", "idle")
 _STEPS = {"north": (-1, 0), "south": (1, 0), "west": (0, -1), "east": (0, 1), "stay": (0, 0)}
+
+
+class Scene(NamedTuple):
+    # These two are by slot.
+    places: list[Tile]
+    hands: list[str]
+    counters: dict[Tile, str]
+    # Only those that are in use.
+    stations: dict[str, Station]
+    # The recipes of the open tickets.
+    wanted: list[str]
+
+    @classmethod
+    def of(cls, event: Event) -> "Scene":
+        return cls(
+            [(row, column) for row, column, _ in event["cogs"]],
+            [item for _, _, item in event["cogs"]],
+            {(row, column): item for row, column, item in event["counters"]},
+            {name: Station(tuple(items), *rest) for name, (items, *rest) in event["stations"].items()},
+            [recipe for recipe, _ in event["tickets"]],
+        )
+
+    def station(self, name: str) -> Station:
+        return self.stations.get(name, EMPTY)
+
+    def lies_about(self, item: str) -> bool:
+        return item in self.counters.values()
+
+
+def spoken(item: str) -> str:
+    return item.replace("_", " ")
+
+
+def why_expired(recipe: str, life: Sequence[Scene], served_meanwhile: bool) -> str:
+    """`life` ends with its last tick. `served_meanwhile` says that its dish went to an older ticket."""
+    last = life[-1]
+    if recipe in last.hands:
+        return "the dish was in a cog's hands, and did not reach the pass in time"
+    if last.lies_about(recipe):
+        return "the dish lay on a counter"
+    name = COOKER_OF.get(recipe)
+    if name and any(scene.station(name).phase == BURNED for scene in life):
+        return f"the {name} had burned"
+    if served_meanwhile:
+        return "the kitchen was behind: what it made went to an older ticket"
+    return _unmade_in(name, last) if name else _unmade_salad(life)
+
+
+def _unmade_in(name: str, last: Scene) -> str:
+    station = last.station(name)
+    if station.phase == READY:
+        return f"it was ready in the {name}, and nobody had plated it"
+    if station.phase == COOKING:
+        return f"the {name} was started too late"
+    lacking = [spoken(item) for item in COOKERS[name].ingredients if item not in station.items]
+    return f"the {name} lacked {' and '.join(lacking)}"
+
+
+def _unmade_salad(life: Sequence[Scene]) -> str:
+    if any(scene.station(CHOP).items == (CHOPPED_VEG,) for scene in life):
+        return "chopped veg lay on the chop station, and nobody plated it"
+    if any(CHOPPED_VEG in scene.hands or scene.lies_about(CHOPPED_VEG) for scene in life):
+        return "no chopped veg was left on the chop station to be plated"
+    return "no veg was chopped"
+
+
+def why_idle(scene: Scene, slot: int, order: str) -> str:
+    """`order` is the station that the cog is ordered to, or ""."""
+    held = scene.hands[slot]
+    if order == HOLD and held not in RECIPES:
+        return "it was told to stand still"
+    return _with_full_hands(scene, held) if held else _with_empty_hands(scene, order)
+
+
+def _with_full_hands(scene: Scene, held: str) -> str:
+    if held in RECIPES and held not in scene.wanted:
+        return f"it held {held}, which no ticket wanted"
+    if held == CLEAN_PLATE and not _can_plate(scene):
+        return "it held a plate, with nothing ready to plate"
+    if held in CHOPPED and scene.station(CHOP) != EMPTY:
+        return f"it held {held}, and the chop station was in use"
+    return f"it held {spoken(held)}, and did not take it on"
+
+
+def _with_empty_hands(scene: Scene, order: str) -> str:
+    if order == SINK:
+        is_dirty = scene.lies_about(DIRTY_PLATE) or scene.station(SINK) != EMPTY
+        return "it left a dirty plate unwashed" if is_dirty else "there was nothing to wash"
+    if order == BOARD:
+        return "it was watching the board"
+    if order in (PLATE, PASS):
+        can_serve = order == PASS and any(map(scene.lies_about, scene.wanted))
+        return (
+            "it left food waiting"
+            if can_serve or _can_plate(scene)
+            else "nothing was ready to plate or serve"
+        )
+    if order in COOKERS and scene.station(order).phase == COOKING:
+        return f"it was waiting for the {order} to cook"
+    if order in (CHOP, *CHOPPED) and scene.station(CHOP) != EMPTY:
+        return "the chop station was in use"
+    if not scene.wanted:
+        return "no ticket was open"
+    if order in (CHOP, *CHOPPED) and any(map(scene.lies_about, (*CHOPPED, *CHOPPED.values()))):
+        return "ingredients already lay waiting"
+    return "it took no job, though tickets were open"
+
+
+def _can_plate(scene: Scene) -> bool:
+    chop = scene.station(CHOP)
+    return chop.items == (CHOPPED_VEG,) or any(scene.station(name).phase == READY for name in COOKERS)
 
 
 class Cog(NamedTuple):

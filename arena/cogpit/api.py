@@ -1,0 +1,315 @@
+"""The functions of `import cogpit`. Their keywords are the command line's flags."""
+
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from cogpit.blocking import run_blocking
+from cogpit.coaching import explain as explaining
+from cogpit.coaching.improving import run as improving
+from cogpit.coaching.improving.budget import budget_of
+from cogpit.coaching.improving.terms import read_terms
+from cogpit.competition.rounds import forecast_round, hold_round
+from cogpit.display import Display, listener_for
+from cogpit.league.entries import Entries, comparison_entries
+from cogpit.league.league_file import read_league
+from cogpit.league.options import LeagueOptions
+from cogpit.limits import DEFAULT_SEEDS, require_extra
+from cogpit.listener import Listener
+from cogpit.match.plan import PlayOptions, plan_play
+from cogpit.match.run import warn_of_seats
+from cogpit.players.specs import Spec
+from cogpit.present import present
+from cogpit.reports.league import unranked_notes
+from cogpit.reports.shown import DryRun
+from cogpit.results import LeagueResult, MatchResult, Result, StudyResult, open_result
+from cogpit_referee.mistakes import Mistake
+
+if TYPE_CHECKING:
+    from gymnasium import Env
+
+
+__all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league", "run_study", "text_env"]
+
+Place = str | os.PathLike[str]
+
+
+def play(
+    game: str,
+    seats: Spec | Iterable[Spec] | Mapping[str, Spec | Iterable[Spec]] = (),
+    *,
+    seed: int | None = None,
+    settings: Mapping[str, object] | None = None,
+    out: Place | None = None,
+    in_process: bool = False,
+    model: str | Iterable[str] = (),
+    max_spend: float | None = None,
+    watch: bool = False,
+    listen: str | None = None,
+    progress: bool | Listener = True,
+) -> MatchResult:
+    """Plays one match.
+
+    Each seat is a SPEC, a function from a view to an action, or a `Policy` class. They fill the slots in
+    order, or as a dict they are by role. The game's default baseline fills the rest. `model` is an id, or
+    several as "SLOT=ID" or "ROLE=ID".
+    """
+    models = [_typed("model", each, str) for each in _several(model)]
+    options = PlayOptions(_path(out), in_process, models, max_spend, watch, listen)
+    if isinstance(seats, Mapping):
+        by_role = [
+            (_typed("a role", role, str), spec) for role, specs in seats.items() for spec in _several(specs)
+        ]
+        seats, options = (), options._replace(by_role=by_role)
+    with listener_for(progress) as listener:
+        plan = plan_play(
+            _typed("game", game, str), _several(seats), seed, _settings(settings), options, listener
+        )
+        results = run_blocking(present(plan, options))
+    warn_of_seats(results, plan.out, listener)
+    return MatchResult(plan.out)
+
+
+def compare(
+    game: str,
+    first: Spec,
+    second: Spec,
+    *,
+    seeds: int = DEFAULT_SEEDS,
+    seed: int | None = None,
+    partners: Spec | Iterable[Spec] = (),
+    settings: Mapping[str, object] | None = None,
+    model: str | Iterable[str] | None = None,
+    panel: str = "classic",
+    rank_by: str = "own",
+    roles: str | Iterable[str] | None = None,
+    stop_early: bool = False,
+    fresh: bool = False,
+    reuse_players: bool = False,
+    out: Place | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    max_spend: float | None = None,
+    dry_run: bool = False,
+    progress: bool | Listener = True,
+) -> Any:
+    """Says which of two players is better, and how sure that is.
+
+    `model` is an id for both, or a list such as ["A=claude-haiku-5-5", "B=ollama:qwen3"].
+    With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
+    """
+    with listener_for(progress) as listener:
+        entries = comparison_entries(
+            _typed("game", game, str),
+            (first, second),
+            listener,
+            seeds=seeds,
+            seed=seed,
+            partners=_several(partners),
+            settings=_settings(settings),
+            models=[_typed("model", each, str) for each in _several(model)],
+            panel=panel,
+            rank_by=rank_by,
+            roles=[_typed("a role", each, str) for each in _several(roles)],
+            stop_early=stop_early,
+            fresh=fresh,
+            reuse_players=reuse_players,
+        )
+        return _hold(entries, LeagueOptions(_path(out), workers, scheduler, max_spend), dry_run, listener)
+
+
+def run_league(
+    file: Place,
+    *,
+    replace: bool = False,
+    new_round: bool = False,
+    out: Place | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    max_spend: float | None = None,
+    dry_run: bool = False,
+    progress: bool | Listener = True,
+) -> Any:
+    """Ranks the players of a league file. The same call resumes, and plays only what is new.
+
+    With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
+    """
+    with listener_for(progress) as listener:
+        entries = read_league(_place(file), listener)
+        return _hold(
+            entries,
+            LeagueOptions(_path(out), workers, scheduler, max_spend, replace, new_round),
+            dry_run,
+            listener,
+        )
+
+
+def run_study(
+    file: Place,
+    *,
+    replace: bool = False,
+    out: Place | None = None,
+    workers: int | None = None,
+    scheduler: str | None = None,
+    max_spend: float | None = None,
+    dry_run: bool = False,
+    progress: bool | Listener = True,
+) -> Any:
+    """Runs the experiment of a study file, and writes its page. The same call resumes, and plays only what is new.
+
+    With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
+    """
+    from cogpit.study.cells import read_design
+    from cogpit.study.forecast import forecast_study
+    from cogpit.study.run import hold_study
+
+    options = LeagueOptions(_path(out), workers, scheduler, max_spend, replace)
+    options.check()
+    with listener_for(progress) as listener:
+        design = read_design(_place(file), listener)
+        if dry_run:
+            return forecast_study(design, options, listener)
+        study = run_blocking(hold_study(design, options, listener))
+    if study.unfinished:
+        listener.stress(f"the study is unfinished: {study.unfinished}")
+    return StudyResult(study)
+
+
+def load(folder: Place) -> Result:
+    """Opens a stored match, comparison, league or study. It plays nothing, and runs nothing that the files name."""
+    return open_result(_place(folder), Display(progress=False))
+
+
+def explain(
+    folder: Place | Result,
+    *,
+    slot: int | None = None,
+    player: str | None = None,
+    against: str | None = None,
+    progress: bool | Listener = True,
+) -> explaining.Explanation:
+    """Says why a player scored what it did, in a match, a comparison or a league. It calls no model."""
+    place = folder.folder if isinstance(folder, Result) else _place(folder)
+    _require_texts(player=player, against=against)
+    with listener_for(progress) as listener:
+        return run_blocking(explaining.explain(place, listener, slot=slot, player=player, against=against))
+
+
+def improve(
+    game: str,
+    spec: str,
+    *,
+    model: str | None = None,
+    coach: str | None = None,
+    max_spend: float | None = None,
+    max_matches: int | None = None,
+    panel: str | None = None,
+    rank_by: str = "own",
+    roles: str | Iterable[str] | None = None,
+    settings: Mapping[str, object] | None = None,
+    out: Place | None = None,
+    dry_run: bool = False,
+    progress: bool | Listener = True,
+) -> Any:
+    """Has a coach model rewrite a prompt's standing orders, and tests on unseen seeds whether the result is better.
+
+    It needs `max_spend` or `max_matches`. What it returns has `improved`, and the `orders` to use.
+    """
+    budget = budget_of(max_matches, max_spend)
+    _require_texts(model=model, coach=coach)
+    with listener_for(progress) as listener:
+        terms = read_terms(
+            _typed("game", game, str),
+            spec,
+            listener,
+            model=model,
+            coach=coach,
+            panel=panel,
+            rank_by=rank_by,
+            roles=[_typed("a role", each, str) for each in _several(roles)],
+            settings=_settings(settings),
+        )
+        if dry_run:
+            return improving.plan(terms, budget, _path(out))
+        improvement = run_blocking(improving.improve(terms, budget, _path(out), listener))
+    if improvement.unfinished:
+        listener.stress(f"the improvement is unfinished: {improvement.unfinished}")
+    return improvement
+
+
+def text_env(
+    game: str,
+    *,
+    slot: int | None = None,
+    role: str | None = None,
+    baselines: Mapping[int, str] | Mapping[str, str] | None = None,
+    settings: Mapping[str, object] | None = None,
+    standing_orders: str = "",
+    fallback_penalty: float = 0,
+    reward: str = "own",
+    history: str = "whole",
+) -> "Env[str, str]":
+    """A Gymnasium environment for one seat. It observes what a prompt seat is sent, and its action is the reply's text.
+
+    The seat is slot 0, unless a `slot` or a `role` is given. `baselines` has, by slot or by role, those that are not
+    the game's default. The rewards sum to the seat's score, or with `reward="team"` to the mean of all scores. With
+    `reward="advantage"`, each is minus the loss that `explain` gives that decision. `fallback_penalty` is taken off for
+    each decision that fell back. With `history="new"`, an observation leaves out what the earlier ones held.
+    """
+    require_extra("gymnasium", "gymnasium", "text_env needs Gymnasium")
+    from cogpit.training.dialogue import TextTerms
+    from cogpit.training.text import TextEnvironment
+
+    terms = TextTerms(_typed("standing_orders", standing_orders, str), fallback_penalty, history)
+    return TextEnvironment(game, slot, role, baselines or {}, _settings(settings), reward, terms)
+
+
+def _require_texts(**optional: object) -> None:
+    for name, text in optional.items():
+        _typed(name, "" if text is None else text, str)
+
+
+def _hold(
+    entries: Entries, options: LeagueOptions, dry_run: bool, listener: Listener
+) -> LeagueResult | DryRun:
+    options.check()
+    if dry_run:
+        return forecast_round(entries, options, listener)
+    held = run_blocking(hold_round(entries, options, listener))
+    for note in unranked_notes(held.table):
+        listener.stress(note)
+    if held.unfinished:
+        listener.stress(f"the league is unfinished: {held.unfinished}")
+    return LeagueResult(held)
+
+
+def _typed(name: str, value: Any, wanted: type) -> Any:
+    if not isinstance(value, wanted):
+        raise Mistake(
+            f"{name} must be a {'dict' if wanted is Mapping else wanted.__name__}, not {type(value).__name__}"
+        )
+    return value
+
+
+def _settings(settings: object) -> dict[str, object]:
+    return dict(_typed("settings", settings or {}, Mapping))
+
+
+def _place(place: Place) -> Path:
+    if not isinstance(place, str | os.PathLike) or place == "":
+        raise Mistake(f"a file or a folder is named by a path, not by {place!r}")
+    return Path(os.path.expanduser(place))
+
+
+def _path(place: Place | None) -> Path | None:
+    return None if place is None else _place(place)
+
+
+def _several(given: Any) -> list[Any]:
+    """One may be given by itself, in place of a list."""
+    if given is None:
+        return []
+    if isinstance(given, Mapping):
+        raise Mistake("partners, roles and models are given as a list, not a dict")
+    return list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]

@@ -1,0 +1,87 @@
+"""Plays a match that has a live page, or people in its seats."""
+
+import asyncio
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from aiohttp import web
+
+from cogpit.classroom.debrief import DEBRIEF_PAGE, Debrief
+from cogpit.classroom.outcome import StoredRound, StoredTeam
+from cogpit.match.plan import MatchPlan, PlayOptions
+from cogpit.match.run import run_match
+from cogpit.players.kinds import kind_of
+from cogpit.reports.lessons import played
+from cogpit.web.pages import page
+from cogpit.web.person import Countdown, PersonSeat
+from cogpit.web.site import Broadcast, LongPoll, Site, html
+from cogpit_referee.replay.formats import Results
+from cogpit_referee.replay.reading import read_replay
+
+# How long people's pages are served after the end, in a run that a script may be waiting for.
+DEBRIEF_SECONDS = 15
+
+
+class _SeatLink:
+    """A person's link. It yields that seat's own view, and nothing else until the match is over."""
+
+    def __init__(self, plan: MatchPlan, slot: int, countdown: Countdown) -> None:
+        self.poll = LongPoll()
+        self.seat = PersonSeat(plan.occupants[slot], plan.game, slot, countdown, self.poll.publish)
+        self.debrief: dict[str, Any] | None = None
+        self.has_page = False
+        self._game = plan.game.name
+
+    async def handle(self, request: web.Request, rest: str) -> web.Response:
+        if request.method == "POST":
+            return await self.seat.receive(request, rest)
+        if rest == "debrief":
+            return web.json_response(self.debrief)
+        if rest != "state":
+            self.has_page = True
+            return html(page("classroom/seat", self._game))
+        self.seat.connected = True
+        self.seat.settled.set()
+        await self.poll.wait(request)
+        own = {"name": self.seat.occupant.name, "debrief": bool(self.debrief), "version": self.poll.version}
+        return web.json_response(self.seat.state() | own)
+
+
+async def run_live(plan: MatchPlan, options: PlayOptions, report: Callable[[Results], None]) -> Results:
+    game, note = plan.game, plan.listener.note
+    countdown = Countdown(game)
+    links = [_SeatLink(plan, slot, countdown) for slot in game.slots if kind_of(plan.occupants[slot]).person]
+    broadcasts = [Broadcast(game.name, plan.listener)] if options.watch else []
+    async with Site(options.listen, link_host=options.link_host) as site:
+        for link in links:
+            slot, name = link.seat.slot, link.seat.occupant.name or link.seat.label
+            note(f"seat {slot} ({name}, {game.roles[slot]}): {site.add(link.handle)}")
+        if links:
+            note("give each person their own link; the match starts when all are open")
+        for broadcast in broadcasts:
+            note(f"watch (it shows hidden state, so give it to no player): {site.add(broadcast.handle)}")
+        seats = {link.seat.slot: link.seat for link in links}
+        spectators = [*plan.spectators, *broadcasts, countdown, *seats.values()]
+        results = await run_match(replace(plan, seats=seats, spectators=spectators))
+        in_browsers = [link for link in links if link.has_page]
+        lingering = [each.poll.linger() for each in links] + [each.poll.linger() for each in broadcasts]
+        await asyncio.gather(*lingering, _give_debriefs(plan, in_browsers))
+        report(results)
+        if in_browsers:
+            until = "until Ctrl-C" if options.stay else f"for {DEBRIEF_SECONDS} seconds"
+            note(f"the debrief is in {plan.out / DEBRIEF_PAGE}, and at each person's link {until}")
+            await (asyncio.Event().wait() if options.stay else asyncio.sleep(DEBRIEF_SECONDS))
+        return results
+
+
+async def _give_debriefs(plan: MatchPlan, links: Sequence[_SeatLink]) -> None:
+    if not links:
+        return
+    replay = read_replay(plan.out)
+    team = StoredTeam(0, "Your team", replay, played(replay))
+    if debrief := await asyncio.to_thread(Debrief.of, [StoredRound(1, [team])]):
+        debrief.save(plan.out)
+        for link in links:
+            link.debrief = debrief.for_person({1: (0, link.seat.slot)})
+            link.poll.publish()

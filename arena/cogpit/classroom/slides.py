@@ -1,0 +1,287 @@
+"""The slides of one round, as data for the page."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, median, median_low
+from typing import Any
+
+from cogpit.classroom.outcome import Entry, Outcome, Yardstick, peak_of
+from cogpit.classroom.record import stand_in_turns
+from cogpit.formatting import Grid, Link, Report, coarse, coarse_figures, counted, plain_figure, share
+from cogpit.reports.lessons import Line, Run, seats_in_order
+from cogpit.web.pages import report_data
+
+# Where charts share a scale, it reaches no higher than so many times the middle one's peak.
+HEADROOM = 2.5
+
+Json = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Slide:
+    """`kind` names the function of slides.js that draws its `content`."""
+
+    kind: str
+    title: str
+    # What it says above its content, and in smaller print below.
+    lead: Report = ()
+    notes: Report = ()
+    content: Json = field(default_factory=dict)
+
+    def as_json(self) -> Json:
+        words = {"lead": report_data(self.lead), "notes": report_data(self.notes)}
+        return {"kind": self.kind, "title": self.title, **words, **self.content}
+
+
+def chart_of(name: str, lines: Sequence[Line], **more: object) -> Json:
+    rounded = [line._replace(values=[round(value, 2) for value in line.values])._asdict() for line in lines]
+    return {"name": name, "lines": rounded, **more}
+
+
+def shared_top(peaks: Sequence[float]) -> float:
+    """A scale for several charts, of which a wild one runs off the top."""
+    return max(1, *(peak for peak in peaks if peak <= HEADROOM * median_low(peaks)))
+
+
+def against(result: float, standard: float) -> float:
+    """How many times the standard a result is. Where that means nothing, its difference from the standard."""
+    return result / standard if standard > 0 else result - standard
+
+
+def against_title(standard: Yardstick) -> str:
+    return f"{'times' if standard.result > 0 else 'less'} {standard.name}"
+
+
+def question_slide(riddle: Line) -> Slide:
+    lead = ["Draw it on your phone, or type it. If you saw it, give nothing away."]
+    return Slide("question", riddle.name, lead)
+
+
+def truth_slide(riddle: Line, guesses: Sequence[Sequence[float]]) -> Slide:
+    truth = Line("The truth", riddle.values, dashed=True)
+    if not guesses:
+        return Slide("charts", riddle.name, content={"charts": [chart_of("", [truth])]})
+    middle = Line("The middle guess", [median_low(turn) for turn in zip(*guesses, strict=False)])
+    peak, usual_peak = max(truth.values), median_low(map(max, guesses))
+    lead = f"Of {counted(len(guesses), 'guess', 'guesses')}, at least half rise to {coarse(usual_peak)} or more. "
+    top = max(1.25 * peak, shared_top(list(map(max, guesses))))
+    chart = chart_of("", [middle, truth], faint=guesses, top=top)
+    return Slide(
+        "charts", riddle.name, [f"{lead}The true peak was {coarse(peak)}."], content={"charts": [chart]}
+    )
+
+
+def mean_charts(outcome: Outcome) -> dict[str, list[Line]]:
+    by_team = [outcome.lesson.charts(entry.run) for entry in outcome.typical]
+    return {
+        title: [_mean_line(lines) for lines in zip(*(charts[title] for charts in by_team), strict=True)]
+        for title in by_team[0]
+    }
+
+
+def _mean_line(lines: Sequence[Line]) -> Line:
+    turns = zip(*(line.values for line in lines), strict=False)
+    return lines[0]._replace(values=list(map(fmean, turns)))
+
+
+def on_the_mean(outcome: Outcome) -> Report:
+    """Which teams it is over."""
+    wild = [entry for entry in outcome.ranked if entry not in outcome.typical]
+    left_out = (
+        f"{isolated(entry.team.name)} is left out: at a {outcome.lesson.measure} of {coarse(entry.result)}, "
+        "it would hide all the others."
+        for entry in wild
+    )
+    return [" ".join([f"The mean of {counted(len(outcome.typical), 'team')}.", *left_out])]
+
+
+def isolated(name: str) -> str:
+    """A name in a sentence. These marks keep one that is written from the right from moving its neighbours."""
+    return name if name.isascii() else f"\u2068{name}\u2069"
+
+
+def means_slide(outcome: Outcome) -> Slide:
+    charts = [chart_of(title, lines) for title, lines in mean_charts(outcome).items()]
+    return Slide("charts", "The class on average", notes=on_the_mean(outcome), content={"charts": charts})
+
+
+def roles_slide(outcome: Outcome) -> Slide:
+    lesson, standard = outcome.lesson, outcome.standard
+
+    def mean_parts(runs: Sequence[Run[Any]]) -> dict[str, dict[str, float]]:
+        tables = [lesson.by_role(run.game) for run in runs]
+        return {
+            role: {part: fmean(table[role][part] for table in tables) for part in parts}
+            for role, parts in tables[0].items()
+        }
+
+    sides = {
+        "the class": mean_parts([entry.run for entry in outcome.typical]),
+        standard.name: mean_parts(standard.runs),
+    }
+    rows = [(role, side, table[role]) for role in sides["the class"] for side, table in sides.items()]
+    totals = coarse_figures([sum(parts.values()) for _, _, parts in rows])
+    bars = [
+        {"role": role, "side": side, "parts": parts, "total": total}
+        for (role, side, parts), total in zip(rows, totals, strict=True)
+    ]
+    return Slide(
+        "bars", lesson.by_role_title, notes=[*on_the_mean(outcome), standard.about], content={"bars": bars}
+    )
+
+
+def findings_slide(outcome: Outcome) -> Slide:
+    lesson, standard = outcome.lesson, outcome.standard
+    who = "The middle team" if len(outcome.ranked) > 1 else "The team"
+    verdict = (
+        f"In {lesson.measure}, {who.lower()} came to {coarse(outcome.middle_result)}. "
+        f"On the same {lesson.luck}, {standard.name} comes to {coarse(standard.result)}."
+    )
+    figures = _figures(outcome, who.lower(), [entry.run for entry in outcome.ranked], outcome.yardsticks)
+    return Slide(
+        "words", "What happened", [verdict, *_on_the_habits(outcome), *figures], [lesson.figures_note]
+    )
+
+
+def _on_the_habits(outcome: Outcome) -> Report:
+    """Of the people who played. In a class of programs, of those."""
+    seats = [(entry, slot) for entry in outcome.entries for slot in entry.team.people]
+    seats = [
+        seat
+        for seat in seats
+        if len(stand_in_turns(seat[0].team.replay, seat[1])) < seat[0].team.run.game.turn
+    ]
+    seats = seats or [(entry, slot) for entry in outcome.entries for slot in outcome.game.slots]
+    found = [outcome.habits_of(entry, slot) for entry, slot in seats]
+    if None in found:
+        return []
+    # A lesson lists its gravest habits first, and so does this.
+    ordered = sorted(
+        (place, habit.name, habit.lesson) for habits in found for place, habit in enumerate(habits or [])
+    )
+    counts = Counter((name, why) for _, name, why in ordered)
+    players = counted(len(seats), "player")
+    lines = [f"{count} of {players} {name}. {why}" for (name, why), count in counts.items()]
+    return lines or [f"No fault was found in the play of its {players}."]
+
+
+def _figures(outcome: Outcome, title: str, runs: Sequence[Run[Any]], beside: Sequence[Yardstick]) -> Report:
+    """The lesson's table, with a row for those runs and one for each reference. Each figure is a median."""
+    lesson = outcome.lesson
+    groups = [(title, runs), *((each.name, each.runs) for each in beside)]
+    tables = [[lesson.figures(run.game) for run in runs] for _, runs in groups]
+    names = list(tables[0][0])
+    if not names:
+        return []
+
+    def middle(group: Sequence[Mapping[str, float | None]], name: str) -> float | None:
+        known = [value for table in group if (value := table[name]) is not None]
+        return median(known) if known else None
+
+    columns = [coarse_figures([middle(group, name) for group in tables]) for name in names]
+    rows = [[name, *cells] for (name, _), *cells in zip(groups, *columns, strict=True)]
+    return [Grid([lesson.figures_title, *names], rows, right=names)]
+
+
+def ranking_slide(outcome: Outcome) -> Slide:
+    lesson, entries, standard = outcome.lesson, outcome.entries, outcome.standard
+    results = [entry.result for entry in entries] + [each.result for each in outcome.yardsticks]
+    figures = coarse_figures(results)
+    if len(set(figures[: len(entries)])) < len(
+        {entry.result for entry in entries}
+    ):  # a rank must show its reason
+        figures = [f"{result:.1f}" for result in results]
+    is_comparable = [*(entry.rank is not None for entry in entries), *(True for _ in outcome.yardsticks)]
+    ratios = [
+        f"{against(result, standard.result):.1f}" if comparable else ""
+        for result, comparable in zip(results, is_comparable, strict=True)
+    ]
+    names: list[tuple[object, object, str]] = [
+        (
+            entry.rank or "",
+            Link(entry.team.name, entry.team.match),
+            share(entry.team.share_of_people(outcome.turns)),
+        )
+        for entry in entries
+    ]
+    names += [("", each.name, "") for each in outcome.yardsticks]
+    rows = [
+        [rank, name, figure, ratio, by_people]
+        for (rank, name, by_people), figure, ratio in zip(names, figures, ratios, strict=True)
+    ]
+    headings = ["rank", "team", lesson.measure, against_title(standard), "by people"]
+    title = f"Teams by {lesson.measure}, the {'lowest' if lesson.lowest_wins else 'highest'} first"
+    notes = [*_on_who_is_ranked(outcome), " ".join(each.about for each in outcome.yardsticks)]
+    return Slide("words", title, [Grid(headings, rows, right=headings[2:])], notes)
+
+
+def _on_who_is_ranked(outcome: Outcome) -> Report:
+    notes = [f"{isolated(name)} is left out, since its replay is damaged." for name in outcome.stored.damaged]
+    if any(entry.team.run.game.turn != outcome.turns for entry in outcome.entries):
+        first = counted(outcome.turns, outcome.game.turn_name)
+        notes.append(f"Teams played to different points, so all figures cover the first {first}.")
+    for entry in outcome.entries:
+        if entry.rank is None:
+            turns = entry.run.game.turn
+            why = f"finished only {turns}" if turns < outcome.turns else "was played by stand-ins alone"
+            notes.append(f"{isolated(entry.team.name)} {why}, and is not ranked.")
+    return [" ".join(notes)] if notes else []
+
+
+def gallery_slide(outcome: Outcome) -> Slide:
+    lesson = outcome.lesson
+    lines = [lesson.chart(entry.team.run) for entry in outcome.entries]
+    beside = {each.name: lesson.chart(_middle_run(outcome, each)) for each in outcome.yardsticks}
+    every_chart = [*lines, *beside.values()]
+    # Where a high line is a good one, none is wild.
+    top = shared_top(list(map(peak_of, lines))) if lesson.lowest_wins else max(1, *map(peak_of, every_chart))
+    bottom = min([0, *(value for own in every_chart for line in own for value in line.values)])
+    charts = [
+        chart_of(entry.team.name, own, top=top, bottom=bottom, team=entry.team.number)
+        for entry, own in zip(outcome.entries, lines, strict=True)
+    ]
+    charts += [chart_of(name, own, top=top, bottom=bottom) for name, own in beside.items()]
+    return Slide("gallery", f"{lesson.chart_title}, team by team", content={"charts": charts})
+
+
+def _middle_run(outcome: Outcome, yardstick: Yardstick) -> Run[Any]:
+    runs = sorted(yardstick.runs, key=lambda run: outcome.lesson.result(run.game))
+    return runs[len(runs) // 2]
+
+
+def team_slide(outcome: Outcome) -> Slide:
+    return Slide(
+        "team", "One team", content={"teams": [_enlarged(outcome, entry) for entry in outcome.entries]}
+    )
+
+
+def _enlarged(outcome: Outcome, entry: Entry) -> Json:
+    team, lesson = entry.team, outcome.lesson
+    cards = team.replay.header["seats"]
+    standing = f"rank {entry.rank} of {len(outcome.ranked)}" if entry.rank else "not ranked"
+    return {
+        "team": team.number,
+        "name": team.name,
+        "match": team.match,
+        "standing": f"{lesson.measure} {plain_figure(entry.result)}, {standing}",
+        "players": [[cards[slot]["role"], cards[slot]["name"]] for slot in seats_in_order(outcome.game)],
+        "charts": [chart_of(title, lines) for title, lines in lesson.charts(team.run).items()],
+        "figures": report_data(
+            _figures(outcome, "this team", [entry.run], [outcome.standard] if entry.rank else [])
+        ),
+    }
+
+
+def slides_of(outcome: Outcome) -> list[Slide]:
+    """Those that come after any question and its answer."""
+    slides = [means_slide(outcome)]
+    if len(set(outcome.game.roles)) > 1:
+        slides.append(roles_slide(outcome))
+    return [
+        *slides,
+        findings_slide(outcome),
+        ranking_slide(outcome),
+        gallery_slide(outcome),
+        team_slide(outcome),
+    ]

@@ -1,0 +1,81 @@
+"""`cogpit export`."""
+
+import io
+import sys
+from pathlib import Path
+
+from cogpit.blocking import run_blocking
+from cogpit.cli.terminal import listening, tell
+from cogpit.competition import publishing
+from cogpit.formatting import printable
+from cogpit.reports.export import FORMATS, format_for, write_export
+from cogpit.reports.publishing import FRONT
+from cogpit.reports.stored import open_stored
+from cogpit.reports.tables import TABLES
+from cogpit.runs.verifying import audit
+from cogpit.store import Store, is_league, is_study
+from cogpit.study.page import publish_study
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replay import verifying
+from cogpit_referee.replay.reading import read_replay
+
+MOST_TOLD = 10
+
+
+def export(folder: Path, table: str, form: str | None, out: Path | None) -> None:
+    lines = FORMATS[form or format_for(out)](TABLES[table](open_stored(folder)))
+    if out:
+        write_export(lines, out)
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    sys.stdout.writelines(lines)
+    sys.stdout.flush()
+
+
+def publish(place: Path, out: Path, packs: Path | None, *, all_replays: bool) -> None:
+    if is_study(place) and packs:
+        raise Mistake("a study has no entrants, so leave out --packs")
+    with listening() as terminal:
+        if is_study(place):
+            run_blocking(publish_study(place, out, terminal))
+        else:
+            run_blocking(publishing.publish(place, out, packs, terminal, all_replays=all_replays))
+    tell(f"The site is in {out}. Open {out / FRONT}, or put the folder on any web host.")
+    if packs:
+        tell(f"Give each entrant their own folder of {packs}, and no other.")
+    with Store.read(place) as store:
+        is_a_round = not (store.state.study or (store.state.schedule and store.state.schedule.comparison))
+    if is_a_round:
+        tell("The seeds are now known, so a new or changed entrant needs --new-round.")
+
+
+def verify(folder: Path) -> bool:
+    return _verify_all(folder) if is_league(folder) else _verify_match(folder)
+
+
+def _verify_all(folder: Path) -> bool:
+    with listening() as terminal:
+        matches, failures = run_blocking(audit(folder, terminal))
+    for match, why in list(failures.items())[:MOST_TOLD]:
+        print(printable(f"{match}: {why}"))
+    print(
+        f"not verified: {len(failures)} of {matches} matches"
+        if failures
+        else f"verified: all {matches} matches"
+    )
+    return not failures
+
+
+def _verify_match(folder: Path) -> bool:
+    replay = read_replay(folder)
+    try:
+        verifying.verify(replay)
+    except verifying.Differs as difference:
+        print(printable(f"not verified: {difference}"))
+        return False
+    if replay.results:
+        print(f"verified: all {len(replay.turns)} turns, the scores and the summary")
+    else:
+        print(printable(f"verified as far as it goes; {replay.describe_cut()}, and no result"))
+    return True

@@ -1,0 +1,111 @@
+"""`cogpit serve`."""
+
+import asyncio
+import contextlib
+import sys
+import webbrowser
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from cogpit.blocking import run_blocking
+from cogpit.classroom.debrief import Debrief
+from cogpit.classroom.run import ClassOptions, Invitation, hold_class
+from cogpit.classroom.stored import is_class, rounds_to_view
+from cogpit.cli.terminal import Terminal, tell
+from cogpit.coaching.stored_pages import StoredPages
+from cogpit.competition.served import run
+from cogpit.competition.served.run import Opening, ServeOptions
+from cogpit.limits import LOOPBACK
+from cogpit.listener import Listener
+from cogpit.reports.stored import open_match
+from cogpit.stats.standings import reopen
+from cogpit.stats.study import reopen_study
+from cogpit.store import is_league, is_study, match_folder
+from cogpit.study.page import study_page
+from cogpit.web.site import Site
+from cogpit_referee.mistakes import Mistake
+
+
+def serve(file: Path, options: ServeOptions) -> None:
+    terminal = Terminal()
+    with contextlib.closing(terminal.bar):
+        run_blocking(run.serve(file, options, terminal, _announce_competition))
+
+
+def _announce_competition(opening: Opening) -> None:
+    print(f"organiser (keep this secret): {opening.organiser}")
+    print(f"board: {opening.board}", flush=True)
+    tell(f"Send each entrant their own link from {opening.invitations}.")
+    tell(f"The hash of the final's seed is {opening.commitment}.")
+    tell("Ctrl-C stops serving. The same command goes on from there, with the same links.")
+
+
+def hold(game: str, teams: int, settings: Mapping[str, str], options: ClassOptions) -> None:
+    announce = partial(_announce_class, has_out=options.out is not None)
+    run_blocking(hold_class(game, teams, settings, options, Terminal(), announce))
+
+
+def _announce_class(invitation: Invitation, *, has_out: bool) -> None:
+    print(f"teacher (keep this secret): {invitation.teacher}")
+    print(f"projector: {invitation.projector}")
+    print(f"join: {invitation.join}", flush=True)
+    tell(f"Students can also open {invitation.address} and type the code {invitation.code}.")
+    with_out = "" if has_out else f" with --out {invitation.folder}"
+    tell(f"Ctrl-C stops serving. The same command{with_out} goes on from there, with the same links.")
+
+
+def view(folder: Path, listen: str | None) -> None:
+    for_others = bool(listen) and not str(listen).startswith(LOOPBACK)
+    run_blocking(browse(folder, listen, Terminal(), partial(_announce_view, for_others=for_others)))
+
+
+def _announce_view(private: str, public: str, *, for_others: bool) -> None:
+    """Standard output has one link. If other machines can reach it, it is the one that may be handed out."""
+    print(public if for_others else private, flush=True)
+    if for_others:
+        tell(f"Anyone may have that link. Keep this one, which also shows prompts and replies: {private}")
+    else:
+        tell(f"Keep that link, which shows prompts and replies. This one does not: {public}")
+    tell("Ctrl-C stops serving them.")
+    if sys.stdout.isatty():
+        webbrowser.open(private)
+
+
+async def browse(
+    place: Path, listen: str | None, listener: Listener, opened: Callable[[str, str], None]
+) -> None:
+    """Until it is cancelled. `opened` is given the organiser's link, and one that reaches nothing in `private/`."""
+    pages = await _pages_of(place, listener)
+    async with Site(listen) as site:
+        opened(site.add(partial(pages.handle, private=True)), site.add(partial(pages.handle, private=False)))
+        await asyncio.Event().wait()
+
+
+async def _pages_of(place: Path, listener: Listener) -> StoredPages:
+    if is_study(place):
+        study = reopen_study(place)
+        matches = {match: match_folder(place, match) for match in study.rated_matches()}
+        return StoredPages(place, matches, front=(await study_page(study, listener)).html(link="MATCH"))
+    if is_league(place):
+        held = reopen(place)
+        for caveat in held.schedule.caveats:
+            listener.warn(caveat)
+        return StoredPages.of_league(held)
+    if is_class(place):
+        return _pages_of_a_class(place, listener)
+    replay = open_match(place)
+    if replay.results is None:
+        listener.warn(replay.describe_cut())
+    return StoredPages(place, {"": replay.path})
+
+
+def _pages_of_a_class(folder: Path, listener: Listener) -> StoredPages:
+    def id_of(match: str) -> str:
+        return match.replace("/", "-")
+
+    debrief = Debrief.of(rounds_to_view(folder, listener))
+    if debrief is None:
+        raise Mistake(f"the class in {folder} has no finished turn to show")
+    matches = {id_of(match): folder / match for match in debrief.matches(all_of_them=True)}
+    return StoredPages(folder, matches, front=debrief.page(id_of))

@@ -1,0 +1,244 @@
+"""A player that consults a model plays one match at a time, until that is seen to be worth paying for."""
+
+from collections import Counter
+from collections.abc import Callable, Hashable, Iterator, Sequence
+
+from cogpit.engine.engine import Resources
+from cogpit.engine.jobs import Job, Need, Supervisor, Waste
+from cogpit.limits import cores
+from cogpit.players.kinds import kind_of
+from cogpit_referee.failures import Cause
+from cogpit_referee.replay.formats import ModelUsage, Results, SeatResult
+from cogpit_referee.seats.faults import Fault
+
+# So many batches may wait for players on probation, while those behind them are played.
+MOST_WAITING = 1000
+
+Batch = list[Job]
+
+# Quick matches go this many turns at a time, since handing one over costs a tenth of playing it.
+BATCH_TURNS = 400
+# With reuse_players, one process or container plays the same seat on up to this many seeds.
+SEEDS_PER_PLAYER = 50
+
+# Outside players that consult a model mostly wait, but each takes memory.
+WAITING_PROGRAMS_PER_CORE = 4
+
+
+class Probation:
+    """A player passes with its first reply that is accepted, or with a match that is not wasted."""
+
+    def __init__(self) -> None:
+        self._passed: set[str] = set()
+        # By key, the one match that a player has in flight.
+        self._trials: dict[str, str] = {}
+
+    def admits(self, job: Job) -> bool:
+        return not any(key in self._trials for key in job.lineup)
+
+    def begins(self, job: Job, supervisor: Supervisor) -> None:
+        for key in job.lineup:
+            if key in job.roster.model_users and key not in self._passed and supervisor.is_on_probation(key):
+                self._trials[key] = job.match
+
+    def abandoned(self, job: Job) -> None:
+        self._trials = {key: match for key, match in self._trials.items() if match != job.match}
+
+    def accepted(self, key: str) -> None:
+        self._passed.add(key)
+        self._trials.pop(key, None)
+
+    def finished(self, job: Job, results: Results) -> dict[str, Waste]:
+        """By key, the players that have failed in it."""
+        failed = {}
+        for key in filter(job.roster.model_users.__contains__, dict.fromkeys(job.lineup)):
+            seats = [seat for each, seat in zip(job.lineup, results["seats"], strict=True) if each == key]
+            if not all(map(_may_be_wasted, seats)):
+                self.accepted(key)
+            elif self._trials.get(key) == job.match:
+                failed[key] = _waste_of(job, key, seats)
+        self.abandoned(job)
+        return failed
+
+
+def _may_be_wasted(seat: SeatResult) -> bool:
+    """Whether it fell back, and only since its model was cut off or late. A late call reports no tokens."""
+    causes = seat["fallbacks"].keys()
+    excused = {Cause.TRUNCATED, *([Cause.TIMEOUT] if seat["model"]["unmetered_requests"] else ())}
+    return bool(causes) and causes <= excused
+
+
+def _waste_of(job: Job, key: str, seats: list[SeatResult]) -> Waste:
+    model, reply_timeout = job.roster.model_of(key), job.roster.settings.reply_timeout
+    causes = {cause for seat in seats for cause in seat["fallbacks"]}
+    hows, settings = [], []
+    if Cause.TRUNCATED in causes:
+        hows.append("cut off")
+        settings.append(f"max_tokens, which is {model.max_tokens}, in the model table's row for {model.id}")
+    if Cause.TIMEOUT in causes:
+        hows.append("late")
+        settings.append(f"the setting reply_timeout, which is {reply_timeout:g}")
+    return Waste(
+        reason=f"had every reply {' or '.join(hows)} in its first match",
+        cost=_cost_of([seat["model"] for seat in seats], is_priced=bool(model.prices)),
+        remedy=f"Raise {', and '.join(settings)}",
+    )
+
+
+def _cost_of(usages: list[ModelUsage], *, is_priced: bool) -> str:
+    calls = sum(usage["requests"] for usage in usages)
+    unmetered = sum(usage["unmetered_requests"] for usage in usages)
+    cost = f"{calls} calls"
+    if is_priced and unmetered < calls:
+        cost += f" and ${sum(usage['cost_usd'] or 0 for usage in usages):.4f}"
+    if unmetered:
+        cost += f", of which {unmetered} calls ended before their cost was known"
+    return cost
+
+
+class SecondStarts:
+    """A match gets one. A player that is late even then gets no more, so that it cannot hold a run up."""
+
+    def __init__(self) -> None:
+        self._tried: set[str] = set()
+        self._late_alone: set[str] = set()
+
+    def is_due(self, job: Job, results: Results) -> bool:
+        late = {
+            key
+            for key, occupant, seat in zip(job.lineup, job.occupants, results["seats"], strict=True)
+            if Fault.NEVER_CAME in seat.get("fault_kinds", ()) and not kind_of(occupant).stays_up
+        }
+        if job.match in self._tried:
+            self._late_alone |= late
+        elif late - self._late_alone:
+            self._tried.add(job.match)
+            return True
+        return False
+
+
+def batches(
+    jobs: Sequence[Job],
+    route: Callable[[Job], Hashable],
+    *,
+    reuse_players: bool,
+    across_lineups: bool = False,
+) -> Iterator[list[Job]]:
+    """Each has one roster. One whose players are reused has one lineup, so none of them meets a seed twice.
+
+    `across_lineups` lifts that, for matches in which it does no harm.
+    """
+    groups: dict[Hashable, list[Job]] = {}
+    for job in jobs:
+        if job.is_quick:
+            group: Hashable = route(job)
+        elif reuse_players and job.launches:
+            outside = (
+                key for key, each in zip(job.lineup, job.occupants, strict=True) if kind_of(each).outside
+            )
+            group = tuple(sorted(outside)) if across_lineups else job.lineup
+        else:
+            group = job
+        groups.setdefault((job.roster, group), []).append(job)
+    for together in groups.values():
+        size = max(1, BATCH_TURNS // together[0].roster.turns) if together[0].is_quick else len(together)
+        for start in range(0, len(together), size):
+            yield together[start : start + size]
+
+
+class Capacity:
+    """With a number of workers, that many matches. Without, a match for each core, and what the models keep up with."""
+
+    def __init__(self, workers: int | None, cluster_threads: int, resources: Resources) -> None:
+        self._workers = workers
+        self._cluster_threads = cluster_threads
+        self._resources = resources
+        self._taken: Counter[Need] = Counter()
+        self._by_model: Counter[str] = Counter()
+
+    def need_of(self, job: Job) -> Need:
+        if self._cluster_threads and job.can_travel:
+            return Need.CLUSTER
+        if job.is_quick:
+            return Need.HALF_A_CORE
+        if not job.models or job.has_trusted:
+            return Need.CORE
+        return Need.MODEL_AND_PROGRAMS if job.has_outside else Need.MODEL
+
+    def fits(self, job: Job) -> bool:
+        need = self.need_of(job)
+        taken = self._taken + Counter([need])
+        if need is Need.CLUSTER:
+            return taken[need] <= 2 * self._cluster_threads
+        busy_cores = taken[Need.CORE] + taken[Need.HALF_A_CORE] / 2
+        if self._workers:
+            return busy_cores + taken[Need.MODEL] + taken[Need.MODEL_AND_PROGRAMS] <= self._workers
+        if need in (Need.CORE, Need.HALF_A_CORE):
+            return busy_cores <= self._resources.cores_for_each()
+        if taken[Need.MODEL_AND_PROGRAMS] > WAITING_PROGRAMS_PER_CORE * cores():
+            return False
+        # A few more matches than calls, since a match is not always in a call.
+        spare = 2 * min(4, cores())
+        return all(
+            self._by_model[model.id] < self._resources.service.width_of(model) + spare for model in job.models
+        )
+
+    def take(self, job: Job, count: int = 1) -> None:
+        self._taken[self.need_of(job)] += count
+        for model_id in {model.id for model in job.models}:
+            self._by_model[model_id] += count
+
+    def give_back(self, job: Job) -> None:
+        self.take(job, -1)
+
+
+class BatchQueue:
+    """They start in order. Only one that waits for a player on probation may be overtaken."""
+
+    def __init__(self, capacity: Capacity, probation: Probation) -> None:
+        self._capacity = capacity
+        self._probation = probation
+        self._batches: list[Batch] = []
+        # The matches that are to be played with no other in flight, and the one that is.
+        self._lone: list[Batch] = []
+        self._alone: Batch = []
+
+    def __len__(self) -> int:
+        return len(self._batches) + len(self._lone)
+
+    def add(self, batch: Batch) -> None:
+        self._batches.append(batch)
+
+    def add_alone(self, batch: Batch) -> None:
+        self._lone.append(batch)
+
+    def clear(self) -> None:
+        self._batches, self._lone, self._alone = [], [], []
+
+    def can_take_another(self) -> bool:
+        waits_for_room = any(self._probation.admits(batch[0]) for batch in self._batches)
+        return len(self) < MOST_WAITING and not waits_for_room
+
+    def launch_what_fits(
+        self, prune: Callable[[Batch], Batch], launch: Callable[[Batch], None], *, is_quiet: bool
+    ) -> None:
+        """`prune` takes the jobs that are no longer wanted out of a batch, and gives it back.
+
+        It is quiet while no batch is in flight.
+        """
+        self._lone = list(filter(prune, self._lone))
+        if self._lone and is_quiet:
+            self._alone = self._lone.pop(0)
+            launch(self._alone)
+        if self._lone or self._alone:  # a batch is empty once it has been played
+            return
+        still_waiting, has_room = [], True
+        for batch in self._batches:
+            if not (has_room and self._probation.admits(batch[0])):
+                still_waiting.append(batch)
+            elif prune(batch):
+                if has_room := self._capacity.fits(batch[0]):
+                    launch(batch)
+                else:
+                    still_waiting.append(batch)
+        self._batches = still_waiting

@@ -1,0 +1,115 @@
+"""What a user is told of the installed games."""
+
+import inspect
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from cogpit.formatting import Grid, Report
+from cogpit.listener import Listener
+from cogpit.match.plan import pick_seed, read_settings
+from cogpit.match.simulate import rehearse
+from cogpit.players.kinds import Reading
+from cogpit.players.specs import read_spec, require_role
+from cogpit_baselines.registry import baselines_of
+from cogpit_player.prompting import conversation
+from cogpit_proto.v1.seat_pb2 import Ask
+from cogpit_referee.game import Game, Settings
+from cogpit_referee.match.loop import start_message
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.registry import find_game, game_names
+
+
+def list_of_games() -> Report:
+    games = map(find_game, game_names())
+    return [
+        Grid(["game", "seats", "about"], [(game.name, len(game.role_names), game.about) for game in games])
+    ]
+
+
+def description_of(game: type[Game[Any]]) -> Report:
+    opening = [f"{game.name}: {game.about}", "", f"roles: {', '.join(game.role_names)}", ""]
+    settings = Grid(["setting", "default", "values", "about"], settings_in_words(game.settings_type))
+    return [*opening, _baselines(game.name), "", settings]
+
+
+def _baselines(game: str) -> Grid:
+    baselines = baselines_of(game)
+    rows = []
+    for known, policy in baselines.policies.items():
+        about = (inspect.getdoc(policy) or "").partition("\n")[0]
+        rows.append((known + " (default)" * (known == baselines.default), about))
+    return Grid(["baseline", "about"], rows)
+
+
+class Setting(NamedTuple):
+    """One of a game's settings, in words."""
+
+    name: str
+    default: str
+    values: str
+    about: str
+
+
+def settings_in_words(settings: type[Settings]) -> list[Setting]:
+    schemas = settings.model_json_schema()["properties"]
+    return [
+        Setting(key, _default(schema), _values(schema), schema.get("description", ""))
+        for key, schema in schemas.items()
+    ]
+
+
+def _default(schema: dict[str, Any]) -> str:
+    value = schema.get("default")
+    if value is None:
+        return str(schema.get("unset", "seeded"))
+    return f"{value:g}" if isinstance(value, float) else str(value).lower()
+
+
+def _values(schema: dict[str, Any]) -> str:
+    schema = schema.get("anyOf", [schema])[0]
+    if "enum" in schema:
+        return ", ".join(map(str, schema["enum"]))
+    if schema.get("type") == "boolean":
+        return "true, false"
+    low = schema.get("minimum", schema.get("exclusiveMinimum"))
+    return "" if low is None else f"{low}..{schema.get('maximum', '')}"
+
+
+class Chat(NamedTuple):
+    """A prompt seat's request, as a chat template takes it."""
+
+    system: str
+    prompt: str
+
+
+def chat_of(game: Game[Any], slot: int, prompt: str, *, orders: str = "", hint: str = "") -> Chat:
+    request = conversation(start_message(game, slot), orders, Ask(prompt=prompt, hint=hint))
+    blocks = [block["text"] for block in request["system"]]
+    return Chat("\n\n".join(blocks if orders else blocks[:1]), request["messages"][0]["content"].lstrip())
+
+
+def preview(
+    name: str,
+    role: str | None,
+    spec: str | None,
+    turn: int,
+    seed: int,
+    settings: Mapping[str, object],
+    listener: Listener,
+) -> dict[str, Any]:
+    """The `system` and `messages` of the request for that role, after baselines have played up to the turn."""
+    game_type = find_game(name)
+    game = game_type(pick_seed(seed), read_settings(game_type, settings))
+    chosen = require_role(game_type, role)
+    orders = "(your standing orders go here)"
+    if spec:
+        orders = read_spec(spec, Reading(game_type, listener=listener)).standing_orders
+    if not orders:
+        raise Mistake("--seat must be prompt:TEXT or prompt:@FILE here")
+    if turn >= game.turns:
+        raise Mistake(f"--turn must be below {game.turns}, the length of this match")
+    for _ in rehearse(game):
+        if game.turn == turn:
+            break
+    slot = game.roles.index(chosen)
+    return conversation(start_message(game, slot), orders, Ask(prompt=game.prompt_text(game.view(slot))))

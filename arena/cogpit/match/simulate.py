@@ -1,0 +1,159 @@
+"""Steps a game that has no seats."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from enum import Enum, auto
+from functools import lru_cache
+from pathlib import Path
+from statistics import fmean
+from typing import Any
+
+from google.protobuf.message import Message
+
+from cogpit.players.kinds import SCRIPTED
+from cogpit_baselines.registry import UnknownBaseline, baseline, baselines_of, taking_kind
+from cogpit_referee.failures import Cause
+from cogpit_referee.game import Action, AskKind, Event, Game, Settings, advance
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replay import verifying
+from cogpit_referee.replay.reading import Replay, read_replay
+from cogpit_referee.replay.steps import steps_in, walk
+from cogpit_referee.replay.verifying import as_recorded, new_game
+from cogpit_referee.replies import fields_of
+from cogpit_referee.seats.seat import Occupant
+
+# From a view and the name of the kind of ask, an action.
+Decide = Callable[[Any, str], Message]
+
+TOO_CHAOTIC = "is too chaotic for a loss to be put on one decision"
+# Some settings are drawn from the seed, so they are judged on several.
+SAMPLE_SEEDS = range(8)
+
+
+def policy_of(game: str, name: str) -> Decide:
+    """That baseline, or with no name the default one."""
+    return taking_kind(baseline(game, name))
+
+
+def play_ask(
+    game: Game[Any], kind: AskKind, chosen: Mapping[int, Message]
+) -> tuple[dict[int, Action], list[Event]]:
+    """Plays the action message of each slot that is due."""
+    actions = {slot: game.accept(kind, slot, fields_of(chosen[slot])) for slot in game.due(kind)}
+    return actions, game.step(kind, actions)
+
+
+def play_policies(game: Game[Any], kind: AskKind, policies: Sequence[Decide]) -> None:
+    """The same, with each slot's action from its policy."""
+    play_ask(game, kind, {slot: policies[slot](game.view(slot), kind.name) for slot in game.due(kind)})
+
+
+def play_out(game: Game[Any], policies: Sequence[Decide], after: AskKind | None = None) -> None:
+    """To the end. `after` is the kind of ask that was last resolved."""
+    while after := advance(game, after):
+        play_policies(game, after, policies)
+
+
+def rehearse(game: Game[Any]) -> Iterator[AskKind]:
+    """Lets the fallbacks play to the end, and pauses before each kind of ask is resolved."""
+    while game.turn < game.turns:
+        for kind in game.kinds:
+            yield kind
+            game.step(kind, {slot: game.fallback(kind, slot, Cause.AWAY) for slot in game.due(kind)})
+
+
+def action_of(game: Game[Any], policy: Decide, kind: AskKind, slot: int) -> Action | None:
+    """None for advice, which a baseline is never asked for."""
+    return None if kind.advisory else game.accept(kind, slot, fields_of(policy(game.view(slot), kind.name)))
+
+
+def is_as_recorded(action: Action | None, kind: AskKind, recorded: Action | None) -> bool:
+    """A replay holds an action as JSON, and without its private fields."""
+    if action is None or action == recorded:
+        return action == recorded
+    return as_recorded(kind, action) == recorded
+
+
+def faithful_baselines(replay: Replay, slots: Iterable[int]) -> dict[int, Decide]:
+    """Of the baselines in those slots, the ones that give every action that is on record."""
+    game, policies = new_game(replay, replay.header["settings"]), {}
+    for slot in slots:
+        with contextlib.suppress(UnknownBaseline):
+            policies[slot] = policy_of(game.name, replay.header["seats"][slot]["policy"])
+    for step in walk(game, steps_in(replay.turns, game.kinds)):
+        for slot, recorded, _ in step.decisions:
+            if policy := policies.get(slot):
+                action = action_of(game, policy, step.kind, slot)
+                if not is_as_recorded(action, step.kind, recorded):
+                    del policies[slot]
+    return policies
+
+
+class Simulated(Enum):
+    """What came of simulating a stored match again."""
+
+    SAME = auto()
+    DIFFERENT = auto()
+    UNREADABLE = auto()
+
+
+def simulate_again(folder: Path, with_baselines: bool) -> Simulated:
+    """Its baselines are a part of the game, since they are every player's partners. They take longer to check."""
+    try:
+        replay = read_replay(folder)
+    except Mistake:
+        return Simulated.UNREADABLE
+    try:
+        verifying.verify_replay(replay)
+    except (verifying.Differs, Mistake):
+        # A Mistake says that the game no longer takes its version or its settings.
+        return Simulated.DIFFERENT
+    seats = replay.results["seats"] if replay.results and with_baselines else []
+    scripted = [seat["slot"] for seat in seats if seat["kind"] == SCRIPTED.name and not seat["fallbacks"]]
+    are_the_same = not scripted or len(faithful_baselines(replay, scripted)) == len(scripted)
+    return Simulated.SAME if are_the_same else Simulated.DIFFERENT
+
+
+def refusal_of(name: str, game: type[Game[Any]], settings: Settings) -> str:
+    """Why that baseline cannot play under those settings, or ""."""
+    baselines = baselines_of(game.name)
+    samples = (game(seed, settings) for seed in SAMPLE_SEEDS if name in baselines.conditions)
+    refusals = (
+        baselines.refusal(name, each.public_settings(slot)) for each in samples for slot in each.slots
+    )
+    return next(filter(None, refusals), "")
+
+
+def fit_baselines(game: type[Game[Any]], settings: Settings) -> list[str]:
+    return [name for name in baselines_of(game.name).policies if not refusal_of(name, game, settings)]
+
+
+def require_fit(occupants: Iterable[Occupant], game: type[Game[Any]], settings: Settings) -> None:
+    for name in sorted({each.value for each in occupants if each.kind == SCRIPTED.name}):
+        if refusal := refusal_of(name, game, settings):
+            raise Mistake(refusal)
+
+
+@lru_cache(32)
+def best_yardstick(game: type[Game[Any]], settings: Settings) -> str:
+    """Of those that the game names for these settings, or "" if it names none. The seeds are always the same."""
+    names = [name for name in game.yardsticks(settings) if not refusal_of(name, game, settings)]
+    return best_team(names, game, settings, SAMPLE_SEEDS) if names else ""
+
+
+def reference_of(game: type[Game[Any]], settings: Settings) -> str | None:
+    """The baseline against which a decision's loss is measured. None if the game is too chaotic for that."""
+    if game.explained_against is None:
+        return None
+    return best_yardstick(game, settings) or game.explained_against
+
+
+def best_team(names: Iterable[str], game: type[Game[Any]], settings: Settings, seeds: Sequence[int]) -> str:
+    """The baseline that scores most in all seats together."""
+
+    def team_score(name: str, seed: int) -> float:
+        match = game(seed, settings)
+        play_out(match, [policy_of(game.name, name)] * len(match.slots))
+        return fmean(match.scores())
+
+    return max(names, key=lambda name: fmean(team_score(name, seed) for seed in seeds))

@@ -1,0 +1,172 @@
+"""A player that stays up while streams come and go, so that it can be tried outside a match."""
+
+import asyncio
+import contextlib
+from collections import defaultdict
+from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cogpit.launch.launched import Launched
+from cogpit.limits import LOOPBACK
+from cogpit.listener import Listener
+from cogpit.players.kinds import ModelUse, kind_of
+from cogpit_proto.v1.seat_pb2 import End
+from cogpit_referee.game import AskKind, Game, advance
+from cogpit_referee.gateway.gateway import Gateway
+from cogpit_referee.match.loop import start_message
+from cogpit_referee.models import Model, ModelTable, variables_holding
+from cogpit_referee.seats.remote import RemoteSeat
+from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat
+
+LOG_END_LINES = 15
+
+
+class Connection(NamedTuple):
+    """A player that is up, to which any number of streams can be opened."""
+
+    occupant: Occupant
+    # None for a player that is not ours to start.
+    launched: Launched | None
+    log: Path
+
+    def seat(self) -> Seat:
+        """One more stream to it."""
+        if self.launched:
+            return self.launched.seat(self.occupant, dismiss=False)
+        return kind_of(self.occupant).seat(self.occupant, None, self.log)
+
+    async def greet(self, game: Game[Any], gateway: Gateway | None = None, slot: int = 0) -> Seat:
+        """Such a stream, once the player has answered its Start or has had the time to."""
+        seat, start = self.seat(), start_message(game, slot, self.occupant.rules)
+        if account := gateway and gateway.open_account(
+            slot, self.occupant.model_id, self.occupant.in_slot(slot)
+        ):
+            start.model.CopyFrom(account.access())
+        try:
+            await seat.open(start, gateway.port if gateway else None)
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(seat.settled.wait(), game.settings.connect_timeout)
+        except BaseException:
+            await seat.close(End(reason=End.REASON_DISMISSED))
+            raise
+        return seat
+
+
+async def put_question(
+    seat: Seat, game: Game[Any], kind: AskKind, slot: int, seconds: float
+) -> asyncio.Future[Reply]:
+    """Outside a match, and with no gateway. If its program is still starting, that is waited for."""
+    view = game.view(slot)
+    reply = seat.ask(
+        Question(kind, view, seconds, game.prompt_text(view) if kind.prompted and seat.wants_prompt else "")
+    )
+    if seat.is_starting:
+        await seat.wait_for_start(reply, game.settings.connect_timeout)
+    return reply
+
+
+def first_ask(game: Game[Any]) -> tuple[AskKind, int]:
+    """Takes a new game to the first ask that a player without a model gets. Gives its kind, and a slot that is due."""
+    kind = advance(game) or game.kinds[-1]
+    return kind, next(iter(game.due(kind)), 0)
+
+
+@contextlib.asynccontextmanager
+async def connect(
+    occupant: Occupant, log: Path, listener: Listener, withheld: Collection[str]
+) -> AsyncIterator[Connection]:
+    async with kind_of(occupant).launch(occupant, log, listener, withheld) as launched:
+        yield Connection(occupant, launched, log)
+
+
+def end_of_log(log: Path) -> list[str]:
+    lines = log.read_text(encoding="utf-8", errors="replace").splitlines() if log.exists() else []
+    return [line[:200] for line in lines[-LOG_END_LINES:]]
+
+
+class RunningPlayers:
+    """Each is started when its slot first needs it, and runs until it is ended here."""
+
+    def __init__(self, withheld: Collection[str], *, reused: bool = False) -> None:
+        """None of them gets the variables in `withheld`.
+
+        Reused players are not told to exit when a match ends, since they go on to the next.
+        """
+        self._withheld = withheld
+        self._reused = reused
+        self._occupants: Sequence[Occupant] = ()
+        self._running: dict[int, tuple[Launched | None, contextlib.AsyncExitStack]] = {}
+
+    def reseat(self, occupants: Sequence[Occupant]) -> None:
+        """Before a match. A running player that has changed its slot swaps places with whoever had that."""
+        before, self._occupants = list(self._occupants), occupants
+        for new, occupant in enumerate(occupants):
+            if kind_of(occupant).outside and occupant in before and before[new] != occupant:
+                old = next(slot for slot, each in enumerate(before) if each == occupant != occupants[slot])
+                swapped = {old: new, new: old}
+                self._running = {swapped.get(slot, slot): each for slot, each in self._running.items()}
+                before[old], before[new] = before[new], before[old]
+
+    async def seat(self, slot: int, occupant: Occupant, log: Path, listener: Listener) -> Seat:
+        kind = kind_of(occupant)
+        launched = self._running[slot][0] if slot in self._running else None
+        if launched and launched.can_play_on:
+            launched.move_log_to(log)
+        else:
+            await self.end(slot)
+            stack = contextlib.AsyncExitStack()
+            launched = await stack.enter_async_context(kind.launch(occupant, log, listener, self._withheld))
+            self._running[slot] = launched, stack
+        if launched and self._reused:
+            return launched.seat(occupant, dismiss=False)
+        return kind.seat(occupant, launched, log)
+
+    async def end(self, slot: int) -> None:
+        if running := self._running.pop(slot, None):
+            await running[1].aclose()
+
+    async def aclose(self) -> None:
+        async with contextlib.AsyncExitStack() as ending:
+            for slot in self._running:
+                ending.push_async_callback(self.end, slot)
+
+
+class Access(NamedTuple):
+    """It holds no key, so it can be sent to a worker."""
+
+    # By id, the model of each player that might consult one.
+    models: Mapping[str, Model] = {}
+    # Of those, the ones that have a key, or need none.
+    offered: Mapping[str, Model] = {}
+    # The variables that a launched player does not get. Any other key is not the gateway's, and may be a bot's own.
+    withheld: frozenset[str] = frozenset()
+
+
+def access_for(occupants: Iterable[Occupant]) -> Access:
+    kinds = {occupant: kind_of(occupant) for occupant in occupants}
+    ids = {occupant.model_id for occupant, kind in kinds.items() if kind.model_use is not ModelUse.NEVER}
+    if not (ids or any(kind.command(occupant) for occupant, kind in kinds.items())):
+        return Access()
+    table = ModelTable()
+    models = {model_id: table[model_id] for model_id in sorted(ids)}
+    offered = {model_id: model for model_id, model in models.items() if not model.lacks_key}
+    holding_keys = table.key_variables().union(*(model.key_variables for model in offered.values()))
+    return Access(models, offered, variables_holding(holding_keys))
+
+
+def users_by_model(users: Iterable[Occupant]) -> dict[str, str]:
+    """By a model's id, the names of those that consult it, for a message."""
+    names = defaultdict(list)
+    for occupant in users:
+        names[occupant.model_id].append(repr(occupant.name))
+    return {model_id: ", ".join(dict.fromkeys(names[model_id])) for model_id in sorted(names)}
+
+
+def serving(gateway: Gateway, seats: Sequence[Seat]) -> contextlib.AbstractAsyncContextManager[int]:
+    """Serves it over HTTP where those seats can reach it, and gives the port."""
+    # A web server takes longer to import than a scripted match takes to play.
+    from cogpit_referee.gateway.server import serving_gateway
+
+    afar = any(isinstance(seat, RemoteSeat) and not seat.address.startswith(LOOPBACK) for seat in seats)
+    return serving_gateway(gateway, "0.0.0.0" if afar else "127.0.0.1")

@@ -1,0 +1,123 @@
+"""Reads what a match left in `private/`. That may be missing, cut off, or a stranger's."""
+
+import contextlib
+import json
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any, NotRequired
+
+from pydantic import TypeAdapter
+from typing_extensions import TypedDict
+
+from cogpit_referee.game import AskKind, Game
+from cogpit_referee.gateway.gateway import JOURNAL_BODY_BYTES
+from cogpit_referee.models import CallKeys, Delivery, Outcome, tokens_in
+from cogpit_referee.replay.formats import ModelUsage
+from cogpit_referee.replay.reading import Replay
+from cogpit_referee.replay.records import journal_path, occupants_path
+from cogpit_referee.replay.scorebook import Decision
+from cogpit_referee.replay.steps import Step, steps_in, walk
+from cogpit_referee.seats.seat import Occupant
+
+
+class Attempt(TypedDict):
+    """One try of one seat at one decision."""
+
+    # When it was asked.
+    turn: int
+    kind: str
+    seconds: float
+    # Only a retry has one.
+    hint: NotRequired[str]
+    prompt: NotRequired[str]
+    calls: NotRequired[list[dict[str, Any]]]
+    usage: NotRequired[ModelUsage]
+    reply: NotRequired[str]
+    thought: NotRequired[str]
+    cause: NotRequired[str]
+    detail: NotRequired[str]
+
+
+def journal_entries(folder: Path, slot: int) -> Iterator[dict[str, Any]]:
+    """A seat's attempts and private fields, in order. A line that cannot be read is left out."""
+    with contextlib.suppress(OSError), journal_path(folder, slot).open("rb") as lines:
+        for line in lines:
+            try:
+                entry = json.loads(line)
+            except (ValueError, RecursionError):
+                continue
+            if (
+                isinstance(entry, dict)
+                and isinstance(entry.get("turn"), int)
+                and isinstance(entry.get("kind"), str)
+            ):
+                yield entry
+
+
+def attempts(folder: Path, slot: int) -> Iterator[Attempt]:
+    for entry in journal_entries(folder, slot):
+        with contextlib.suppress(ValueError):
+            yield _attempt_type().validate_python(entry)
+
+
+@cache
+def _attempt_type() -> TypeAdapter[Attempt]:
+    return TypeAdapter(Attempt)
+
+
+def stored_occupants(folder: Path) -> dict[int, Occupant]:
+    """By slot."""
+    try:
+        return dict(enumerate(TypeAdapter(list[Occupant]).validate_json(occupants_path(folder).read_bytes())))
+    except (OSError, ValueError):
+        return {}
+
+
+def stored_answers(folder: Path, slot: int) -> Iterator[tuple[str, Delivery | None]]:
+    """Each model call of that seat by its key, with its answer. That is None where the journal lacks a whole one."""
+    keys = CallKeys()
+    for attempt in attempts(folder, slot):
+        if "usage" in attempt and "calls" not in attempt:  # the journal was full
+            yield "", None
+        for call in attempt.get("calls", ()):
+            if isinstance(request := call.get("request"), dict):
+                yield keys.next_for(slot, request), _delivery_of(call)
+
+
+def _delivery_of(call: dict[str, Any]) -> Delivery | None:
+    body = str(call.get("response")).encode(errors="replace")
+    tokens = tokens_in(body, stream=bool(call["request"].get("stream")))
+    if call.get("status") != 200 or tokens is None or len(body) >= JOURNAL_BODY_BYTES:
+        return None
+    outcome = Outcome(200, body, tokens, served=str(call.get("served", "")))
+    return Delivery(outcome, call.get("seconds", 0), from_cache=True)
+
+
+def steps_made(replay: Replay, game: Game[Any], at: int) -> list[Step]:
+    """Those of the first turns, with their private fields where the journals still have them."""
+    private = {
+        (entry["turn"], entry["kind"], slot): entry["private"]
+        for slot in game.slots
+        for entry in journal_entries(replay.path.parent, slot)
+        if isinstance(entry.get("private"), dict)
+    }
+
+    def made_whole(turn: int, kind: AskKind, decision: Decision) -> Decision:
+        slot, action, cause = decision
+        if cause or not action or not kind.private:
+            return decision
+        accepted = game.accept(kind, slot, {**private.get((turn, kind.name, slot), {}), **action})
+        return Decision(slot, action | {key: accepted[key] for key in kind.private})
+
+    return [
+        step._replace(decisions=[made_whole(step.turn, step.kind, each) for each in step.decisions])
+        for step in steps_in(replay.turns[:at], game.kinds)
+    ]
+
+
+def decisions_of(replay: Replay, game: Game[Any], slot: int) -> Iterator[tuple[AskKind, Decision]]:
+    """It steps the game through the match, and pauses before each decision of that seat."""
+    for step in walk(game, steps_made(replay, game, len(replay.turns))):
+        if decision := step.decision_of(slot):
+            yield step.kind, decision

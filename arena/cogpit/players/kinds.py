@@ -1,0 +1,353 @@
+"""The kinds of seat. All that depends on an occupant's kind is decided here."""
+
+import contextlib
+import hashlib
+import os
+import shlex
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+
+from cogpit.launch import docker
+from cogpit.launch.containers import container
+from cogpit.launch.launched import Launched
+from cogpit.launch.lines import Command, LinesLauncher
+from cogpit.launch.processes import BUILT_IN, process
+from cogpit.limits import is_address
+from cogpit.listener import NOBODY, Listener
+from cogpit.players.program_files import Program, program_of
+from cogpit.players.prompts import LocalPromptPlayer, orders_in_file, refuse_file_name, within_cap
+from cogpit.players.python_code import PythonCode, load_code, name_of, python_seat
+from cogpit_baselines.registry import UnknownBaseline, find_baseline
+from cogpit_player.lines_player import label_of
+from cogpit_player.players import ScriptedPlayer
+from cogpit_referee.game import Game
+from cogpit_referee.gateway.gateway import Gateway
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replay.formats import SeatCard
+from cogpit_referee.replay.records import PRIVATE
+from cogpit_referee.seats.local import LocalSeat
+from cogpit_referee.seats.remote import RemoteSeat
+from cogpit_referee.seats.seat import PROMPT_KIND, Occupant, Seat
+
+# The variables that a launched player must not get.
+Withheld = Collection[str]
+Launching = contextlib.AbstractAsyncContextManager[Launched | None]
+
+
+class Reading(NamedTuple):
+    """What is needed to make sense of a SPEC."""
+
+    game: type[Game[Any]]
+    # Where the files that it names are looked for.
+    folder: Path = Path()
+    listener: Listener = NOBODY
+    rated: bool = False
+
+
+class ModelUse(Enum):
+    """Whether a kind of player consults a model."""
+
+    NEVER = auto()
+    ALWAYS = auto()
+    # Only the player can say, in its Ready.
+    ITS_CHOICE = auto()
+
+
+class SeatKind:
+    """The defaults are those of a custom player: a program that serves the protocol."""
+
+    name: ClassVar[str]
+    # How its SPEC begins.
+    prefix: ClassVar[str]
+    model_use = ModelUse.ITS_CHOICE
+    # One of Cogpit's own players. It keeps no state, and can run inside the referee.
+    built_in = False
+    # The user's code, inside the referee. It has no clock, and cannot be fingerprinted whole.
+    trusted = False
+    person = False
+    # It is the same player on any machine.
+    travels = False
+    # Someone else runs it, so it is the same process in every match.
+    stays_up = False
+
+    @property
+    def outside(self) -> bool:
+        """Whether, in a league, it is a program of its own with a clock on it."""
+        return not (self.built_in or self.trusted)
+
+    @property
+    def is_sealed(self) -> bool:
+        """Whether its pin says all that it is. Any other can change unseen."""
+        return self.built_in or self.travels
+
+    def read(self, text: str, reading: Reading) -> Occupant:
+        """From what follows the prefix."""
+        return Occupant(self.name, text)
+
+    def default_name(self, occupant: Occupant) -> str:
+        """In a league, for one that was given no name."""
+        return self.name
+
+    def label(self, occupant: Occupant) -> str:
+        """What spectators are told plays here, until the player says."""
+        return self.name
+
+    def pin(self, occupant: Occupant, listener: Listener) -> str:
+        """What its value stands for on this machine now."""
+        return occupant.value
+
+    def pin_if_here(self, occupant: Occupant) -> str:
+        """The same, as far as that is known without fetching anything."""
+        return self.pin(occupant, NOBODY)
+
+    def command(self, occupant: Occupant) -> list[str]:
+        """The words of the user's own command, if it is one."""
+        return []
+
+    def version(self, occupant: Occupant, pin: str) -> list[str]:
+        """What its fingerprint is made from. Two versions of one pin may yet turn out to be the same player."""
+        return [pin]
+
+    def program(self, occupant: Occupant) -> Program | None:
+        """Where its files are, if it has any here."""
+        return None
+
+    def inputs(self, occupant: Occupant) -> list[Path]:
+        """The files that Cogpit itself has read for it."""
+        return []
+
+    def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
+        """The same player again, from a match's files. They may be a stranger's, so nothing in them is run."""
+        raise Mistake(f"its kind is {self.name}")
+
+    def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
+        """Starts the player, if that is ours to do, and ends it afterwards."""
+        return contextlib.nullcontext()
+
+    def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
+        """A seat for what `launch` gave."""
+        assert launched
+        return launched.seat(occupant, dismiss=True)
+
+    def local_seat(self, occupant: Occupant, gateway: Gateway) -> Seat:
+        """For a built-in player, inside the referee."""
+        raise NotImplementedError
+
+
+class _Scripted(SeatKind):
+    name, prefix = "scripted", "scripted:"
+    model_use = ModelUse.NEVER
+    built_in = travels = True
+
+    def read(self, text: str, reading: Reading) -> Occupant:
+        try:
+            return Occupant(self.name, find_baseline(reading.game.name, text)[0])
+        except UnknownBaseline as error:
+            raise Mistake(str(error)) from None
+
+    def default_name(self, occupant: Occupant) -> str:
+        return occupant.value
+
+    label = default_name
+
+    def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
+        return self.read(card["policy"], reading)
+
+    def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
+        return process(BUILT_IN, {"PLAYER_SCRIPTED": occupant.value}, log, withheld)
+
+    def local_seat(self, occupant: Occupant, gateway: Gateway) -> Seat:
+        return LocalSeat(occupant, ScriptedPlayer(occupant.value), instant=True)
+
+
+@dataclass(frozen=True)
+class _PromptInAFile(Occupant):
+    file: Path = field(kw_only=True)
+
+
+class _Prompt(SeatKind):
+    name, prefix = PROMPT_KIND, "prompt:"
+    model_use = ModelUse.ALWAYS
+    built_in = True
+
+    def read(self, text: str, reading: Reading) -> Occupant:
+        if not text.startswith("@"):
+            refuse_file_name(text, reading.folder)
+            return self.with_orders(text, reading)
+        path = reading.folder / os.path.expanduser(text[1:])
+        player = self.with_orders(orders_in_file(path, reading.listener, rated=reading.rated), reading)
+        return _PromptInAFile(self.name, name=path.stem, standing_orders=player.standing_orders, file=path)
+
+    def inputs(self, occupant: Occupant) -> list[Path]:
+        return [occupant.file] if isinstance(occupant, _PromptInAFile) else []
+
+    def with_orders(self, orders: str, reading: Reading, **fields: str) -> Occupant:
+        orders = within_cap(orders, reading.game, reading.listener, rated=reading.rated)
+        return Occupant(self.name, standing_orders=orders, **fields)
+
+    def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
+        if not stored or not stored.standing_orders.strip() or "\0" in stored.standing_orders:
+            raise Mistake(f"its standing orders are not in {PRIVATE}/")
+        return self.with_orders(stored.standing_orders, reading, model=stored.model, rules=stored.rules)
+
+    def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
+        return process(BUILT_IN, _orders_variable(occupant), log, withheld)
+
+    def local_seat(self, occupant: Occupant, gateway: Gateway) -> Seat:
+        # Only its model's time is its own, and the gateway charges that. The rest is our queues.
+        return LocalSeat(occupant, LocalPromptPlayer(occupant.standing_orders, gateway), clocked=False)
+
+
+@dataclass(frozen=True)
+class PythonOccupant(Occupant):
+    """It carries its code, which is never stored with a match."""
+
+    code: PythonCode = field(kw_only=True)
+
+
+class _Python(SeatKind):
+    name, prefix = "python", "python:"
+    trusted = True
+
+    def read(self, text: str, reading: Reading) -> Occupant:
+        place, _, member = (part.strip() for part in text.rpartition(":"))
+        if not place or not member.isidentifier():
+            raise Mistake(
+                f"cannot read the seat 'python:{text}'; write python:FILE:NAME or python:MODULE:NAME, "
+                "where NAME is a function or a Policy class"
+            )
+        return PythonOccupant(
+            self.name, f"{place}:{member}", member, code=load_code(place, member, reading.folder)
+        )
+
+    def of(self, player: object) -> Occupant:
+        """For a function or a Policy class that the caller holds."""
+        return PythonOccupant(self.name, name_of(player), name_of(player), code=PythonCode(player))
+
+    def code(self, occupant: Occupant) -> PythonCode:
+        assert isinstance(occupant, PythonOccupant)
+        return occupant.code
+
+    def pin(self, occupant: Occupant, listener: Listener) -> str:
+        return occupant.value.rpartition(":")[2]  # its file counts by what it holds, wherever it is
+
+    def version(self, occupant: Occupant, pin: str) -> list[str]:
+        return [pin, self.code(occupant).fingerprint]
+
+    def program(self, occupant: Occupant) -> Program | None:
+        return self.code(occupant).program
+
+    def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
+        return python_seat(occupant, self.code(occupant), log)
+
+
+class _Image(SeatKind):
+    name, prefix = "image", "image:"
+    travels = True
+
+    def default_name(self, occupant: Occupant) -> str:
+        return occupant.value
+
+    def pin(self, occupant: Occupant, listener: Listener) -> str:
+        return docker.content_of(docker.image_id(occupant.value, listener))
+
+    def version(self, occupant: Occupant, pin: str) -> list[str]:
+        with contextlib.suppress(Mistake, docker.EngineError):
+            return [docker.run("image", "inspect", "--format={{.Id}}", "--", occupant.value)]
+        return [pin]
+
+    def pin_if_here(self, occupant: Occupant) -> str:
+        with contextlib.suppress(Mistake, docker.EngineError):
+            return docker.content_of(occupant.value)
+        return occupant.value
+
+    def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
+        return container(occupant.value, _orders_variable(occupant), log, listener)
+
+
+class _Exec(SeatKind):
+    name, prefix = "exec", "exec:"
+
+    def read(self, text: str, reading: Reading) -> Occupant:
+        try:
+            if not shlex.split(text)[0]:
+                raise ValueError("it names no program")
+        except ValueError as error:
+            raise Mistake(f"cannot read the command {text!r}: {error}") from None
+        return super().read(text, reading)
+
+    def command(self, occupant: Occupant) -> list[str]:
+        return shlex.split(occupant.value)
+
+    def program(self, occupant: Occupant) -> Program | None:
+        return program_of(self.command(occupant))
+
+    def version(self, occupant: Occupant, pin: str) -> list[str]:
+        """With the program, and the first file after it. Later ones may be its output."""
+        program, *arguments = self.command(occupant)
+        files = [program] if os.path.isfile(program) else []
+        files += [word for word in arguments if os.path.isfile(word)][:1]
+        return [pin, *(hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files)]
+
+    def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
+        return process(self.command(occupant), {}, log, withheld)
+
+
+class _Lines(_Exec):
+    name, prefix = "lines", "lines:"
+    model_use = ModelUse.NEVER
+
+    def default_name(self, occupant: Occupant) -> str:
+        return label_of(self.command(occupant))
+
+    label = default_name
+
+    def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
+        command = Command(self.command(occupant))
+        return contextlib.nullcontext(LinesLauncher(lambda: contextlib.nullcontext(command), log, withheld))
+
+
+class _Grpc(SeatKind):
+    name, prefix = "grpc", "grpc://"
+    stays_up = True
+
+    def read(self, text: str, reading: Reading) -> Occupant:
+        if not is_address(text):
+            raise Mistake(f"cannot read the address {text!r}; write grpc://HOST:PORT")
+        return super().read(text, reading)
+
+    def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
+        return RemoteSeat(occupant, occupant.value)
+
+
+class _Human(SeatKind):
+    """Its seat is made by the server of its page."""
+
+    name = prefix = "human"
+    model_use = ModelUse.NEVER
+    person = True
+
+
+class _Agent(SeatKind):
+    """Its seat is made by `cogpit mcp`, so no SPEC names it."""
+
+    name, prefix = "agent", ""
+    model_use = ModelUse.NEVER
+
+
+SCRIPTED, PROMPT, PYTHON, IMAGE, AGENT = _Scripted(), _Prompt(), _Python(), _Image(), _Agent()
+
+KINDS = {
+    kind.name: kind for kind in (SCRIPTED, PROMPT, PYTHON, IMAGE, _Exec(), _Lines(), _Grpc(), _Human(), AGENT)
+}
+
+
+def kind_of(occupant: Occupant) -> SeatKind:
+    return KINDS[occupant.kind]
+
+
+def _orders_variable(occupant: Occupant) -> dict[str, str]:
+    return {"PLAYER_PROMPT": occupant.standing_orders} if occupant.standing_orders else {}

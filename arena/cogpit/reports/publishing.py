@@ -1,0 +1,114 @@
+"""Where `publish` writes."""
+
+import contextlib
+import hashlib
+import json
+import re
+import shutil
+from collections.abc import Collection, Iterable
+from pathlib import Path
+
+from cogpit.stats.standings import Score, Standing
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replay.reading import Replay
+from cogpit_referee.replay.records import PRIVATE, write_whole
+
+FRONT = "index.html"
+# In the site and beside the packs: the files that an earlier `publish` wrote there, which this one may replace.
+WRITTEN_FILE = ".cogpit-written"
+
+
+def require_apart(site: Path, league: Path, packs: Path | None, name: str = "the league") -> None:
+    for what, folder in ((name, league), ("the packs", packs)):
+        if folder and folder.resolve().is_relative_to(site.resolve()):
+            raise Mistake(
+                f"{what} in {folder} would be inside the site, for all to read; give another folder"
+            )
+    if packs and (packs.resolve() == league.resolve() or site.resolve().is_relative_to(packs.resolve())):
+        raise Mistake("the league, the site and the packs each need a folder of their own")
+
+
+class OutputFolder:
+    """A folder that may hold the user's own files too. Only what an earlier `publish` wrote is ever replaced."""
+
+    def __init__(self, folder: Path, wanted: Iterable[str]) -> None:
+        self._folder = folder
+        self._now: set[str] = set()
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+            listed = folder / WRITTEN_FILE
+            lines = listed.read_text(encoding="utf-8").splitlines() if listed.exists() else []
+            self._before = {str(json.loads(line)) for line in lines if line.strip()}
+        except (OSError, ValueError) as error:
+            raise Mistake(f"cannot write to {folder}: {error}") from None
+        at_the_top = {name.partition("/")[0] for name in self._before}
+        for name in wanted:
+            self._require_ours(name, at_the_top)
+
+    def _require_ours(self, name: str, ours: set[str]) -> None:
+        if name not in ours and (self._folder / name).exists():
+            raise Mistake(
+                f"{self._folder / name} is not Cogpit's to replace; move it, or give another folder"
+            )
+
+    def place_for(self, name: str) -> Path:
+        """It is listed before it is written, so that a run that is cut short can be repeated."""
+        self._require_ours(name, self._before)
+        with (self._folder / WRITTEN_FILE).open("a", encoding="utf-8") as listed:
+            listed.write(f"{json.dumps(name)}\n")
+        self._now.add(name)
+        self._remove(name)
+        folder = (self._folder / name).parent
+        folder.mkdir(parents=True, exist_ok=True)
+        if folder.name == PRIVATE:
+            folder.chmod(0o700)
+        return self._folder / name
+
+    def take_files_of(self, draft: Path) -> None:
+        for path in [path for path in draft.rglob("*") if path.is_file()]:
+            shutil.move(path, self.place_for(path.relative_to(draft).as_posix()))
+
+    def _remove(self, name: str) -> None:
+        """That file, and the folders that are empty without it."""
+        if self._folder.resolve() not in (self._folder / name).resolve().parents:
+            return
+        (self._folder / name).unlink(missing_ok=True)
+        with contextlib.suppress(OSError):  # at the first folder that has more in it
+            for folder in Path(name).parents[:-1]:
+                (self._folder / folder).rmdir()
+
+    def clear_the_rest(self) -> None:
+        for name in self._before - self._now:
+            self._remove(name)
+        write_whole(self._folder / WRITTEN_FILE, (f"{json.dumps(name)}\n" for name in sorted(self._now)))
+
+
+def without_faults(replay: Replay, but_for: Collection[int] = ()) -> Replay:
+    if replay.results is None:
+        return replay
+    results = replay.results.copy()
+    results["seats"] = [seat.copy() for seat in results["seats"]]
+    for seat in results["seats"]:
+        if seat["slot"] not in but_for:
+            seat["faults"] = []
+            seat.pop("fault_kinds", None)
+    return replay._replace(results=results)
+
+
+def showcase(standing: Standing) -> dict[str, Score]:
+    """A player's best, typical and worst match, by its score."""
+    ordered = sorted(standing.scores, key=lambda seat: seat.score)
+    return (
+        {"best": ordered[-1], "typical": ordered[len(ordered) // 2], "worst": ordered[0]} if ordered else {}
+    )
+
+
+def file_name(name: str) -> str:
+    """For a web address: the name where that is safe, and otherwise something like it that no other name gives."""
+    if re.fullmatch("[a-z0-9][a-z0-9_-]*", name):
+        return name
+    return f"{re.sub('[^a-z0-9]+', '-', name.lower()).strip('-')}.{short_hash(name)}".lstrip(".")
+
+
+def short_hash(name: str) -> str:
+    return hashlib.sha256(ascii(name).encode()).hexdigest()[:8]

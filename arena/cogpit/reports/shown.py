@@ -1,0 +1,88 @@
+"""What the library returns, and the command line prints."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from html import escape
+from typing import Any
+
+from cogpit.formatting import Grid, Report, as_text, printable, spelled_out
+
+REPLAY_HEIGHT = 760
+
+
+class Shown(ABC):
+    """Prints as the command's output does, and is a table in a notebook."""
+
+    # Why it is not complete, or "".
+    unfinished = ""
+
+    @abstractmethod
+    def to_dict(self) -> dict[str, Any]:
+        """What the command prints with `--json`."""
+
+    @abstractmethod
+    def _report(self) -> Report: ...
+
+    def _asides(self, *, as_json: bool) -> list[str]:
+        """What the command says on standard error. JSON has no caveats, so they are said there too."""
+        return []
+
+    def __repr__(self) -> str:
+        return as_text(self._report())
+
+    def _repr_html_(self) -> str:
+        return report_html(self._report())
+
+
+def output_of(shown: Shown, *, as_json: bool) -> tuple[Report, list[str]]:
+    """For the command line: its report, and its asides."""
+    return shown._report(), shown._asides(as_json=as_json)
+
+
+class DryRun(Shown):
+    """The matches that a run would play, and their likely cost, which is None if a model has no price."""
+
+    def __init__(self, matches: int, cost_usd: float | None, report: Report) -> None:
+        self._figures = {"matches": matches, "cost_usd": cost_usd}
+        self._lines = report
+
+    def to_dict(self) -> dict[str, Any]:
+        return dict(self._figures)
+
+    def _report(self) -> Report:
+        return self._lines
+
+
+def report_html(report: Report) -> str:
+    parts = (
+        _table(part) if isinstance(part, Grid) else f"<p>{_text(part)}</p>"
+        for part in spelled_out(report)
+        if part
+    )
+    # The classes keep a notebook from reading dollar signs as mathematics.
+    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
+
+
+def _text(value: object) -> str:
+    return escape(printable(value))
+
+
+def _table(grid: Grid) -> str:
+    sides = ["right" if heading in grid.right else "left" for heading in grid.headings]
+
+    def line(tag: str, cells: Sequence[object]) -> str:
+        pairs = zip(sides, cells, strict=True)
+        return (
+            "<tr>"
+            + "".join(f'<{tag} style="text-align:{side}">{_text(cell)}</{tag}>' for side, cell in pairs)
+            + "</tr>"
+        )
+
+    body = "".join(line("td", row) for row in grid.rows)
+    return f"<table><thead>{line('th', grid.headings)}</thead><tbody>{body}</tbody></table>"
+
+
+def framed(page: str) -> str:
+    """The page in a sandbox, from which its scripts cannot reach the notebook."""
+    style = f"width:100%; height:{REPLAY_HEIGHT}px; border:0"
+    return f'<iframe title="Replay" sandbox="allow-scripts" style="{style}" srcdoc="{escape(page)}"></iframe>'

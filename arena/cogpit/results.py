@@ -1,0 +1,172 @@
+"""What the library returns, and the command line prints."""
+
+import copy
+from abc import abstractmethod
+from pathlib import Path
+from typing import Any
+
+from cogpit.formatting import Report, dollars
+from cogpit.limits import require_extra
+from cogpit.listener import Listener
+from cogpit.match.run import score_report
+from cogpit.reports import study as study_reports
+from cogpit.reports import tables
+from cogpit.reports.league import as_json, caveats, comparison_report, conclusion, standings_report
+from cogpit.reports.shown import Shown, framed
+from cogpit.reports.stored import STUDY_PAGE, LeagueMatches, LoneMatch, Stored, StudyMatches, open_match
+from cogpit.stats.comparison import difference
+from cogpit.stats.standings import RatedLeague, reopen
+from cogpit.stats.study import RatedStudy, reopen_study
+from cogpit.store import is_league, is_study
+from cogpit.web.pages import replay_page
+from cogpit_referee.mistakes import Mistake
+
+# These hold numbers even when every cell is empty.
+_NUMBER_TYPES = {
+    **dict.fromkeys(("seed_index", "repeat", "attempts"), "Int64"),
+    **dict.fromkeys(("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"), "Int64"),
+    **dict.fromkeys(("score", "seconds", "cost_usd"), "float64"),
+}
+
+
+class Result(Shown):
+    """A match, a comparison, a league or a study."""
+
+    # Where its files are.
+    folder: Path
+
+    def scores(self) -> Any:
+        """A pandas DataFrame with a row for each seat of each match."""
+        return _frame(tables.scores(self._stored()))
+
+    def decisions(self) -> Any:
+        """A pandas DataFrame with a row for each decision of each seat."""
+        return _frame(tables.decisions(self._stored()))
+
+    def turns(self) -> Any:
+        """A pandas DataFrame with a row for each seat and turn, with the game's true figures."""
+        return _frame(tables.turns(self._stored()))
+
+    def examples(self) -> Any:
+        """A pandas DataFrame with each decision as chat messages, for fine-tuning."""
+        return _frame(tables.examples(self._stored()))
+
+    @abstractmethod
+    def _stored(self) -> Stored: ...
+
+
+def _frame(table: tables.Rows) -> Any:
+    require_extra("pandas", "pandas", "tables need pandas")
+    import pandas
+
+    frame = pandas.DataFrame(
+        [[row.get(column) for column in table.columns] for row in table.rows], columns=table.columns
+    )
+    return frame.astype({column: kind for column, kind in _NUMBER_TYPES.items() if column in table.columns})
+
+
+class MatchResult(Result):
+    """In a notebook it shows its replay."""
+
+    def __init__(self, place: Path) -> None:
+        replay = open_match(place)
+        self.folder = replay.path.parent
+        self.unfinished = "" if replay.results else replay.describe_cut()
+        self._replay = replay._replace(path=replay.path.resolve())
+
+    def to_dict(self) -> dict[str, Any]:
+        if self._replay.results is None:
+            raise Mistake(f"{self.unfinished}, and no result")
+        return copy.deepcopy(dict(self._replay.results))
+
+    def _report(self) -> Report:
+        return score_report(self._replay.results) if self._replay.results else [self.unfinished]
+
+    def _repr_html_(self) -> str:
+        return framed(replay_page(self._replay))
+
+    def _stored(self) -> Stored:
+        return LoneMatch(self._replay)
+
+
+class LeagueResult(Result):
+    """A league or a comparison. In a notebook it shows its table."""
+
+    def __init__(self, held: RatedLeague) -> None:
+        self.folder = held.folder
+        self.unfinished = held.unfinished
+        self._held = held
+        self._matches = LeagueMatches(held.folder, held.schedule)
+
+    def to_dict(self) -> dict[str, Any]:
+        table = self._held.table
+        if table.schedule.comparison:
+            return as_json(table) | {"difference": difference(table)}
+        return as_json(table)
+
+    def _report(self) -> Report:
+        table = self._held.table
+        report = comparison_report if table.schedule.comparison else standings_report
+        return [*report(table), *self._held.advice]
+
+    def _asides(self, *, as_json: bool) -> list[str]:
+        held = self._held
+        lines = [
+            f"{dollars(held.spent)} is booked in all. To browse the league: cogpit view {held.folder}",
+            f"To see why a player lost: cogpit explain {held.folder}",
+        ]
+        if as_json:
+            if held.schedule.comparison and (overall := difference(held.table)):
+                lines.append(conclusion(held.table, overall))
+            lines += [*caveats(held.table), *held.advice]
+        if held.unfinished:
+            lines.append(f"the league is unfinished: {held.unfinished}")
+        return lines
+
+    def _stored(self) -> Stored:
+        return self._matches
+
+
+class StudyResult(Result):
+    """In a notebook it shows its tables."""
+
+    def __init__(self, study: RatedStudy) -> None:
+        self.folder = study.folder
+        self.unfinished = study.unfinished
+        self._study = study
+        self._matches = StudyMatches(study.folder, study.record)
+
+    def to_dict(self) -> dict[str, Any]:
+        return copy.deepcopy(study_reports.as_json(self._study))
+
+    def _report(self) -> Report:
+        return study_reports.study_report(self._study)
+
+    def _asides(self, *, as_json: bool) -> list[str]:
+        study = self._study
+        has_more = study.spent > 1.05 * sum(each.cost_usd or 0 for each in study.cells) + 0.001
+        lines = [
+            f"{dollars(study.spent)} is booked in all. The page is {study.folder / STUDY_PAGE}",
+            *(
+                ["That also counts replaced matches, and calls that were cut off, at their worst."]
+                if has_more
+                else ()
+            ),
+            f"To watch its runs: cogpit view {study.folder}",
+            *(study_reports.method(study) if as_json else ()),
+        ]
+        return [*lines, f"the study is unfinished: {study.unfinished}"] if study.unfinished else lines
+
+    def _stored(self) -> Stored:
+        return self._matches
+
+
+def open_result(place: Path, listener: Listener) -> Result:
+    if not is_league(place):
+        return MatchResult(place)
+    if is_study(place):
+        return StudyResult(reopen_study(place))
+    held = reopen(place)
+    for caveat in held.schedule.caveats:
+        listener.warn(caveat)
+    return LeagueResult(held)

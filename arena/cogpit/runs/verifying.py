@@ -1,0 +1,76 @@
+"""Finds out whether a game still plays as it did in the stored matches, by simulating them again."""
+
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cogpit.engine import parallel_map
+from cogpit.listener import Listener
+from cogpit.match.simulate import Simulated, simulate_again
+from cogpit.players.identity import code_of, digest
+from cogpit.store import Store, has_whole_replay, match_folder, read_results
+from cogpit_referee.game import Game
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replay import verifying
+from cogpit_referee.replay.reading import read_replay
+from cogpit_referee.replay.records import REPLAY
+
+# While the game's code is the same, matches with about so many turns in all are simulated.
+SAMPLE_TURNS = 400
+
+
+async def have_rules_changed(store: Store, game: Game[Any], listener: Listener) -> bool:
+    """A replay that it finds to be damaged is moved aside, so that its match is played again."""
+    folders = [match_folder(store.folder, match).resolve() for match in sorted(store.recorded())]
+    is_suspect = store.state.has_other_code_than(code_of(type(game)))
+    sample = (
+        folders if is_suspect else folders[:: max(1, math.ceil(len(folders) * game.turns / SAMPLE_TURNS))]
+    )
+    found = await _simulate(sample, listener)
+    if not is_suspect and Simulated.DIFFERENT in found.values():
+        found = await _simulate(folders, listener)
+    # With the same code, one match that differs among many has been damaged.
+    if list(found.values()).count(Simulated.DIFFERENT) > (0 if is_suspect else 1):
+        return True
+    for folder, outcome in found.items():
+        if outcome is not Simulated.SAME and has_whole_replay(folder):
+            (folder / REPLAY).rename(folder / f"damaged-{REPLAY}")
+    return False
+
+
+async def _simulate(folders: Sequence[Path], listener: Listener) -> dict[Path, Simulated]:
+    outcomes = await parallel_map(simulate_again, [(folder, True) for folder in folders], listener)
+    return dict(zip(folders, outcomes, strict=True))
+
+
+class Audit(NamedTuple):
+    matches: int
+    # By the id of each match that does not verify, why.
+    failures: dict[str, str]
+
+
+async def audit(folder: Path, listener: Listener) -> Audit:
+    """Every match with a result is simulated again, and must give the result from which the figures are made."""
+    with Store.read(folder) as store:
+        on_record = {match: digest(store.results(match)) for match in sorted(store.recorded())}
+    if not on_record:
+        raise Mistake(f"{folder} has no finished match to verify")
+    tasks = [(match_folder(folder, match).resolve(), results) for match, results in on_record.items()]
+    reasons = await parallel_map(_why_not_verified, tasks, listener)
+    return Audit(len(tasks), {match: why for match, why in zip(on_record, reasons, strict=True) if why})
+
+
+def _why_not_verified(folder: Path, digest_on_record: str) -> str:
+    try:
+        replay = read_replay(folder)
+        verifying.verify(replay)
+        if replay.results is None:
+            return replay.describe_cut()
+        return (
+            ""
+            if digest(read_results(folder)) == digest_on_record
+            else "its results are not those in the database"
+        )
+    except (verifying.Differs, Mistake) as why:
+        return str(why)

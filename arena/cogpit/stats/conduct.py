@@ -1,0 +1,196 @@
+"""Who may be ranked: whether a player did its job well enough. Only the panel's matches count for that."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from cogpit.players.kinds import SCRIPTED
+from cogpit.store import Effort, Schedule, Scheduled
+from cogpit_referee.failures import Cause
+from cogpit_referee.game import Game
+from cogpit_referee.registry import find_game
+from cogpit_referee.replay.formats import Results, SeatResult
+from cogpit_referee.replay.scorebook import missed_stat
+from cogpit_referee.seats.faults import Fault
+
+_CRASHES = {Fault.EXITED, Fault.OUT_OF_MEMORY}
+
+
+@dataclass
+class Tally:
+    """Of some seats of one player."""
+
+    decisions: int = 0
+    fallbacks: Counter[str] = field(default_factory=Counter)
+    turns: int = 0
+    missed: Counter[str] = field(default_factory=Counter)
+
+    def add(self, seat: SeatResult, turns: int, missable: Sequence[str]) -> None:
+        self.decisions += seat["decisions"]
+        self.turns += turns
+        if seat["fallbacks"]:
+            self.fallbacks.update(seat["fallbacks"])
+        for key in missable:
+            self.missed[key] += seat["stats"].get(key, 0)
+
+    @property
+    def fallback_share(self) -> float:
+        return self.fallbacks.total() / max(1, self.decisions)
+
+    def excess(self, most: float, where: str = "") -> str:
+        """How it has passed that share of fallbacks, or ""."""
+        if self.fallback_share > most:
+            cause = max(sorted(self.fallbacks), key=self.fallbacks.__getitem__)
+            return f"fell back on {self.fallback_share:.0%} of its decisions{where}, most often by {cause}"
+        for key, count in self.missed.items():
+            if count / self.turns > most:
+                return f"missed {count / self.turns:.0%} of its {key.removeprefix('missed_')}{where}"
+        return ""
+
+
+@dataclass
+class Conduct:
+    """One player's."""
+
+    overall: Tally = field(default_factory=Tally)
+    by_role: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
+
+    def disqualification(self, most: float) -> str:
+        """Each role counts by itself, or a player could leave its weakest to the baseline."""
+        in_roles = (tally.excess(most, f" as {role}") for role, tally in sorted(self.by_role.items()))
+        return self.overall.excess(most) or next(filter(None, in_roles), "")
+
+
+def missable_stats(game: type[Game[Any]]) -> list[str]:
+    """A seat that gave advice is judged by that, and has its other asks in its stats under these names."""
+    advised = any(kind.advisory for kind in game.kinds)
+    return [missed_stat(kind) for kind in game.kinds if advised and not kind.advisory]
+
+
+class Conducts:
+    """That of every player of a schedule, by its key.
+
+    Matches among entrants are left out, since a rival's words might be what makes a player fail.
+    """
+
+    def __init__(self, schedule: Schedule) -> None:
+        game = find_game(schedule.game)
+        self.of: dict[str, Conduct] = defaultdict(Conduct)
+        self._schedule = schedule
+        self._missable = missable_stats(game)
+        # Where only some roles are rated, it is not the same for a row and its partner. All is then the safe guess.
+        self._share_of_seats = {
+            role: 1 if schedule.roles else count / schedule.slots
+            for role, count in Counter(game.role_names).items()
+        }
+        lineups = (each.lineup for each in schedule.matches_of(0) if each.lineup in schedule.rated_lineups)
+        seats_on_a_seed = Counter(key for lineup in lineups for key in lineup)
+        # By player, the seats that it has in the whole panel.
+        self.seats = {key: count * schedule.seeds for key, count in seats_on_a_seed.items()}
+        # By player and match, the fallbacks in matches that are still going on.
+        self._pending: dict[str, Counter[str]] = defaultdict(Counter)
+        # By player, the most decisions and turns that it has in one seat.
+        self._most_decisions: Counter[str] = Counter()
+        self._most_turns = 0
+
+    def add(self, scheduled: Scheduled, results: Results) -> None:
+        if scheduled.lineup not in self._schedule.rated_lineups:
+            return
+        self.forget_pending(scheduled)
+        self._most_turns = max(self._most_turns, results["turns"])
+        for key, seat in zip(scheduled.lineup, results["seats"], strict=True):
+            for tally in (self.of[key].overall, self.of[key].by_role[seat["role"]]):
+                tally.add(seat, results["turns"], self._missable)
+            self._most_decisions[key] = max(self._most_decisions[key], seat["decisions"])
+
+    def add_pending(self, scheduled: Scheduled, slot: int, decisions: int) -> None:
+        """One fallback, in a match in which that seat has at most so many decisions."""
+        if scheduled.lineup in self._schedule.rated_lineups:
+            key = scheduled.lineup[slot]
+            self._pending[key][scheduled.match] += 1
+            self._most_decisions[key] = max(self._most_decisions[key], decisions)
+
+    def forget_pending(self, scheduled: Scheduled) -> None:
+        for key in scheduled.lineup:
+            self._pending[key].pop(scheduled.match, None)
+
+    def is_hopeless(self, key: str) -> bool:
+        """Whether it would be unranked even if it never failed again."""
+        if key not in self.seats:  # it has no match that is rated
+            return False
+        conduct = self.of[key]
+
+        def is_past(tally: Tally, seats: float, pending: int = 0) -> bool:
+            allowed = self._schedule.max_fallbacks * seats
+            missed = max(tally.missed.values(), default=0)
+            fallbacks = tally.fallbacks.total() + pending
+            return fallbacks > allowed * self._most_decisions[key] or missed > allowed * self._most_turns
+
+        seats = self.seats[key]
+        return is_past(conduct.overall, seats, self._pending[key].total()) or any(
+            is_past(tally, seats * self._share_of_seats.get(role, 1))
+            for role, tally in conduct.by_role.items()
+        )
+
+
+@dataclass
+class Health:
+    """One player's failures, time and cost."""
+
+    # One for each seat that it had in a finished match.
+    seats: int = 0
+    scripted: bool = False
+    # The seats in which its program ended, or fell silent.
+    crashes: int = 0
+    # Finished matches. They are fewer than `seats` if it played beside itself.
+    matches: int = 0
+    # The id of its model, and the names under which that was answered.
+    model: str = ""
+    served: set[str] = field(default_factory=set)
+    # By role, and then by cause.
+    fallbacks: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    retries: Counter[str] = field(default_factory=Counter)
+    faults: Counter[str] = field(default_factory=Counter)
+    seconds: float = 0
+    # Of its seats that cost anything, in unfinished matches too.
+    costs: list[float] = field(default_factory=list)
+    unpriced: bool = False
+    unmetered: int = 0
+    # The one in which most went wrong, or else the one with its lowest score.
+    match_to_look_at: str = ""
+    slot_there: int = 0
+    _last_match: str = ""
+    _trouble_there: tuple[float, ...] = ()
+
+    def add(self, match: str, seat: SeatResult, effort: Effort | None, missed: int) -> None:
+        """`missed` counts the asks that fell back besides its decisions, where those are advice."""
+        crashed = Cause.AWAY in seat["fallbacks"] or not _CRASHES.isdisjoint(seat.get("fault_kinds", ()))
+        seconds, retries = effort or (0, {})
+        self.seats += 1
+        self.matches += match != self._last_match
+        self._last_match = match
+        if served := seat["model"].get("served"):
+            self.model = seat["model"]["id"] or ""
+            self.served.update(served.split(", "))
+        self.scripted = seat["kind"] == SCRIPTED.name
+        self.crashes += crashed
+        self.seconds += seconds
+        self.unmetered += seat["model"]["unmetered_requests"]
+        self.unpriced |= seat["model"]["cost_usd"] is None
+        if cost := seat["model"]["cost_usd"]:
+            self.costs.append(cost)
+        if seat["fallbacks"] or missed:
+            self.fallbacks[seat["role"]] += Counter(seat["fallbacks"]) + Counter(missed=missed)
+        if retries or seat["faults"]:
+            self.retries.update(retries)
+            self.faults.update(seat["faults"])
+        fell_back = sum(seat["fallbacks"].values()) + missed
+        trouble = (crashed, fell_back, len(seat["faults"]), sum(retries.values()), -seat["score"])
+        if trouble > self._trouble_there:
+            self.match_to_look_at, self.slot_there, self._trouble_there = match, seat["slot"], trouble
+
+    @property
+    def cost(self) -> float | None:
+        return None if self.unpriced else math.fsum(self.costs)

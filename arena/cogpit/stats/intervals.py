@@ -1,0 +1,119 @@
+"""Intervals. Their unit is the seed, since the matches of one seed share their luck."""
+
+import math
+from collections.abc import Sequence
+from functools import cache
+from statistics import NormalDist, fmean, variance
+from typing import NamedTuple
+
+# With fewer seeds than this, skewed scores make a t-interval too narrow.
+ROUGH_SEEDS = 30
+# The chance that a 95% interval leaves out on each side.
+TAIL = 0.025
+SEEDS_PER_LOOK = 5
+MOST_LOOKS = 5
+
+
+class Estimate(NamedTuple):
+    """A mean, and its 95% interval if there are two values or more."""
+
+    mean: float
+    low: float | None
+    high: float | None
+
+    @property
+    def sign(self) -> int:
+        """1 or -1 if the interval lies wholly on that side of zero, or else 0."""
+        if self.low is None or self.high is None:
+            return 0
+        return (self.low > 0) - (self.high < 0)
+
+
+def estimate(by_seed: Sequence[float], tail: float = TAIL) -> Estimate:
+    from scipy.special import stdtrit
+
+    mean, count = fmean(by_seed), len(by_seed)
+    if count < 2:
+        return Estimate(mean, None, None)
+    margin = float(stdtrit(count - 1, 1 - tail)) * math.sqrt(variance(by_seed) / count)
+    return Estimate(mean, mean - margin, mean + margin)
+
+
+def paired_difference(first: Sequence[float], second: Sequence[float], tail: float = TAIL) -> Estimate:
+    return estimate([one - other for one, other in zip(first, second, strict=True)], tail)
+
+
+def looks_within(seeds: int) -> list[int]:
+    """After how many seeds a comparison that may stop early looks at its result."""
+    count = max(1, min(MOST_LOOKS, seeds // SEEDS_PER_LOOK))
+    return [math.ceil(seeds * look / count) for look in range(1, count + 1)]
+
+
+def tail_at_look(seeds: int, most_seeds: int, tail: float = TAIL) -> float:
+    """The tail with which the intervals of all looks together leave out only `tail`, so at whichever it stops.
+
+    This is O'Brien and Fleming's design, in which a look must pass z x sqrt(all seeds / seeds so far).
+    """
+    bound = _last_bound(len(looks_within(most_seeds)), tail) * math.sqrt(most_seeds / seeds)
+    return max(1e-15, NormalDist().cdf(-bound))
+
+
+@cache
+def _last_bound(looks: int, tail: float) -> float:
+    """That z, for equally spaced looks, to the three places of the published tables."""
+    from scipy.optimize import brentq
+
+    if looks == 1:
+        return round(-NormalDist().inv_cdf(tail), 5)
+    return round(float(brentq(lambda z: _chance_of_passing(z * math.sqrt(looks), looks) - tail, 1, 20)), 3)
+
+
+def _chance_of_passing(level: float, steps: int) -> float:
+    """That a walk of so many standard normal steps is ever above the level."""
+    import numpy as np
+    from scipy.special import ndtr
+
+    edges, width = np.linspace(-12, level, 801, retstep=True)
+    places = edges[:-1] + width / 2
+    moves = width * np.exp(-((places[:, None] - places) ** 2) / 2) / math.sqrt(2 * math.pi)
+    # The chance of each place, over the walks that have not yet passed.
+    chances, passed = width * np.exp(-(places**2) / 2) / math.sqrt(2 * math.pi), float(ndtr(-level))
+    for _ in range(steps - 1):
+        passed += float(chances @ ndtr(places - level))
+        chances = moves @ chances
+    return passed
+
+
+def rank_ranges(by_seed: Sequence[Sequence[float]], error: float) -> list[tuple[int, int]]:
+    """For each player's scores, its best and its worst rank. All hold together, but for that chance of error.
+
+    Every pair has a paired t-test, and Holm's method corrects for their number. A player is then
+    behind those who beat it, and ahead of those whom it beats.
+    """
+    count = len(by_seed)
+    best, worst = [1] * count, [count] * count
+    tests = sorted(_paired_tests(by_seed))
+    for done, (chance, winner, loser) in enumerate(tests):
+        if chance > error / (len(tests) - done):
+            break
+        best[loser] += 1
+        worst[winner] -= 1
+    return list(zip(best, worst, strict=True))
+
+
+def _paired_tests(by_seed: Sequence[Sequence[float]]) -> list[tuple[float, int, int]]:
+    """For each pair: the two-sided p-value, the player with the higher mean, and the other."""
+    import numpy as np
+    from scipy.special import stdtr
+
+    if len(by_seed) < 2 or (seeds := len(by_seed[0])) < 2:
+        return []
+    scores, tests = np.array(by_seed), []
+    for one in range(len(scores) - 1):
+        differences = scores[one] - scores[one + 1 :]
+        means, errors = differences.mean(axis=1), differences.std(axis=1, ddof=1) / seeds**0.5
+        with np.errstate(divide="ignore", invalid="ignore"):
+            chances = np.where(errors > 0, 2 * stdtr(seeds - 1, -abs(means) / errors), means == 0)
+        for other, (chance, mean) in enumerate(zip(chances.tolist(), means.tolist(), strict=True), one + 1):
+            tests.append((chance, one, other) if mean > 0 else (chance, other, one))
+    return tests

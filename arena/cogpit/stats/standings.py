@@ -1,0 +1,306 @@
+"""From a league's results to its table."""
+
+import contextlib
+import itertools
+import math
+import sys
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from statistics import fmean
+from typing import NamedTuple
+
+from cogpit.stats.conduct import Conduct, Conducts, Health, missable_stats
+from cogpit.stats.intervals import TAIL, Estimate, estimate, paired_difference, rank_ranges, tail_at_look
+from cogpit.store import Dropped, Row, Schedule, Scheduled, Store, Terms
+from cogpit_referee.errors import Stopped
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.registry import find_game
+from cogpit_referee.replay.formats import Results
+
+
+class Score(NamedTuple):
+    """What a rated player got in one slot of one match."""
+
+    seed_index: int
+    match: str
+    slot: int
+    partner: str
+    role: str
+    # What it is ranked by: its own score, or the mean of all the seats'.
+    score: float
+    own: float
+    # The game's league_summary.
+    figures: tuple[float, ...]
+    # Whether the player had every seat of the match.
+    is_among_itself: bool = False
+
+    @property
+    def in_role(self) -> float:
+        """What shows how it did in its role. Among itself, the team's score would be the same in all."""
+        return self.own if self.is_among_itself else self.score
+
+
+def by_seed(scores: Iterable[Score]) -> list[float]:
+    """The mean on each seed, of scores that are in the order of their seeds."""
+    seeds = itertools.groupby(scores, lambda score: score.seed_index)
+    return [fmean(score.score for score in on_a_seed) for _, on_a_seed in seeds]
+
+
+@dataclass(eq=False)
+class Standing:
+    """One player's line of the table."""
+
+    row: Row
+    conduct: Conduct
+    health: Health
+    # Those that are rated, in the order of their seeds; for an unranked player, all that it has.
+    scores: list[Score]
+    # Those in a mixed league's matches among entrants.
+    among_rivals: list[Score]
+    # Why it has no rank, or "". It completes "it ...".
+    unranked: str
+    # What more there is to that. It may be an exception of the player's own, which is not for the public.
+    private_detail: str = ""
+    # Its rank among the entrants, which equal means share. A baseline that is there for scale has none.
+    rank: int | None = None
+    # The best and the worst rank that it could truly have.
+    ranks: tuple[int, int] | None = None
+    # Whether the player above it is clearly ahead.
+    apart: bool = True
+    # The chance that is left out on each side of its intervals.
+    tail: float = TAIL
+
+    @property
+    def all_scores(self) -> list[Score]:
+        return self.scores + self.among_rivals
+
+    def by_seed(self, fits: Callable[[Score], bool] = lambda score: True) -> list[float]:
+        return by_seed(filter(fits, self.scores))
+
+    def why_unranked(self, *, public: bool = False) -> str:
+        return self.unranked if public else str(Dropped(reason=self.unranked, detail=self.private_detail))
+
+    @property
+    def estimate(self) -> Estimate | None:
+        return None if self.unranked else estimate(self.by_seed(), self.tail)
+
+    @property
+    def matches(self) -> int:
+        return len({score.match for score in self.scores})
+
+
+class Table(NamedTuple):
+    """A league's standings."""
+
+    schedule: Schedule
+    # One for each seat in which a player is rated.
+    role_names: tuple[str, ...]
+    figures: tuple[str, ...]
+    # How many matches have a result, and how many seeds every ranked player has played in full.
+    matches: int
+    seeds: int
+    # Best first, and the unranked last.
+    standings: list[Standing]
+    # By key, why the matches with that partner are left out.
+    left_out: dict[str, Dropped]
+    title: str
+    settings: dict[str, object]
+    # The day on which a match was last played.
+    date: str
+    # Where the rated seeds have not met all of the game's deck, how much of it: "10 of the 30 paths of demand".
+    part_of_deck: str = ""
+
+    @property
+    def leaders(self) -> list[Standing]:
+        return [each for each in self.standings if each.rank == 1]
+
+    @property
+    def roles(self) -> list[str]:
+        return list(dict.fromkeys(self.role_names))
+
+    @property
+    def columns(self) -> list[str]:
+        """What is shown beside the mean. An only role would just repeat it."""
+        roles = self.roles if len(self.roles) > 1 else []
+        return [*roles, *self.figures]
+
+
+class _Reading:
+    """All that a league's results say of each player, by its key."""
+
+    def __init__(self, schedule: Schedule, store: Store) -> None:
+        self.game = find_game(schedule.game)
+        self.matches = 0
+        self.conducts = Conducts(schedule)
+        self.healths: dict[str, Health] = defaultdict(Health)
+        self.scores: dict[str, list[Score]] = defaultdict(list)
+        # By its index, each seed that has been played.
+        self.seeds: dict[int, int] = {}
+        self._schedule = schedule
+        self._rows = {row.key for row in schedule.rows}
+        self._missable = missable_stats(self.game)
+        for scheduled, results in store.played(schedule):
+            self.matches += 1
+            self.seeds[scheduled.seed_index] = results["seed"]
+            self.conducts.add(scheduled, results)
+            self._add_scores(scheduled, results)
+            self._add_health(scheduled, results, store)
+        self._add_unfinished(store)
+
+    def _add_scores(self, scheduled: Scheduled, results: Results) -> None:
+        match, figures = scheduled.match, tuple(results["summary"][key] for key in self.game.league_summary)
+        team = fmean(seat["score"] for seat in results["seats"]) if self._schedule.rank_by == "team" else None
+        for cell in self._schedule.cells_of(scheduled):
+            role, own = sys.intern(results["seats"][cell.slot]["role"]), results["seats"][cell.slot]["score"]
+            counted = own if team is None else team
+            self.scores[cell.row.key].append(
+                Score(
+                    scheduled.seed_index,
+                    match,
+                    cell.slot,
+                    cell.partner,
+                    role,
+                    counted,
+                    own,
+                    figures,
+                    cell.partner == cell.row.key,
+                )
+            )
+
+    def _add_health(self, scheduled: Scheduled, results: Results, store: Store) -> None:
+        match = scheduled.match
+        efforts = store.efforts(match)
+        for slot, (key, seat) in enumerate(zip(scheduled.lineup, results["seats"], strict=True)):
+            if key in self._rows:
+                missed = sum(seat["stats"].get(stat, 0) for stat in self._missable)
+                self.healths[key].add(match, seat, efforts.get(slot), missed)
+
+    def _add_unfinished(self, store: Store) -> None:
+        """What was paid in matches that have no result."""
+        for bought in store.answers_bought():
+            if lineup := self._schedule.lineup_of(bought.match):
+                self.healths[lineup[bought.slot]].costs.append(bought.dollars)
+
+
+def tabulate(schedule: Schedule, store: Store) -> Table:
+    """Rates the players on the results that the store has."""
+    read = _Reading(schedule, store)
+    conducts, state = read.conducts.of, store.state
+    left_out = {key: why for key, why in state.dropped.items() if key in schedule.names}
+    for key in schedule.names:
+        if reason := conducts[key].disqualification(schedule.max_fallbacks):
+            left_out[key] = Dropped(reason=reason)
+    role_names = tuple(role for role in read.game.role_names if role in schedule.roles or not schedule.roles)
+    standings, whole_seeds = [], []
+    for row in schedule.rows:
+        on_the_panel = [score for score in read.scores[row.key] if score.partner in row.partners]
+        among_rivals = [score for score in read.scores[row.key] if score.partner in row.rivals]
+        partners = row.partners.keys() - left_out.keys()
+        kept = [score for score in on_the_panel if score.partner in partners]
+        counts = Counter(score.seed_index for score in kept)
+        whole = {index for index, count in counts.items() if count == len(partners) * len(role_names)}
+        dropped = left_out.get(row.key, Dropped(reason=""))
+        why = dropped.reason
+        if not why and not whole:
+            why = "has no seed played in full" if partners else "has no partner that played properly"
+        scores = on_the_panel if why else kept
+        standings.append(
+            Standing(row, conducts[row.key], read.healths[row.key], scores, among_rivals, why, dropped.detail)
+        )
+        if not why:
+            whole_seeds.append(whole)
+    shared = set.intersection(*whole_seeds) if whole_seeds else set()
+    if schedule.most_seeds and shared:
+        for standing in standings:
+            standing.tail = tail_at_look(len(shared), schedule.most_seeds)
+    return Table(
+        schedule=schedule,
+        role_names=role_names,
+        figures=read.game.league_summary,
+        matches=read.matches,
+        seeds=len(shared),
+        standings=[*_ranked(standings, shared), *map(_turned_away, schedule.refused.items())],
+        left_out=left_out,
+        title=schedule.title,
+        settings=state.terms.settings if state.terms else {},
+        date=state.date,
+        part_of_deck=_part_of_deck(state.terms, [read.seeds[index] for index in shared]),
+    )
+
+
+def _part_of_deck(terms: Terms | None, seeds: list[int]) -> str:
+    if not (terms and seeds):
+        return ""
+    game = find_game(terms.game)
+    deck = None
+    with contextlib.suppress(Mistake):  # the game no longer takes those settings
+        deck = game.deck(game.settings_type.parse(terms.settings))
+    if deck and (met := len(set(map(deck.card_of, seeds)))) < len(deck.cards):
+        return f"{met} of the {len(deck.cards)} {deck.noun}"
+    return ""
+
+
+def _turned_away(refusal: tuple[str, str]) -> Standing:
+    name, why = refusal
+    return Standing(
+        Row(key=f"refused:{name}", name=name, partners={}),
+        Conduct(),
+        Health(),
+        [],
+        [],
+        f"was turned away: {why}",
+    )
+
+
+def first_to_explain(standings: list[Standing]) -> Standing:
+    """The entrant that did worst, and one that is no baseline if there is any."""
+    return max(
+        reversed(standings),
+        key=lambda each: (bool(each.scores), not each.row.reference, not each.health.scripted),
+    )
+
+
+def _ranked(standings: list[Standing], seeds: set[int]) -> list[Standing]:
+    for standing in standings:
+        if not standing.unranked and not seeds:
+            standing.unranked = "has no seed in common with the others"
+        elif not standing.unranked:
+            standing.scores = [score for score in standing.scores if score.seed_index in seeds]
+            standing.among_rivals = [score for score in standing.among_rivals if score.seed_index in seeds]
+    standings.sort(key=lambda each: (math.inf if each.unranked else -fmean(each.by_seed()), each.row.name))
+    for above, below in itertools.pairwise(standings):
+        below.apart = (
+            bool(below.unranked) or paired_difference(above.by_seed(), below.by_seed(), below.tail).sign > 0
+        )
+    if ranked := [each for each in standings if not (each.unranked or each.row.reference)]:
+        means = [fmean(each.by_seed()) for each in ranked]
+        ranges = rank_ranges([each.by_seed() for each in ranked], 2 * ranked[0].tail)
+        for standing, mean, ranks in zip(ranked, means, ranges, strict=True):
+            standing.rank, standing.ranks = 1 + means.index(mean), ranks
+    return standings
+
+
+class RatedLeague(NamedTuple):
+    """A league as it stands."""
+
+    folder: Path
+    schedule: Schedule
+    table: Table
+    # The dollars booked by all its runs.
+    spent: float
+    # Why some matches have no result, or "".
+    unfinished: str
+    # What the user would do well to do next.
+    advice: tuple[str, ...] = ()
+    # What has just ended the run early.
+    stopped: Stopped | None = None
+
+
+def reopen(folder: Path) -> RatedLeague:
+    """A stored league, with nothing played."""
+    with Store.read(folder) as store:
+        missing = store.matches_missing()
+        unfinished = f"{missing} matches have no result" if missing else ""
+        return RatedLeague(folder, store.schedule, tabulate(store.schedule, store), store.spent(), unfinished)

@@ -1,0 +1,234 @@
+"""Lays a study's factors out as cells, each with its settings and its players. Nothing is started or stored."""
+
+import itertools
+import math
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from cogpit.league.entries import Entries, rated_occupant, rated_settings, with_model
+from cogpit.listener import Listener
+from cogpit.match.simulate import require_fit
+from cogpit.players.kinds import SCRIPTED, ModelUse, Reading, kind_of
+from cogpit.players.specs import ALL, require_role
+from cogpit.stats.study import TEAM
+from cogpit.store import Level
+from cogpit.study.study_file import (
+    MODEL,
+    MOST_CELLS,
+    MOST_MATCHES,
+    SeatTable,
+    Setup,
+    StudyFile,
+    choices_of,
+    read_study_file,
+)
+from cogpit_baselines.registry import baselines_of
+from cogpit_referee.game import Game, Settings
+from cogpit_referee.mistakes import Mistake, read_input
+from cogpit_referee.registry import find_game
+from cogpit_referee.replies import choice
+from cogpit_referee.seats.seat import Occupant
+from cogpit_referee.toml_files import at
+
+LONGEST_RULES = 20_000
+
+
+class PlannedCell(NamedTuple):
+    # By factor, the level's name.
+    levels: dict[str, str]
+    settings: Settings
+    # By role.
+    players: dict[str, Occupant]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Design:
+    path: Path
+    file: StudyFile
+    game: type[Game[Any]]
+    measure: str
+    factors: dict[str, list[Level]]
+    cells: list[PlannedCell]
+    # The files of rules that it names.
+    inputs: frozenset[Path]
+
+    def players(self) -> list[Occupant]:
+        return list(dict.fromkeys(player for cell in self.cells for player in cell.players.values()))
+
+    def entries(self) -> Entries:
+        """Its players that are no baselines, as a league would greet and identify them.
+
+        That is on the game's own settings, so that no level that is added makes another player of any.
+        """
+        patience = max(cell.settings.connect_timeout for cell in self.cells)
+        return Entries(
+            game=self.game,
+            settings=rated_settings(self.game, {"connect_timeout": patience}),
+            seeds=self.file.seeds,
+            seed=self.file.seed,
+            entrants=[each for each in self.players() if kind_of(each) is not SCRIPTED],
+            references=[],
+            partners=[],
+            file=self.path,
+            further_inputs=self.inputs,
+        )
+
+
+def read_design(path: Path, listener: Listener) -> Design:
+    file = read_study_file(path)
+    with at(path, "game"):
+        game = find_game(file.game)
+    with at(path, "seats"):
+        setup = _with_proper_roles(file, game)
+    factors = {}
+    for factor, given in file.factors.items():
+        with at(path, f"factors.{factor}"):
+            choices = choices_of(factor, given, game)
+            factors[factor] = [
+                each._replace(change=_with_proper_roles(each.change, game)) for each in choices
+            ]
+    with at(path, "factors"):
+        _require_size(math.prod(map(len, factors.values())), file)
+        _require_apart({factor: [each.change for each in choices] for factor, choices in factors.items()})
+    casting, cells = _Casting(Reading(game, path.parent, listener)), []
+    for chosen in itertools.product(*factors.values()):
+        levels = {factor: each.level.name for factor, each in zip(factors, chosen, strict=True)}
+        with at(
+            path, " and ".join(f"{factor} {level}" for factor, level in levels.items()) or "its only cell"
+        ):
+            cells.append(casting.cell(levels, _merged([setup, *(each.change for each in chosen)])))
+    with at(path, MODEL):
+        casting.require_use_of(each.change.model for choices in factors.values() for each in choices)
+    with at(path, "measure"):
+        measure = _measure(file.measure, game(0, cells[0].settings))
+    levels_by_factor = {factor: [each.level for each in choices] for factor, choices in factors.items()}
+    return Design(
+        path=path,
+        file=file,
+        game=game,
+        measure=measure,
+        factors=levels_by_factor,
+        cells=cells,
+        inputs=frozenset(casting.inputs),
+    )
+
+
+def _require_size(cells: int, file: StudyFile) -> None:
+    matches = cells * file.seeds * file.repeats
+    if cells > MOST_CELLS or matches > MOST_MATCHES:
+        raise Mistake(
+            f"they make {cells} cells and {matches} matches, and a study may have {MOST_CELLS} and {MOST_MATCHES}"
+        )
+
+
+def _with_proper_roles(setup: Setup, game: type[Game[Any]]) -> Setup:
+    seats = {
+        ALL if role.strip().lower() == ALL else require_role(game, role or " "): table
+        for role, table in setup.seats.items()
+    }
+    if len(seats) < len(setup.seats):
+        raise Mistake("a role is given twice")
+    return Setup(settings=setup.settings, seats=seats, model=setup.model)
+
+
+def _require_apart(changes: Mapping[str, Sequence[Setup]]) -> None:
+    """Where two factors set one thing, the later would undo the earlier, and its effect would be false."""
+    owners: dict[str, str] = {}
+    for factor, setups in changes.items():
+        for what in (what for setup in setups for what in _things_set_by(setup)):
+            if owners.setdefault(what, factor) != factor:
+                raise Mistake(f"both {owners[what]} and {factor} set {what}; make them one factor")
+
+
+def _things_set_by(setup: Setup) -> list[str]:
+    of_seats = (
+        f"the {key} of {role}" for role, table in setup.seats.items() for key in table.model_fields_set
+    )
+    return [
+        *(f"the setting {key}" for key in setup.settings),
+        *of_seats,
+        *(["the model"] if setup.model else []),
+    ]
+
+
+def _merged(setups: Sequence[Setup]) -> Setup:
+    """A later one changes only what it names."""
+    merged = Setup()
+    for setup in setups:
+        merged.settings |= setup.settings
+        merged.model = setup.model or merged.model
+        for role, table in setup.seats.items():
+            merged.seats[role] = _over(merged.seats.get(role, SeatTable()), table)
+    return merged
+
+
+def _over(under: SeatTable, table: SeatTable) -> SeatTable:
+    return under.model_copy(update=table.model_dump(exclude_none=True))
+
+
+def _measure(given: str, game: Game[Any]) -> str:
+    figures = [name for name, value in game.summary().items() if isinstance(value, int | float)]
+    options = [TEAM, *dict.fromkeys(game.role_names), *figures]
+    if not (measure := choice(given, options)):
+        raise Mistake(f"unknown measure {given!r}; choose from {', '.join(options)}")
+    return measure
+
+
+class _Casting:
+    """Reads each SPEC once, however many cells have it."""
+
+    def __init__(self, reading: Reading) -> None:
+        self.inputs: set[Path] = set()
+        self._reading = reading
+        self._by_spec: dict[str, Occupant] = {}
+        # The ids that some seat has got from the file's `model`, or from a level's.
+        self._models_used: set[str | None] = set()
+
+    def cell(self, levels: dict[str, str], setup: Setup) -> PlannedCell:
+        game = self._reading.game
+        if "alias_draw" in setup.settings:
+            raise Mistake("a study sets alias_draw itself, to the number of each repeat")
+        settings = rated_settings(game, setup.settings, self._reading.folder)
+        players = {role: self._player(role, setup) for role in game.role_names}
+        require_fit(players.values(), game, settings)
+        return PlannedCell(levels, settings, players)
+
+    def require_use_of(self, models: Iterable[str | None]) -> None:
+        if unused := sorted(filter(None, set(models) - self._models_used)):
+            raise Mistake(
+                f"no seat would play on {unused[0]}: each consults no model, or names one of its own"
+            )
+
+    def _player(self, role: str, setup: Setup) -> Occupant:
+        """A role that names no seat of its own takes that of `all`, with its own model or rules."""
+        table = setup.seats.get(role, SeatTable())
+        if table.seat is None:
+            table = _over(setup.seats.get(ALL, SeatTable()), table)
+        spec = (
+            SCRIPTED.prefix + baselines_of(self._reading.game.name).default
+            if table.seat is None
+            else table.seat
+        )
+        if spec not in self._by_spec:
+            self._by_spec[spec] = rated_occupant(spec, None, self._reading)
+        player = self._by_spec[spec]
+        if table.seat is None and (table.model or table.rules):
+            raise Mistake(f"the {role} has a model or rules, and no seat")
+        if kind_of(player).model_use is not ModelUse.NEVER and not table.model:
+            self._models_used.add(setup.model)
+        player = with_model(player, table.model or setup.model)
+        return (
+            replace(player, rules=self._rules_in(table.rules))
+            if table.rules and player.kind != SCRIPTED.name
+            else player
+        )
+
+    def _rules_in(self, name: str) -> str:
+        path = self._reading.folder / os.path.expanduser(name)
+        self.inputs.add(path)
+        if not 0 < len(rules := read_input(path, "rules file").strip()) <= LONGEST_RULES:
+            raise Mistake(f"the rules file {path} must have 1 to {LONGEST_RULES} characters")
+        return rules

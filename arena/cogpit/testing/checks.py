@@ -1,0 +1,306 @@
+"""The game under test, and ways to play it with no seats."""
+
+import copy
+import json
+import random
+import tempfile
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib.metadata import entry_points
+from pathlib import Path
+from typing import Any
+
+from cogpit.blocking import run_blocking
+from cogpit.match.plan import PlayOptions, plan_play, read_settings
+from cogpit.match.run import run_match
+from cogpit.match.simulate import fit_baselines, play_policies, policy_of
+from cogpit.web.pages import game_folder
+from cogpit_baselines.registry import baselines_of
+from cogpit_referee import replies
+from cogpit_referee.failures import Cause
+from cogpit_referee.game import Action, AskKind, Game, Illegal, advance
+from cogpit_referee.match.loop import start_message
+from cogpit_referee.registry import find_game
+from cogpit_referee.replay import verifying
+from cogpit_referee.replay.reading import read_replay
+from cogpit_referee.replay.scorebook import missed_stat, state_hash
+from cogpit_referee.replay.verifying import as_recorded, verify
+
+# For one state of a game and one slot: whether that seat may know a thing, the thing's name, and a
+# function that changes just that thing in a copy of the game.
+Secrets = Callable[[Any, int], Iterable[tuple[bool, str, Callable[[Any], object]]]]
+
+FUZZED_TURNS = 150
+_ODD_VALUES: list[object] = [
+    *(None, True, -1, 0, 1, 2.5, 7, 10**30, 1e308, float("nan"), float("inf")),
+    *("", "A", "7", "1e999", "1e-999", "\ud800", "\n" * 9, "x " * 700, '"}{'),
+    *([], {}, [1, 2, 3, 4], [None, "A", [], -1], {"a": 1}),
+]
+
+SAMPLED_STEPS = 100
+
+
+def require(condition: object, otherwise: str) -> None:
+    """Unlike `assert`, it holds under `python -O` too."""
+    if not condition:
+        raise AssertionError(otherwise)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """What `check_game` was given."""
+
+    game: type[Game[Any]]
+    settings: Mapping[str, object] = field(default_factory=dict)
+    secrets: Secrets | None = None
+
+    def new_game(self, seed: int = 7) -> Game[Any]:
+        return self.game(seed, read_settings(self.game, self.settings))
+
+    @cached_property
+    def baselines(self) -> list[str]:
+        """Those that can play under its settings."""
+        return sorted(fit_baselines(self.game, read_settings(self.game, self.settings)))
+
+    def mixed_team(self, game: Game[Any]) -> list[str]:
+        """By slot, a baseline. Each seed has another mixture."""
+        return [self.baselines[(game.seed + slot) % len(self.baselines)] for slot in game.slots]
+
+    def asks(
+        self, game: Game[Any], team: list[str] | None = None, most_turns: int | None = None
+    ) -> Iterator[AskKind]:
+        """Lets baselines play, and pauses before each kind of ask that they answer."""
+        policies = [policy_of(game.name, name) for name in team or self.mixed_team(game)]
+        kind = advance(game)
+        while kind and (most_turns is None or game.turn < most_turns):
+            yield kind
+            play_policies(game, kind, policies)
+            kind = advance(game, after=kind)
+
+
+def history(trial: Trial, seed: int) -> list[object]:
+    """The state and every view, ask by ask."""
+    game = trial.new_game(seed)
+    states: list[object] = [
+        (state_hash(game), game.scores(), [game.view(slot) for slot in game.slots])
+        for _ in trial.asks(game, most_turns=100)
+    ]
+    return [*states, state_hash(game), game.scores()]
+
+
+def same_seed_gives_same_match(trial: Trial) -> None:
+    require(
+        history(trial, 1) == history(trial, 1),
+        "one seed gave two different matches; draw with cogpit_referee.draws",
+    )
+
+
+def baselines_are_legal_and_need_only_their_view(trial: Trial) -> None:
+    for name in trial.baselines:
+        policy = policy_of(trial.game.name, name)
+        for seed in range(4):
+            game, seen = trial.new_game(seed), []
+            slot = seed % len(game.slots)
+            team = [name if (each + seed) % 3 else other for each, other in enumerate(trial.mixed_team(game))]
+            for kind in trial.asks(game, team, most_turns=150):
+                if slot in game.due(kind):
+                    action = policy(game.view(slot), kind.name)
+                    require(
+                        isinstance(action, kind.action),
+                        f"{name} answers a {kind.name} with the wrong message",
+                    )
+                    game.accept(kind, slot, replies.fields_of(action))
+                    seen.append((game.view(slot), kind.name, action))
+            pure = all(policy(view, kind) == action for view, kind, action in reversed(seen))
+            require(pure, f"the baseline {name} answers the same view in different ways")
+
+
+def any_reply_gives_a_legal_action_or_a_hint(trial: Trial) -> None:
+    """A legal reply has some of its fields spoiled. Whatever is accepted must be playable and recordable."""
+    dice, game = random.Random(0), trial.new_game()
+    for number in range(FUZZED_TURNS):
+        if game.turn == game.turns:
+            game = trial.new_game(number)
+        for kind in game.kinds:
+            actions = {slot: _fuzzed_action(game, kind, slot, dice) for slot in game.due(kind)}
+            events = game.step(kind, actions)
+            require(all("type" in event for event in events), 'an event has no "type"')
+            json.dumps([actions, events, game.scores()], ensure_ascii=False, allow_nan=False).encode()
+        for slot in game.slots:
+            game.prompt_text(game.view(slot)).encode()
+
+
+def _fuzzed_action(game: Game[Any], kind: AskKind, slot: int, dice: random.Random) -> Action:
+    fallback, before = game.fallback(kind, slot, Cause.PARSE), state_hash(game)
+    names = [field.name for field in kind.action.DESCRIPTOR.fields]
+    fields = fallback | {name: dice.choice(_ODD_VALUES) for name in names if dice.random() < 0.4}
+    try:
+        action = game.accept(kind, slot, replies.first_object(json.dumps(fields)))
+    except Illegal as hint:
+        require(str(hint).encode(), "Illegal was raised with no hint")
+        return fallback
+    require(state_hash(game) == before, "accept changed the game")
+    try:
+        verifying.require_accepted(game, kind, slot, as_recorded(kind, action))
+    except Illegal as why:
+        raise AssertionError(f"accept must return its own result unchanged, but {why}") from None
+    return action
+
+
+def the_example_in_the_rules_is_a_legal_reply(trial: Trial) -> None:
+    game = trial.new_game()
+    kind = next((kind for kind in game.kinds if kind.prompted), None)
+    for slot in game.due(kind) if kind else ():
+        _, found, example = start_message(game, slot).rules.rpartition("Example:")
+        if kind and found:
+            fields = replies.first_object(example)
+            # With several kinds of ask, the last example need not be for the first of them.
+            if fields.keys() <= set(kind.action.DESCRIPTOR.fields_by_name):
+                accepted = game.accept(kind, slot, fields)
+                require(accepted.items() >= fields.items(), f"the example {fields} is read as {accepted}")
+
+
+def its_declarations_agree(trial: Trial) -> None:
+    game = trial.new_game()
+    named = {*game.partners, *game.references, *game.wide_partners, *game.wide_references}
+    require(
+        named <= baselines_of(game.name).policies.keys(), "its partners and references are not all baselines"
+    )
+    type(game)(0, read_settings(type(game), game.wide_settings))
+    require(len({kind.name for kind in game.kinds}) == len(game.kinds), "two kinds of ask have one name")
+    for kind in game.kinds:
+        require(
+            kind.timeout in type(game.settings).model_fields, f"no setting holds the timeout {kind.timeout}"
+        )
+        advised = any(other.advisory for other in game.kinds)
+        require(
+            not advised or missed_stat(kind) not in game.stats(0),
+            f"the stat {missed_stat(kind)} is the referee's",
+        )
+    for name in game.league_summary:
+        require(isinstance(game.summary().get(name), int | float), f"its summary has no figure {name}")
+    require(len(game.scores()) == len(game.slots), "it does not give a score for each slot")
+    require(advance(game), "it never asks a player without a model for anything")
+
+
+def all_it_is_told(game: Game[Any], slot: int) -> tuple[bytes, str, bytes]:
+    view = game.view(slot)
+    return view.SerializeToString(), game.prompt_text(view), start_message(game, slot).SerializeToString()
+
+
+def a_seat_is_told_all_that_it_may_know_and_nothing_else(trial: Trial) -> None:
+    game = trial.new_game()
+    moments = {0, 1, game.turns // 3, game.turns - 1}
+    for _ in trial.asks(game):
+        for slot in game.slots if game.turn in moments else ():
+            _try_secrets(trial, game, slot)
+
+
+def _change_seed(game: Any) -> None:
+    game.seed = 12345
+
+
+def _try_secrets(trial: Trial, game: Game[Any], slot: int) -> None:
+    before = all_it_is_told(game, slot)
+    the_seed = (False, "the seed", _change_seed)
+    for visible, what, change in [the_seed, *(trial.secrets(game, slot) if trial.secrets else ())]:
+        changed = copy.deepcopy(game)
+        change(changed)
+        after = all_it_is_told(changed, slot)
+        if visible:
+            require(
+                after[0] != before[0], f"in turn {game.turn}, the view of slot {slot} does not show {what}"
+            )
+        else:
+            require(after == before, f"in turn {game.turn}, slot {slot} can learn of {what}")
+
+
+def the_rules_text_follows_every_public_setting(trial: Trial) -> None:
+    game = trial.new_game()
+    slot = game.roles.index(game.role_names[0])
+    before = start_message(game, slot).rules
+    for described, value in game.public_settings(slot).ListFields():
+        if described.name in type(game.settings).model_fields and isinstance(value, int | float | str):
+            changed = copy.deepcopy(game)
+            changed.settings = game.settings.model_copy(update={described.name: _another(value)})
+            require(
+                start_message(changed, slot).rules != before,
+                f"the rules text ignores the setting {described.name}",
+            )
+
+
+def _another(value: float | str) -> object:
+    if isinstance(value, bool):
+        return not value
+    return "changed" if isinstance(value, str) else value + 1
+
+
+def a_match_among_baselines_verifies(trial: Trial) -> None:
+    seats = [f"scripted:{name}" for name in trial.mixed_team(trial.new_game())]
+    with tempfile.TemporaryDirectory() as folder:
+        options = PlayOptions(Path(folder), in_process=True)
+        plan = plan_play(trial.game.name, seats, 7, {**trial.game.trial_settings, **trial.settings}, options)
+        results = run_blocking(run_match(plan))
+        require(not any(seat["fallbacks"] for seat in results["seats"]), "a baseline fell back")
+        verify(read_replay(plan.out))
+
+
+def its_pages_are_installed(trial: Trial) -> None:
+    if folder := game_folder(trial.game.name):
+        found = any((folder / name).is_file() for name in ("picture.js", "form.js"))
+        require(found, f"{folder} has neither picture.js nor form.js; does the package's build include them?")
+
+
+def its_spaces_hold_its_views_and_only_legal_actions(trial: Trial) -> None:
+    if not entry_points(group="cogpit.spaces", name=trial.game.name):
+        return
+    from cogpit.training.parallel import ArrayEnvironment
+
+    env = ArrayEnvironment(trial.game.name, {}, trial.settings, "own", text_infos=True)
+    for number, agent in enumerate(env.possible_agents):
+        env.action_space(agent).seed(number)
+    for step in range(SAMPLED_STEPS):
+        if env.agents:
+            observations, *_ = env.step({agent: env.action_space(agent).sample() for agent in env.agents})
+        else:
+            observations, _ = env.reset(seed=step)
+        for agent, observation in observations.items():
+            require(env.observation_space(agent).contains(observation), f"{observation} is outside its space")
+
+
+def check_game(
+    game: str | type[Game[Any]],
+    *,
+    settings: Mapping[str, object] | None = None,
+    secrets: Secrets | None = None,
+) -> None:
+    """Holds an installed game to all that Cogpit's own are held to. The first failure is an AssertionError.
+
+    Without `secrets`, the only thing that is known to be hidden is the seed. `secrets(game, slot)` yields
+    `(visible, name, change)` for each other thing that matters: `change` alters it in a copy of the game,
+    and that seat's view must then differ if it is `visible`, and all that it is told must be the same if not.
+    """
+    trial = Trial(find_game(game) if isinstance(game, str) else game, settings or {}, secrets)
+    trial.new_game()  # a mistake in the settings is the caller's, not the game's
+    for check in CHECKS:
+        try:
+            check(trial)
+        except Exception as error:
+            cause = str(error) if isinstance(error, AssertionError) else f"{type(error).__name__}: {error}"
+            claim = check.__name__.replace("_", " ")
+            raise AssertionError(f'{trial.game.name} fails the check "{claim}": {cause}') from error
+
+
+CHECKS = (
+    its_declarations_agree,
+    same_seed_gives_same_match,
+    baselines_are_legal_and_need_only_their_view,
+    any_reply_gives_a_legal_action_or_a_hint,
+    the_example_in_the_rules_is_a_legal_reply,
+    a_seat_is_told_all_that_it_may_know_and_nothing_else,
+    the_rules_text_follows_every_public_setting,
+    a_match_among_baselines_verifies,
+    its_pages_are_installed,
+    its_spaces_hold_its_views_and_only_legal_actions,
+)

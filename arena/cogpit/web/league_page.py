@@ -1,0 +1,148 @@
+"""A league's page. It has nothing from `private/`."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from cogpit.formatting import Link, Report, counted, dollars, figure, interval
+from cogpit.reports.league import caveats, conclusion, level_note, parts_of, sections_of, standings_grid
+from cogpit.stats.comparison import difference, sides
+from cogpit.stats.intervals import Estimate, paired_difference
+from cogpit.stats.standings import Standing, Table, first_to_explain
+from cogpit.web.pages import page, report_data
+from cogpit_baselines.registry import baselines_of
+from cogpit_referee.game import Settings
+from cogpit_referee.registry import find_game
+from cogpit_referee.replay.records import write_whole
+
+# A setting that is longer than this, such as a floor plan, is not shown.
+LONGEST_SETTING = 60
+PAGE_FILE = "standings.html"
+
+
+def write_page(table: Table, folder: Path) -> None:
+    write_whole(folder / PAGE_FILE, [league_page(table)])
+
+
+def league_page(
+    table: Table,
+    *,
+    served: bool = False,
+    pages: Mapping[str, str] | None = None,
+    row_links: Mapping[str, str] = {},
+    more: Mapping[str, Report] = {},
+) -> str:
+    """One that is served links to all its matches, and explains its players.
+
+    The rest are for a published one. `pages` has the address for each link that leads anywhere, `row_links` the
+    link for each name in the standings, and `more` further sections by their titles.
+    """
+    schedule, grid = table.schedule, standings_grid(table)
+    column = grid.headings.index("player")
+    linked = [list(row) for row in grid.rows]
+    for row in linked:
+        row[column] = Link(str(row[column]), row_links.get(str(row[column])))
+    grid = grid._replace(rows=linked)
+    sections = {each.title: [each.grid, *each.notes] for each in sections_of(table, public=pages is not None)}
+    this_round = (
+        [f"round {len(schedule.history) + 1}"]
+        if (schedule.history or pages) and not schedule.comparison
+        else []
+    )
+    data = {
+        "title": table.title,
+        "game": schedule.game,
+        "served": served,
+        "pages": pages,
+        "facts": [
+            *this_round,
+            table.date,
+            counted(table.matches, "match", "matches"),
+            counted(table.seeds, "seed"),
+            _partners(table),
+        ],
+        "settings": settings_shown(schedule.game, table.settings),
+        "differences": _differences(table),
+        "standings": report_data([grid, *level_note(table), *caveats(table, public=pages is not None)]),
+        "sections": [[title, report_data(report)] for title, report in {**sections, **more}.items()],
+        "players": list(map(_player, table.standings)),
+        "chosen": table.standings.index(first_to_explain(table.standings)),
+    }
+    return page("league", schedule.game, data)
+
+
+def _partners(table: Table) -> str:
+    names = {name for row in table.schedule.rows for name in row.partners.values()}
+    game = find_game(table.schedule.game)
+    usual = game.wide_partners if table.schedule.panel == "wide" and game.wide_partners else game.partners
+    if not table.schedule.comparison or names == set(usual or [baselines_of(game.name).default]):
+        return f"{table.schedule.panel} panel"
+    return f"partners: {', '.join(sorted(names))}"
+
+
+def settings_shown(game: str, values: Mapping[str, object]) -> list[str]:
+    """The game's main ones, and any other that is not at its default."""
+    settings = find_game(game).settings_type
+    lesser = (*Settings.model_fields, *settings.added_later)
+    defaults = {key: settings.model_fields[key].default for key in lesser} | {"episode_timeout": 0}
+    return [
+        f"{key} {str(value).lower() if isinstance(value, bool) else value}"
+        for key, value in values.items()
+        if value not in (None, "", defaults.get(key)) and len(str(value)) <= LONGEST_SETTING
+    ]
+
+
+def _differences(table: Table) -> dict[str, Any] | None:
+    """A comparison's verdicts, or else each ranked player's paired difference from the leader."""
+    ranked = [each for each in table.standings if not each.unranked]
+    if len(ranked) < 2:
+        return None
+    if table.schedule.comparison:
+        first, second = sides(table)
+        overall = difference(table) or {}
+        return {
+            "title": f"{first.row.name} less {second.row.name}",
+            "verdict": conclusion(table, overall),
+            "bars": bars_of(parts_of(overall)),
+        }
+    leader = (table.leaders or ranked)[0]
+    others = [each for each in ranked if each is not leader]
+    place = {0: "", 1: ", the leader"}.get(
+        len(table.leaders), f", one of {len(table.leaders)} that share the lead"
+    )
+    return {
+        "title": f"Each player less {leader.row.name}{place}",
+        "verdict": "",
+        "bars": [
+            _bar(each.row.name, paired_difference(each.by_seed(), leader.by_seed(), each.tail))
+            for each in others
+        ],
+    }
+
+
+def bars_of(parts: Mapping[str, Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+    """For the parts of a difference, by their titles."""
+    return [_bar(title, Estimate(part["mean"], part["low"], part["high"])) for title, part in parts.items()]
+
+
+def _bar(name: str, difference: Estimate) -> Mapping[str, Any]:
+    mean, low, high = difference
+    words = {"figure": figure(mean), "interval": interval(low, high)}
+    return {"name": name, **difference._asdict(), "sign": difference.sign, **words}
+
+
+def _player(standing: Standing) -> dict[str, Any]:
+    names, health = standing.row.others, standing.health
+    cost = None if health.cost is None else health.cost / max(1, health.matches)
+    return {
+        "key": standing.row.key,
+        "name": standing.row.name,
+        "reference": standing.row.reference,
+        "mean": standing.estimate.mean if standing.estimate else None,
+        "cost": cost,
+        "cost_text": dollars(cost),
+        "seats": [
+            [each.match, each.slot, each.seed_index, each.role, names[each.partner], each.score]
+            for each in standing.all_scores
+        ],
+    }
