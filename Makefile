@@ -1,6 +1,9 @@
 # Each target does its own set-up, in .venv. All that it needs is Python 3.11 or later.
 PYTHON ?= python3
 BIN := .venv/bin
+REQUIRE_3_11 := -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
+  "Cogpit needs Python 3.11 or later, and this is %d.%d. Name a newer one, as in: make play PYTHON=python3.11" \
+  % sys.version_info[:2])'
 
 .PHONY: play test quick lint bench soak stubs lock screenshots bytecode
 
@@ -42,8 +45,10 @@ screenshots: .venv/dev
 bytecode: .venv/dev
 	$(BIN)/python -m compileall -q proto baselines player referee arena
 
+# A .venv keeps the interpreter that made it, so one with an older Python is made again.
 .venv/runtime: pyproject.toml requirements/runtime.txt deploy/Dockerfile
-	$(PYTHON) -m venv .venv
+	@$(BIN)/python $(REQUIRE_3_11) 2>/dev/null || { $(PYTHON) $(REQUIRE_3_11) && $(PYTHON) -m venv --clear .venv; }
+	@$(BIN)/pip --version >/dev/null 2>&1 || $(BIN)/python -m ensurepip --default-pip >/dev/null
 	$(BIN)/pip install --quiet --disable-pip-version-check -r requirements/runtime.txt
 	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps --editable .
 	@touch $@
