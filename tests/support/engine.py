@@ -31,6 +31,11 @@ def inspect(name):
     return json.loads(docker("inspect", name))[0]
 
 
+def ids_of(listing):
+    """The ids that `docker images` or `docker ps` lists. They are sorted, since Docker's own order can vary."""
+    return sorted(docker(listing, "--all", "--quiet").split())
+
+
 def _works(*arguments):
     return subprocess.run(["docker", *arguments], capture_output=True, timeout=300).returncode == 0
 

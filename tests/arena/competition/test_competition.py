@@ -142,7 +142,7 @@ def the_site_works(page, front):
 def test_the_limits_of_a_build_and_a_failed_check(monkeypatch):
     size = int(engine.docker("image", "inspect", "--format={{.Size}}", "cogpit-player"))
     monkeypatch.setattr("cogpit.competition.images.MOST_GIGABYTES", (size + 10**7) / 10**9)
-    before = engine.docker("ps", "--all", "--quiet")
+    before = engine.ids_of("ps")
     submit("large", {"Dockerfile": "FROM cogpit-player\nRUN head -c 20000000 /dev/urandom > /tmp/ballast\n"})
     submit("typo", {"bot.py": "import nosuchmodule\n"})
     shutil.copytree(ROOT / "examples/competition/starter/bot", "entries/starter")
@@ -161,15 +161,15 @@ def test_the_limits_of_a_build_and_a_failed_check(monkeypatch):
                 (),
             )
         )
-    running.wait_for(lambda: engine.docker("ps", "--all", "--quiet") == before)
+    running.wait_for(lambda: engine.ids_of("ps") == before)
 
 
 @pytest.mark.usefixtures("entries_images")
 def test_a_build_that_fills_the_disk_is_stopped_and_leaves_nothing(monkeypatch):
     monkeypatch.setattr("cogpit.competition.building.BUILD_GIGABYTES", 0.2)
-    before = engine.docker("images", "--all", "--quiet")
+    before = engine.ids_of("images")
     filling = "for n in $(seq 60); do head -c 50000000 /dev/zero > /$n; sleep 0.1; done"
     entry = submit("greedy", {"Dockerfile": f"FROM {engine.BASE_IMAGE}\nRUN {filling}\n"})
     with pytest.raises(cogpit.Mistake, match=r"filled over the limit of 0\.2 GB"):
         run_blocking(image_of(read_submission(entry), StockImages(NOBODY), [engine.BASE_IMAGE]))
-    assert engine.docker("images", "--all", "--quiet") == before
+    assert engine.ids_of("images") == before
