@@ -1,5 +1,7 @@
 import asyncio
+import contextlib
 import fcntl
+import gc
 import math
 import os
 import random
@@ -14,6 +16,8 @@ from cogpit_referee.replay.reading import read_replay
 from cogpit_referee.replay.verifying import verify
 from support import engine
 from support.fake_model import FakeModel
+from support.fork_server import ForkingPopen, fork_server
+from support.in_process import keep_matches_in_process
 from support.installing import build_wheel
 from support.running import missing
 from support.service import Service
@@ -30,16 +34,43 @@ for name in list(os.environ):
     ):
         del os.environ[name]
 
+# The default threshold makes the garbage collector take a third of the time of an import.
+gc.set_threshold(50_000)
+
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
 
 
+def pytest_configure(config):
+    if not hasattr(config, "workerinput"):  # pytest's workers share the one server
+        running = contextlib.ExitStack()
+        running.enter_context(fork_server())
+        config.add_cleanup(running.close)
+
+
 def pytest_itemcollected(item):
     # They share one engine, and the tag `cogpit`.
     if item.get_closest_marker("containers"):
         item.add_marker(pytest.mark.xdist_group("containers"))
+
+
+def pytest_collection_finish():
+    # What the tests have imported lives to the end, so the garbage collector need not go through it again.
+    gc.freeze()
+
+
+@pytest.fixture(autouse=True)
+def _few_new_interpreters(request):
+    """Python's imports take longer than most matches, so a test pays for them only if its marks ask for that."""
+    marks = {mark.name for mark in request.node.iter_markers()}
+    with pytest.MonkeyPatch.context() as patch:
+        if "unforked" not in marks:
+            patch.setattr("subprocess.Popen", ForkingPopen)
+        if not marks & {"processes", "unforked"}:
+            keep_matches_in_process(patch)
+        yield
 
 
 @pytest.fixture(autouse=True)

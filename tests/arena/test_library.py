@@ -68,6 +68,7 @@ def test_a_stored_league_loads():
     assert len(result.decisions()) == 8 * 4 * 4
 
 
+@pytest.mark.processes
 def test_it_works_inside_a_running_event_loop():
     async def cell():
         match = cogpit.play("bullwhip", settings=SHORT)
@@ -78,6 +79,7 @@ def test_it_works_inside_a_running_event_loop():
 
 
 @pytest.mark.slow
+@pytest.mark.unforked
 def test_a_script_needs_no_guard_nor_dask_and_keeps_its_processes_signals_and_logging():
     done = python("""
 import logging, multiprocessing, os, signal, subprocess, sys, time
@@ -172,6 +174,7 @@ def test_a_baseline_never_passes_for_a_model_in_silence():
         "compare('bullwhip', stuck, 'scripted:relay', partners={rogue!r})",
     ],
 )
+@pytest.mark.unforked
 def test_an_interrupt_stops_even_a_stuck_function_and_leaves_no_process(call):
     Path("script.py").write_text(f"""
 import cogpit, pathlib, psutil, signal
@@ -197,6 +200,7 @@ except KeyboardInterrupt:
     wait_for(lambda: not any(child.is_running() and child.status() != "zombie" for child in children), 20)
 
 
+@pytest.mark.unforked
 def test_help_imports_nothing_heavy():
     imports = running.cogpit("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert [name for name in ("grpc", "pydantic", "numpy", "aiohttp") if f" {name}\n" in imports] == []

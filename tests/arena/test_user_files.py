@@ -40,6 +40,7 @@ def test_a_word_file_is_named():
 
 
 @pytest.mark.slow
+@pytest.mark.processes
 def test_japanese_orders_arrive_whole_under_a_latin_1_locale(model, tmp_path):
     subprocess.run(["localedef", "-i", "en_US", "-f", "ISO-8859-1", tmp_path / "latin"], check=True)
     env = {"LOCPATH": str(tmp_path), "LC_ALL": "latin", "PYTHONUTF8": "0"}

@@ -119,6 +119,7 @@ def arena(clone, monkeypatch):
         shutil.move(match, Path.cwd())
 
 
+@pytest.mark.processes
 def test_up_plays_the_same_match_as_local_processes(arena):
     done = arena.up(build=True, SEED=7, PLAYER_SCRIPTED="mirror")
     assert done.returncode == 0, done.stderr

@@ -19,6 +19,7 @@ def bot(source):
 
 
 @pytest.mark.slow
+@pytest.mark.unforked
 def test_the_example_bot_is_short_and_passes_its_check():
     source = (ROOT / "deploy/python-player/bot.py").read_text()
     assert len(source.splitlines()) < 20
@@ -128,6 +129,7 @@ def test_a_comparison_calls_a_bot_by_its_label():
         ({"PLAYER_SCRIPTED": "runner", "PLAYER_PROMPT": "Cook."}, "both PLAYER_PROMPT and PLAYER_SCRIPTED"),
     ],
 )
+@pytest.mark.unforked
 def test_a_players_log_says_who_it_is_or_what_is_wrong(variables, said):
     place = {"PLAYER_HOST": "127.0.0.1", "PLAYER_PORT": str(unused_port())}
     with started(sys.executable, "-m", "cogpit_player", env=variables | place) as player:

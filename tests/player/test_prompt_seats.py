@@ -53,6 +53,7 @@ def test_a_call_that_the_service_fails_is_sent_again_and_costs_no_attempt(model,
 
 
 @pytest.mark.slow
+@pytest.mark.processes
 def test_over_grpc_a_huge_reply_is_a_parse_failure(model):
     model.script = lambda request: FAILURES["10 MB"][0] if len(model.requests) <= 2 else GOOD
     seat = play("bullwhip", SEAT, weeks=4)["seats"][0]
@@ -60,6 +61,7 @@ def test_over_grpc_a_huge_reply_is_a_parse_failure(model):
 
 
 @pytest.mark.slow
+@pytest.mark.processes
 def test_a_slow_model_never_makes_a_seat_away_and_its_calls_are_not_counted_as_free(model):
     model.script = lambda request: drip
     seat = play("bullwhip", SEAT, "scripted:mirror", weeks=4, reply_timeout=2)["seats"][0]
@@ -178,6 +180,7 @@ def test_max_spend_needs_a_price(model, table, named):
 
 
 @pytest.mark.slow
+@pytest.mark.unforked
 def test_the_key_is_in_no_file_log_or_seat_though_the_service_quotes_it(model):
     quoting = [
         raw(400, model.KEY.encode()),

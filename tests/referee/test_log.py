@@ -37,6 +37,7 @@ def test_a_match_logs_its_start_its_retries_and_its_fallbacks(model):
 
 
 @pytest.mark.parametrize("form", ["json", "text"])
+@pytest.mark.unforked
 def test_a_league_logs_retries_waits_and_concurrency_from_every_process_and_no_secret(service, form):
     service.fault = lambda request: (529, 1) if service.calls >= 40 and service.refused < 5 else None
     write_league(

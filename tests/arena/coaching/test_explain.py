@@ -218,6 +218,7 @@ def test_a_planted_habit_is_named_first_and_the_reference_has_none(game, bot, re
 
 
 @pytest.mark.slow
+@pytest.mark.processes
 def test_workers_explain_a_large_league_by_team_and_leave_out_a_damaged_match():
     terms = {"seeds": 4, "seed": 1, "panel": "wide", "rank_by": "team", "settings": {"weeks": 10}}
     duel = cogpit.compare("bullwhip", "scripted:mirror", "scripted:planner", out="tampered", **terms)

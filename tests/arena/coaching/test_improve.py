@@ -316,6 +316,7 @@ def test_a_stored_improvement_opens_with_nothing_paid_again(service):
         improve(max_matches=170)
 
 
+@pytest.mark.processes
 def test_a_run_has_one_engine_and_one_test_call_for_each_model(service):
     service.answer = coaching.both
     done = running.cogpit(

@@ -39,6 +39,7 @@ def count_finished():
     return len(list(Path("leagues/cup").glob("matches/*/results.json")))
 
 
+@pytest.mark.unforked
 def test_a_dask_cluster_that_loses_a_worker_gives_the_local_standings(model):
     write_league({"mine": 'prompt:{"order": 6}'}, seeds=8, baselines=True)
     local = league(out="local")

@@ -23,6 +23,7 @@ def count_finished():
     return len(list(Path("leagues/cup").glob("matches/*/results.json")))
 
 
+@pytest.mark.unforked
 def test_kills_at_random_moments_lose_nothing_and_pay_for_no_finished_match_twice(model):
     write_league(PROMPT, seeds=11, baselines=True, settings="weeks = 12")
     undisturbed = league(out="undisturbed")
@@ -85,6 +86,7 @@ def test_a_match_whose_worker_keeps_dying_is_played_four_times_and_never_rated()
     assert "1 matches could not be rated" in done.stderr
 
 
+@pytest.mark.processes
 def test_the_league_stops_at_max_spend_and_resumes(model):
     write_league(PROMPT, seeds=3)
     for _ in range(2):

@@ -99,6 +99,7 @@ def fails_from(service, call, seconds, fault):
     service.fault = failing
 
 
+@pytest.mark.processes
 def test_many_matches_share_a_few_processes_and_their_connections(service):
     service.seconds = 0.3
     write_league(PROMPT, seeds=8, settings="weeks = 12")
@@ -131,6 +132,7 @@ def test_a_hung_call_is_sent_again_and_is_the_only_one_paid_twice(service):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.processes
 def test_after_an_interrupt_or_a_kill_a_match_goes_on_from_where_it_was(service, number):
     write_league(PROMPT, seeds=1, settings="weeks = 12")
     table, paid = undisturbed(service)
@@ -326,6 +328,7 @@ def test_a_request_that_hangs_for_longer_than_the_leagues_patience_is_still_blam
     assert (duel.unfinished, list(duel.decisions()["fallback"].dropna())) == ("", ["timeout"])
 
 
+@pytest.mark.processes
 def test_a_prompt_that_cannot_be_ranked_is_not_bought_to_the_end(service):
     service.answer = lambda request: "I would rather not."
     write_league({**PROMPT, "sound": "scripted:relay"}, seeds=5, settings="weeks = 12")

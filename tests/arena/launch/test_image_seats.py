@@ -51,6 +51,7 @@ def test_the_model_examples_image_plays_on_either_api(monkeypatch):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.unforked
 def test_a_seat_is_sealed_and_is_removed_however_the_run_ends(model, number):
     with (
         rogue_image("late") as tag,

@@ -175,6 +175,7 @@ def test_compare_gives_the_paired_difference_or_cannot_tell():
     )
 
 
+@pytest.mark.processes
 def test_a_dry_run_plays_nothing_and_comes_near_the_real_cost(model):
     path = write_league({"mine": 'prompt:{"order": 4}'}, seeds=1)
     forecast = json.loads(cogpit("league", path, "--dry-run", "--json").stdout)

@@ -50,6 +50,7 @@ def seeds_by_process(out="leagues/cup"):
     return seeds
 
 
+@pytest.mark.unforked
 def test_a_reused_process_plays_a_block_of_seeds_each_once_and_the_standings_are_the_same():
     write_league({"mine": bot(BOT), "same": "scripted:mirror"}, seeds=52, reuse_players=True)
     with started(*COGPIT, "league", "cup.toml", "--json", "--workers=2") as run:
@@ -170,6 +171,7 @@ def test_a_policy_that_sleeps_for_ever_is_away_after_three_asks():
     assert fallbacks(0) == {3: "timeout", 4: "timeout", **dict.fromkeys(range(5, 36), "away")}
 
 
+@pytest.mark.processes
 def test_our_own_load_costs_a_healthy_bot_no_kitchen_move(service):
     service.answer = lambda request: '{"station": "chop"}'
     entrants = {

@@ -87,6 +87,7 @@ def peak_megabytes(mode):
 
 
 @pytest.mark.slow
+@pytest.mark.unforked
 def test_the_referees_memory_stays_flat():
     usual = peak_megabytes("well")
     assert {mode: peak_megabytes(mode) - usual < 25 for mode in ("flood", "huge", "chatty")} == {

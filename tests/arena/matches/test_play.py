@@ -22,11 +22,12 @@ from support.running import (
     wait_for,
 )
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.processes]
 
 PLAYER = [sys.executable, "-m", "cogpit_player"]
 
 
+@pytest.mark.unforked
 def test_a_match_ends_with_scores_and_the_share_that_fell_back():
     done = cogpit("play", "bullwhip", "--seat", "mine=scripted:Mirror")
     (folder,) = Path("matches").iterdir()
@@ -192,6 +193,7 @@ def test_a_launched_player_is_told_no_secret(model):
 @pytest.mark.parametrize(
     ("number", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 130), (signal.SIGKILL, -9)]
 )
+@pytest.mark.unforked
 def test_an_interrupted_match_leaves_whole_turns_and_no_process(number, status):
     with started(
         *COGPIT, "play", "bullwhip", "--out=match", *flags(rogue("late"), reply_timeout=0.3)

@@ -135,6 +135,7 @@ def test_text_stays_text_in_a_spreadsheet(model):
 
 
 @pytest.mark.slow
+@pytest.mark.unforked
 def test_export_needs_no_more_memory_for_a_larger_league():
     def peak(seeds):
         write_league({"copycat": "scripted:mirror"}, seeds=seeds)

@@ -162,6 +162,7 @@ def test_the_hash_covers_no_note():
 
 
 @pytest.mark.slow
+@pytest.mark.processes
 def test_both_kinds_of_ask_share_a_real_stream(model):
     settings = {"ticks": 120, "clock": "lockstep", "tick_timeout": 20}
     seats = ['prompt:{"station": "fryer"}', "scripted:runner"]

@@ -269,6 +269,7 @@ def test_entries_that_are_in_the_folder_play_in_the_final_and_none_is_lost(servi
     assert "its deadline cannot move" in cogpit("serve", "cup.toml", status=2).stderr
 
 
+@pytest.mark.unforked
 def test_a_competition_of_format_1_opens_and_goes_on_to_its_final(service):
     shutil.copytree(ROOT / "tests/data/format-4/competition", ".", dirs_exist_ok=True)
     expected = json.loads(Path("expected.json").read_text())
