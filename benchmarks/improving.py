@@ -17,8 +17,8 @@ import cogpit
 from cogpit.coaching.improving.budget import Use, rounds_for, seed_of_test, set_aside
 from cogpit.coaching.improving.coach import Answer
 from cogpit.coaching.improving.course import Course
+from cogpit.coaching.improving.design import read_improvement
 from cogpit.coaching.improving.search import Tools
-from cogpit.coaching.improving.terms import read_terms
 from cogpit.coaching.improving.trials import Played, TrialSeat
 from cogpit.listener import NOBODY
 from cogpit.stats.standings import Score
@@ -34,8 +34,16 @@ GAMES = {"bullwhip": (1200, {}), "firm": (600, {}), "collab-cooking": (240, {"ti
 
 @cache
 def _terms():
-    return read_terms(
-        "bullwhip", "prompt:0", NOBODY, model=None, coach=None, panel="wide", rank_by="own", settings={}
+    return read_improvement(
+        "bullwhip",
+        "prompt:0",
+        NOBODY,
+        model=None,
+        coach=None,
+        panel="wide",
+        rank_by="own",
+        settings={},
+        budget=Use(),
     )
 
 
@@ -63,10 +71,8 @@ def simulated(seed, budgets, *, gain=0.0, falls_back=False, seeds=None):
 
     one_seed = seed_of_test(terms.matches_per_seed, 0)
     rounds = rounds_for(budgets[0].less(set_aside(budgets[0], Use(), one_seed)), one_seed)
-    record = SearchRecord(terms={}, seed=seed, rounds=rounds, excuses_shared_fallbacks=True)
-    places = [
-        TrialSeat(index, terms.entries.partners[0], 0) for index in range(rounds * terms.matches_per_seed)
-    ]
+    record = SearchRecord(seed=seed, rounds=rounds)
+    places = [TrialSeat(index, terms.partners[0], 0) for index in range(rounds * terms.matches_per_seed)]
     for budget in budgets:
         course = Course(terms, record, places, Tools(play, coach, lambda: None, NOBODY), lambda limit: None)
         asyncio.run(course.run(budget))

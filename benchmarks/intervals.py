@@ -14,7 +14,7 @@ from pathlib import Path
 from statistics import fmean, pvariance
 
 from cogpit.engine import match_seed
-from cogpit.league.entries import panel_of
+from cogpit.league.panels import panel_of
 from cogpit.match.plan import read_settings
 from cogpit.match.simulate import play_ask
 from cogpit.stats.intervals import estimate, paired_difference, rank_ranges

@@ -9,12 +9,11 @@ from cogpit.blocking import run_blocking
 from cogpit.coaching import explain as explaining
 from cogpit.coaching.improving import run as improving
 from cogpit.coaching.improving.budget import budget_of
-from cogpit.coaching.improving.terms import read_terms
-from cogpit.competition.rounds import forecast_round, hold_round
+from cogpit.coaching.improving.design import read_improvement
+from cogpit.competition.rounds import run_round
 from cogpit.display import Display, listener_for
-from cogpit.league.entries import Entries, comparison_entries
+from cogpit.league.comparison import read_comparison, run_comparison
 from cogpit.league.league_file import read_league
-from cogpit.league.options import LeagueOptions
 from cogpit.limits import DEFAULT_SEEDS, require_extra
 from cogpit.listener import Listener
 from cogpit.match.plan import PlayOptions, plan_play
@@ -24,6 +23,8 @@ from cogpit.present import present
 from cogpit.reports.league import unranked_notes
 from cogpit.reports.shown import DryRun
 from cogpit.results import LeagueResult, MatchResult, Result, StudyResult, open_result
+from cogpit.runs.run import RunOptions
+from cogpit.stats.standings import RatedLeague
 from cogpit_referee.mistakes import Mistake
 
 if TYPE_CHECKING:
@@ -100,7 +101,7 @@ def compare(
     With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
     """
     with listener_for(progress) as listener:
-        entries = comparison_entries(
+        design = read_comparison(
             _typed("game", game, str),
             (first, second),
             listener,
@@ -116,7 +117,10 @@ def compare(
             fresh=fresh,
             reuse_players=reuse_players,
         )
-        return _hold(entries, LeagueOptions(_path(out), workers, scheduler, max_spend), dry_run, listener)
+        options = RunOptions(
+            listener=listener, workers=workers, scheduler=scheduler, max_spend=max_spend, dry_run=dry_run
+        )
+        return _league_result(run_blocking(run_comparison(design, _path(out), options)), listener)
 
 
 def run_league(
@@ -136,12 +140,17 @@ def run_league(
     With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
     """
     with listener_for(progress) as listener:
-        entries = read_league(_place(file), listener)
-        return _hold(
-            entries,
-            LeagueOptions(_path(out), workers, scheduler, max_spend, replace, new_round),
-            dry_run,
-            listener,
+        design = read_league(_place(file), listener)
+        options = RunOptions(
+            listener=listener,
+            workers=workers,
+            scheduler=scheduler,
+            max_spend=max_spend,
+            replace=replace,
+            dry_run=dry_run,
+        )
+        return _league_result(
+            run_blocking(run_round(design, _path(out), options, new_round=new_round)), listener
         )
 
 
@@ -160,17 +169,21 @@ def run_study(
 
     With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
     """
-    from cogpit.study.cells import read_design
-    from cogpit.study.forecast import forecast_study
-    from cogpit.study.run import hold_study
+    from cogpit.study import run as studying
+    from cogpit.study.design import read_study
 
-    options = LeagueOptions(_path(out), workers, scheduler, max_spend, replace)
-    options.check()
     with listener_for(progress) as listener:
-        design = read_design(_place(file), listener)
-        if dry_run:
-            return forecast_study(design, options, listener)
-        study = run_blocking(hold_study(design, options, listener))
+        options = RunOptions(
+            listener=listener,
+            workers=workers,
+            scheduler=scheduler,
+            max_spend=max_spend,
+            replace=replace,
+            dry_run=dry_run,
+        )
+        study = run_blocking(studying.run_study(read_study(_place(file), listener), _path(out), options))
+    if isinstance(study, DryRun):
+        return study
     if study.unfinished:
         listener.stress(f"the study is unfinished: {study.unfinished}")
     return StudyResult(study)
@@ -219,7 +232,7 @@ def improve(
     budget = budget_of(max_matches, max_spend)
     _require_texts(model=model, coach=coach)
     with listener_for(progress) as listener:
-        terms = read_terms(
+        design = read_improvement(
             _typed("game", game, str),
             spec,
             listener,
@@ -229,10 +242,9 @@ def improve(
             rank_by=rank_by,
             roles=[_typed("a role", each, str) for each in _several(roles)],
             settings=_settings(settings),
+            budget=budget,
         )
-        if dry_run:
-            return improving.plan(terms, budget, _path(out))
-        improvement = run_blocking(improving.improve(terms, budget, _path(out), listener))
+        improvement = run_blocking(improving.improve(design, _path(out), listener, dry_run=dry_run))
     if improvement.unfinished:
         listener.stress(f"the improvement is unfinished: {improvement.unfinished}")
     return improvement
@@ -270,18 +282,14 @@ def _require_texts(**optional: object) -> None:
         _typed(name, "" if text is None else text, str)
 
 
-def _hold(
-    entries: Entries, options: LeagueOptions, dry_run: bool, listener: Listener
-) -> LeagueResult | DryRun:
-    options.check()
-    if dry_run:
-        return forecast_round(entries, options, listener)
-    held = run_blocking(hold_round(entries, options, listener))
-    for note in unranked_notes(held.table):
+def _league_result(league: RatedLeague | DryRun, listener: Listener) -> LeagueResult | DryRun:
+    if isinstance(league, DryRun):
+        return league
+    for note in unranked_notes(league.table):
         listener.stress(note)
-    if held.unfinished:
-        listener.stress(f"the league is unfinished: {held.unfinished}")
-    return LeagueResult(held)
+    if league.unfinished:
+        listener.stress(f"the league is unfinished: {league.unfinished}")
+    return LeagueResult(league)
 
 
 def _typed(name: str, value: Any, wanted: type) -> Any:

@@ -1,11 +1,14 @@
 """The ranges and defaults that the command line's help and the core share. It must import little."""
 
+import contextlib
 import math
+import os
 import re
 import resource
 from functools import cache
 from importlib.util import find_spec
 from numbers import Integral
+from pathlib import Path
 
 from cogpit_referee.mistakes import Mistake
 
@@ -49,6 +52,11 @@ LOOPBACK = ("127.", "localhost:", "[::1]:")
 _ADDRESS = re.compile(r"(?:[\w.-]+|\[[0-9a-fA-F:]+\]):(\d{1,5})", re.ASCII)
 
 OPEN_FILES = 8192
+# Where versions 2 and 1 of Linux's control groups give the CPU time that is allowed, and the period that it is for.
+_CPU_QUOTA_FILES = (
+    ["/sys/fs/cgroup/cpu.max"],
+    ["/sys/fs/cgroup/cpu/cpu.cfs_quota_us", "/sys/fs/cgroup/cpu/cpu.cfs_period_us"],
+)
 
 
 def require_whole_number(flag: str, value: object, least: int, most: int | None = None) -> int:
@@ -85,10 +93,13 @@ def is_address(text: str) -> bool:
 
 @cache
 def cores() -> int:
-    """Those that this process may use, within its CPU affinity and its container's quota."""
-    import loky
-
-    return int(loky.cpu_count())
+    """Returns how many cores this process may use, within its CPU affinity and its container's quota."""
+    count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    for files in _CPU_QUOTA_FILES:
+        with contextlib.suppress(OSError, ValueError):  # with no quota, the file is missing or says "max"
+            quota, period = (int(word) for file in files for word in Path(file).read_text().split())
+            return min(count, math.ceil(quota / period)) if quota > 0 else count
+    return count
 
 
 def allow_open_files() -> None:

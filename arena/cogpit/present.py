@@ -7,6 +7,7 @@ from dataclasses import replace
 from cogpit.match.plan import MatchPlan, PlayOptions
 from cogpit.match.run import Commentary, run_match
 from cogpit.players.kinds import kind_of
+from cogpit.runs.folder import Kind, require_kind
 from cogpit.web.pages import ReplayFile
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.formats import Results
@@ -19,6 +20,7 @@ async def present(
 
     `report` gets the results at once, though people's pages are served for longer.
     """
+    require_kind(plan.out, Kind.MATCH)
     commentary = Commentary(plan.listener)
     plan = replace(plan, spectators=[*plan.spectators, commentary, ReplayFile(plan.out)])
     if options.watch or any(kind_of(occupant).person for occupant in plan.occupants):

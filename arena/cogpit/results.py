@@ -13,11 +13,12 @@ from cogpit.reports import study as study_reports
 from cogpit.reports import tables
 from cogpit.reports.league import as_json, caveats, comparison_report, conclusion, standings_report
 from cogpit.reports.shown import Shown, framed
-from cogpit.reports.stored import STUDY_PAGE, LeagueMatches, LoneMatch, Stored, StudyMatches, open_match
+from cogpit.reports.stored import STUDY_PAGE, LeagueMatches, LoneMatch, Stored, StudyMatches
+from cogpit.runs.folder import Kind, kind_in, open_match
 from cogpit.stats.comparison import difference
 from cogpit.stats.standings import RatedLeague, reopen
 from cogpit.stats.study import RatedStudy, reopen_study
-from cogpit.store import is_league, is_study
+from cogpit.store import Store, has_database
 from cogpit.web.pages import replay_page
 from cogpit_referee.mistakes import Mistake
 
@@ -162,11 +163,20 @@ class StudyResult(Result):
 
 
 def open_result(place: Path, listener: Listener) -> Result:
-    if not is_league(place):
+    if not has_database(place):
         return MatchResult(place)
-    if is_study(place):
+    if kind_in(place) == Kind.STUDY:
         return StudyResult(reopen_study(place))
     held = reopen(place)
     for caveat in held.schedule.caveats:
         listener.warn(caveat)
     return LeagueResult(held)
+
+
+def open_stored(place: Path) -> Stored:
+    if not has_database(place):
+        return LoneMatch(open_match(place))
+    with Store.read(place) as store:
+        if record := store.state.study:
+            return StudyMatches(place, record)
+        return LeagueMatches(place, store.schedule)

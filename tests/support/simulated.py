@@ -9,12 +9,12 @@ from collections import Counter
 from pathlib import Path
 from unittest import mock
 
-from cogpit.engine import Engine, EngineOptions, Job, ResultCache, Roster
-from cogpit.listener import Listener
+from cogpit.engine import Engine, Job, ResultCache, Roster, SchedulerOptions, open_scheduler
+from cogpit.listener import NOBODY, Listener
 from cogpit.players.connection import Access
 from cogpit.store import Store
 from cogpit_referee import DEFAULT_MODEL
-from cogpit_referee.models import Call, ModelService, ModelTable, Stakes, Tokens
+from cogpit_referee.models import Call, Ledger, ModelService, ModelTable, Stakes, Tokens
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import Occupant
 from support.fake_model import message
@@ -94,7 +94,7 @@ def roster(orders="Order.", **settings):
         settings=game.settings_type.parse({"weeks": 4, "episode_timeout": 0, **settings}),
         seed=1,
         occupants={"mine": Occupant("prompt", "", "mine", orders), "partner": Occupant("scripted", "mirror")},
-        pins={},
+        resolved={},
         model_users={"mine"},
         access=Access(models, models),
     )
@@ -106,8 +106,8 @@ def seeds_of(roster, indexes):
     return [[Job(roster, index, lineup) for lineup in lineups] for index in indexes]
 
 
-def service_on(provider, ledger=None, *, rated):
-    service = ModelService(ledger, stakes=Stakes.RATED if rated else Stakes.ONE_MATCH)
+def service_on(provider, ledger=None, *, rated, warn=NOBODY.warn):
+    service = ModelService(ledger, warn, stakes=Stakes.RATED if rated else Stakes.ONE_MATCH)
     service._send_over_http = provider
     return service
 
@@ -120,10 +120,13 @@ def without_workers():
 
 
 @contextlib.asynccontextmanager
-async def engine_on(provider, folder="run", listener=None, **options):
-    """The engine and its store."""
+async def engine_on(provider, folder="run", listener=None, *, workers=None, max_spend=None):
+    """A scheduler on an engine of its own, and its store."""
     listener = listener or Heard()
     with Store.claim(Path(folder)) as store, without_workers():
-        async with Engine(ResultCache(store, listener), EngineOptions(**options), listener) as engine:
-            engine.service._send_over_http = provider
-            yield engine, store
+        ledger = Ledger(max_spend, store.spent(), store.save_spent)
+        engine = Engine(service_on(provider, ledger, rated=True, warn=listener.warn), workers)
+        async with open_scheduler(
+            engine, ResultCache(store, listener), ledger, SchedulerOptions(), listener
+        ) as scheduler:
+            yield scheduler, store

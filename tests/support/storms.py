@@ -14,9 +14,9 @@ from typing import NamedTuple
 from unittest import mock
 
 from cogpit.league.league_file import read_league
-from cogpit.league.options import LeagueOptions
-from cogpit.league.run import hold
+from cogpit.league.run import play_league
 from cogpit.listener import NOBODY
+from cogpit.runs.run import RunOptions
 from cogpit.store import Store
 from cogpit_referee.models import ModelService, ModelTable
 from cogpit_referee.models.api.client import HttpClient
@@ -90,7 +90,7 @@ async def run_to_its_end(file, provider, weather):
         held = None
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(kills.pop() if kills else FOR_EVER):
-                held = await hold(entries, LeagueOptions(file.parent / "out", max_spend=max_spend), NOBODY)
+                held = await play_league(file.parent / "out", entries, RunOptions(max_spend=max_spend))
         with Store.read(file.parent / "out") as store:
             assert provider.dollars <= store.spent() + 1e-9, "the ledger has less than the provider's bill"
             assert store.spent() <= (max_spend or math.inf), "--max-spend was exceeded"

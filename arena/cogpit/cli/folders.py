@@ -10,10 +10,11 @@ from cogpit.competition import publishing
 from cogpit.formatting import printable
 from cogpit.reports.export import FORMATS, format_for, write_export
 from cogpit.reports.publishing import FRONT
-from cogpit.reports.stored import open_stored
 from cogpit.reports.tables import TABLES
+from cogpit.results import open_stored
+from cogpit.runs.folder import Kind, kind_in
 from cogpit.runs.verifying import audit
-from cogpit.store import Store, is_league, is_study
+from cogpit.store import has_database
 from cogpit.study.page import publish_study
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
@@ -34,24 +35,22 @@ def export(folder: Path, table: str, form: str | None, out: Path | None) -> None
 
 
 def publish(place: Path, out: Path, packs: Path | None, *, all_replays: bool) -> None:
-    if is_study(place) and packs:
+    if kind_in(place) == Kind.STUDY and packs:
         raise Mistake("a study has no entrants, so leave out --packs")
     with listening() as terminal:
-        if is_study(place):
+        if kind_in(place) == Kind.STUDY:
             run_blocking(publish_study(place, out, terminal))
         else:
             run_blocking(publishing.publish(place, out, packs, terminal, all_replays=all_replays))
     tell(f"The site is in {out}. Open {out / FRONT}, or put the folder on any web host.")
     if packs:
         tell(f"Give each entrant their own folder of {packs}, and no other.")
-    with Store.read(place) as store:
-        is_a_round = not (store.state.study or (store.state.schedule and store.state.schedule.comparison))
-    if is_a_round:
+    if kind_in(place) not in (Kind.STUDY, Kind.COMPARISON):
         tell("The seeds are now known, so a new or changed entrant needs --new-round.")
 
 
 def verify(folder: Path) -> bool:
-    return _verify_all(folder) if is_league(folder) else _verify_match(folder)
+    return _verify_all(folder) if has_database(folder) else _verify_match(folder)
 
 
 def _verify_all(folder: Path) -> bool:

@@ -11,17 +11,17 @@ from pathlib import Path
 from cogpit.blocking import run_blocking
 from cogpit.classroom.debrief import Debrief
 from cogpit.classroom.run import ClassOptions, Invitation, hold_class
-from cogpit.classroom.stored import is_class, rounds_to_view
+from cogpit.classroom.stored import rounds_to_view
 from cogpit.cli.terminal import Terminal, tell
 from cogpit.coaching.stored_pages import StoredPages
 from cogpit.competition.served import run
 from cogpit.competition.served.run import Opening, ServeOptions
 from cogpit.limits import LOOPBACK
 from cogpit.listener import Listener
-from cogpit.reports.stored import open_match
+from cogpit.runs.folder import Kind, kind_in, open_match
 from cogpit.stats.standings import reopen
 from cogpit.stats.study import reopen_study
-from cogpit.store import is_league, is_study, match_folder
+from cogpit.store import has_database, match_folder
 from cogpit.study.page import study_page
 from cogpit.web.site import Site
 from cogpit_referee.mistakes import Mistake
@@ -83,16 +83,16 @@ async def browse(
 
 
 async def _pages_of(place: Path, listener: Listener) -> StoredPages:
-    if is_study(place):
+    if kind_in(place) == Kind.STUDY:
         study = reopen_study(place)
         matches = {match: match_folder(place, match) for match in study.rated_matches()}
         return StoredPages(place, matches, front=(await study_page(study, listener)).html(link="MATCH"))
-    if is_league(place):
+    if has_database(place):
         held = reopen(place)
         for caveat in held.schedule.caveats:
             listener.warn(caveat)
         return StoredPages.of_league(held)
-    if is_class(place):
+    if kind_in(place) == Kind.CLASS:
         return _pages_of_a_class(place, listener)
     replay = open_match(place)
     if replay.results is None:

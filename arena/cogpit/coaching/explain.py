@@ -14,9 +14,9 @@ from cogpit.listener import Listener
 from cogpit.players.kinds import SCRIPTED
 from cogpit.reports.league import on_rough_intervals
 from cogpit.reports.shown import Shown
-from cogpit.reports.stored import open_match
+from cogpit.runs.folder import open_match
 from cogpit.stats.standings import RatedLeague, Score, Standing, first_to_explain, reopen
-from cogpit.store import Store, is_league, match_folder, seed_index_of
+from cogpit.store import Store, has_database, match_folder, seed_index_of
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
 from cogpit_referee.replay.reading import Replay, read_replay
@@ -40,7 +40,7 @@ async def explain(
 ) -> Explanation:
     if slot is not None and player is not None:
         raise Mistake("give --slot or --player, not both")
-    if is_league(place):
+    if has_database(place):
         if slot is not None:
             raise Mistake(
                 f"--slot is for one match; give --player, or one of the folders in {place / 'matches'}"

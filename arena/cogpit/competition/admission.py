@@ -22,7 +22,7 @@ from cogpit.competition.submissions import (
 )
 from cogpit.formatting import counted
 from cogpit.launch import docker
-from cogpit.league.entries import Entries, with_model
+from cogpit.league.design import LeagueDesign
 from cogpit.league.league_file import require_free_name, with_entrants
 from cogpit.limits import DEFAULT_BASE_IMAGES, cores
 from cogpit.listener import NOBODY, Listener, Prefixed, Progress
@@ -30,6 +30,7 @@ from cogpit.match.check import Finding, Status, Verdict, check_occupant, games_t
 from cogpit.players.connection import Access, access_for
 from cogpit.players.kinds import IMAGE, PROMPT, Reading
 from cogpit.players.prompts import orders_in_file
+from cogpit.runs.design import with_model
 from cogpit.store import Refusal, Round
 from cogpit_referee.clock import has_hurried_asks
 from cogpit_referee.game import Game
@@ -40,10 +41,10 @@ Found = Callable[[Finding], None]
 
 
 async def admit(
-    entries: Entries, places: Mapping[str, list[Path]], this_round: Round, listener: Listener
-) -> Entries:
+    design: LeagueDesign, places: Mapping[str, list[Path]], this_round: Round, listener: Listener
+) -> LeagueDesign:
     """The league with those submissions entered. The round is told who has passed, and who was turned away."""
-    admission = Admission(entries, this_round, listener, len(places))
+    admission = Admission(design, this_round, listener, len(places))
     if any(admission.needs_an_image(name, paths) for name, paths in places.items()):
         docker.run("version")  # without an engine, the round stops here, and turns nobody away
     tasks = [asyncio.create_task(admission.consider(name, paths)) for name, paths in places.items()]
@@ -54,19 +55,19 @@ async def admit(
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
     this_round.refused = {
-        _listed_as(entries, name): each for name, each in verdicts.items() if isinstance(each, Refusal)
+        _listed_as(design, name): each for name, each in verdicts.items() if isinstance(each, Refusal)
     }
     entered = [each for each in verdicts.values() if isinstance(each, Occupant)]
     if any(each.kind == IMAGE.name for each in entered):
         listener.note(f"the entrants' images are kept for later rounds. To remove them all: {HOW_TO_REMOVE}")
-    return _entered(entries, entered, this_round)
+    return _entered(design, entered, this_round)
 
 
-def as_if_admitted(entries: Entries, this_round: Round, listener: Listener) -> Entries:
+def as_if_admitted(design: LeagueDesign, this_round: Round, listener: Listener) -> LeagueDesign:
     """For a dry run, which builds and checks nothing."""
-    assert entries.submissions
-    admission, entered = Admission(entries, this_round, listener, 0), []
-    for name, paths in places_in(entries.submissions, listener).items():
+    assert design.submissions
+    admission, entered = Admission(design, this_round, listener, 0), []
+    for name, paths in places_in(design.submissions, listener).items():
         try:
             submission = admission.read(name, paths)
             entered.append(
@@ -78,20 +79,20 @@ def as_if_admitted(entries: Entries, this_round: Round, listener: Listener) -> E
             listener.warn(f"{name} would be turned away: {why}")
     for model_id in sorted({each.model_id for each in entered if _lacks_a_key(each)}):
         listener.warn(f"no key is set for {model_id}, and the prompts cannot play without one")
-    return _entered(entries, entered, this_round)
+    return _entered(design, entered, this_round)
 
 
-def require_a_key(entries: Entries, *, expects_prompts: bool) -> None:
+def require_a_key(design: LeagueDesign, *, expects_prompts: bool) -> None:
     """Before a round. In a competition of programs that has no key, a stray prompt is turned away instead."""
-    player = with_model(Occupant(PROMPT.name), entries.submissions_model)
-    if not (entries.submissions and _lacks_a_key(player)):
+    player = with_model(Occupant(PROMPT.name), design.submissions_model)
+    if not (design.submissions and _lacks_a_key(player)):
         return
-    admission, mains = Admission(entries, Round.new(None, []), NOBODY, 0), {}
-    for name, paths in places_in(entries.submissions, NOBODY).items():
+    admission, mains = Admission(design, Round.new(None, []), NOBODY, 0), {}
+    for name, paths in places_in(design.submissions, NOBODY).items():
         with contextlib.suppress(Mistake):
             mains[name] = admission.read(name, paths).main
     prompts = [name for name, main in mains.items() if main == ORDERS]
-    if prompts and (expects_prompts or entries.submissions_model or len(prompts) == len(mains)):
+    if prompts and (expects_prompts or design.submissions_model or len(prompts) == len(mains)):
         advice = access_for([player]).models[player.model_id].how_to_give_key()
         raise Mistake(
             f"{counted(len(prompts), 'prompt')} among the entries, such as {prompts[0]!r}, have no model. {advice}"
@@ -102,16 +103,16 @@ def _lacks_a_key(player: Occupant) -> bool:
     return player.kind == PROMPT.name and player.model_id not in access_for([player]).offered
 
 
-def _listed_as(entries: Entries, name: str) -> str:
+def _listed_as(design: LeagueDesign, name: str) -> str:
     """One that was turned away must not share a page or a pack with the player whose name it bears."""
-    taken = {each.name for each in (*entries.entrants, *entries.references)}
+    taken = {each.name for each in (*design.entrants, *design.references)}
     return f"{name} (submission)" if name in taken else name
 
 
-def _entered(entries: Entries, entered: list[Occupant], this_round: Round) -> Entries:
-    whole = with_entrants(entries, [*entries.entrants, *entered])
+def _entered(design: LeagueDesign, entered: list[Occupant], this_round: Round) -> LeagueDesign:
+    whole = with_entrants(design, [*design.entrants, *entered])
     if not (whole.entrants or whole.references):
-        raise Mistake(f"nobody can play: no submission in {entries.submissions} could be entered")
+        raise Mistake(f"nobody can play: no submission in {design.submissions} could be entered")
     return replace(
         whole,
         submitted=frozenset(each.name for each in entered),
@@ -124,18 +125,18 @@ class Admission:
 
     def __init__(
         self,
-        entries: Entries,
+        design: LeagueDesign,
         this_round: Round,
         listener: Listener,
         total: int,
         stock: StockImages | None = None,
     ) -> None:
-        self._entries = entries
+        self._design = design
         self._round = this_round
         self._listener = listener
         self._stock = stock or StockImages(listener)
         self._progress = Progress(0, total, "submissions checked")
-        game = entries.sample_game()
+        game = design.sample_game()
         # On a short clock, one entry's start could cost another a move.
         self._places = asyncio.Semaphore(1 if has_hurried_asks(game) else cores())
 
@@ -149,10 +150,10 @@ class Admission:
             raise Mistake(f"{' and '.join(path.name for path in paths)} have the same name; keep one")
         if not (0 < len(name) <= NAME_CAP and paths[0].name.translate(SPACES).isprintable()):
             raise Mistake(f"its name must be of 1 to {NAME_CAP} printable characters")
-        require_free_name(self._entries, name)
+        require_free_name(self._design, name)
         submission = read_submission(paths[0])
         if not self.tag_in_round(submission):
-            require_buildable(submission, self._entries.base_images)
+            require_buildable(submission, self._design.base_images)
         return submission
 
     async def consider(self, name: str, paths: list[Path]) -> Occupant | Refusal:
@@ -171,11 +172,11 @@ class Admission:
                 self._listener.progress(self._progress)
 
     def prompt(self, name: str, submission: Submission) -> Occupant:
-        player = prompt_in(submission, self._entries.game, Prefixed(name, self._listener), name)
-        return with_model(player, self._entries.submissions_model)
+        player = prompt_in(submission, self._design.game, Prefixed(name, self._listener), name)
+        return with_model(player, self._design.submissions_model)
 
     def program(self, name: str, tag: str) -> Occupant:
-        return with_model(Occupant(IMAGE.name, tag, name), self._entries.submissions_model)
+        return with_model(Occupant(IMAGE.name, tag, name), self._design.submissions_model)
 
     def tag_in_round(self, submission: Submission) -> str:
         """That of the image in which it has entered this round, or "". A round keeps its images through an upgrade."""
@@ -187,7 +188,7 @@ class Admission:
         if is_there:
             return tag
         return await image_of(
-            submission, self._stock, self._entries.base_images, network=self._entries.build_network
+            submission, self._stock, self._design.base_images, network=self._design.build_network
         )
 
     def _with_a_key(self, player: Occupant) -> Occupant:
@@ -200,7 +201,7 @@ class Admission:
         if player.value in self._round.passed:
             return player
         findings: list[Finding] = []
-        verdict = await try_program(submission, player, [self._entries.game], findings.append, self._listener)
+        verdict = await try_program(submission, player, [self._design.game], findings.append, self._listener)
         if not verdict.sound:
             failure = next(each for each in findings if each.status is Status.FAILED)
             details = [line for pair in failure.remedies.items() for line in pair if line]

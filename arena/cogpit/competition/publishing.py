@@ -20,7 +20,8 @@ from cogpit.competition.site import (
 )
 from cogpit.engine import parallel_map
 from cogpit.formatting import Report, as_text, headed
-from cogpit.league import folders
+from cogpit.league.design import LEAGUES, stop_sharing_seed_of
+from cogpit.league.run import is_finished
 from cogpit.listener import NOBODY, Listener, Progress
 from cogpit.players.journal import attempts, decisions_of, stored_occupants
 from cogpit.reports.export import write_csv
@@ -32,8 +33,9 @@ from cogpit.reports.publishing import (
     showcase,
     without_faults,
 )
+from cogpit.runs.folder import Kind, folder_for
 from cogpit.stats.standings import RatedLeague, Score, Standing, reopen
-from cogpit.store import MATCHES, Store, is_league, match_folder
+from cogpit.store import MATCHES, Store, has_database, match_folder
 from cogpit.web.pages import lines_of
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
@@ -243,11 +245,10 @@ async def publish(
 ) -> None:
     """`league` is its folder, or its file if it is in the default folder. It may be a comparison."""
     if league.suffix.lower() == ".toml" and league.is_file():
-        folders.require_own_folder(league, folders.LEAGUES / league.stem, is_chosen=False)
-        league = folders.LEAGUES / league.stem
+        league = folder_for(league, Kind.LEAGUE, None, LEAGUES)
     require_apart(out, league, packs)
     rounds.finish_moving(league)
-    if not (rounds.earlier_rounds(league) or is_league(league)):
+    if not (rounds.earlier_rounds(league) or has_database(league)):
         raise Mistake(f"{league} holds no league")
     # A new round has the folders of the last, and its seeds are secret.
     with rounds.held_still(league):
@@ -281,7 +282,7 @@ async def _write(
 
 def _close_to_changes(edition: Edition, listener: Listener) -> None:
     if edition.held.schedule.comparison:
-        if folders.stop_sharing_seed_of(edition.held.folder):
+        if stop_sharing_seed_of(edition.held.folder):
             listener.note("its seeds are now known, so later comparisons get new ones")
         return
     with Store.claim(edition.held.folder) as store:
@@ -292,7 +293,7 @@ def _close_to_changes(edition: Edition, listener: Listener) -> None:
 def _editions_of(league: Path, listener: Listener) -> list[Edition]:
     """An unfinished round is left out, since its seeds are still secret."""
     finished = rounds.earlier_rounds(league)
-    if folders.is_finished(league):
+    if is_finished(league):
         finished.append(league)
     elif finished:
         listener.warn(f"round {len(finished) + 1} is unfinished, so it is left out")

@@ -1,57 +1,52 @@
-"""Holds the latest round of a league, or a new one."""
+"""A league's rounds. The latest is in the league's own folder, and each earlier one is in `rounds/N` there."""
 
 import contextlib
 import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from cogpit.competition import rounds
 from cogpit.competition.admission import admit, as_if_admitted, require_a_key
 from cogpit.competition.submissions import places_in
-from cogpit.league import folders
-from cogpit.league.entries import Entries
-from cogpit.league.forecast import forecast
-from cogpit.league.options import LeagueOptions
-from cogpit.league.readiness import require_model_for_prompts
-from cogpit.league.run import hold
-from cogpit.listener import Listener
-from cogpit.players.connection import access_for
+from cogpit.league.design import LEAGUES, LeagueDesign
+from cogpit.league.run import is_finished, run_league
+from cogpit.players.connection import access_for, require_keys_for_prompts
 from cogpit.players.identity import NO_MODEL
 from cogpit.reports.league import AMONG_FILE, HEALTH_FILE, STANDINGS_FILE
 from cogpit.reports.shown import DryRun
+from cogpit.runs.folder import ROUNDS, Kind, folder_for, open_folder, path_from
+from cogpit.runs.run import RunOptions
 from cogpit.stats.standings import RatedLeague, reopen
-from cogpit.store import COPIES, MATCHES, Round, Store, is_study, lock_folder
+from cogpit.store import COPIES, MATCHES, Round, Store, lock_folder
 from cogpit.web.league_page import PAGE_FILE
-from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.records import DATABASE
 
-ROUNDS = "rounds"
 _MOVING = ".moving"
 # All that a round has in its folder.
 _PARTS = (MATCHES, *COPIES, STANDINGS_FILE, HEALTH_FILE, AMONG_FILE, PAGE_FILE, DATABASE)
 
 
-async def hold_round(entries: Entries, options: LeagueOptions, listener: Listener) -> RatedLeague:
-    """A comparison, or a league that has never had submissions or a new round, is simply held."""
-    if entries.file is None:
-        return await hold(entries, options, listener)
-    folder = options.out or folders.default_folder(entries, ())
-    if is_study(folder):
-        raise Mistake(f"--out {folder} holds a study; choose another folder")
-    rounds.finish_moving(folder)
-    folders.require_own_folder(entries.file, folder, is_chosen=bool(options.out))
-    require_model_for_prompts(entries, access_for(entries.everyone()))
-    require_a_key(entries, expects_prompts=options.new_round or _has_had_models(folder))
-    if options.new_round and folders.is_finished(folder):
-        rounds.put_away(folder)
-    if not (
-        options.new_round or entries.submissions or rounds.earlier_rounds(folder) or rounds.round_in(folder)
-    ):
-        return await hold(entries, options, listener)
-    with Store.claim(folder) as store:
-        this_round = _round_for(entries, options, store)
+async def run_round(
+    design: LeagueDesign, out: Path | None, options: RunOptions, *, new_round: bool
+) -> RatedLeague | DryRun:
+    """Runs a league file: its latest round, or with `new_round` another if the latest is finished."""
+    design = replace(design, replays_python_players=out is None)
+    assert design.file
+    if options.dry_run:
+        return await _forecast_round(
+            folder_for(design.file, Kind.LEAGUE, out, LEAGUES), design, options, new_round=new_round
+        )
+    finish_moving(out or LEAGUES / design.file.stem)
+    folder, listener = folder_for(design.file, Kind.LEAGUE, out, LEAGUES), options.listener
+    require_keys_for_prompts(design.occupants(), access_for(design.occupants()))
+    require_a_key(design, expects_prompts=new_round or _has_had_models(folder))
+    if new_round and is_finished(folder):
+        put_away(folder)
+    if not (new_round or design.submissions or earlier_rounds(folder) or round_in(folder)):
+        return await run_league(folder, design, options)
+    with open_folder(folder, Kind.LEAGUE) as store:
+        this_round = _round_for(design, store, new_round=new_round)
         if this_round is not store.state.round:
-            store.state.round, store.state.file = this_round, folders.owner_of(entries, store)
+            store.state.round, store.state.file = this_round, path_from(folder, design.file)
             store.save()
         is_published = store.state.published is not None
         listener.note(
@@ -59,49 +54,46 @@ async def hold_round(entries: Entries, options: LeagueOptions, listener: Listene
             if is_published
             else f"round {this_round.number}. Announce this hash of its seed before play: {this_round.commitment}"
         )
-        if entries.submissions:
-            entries = await admit(entries, places_in(entries.submissions, listener), this_round, listener)
+        if design.submissions:
+            design = await admit(design, places_in(design.submissions, listener), this_round, listener)
             if not is_published:
                 store.save()
-    return await hold(_in_round(entries, this_round), options, listener)
+    return await run_league(folder, _in_round(design, this_round), options)
+
+
+async def _forecast_round(
+    folder: Path, design: LeagueDesign, options: RunOptions, *, new_round: bool
+) -> RatedLeague | DryRun:
+    """Says what the round would take. It moves no round, and builds and checks no submission."""
+    with tempfile.TemporaryDirectory() as empty:
+        this_round = round_in(folder)
+        if new_round and is_finished(folder):
+            this_round, folder = Round.new(None, []), Path(empty)
+        if design.submissions:
+            design = as_if_admitted(design, this_round or Round.new(None, []), options.listener)
+        return await run_league(folder, _in_round(design, this_round) if this_round else design, options)
 
 
 def _has_had_models(folder: Path) -> bool:
     with Store.read(folder) as store:
-        return any(known.service not in (None, NO_MODEL) for known in store.state.marks)
+        return any(known.service not in (None, NO_MODEL) for known in store.state.known_players)
 
 
-def _round_for(entries: Entries, options: LeagueOptions, store: Store) -> Round:
+def _round_for(design: LeagueDesign, store: Store, *, new_round: bool) -> Round:
     folder, begun = store.folder, store.has_results()
     known = store.state.round
-    if known and (begun or known.drawn or (entries.seed == known.seed and not options.new_round)):
+    if known and (begun or known.drawn or (design.seed == known.seed and not new_round)):
         return known
-    history = [rounds.ranks_in(reopen(each)) for each in rounds.earlier_rounds(folder)]
+    history = [ranks_in(reopen(each)) for each in earlier_rounds(folder)]
     if begun:  # it was begun as a plain league, or its record has gone
-        seed = folders.known_seed(replace(entries, seed=None), store, shares=False)
-        return Round.new(seed, history).model_copy(update={"drawn": bool(history)})
-    return Round.new(None if history or options.new_round else entries.seed, history)
+        return Round.new(store.state.seed, history).model_copy(update={"drawn": bool(history)})
+    return Round.new(None if history or new_round else design.seed, history)
 
 
-def _in_round(entries: Entries, this_round: Round) -> Entries:
+def _in_round(design: LeagueDesign, this_round: Round) -> LeagueDesign:
     """A seed in the file that differs from the one that was played is left, for the league to refuse."""
-    seed = this_round.seed if this_round.drawn or entries.seed is None else entries.seed
-    return replace(entries, seed=seed, history=this_round.history)
-
-
-def forecast_round(entries: Entries, options: LeagueOptions, listener: Listener) -> DryRun:
-    """It moves, builds and checks nothing."""
-    if entries.file is None:
-        return forecast(entries, options, listener)
-    folder = options.out or folders.default_folder(entries, ())
-    folders.require_own_folder(entries.file, folder, is_chosen=bool(options.out))
-    with tempfile.TemporaryDirectory() as empty:
-        this_round = rounds.round_in(folder)
-        if options.new_round and folders.is_finished(folder):
-            this_round, options = Round.new(None, []), options._replace(out=Path(empty))
-        if entries.submissions:
-            entries = as_if_admitted(entries, this_round or Round.new(None, []), listener)
-        return forecast(_in_round(entries, this_round) if this_round else entries, options, listener)
+    seed = this_round.seed if this_round.drawn or design.seed is None else design.seed
+    return replace(design, seed=seed, history=this_round.history)
 
 
 def round_in(folder: Path) -> Round | None:
@@ -146,7 +138,7 @@ def finish_moving(league: Path) -> None:
 
 def _move(league: Path) -> None:
     moving = league / ROUNDS / _MOVING
-    with lock_folder(league, f"the league in {league} is being played by another run"):
+    with lock_folder(league, f"the matches in {league} are being played by another run"):
         for path in [path for part in (*_PARTS, f"{DATABASE}-*") for path in league.glob(part)]:
             path.rename(moving / path.name)
         moving.rename(league / ROUNDS / str(len(earlier_rounds(league)) + 1))

@@ -1,25 +1,30 @@
-"""Jobs in, results out. It plays rated matches on worker processes or a cluster, and stores each result once."""
+"""Plays rated matches on worker processes or a cluster, and stores each result once.
 
-from cogpit.engine.cache import Lender, ResultCache
-from cogpit.engine.engine import Resources, Share
+An `Engine` owns the workers and the model service, which several runs can share. Each run has a `Scheduler`, which
+decides when its matches start.
+"""
+
+from cogpit.engine.cache import OtherComparison, ResultCache
+from cogpit.engine.engine import Engine, open_engine
 from cogpit.engine.jobs import Job, Roster, Supervisor, Waste, likely_cost, match_seed
 from cogpit.engine.pool import parallel_map
-from cogpit.engine.scheduler import Engine, EngineOptions
+from cogpit.engine.scheduler import Scheduler, SchedulerOptions, open_scheduler
 from cogpit.engine.worker import Timing
 
 __all__ = [
     "Engine",
-    "EngineOptions",
     "Job",
-    "Lender",
-    "Resources",
+    "OtherComparison",
     "ResultCache",
     "Roster",
-    "Share",
+    "Scheduler",
+    "SchedulerOptions",
     "Supervisor",
     "Timing",
     "Waste",
     "likely_cost",
     "match_seed",
+    "open_engine",
+    "open_scheduler",
     "parallel_map",
 ]

@@ -4,40 +4,58 @@ import contextlib
 import json
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cogpit.engine.jobs import Job
 from cogpit.listener import Listener
 from cogpit.match.simulate import Simulated, simulate_again
+from cogpit.players.identity import player_id_of
 from cogpit.players.journal import stored_answers, stored_occupants
 from cogpit.players.kinds import SCRIPTED, kind_of
-from cogpit.store import MATCHES, WASTED, Damaged, Store, has_whole_replay, match_folder, read_results
+from cogpit.store import (
+    MATCHES,
+    WASTED,
+    Damaged,
+    Store,
+    has_whole_replay,
+    match_folder,
+    read_results,
+    seed_index_of,
+)
 from cogpit_referee.failures import Cause
 from cogpit_referee.replay.formats import Results
 from cogpit_referee.replay.records import PRIVATE, REPLAY, encode, occupants_path, write_results, write_whole
 
 
-class Lender(NamedTuple):
-    """Another comparison, whose matches can be taken."""
+class OtherComparison(NamedTuple):
+    """A comparison on the same seeds, whose finished matches can be copied."""
 
     folder: Path
-    # Those that mean the same player there.
-    keys: Collection[str]
+    # The ids that mean the same player there as here.
+    player_ids: Collection[str]
+    # Whether the game's code has changed since its matches were played.
     has_other_code: bool
 
 
 class ResultCache:
     """Finds the results that exist, and records those that workers leave."""
 
-    def __init__(self, store: Store, listener: Listener) -> None:
-        # How many matches were found in this store, and how many in others.
+    def __init__(
+        self,
+        store: Store,
+        listener: Listener,
+        others: Sequence[OtherComparison] = (),
+        *,
+        has_other_code: bool = False,
+    ) -> None:
+        """`has_other_code` says that the game's code has changed since the store's own matches were played."""
+        # How many matches were found in this store, and how many in the other comparisons.
         self.resumed = self.borrowed = 0
         self.store = store
-        self.lenders: Sequence[Lender] = ()
-        # Whether the game's code is known to have changed since this store's matches were played.
-        self.has_other_code = False
+        self._others = others
+        self._has_other_code = has_other_code
         self._listener = listener
         self._has_told_of_replays = False
 
@@ -58,13 +76,19 @@ class ResultCache:
             self.borrowed += 1
         return results
 
-    def is_there(self, job: Job) -> bool:
-        """Whether `find` would have a result. This changes nothing."""
+    def unplayed(self, jobs: Iterable[Job]) -> Iterator[Job]:
+        """Yields the jobs for which `find` would have no result. Unlike `find`, this changes nothing."""
+        folders = (self.store.folder, *(other.folder for other in self._others))
+        begun = {seed_index_of(match.name) for folder in folders for match in (folder / MATCHES).glob("*")}
+        return (job for job in jobs if job.seed_index not in begun or not self.has(job))
+
+    def has(self, job: Job) -> bool:
+        """Returns whether `find` would have a result for that job. This changes nothing."""
         with contextlib.suppress(Damaged):
             if (results := self.store.results(job.match)) and self._fits(job, results):
                 return has_whole_replay(match_folder(self.store.folder, job.match))
-        leagues = [self.store.folder, *(lender.folder for lender in self._lenders_for(job))]
-        return any(self._in_folder(job, league) for league in leagues)
+        folders = [self.store.folder, *(other.folder for other in self._others_for(job))]
+        return any(self._in_folder(job, folder) for folder in folders)
 
     def collect(self, job: Job) -> Results | None:
         """Records the match, if a worker has left it finished."""
@@ -91,7 +115,7 @@ class ResultCache:
 
     def _adopt(self, job: Job) -> Results | None:
         """The last run may have died between this match's end and its entry."""
-        is_sound = self._is_sound(job, self.store.folder, with_baselines=self.has_other_code)
+        is_sound = self._is_sound(job, self.store.folder, with_baselines=self._has_other_code)
         return self.collect(job) if is_sound else None
 
     def _on_record(self, job: Job) -> Results | None:
@@ -124,11 +148,15 @@ class ResultCache:
                     self.store.keep_answer(job.match, key, delivery, 0)
         return False
 
-    def _lenders_for(self, job: Job) -> list[Lender]:
-        return [lender for lender in self.lenders if all(key in lender.keys for key in job.lineup)]
+    def _others_for(self, job: Job) -> list[OtherComparison]:
+        return [
+            other
+            for other in self._others
+            if all(player_id_of(key) in other.player_ids for key in job.lineup)
+        ]
 
     def _borrow(self, job: Job) -> Results | None:
-        for league, _, has_other_code in self._lenders_for(job):
+        for league, _, has_other_code in self._others_for(job):
             if self._is_sound(job, league, with_baselines=has_other_code):
                 # By way of another name, so that a kill cannot leave results without their replay.
                 copy = self.store.folder / MATCHES / ".copy"

@@ -176,7 +176,7 @@ def _play_afar(batch: Sequence[Job], variables: Mapping[str, str]) -> _Report:
 
 def _images_for(roster: Roster) -> Images:
     players = {
-        each.value: roster.pins[key] for key, each in roster.occupants.items() if each.kind == IMAGE.name
+        each.value: roster.resolved[key] for key, each in roster.occupants.items() if each.kind == IMAGE.name
     }
     return {docker.base_image(): "", **players} if players else {}
 

@@ -1,19 +1,21 @@
-"""What a run has only one of, however many stores it plays for."""
+"""The engine, which owns what several runs can share, and the router, which sends a run's matches to its workers."""
 
 import asyncio
 import contextlib
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from cogpit.engine.cluster import Cluster
+from cogpit.engine.cluster import Cluster, join_cluster
 from cogpit.engine.jobs import Job, Need, Roster
 from cogpit.engine.pool import Pool
 from cogpit.engine.worker import BatchRunner, Host, Timing
-from cogpit.limits import cores
+from cogpit.limits import allow_open_files, cores
+from cogpit.listener import Listener
 from cogpit.players.kinds import kind_of
 from cogpit_referee.errors import bugs_as_crashes
-from cogpit_referee.models import ModelService
+from cogpit_referee.log import log
+from cogpit_referee.models import Ledger, ModelService, Stakes
 
 # How many matches that mostly wait for a model one worker takes, before another is worth its memory.
 WAITING_PER_WORKER = 100
@@ -23,63 +25,86 @@ HURRIED_PER_WORKER = 8
 FEW_TURNS = 2000
 
 
-class Resources:
-    """The model service and the workers. A served competition has stores for each upload, which all share these."""
+class Engine:
+    """The model service, the workers and any cluster. A served competition plays all its uploads on one engine."""
 
-    def __init__(self, service: ModelService) -> None:
+    def __init__(
+        self, service: ModelService, workers: int | None = None, cluster: Cluster | None = None
+    ) -> None:
+        """`workers` is the number of matches that each run may play at once. By default the machine decides."""
+        log("engine_started", workers=workers, cores=cores())
+        allow_open_files()
         self.service = service
-        # Most matches share a worker for each core. Those of a `python:` seat, which may block, have workers apart.
-        self.shared_workers, self.workers_apart = Pool(self), Pool(self)
-        # By its store's folder, each engine that is at work.
+        self.workers = workers
+        self.cluster = cluster
+        self.shared_workers = Pool(self)
+        # A `python:` player may block its event loop, so its matches do not share a worker with others.
+        self.python_workers = Pool(self)
+        # The host of each run that is being served, by the run's folder.
         self._hosts: dict[Path, Host] = {}
 
     async def aclose(self) -> None:
         await self.service.__aexit__()
 
     @contextlib.asynccontextmanager
-    async def lent_to(self, host: Host, folder: Path) -> AsyncIterator[None]:
+    async def serving(self, folder: Path, host: Host) -> AsyncIterator[None]:
+        """Passes the workers' reports on the matches in that folder to `host`, for as long as the block lasts."""
         self._hosts[folder] = host
         try:
             yield
         finally:
-            del self._hosts[folder]
-            await self.end_workers_unless_needed()
+            try:
+                await self.end_matches_in(folder)
+            finally:
+                del self._hosts[folder]
 
-    def cores_for_each(self) -> int:
+    async def end_matches_in(self, folder: Path) -> None:
+        """Returns once no worker can write to that run's folder. Workers that no other run needs are ended."""
+        pools = (self.shared_workers, self.python_workers)
+        is_the_only_run = self._hosts.keys() == {folder}
+        await asyncio.gather(
+            *(pool.aclose() if is_the_only_run else pool.end_matches_in(folder) for pool in pools)
+        )
+
+    def cores_for_each_run(self) -> int:
         return max(1, cores() // max(1, len(self._hosts)))
 
-    async def end_workers_unless_needed(self, but_by: Host | None = None) -> None:
-        if all(host is but_by for host in self._hosts.values()):
-            await asyncio.gather(self.shared_workers.aclose(), self.workers_apart.aclose())
-
-    # What a worker calls. Each is passed on to the host of that folder.
-
     async def ask_host(self, folder: Path, method: str, *arguments: object) -> Any:
+        """Calls a method of that run's host for a worker, and returns its answer."""
         return await getattr(self._hosts.get(folder, Host()), method)(*arguments)
 
     def tell_host(self, folder: Path, method: str, *arguments: object) -> None:
-        getattr(self._hosts.get(folder, Host()), method)(*arguments)
+        """Calls a method of that run's host for a worker that waits for no answer.
+
+        An error, such as a full disk, stops that run. If it were raised here, it would only break the worker's link.
+        """
+        host = self._hosts.get(folder, Host())
+        try:
+            getattr(host, method)(*arguments)
+        except Exception as error:
+            host.stop(error)
 
 
-class Share(NamedTuple):
-    """One store's use of resources that others use too."""
-
-    resources: Resources
-    # Once this is true, no further match is begun.
-    is_over: Callable[[], bool] = lambda: False
+@contextlib.asynccontextmanager
+async def open_engine(
+    listener: Listener, ledger: Ledger | None = None, workers: int | None = None, scheduler: str | None = None
+) -> AsyncIterator[Engine]:
+    """Makes an engine for the block. `ledger` pays for test calls, and `scheduler` is a Dask cluster's address."""
+    async with contextlib.AsyncExitStack() as stack:
+        cluster = await stack.enter_async_context(join_cluster(scheduler)) if scheduler else None
+        engine = Engine(ModelService(ledger, listener.warn, stakes=Stakes.RATED), workers, cluster)
+        yield await stack.enter_async_context(contextlib.aclosing(engine))
 
 
 class Router:
     """To a cluster, to a worker, or to this process."""
 
-    def __init__(
-        self, folder: Path, host: Host, resources: Resources, workers: int | None, cluster: Cluster | None
-    ) -> None:
-        self._folder = folder.resolve()
+    def __init__(self, folder: Path, host: Host, engine: Engine) -> None:
+        self._folder = folder
         self._host = host
-        self._workers = workers or cores()
-        self._cluster = cluster
-        self._shared, self._apart = resources.shared_workers, resources.workers_apart
+        self._workers = engine.workers or cores()
+        self._cluster = engine.cluster
+        self._shared, self._apart = engine.shared_workers, engine.python_workers
         # By key, whether a worker can have a copy of that `python:` player.
         self._can_be_copied: dict[str, bool] = {}
         self._here = BatchRunner(folder, host)

@@ -99,13 +99,11 @@ class Roster:
     rules_version: int
     settings: Settings
     seed: int
-    # Whether its seeds go through the game's deck in turn.
-    dealt: bool = False
-    # Where several rosters must have the same seeds, the deck that they all go through in its place.
+    # If there is one, the matches' seeds are chosen to draw each of its cards in turn.
     deck: Deck | None = None
     occupants: Mapping[str, Occupant]
     # What each player's value stood for when the run began, such as an image's id.
-    pins: Mapping[str, str]
+    resolved: Mapping[str, str]
     # By key, the digest that each source file of a program had then.
     sources: Mapping[str, Mapping[Path, str]] = field(default_factory=dict)
     model_users: Collection[str]
@@ -115,9 +113,7 @@ class Roster:
     number: int = field(default_factory=_roster_numbers.__next__)
 
     def seed_of(self, index: int) -> int:
-        return match_seed(
-            self.seed, index, find_game(self.game).deck(self.settings) if self.dealt else self.deck
-        )
+        return match_seed(self.seed, index, self.deck)
 
     def sample_game(self) -> Game[Any]:
         """One on these terms that is not among the rated ones."""

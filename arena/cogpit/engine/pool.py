@@ -11,6 +11,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Sequence
 from enum import Enum, auto
+from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from cogpit.engine.jobs import Roster
@@ -25,6 +26,8 @@ _LENGTH = struct.Struct("!Q")
 # With the caller's import path, a worker finds the same Cogpit, games and modules of players.
 _PROGRAM = "import sys; sys.path[:] = sys.argv[3:]; from cogpit.engine.worker import main; main()"
 _STANDARD_ERROR = 2
+# A worker that takes longer than this to end the matches of a run is killed.
+ENDING_SECONDS = 30
 
 T = TypeVar("T")
 
@@ -192,6 +195,25 @@ class Pool:
         ending, self._processes = self._processes, []
         await asyncio.gather(*(process.end() for process in ending))
 
+    async def end_matches_in(self, folder: Path) -> None:
+        """Returns once no worker is playing a match of the run in that folder. Other runs' matches go on."""
+        await asyncio.gather(*(self._end_matches_on(process, folder) for process in self._processes))
+
+    async def _end_matches_on(self, process: _Process, folder: Path) -> None:
+        try:
+            async with asyncio.timeout(ENDING_SECONDS):
+                await process.call("end_matches_in", folder, share=0)
+        except (LinkLost, TimeoutError):
+            await self._remove(process)
+        except asyncio.CancelledError:
+            await self._remove(process)
+            raise
+
+    async def _remove(self, process: _Process) -> None:
+        if process in self._processes:
+            self._processes.remove(process)
+            await process.end()
+
     def _choose(self, share: float, most: int) -> _Process:
         """Small shares fill one worker before the next, since a process takes more memory than all its matches."""
         for process in self._processes if share < 1 else ():
@@ -207,9 +229,7 @@ class Pool:
         try:
             return await process.call(method, *arguments, share=share)
         except LinkLost:
-            if process in self._processes:
-                self._processes.remove(process)
-                await process.end()
+            await self._remove(process)
             raise LinkLost("its worker died") from None
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 
-from cogpit.engine.engine import Resources
+from cogpit.engine.engine import Engine
 from cogpit.engine.jobs import Job, Need, Supervisor, Waste
 from cogpit.limits import cores
 from cogpit.players.kinds import kind_of
@@ -149,10 +149,10 @@ def batches(
 class Capacity:
     """With a number of workers, that many matches. Without, a match for each core, and what the models keep up with."""
 
-    def __init__(self, workers: int | None, cluster_threads: int, resources: Resources) -> None:
-        self._workers = workers
-        self._cluster_threads = cluster_threads
-        self._resources = resources
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._workers = engine.workers
+        self._cluster_threads = engine.cluster.threads if engine.cluster else 0
         self._taken: Counter[Need] = Counter()
         self._by_model: Counter[str] = Counter()
 
@@ -174,13 +174,13 @@ class Capacity:
         if self._workers:
             return busy_cores + taken[Need.MODEL] + taken[Need.MODEL_AND_PROGRAMS] <= self._workers
         if need in (Need.CORE, Need.HALF_A_CORE):
-            return busy_cores <= self._resources.cores_for_each()
+            return busy_cores <= self._engine.cores_for_each_run()
         if taken[Need.MODEL_AND_PROGRAMS] > WAITING_PROGRAMS_PER_CORE * cores():
             return False
         # A few more matches than calls, since a match is not always in a call.
         spare = 2 * min(4, cores())
         return all(
-            self._by_model[model.id] < self._resources.service.width_of(model) + spare for model in job.models
+            self._by_model[model.id] < self._engine.service.width_of(model) + spare for model in job.models
         )
 
     def take(self, job: Job, count: int = 1) -> None:

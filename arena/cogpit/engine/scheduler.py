@@ -1,4 +1,4 @@
-"""Plays the jobs that have no result yet, as there is room and money for them."""
+"""Plays one run's jobs that have no result yet, as the engine has room and the budget has money for them."""
 
 import asyncio
 import contextlib
@@ -6,20 +6,18 @@ import itertools
 import math
 import operator
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Hashable, Iterable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from cogpit.engine.budget import Budget, Gauge, Moment
 from cogpit.engine.cache import ResultCache, Twins
-from cogpit.engine.cluster import join_cluster
-from cogpit.engine.engine import Resources, Router, Share
+from cogpit.engine.engine import Engine, Router
 from cogpit.engine.jobs import Job, Need, Supervisor, Waste
 from cogpit.engine.pool import LinkLost
 from cogpit.engine.queue import SEEDS_PER_PLAYER, BatchQueue, Capacity, Probation, SecondStarts, batches
 from cogpit.engine.worker import Host, Timing
-from cogpit.limits import allow_open_files, cores
 from cogpit.listener import Listener
 from cogpit.players import journal
 from cogpit.store import match_folder
@@ -27,7 +25,7 @@ from cogpit_referee.errors import OutOfBudget, Stopped, TurnIsOver
 from cogpit_referee.failures import Cause
 from cogpit_referee.log import log
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.models import Call, Delivery, Ledger, ModelService, Payer, Stakes
+from cogpit_referee.models import Call, Delivery, Ledger, Payer
 from cogpit_referee.replay.formats import Results
 from cogpit_referee.replay.records import log_path
 
@@ -37,41 +35,43 @@ REPLAYS = 3
 LOOK_SECONDS = 0.1
 
 
-class EngineOptions(NamedTuple):
-    workers: int | None = None
-    scheduler: str | None = None
-    max_spend: float | None = None
+class SchedulerOptions(NamedTuple):
+    # Whether one process or container plays a seat on many seeds.
     reuse_players: bool = False
     # Whether a reused player may meet a seed again, in another slot. That is for practice, which decides nothing.
     reuse_across_lineups: bool = False
+    # Once this returns true, no further match is begun, so that other runs can have the engine.
+    must_make_way: Callable[[], bool] = lambda: False
 
 
-class Engine(Host):
-    """A run has one, which keeps its workers and its model service from one `play` to the next."""
+class Scheduler(Host):
+    """Starts one run's matches on an engine, answers their model calls, and stores their results."""
 
     def __init__(
-        self, cache: ResultCache, options: EngineOptions, listener: Listener, share: Share | None = None
+        self,
+        engine: Engine,
+        cache: ResultCache,
+        ledger: Ledger,
+        options: SchedulerOptions,
+        listener: Listener,
     ) -> None:
-        """Without a share of a larger run's resources, it has its own."""
-        store = cache.store
-        ledger = Ledger(options.max_spend, store.spent(), store.save_spent)
-        self._payer = Payer(ledger, store)
-        self._owns_resources = share is None
-        self._resources, self._is_turn_over = share or Share(
-            Resources(ModelService(ledger, self.warn, stakes=Stakes.RATED, cache=store))
-        )
-        self.service = self._resources.service
-        # Of the matches with outside players.
+        self.folder = cache.store.folder.resolve()
+        # The seconds that its matches with outside players have taken.
         self.timing = Timing(0, 0)
+        self._engine = engine
+        self._service = engine.service
+        self._payer = Payer(ledger, cache.store)
         self._cache = cache
         self._options = options
         self._listener = listener
-        self._budget = Budget(ledger, store, reuses_players=options.reuse_players)
+        self._budget = Budget(ledger, cache.store, reuses_players=options.reuse_players)
         self._gauge = Gauge()
         self._loop = asyncio.get_running_loop()
-        self._stack = contextlib.AsyncExitStack()
         self._supervisor = Supervisor()
         self._probation = Probation()
+        self._capacity = Capacity(engine)
+        self._waiting = BatchQueue(self._capacity, self._probation)
+        self._router = Router(self.folder, self, engine)
         self._second_starts = SecondStarts()
         self._twins = Twins()
         # Each batch in flight, oldest first, with those of its jobs that have no result yet.
@@ -84,26 +84,7 @@ class Engine(Host):
         self._told: set[Hashable] = set()
         self._told_progress_at = -math.inf
         self._waiting_for_money = self._is_making_way = False
-        self._done = self._total = self._played = self._given_up = 0
-
-    async def __aenter__(self) -> Self:
-        options, cluster = self._options, None
-        log("engine_started", workers=options.workers, cores=cores())
-        allow_open_files()
-        if options.scheduler:
-            cluster = await self._stack.enter_async_context(join_cluster(options.scheduler))
-            self._stack.callback(lambda: self.note(cluster.where_played(self._played)))
-        resources, folder = self._resources, self._cache.store.folder
-        if self._owns_resources:
-            self._stack.push_async_callback(resources.aclose)
-        await self._stack.enter_async_context(resources.lent_to(self, folder.resolve()))
-        self._capacity = Capacity(options.workers, cluster.threads if cluster else 0, resources)
-        self._waiting = BatchQueue(self._capacity, self._probation)
-        self._router = Router(folder, self, resources, options.workers, cluster)
-        return self
-
-    async def __aexit__(self, *_: object) -> None:
-        await self._stack.aclose()
+        self._done = self._total = self.matches_played = self._given_up = 0
 
     async def play(
         self,
@@ -156,7 +137,7 @@ class Engine(Host):
         await asyncio.gather(*self._in_flight, return_exceptions=True)
         for job, _ in self._unfinished.values():
             self._probation.abandoned(job)
-        await self._resources.end_workers_unless_needed(but_by=self)
+        await self._engine.end_matches_in(self.folder)
         self._in_flight, self._unfinished, self._stopped, self._waiting_for_money = {}, {}, None, False
         self._waiting.clear()
         self._twins = Twins()
@@ -227,7 +208,7 @@ class Engine(Host):
             model = job.roster.access.models[model_id]
             if job.roster.allowance.dollars < math.inf:
                 model.require_price("dollars_per_match")
-            await self.service.check(model, users)
+            await self._service.check(model, users)
 
     def _batch_ended(self, first: Job, _: object) -> None:
         self._capacity.give_back(first)
@@ -260,7 +241,9 @@ class Engine(Host):
 
     def _must_make_way(self) -> bool:
         """Every turn finishes a match, however slow, so that the work comes to an end."""
-        self._is_making_way = self._is_making_way or (self._played > 0 and self._is_turn_over())
+        self._is_making_way = self._is_making_way or (
+            self.matches_played > 0 and self._options.must_make_way()
+        )
         return self._is_making_way
 
     async def _see_through(self, batch: list[Job], need: Need) -> None:
@@ -326,7 +309,7 @@ class Engine(Host):
             if failed:
                 self._give_up_on(failed, job)
                 return
-            self._played += 1
+            self.matches_played += 1
             self._count(job, results, just_played=True)
             self._copy_twins_of(job)
             for key, seat in zip(job.lineup, results["seats"], strict=True):
@@ -350,7 +333,7 @@ class Engine(Host):
             if self._supervisor.gives_up_on(key, waste):
                 self.warn(waste.told_of(name, folder))
             else:
-                self._stopped = self._stopped or Mistake(waste.told_of(name, folder))
+                self.stop(Mistake(waste.told_of(name, folder)))
 
     def _stop_buying_for(self, dropped: Iterable[str]) -> None:
         """Ends those players' matches with a model. The oldest goes on, so that there is one to look at."""
@@ -361,14 +344,14 @@ class Engine(Host):
 
     def _tell_progress(self) -> None:
         self._told_progress_at = self._loop.time()
-        waiting_for = self.service.waiting_for()
+        waiting_for = self._service.waiting_for()
         if self._waiting_for_money and not waiting_for:
             waiting_for = "earlier seeds to show what the budget covers"
         now = Moment(
             done=self._done,
             total=self._total,
             in_flight=len(self._in_flight),
-            played=self._played,
+            played=self.matches_played,
             partly_played=sum(self._budget.part_played(job) for job, _ in self._unfinished.values()),
             calls=self._budget.answers_this_run,
             spent=self._payer.ledger.spent,
@@ -387,16 +370,19 @@ class Engine(Host):
     async def deliver(self, call: Call, on_send: Callable[[], None] | None = None) -> Delivery:
         """If the run has to stop, this never returns: no match may go on without its answer."""
         try:
-            width = self.service.width_of(call.model)
-            delivery = await self.service.deliver(call, payer=self._payer)
+            width = self._service.width_of(call.model)
+            delivery = await self._service.deliver(call, payer=self._payer)
         except Exception as error:
-            self._stopped = self._stopped or error
+            self.stop(error)
             await asyncio.Event().wait()
-        if self.service.width_of(call.model) > width:
+        if self._service.width_of(call.model) > width:
             self._changed.set()
         if not delivery.from_cache:
             self._budget.note_answer(call.match, call.cost_of(delivery))
         return delivery
+
+    def stop(self, error: Exception) -> None:
+        self._stopped = self._stopped or error
 
     async def played(self, match: str) -> bool:
         _, batch = self._unfinished.get(match, (None, []))
@@ -419,6 +405,20 @@ class Engine(Host):
     def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
         if self._is_new(message):
             self._listener.warn(message, excerpt)
+
+
+@contextlib.asynccontextmanager
+async def open_scheduler(
+    engine: Engine, cache: ResultCache, ledger: Ledger, options: SchedulerOptions, listener: Listener
+) -> AsyncIterator[Scheduler]:
+    """Makes a scheduler for the run that `cache` belongs to. After the block, none of its matches is still playing."""
+    scheduler = Scheduler(engine, cache, ledger, options, listener)
+    try:
+        async with engine.serving(scheduler.folder, scheduler):
+            yield scheduler
+    finally:
+        if engine.cluster:
+            listener.note(engine.cluster.where_played(scheduler.matches_played))
 
 
 def _first_error(job: Job, slot: int, folder: Path) -> str:

@@ -41,6 +41,9 @@ class Host(Listener):
     async def deliver(self, call: Call, on_send: Callable[[], None] | None = None) -> Delivery:
         raise Mistake("a match with a model cannot be played on a cluster")
 
+    def stop(self, error: Exception) -> None:
+        """Ends the run with that error."""
+
     async def played(self, match: str) -> bool:
         """That match is finished. Gives whether the rest of its batch is still wanted."""
         return True
@@ -168,7 +171,7 @@ async def _end(players: RunningPlayers, gate: asyncio.Lock | None) -> None:
 def _require_same_players(job: Job) -> None:
     for key in set(job.lineup):
         occupant = job.roster.occupants[key]
-        if kind_of(occupant).pin(occupant, NOBODY) != job.roster.pins[key]:
+        if kind_of(occupant).resolve(occupant, NOBODY) != job.roster.resolved[key]:
             raise Mistake(f"{occupant.value} is no longer the {occupant.kind} that the league entered")
 
 
@@ -219,6 +222,8 @@ class Worker:
         self._link = link
         self._rosters: dict[int, Roster] = {}
         self._runners: dict[Path, BatchRunner] = {}
+        # The tasks that are playing a batch, each with the folder of its run.
+        self._playing: dict[asyncio.Task[Timing], Path] = {}
         self._core = asyncio.Lock()
 
     def enter(self, roster: Roster) -> None:
@@ -241,6 +246,21 @@ class Worker:
         """Matches that wait for others share the loop. Those that never wait, or may block it, take turns."""
         batch = [Job(self._rosters[roster], *each) for each in matches]
         runner = self._runners.setdefault(folder, BatchRunner(folder, _LinkedHost(self._link, folder)))
+        task = asyncio.create_task(self._play(runner, batch))
+        self._playing[task] = folder
+        task.add_done_callback(self._playing.pop)
+        return await task
+
+    async def end_matches_in(self, folder: Path) -> None:
+        """Cancels the matches of the run in that folder, and returns once they have closed their files and players."""
+        tasks = [task for task, its_folder in self._playing.items() if its_folder == folder]
+        for task in tasks:
+            if not task.cancelling():
+                task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
+        self._runners.pop(folder, None)
+
+    async def _play(self, runner: BatchRunner, batch: Sequence[Job]) -> Timing:
         takes_turns = batch[0].is_quick or batch[0].has_trusted
         async with self._core if takes_turns else contextlib.nullcontext():
             return await runner.play(batch)

@@ -1,4 +1,4 @@
-"""What one entrant may use in a whole league: dollars, and the disk that its logs and transcripts take."""
+"""Decides which of a league's players are played no further, and keeps each entrant within its quota."""
 
 import math
 from collections import defaultdict
@@ -6,8 +6,9 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from cogpit.engine import Job, Roster, Supervisor, Waste
+from cogpit.engine import Job, Supervisor, Waste
 from cogpit.players.kinds import kind_of
+from cogpit.runs.players import Player
 from cogpit.stats.conduct import Conducts
 from cogpit.store import Dropped, Schedule, Store, match_folder
 from cogpit_referee.log import log
@@ -53,9 +54,7 @@ class QuotaKeeper:
 class Dropouts(Supervisor):
     """A player is dropped if it is absent, is past its quota, or could not be ranked even if it never failed again."""
 
-    def __init__(
-        self, roster: Roster, schedule: Schedule, store: Store, absent: Mapping[str, Dropped], quota: Quota
-    ) -> None:
+    def __init__(self, players: Mapping[str, Player], schedule: Schedule, store: Store, quota: Quota) -> None:
         self._store = store
         self._state = state = store.state
         self._conducts = Conducts(schedule)
@@ -69,10 +68,14 @@ class Dropouts(Supervisor):
         state.written_off = {
             key: seats
             for key, seats in state.written_off.items()
-            if key in roster.model_users and self._conducts.seats.get(key, 0) <= seats
+            if key in players and players[key].uses_model and self._conducts.seats.get(key, 0) <= seats
         }
         # By key, the players whose matches are not to be played.
-        self._unwanted = dict.fromkeys(state.written_off, self._hopeless) | dict(absent)
+        self._unwanted = dict.fromkeys(state.written_off, self._hopeless) | {
+            key: Dropped(reason="was not ready to play", detail=player.greeting.why_absent)
+            for key, player in players.items()
+            if player.greeting.why_absent
+        }
         # One of those counts as dropped only once a match of its is left out. With all its matches, it is ranked.
         state.dropped = {}
         store.save()

@@ -17,20 +17,15 @@ from pydantic import (
     WrapValidator,
 )
 
-from cogpit.league.entries import (
-    Entries,
-    Serving,
-    named_for_model,
-    panel_of,
-    rated_occupant,
-    rated_settings,
-    with_model,
-)
+from cogpit.league.design import LeagueDesign, Serving, named_for_model
+from cogpit.league.panels import panel_of
 from cogpit.limits import DEFAULT_BASE_IMAGES, DEFAULT_MAX_FALLBACKS, DEFAULT_UPLOADS_PER_DAY, MAX_SEEDS
 from cogpit.listener import Listener
 from cogpit.match.simulate import require_fit
 from cogpit.players.kinds import PROMPT, ModelUse, Reading, kind_of
 from cogpit.players.specs import is_trusted, require_roles
+from cogpit.runs.design import rated_occupant, rated_settings, with_model
+from cogpit.runs.folder import Kind
 from cogpit.store import BASELINE_MARK
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.clock import Allowance
@@ -92,7 +87,7 @@ class _File(StrictTable):
     entrant: list[_Entrant] = []
 
 
-def read_league(path: Path, listener: Listener) -> Entries:
+def read_league(path: Path, listener: Listener) -> LeagueDesign:
     try:
         file = _File.model_validate(read_toml(path, "league file"))
     except ValidationError as error:
@@ -107,7 +102,8 @@ def read_league(path: Path, listener: Listener) -> Entries:
         roles = require_roles(game, [file.roles] if isinstance(file.roles, str) else file.roles)
     mixed = file.format == "mixed"
     rated_baselines = not mixed if file.baselines is None else file.baselines
-    entries = Entries(
+    design = LeagueDesign(
+        kind=Kind.LEAGUE,
         game=game,
         settings=settings,
         seeds=file.seeds,
@@ -131,7 +127,7 @@ def read_league(path: Path, listener: Listener) -> Entries:
         reuse_players=file.reuse_players,
     )
     with at(path, "model"):
-        if file.model is not None and not entries.submissions:
+        if file.model is not None and not design.submissions:
             raise Mistake(
                 "this is the model of submissions; for an entrant's, write it in its [[entrant]] table"
             )
@@ -139,7 +135,7 @@ def read_league(path: Path, listener: Listener) -> Entries:
     reading = Reading(game, path.parent, listener)
     for number, table in enumerate(file.entrant, 1):
         with at(path, f"entrant[{number}].seat"):
-            if entries.submissions and is_trusted(table.seat):
+            if design.submissions and is_trusted(table.seat):
                 raise Mistake(
                     "a python: seat runs inside the referee, so a league with submissions can have none"
                 )
@@ -149,26 +145,26 @@ def read_league(path: Path, listener: Listener) -> Entries:
             entered = _once_for_each(player, table.model)
         for occupant in entered:
             with at(path, f"entrant[{number}].name"):
-                require_free_name(entries, occupant.name, occupant)
-            entries.entrants.append(occupant)
-    if entries.submissions:
-        return entries
+                require_free_name(design, occupant.name, occupant)
+            design.entrants.append(occupant)
+    if design.submissions:
+        return design
     with at(path, "entrant"):
         least = 2 if mixed else 1
-        if len(entries.entrants) < least and (mixed or not entries.references):
+        if len(design.entrants) < least and (mixed or not design.references):
             raise Mistake(f"this league needs at least {least} [[entrant]] tables")
-    return with_entrants(entries, entries.entrants)
+    return with_entrants(design, design.entrants)
 
 
-def require_free_name(entries: Entries, name: str, player: Occupant | None = None) -> None:
+def require_free_name(design: LeagueDesign, name: str, player: Occupant | None = None) -> None:
     """Only the classic rows keep their names to themselves, so that a new baseline takes no entrant's."""
-    classic = panel_of(entries.game).references if entries.references else []
-    if name in [each.name for each in entries.entrants] + [each.name for each in classic if each != player]:
+    classic = panel_of(design.game).references if design.references else []
+    if name in [each.name for each in design.entrants] + [each.name for each in classic if each != player]:
         raise Mistake(f"{name!r} is taken, by another entrant or by a baseline")
-    _require_no_disguise(name, entries.game.name)
+    _require_no_disguise(name, design.game.name)
 
 
-def with_entrants(entries: Entries, entrants: list[Occupant]) -> Entries:
+def with_entrants(design: LeagueDesign, entrants: list[Occupant]) -> LeagueDesign:
     """For when all of them are known. A baseline whose name one has taken is marked as the baseline."""
     by_name = {each.name: each for each in entrants}
 
@@ -177,10 +173,10 @@ def with_entrants(entries: Entries, entrants: list[Occupant]) -> Entries:
         return replace(baseline, name=baseline.name + BASELINE_MARK) if taken else baseline
 
     return replace(
-        entries,
+        design,
         entrants=entrants,
-        references=[apart(each) for each in entries.references if each not in entrants],
-        partners=[each and apart(each) for each in entries.partners],
+        references=[apart(each) for each in design.references if each not in entrants],
+        partners=[each and apart(each) for each in design.partners],
     )
 
 

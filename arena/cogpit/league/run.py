@@ -1,21 +1,17 @@
-"""Holds a league or a comparison, from its entries to its table."""
+"""Plays a league or a comparison to its standings, and warns a user who is about to be misled or to waste time."""
 
+import contextlib
 import datetime
+from pathlib import Path
 
-from cogpit.engine import Engine, EngineOptions, ResultCache, Share
-from cogpit.league import advice, readiness
+from cogpit.engine import Timing
+from cogpit.league.design import LeagueDesign, LeaguePlan
 from cogpit.league.dropouts import Dropouts
-from cogpit.league.enrolment import Enrolment, folder_for
-from cogpit.league.entries import Entries, named_by_labels
-from cogpit.league.identifying import Examiner, served_names
-from cogpit.league.options import LeagueOptions
-from cogpit.league.resuming import as_begun
-from cogpit.listener import Listener
-from cogpit.players.connection import access_for
 from cogpit.players.kinds import kind_of
 from cogpit.reports.league import write_reports
-from cogpit.runs.verifying import have_rules_changed
-from cogpit.stats.comparison import is_decided
+from cogpit.reports.shown import DryRun
+from cogpit.runs.run import Run, RunOptions, open_run
+from cogpit.stats.comparison import difference, is_decided
 from cogpit.stats.intervals import looks_within
 from cogpit.stats.standings import RatedLeague, tabulate
 from cogpit.store import Store
@@ -23,110 +19,60 @@ from cogpit.web.league_page import write_page
 from cogpit_referee.errors import Stopped
 from cogpit_referee.mistakes import Mistake
 
+# After so many comparisons on one set of seeds, the winner may just suit those seeds.
+MANY_COMPARISONS = 5
+GUESSABLE_SEEDS = 10**12
+# Less time than this is not worth saving.
+NOTICEABLE_SECONDS = 2
 
-async def hold(
-    entries: Entries, options: LeagueOptions, listener: Listener, share: Share | None = None
-) -> RatedLeague:
+
+async def run_league(folder: Path, design: LeagueDesign, options: RunOptions) -> RatedLeague | DryRun:
+    """Plays the league in that folder, or with `options.dry_run` says what that would take."""
+    if not options.dry_run:
+        return await play_league(folder, design, options)
+    _warn_of_a_guessable_seed(design, options)
+    async with open_run(folder, design, options) as run:
+        return run.forecast()
+
+
+async def play_league(folder: Path, design: LeagueDesign, options: RunOptions) -> RatedLeague:
     """Plays the matches that have no result, and writes the standings."""
-    if warning := advice.on_a_guessable_seed(entries):
-        listener.warn(warning)
-    access = access_for(entries.everyone())
-    readiness.require_model_for_prompts(entries, access)
-    pins = {occupant: kind_of(occupant).pin(occupant, listener) for occupant in entries.everyone()}
-    with Store.claim(folder_for(entries, options, pins)) as store:
-        if store.state.study:
-            raise Mistake(f"--out {store.folder} holds a study; choose another folder")
-        entries, cache = as_begun(entries, store), ResultCache(store, listener)
-        ready = await readiness.examine(entries, access, listener)
-        named = named_by_labels(entries, ready.labels)
-        new = dict(zip(entries.everyone(), named.everyone(), strict=True))
-        entries, ready, pins = named, ready.renamed(new), {new[each]: pin for each, pin in pins.items()}
-        how = EngineOptions(
-            options.workers, options.scheduler, options.max_spend, entries.reuse_players, entries.is_practice
-        )
-        async with Engine(cache, how, listener, share) as engine:
-            enrolment = Enrolment(
-                entries, options, cache, pins, ready, await served_names(ready, engine.service)
-            )
-            examiner = Examiner(entries, ready, enrolment.recognition, listener)
-            await _admit(entries, enrolment, examiner, store, listener)
-            notes = [advice.on_adding_seeds(store, enrolment.schedule)]
-            records = enrolment.commit()
-            for occupant in ready.model_users:
-                engine.service.expect(access.models[occupant.model_id], records[occupant].served)
-            if enrolment.afresh:
-                cache.discard(
-                    [job for job in enrolment.begun() if not enrolment.afresh.isdisjoint(job.lineup)]
-                )
-            roster = enrolment.roster
-            absent = {
-                key: ready.absent[each] for key, each in roster.occupants.items() if each in ready.absent
-            }
-            stopped = await _play(
-                engine, enrolment, Dropouts(roster, enrolment.schedule, store, absent, entries.quota), store
-            )
-        await examiner.confirm(records, store)
+    _warn_of_a_guessable_seed(design, options)
+    async with open_run(folder, design, options) as run:
+        store, design = run.store, run.plan.design
+        notes = [_on_adding_seeds(run.plan, store)]
+        stopped = await _play(run)
         unfinished = str(stopped or "")
-        if unfinished and enrolment.afresh:
-            unfinished += f". Give --out {store.folder} when you do, or its python: players start afresh"
-        cache.tell_of_reuse()
+        players = run.players.by_occupant.values()
+        if unfinished and design.replays_python_players and any(player.has_no_files for player in players):
+            unfinished += f". Give --out {folder} when you do, or its python: players start afresh"
         table = tabulate(store.schedule, store)
-        if table.matches > cache.resumed:
+        if table.matches > run.matches_resumed:
             store.state.date = datetime.date.today().isoformat()
             table = table._replace(date=store.state.date)
         store.state.ran_to_its_end = not unfinished
         store.save()
-        write_reports(table, store.folder)
-        write_page(table, store.folder)
+        write_reports(table, folder)
+        write_page(table, folder)
         notes += [
-            advice.on_shared_seeds(1 + len(enrolment.others())),
-            advice.on_starting_players(entries, engine.timing),
+            _on_shared_seeds(1 + len(design.others_on(run.players.seed, folder))),
+            _on_starting_players(design, run.timing),
         ]
         return RatedLeague(
-            store.folder,
-            store.schedule,
-            table,
-            store.spent(),
-            unfinished,
-            tuple(filter(None, notes)),
-            stopped,
+            folder, store.schedule, table, store.spent(), unfinished, tuple(filter(None, notes)), stopped
         )
 
 
-async def _admit(
-    entries: Entries, enrolment: Enrolment, examiner: Examiner, store: Store, listener: Listener
-) -> None:
-    """Settles which of the stored matches stand. It raises a Mistake if the user must decide."""
-    recognition = enrolment.recognition
-    rules_have_changed = await have_rules_changed(store, entries.sample_game(), listener)
-    for occupant, known in recognition.suspects():
-        if rules_have_changed or enrolment.is_played_afresh(occupant):  # none of its matches is kept anyway
-            stands = recognition.looks_the_same(occupant, known)
-        else:
-            stands = await examiner.stands(occupant, known)
-        if stands:
-            recognition.accept(occupant, known)
-    enrolment.settle()
-    if refusal := enrolment.refusal(rules_have_changed=rules_have_changed):
-        raise Mistake(refusal)
-    if rules_have_changed:
-        listener.note(
-            f"the game has changed, so every match is played anew. The old ones are in {store.set_all_aside()}"
-        )
-        store.state.written_off = {}
-        recognition.retire(recognition.with_earlier_wording())
-        enrolment.settle()
-
-
-async def _play(engine: Engine, enrolment: Enrolment, dropouts: Dropouts, store: Store) -> Stopped | None:
-    """Plays up to each look in turn, and stores the schedule as far as that. Gives what has stopped it, if anything."""
-    whole, played = enrolment.schedule, 0
+async def _play(run: Run[LeaguePlan]) -> Stopped | None:
+    """Plays the seeds, and returns what stopped that, if anything. With --stop-early it ends at a clear verdict."""
+    plan, store, whole, played = run.plan, run.store, run.plan.schedule, 0
+    dropouts = Dropouts(plan.seated, whole, store, plan.design.quota)
     for look in looks_within(whole.seeds) if whole.most_seeds else [whole.seeds]:
         store.state.schedule = whole.model_copy(update={"seeds": look})
         store.save()
-        seeds = map(enrolment.jobs_of, range(played, look))
+        seeds = map(plan.jobs_of, range(played, look))
         try:
-            await engine.play(
+            await run.play(
                 seeds, done=played * whole.matches_per_seed, total=whole.count(), supervisor=dropouts
             )
         except Stopped as why:
@@ -135,3 +81,55 @@ async def _play(engine: Engine, enrolment: Enrolment, dropouts: Dropouts, store:
         if look < whole.seeds and is_decided(tabulate(store.schedule, store)):
             break
     return None
+
+
+def is_finished(folder: Path) -> bool:
+    with Store.read(folder) as store:
+        return store.is_finished()
+
+
+def _warn_of_a_guessable_seed(design: LeagueDesign, options: RunOptions) -> None:
+    """Warns that a program could try every small seed until one gives its aliases, and so learn all that is hidden."""
+    programs = [entrant.name for entrant in design.entrants if kind_of(entrant).outside]
+    if programs and design.seed is not None and design.seed < GUESSABLE_SEEDS:
+        options.listener.warn(
+            f"the seed {design.seed} can be guessed, and a program such as {programs[0]} could then work out "
+            "all that is hidden from it. Among strangers, leave the seed out, and it is drawn at random"
+        )
+
+
+def _on_adding_seeds(plan: LeaguePlan, store: Store) -> str:
+    """Returns a warning if this comparison adds seeds to one of the same players that could not tell, or else ""."""
+    before, now = plan.earlier, plan.schedule
+    if not (before and now.comparison and (before.most_seeds or before.seeds) < now.seeds):
+        return ""
+    with contextlib.suppress(Mistake):  # one of its matches is damaged
+        if {row.key for row in before.rows} == plan.entrants.keys():
+            table = tabulate(before, store)
+            if (verdict := difference(table)) and not verdict["better"] and table.seeds > 1:
+                return (
+                    f'Seeds were added after {table.seeds} gave "cannot tell". Each look is another chance of a false '
+                    "verdict, so more than 1 in 20 will be false. To look as you go, start with all the seeds that "
+                    "you can afford and --stop-early."
+                )
+    return ""
+
+
+def _on_shared_seeds(comparisons: int) -> str:
+    if comparisons < MANY_COMPARISONS:
+        return ""
+    return (
+        f"{comparisons} comparisons have used these seeds, so the best so far may just suit them. "
+        "Confirm the winner with --fresh."
+    )
+
+
+def _on_starting_players(design: LeagueDesign, timing: Timing) -> str:
+    launched = any(kind_of(each).outside and not kind_of(each).stays_up for each in design.occupants())
+    if design.reuse_players or not launched or timing.starting < max(NOTICEABLE_SECONDS, timing.whole / 2):
+        return ""
+    how = "reuse_players = true in the league file" if design.file else "--reuse-players"
+    return (
+        f"Starting and ending players took {timing.starting / timing.whole:.0%} of their matches' time. "
+        f"With {how}, each plays many matches."
+    )

@@ -1,7 +1,6 @@
 """A match's seed and settings, as a user gives them."""
 
 import asyncio
-import os
 import secrets
 import time
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -19,10 +18,9 @@ from cogpit_referee.clock import UNLIMITED, Allowance
 from cogpit_referee.draws import SEED_BITS
 from cogpit_referee.game import Game, Settings
 from cogpit_referee.match.loop import Past, Spectator
-from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import Upstream
 from cogpit_referee.registry import find_game
-from cogpit_referee.replay.records import DATABASE, Records
+from cogpit_referee.replay.records import Records
 from cogpit_referee.replies import choice
 from cogpit_referee.seats.seat import Occupant, Seat
 
@@ -111,8 +109,6 @@ def plan_match(
 ) -> MatchPlan:
     require_dollars(options.max_spend)
     require_fit(occupants, type(game), game.settings)
-    if options.out and os.path.isfile(options.out / DATABASE):
-        raise Mistake(f"--out {options.out} already holds a league; choose another folder")
     for flag in options.models:
         role = choice(flag.partition("=")[0], game.role_names)
         uses = {

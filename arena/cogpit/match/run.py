@@ -41,7 +41,7 @@ async def run_match(plan: MatchPlan) -> Results:
             plan.seats.get(slot) or await _seat(plan, slot, players, gateway) for slot in plan.game.slots
         ]
         if access.offered and not all(seat.person or _is_local(seat) for seat in seats):
-            gateway.port = await stack.enter_async_context(serving(gateway, seats))
+            await stack.enter_async_context(serving(gateway, seats))
         match = Match(
             plan.game,
             seats,
@@ -79,7 +79,7 @@ async def _seat(plan: MatchPlan, slot: int, players: RunningPlayers, gateway: Ga
         seat = kind.local_seat(occupant, gateway)
     else:
         seat = await players.seat(slot, occupant, log, plan.listener)
-    seat.label = kind.label(occupant)
+    seat.describe_as(kind.label(occupant))
     return seat
 
 

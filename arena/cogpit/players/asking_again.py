@@ -121,7 +121,7 @@ class Asker(NamedTuple):
                 connect(self.occupant, log, NOBODY, self.access.withheld)
             )
             if self.occupant.model_id in self.access.offered:
-                gateway.port = await stack.enter_async_context(serving(gateway, [player.seat()]))
+                await stack.enter_async_context(serving(gateway, [player.seat()]))
             seat = await player.greet(game, gateway, slot)
             stack.push_async_callback(seat.close, End(reason=End.REASON_COMPLETE, score=replay.scores[slot]))
             account = gateway.account_of(slot)

@@ -1,9 +1,12 @@
-"""A player that stays up while streams come and go, so that it can be tried outside a match."""
+"""Reaches players outside a match: starts them, opens streams to them, greets them, and offers them models."""
 
 import asyncio
 import contextlib
+import os
+import tempfile
 from collections import defaultdict
 from collections.abc import AsyncIterator, Collection, Iterable, Mapping, Sequence
+from enum import Enum, auto
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -15,7 +18,8 @@ from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.game import AskKind, Game, advance
 from cogpit_referee.gateway.gateway import Gateway
 from cogpit_referee.match.loop import start_message
-from cogpit_referee.models import Model, ModelTable, variables_holding
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import Model, ModelService, ModelTable, variables_holding
 from cogpit_referee.seats.remote import RemoteSeat
 from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat
 
@@ -163,10 +167,108 @@ def users_by_model(users: Iterable[Occupant]) -> dict[str, str]:
     return {model_id: ", ".join(dict.fromkeys(names[model_id])) for model_id in sorted(names)}
 
 
-def serving(gateway: Gateway, seats: Sequence[Seat]) -> contextlib.AbstractAsyncContextManager[int]:
-    """Serves it over HTTP where those seats can reach it, and gives the port."""
+def serving(gateway: Gateway, seats: Sequence[Seat]) -> contextlib.AbstractAsyncContextManager[None]:
+    """Serves the gateway over HTTP during the block, at an address that those seats can reach."""
     # A web server takes longer to import than a scripted match takes to play.
     from cogpit_referee.gateway.server import serving_gateway
 
     afar = any(isinstance(seat, RemoteSeat) and not seat.address.startswith(LOOPBACK) for seat in seats)
-    return serving_gateway(gateway, "0.0.0.0" if afar else "127.0.0.1")
+    return gateway.served_by(serving_gateway(gateway, "0.0.0.0" if afar else "127.0.0.1"))
+
+
+class ModelStatus(Enum):
+    """What is known of a player's use of a model."""
+
+    # It consults a model, and there is a key for that model.
+    IN_USE = auto()
+    # It says that it consults a model, but there is no key for that model.
+    LACKS_KEY = auto()
+    # It could consult a model, and says that it does not.
+    DECLINED = auto()
+    # It is of a kind that never consults a model, or it could not be asked.
+    NOT_ASKED = auto()
+
+
+class Greeting(NamedTuple):
+    """What a player showed of itself when it was started once, before any match."""
+
+    model: ModelStatus = ModelStatus.NOT_ASKED
+    # What a bot calls itself.
+    label: str = ""
+    # Whether a bot wants the prompt text, although it uses no model of ours.
+    wants_prompt: bool = False
+    # Why it is not ready to play, or "".
+    why_absent: str = ""
+
+    @classmethod
+    def assumed(cls, occupant: Occupant) -> "Greeting":
+        """Returns what can be told from the player's kind, without starting it."""
+        return cls(ModelStatus.IN_USE) if kind_of(occupant).model_use is ModelUse.ALWAYS else cls()
+
+    @property
+    def reads_prompts(self) -> bool:
+        return self.model is ModelStatus.IN_USE or self.wants_prompt
+
+
+def require_keys_for_prompts(occupants: Iterable[Occupant], access: Access) -> None:
+    for occupant in occupants:
+        if kind_of(occupant).model_use is ModelUse.ALWAYS and occupant.model_id not in access.offered:
+            advice = access.models[occupant.model_id].how_to_give_key()
+            raise Mistake(f"{occupant.name!r} is a prompt with no model to call. {advice}")
+
+
+async def greet(
+    occupant: Occupant, game: Game[Any], access: Access, listener: Listener, file: Path | None
+) -> Greeting:
+    """Starts a bot once, or waits for it once, and asks it about itself. `file` is the file that names it, if any."""
+    kind = kind_of(occupant)
+    if kind.built_in:
+        return Greeting.assumed(occupant)
+    with tempfile.TemporaryDirectory() as folder:
+        log = Path(folder, "log")
+        async with contextlib.AsyncExitStack() as stack:
+            # A player may consult a model only if its Start offers one. With no ask open, it can make no call.
+            gateway = Gateway(ModelService(), access.offered, match="")
+            player = await stack.enter_async_context(connect(occupant, log, listener, access.withheld))
+            if occupant.model_id in access.offered:
+                await stack.enter_async_context(serving(gateway, [player.seat()]))
+            seat = await player.greet(game, gateway)
+            try:
+                if seat.is_starting:
+                    await put_question(seat, game, *first_ask(game), game.settings.reply_timeout)
+                is_ready = not seat.away
+                ending = await player.launched.ending() if player.launched and not is_ready else None
+            finally:
+                await seat.close(End(reason=End.REASON_DISMISSED))
+        if is_ready:
+            return Greeting(_model_status(seat, access, listener), seat.label, seat.wants_prompt)
+        at = f" at {occupant.value}" if kind.stays_up else ""
+        silence = f"did not answer{at} within {game.settings.connect_timeout:g} seconds"
+        fault = ending[1] if ending else next(iter(seat.faults if seat.json_lines else ()), silence)
+        why, excerpt = seat.refusal or f"it {fault}", end_of_log(log)
+        more = _on_a_misplaced_file(occupant, file) + (" The end of its log:" if excerpt else "")
+        listener.warn(f"{occupant.name} is not ready to play: {why}.{more}", excerpt)
+        return Greeting(why_absent=why)
+
+
+def _model_status(seat: Seat, access: Access, listener: Listener) -> ModelStatus:
+    occupant = seat.occupant
+    if not seat.consults_model:
+        is_its_choice = kind_of(occupant).model_use is ModelUse.ITS_CHOICE
+        return ModelStatus.DECLINED if is_its_choice else ModelStatus.NOT_ASKED
+    if occupant.model_id in access.offered:
+        return ModelStatus.IN_USE
+    advice = access.models[occupant.model_id].how_to_give_key()
+    listener.warn(f"{occupant.name} consults a model and has none, so it cannot be rated. {advice}")
+    return ModelStatus.LACKS_KEY
+
+
+def _on_a_misplaced_file(occupant: Occupant, file: Path | None) -> str:
+    """Returns advice if the bot's command names a file that is beside the league file and not in this folder."""
+    for word in kind_of(occupant).command(occupant):
+        if file and os.path.isfile(file.parent / word) and not os.path.isfile(word):
+            return (
+                f" A command runs in the current folder, and {word} is in {file.parent}: "
+                "run the league from there, or give the file's whole path."
+            )
+    return ""

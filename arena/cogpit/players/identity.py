@@ -1,19 +1,18 @@
-"""What is on record of each player whose matches a league holds."""
+"""Who a player is: what Cogpit can see of it now, and what a run has on record from before.
+
+A player's *id* stands for it in the names of its stored matches. `runs/recognition.py` decides when a player keeps
+its id, and so its matches.
+"""
 
 import hashlib
-import inspect
 import itertools
 import json
-import sys
-from collections.abc import Iterator
-from importlib import metadata
-from pathlib import Path
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple, Self
 from urllib.parse import urlsplit
 
 from cogpit.players.kinds import ModelUse, kind_of
-from cogpit.players.program_files import Files, Program, digest_of, files_of
-from cogpit_baselines.registry import baselines_of
+from cogpit.players.program_files import Files
 from cogpit_player.prompting import conversation
 from cogpit_proto.v1.seat_pb2 import Ask
 from cogpit_referee.failures import Cause
@@ -24,76 +23,91 @@ from cogpit_referee.seats.seat import Occupant
 
 # The service of a custom player that says it consults no model.
 NO_MODEL = "none"
-# How the prompts of 0.1 were worded. Its matches stand, and none is added to them.
-EARLIER_WORDING = "0.1"
 
 # The wording is taken from so many turns of a sample match.
 SAMPLE_TURNS = 60
 
 
-class Mark(NamedTuple):
-    """A player, as it was when it last ran under this mark. A fact that is "" or None is unknown.
+class PlayerRecord(NamedTuple):
+    """A player as it was when it last ran under this id. Most fields are those of an `Identity`."""
 
-    The defaults are for a mark of 0.1, which has only the first three.
-    """
-
-    fingerprint: str
+    code_digest: str
     service: str | None
-    # It stands for the player in the ids of its matches.
-    mark: str
-    lineage: str = ""
-    wording: str = EARLIER_WORDING
+    id: str
+    spec_digest: str = ""
+    wording: str = ""
     served: str = ""
     label: str = ""
     files: Files | None = None
-    # Whether those files were still the same when the run ended.
+    # Whether those files were still the same when its matches ended.
     kept_its_files: bool = False
-    # For a player that can change unseen, all that it has been in.
+    # The lineups that it has played in. They are kept only while its matches may have to be looked at again.
     lineups: tuple[tuple[str, ...], ...] = ()
+
+    def with_lineups(self, lineups: Iterable[tuple[str, ...]]) -> Self:
+        """Returns the record with those of the lineups added in which this player has a seat."""
+        own = (lineup for lineup in lineups if self.id in map(player_id_of, lineup))
+        return self._replace(lineups=tuple(dict.fromkeys([*self.lineups, *own])))
+
+    def has_the_wording(self, wording: str) -> bool:
+        """Returns whether its prompts were worded in that way. A wording that is unknown counts as the same."""
+        return not (wording and self.wording) or wording == self.wording
 
 
 class Identity(NamedTuple):
-    """A fact that is "" or None is unknown, as while its model has no key or the player cannot be reached."""
+    """All that Cogpit can see of a player now. A field is "" or None if it is unknown, as when a model has no key."""
 
-    # Of what the user has named: its kind, its orders, its model, and its command, address or image.
-    lineage: str
-    # Of the same, with the version of its main code.
-    fingerprint: str
-    # These three are of its model: where and how it is called, how its prompts are worded, and who answers.
+    # A digest of what the user named: the player's kind, orders and model, and its command, address or image.
+    spec_digest: str
+    # A digest of the same, together with the player's main code.
+    code_digest: str
+    # A digest of where and how its model is called.
     service: str | None = None
+    # A digest of how the game words the prompts that it is sent.
     wording: str = ""
+    # The name under which its model answers.
     served: str = ""
-    # What a program calls itself, and its files.
+    # What a program calls itself.
     label: str = ""
     files: Files | None = None
 
     @classmethod
-    def of(cls, occupant: Occupant, pin: str) -> Self:
-        """`pin` is what the occupant's value stands for now, such as the content of an image."""
+    def of(cls, occupant: Occupant, resolved: str) -> Self:
+        """Returns an identity with just the two digests. `resolved` is what `SeatKind.resolve` gave."""
         kind = kind_of(occupant)
         model = "" if kind.model_use is ModelUse.NEVER else occupant.model_id
         own_rules = [occupant.rules] if occupant.rules else []
-        lineage, fingerprint = (
+        spec_digest, code_digest = (
             digest([occupant.kind, code, occupant.standing_orders, model, *own_rules])
-            for code in ([pin], kind.version(occupant, pin))
+            for code in ([resolved], kind.code_parts(occupant, resolved))
         )
-        return cls(lineage, fingerprint)
+        return cls(spec_digest, code_digest)
 
     @property
-    def usual_mark(self) -> str:
-        """The mark that it gets, unless another player has it."""
+    def usual_id(self) -> str:
+        """Returns the id that this player gets if it is new, unless another player has that id already."""
         if self.service in (None, NO_MODEL) and not self.files:
-            return self.fingerprint
-        return digest([self.fingerprint, self.service, self.wording, self.served, self.files])
+            return self.code_digest
+        return digest([self.code_digest, self.service, self.wording, self.served, self.files])
 
-    def may_be(self, known: Mark) -> bool:
-        """Whether it is of that lineage, and has the same model as far as both are known. The wording may differ."""
+    def may_be(self, known: PlayerRecord) -> bool:
+        """Returns whether this could be that earlier player: the SPEC or the code is the same, and so is the model."""
         facts = ((self.service, known.service), (self.served, known.served))
-        is_kin = self.fingerprint == known.fingerprint or self.lineage == known.lineage
-        return is_kin and all(now == then for now, then in facts if now and then)
+        is_related = self.code_digest == known.code_digest or self.spec_digest == known.spec_digest
+        return is_related and all(now == then for now, then in facts if now and then)
 
-    def has_the_wording_of(self, known: Mark) -> bool:
-        return not (self.wording and known.wording) or self.wording == known.wording
+    def looks_like(self, known: PlayerRecord) -> bool:
+        """Returns whether its source and its label are those of that earlier player. Its play is not looked at."""
+        has_its_source = not (self.files and known.files) or self.files.has_the_source_of(known.files)
+        has_its_label = not (self.label and known.label) or self.label == known.label
+        return self.code_digest == known.code_digest and has_its_source and has_its_label
+
+    def can_share_matches_with(self, known: PlayerRecord) -> bool:
+        """Returns whether this is surely that player of another comparison. Only a sealed player can be sure."""
+        has_its_model = self.service is None or (
+            self.service == known.service and (known.served or not self.served)
+        )
+        return bool(has_its_model) and self.may_be(known) and known.has_the_wording(self.wording)
 
 
 def service_of(model: Model) -> str | None:
@@ -111,24 +125,10 @@ def digest(value: object) -> str:
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
-def code_of(game: type[Game[Any]]) -> str:
-    """A digest of its source and its baselines'. A new one is no change, but calls for a look at every match."""
-    members = (game, *baselines_of(game.name).policies.values())
-    modules = {sys.modules.get(getattr(each, "__module__", "")) for each in members}
-    files = {
-        (Path(inspect.getfile(each)), bool(each.__package__))
-        for each in modules
-        if each and hasattr(each, "__file__")
-    }
-    packages = {path.parent for path, is_in_a_package in files if is_in_a_package}
-    digests = [digest for folder in packages for digest in files_of(Program(folder)).source.values()]
-    return _digest([metadata.version("cogpit"), sorted(digests + [digest_of(path) for path, _ in files])])
-
-
 def wording_of(game: Game[Any]) -> str:
     """A digest of all that a model would be sent in the first turns of that new match."""
     frames = [conversation(start_message(game, slot), "", Ask(hint="?")) for slot in game.slots]
-    return _digest([frames, list(_prompts(game))])
+    return digest_of_text([frames, list(_prompts(game))])
 
 
 def _prompts(game: Game[Any]) -> Iterator[str]:
@@ -153,5 +153,11 @@ def _sample_action(game: Game[Any], kind: AskKind, slot: int, *, talks: bool) ->
         return action
 
 
-def _digest(value: object) -> str:
+def digest_of_text(value: object) -> str:
+    """Returns a short hash of how Python prints the value, which need not be JSON."""
     return hashlib.sha256(ascii(value).encode()).hexdigest()[:16]
+
+
+def player_id_of(key: str) -> str:
+    """Returns the id with which a key begins. The rest of a key tells copies of one player apart."""
+    return key.partition(":")[0]

@@ -80,7 +80,7 @@ class SeatKind:
 
     @property
     def is_sealed(self) -> bool:
-        """Whether its pin says all that it is. Any other can change unseen."""
+        """Returns whether Cogpit can see all that decides its play. Any other kind can change unseen."""
         return self.built_in or self.travels
 
     def read(self, text: str, reading: Reading) -> Occupant:
@@ -95,21 +95,21 @@ class SeatKind:
         """What spectators are told plays here, until the player says."""
         return self.name
 
-    def pin(self, occupant: Occupant, listener: Listener) -> str:
-        """What its value stands for on this machine now."""
+    def resolve(self, occupant: Occupant, listener: Listener) -> str:
+        """Returns what the occupant's value stands for now. For an image, that is a digest of its content."""
         return occupant.value
 
-    def pin_if_here(self, occupant: Occupant) -> str:
-        """The same, as far as that is known without fetching anything."""
-        return self.pin(occupant, NOBODY)
+    def resolve_without_fetching(self, occupant: Occupant) -> str:
+        """Returns what the occupant's value stands for, as far as that is known without pulling an image."""
+        return self.resolve(occupant, NOBODY)
 
     def command(self, occupant: Occupant) -> list[str]:
         """The words of the user's own command, if it is one."""
         return []
 
-    def version(self, occupant: Occupant, pin: str) -> list[str]:
-        """What its fingerprint is made from. Two versions of one pin may yet turn out to be the same player."""
-        return [pin]
+    def code_parts(self, occupant: Occupant, resolved: str) -> list[str]:
+        """Returns the texts from which the digest of the player's main code is made."""
+        return [resolved]
 
     def program(self, occupant: Occupant) -> Program | None:
         """Where its files are, if it has any here."""
@@ -231,11 +231,11 @@ class _Python(SeatKind):
         assert isinstance(occupant, PythonOccupant)
         return occupant.code
 
-    def pin(self, occupant: Occupant, listener: Listener) -> str:
+    def resolve(self, occupant: Occupant, listener: Listener) -> str:
         return occupant.value.rpartition(":")[2]  # its file counts by what it holds, wherever it is
 
-    def version(self, occupant: Occupant, pin: str) -> list[str]:
-        return [pin, self.code(occupant).fingerprint]
+    def code_parts(self, occupant: Occupant, resolved: str) -> list[str]:
+        return [resolved, self.code(occupant).fingerprint]
 
     def program(self, occupant: Occupant) -> Program | None:
         return self.code(occupant).program
@@ -251,15 +251,15 @@ class _Image(SeatKind):
     def default_name(self, occupant: Occupant) -> str:
         return occupant.value
 
-    def pin(self, occupant: Occupant, listener: Listener) -> str:
+    def resolve(self, occupant: Occupant, listener: Listener) -> str:
         return docker.content_of(docker.image_id(occupant.value, listener))
 
-    def version(self, occupant: Occupant, pin: str) -> list[str]:
+    def code_parts(self, occupant: Occupant, resolved: str) -> list[str]:
         with contextlib.suppress(Mistake, docker.EngineError):
             return [docker.run("image", "inspect", "--format={{.Id}}", "--", occupant.value)]
-        return [pin]
+        return [resolved]
 
-    def pin_if_here(self, occupant: Occupant) -> str:
+    def resolve_without_fetching(self, occupant: Occupant) -> str:
         with contextlib.suppress(Mistake, docker.EngineError):
             return docker.content_of(occupant.value)
         return occupant.value
@@ -285,12 +285,12 @@ class _Exec(SeatKind):
     def program(self, occupant: Occupant) -> Program | None:
         return program_of(self.command(occupant))
 
-    def version(self, occupant: Occupant, pin: str) -> list[str]:
+    def code_parts(self, occupant: Occupant, resolved: str) -> list[str]:
         """With the program, and the first file after it. Later ones may be its output."""
         program, *arguments = self.command(occupant)
         files = [program] if os.path.isfile(program) else []
         files += [word for word in arguments if os.path.isfile(word)][:1]
-        return [pin, *(hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files)]
+        return [resolved, *(hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files)]
 
     def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
         return process(self.command(occupant), {}, log, withheld)

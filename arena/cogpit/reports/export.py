@@ -1,7 +1,6 @@
-"""A table as the lines of a file."""
+"""Writes a table as CSV or as JSON lines. Every CSV file of Cogpit's is written here."""
 
 import csv
-import io
 import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
@@ -70,8 +69,5 @@ def write_export(lines: Iterator[str], out: Path) -> None:
 def write_csv(
     path: Path, records: list[dict[str, Any]], *, columns: Sequence[str] = (), secret: bool = False
 ) -> None:
-    """The columns need be given only where there may be no record."""
-    text = io.StringIO()
-    lines = [columns or list(records[0]), *(list(record.values()) for record in records)]
-    csv.writer(text).writerows(map(spreadsheet_cell, line) for line in lines)
-    write_whole(path, [text.getvalue()], secret=secret)
+    """Writes the records as a CSV file. By default the columns are the first record's keys."""
+    write_whole(path, csv_lines(Rows(list(columns or records[0]), iter(records))), secret=secret)

@@ -212,6 +212,12 @@ def caveats(table: Table, *, public: bool = False) -> list[str]:
             f"With --stop-early it played {table.seeds} of {table.schedule.most_seeds} seeds. "
             "The intervals are wider than usual, so that they hold wherever it stops."
         )
+    overall = difference(table) if table.schedule.comparison else None
+    lows = [standing.estimate.low for standing in table.standings if standing.estimate] + (
+        [overall["low"]] if overall else []
+    )
+    if table.seeds > 1 and None in lows:
+        notes.append(tie_note())
     return notes + on_rough_intervals(table.seeds)
 
 
@@ -240,6 +246,12 @@ def _on_shared_models(table: Table) -> list[str]:
 def on_rough_intervals(count: int, unit: str = "seed") -> list[str]:
     rough = f"The intervals are rough: they rest on {counted(count, unit)}, and want {ROUGH_SEEDS} or more."
     return [rough] if 0 < count < ROUGH_SEEDS else []
+
+
+def tie_note(unit: str = "seed") -> str:
+    """Returns the sentence that says why a figure has no interval although it rests on several seeds or runs."""
+    why = "which may be luck" if unit == "seed" else "which may be luck, or the same match played again"
+    return f"A figure has no interval where these few {unit}s all agree, {why}. More seeds would tell."
 
 
 def rank_range(best: int | None, worst: int | None) -> str:

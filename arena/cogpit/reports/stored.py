@@ -4,11 +4,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from cogpit.store import COMPETITION_FILE, Schedule, Scheduled, Store, StudyRecord, is_league, match_folder
+from cogpit.store import Schedule, Scheduled, Store, StudyRecord, has_database, match_folder
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.formats import MatchFacts, Results
-from cogpit_referee.replay.reading import Replay, read_replay
-from cogpit_referee.replay.records import DATABASE, REPLAY
+from cogpit_referee.replay.reading import Replay
 
 IMPROVEMENT_PAGE, STUDY_PAGE = "improve.html", "study.html"
 
@@ -67,7 +66,7 @@ class LeagueMatches:
         self._schedule = schedule
 
     def matches(self) -> Iterator[StoredMatch]:
-        if not is_league(self._folder):
+        if not has_database(self._folder):
             raise Mistake(f"the league in {self._folder} has gone")
         with Store.read(self._folder) as store:
             for scheduled, results in store.played(self._schedule):
@@ -99,7 +98,7 @@ class StudyMatches:
         self._record = record
 
     def matches(self) -> Iterator[StoredMatch]:
-        if not is_league(self._folder):
+        if not has_database(self._folder):
             raise Mistake(f"the study in {self._folder} has gone")
         record = self._record
         with Store.read(self._folder) as store:
@@ -118,29 +117,3 @@ class StudyMatches:
         where = {"match": scheduled.match, "seed_index": scheduled.seed_index, "slot": slot}
         player = self._record.players[scheduled.lineup[slot]].name
         return {**where, "player": player, "role": role, "partner": None, "rated": True}
-
-
-def open_match(place: Path) -> Replay:
-    """From a place that holds no league."""
-    if place.is_dir() and not (place / REPLAY).exists():
-        if (place / IMPROVEMENT_PAGE).exists():
-            raise Mistake(f"{place} holds an improvement; open {place / IMPROVEMENT_PAGE} in a browser")
-        if (place / COMPETITION_FILE).exists():
-            raise Mistake(
-                f"{place} holds a served competition; give one of its leagues, such as {place / 'final'}"
-            )
-        if inside := sorted(place.glob(f"*/{REPLAY}")):
-            raise Mistake(f"{place} is a folder of matches; give one of them, such as {inside[0].parent}")
-        raise Mistake(f"{place} holds neither a match ({REPLAY}) nor a league ({DATABASE})")
-    if place.suffix == ".html":
-        raise Mistake(f"{place} is a page for a browser; give its folder, {place.parent}")
-    return read_replay(place)
-
-
-def open_stored(place: Path) -> Stored:
-    if not is_league(place):
-        return LoneMatch(open_match(place))
-    with Store.read(place) as store:
-        if record := store.state.study:
-            return StudyMatches(place, record)
-        return LeagueMatches(place, store.schedule)

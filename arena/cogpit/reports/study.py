@@ -4,7 +4,7 @@ from collections import defaultdict
 from typing import Any
 
 from cogpit.formatting import Grid, Report, dollars, figure, headed, interval, share
-from cogpit.reports.league import on_rough_intervals
+from cogpit.reports.league import on_rough_intervals, tie_note
 from cogpit.stats.study import TEAM, CellResult, Effect, RatedStudy
 from cogpit_referee.registry import find_game
 
@@ -156,7 +156,7 @@ def method(study: RatedStudy) -> list[str]:
         )
     notes += on_rough_intervals(units, study.unit)
     if units > 1 and any(each.estimate.low is None for each in study.effects):
-        notes.append(f"An effect has no interval where these few {study.unit}s all agree, which may be luck.")
+        notes.append(tie_note(study.unit))
     ids_by_name = defaultdict(list)
     for model, names in served_in(study).items():
         ids_by_name[", ".join(names)].append(model)

@@ -1,13 +1,31 @@
-"""Is this the same player? A stored match stands for a player only while the answer is yes."""
+"""Decides whether each of a run's players is one that has played there before, and so keeps its stored matches."""
 
 import contextlib
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
-from cogpit.players.asking_again import StoredSeat
-from cogpit.players.identity import EARLIER_WORDING, NO_MODEL, Identity, Mark, digest
-from cogpit.players.kinds import kind_of
-from cogpit.store import MATCHES, WASTED, Store, mark_of
+from cogpit.listener import Listener
+from cogpit.players.asking_again import Asker, StoredSeat
+from cogpit.players.connection import Access, Greeting, ModelStatus
+from cogpit.players.identity import (
+    NO_MODEL,
+    Identity,
+    PlayerRecord,
+    digest,
+    player_id_of,
+    service_of,
+    wording_of,
+)
+from cogpit.players.kinds import PYTHON, ModelUse, kind_of
+from cogpit.players.program_files import Files, files_of
+from cogpit.runs.design import Design
+from cogpit.runs.players import Player, Players, has_no_files
+from cogpit.store import MATCHES, WASTED, Damaged, Store, match_folder
+from cogpit_referee.clock import has_hurried_asks
 from cogpit_referee.failures import Cause
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.formats import SeatResult
@@ -15,177 +33,282 @@ from cogpit_referee.replay.records import RESULTS
 from cogpit_referee.seats.seat import Occupant
 
 
-class Recognition:
-    """Finds each player of a run among those on record. One that is not found gets a new mark.
+class _History:
+    """The players that a store has on record, and the seats that they had in its finished matches."""
 
-    A sealed player is known at sight, and so is a program whose files are all as they were. Any other is a suspect,
-    and is taken for an earlier player only by `accept`.
-    """
-
-    def __init__(
-        self, store: Store, identities: Mapping[Occupant, Identity], elsewhere: Sequence[Mark] = ()
-    ) -> None:
-        """`elsewhere` has the marks of the comparisons that this one shares matches with."""
-        self.identities = identities
+    def __init__(self, store: Store) -> None:
         self._store = store
-        self._own = [self._with_its_served_name(known) for known in reversed(store.state.marks)]
-        self._elsewhere = elsewhere
-        self._found: dict[Occupant, Mark] = {}
-        for occupant in identities:
-            for known in self._candidates(occupant):
-                if self._is_known_at_sight(occupant, known):
-                    self._found.setdefault(occupant, known)
 
-    def suspects(self) -> Iterator[tuple[Occupant, Mark]]:
-        """Each with a mark that may be its own. None comes again once it is accepted."""
-        for occupant in self.identities:
-            for known in self._candidates(occupant):
-                is_taken = any(each.mark == known.mark for each in self._found.values())
-                if occupant not in self._found and not is_taken:
-                    yield occupant, known
+    @cached_property
+    def records(self) -> list[PlayerRecord]:
+        """Returns the players on record, with the most recent first."""
+        return list(map(self._with_served_name, reversed(self._store.state.known_players)))
 
-    def accept(self, occupant: Occupant, known: Mark) -> None:
-        self._found |= dict.fromkeys(self._copies_of(occupant), known)
+    @cached_property
+    def _matches_by_lineup(self) -> dict[str, list[str]]:
+        """Returns the ids of the finished matches, by the digest of their lineup."""
+        on_disk = (results.parent.name for results in (self._store.folder / MATCHES).glob(f"*/{RESULTS}"))
+        matches = defaultdict(list)
+        for match in {*on_disk, *self._store.recorded()}:
+            if not match.endswith(WASTED):
+                matches[match.partition("-")[2].partition("-")[0]].append(match)
+        return matches
 
-    def looks_the_same(self, occupant: Occupant, known: Mark) -> bool:
-        """By its source and its label. That decides where asking it again cannot."""
-        now = self.identities[occupant]
-        has_its_source = not (now.files and known.files) or now.files.has_the_source_of(known.files)
-        has_its_label = not (now.label and known.label) or now.label == known.label
-        return now.fingerprint == known.fingerprint and has_its_source and has_its_label
-
-    def with_earlier_wording(self) -> set[str]:
-        """The marks that stand only so long as no match is added to theirs."""
-        found = self._found.items()
-        return {
-            known.mark for occupant, known in found if not self.identities[occupant].has_the_wording_of(known)
-        }
-
-    def retire(self, marks: Collection[str]) -> None:
-        """Their players count as changed."""
-        self._found = {occupant: known for occupant, known in self._found.items() if known.mark not in marks}
-
-    def marks(self) -> dict[Occupant, str]:
-        marks = {occupant: known.mark for occupant, known in self._found.items()}
-        taken = {known.mark for known in (*self._own, *self._elsewhere)}
-        for occupant, identity in self.identities.items():
-            if occupant not in marks:
-                others = (digest([identity.usual_mark, count]) for count in itertools.count(1))
-                mark = next(
-                    each for each in itertools.chain([identity.usual_mark], others) if each not in taken
-                )
-                marks |= dict.fromkeys(self._copies_of(occupant), mark)
-                taken.add(mark)
-        return marks
-
-    def remember(self, lineups: Collection[tuple[str, ...]]) -> dict[Occupant, Mark]:
-        """Puts the players on record as they are now, with the lineups that they are to play. Gives those records."""
-        records = {}
-        for occupant, mark in self.marks().items():
-            now, known = (
-                self.identities[occupant],
-                self._found.get(occupant) or Mark("", None, mark, wording=""),
-            )
-            its_lineups = (
-                () if kind_of(occupant).is_sealed else _with(mark, [*self._lineups_of(known), *lineups])
-            )
-            records[occupant] = Mark(
-                fingerprint=now.fingerprint,
-                service=now.service or known.service,
-                mark=mark,
-                lineage=now.lineage,
-                wording=known.wording or now.wording,
-                served=now.served or known.served,
-                label=now.label or known.label,
-                files=now.files,
-                lineups=its_lineups,
-            )
-        latest = {record.mark: record for record in records.values()}
-        self._store.state.marks = [
-            *(each for each in reversed(self._own) if each.mark not in latest),
-            *latest.values(),
-        ]
-        return records
-
-    def seats_of(self, known: Mark) -> list[StoredSeat]:
-        """Those that it has had in finished matches."""
-        lineups = {digest(lineup): lineup for lineup in self._lineups_of(known)}
-        recorded = set(self._store.recorded())
-        folders = {
-            *(self._store.folder / MATCHES).glob("*"),
-            *(self._store.folder / MATCHES / each for each in recorded),
-        }
-        return [
-            StoredSeat(folder, slot)
-            for folder in sorted(folders)
-            if not folder.name.endswith(WASTED)
-            for slot, key in enumerate(lineups.get(folder.name.partition("-")[2].partition("-")[0], ()))
-            if mark_of(key) == known.mark and (folder.name in recorded or (folder / RESULTS).exists())
-        ]
-
-    def accept_by_looks(self) -> None:
-        """For a dry run, which asks no suspect again."""
-        for occupant, known in self.suspects():
-            if self.looks_the_same(occupant, known):
-                self.accept(occupant, known)
-
-    def _lineups_of(self, known: Mark) -> tuple[tuple[str, ...], ...]:
-        schedule = self._store.state.schedule
-        return _with(known.mark, [*known.lineups, *(schedule.lineups if schedule else ())])
-
-    def _candidates(self, occupant: Occupant) -> list[Mark]:
-        """The likeliest first: the one that last had its name, those of its own version, and then the latest."""
-        now, its_last = self.identities[occupant], self._store.state.players.get(occupant.name)
-        own = [known for known in self._own if now.may_be(known) and self._has_usable_matches(now, known)]
-        own.sort(key=lambda known: (known.mark != its_last, known.fingerprint != now.fingerprint))
-        shared = self._elsewhere if kind_of(occupant).is_sealed else ()
-        return own + [known for known in shared if is_shared(now, known)]
-
-    def _has_usable_matches(self, now: Identity, known: Mark) -> bool:
-        """Matches that were stored while its service was unknown count, unless they show that it played without any."""
-        if known.service is None and now.service not in (None, NO_MODEL):
-            seat = self._first_seat(known)
-            if seat and not seat["model"]["id"] and Cause.DISABLED not in seat["fallbacks"]:
-                return False
-        return now.has_the_wording_of(known) or known.wording == EARLIER_WORDING
-
-    def _is_known_at_sight(self, occupant: Occupant, known: Mark) -> bool:
-        now = self.identities[occupant]
-        has_the_same_files = (
-            known.kept_its_files and now.files is not None and now.files.is_whole and now.files == known.files
+    def seats_of(self, known: PlayerRecord) -> list[StoredSeat]:
+        return sorted(
+            StoredSeat(match_folder(self._store.folder, match), slot)
+            for lineup in known.lineups
+            for match in self._matches_by_lineup.get(digest(lineup), ())
+            for slot, key in enumerate(lineup)
+            if player_id_of(key) == known.id
         )
-        return kind_of(occupant).is_sealed or (has_the_same_files and self.looks_the_same(occupant, known))
 
-    def _copies_of(self, occupant: Occupant) -> list[Occupant]:
-        """Itself among them. Two functions that look alike may still differ."""
-        now = self.identities[occupant]
-        if kind_of(occupant).trusted and not now.files:
-            return [occupant]
-        return [each for each, identity in self.identities.items() if identity == now]
+    def candidates(self, now: Identity, name: str, *, any_wording: bool) -> list[PlayerRecord]:
+        """Returns the records that could be this player's, with the likeliest first."""
+        last_id = self._store.state.players.get(name)
+        possible = (
+            known
+            for known in self.records
+            if now.may_be(known)
+            and (any_wording or known.has_the_wording(now.wording))
+            and not self._played_without_its_model(now, known)
+        )
+        return sorted(possible, key=lambda known: (known.id != last_id, known.code_digest != now.code_digest))
 
-    def _with_its_served_name(self, known: Mark) -> Mark:
-        """If the test call of its run failed, only its matches say who answered."""
-        if known.served or known.wording in ("", EARLIER_WORDING) or not (seat := self._first_seat(known)):
-            return known
-        return known._replace(served=seat["model"].get("served", ""))
+    def _played_without_its_model(self, now: Identity, known: PlayerRecord) -> bool:
+        """Returns whether a player that uses a model now used none while its model service was not on record."""
+        seat = (
+            self._first_seat(known) if known.service is None and now.service not in (None, NO_MODEL) else None
+        )
+        return bool(seat and not seat["model"]["id"] and Cause.DISABLED not in seat["fallbacks"])
 
-    def _first_seat(self, known: Mark) -> SeatResult | None:
-        with contextlib.suppress(Mistake):  # the league has not begun, or a match of it is damaged
-            schedule = self._store.schedule
-            for scheduled, results in (
-                self._store.played(schedule) if known.mark in map(mark_of, schedule.names) else ()
-            ):
-                for key, seat in zip(scheduled.lineup, results["seats"], strict=True):
-                    if mark_of(key) == known.mark and Cause.AWAY not in seat["fallbacks"]:
-                        return seat
+    def _with_served_name(self, known: PlayerRecord) -> PlayerRecord:
+        """Fills in the name under which the player's model answered, which is unknown if the test call failed."""
+        seat = self._first_seat(known) if known.wording and not known.served else None
+        return known._replace(served=seat["model"].get("served", "")) if seat else known
+
+    def _first_seat(self, known: PlayerRecord) -> SeatResult | None:
+        """Returns the result of the first seat in which the player was present."""
+        for folder, slot in self.seats_of(known):
+            with contextlib.suppress(Damaged):
+                if (results := self._store.results(folder.name)) and Cause.AWAY not in results["seats"][slot][
+                    "fallbacks"
+                ]:
+                    return results["seats"][slot]
         return None
 
 
-def is_shared(now: Identity, known: Mark) -> bool:
-    """Whether a sealed player may take the matches that another comparison has under that mark."""
-    is_sure = now.service is None or (now.service == known.service and (known.served or not now.served))
-    return bool(is_sure) and now.may_be(known) and now.has_the_wording_of(known)
+class Recognition:
+    """Resolves a design's players against a store's records. Nothing that it does is paid for.
+
+    A sealed player is known at sight, and so is a program whose files are all as they were. Any other program is asked
+    again, on the views of its stored matches. A player that is not recognised gets a new id, and so new matches.
+    """
+
+    def __init__(
+        self,
+        design: Design[Any],
+        store: Store,
+        access: Access,
+        resolved: Mapping[Occupant, str],
+        greetings: Mapping[Occupant, Greeting],
+        listener: Listener,
+    ) -> None:
+        self._design = design
+        self._store = store
+        self._access = access
+        self._resolved = resolved
+        self._greetings = greetings
+        self._listener = listener
+        self._inputs = design.inputs()
+        reads_prompts = any(greeting.reads_prompts for greeting in greetings.values())
+        self._wording = wording_of(design.sample_game()) if reads_prompts else ""
+        # By player, the files that it has been seen to write itself.
+        self._own_output: dict[Occupant, set[str]] = defaultdict(set)
+
+    def knows_another_wording(self) -> bool:
+        """Returns whether any player on record was sent prompts that are worded otherwise than they would be now."""
+        return not all(known.has_the_wording(self._wording) for known in self._store.state.known_players)
+
+    async def resolve(
+        self,
+        seed: int,
+        served: Mapping[str, str],
+        elsewhere: Sequence[PlayerRecord],
+        *,
+        asks_again: bool,
+        any_wording: bool = False,
+    ) -> Players:
+        """Returns the players, each with its id. It changes nothing in the store.
+
+        `served` has, by a model's id, the name under which that model answers now. `elsewhere` has the records of the
+        runs whose matches may be copied. Without `asks_again`, a program is judged by its source and its label alone.
+        """
+        history, state = _History(self._store), self._store.state
+        identities = {occupant: self._identity_of(occupant, served) for occupant in self._greetings}
+        candidates = {
+            occupant: history.candidates(now, occupant.name, any_wording=any_wording)
+            + [
+                known
+                for known in elsewhere
+                if kind_of(occupant).is_sealed and now.can_share_matches_with(known)
+            ]
+            for occupant, now in identities.items()
+            if not (self._design.replays_python_players and has_no_files(occupant, now))
+        }
+        found: dict[Occupant, PlayerRecord] = {}
+        for occupant, records in candidates.items():
+            for known in records:
+                if _is_known_at_sight(occupant, identities[occupant], known):
+                    found.setdefault(occupant, known)
+        for occupant, records in candidates.items():
+            now = identities[occupant]
+            for known in records:
+                if occupant in found or known.id in {taken.id for taken in found.values()}:
+                    continue
+                if await self._stands(occupant, now, known, history) if asks_again else now.looks_like(known):
+                    found |= dict.fromkeys(_copies_of(occupant, identities), known)
+        taken = {known.id for known in (*history.records, *elsewhere)}
+        for occupant, now in identities.items():
+            if occupant not in found:
+                later_ids = (digest([now.usual_id, count]) for count in itertools.count(1))
+                new_id = next(
+                    free for free in itertools.chain([now.usual_id], later_ids) if free not in taken
+                )
+                found |= dict.fromkeys(_copies_of(occupant, identities), PlayerRecord("", None, new_id))
+                taken.add(new_id)
+        by_id = {known.id: known for known in history.records}
+        return Players(
+            by_occupant={
+                occupant: self._player(occupant, now, found[occupant]) for occupant, now in identities.items()
+            },
+            game=self._design.game,
+            seed=seed,
+            access=self._access,
+            allowance=self._design.allowance,
+            submitted=self._design.submitted,
+            earlier={
+                name: by_id.get(last_id, PlayerRecord("", None, last_id))
+                for name, last_id in state.players.items()
+            },
+            earlier_keys=dict(state.keys),
+            keeps_earlier_wording=any_wording,
+        )
+
+    def _identity_of(self, occupant: Occupant, served: Mapping[str, str]) -> Identity:
+        greeting = self._greetings[occupant]
+        identity = Identity.of(occupant, self._resolved[occupant])._replace(
+            label=greeting.label,
+            files=self._files_of(occupant),
+            wording=self._wording if greeting.reads_prompts else "",
+        )
+        if greeting.model is ModelStatus.IN_USE:
+            service = service_of(self._access.models[occupant.model_id])
+            return identity._replace(service=service, served=served.get(occupant.model_id, ""))
+        return identity._replace(service=NO_MODEL) if greeting.model is ModelStatus.DECLINED else identity
+
+    def _player(self, occupant: Occupant, now: Identity, known: PlayerRecord) -> Player:
+        record = known._replace(
+            code_digest=now.code_digest,
+            spec_digest=now.spec_digest,
+            service=now.service or known.service,
+            wording=known.wording or now.wording,
+            served=now.served or known.served,
+            label=now.label or known.label,
+            files=now.files,
+            kept_its_files=False,
+        )
+        return Player(
+            occupant=occupant,
+            resolved=self._resolved[occupant],
+            greeting=self._greetings[occupant],
+            identity=now,
+            record=record if needs_lineups(occupant, record) else record._replace(lineups=()),
+            source=_source_of(occupant, now),
+        )
+
+    def _files_of(self, occupant: Occupant) -> Files | None:
+        program = kind_of(occupant).program(occupant)
+        return program and files_of(program, self._inputs)
+
+    async def _stands(
+        self, occupant: Occupant, now: Identity, known: PlayerRecord, history: _History
+    ) -> bool:
+        """Asks a program again, and returns whether the matches on that record are what it would play now."""
+        design, looks_the_same = self._design, now.looks_like(known)
+        lacks_its_model = now.service is None and known.service not in (None, NO_MODEL)
+        if self._greetings[occupant].why_absent or lacks_its_model or not known.has_the_wording(now.wording):
+            return looks_the_same
+        before, seats = self._files_of(occupant), history.seats_of(known)
+        if kind_of(occupant) is PYTHON:
+            PYTHON.code(occupant).load_again()
+        asker = Asker(occupant, self._access, design.allowance, has_hurried_asks(design.sample_game()))
+        departure = await asker.departure_in(seats, self._listener)
+        if (after := self._files_of(occupant)) and before:
+            self._own_output[occupant] |= {
+                path for path, content in after.other.items() if before.other.get(path) != content
+            }
+        if seats and departure is None:
+            return True
+        if not looks_the_same or self._edited(occupant, before, known.files):
+            return False
+        # A reused player may have learnt from one seed to the next.
+        if departure is None or not departure.is_certain or design.reuse_players:
+            return True
+        if is_at_random := await asker.is_at_random(departure):
+            by = "source" if now.files else "label"
+            self._listener.note(
+                f"{occupant.name} plays at random, and its {by} is the same, so its matches stand. "
+                "If it has changed in another way, give it a new label"
+            )
+        return is_at_random
+
+    async def has_kept_its_files(self, player: Player, record: PlayerRecord) -> bool:
+        """Returns whether a program's files are still those on its record, after some of its matches were played.
+
+        It raises a Mistake if the program's data was edited and its play changed, since two players were then pooled.
+        """
+        now = self._files_of(player.occupant)
+        edited = self._edited(player.occupant, now, record.files)
+        if edited and not await self._stands(player.occupant, player.identity, record, _History(self._store)):
+            raise Mistake(
+                f"{min(edited)}, of {player.name!r}, has changed during the run, and so has its play. "
+                "Run this again, with --replace if it is a league"
+            )
+        return now is not None and now == record.files
+
+    def _edited(self, occupant: Occupant, now: Files | None, before: Files | None) -> set[str]:
+        """Returns the program's data files that something other than the program itself has changed."""
+        return now.edited_since(before) - self._own_output[occupant] if now and before else set()
 
 
-def _with(mark: str, lineups: Iterable[tuple[str, ...]]) -> tuple[tuple[str, ...], ...]:
-    return tuple(dict.fromkeys(lineup for lineup in lineups if mark in map(mark_of, lineup)))
+def needs_lineups(occupant: Occupant, record: PlayerRecord) -> bool:
+    """Returns whether a later run may have to find this player's matches, to ask it again or to see who answered it."""
+    kind = kind_of(occupant)
+    is_model_known = kind.model_use is ModelUse.NEVER or record.service == NO_MODEL or record.served
+    return not (kind.is_sealed and is_model_known)
+
+
+def _is_known_at_sight(occupant: Occupant, now: Identity, known: PlayerRecord) -> bool:
+    has_the_same_files = (
+        known.kept_its_files and now.files is not None and now.files.is_whole and now.files == known.files
+    )
+    return kind_of(occupant).is_sealed or (has_the_same_files and now.looks_like(known))
+
+
+def _copies_of(occupant: Occupant, identities: Mapping[Occupant, Identity]) -> list[Occupant]:
+    """Returns the occupant and any others that are the same player. Two functions that look alike may still differ."""
+    now = identities[occupant]
+    return (
+        [occupant]
+        if has_no_files(occupant, now)
+        else [other for other in identities if identities[other] == now]
+    )
+
+
+def _source_of(occupant: Occupant, now: Identity) -> dict[Path, str]:
+    program = kind_of(occupant).program(occupant)
+    if not (program and now.files):
+        return {}
+    paths = {program.folder / name: content for name, content in now.files.source.items()}
+    return {path: content for path, content in paths.items() if path.exists()}

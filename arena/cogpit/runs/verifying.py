@@ -1,15 +1,20 @@
-"""Finds out whether a game still plays as it did in the stored matches, by simulating them again."""
+"""Simulates a run's stored matches again: to learn whether the game has changed, and for `cogpit verify`."""
 
+import inspect
 import math
+import sys
 from collections.abc import Sequence
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cogpit.engine import parallel_map
 from cogpit.listener import Listener
 from cogpit.match.simulate import Simulated, simulate_again
-from cogpit.players.identity import code_of, digest
+from cogpit.players.identity import digest, digest_of_text
+from cogpit.players.program_files import Program, digest_of, files_of
 from cogpit.store import Store, has_whole_replay, match_folder, read_results
+from cogpit_baselines.registry import baselines_of
 from cogpit_referee.game import Game
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
@@ -74,3 +79,19 @@ def _why_not_verified(folder: Path, digest_on_record: str) -> str:
         )
     except (verifying.Differs, Mistake) as why:
         return str(why)
+
+
+def code_of(game: type[Game[Any]]) -> str:
+    """Returns a digest of the source of a game and its baselines. If it is new, all stored matches are checked."""
+    members = (game, *baselines_of(game.name).policies.values())
+    modules = {sys.modules.get(getattr(each, "__module__", "")) for each in members}
+    files = {
+        (Path(inspect.getfile(each)), bool(each.__package__))
+        for each in modules
+        if each and hasattr(each, "__file__")
+    }
+    packages = {path.parent for path, is_in_a_package in files if is_in_a_package}
+    digests = [digest for folder in packages for digest in files_of(Program(folder)).source.values()]
+    return digest_of_text(
+        [metadata.version("cogpit"), sorted(digests + [digest_of(path) for path, _ in files])]
+    )

@@ -1,10 +1,11 @@
-"""Intervals. Their unit is the seed, since the matches of one seed share their luck."""
+"""Intervals and ranks. Their unit is the seed, since the matches of one seed share their luck."""
 
+import bisect
 import math
 from collections.abc import Sequence
 from functools import cache
 from statistics import NormalDist, fmean, variance
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 # With fewer seeds than this, skewed scores make a t-interval too narrow.
 ROUGH_SEEDS = 30
@@ -29,14 +30,30 @@ class Estimate(NamedTuple):
         return (self.low > 0) - (self.high < 0)
 
 
-def estimate(by_seed: Sequence[float], tail: float = TAIL) -> Estimate:
+def estimate(values: Sequence[float], tail: float = TAIL, *, are_copies: bool = False) -> Estimate:
+    """Returns the mean of the values, with a t-interval that leaves out `tail` on each side.
+
+    Values that all agree would give an interval of no width, and a few values can agree by luck. So they get one only
+    if there are enough of them to pass a sign test. With `are_copies`, they are repeats of one match that has no model
+    in it, and so count as one value if they agree.
+    """
     from scipy.special import stdtrit
 
-    mean, count = fmean(by_seed), len(by_seed)
-    if count < 2:
+    mean, count = fmean(values), len(values)
+    if count < 2 or (_all_agree(min(values), max(values)) and (are_copies or _chance_of_a_tie(count) > tail)):
         return Estimate(mean, None, None)
-    margin = float(stdtrit(count - 1, 1 - tail)) * math.sqrt(variance(by_seed) / count)
+    margin = float(stdtrit(count - 1, 1 - tail)) * math.sqrt(variance(values) / count)
     return Estimate(mean, mean - margin, mean + margin)
+
+
+def _all_agree(lowest: Any, highest: Any) -> Any:
+    """Returns whether values with that lowest and highest differ only by rounding. It takes numbers or arrays."""
+    return highest - lowest <= 1e-9 * abs(highest)
+
+
+def _chance_of_a_tie(count: int) -> float:
+    """Returns the chance that so many differences all have one given sign, if neither player is better."""
+    return 0.5**count
 
 
 def paired_difference(first: Sequence[float], second: Sequence[float], tail: float = TAIL) -> Estimate:
@@ -84,6 +101,17 @@ def _chance_of_passing(level: float, steps: int) -> float:
     return passed
 
 
+def ranks_of(results: Sequence[float]) -> list[int]:
+    """Returns the rank of each result, where the highest has rank 1. Equal results share a rank, as in 1, 2, 2, 4."""
+    ascending = sorted(results)
+    return [1 + len(results) - bisect.bisect_right(ascending, result) for result in results]
+
+
+def is_clearly_ahead(first: Sequence[float], second: Sequence[float], tail: float = TAIL) -> bool:
+    """Returns whether the first player's scores, seed by seed, are surely higher than the second's."""
+    return paired_difference(first, second, tail).sign > 0
+
+
 def rank_ranges(by_seed: Sequence[Sequence[float]], error: float) -> list[tuple[int, int]]:
     """For each player's scores, its best and its worst rank. All hold together, but for that chance of error.
 
@@ -113,7 +141,9 @@ def _paired_tests(by_seed: Sequence[Sequence[float]]) -> list[tuple[float, int, 
         differences = scores[one] - scores[one + 1 :]
         means, errors = differences.mean(axis=1), differences.std(axis=1, ddof=1) / seeds**0.5
         with np.errstate(divide="ignore", invalid="ignore"):
-            chances = np.where(errors > 0, 2 * stdtr(seeds - 1, -abs(means) / errors), means == 0)
+            of_t_tests = 2 * stdtr(seeds - 1, -abs(means) / errors)
+        of_ties = np.where(means == 0, 1, 2 * _chance_of_a_tie(seeds))
+        chances = np.where(_all_agree(differences.min(axis=1), differences.max(axis=1)), of_ties, of_t_tests)
         for other, (chance, mean) in enumerate(zip(chances.tolist(), means.tolist(), strict=True), one + 1):
             tests.append((chance, one, other) if mean > 0 else (chance, other, one))
     return tests

@@ -12,7 +12,15 @@ from statistics import fmean
 from typing import NamedTuple
 
 from cogpit.stats.conduct import Conduct, Conducts, Health, missable_stats
-from cogpit.stats.intervals import TAIL, Estimate, estimate, paired_difference, rank_ranges, tail_at_look
+from cogpit.stats.intervals import (
+    TAIL,
+    Estimate,
+    estimate,
+    is_clearly_ahead,
+    rank_ranges,
+    ranks_of,
+    tail_at_look,
+)
 from cogpit.store import Dropped, Row, Schedule, Scheduled, Store, Terms
 from cogpit_referee.errors import Stopped
 from cogpit_referee.mistakes import Mistake
@@ -271,14 +279,12 @@ def _ranked(standings: list[Standing], seeds: set[int]) -> list[Standing]:
             standing.among_rivals = [score for score in standing.among_rivals if score.seed_index in seeds]
     standings.sort(key=lambda each: (math.inf if each.unranked else -fmean(each.by_seed()), each.row.name))
     for above, below in itertools.pairwise(standings):
-        below.apart = (
-            bool(below.unranked) or paired_difference(above.by_seed(), below.by_seed(), below.tail).sign > 0
-        )
+        below.apart = bool(below.unranked) or is_clearly_ahead(above.by_seed(), below.by_seed(), below.tail)
     if ranked := [each for each in standings if not (each.unranked or each.row.reference)]:
-        means = [fmean(each.by_seed()) for each in ranked]
+        ranks = ranks_of([fmean(each.by_seed()) for each in ranked])
         ranges = rank_ranges([each.by_seed() for each in ranked], 2 * ranked[0].tail)
-        for standing, mean, ranks in zip(ranked, means, ranges, strict=True):
-            standing.rank, standing.ranks = 1 + means.index(mean), ranks
+        for standing, rank, its_range in zip(ranked, ranks, ranges, strict=True):
+            standing.rank, standing.ranks = rank, its_range
     return standings
 
 

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from statistics import fmean, variance
@@ -80,16 +80,21 @@ def contrasts_of(level_counts: Sequence[int]) -> list[Contrast]:
     ]
 
 
-def estimates_of(contrasts: Sequence[Contrast], by_unit: Sequence[Sequence[float]]) -> list[Estimate]:
-    """Each unit has a value for each cell. By Bonferroni's rule, all the intervals hold at once 95% of the time."""
-    return [estimate_unless_tied(list(map(each.of, by_unit)), TAIL / len(contrasts)) for each in contrasts]
+def estimates_of(
+    contrasts: Sequence[Contrast], by_unit: Sequence[Sequence[float]], copied: Collection[int] = ()
+) -> list[Estimate]:
+    """Returns an estimate of each contrast. By Bonferroni's rule, all the intervals hold at once 95% of the time.
 
-
-def estimate_unless_tied(values: Sequence[float], tail: float = TAIL) -> Estimate:
-    """A few units may agree by luck, and then there is no interval. Enough of them pass a sign test."""
-    found = estimate(values, tail)
-    is_a_lucky_tie = math.isclose(min(values), max(values)) and 0.5 ** len(values) > tail
-    return Estimate(found.mean, None, None) if is_a_lucky_tie else found
+    Each unit has a value for each cell. `copied` has the places of the cells whose units may be copies of one match.
+    """
+    return [
+        estimate(
+            list(map(contrast.of, by_unit)),
+            TAIL / len(contrasts),
+            are_copies=all(place in copied for place in contrast.signs),
+        )
+        for contrast in contrasts
+    ]
 
 
 class RunResult(NamedTuple):
@@ -276,7 +281,11 @@ class RatedStudy(NamedTuple):
         return [self.record.match_of(cell, run.seed_index, run.repeat).match for cell, run in runs]
 
     def estimate_of(self, cell: CellResult) -> Estimate | None:
-        return estimate_unless_tied(self.by_unit(cell)) if cell.runs else None
+        return estimate(self.by_unit(cell), are_copies=self.may_be_copies(cell)) if cell.runs else None
+
+    def may_be_copies(self, cell: CellResult) -> bool:
+        """Returns whether the cell's units are repeats of one seed with no model in them, which may all go one way."""
+        return self.unit == "run" and not cell.cell.may_drift
 
     def worst_of(self, cell: CellResult) -> float | None:
         return (max if self.less_is_better else min)((run.value for run in cell.runs), default=None)
@@ -306,6 +315,7 @@ def _effects_of(study: RatedStudy) -> list[Effect]:
         name, levels = factors[factor]
         return Step(name, levels[level], levels[0])
 
+    copied = {place for place, cell in enumerate(study.cells) if study.may_be_copies(cell)}
     means = [fmean(study.by_unit(cell)) for cell in study.cells]
     return [
         Effect(
@@ -314,5 +324,5 @@ def _effects_of(study: RatedStudy) -> list[Effect]:
             doubt=doubt_of(contrast, found, study.cells),
             simple_effects=tuple(part.of(means) for part in contrast.parts),
         )
-        for contrast, found in zip(contrasts, estimates_of(contrasts, by_unit), strict=True)
+        for contrast, found in zip(contrasts, estimates_of(contrasts, by_unit, copied), strict=True)
     ]

@@ -1,4 +1,4 @@
-"""All that a run keeps: its database with typed state, what identifies a player, and the upgrades of old formats."""
+"""All that a run keeps: its database, the state in it, and the migrations of earlier formats."""
 
 from cogpit.store.competition import (
     COMPETITION_FILE,
@@ -27,16 +27,16 @@ from cogpit.store.schedule import (
     BASELINE_MARK,
     Cell,
     Level,
-    Player,
+    PublicPlayer,
     Row,
     Schedule,
     Scheduled,
     StudyRecord,
-    mark_of,
     seed_index_of,
 )
 from cogpit.store.state import (
     COPIES,
+    SEED_FILE,
     Dropped,
     Proposal,
     Refusal,
@@ -47,13 +47,14 @@ from cogpit.store.state import (
     Terms,
     read_seed,
 )
-from cogpit.store.store import Store, is_league, is_study
+from cogpit.store.store import Store, has_database
 
 __all__ = [
     "BASELINE_MARK",
     "COMPETITION_FILE",
     "COPIES",
     "MATCHES",
+    "SEED_FILE",
     "UPLOAD_FILE",
     "WASTED",
     "BoardResult",
@@ -65,8 +66,8 @@ __all__ = [
     "Entrant",
     "Level",
     "Phase",
-    "Player",
     "Proposal",
+    "PublicPlayer",
     "Refusal",
     "Round",
     "Row",
@@ -81,11 +82,9 @@ __all__ = [
     "Upload",
     "UploadState",
     "attempts_in",
+    "has_database",
     "has_whole_replay",
-    "is_league",
-    "is_study",
     "lock_folder",
-    "mark_of",
     "match_folder",
     "read_record",
     "read_results",

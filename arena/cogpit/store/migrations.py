@@ -1,17 +1,34 @@
-"""Brings a league's database from any earlier format to today's. No other module knows an earlier one."""
+"""Brings a run's database from any earlier format to today's. No module outside the migrations knows an earlier one."""
 
 import contextlib
 import json
 from pathlib import Path
 from typing import Any
 
-from cogpit.players.identity import Mark
+from pydantic import TypeAdapter, ValidationError
+
+from cogpit.players.identity import Identity, PlayerRecord, player_id_of
 from cogpit.store.database import Database
 from cogpit.store.results import Damaged, efforts_in, match_folder, parse_results
-from cogpit.store.schedule import BASELINE_MARK, Schedule, mark_of
-from cogpit.store.state import Dropped, State, Terms, restore_from_copies, write_state
+from cogpit.store.schedule import BASELINE_MARK, Schedule
+from cogpit.store.state import (
+    COPIED_WITH_TERMS,
+    MARKS_FILE,
+    PUBLISHED_FILE,
+    ROUND_FILE,
+    TERMS_FILE,
+    Dropped,
+    Round,
+    SearchRecord,
+    State,
+    Terms,
+    read_seed,
+    write_state,
+)
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.seats.seat import PROMPT_KIND, Occupant
 
-FORMAT = 4
+FORMAT = 5
 
 _TABLES = (
     "facts (key TEXT PRIMARY KEY, value TEXT NOT NULL)",
@@ -19,41 +36,50 @@ _TABLES = (
     "efforts (match TEXT PRIMARY KEY, efforts TEXT NOT NULL)",
     "answers (match TEXT, call TEXT, facts TEXT NOT NULL, body BLOB NOT NULL, cost REAL NOT NULL, "
     "PRIMARY KEY (match, call))",
+    "sittings (match TEXT PRIMARY KEY, sitting INTEGER NOT NULL)",
     "purse AS SELECT 0.0 AS spent",
 )
 _RATED_AMONG_RIVALS = (
     "In this mixed league each entrant was scored only beside its rivals, so its ranks can be wrong, and can be "
     "gamed. Run its league file again: that plays the panel matches that it lacks, and ranks by those."
 )
+
+
 _NOT_READY = "was not ready to play"
+
+# Release 0.1 did not record how its prompts were worded. This differs from the digest of any later wording.
+_FIRST_WORDING = "0.1"
 
 
 def upgrade(db: Database, folder: Path) -> None:
-    """It is committed with the first change, so a run that is refused leaves the database as it was.
+    """Upgrades the database, or sets up an empty one, which has format 0.
 
-    An empty database has format 0.
+    The upgrade is committed only with the run's first change, so a run that is refused leaves the file as it was.
     """
     db.run("BEGIN")
     for table in _TABLES:
         db.run(f"CREATE TABLE IF NOT EXISTS {table}")
     try:
-        state = _earlier_state(db, folder) if db.format else State()
+        facts = {key: json.loads(value) for key, value in db.run("SELECT * FROM facts")}
+        search = facts.pop("improvement", None)
+        if db.format < 4:
+            state = _state_before_format_4(facts, db, folder)
+            _add_efforts(db, folder)
+        else:
+            state = State.model_validate(facts | {"known_players": facts["marks"]})
+        if search:
+            _take_over_search(search, state, db)
+        _add_what_format_5_has(state, folder)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
         raise db.damaged("its terms cannot be read") from None
-    restore_from_copies(state, folder)
-    for record in (state.schedule, state.round):
-        if record:
-            record.history = list(map(_among_entrants, record.history))
     for statement in ("DROP TABLE IF EXISTS players", "DROP TABLE IF EXISTS marks", "DELETE FROM facts"):
         db.run(statement)
     write_state(db, state)
-    _add_efforts(db, folder)
     db.run(f"PRAGMA user_version = {FORMAT}")
 
 
-def _earlier_state(db: Database, folder: Path) -> State:
-    """Before format 4, it was in loose facts and in the tables `players` and `marks`."""
-    facts = {key: json.loads(value) for key, value in db.run("SELECT * FROM facts")}
+def _state_before_format_4(facts: dict[str, Any], db: Database, folder: Path) -> State:
+    """Gathers the state from loose facts, from the tables `players` and `marks`, and from the copies."""
     state = State(
         seed=facts.get("seed"),
         terms=_terms_of(facts) if "game" in facts else None,
@@ -63,19 +89,110 @@ def _earlier_state(db: Database, folder: Path) -> State:
         date=facts.get("date", ""),
         dropped={key: _dropped_of(why) for key, why in facts.get("dropped", {}).items()},
         written_off=facts.get("written off", {}),
-        improvement=facts.get("improvement"),
-        players=dict(db.run("SELECT name, fingerprint FROM players")),
+        players=dict(db.run("SELECT name, fingerprint FROM players")) if db.format else {},
     )
     if db.format > 1:
-        state.marks = [
-            Mark(*row) for row in db.run("SELECT fingerprint, service, mark FROM marks ORDER BY rowid")
-        ]
-    else:  # it did not record a player's model service, so the first that is seen is taken for it
-        partners = (
-            mark_of(key) for row in facts.get("schedule", {}).get("rows", ()) for key in row["partners"]
+        state.known_players = _records_of(
+            db.run("SELECT fingerprint, service, mark FROM marks ORDER BY rowid")
         )
-        state.marks = [Mark(mark, None, mark) for mark in sorted({*state.players.values(), *partners})]
+    elif (
+        schedule := state.schedule
+    ):  # format 1 has no model service, so the first that is seen is taken for it
+        ids = {*state.players.values(), *map(player_id_of, schedule.names)}
+        state.known_players = _records_of([(player_id, None, player_id) for player_id in sorted(ids)])
+        if not schedule.comparison and len(schedule.rows) == 2:
+            state.kind = "league or comparison"
+    _restore_from_copies(state, folder)
+    for record in (state.schedule, state.round):
+        if record:
+            record.history = list(map(_among_entrants, record.history))
     return state
+
+
+def _records_of(rows: list[Any]) -> list[PlayerRecord]:
+    """Reads players' records. Those of release 0.1 have only three fields."""
+    records = TypeAdapter(list[PlayerRecord]).validate_python(rows)
+    return [record if record.spec_digest else record._replace(wording=_FIRST_WORDING) for record in records]
+
+
+def _restore_from_copies(state: State, folder: Path) -> None:
+    """Fills in what the state lacks from the small files beside the database, as after a damaged one was moved away."""
+    if state.seed is None:
+        state.seed = read_seed(folder)
+    with contextlib.suppress(OSError, ValueError):  # without them, some matches are played again
+        state.known_players = state.known_players or _records_of(
+            json.loads((folder / MARKS_FILE).read_bytes())
+        )
+    if state.terms is None:
+        with contextlib.suppress(OSError, ValidationError):
+            copy = State.model_validate_json((folder / TERMS_FILE).read_bytes())
+            for name in COPIED_WITH_TERMS:
+                setattr(state, name, getattr(copy, name))
+    if (path := folder / ROUND_FILE).exists():
+        try:
+            state.round = Round.model_validate_json(path.read_bytes())
+        except ValidationError:
+            raise Mistake(
+                f"{path} is damaged. Without it the round goes on, but its announced hash is lost"
+            ) from None
+    if (path := folder / PUBLISHED_FILE).exists():
+        state.published = path.read_text(encoding="utf-8", errors="replace").split()
+
+
+def _take_over_search(search: dict[str, Any], state: State, db: Database) -> None:
+    """Moves an improvement's seed, terms and player out of its own record, to where every kind of run has them."""
+    terms = search["terms"]
+    game, rules_version = terms["game"]
+    settings = json.loads(terms["choice of settings"].removesuffix(" with its goal given"))
+    original = Occupant(PROMPT_KIND, standing_orders=terms["text of the orders"], model=terms["model"])
+    player_id = Identity.of(original, "").code_digest
+    for (served,) in db.run(
+        "SELECT value FROM results, json_tree(results) WHERE json_valid(results) AND key = 'served' LIMIT 1"
+    ):
+        search["served"] = search.get("served") or served
+    state.kind, state.seed, state.players = "improvement", search["seed"], {"the original": player_id}
+    state.known_players = [
+        PlayerRecord(
+            player_id,
+            terms["model service"],
+            player_id,
+            player_id,
+            search.get("wording", _FIRST_WORDING),
+            search.get("served", ""),
+        )
+    ]
+    state.terms = Terms(
+        game=game,
+        rules_version=rules_version,
+        settings={"goal": search.get("goal", "own")} | settings,
+        dealt=search.get("dealt", False),
+        own={
+            "orders": original.standing_orders,
+            "model": original.model,
+            "panel": terms["panel"],
+            "rank_by": terms["ranking"],
+            "roles": terms.get("choice of roles", []),
+        },
+    )
+    state.improvement = SearchRecord.model_validate({key: search[key] for key in search if key != "format"})
+
+
+def _add_what_format_5_has(state: State, folder: Path) -> None:
+    """Works out the folder's kind, who had which key, and the lineups of players whose matches may be looked at."""
+    if study := state.study:
+        state.kind, state.terms = "study", Terms(game=study.game, rules_version=None)
+        state.keys = {key: player.name for key, player in study.players.items()}
+    elif schedule := state.schedule:
+        state.kind = state.kind or ("comparison" if schedule.comparison else "league")
+        state.keys = {row.key: row.name for row in schedule.rows if not row.reference}
+        state.known_players = [known.with_lineups(schedule.lineups) for known in state.known_players]
+    elif state.round or state.terms:
+        state.kind = state.kind or ("league" if state.round or state.file else "comparison")
+    elif (method := folder / "method" / "method.json").exists():  # a study whose database has been lost
+        state.kind = state.kind or "study"
+        state.keys = {
+            key: player["name"] for key, player in json.loads(method.read_bytes())["players"].items()
+        }
 
 
 def _among_entrants(ranks: dict[str, int]) -> dict[str, int]:

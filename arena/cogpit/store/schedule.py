@@ -57,10 +57,6 @@ class Scheduled(NamedTuple):
         return f"{stem}-{self.variant}-{self.repeat}" if self.variant else stem
 
 
-def mark_of(key: str) -> str:
-    return key.partition(":")[0]
-
-
 _lineup_digest = lru_cache(4096)(digest)
 
 
@@ -168,8 +164,8 @@ class Level(BaseModel):
     value: JsonValue
 
 
-class Player(BaseModel):
-    """As the public may know it."""
+class PublicPlayer(BaseModel):
+    """One of a study's players, without its orders or its command."""
 
     name: str
     kind: str
@@ -218,7 +214,7 @@ class StudyRecord(BaseModel):
     factors: dict[str, list[Level]]
     # The last factor's level changes fastest.
     cells: list[Cell]
-    players: dict[str, Player]
+    players: dict[str, PublicPlayer]
     # How often it has been run.
     sittings: int = 0
 

@@ -1,32 +1,34 @@
-"""What an improvement keeps between runs, beside its matches."""
+"""All that a run's database holds beside its results and answers, and the small files that copy parts of it.
 
-import contextlib
+To store something more, give `State` a field with a default. Each field is a row of JSON in the table `facts`.
+"""
+
 import hashlib
 import json
 import secrets
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import BaseModel, Field, TypeAdapter, ValidationError
+from pydantic import BaseModel, Field, JsonValue
 
 from cogpit.match.plan import pick_seed
-from cogpit.players.identity import EARLIER_WORDING, Mark
+from cogpit.players.identity import PlayerRecord
 from cogpit.store.database import Database
 from cogpit.store.schedule import Schedule, StudyRecord
 from cogpit_referee.draws import SEED_BITS
-from cogpit_referee.mistakes import Mistake
-from cogpit_referee.registry import find_game
 from cogpit_referee.replay.records import write_whole
 
-FORMAT = 1
+SEARCH_FORMAT = 2
 
 # The limits on matches and on dollars. None is no limit.
 Limits = tuple[float | None, float | None]
 
 ROUND_FORMAT = 1
 
+# These files copy the parts of the state that the matches cannot give back, in case the database is lost.
 COPIES = (".seed", ".marks", ".terms", ".round", ".published")
 SEED_FILE, MARKS_FILE, TERMS_FILE, ROUND_FILE, PUBLISHED_FILE = COPIES
+COPIED_WITH_TERMS = {"kind", "terms", "file", "game_code", "keys"}
 
 
 class Proposal(BaseModel):
@@ -53,17 +55,12 @@ class SearchTest(BaseModel):
 
 
 class SearchRecord(BaseModel):
-    format: int = Field(FORMAT, le=FORMAT)
-    # What a later run must not change, by the words in which a refusal names it.
-    terms: dict[str, object]
+    """The course of an improvement so far. A later run goes through it again, and then goes on."""
+
+    format: int = Field(SEARCH_FORMAT, le=SEARCH_FORMAT)
     seed: int
+    # How often each version plays every role with every partner.
     rounds: int
-    # The defaults of these five are those of a record that 0.1 began. A search keeps the rules that it began with.
-    dealt: bool = False
-    goal: str = "own"
-    excuses_shared_fallbacks: bool = False
-    wording: str = EARLIER_WORDING
-    served: str = ""
     proposals: list[Proposal] = []
     tests: list[SearchTest] = []
     # The coach and the limits of the last run, if that came to its end.
@@ -71,30 +68,20 @@ class SearchRecord(BaseModel):
 
 
 class Terms(BaseModel):
-    """What a league's matches were played under. Matches on other terms are never pooled with them."""
+    """The conditions under which a run's matches are played. Matches on other terms are never pooled with them."""
 
     game: str
-    rules_version: int
-    mixed: bool
-    settings: dict[str, Any]
+    # None if it was not recorded.
+    rules_version: int | None
+    # Whether a league's entrants also play beside each other.
+    mixed: bool = False
+    settings: dict[str, Any] = {}
     seconds_per_match: float | None = None
     dollars_per_match: float | None = None
     # Whether its seeds go through the game's deck in turn.
     dealt: bool = False
-
-    def first_change(self, now: "Terms") -> str:
-        """The name by which the user knows the first term that is different now, or ""."""
-        if self.game != now.game:
-            return "game"
-        settings = self.settings | find_game(self.game).settings_type.unrecorded(self.settings)
-        pairs = {
-            "rules version": (self.rules_version, now.rules_version),
-            "format": (self.mixed, now.mixed),
-            **{f"setting {key}": (settings.get(key, value), value) for key, value in now.settings.items()},
-            "seconds_per_match": (self.seconds_per_match, now.seconds_per_match),
-            "dollars_per_match": (self.dollars_per_match, now.dollars_per_match),
-        }
-        return next((name for name, (before, after) in pairs.items() if before != after), "")
+    # Any further terms of this kind of run, by the names that the user knows them by.
+    own: dict[str, JsonValue] = {}
 
 
 class Dropped(BaseModel):
@@ -148,11 +135,13 @@ class Round(BaseModel):
 
 
 class State(BaseModel):
-    """A new league has the defaults."""
+    """What a run remembers from one command to the next. A new run has the defaults."""
 
+    # What the folder holds, such as "league" or "study".
+    kind: str = ""
     seed: int | None = None
     terms: Terms | None = None
-    # The league file that it belongs to, by its path from the folder. A comparison has none.
+    # The league file or study file that it belongs to, by its path from the folder. A comparison has none.
     file: str = ""
     # The digest of the game's code, as it was when all the stored matches were last known to agree with it.
     game_code: str = ""
@@ -163,10 +152,12 @@ class State(BaseModel):
     ran_to_its_end: bool = False
     # The day on which a match was last played.
     date: str = ""
-    # By name, the mark of each player that has been rated here.
+    # By name, the id of each player that has been measured here.
     players: dict[str, str] = {}
-    # The latest is the last.
-    marks: list[Mark] = []
+    # By key, the name of the player that had that key last.
+    keys: dict[str, str] = {}
+    # Every player that has played here, with the most recent last.
+    known_players: list[PlayerRecord] = []
     # By key, the players for whom a match has been left out.
     dropped: dict[str, Dropped] = {}
     # By key, how many seats a model's player had in the schedule when it was given up on.
@@ -179,7 +170,7 @@ class State(BaseModel):
     study: StudyRecord | None = None
 
     def has_other_code_than(self, game_code: str) -> bool:
-        """A digest that was not recorded counts as the same."""
+        """Returns whether the game's code has changed since the last run, as far as that was recorded."""
         return self.game_code not in ("", game_code)
 
 
@@ -198,35 +189,14 @@ def write_state(db: Database, state: State) -> None:
 def write_copies(state: State, folder: Path) -> None:
     if state.seed is not None:
         write_whole(folder / SEED_FILE, [f"{state.seed}\n"], secret=True)
-    if state.marks:
-        write_whole(folder / MARKS_FILE, [json.dumps(state.marks)])
+    if state.known_players:
+        write_whole(folder / MARKS_FILE, [json.dumps(state.known_players)])
     if state.terms:
-        write_whole(folder / TERMS_FILE, [state.model_dump_json(include={"terms", "file", "game_code"})])
+        write_whole(folder / TERMS_FILE, [state.model_dump_json(include=COPIED_WITH_TERMS)])
     if state.round:
         write_whole(folder / ROUND_FILE, [state.round.model_dump_json(indent=1)], secret=True)
     if state.published is not None:
         write_whole(folder / PUBLISHED_FILE, (f"{key}\n" for key in state.published))
-
-
-def restore_from_copies(state: State, folder: Path) -> None:
-    """Fills in what the state lacks."""
-    if state.seed is None:
-        state.seed = read_seed(folder)
-    with contextlib.suppress(OSError, ValidationError):  # without them, some matches are played again
-        state.marks = state.marks or TypeAdapter(list[Mark]).validate_json((folder / MARKS_FILE).read_bytes())
-    if state.terms is None:
-        with contextlib.suppress(OSError, ValidationError):
-            copy = State.model_validate_json((folder / TERMS_FILE).read_bytes())
-            state.terms, state.file, state.game_code = copy.terms, copy.file, copy.game_code
-    if (path := folder / ROUND_FILE).exists():
-        try:
-            state.round = Round.model_validate_json(path.read_bytes())
-        except ValidationError:
-            raise Mistake(
-                f"{path} is damaged. Without it the round goes on, but its announced hash is lost"
-            ) from None
-    if (path := folder / PUBLISHED_FILE).exists():
-        state.published = path.read_text(encoding="utf-8", errors="replace").split()
 
 
 def read_seed(folder: Path) -> int | None:

@@ -14,7 +14,6 @@ from typing import NamedTuple, Self
 from pydantic import TypeAdapter, ValidationError
 
 from cogpit.players.kinds import SCRIPTED
-from cogpit.store.competition import COMPETITION_FILE
 from cogpit.store.database import Database, lock_folder
 from cogpit.store.migrations import FORMAT, upgrade
 from cogpit.store.results import (
@@ -33,7 +32,7 @@ from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import Delivery, Outcome, Tokens
 from cogpit_referee.replay.formats import Results
-from cogpit_referee.replay.records import DATABASE, REPLAY, encode
+from cogpit_referee.replay.records import DATABASE, encode
 
 # The database holds the seed.
 _OWNER_ONLY = 0o600
@@ -48,16 +47,8 @@ class Bought(NamedTuple):
     dollars: float
 
 
-def is_league(folder: Path) -> bool:
-    """A comparison, a study and an improvement's trials are stored as leagues too."""
+def has_database(folder: Path) -> bool:
     return os.path.isfile(folder / DATABASE)
-
-
-def is_study(folder: Path) -> bool:
-    if not is_league(folder):
-        return False
-    with Store.read(folder) as store:
-        return store.state.study is not None
 
 
 class Store:
@@ -72,11 +63,7 @@ class Store:
     @contextlib.contextmanager
     def claim(cls, folder: Path) -> Iterator[Self]:
         """For the one run that may change it now. An earlier format is upgraded, for good with the first change."""
-        if os.path.isfile(folder / REPLAY):
-            raise Mistake(f"--out {folder} already holds a match; choose another folder")
-        if os.path.isfile(folder / COMPETITION_FILE):
-            raise Mistake(f"--out {folder} holds a served competition; choose another folder")
-        with lock_folder(folder, f"the league in {folder} is being played by another run"):
+        with lock_folder(folder, f"the matches in {folder} are being played by another run"):
             (folder / MATCHES).mkdir(exist_ok=True)
             (folder / DATABASE).touch(_OWNER_ONLY)
             (folder / DATABASE).chmod(_OWNER_ONLY)
@@ -142,6 +129,7 @@ class Store:
         places = (self.folder / f"{MATCHES}-under-earlier-rules-{number}" for number in itertools.count(1))
         place = next(each for each in places if not each.exists())
         self.forget(self.recorded())
+        self._db.run("DELETE FROM sittings")
         (self.folder / MATCHES).rename(place)
         (self.folder / MATCHES).mkdir()
         return place
@@ -200,11 +188,6 @@ class Store:
                 self._db.run("DELETE FROM answers WHERE match = ?", match)
 
     # In which run of a study each match was begun.
-
-    def begin_sitting(self, *, afresh: bool) -> None:
-        self._db.run("CREATE TABLE IF NOT EXISTS sittings (match TEXT PRIMARY KEY, sitting INTEGER NOT NULL)")
-        if afresh:
-            self._db.run("DELETE FROM sittings")
 
     def note_begun(self, match: str, sitting: int) -> None:
         self._db.run("INSERT OR IGNORE INTO sittings VALUES (?, ?)", match, sitting)

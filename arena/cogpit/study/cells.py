@@ -4,15 +4,15 @@ import itertools
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cogpit.league.entries import Entries, rated_occupant, rated_settings, with_model
 from cogpit.listener import Listener
 from cogpit.match.simulate import require_fit
 from cogpit.players.kinds import SCRIPTED, ModelUse, Reading, kind_of
 from cogpit.players.specs import ALL, require_role
+from cogpit.runs.design import rated_occupant, rated_settings, with_model
 from cogpit.stats.study import TEAM
 from cogpit.store import Level
 from cogpit.study.study_file import (
@@ -44,9 +44,9 @@ class PlannedCell(NamedTuple):
     players: dict[str, Occupant]
 
 
-@dataclass(frozen=True, kw_only=True)
-class Design:
-    path: Path
+class Layout(NamedTuple):
+    """A study file, with its factors laid out as cells."""
+
     file: StudyFile
     game: type[Game[Any]]
     measure: str
@@ -55,29 +55,8 @@ class Design:
     # The files of rules that it names.
     inputs: frozenset[Path]
 
-    def players(self) -> list[Occupant]:
-        return list(dict.fromkeys(player for cell in self.cells for player in cell.players.values()))
 
-    def entries(self) -> Entries:
-        """Its players that are no baselines, as a league would greet and identify them.
-
-        That is on the game's own settings, so that no level that is added makes another player of any.
-        """
-        patience = max(cell.settings.connect_timeout for cell in self.cells)
-        return Entries(
-            game=self.game,
-            settings=rated_settings(self.game, {"connect_timeout": patience}),
-            seeds=self.file.seeds,
-            seed=self.file.seed,
-            entrants=[each for each in self.players() if kind_of(each) is not SCRIPTED],
-            references=[],
-            partners=[],
-            file=self.path,
-            further_inputs=self.inputs,
-        )
-
-
-def read_design(path: Path, listener: Listener) -> Design:
+def read_layout(path: Path, listener: Listener) -> Layout:
     file = read_study_file(path)
     with at(path, "game"):
         game = find_game(file.game)
@@ -105,8 +84,7 @@ def read_design(path: Path, listener: Listener) -> Design:
     with at(path, "measure"):
         measure = _measure(file.measure, game(0, cells[0].settings))
     levels_by_factor = {factor: [each.level for each in choices] for factor, choices in factors.items()}
-    return Design(
-        path=path,
+    return Layout(
         file=file,
         game=game,
         measure=measure,

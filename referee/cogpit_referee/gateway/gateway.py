@@ -1,7 +1,8 @@
 """Who may call a model, and how often. A call is held, with its seat's clock stopped, until it is delivered."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+import contextlib
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from cogpit_referee.gateway.accounts import Account, HeldCall, OpenAsk
@@ -42,6 +43,12 @@ class Gateway:
         self._budget = RequestBudget(requests_per_minute, self._announce_wait)
         self._accounts: dict[str, Account] = {}
         self._keys = CallKeys()
+
+    @contextlib.asynccontextmanager
+    async def served_by(self, server: contextlib.AbstractAsyncContextManager[int]) -> AsyncIterator[None]:
+        """Runs that HTTP server during the block, and notes its port, which is where seats then reach the gateway."""
+        async with server as self.port:
+            yield
 
     def open_account(self, slot: int, model_id: str, user: str, *, is_prompt: bool = False) -> Account | None:
         """None if that model cannot be called. `user` is how messages name the seat."""

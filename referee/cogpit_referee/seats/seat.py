@@ -144,6 +144,10 @@ class Seat(ABC):
         if len(self.faults) < MAX_FAULTS:
             self.faults.setdefault(cut(description, DETAIL_CAP), fault)
 
+    def describe_as(self, label: str) -> None:
+        """Sets what spectators are told plays here, until the player gives a label of its own."""
+        self.label = label
+
     def admit(self, ready: wire.Ready) -> None:
         """Takes the player's word on who it is, unless it cannot play here."""
         if ready.refusal and ready.protocol_version in (0, PROTOCOL_VERSION):

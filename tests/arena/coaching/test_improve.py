@@ -126,7 +126,7 @@ def test_after_kills_it_reaches_the_same_result_within_the_same_budget(service):
     }
     assert service.calls == paid < 2.3 * calls
     assert Path("mine.txt").read_text() == POOR["bullwhip"]
-    with pytest.raises(cogpit.Mistake, match="the choice of settings is not what it was"):
+    with pytest.raises(cogpit.Mistake, match="the setting `weeks` has changed from"):
         improve(settings={"weeks": 7})
 
 
@@ -343,7 +343,7 @@ def test_an_improvement_is_not_resumed_on_another_model_nor_added_to_on_new_prom
     service.answer = coaching.both
     improve()
     service.name = "other"
-    with pytest.raises(cogpit.Mistake, match="the model that answers is not what it was"):
+    with pytest.raises(cogpit.Mistake, match=r"the answering model .* has changed"):
         improve()
     shutil.copytree(ROOT / "tests/data/format-3/improvement", "old")
     with pytest.raises(cogpit.Mistake, match="nothing can be added"):

@@ -68,9 +68,9 @@ def test_a_published_round_keeps_its_standings_unless_an_entrant_is_taken_out_on
     publish()
     for entrants, keys, why in [
         ({"amy": "scripted:relay"}, {}, "'zed' is missing"),
-        (both, {"seeds": 2}, "seeds is not what it was"),
-        (both, {"rank_by": "team"}, "rank_by is not what it was"),
-        (both, {"max_fallbacks": 0.5}, "max_fallbacks is not what it was"),
+        (both, {"seeds": 2}, "`seeds` has changed from 1 to 2"),
+        (both, {"rank_by": "team"}, "`rank_by` has changed from own to team"),
+        (both, {"max_fallbacks": 0.5}, "`max_fallbacks` has changed from 0.2 to 0.5"),
     ]:
         with pytest.raises(cogpit.Mistake, match=f"has been published.*{why}"):
             cogpit.run_league(write_league(entrants, **{"seeds": 1} | keys))

@@ -91,8 +91,8 @@ def test_more_seeds_and_entrants_play_only_what_is_new():
 @pytest.mark.parametrize(
     ("change", "named"),
     [
-        (("weeks = 4", "weeks = 5"), "setting weeks"),
-        (("seed = 1", "seed = 2"), "the seed"),
+        (("weeks = 4", "weeks = 5"), "setting `weeks` has changed"),
+        (("seed = 1", "seed = 2"), "`seed` has changed"),
         (('order\\": 4', 'order\\": 5'), "of 'mine' has changed"),
         (('name = "mine"', 'name = "mine"\nmodel = "claude-opus-5-5"'), "of 'mine' has changed"),
     ],

@@ -129,7 +129,7 @@ def test_a_league_keeps_its_roles_through_a_mixed_format_and_its_site():
     running.cogpit("publish", "leagues/cup", "--out=site", "--packs=packs")
     assert "Retailer" not in Path("packs/amy/scores.csv").read_text()
     write_league(entrants, roles=["Retailer"], format="mixed", seeds=3)
-    assert "roles is not what it was" in running.cogpit("league", "cup.toml", status=2).stderr
+    assert "`roles` has changed from" in running.cogpit("league", "cup.toml", status=2).stderr
     write_league(entrants, roles=["King"])
     assert "roles: unknown role 'King'" in running.cogpit("league", "cup.toml", status=2).stderr
 
@@ -143,5 +143,5 @@ def test_an_improvement_in_one_role_pays_for_no_other(service):
         seat for match in finished_matches("better") for seat in match["seats"] if seat["kind"] == "prompt"
     ]
     assert {seat["role"] for seat in seats} == {"Factory"}
-    with pytest.raises(cogpit.Mistake, match="choice of roles is not what it was"):
+    with pytest.raises(cogpit.Mistake, match="`roles` has changed from"):
         cogpit.improve("bullwhip", f"prompt:{coaching.POOR['bullwhip']}", **terms)

@@ -191,7 +191,7 @@ def test_a_stored_mixed_league_opens_with_a_warning_and_a_resume_plays_only_the_
 def test_a_stored_league_is_not_pooled_with_terms_that_are_newer_than_it(change):
     path = shutil.copytree(ROOT / "tests/data/format-1/mixed", Path("stored")) / "league.toml"
     path.write_text(path.read_text().replace("[settings]", change))
-    with pytest.raises(cogpit.Mistake, match=r"the (setting demand|seconds_per_match) is not what it was"):
+    with pytest.raises(cogpit.Mistake, match=r"(the setting `demand`|`seconds_per_match`) has changed"):
         cogpit.run_league(path, out="stored")
 
 

@@ -92,7 +92,7 @@ def test_replace_plays_only_the_changed_entrant_and_never_pools_old_with_new():
     assert (after, by_name(after)["copycat"]) == (league(out="new"), before["copycat"])
     assert ({path: path.stat().st_mtime_ns for path in stamps}, league()) == (stamps, after)
     write_league(TWO, settings="weeks = 5")
-    assert "setting weeks" in running.cogpit("league", "cup.toml", "--replace", status=2).stderr
+    assert "setting `weeks` has changed" in running.cogpit("league", "cup.toml", "--replace", status=2).stderr
 
 
 def test_another_service_or_other_options_make_a_changed_player_but_another_local_port_does_not(

@@ -298,5 +298,5 @@ def test_a_league_that_is_refused_for_a_new_rules_version_keeps_every_replay(mon
     league()
     with monkeypatch.context() as patch:
         patch.setattr("cogpit_referee.games.bullwhip.Bullwhip.rules_version", 2)
-        assert "the rules version is not what it was" in refusal()
+        assert "`rules_version` has changed" in refusal()
     assert len(list(Path("leagues").rglob("replay.jsonl"))) == 8

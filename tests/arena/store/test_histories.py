@@ -12,9 +12,9 @@ import pytest
 import cogpit
 from cogpit.blocking import run_blocking
 from cogpit.league.league_file import read_league
-from cogpit.league.options import LeagueOptions
-from cogpit.league.run import hold
+from cogpit.league.run import play_league
 from cogpit.listener import NOBODY
+from cogpit.runs.run import RunOptions
 from support.leagues import league_text
 from support.odd_games import add_a_tax
 from support.programs import ASKS_ITS_MODEL, write_bot
@@ -92,7 +92,7 @@ class History:
         last = self.service.calls + self.dice.randrange(1, 20)
 
         async def until_killed():
-            run = asyncio.create_task(hold(entries, LeagueOptions(OUT, workers=1), NOBODY))
+            run = asyncio.create_task(play_league(OUT, entries, RunOptions(workers=1)))
             while not run.done() and self.service.calls < last:
                 await asyncio.sleep(0.005)
             run.cancel()

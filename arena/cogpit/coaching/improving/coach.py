@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cogpit.coaching.explain import cases_of
-from cogpit.coaching.improving.terms import Terms
+from cogpit.coaching.improving.design import ImprovementDesign
 from cogpit.coaching.improving.trials import Played
 from cogpit.formatting import as_text
 from cogpit.listener import NOBODY
@@ -135,24 +135,23 @@ def orders_in(text: str, known: Collection[str]) -> str | None:
 
 
 async def briefing(
-    terms: Terms, folder: Path, orders: str, played: Sequence[Played], tried: Sequence[str]
+    design: ImprovementDesign, folder: Path, orders: str, played: Sequence[Played], tried: Sequence[str]
 ) -> str:
     """`tried` has a line for each earlier change to these orders that did not help."""
-    entries = terms.entries
-    rules, view = _rules_and_a_view(terms)
+    rules, view = _rules_and_a_view(design)
     sections = {
         "THE CURRENT STANDING ORDERS": _fenced(orders),
         "THE RULES, AS THE PLAYER GETS THEM": _within(RULES_CAP, rules),
         "A VIEW, AS THE PLAYER GETS IT": _within(VIEW_CAP, view),
-        "FINDINGS": _within(FINDINGS_CAP, await _findings(terms, folder, played)),
+        "FINDINGS": _within(FINDINGS_CAP, await _findings(design, folder, played)),
         "REPLIES THAT FAILED": _within(FALLBACKS_CAP, "\n".join(_failures(folder, played))),
         "CHANGES THAT DID NOT HELP": _within(TRIED_CAP, "\n".join(reversed(tried))),
     }
-    whose = "the mean score of all the seats" if entries.rank_by == "team" else "its score"
-    where = f"as {' and as '.join(entries.roles)}" if entries.roles else "in every role"
+    whose = "the mean score of all the seats" if design.rank_by == "team" else "its score"
+    where = f"as {' and as '.join(design.roles)}" if design.roles else "in every role"
     parts = [f"# {title}\n{text}" for title, text in sections.items() if text]
     return "\n\n".join(
-        [_TASK.format(whose=whose, where=where), *parts, _ANSWER.format(cap=entries.game.standing_orders_cap)]
+        [_TASK.format(whose=whose, where=where), *parts, _ANSWER.format(cap=design.game.standing_orders_cap)]
     )
 
 
@@ -166,10 +165,10 @@ def _within(cap: int, text: str) -> str:
     return text if len(text) <= cap else text[: max(0, text.rfind("\n", 0, cap))]
 
 
-def _rules_and_a_view(terms: Terms) -> tuple[str, str]:
+def _rules_and_a_view(design: ImprovementDesign) -> tuple[str, str]:
     """Those of each role that it plays, and a view from early in a match that is not among the scored ones."""
-    game = terms.entries.sample_game()
-    by_role = {role: start_message(game, game.roles.index(role)).rules for role in terms.entries.rated_roles}
+    game = design.sample_game()
+    by_role = {role: start_message(game, game.roles.index(role)).rules for role in design.rated_roles}
     dues = (
         [slot for slot in game.due(kind) if game.roles[slot] in by_role]
         for kind in rehearse(game)
@@ -179,9 +178,11 @@ def _rules_and_a_view(terms: Terms) -> tuple[str, str]:
     return "\n\n".join(by_role.values()), "".join(views[-1:])
 
 
-async def _findings(terms: Terms, folder: Path, played: Sequence[Played]) -> str:
-    cases = await cases_of(terms.analyst, folder, [(each.seat, each.seat.partner) for each in played], NOBODY)
-    text = as_text(terms.analyst.of_many(cases, "The player").report) if cases else ""
+async def _findings(design: ImprovementDesign, folder: Path, played: Sequence[Played]) -> str:
+    cases = await cases_of(
+        design.analyst, folder, [(each.seat, each.seat.partner) for each in played], NOBODY
+    )
+    text = as_text(design.analyst.of_many(cases, "The player").report) if cases else ""
     return re.sub(" +$", "", text, flags=re.MULTILINE)
 
 

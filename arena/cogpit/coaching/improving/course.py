@@ -19,8 +19,8 @@ from cogpit.coaching.improving.budget import (
     shortest_test,
     too_small,
 )
+from cogpit.coaching.improving.design import ORIGINAL, ImprovementDesign
 from cogpit.coaching.improving.search import Search, Tools, Version, score_that_counts
-from cogpit.coaching.improving.terms import Terms
 from cogpit.coaching.improving.trials import Played, TrialSeat
 from cogpit.stats.comparison import verdict_of
 from cogpit.stats.intervals import TAIL, estimate, looks_within, tail_at_look
@@ -30,7 +30,6 @@ from cogpit_referee.errors import OutOfBudget, Stopped
 
 # The seeds of the search have lower indexes than this.
 FIRST_TEST_SEED = 1000
-ORIGINAL = "the original"
 
 
 class Verdict(NamedTuple):
@@ -55,21 +54,21 @@ def level_of(number: int) -> float:
 
 
 async def put_to_test(
-    terms: Terms, tools: Tools, record: SearchRecord, version: Version, number: int
+    design: ImprovementDesign, tools: Tools, record: SearchRecord, version: Version, number: int
 ) -> Verdict:
     """The test of that number on record. It stops at the first look at which either is clearly better."""
     most_seeds = record.tests[number - 1].most_seeds
     first = FIRST_TEST_SEED + (number - 1) * MOST_TEST_SEEDS
-    partners = list(filter(None, terms.entries.partners))
+    partners = list(filter(None, design.partners))
     for seeds in looks_within(most_seeds):
         places = [
             TrialSeat(index, partner, slot)
             for index in range(first, first + seeds)
             for partner in partners
-            for slot in sorted(terms.rated_slots(record, index))
+            for slot in sorted(design.rated_slots(record.seed, index))
         ]
-        own, original = await tools.play([version.player, terms.original], places)
-        gains = [_gain(one, other, record) for one, other in zip(own, original, strict=True)]
+        own, original = await tools.play([version.player, design.original], places)
+        gains = [_gain(one, other) for one, other in zip(own, original, strict=True)]
         difference = _difference(
             gains, version.player.name, tail_at_look(seeds, most_seeds, level_of(number))
         )
@@ -80,8 +79,8 @@ async def put_to_test(
     return Verdict(number, version, seeds, difference, used, fell_back)
 
 
-def _gain(own: Played, original: Played, record: SearchRecord) -> Score:
-    return own.seat._replace(score=score_that_counts(own, original, record) - original.seat.score)
+def _gain(own: Played, original: Played) -> Score:
+    return own.seat._replace(score=score_that_counts(own, original) - original.seat.score)
 
 
 def _difference(gains: list[Score], name: str, tail: float) -> dict[str, Any]:
@@ -106,16 +105,16 @@ class Course:
 
     def __init__(
         self,
-        terms: Terms,
+        design: ImprovementDesign,
         record: SearchRecord,
         places: Sequence[TrialSeat],
         tools: Tools,
         limit_to: Callable[[Use], None],
     ) -> None:
         """`limit_to` sets what all runs together may never pass."""
-        self.search = Search(terms, record, places, tools)
+        self.search = Search(design, record, places, tools)
         self.verdicts: list[Verdict] = []
-        self._terms = terms
+        self._design = design
         self._record = record
         self._tools = tools
         self._limit_to = limit_to
@@ -159,7 +158,7 @@ class Course:
 
     def _seed_for(self, version: Version) -> Use:
         both = [each.dollars for side in (version, self.search.versions[0]) for each in side.played.values()]
-        return seed_of_test(self._terms.matches_per_seed, fmean(both))
+        return seed_of_test(self._design.matches_per_seed, fmean(both))
 
     def _plan_test(self, version: Version, budget: Use, reserve: Use, used: Use) -> SearchTest:
         seed = self._seed_for(version)
@@ -183,7 +182,7 @@ class Course:
 
     async def _test(self, test: SearchTest) -> None:
         version, number = self.search.versions[test.version], len(self.verdicts) + 1
-        self.verdicts.append(await put_to_test(self._terms, self._tools, self._record, version, number))
+        self.verdicts.append(await put_to_test(self._design, self._tools, self._record, version, number))
 
 
 def _is_larger(budget: Use, test: SearchTest) -> bool:

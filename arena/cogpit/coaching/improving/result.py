@@ -6,10 +6,10 @@ from typing import Any
 
 from cogpit.coaching.improving.budget import Use
 from cogpit.coaching.improving.course import Course, Verdict, level_of
+from cogpit.coaching.improving.design import ORDERS_FILE, ImprovementDesign
 from cogpit.coaching.improving.search import Version
-from cogpit.coaching.improving.terms import ORDERS_FILE, Terms
 from cogpit.formatting import Grid, Report, dollars, figure, interval
-from cogpit.reports.league import parts_of
+from cogpit.reports.league import parts_of, tie_note
 from cogpit.reports.shown import Shown
 from cogpit.reports.stored import IMPROVEMENT_PAGE
 from cogpit.web.league_page import bars_of
@@ -24,12 +24,18 @@ class Improvement(Shown):
     """Whether better orders were found, and the orders to use."""
 
     def __init__(
-        self, folder: Path, terms: Terms, course: Course, used: Use, cost_of_answers: float, unfinished: str
+        self,
+        folder: Path,
+        design: ImprovementDesign,
+        course: Course,
+        used: Use,
+        cost_of_answers: float,
+        unfinished: str,
     ) -> None:
         self.folder = folder
         # Why it has stopped short of a verdict, or "".
         self.unfinished = unfinished
-        self._terms = terms
+        self._design = design
         self._course = course
         self._used = used
         self._cost_of_answers = cost_of_answers
@@ -49,7 +55,7 @@ class Improvement(Shown):
     @property
     def _cost(self) -> float | None:
         return (
-            self._used.dollars if all(model.prices for model in self._terms.access.models.values()) else None
+            self._used.dollars if all(model.prices for model in self._design.access.models.values()) else None
         )
 
     def _report(self) -> Report:
@@ -69,7 +75,7 @@ class Improvement(Shown):
             "from",
             "matches",
             "with a fallback",
-            f"against {self._terms.reference.name}",
+            f"against {self._design.reference.name}",
             "against its parent",
             "",
         ]
@@ -123,23 +129,23 @@ class Improvement(Shown):
             return f"No verdict yet, so keep the original: {self.unfinished}."
         if not self._verdict:
             return "Not improved: no version beat the original in the search, so none was tested."
-        most = self._verdict.difference["high"]
-        missed = (
-            f"A gain of up to {figure(most)} could have been missed."
-            if most > 0
-            else "That version is no better."
-        )
+        mean, most = self._verdict.difference["mean"], self._verdict.difference["high"]
+        missed = "That version is no better."
+        if most is None and mean > 0:
+            missed = tie_note()
+        elif most is not None and most > 0:
+            missed = f"A gain of up to {figure(most)} could have been missed."
         return f"Not improved: the best version did not win its test, so keep the original. {missed}"
 
     def write_files(self) -> None:
         write_whole(self.folder / ORDERS_FILE, [self.orders, "\n"])
-        (headline, *notes), entries = self._conclusion(), self._terms.entries
+        (headline, *notes), design = self._conclusion(), self._design
         data = {
-            "title": f"Improving {self._terms.original.name}",
+            "title": f"Improving {self._design.original.name}",
             "facts": [
-                f"{entries.panel} panel",
-                self._terms.original.model_id,
-                f"coach {self._terms.coach.model_id}",
+                f"{design.panel} panel",
+                self._design.original.model_id,
+                f"coach {self._design.coach.model_id}",
             ],
             "headline": headline,
             "notes": report_data(notes),
@@ -148,7 +154,7 @@ class Improvement(Shown):
             "versions": [self._on_the_page(each) for each in self._course.search.versions if each.leads],
             "featured": (self._verdict.version if self._verdict else self._chosen).number,
         }
-        write_whole(self.folder / IMPROVEMENT_PAGE, [page("improvement", entries.game.name, data)])
+        write_whole(self.folder / IMPROVEMENT_PAGE, [page("improvement", design.game.name, data)])
 
     def _on_the_page(self, version: Version) -> dict[str, Any]:
         parent = version.parent.number if version.parent else None
@@ -164,7 +170,7 @@ def _told(verdict: Verdict) -> str:
     mean, low, high = (verdict.difference[key] for key in ("mean", "low", "high"))
     told = (
         f"Test {verdict.number}, on {verdict.seeds} seeds that the search never saw: version {verdict.version.number} "
-        f"less the original is {figure(mean)} ({interval(low, high)}), "
+        f"less the original is {figure(mean)} ({interval(low, high) or 'the same on every seed'}), "
         f"at a one-sided level of {level_of(verdict.number):g}."
     )
     if not any(verdict.fell_back):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from cogpit.blocking import Wait, on_a_thread
 from cogpit.coaching.improving.budget import MARGIN, Use, no_room
 from cogpit.coaching.improving.coach import Answer
-from cogpit.coaching.improving.terms import Terms
+from cogpit.coaching.improving.design import ImprovementDesign
 from cogpit.coaching.improving.trials import Played, TrialSeat
 from cogpit.formatting import counted, figure
 from cogpit.listener import Listener
@@ -80,10 +80,12 @@ class Version:
         return "; ".join(lines)
 
 
-def score_that_counts(own: Played, original: Played, record: SearchRecord) -> float:
-    """A baseline plays a fallback, so one that the original did not have can never put a version ahead of it."""
-    excused = original.fallbacks if record.excuses_shared_fallbacks else frozenset()
-    return min(own.seat.score, original.seat.score) if own.fallbacks - excused else own.seat.score
+def score_that_counts(own: Played, original: Played) -> float:
+    """Returns a version's score in one match, but no more than the original's if only the version fell back somewhere.
+
+    A baseline plays each fallback, so a version could otherwise win by failing.
+    """
+    return min(own.seat.score, original.seat.score) if own.fallbacks - original.fallbacks else own.seat.score
 
 
 class Tools(NamedTuple):
@@ -100,9 +102,11 @@ class Tools(NamedTuple):
 class Search:
     """Has the coach rewrite versions, and scores all of them in the same seats."""
 
-    def __init__(self, terms: Terms, record: SearchRecord, places: Sequence[TrialSeat], tools: Tools) -> None:
-        self.versions = [Version(0, terms.original, None)]
-        self._terms = terms
+    def __init__(
+        self, design: ImprovementDesign, record: SearchRecord, places: Sequence[TrialSeat], tools: Tools
+    ) -> None:
+        self.versions = [Version(0, design.original, None)]
+        self._design = design
         self._record = record
         self._places = places
         self._tools = tools
@@ -136,7 +140,7 @@ class Search:
 
     def _trouble_since(self, step: int) -> str:
         proposals = self._record.proposals[step:]
-        latest = [each for each in proposals if each.coach == self._terms.coach.model_id][-PATIENCE:]
+        latest = [each for each in proposals if each.coach == self._design.coach.model_id][-PATIENCE:]
         return latest[-1].trouble if len(latest) == PATIENCE and all(each.trouble for each in latest) else ""
 
     def _last_test(self) -> int:
@@ -193,12 +197,11 @@ class Search:
     async def _score(self, version: Version, indexes: Sequence[int]) -> None:
         if new := sorted(set(indexes) - version.leads.keys()):
             places = [self._places[index] for index in new]
-            own, reference = await self._tools.play([version.player, self._terms.reference], places)
+            own, reference = await self._tools.play([version.player, self._design.reference], places)
             version.played.update(zip(new, own, strict=True))
             for index, played, yardstick in zip(new, own, reference, strict=True):
                 version.leads[index] = (
-                    score_that_counts(played, self.versions[0].played[index], self._record)
-                    - yardstick.seat.score
+                    score_that_counts(played, self.versions[0].played[index]) - yardstick.seat.score
                 )
 
     async def _propose(self, orders: str) -> str | None:
@@ -207,7 +210,7 @@ class Search:
         if self._step == len(proposals):
             answer = await self._tools.coach(parent, self.versions, self._step)
             proposals.append(
-                Proposal(coach=self._terms.coach.model_id, parent=parent.number, **answer._asdict())
+                Proposal(coach=self._design.coach.model_id, parent=parent.number, **answer._asdict())
             )
             self._tools.save()
             if answer.trouble:
@@ -215,7 +218,7 @@ class Search:
         proposed, number = proposals[self._step].orders, len(self.versions)
         self._step += 1
         if proposed is not None:
-            player = replace(self._terms.original, standing_orders=proposed, name=f"version {number}")
+            player = replace(self._design.original, standing_orders=proposed, name=f"version {number}")
             self.versions.append(Version(number, player, parent))
             if self._step <= self._known_before:
                 self._told = max(self._told, number + 1)
@@ -224,7 +227,7 @@ class Search:
     def _tell(self) -> None:
         """Of each version that has been scored since the last time."""
         for version in filter(lambda each: each.leads, self.versions[self._told :]):
-            against = f"against {self._terms.reference.name}"
+            against = f"against {self._design.reference.name}"
             score = f"{figure(version.lead)} {against} in {len(version.leads)} matches"
             if version.parent:
                 gain = f"{figure(version.gain)} against version {version.parent.number}"

@@ -7,18 +7,16 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cogpit.coaching.improving.budget import Use
-from cogpit.coaching.improving.terms import Terms
-from cogpit.engine import Engine, Job, Roster, Supervisor
+from cogpit.coaching.improving.budget import Use, as_stored
+from cogpit.coaching.improving.design import ImprovementPlan
+from cogpit.engine import Job, Supervisor
 from cogpit.listener import Listener
-from cogpit.players.identity import Identity, digest
-from cogpit.players.kinds import ModelUse, kind_of
+from cogpit.players.identity import digest
+from cogpit.runs.run import Run
 from cogpit.stats.standings import Score
-from cogpit.store import SearchRecord, Store, has_whole_replay, match_folder
+from cogpit.store import Store, has_whole_replay, match_folder
 from cogpit_referee.errors import OutOfBudget
-from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import Call, Model, Outcome
-from cogpit_referee.registry import find_game
 from cogpit_referee.replay.reading import read_replay
 from cogpit_referee.replay.steps import moves_in
 from cogpit_referee.seats.seat import Occupant
@@ -63,29 +61,17 @@ class _Drafts(Supervisor):
 class Trials:
     """Whatever is asked for again comes from the store, and costs nothing."""
 
-    def __init__(
-        self,
-        terms: Terms,
-        store: Store,
-        engine: Engine,
-        record: SearchRecord,
-        listener: Listener,
-        *,
-        may_add: bool,
-    ) -> None:
-        """Nothing may be added to a search whose prompts were worded otherwise."""
-        self._may_add = may_add
-        self._terms = terms
-        self._store = store
-        self._engine = engine
-        self._record = record
+    def __init__(self, run: Run[ImprovementPlan], listener: Listener) -> None:
+        self._run = run
+        self._design = run.plan.design
+        self._store = run.store
         self._listener = listener
-        self._most_matches = 0.0
+        self._most_matches = self._design.budget.matches
 
     def limit_to(self, limit: Use) -> None:
         """What all runs together may never exceed. The search lowers it by what is set aside for the test."""
         self._most_matches = limit.matches
-        self._engine.service.ledger.limit = None if math.isinf(limit.dollars) else limit.dollars
+        self._run.limit_spending(as_stored(limit)[1])
 
     def cost_of_answers(self) -> float:
         """Of the dollars that are booked, those that bought an answer to a player or from the coach."""
@@ -95,21 +81,29 @@ class Trials:
 
     def search_places(self, rounds: int) -> list[TrialSeat]:
         """Each is on a seed of its own, since matches of one seed share their luck. Roles and partners go round."""
-        partners, places = list(filter(None, self._terms.entries.partners)), []
-        for index in range(rounds * self._terms.matches_per_seed):
-            slots = self._terms.rated_slots(self._record, index)
+        partners, places = list(filter(None, self._design.partners)), []
+        for index in range(rounds * self._design.matches_per_seed):
+            slots = self._design.rated_slots(self._run.players.seed, index)
             places.append(
                 TrialSeat(index, partners[index % len(partners)], slots[index // len(partners) % len(slots)])
             )
         return places
 
-    async def play(self, players: Sequence[Occupant], places: Sequence[TrialSeat]) -> list[list[Played]]:
-        """By player, and then by place. Raises Stopped at the limit, or if the model service stays down."""
-        roster, recorded = self._roster(players), set(self._store.recorded())
-        jobs = [[_job(roster, player, place) for place in places] for player in players]
-        new_by_seed = defaultdict(list)
+    async def play(self, occupants: Sequence[Occupant], places: Sequence[TrialSeat]) -> list[list[Played]]:
+        """Returns how each occupant did in each place, and plays the matches that are missing.
+
+        It raises Stopped at the limit, or if the model service stays down.
+        """
+        jobs, recorded, new_by_seed = (
+            self._jobs(occupants, places),
+            set(self._store.recorded()),
+            defaultdict(list),
+        )
         for job in itertools.chain(*zip(*jobs, strict=True)):
-            if self._may_add and not has_whole_replay(match_folder(self._store.folder, job.match)):
+            if not (
+                self._run.players.keeps_earlier_wording
+                or has_whole_replay(match_folder(self._store.folder, job.match))
+            ):
                 recorded.discard(job.match)
             if job.match not in recorded:
                 new_by_seed[job.seed_index].append(job)
@@ -117,37 +111,37 @@ class Trials:
             total = len(recorded) + sum(map(len, new_by_seed.values()))
             if total > self._most_matches:
                 raise OutOfBudget("--max-matches")
-            self._require_leave_to_add()
-            supervisor = _Drafts(_key(self._terms.original, "1"))
-            await self._engine.play(
-                new_by_seed.values(), done=len(recorded), total=total, supervisor=supervisor
-            )
+            supervisor = _Drafts(next(iter(self._run.plan.entrants)))
+            await self._run.play(new_by_seed.values(), done=len(recorded), total=total, supervisor=supervisor)
         return [list(map(self._played, own, places)) for own in jobs]
 
-    def _roster(self, players: Sequence[Occupant]) -> Roster:
-        entries = self._terms.entries
-        occupants = {_key(player, "1"): player for player in players}
-        occupants |= {_key(partner, "partner"): partner for partner in entries.partners if partner}
-        return Roster(
-            game=entries.game.name,
-            rules_version=entries.game.rules_version,
-            settings=entries.settings,
-            seed=self._record.seed,
-            dealt=self._record.dealt,
-            occupants=occupants,
-            pins={key: kind_of(each).pin_if_here(each) for key, each in occupants.items()},
-            model_users={
-                key for key, each in occupants.items() if kind_of(each).model_use is ModelUse.ALWAYS
-            },
-            access=self._terms.access,
-            allowance=entries.allowance,
+    def _jobs(self, occupants: Sequence[Occupant], places: Sequence[TrialSeat]) -> list[list[Job]]:
+        """Returns each occupant's job in each place. An occupant that the run began without is a new version."""
+        design, players = self._design, self._run.players
+        tried = [
+            players.by_occupant.get(occupant) or players[design.original].with_orders(occupant)
+            for occupant in occupants
+        ]
+        seated = {player.key_as("1"): player for player in tried}
+        seated |= {players[place.partner].key_as("partner"): players[place.partner] for place in places}
+        roster, slots = (
+            players.roster(seated, design.settings, design.deck),
+            range(len(design.game.role_names)),
         )
+
+        def job(own: str, place: TrialSeat) -> Job:
+            partner = players[place.partner].key_as("partner")
+            return Job(
+                roster, place.seed_index, tuple(own if slot == place.slot else partner for slot in slots)
+            )
+
+        return [[job(player.key_as("1"), place) for place in places] for player in tried]
 
     def _played(self, job: Job, place: TrialSeat) -> Played:
         results = self._store.results(job.match)
         assert results
         seat = results["seats"][place.slot]
-        score = self._terms.analyst.score_in([each["score"] for each in results["seats"]], place.slot)
+        score = self._design.analyst.score_in([each["score"] for each in results["seats"]], place.slot)
         where = Score(
             seed_index=place.seed_index,
             match=job.match,
@@ -170,47 +164,20 @@ class Trials:
             (turn, move["kind"]) for turn, move, cause in moves if cause and move["slot"] == slot
         )
 
-    def save(self) -> None:
-        """For a new proposal or test on the record."""
-        self._require_leave_to_add()
-        self._store.save()
-
-    def _require_leave_to_add(self) -> None:
-        if not self._may_add:
-            raise Mistake(
-                f"{self._store.folder.parent} was played on the prompts of an earlier Cogpit. What it found stands, "
-                "and nothing can be added to it; give a new --out"
-            )
-
-    async def has_its_model(self) -> bool:
-        """Whether the player's model is answered under the name on record. From here on, any other stops the run."""
-        original, record, service = self._terms.original, self._record, self._engine.service
-        model = self._terms.access.models[original.model_id]
-        served = await service.served_name(model, repr(original.name))
-        record.served = record.served or self._served_in_matches() or served
-        service.expect(model, record.served)
-        return served in ("", record.served)
-
-    def _served_in_matches(self) -> str:
-        played = filter(None, map(self._store.results, self._store.recorded()))
-        names = (seat["model"].get("served") for results in played for seat in results["seats"])
-        return next(filter(None, names), "")
-
     async def check_coach(self) -> None:
         """With a test call, so that a wrong id is found before any match is paid for."""
-        coach = self._terms.coach
-        await self._engine.service.check(self._terms.access.models[coach.model_id], repr(coach.name))
+        coach = self._design.coach
+        await self._run.service.check(self._design.access.models[coach.model_id], repr(coach.name))
 
     async def consult(self, asking: int, messages: Sequence[Mapping[str, str]]) -> tuple[Outcome, float]:
         """The coach's answer, and its cost. `asking` tells apart requests that are otherwise the same."""
-        coach, service = self._terms.coach, self._engine.service
-        model = self._terms.access.models[coach.model_id]
-        request = _request(model, messages, self._terms.entries.game.standing_orders_cap)
-        self._require_leave_to_add()
+        coach = self._design.coach
+        model = self._design.access.models[coach.model_id]
+        request = _request(model, messages, self._design.game.standing_orders_cap)
         call = Call(model, request, COACH_SECONDS, coach.name, _COACH, digest([asking, request]))
         announcing = asyncio.create_task(self._announce_a_wait())
         try:
-            delivery = await service.deliver(call)
+            delivery = await self._run.call_model(call)
         finally:
             announcing.cancel()
         assert delivery.outcome
@@ -218,23 +185,13 @@ class Trials:
 
     async def _announce_a_wait(self) -> None:
         """No match is in flight meanwhile, so the progress bar does not show it."""
-        while not (obstacle := self._engine.service.waiting_for()):
+        while not (obstacle := self._run.service.waiting_for()):
             await asyncio.sleep(0.1)
         self._listener.warn(f"the coach is waiting for {obstacle}")
 
 
 def used_in(store: Store) -> Use:
     return Use(len(store.recorded()), store.spent())
-
-
-def _job(roster: Roster, player: Occupant, place: TrialSeat) -> Job:
-    own, partner = _key(player, "1"), _key(place.partner, "partner")
-    slots = range(len(find_game(roster.game).role_names))
-    return Job(roster, place.seed_index, tuple(own if slot == place.slot else partner for slot in slots))
-
-
-def _key(occupant: Occupant, part: str) -> str:
-    return f"{Identity.of(occupant, kind_of(occupant).pin_if_here(occupant)).fingerprint}:{part}"
 
 
 def _request(model: Model, messages: Sequence[Mapping[str, str]], cap: int) -> dict[str, Any]:

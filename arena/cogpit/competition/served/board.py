@@ -8,11 +8,11 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from cogpit.competition.served.competition import Competition
-from cogpit.competition.served.terms import PRACTICE_SEEDS, matches_of_an_entrant
+from cogpit.competition.served.terms import PRACTICE_SEEDS
 from cogpit.competition.submissions import BOT, DOCKERFILE, JS_BOT, MOST_FILES, MOST_MEBIBYTES, ORDERS
 from cogpit.formatting import Grid, Report, counted, share
 from cogpit.reports.league import LEVEL_NOTE, on_rough_intervals, rank_range
-from cogpit.stats.intervals import TAIL, estimate, paired_difference, rank_ranges
+from cogpit.stats.intervals import TAIL, estimate, is_clearly_ahead, rank_ranges, ranks_of
 from cogpit.store import BASELINE_MARK, BoardResult, Phase
 from cogpit.web.league_page import settings_shown
 from cogpit.web.pages import page, report_data
@@ -59,15 +59,13 @@ class Board:
     def __init__(self, competition: Competition) -> None:
         self._competition = competition
         self._lines = self._lines_now()
-        self.standings = _standings_of(self._lines, competition.entries.roles)
+        self.standings = _standings_of(self._lines, competition.design.roles)
         self._refreshing = asyncio.Lock()
 
     async def refresh(self) -> None:
         async with self._refreshing:
             if (lines := self._lines_now()) != self._lines:
-                self.standings = await asyncio.to_thread(
-                    _standings_of, lines, self._competition.entries.roles
-                )
+                self.standings = await asyncio.to_thread(_standings_of, lines, self._competition.design.roles)
                 self._lines = lines
 
     def _lines_now(self) -> list[Line]:
@@ -89,16 +87,16 @@ class Board:
         return {"notice": notice_of(self._competition), "standings": report_data(self.standings.report)}
 
     def page(self) -> str:
-        competition, entries = self._competition, self._competition.entries
+        competition, design = self._competition, self._competition.design
         data = {
-            "title": entries.title,
-            "game": entries.game.name,
-            "facts": [counted(entries.seeds, "seed"), f"{entries.panel} panel"],
-            "settings": settings_shown(entries.game.name, competition.record.terms.settings),
+            "title": design.title,
+            "game": design.game.name,
+            "facts": [counted(design.seeds, "seed"), f"{design.panel} panel"],
+            "settings": settings_shown(design.game.name, competition.record.terms.settings),
             "sections": [["How it works", how_the_board_works(competition)]],
             "news": "news.json",
         }
-        return page("league", entries.game.name, data | self.news())
+        return page("league", design.game.name, data | self.news())
 
 
 def _standings_of(lines: Sequence[Line], roles: Sequence[str]) -> Standings:
@@ -106,15 +104,15 @@ def _standings_of(lines: Sequence[Line], roles: Sequence[str]) -> Standings:
     means = {line.name: rounded(fmean(line.result.by_seed)) for line in lines}
     lines = sorted(lines, key=lambda line: (-means[line.name], line.name))
     entrants = [line for line in lines if not line.is_baseline]
-    of_entrants = [means[line.name] for line in entrants]
-    ranks = {line.name: 1 + of_entrants.index(means[line.name]) for line in entrants}
+    names = [line.name for line in entrants]
+    ranks = dict(zip(names, ranks_of([means[name] for name in names]), strict=True))
     ranges = dict(zip(ranks, rank_ranges([line.result.by_seed for line in entrants], 2 * TAIL), strict=True))
     records, rows = [], []
     for above, line in zip([None, *lines], lines, strict=False):
         name, result = line.name, line.result
         mean, low, high = (None if each is None else rounded(each) for each in estimate(result.by_seed))
         fell_back = round(result.fallback_share, 2)
-        is_level = above is not None and paired_difference(above.result.by_seed, result.by_seed).sign <= 0
+        is_level = above is not None and not is_clearly_ahead(above.result.by_seed, result.by_seed)
         records.append(
             {
                 "name": name,
@@ -164,7 +162,7 @@ def _caveats(lines: Sequence[Line]) -> list[str]:
 
 
 def notice_of(competition: Competition) -> dict[str, Any]:
-    deadline, words = competition.entries.serving.deadline, _PHASES[competition.phase]
+    deadline, words = competition.design.serving.deadline, _PHASES[competition.phase]
     if competition.phase is Phase.CLOSED and not any(
         each.is_waiting or each.result for each in competition.all_uploads()
     ):
@@ -173,13 +171,13 @@ def notice_of(competition: Competition) -> dict[str, Any]:
 
 
 def how_the_board_works(competition: Competition) -> list[str]:
-    entries = competition.entries
-    partners = ", ".join(each.name for each in entries.partners if each)
-    roles = f"only as {' and '.join(entries.roles)}" if entries.roles else "in every role"
-    score = "the mean of all the seats' scores" if entries.rank_by == "team" else "its own score"
+    design = competition.design
+    partners = ", ".join(each.name for each in design.partners if each)
+    roles = f"only as {' and '.join(design.roles)}" if design.roles else "in every role"
+    score = "the mean of all the seats' scores" if design.rank_by == "team" else "its own score"
     return [
-        f"Each entrant's latest good upload plays the same {counted(entries.seeds, 'secret seed')}, {roles}, beside "
-        f"each of these built-in partners: {partners}. That is {matches_of_an_entrant(entries)} matches. "
+        f"Each entrant's latest good upload plays the same {counted(design.seeds, 'secret seed')}, {roles}, beside "
+        f"each of these built-in partners: {partners}. That is {design.seeds * design.matches_per_seed} matches. "
         f"It is ranked by {score}, and higher is better. The figures are rounded, and equal ones share a rank.",
         "The board is only a guide. At the deadline those uploads play a final on other seeds, which alone decides.",
         f"The SHA-256 of the final's seed, with a salt, is {competition.record.final.commitment}. "
@@ -188,16 +186,16 @@ def how_the_board_works(competition: Competition) -> list[str]:
 
 
 def terms_for_entrants(competition: Competition) -> list[str]:
-    entries = competition.entries
+    design = competition.design
     return [
         f"Upload a zip of at most {MOST_MEBIBYTES} MiB and {MOST_FILES} files, or your main file by itself. "
-        f"You may upload {counted(entries.serving.uploads_per_day, 'time')} in 24 hours.",
+        f"You may upload {counted(design.serving.uploads_per_day, 'time')} in 24 hours.",
         *(_on_programs(competition) if competition.takes_programs else []),
         *_on_the_model(competition),
-        f"An upload is checked, and plays {counted(min(PRACTICE_SEEDS, entries.seeds), 'practice seed')}, "
+        f"An upload is checked, and plays {counted(min(PRACTICE_SEEDS, design.seeds), 'practice seed')}, "
         "which you can watch. It then plays the board's seeds, of which you learn only the figures.",
         "Where your player fails or is late, a built-in one decides for it. It is rejected if that is so for over "
-        f"{share(entries.max_fallbacks)} of its decisions, overall or in one role. "
+        f"{share(design.max_fallbacks)} of its decisions, overall or in one role. "
         "Your last good upload then still counts.",
         *how_the_board_works(competition),
         "Some of the final's replays are published, with what your player says and notes in them. "
@@ -209,17 +207,17 @@ def _on_programs(competition: Competition) -> list[str]:
     return [
         f"A program is a {BOT}, with any packages in a requirements.txt; a {JS_BOT}; or a {DOCKERFILE}. "
         "It runs with no network, may write only to /tmp, "
-        f"and has {competition.entries.allowance.seconds:g} seconds for a match."
+        f"and has {competition.design.allowance.seconds:g} seconds for a match."
     ]
 
 
 def _on_the_model(competition: Competition) -> list[str]:
-    entries, model = competition.entries, competition.model
+    design, model = competition.design, competition.model
     if not model:
         return ["No language model is on offer."]
     return [
-        f"A prompt is an {ORDERS} of at most {entries.game.standing_orders_cap} characters, "
+        f"A prompt is an {ORDERS} of at most {design.game.standing_orders_cap} characters, "
         f"which is given to {model.id} after the rules. "
-        f"All your uploads together may spend ${entries.serving.dollars_per_entrant:g} on that model, "
+        f"All your uploads together may spend ${design.serving.dollars_per_entrant:g} on that model, "
         "and the final has as much again."
     ]

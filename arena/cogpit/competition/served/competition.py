@@ -13,11 +13,11 @@ from typing import Self
 from cogpit.competition.publishing import folder_name
 from cogpit.competition.served import terms
 from cogpit.formatting import printable
-from cogpit.league.entries import Entries
+from cogpit.league.design import LeagueDesign
 from cogpit.league.league_file import require_free_name
-from cogpit.league.resuming import terms_of
 from cogpit.match.plan import pick_seed
-from cogpit.players.identity import code_of
+from cogpit.runs.folder import Kind, require_kind
+from cogpit.runs.verifying import code_of
 from cogpit.store import (
     COMPETITION_FILE,
     UPLOAD_FILE,
@@ -27,7 +27,6 @@ from cogpit.store import (
     Round,
     Upload,
     UploadState,
-    is_league,
     lock_folder,
     read_record,
     write_record,
@@ -46,27 +45,26 @@ ENTRY, PRACTICE, BOARD = "entry.zip", "practice", "board"
 class Competition:
     """Every change is on the disk before anyone is told of it."""
 
-    def __init__(self, folder: Path, entries: Entries, record: CompetitionRecord) -> None:
+    def __init__(self, folder: Path, design: LeagueDesign, record: CompetitionRecord) -> None:
         self.folder = folder
-        self.entries = entries
+        self.design = design
         self.record = record
         # By its entrant's name, oldest first.
         self.uploads = {each.name: self._stored_uploads(each) for each in record.entrants}
-        self.model = terms.model_on_offer(entries)
+        self.model = terms.model_on_offer(design)
         self.takes_programs = any(each.image for each in self.all_uploads()) or terms.has_docker()
 
     @classmethod
     @contextlib.contextmanager
-    def claim(cls, folder: Path, entries: Entries) -> Iterator[Self]:
+    def claim(cls, folder: Path, design: LeagueDesign) -> Iterator[Self]:
         """The one in that folder, or a new one."""
-        if is_league(folder):
-            raise Mistake(f"--out {folder} holds a league; choose another folder")
+        require_kind(folder, Kind.COMPETITION)
         with lock_folder(folder, f"the competition in {folder} is being served already", mode=0o700):
             path = folder / COMPETITION_FILE
             if (folder / ENTRANTS).exists() and not path.exists():
                 raise Mistake(f"{folder} has uploads, and no {COMPETITION_FILE}; put back a copy of that")
-            record = read_record(CompetitionRecord, path) if path.exists() else _new_record(entries)
-            competition = cls(folder, entries, record)
+            record = read_record(CompetitionRecord, path) if path.exists() else _new_record(design)
+            competition = cls(folder, design, record)
             competition._take_the_terms()
             shutil.rmtree(folder / INCOMING, ignore_errors=True)
             (folder / INCOMING).mkdir(0o700)
@@ -77,7 +75,7 @@ class Competition:
         return sorted((read_record(Upload, path) for path in paths), key=lambda each: each.number)
 
     def _take_the_terms(self) -> None:
-        record, entries = self.record, self.entries
+        record, design = self.record, self.design
         if not (self.model or self.takes_programs):
             raise Mistake(
                 "nothing could be played: programs need Docker, and prompts need a model with its key"
@@ -90,16 +88,16 @@ class Competition:
             return
         if record.phase is Phase.FINAL and not self._is_past_the_deadline():
             self._reopen()
-        if changed := terms.changed_term(record, entries):
+        if changed := terms.changed_term(record, design):
             if any(each.main for each in self.all_uploads()):
                 raise Mistake(
-                    f"cannot go on with the competition in {self.folder}: the {changed} is not what it was. "
+                    f"cannot go on with the competition in {self.folder}: {changed}. "
                     "Undo that, or give a new --out"
                 )
             shutil.rmtree(self.folder / HOUSE, ignore_errors=True)
-            if entries.seed != record.ranking["seed"]:
-                record.final = Round.new(entries.seed, [])
-            record.terms, record.ranking = terms_of(entries), terms.ranking_of(entries)
+            if design.seed != record.ranking["seed"]:
+                record.final = Round.new(design.seed, [])
+            record.terms, record.ranking = design.terms(), terms.ranking_of(design)
             record.own_entrants, record.baselines = {}, {}
         record.model = self.model.id if self.model else ""
         self.save()
@@ -115,8 +113,8 @@ class Competition:
         self.record.phase = Phase.OPEN
 
     def copy_for_the_final(self, entrant: Entrant) -> Path:
-        assert self.entries.submissions
-        return self.entries.submissions / f"{folder_name(entrant.name)}.zip"
+        assert self.design.submissions
+        return self.design.submissions / f"{folder_name(entrant.name)}.zip"
 
     def save(self) -> None:
         write_record(self.record, self.folder / COMPETITION_FILE)
@@ -126,7 +124,7 @@ class Competition:
         self.record.phase = phase
 
     def _is_past_the_deadline(self) -> bool:
-        deadline = self.entries.serving.deadline
+        deadline = self.design.serving.deadline
         return deadline is not None and datetime.now(UTC) >= deadline
 
     @property
@@ -164,7 +162,7 @@ class Competition:
             raise Mistake(f"a name must be of 1 to {NAME_CAP} printable characters")
         if re.search(r"[,; ]\S+@\S+\.\w|@\S+\.\w+[,; ]", name):
             raise Mistake("names are public, so give each without its e-mail address")
-        require_free_name(self.entries, name)
+        require_free_name(self.design, name)
         if len(self.record.entrants) >= MOST_ENTRANTS:
             raise Mistake(f"a competition may have {MOST_ENTRANTS} entrants")
 
@@ -209,19 +207,19 @@ class Competition:
 
     def dollars_left(self, entrant: Entrant) -> float | None:
         """Before the final. None if there is nothing to spend them on."""
-        dollars = self.entries.serving.dollars_per_entrant
+        dollars = self.design.serving.dollars_per_entrant
         if dollars is None or self.model is None:
             return None
         return max(0, dollars - sum(each.dollars for each in self.uploads[entrant.name]))
 
 
-def _new_record(entries: Entries) -> CompetitionRecord:
+def _new_record(design: LeagueDesign) -> CompetitionRecord:
     return CompetitionRecord(
         organiser_token=new_token(),
         practice_seed=pick_seed(None),
         board_seed=pick_seed(None),
-        final=Round.new(entries.seed, []),
-        terms=terms_of(entries),
-        ranking=terms.ranking_of(entries),
-        game_code=code_of(entries.game),
+        final=Round.new(design.seed, []),
+        terms=design.terms(),
+        ranking=terms.ranking_of(design),
+        game_code=code_of(design.game),
     )

@@ -3,7 +3,7 @@
 import asyncio
 import contextlib
 import shutil
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,17 +12,13 @@ from cogpit.competition.building import StockImages
 from cogpit.competition.images import image_of, remove_images
 from cogpit.competition.served.competition import BOARD, ENTRY, PRACTICE, Competition
 from cogpit.competition.submissions import ORDERS, Submission
-from cogpit.engine import Resources, Share
 from cogpit.launch import docker
-from cogpit.league.entries import Entries
+from cogpit.league.design import LeagueDesign
 from cogpit.league.league_file import with_entrants
-from cogpit.league.options import LeagueOptions
-from cogpit.league.run import hold
 from cogpit.listener import NOBODY, Listener
-from cogpit.stats.standings import RatedLeague, Standing
+from cogpit.stats.standings import Standing
 from cogpit.store import MATCHES, BoardResult, Entrant, Refusal, Round, Store
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.models import ModelService, Stakes
 from cogpit_referee.seats.seat import Occupant
 
 # Besides the one that counts, so many of an entrant's latest uploads keep their practice matches.
@@ -30,16 +26,11 @@ RECENT = 3
 
 
 class Judge:
-    """All its leagues share one model service and one set of workers. It is used from one event loop."""
+    """Builds and checks uploads, and turns each that passes into a player. It is used from one event loop."""
 
-    def __init__(self, entries: Entries, workers: int | None, listener: Listener) -> None:
-        self._entries = entries
-        self._workers = workers
+    def __init__(self, design: LeagueDesign, listener: Listener) -> None:
+        self._design = design
         self._stock = StockImages(listener)
-        self._resources = Resources(ModelService(warn=listener.warn, stakes=Stakes.RATED))
-
-    async def aclose(self) -> None:
-        await self._resources.aclose()
 
     async def prepare_for(self, starter: Submission) -> None:
         """Builds what the images of all Python bots share, so that no entrant waits for that."""
@@ -48,28 +39,12 @@ class Judge:
     async def admit(self, name: str, entry: Path, image: str) -> Occupant | Refusal:
         """A program whose `image` has passed the check is not checked again."""
         this_round = Round.new(None, []).model_copy(update={"passed": [image] if image else []})
-        return await Admission(self._entries, this_round, NOBODY, 1, self._stock).consider(name, [entry])
+        return await Admission(self._design, this_round, NOBODY, 1, self._stock).consider(name, [entry])
 
-    def alone(self, player: Occupant) -> Entries:
+    def alone(self, player: Occupant) -> LeagueDesign:
         """The league of that player among the panel."""
-        entries = replace(self._entries, references=[], mixed=False, submitted=frozenset([player.name]))
-        return with_entrants(entries, [player])
-
-    async def play(
-        self,
-        entries: Entries,
-        folder: Path,
-        dollars: float | None,
-        is_over: Callable[[], bool],
-        listener: Listener,
-    ) -> RatedLeague:
-        """It may spend so many more dollars. It raises Stopped if the league is unfinished, and can be called again."""
-        max_spend = None if dollars is None else spent_in(folder) + dollars
-        options = LeagueOptions(out=folder, workers=self._workers, max_spend=max_spend, replace=True)
-        held = await hold(entries, options, listener, Share(self._resources, is_over))
-        if held.stopped:
-            raise held.stopped
-        return held
+        design = replace(self._design, references=[], mixed=False, submitted=frozenset([player.name]))
+        return with_entrants(design, [player])
 
 
 def spent_in(league: Path) -> float:

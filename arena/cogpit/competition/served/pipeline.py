@@ -4,27 +4,32 @@ import asyncio
 import contextlib
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 
 from cogpit.blocking import SecondLoop
 from cogpit.competition.images import tag_of
 from cogpit.competition.publishing import failures_of
 from cogpit.competition.served.board import Board
 from cogpit.competition.served.competition import BOARD, ENTRY, HOUSE, PRACTICE, Competition
-from cogpit.competition.served.judging import Judge, book_dollars, result_of, tidy
+from cogpit.competition.served.judging import Judge, book_dollars, result_of, spent_in, tidy
 from cogpit.competition.served.terms import PRACTICE_SEEDS, starter_for
 from cogpit.competition.served.turns import Troubles, Turns
 from cogpit.competition.submissions import ORDERS
+from cogpit.engine import Engine
 from cogpit.formatting import as_text
-from cogpit.league.entries import Entries
+from cogpit.league.design import LeagueDesign
 from cogpit.league.league_file import with_entrants
+from cogpit.league.run import play_league
 from cogpit.limits import cores
 from cogpit.listener import Listener, Prefixed, Progress
+from cogpit.runs.run import RunOptions
 from cogpit.stats.standings import RatedLeague
 from cogpit.store import Entrant, Refusal, Upload, UploadState
 from cogpit_referee.clock import has_hurried_asks
 from cogpit_referee.errors import OutOfBudget, TurnIsOver
 from cogpit_referee.log import log
 from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import ModelService, Stakes
 from cogpit_referee.seats.seat import Occupant
 
 # Prompts mostly wait for their model, whose queue they share.
@@ -69,14 +74,15 @@ class Pipeline:
         self._board = board
         self._worker_loop = worker_loop
         self._listener = listener
-        self._judge = Judge(competition.entries, workers, listener)
-        self._starter = starter_for(competition.entries)
+        self._judge = Judge(competition.design, listener)
+        self._engine = Engine(ModelService(warn=listener.warn, stakes=Stakes.RATED), workers)
+        self._starter = starter_for(competition.design)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._steps: dict[str, asyncio.Task[None]] = {}
         self._chores: list[asyncio.Task[None]] = []
         self._checks, self._programs = Turns(max(2, cores())), Turns(max(2, workers or cores()))
         self._prompts = Turns(PROMPTS_AT_ONCE)
-        if has_hurried_asks(competition.entries.sample_game()):  # one entry's work could cost another a move
+        if has_hurried_asks(competition.design.sample_game()):  # one entry's work could cost another a move
             self._checks = self._programs = self._prompts = Turns(1)
 
     def start(self) -> None:
@@ -93,7 +99,7 @@ class Pipeline:
             if not task.cancelling():
                 task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
-        await self._worker_loop.run(self._judge.aclose())
+        await self._worker_loop.run(self._engine.aclose())
 
     def wake(self, entrant: Entrant) -> None:
         """After a change to what it has waiting."""
@@ -171,10 +177,10 @@ class Pipeline:
         self.doing[entrant.name] = "waiting for its turn"
         async with turns.turn(is_first=not upload.has_begun) as is_over:
             upload.has_begun = True
-            entries = self._judge.alone(await self._admit(entrant, upload))
+            design = self._judge.alone(await self._admit(entrant, upload))
             if not upload.has_practised:
-                await self._practise(entrant, upload, entries, is_over)
-            on_the_board = replace(entries, seed=self._competition.record.board_seed)
+                await self._practise(entrant, upload, design, is_over)
+            on_the_board = replace(design, seed=self._competition.record.board_seed)
             (standing,) = (
                 await self._play_stage(entrant, upload, BOARD, on_the_board, is_over)
             ).table.standings
@@ -185,11 +191,11 @@ class Pipeline:
         self._competition.save_upload(entrant, upload)
 
     async def _practise(
-        self, entrant: Entrant, upload: Upload, entries: Entries, is_over: Callable[[], bool]
+        self, entrant: Entrant, upload: Upload, design: LeagueDesign, is_over: Callable[[], bool]
     ) -> None:
-        competition, seeds = self._competition, min(PRACTICE_SEEDS, entries.seeds)
+        competition, seeds = self._competition, min(PRACTICE_SEEDS, design.seeds)
         practice = replace(
-            entries,
+            design,
             seed=competition.record.practice_seed,
             seeds=seeds,
             is_practice=True,
@@ -205,18 +211,36 @@ class Pipeline:
         upload.details = as_text(failures_of(held, standing)).strip().splitlines()
         competition.save_upload(entrant, upload)
         left = competition.dollars_left(entrant)
-        if left is not None and left < LEAST_AFFORDABLE * held.spent * entries.seeds / seeds:
+        if left is not None and left < LEAST_AFFORDABLE * held.spent * design.seeds / seeds:
             raise _Rejected(_NO_DOLLARS)
 
     async def _play_stage(
-        self, entrant: Entrant, upload: Upload, stage: str, entries: Entries, is_over: Callable[[], bool]
+        self, entrant: Entrant, upload: Upload, stage: str, design: LeagueDesign, is_over: Callable[[], bool]
     ) -> RatedLeague:
         folder, dollars = (
             self._competition.folder_of(entrant, upload) / stage,
             self._competition.dollars_left(entrant),
         )
         follower = _Follower(entrant.name, self._listener, f"playing the {stage} seeds", self.doing)
-        return await self._worker_loop.run(self._judge.play(entries, folder, dollars, is_over, follower))
+        return await self._worker_loop.run(self._play_league(folder, design, dollars, is_over, follower))
+
+    async def _play_league(
+        self,
+        folder: Path,
+        design: LeagueDesign,
+        dollars: float | None,
+        is_over: Callable[[], bool],
+        listener: Listener,
+    ) -> RatedLeague:
+        """Plays a league on the shared engine, for at most so many more dollars. Raises Stopped if it cannot finish."""
+        max_spend = None if dollars is None else spent_in(folder) + dollars
+        options = RunOptions(
+            listener=listener, max_spend=max_spend, replace=True, engine=self._engine, must_make_way=is_over
+        )
+        league = await play_league(folder, design, options)
+        if league.stopped:
+            raise league.stopped
+        return league
 
     # Chores that are no entrant's.
 
@@ -226,17 +250,17 @@ class Pipeline:
 
     async def _play_the_house(self) -> None:
         competition, record, held = self._competition, self._competition.record, None
-        entries = with_entrants(competition.entries, competition.entries.entrants)
-        entries = replace(entries, seed=record.board_seed, mixed=False)
+        design = with_entrants(competition.design, competition.design.entrants)
+        design = replace(design, seed=record.board_seed, mixed=False)
         quiet = Prefixed("on the board", self._listener)
-        while (entries.entrants or entries.references) and not held:
+        while (design.entrants or design.references) and not held:
             async with (
                 self.troubles.waited_out("", "the board's baselines"),
                 self._programs.turn(is_first=False) as is_over,
             ):
                 with contextlib.suppress(TurnIsOver):
                     held = await self._worker_loop.run(
-                        self._judge.play(entries, competition.folder / HOUSE, None, is_over, quiet)
+                        self._play_league(competition.folder / HOUSE, design, None, is_over, quiet)
                     )
         ranked = [each for each in (held.table.standings if held else ()) if not each.unranked]
         record.own_entrants = {each.row.name: result_of(each) for each in ranked if not each.row.reference}

@@ -84,7 +84,7 @@ class Receiver:
             raise Refused(HTTPStatus.FORBIDDEN, "the organiser has taken you out of the competition")
         _require_small(size)
         most, recent = (
-            self._competition.entries.serving.uploads_per_day,
+            self._competition.design.serving.uploads_per_day,
             uploads_of_the_last_day(self._competition, entrant),
         )
         if len(recent) >= most:

@@ -67,16 +67,14 @@ class EntrantRoutes:
         self._in_line: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self._starters = {
             **(
-                {STARTER: zipped(starter_for(competition.entries).files)}
-                if competition.takes_programs
-                else {}
+                {STARTER: zipped(starter_for(competition.design).files)} if competition.takes_programs else {}
             ),
             **({ORDERS: STARTING_ORDERS.encode()} if competition.model else {}),
         }
         self._facts = {
-            "title": competition.entries.title,
+            "title": competition.design.title,
             "terms": terms_for_entrants(competition),
-            "rules": rules_by_role(competition.entries),
+            "rules": rules_by_role(competition.design),
             "starters": list(self._starters),
             "mebibytes": MOST_MEBIBYTES,
         }
@@ -90,7 +88,7 @@ class EntrantRoutes:
             )
         match rest.split("/"):
             case [""]:
-                return html(page("competition/uploads", self._competition.entries.game.name, self._facts))
+                return html(page("competition/uploads", self._competition.design.game.name, self._facts))
             case ["status.json"]:
                 return web.json_response(self._status_of(entrant))
             case [name] if name in self._starters:
@@ -151,7 +149,7 @@ class EntrantRoutes:
             "counts": counting and counting.number,
             "rank": self._board.standings.ranks.get(entrant.name),
             "withdrawn": entrant.is_withdrawn,
-            "uploads_left": max(0, competition.entries.serving.uploads_per_day - len(recent)),
+            "uploads_left": max(0, competition.design.serving.uploads_per_day - len(recent)),
             "dollars_left": None if dollars is None else round(dollars, 2),
         }
 
@@ -273,7 +271,7 @@ class Routes:
         if rest:
             raise no_such_link()
         return html(
-            page("competition/organiser", competition.entries.game.name, {"title": competition.entries.title})
+            page("competition/organiser", competition.design.game.name, {"title": competition.design.title})
         )
 
     def _overview(self) -> dict[str, Any]:

@@ -20,12 +20,12 @@ from cogpit.competition.served.routes import INVITATIONS, EntrantRoutes, Routes
 from cogpit.competition.served.terms import for_the_final, read_served_league
 from cogpit.competition.submissions import places_in
 from cogpit.formatting import counted
-from cogpit.league.options import LeagueOptions
-from cogpit.league.run import hold
+from cogpit.league.run import play_league
 from cogpit.limits import DEFAULT_SERVE_ADDRESS, allow_open_files
 from cogpit.listener import NOBODY, Listener
-from cogpit.players.identity import code_of
-from cogpit.runs.verifying import have_rules_changed
+from cogpit.runs.folder import Kind, open_folder
+from cogpit.runs.run import RunOptions
+from cogpit.runs.verifying import code_of, have_rules_changed
 from cogpit.store import Phase, Store
 from cogpit.web.site import Site
 from cogpit_referee.mistakes import Mistake, read_input
@@ -61,15 +61,16 @@ async def serve(
     file: Path, options: ServeOptions, listener: Listener, opened: Callable[[Opening], None]
 ) -> None:
     """Until it is cancelled. This loop only answers requests and keeps the records, so that it always answers soon."""
-    of_the_final = LeagueOptions(workers=options.workers, scheduler=options.scheduler)
-    of_the_final.check()
-    entries = read_served_league(file, listener)
+    of_the_final = RunOptions(
+        listener=listener, workers=options.workers, scheduler=options.scheduler, replace=True
+    )
+    design = read_served_league(file, listener)
     names = read_input(options.invite, "list of names").splitlines() if options.invite else []
     per_host = CONNECTIONS_OF_A_PROXY if options.url else CONNECTIONS_OF_A_HOST
     site = Site(options.listen or DEFAULT_SERVE_ADDRESS, url=options.url or "", per_host=per_host)
     allow_open_files()
     async with contextlib.AsyncExitStack() as stack:
-        competition = stack.enter_context(Competition.claim(options.out or COMPETITIONS / file.stem, entries))
+        competition = stack.enter_context(Competition.claim(options.out or COMPETITIONS / file.stem, design))
         await _require_the_same_game(competition)
         for problem in competition.invite(names):
             listener.warn(problem)
@@ -93,7 +94,7 @@ async def serve(
         while competition.record.phase is Phase.FINAL:
             async with pipeline.troubles.waited_out("", "the final"):
                 listener.note("playing the final")
-                await worker_loop.run(play_and_publish(competition, of_the_final, listener))
+                await worker_loop.run(play_and_publish(competition, of_the_final))
                 competition.enter(Phase.PUBLISHED)
         listener.note(
             f"the final is published. {competition.folder / SITE} can go on any web host. "
@@ -112,56 +113,56 @@ def _is_time_for_the_final(competition: Competition, receiver: Receiver) -> bool
 
 async def _require_the_same_game(competition: Competition) -> None:
     """The board must not pool results from before and after a change to the rules."""
-    record, entries = competition.record, competition.entries
-    if record.phase is Phase.OPEN and record.game_code != code_of(entries.game):
+    record, design = competition.record, competition.design
+    if record.phase is Phase.OPEN and record.game_code != code_of(design.game):
         for entrant, upload in competition.contenders():
             with Store.claim(competition.folder_of(entrant, upload) / BOARD) as store:
-                if await have_rules_changed(store, entries.sample_game(), NOBODY):
+                if await have_rules_changed(store, design.sample_game(), NOBODY):
                     raise Mistake(
                         f"cannot go on with the competition in {competition.folder}: the game has changed, since the "
                         "board's matches now play otherwise. Undo that, or give a new --out"
                     )
-        record.game_code = code_of(entries.game)
+        record.game_code = code_of(design.game)
 
 
 def _tell_of_the_terms(competition: Competition, listener: Listener) -> None:
-    entries = competition.entries
-    assert entries.submissions
-    entries.submissions.mkdir(parents=True, exist_ok=True)
+    design = competition.design
+    assert design.submissions
+    design.submissions.mkdir(parents=True, exist_ok=True)
     if competition.record.phase is not Phase.OPEN:
         return
-    if others := list(places_in(entries.submissions, NOBODY)):
+    if others := list(places_in(design.submissions, NOBODY)):
         listener.warn(
-            f"{entries.submissions} already has {counted(len(others), 'entry', 'entries')}, such as {others[0]}. "
+            f"{design.submissions} already has {counted(len(others), 'entry', 'entries')}, such as {others[0]}. "
             "Those will play in the final too, unless an upload of that name takes their place"
         )
-    if not entries.serving.deadline:
+    if not design.serving.deadline:
         listener.warn(
             "the file has no deadline, so there will be no final. Add one at any time, and start this again"
         )
     elif competition.phase is Phase.CLOSED:
         listener.warn(
-            f"the deadline, {entries.serving.deadline}, has passed, so no upload is taken and the final begins. "
+            f"the deadline, {design.serving.deadline}, has passed, so no upload is taken and the final begins. "
             "If that is a mistake, stop this before the final is published, and mend it"
         )
     else:
-        listener.note(f"the deadline is {entries.serving.deadline}")
+        listener.note(f"the deadline is {design.serving.deadline}")
     if not competition.takes_programs:
         listener.note("Docker is not available, so only prompts are taken")
-    elif not entries.reuse_players:
+    elif not design.reuse_players:
         listener.note("with reuse_players = true in the file, programs would have their verdicts far sooner")
 
 
-async def play_and_publish(competition: Competition, options: LeagueOptions, listener: Listener) -> None:
+async def play_and_publish(competition: Competition, options: RunOptions) -> None:
     """It goes on from wherever it was stopped. It raises Stopped if it is stopped again."""
-    folder, sealed = competition.folder, competition.record.final
-    entries = for_the_final(competition.entries, sealed.seed)
-    with Store.claim(folder / FINAL) as store:
+    folder, sealed, listener = competition.folder, competition.record.final, options.listener
+    design = for_the_final(competition.design, sealed.seed)
+    with open_folder(folder / FINAL, Kind.LEAGUE) as store:
         passed = [upload.image for _, upload in competition.contenders() if upload.image]
         store.state.round = this_round = store.state.round or sealed.model_copy(update={"passed": passed})
-        entries = await admit(entries, _hand_in(competition), this_round, listener)
+        design = await admit(design, _hand_in(competition), this_round, listener)
         store.save()
-    held = await hold(entries, options._replace(out=folder / FINAL, replace=True), listener)
+    held = await play_league(folder / FINAL, design, options)
     if held.stopped:
         raise held.stopped
     await publish(folder / FINAL, folder / SITE, folder / PACKS, listener, all_replays=False)
@@ -169,7 +170,7 @@ async def play_and_publish(competition: Competition, options: LeagueOptions, lis
 
 def _hand_in(competition: Competition) -> dict[str, list[Path]]:
     """Copies the uploads that count to the folder of submissions. Gives all its entries, by their entrants' names."""
-    submissions = competition.entries.submissions
+    submissions = competition.design.submissions
     assert submissions
     submissions.mkdir(parents=True, exist_ok=True)
     copies = {

@@ -16,15 +16,15 @@ from google.protobuf.message import Message
 
 from cogpit.competition.submissions import BOT, Submission
 from cogpit.launch import docker
-from cogpit.league.advice import GUESSABLE_SEEDS
+from cogpit.league.design import LeagueDesign
 from cogpit.league.dropouts import Quota
-from cogpit.league.entries import Entries, with_model
 from cogpit.league.league_file import read_league
-from cogpit.league.readiness import require_model_for_prompts
-from cogpit.league.resuming import terms_of
+from cogpit.league.run import GUESSABLE_SEEDS
 from cogpit.listener import Listener
-from cogpit.players.connection import access_for, first_ask
+from cogpit.players.connection import access_for, first_ask, require_keys_for_prompts
 from cogpit.players.kinds import PROMPT
+from cogpit.runs.design import with_model
+from cogpit.runs.terms import changed_terms, first_change
 from cogpit.store import CompetitionRecord
 from cogpit_baselines.registry import find_baseline, taking_kind
 from cogpit_proto.views import as_json
@@ -65,50 +65,50 @@ serve(Starter)
 '''
 
 
-def read_served_league(file: Path, listener: Listener) -> Entries:
-    entries = read_league(file, listener)
-    if not entries.submissions:
+def read_served_league(file: Path, listener: Listener) -> LeagueDesign:
+    design = read_league(file, listener)
+    if not design.submissions:
         raise Mistake(
             f'in {file}: a league that is served needs a folder for its entries, as in submissions = "entries"'
         )
-    require_model_for_prompts(entries, access_for(entries.everyone()))
+    require_keys_for_prompts(design.occupants(), access_for(design.occupants()))
     try:
-        _require_terms_for_a_model(entries)
+        _require_terms_for_a_model(design)
     except Mistake as mistake:
         raise Mistake(f"in {file}: {mistake}") from None
-    if entries.seed is not None:
+    if design.seed is not None:
         listener.warn(
             "the final is played on the file's seed"
-            + (", which a program could guess" if entries.seed < GUESSABLE_SEEDS else "")
+            + (", which a program could guess" if design.seed < GUESSABLE_SEEDS else "")
             + ". Leave it out, and a secret one is drawn"
         )
-    if entries.allowance.seconds == math.inf:
-        entries = replace(entries, allowance=entries.allowance._replace(seconds=DEFAULT_SECONDS_PER_MATCH))
-    return replace(entries, quota=Quota(log_mebibytes=LOG_MEBIBYTES))
+    if design.allowance.seconds == math.inf:
+        design = replace(design, allowance=design.allowance._replace(seconds=DEFAULT_SECONDS_PER_MATCH))
+    return replace(design, quota=Quota(log_mebibytes=LOG_MEBIBYTES))
 
 
-def _model_of_entries(entries: Entries) -> Model:
-    prompt = with_model(Occupant(PROMPT.name), entries.submissions_model)
+def _model_of_entries(design: LeagueDesign) -> Model:
+    prompt = with_model(Occupant(PROMPT.name), design.submissions_model)
     return access_for([prompt]).models[prompt.model_id]
 
 
-def model_on_offer(entries: Entries) -> Model | None:
-    model = _model_of_entries(entries)
+def model_on_offer(design: LeagueDesign) -> Model | None:
+    model = _model_of_entries(design)
     return None if model.lacks_key else model
 
 
-def _require_terms_for_a_model(entries: Entries) -> None:
-    model = _model_of_entries(entries)
-    if model.lacks_key and entries.submissions_model:
+def _require_terms_for_a_model(design: LeagueDesign) -> None:
+    model = _model_of_entries(design)
+    if model.lacks_key and design.submissions_model:
         raise Mistake(f"the entries are to use {model.id}, which has no key. {model.how_to_give_key()}")
     if model.lacks_key:
         return
-    if entries.serving.dollars_per_entrant is None:
+    if design.serving.dollars_per_entrant is None:
         raise Mistake(
             f"the entries can call {model.id} at your cost, so give dollars_per_entrant. With 0, they can spend nothing"
         )
     model.require_price("dollars_per_entrant")
-    if entries.mixed:
+    if design.mixed:
         raise Mistake(
             'under format = "mixed" an entrant would pay for its rivals\' matches, so no model can be offered'
         )
@@ -120,49 +120,47 @@ def has_docker() -> bool:
     return False
 
 
-def matches_of_an_entrant(entries: Entries) -> int:
-    """On the board, and in the final."""
-    return entries.seeds * len(entries.partners) * len(entries.rated_roles)
-
-
-def for_the_final(entries: Entries, seed: int) -> Entries:
+def for_the_final(design: LeagueDesign, seed: int) -> LeagueDesign:
     """Each entrant has its dollars anew. The limit on one match keeps those in flight from going far past them."""
-    dollars, model = entries.serving.dollars_per_entrant, model_on_offer(entries)
-    entries = replace(entries, seed=seed, title=f"{entries.title}: the final")
+    dollars, model = design.serving.dollars_per_entrant, model_on_offer(design)
+    design = replace(design, seed=seed, title=f"{design.title}: the final")
     if dollars is None or model is None or model.cost(Tokens(1, 1)) == 0:
-        return entries
-    per_match = min(entries.allowance.dollars, dollars / entries.seeds)
+        return design
+    per_match = min(design.allowance.dollars, dollars / design.seeds)
     return replace(
-        entries,
-        quota=entries.quota._replace(dollars=dollars),
-        allowance=entries.allowance._replace(dollars=per_match),
+        design,
+        quota=design.quota._replace(dollars=dollars),
+        allowance=design.allowance._replace(dollars=per_match),
     )
 
 
-def ranking_of(entries: Entries) -> dict[str, Any]:
+def ranking_of(design: LeagueDesign) -> dict[str, Any]:
     """By the league file's own keys."""
     keys = ("seed", "seeds", "panel", "rank_by", "max_fallbacks")
-    return {key: getattr(entries, key) for key in keys} | {"roles": list(entries.roles)}
+    return {key: getattr(design, key) for key in keys} | {"roles": list(design.roles)}
 
 
-def changed_term(record: CompetitionRecord, entries: Entries) -> str:
-    """The name of the first that is not what it was, or "". A model may be added later, but not taken away."""
-    model = model_on_offer(entries)
-    if record.model and record.model != (model and model.id):
-        return "model" if model else f"key of {record.model}"
-    changed = (key for key, value in ranking_of(entries).items() if value != record.ranking[key])
-    return record.terms.first_change(terms_of(entries)) or next(changed, "")
+def changed_term(record: CompetitionRecord, design: LeagueDesign) -> str:
+    """Returns a sentence on the first term that has changed, or "". A model may be added later, but not taken away."""
+    model = model_on_offer(design)
+    if record.model and not model:
+        return f"the key of {record.model} is no longer set"
+    return (
+        (record.model and first_change({"model": record.model}, {"model": model and model.id}))
+        or changed_terms(record.terms, design.terms())
+        or first_change(record.ranking, ranking_of(design))
+    )
 
 
-def rules_by_role(entries: Entries) -> dict[str, str]:
+def rules_by_role(design: LeagueDesign) -> dict[str, str]:
     """As a seat is told them, in a match that is none of the competition's."""
-    game = entries.sample_game()
-    starts = {role: start_message(game, game.roles.index(role)) for role in entries.rated_roles}
+    game = design.sample_game()
+    starts = {role: start_message(game, game.roles.index(role)) for role in design.rated_roles}
     return {role: f"{start.rules}\n\n{start.rules_for_programs}".strip() for role, start in starts.items()}
 
 
-def starter_for(entries: Entries) -> Submission:
-    game = entries.sample_game()
+def starter_for(design: LeagueDesign) -> Submission:
+    game = design.sample_game()
     kind, slot = first_ask(game)
     view, (name, policy) = game.view(slot), find_baseline(game.name)
     takes_kind = "kind" in inspect.signature(policy).parameters
@@ -174,7 +172,7 @@ def starter_for(entries: Entries) -> Submission:
             kind=", kind" if takes_kind else "",
             passed_kind=", kind=kind" if takes_kind else "",
         ),
-        "rules.txt": "\n\n".join(f"=== {role} ===\n{text}" for role, text in rules_by_role(entries).items())
+        "rules.txt": "\n\n".join(f"=== {role} ===\n{text}" for role, text in rules_by_role(design).items())
         + "\n",
         "view.json": json.dumps(as_json(view), indent=1) + "\n",
         **{path.name: path.read_text(encoding="utf-8") for path in _proto_files(view)},

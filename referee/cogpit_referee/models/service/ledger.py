@@ -26,6 +26,9 @@ class Ledger:
     def total(self) -> float:
         return math.fsum([self.spent, *self._in_flight])
 
+    def set_limit(self, dollars: float | None) -> None:
+        self.limit = dollars
+
     async def book(self, usd: float) -> None:
         """Calls in flight mostly cost far less than is booked, so it waits for them before it raises OutOfBudget."""
         while self.limit is not None and self.total + usd > self.limit:

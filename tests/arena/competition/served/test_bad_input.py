@@ -58,7 +58,7 @@ def test_bad_uploads_are_refused_and_trouble_nobody_else(service):
             assert request(wrong, "PUT", zip_of(GOOD))[0] == request(f"{wrong}/status.json")[0] == 404
     assert list((OUT / "incoming").iterdir()) == []
     write_terms(seeds=2)
-    assert "the seeds is not what it was" in cogpit("serve", "cup.toml", status=2).stderr
+    assert "`seeds` has changed from" in cogpit("serve", "cup.toml", status=2).stderr
 
 
 def test_links_are_made_revoked_and_renewed_and_last(service):

@@ -1,4 +1,4 @@
-"""The fair queue on a clock that jumps, and leagues that share their resources and make way."""
+"""The fair queue on a clock that jumps, and leagues that share their engine and make way."""
 
 import asyncio
 from pathlib import Path
@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from cogpit.competition.served.turns import LONG_TURN_SECONDS, SHORT_TURN_SECONDS, Turns
-from cogpit.engine import Engine, EngineOptions, Resources, ResultCache, Share
+from cogpit.engine import Engine, ResultCache, SchedulerOptions, open_scheduler
 from cogpit.store import Store
 from cogpit_referee.errors import OutOfBudget, TurnIsOver
+from cogpit_referee.models import Ledger
 from support.fake_clock import with_a_fake_clock
 from support.simulated import CALL_COST, Heard, Provider, now, roster, seeds_of, service_on, without_workers
 
@@ -48,23 +49,24 @@ async def test_a_stream_of_new_uploads_cannot_starve_a_long_one():
     await asyncio.gather(*stream)
 
 
-async def play(resources, name, seeds, is_over=lambda: False, max_spend=None):
+async def play(engine, name, seeds, is_over=lambda: False, max_spend=None):
     with Store.claim(Path(name)) as store:
-        cache, options = ResultCache(store, Heard()), EngineOptions(workers=4, max_spend=max_spend)
-        async with Engine(cache, options, Heard(), Share(resources, is_over)) as engine:
-            await engine.play(seeds_of(roster(name), range(seeds)), total=4 * seeds)
+        cache, options = ResultCache(store, Heard()), SchedulerOptions(must_make_way=is_over)
+        ledger = Ledger(max_spend, store.spent(), store.save_spent)
+        async with open_scheduler(engine, cache, ledger, options, Heard()) as scheduler:
+            await scheduler.play(seeds_of(roster(name), range(seeds)), total=4 * seeds)
         return len(store.recorded()), store.spent()
 
 
 @with_a_fake_clock
 async def test_a_league_that_makes_way_at_every_chance_still_ends_and_buys_nothing_twice(model):
     provider, turns = Provider(), 0
-    resources = Resources(service_on(provider, rated=True))
+    engine = Engine(service_on(provider, rated=True), workers=4)
     with without_workers():
         while True:
             turns += 1
             try:
-                assert await play(resources, "ada", 10, lambda: True) == (40, pytest.approx(160 * CALL_COST))
+                assert await play(engine, "ada", 10, lambda: True) == (40, pytest.approx(160 * CALL_COST))
                 break
             except TurnIsOver:
                 pass
@@ -75,10 +77,10 @@ async def test_a_league_that_makes_way_at_every_chance_still_ends_and_buys_nothi
 
 @with_a_fake_clock
 async def test_one_league_that_runs_out_of_dollars_stops_no_other(model):
-    resources = Resources(service_on(Provider(), rated=True))
+    engine = Engine(service_on(Provider(), rated=True), workers=4)
     with without_workers():
         poor, rich = await asyncio.gather(
-            play(resources, "poor", 50, max_spend=0.003), play(resources, "rich", 20), return_exceptions=True
+            play(engine, "poor", 50, max_spend=0.003), play(engine, "rich", 20), return_exceptions=True
         )
     assert isinstance(poor, OutOfBudget)
     assert rich == (80, pytest.approx(320 * CALL_COST))

@@ -1,0 +1,166 @@
+"""The design of an improvement: which orders are to be improved, on which panel, and with which models."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from cogpit.coaching.analyst import Analyst
+from cogpit.coaching.improving.budget import Use, rounds_for, seed_of_test, set_aside, too_small
+from cogpit.coaching.losses import analyst_of
+from cogpit.engine import Job, likely_cost
+from cogpit.league.panels import PanelDesign, panel_of
+from cogpit.limits import PANELS, RANKINGS, require_choice, require_extra
+from cogpit.listener import Listener
+from cogpit.players.connection import Access, access_for
+from cogpit.players.identity import digest
+from cogpit.players.kinds import ModelUse, Reading, kind_of
+from cogpit.players.specs import Spec, require_roles, scripted
+from cogpit.runs.design import Plan, rated_occupant, rated_settings, with_model
+from cogpit.runs.folder import Kind
+from cogpit.runs.players import Players
+from cogpit.store import SearchRecord, State, Store, Terms
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.registry import find_game
+from cogpit_referee.seats.seat import Occupant
+
+FOLDERS = Path("improvements")
+ORDERS_FILE = "orders.txt"
+ORIGINAL = "the original"
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImprovementDesign(PanelDesign["ImprovementPlan"]):
+    """What an improvement starts from, and how much it may use."""
+
+    original: Occupant
+    # The baseline that the search measures scores from.
+    reference: Occupant
+    coach: Occupant
+    # The models of the original and of the coach.
+    access: Access
+    analyst: Analyst[Any]
+    budget: Use
+
+    def occupants(self) -> list[Occupant]:
+        return [self.original, self.reference, *filter(None, self.partners)]
+
+    def plan(self, players: Players, store: Store) -> "ImprovementPlan":
+        return ImprovementPlan(self, players, store)
+
+    def terms(self) -> Terms:
+        own = {
+            "orders": self.original.standing_orders,
+            "model": self.original.model_id,
+            "panel": self.panel,
+            "rank_by": self.rank_by,
+            "roles": list(self.roles),
+        }
+        return super().terms().model_copy(update={"own": own})
+
+    def require_all_it_needs(self) -> None:
+        require_extra("improve", "gepa", "improve needs gepa")
+        for who, occupant in (("the player", self.original), ("the coach", self.coach)):
+            if occupant.model_id not in self.access.offered:
+                raise Mistake(
+                    f"{who} has no model to call. {self.access.models[occupant.model_id].how_to_give_key()}"
+                )
+
+    def folder(self, out: Path | None) -> Path:
+        """Returns `out`, or else a folder that is named after the terms, so that the same command resumes."""
+        known_by = {
+            "game": [self.game.name, self.game.rules_version],
+            "text of the orders": self.original.standing_orders,
+            "model": self.original.model_id,
+            "panel": self.panel,
+            "ranking": self.rank_by,
+            "choice of settings": self.settings.as_first_written(),
+            **({"choice of roles": list(self.roles)} if self.roles else {}),
+        }
+        folder = out or FOLDERS / f"{self.game.name}-{digest(known_by)[:8]}"
+        for source in kind_of(self.original).inputs(self.original):
+            if source.resolve() == (folder / ORDERS_FILE).resolve():
+                raise Mistake(f"{source} would be overwritten with the result; give another --out")
+        return folder
+
+    def guess_per_match(self) -> float | None:
+        """Returns the likely cost of one match, with orders of half the length that they may grow to."""
+        half = self.original.standing_orders.ljust(self.game.standing_orders_cap // 2)
+        return likely_cost(self.sample_game(), replace(self.original, standing_orders=half), self.access)
+
+    def first_split(self) -> tuple[Use, int]:
+        """Returns what is set aside for the first test, and the rounds of the search, before any cost is known."""
+        budget = self.budget
+        for model in self.access.models.values() if math.isfinite(budget.dollars) else ():
+            model.require_price("--max-spend")
+        seed = seed_of_test(self.matches_per_seed, self.guess_per_match() or 0)
+        if (reserve := set_aside(budget, Use(), seed)) is None:
+            raise too_small(budget, Use(), seed)
+        return Use(reserve.holds(seed) * seed.matches, reserve.dollars), rounds_for(
+            budget.less(reserve), seed
+        )
+
+
+class ImprovementPlan(Plan):
+    """The record that an improvement goes on from. It plans no matches, since each depends on the results before it."""
+
+    def __init__(self, design: ImprovementDesign, players: Players, store: Store) -> None:
+        original = players[design.original]
+        super().__init__(players, {original.key_as("1"): original.renamed(ORIGINAL)})
+        self.design = design
+        stored = store.state.improvement if store.has_results() and not store.was_a_false_start() else None
+        self.search = stored or SearchRecord(seed=players.seed, rounds=design.first_split()[1])
+
+    def groups(self) -> list[list[Job]]:
+        return []
+
+    def remedies(self, replacing: str) -> list[str]:
+        return []
+
+    def record(self, state: State) -> None:
+        state.improvement = self.search
+
+
+def read_improvement(
+    game_name: str,
+    spec: Spec,
+    listener: Listener,
+    *,
+    model: str | None,
+    coach: str | None,
+    panel: str | None,
+    rank_by: str,
+    settings: Mapping[str, object],
+    budget: Use,
+    roles: Sequence[str] = (),
+) -> ImprovementDesign:
+    """Reads the flags of `cogpit improve`. By default the panel is the wide one, and the player's model coaches."""
+    game = find_game(game_name)
+    original = rated_occupant(spec, model, Reading(game, listener=listener))
+    if kind_of(original).model_use is not ModelUse.ALWAYS:
+        raise Mistake(
+            f"improve rewrites standing orders, and {original.name} has none; give prompt:TEXT or prompt:@FILE"
+        )
+    usual = "wide" if game.wide_partners or game.wide_settings else "classic"
+    panel = require_choice("--panel", usual if panel is None else panel, PANELS)
+    rank_by, chosen = require_choice("--rank-by", rank_by, RANKINGS), panel_of(game, panel)
+    played_under = rated_settings(game, {**chosen.settings, **settings})
+    analyst = analyst_of(game.name, played_under.model_dump(mode="json"), rank_by=rank_by)
+    reference = scripted(game, analyst.reference)
+    coaching = replace(with_model(original, coach), name="the coach")
+    return ImprovementDesign(
+        kind=Kind.IMPROVEMENT,
+        game=game,
+        settings=played_under,
+        partners=chosen.partners,
+        panel=panel,
+        rank_by=rank_by,
+        roles=require_roles(game, roles),
+        original=original,
+        reference=replace(reference, name=reference.value),
+        coach=coaching,
+        access=access_for([original, coaching]),
+        analyst=analyst,
+        budget=budget,
+    )

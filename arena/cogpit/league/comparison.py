@@ -1,0 +1,131 @@
+"""`cogpit compare`: reads its flags into a league of two, and chooses that league's folder."""
+
+import hashlib
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cogpit.league.design import FRESH, LEAGUES, SIDES, LeagueDesign, named_apart
+from cogpit.league.panels import panel_of
+from cogpit.league.run import is_finished, run_league
+from cogpit.limits import MAX_SEEDS, PANELS, RANKINGS, require_choice, require_whole_number
+from cogpit.listener import Listener
+from cogpit.match.plan import new_folder, pick_seed
+from cogpit.players.identity import Identity
+from cogpit.players.kinds import Reading, kind_of
+from cogpit.players.specs import Spec, require_roles
+from cogpit.reports.shown import DryRun
+from cogpit.runs.design import rated_occupant, rated_settings
+from cogpit.runs.folder import Kind
+from cogpit.runs.run import RunOptions, resolve_values
+from cogpit.stats.standings import RatedLeague
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.registry import find_game
+from cogpit_referee.replies import choice
+
+
+def read_comparison(
+    game_name: str,
+    specs: tuple[Spec, Spec],
+    listener: Listener,
+    *,
+    seeds: int,
+    seed: int | None,
+    partners: Sequence[Spec],
+    settings: Mapping[str, object],
+    models: Sequence[str],
+    panel: str = "classic",
+    rank_by: str = "own",
+    roles: Sequence[str] = (),
+    stop_early: bool = False,
+    fresh: bool = False,
+    reuse_players: bool = False,
+) -> LeagueDesign:
+    if fresh and seed is not None:
+        raise Mistake("--fresh draws seeds that nothing has been played on, so it cannot go with --seed")
+    game = find_game(game_name)
+    reading = Reading(game, listener=listener)
+    panel = require_choice("--panel", panel, PANELS)
+    usual = panel_of(game, panel)
+    by_side = _models_by_side(models)
+    players = [
+        rated_occupant(spec, by_side.get(side) or by_side.get(""), reading)
+        for side, spec in zip(SIDES, specs, strict=True)
+    ]
+    for side, player in zip(SIDES, players, strict=True):
+        if choice(player.name, game.role_names) and not roles:
+            listener.warn(
+                f"{player.name} is only a name, and plays every role; --role {player.name} rates just that one"
+            )
+        if side in by_side and not player.model:
+            listener.warn(f"--model {side}= has no effect, since {player.name} consults no model")
+    chosen = [None if _is_self(spec) else rated_occupant(spec, by_side.get(""), reading) for spec in partners]
+    names = [partner.name if partner else "self" for partner in chosen]
+    if len(set(names)) < len(names):
+        raise Mistake("two --partners have the same name; write NAME= before each")
+    return LeagueDesign(
+        kind=Kind.COMPARISON,
+        game=game,
+        settings=rated_settings(game, {**usual.settings, **settings}),
+        seeds=require_whole_number("--seeds", seeds, 1, MAX_SEEDS),
+        seed=None if seed is None else pick_seed(seed),
+        entrants=named_apart(*players),
+        sides=players,
+        references=[],
+        partners=chosen or list(usual.partners),
+        panel=panel,
+        rank_by=require_choice("--rank-by", rank_by, RANKINGS),
+        roles=require_roles(game, roles),
+        reuse_players=reuse_players,
+        stop_early=stop_early,
+        fresh=fresh,
+    )
+
+
+def _models_by_side(flags: Sequence[str]) -> dict[str, str]:
+    """From each --model [A=|B=]ID. Under "" is the one that names no side."""
+    by_side = {}
+    for flag in filter(None, flags):
+        side, _, model_id = flag.strip().rpartition("=")
+        side = side.strip().upper()
+        if side not in (*SIDES, "") or not model_id:
+            raise Mistake(f"cannot read --model {flag!r}; write ID for both players, or A=ID or B=ID for one")
+        by_side[side] = model_id
+    return by_side
+
+
+def _is_self(spec: Spec) -> bool:
+    return isinstance(spec, str) and spec.strip().lower() == "self"
+
+
+async def run_comparison(design: LeagueDesign, out: Path | None, options: RunOptions) -> RatedLeague | DryRun:
+    """Runs a comparison in `out`, or else in its default folder. A changed player is always played anew."""
+    if out is None:
+        design = replace(design, shares_seed=not design.fresh, replays_python_players=True)
+    return await run_league(out or _default_folder(design, options), design, replace(options, replace=True))
+
+
+def _default_folder(design: LeagueDesign, options: RunOptions) -> Path:
+    """Returns a folder that is named after the players and the terms, so that the same command resumes."""
+    stem = f"compare-{design.game.name}"
+    if any(kind_of(occupant).trusted for occupant in design.occupants()):
+        return new_folder(str(LEAGUES), f"{stem}-fresh" if design.fresh else stem)
+    code = {
+        occupant: Identity.of(occupant, value).code_digest
+        for occupant, value in resolve_values(design, options).items()
+    }
+    first, second = (code[entrant] for entrant in design.entrants)
+    parts = {
+        f"{first}:1",
+        f"{second}:{1 + (first == second)}",
+        *(f"{code[partner]}:partner" for partner in design.partners if partner),
+    }
+    terms = (
+        f"{' '.join(sorted(parts))} {design.seed} {design.settings.as_first_written()}{''.join(design.roles)}"
+    )
+    name = f"{stem}-{hashlib.sha256(terms.encode()).hexdigest()[:8]}"
+    if not design.fresh:
+        return LEAGUES / name
+    numbered = (LEAGUES / f"{name}{FRESH}{number}" for number in itertools.count(1))
+    return next(folder for folder in numbered if not is_finished(folder))

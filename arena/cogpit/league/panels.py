@@ -1,0 +1,93 @@
+"""Panels: the fixed partners among which players are measured, in a league, a comparison or an improvement."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple, Self
+
+from cogpit.engine import match_seed
+from cogpit.players.kinds import kind_of
+from cogpit.players.specs import scripted
+from cogpit.runs.design import Design, P
+from cogpit.store import Store, Terms
+from cogpit_baselines.registry import baselines_of
+from cogpit_referee.draws import Deck
+from cogpit_referee.game import Game
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.seats.seat import Occupant
+
+
+class Panel(NamedTuple):
+    """The partners, reference rows and settings of one panel."""
+
+    partners: list[Occupant]
+    references: list[Occupant]
+    # The user's own settings are laid over these.
+    settings: Mapping[str, object]
+
+
+def panel_of(game: type[Game[Any]], name: str = "classic") -> Panel:
+    baselines = baselines_of(game.name)
+
+    def seated(names: Iterable[str]) -> list[Occupant]:
+        return [replace(scripted(game, each), name=each) for each in names]
+
+    if name == "classic":
+        return Panel(
+            seated(game.partners or [baselines.default]), seated(game.references or baselines.policies), {}
+        )
+    if not (game.wide_partners or game.wide_settings):
+        raise Mistake(f"{game.name} has no wide panel; use the classic one")
+    partners = game.wide_partners or game.partners or [baselines.default]
+    return Panel(seated(partners), seated(game.wide_references or baselines.policies), game.wide_settings)
+
+
+@dataclass(frozen=True, kw_only=True)
+class PanelDesign(Design[P]):
+    """The design of a run in which each player takes every rated role, with each partner in all the other seats."""
+
+    # None stands for the player itself.
+    partners: Sequence[Occupant | None]
+    panel: str = "classic"
+    rank_by: str = "own"
+    # The roles in which players are rated. It is empty if they are rated in all.
+    roles: tuple[str, ...] = ()
+    # Whether its seeds go through the game's deck in turn. `as_begun` settles that.
+    dealt: bool = False
+
+    def terms(self) -> Terms:
+        return super().terms().model_copy(update={"dealt": self.dealt})
+
+    def as_begun(self, store: Store) -> Self:
+        """Returns the design with the goal that seats are told, and with the way in which its seeds are drawn."""
+        goal, dealt = (
+            self.rank_by,
+            not self.has_lasting_players() and self.game.deck(self.settings) is not None,
+        )
+        if store.has_begun():
+            terms = store.state.terms
+            goal, dealt = (terms.settings.get("goal", "own"), terms.dealt) if terms else ("own", False)
+        return replace(self, settings=self.settings.with_implied_goal(goal), dealt=dealt)
+
+    def has_lasting_players(self) -> bool:
+        """Returns whether a player stays alive between matches, and so could count the cards of the deck."""
+        return self.reuse_players or any(kind_of(occupant).stays_up for occupant in self.occupants())
+
+    @property
+    def deck(self) -> Deck | None:
+        return self.game.deck(self.settings) if self.dealt else None
+
+    @property
+    def rated_roles(self) -> list[str]:
+        """Returns the role of each seat in which a player is rated."""
+        return [role for role in self.game.role_names if role in self.roles or not self.roles]
+
+    @property
+    def matches_per_seed(self) -> int:
+        """Returns how many matches one player has on each seed: every rated seat, with each partner."""
+        return len(self.partners) * len(self.rated_roles)
+
+    def rated_slots(self, run_seed: int, seed_index: int) -> list[int]:
+        """Returns the slots to which that seed of the run deals a rated role, in the order of the roles."""
+        dealt = self.game(match_seed(run_seed, seed_index, self.deck), self.settings).roles
+        slots = (slot for slot, role in enumerate(dealt) if role in self.rated_roles)
+        return sorted(slots, key=lambda slot: self.game.role_names.index(dealt[slot]))

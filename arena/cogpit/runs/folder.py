@@ -1,0 +1,114 @@
+"""What a folder holds, and the one way to open it for writing. A folder of another kind is refused."""
+
+import contextlib
+import os
+from collections.abc import Iterator
+from enum import StrEnum
+from pathlib import Path
+
+from cogpit.reports.stored import IMPROVEMENT_PAGE
+from cogpit.store import COMPETITION_FILE, SEED_FILE, Store, has_database
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replay.reading import Replay, read_replay
+from cogpit_referee.replay.records import DATABASE, PRIVATE, REPLAY
+
+# An improvement keeps its database and its matches in this folder inside its own.
+TRIALS = "trials"
+# A league keeps its earlier rounds in this folder inside its own.
+ROUNDS = "rounds"
+
+
+class Kind(StrEnum):
+    """What a folder can hold."""
+
+    MATCH = "match"
+    COMPARISON = "comparison"
+    LEAGUE = "league"
+    STUDY = "study"
+    IMPROVEMENT = "improvement"
+    COMPETITION = "served competition"
+    CLASS = "class"
+
+
+# A kind that has a database of its own records its kind there. Each of these is known by a file that only it has.
+_FILES_OF_KINDS = {
+    REPLAY: Kind.MATCH,
+    COMPETITION_FILE: Kind.COMPETITION,
+    f"{PRIVATE}/class.json": Kind.CLASS,
+    f"team-1/{REPLAY}": Kind.CLASS,
+    f"{TRIALS}/{DATABASE}": Kind.IMPROVEMENT,
+    f"{ROUNDS}/1/{DATABASE}": Kind.LEAGUE,
+}
+
+
+def kind_in(folder: Path) -> str:
+    """Returns the kind of thing that the folder holds, or "" if it holds nothing of Cogpit's."""
+    if has_database(folder) or os.path.isfile(folder / SEED_FILE):
+        with Store.read(folder) as store:
+            if store.state.kind:
+                return store.state.kind
+    return next((kind for name, kind in _FILES_OF_KINDS.items() if os.path.isfile(folder / name)), "")
+
+
+def require_kind(folder: Path, kind: str) -> None:
+    """Raises a Mistake if the folder holds something of another kind. Call it before anything is written there."""
+    _require_same(folder, kind_in(folder), kind)
+
+
+def _require_same(folder: Path, found: str, wanted: str) -> None:
+    # A folder's record may leave a choice open, as in "league or comparison".
+    if found and wanted not in found.split(" or "):
+        article = "an" if found[0] in "aeiou" else "a"
+        raise Mistake(f"--out {folder} already holds {article} {found}; choose another folder")
+
+
+@contextlib.contextmanager
+def open_folder(folder: Path, kind: str, *, read_only: bool = False) -> Iterator[Store]:
+    """Opens the store of a run of that kind. Unless it is only read, no other run can have it during the block."""
+    require_kind(folder, kind)
+    place = folder / TRIALS if kind == Kind.IMPROVEMENT else folder
+    with Store.read(place) if read_only else Store.claim(place) as store:
+        _require_same(place, store.state.kind, kind)  # another run may have taken it in the meantime
+        store.state.kind = kind
+        yield store
+
+
+def folder_for(file: Path, kind: str, out: Path | None, parent: Path) -> Path:
+    """Returns the folder of a league file or a study file: `out`, or else one in `parent` that is named after it.
+
+    A folder belongs to one file. With `out`, it can pass to another file once the first has gone.
+    """
+    folder = out or parent / file.stem
+    require_kind(folder, kind)
+    with Store.read(folder) as store:
+        owner = store.state.file
+    other = Path(os.path.normpath(folder.resolve() / owner))
+    if owner in ("", path_from(folder, file)) or (out and not other.exists()):
+        return folder
+    remedy = f"Give {file} a folder of its own with --out"
+    if not other.exists():
+        remedy += f". If it is that same file, moved, give --out {folder} once"
+    raise Mistake(f"{folder} belongs to the {kind} file {other}. {remedy}")
+
+
+def path_from(folder: Path, file: Path) -> str:
+    """Returns the way from the folder to the file, which stays true when the two are moved together."""
+    return os.path.relpath(file.resolve(), folder.resolve()).encode(errors="backslashreplace").decode()
+
+
+def open_match(place: Path) -> Replay:
+    """Reads the replay of one match, given as its folder or its file. For any other folder, it says what to give."""
+    if place.is_dir() and not (place / REPLAY).exists():
+        kind = kind_in(place)
+        if kind == Kind.IMPROVEMENT:
+            raise Mistake(f"{place} holds an improvement; open {place / IMPROVEMENT_PAGE} in a browser")
+        if kind == Kind.COMPETITION:
+            raise Mistake(
+                f"{place} holds a served competition; give one of its leagues, such as {place / 'final'}"
+            )
+        if inside := sorted(place.glob(f"*/{REPLAY}")):
+            raise Mistake(f"{place} is a folder of matches; give one of them, such as {inside[0].parent}")
+        raise Mistake(f"{place} holds neither a match ({REPLAY}) nor a league ({DATABASE})")
+    if place.suffix == ".html":
+        raise Mistake(f"{place} is a page for a browser; give its folder, {place.parent}")
+    return read_replay(place)

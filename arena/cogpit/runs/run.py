@@ -1,0 +1,439 @@
+"""The one procedure behind every run: claim the folder, resolve the players, refuse or resume, play, and close.
+
+async with open_run(folder, design, options) as run:
+    if options.dry_run:
+        return run.forecast()
+    await run.play(run.plan.groups(), total=...)
+"""
+
+import contextlib
+from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import Generic, NamedTuple
+
+from cogpit.engine import (
+    Engine,
+    Job,
+    OtherComparison,
+    ResultCache,
+    Scheduler,
+    SchedulerOptions,
+    Supervisor,
+    Timing,
+    open_engine,
+    open_scheduler,
+)
+from cogpit.limits import require_dollars, require_extra, require_whole_number
+from cogpit.listener import NOBODY, Listener
+from cogpit.match.plan import pick_seed
+from cogpit.players.connection import (
+    Access,
+    Greeting,
+    ModelStatus,
+    access_for,
+    greet,
+    require_keys_for_prompts,
+    users_by_model,
+)
+from cogpit.players.identity import PlayerRecord
+from cogpit.players.kinds import kind_of
+from cogpit.reports.shown import DryRun
+from cogpit.runs.design import Design, P
+from cogpit.runs.folder import open_folder, path_from
+from cogpit.runs.forecast import forecast
+from cogpit.runs.players import Players
+from cogpit.runs.recognition import Recognition, needs_lineups
+from cogpit.runs.terms import changed_since
+from cogpit.runs.verifying import code_of, have_rules_changed
+from cogpit.store import State, Store
+from cogpit_referee.errors import Stopped
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import Call, Delivery, Ledger, ModelService, Payer
+from cogpit_referee.seats.seat import Occupant
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions:
+    """How a run is carried out. None of this changes a result."""
+
+    listener: Listener = NOBODY
+    workers: int | None = None
+    # The address of a Dask scheduler.
+    scheduler: str | None = None
+    max_spend: float | None = None
+    # Whether a changed player is played anew, and not refused.
+    replace: bool = False
+    # A dry run starts no player, calls no model, and writes nothing.
+    dry_run: bool = False
+    # An engine that other runs use too. By default the run has its own, with those workers and that scheduler.
+    engine: Engine | None = None
+    # Once this returns true, the run stops, so that the others can have the engine.
+    must_make_way: Callable[[], bool] = lambda: False
+
+    def __post_init__(self) -> None:
+        require_dollars(self.max_spend)
+        if self.workers is not None:
+            require_whole_number("--workers", self.workers, 1)
+        if self.scheduler:
+            require_extra("dask", "distributed", "--scheduler needs Dask")
+
+
+class _Settled(NamedTuple, Generic[P]):
+    """A plan, and how it stands to what the folder holds."""
+
+    plan: P
+    results: ResultCache
+    # Why the stored run cannot go on with this plan, or "".
+    refusal: str
+
+
+class _Playing(NamedTuple):
+    """What a run that is not a dry run plays with."""
+
+    service: ModelService
+    ledger: Ledger
+    scheduler: Scheduler
+    recognition: Recognition
+
+
+class Run(Generic[P]):
+    """An open run, whose players are resolved and whose stored matches are known to stand. `open_run` makes it."""
+
+    def __init__(
+        self, store: Store, settled: _Settled[P], listener: Listener, playing: _Playing | None
+    ) -> None:
+        self.store = store
+        self.plan = settled.plan
+        self.players = settled.plan.players
+        # Why a dry run's folder could not be resumed, or "". A real run would have raised it.
+        self.refusal = settled.refusal
+        self._results = settled.results
+        self._listener = listener
+        self._playing_unless_dry = playing
+
+    @property
+    def _playing(self) -> _Playing:
+        assert self._playing_unless_dry, "a dry run plays nothing"
+        return self._playing_unless_dry
+
+    @property
+    def service(self) -> ModelService:
+        return self._playing.service
+
+    @property
+    def timing(self) -> Timing:
+        return self._playing.scheduler.timing
+
+    @property
+    def matches_resumed(self) -> int:
+        """Returns how many of the matches that `play` was given had been played by an earlier run."""
+        return self._results.resumed
+
+    def forecast(self) -> DryRun:
+        """Returns how many of the plan's matches remain, and what they are likely to cost."""
+        if self.refusal:
+            self._listener.warn(self.refusal)
+        return forecast(self.plan, self._results)
+
+    async def play(
+        self,
+        groups: Iterable[Sequence[Job]],
+        *,
+        total: int,
+        done: int = 0,
+        supervisor: Supervisor | None = None,
+    ) -> None:
+        """Plays the jobs that have no result yet, and stores their results. It raises Stopped if it cannot finish.
+
+        `done` and `total` say how the whole run stands, for its progress bar.
+        """
+        supervisor = supervisor or Supervisor()
+        self._change_records(lambda known: known._replace(kept_its_files=False))
+        try:
+            await self._playing.scheduler.play(
+                self._noted(groups, supervisor), done=done, total=total, supervisor=supervisor
+            )
+        except Stopped:
+            await self._check_files()
+            raise
+        await self._check_files()
+
+    async def call_model(self, call: Call) -> Delivery:
+        """Makes a model call that belongs to no match. The run pays for it, and keeps its answer."""
+        self._require_todays_wording()
+        return await self.service.deliver(call, payer=Payer(self._playing.ledger, self.store))
+
+    def limit_spending(self, dollars: float | None) -> None:
+        """Replaces --max-spend, for a run that sets part of its budget aside."""
+        self._playing.ledger.set_limit(dollars)
+
+    def _noted(self, groups: Iterable[Sequence[Job]], supervisor: Supervisor) -> Iterator[Sequence[Job]]:
+        """Passes the groups on. Before a lineup is first played, it goes on record, so that a later run can find it."""
+        seen: set[tuple[str, ...]] = set()
+        tracked = {
+            player.id
+            for player in self.players.by_occupant.values()
+            if needs_lineups(player.occupant, player.record)
+        }
+        for group in groups:
+            if self.players.keeps_earlier_wording and not all(
+                self._results.has(job) or supervisor.leaves_out(job) for job in group
+            ):
+                self._require_todays_wording()
+            if tracked and (new := [job.lineup for job in group if job.lineup not in seen]):
+                seen.update(new)
+                self._change_records(lambda known: known.with_lineups(new) if known.id in tracked else known)
+            yield group
+
+    def _require_todays_wording(self) -> None:
+        if self.players.keeps_earlier_wording:
+            raise Mistake(
+                f"an earlier release played the matches in {self.store.folder}, with other prompts. "
+                "What it found stands, and nothing can be added to it; give a new --out"
+            )
+
+    async def _check_files(self) -> None:
+        """Notes which programs still have the files that they began with, so that the next run knows them at sight."""
+        records, recognition = (
+            {known.id: known for known in self.store.state.known_players},
+            self._playing.recognition,
+        )
+        kept = {
+            player.id
+            for player in self.players.by_occupant.values()
+            if await recognition.has_kept_its_files(player, records[player.id])
+        }
+        self._change_records(lambda known: known._replace(kept_its_files=known.id in kept))
+
+    def _change_records(self, change: Callable[[PlayerRecord], PlayerRecord]) -> None:
+        """Applies the change to the record of each of this run's players, and saves the state if any differs."""
+        state, ids = self.store.state, {player.id for player in self.players.by_occupant.values()}
+        changed = [change(known) if known.id in ids else known for known in state.known_players]
+        if changed != state.known_players:
+            state.known_players = changed
+            self.store.save()
+
+
+@contextlib.asynccontextmanager
+async def open_run(folder: Path, design: Design[P], options: RunOptions) -> AsyncIterator[Run[P]]:
+    """Opens the run in that folder, or begins one there. It raises a Mistake if the stored run cannot go on."""
+    listener, access = options.listener, access_for(design.occupants())
+    if not options.dry_run:
+        require_keys_for_prompts(design.occupants(), access)
+    resolved = resolve_values(design, options)
+    async with contextlib.AsyncExitStack() as stack:
+        store = stack.enter_context(open_folder(folder, design.kind, read_only=options.dry_run))
+        design = design.as_begun(store)
+        greetings = {
+            occupant: Greeting.assumed(occupant)
+            if options.dry_run
+            else await greet(occupant, design.sample_game(), access, listener, design.file)
+            for occupant in dict.fromkeys(design.occupants())
+        }
+        if design.needs_every_player:
+            _require_everyone(greetings, access)
+        unnamed, design = design.occupants(), design.after_greeting(greetings)
+        names = list(zip(unnamed, design.occupants(), strict=True))
+        resolved, greetings = (
+            {new: resolved[old] for old, new in names},
+            {new: greetings[old] for old, new in names},
+        )
+        recognition = Recognition(design, store, access, resolved, greetings, listener)
+        opening = _Opening(folder, design, options, store, recognition)
+        if options.dry_run:
+            yield Run(store, await opening.as_finished_earlier() or await opening.settle({}), listener, None)
+            return
+        ledger = Ledger(options.max_spend, store.spent(), store.save_spent)
+        engine = options.engine or await stack.enter_async_context(
+            open_engine(listener, ledger, options.workers, options.scheduler)
+        )
+        rules_have_changed = await have_rules_changed(store, design.sample_game(), listener)
+        settled = None if rules_have_changed else await opening.as_finished_earlier()
+        if not settled:
+            users = users_by_model(
+                occupant for occupant in greetings if greetings[occupant].model is ModelStatus.IN_USE
+            )
+            for model in users if design.needs_every_player else ():
+                await engine.service.check(access.models[model], users[model])
+            served = {
+                model: await engine.service.served_name(access.models[model], users[model]) for model in users
+            }
+            settled = await opening.settle(served, rules_have_changed=rules_have_changed)
+        opening.commit(settled, rules_have_changed=rules_have_changed)
+        for player in settled.plan.players.by_occupant.values():
+            if player.uses_model:
+                engine.service.expect(access.models[player.occupant.model_id], player.record.served)
+        how = SchedulerOptions(design.reuse_players, design.is_practice, options.must_make_way)
+        scheduler = await stack.enter_async_context(
+            open_scheduler(engine, settled.results, ledger, how, listener)
+        )
+        yield Run(store, settled, listener, _Playing(engine.service, ledger, scheduler, recognition))
+        settled.results.tell_of_reuse()
+
+
+def resolve_values(design: Design[P], options: RunOptions) -> dict[Occupant, str]:
+    """Returns what each occupant's value stands for now. A real run pulls any image that is missing."""
+    return {
+        occupant: kind_of(occupant).resolve_without_fetching(occupant)
+        if options.dry_run
+        else kind_of(occupant).resolve(occupant, options.listener)
+        for occupant in dict.fromkeys(design.occupants())
+    }
+
+
+def _require_everyone(greetings: Mapping[Occupant, Greeting], access: Access) -> None:
+    for occupant, greeting in greetings.items():
+        if greeting.why_absent:
+            raise Mistake(f"{occupant.name} was not ready to play: {greeting.why_absent}")
+        if greeting.model is ModelStatus.LACKS_KEY:
+            advice = access.models[occupant.model_id].how_to_give_key()
+            raise Mistake(
+                f"{occupant.name} consults a model and has none, so its runs would mean nothing. {advice}"
+            )
+
+
+class _Opening(Generic[P]):
+    """Holds a design against the run that its folder has, and stores the design if the two agree."""
+
+    def __init__(
+        self, folder: Path, design: Design[P], options: RunOptions, store: Store, recognition: Recognition
+    ) -> None:
+        self._folder = folder
+        self._design = design
+        self._options = options
+        self._store = store
+        self._recognition = recognition
+        known_seed = store.state.seed if design.seed is None else design.seed
+        self._seed = (
+            design.new_seed(is_dry_run=options.dry_run) if known_seed is None else pick_seed(known_seed)
+        )
+        self._changed_term = changed_since(store.state, design.terms(), self._seed)
+        self._game_code = code_of(design.game)
+        self._others = _states_in(design.others_on(self._seed, folder))
+
+    async def as_finished_earlier(self) -> _Settled[P] | None:
+        """Returns the plan of a run that an earlier release finished, if this release words its prompts otherwise.
+
+        Such a run stands, and buys nothing. If it has anything left to play, this returns None, and its seats that
+        read prompts then count as changed.
+        """
+        design = self._design
+        has_new_wording = design.has_other_wording_than(self._store.state)
+        is_built_in = design.game.__module__.startswith("cogpit_referee.")
+        if (
+            not (is_built_in and (has_new_wording or self._recognition.knows_another_wording()))
+            or self._changed_term
+        ):
+            return None
+        by_looks = await self._recognition.resolve(self._seed, {}, [], asks_again=False, any_wording=True)
+        if not (has_new_wording or any(player.is_reworded for player in by_looks.by_occupant.values())):
+            return None
+        plan, results, refusal = settled = await self.settle({}, any_wording=True)
+        if refusal or any(map(plan.is_wanted, results.unplayed(chain.from_iterable(plan.groups())))):
+            return None
+        self._options.listener.note(
+            f"an earlier release played this {design.kind}, and its prompts were worded otherwise"
+        )
+        return settled
+
+    async def settle(
+        self, served: Mapping[str, str], *, rules_have_changed: bool = False, any_wording: bool = False
+    ) -> _Settled[P]:
+        """Resolves the players and plans their matches. `served` has the name under which each model answers."""
+        store, options = self._store, self._options
+        elsewhere = [known for state in self._others.values() for known in state.known_players]
+        # If the rules have changed, no match is kept anyway.
+        asks_again = not (options.dry_run or rules_have_changed)
+        players = await self._recognition.resolve(
+            self._seed, served, elsewhere, asks_again=asks_again, any_wording=any_wording
+        )
+        plan = self._design.plan(players, store)
+        others = [
+            OtherComparison(
+                folder, _ids_shared_with(state, players), state.has_other_code_than(self._game_code)
+            )
+            for folder, state in self._others.items()
+        ]
+        has_other_code = store.state.has_other_code_than(self._game_code)
+        results = ResultCache(
+            store, NOBODY if options.dry_run else options.listener, others, has_other_code=has_other_code
+        )
+        why = self._refusal(plan, rules_have_changed=rules_have_changed)
+        return _Settled(
+            plan, results, why and f"cannot resume the {self._design.kind} in {self._folder}: {why}"
+        )
+
+    def _refusal(self, plan: P, *, rules_have_changed: bool) -> str:
+        """Returns why the stored matches cannot be pooled with the plan's, or ""."""
+        store = self._store
+        if own := plan.refusal(rules_have_changed=rules_have_changed, may_replace=self._options.replace):
+            return own
+        # Until a result counts, the user may change anything.
+        is_binding = store.state.published is not None or (
+            store.has_results() and not store.was_a_false_start()
+        )
+        if is_binding and self._changed_term:
+            return f"{self._changed_term}. Undo that, or give a new --out"
+        if self._options.replace:
+            return ""
+        if rules_have_changed and not self._changed_term:
+            change, replacing = (
+                "the game has changed, since its stored matches now play otherwise",
+                "play every match anew",
+            )
+        elif is_binding and (changes := plan.changes()):
+            change, replacing = changes[0], "play it anew while all other matches stand"
+        else:
+            return ""
+        remedies = "".join(f"{remedy}, " for remedy in plan.remedies(replacing))
+        return f"{change}. Unless you can undo that, {remedies and remedies + 'or '}give a new --out"
+
+    def commit(self, settled: _Settled[P], *, rules_have_changed: bool) -> None:
+        """Makes the plan's terms and players those of the folder, or raises its refusal."""
+        if settled.refusal:
+            raise Mistake(settled.refusal)
+        design, plan, store, state = self._design, settled.plan, self._store, self._store.state
+        if rules_have_changed:
+            self._options.listener.note(
+                f"the game has changed, so every match is played anew. The old ones are in {store.set_all_aside()}"
+            )
+        if (
+            self._changed_term
+        ):  # so no result counts yet, and who was to blame for a call must be found out again
+            store.forget({*store.recorded(), *(bought.match for bought in store.answers_bought())})
+        if rules_have_changed or self._changed_term:
+            state.written_off = {}
+        latest = {player.id: player.record for player in plan.players.by_occupant.values()}
+        state.known_players = [
+            *(known for known in state.known_players if known.id not in latest),
+            *latest.values(),
+        ]
+        state.players |= {player.name: player.id for player in plan.entrants.values()}
+        state.keys |= {key: player.name for key, player in plan.entrants.items()}
+        state.seed, state.terms, state.game_code = self._seed, design.terms(), self._game_code
+        state.file = path_from(store.folder, design.file) if design.file else ""
+        plan.record(state)
+        store.save()
+
+
+def _states_in(folders: Iterable[Path]) -> dict[Path, State]:
+    """Reads the state of each of those runs. A damaged run is left out."""
+    states = {}
+    for folder in folders:
+        with contextlib.suppress(Mistake, OSError), Store.read(folder) as other:
+            states[folder] = other.state
+    return states
+
+
+def _ids_shared_with(other: State, players: Players) -> set[str]:
+    """Returns the ids that mean the same player in the other run as in this one."""
+    theirs = {known.id: known for known in other.known_players}
+    return {
+        player.id
+        for player in players.by_occupant.values()
+        if kind_of(player.occupant).is_sealed
+        and player.id in theirs
+        and player.identity.can_share_matches_with(theirs[player.id])
+    }

@@ -1,0 +1,190 @@
+"""The design of a study, and the plan of its matches."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+from cogpit.engine import Job, Roster, match_seed
+from cogpit.formatting import counted
+from cogpit.listener import Listener
+from cogpit.players.identity import digest, wording_of
+from cogpit.players.kinds import ModelUse, kind_of
+from cogpit.runs.design import Design, Plan, rated_settings
+from cogpit.runs.folder import Kind
+from cogpit.runs.players import Players
+from cogpit.runs.terms import changed_settings
+from cogpit.store import Cell, PublicPlayer, State, Store, StudyRecord, Terms
+from cogpit.study.cells import Layout, PlannedCell, read_layout
+from cogpit_referee.draws import Deck
+from cogpit_referee.seats.seat import Occupant
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudyDesign(Design["StudyPlan"]):
+    """What a study is to play. Each cell has settings of its own.
+
+    Its players are greeted and identified on the game's default settings, so that a new level changes no player.
+    """
+
+    file: Path
+    layout: Layout
+
+    def occupants(self) -> list[Occupant]:
+        return list(dict.fromkeys(player for cell in self.layout.cells for player in cell.players.values()))
+
+    def plan(self, players: Players, store: Store) -> "StudyPlan":
+        return StudyPlan(self, players, store)
+
+    def terms(self) -> Terms:
+        return Terms(game=self.game.name, rules_version=self.game.rules_version)
+
+    def has_other_wording_than(self, state: State) -> bool:
+        pairs = ((planned, _stored_cell(planned, state.study)) for planned in self.layout.cells)
+        return any(
+            was and self.has_the_settings_of(was, planned) and was.terms != self.terms_of(planned)
+            for planned, was in pairs
+        )
+
+    def has_the_settings_of(self, was: Cell, planned: PlannedCell) -> bool:
+        return not changed_settings(self.game.name, was.settings, planned.settings.model_dump(mode="json"))
+
+    def terms_of(self, planned: PlannedCell) -> str:
+        """Returns a digest of a cell's settings, and of its prompts' wording if any of its players may read them."""
+        # This does not go by who was greeted, so that a dry run finds the same matches.
+        kinds = map(kind_of, planned.players.values())
+        may_read = any(kind.model_use is ModelUse.ALWAYS or not kind.built_in for kind in kinds)
+        wording = wording_of(self.game(0, planned.settings)) if may_read else ""
+        settings = planned.settings.model_dump(mode="json", exclude_defaults=True)
+        return digest([self.game.name, sorted(settings.items()), wording])[:12]
+
+
+def read_study(path: Path, listener: Listener) -> StudyDesign:
+    layout = read_layout(path, listener)
+    patience = max(cell.settings.connect_timeout for cell in layout.cells)
+    return StudyDesign(
+        kind=Kind.STUDY,
+        game=layout.game,
+        settings=rated_settings(layout.game, {"connect_timeout": patience}),
+        seed=layout.file.seed,
+        file=path,
+        further_inputs=layout.inputs,
+        needs_every_player=True,
+        layout=layout,
+    )
+
+
+class StudyPlan(Plan):
+    """A study's cells, each with the matches that it has on every seed and repeat."""
+
+    def __init__(self, design: StudyDesign, players: Players, store: Store) -> None:
+        self.design = design
+        self._keys = players.keys_of(design.occupants())
+        super().__init__(players, {key: players[occupant] for occupant, key in self._keys.items()})
+        self._before = before = store.state.study
+        file, cells = design.layout.file, design.layout.cells
+        bounds = before.deck if before and store.has_begun() else _deck_for(design)
+        deck = Deck("", bounds) if bounds else None
+        seeds = (match_seed(players.seed, index, deck) for index in range(file.seeds))
+        self.study = StudyRecord(
+            versions=list(dict.fromkeys([*(before.versions if before else ()), metadata.version("cogpit")])),
+            title=file.title.strip() or design.file.stem,
+            game=design.game.name,
+            measure=design.layout.measure,
+            repeats=file.repeats,
+            roles=[design.game(seed, cells[0].settings).roles for seed in seeds],
+            deck=bounds,
+            factors=design.layout.factors,
+            cells=self._numbered(list(map(self._cell, cells))),
+            players={key: _as_the_public_knows(player.occupant) for key, player in self.entrants.items()},
+            sittings=1 + (before.sittings if before else 0),
+        )
+        self._cells_by_roster = {
+            players.roster(
+                {key: self.entrants[key] for key in cell.seats.values()}, planned.settings, deck
+            ): cell
+            for planned, cell in zip(cells, self.study.cells, strict=True)
+        }
+
+    def groups(self) -> Iterator[list[Job]]:
+        """Yields a match of every cell, for each seed and repeat. The cells take turns at going first."""
+        for number, run in enumerate(self.study.runs()):
+            jobs = [
+                Job(roster, *self.study.match_of(cell, *run))
+                for roster, cell in self._cells_by_roster.items()
+            ]
+            first = number % len(jobs)
+            yield jobs[first:] + jobs[:first]
+
+    def changes(self) -> list[str]:
+        """Returns a sentence on each cell that has the levels of a stored cell, but other settings or players."""
+        sentences = []
+        for cell in self.study.cells:
+            if (was := _stored_cell(cell, self._before)) and not was.is_like(cell):
+                what = "a player, or its model," if was.seats != cell.seats else "the wording of the prompts"
+                change = (
+                    changed_settings(self.study.game, was.settings, cell.settings) or f"{what} has changed"
+                )
+                sentences.append(f"{change} in the cell {cell.title!r}")
+        return sentences
+
+    def record(self, state: State) -> None:
+        state.study = self.study
+
+    def overview(self) -> str:
+        study = self.study
+        runs = f"{counted(study.repeats, 'time')} on {counted(study.seeds, 'seed')}"
+        return f"{study.game}: {counted(len(study.cells), 'cell')}, each {runs}."
+
+    def forecast_row(self, roster: Roster, lineup: tuple[str, ...]) -> dict[str, str]:
+        return self._cells_by_roster[roster].levels
+
+    def _cell(self, planned: PlannedCell) -> Cell:
+        design, was = self.design, _stored_cell(planned, self._before)
+        players = [self.players[occupant] for occupant in planned.players.values()]
+        keeps_its_terms = (
+            self.players.keeps_earlier_wording and was and design.has_the_settings_of(was, planned)
+        )
+        return Cell(
+            levels=planned.levels,
+            settings=planned.settings.model_dump(mode="json"),
+            seats={role: self._keys[occupant] for role, occupant in planned.players.items()},
+            terms=was.terms if was and keeps_its_terms else design.terms_of(planned),
+            copy_number=-1,
+            may_drift=any(
+                player.greeting.reads_prompts or kind_of(player.occupant).stays_up for player in players
+            ),
+        )
+
+    def _numbered(self, cells: list[Cell]) -> list[Cell]:
+        """Numbers the cells that are alike. Each keeps its number, and so its matches, as others come and go."""
+        for cell in cells:
+            if (was := _stored_cell(cell, self._before)) and was.is_like(cell):
+                cell.copy_number = was.copy_number
+        for cell in [cell for cell in cells if cell.copy_number < 0]:
+            taken = {other.copy_number for other in cells if other.is_like(cell)}
+            cell.copy_number = min(set(range(len(taken) + 1)) - taken)
+        return cells
+
+
+def _stored_cell(cell: Cell | PlannedCell, study: StudyRecord | None) -> Cell | None:
+    """Returns the stored study's cell that has the same levels, if there is one."""
+    return next((stored for stored in (study.cells if study else ()) if stored.levels == cell.levels), None)
+
+
+def _deck_for(design: StudyDesign) -> dict[str, tuple[int, int]]:
+    """Returns the bounds of the deck that all cells' seeds go through, which is that of the first cell that has one.
+
+    A player that stays alive between matches could work out which cards are left. With such a player there is no deck.
+    """
+    if any(kind_of(occupant).stays_up for occupant in design.occupants()):
+        return {}
+    decks = (design.game.deck(cell.settings) for cell in design.layout.cells)
+    return next((dict(deck.bounds) for deck in decks if deck), {})
+
+
+def _as_the_public_knows(player: Occupant) -> PublicPlayer:
+    consults = kind_of(player).model_use is ModelUse.ALWAYS
+    return PublicPlayer(
+        name=player.name, kind=player.kind, model=player.model_id if consults else player.model
+    )
