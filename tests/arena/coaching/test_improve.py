@@ -34,7 +34,7 @@ FLAGS = ["improve", "bullwhip", "prompt:@mine.txt", "--panel=classic", "--set=we
 
 @pytest.fixture(autouse=True)
 def _seeded(monkeypatch):
-    monkeypatch.setattr("cogpit.coaching.improving.run.pick_seed", lambda seed: 5)
+    monkeypatch.setattr("cogpit.runs.design.pick_seed", lambda seed: 5)
     Path("mine.txt").write_text(POOR["bullwhip"])
 
 

@@ -226,6 +226,7 @@ def test_a_new_wording_is_a_change_for_a_seat_with_a_model(service, monkeypatch)
     write_league({"mine": "prompt:Order.", "sound": "scripted:relay"}, seeds=1)
     league()
     monkeypatch.setattr("cogpit_referee.games.bullwhip.text.quoted", repr)
+    write_league({"mine": "prompt:Order.", "sound": "scripted:relay"}, seeds=2)
     assert "wording in the prompts of 'mine'" in refusal()
     assert (
         "8 matches were played by an earlier run" in running.cogpit("league", "cup.toml", "--replace").stderr

@@ -50,7 +50,7 @@ def published_round(model):
     running.cogpit("publish", "cup.toml", "--out=site", "--packs=packs")
 
 
-@pytest.mark.parametrize("version", [1, 3, 4])
+@pytest.mark.parametrize("version", [1, 3, 4, 5])
 def test_a_finished_league_is_read_on_a_read_only_disk(version):
     shutil.copytree(ROOT / f"tests/data/format-{version}/league", "stored")
     done = on_a_mount(

@@ -1,0 +1,121 @@
+"""What every kind of run does with a folder that has matches already."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+from support.coaching import POOR
+from support.leagues import league, write_league
+from support.running import ROOT, cogpit
+from support.serving import Server
+from support.studies import study, table, write_study
+
+LEAGUE = ["league", "cup.toml", "--out=out"]
+STUDY = ["study", "lab.toml", "--out=out"]
+
+
+def write_for(command, name="ours", seeds=1):
+    """Writes a league file or a study file, with one prompt of that name."""
+    if command is LEAGUE:
+        write_league({name: "prompt:Order."}, seeds=seeds)
+    else:
+        write_study(
+            f'[seats]\nRetailer = "{name}=prompt:Order."\n[factors]\nholding_cost = [0.5, 1]', seeds=seeds
+        )
+
+
+def written_at():
+    return {path: path.stat().st_mtime_ns for path in Path().rglob("results.json")}
+
+
+def test_a_renamed_player_of_a_study_plays_nothing_again():
+    cells = '[seats]\nRetailer = "{}=scripted:planner"\nFactory = "twin=scripted:planner"\n'
+    cells += "[factors]\nholding_cost = [0.5, 1]"
+    write_study(cells.format("ours"), seeds=2)
+    result, before = study(), written_at()
+    write_study(cells.format("mine"), seeds=2)
+    assert study("--dry-run")["matches"] == 0
+    assert study() == result
+    assert written_at() == before
+    assert {row["player"] for row in table("scores") if row["role"] == "Retailer"} == {"mine"}
+
+
+@pytest.mark.parametrize("command", [LEAGUE, STUDY], ids=["league", "study"])
+def test_a_renamed_prompt_is_not_paid_for_again(service, command):
+    write_for(command)
+    cogpit(*command)
+    calls = service.calls
+    write_for(command, "mine")
+    cogpit(*command)
+    assert service.calls == calls
+
+
+@pytest.mark.parametrize("command", [LEAGUE, STUDY], ids=["league", "study"])
+def test_after_a_release_rewords_the_prompts_a_finished_run_stands_and_cannot_be_added_to(
+    service, monkeypatch, command
+):
+    write_for(command)
+    result, calls, tests = cogpit(*command, "--json").stdout, service.calls, service.tests
+    monkeypatch.setattr("cogpit_referee.games.bullwhip.text.quoted", repr)
+    for _ in range(2):
+        again = cogpit(*command, "--json")
+        assert again.stdout == result
+        assert "an earlier release played this" in again.stderr
+    assert json.loads(cogpit(*command, "--json", "--dry-run").stdout)["matches"] == 0
+    assert service.calls == calls
+    assert service.tests == tests
+    write_for(command, seeds=2)
+    assert "has changed" in cogpit(*command, status=2).stderr
+    cogpit(*command, "--replace")
+    assert service.calls == calls + 2 * calls
+
+
+def test_a_new_prompt_is_never_ranked_against_one_that_had_other_wording(service, monkeypatch):
+    write_league({"old": "prompt:Order."}, seeds=1)
+    league()
+    monkeypatch.setattr("cogpit_referee.games.bullwhip.text.quoted", repr)
+    write_league({"old": "prompt:Order.", "new": "prompt:Order well."}, seeds=1)
+    assert "wording in the prompts of 'old' has changed" in cogpit("league", "cup.toml", status=2).stderr
+
+
+def unfinished(kind):
+    shutil.copytree(ROOT / "tests/data/format-4/unfinished" / kind, ".", dirs_exist_ok=True)
+    return json.loads(Path("expected.json").read_text())
+
+
+@pytest.mark.parametrize(("kind", "file"), [("league", "cup.toml"), ("study", "lab.toml")])
+def test_a_run_that_was_killed_in_format_4_goes_on_and_buys_nothing_again(service, kind, file):
+    expected = unfinished(kind)
+    assert json.loads(cogpit(kind, file, "--json").stdout) == expected["result"]
+    assert service.calls == expected["calls_left"]
+
+
+def test_a_study_of_format_4_takes_a_new_name_too(service):
+    expected = unfinished("study")
+    Path("lab.toml").write_text(Path("lab.toml").read_text().replace("ours=", "mine="))
+    assert json.loads(cogpit("study", "lab.toml", "--json").stdout) == expected["result"]
+    assert service.calls == expected["calls_left"]
+
+
+def test_a_served_competition_that_was_killed_in_format_4_goes_on_and_buys_nothing_again(service):
+    expected = unfinished("competition")
+    with Server() as server:
+        assert server.verdict("ada")["state"] == "ranked"
+        assert server.standings()["ada"] == expected["result"]
+    assert service.calls == expected["calls_left"]
+
+
+@pytest.mark.parametrize("version", [4, 5])
+def test_a_stored_improvement_gives_its_verdict_again_for_nothing(service, version):
+    shutil.copytree(ROOT / f"tests/data/format-{version}/improvement", "out")
+    Path("mine.txt").write_text(POOR["bullwhip"])
+    terms = ["--panel=classic", "--set=weeks=6", "--max-matches=44", "--role=Retailer"]
+    command = ["improve", "bullwhip", "prompt:@mine.txt", *terms, "--out=out", "--json"]
+    result, expected = json.loads(cogpit(*command).stdout), json.loads(Path("out/expected.json").read_text())
+    assert result["difference"] == expected["difference"]
+    assert result["matches"] == expected["matches"]
+    assert service.calls == 0
+    service.name = "another"
+    assert "the answering model" in cogpit(*command, status=2).stderr
