@@ -1,4 +1,4 @@
-"""Forecasts whether the dollars that are left will finish more matches."""
+"""Forecasts whether a run's money will finish more matches, and how long those will take."""
 
 import math
 import time
@@ -8,7 +8,7 @@ from dataclasses import replace
 from statistics import fmean
 from typing import NamedTuple
 
-from cogpit.engine.jobs import Job, likely_cost
+from cogpit.engine.jobs import Job
 from cogpit.formatting import dollars
 from cogpit.listener import Progress
 from cogpit.store import Store
@@ -16,27 +16,27 @@ from cogpit_referee.models import Ledger
 from cogpit_referee.replay.formats import Results
 from cogpit_referee.seats.seat import PROMPT_KIND
 
-# Until a match of its lineup has finished, one is taken to cost this many times the estimate.
-CAUTION = 2
+# Until a match of a lineup has finished, each of its matches is assumed to cost this many times the estimate.
+SAFETY_FACTOR = 2
 
-# Rates are taken over about this long.
+# The rates in the progress line are averaged over about this many seconds.
 RECENT_SECONDS = 20
 
 
 class Budget:
-    """It goes by the finished matches of the same players, and by the answers that unfinished ones have bought."""
+    """Forecasts matches' costs from finished matches of the same players, and from the answers paid for so far."""
 
     def __init__(self, ledger: Ledger, store: Store, *, reuses_players: bool) -> None:
         self._reuses_players = reuses_players
         self.answers_this_run = 0
         self._ledger = ledger
-        # By unfinished match.
+        # For each unfinished match, how many model answers it has had, and the dollars that they cost.
         self._answers: Counter[str] = Counter()
         self._paid: dict[str, float] = defaultdict(float)
         for bought in store.answers_bought():
             self._answers[bought.match] += bought.answers
             self._paid[bought.match] += bought.dollars
-        # By likeness, of its finished matches.
+        # For each `_cost_group`, the dollars that each of its finished matches cost.
         self._costs: dict[Hashable, dict[str, float]] = defaultdict(dict)
 
     def note_answer(self, match: str, dollars: float) -> None:
@@ -46,65 +46,59 @@ class Budget:
 
     def note_finished(self, job: Job, results: Results) -> None:
         if job.models:
-            self._costs[_likeness(job)][job.match] = sum(
-                seat["model"]["cost_usd"] or 0 for seat in results["seats"]
-            )
+            cost = sum(seat["model"]["cost_usd"] or 0 for seat in results["seats"])
+            self._costs[_cost_group(job)][job.match] = cost
             self._answers.pop(job.match, None)
             self._paid.pop(job.match, None)
 
     def part_played(self, job: Job) -> float:
-        """Of an unfinished match, going by the answers that it has had."""
+        """Estimates what share of an unfinished match has been played, from the model answers that it has had."""
         if not (answers := self._answers[job.match]):
             return 0
         return min(0.99, answers / max(1, len(job.models) * job.roster.seat_work.calls))
 
     def has_measured(self, jobs: Iterable[Job]) -> bool:
-        return all(self._costs[_likeness(job)] for job in jobs if job.models)
+        return all(self._costs[_cost_group(job)] for job in jobs if job.models)
 
     def covers(self, jobs: Iterable[Job]) -> bool:
-        """Whether all these matches can be finished, with room to book the last call."""
+        """Returns whether the money left is likely to finish all these matches, with room to book the last call."""
         ledger = self._ledger
         if ledger.limit is None:
             return True
         per_answer = math.fsum(self._paid.values()) / max(1, self._answers.total())
         paid = [job for job in jobs if job.models]
-        one_of_each = {_likeness(job): job for job in paid}
-        whole = {likeness: self._whole_cost(job, per_answer) for likeness, job in one_of_each.items()}
-        to_pay = sum(max(0, whole[_likeness(job)] - self._paid.get(job.match, 0)) for job in paid)
+        one_of_each = {_cost_group(job): job for job in paid}
+        whole = {group: self._whole_cost(job, per_answer) for group, job in one_of_each.items()}
+        to_pay = sum(max(0, whole[_cost_group(job)] - self._paid.get(job.match, 0)) for job in paid)
         return ledger.spent + to_pay + ledger.largest_booking <= ledger.limit
 
     def _whole_cost(self, job: Job, per_answer: float) -> float:
-        """It is infinite if there is no telling."""
-        if measured := self._costs[_likeness(job)]:
+        """Estimates the dollars that the whole match will cost. Returns infinity if there is nothing to go by."""
+        if measured := self._costs[_cost_group(job)]:
             return fmean(measured.values())
         roster = job.roster
-        estimate = sum(likely_cost(roster.sample_game(), each, roster.access) or 0 for each in job.occupants)
+        estimate = sum(map(roster.seat_cost, job.occupants))
         if self._reuses_players and not estimate:
-            # To wait for a measure would cost a start of each player. So a bot is taken to make every call it may.
-            prompts = [
-                replace(roster.occupants[key], kind=PROMPT_KIND)
-                for key in job.lineup
-                if key in roster.model_users
-            ]
-            estimate = roster.settings.calls_per_ask * sum(
-                likely_cost(roster.sample_game(), each, roster.access) or 0 for each in prompts
-            )
-        return CAUTION * max(estimate, per_answer * roster.seat_work.calls) or math.inf
+            # Waiting for a measured cost would start each player once more, so assume that bots make every call.
+            users = [roster.occupants[key] for key in job.lineup if key in roster.model_users]
+            prompts = [replace(user, kind=PROMPT_KIND) for user in users]
+            estimate = roster.settings.calls_per_ask * sum(map(roster.seat_cost, prompts))
+        return SAFETY_FACTOR * max(estimate, per_answer * roster.seat_work.calls) or math.inf
 
 
-def _likeness(job: Job) -> Hashable:
-    """It is the same for matches that should cost about the same."""
+def _cost_group(job: Job) -> Hashable:
+    """Returns a value that is the same for matches that should cost about the same."""
     return job.variant, job.lineup
 
 
 class Moment(NamedTuple):
-    """How a run stands."""
+    """A snapshot of a run's counts of matches, model calls and dollars, from which its progress line is made."""
 
     # The matches that need no more play, for whatever reason.
     done: int
     total: int
     in_flight: int
-    # The matches that this run has played, and how many matches' worth of turns those in flight have behind them.
+    # The matches that this run has played, and the sum of the shares that have been played of its unfinished ones.
     played: int
     partly_played: float
     calls: int
@@ -113,7 +107,7 @@ class Moment(NamedTuple):
 
 
 class Gauge:
-    """Turns a run's counts into rates and a time left."""
+    """Turns snapshots of a run's counts into its progress line, with the rate of calls and the time left."""
 
     def __init__(self) -> None:
         self._recent: deque[tuple[float, Moment]] = deque()
@@ -129,7 +123,7 @@ class Gauge:
         if now.calls and now.in_flight:
             parts.append(f"{(now.calls - before.calls) / seconds:.1f} calls/s")
         parts.append(dollars(now.spent))
-        # Rounded, or what floats leave over from no progress would give ages as the time left.
+        # Without rounding, a floating-point remainder would count as progress, and give a huge time left.
         gained = round(now.played + now.partly_played - before.played - before.partly_played, 6)
         if gained > 0 and now.in_flight:
             parts.append(f"{_duration((now.total - now.done - now.partly_played) * seconds / gained)} left")

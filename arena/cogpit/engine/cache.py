@@ -1,4 +1,4 @@
-"""Which jobs have been played already, here or in another comparison."""
+"""Finds matches that need no play: those stored here or in another comparison, and duplicates among baselines."""
 
 import contextlib
 import json
@@ -30,7 +30,7 @@ from cogpit_referee.replay.records import PRIVATE, REPLAY, encode, occupants_pat
 
 
 class OtherComparison(NamedTuple):
-    """A comparison on the same seeds, whose finished matches can be copied."""
+    """Another comparison on the same seeds, whose finished matches can be copied into this run."""
 
     folder: Path
     # The ids that mean the same player there as here.
@@ -40,7 +40,7 @@ class OtherComparison(NamedTuple):
 
 
 class ResultCache:
-    """Finds the results that exist, and records those that workers leave."""
+    """Finds the results that a run's jobs already have, and records in the store those that workers write."""
 
     def __init__(
         self,
@@ -50,7 +50,7 @@ class ResultCache:
         *,
         has_other_code: bool = False,
     ) -> None:
-        """`has_other_code` says that the game's code has changed since the store's own matches were played."""
+        """Makes the cache. `has_other_code` says that the game's code has changed since the stored matches ran."""
         # How many matches were found in this store, and how many in the other comparisons.
         self.resumed = self.borrowed = 0
         self.store = store
@@ -60,19 +60,17 @@ class ResultCache:
         self._has_told_of_replays = False
 
     def tell_of_reuse(self) -> None:
-        note = self._listener.note
-        if self.resumed:
-            note(
-                f"{self.resumed} matches were played by an earlier run; give a new --out to play them afresh"
-            )
+        note, resumed = self._listener.note, self.resumed
+        if resumed:
+            note(f"{resumed} matches were played by an earlier run; give a new --out to play them afresh")
         if self.borrowed:
             note(f"{self.borrowed} matches were taken from other comparisons on the same seeds")
 
     def find(self, job: Job) -> Results | None:
-        """Its result, which is then on record, or None if it has to be played."""
-        if results := self._on_record(job) or self._adopt(job):
+        """Returns the job's result, or None if it must be played. A result found only in a folder is recorded."""
+        if results := self._recorded_result(job) or self._recover_from_folder(job):
             self.resumed += 1
-        elif results := self._borrow(job):
+        elif results := self._copy_from_others(job):
             self.borrowed += 1
         return results
 
@@ -91,34 +89,34 @@ class ResultCache:
         return any(self._in_folder(job, folder) for folder in folders)
 
     def collect(self, job: Job) -> Results | None:
-        """Records the match, if a worker has left it finished."""
+        """Records and returns the results that a worker left in the job's folder, or returns None if it has none."""
         if results := self._read(match_folder(self.store.folder, job.match)):
             self.store.record(job.match, results)
         return results
 
     def clear(self, job: Job) -> None:
-        """Makes room to play it."""
+        """Deletes the job's match folder, so that the match can be played into it."""
         shutil.rmtree(match_folder(self.store.folder, job.match), ignore_errors=True)
 
     def discard(self, jobs: Sequence[Job]) -> None:
-        """So that they are played afresh."""
+        """Deletes those jobs' folders, results and stored model answers, so that they are played afresh."""
         for job in jobs:
             self.clear(job)
         self.store.forget(job.match for job in jobs)
 
     def set_aside(self, job: Job) -> Path:
-        """So that no run counts it or borrows it. Gives where it can still be looked at."""
+        """Forgets the job's result and renames its folder, so that no run counts it. Returns the new path."""
         place = match_folder(self.store.folder, job.match + WASTED)
         shutil.rmtree(place, ignore_errors=True)
         self.store.forget([job.match])
         return match_folder(self.store.folder, job.match).rename(place)
 
-    def _adopt(self, job: Job) -> Results | None:
-        """The last run may have died between this match's end and its entry."""
-        is_sound = self._is_sound(job, self.store.folder, with_baselines=self._has_other_code)
-        return self.collect(job) if is_sound else None
+    def _recover_from_folder(self, job: Job) -> Results | None:
+        """Records and returns a result that is only in the match's folder, as after a killed run, or returns None."""
+        is_reusable = self._is_reusable(job, self.store.folder, with_baselines=self._has_other_code)
+        return self.collect(job) if is_reusable else None
 
-    def _on_record(self, job: Job) -> Results | None:
+    def _recorded_result(self, job: Job) -> Results | None:
         try:
             results = self.store.results(job.match)
         except Damaged as damage:
@@ -127,12 +125,15 @@ class ResultCache:
             if results is None:
                 return None
             if self._fits(job, results):
-                return results if self._keeps_its_replay(job) else None
+                return results if self._check_replay(job) else None
         self.store.forget([job.match])
         return None
 
-    def _keeps_its_replay(self, job: Job) -> bool:
-        """Otherwise it is to be played again, on the answers that its journals still have."""
+    def _check_replay(self, job: Job) -> bool:
+        """Returns whether the match's replay is whole. If not, forgets its result, so that it is played again.
+
+        The model answers in its journals are then put back into the store, so that they are not paid for twice.
+        """
         folder = match_folder(self.store.folder, job.match)
         if has_whole_replay(folder):
             return True
@@ -149,16 +150,13 @@ class ResultCache:
         return False
 
     def _others_for(self, job: Job) -> list[OtherComparison]:
-        return [
-            other
-            for other in self._others
-            if all(player_id_of(key) in other.player_ids for key in job.lineup)
-        ]
+        ids = [player_id_of(key) for key in job.lineup]
+        return [other for other in self._others if all(player_id in other.player_ids for player_id in ids)]
 
-    def _borrow(self, job: Job) -> Results | None:
+    def _copy_from_others(self, job: Job) -> Results | None:
         for league, _, has_other_code in self._others_for(job):
-            if self._is_sound(job, league, with_baselines=has_other_code):
-                # By way of another name, so that a kill cannot leave results without their replay.
+            if self._is_reusable(job, league, with_baselines=has_other_code):
+                # The copy is made under another name first, so that a kill cannot leave results without their replay.
                 copy = self.store.folder / MATCHES / ".copy"
                 shutil.rmtree(copy, ignore_errors=True)
                 shutil.copytree(match_folder(league, job.match), copy)
@@ -173,8 +171,8 @@ class ResultCache:
         fits = results is not None and self._fits(job, results)
         return fits and self._has_its_players(job, folder) and has_whole_replay(folder)
 
-    def _is_sound(self, job: Job, league: Path, *, with_baselines: bool) -> bool:
-        """Whether that league's folder has the match, and the game still plays it so."""
+    def _is_reusable(self, job: Job, league: Path, *, with_baselines: bool) -> bool:
+        """Returns whether that run's folder has the job's match, and today's game code plays it the same way."""
         folder = match_folder(league, job.match)
         return self._in_folder(job, league) and simulate_again(folder, with_baselines) is Simulated.SAME
 
@@ -186,28 +184,23 @@ class ResultCache:
             return None
 
     def _fits(self, job: Job, results: Results) -> bool:
-        """Whether it is a whole match with the seed, settings and kinds of player that are scheduled."""
+        """Returns whether the results are of a complete match with the job's seed, settings and kinds of player."""
         game = job.new_game()
         scheduled = (game.name, game.rules_version, game.seed, "complete")
         settings = game.settings.model_dump(mode="json")
         played_with = results["settings"] | game.settings.unrecorded(results["settings"])
-        # One that a player had to play without its model is played again, once there is one.
+        # A match that a player had to play without its model is played again, once the model can be called.
         lacked_model = any(Cause.DISABLED in seat["fallbacks"] for seat in results["seats"])
         if "forked_from" in results or (lacked_model and job.models):
             return False
-        same_match = scheduled == (
-            results["game"],
-            results["rules_version"],
-            results["seed"],
-            results["reason"],
-        )
+        played = (results["game"], results["rules_version"], results["seed"], results["reason"])
         # A setting that is still None is one that the game draws as it goes.
         same_settings = all(settings.get(key) in (value, None) for key, value in played_with.items())
         kinds = [occupant.kind for occupant in job.occupants]
-        return same_match and same_settings and kinds == [seat["kind"] for seat in results["seats"]]
+        return played == scheduled and same_settings and kinds == [seat["kind"] for seat in results["seats"]]
 
     def _has_its_players(self, job: Job, folder: Path) -> bool:
-        """A folder's name is made from its players. This notices one that has been renamed."""
+        """Returns whether the folder's built-in players are the job's, which they may not be if it was renamed."""
         return all(
             (stored.value, stored.standing_orders) == (occupant.value, occupant.standing_orders)
             for stored, occupant in zip(stored_occupants(folder).values(), job.occupants, strict=False)
@@ -215,33 +208,36 @@ class ResultCache:
         )
 
 
-class Twins:
-    """Each still gets a folder and a result of its own, with its own players' names."""
+class Duplicates:
+    """Finds matches among baselines that would be identical, so that one is played and the others are copied.
+
+    Each copy gets a folder and a result of its own, with its own players' names.
+    """
 
     def __init__(self) -> None:
         # By match, the jobs that are to be copied from it.
         self._waiting: dict[str, list[Job]] = defaultdict(list)
 
     def originals(self, unplayed: Sequence[Job], finished: Sequence[Job]) -> list[Job]:
-        """Of one group's jobs, those that have to be played. Each other now waits for its twin."""
-        first = {_likeness(job): job for job in reversed([*finished, *unplayed])}
+        """Returns the jobs of one group that must really be played, and notes the others to be copied later."""
+        first = {_duplicate_key(job): job for job in reversed([*finished, *unplayed])}
         for job in unplayed:
-            if (twin := first[_likeness(job)]) is not job:
-                self._waiting[twin.match].append(job)
-        return [job for job in unplayed if first[_likeness(job)] is job]
+            if (original := first[_duplicate_key(job)]) is not job:
+                self._waiting[original.match].append(job)
+        return [job for job in unplayed if first[_duplicate_key(job)] is job]
 
     def copy_from(self, original: Job, run_folder: Path) -> list[Job]:
-        """Once that is finished. Gives the jobs that now have a finished folder too."""
+        """Copies a finished match to the folders of the jobs that duplicate it, and returns those jobs."""
         jobs = self._waiting.pop(original.match, [])
         for job in jobs:
             _copy(match_folder(run_folder, original.match), job, match_folder(run_folder, job.match))
         return jobs
 
 
-def _likeness(job: Job) -> Hashable:
+def _duplicate_key(job: Job) -> Hashable:
     if job.kinds != {SCRIPTED}:
         return job.match
-    return job.roster.settings_text, job.seed_index, job.repeat, *(each.value for each in job.occupants)
+    return job.roster.settings_text, job.seed_index, job.repeat, *(player.value for player in job.occupants)
 
 
 def _copy(source: Path, job: Job, folder: Path) -> None:
@@ -254,7 +250,7 @@ def _copy(source: Path, job: Job, folder: Path) -> None:
     results = renamed(json.loads(ending)["results"])
     shutil.rmtree(folder, ignore_errors=True)
     (folder / PRIVATE).mkdir(mode=0o700, parents=True)
-    write_whole(occupants_path(folder), [json.dumps([each.as_json() for each in job.occupants]), "\n"])
+    write_whole(occupants_path(folder), [json.dumps([player.as_json() for player in job.occupants]), "\n"])
     lines = [encode(renamed(json.loads(header))), *turns, encode({"results": results})]
     write_whole(folder / REPLAY, (f"{line}\n" for line in lines))
     write_results(folder, results)

@@ -17,21 +17,21 @@ from cogpit_referee.errors import bugs_as_crashes
 from cogpit_referee.log import log
 from cogpit_referee.models import Ledger, ModelService, Stakes
 
-# How many matches that mostly wait for a model one worker takes, before another is worth its memory.
+# A worker takes this many matches that mostly wait for a model, before another worker is worth its memory.
 WAITING_PER_WORKER = 100
-# The same, where the referee has many quick turns to play between calls.
+# It takes only this many if the referee has many quick turns to play between model calls.
 HURRIED_PER_WORKER = 8
-# So many turns of Cogpit's own players are over about as soon as a worker would have started.
+# This many turns among built-in players take about as long as starting a worker.
 FEW_TURNS = 2000
 
 
 class Engine:
-    """The model service, the workers and any cluster. A served competition plays all its uploads on one engine."""
+    """Owns what runs can share: the model service, the worker processes and any cluster."""
 
     def __init__(
         self, service: ModelService, workers: int | None = None, cluster: Cluster | None = None
     ) -> None:
-        """`workers` is the number of matches that each run may play at once. By default the machine decides."""
+        """Makes the engine. `workers` is how many matches each run may play at once; None lets the machine decide."""
         log("engine_started", workers=workers, cores=cores())
         allow_open_files()
         self.service = service
@@ -59,12 +59,14 @@ class Engine:
                 del self._hosts[folder]
 
     async def end_matches_in(self, folder: Path) -> None:
-        """Returns once no worker can write to that run's folder. Workers that no other run needs are ended."""
+        """Ends that run's matches, and returns once no worker can write to its folder.
+
+        If no other run is using the engine, the workers are ended too.
+        """
         pools = (self.shared_workers, self.python_workers)
         is_the_only_run = self._hosts.keys() == {folder}
-        await asyncio.gather(
-            *(pool.aclose() if is_the_only_run else pool.end_matches_in(folder) for pool in pools)
-        )
+        endings = (pool.aclose() if is_the_only_run else pool.end_matches_in(folder) for pool in pools)
+        await asyncio.gather(*endings)
 
     def cores_for_each_run(self) -> int:
         return max(1, cores() // max(1, len(self._hosts)))
@@ -97,24 +99,24 @@ async def open_engine(
 
 
 class Router:
-    """To a cluster, to a worker, or to this process."""
+    """Sends each batch of a run's matches to where it is played: a cluster, a worker process, or this process."""
 
     def __init__(self, folder: Path, host: Host, engine: Engine) -> None:
         self._folder = folder
         self._host = host
         self._workers = engine.workers or cores()
         self._cluster = engine.cluster
-        self._shared, self._apart = engine.shared_workers, engine.python_workers
+        self._shared_workers, self._python_workers = engine.shared_workers, engine.python_workers
         # By key, whether a worker can have a copy of that `python:` player.
         self._can_be_copied: dict[str, bool] = {}
         self._here = BatchRunner(folder, host)
         self._one_here_at_a_time = asyncio.Lock()
 
     async def admit(self, roster: Roster) -> None:
-        """Before the roster's first job."""
+        """Finds out which of the roster's `python:` players can be copied to workers. Call it before `play`."""
         for key, occupant in roster.occupants.items():
             if kind_of(occupant).trusted and key not in self._can_be_copied:
-                why = await self._apart.call("why_not_copied", roster, key, most=1)
+                why = await self._python_workers.call("why_not_copied", roster, key, most=1)
                 self._can_be_copied[key] = not why
                 if why:
                     self._host.note(
@@ -122,15 +124,16 @@ class Router:
                     )
 
     def route(self, job: Job) -> tuple[bool, ...]:
-        """Matches can share a batch only if this is the same for them."""
+        """Returns a value that says where the job can be played. Jobs may share a batch only if theirs are equal."""
         return self._stays_here(job), job.has_trusted, job.can_travel
 
     def _stays_here(self, job: Job) -> bool:
         return not all(self._can_be_copied.get(key, True) for key in job.lineup)
 
     def _is_not_worth_a_worker(self, job: Job, matches_left: int) -> bool:
-        are_ours = all(kind.built_in for kind in job.kinds) and not job.roster.needs_quiet_cores
-        return are_ours and matches_left * job.roster.turns <= FEW_TURNS and not self._shared.has_workers
+        are_built_in = all(kind.built_in for kind in job.kinds) and not job.roster.needs_quiet_cores
+        are_few = matches_left * job.roster.turns <= FEW_TURNS
+        return are_built_in and are_few and not self._shared_workers.has_workers
 
     async def play(self, batch: Sequence[Job], need: Need, matches_left: int) -> Timing:
         first, roster = batch[0], batch[0].roster
@@ -142,15 +145,11 @@ class Router:
         if self._is_not_worth_a_worker(first, matches_left):
             with bugs_as_crashes():
                 return await self._here.play(batch)
-        pool = self._apart if first.has_trusted else self._shared
+        pool = self._python_workers if first.has_trusted else self._shared_workers
         may_exceed_cores = first.has_trusted and not roster.needs_quiet_cores
         matches_per_worker = HURRIED_PER_WORKER if roster.is_hurried else WAITING_PER_WORKER
-        timing: Timing = await pool.call(
-            "play",
-            roster,
-            [job.scheduled for job in batch],
-            self._folder,
-            most=self._workers if may_exceed_cores else min(self._workers, cores()),
-            share=1 / matches_per_worker if need is Need.MODEL else 1,
-        )
+        most = self._workers if may_exceed_cores else min(self._workers, cores())
+        share = 1 / matches_per_worker if need is Need.MODEL else 1
+        matches = [job.scheduled for job in batch]
+        timing: Timing = await pool.call("play", roster, matches, self._folder, most=most, share=share)
         return timing

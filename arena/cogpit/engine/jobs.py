@@ -1,4 +1,4 @@
-"""What a prompt seat is likely to cost, before any call has been made."""
+"""Defines a job (one match to play), the roster that jobs share, their likely cost, and a run's hooks into them."""
 
 import itertools
 from collections import Counter
@@ -33,21 +33,21 @@ _roster_numbers = itertools.count()
 
 
 class SeatWork(NamedTuple):
-    """Of a seat that consults a model, in one match."""
+    """How much a seat that consults a model is asked in one match."""
 
-    # On average: its calls, and the characters that they hold without its standing orders.
+    # The mean number of a seat's model calls, and of the characters in all of them, not counting its standing orders.
     calls: float
     characters: float
-    # At most: the decisions that it is judged by.
+    # The largest number of decisions by which any seat is judged.
     most_decisions: int
 
 
-# By game and settings. A rehearsal can take seconds.
+# A cache for `seat_work`, by game and settings, because playing a sample match can take seconds.
 _rehearsed: dict[tuple[str, str], SeatWork] = {}
 
 
 def seat_work(game: Game[Any]) -> SeatWork:
-    """From a rehearsal of that new game among fallbacks."""
+    """Returns how much a seat is asked in a match, measured by letting fallbacks play that new game to its end."""
     terms = game.name, game.settings.model_dump_json()
     if terms not in _rehearsed:
         _rehearsed[terms] = _rehearse(game)
@@ -69,7 +69,7 @@ def _rehearse(game: Game[Any]) -> SeatWork:
 
 
 def likely_cost(game: Game[Any], occupant: Occupant, access: Access) -> float | None:
-    """Of one seat in that new game. It is None for a model with no price, and 0 for anything but a prompt."""
+    """Estimates a prompt seat's dollars in one match, or None if its model has no price. Other seats cost 0."""
     if kind_of(occupant).model_use is not ModelUse.ALWAYS:
         return 0.0
     model, work = access.models[occupant.model_id], seat_work(game)
@@ -82,7 +82,7 @@ def likely_cost(game: Game[Any], occupant: Occupant, access: Access) -> float | 
 
 
 def match_seed(run_seed: int, index: int, deck: Deck | None = None) -> int:
-    """With a deck, it is the first of that index's seeds to draw the card whose turn it is."""
+    """Returns the seed of a run's match at that index. With a deck, the seeds draw each of its cards in turn."""
     labels = (f"match {index} draw {count}" if count else f"match {index}" for count in itertools.count())
     seeds = (draws.integer(run_seed, label, 0, 2**draws.SEED_BITS - 1) for label in labels)
     if deck is None:
@@ -102,21 +102,21 @@ class Roster:
     # If there is one, the matches' seeds are chosen to draw each of its cards in turn.
     deck: Deck | None = None
     occupants: Mapping[str, Occupant]
-    # What each player's value stood for when the run began, such as an image's id.
+    # By key, what each player's value stood for when the run began, such as the digest of an image's content.
     resolved: Mapping[str, str]
     # By key, the digest that each source file of a program had then.
     sources: Mapping[str, Mapping[Path, str]] = field(default_factory=dict)
     model_users: Collection[str]
     access: Access
     allowance: Allowance = UNLIMITED
-    # A worker is sent each roster once, and then knows it by this.
+    # A worker is sent each roster once, and later calls refer to it by this number.
     number: int = field(default_factory=_roster_numbers.__next__)
 
     def seed_of(self, index: int) -> int:
         return match_seed(self.seed, index, self.deck)
 
     def sample_game(self) -> Game[Any]:
-        """One on these terms that is not among the rated ones."""
+        """Returns a new game with the roster's settings, on a seed that is not among the rated ones."""
         return find_game(self.game)(0, self.settings)
 
     @cached_property
@@ -133,22 +133,26 @@ class Roster:
 
     @cached_property
     def is_hurried(self) -> bool:
-        """Whether the game has asks on a short clock."""
+        """Returns whether the game has asks with a short timeout."""
         return has_hurried_asks(self.sample_game())
 
     @cached_property
     def needs_quiet_cores(self) -> bool:
-        """Whether outside players are on a short clock, which our own load could make them miss."""
+        """Returns whether outside players have short timeouts, which load from other matches could make them miss."""
         return self.is_hurried and any(kind_of(occupant).outside for occupant in self.occupants.values())
 
     def model_of(self, key: str) -> Model:
         return self.access.models[self.occupants[key].model_id]
 
+    def seat_cost(self, occupant: Occupant) -> float:
+        """Estimates the dollars of that player's seat in one match, or returns 0 if they are unknown."""
+        return likely_cost(self.sample_game(), occupant, self.access) or 0
+
     def users_by_model(self) -> dict[str, str]:
-        return users_by_model(each for key, each in self.occupants.items() if key in self.model_users)
+        return users_by_model(player for key, player in self.occupants.items() if key in self.model_users)
 
     def for_a_cluster(self, keys: Collection[str]) -> Self:
-        """With only those players, and no model."""
+        """Returns a copy of the roster to send to a cluster. It has only those players, and no access to models."""
         return replace(self, occupants={key: self.occupants[key] for key in keys}, access=Access())
 
 
@@ -159,7 +163,7 @@ class Job(NamedTuple):
     seed_index: int
     # By slot, the players' keys.
     lineup: tuple[str, ...]
-    # These two are as in a Scheduled.
+    # Only a study sets these two. `Scheduled` explains them.
     variant: str = ""
     repeat: int = 0
 
@@ -181,7 +185,7 @@ class Job(NamedTuple):
 
     @property
     def models(self) -> list[Model]:
-        """One for each seat that consults a model."""
+        """Returns the model of each seat that consults one, so a model may be listed more than once."""
         return [self.roster.model_of(key) for key in self.lineup if key in self.roster.model_users]
 
     @property
@@ -194,17 +198,17 @@ class Job(NamedTuple):
 
     @property
     def launches(self) -> bool:
-        """Whether Cogpit starts a process or a container for it."""
+        """Returns whether Cogpit starts a process or a container for any player of this match."""
         return any(kind.outside and not kind.stays_up for kind in self.kinds)
 
     @property
     def is_quick(self) -> bool:
-        """Whether it is played wholly inside the referee, and waits for nothing."""
+        """Returns whether the match waits for nothing, because it has no model and no outside program."""
         return not (self.models or self.has_outside)
 
     @property
     def can_travel(self) -> bool:
-        """A key never leaves this machine, and commands and addresses mean nothing elsewhere."""
+        """Returns whether a cluster can play the match. API keys, commands and addresses work only here."""
         return not self.models and all(kind.travels for kind in self.kinds)
 
     def new_game(self) -> Game[Any]:
@@ -213,60 +217,60 @@ class Job(NamedTuple):
             raise Mistake(
                 f"a worker has another version of the rules of {game.name}; install the same Cogpit everywhere"
             )
-        settings = (
-            roster.settings.model_copy(update={"alias_draw": self.repeat}) if self.repeat else roster.settings
-        )
+        settings = roster.settings
+        if self.repeat:
+            settings = settings.model_copy(update={"alias_draw": self.repeat})
         return game(roster.seed_of(self.seed_index), settings)
 
 
 class Waste(NamedTuple):
-    """Why it is no use paying for more of a player's matches."""
+    """Why a player's first match was wasted (its model's replies were cut off or late), its cost, and the remedy."""
 
-    # It completes "it ...".
+    # The reason completes a sentence that begins with the player's name.
     reason: str
     cost: str
     remedy: str
 
-    def told_of(self, name: str, folder: Path) -> str:
+    def message(self, name: str, folder: Path) -> str:
         return (
             f"{name!r} {self.reason}, which took {self.cost}. {self.remedy}, and run this again. See {folder}"
         )
 
 
 class Supervisor:
-    """Follows the jobs, and may drop players. This one drops nobody."""
+    """The hooks through which a run follows its jobs and drops players. This base class drops nobody."""
 
     def is_on_probation(self, key: str) -> bool:
-        """For a player that consults a model."""
+        """Returns whether that model-using player must play one match at a time until its replies prove usable."""
         return True
 
     def gives_up_on(self, key: str, waste: Waste) -> bool:
-        """Whether the run can go on without that player, whose jobs it then leaves out."""
+        """Drops a player whose first match was wasted and returns True, or returns False to stop the whole run."""
         return False
 
     def leaves_out(self, job: Job) -> bool:
-        """For a job with no result."""
+        """Returns whether to skip that job, which has no result yet."""
         return False
 
     def begins(self, job: Job) -> None:
-        """It may be begun more than once."""
+        """Notes that the job is about to be played. A job that is retried is noted again."""
 
     def fell_back(self, job: Job, slot: int) -> Collection[str]:
-        """In a decision of a model's, while the match goes on. Gives the keys of the players that this drops."""
+        """Notes that a model's decision fell back in a running match. Returns the keys of any players to drop."""
         return ()
 
     def finished(self, job: Job, results: Results, *, just_played: bool) -> Collection[str]:
-        """Gives the keys of the players that this drops."""
+        """Notes that the job has a result. Returns the keys of any players to drop because of it."""
         return ()
 
 
 class Need(Enum):
-    """What a batch of matches takes up."""
+    """The resource that a batch of matches takes up while it is played."""
 
     CLUSTER = auto()
-    # A core, for a moment. A second batch waits behind it, so that the worker is never idle.
+    # A core, briefly. Two such batches share a worker, so that it is never idle between batches.
     HALF_A_CORE = auto()
     CORE = auto()
-    # A place among its models' calls in flight. The second takes processes or containers too.
+    # A share of its models' limit on calls in flight. MODEL_AND_PROGRAMS takes processes or containers too.
     MODEL = auto()
     MODEL_AND_PROGRAMS = auto()

@@ -1,4 +1,4 @@
-"""Calls between the engine and one of its workers, both ways, over one socket."""
+"""Keeps a pool of worker processes, carries calls to and from each over a socket, and maps functions over them."""
 
 import asyncio
 import contextlib
@@ -31,13 +31,14 @@ ENDING_SECONDS = 30
 
 T = TypeVar("T")
 
-BATCH = 8
-# Fewer matches than this are done sooner than workers start.
+# `parallel_map` hands a worker about this many matches at a time.
+MATCHES_PER_CALL = 8
+# Fewer matches than this take less time than starting workers does.
 WORTH_WORKERS = 48
 
 
 class LinkLost(Exception):
-    """The other process has gone."""
+    """Raised when the process at the other end of a link, such as a worker, has died or cannot be reached."""
 
 
 class _Frame(Enum):
@@ -50,7 +51,7 @@ class _Frame(Enum):
 
 
 class Link:
-    """Each end calls the async methods of the other's `served` object. To cancel a call cancels it there."""
+    """One end of a socket over which two processes call each other's methods. Cancellation crosses it too."""
 
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         self._reader = reader
@@ -85,7 +86,7 @@ class Link:
         self._send(_Frame.TELL, 0, (method, arguments))
 
     async def run(self, served: object) -> None:
-        """Until the other end goes."""
+        """Receives the other end's answers, and runs its calls on `served`, until that end closes."""
         try:
             with contextlib.suppress(asyncio.IncompleteReadError, ConnectionError):
                 while True:
@@ -126,10 +127,10 @@ class Link:
 
 
 class _Process:
-    """The engine's end of one worker."""
+    """The engine's handle on one worker process."""
 
     def __init__(self, served: object) -> None:
-        # What each of its calls takes of it, from a small part to all.
+        # For each call in progress, the share of the worker that it takes up, from 0 to 1.
         self.shares: list[float] = []
         ours, theirs = socket.socketpair()
         lifeline, self._lifeline = os.pipe()
@@ -141,7 +142,7 @@ class _Process:
                 pass_fds=files,
                 stdin=subprocess.DEVNULL,
                 stdout=_STANDARD_ERROR,
-                process_group=0,  # Ctrl-C is the engine's to answer
+                process_group=0,  # only the engine handles Ctrl-C
             )
         finally:
             theirs.close()
@@ -157,17 +158,16 @@ class _Process:
         await link.run(served)
 
     async def call(self, method: str, *arguments: object, share: float) -> Any:
-        """A roster among the arguments is sent once, and then by its number, since it may hold a player's code."""
+        """Calls a worker's method. A roster may hold a player's code, so it is sent once and then named by number."""
         self.shares.append(share)
         try:
             link = await asyncio.shield(self._link)
-            for roster in [each for each in arguments if isinstance(each, Roster)]:
-                if roster.number not in self._rosters_sent:
-                    link.tell("enter", roster)
-                    self._rosters_sent.add(roster.number)
-            return await link.call(
-                method, *(each.number if isinstance(each, Roster) else each for each in arguments)
-            )
+            for argument in arguments:
+                if isinstance(argument, Roster) and argument.number not in self._rosters_sent:
+                    link.tell("add_roster", argument)
+                    self._rosters_sent.add(argument.number)
+            sent = (argument.number if isinstance(argument, Roster) else argument for argument in arguments)
+            return await link.call(method, *sent)
         finally:
             self.shares.remove(share)
 
@@ -179,10 +179,10 @@ class _Process:
 
 
 class Pool:
-    """Each worker is started when it is first needed, and one that dies is replaced."""
+    """A set of worker processes. Each is started when it is first needed, and one that dies is replaced."""
 
     def __init__(self, served: object = None) -> None:
-        """The workers can call the methods of `served`."""
+        """Makes an empty pool, whose workers will be able to call the methods of `served`."""
         self._served = served
         self._processes: list[_Process] = []
 
@@ -215,16 +215,16 @@ class Pool:
             await process.end()
 
     def _choose(self, share: float, most: int) -> _Process:
-        """Small shares fill one worker before the next, since a process takes more memory than all its matches."""
+        """Picks or starts a worker for a call. Shares below 1 fill one worker before the next, to save memory."""
         for process in self._processes if share < 1 else ():
-            if sum(each for each in process.shares if each < 1) < 1:
+            if sum(taken for taken in process.shares if taken < 1) < 1:
                 return process
         if len(self._processes) < most and all(process.shares for process in self._processes):
             self._processes.append(_Process(self._served))
         return min(self._processes, key=lambda process: sum(process.shares))
 
     async def call(self, method: str, *arguments: object, most: int, share: float = 1) -> Any:
-        """A method of `Worker`, which takes that share of one. The pool may grow to `most` workers for it."""
+        """Calls a method of `Worker` in one of at most `most` processes. The call takes up `share` of that worker."""
         process = self._choose(share, most)
         try:
             return await process.call(method, *arguments, share=share)
@@ -236,11 +236,11 @@ class Pool:
 async def parallel_map(
     function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], listener: Listener, *, matches_each: int = 1
 ) -> list[T]:
-    """The function's result for each task's arguments. It must be a module's own, so that a worker can import it."""
+    """Returns `function(*task)` for each task, using workers if there are many. The function must be importable."""
     if len(tasks) < 2 or len(tasks) * matches_each < WORTH_WORKERS:
         return await asyncio.to_thread(lambda: [function(*task) for task in tasks])
     results: dict[int, T] = {}
-    batch = max(1, BATCH // matches_each)
+    batch = max(1, MATCHES_PER_CALL // matches_each)
     starts = iter(range(0, len(tasks), batch))
 
     async def keep_busy(pool: Pool) -> None:

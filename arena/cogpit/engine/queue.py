@@ -1,4 +1,4 @@
-"""A player that consults a model plays one match at a time, until that is seen to be worth paying for."""
+"""Decides when a run's matches may start: how they are batched, how many fit at once, and which must wait."""
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -11,12 +11,12 @@ from cogpit_referee.failures import Cause
 from cogpit_referee.replay.formats import ModelUsage, Results, SeatResult
 from cogpit_referee.seats.faults import Fault
 
-# So many batches may wait for players on probation, while those behind them are played.
+# Up to this many batches may wait for players on probation, while later batches are played.
 MOST_WAITING = 1000
 
 Batch = list[Job]
 
-# Quick matches go this many turns at a time, since handing one over costs a tenth of playing it.
+# Quick matches are batched up to this many turns, since handing one to a worker costs a tenth of playing it.
 BATCH_TURNS = 400
 # With reuse_players, one process or container plays the same seat on up to this many seeds.
 SEEDS_PER_PLAYER = 50
@@ -26,7 +26,10 @@ WAITING_PROGRAMS_PER_CORE = 4
 
 
 class Probation:
-    """A player passes with its first reply that is accepted, or with a match that is not wasted."""
+    """Limits each player that consults a model to one match at a time, until its replies prove usable.
+
+    A player passes with its first accepted reply, or with a match that is not wasted on late or cut-off replies.
+    """
 
     def __init__(self) -> None:
         self._passed: set[str] = set()
@@ -49,10 +52,10 @@ class Probation:
         self._trials.pop(key, None)
 
     def finished(self, job: Job, results: Results) -> dict[str, Waste]:
-        """By key, the players that have failed in it."""
+        """Judges the players of a finished match. Returns, by key, why any of them have failed their probation."""
         failed = {}
         for key in filter(job.roster.model_users.__contains__, dict.fromkeys(job.lineup)):
-            seats = [seat for each, seat in zip(job.lineup, results["seats"], strict=True) if each == key]
+            seats = [seat for player, seat in zip(job.lineup, results["seats"], strict=True) if player == key]
             if not all(map(_may_be_wasted, seats)):
                 self.accepted(key)
             elif self._trials.get(key) == job.match:
@@ -62,8 +65,9 @@ class Probation:
 
 
 def _may_be_wasted(seat: SeatResult) -> bool:
-    """Whether it fell back, and only since its model was cut off or late. A late call reports no tokens."""
+    """Returns whether the seat fell back, and only because its model's replies were cut off or late."""
     causes = seat["fallbacks"].keys()
+    # A timeout is the model's doing only if some call reported no tokens, as a late call does.
     excused = {Cause.TRUNCATED, *([Cause.TIMEOUT] if seat["model"]["unmetered_requests"] else ())}
     return bool(causes) and causes <= excused
 
@@ -97,7 +101,10 @@ def _cost_of(usages: list[ModelUsage], *, is_priced: bool) -> str:
 
 
 class SecondStarts:
-    """A match gets one. A player that is late even then gets no more, so that it cannot hold a run up."""
+    """Decides which matches to play a second time, alone, because a player's program was too slow to start.
+
+    A player that is late even then causes no more second starts, so that it cannot hold a run up.
+    """
 
     def __init__(self) -> None:
         self._tried: set[str] = set()
@@ -124,18 +131,17 @@ def batches(
     reuse_players: bool,
     across_lineups: bool = False,
 ) -> Iterator[list[Job]]:
-    """Each has one roster. One whose players are reused has one lineup, so none of them meets a seed twice.
+    """Splits jobs into batches, each of which has one roster and is played in order by one worker.
 
-    `across_lineups` lifts that, for matches in which it does no harm.
+    A batch with reused players has one lineup, so that none of them meets a seed twice. `across_lineups` lifts that
+    rule, for matches in which it does no harm.
     """
     groups: dict[Hashable, list[Job]] = {}
     for job in jobs:
         if job.is_quick:
             group: Hashable = route(job)
         elif reuse_players and job.launches:
-            outside = (
-                key for key, each in zip(job.lineup, job.occupants, strict=True) if kind_of(each).outside
-            )
+            outside = (key for key in job.lineup if kind_of(job.roster.occupants[key]).outside)
             group = tuple(sorted(outside)) if across_lineups else job.lineup
         else:
             group = job
@@ -147,7 +153,7 @@ def batches(
 
 
 class Capacity:
-    """With a number of workers, that many matches. Without, a match for each core, and what the models keep up with."""
+    """Decides whether another batch fits, by the number of workers if one was given, or else by cores and models."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -177,11 +183,9 @@ class Capacity:
             return busy_cores <= self._engine.cores_for_each_run()
         if taken[Need.MODEL_AND_PROGRAMS] > WAITING_PROGRAMS_PER_CORE * cores():
             return False
-        # A few more matches than calls, since a match is not always in a call.
-        spare = 2 * min(4, cores())
-        return all(
-            self._by_model[model.id] < self._engine.service.width_of(model) + spare for model in job.models
-        )
+        # Allow a few more matches than calls in flight, since a match is not always in a call.
+        spare, service = 2 * min(4, cores()), self._engine.service
+        return all(self._by_model[model.id] < service.width_of(model) + spare for model in job.models)
 
     def take(self, job: Job, count: int = 1) -> None:
         self._taken[self.need_of(job)] += count
@@ -193,13 +197,13 @@ class Capacity:
 
 
 class BatchQueue:
-    """They start in order. Only one that waits for a player on probation may be overtaken."""
+    """The batches that wait to start, in order. Only one that waits for a player on probation may be overtaken."""
 
     def __init__(self, capacity: Capacity, probation: Probation) -> None:
         self._capacity = capacity
         self._probation = probation
         self._batches: list[Batch] = []
-        # The matches that are to be played with no other in flight, and the one that is.
+        # The batches that wait to be played with no other in flight, and the one that is being played that way.
         self._lone: list[Batch] = []
         self._alone: Batch = []
 
@@ -222,9 +226,9 @@ class BatchQueue:
     def launch_what_fits(
         self, prune: Callable[[Batch], Batch], launch: Callable[[Batch], None], *, is_quiet: bool
     ) -> None:
-        """`prune` takes the jobs that are no longer wanted out of a batch, and gives it back.
+        """Launches each waiting batch that may start now. `is_quiet` says that no batch is in flight.
 
-        It is quiet while no batch is in flight.
+        `prune` takes the jobs that are no longer wanted out of a batch, and returns that batch.
         """
         self._lone = list(filter(prune, self._lone))
         if self._lone and is_quiet:

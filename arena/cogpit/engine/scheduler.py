@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cogpit.engine.budget import Budget, Gauge, Moment
-from cogpit.engine.cache import ResultCache, Twins
+from cogpit.engine.cache import Duplicates, ResultCache
 from cogpit.engine.engine import Engine, Router
 from cogpit.engine.jobs import Job, Need, Supervisor, Waste
 from cogpit.engine.pool import LinkLost
@@ -29,9 +29,9 @@ from cogpit_referee.models import Call, Delivery, Ledger, Payer
 from cogpit_referee.replay.formats import Results
 from cogpit_referee.replay.records import log_path
 
-# How often a match is begun again after its worker, its container engine or its disk has failed.
-REPLAYS = 3
-# How often it looks whether a model has made room, and tells its listener how it stands.
+# How many times a match is begun again after its worker, Docker or the disk has failed.
+RETRIES = 3
+# The seconds between checks on whether a model has room for more matches, and between reports of progress.
 LOOK_SECONDS = 0.1
 
 
@@ -73,12 +73,12 @@ class Scheduler(Host):
         self._waiting = BatchQueue(self._capacity, self._probation)
         self._router = Router(self.folder, self, engine)
         self._second_starts = SecondStarts()
-        self._twins = Twins()
+        self._duplicates = Duplicates()
         # Each batch in flight, oldest first, with those of its jobs that have no result yet.
         self._in_flight: dict[asyncio.Task[None], list[Job]] = {}
-        # The jobs that wait or are in flight, by match, each with the list that it is in.
+        # The jobs that wait or are in flight, by match, each with its batch.
         self._unfinished: dict[str, tuple[Job, list[Job]]] = {}
-        # Why it is no use going on, which ends the `play` that is going on.
+        # The error that stops the run, which the current call of `play` raises.
         self._stopped: Exception | None = None
         self._changed = asyncio.Event()
         self._told: set[Hashable] = set()
@@ -94,10 +94,10 @@ class Scheduler(Host):
         done: int = 0,
         supervisor: Supervisor | None = None,
     ) -> None:
-        """Returns when every job has a result in the store, or has been left out. Otherwise it raises Stopped.
+        """Plays the jobs until each has a stored result or has been left out. Raises Stopped if any cannot finish.
 
-        A group, such as the matches of one seed, is begun only if the money is likely to finish it.
-        `done` and `total` say how the whole run stands, for its progress.
+        A group, such as the matches of one seed, is begun only if the money is likely to finish it. `done` and `total`
+        count the matches of the whole run, for its progress line.
         """
         self._supervisor = supervisor or Supervisor()
         self._done, self._total, self._given_up = done, total, 0
@@ -125,13 +125,13 @@ class Scheduler(Host):
                 await self._start(block)
                 block = []
         await self._start(block)
-        await self._until(self._is_idle)
+        await self._run_until(self._is_idle)
 
     def _is_idle(self) -> bool:
         return not (self._in_flight or self._waiting)
 
     async def _abandon_batches(self) -> None:
-        """Their workers go too, so that nothing still writes to a match's folder when it is begun again."""
+        """Cancels all batches and ends their matches, so that nothing writes to a folder when its match restarts."""
         for task in self._in_flight:
             task.cancel()
         await asyncio.gather(*self._in_flight, return_exceptions=True)
@@ -140,7 +140,7 @@ class Scheduler(Host):
         await self._engine.end_matches_in(self.folder)
         self._in_flight, self._unfinished, self._stopped, self._waiting_for_money = {}, {}, None, False
         self._waiting.clear()
-        self._twins = Twins()
+        self._duplicates = Duplicates()
 
     def _unplayed(self, group: Sequence[Job]) -> list[Job]:
         jobs, finished = [], []
@@ -153,37 +153,40 @@ class Scheduler(Host):
                 self._done += 1
             else:
                 jobs.append(job)
-        originals = self._twins.originals(jobs, finished) if jobs else []
+        originals = self._duplicates.originals(jobs, finished) if jobs else []
         for job in finished:
-            self._copy_twins_of(job)
+            self._copy_duplicates_of(job)
         return originals
 
-    def _copy_twins_of(self, job: Job) -> None:
-        for twin in self._twins.copy_from(job, self._cache.store.folder):
-            if results := self._cache.collect(twin):
-                self._count(twin, results, just_played=True)
+    def _copy_duplicates_of(self, job: Job) -> None:
+        for duplicate in self._duplicates.copy_from(job, self._cache.store.folder):
+            if results := self._cache.collect(duplicate):
+                self._count(duplicate, results, just_played=True)
 
     def _count(self, job: Job, results: Results, *, just_played: bool) -> None:
         self._done += 1
         self._budget.note_finished(job, results)
-        self._stop_buying_for(self._supervisor.finished(job, results, just_played=just_played))
+        self._cancel_paid_matches_of(self._supervisor.finished(job, results, just_played=just_played))
 
     def _affords(self, jobs: Sequence[Job]) -> bool:
         unfinished = (job for job, _ in self._unfinished.values())
         return not any(job.models for job in jobs) or self._budget.covers(itertools.chain(unfinished, jobs))
 
     async def _wait_for_money(self, jobs: Sequence[Job]) -> None:
-        """A group whose cost can only be guessed is played when nothing else is, since that is how to learn it."""
+        """Waits until the budget covers the jobs or the run is idle. Raises OutOfBudget if they cost too much.
+
+        Jobs whose cost can only be guessed are let through once the run is idle, since playing them measures it.
+        """
         log("matches_waiting", cause="max_spend")
         self._waiting_for_money = True
-        await self._until(lambda: self._affords(jobs) or self._is_idle())
+        await self._run_until(lambda: self._affords(jobs) or self._is_idle())
         self._waiting_for_money = False
         wanted = [job for job in jobs if not self._supervisor.leaves_out(job)]
         if not self._affords(wanted) and self._budget.has_measured(wanted):
             raise OutOfBudget("--max-spend")
 
     async def _start(self, jobs: Sequence[Job]) -> None:
-        await asyncio.sleep(0)  # a long run of finished groups can be interrupted, too
+        await asyncio.sleep(0)  # so that a long run of finished groups can be interrupted too
         for roster in dict.fromkeys(job.roster for job in jobs):
             await self._router.admit(roster)
         reuse, across = self._options.reuse_players, self._options.reuse_across_lineups
@@ -192,18 +195,18 @@ class Scheduler(Host):
             if self._without_dropped(batch):
                 await self._check_models(batch[0])
                 self._waiting.add(batch)
-                await self._until(self._waiting.can_take_another)
+                await self._run_until(self._waiting.can_take_another)
 
     def _launch(self, batch: list[Job]) -> None:
         first = batch[0]
         self._capacity.take(first)
         self._probation.begins(first, self._supervisor)
-        task = asyncio.create_task(self._see_through(batch, self._capacity.need_of(first)))
+        task = asyncio.create_task(self._play_batch(batch, self._capacity.need_of(first)))
         task.add_done_callback(partial(self._batch_ended, first))
         self._in_flight[task] = batch
 
     async def _check_models(self, job: Job) -> None:
-        """All those of its roster, so that a wrong id is found before anything is paid for."""
+        """Checks all of the roster's models if the job uses any, so that a wrong id is found before any spending."""
         for model_id, users in job.roster.users_by_model().items() if job.models else ():
             model = job.roster.access.models[model_id]
             if job.roster.allowance.dollars < math.inf:
@@ -214,8 +217,8 @@ class Scheduler(Host):
         self._capacity.give_back(first)
         self._changed.set()
 
-    async def _until(self, condition: Callable[[], bool]) -> None:
-        """Meanwhile it raises whatever stops the run, and keeps the listener informed."""
+    async def _run_until(self, condition: Callable[[], bool]) -> None:
+        """Launches batches and reports progress until the condition holds. Raises any error that stops the run."""
         while True:
             for task in [task for task in self._in_flight if task.done()]:
                 self._without_dropped(self._in_flight.pop(task))
@@ -224,9 +227,8 @@ class Scheduler(Host):
             if self._stopped:
                 raise self._stopped
             if not self._must_make_way():
-                self._waiting.launch_what_fits(
-                    self._without_dropped, self._launch, is_quiet=not self._in_flight
-                )
+                is_quiet = not self._in_flight
+                self._waiting.launch_what_fits(self._without_dropped, self._launch, is_quiet=is_quiet)
             elif self._unfinished and not self._in_flight:
                 raise TurnIsOver("it has made way for others")
             if self._loop.time() - self._told_progress_at >= LOOK_SECONDS:
@@ -240,14 +242,13 @@ class Scheduler(Host):
                     await self._changed.wait()
 
     def _must_make_way(self) -> bool:
-        """Every turn finishes a match, however slow, so that the work comes to an end."""
-        self._is_making_way = self._is_making_way or (
-            self.matches_played > 0 and self._options.must_make_way()
-        )
+        """Returns whether to give way to other runs. One match is always finished first, so that the run advances."""
+        if not self._is_making_way and self.matches_played > 0:
+            self._is_making_way = self._options.must_make_way()
         return self._is_making_way
 
-    async def _see_through(self, batch: list[Job], need: Need) -> None:
-        """Each job is taken out of the list as it gets its result."""
+    async def _play_batch(self, batch: list[Job], need: Need) -> None:
+        """Plays the batch, with retries after failures, and takes each job out of the list as it gets its result."""
         failures: Counter[Job] = Counter()
         while self._without_dropped(batch) and not self._must_make_way():
             for job in batch:
@@ -259,15 +260,14 @@ class Scheduler(Host):
                 if not first.is_quick:
                     self.timing = Timing(*map(operator.add, self.timing, timing))
             except (LinkLost, OSError) as error:
-                # Anything else is a mistake or a bug, which would come again.
+                # Any other error is a user's mistake or a bug, which a retry would only repeat.
                 failure = error
             for job in list(batch):
                 self._collect(job.match)
             if batch and (failure or batch[0] is first):
                 failures[batch[0]] += 1
-                await self._recover(
-                    batch[0], failure or FileNotFoundError("its results have gone"), failures[batch[0]]
-                )
+                failure = failure or FileNotFoundError("its results have gone")
+                await self._recover(batch[0], failure, failures[batch[0]])
 
     def _take_out(self, job: Job) -> None:
         _, batch = self._unfinished.pop(job.match)
@@ -282,16 +282,13 @@ class Scheduler(Host):
         return batch
 
     async def _recover(self, job: Job, error: Exception, count: int) -> None:
-        if count <= REPLAYS:
-            log(
-                "match_retry",
-                match=job.match,
-                cause="worker_lost" if isinstance(error, LinkLost) else "system",
-            )
+        if count <= RETRIES:
+            cause = "worker_lost" if isinstance(error, LinkLost) else "system"
+            log("match_retry", match=job.match, cause=cause)
             self.note(f"a match will be played again: {error}")
             await asyncio.sleep(0.25 * count)
         elif isinstance(error, OSError):
-            raise error  # the container engine or the disk, which the next match would meet too
+            raise error  # Docker or the disk has failed, and would fail the next match too
         else:
             self._take_out(job)
             self._given_up += 1
@@ -311,7 +308,7 @@ class Scheduler(Host):
                 return
             self.matches_played += 1
             self._count(job, results, just_played=True)
-            self._copy_twins_of(job)
+            self._copy_duplicates_of(job)
             for key, seat in zip(job.lineup, results["seats"], strict=True):
                 if Cause.ERROR in seat["fallbacks"] and self._is_new(key):
                     self.warn(_first_error(job, seat["slot"], match_folder(self._cache.store.folder, match)))
@@ -324,19 +321,19 @@ class Scheduler(Host):
         self._waiting.add_alone(batch)
 
     def _give_up_on(self, failed: Mapping[str, Waste], job: Job) -> None:
-        """For players that have failed their probation in that match."""
+        """Sets the wasted match aside, and drops each player that failed its probation there or stops the run."""
         folder = self._cache.set_aside(job)
         self._done += 1
         for key, waste in failed.items():
             name = job.roster.occupants[key].name
             log("player_dropped", player=name, cause="first_match_wasted")
             if self._supervisor.gives_up_on(key, waste):
-                self.warn(waste.told_of(name, folder))
+                self.warn(waste.message(name, folder))
             else:
-                self.stop(Mistake(waste.told_of(name, folder)))
+                self.stop(Mistake(waste.message(name, folder)))
 
-    def _stop_buying_for(self, dropped: Iterable[str]) -> None:
-        """Ends those players' matches with a model. The oldest goes on, so that there is one to look at."""
+    def _cancel_paid_matches_of(self, dropped: Iterable[str]) -> None:
+        """Cancels each dropped player's batches that call a model, except the oldest, which is left to look at."""
         for key in dropped:
             theirs = [task for task, batch in self._in_flight.items() if batch and key in batch[0].lineup]
             for task in [task for task in theirs if self._in_flight[task][0].models][1:]:
@@ -360,15 +357,15 @@ class Scheduler(Host):
         self._listener.progress(self._gauge.read(now))
 
     def _is_new(self, subject: Hashable) -> bool:
-        """True the first time, so that the user is told of each thing once."""
+        """Returns True only the first time that it is given a subject, so that the user is told each thing once."""
         is_new = subject not in self._told
         self._told.add(subject)
         return is_new
 
-    # What the matches call.
+    # The methods of `Host`, which the matches call.
 
     async def deliver(self, call: Call, on_send: Callable[[], None] | None = None) -> Delivery:
-        """If the run has to stop, this never returns: no match may go on without its answer."""
+        """Makes a model call for a match. If it raises, the run stops and this never returns, so the match halts."""
         try:
             width = self._service.width_of(call.model)
             delivery = await self._service.deliver(call, payer=self._payer)
@@ -391,7 +388,7 @@ class Scheduler(Host):
 
     def fell_back(self, match: str, slot: int) -> None:
         if match in self._unfinished:
-            self._stop_buying_for(self._supervisor.fell_back(self._unfinished[match][0], slot))
+            self._cancel_paid_matches_of(self._supervisor.fell_back(self._unfinished[match][0], slot))
 
     def accepted(self, match: str, slot: int) -> None:
         if match in self._unfinished:
@@ -422,8 +419,8 @@ async def open_scheduler(
 
 
 def _first_error(job: Job, slot: int, folder: Path) -> str:
-    """How a player's own code failed in that match, and where to read more."""
-    errors = (each for each in journal.attempts(folder, slot) if each.get("cause") == Cause.ERROR)
-    detail = next((each.get("detail") for each in errors), Cause.ERROR)
+    """Returns a warning that says how a player's own code first failed in that match, and where to read more."""
+    errors = (attempt for attempt in journal.attempts(folder, slot) if attempt.get("cause") == Cause.ERROR)
+    detail = next((attempt.get("detail") for attempt in errors), Cause.ERROR)
     its_log = log_path(folder, slot)
     return f"{job.occupants[slot].name} fell back: {detail}; see {its_log if its_log.exists() else folder}"

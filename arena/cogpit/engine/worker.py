@@ -1,4 +1,4 @@
-"""Rated matches, as a worker plays them."""
+"""Plays batches of rated matches, and is the main program of a worker process, which reports to the engine."""
 
 import asyncio
 import contextlib
@@ -33,10 +33,10 @@ from cogpit_referee.replay.formats import Results, SeatResult, Turn
 
 
 class Host(Listener):
-    """What a match needs of the engine that it is played for. This one is out of reach, as on a cluster."""
+    """What a running match can ask of its run, or tell it. This base class stands in where no run can be reached."""
 
     async def check(self, model: Model, users: str) -> None:
-        """The engine has checked each model before its first match."""
+        """Does nothing, because the scheduler has checked each model before its first match."""
 
     async def deliver(self, call: Call, on_send: Callable[[], None] | None = None) -> Delivery:
         raise Mistake("a match with a model cannot be played on a cluster")
@@ -45,25 +45,25 @@ class Host(Listener):
         """Ends the run with that error."""
 
     async def played(self, match: str) -> bool:
-        """That match is finished. Gives whether the rest of its batch is still wanted."""
+        """Tells the run that the match has finished. Returns whether the rest of its batch is still wanted."""
         return True
 
     def fell_back(self, match: str, slot: int) -> None:
-        """In a decision of a model's, in a match that is still going on."""
+        """Tells the run that a decision of that seat's model fell back, in a match that is still going on."""
 
     def accepted(self, match: str, slot: int) -> None:
-        """The first of that seat's replies from a model to be played in the match."""
+        """Tells the run that a reply from that seat's model has been accepted, for the first time in this match."""
 
 
 class Timing(NamedTuple):
-    """The seconds of a batch: in all, and for starting and ending its players."""
+    """The seconds that a batch took in all, and the part of them that went on starting and ending its players."""
 
     whole: float
     starting: float
 
 
 class _MatchWatcher(Spectator):
-    """Keeps the gate while a match's players start, and tells the engine how its models' decisions go."""
+    """Releases the start-up lock once a match's players are ready, and tells the host how models' decisions go."""
 
     def __init__(self, host: Host, job: Job, game: Game[Any], gate: contextlib.AsyncExitStack) -> None:
         self.arrived_at = 0.0
@@ -78,7 +78,7 @@ class _MatchWatcher(Spectator):
             for kind in game.kinds
             if key in job.roster.model_users and kind.prompted
         }
-        # Those of them that have had no reply accepted.
+        # Those of them for which no reply has been accepted yet.
         self._unproven = set(self._modelled)
 
     async def arrive(self) -> None:
@@ -106,13 +106,13 @@ class BatchRunner:
     def __init__(self, folder: Path, host: Host) -> None:
         self._folder = folder
         self._host = host
-        # While an outside player is on a short clock, or is being started or ended, the other matches wait.
+        # This lock makes other matches wait while an outside player with a short timeout decides, starts or ends.
         self._gate = asyncio.Lock()
         # Programs start one match at a time, since several at once could all be too late.
         self._starting = asyncio.Lock()
 
     async def play(self, batch: Sequence[Job]) -> Timing:
-        """Its matches are played in order. If it has outside players, they are the same in all of them."""
+        """Plays the batch's matches in order, and returns the time taken. All must have the same outside players."""
         first, began, starting = batch[0], time.monotonic(), 0.0
         if first.has_outside:
             await asyncio.to_thread(_require_same_players, first)
@@ -136,7 +136,7 @@ class BatchRunner:
     async def _play_match(
         self, job: Job, players: RunningPlayers, gate: asyncio.Lock | None
     ) -> tuple[Results, float]:
-        """Also gives the seconds until its players were ready."""
+        """Plays one match. Returns its results, and the seconds that its players took to be ready."""
         async with contextlib.AsyncExitStack() as holding_the_gate:
             starting = self._starting if job.launches else contextlib.nullcontext()
             await holding_the_gate.enter_async_context(gate or starting)
@@ -186,13 +186,13 @@ def _require_same_source(job: Job) -> None:
 
 
 def _has_failed(seat: SeatResult) -> bool:
-    """Whether its process should not be trusted with another match."""
+    """Returns whether the seat had a fault, a timeout, an absence or an error, so that its process is not reused."""
     stuck = {Cause.TIMEOUT, Cause.AWAY, Cause.ERROR} & seat["fallbacks"].keys()
     return bool(seat["faults"] or stuck)
 
 
 class _LinkedHost(Host):
-    """The engine that plays for the store in that folder."""
+    """A worker's host for one run, which forwards each call over the link to that run's scheduler."""
 
     def __init__(self, link: Link, folder: Path) -> None:
         self._ask = partial(link.call, "ask_host", folder)
@@ -216,7 +216,7 @@ class _LinkedHost(Host):
 
 
 class Worker:
-    """What the engine can call."""
+    """The object in a worker process whose methods the engine calls over the link."""
 
     def __init__(self, link: Link) -> None:
         self._link = link
@@ -226,7 +226,7 @@ class Worker:
         self._playing: dict[asyncio.Task[Timing], Path] = {}
         self._core = asyncio.Lock()
 
-    def enter(self, roster: Roster) -> None:
+    def add_roster(self, roster: Roster) -> None:
         self._rosters[roster.number] = roster
 
     async def apply(
@@ -235,7 +235,7 @@ class Worker:
         return [function(*task) for task in tasks]
 
     async def why_not_copied(self, roster: int, key: str) -> str:
-        """Why that `python:` player cannot be made in this process, or ""."""
+        """Returns why that `python:` player cannot be rebuilt in this process, or "" if it can."""
         try:
             PYTHON.code(self._rosters[roster].occupants[key]).player  # noqa: B018 - it is made on first use
         except Exception as error:
@@ -243,8 +243,8 @@ class Worker:
         return ""
 
     async def play(self, roster: int, matches: Sequence[Scheduled], folder: Path) -> Timing:
-        """Matches that wait for others share the loop. Those that never wait, or may block it, take turns."""
-        batch = [Job(self._rosters[roster], *each) for each in matches]
+        """Plays those matches as one batch. Batches that never wait, or may block the event loop, run one at a time."""
+        batch = [Job(self._rosters[roster], *scheduled) for scheduled in matches]
         runner = self._runners.setdefault(folder, BatchRunner(folder, _LinkedHost(self._link, folder)))
         task = asyncio.create_task(self._play(runner, batch))
         self._playing[task] = folder
@@ -267,7 +267,7 @@ class Worker:
 
 
 def _exit_with_the_engine(lifeline: int) -> None:
-    """A worker must not outlive its engine, or a resumed run would play its match a second time.
+    """Blocks until the engine ends, and then exits, so that a resumed run and this worker never play the same match.
 
     This needs a thread, since a `python:` seat may never give the event loop back.
     """
@@ -282,7 +282,7 @@ async def _work(end: socket.socket) -> None:
 
 
 def main() -> None:
-    """Its arguments are two open files: the socket to the engine, and a pipe that closes when the engine ends."""
+    """Runs a worker. Its argv has two file descriptors: a socket to the engine, and a pipe that closes with it."""
     link, lifeline = map(int, sys.argv[1:3])
     for number in (link, lifeline):
         os.set_inheritable(number, False)
