@@ -19,12 +19,12 @@ Record = TypeVar("Record", bound=BaseModel)
 
 
 class BoardResult(BaseModel):
-    """How one player did on the board's seeds. Only rounded figures of it are ever shown."""
+    """How one player did on the seeds of the competition's leaderboard. Only rounded figures are ever shown."""
 
     by_seed: list[float]
     matches: int
     fallback_share: float
-    # The names under which its model was answered.
+    # The names under which its model answered.
     served: list[str] = []
 
 
@@ -34,7 +34,7 @@ class UploadState(StrEnum):
     PLAYING = "playing"
     RANKED = "ranked"
     REJECTED = "rejected"
-    # A later one was ranked before this one had its verdict.
+    # A later upload was ranked before this one had its verdict.
     SUPERSEDED = "superseded"
 
 
@@ -42,15 +42,15 @@ class Upload(BaseModel):
     number: int
     received: datetime
     state: UploadState = UploadState.QUEUED
-    # Its main file, its size, and how its image's tag begins. One that was refused on arrival has none of them.
+    # Its main file, its size, and the start of its image's tag. An upload that was refused on arrival has none.
     main: str = ""
     size: int = 0
     tag: str = ""
-    # Once a program has passed the check, its image.
+    # The program's image, once the program has passed the check.
     image: str = ""
     # Whether it has had a turn at playing.
     has_begun: bool = False
-    # Once it has played the practice seeds, its mean there, or None if it fell back too often.
+    # Whether it has played the practice seeds, and its mean score there, or None if it fell back too often.
     has_practised: bool = False
     practice_mean: float | None = None
     # Why it was rejected, and any lines of its build, its check or its practice that show a failure.
@@ -63,13 +63,13 @@ class Upload(BaseModel):
 
     @property
     def is_waiting(self) -> bool:
-        """For its verdict."""
+        """Returns whether the upload is still waiting for its verdict."""
         return self.state in (UploadState.QUEUED, UploadState.CHECKING, UploadState.PLAYING)
 
 
 class Entrant(BaseModel):
     name: str
-    # The secret part of its link. It is "" while that is revoked.
+    # The secret part of the entrant's link, or "" while the link is revoked.
     token: str
     is_withdrawn: bool = False
 
@@ -83,7 +83,7 @@ class Phase(StrEnum):
 
 
 class CompetitionRecord(BaseModel):
-    """It holds the seeds and the links."""
+    """The stored state of a served competition. It is secret, since it holds the seeds and the links' tokens."""
 
     format: int = COMPETITION_FORMAT
     phase: Phase = Phase.OPEN

@@ -1,4 +1,4 @@
-"""A connection to a league's SQLite file, whose errors name that file."""
+"""Opens a run's SQLite file, with errors that name that file, and locks a run's folder."""
 
 import contextlib
 import fcntl
@@ -12,7 +12,7 @@ from cogpit_referee.mistakes import Mistake
 
 class Database:
     def __init__(self, path: Path, *, opened_at: Path | str | None = None) -> None:
-        """`opened_at` is where a copy of it is, if that is to be used in its place."""
+        """Connects to the database at `path`, or to a copy of it at `opened_at`. Errors name `path` either way."""
         self.path = path
         with self._naming_errors():
             self._connection = sqlite3.connect(opened_at or path, timeout=60, isolation_level=None)
@@ -21,13 +21,13 @@ class Database:
         self._connection.close()
 
     def run(self, statement: str, *values: object) -> list[Any]:
-        """Gives the rows that it selects."""
+        """Runs one SQL statement, and returns the rows that it selects."""
         with self._naming_errors():
             return self._connection.execute(statement, values).fetchall()
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        """It joins one that is open, and commits that too."""
+        """Runs the block in a transaction. If one is already open, the block joins it and commits all of it."""
         if not self._connection.in_transaction:
             self.run("BEGIN")
         with self._naming_errors(), self._connection:
@@ -44,7 +44,7 @@ class Database:
         return copy
 
     def damaged(self, how: object) -> Mistake:
-        """The error to raise."""
+        """Returns the error to raise when the database is damaged. `how` says what is wrong with it."""
         return Mistake(
             f"{self.path} is damaged: {how}. Move it away and run the league again: its finished matches are kept"
         )
@@ -63,7 +63,7 @@ class Database:
 
 @contextlib.contextmanager
 def lock_folder(folder: Path, if_busy: str, mode: int = 0o777) -> Iterator[None]:
-    """It makes the folder if need be. If another run has it, the Mistake says `if_busy`."""
+    """Locks the folder for the block, making it if need be. Raises Mistake(if_busy) if it is locked already."""
     with contextlib.ExitStack() as stack:
         try:
             folder.mkdir(mode, parents=True, exist_ok=True)

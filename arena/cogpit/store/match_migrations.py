@@ -1,4 +1,4 @@
-"""Works out what the files of an earlier release's matches do not state."""
+"""Works out the facts that matches stored by earlier releases lack: their kinds of fault, and their model usage."""
 
 import math
 from collections.abc import Iterator, Mapping
@@ -32,16 +32,16 @@ def with_fault_kinds(results: Results) -> Results:
 
 
 def attempts_in(replay: Replay, slot: int) -> Iterator[Attempt]:
-    """A seat's attempts. Where its journal has the service's replies and no usage, that is added up from them."""
+    """Yields a seat's attempts from its journal. Usage that is missing is added up from the stored model replies."""
     seats = replay.results["seats"] if replay.results else []
-    whole = seats[slot]["model"] if slot < len(seats) else no_usage()
+    total = seats[slot]["model"] if slot < len(seats) else no_usage()
     model = None
     for attempt in attempts(replay.path.parent, slot):
-        if "calls" in attempt and "usage" not in attempt and whole["id"]:
-            model = model or ModelTable()[whole["id"]]
+        if "calls" in attempt and "usage" not in attempt and total["id"]:
+            model = model or ModelTable()[total["id"]]
             tokens = [_tokens_of(call) for call in attempt["calls"] if "request" in call]
             attempt["usage"] = usage_of(model, tokens)
-            if not _has_the_same_prices(model, whole):
+            if not _has_the_same_prices(model, total):
                 attempt["usage"]["cost_usd"] = None
         yield attempt
 
@@ -52,15 +52,9 @@ def _tokens_of(call: Mapping[str, Any]) -> Tokens | None:
     return tokens_in(response.encode(errors="replace"), stream=is_stream)
 
 
-def _has_the_same_prices(model: Model, whole: ModelUsage) -> bool:
-    """Whether today's prices give the seat's recorded total."""
-    today = model.cost(
-        Tokens(
-            whole["input_tokens"],
-            whole["output_tokens"],
-            whole["cache_read_tokens"],
-            whole["cache_write_tokens"],
-        )
-    )
-    recorded = whole["cost_usd"]
+def _has_the_same_prices(model: Model, total: ModelUsage) -> bool:
+    """Returns whether the model's current prices give the cost that was recorded for the seat's whole match."""
+    cached = total["cache_read_tokens"], total["cache_write_tokens"]
+    today = model.cost(Tokens(total["input_tokens"], total["output_tokens"], *cached))
+    recorded = total["cost_usd"]
     return today is not None and recorded is not None and math.isclose(today, recorded, abs_tol=1e-9)

@@ -1,4 +1,4 @@
-"""Brings a run's database from any earlier format to today's. No module outside the migrations knows an earlier one."""
+"""Upgrades a run's database from any earlier format. No module outside the migrations knows an earlier format."""
 
 import contextlib
 import json
@@ -13,7 +13,7 @@ from cogpit.store.results import Damaged, efforts_in, match_folder, parse_result
 from cogpit.store.schedule import BASELINE_MARK, Schedule
 from cogpit.store.state import (
     COPIED_WITH_TERMS,
-    MARKS_FILE,
+    PLAYERS_FILE,
     PUBLISHED_FILE,
     ROUND_FILE,
     TERMS_FILE,
@@ -43,8 +43,6 @@ _RATED_AMONG_RIVALS = (
     "In this mixed league each entrant was scored only beside its rivals, so its ranks can be wrong, and can be "
     "gamed. Run its league file again: that plays the panel matches that it lacks, and ranks by those."
 )
-
-
 _NOT_READY = "was not ready to play"
 
 # Release 0.1 did not record how its prompts were worded. This differs from the digest of any later wording.
@@ -79,7 +77,7 @@ def upgrade(db: Database, folder: Path) -> None:
 
 
 def _state_before_format_4(facts: dict[str, Any], db: Database, folder: Path) -> State:
-    """Gathers the state from loose facts, from the tables `players` and `marks`, and from the copies."""
+    """Builds the state from the old tables `facts`, `players` and `marks`, and the backup files beside them."""
     state = State(
         seed=facts.get("seed"),
         terms=_terms_of(facts) if "game" in facts else None,
@@ -92,12 +90,10 @@ def _state_before_format_4(facts: dict[str, Any], db: Database, folder: Path) ->
         players=dict(db.run("SELECT name, fingerprint FROM players")) if db.format else {},
     )
     if db.format > 1:
-        state.known_players = _records_of(
-            db.run("SELECT fingerprint, service, mark FROM marks ORDER BY rowid")
-        )
-    elif (
-        schedule := state.schedule
-    ):  # format 1 has no model service, so the first that is seen is taken for it
+        rows = db.run("SELECT fingerprint, service, mark FROM marks ORDER BY rowid")
+        state.known_players = _records_of(rows)
+    elif schedule := state.schedule:
+        # Format 1 did not record a player's model service, so the first service that is seen is accepted.
         ids = {*state.players.values(), *map(player_id_of, schedule.names)}
         state.known_players = _records_of([(player_id, None, player_id) for player_id in sorted(ids)])
         if not schedule.comparison and len(schedule.rows) == 2:
@@ -110,7 +106,7 @@ def _state_before_format_4(facts: dict[str, Any], db: Database, folder: Path) ->
 
 
 def _records_of(rows: list[Any]) -> list[PlayerRecord]:
-    """Reads players' records. Those of release 0.1 have only three fields."""
+    """Returns the player records in those rows. A row from release 0.1 has three fields, and gets that wording."""
     records = TypeAdapter(list[PlayerRecord]).validate_python(rows)
     return [record if record.spec_digest else record._replace(wording=_FIRST_WORDING) for record in records]
 
@@ -120,9 +116,8 @@ def _restore_from_copies(state: State, folder: Path) -> None:
     if state.seed is None:
         state.seed = read_seed(folder)
     with contextlib.suppress(OSError, ValueError):  # without them, some matches are played again
-        state.known_players = state.known_players or _records_of(
-            json.loads((folder / MARKS_FILE).read_bytes())
-        )
+        if not state.known_players:
+            state.known_players = _records_of(json.loads((folder / PLAYERS_FILE).read_bytes()))
     if state.terms is None:
         with contextlib.suppress(OSError, ValidationError):
             copy = State.model_validate_json((folder / TERMS_FILE).read_bytes())
@@ -140,7 +135,7 @@ def _restore_from_copies(state: State, folder: Path) -> None:
 
 
 def _take_over_search(search: dict[str, Any], state: State, db: Database) -> None:
-    """Moves an improvement's seed, terms and player out of its own record, to where every kind of run has them."""
+    """Moves an improvement's seed, terms and player from its old record into the fields that every run has."""
     terms = search["terms"]
     game, rules_version = terms["game"]
     settings = json.loads(terms["choice of settings"].removesuffix(" with its goal given"))
@@ -151,16 +146,9 @@ def _take_over_search(search: dict[str, Any], state: State, db: Database) -> Non
     ):
         search["served"] = search.get("served") or served
     state.kind, state.seed, state.players = "improvement", search["seed"], {"the original": player_id}
-    state.known_players = [
-        PlayerRecord(
-            player_id,
-            terms["model service"],
-            player_id,
-            player_id,
-            search.get("wording", _FIRST_WORDING),
-            search.get("served", ""),
-        )
-    ]
+    record = PlayerRecord(player_id, terms["model service"], id=player_id, spec_digest=player_id)
+    wording = search.get("wording", _FIRST_WORDING)
+    state.known_players = [record._replace(wording=wording, served=search.get("served", ""))]
     state.terms = Terms(
         game=game,
         rules_version=rules_version,
@@ -178,7 +166,7 @@ def _take_over_search(search: dict[str, Any], state: State, db: Database) -> Non
 
 
 def _add_what_format_5_has(state: State, folder: Path) -> None:
-    """Works out the folder's kind, who had which key, and the lineups of players whose matches may be looked at."""
+    """Fills in the fields that format 5 added: the run's kind, the name that had each key, and players' lineups."""
     if study := state.study:
         state.kind, state.terms = "study", Terms(game=study.game, rules_version=None)
         state.keys = {key: player.name for key, player in study.players.items()}
@@ -190,13 +178,12 @@ def _add_what_format_5_has(state: State, folder: Path) -> None:
         state.kind = state.kind or ("league" if state.round or state.file else "comparison")
     elif (method := folder / "method" / "method.json").exists():  # a study whose database has been lost
         state.kind = state.kind or "study"
-        state.keys = {
-            key: player["name"] for key, player in json.loads(method.read_bytes())["players"].items()
-        }
+        players = json.loads(method.read_bytes())["players"]
+        state.keys = {key: player["name"] for key, player in players.items()}
 
 
 def _among_entrants(ranks: dict[str, int]) -> dict[str, int]:
-    """Before format 4, baselines had ranks too."""
+    """Returns the ranks renumbered without the baselines, which had ranks too before format 4."""
     entrants = {name: rank for name, rank in ranks.items() if not name.endswith(BASELINE_MARK)}
     return {name: 1 + sum(other < rank for other in entrants.values()) for name, rank in entrants.items()}
 
@@ -230,11 +217,9 @@ def _dropped_of(why: str) -> Dropped:
 
 
 def _add_efforts(db: Database, folder: Path) -> None:
-    """For the matches that were recorded before format 3, from their journals."""
-    lacking = (
-        "SELECT match, CAST(results AS BLOB) FROM results WHERE match NOT IN (SELECT match FROM efforts)"
-    )
-    for match, text in db.run(lacking):
+    """Stores each seat's time and retries for the matches recorded before format 3, read from their journals."""
+    query = "SELECT match, CAST(results AS BLOB) FROM results WHERE match NOT IN (SELECT match FROM efforts)"
+    for match, text in db.run(query):
         with contextlib.suppress(Damaged):  # a run plays that match again
             if efforts := efforts_in(match_folder(folder, match), parse_results(text, match)):
                 db.run("INSERT INTO efforts VALUES (?, ?)", match, json.dumps(efforts))

@@ -1,4 +1,4 @@
-"""Reads a finished match from a league's folder: its results, and what only its journals say."""
+"""Reads a finished match from a run's folder: its results, and its seats' time and retries from their journals."""
 
 import json
 import mmap
@@ -17,12 +17,12 @@ from cogpit_referee.replay.formats import Results
 from cogpit_referee.replay.records import REPLAY, RESULTS
 
 MATCHES = "matches"
-# It ends the folder's name of a first match in which every reply was cut off or late.
+# This suffix marks the folder of a player's first match in which every model reply was cut off or late.
 WASTED = "-wasted"
 
 
 class Damaged(Mistake):
-    """A stored match cannot be read. The message names the file."""
+    """Raised when a stored match cannot be read. The message names the file."""
 
 
 def match_folder(league: Path, match: str) -> Path:
@@ -30,7 +30,7 @@ def match_folder(league: Path, match: str) -> Path:
 
 
 def read_results(folder: Path) -> Results | None:
-    """None if that match has not finished."""
+    """Returns the results in a match's folder, or None if the match has not finished."""
     try:
         return parse_results((folder / RESULTS).read_bytes(), str(folder / RESULTS))
     except FileNotFoundError:
@@ -53,17 +53,14 @@ class Effort(NamedTuple):
     """One seat's time and retries in one match."""
 
     seconds: float
-    # By the cause of the attempt that failed, how often it was asked again.
+    # How often the seat was asked again, by the cause of the attempt that failed.
     retries: dict[str, int]
 
 
 def efforts_in(folder: Path, results: Results) -> dict[int, Effort]:
-    """By slot. A baseline takes no time to speak of, and is left out."""
-    return {
-        seat["slot"]: _effort(folder, seat["slot"])
-        for seat in results["seats"]
-        if seat["kind"] != SCRIPTED.name
-    }
+    """Returns each seat's time and retries in that match, by slot. Baselines take almost none, and are left out."""
+    slots = [seat["slot"] for seat in results["seats"] if seat["kind"] != SCRIPTED.name]
+    return {slot: _effort(folder, slot) for slot in slots}
 
 
 def _effort(folder: Path, slot: int) -> Effort:
@@ -80,7 +77,7 @@ def _effort(folder: Path, slot: int) -> Effort:
 
 
 def has_whole_replay(folder: Path) -> bool:
-    """Whether it is there, and ends with its results. Only its end is read."""
+    """Returns whether the match's replay file exists and ends with its results. Only the file's end is read."""
     try:
         with (folder / REPLAY).open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as text:
             start = text.rfind(b'\n{"results"')

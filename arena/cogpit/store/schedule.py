@@ -1,4 +1,4 @@
-"""Which matches a league has, and the ids under which they are stored."""
+"""Describes which matches a league or a study has, and the ids under which they are stored."""
 
 import itertools
 from collections.abc import Iterator, Sequence
@@ -10,33 +10,34 @@ from pydantic import BaseModel, Field, JsonValue
 from cogpit.limits import DEFAULT_MAX_FALLBACKS
 from cogpit.players.identity import digest
 
-# A match's id begins with the index of its seed, in so many digits.
+# A match's id begins with the index of its seed, padded to this many digits.
 SEED_DIGITS = 5
-# It follows the name of a baseline that an entrant has taken.
+# This suffix is added to a baseline's name if an entrant has the same name.
 BASELINE_MARK = " (baseline)"
 
 FORMAT = 1
 
 
 class Row(BaseModel):
-    """A rated player. A key is a player's mark, and after a colon which copy of that player it is."""
+    """A player that a league rates, together with the partners and rivals that it plays beside."""
 
+    # The player's id, and after a colon which copy of that player it is.
     key: str
     name: str
     reference: bool = False
-    # By key, their names.
+    # The names of its partners, by key.
     partners: dict[str, str]
-    # In a mixed league, the other entrants, in the same way. It plays beside them too, and is not rated there.
+    # In a mixed league, the other entrants' names, by key. It plays beside them too, but is not rated there.
     rivals: dict[str, str] = {}
 
     @property
     def others(self) -> dict[str, str]:
-        """All that it plays beside."""
+        """Returns the names of all its partners and rivals, by key."""
         return self.partners | self.rivals
 
     @property
     def lasting_name(self) -> str:
-        """By which it is known from round to round. A baseline's is the same whether or not an entrant has its name."""
+        """Returns the name that identifies the player across rounds. A baseline's always ends in " (baseline)"."""
         return self.name.removesuffix(BASELINE_MARK) + BASELINE_MARK if self.reference else self.name
 
 
@@ -46,13 +47,13 @@ class Scheduled(NamedTuple):
     seed_index: int
     # By slot, the players' keys.
     lineup: tuple[str, ...]
-    # These two are for a study: what tells its cell from others of the same players, and which draw of aliases it has.
+    # Only a study sets these. `variant` tells apart cells with the same players, and `repeat` picks the aliases.
     variant: str = ""
     repeat: int = 0
 
     @property
     def match(self) -> str:
-        """Its id, which is also the name of its folder."""
+        """Returns the match's id, which is also the name of its folder."""
         stem = f"{self.seed_index:0{SEED_DIGITS}}-{_lineup_digest(self.lineup)}"
         return f"{stem}-{self.variant}-{self.repeat}" if self.variant else stem
 
@@ -61,13 +62,13 @@ _lineup_digest = lru_cache(4096)(digest)
 
 
 def seed_index_of(match: str) -> int | None:
-    """None for a name that is no match's id."""
+    """Returns the seed index with which a match's id begins, or None if the text is not a match's id."""
     digits = match[:SEED_DIGITS]
     return int(digits) if digits.isdecimal() else None
 
 
 class RatedSeat(NamedTuple):
-    """One score of one player on each seed."""
+    """A seat in which a player is scored on each seed: its slot, and the partner that fills the other slots."""
 
     row: Row
     partner: str
@@ -75,15 +76,15 @@ class RatedSeat(NamedTuple):
 
 
 class Schedule(BaseModel):
-    """On every seed, each row takes every rated slot with each of its partners, and rivals, in all the others."""
+    """A league's matches. On every seed, each row plays each rated slot beside each of its partners and rivals."""
 
     game: str
     slots: int
     seeds: int
     rows: list[Row]
-    # It is a comparison of its two rows, the first less the second.
+    # Whether this is a comparison of its two rows: the first minus the second.
     comparison: bool = False
-    # If it may stop early, the seeds that it may go on to. `seeds` is then as far as it has gone.
+    # If the run may stop early, the most seeds that it may play. `seeds` is then how many it has reached.
     most_seeds: int | None = None
     title: str = ""
     # By name, why each submission that was turned away has no row.
@@ -92,7 +93,7 @@ class Schedule(BaseModel):
     history: list[dict[str, int]] = []
     panel: str = "classic"
     rank_by: str = "own"
-    # Where players are rated only in some roles: those, and by the index of each seed the slots that it deals them.
+    # If players are rated only in some roles: those roles, and by seed index the slots that have them.
     roles: list[str] = []
     slots_by_seed: list[tuple[int, ...]] = []
     max_fallbacks: float = DEFAULT_MAX_FALLBACKS
@@ -101,12 +102,10 @@ class Schedule(BaseModel):
 
     @cached_property
     def lineups(self) -> dict[tuple[str, ...], list[RatedSeat]]:
-        """Those that any seed may have, and the scores that each can give. A player beside itself gets several."""
+        """Returns each lineup that a seed may have, with its rated seats. A player beside itself has several."""
         cells: dict[tuple[str, ...], list[RatedSeat]] = {}
-        for row, others in [
-            *((row, row.partners) for row in self.rows),
-            *((row, row.rivals) for row in self.rows),
-        ]:
+        beside_partners = [(row, row.partners) for row in self.rows]
+        for row, others in beside_partners + [(row, row.rivals) for row in self.rows]:
             for partner, slot in itertools.product(others, range(self.slots)):
                 lineup = tuple(row.key if at == slot else partner for at in range(self.slots))
                 cells.setdefault(lineup, []).append(RatedSeat(row, partner, slot))
@@ -114,17 +113,17 @@ class Schedule(BaseModel):
 
     @cached_property
     def rated_lineups(self) -> set[tuple[str, ...]]:
-        """Those of the panel, from which means and ranks come."""
+        """Returns the lineups with the panel's partners. Means and ranks come only from these."""
         return {lineup for lineup, cells in self.lineups.items() if cells[0].partner in cells[0].row.partners}
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """By key, those of the rows and their partners."""
+        """Returns the names of the rated players and their partners, by key."""
         partners = {key: name for row in self.rows for key, name in row.partners.items()}
         return partners | {row.key: row.name for row in self.rows}
 
     def count(self) -> int:
-        """How many matches it has."""
+        """Returns the number of matches in the schedule."""
         return self.seeds * self.matches_per_seed
 
     @property
@@ -132,21 +131,21 @@ class Schedule(BaseModel):
         return len(self.matches_of(0))
 
     def rated_slots(self, seed_index: int) -> Sequence[int]:
-        """Every seed has as many. One that is beyond the schedule has them all."""
+        """Returns the slots in which players are rated on that seed. A seed beyond the schedule has all slots."""
         return self.slots_by_seed[seed_index] if seed_index < len(self.slots_by_seed) else range(self.slots)
 
     def cells_of(self, scheduled: Scheduled) -> list[RatedSeat]:
-        """The scores that it gives."""
+        """Returns the rated seats of that match, each of which gives one score."""
         slots = self.rated_slots(scheduled.seed_index)
         return [cell for cell in self.lineups[scheduled.lineup] if cell.slot in slots]
 
     def cells_of_match(self, match: str) -> list[RatedSeat]:
-        """The same by its id. There are none if no such match is wanted."""
+        """Returns the rated seats of the match with that id, or [] if the schedule has no use for such a match."""
         index, lineup = seed_index_of(match), self.lineup_of(match)
         return self.cells_of(Scheduled(index, lineup)) if lineup and index is not None else []
 
     def lineup_of(self, match: str) -> tuple[str, ...] | None:
-        """That of the match with this id, on whichever seed. None if the schedule has no such lineup."""
+        """Returns the lineup of the match with that id, on any seed, or None if the schedule has no such lineup."""
         return self._lineups_by_digest.get(match.partition("-")[2])
 
     @cached_property
@@ -160,7 +159,7 @@ class Schedule(BaseModel):
 
 class Level(BaseModel):
     name: str
-    # As the file has it, for a level of a list. Otherwise it is the name.
+    # For a level from a list, the value as the study file has it. For any other level, its name.
     value: JsonValue
 
 
@@ -173,7 +172,7 @@ class PublicPlayer(BaseModel):
 
 
 class Cell(BaseModel):
-    """One level of each factor."""
+    """One condition of a study: a level of each factor, with the settings and players that those give."""
 
     # By factor, the level's name.
     levels: dict[str, str]
@@ -184,7 +183,7 @@ class Cell(BaseModel):
     terms: str
     # Cells that are alike in all else are numbered, so that each has matches of its own.
     copy_number: int
-    # Whether a service that may drift takes part.
+    # Whether any of its players depends on a service whose behaviour may change over time.
     may_drift: bool
 
     @property
@@ -209,13 +208,13 @@ class StudyRecord(BaseModel):
     repeats: int
     # By the index of each seed, the roles that it deals to the slots.
     roles: list[list[str]]
-    # The bounds of the deck that its seeds go through in turn, if they do.
+    # If the seeds go through the game's deck in turn, the lowest and highest value of each setting in it.
     deck: dict[str, tuple[int, int]]
     factors: dict[str, list[Level]]
     # The last factor's level changes fastest.
     cells: list[Cell]
     players: dict[str, PublicPlayer]
-    # How often it has been run.
+    # How many times the study has been run.
     sittings: int = 0
 
     @property
@@ -223,20 +222,19 @@ class StudyRecord(BaseModel):
         return len(self.roles)
 
     def count(self) -> int:
-        """How many matches it has."""
+        """Returns the number of matches in the study."""
         return self.seeds * self.repeats * len(self.cells)
 
     def runs(self) -> Iterator[tuple[int, int]]:
-        """The index of a seed and the number of a repeat, in the order of play. Each is one match of every cell."""
+        """Yields each pair of a seed index and a repeat, in the order of play. Every cell has one match per pair."""
         return ((index, repeat) for repeat in range(self.repeats) for index in range(self.seeds))
 
     def match_of(self, cell: Cell, seed_index: int, repeat: int) -> Scheduled:
-        return Scheduled(
-            seed_index, tuple(cell.seats[role] for role in self.roles[seed_index]), cell.variant, repeat
-        )
+        lineup = tuple(cell.seats[role] for role in self.roles[seed_index])
+        return Scheduled(seed_index, lineup, cell.variant, repeat)
 
     def value_of(self, factor: str, level: str) -> JsonValue:
-        return next(each.value for each in self.factors[factor] if each.name == level)
+        return next(known.value for known in self.factors[factor] if known.name == level)
 
     def levels_of(self, cell: Cell) -> dict[str, JsonValue]:
         return {factor: self.value_of(factor, level) for factor, level in cell.levels.items()}

@@ -19,34 +19,36 @@ from cogpit_referee.draws import SEED_BITS
 from cogpit_referee.replay.records import write_whole
 
 SEARCH_FORMAT = 2
+ROUND_FORMAT = 1
 
 # The limits on matches and on dollars. None is no limit.
 Limits = tuple[float | None, float | None]
 
-ROUND_FORMAT = 1
-
 # These files copy the parts of the state that the matches cannot give back, in case the database is lost.
 COPIES = (".seed", ".marks", ".terms", ".round", ".published")
-SEED_FILE, MARKS_FILE, TERMS_FILE, ROUND_FILE, PUBLISHED_FILE = COPIES
+SEED_FILE, PLAYERS_FILE, TERMS_FILE, ROUND_FILE, PUBLISHED_FILE = COPIES
 COPIED_WITH_TERMS = {"kind", "terms", "file", "game_code", "keys"}
 
 
 class Proposal(BaseModel):
-    """What came of asking the coach once, retries included."""
+    """The outcome of asking the coach model once for better standing orders, retries included."""
 
     coach: str
     # The number of the version that it was to rewrite. The original is 0.
     parent: int
-    # None if it gave nothing that could be used, and then `trouble` says why.
+    # The new orders, or None if the coach gave nothing usable. `trouble` then says why.
     orders: str | None
     trouble: str = ""
     dollars: float
 
 
 class SearchTest(BaseModel):
-    """It is on record before its first match, so that a kill cannot change its terms or win it a second draw."""
+    """The terms of one test of improved standing orders against the original ones.
 
-    # That of the run which began it.
+    They are stored before the test's first match, so that killing the run cannot change them or win a second try.
+    """
+
+    # The budget of the run that began the test.
     budget: Limits
     version: int
     most_seeds: int
@@ -55,7 +57,7 @@ class SearchTest(BaseModel):
 
 
 class SearchRecord(BaseModel):
-    """The course of an improvement so far. A later run goes through it again, and then goes on."""
+    """The history of a search for better standing orders. A later run retraces it, and then continues."""
 
     format: int = Field(SEARCH_FORMAT, le=SEARCH_FORMAT)
     seed: int
@@ -63,7 +65,7 @@ class SearchRecord(BaseModel):
     rounds: int
     proposals: list[Proposal] = []
     tests: list[SearchTest] = []
-    # The coach and the limits of the last run, if that came to its end.
+    # The coach and the limits of the last run, if that run finished.
     ended_with: tuple[str, Limits] | None = None
 
 
@@ -85,10 +87,10 @@ class Terms(BaseModel):
 
 
 class Dropped(BaseModel):
-    """Why a player is played no further. The reason completes "it ...", and may be published."""
+    """Why a player gets no more matches. `reason` is a phrase to follow the player's name, and may be published."""
 
     reason: str
-    # It may quote the player's own exception, so it is not for the public.
+    # The detail may quote the player's own exception, so it is never published.
     detail: str = ""
 
     def __str__(self) -> str:
@@ -103,7 +105,7 @@ class Refusal(BaseModel):
 
 
 class Round(BaseModel):
-    """It holds the seed, so it is a secret until the round is published."""
+    """The stored record of one round of a competition. It holds the seed, so it is secret until it is published."""
 
     format: int = Field(ROUND_FORMAT, le=ROUND_FORMAT)
     seed: int
@@ -126,7 +128,7 @@ class Round(BaseModel):
 
     @property
     def sealed(self) -> str:
-        """The text whose hash is announced. Without the salt, the hash would give a seed of 53 bits away."""
+        """Returns the text whose hash is announced. Without the salt, the hash would give a seed of 53 bits away."""
         return f"{self.seed}:{self.salt}"
 
     @property
@@ -148,7 +150,7 @@ class State(BaseModel):
     # Whether it was begun with --fresh.
     fresh: bool = False
     schedule: Schedule | None = None
-    # Whether the last run played all that it ever will. That is less than the schedule if a player was dropped.
+    # Whether the last run played all that it ever will. If a player was dropped, that is not the whole schedule.
     ran_to_its_end: bool = False
     # The day on which a match was last played.
     date: str = ""
@@ -162,9 +164,9 @@ class State(BaseModel):
     dropped: dict[str, Dropped] = {}
     # By key, how many seats a model's player had in the schedule when it was given up on.
     written_off: dict[str, int] = {}
-    # A league that has had neither submissions nor a new round has none.
+    # The current round, or None if the league has had neither submissions nor a new round.
     round: Round | None = None
-    # Once its seeds are known, the keys of the players that it had then.
+    # The keys of the players that the league had when its seeds were published, or None until then.
     published: list[str] | None = None
     improvement: SearchRecord | None = None
     study: StudyRecord | None = None
@@ -190,7 +192,7 @@ def write_copies(state: State, folder: Path) -> None:
     if state.seed is not None:
         write_whole(folder / SEED_FILE, [f"{state.seed}\n"], secret=True)
     if state.known_players:
-        write_whole(folder / MARKS_FILE, [json.dumps(state.known_players)])
+        write_whole(folder / PLAYERS_FILE, [json.dumps(state.known_players)])
     if state.terms:
         write_whole(folder / TERMS_FILE, [state.model_dump_json(include=COPIED_WITH_TERMS)])
     if state.round:
@@ -200,7 +202,7 @@ def write_copies(state: State, folder: Path) -> None:
 
 
 def read_seed(folder: Path) -> int | None:
-    """None if the folder has no seed file, or a damaged one."""
+    """Returns the seed in the folder's seed file, or None if that file is missing or damaged."""
     try:
         seed = int((folder / SEED_FILE).read_bytes())
     except (OSError, ValueError):

@@ -16,16 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from cogpit.players.kinds import SCRIPTED
 from cogpit.store.database import Database, lock_folder
 from cogpit.store.migrations import FORMAT, upgrade
-from cogpit.store.results import (
-    MATCHES,
-    WASTED,
-    Damaged,
-    Effort,
-    efforts_in,
-    has_whole_replay,
-    match_folder,
-    parse_results,
-)
+from cogpit.store.results import MATCHES, WASTED, Damaged, Effort, efforts_in, match_folder, parse_results
 from cogpit.store.schedule import Schedule, Scheduled, seed_index_of
 from cogpit.store.state import read_state, write_copies, write_state
 from cogpit_referee.failures import Cause, Failure
@@ -39,7 +30,7 @@ _OWNER_ONLY = 0o600
 
 
 class Bought(NamedTuple):
-    """The stored answers of one seat in one match."""
+    """How many model answers are stored for one seat of an unfinished match, and what they cost."""
 
     match: str
     slot: int
@@ -52,7 +43,7 @@ def has_database(folder: Path) -> bool:
 
 
 class Store:
-    """`claim` and `read` open it. A change to its `state` is kept by `save`."""
+    """A run's folder and database. Open one with `claim` or `read`, and call `save` after changing its `state`."""
 
     def __init__(self, folder: Path, db: Database) -> None:
         self.folder = folder
@@ -62,13 +53,13 @@ class Store:
     @classmethod
     @contextlib.contextmanager
     def claim(cls, folder: Path) -> Iterator[Self]:
-        """For the one run that may change it now. An earlier format is upgraded, for good with the first change."""
+        """Locks the folder and opens its store for writing. An upgrade of its format is saved with the first change."""
         with lock_folder(folder, f"the matches in {folder} are being played by another run"):
             (folder / MATCHES).mkdir(exist_ok=True)
             (folder / DATABASE).touch(_OWNER_ONLY)
             (folder / DATABASE).chmod(_OWNER_ONLY)
             with contextlib.closing(Database(folder / DATABASE)) as db:
-                needs_upgrade = _is_earlier(db)
+                needs_upgrade = _needs_upgrade(db)
                 db.run("PRAGMA journal_mode = WAL")
                 db.run("PRAGMA synchronous = NORMAL")
                 if needs_upgrade:
@@ -78,12 +69,12 @@ class Store:
     @classmethod
     @contextlib.contextmanager
     def read(cls, folder: Path) -> Iterator[Self]:
-        """It changes nothing in the folder. A league that does not exist is read as an empty one."""
+        """Opens the folder's store without changing anything on disk. A run that does not exist reads as empty."""
         path = folder / DATABASE
         with contextlib.ExitStack() as stack:
             db = Database(path, opened_at=stack.enter_context(_readable(path)))
             stack.callback(db.close)
-            if _is_earlier(db):
+            if _needs_upgrade(db):
                 db = stack.enter_context(contextlib.closing(db.copy_in_memory()))
                 upgrade(db, folder)
             yield cls(folder, db)
@@ -102,14 +93,13 @@ class Store:
         return self.state.schedule
 
     def matches_missing(self) -> int:
-        """How many matches a run would still have to play."""
+        """Returns how many matches a run would still have to play."""
         if self.state.ran_to_its_end:
             return 0
         schedule = self.schedule
         seeds = schedule.most_seeds or schedule.seeds
-        played = sum(
-            (seed_index_of(match) or 0) < seeds for match in self.recorded() if schedule.cells_of_match(match)
-        )
+        scheduled = filter(schedule.cells_of_match, self.recorded())
+        played = sum((seed_index_of(match) or 0) < seeds for match in scheduled)
         return seeds * schedule.matches_per_seed - played
 
     def is_finished(self) -> bool:
@@ -121,13 +111,13 @@ class Store:
         return bool(self._db.run("SELECT 1 FROM results LIMIT 1"))
 
     def has_begun(self) -> bool:
-        """Whether any match has been started, even if the database has since been lost."""
+        """Returns whether any match has been started, even if the database has since been lost."""
         return self.has_results() or any((self.folder / MATCHES).glob("*"))
 
     def set_all_aside(self) -> Path:
-        """Forgets every match. Gives the folder in which they can still be looked at."""
+        """Forgets every match, and moves their files to a new folder, whose path it returns."""
         places = (self.folder / f"{MATCHES}-under-earlier-rules-{number}" for number in itertools.count(1))
-        place = next(each for each in places if not each.exists())
+        place = next(path for path in places if not path.exists())
         self.forget(self.recorded())
         self._db.run("DELETE FROM sittings")
         (self.folder / MATCHES).rename(place)
@@ -135,7 +125,7 @@ class Store:
         return place
 
     def was_a_false_start(self) -> bool:
-        """Whether a player's first match was wasted, and only baselines have played any other. Its terms may change."""
+        """Returns whether a player's first match was wasted and only baselines have results, so terms may change."""
         if not any((self.folder / MATCHES).glob(f"*{WASTED}")):
             return False
         with contextlib.suppress(Damaged):
@@ -144,11 +134,11 @@ class Store:
         return False
 
     def recorded(self) -> list[str]:
-        """The ids of the matches that have a result."""
+        """Returns the ids of the matches that have a result."""
         return [match for (match,) in self._db.run("SELECT match FROM results")]
 
     def played(self, schedule: Schedule) -> Iterator[tuple[Scheduled, Results]]:
-        """The schedule's matches that have a result, in its order."""
+        """Yields each match of the schedule that has a result, with that result, in the schedule's order."""
         indexes = set(map(seed_index_of, self.recorded()))
         for index in filter(indexes.__contains__, range(schedule.seeds)):
             for scheduled in schedule.matches_of(index):
@@ -160,16 +150,10 @@ class Store:
             return parse_results(text, f"the result of match {match} in {self._db.path}")
         return None
 
-    def is_whole(self, match: str) -> bool:
-        """Whether its result can be read, and it still has its replay."""
-        with contextlib.suppress(Damaged):
-            return self.results(match) is not None and has_whole_replay(match_folder(self.folder, match))
-        return False
-
     def efforts(self, match: str) -> dict[int, Effort]:
-        """By slot, for the seats that are no baselines."""
+        """Returns each seat's time and retries in that match, by slot. Baselines are left out."""
         for (text,) in self._db.run("SELECT efforts FROM efforts WHERE match = ?", match):
-            with contextlib.suppress(ValidationError):  # they decide no rank
+            with contextlib.suppress(ValidationError):  # no rank depends on them
                 return _efforts_type().validate_json(text)
         return {}
 
@@ -187,20 +171,20 @@ class Store:
                 self._db.run("DELETE FROM results WHERE match = ?", match)
                 self._db.run("DELETE FROM answers WHERE match = ?", match)
 
-    # In which run of a study each match was begun.
+    # Sittings: which run of a study, counted from 1, began each match.
 
     def note_begun(self, match: str, sitting: int) -> None:
         self._db.run("INSERT OR IGNORE INTO sittings VALUES (?, ?)", match, sitting)
 
     def sitting_of(self, match: str) -> int:
-        """It is 0 if that is unknown."""
+        """Returns the number of the study's run in which that match was begun, or 0 if that is unknown."""
         rows = self._db.run("SELECT sitting FROM sittings WHERE match = ?", match)
         return int(rows[0][0]) if rows else 0
 
     # The answers of models, and the dollars.
 
     def keep_answer(self, match: str, key: str, delivery: Delivery, cost: float) -> None:
-        """Until its match has a result, so that playing that again up to here costs nothing."""
+        """Stores a model's answer until its match has a result, so that restarting the match does not pay again."""
         outcome, failure = delivery.outcome, delivery.failure
         assert outcome
         facts = [
@@ -211,37 +195,30 @@ class Store:
             *delivery.wasted,
             outcome.served,
         ]
+        row = match, key, json.dumps(facts), outcome.body, cost
         with self._db.transaction():
-            self._db.run(
-                "REPLACE INTO answers VALUES (?, ?, ?, ?, ?)",
-                match,
-                key,
-                json.dumps(facts),
-                outcome.body,
-                cost,
-            )
+            self._db.run("REPLACE INTO answers VALUES (?, ?, ?, ?, ?)", *row)
 
     def answer(self, match: str, key: str) -> Delivery | None:
-        for facts, body in self._db.run(
-            "SELECT facts, body FROM answers WHERE match = ? AND call = ?", match, key
-        ):
-            with contextlib.suppress(ValueError, TypeError):  # one that is damaged is bought again
+        rows = self._db.run("SELECT facts, body FROM answers WHERE match = ? AND call = ?", match, key)
+        for facts, body in rows:
+            with contextlib.suppress(ValueError, TypeError):  # a damaged answer is paid for again
                 status, tokens, seconds, blame, *earlier = json.loads(facts)
                 served = earlier.pop() if earlier and isinstance(earlier[-1], str) else ""
                 outcome = Outcome(status, bytes(body), tokens and Tokens(*tokens), served=served)
                 failure = blame and Failure(Cause(blame[0]), blame[1])
-                wasted = tuple(each and Tokens(*each) for each in earlier)
+                wasted = tuple(used and Tokens(*used) for used in earlier)
                 return Delivery(outcome, seconds, failure, bool(blame), wasted, from_cache=True)
         return None
 
     def answers_bought(self) -> list[Bought]:
-        """For each seat that has stored answers, which is only in a match with no result."""
+        """Returns the count and cost of each seat's stored answers. Only matches with no result have any."""
         # A call's key begins with its slot.
         by_seat = "SELECT match, CAST(call AS INTEGER) AS slot, count(*), total(cost) FROM answers GROUP BY match, slot"
         return [Bought(*row) for row in self._db.run(by_seat)]
 
     def spent(self) -> float:
-        """The dollars that all its runs have booked."""
+        """Returns the dollars that all runs in this folder have booked."""
         return float(self._db.run("SELECT total(spent) FROM purse")[0][0])
 
     def save_spent(self, dollars: float) -> None:
@@ -251,7 +228,7 @@ class Store:
 
 @contextlib.contextmanager
 def _readable(path: Path) -> Iterator[Path | str]:
-    """Where the database can be opened. SQLite writes beside one even to read it, so that may be a copy."""
+    """Yields where the database can be opened. SQLite writes even to read, so a read-only one is copied first."""
     if not os.path.isfile(path):
         yield ":memory:"
     elif os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):
@@ -263,8 +240,8 @@ def _readable(path: Path) -> Iterator[Path | str]:
             yield Path(folder, path.name)
 
 
-def _is_earlier(db: Database) -> bool:
-    """Whether it needs an upgrade. A format that is newer than today's is a Mistake."""
+def _needs_upgrade(db: Database) -> bool:
+    """Returns whether the database needs an upgrade. Raises a Mistake if its format is newer than this Cogpit's."""
     if db.format > FORMAT:
         raise Mistake(
             f"the league in {db.path.parent} has format {db.format}, newer than this Cogpit's; upgrade Cogpit"
