@@ -1,4 +1,4 @@
-"""A player that is a container of ours: sealed as in `compose.yaml`, and with no network at all."""
+"""Runs players in containers that are locked down as in `compose.yaml` and have no network, and watches the disk."""
 
 import asyncio
 import contextlib
@@ -22,7 +22,7 @@ from cogpit_player.subprocesses import watchdog
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.faults import Fault
 
-# With the value "lines", it says that an image speaks JSON lines.
+# An image that has this label with the value "lines" speaks JSON lines.
 PROTOCOL_LABEL = "cogpit.protocol"
 # Docker gives every container the proxies of its config.json, passwords and all, unless each is set.
 PROXY_VARIABLES = [
@@ -41,10 +41,10 @@ SEALED = (
     *(f"--env={name}=" for name in PROXY_VARIABLES),
 )
 
-# The statuses with which the watch ends.
+# The exit statuses of the program that `watching_disk` runs.
 HAS_GROWN, IS_NEARLY_FULL = 3, 4
 LEAST_FREE_BYTES = 500 * 10**6
-_PROGRAM = f"""
+_DISK_WATCHER = f"""
 import shutil, sys, time
 least = shutil.disk_usage("/").free - int(sys.argv[1])
 while (free := shutil.disk_usage("/").free) > max(least, {LEAST_FREE_BYTES}):
@@ -57,11 +57,11 @@ class Container(Server):
     exit_grace = 5.0
 
     def __init__(
-        self, name: str, address: str, status: asyncio.Future[int], log: CappedLog, way_in: tunnel.Tunnel
+        self, name: str, address: str, status: asyncio.Future[int], log: CappedLog, relay: tunnel.Tunnel
     ) -> None:
         super().__init__(address, status, log)
         self._name = name
-        self._tunnel = way_in
+        self._tunnel = relay
 
     def gateway_url(self, port: int) -> str:
         self._tunnel.destination = port
@@ -75,7 +75,7 @@ class Container(Server):
 
 
 async def _ending_of(name: str) -> Ending | None:
-    # This raises if the engine has gone, and the match then has no result.
+    # This raises if Docker has gone, and the match then has no result.
     state = await asyncio.to_thread(docker.container_state, name)
     if state["OOMKilled"]:
         return Fault.OUT_OF_MEMORY, f"ran out of memory (SEAT_MEMORY is {_memory()})"
@@ -105,7 +105,7 @@ async def container(
 
 @contextlib.contextmanager
 def _lines_container(reference: str, options: Sequence[str]) -> Iterator[Command]:
-    """It needs no relay, since its standard input and output are the only way in and out."""
+    """Creates a JSON-lines player's container, and yields the command that starts it. Its pipes need no relay."""
     with created(reference, ["--interactive", *options]) as name:
         yield Command(["docker", "start", "--attach", "--interactive", name], partial(_ending_of, name))
 
@@ -120,25 +120,24 @@ async def _server(
     settings = [f"--env={key}={as_utf8(value)}" for key, value in variables.items()]
     async with contextlib.AsyncExitStack() as stack:
         name = stack.enter_context(created(reference, [*settings, *options]))
-        status = stack.enter_context(
-            running(["docker", "start", "--attach", name], seat_environment(), output)
-        )
+        status = stack.enter_context(_attached(name, output))
         while not status.done() and not (await asyncio.to_thread(docker.container_state, name))["Running"]:
             await asyncio.sleep(0.05)
         if status.done() and (why := docker.container_state(name)["Error"]):
             raise Mistake(f"the image {reference} cannot start: {why}")
-        way_in = await stack.enter_async_context(_relay(name, relay_image))
-        server = await asyncio.start_server(way_in.accept, "127.0.0.1", 0)
+        relay = await stack.enter_async_context(_relay(name, relay_image))
+        server = await asyncio.start_server(relay.accept, "127.0.0.1", 0)
         stack.callback(server.close)
-        yield Container(name, f"127.0.0.1:{server.sockets[0].getsockname()[1]}", status, output, way_in)
+        yield Container(name, f"127.0.0.1:{server.sockets[0].getsockname()[1]}", status, output, relay)
+
+
+def _attached(name: str, log: CappedLog) -> contextlib.AbstractContextManager[asyncio.Future[int]]:
+    return running(["docker", "start", "--attach", name], seat_environment(), log)
 
 
 def _limits(config: Mapping[str, Any], reference: str) -> list[str]:
-    options = [
-        f"--memory={_memory()}",
-        f"--memory-swap={_memory()}",
-        f"--cpus={os.environ.get('SEAT_CPUS') or 1}",
-    ]
+    memory, cpus = _memory(), os.environ.get("SEAT_CPUS") or 1
+    options = [f"--memory={memory}", f"--memory-swap={memory}", f"--cpus={cpus}"]
     # The engine would put a VOLUME on its own disk, with no limit.
     for path in {"/tmp", *map(posixpath.normpath, config.get("Volumes") or ())}:
         if not path.startswith("/") or ":" in path:
@@ -149,22 +148,15 @@ def _limits(config: Mapping[str, Any], reference: str) -> list[str]:
 
 @contextlib.contextmanager
 def created(reference: str, options: Sequence[str]) -> Iterator[str]:
-    """Gives the container's name, and removes it afterwards with any relay. The last of the options is its image.
+    """Creates a container and yields its name, then removes it and any relay. The last option is the image.
 
-    It is not made in a thread: Ctrl-C must not clean up before the container exists.
+    This blocks and does not use a thread, so that Ctrl-C cannot clean up before the container exists.
     """
     name = f"cogpit-seat-{secrets.token_hex(6)}"
     with watchdog(f"docker rm --force --volumes {name}-relay {name}", seat_environment()):
         try:
-            docker.run(
-                "create",
-                f"--name={name}",
-                docker.owner_label(),
-                "--network=none",
-                "--init",
-                *SEALED,
-                *options,
-            )
+            common = [f"--name={name}", docker.owner_label(), "--network=none", "--init", *SEALED]
+            docker.run("create", *common, *options)
         except EngineError as error:
             docker.run("version")  # if the engine itself is down, say that instead
             raise Mistake(
@@ -175,7 +167,10 @@ def created(reference: str, options: Sequence[str]) -> Iterator[str]:
 
 @contextlib.asynccontextmanager
 async def _relay(seat: str, image: str) -> AsyncIterator[tunnel.Tunnel]:
-    """If the seat has exited already, so does the relay, and the tunnel turns every connection away."""
+    """Starts a relay container that shares the seat's network, and yields the tunnel through it.
+
+    If the seat has exited already, so does the relay, and the tunnel turns every connection away.
+    """
     options = [f"--name={seat}-relay", docker.owner_label(), f"--network=container:{seat}", "--memory=128m"]
     program = ["--entrypoint=python", image, "-I", "-c", Path(tunnel.__file__).read_text(encoding="utf-8")]
     with contextlib.suppress(EngineError):
@@ -190,10 +185,10 @@ async def _relay(seat: str, image: str) -> AsyncIterator[tunnel.Tunnel]:
             env=seat_environment(),
             process_group=0,
         )
-    way_in = tunnel.Tunnel(*await asyncio.open_unix_connection(sock=ours), inside=False)
-    carrying = asyncio.create_task(way_in.run())
+    relay = tunnel.Tunnel(*await asyncio.open_unix_connection(sock=ours), inside=False)
+    carrying = asyncio.create_task(relay.run())
     try:
-        yield way_in
+        yield relay
     finally:
         carrying.cancel()
         process.kill()
@@ -202,12 +197,10 @@ async def _relay(seat: str, image: str) -> AsyncIterator[tunnel.Tunnel]:
 
 @contextlib.asynccontextmanager
 async def watching_disk(most_bytes: int) -> AsyncIterator[asyncio.Future[int]]:
-    """Gives its status to come, which it has once so many more bytes are in use."""
+    """Yields a future that gets HAS_GROWN once Docker's disk holds `most_bytes` more, or else IS_NEARLY_FULL."""
     image = await asyncio.to_thread(docker.relay_image, NOBODY)
     with (
-        created(image, ["--entrypoint=python", image, "-I", "-c", _PROGRAM, str(most_bytes)]) as name,
-        running(
-            ["docker", "start", "--attach", name], seat_environment(), CappedLog(Path(os.devnull))
-        ) as status,
+        created(image, ["--entrypoint=python", image, "-I", "-c", _DISK_WATCHER, str(most_bytes)]) as name,
+        _attached(name, CappedLog(Path(os.devnull))) as status,
     ):
         yield status

@@ -1,4 +1,4 @@
-"""The Docker engine, by way of its command, which knows the user's contexts and logins."""
+"""Inspects, pulls and copies images with the `docker` command, which knows the user's contexts and logins."""
 
 import contextlib
 import hashlib
@@ -13,7 +13,6 @@ import tempfile
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from cogpit.launch import docker
 from cogpit.launch.processes import seat_environment
 from cogpit.listener import Listener
 from cogpit_referee.mistakes import Mistake
@@ -25,11 +24,11 @@ PULL_SECONDS = 1800
 
 
 class EngineError(OSError):
-    """The engine failed, which is no player's fault."""
+    """Raised when Docker itself fails, which is no player's fault."""
 
 
 def run(*arguments: str, seconds: float = COMMAND_SECONDS) -> str:
-    """What the docker command prints."""
+    """Runs `docker` with those arguments, and returns what it prints. Raises EngineError if it fails."""
     try:
         done = subprocess.run(
             ["docker", *arguments],
@@ -54,7 +53,7 @@ def container_state(name: str) -> Any:
 
 
 def image_id(reference: str, listener: Listener) -> str:
-    """Pulls the image if the engine lacks it, and makes sure that it can run here."""
+    """Returns the image's id, pulling it if need be. Raises a Mistake if it was built for another kind of CPU."""
     cpu = run("version", "--format={{.Server.Arch}}")
     inspect = ("image", "inspect", "--format={{.Id}} {{.Architecture}}", "--", reference)
     try:
@@ -75,14 +74,11 @@ def image_id(reference: str, listener: Listener) -> str:
 
 
 def content_of(reference: str) -> str:
-    """A digest of the image's layers and settings. Unlike its id, that is the same after a rebuild from the cache."""
+    """Returns a digest of the image's layers and settings. Unlike its id, that survives a rebuild from the cache."""
     (image,) = json.loads(run("image", "inspect", "--", reference))
-    settings = {
-        key: value for key, value in image["Config"].items() if value and key not in ("Image", "Hostname")
-    }
-    return hashlib.sha256(
-        json.dumps([image["RootFS"].get("Layers"), settings], sort_keys=True).encode()
-    ).hexdigest()
+    config, layers = image["Config"], image["RootFS"].get("Layers")
+    settings = {key: value for key, value in config.items() if value and key not in ("Image", "Hostname")}
+    return hashlib.sha256(json.dumps([layers, settings], sort_keys=True).encode()).hexdigest()
 
 
 def has_image(reference: str) -> bool:
@@ -90,7 +86,7 @@ def has_image(reference: str) -> bool:
 
 
 def config_of(image: str) -> Any:
-    """What its Dockerfile declares, such as its labels and volumes."""
+    """Returns what the image's Dockerfile declares, such as its labels and volumes."""
     return json.loads(run("image", "inspect", "--format={{json .Config}}", image))
 
 
@@ -99,7 +95,7 @@ def base_image() -> str:
 
 
 def relay_image(listener: Listener) -> str:
-    """Any image with Python will do for the tunnel."""
+    """Returns the id of the image that runs a seat's relay, pulling it if need be. Any image with Python will do."""
     try:
         return image_id(base_image(), listener)
     except Mistake as mistake:
@@ -141,9 +137,9 @@ class SavedImage(NamedTuple):
 
 
 def save(reference: str, folder: Path) -> SavedImage:
-    """Images that are saved in one folder share the files of their common layers."""
+    """Exports the image's layers to files in the folder. Images saved in one folder share their common layers."""
     with tempfile.NamedTemporaryFile(dir=folder) as whole:
-        docker.run("save", f"--output={whole.name}", "--", reference, seconds=docker.PULL_SECONDS)
+        run("save", f"--output={whole.name}", "--", reference, seconds=PULL_SECONDS)
         with tarfile.open(whole.name) as archive:
             manifest = json.load(_member(archive, "manifest.json"))[0]
             config = _member(archive, manifest["Config"]).read()
@@ -163,27 +159,25 @@ def _member(archive: tarfile.TarFile, name: str) -> IO[bytes]:
 
 
 def layers_here(digests: list[str]) -> int:
-    """How many of them, from the bottom, this engine has in some image."""
-    images = set(docker.run("images", "--quiet").split())
-    stacks = docker.run("image", "inspect", "--format={{json .RootFS.Layers}}", *images) if images else ""
+    """Returns how many of those layers, counted from the bottom, this machine's Docker already has in one image."""
+    images = set(run("images", "--quiet").split())
+    stacks = run("image", "inspect", "--format={{json .RootFS.Layers}}", *images) if images else ""
     known = [json.loads(stack) or [] for stack in stacks.splitlines()]
     counts = range(len(digests), 0, -1)
-    return next((count for count in counts if any(each[:count] == digests[:count] for each in known)), 0)
+    return next((count for count in counts if any(layers[:count] == digests[:count] for layers in known)), 0)
 
 
 def write_archive(image: SavedImage, without: int, file: IO[bytes]) -> None:
-    """As `docker load` takes it, with so many of the lowest layers left out."""
+    """Writes the image as an archive for `docker load`, leaving out its `without` lowest layers."""
     has_a_tag = ":" in image.reference.rpartition("/")[2]
     manifest = {
         "Config": "config.json",
         "RepoTags": [image.reference if has_a_tag else f"{image.reference}:latest"],
         "Layers": [path.name for path in image.files],
     }
+    metadata = {"manifest.json": json.dumps([manifest]).encode(), "config.json": image.config}
     with tarfile.open(fileobj=file, mode="w") as archive:
-        for name, content in {
-            "manifest.json": json.dumps([manifest]).encode(),
-            "config.json": image.config,
-        }.items():
+        for name, content in metadata.items():
             entry = tarfile.TarInfo(name)
             entry.size = len(content)
             archive.addfile(entry, io.BytesIO(content))

@@ -1,4 +1,4 @@
-"""A player's log, which cannot fill the disk."""
+"""Defines a player that Cogpit has started, the seats that it gives, and its log, whose size is capped."""
 
 import asyncio
 import contextlib
@@ -18,7 +18,7 @@ from cogpit_referee.seats.seat import Occupant, Seat
 
 LOG_CAP = 1024 * 1024
 
-# The kind of fault, and what it was.
+# How a player ended: the kind of fault, and its description.
 Ending = tuple[Fault, str]
 
 
@@ -29,7 +29,7 @@ class CappedLog:
         self._lock = threading.RLock()
 
     def move_to(self, path: Path) -> None:
-        """For a player that goes on to another match. What it has printed so far stays with the last one."""
+        """Sends further output to a new log, for the player's next match. Earlier output stays in the old log."""
         with self._lock:
             while self._output and not self.was_cut and _is_ready(self._output, 0) and self._copy_a_chunk():
                 pass
@@ -40,7 +40,7 @@ class CappedLog:
         return self._room <= 0
 
     def copy(self, output: io.BufferedReader) -> None:
-        """Until the output ends."""
+        """Copies a player's output into the log, and blocks until that output ends."""
         self._output = output
         with output:
             while self._output and _is_ready(output, None):
@@ -51,7 +51,7 @@ class CappedLog:
                     time.sleep(0.001)  # draining an endless log must not occupy the referee
 
     def _copy_a_chunk(self) -> bool:
-        """False at the end of the output."""
+        """Copies one chunk of the output into the log. Returns False if the output has ended."""
         assert self._output
         if chunk := os.read(self._output.fileno(), 65536):
             self.write(chunk)
@@ -63,7 +63,7 @@ class CappedLog:
             self._room -= len(chunk)
         if room <= 0:
             return
-        # A full disk is the referee's to report, and a pipe must be drained all the same.
+        # The referee reports a full disk, and the pipe must be drained even then.
         with contextlib.suppress(OSError), self.path.open("ab") as file:
             file.write(chunk[:room])
             if len(chunk) >= room:
@@ -71,7 +71,7 @@ class CappedLog:
 
 
 def _is_ready(output: io.BufferedReader, milliseconds: int | None) -> bool:
-    """Whether a read would return at once. With None it waits until that is so."""
+    """Returns whether the output can be read, after waiting up to that long. With None, it waits until it can."""
     poll = select.poll()
     poll.register(output, select.POLLIN)
     return bool(poll.poll(milliseconds))
@@ -86,21 +86,21 @@ class Launched(ABC):
 
     @abstractmethod
     def move_log_to(self, path: Path) -> None:
-        """For a player that goes on to another match."""
+        """Sends the player's further output to that file, when the player goes on to another match."""
 
     @abstractmethod
     def seat(self, occupant: Occupant, *, dismiss: bool) -> Seat:
-        """With `dismiss`, the player is told to exit when that seat closes."""
+        """Returns a new seat that this player plays. With `dismiss`, the player is told to exit when it closes."""
 
     async def ending(self) -> Ending | None:
-        """How it ended, or None if it runs on."""
+        """Returns how the player's process or container ended, or None if it is still running."""
         return None
 
 
 class Server(Launched):
-    """A running gRPC player: where it listens, its exit status to come, and its log."""
+    """A running gRPC player, with its address, a future for its exit status, and its log."""
 
-    # How long after its stream breaks the news of its exit may take.
+    # The seconds to wait for the player's exit status after its stream breaks.
     exit_grace = 0.5
 
     def __init__(self, address: str, status: asyncio.Future[int], log: CappedLog) -> None:
@@ -119,14 +119,14 @@ class Server(Launched):
         self.log.move_to(path)
 
     def seat(self, occupant: Occupant, *, dismiss: bool) -> Seat:
-        return _ServersSeat(occupant, self, dismiss=dismiss)
+        return _ServerSeat(occupant, self, dismiss=dismiss)
 
     async def ending(self) -> Ending | None:
         return (Fault.EXITED, how_it_ended(self.status.result())) if self.status.done() else None
 
 
-class _ServersSeat(RemoteSeat):
-    """Adds how the player ended to the seat's faults."""
+class _ServerSeat(RemoteSeat):
+    """The seat of a gRPC player that Cogpit started. If the player exits early, the seat records that as a fault."""
 
     def __init__(self, occupant: Occupant, player: Server, *, dismiss: bool) -> None:
         super().__init__(occupant, player.address, dismiss=dismiss)

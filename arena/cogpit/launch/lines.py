@@ -1,4 +1,4 @@
-"""A seat whose player is a JSON-lines program, as a process or in a container of ours."""
+"""Seats a JSON-lines program, which Cogpit runs as a process or in a container."""
 
 import asyncio
 import contextlib
@@ -22,19 +22,19 @@ POLL_SECONDS = 0.01
 
 
 class Command(NamedTuple):
-    """What runs the program for one match."""
+    """The command that runs a JSON-lines program for one match."""
 
     words: Sequence[str]
-    # Set if the command only passes lines on, as `docker start` does. It tells how the program itself ended.
+    # Returns how the program itself ended. It is set if the command only passes lines on, as `docker start` does.
     ending: Callable[[], Awaitable[Ending | None]] | None = None
 
 
-# It makes all that one run of the program needs, and removes that afterwards.
+# A function whose context sets up one run of the program, yields its command, and cleans up afterwards.
 Preparation = Callable[[], contextlib.AbstractContextManager[Command]]
 
 
 class LinesLauncher(Launched):
-    """Each of its seats starts the program anew."""
+    """A JSON-lines player, whose program is started anew for each seat."""
 
     can_play_on = True
 
@@ -64,15 +64,14 @@ class _LinesSeat(Seat):
         self._open: dict[int, tuple[AskKind, asyncio.Future[Reply]]] = {}
         self._answered: set[int] = set()
         self._was_in_time = False
-        # Whether it was wanted after it had gone. One that exits after its last answer has done no wrong.
+        # Whether the program was asked anything after it had gone. Exiting after the last answer is no fault.
         self._was_missed = False
 
     async def open(self, start: wire.Start, gateway_port: int | None) -> None:
         self._command = command = self._stack.enter_context(self._prepare())
         with starting(command.words):
-            self._program = self._stack.enter_context(
-                lines_program(command.words, seat_environment(self._withheld), start, self._log)
-            )
+            program = lines_program(command.words, seat_environment(self._withheld), start, self._log)
+            self._program = self._stack.enter_context(program)
         self._listening = asyncio.create_task(self._listen(self._program))
         self._stack.callback(self._listening.cancel)
         self.admit(ready(self.label, json_lines=True))
@@ -106,7 +105,7 @@ class _LinesSeat(Seat):
         note_a_long_log(self, self._log)
 
     async def _started(self, reply: asyncio.Future[Reply]) -> None:
-        """It has started once it has read its ask. Behind another command, only its answer shows that."""
+        """Waits until the program has read its first ask. In a container, only its answer can show that."""
         assert self._program
         while not reply.done() and (self._command.ending or self._program.has_unread_input()):
             await asyncio.wait([reply], timeout=POLL_SECONDS)

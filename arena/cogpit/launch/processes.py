@@ -1,4 +1,4 @@
-"""A player that is a process of ours."""
+"""Starts a player as a process, on a free port and with an environment that holds none of the run's secrets."""
 
 import asyncio
 import contextlib
@@ -17,24 +17,21 @@ from cogpit_referee.mistakes import Mistake
 
 BUILT_IN = (sys.executable, "-P", "-X", "utf8", "-m", "cogpit_player")
 
-# The system gives none of these to an outgoing connection, which could take one before its player listens.
+# The system never gives these ports to outgoing connections, which could take one before its player listens.
 _PORTS = range(20_000, 32_000)
-# The default provider's key, the seed, and who sits in the other seats.
+# Players do not get variables with these prefixes: the default provider's key, the seed, and the other seats.
 _WITHHELD = ("ANTHROPIC_", "PLAYER_", "SEAT", "SEED", "PLAY_ARGS", "MAKEFLAGS", "MAKEOVERRIDES")
 
 _BOM = b"\xef\xbb\xbf"
 
 
 def seat_environment(withheld: Collection[str] = ()) -> dict[str, str]:
-    return {
-        name: value
-        for name, value in os.environ.items()
-        if not (name.startswith(_WITHHELD) or name in withheld)
-    }
+    variables = os.environ.items()
+    return {name: value for name, value in variables if not (name.startswith(_WITHHELD) or name in withheld)}
 
 
 def _no_proxy_for_loopback() -> dict[str, str]:
-    """So that a bot's HTTP client, which may heed the user's proxy, reaches the gateway directly."""
+    """Returns variables that exempt 127.0.0.1 from the user's proxy, so that a bot reaches the gateway directly."""
     proxies = urllib.request.getproxies_environment()
     exempt = proxies.pop("no", "")
     if not proxies or exempt == "*":
@@ -43,13 +40,13 @@ def _no_proxy_for_loopback() -> dict[str, str]:
 
 
 def as_utf8(text: str) -> str:
-    """The string that reaches another process as this text in UTF-8, whatever the locale."""
+    """Returns the string to pass to another process so that it receives this text in UTF-8, whatever the locale."""
     return os.fsdecode(text.encode())
 
 
 @contextlib.contextmanager
 def free_port() -> Iterator[int]:
-    """A free TCP port. Its UDP twin is held meanwhile, so that no other match can pick it too."""
+    """Yields a free TCP port. The UDP port of that number is held meanwhile, so that no other match picks it."""
     while True:
         with socket.socket(type=socket.SOCK_DGRAM) as claim, socket.socket() as trial:
             try:
@@ -64,7 +61,7 @@ def free_port() -> Iterator[int]:
 
 @contextlib.contextmanager
 def starting(command: Sequence[str]) -> Iterator[None]:
-    """For the block that starts it. A Mistake says why it cannot start."""
+    """Wraps the block that starts the command, and raises a Mistake that says why if the command cannot start."""
     if flaw := flaw_in_first_line(command[0]):
         raise Mistake(f"cannot start the command {command[0]!r}: {flaw}")
     try:
@@ -77,7 +74,7 @@ def starting(command: Sequence[str]) -> Iterator[None]:
 def running(
     command: Sequence[str], environment: Mapping[str, str], log: CappedLog
 ) -> Iterator[asyncio.Future[int]]:
-    """Runs a command with its output in a capped log, and gives its exit status to come."""
+    """Runs a command for the block, with its output in a capped log, and yields a future for its exit status."""
     with contextlib.ExitStack() as stack:
         with starting(command):
             status = stack.enter_context(supervised(command, environment, log.copy))
@@ -88,7 +85,7 @@ def running(
 async def process(
     command: Sequence[str], variables: Mapping[str, str], log: Path, withheld: Collection[str]
 ) -> AsyncIterator[Server]:
-    """A player that is told, by its variables, to listen on a free port."""
+    """Runs a gRPC player as a process for the block. Its environment variables tell it a free port to listen on."""
     output = CappedLog(log)
     with free_port() as port:
         variables = {"PLAYER_HOST": "127.0.0.1", "PLAYER_PORT": str(port), **variables}
@@ -98,7 +95,7 @@ async def process(
 
 
 def flaw_in_first_line(program: str) -> str:
-    """What is wrong with the `#!` line of the program, and what to do. It is "" if nothing is, or there is none."""
+    """Returns what is wrong with the program's `#!` line and how to mend it, or "" if it is sound or absent."""
     try:
         with open(shutil.which(program) or program, "rb") as file:  # noqa: PTH123
             line = file.readline(256)
@@ -108,7 +105,7 @@ def flaw_in_first_line(program: str) -> str:
         return "it begins with a byte-order mark; save it as UTF-8 without one"
     if not line.startswith(b"#!") or not (words := line[2:].decode(errors="replace").split()):
         return ""
-    # After an option, the carriage return is the interpreter's business. After a name, it spoils the name.
+    # A carriage return after an option is left to the interpreter. After a name, it becomes part of that name.
     if line.endswith(b"\r\n") and not any(word.startswith("-") for word in words):
         return "its first line ends in CRLF, as Windows saves text; save it with LF line ends"
     if words[0].isascii() and not shutil.which(words[0]):

@@ -11,7 +11,7 @@ import itertools
 import struct
 import sys
 
-# Both on the seat's own loopback.
+# Both ports are on the seat container's own loopback.
 PLAYER_PORT = 50051
 GATEWAY_PORT = 50052
 MAX_CONNECTIONS = 64
@@ -22,7 +22,7 @@ _OPEN, _DATA, _CLOSE = range(3)
 
 class Tunnel:
     def __init__(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter, *, inside: bool) -> None:
-        # Where connections from the other end go, on this end's loopback. With None they are closed.
+        # The port on this end's loopback to which connections from the other end go. With None they are closed.
         self.destination: int | None = PLAYER_PORT if inside else None
         self._reader = reader
         self._writer = writer
@@ -35,7 +35,7 @@ class Tunnel:
         return self._writer.is_closing()
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """Takes a local connection through to the other end's destination."""
+        """Carries a new local connection through the tunnel, to the other end's destination port."""
         if len(self._ends) >= MAX_CONNECTIONS or self.closed:
             writer.close()
             return
@@ -44,7 +44,7 @@ class Tunnel:
         self._join(number, reader, writer)
 
     async def run(self) -> None:
-        """Until the other end goes."""
+        """Passes on the connections and data that come from the other end, until that end closes."""
         try:
             with contextlib.suppress(asyncio.IncompleteReadError):
                 while True:
