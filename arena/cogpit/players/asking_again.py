@@ -26,9 +26,9 @@ from cogpit_referee.replay.records import Records, log_path
 from cogpit_referee.replay.scorebook import Decision
 from cogpit_referee.seats.seat import Occupant
 
-# A program that tosses one coin in a match departs in the same way so many more times once in a thousand.
+# How often a differing seat is asked again. One coin toss would repeat this many times once in a thousand.
 REPEATS = 10
-# These may come of a busy machine, and so show nothing.
+# A busy machine can cause these failures, so they do not show that a player has changed.
 _BY_CHANCE = (Cause.TIMEOUT, Cause.AWAY)
 
 
@@ -38,18 +38,18 @@ class StoredSeat(NamedTuple):
 
 
 class Departure(NamedTuple):
-    """The first decision of a seat that is not what is on record."""
+    """The first decision at which a player, asked again, does not do what it did in a stored match."""
 
     seat: StoredSeat
     turn: int
-    # What it did this time, as text.
+    # What the player did this time, as text.
     instead: str
-    # False if that could be chance, or if the record does not hold all that it would take.
+    # False if the difference could be chance, or if the stored match lacks something that the check needs.
     is_certain: bool
 
 
 class _StoredModel:
-    """Stands for the model service. It has only the answers that one seat got, and costs nothing."""
+    """A stand-in for the model service, which gives back only the answers that one stored seat got, at no cost."""
 
     def __init__(self, seat: StoredSeat) -> None:
         self._answers = dict(stored_answers(*seat))
@@ -61,7 +61,7 @@ class _StoredModel:
         return all(self._answers.values())
 
     async def check(self, model: Model, users: str) -> None:
-        """There is nothing to check."""
+        """Does nothing, since no real model is called."""
 
     async def deliver(self, call: Call, on_send: Callable[[], None]) -> Delivery:
         if delivery := self._answers.get(call.key):
@@ -71,32 +71,31 @@ class _StoredModel:
 
 
 class Asker(NamedTuple):
-    """For one player, on the terms of its league."""
+    """Asks one player for the decisions of its stored matches again, under its league's limits."""
 
     occupant: Occupant
     access: Access
     allowance: Allowance
-    # Whether it is on a short clock, and so must have the machine to itself.
+    # Whether the player has short timeouts, and so must have the machine to itself.
     is_hurried: bool
 
     async def departure_in(self, seats: Sequence[StoredSeat], listener: Listener) -> Departure | None:
-        """A certain one if there is any. None if it does all that it did."""
+        """Returns a decision that differs from those stored seats, a certain one if possible, or None if none does."""
         waiting, found, done = iter(seats), list[Departure](), 0
+        unit = f"stored seats of {self.occupant.name} asked again"
 
         async def keep_asking(waiting: Iterator[StoredSeat]) -> None:
             nonlocal done
             for seat in waiting:
-                if any(each.is_certain for each in found):
+                if any(departure.is_certain for departure in found):
                     return
                 found.extend(filter(None, [await self._ask(seat)]))
                 done += 1
-                listener.progress(
-                    Progress(done, len(seats), f"stored seats of {self.occupant.name} asked again")
-                )
+                listener.progress(Progress(done, len(seats), unit))
 
         width = 1 if self.is_hurried or kind_of(self.occupant).trusted else cores()
         await asyncio.gather(*(keep_asking(waiting) for _ in range(width)))
-        return max(found, key=lambda each: each.is_certain, default=None)
+        return max(found, key=lambda departure: departure.is_certain, default=None)
 
     async def is_at_random(self, departure: Departure) -> bool:
         for _ in range(REPEATS):
@@ -116,10 +115,8 @@ class Asker(NamedTuple):
         async with contextlib.AsyncExitStack() as stack:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
             records = stack.enter_context(Records(folder))
-            log = log_path(folder, slot)
-            player = await stack.enter_async_context(
-                connect(self.occupant, log, NOBODY, self.access.withheld)
-            )
+            connecting = connect(self.occupant, log_path(folder, slot), NOBODY, self.access.withheld)
+            player = await stack.enter_async_context(connecting)
             if self.occupant.model_id in self.access.offered:
                 await stack.enter_async_context(serving(gateway, [player.seat()]))
             seat = await player.greet(game, gateway, slot)
@@ -130,14 +127,13 @@ class Asker(NamedTuple):
             )
             for kind, before in decisions_of(replay, game, slot):
                 now = await decider.decide(kind)
-                if _in_words(kind, now) != _in_words(kind, before):
+                if _as_text(kind, now) != _as_text(kind, before):
                     is_chance = now.cause in _BY_CHANCE or before.cause in _BY_CHANCE
                     is_certain = not is_chance and (model.is_whole or not model.unanswered)
-                    return Departure(stored, game.turn, _in_words(kind, now) + model.unanswered, is_certain)
+                    return Departure(stored, game.turn, _as_text(kind, now) + model.unanswered, is_certain)
         return None
 
 
-def _in_words(kind: AskKind, decision: Decision) -> str:
-    return ascii(
-        [decision.action and sorted(verifying.as_recorded(kind, decision.action).items()), decision.cause]
-    )
+def _as_text(kind: AskKind, decision: Decision) -> str:
+    action = decision.action and sorted(verifying.as_recorded(kind, decision.action).items())
+    return ascii([action, decision.cause])

@@ -1,4 +1,4 @@
-"""Reaches players outside a match: starts them, opens streams to them, greets them, and offers them models."""
+"""Starts players and keeps them running, opens streams to them, greets them, and decides which models they get."""
 
 import asyncio
 import contextlib
@@ -27,25 +27,24 @@ LOG_END_LINES = 15
 
 
 class Connection(NamedTuple):
-    """A player that is up, to which any number of streams can be opened."""
+    """A running player, to which any number of streams can be opened."""
 
     occupant: Occupant
-    # None for a player that is not ours to start.
+    # The player's process or container, or None if Cogpit does not start one for it.
     launched: Launched | None
     log: Path
 
     def seat(self) -> Seat:
-        """One more stream to it."""
+        """Returns a new seat for the player, not yet opened. Closing that seat leaves the player running."""
         if self.launched:
             return self.launched.seat(self.occupant, dismiss=False)
         return kind_of(self.occupant).seat(self.occupant, None, self.log)
 
     async def greet(self, game: Game[Any], gateway: Gateway | None = None, slot: int = 0) -> Seat:
-        """Such a stream, once the player has answered its Start or has had the time to."""
-        seat, start = self.seat(), start_message(game, slot, self.occupant.rules)
-        if account := gateway and gateway.open_account(
-            slot, self.occupant.model_id, self.occupant.in_slot(slot)
-        ):
+        """Opens a new seat, and returns it once the player has answered its Start or the time for that has run out."""
+        occupant = self.occupant
+        seat, start = self.seat(), start_message(game, slot, occupant.rules)
+        if account := gateway and gateway.open_account(slot, occupant.model_id, occupant.in_slot(slot)):
             start.model.CopyFrom(account.access())
         try:
             await seat.open(start, gateway.port if gateway else None)
@@ -60,18 +59,17 @@ class Connection(NamedTuple):
 async def put_question(
     seat: Seat, game: Game[Any], kind: AskKind, slot: int, seconds: float
 ) -> asyncio.Future[Reply]:
-    """Outside a match, and with no gateway. If its program is still starting, that is waited for."""
+    """Asks the seat for an action outside a match, and returns the future reply once its program has started."""
     view = game.view(slot)
-    reply = seat.ask(
-        Question(kind, view, seconds, game.prompt_text(view) if kind.prompted and seat.wants_prompt else "")
-    )
+    prompt = game.prompt_text(view) if kind.prompted and seat.wants_prompt else ""
+    reply = seat.ask(Question(kind, view, seconds, prompt))
     if seat.is_starting:
         await seat.wait_for_start(reply, game.settings.connect_timeout)
     return reply
 
 
 def first_ask(game: Game[Any]) -> tuple[AskKind, int]:
-    """Takes a new game to the first ask that a player without a model gets. Gives its kind, and a slot that is due."""
+    """Advances a new game to the first ask that a player with no model gets. Returns its kind and a due slot."""
     kind = advance(game) or game.kinds[-1]
     return kind, next(iter(game.due(kind)), 0)
 
@@ -90,12 +88,12 @@ def end_of_log(log: Path) -> list[str]:
 
 
 class RunningPlayers:
-    """Each is started when its slot first needs it, and runs until it is ended here."""
+    """The running players of a match or a batch, by slot. Each starts when first needed, and runs until it is ended."""
 
     def __init__(self, withheld: Collection[str], *, reused: bool = False) -> None:
-        """None of them gets the variables in `withheld`.
+        """Makes an empty set of players. None of them will get the environment variables in `withheld`.
 
-        Reused players are not told to exit when a match ends, since they go on to the next.
+        `reused` players are not told to exit when a match ends, since they go on to the next.
         """
         self._withheld = withheld
         self._reused = reused
@@ -103,13 +101,13 @@ class RunningPlayers:
         self._running: dict[int, tuple[Launched | None, contextlib.AsyncExitStack]] = {}
 
     def reseat(self, occupants: Sequence[Occupant]) -> None:
-        """Before a match. A running player that has changed its slot swaps places with whoever had that."""
+        """Moves running players to the slots that they have in the next match. Call it before each match."""
         before, self._occupants = list(self._occupants), occupants
         for new, occupant in enumerate(occupants):
             if kind_of(occupant).outside and occupant in before and before[new] != occupant:
-                old = next(slot for slot, each in enumerate(before) if each == occupant != occupants[slot])
+                old = next(slot for slot, was in enumerate(before) if was == occupant != occupants[slot])
                 swapped = {old: new, new: old}
-                self._running = {swapped.get(slot, slot): each for slot, each in self._running.items()}
+                self._running = {swapped.get(slot, slot): player for slot, player in self._running.items()}
                 before[old], before[new] = before[new], before[old]
 
     async def seat(self, slot: int, occupant: Occupant, log: Path, listener: Listener) -> Seat:
@@ -137,13 +135,13 @@ class RunningPlayers:
 
 
 class Access(NamedTuple):
-    """It holds no key, so it can be sent to a worker."""
+    """The models that players may call, and the variables hidden from them. It holds no API key, so workers get it."""
 
     # By id, the model of each player that might consult one.
     models: Mapping[str, Model] = {}
-    # Of those, the ones that have a key, or need none.
+    # Those of `models` that have an API key, or need none.
     offered: Mapping[str, Model] = {}
-    # The variables that a launched player does not get. Any other key is not the gateway's, and may be a bot's own.
+    # The variables that a launched player does not get: the gateway's API keys. Other keys may be a bot's own.
     withheld: frozenset[str] = frozenset()
 
 
@@ -160,7 +158,7 @@ def access_for(occupants: Iterable[Occupant]) -> Access:
 
 
 def users_by_model(users: Iterable[Occupant]) -> dict[str, str]:
-    """By a model's id, the names of those that consult it, for a message."""
+    """Returns, by model id, the names of the players that consult that model, joined for use in a message."""
     names = defaultdict(list)
     for occupant in users:
         names[occupant.model_id].append(repr(occupant.name))

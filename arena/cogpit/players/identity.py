@@ -24,7 +24,7 @@ from cogpit_referee.seats.seat import Occupant
 # The service of a custom player that says it consults no model.
 NO_MODEL = "none"
 
-# The wording is taken from so many turns of a sample match.
+# The wording is taken from this many turns of a sample match.
 SAMPLE_TURNS = 60
 
 
@@ -104,14 +104,13 @@ class Identity(NamedTuple):
 
     def can_share_matches_with(self, known: PlayerRecord) -> bool:
         """Returns whether this is surely that player of another comparison. Only a sealed player can be sure."""
-        has_its_model = self.service is None or (
-            self.service == known.service and (known.served or not self.served)
-        )
-        return bool(has_its_model) and self.may_be(known) and known.has_the_wording(self.wording)
+        has_its_service = self.service == known.service and bool(known.served or not self.served)
+        has_its_model = self.service is None or has_its_service
+        return has_its_model and self.may_be(known) and known.has_the_wording(self.wording)
 
 
 def service_of(model: Model) -> str | None:
-    """What decides a model's answers, beside its id. A server on this machine is the same on any port."""
+    """Returns a digest of where and how the model is called, or None if it lacks a key. Local ports are ignored."""
     if model.lacks_key:
         return None
     endpoint = model.endpoint()
@@ -121,12 +120,12 @@ def service_of(model: Model) -> str | None:
 
 
 def digest(value: object) -> str:
-    """The short hash from which ids are made. Stored matches are found by it, so it never changes."""
+    """Returns the short hash from which ids are made. Stored matches are found by it, so it must never change."""
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()[:16]
 
 
 def wording_of(game: Game[Any]) -> str:
-    """A digest of all that a model would be sent in the first turns of that new match."""
+    """Plays the first turns of that new game, and returns a digest of all that a model would be sent in them."""
     frames = [conversation(start_message(game, slot), "", Ask(hint="?")) for slot in game.slots]
     return digest_of_text([frames, list(_prompts(game))])
 
@@ -135,20 +134,18 @@ def _prompts(game: Game[Any]) -> Iterator[str]:
     for turn, kind in itertools.product(range(min(SAMPLE_TURNS, game.turns)), game.kinds):
         if kind.prompted:
             yield from (game.prompt_text(game.view(slot)) for slot in game.due(kind))
-        game.step(
-            kind, {slot: _sample_action(game, kind, slot, talks=turn % 2 == 0) for slot in game.due(kind)}
-        )
+        talks = turn % 2 == 0
+        game.step(kind, {slot: _sample_action(game, kind, slot, talks=talks) for slot in game.due(kind)})
 
 
 def _sample_action(game: Game[Any], kind: AskKind, slot: int, *, talks: bool) -> Action:
-    """A fallback, with words where it has none, so that the prompts show how they quote."""
+    """Returns a fallback action. With `talks`, its empty texts get words, so that prompts show how they quote."""
     action = game.fallback(kind, slot, Cause.TIMEOUT)
     if not (talks and kind.prompted):
         return action
+    with_words = {key: "Words." if value == "" else value for key, value in action.items()}
     try:
-        return game.accept(
-            kind, slot, {key: "Words." if value == "" else value for key, value in action.items()}
-        )
+        return game.accept(kind, slot, with_words)
     except Illegal:
         return action
 

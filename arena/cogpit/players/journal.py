@@ -1,4 +1,4 @@
-"""Reads what a match left in `private/`. That may be missing, cut off, or a stranger's."""
+"""Reads the seats' journals and players from a match's `private/` folder, which may be missing, cut off or hostile."""
 
 import contextlib
 import json
@@ -24,7 +24,7 @@ from cogpit_referee.seats.seat import Occupant
 class Attempt(TypedDict):
     """One try of one seat at one decision."""
 
-    # When it was asked.
+    # The turn in which the seat was asked.
     turn: int
     kind: str
     seconds: float
@@ -40,19 +40,16 @@ class Attempt(TypedDict):
 
 
 def journal_entries(folder: Path, slot: int) -> Iterator[dict[str, Any]]:
-    """A seat's attempts and private fields, in order. A line that cannot be read is left out."""
+    """Yields the entries of a seat's journal in order: its attempts and private fields. Bad lines are skipped."""
     with contextlib.suppress(OSError), journal_path(folder, slot).open("rb") as lines:
         for line in lines:
             try:
                 entry = json.loads(line)
             except (ValueError, RecursionError):
                 continue
-            if (
-                isinstance(entry, dict)
-                and isinstance(entry.get("turn"), int)
-                and isinstance(entry.get("kind"), str)
-            ):
-                yield entry
+            match entry:
+                case {"turn": int(), "kind": str()}:
+                    yield entry
 
 
 def attempts(folder: Path, slot: int) -> Iterator[Attempt]:
@@ -67,7 +64,7 @@ def _attempt_type() -> TypeAdapter[Attempt]:
 
 
 def stored_occupants(folder: Path) -> dict[int, Occupant]:
-    """By slot."""
+    """Returns the players of the match in that folder, by slot, or {} if their file is missing or damaged."""
     try:
         return dict(enumerate(TypeAdapter(list[Occupant]).validate_json(occupants_path(folder).read_bytes())))
     except (OSError, ValueError):
@@ -75,7 +72,7 @@ def stored_occupants(folder: Path) -> dict[int, Occupant]:
 
 
 def stored_answers(folder: Path, slot: int) -> Iterator[tuple[str, Delivery | None]]:
-    """Each model call of that seat by its key, with its answer. That is None where the journal lacks a whole one."""
+    """Yields the key and the answer of each model call in a seat's journal. An incomplete answer is None."""
     keys = CallKeys()
     for attempt in attempts(folder, slot):
         if "usage" in attempt and "calls" not in attempt:  # the journal was full
@@ -95,7 +92,7 @@ def _delivery_of(call: dict[str, Any]) -> Delivery | None:
 
 
 def steps_made(replay: Replay, game: Game[Any], at: int) -> list[Step]:
-    """Those of the first turns, with their private fields where the journals still have them."""
+    """Returns the steps of the replay's first `at` turns, with actions' private fields restored from the journals."""
     private = {
         (entry["turn"], entry["kind"], slot): entry["private"]
         for slot in game.slots
@@ -111,13 +108,13 @@ def steps_made(replay: Replay, game: Game[Any], at: int) -> list[Step]:
         return Decision(slot, action | {key: accepted[key] for key in kind.private})
 
     return [
-        step._replace(decisions=[made_whole(step.turn, step.kind, each) for each in step.decisions])
+        step._replace(decisions=[made_whole(step.turn, step.kind, made) for made in step.decisions])
         for step in steps_in(replay.turns[:at], game.kinds)
     ]
 
 
 def decisions_of(replay: Replay, game: Game[Any], slot: int) -> Iterator[tuple[AskKind, Decision]]:
-    """It steps the game through the match, and pauses before each decision of that seat."""
+    """Steps a new game through the replay, and yields each recorded decision of that seat before playing it."""
     for step in walk(game, steps_made(replay, game, len(replay.turns))):
         if decision := step.decision_of(slot):
             yield step.kind, decision

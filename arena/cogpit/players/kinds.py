@@ -38,17 +38,17 @@ Launching = contextlib.AbstractAsyncContextManager[Launched | None]
 
 
 class Reading(NamedTuple):
-    """What is needed to make sense of a SPEC."""
+    """The context in which a SPEC (the text that names a player) is read: its game, folder and listener."""
 
     game: type[Game[Any]]
-    # Where the files that it names are looked for.
+    # The folder in which the files that a SPEC names are looked for.
     folder: Path = Path()
     listener: Listener = NOBODY
     rated: bool = False
 
 
 class ModelUse(Enum):
-    """Whether a kind of player consults a model."""
+    """The three answers to whether a kind of player consults a model: never, always, or as the player chooses."""
 
     NEVER = auto()
     ALWAYS = auto()
@@ -57,25 +57,25 @@ class ModelUse(Enum):
 
 
 class SeatKind:
-    """The defaults are those of a custom player: a program that serves the protocol."""
+    """How one kind of player is read, identified, started and seated. The defaults suit a user's gRPC program."""
 
     name: ClassVar[str]
     # How its SPEC begins.
     prefix: ClassVar[str]
     model_use = ModelUse.ITS_CHOICE
-    # One of Cogpit's own players. It keeps no state, and can run inside the referee.
+    # Whether it is one of Cogpit's own players, which keep no state and can run inside the referee.
     built_in = False
-    # The user's code, inside the referee. It has no clock, and cannot be fingerprinted whole.
+    # Whether it is the user's code, run inside the referee. It has no clock, and no digest covers all of it.
     trusted = False
     person = False
-    # It is the same player on any machine.
+    # Whether it is the same player on any machine, so that a cluster can play it.
     travels = False
-    # Someone else runs it, so it is the same process in every match.
+    # Whether someone else runs it, so that it is the same process in every match.
     stays_up = False
 
     @property
     def outside(self) -> bool:
-        """Whether, in a league, it is a program of its own with a clock on it."""
+        """Returns whether a league runs this kind outside the referee, as a separate program with timeouts."""
         return not (self.built_in or self.trusted)
 
     @property
@@ -84,15 +84,15 @@ class SeatKind:
         return self.built_in or self.travels
 
     def read(self, text: str, reading: Reading) -> Occupant:
-        """From what follows the prefix."""
+        """Returns the player that a SPEC of this kind names. `text` is the part after the SPEC's prefix."""
         return Occupant(self.name, text)
 
     def default_name(self, occupant: Occupant) -> str:
-        """In a league, for one that was given no name."""
+        """Returns the name that the player has in a league if the user gave it none."""
         return self.name
 
     def label(self, occupant: Occupant) -> str:
-        """What spectators are told plays here, until the player says."""
+        """Returns the description that spectators see of the player, until the player sends its own."""
         return self.name
 
     def resolve(self, occupant: Occupant, listener: Listener) -> str:
@@ -104,7 +104,7 @@ class SeatKind:
         return self.resolve(occupant, NOBODY)
 
     def command(self, occupant: Occupant) -> list[str]:
-        """The words of the user's own command, if it is one."""
+        """Returns the words of the user's command that starts the player, or [] if this kind has no command."""
         return []
 
     def code_parts(self, occupant: Occupant, resolved: str) -> list[str]:
@@ -112,28 +112,28 @@ class SeatKind:
         return [resolved]
 
     def program(self, occupant: Occupant) -> Program | None:
-        """Where its files are, if it has any here."""
+        """Returns where the player's code is on this machine, or None if it has no files here."""
         return None
 
     def inputs(self, occupant: Occupant) -> list[Path]:
-        """The files that Cogpit itself has read for it."""
+        """Returns the files that Cogpit itself read to make the player, such as its prompt file."""
         return []
 
     def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
-        """The same player again, from a match's files. They may be a stranger's, so nothing in them is run."""
+        """Rebuilds a stored match's player, or raises a Mistake. The files may be a stranger's, so no code is run."""
         raise Mistake(f"its kind is {self.name}")
 
     def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
-        """Starts the player, if that is ours to do, and ends it afterwards."""
+        """Returns a context that starts the player and ends it afterwards. It yields None if nothing is started."""
         return contextlib.nullcontext()
 
     def seat(self, occupant: Occupant, launched: Launched | None, log: Path) -> Seat:
-        """A seat for what `launch` gave."""
+        """Returns a seat for the player in one match. `launched` is what `launch` yielded."""
         assert launched
         return launched.seat(occupant, dismiss=True)
 
     def local_seat(self, occupant: Occupant, gateway: Gateway) -> Seat:
-        """For a built-in player, inside the referee."""
+        """Returns a seat that runs a built-in player inside the referee's process."""
         raise NotImplementedError
 
 
@@ -197,13 +197,13 @@ class _Prompt(SeatKind):
         return process(BUILT_IN, _orders_variable(occupant), log, withheld)
 
     def local_seat(self, occupant: Occupant, gateway: Gateway) -> Seat:
-        # Only its model's time is its own, and the gateway charges that. The rest is our queues.
+        # Only its model's time counts, and the gateway charges that. Any other delay comes from Cogpit's queues.
         return LocalSeat(occupant, LocalPromptPlayer(occupant.standing_orders, gateway), clocked=False)
 
 
 @dataclass(frozen=True)
 class PythonOccupant(Occupant):
-    """It carries its code, which is never stored with a match."""
+    """A `python:` player together with its loaded code, which is never stored with a match."""
 
     code: PythonCode = field(kw_only=True)
 
@@ -219,12 +219,11 @@ class _Python(SeatKind):
                 f"cannot read the seat 'python:{text}'; write python:FILE:NAME or python:MODULE:NAME, "
                 "where NAME is a function or a Policy class"
             )
-        return PythonOccupant(
-            self.name, f"{place}:{member}", member, code=load_code(place, member, reading.folder)
-        )
+        code = load_code(place, member, reading.folder)
+        return PythonOccupant(self.name, f"{place}:{member}", member, code=code)
 
     def of(self, player: object) -> Occupant:
-        """For a function or a Policy class that the caller holds."""
+        """Returns the player for a function or a Policy class that was passed in place of a SPEC."""
         return PythonOccupant(self.name, name_of(player), name_of(player), code=PythonCode(player))
 
     def code(self, occupant: Occupant) -> PythonCode:
@@ -232,10 +231,10 @@ class _Python(SeatKind):
         return occupant.code
 
     def resolve(self, occupant: Occupant, listener: Listener) -> str:
-        return occupant.value.rpartition(":")[2]  # its file counts by what it holds, wherever it is
+        return occupant.value.rpartition(":")[2]  # its file counts by its content, not by its path
 
     def code_parts(self, occupant: Occupant, resolved: str) -> list[str]:
-        return [resolved, self.code(occupant).fingerprint]
+        return [resolved, self.code(occupant).digest]
 
     def program(self, occupant: Occupant) -> Program | None:
         return self.code(occupant).program
@@ -286,7 +285,7 @@ class _Exec(SeatKind):
         return program_of(self.command(occupant))
 
     def code_parts(self, occupant: Occupant, resolved: str) -> list[str]:
-        """With the program, and the first file after it. Later ones may be its output."""
+        """Returns the command, with digests of its program and its first file argument. Later files may be output."""
         program, *arguments = self.command(occupant)
         files = [program] if os.path.isfile(program) else []
         files += [word for word in arguments if os.path.isfile(word)][:1]
@@ -324,7 +323,7 @@ class _Grpc(SeatKind):
 
 
 class _Human(SeatKind):
-    """Its seat is made by the server of its page."""
+    """The kind of seat that a person plays. The server of the person's web page makes the seat."""
 
     name = prefix = "human"
     model_use = ModelUse.NEVER
@@ -332,7 +331,7 @@ class _Human(SeatKind):
 
 
 class _Agent(SeatKind):
-    """Its seat is made by `cogpit mcp`, so no SPEC names it."""
+    """The kind of seat that an agent plays through `cogpit mcp`, which makes the seat. No SPEC names it."""
 
     name, prefix = "agent", ""
     model_use = ModelUse.NEVER

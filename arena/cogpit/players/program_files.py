@@ -1,4 +1,4 @@
-"""The files of a program that plays, as far as they could decide its play."""
+"""Makes digests of what could decide a program's play: the files in its folder, or a Python object's code."""
 
 import enum
 import functools
@@ -18,9 +18,9 @@ from typing import NamedTuple
 
 from cogpit_referee.replay.records import DATABASE, REPLAY
 
-# A folder with more files and folders than this is not looked through to its end.
+# No more than this many files and subfolders of a program's folder are looked at.
 MOST_ENTRIES = 5000
-# A larger file that is no source counts by its size and the time of its last change.
+# A larger file is compared by its size and the time of its last change, unless it is source code.
 MOST_HASHED_BYTES = 1024 * 1024
 EMPTY = hashlib.sha256().hexdigest()[:16]
 
@@ -33,13 +33,13 @@ _WEIGHTS = re.compile(r".*\.(pt|pth|ckpt|np[yz]|pkl|pickle|joblib|onnx|safetenso
 _UNIMPORTANT = re.compile(rf".*\.(log|pyc|swp)|.*~|nohup\.out|\.DS_Store|\.seed|\.lock|{DATABASE}.*")
 _CACHES = ("__pycache__", "node_modules", "site-packages")
 # A folder that holds one of these is an environment, a cache, or Cogpit's own output.
-_SIGNS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", DATABASE, REPLAY, "improve.html", ".cogpit-written")
+_MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", DATABASE, REPLAY, "improve.html", ".cogpit-written")
 
 _CONSTANTS = (type(None), bool, int, float, complex, str, bytes)
 
 
 class Program(NamedTuple):
-    """Where a player's code is. All its paths are absolute."""
+    """Where a player's code is: its folder, and the files that its command names. All paths are absolute."""
 
     folder: Path
     # The files that its command names, wherever they are.
@@ -51,26 +51,25 @@ class Files(NamedTuple):
 
     source: dict[str, str]
     other: dict[str, str]
-    # False if there were too many to see.
+    # False if the folder had too many files to look at them all.
     is_whole: bool = True
 
     def edited_since(self, before: "Files") -> set[str]:
-        """The other files that had something in them and now have something else, and any new file of weights."""
+        """Returns the non-source files that had content in `before` and now differ, and any new files of weights."""
         new_weights = set(filter(_WEIGHTS.fullmatch, self.other.keys() - before.other.keys()))
-        return new_weights | {
-            path for path, was in before.other.items() if was not in (EMPTY, self.other.get(path, was))
-        }
+        edited = {path for path, was in before.other.items() if was not in (EMPTY, self.other.get(path, was))}
+        return new_weights | edited
 
     def has_the_source_of(self, before: "Files") -> bool:
-        """A new file does not count, since an old one would have to change to use it."""
+        """Returns whether each source file of `before` is unchanged. A new file matters only if an old one changes."""
         return before.source.items() <= self.source.items()
 
 
 def program_of(words: list[str]) -> Program:
-    """For a command. Its folder is that of the first source file that it names, or of itself, or else this one."""
+    """Returns where a command's code is: beside its first source file or its program, or else the current folder."""
     named = [Path(word).absolute() for word in words if os.path.isfile(word)]
     scripts = [path for path in named if _SOURCE.fullmatch(path.name)]
-    # An interpreter is in a folder bin, and says nothing of where the player is.
+    # A program in a folder named bin is taken for an interpreter, which says nothing of where the player is.
     itself = [path for path in named[: os.path.isfile(words[0])] if path.parent.name != "bin"]
     is_a_module = "-m" in words[1:3]
     homes = [] if is_a_module else [path.parent for path in scripts + itself]
@@ -91,7 +90,7 @@ def files_of(program: Program, ignored: Collection[Path] = ()) -> Files:
 
 
 def _entries_under(folder: Path) -> Iterator[Path]:
-    """The nearest first, and no more than MOST_ENTRIES."""
+    """Yields up to MOST_ENTRIES files and folders under the folder, shallowest first, without caches and logs."""
     waiting, count = deque([folder]), 0
     while waiting:
         try:
@@ -101,7 +100,7 @@ def _entries_under(folder: Path) -> Iterator[Path]:
         for path in paths:
             if _UNIMPORTANT.fullmatch(path.name):
                 continue
-            if os.path.isdir(path):  # noqa: PTH112 - pathlib's raises where it may not look
+            if os.path.isdir(path):  # noqa: PTH112 - Path.is_dir raises if permission is denied
                 if _is_not_the_programs(path):
                     continue
                 waiting.append(path)
@@ -111,12 +110,15 @@ def _entries_under(folder: Path) -> Iterator[Path]:
 
 
 def _is_not_the_programs(folder: Path) -> bool:
-    name = folder.name
-    return name.startswith(".") or name in _CACHES or any(os.path.lexists(folder / sign) for sign in _SIGNS)
+    is_skipped_by_name = folder.name.startswith(".") or folder.name in _CACHES
+    return is_skipped_by_name or any(os.path.lexists(folder / marker) for marker in _MARKERS)
 
 
 def digest_of(path: Path, *, however_large: bool = True) -> str:
-    """It is "" for a file that cannot be read."""
+    """Returns a digest of the file's content, or "" if the file cannot be read.
+
+    If `however_large` is false, a file of over 1 MiB is not read, and its size and time of change are returned instead.
+    """
     try:
         facts = path.stat()
         if facts.st_size > MOST_HASHED_BYTES and not however_large:
@@ -128,19 +130,19 @@ def digest_of(path: Path, *, however_large: bool = True) -> str:
 
 @lru_cache(2 * MOST_ENTRIES)
 def _hash(path: Path, size: int, changed_at: int) -> str:
-    """The last two arguments only make an edit miss the cache."""
+    """Returns a short hash of the file's content. `size` and `changed_at` only make an edited file miss the cache."""
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
 def fingerprint_of(player: object) -> str:
-    """It is the same in every session, and wherever in a file or a notebook the code stands."""
+    """Returns a digest of a function's or class's code, which is the same in any process and at any line number."""
     module = getattr(getattr(player, "func", player), "__module__", "")
     return hashlib.sha256(ascii(_Outline(module).of(player)).encode()).hexdigest()
 
 
 class _Outline:
-    """Follows code and plain data as far as the player's own module goes. Anything else counts by its name."""
+    """Reduces code and data to plain values for hashing. What is defined outside the player's module counts by name."""
 
     def __init__(self, module: str) -> None:
         self._module = module
@@ -195,10 +197,10 @@ class _Outline:
 
 
 def _is_written(key: str, member: object) -> bool:
-    """False for what Python itself adds to a class."""
+    """Returns whether the class's author wrote that member, as opposed to Python having added it."""
     return inspect.isfunction(member) or not key.startswith(("__", "_abc_"))
 
 
 def _names(code: types.CodeType) -> list[str]:
-    inner = (each for each in code.co_consts if isinstance(each, types.CodeType))
-    return [*code.co_names, *(name for each in inner for name in _names(each))]
+    inner = (constant for constant in code.co_consts if isinstance(constant, types.CodeType))
+    return [*code.co_names, *(name for nested in inner for name in _names(nested))]

@@ -1,4 +1,4 @@
-"""Reads a prompt seat's standing orders, and says when they look like something else."""
+"""Reads and checks a prompt seat's standing orders, and plays a prompt seat inside the referee's process."""
 
 import json
 import os
@@ -61,10 +61,10 @@ def within_cap(orders: str, game: type[Game[Any]], listener: Listener, *, rated:
 
 
 class LocalPromptPlayer(PromptPlayer):
-    """It sends the same requests as one in a process of its own, but hands them straight to the gateway.
+    """A prompt player inside the referee, which hands its requests straight to the gateway, without HTTP.
 
-    The gateway answers only with a checked message or an error, so there is nothing for the SDK to do,
-    and loading it would cost each worker five seconds and a hundred megabytes.
+    The gateway answers only with a checked message or an error, so there is nothing for the SDK to do, and loading it
+    would cost each worker five seconds and a hundred megabytes.
     """
 
     def __init__(self, standing_orders: str, gateway: Gateway) -> None:
@@ -72,7 +72,7 @@ class LocalPromptPlayer(PromptPlayer):
         self._gateway = gateway
 
     async def connect(self, access: ModelAccess) -> None:
-        """There is nothing to connect to."""
+        """Does nothing, since this player calls the gateway directly."""
 
     async def send(self, request: dict[str, Any], ask: Ask) -> Message:
         access = self._start.model
@@ -89,7 +89,7 @@ class LocalPromptPlayer(PromptPlayer):
 
 
 def answer_in(body: bytes) -> Message:
-    """The text of a message of the Messages API, or the Failure that its refusal amounts to."""
+    """Returns the answer in a response body of the Messages API: its text, or a Failure such as a refusal."""
     message = json.loads(body)
     texts = (block["text"] for block in message["content"] if block["type"] == "text")
     return answer_of(message.get("stop_reason"), texts)

@@ -1,4 +1,4 @@
-"""Keeps apart the modules of `python:` players, which share a process and may use the same names."""
+"""Loads and seats `python:` players, and keeps their modules apart, since they share a process and may share names."""
 
 import contextlib
 import functools
@@ -38,7 +38,7 @@ _OUR_PACKAGES = ("cogpit", "cogpit.players", "cogpit_player", "cogpit_baselines"
 
 
 class OwnImports:
-    """One player's folders on the import path, and the modules from them. They are in place only while it runs."""
+    """One player's import folders and the modules loaded from them, which are visible only while that player runs."""
 
     def __init__(self, folder: Path) -> None:
         self._paths = [str(folder)]
@@ -46,7 +46,7 @@ class OwnImports:
 
     @property
     def files(self) -> tuple[Path, ...]:
-        """Those of the modules that it has imported so far."""
+        """Returns the files of the player's own modules that it has imported so far."""
         places = (getattr(module, "__file__", None) for module in self._modules.values())
         return tuple(Path(place).resolve() for place in places if place)
 
@@ -72,9 +72,8 @@ class OwnImports:
 
     def _is_own(self, name: str, module: ModuleType) -> bool:
         facts = getattr(module, "__dict__", {})
-        places = [
-            place for place in (facts.get("__file__"), *facts.get("__path__", ())) if isinstance(place, str)
-        ]
+        locations = (facts.get("__file__"), *facts.get("__path__", ()))
+        places = [place for place in locations if isinstance(place, str)]
         return not name.startswith("cogpit") and any(
             Path(place).resolve().is_relative_to(Path(folder).resolve()) and not _is_installed(place)
             for place in places
@@ -87,27 +86,27 @@ def _is_installed(place: str) -> bool:
     return "site-packages" in path.parts or path.is_relative_to(Path(sys.base_prefix, "lib"))
 
 
-# By the file or module that was loaded.
+# Each loaded player's imports, by the file or module that it was loaded from.
 _imports: dict[str, OwnImports] = {}
 
 
 class PythonCode:
-    """A player, and how another process can make it again. There it is made on first use."""
+    """A `python:` player's function or class. It can be pickled, and another process rebuilds it on first use."""
 
     def __init__(
         self,
         player: object,
-        fingerprint: str = "",
+        digest: str = "",
         remake: Callable[[], Any] | None = None,
         *,
         place: str = "",
         folder: Path | None = None,
     ) -> None:
-        """One that was loaded has the file or module that it came from, and the folder with its code."""
+        """Wraps the player. If it was loaded, `place` is its file or module and `folder` holds its code."""
         self.program = Program(folder, _imports[place].files) if folder else None
         self._place = place
         self.player = _playable(player)
-        self.fingerprint = fingerprint or fingerprint_of(player)
+        self.digest = digest or fingerprint_of(player)
         self._remake = remake
 
     @functools.cached_property
@@ -116,12 +115,12 @@ class PythonCode:
         return _playable(self._remake())
 
     def load_again(self) -> None:
-        """As a worker would, with nothing left of its earlier play."""
+        """Reloads the player from its file or module, if it has one, so that no state is left from earlier play."""
         if self._place and self._remake:
             self.player = _playable(self._remake())
 
     def imports(self) -> contextlib.AbstractContextManager[None]:
-        """For whenever it runs."""
+        """Returns a context in which the player's own modules can be imported. Run all its code inside that."""
         return _imports[self._place].in_place() if self._place else contextlib.nullcontext()
 
     def __getstate__(self) -> dict[str, object]:
@@ -136,7 +135,7 @@ def name_of(player: object) -> str:
 
 
 def is_policy(player: object) -> bool:
-    """A Policy class, or one with its arguments bound."""
+    """Returns whether the player is a Policy class, or a `functools.partial` of one."""
     if isinstance(player, functools.partial):
         return is_policy(player.func)
     return isinstance(player, type) and issubclass(player, Policy)
@@ -169,26 +168,23 @@ def _refuse(why: str) -> None:
 
 
 def load_code(place: str, name: str, folder: Path) -> PythonCode:
-    """Runs a file or imports a module, either looked for from `folder`, and takes what it calls `name`."""
+    """Loads the player called `name` from a Python file or a module, either of which is looked for from `folder`."""
     path = folder / os.path.expanduser(place)
     if not place.lower().endswith(".py") and not os.path.isfile(path):
         path = folder / f"{place}.py"
         if not os.path.isfile(path):
             remake = functools.partial(_from_module, place, name, folder.resolve())
-            return PythonCode(
-                remake(), remake=remake, place=place, folder=_folder_of(place, folder.resolve())
-            )
-    source = read_input(path, "Python file")
-    remake = functools.partial(_from_source, source, name, path.resolve())
-    return PythonCode(
-        remake(), _digest(source), remake, place=str(path.resolve()), folder=path.resolve().parent
-    )
+            player = remake()
+            return PythonCode(player, remake=remake, place=place, folder=_folder_of(place, folder.resolve()))
+    source, path = read_input(path, "Python file"), path.resolve()
+    remake = functools.partial(_from_source, source, name, path)
+    return PythonCode(remake(), _digest(source), remake, place=str(path), folder=path.parent)
 
 
 def _folder_of(module_name: str, searched: Path) -> Path | None:
-    """That of its package. A module from the searched folder is gone from `sys.modules` by now."""
+    """Returns `searched` if the module was loaded from there, or else its installed package's folder, or None."""
     top = module_name.partition(".")[0]
-    if top not in sys.modules:
+    if top not in sys.modules:  # `OwnImports` has removed the modules that came from the searched folder
         return searched
     return next(map(Path, getattr(sys.modules[top], "__path__", ())), None)
 
@@ -198,7 +194,7 @@ def _digest(text: str) -> str:
 
 
 def _from_source(source: str, name: str, path: Path) -> object:
-    # Not named for the file, which may share its name with another bot's, or with a library.
+    # The module is not named after the file, which may share its name with another bot's, or with a library.
     module = types.ModuleType(f"cogpit_bot_{_digest(str(path))[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module
@@ -228,7 +224,7 @@ def _member(module: types.ModuleType, name: str, place: str) -> object:
 
 @contextlib.contextmanager
 def _loading(place: str, folder: Path) -> Iterator[None]:
-    """Lets a bot import from its own folder, afresh."""
+    """Wraps the loading of a bot: lets it import afresh from its own folder, and turns its errors into Mistakes."""
     if place in _being_loaded:
         raise Mistake(
             'it seats itself while it is being loaded; put that call under `if __name__ == "__main__":`, '
@@ -251,7 +247,7 @@ def _loading(place: str, folder: Path) -> Iterator[None]:
 
 
 def _summary(error: BaseException, folder: Path) -> str:
-    """The exception, and the last line of the bot's own files that it passed through."""
+    """Returns the exception as one line, with the last line of the bot's own files that it passed through."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).parent == folder]
     where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{where}"
@@ -273,7 +269,7 @@ class _FunctionPolicy(Policy):
 
 
 class _TrustedPlayer(PolicyPlayer):
-    """An exception fails that attempt, and its traceback goes to the seat's log."""
+    """Runs a `python:` player inside the referee. An exception fails that attempt, and goes to the seat's log."""
 
     def __init__(self, new_policy: Callable[[], Policy], code: PythonCode, log: Path) -> None:
         self._code = code
@@ -284,14 +280,14 @@ class _TrustedPlayer(PolicyPlayer):
         try:
             return await super().join(start)
         except Exception as error:
-            self._keep(error)
+            self._log_error(error)
             return refuse(failure(error).detail)
 
     async def answer(self, ask: Ask, view: Message) -> Message:
         try:
             return await super().answer(ask, view)
         except Exception as error:
-            self._keep(error)
+            self._log_error(error)
             return failure(error)
 
     async def run(self, call: Callable[[], object], ask: Ask) -> Any:
@@ -305,13 +301,13 @@ class _TrustedPlayer(PolicyPlayer):
         with self._code.imports():
             return call()
 
-    def _keep(self, error: Exception) -> None:
+    def _log_error(self, error: Exception) -> None:
         lines = traceback.format_exception(type(error), error, _own_frames(error))
         self._log.write("".join(lines).encode(errors="replace"))
 
 
 def _own_frames(error: Exception) -> TracebackType | None:
-    """The traceback from where it leaves Cogpit for the player's code."""
+    """Returns the error's traceback from the point where it leaves Cogpit for the player's code."""
     frames = error.__traceback__
     while frames and frames.tb_frame.f_globals.get("__package__") in _OUR_PACKAGES:
         frames = frames.tb_next

@@ -1,4 +1,4 @@
-"""Reads a SPEC, which says who plays, and --model, which says what it may call."""
+"""Reads SPECs, which say who plays, and the flags --as and --model, which give players their roles and models."""
 
 import re
 from collections import defaultdict
@@ -27,7 +27,7 @@ _MODEL = re.compile(r"(?:(?P<whose>[^=]+?)\s*=\s*)?(?P<id>[!-<>-~]+)")
 
 # What --as gives: pairs of a role and its player.
 RoleSpecs = Sequence[tuple[str, Spec]]
-# In place of a role, it stands for every seat that is left.
+# Given in place of a role, this word stands for every seat that is left.
 ALL = "all"
 
 
@@ -52,13 +52,13 @@ def is_spec(text: str) -> bool:
 
 
 def is_trusted(spec: str) -> bool:
-    """Whether reading it would run the user's code in this process."""
+    """Returns whether the SPEC is a `python:` one, so that reading it would run the user's code in this process."""
     found = _SPEC.fullmatch(spec.strip())
     return found is not None and found["prefix"].lower() == PYTHON.prefix
 
 
 def scripted(game: type[Game[Any]], baseline: str = "") -> Occupant:
-    """The baseline of that name, or the game's default."""
+    """Returns the game's baseline of that name as a player, or its default baseline if no name is given."""
     return SCRIPTED.read(baseline, Reading(game))
 
 
@@ -72,7 +72,10 @@ def read_model_id(text: str) -> str:
 def with_models(
     occupants: Sequence[Occupant], flags: Sequence[str], roles: Sequence[str] = ()
 ) -> list[Occupant]:
-    """Applies each --model [SLOT=|ROLE=]ID. A slot wins over a role, and that over neither. `roles` are by slot."""
+    """Returns the occupants with each --model flag applied. `roles` has the role of each slot.
+
+    A flag for a slot takes precedence over one for a role, and that over a flag with only a model id.
+    """
     chosen: dict[int | str | None, str] = {}
     for flag in flags:
         found = _MODEL.fullmatch(flag.strip())
@@ -97,7 +100,7 @@ def _slot_or_role(flag: str, whose: str, roles: Sequence[str]) -> int | str:
 
 
 def require_role(game: type[Game[Any]], role: str | None) -> str:
-    """Its proper name, from any letter case. By default it is the game's first."""
+    """Returns the role as the game spells it, or the game's first role for None. Raises a Mistake if it is unknown."""
     if chosen := choice(role or game.role_names[0], game.role_names):
         return chosen
     raise Mistake(
@@ -106,27 +109,25 @@ def require_role(game: type[Game[Any]], role: str | None) -> str:
 
 
 def require_roles(game: type[Game[Any]], roles: Iterable[str]) -> tuple[str, ...]:
-    """Those in which players are rated, in the game's order. Naming all is the same as naming none."""
+    """Returns those roles as the game spells and orders them, or () if they are all of its roles."""
     wanted = {require_role(game, role or " ") for role in roles}
-    return (
-        ()
-        if wanted == set(game.role_names)
-        else tuple(role for role in dict.fromkeys(game.role_names) if role in wanted)
-    )
+    if wanted == set(game.role_names):
+        return ()
+    return tuple(role for role in dict.fromkeys(game.role_names) if role in wanted)
 
 
 def seated(
     game: Game[Any], specs: Sequence[Spec | None], by_role: RoleSpecs, listener: Listener
 ) -> dict[int, Occupant]:
-    """By slot, the players that the user has named. `specs` fill the slots that no role has taken, and None skips one.
+    """Returns the players that the user has named, by slot. `specs` fill the slots that `by_role` leaves free.
 
-    A role that is named once has that player in all its seats. If it is named again, each player takes one.
+    A None in `specs` skips a slot. A role that is named once has that player in all its seats. If it is named several
+    times, each player takes one seat.
     """
     reading, of_role = Reading(type(game), listener=listener), defaultdict(list)
     for role, spec in by_role:
-        of_role[ALL if role.strip().lower() == ALL else require_role(type(game), role or " ")].append(
-            read_spec(spec, reading)
-        )
+        role = ALL if role.strip().lower() == ALL else require_role(type(game), role or " ")
+        of_role[role].append(read_spec(spec, reading))
     the_rest, occupants = of_role.pop(ALL, []), dict[int, Occupant]()
     for role, players in of_role.items():
         occupants |= _spread(players, [slot for slot in game.slots if game.roles[slot] == role], role)
@@ -134,16 +135,14 @@ def seated(
     if len(specs) > len(free):
         given = len(specs) + len(occupants)
         raise Mistake(f"too many seats: {game.name} has {len(game.slots)}, and {given} were given")
-    occupants |= {
-        slot: _read_seat(slot, spec, reading)
-        for slot, spec in zip(free, specs, strict=False)
-        if spec is not None
-    }
+    for slot, slot_spec in zip(free, specs, strict=False):
+        if slot_spec is not None:
+            occupants[slot] = _read_seat(slot, slot_spec, reading)
     return occupants | _spread(the_rest, free[len(specs) :], ALL)
 
 
 def _read_seat(slot: int, spec: Spec, reading: Reading) -> Occupant:
-    """The SPEC for one slot of a match."""
+    """Reads the SPEC for one slot, and objects if the name before its `=` looks like a role or another slot."""
     occupant = read_spec(spec, reading)
     if isinstance(spec, str) and (role := choice(spec.partition("=")[0], reading.game.role_names)):
         raise Mistake(
