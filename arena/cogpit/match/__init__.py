@@ -1,1 +1,1 @@
-"""One match: who sits in it, its plan, running it, and simulating it without seats."""
+"""Plans, runs, forks and simulates single matches, checks that a player keeps the protocol, and describes games."""

@@ -1,4 +1,4 @@
-"""What a user is told of the installed games."""
+"""Describes the installed games to a user: their settings, their baselines, and the prompts that a model is sent."""
 
 import inspect
 from collections.abc import Mapping
@@ -20,10 +20,8 @@ from cogpit_referee.registry import find_game, game_names
 
 
 def list_of_games() -> Report:
-    games = map(find_game, game_names())
-    return [
-        Grid(["game", "seats", "about"], [(game.name, len(game.role_names), game.about) for game in games])
-    ]
+    rows = [(game.name, len(game.role_names), game.about) for game in map(find_game, game_names())]
+    return [Grid(["game", "seats", "about"], rows)]
 
 
 def description_of(game: type[Game[Any]]) -> Report:
@@ -42,7 +40,7 @@ def _baselines(game: str) -> Grid:
 
 
 class Setting(NamedTuple):
-    """One of a game's settings, in words."""
+    """One of a game's settings, as the text of a row in a table."""
 
     name: str
     default: str
@@ -76,7 +74,7 @@ def _values(schema: dict[str, Any]) -> str:
 
 
 class Chat(NamedTuple):
-    """A prompt seat's request, as a chat template takes it."""
+    """A prompt seat's request to its model, as the two texts that a chat template takes."""
 
     system: str
     prompt: str
@@ -97,7 +95,7 @@ def preview(
     settings: Mapping[str, object],
     listener: Listener,
 ) -> dict[str, Any]:
-    """The `system` and `messages` of the request for that role, after baselines have played up to the turn."""
+    """Returns the `system` and `messages` that a model in that role is sent, once fallbacks have played to `turn`."""
     game_type = find_game(name)
     game = game_type(pick_seed(seed), read_settings(game_type, settings))
     chosen = require_role(game_type, role)

@@ -1,4 +1,4 @@
-"""Does a player keep the protocol?"""
+"""Checks that a player keeps the protocol, in short matches and other trials, and says how to mend each failure."""
 
 import asyncio
 import contextlib
@@ -39,11 +39,11 @@ from cogpit_referee.seats.remote import RemoteSeat
 from cogpit_referee.seats.seat import Occupant, Question
 
 READY_SECONDS = 20
-# What a player that consults no model gets for a decision here. A real match allows more.
+# The seconds that a player with no model gets for a decision here. A real match allows more.
 REPLY_SECONDS = 5
 EXIT_SECONDS = 5
 
-# By its description, what kind of problem each is, if it has a kind.
+# For each problem's description, its kind of fault or cause, or None if it has none.
 Problems = Mapping[str, Fault | Cause | None]
 
 _HOW_TO_BE_READY = "Listen on the port in PLAYER_PORT, and answer Start with Ready on every stream."
@@ -82,23 +82,23 @@ _REMEDIES_FOR_LINES = _REMEDIES | {
 class Status(StrEnum):
     OK = "ok"
     SKIPPED = "skip"
-    # It gives another action than it did in a stored match.
+    # The player gives another action than it did in a stored match.
     DIFFERS = "diff"
     FAILED = "FAIL"
 
 
 class Finding(NamedTuple):
-    """What one trial showed."""
+    """The outcome of one trial of a player, such as a short match or a reconnect."""
 
     status: Status
     trial: str
     note: str = ""
-    # By each problem, how to mend it, or "".
+    # For each problem's description, how to mend it, or "".
     remedies: Mapping[str, str] = {}
 
 
 class Verdict(NamedTuple):
-    """Whether the player passed every trial, and the last lines that it printed."""
+    """The outcome of checking a player: whether it passed every trial, and the last lines that it printed."""
 
     sound: bool
     log_end: list[str]
@@ -111,7 +111,7 @@ def games_to_try(game: str | None) -> list[type[Game[Any]]]:
 async def check_player(
     spec: str, game: str | None, found: Callable[[Finding], None], listener: Listener
 ) -> Verdict:
-    """Tries it in that game, or in every game, up to its first failure. Each finding is passed on as it comes."""
+    """Checks a player in that game, or in every game, until its first failure. Passes each finding to `found`."""
     games = games_to_try(game)
     occupant = _occupant(spec, games, listener)
     if kind_of(occupant).person:
@@ -133,13 +133,13 @@ async def check_occupant(
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "player.log")
         async with connect(occupant, log, listener, access.withheld) as player:
-            examination = _Examination(player, access, Path(folder, "match"), found)
-            sound = await examination.run(games)
-        return Verdict(sound, examination.log_at_failure or end_of_log(log))
+            checker = _Checker(player, access, Path(folder, "match"), found)
+            sound = await checker.run(games)
+        return Verdict(sound, checker.log_at_failure or end_of_log(log))
 
 
 def _occupant(spec: str, games: Sequence[type[Game[Any]]], listener: Listener) -> Occupant:
-    """As the first game reads it for which it makes sense, since a baseline belongs to one game."""
+    """Reads the SPEC for the first of the games in which it is valid, since a baseline belongs to one game."""
     for game in games[:-1]:
         with contextlib.suppress(Mistake):
             return read_spec(spec, Reading(game, listener=listener))
@@ -151,15 +151,15 @@ def _short_game(game: type[Game[Any]], **settings: object) -> Game[Any]:
 
 
 class _Trial(NamedTuple):
-    """What came of one short match."""
+    """The outcome of one short match in a check of a player."""
 
     problems: Problems
     note: str = ""
-    # Set if the player declines the game.
+    # Why the player declines the game, or "".
     refusal: str = ""
 
 
-class _Examination:
+class _Checker:
     def __init__(
         self, player: Connection, access: Access, out: Path, found: Callable[[Finding], None]
     ) -> None:
@@ -167,30 +167,32 @@ class _Examination:
         self._access = access
         self._out = out
         self._found = found
-        self._sound = True
+        self._has_passed = True
         self._speaks_lines = False
-        # Set where the log has gone on since the failure that counts.
+        # The end of the log at the time of the reported failure, if the player went on to other games after that.
         self.log_at_failure: list[str] = []
 
     async def run(self, games: Sequence[type[Game[Any]]]) -> bool:
         game, launched = await self._try_each(games), self._player.launched
-        if game and self._sound and not isinstance(launched, LinesLauncher):
+        if game and self._has_passed and not isinstance(launched, LinesLauncher):
             await self._reconnect(game)
-        if game and self._sound:
+        if game and self._has_passed:
             title = "two seats at once" if isinstance(launched, LinesLauncher) else "two streams at once"
             problems, note, refusal = await self._match(game, 2)
             self._report(title, {f"it refused: {refusal}": None} if refusal else problems, note)
-        if self._sound and isinstance(launched, Server):
+        if self._has_passed and isinstance(launched, Server):
             await dismiss(launched.address, EXIT_SECONDS)
             await asyncio.wait([launched.status], timeout=EXIT_SECONDS)
             obeyed = launched.status.done() and launched.status.result() == 0
-            self._report(
-                "exit on End", {} if obeyed else {"it must exit with status 0 when an End says exit": None}
-            )
-        return self._sound
+            problem = "it must exit with status 0 when an End says exit"
+            self._report("exit on End", {} if obeyed else {problem: None})
+        return self._has_passed
 
     async def _try_each(self, games: Sequence[type[Game[Any]]]) -> type[Game[Any]] | None:
-        """Gives the first game that it plays. A JSON-lines program cannot decline one, so it need play only one."""
+        """Plays a short match of each game. Returns the first game that the player plays, or None if it fails.
+
+        A JSON-lines program cannot decline a game, so it passes if it plays any one of them.
+        """
         played, excused = [], []
         for game in games:
             title, trial = f"a short match of {game.name}", await self._match(game, 1)
@@ -198,13 +200,12 @@ class _Examination:
                 self._found(Finding(Status.SKIPPED, title, trial.refusal))
             elif trial.problems and self._speaks_lines and len(games) > 1:
                 excused.append((title, trial.problems, end_of_log(self._player.log)))
-                self._found(
-                    Finding(Status.SKIPPED, title, f"it does not play this; --game {game.name} shows why")
-                )
+                note = f"it does not play this; --game {game.name} shows why"
+                self._found(Finding(Status.SKIPPED, title, note))
             else:
                 self._report(title, trial.problems, trial.note)
                 played.append(game)
-            if not self._sound:
+            if not self._has_passed:
                 return None
         if excused and not played:
             title, problems, self.log_at_failure = excused[0]
@@ -221,26 +222,19 @@ class _Examination:
         if Fault.REFUSED in greeted.faults.values():
             return _Trial({}, refusal=greeted.refusal)
         if not present:
-            return _Trial(
-                greeted.faults or {f"no Ready came within {READY_SECONDS} seconds": Fault.NOT_READY}
-            )
+            silence = {f"no Ready came within {READY_SECONDS} seconds": Fault.NOT_READY}
+            return _Trial(greeted.faults or silence)
 
         game = _short_game(game_type, **({} if greeted.takes_advice else {"reply_timeout": REPLY_SECONDS}))
         seats = {slot: self._player.seat() for slot in range(streams)}
         occupants = [self._player.occupant if slot in seats else scripted(game_type) for slot in game.slots]
-        results = await run_match(
-            MatchPlan(
-                game=game,
-                occupants=occupants,
-                out=self._out,
-                in_process=True,
-                seats=seats,
-                rated=True,
-                access=self._access,
-            )
+        out, access = self._out, self._access
+        plan = MatchPlan(
+            game=game, occupants=occupants, out=out, in_process=True, seats=seats, rated=True, access=access
         )
-        attempts = [attempt for slot in seats for attempt in journal.attempts(self._out, slot)]
-        shutil.rmtree(self._out)
+        results = await run_match(plan)
+        attempts = [attempt for slot in seats for attempt in journal.attempts(out, slot)]
+        shutil.rmtree(out)
 
         causes = {cause for slot in seats for cause in results["seats"][slot]["fallbacks"]}
         faults = {text: fault for seat in seats.values() for text, fault in seat.faults.items()}
@@ -252,7 +246,7 @@ class _Examination:
         return _Trial(faults or _first_failure(attempts) or absence, "; ".join(notes))
 
     async def _reconnect(self, game_type: type[Game[Any]]) -> None:
-        """A stream is cut with an ask open, and the next one must serve as if nothing had happened."""
+        """Cuts a stream while an ask is open, and reports whether the player then serves a new stream normally."""
         game = _short_game(game_type)
         kind, slot = first_ask(game)
         first = await self._player.greet(game)
@@ -276,7 +270,7 @@ class _Examination:
 
     def _report(self, title: str, problems: Problems, note: str = "") -> None:
         if problems:
-            self._sound = False
+            self._has_passed = False
             known = _REMEDIES_FOR_LINES if self._speaks_lines else _REMEDIES
             remedies = {text: known.get(kind, "") for text, kind in problems.items()}
             self._found(Finding(Status.FAILED, title, remedies=remedies))
@@ -286,7 +280,7 @@ class _Examination:
 
 def _first_failure(attempts: Sequence[Mapping[str, Any]]) -> Problems:
     failed = [attempt for attempt in attempts if "cause" in attempt]
-    return {f"{each['cause']}: {each['detail']}": Cause(each["cause"]) for each in failed[:1]}
+    return {f"{attempt['cause']}: {attempt['detail']}": Cause(attempt["cause"]) for attempt in failed[:1]}
 
 
 def _latency(attempts: Sequence[Mapping[str, Any]]) -> str:

@@ -1,4 +1,4 @@
-"""A fork: the same match up to a turn, and new players from there on."""
+"""Plans a fork: a match that repeats a stored one up to a turn, and may have new players from there on."""
 
 import hashlib
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ from cogpit_referee.replay.reading import Replay, read_replay
 from cogpit_referee.replies import cut
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
 
-# In place of a SPEC, it leaves a slot the player that it had.
+# Given in place of a SPEC, this word keeps the player that the slot had.
 KEEP = "keep"
 
 
@@ -35,9 +35,8 @@ def plan_fork(
     game = _new_game(replay, at)
     new = [None if spec.strip().lower() == KEEP else spec for spec in specs]
     given = seated(game, new, options.by_role, listener)
-    plan = plan_match(
-        game, _occupants(replay, given, Reading(type(game), listener=listener)), options, listener
-    )
+    occupants = _occupants(replay, given, Reading(type(game), listener=listener))
+    plan = plan_match(game, occupants, options, listener)
     origin = Origin(
         match=replay.path.resolve().parent.name,
         turn=at,
@@ -73,9 +72,8 @@ def _occupants(replay: Replay, given: dict[int, Occupant], reading: Reading) -> 
         except Mistake as why:
             vacant[slot] = f"seat {slot} cannot be seated again, since {why}"
     if vacant:
-        flags = " ".join(
-            f"--seat {'SPEC' if slot in {*vacant, *given} else KEEP}" for slot in range(max(vacant) + 1)
-        )
+        needed = {*vacant, *given}
+        flags = " ".join(f"--seat {'SPEC' if slot in needed else KEEP}" for slot in range(max(vacant) + 1))
         slots = f"slot{'s' * (len(vacant) > 1)} {', '.join(map(str, vacant))}"
         raise Mistake(
             f"{'; '.join(vacant.values())}. Only a baseline or a prompt can be kept, "

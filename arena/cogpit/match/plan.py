@@ -1,4 +1,4 @@
-"""A match's seed and settings, as a user gives them."""
+"""Turns what a user gives (a game, seed, settings, players and flags) into the plan of one match."""
 
 import asyncio
 import secrets
@@ -26,12 +26,12 @@ from cogpit_referee.seats.seat import Occupant, Seat
 
 
 def read_settings(game: type[Game[Any]], values: Mapping[str, object], folder: Path = Path()) -> Settings:
-    """A file that a setting names is looked for from `folder`."""
+    """Returns the game's settings parsed from those values. A file that one names is looked for from `folder`."""
     return game.settings_type.parse(game.settings_type.read_files(values, folder))
 
 
 def pick_seed(seed: int | None) -> int:
-    """The seed that was given, or else a random one."""
+    """Returns the seed that was given, after checking its range, or else a random one."""
     if seed is None:
         return secrets.randbits(SEED_BITS)
     return require_whole_number("the seed", seed, 0, 2**SEED_BITS - 1)
@@ -39,7 +39,7 @@ def pick_seed(seed: int | None) -> int:
 
 @dataclass(kw_only=True)
 class MatchPlan:
-    """All that `run_match` needs."""
+    """Everything that `run_match` needs to play one match: the game, the players, the output folder and options."""
 
     game: Game[Any]
     occupants: Sequence[Occupant]
@@ -50,7 +50,7 @@ class MatchPlan:
     addresses: Mapping[int, str] = field(default_factory=dict)
     # By slot, the seats that the caller has made itself.
     seats: Mapping[int, Seat] = field(default_factory=dict)
-    # The model service of the run that it is part of. By default it has one of its own, with this limit.
+    # The model service of the match's run. With None, the match makes its own, which spends up to `max_spend`.
     service: Upstream | None = None
     max_spend: float | None = None
     spectators: Sequence[Spectator] = ()
@@ -60,9 +60,9 @@ class MatchPlan:
     # By default, each seat may call its model, if there is a key for that.
     access: Access | None = None
     past: Past | None = None
-    # By default the match is new, and `out` must hold none.
+    # Where the match is recorded. With None, it is recorded in `out`, which must not hold a match yet.
     records: Records | None = None
-    # The rest are for a league, whose matches share these. Without `players`, the match ends its own.
+    # A league's matches share these two. Without `players`, the match starts and ends its own.
     players: RunningPlayers | None = None
     gate: asyncio.Lock | None = None
 
@@ -72,12 +72,12 @@ class PlayOptions(NamedTuple):
 
     out: Path | None = None
     in_process: bool = False
-    # Each is [SLOT=|ROLE=]ID.
+    # The values of --model, each of the form [SLOT=|ROLE=]ID.
     models: Sequence[str] = ()
     max_spend: float | None = None
     watch: bool = False
     listen: str | None = None
-    # The host in a page's link, where that is not the one that is listened on.
+    # The host to put in a page's link, if it differs from the host that is listened on.
     link_host: str = ""
     # Whether people's pages are served after the end, until the run is interrupted.
     stay: bool = False
@@ -93,15 +93,14 @@ def plan_play(
     listener: Listener = NOBODY,
     others: Callable[[Game[Any], Collection[int]], Mapping[int, Occupant]] | None = None,
 ) -> MatchPlan:
-    """A new match. The slots that are not taken get what `others` gives for them, or the game's default baseline."""
+    """Plans a new match. Slots that no SPEC fills get their players from `others`, or else the default baseline."""
     game_type = find_game(game_name)
     game = game_type(pick_seed(seed), read_settings(game_type, settings))
     occupants = seated(game, specs, options.by_role, listener)
     if others:
         occupants |= others(game, occupants.keys())
-    return plan_match(
-        game, [occupants.get(slot) or scripted(game_type) for slot in game.slots], options, listener
-    )
+    by_slot = [occupants.get(slot) or scripted(game_type) for slot in game.slots]
+    return plan_match(game, by_slot, options, listener)
 
 
 def plan_match(
@@ -111,11 +110,8 @@ def plan_match(
     require_fit(occupants, type(game), game.settings)
     for flag in options.models:
         role = choice(flag.partition("=")[0], game.role_names)
-        uses = {
-            kind_of(each).model_use
-            for each, its_role in zip(occupants, game.roles, strict=True)
-            if its_role == role
-        }
+        seats = zip(occupants, game.roles, strict=True)
+        uses = {kind_of(occupant).model_use for occupant, its_role in seats if its_role == role}
         if uses == {ModelUse.NEVER}:
             listener.warn(f"--model {flag} has no effect, since the {role} consults no model")
     return MatchPlan(
@@ -129,5 +125,5 @@ def plan_match(
 
 
 def new_folder(parent: str, stem: str) -> Path:
-    """A name that sorts by time. It does not hold the seed, since a seat might see it."""
+    """Returns a path for a new folder, with a name that sorts by time. It omits the seed, which a seat might see."""
     return Path(parent) / f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"

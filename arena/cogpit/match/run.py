@@ -1,4 +1,4 @@
-"""Sets a match up, plays it, and takes it down again."""
+"""Sets up one match's seats and gateway, plays it, and reports its progress, scores and warnings to the user."""
 
 import contextlib
 from collections.abc import Sequence
@@ -22,7 +22,7 @@ from cogpit_referee.seats.seat import Seat
 
 
 async def run_match(plan: MatchPlan) -> Results:
-    access, warn = plan.access or access_for(plan.occupants), plan.listener.warn
+    game, access, warn = plan.game, plan.access or access_for(plan.occupants), plan.listener.warn
     async with contextlib.AsyncExitStack() as stack:
         records = stack.enter_context(plan.records or Records(plan.out))
         players = plan.players or await stack.enter_async_context(
@@ -33,17 +33,15 @@ async def run_match(plan: MatchPlan) -> Results:
             service,
             access.offered,
             match=records.match,
-            requests_per_minute=plan.game.settings.requests_per_minute,
-            calls_per_ask=plan.game.settings.calls_per_ask,
+            requests_per_minute=game.settings.requests_per_minute,
+            calls_per_ask=game.settings.calls_per_ask,
             warn=warn,
         )
-        seats = [
-            plan.seats.get(slot) or await _seat(plan, slot, players, gateway) for slot in plan.game.slots
-        ]
+        seats = [plan.seats.get(slot) or await _seat(plan, slot, players, gateway) for slot in game.slots]
         if access.offered and not all(seat.person or _is_local(seat) for seat in seats):
             await stack.enter_async_context(serving(gateway, seats))
         match = Match(
-            plan.game,
+            game,
             seats,
             records,
             gateway=gateway,
@@ -51,7 +49,7 @@ async def run_match(plan: MatchPlan) -> Results:
             rated=plan.rated,
             allowance=plan.allowance,
             past=plan.past,
-            # The standings tell of a rated match's fallbacks.
+            # A rated match's fallbacks are reported in the standings instead.
             warn=NOBODY.warn if plan.rated else warn,
             gate=plan.gate,
         )
@@ -65,7 +63,7 @@ def _own_service(plan: MatchPlan) -> ModelService:
 
 
 def _is_local(seat: Seat) -> bool:
-    """Whether it is one of Cogpit's own players, inside this process. Such a player needs no HTTP."""
+    """Returns whether the seat is a built-in player inside this process, which needs no HTTP gateway."""
     return isinstance(seat, LocalSeat) and kind_of(seat.occupant).built_in
 
 
@@ -110,21 +108,14 @@ def score_report(results: Results) -> Report:
     headings = ["slot", "player", "alias", "role", "score", "fell back"]
     rows = []
     for seat in results["seats"]:
-        row = [
-            seat["slot"],
-            seat["name"],
-            seat["alias"],
-            seat["role"],
-            figure(seat["score"]),
-            _fell_back(seat),
-        ]
+        who = [seat["slot"], seat["name"], seat["alias"], seat["role"]]
+        row = [*who, figure(seat["score"]), _fell_back(seat)]
         if modelled:
             usage = seat["model"]
             row += [usage["id"] or "", usage["requests"], dollars(usage["cost_usd"])]
         rows.append(row)
-    figures = [
-        f"{key} {value:g}" for key, value in results["summary"].items() if isinstance(value, int | float)
-    ]
+    summary = results["summary"]
+    figures = [f"{key} {value:g}" for key, value in summary.items() if isinstance(value, int | float)]
     return [
         Grid(headings + ["model", "calls", "cost"] * modelled, rows, right=("score", "calls", "cost")),
         ", ".join([f"{results['reason']} after {results['turns']} turns", *figures]),
@@ -138,7 +129,7 @@ def _fell_back(seat: SeatResult) -> str:
 
 
 def warn_of_seats(results: Results, folder: Path, listener: Listener) -> None:
-    """What the reader of the scores must not miss."""
+    """Warns of whatever makes a seat's score or cost misleading, such as a missing model, late replies or faults."""
     for seat in results["seats"]:
         who = f"seat {seat['slot']} ({seat['name']})"
         if Cause.DISABLED in seat["fallbacks"]:
@@ -152,10 +143,8 @@ def warn_of_seats(results: Results, folder: Path, listener: Listener) -> None:
             )
         if seat["model"]["unmetered_requests"] and Cause.TIMEOUT in seat["fallbacks"]:
             listener.warn(f"replies of {who} were late; raise the setting reply_timeout")
-        if unmetered := seat["model"]["unmetered_requests"]:
-            listener.warn(
-                f"the cost of {who} leaves out {unmetered} calls that ended before their usage came"
-            )
+        if calls := seat["model"]["unmetered_requests"]:
+            listener.warn(f"the cost of {who} leaves out {calls} calls that ended before their usage came")
         for fault in seat["faults"]:
             listener.warn(f"{who}: {fault}")
         log = log_path(folder, seat["slot"])

@@ -1,4 +1,4 @@
-"""Steps a game that has no seats."""
+"""Plays games directly, with no seats or clocks, to measure baselines and to check that stored matches still hold."""
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -22,7 +22,7 @@ from cogpit_referee.replay.verifying import as_recorded, new_game
 from cogpit_referee.replies import fields_of
 from cogpit_referee.seats.seat import Occupant
 
-# From a view and the name of the kind of ask, an action.
+# A policy: it takes a view and the name of the kind of ask, and returns an action.
 Decide = Callable[[Any, str], Message]
 
 TOO_CHAOTIC = "is too chaotic for a loss to be put on one decision"
@@ -31,31 +31,31 @@ SAMPLE_SEEDS = range(8)
 
 
 def policy_of(game: str, name: str) -> Decide:
-    """That baseline, or with no name the default one."""
+    """Returns the policy of the game's baseline with that name, or of its default baseline if the name is ""."""
     return taking_kind(baseline(game, name))
 
 
 def play_ask(
     game: Game[Any], kind: AskKind, chosen: Mapping[int, Message]
 ) -> tuple[dict[int, Action], list[Event]]:
-    """Plays the action message of each slot that is due."""
+    """Steps the game with the chosen action of each slot that is due. Returns the accepted actions and the events."""
     actions = {slot: game.accept(kind, slot, fields_of(chosen[slot])) for slot in game.due(kind)}
     return actions, game.step(kind, actions)
 
 
 def play_policies(game: Game[Any], kind: AskKind, policies: Sequence[Decide]) -> None:
-    """The same, with each slot's action from its policy."""
+    """Steps the game through one ask of that kind, with each due slot's action chosen by its policy."""
     play_ask(game, kind, {slot: policies[slot](game.view(slot), kind.name) for slot in game.due(kind)})
 
 
 def play_out(game: Game[Any], policies: Sequence[Decide], after: AskKind | None = None) -> None:
-    """To the end. `after` is the kind of ask that was last resolved."""
+    """Plays the game to its end with one policy for each slot. `after` is the kind of ask that was last resolved."""
     while after := advance(game, after):
         play_policies(game, after, policies)
 
 
 def rehearse(game: Game[Any]) -> Iterator[AskKind]:
-    """Lets the fallbacks play to the end, and pauses before each kind of ask is resolved."""
+    """Plays the game to its end with fallback actions, and yields each kind of ask just before it is resolved."""
     while game.turn < game.turns:
         for kind in game.kinds:
             yield kind
@@ -63,19 +63,19 @@ def rehearse(game: Game[Any]) -> Iterator[AskKind]:
 
 
 def action_of(game: Game[Any], policy: Decide, kind: AskKind, slot: int) -> Action | None:
-    """None for advice, which a baseline is never asked for."""
+    """Returns the policy's action for that slot now, or None for an advisory ask, which baselines never get."""
     return None if kind.advisory else game.accept(kind, slot, fields_of(policy(game.view(slot), kind.name)))
 
 
 def is_as_recorded(action: Action | None, kind: AskKind, recorded: Action | None) -> bool:
-    """A replay holds an action as JSON, and without its private fields."""
+    """Returns whether the action equals the recorded one, which a replay holds as JSON without private fields."""
     if action is None or action == recorded:
         return action == recorded
     return as_recorded(kind, action) == recorded
 
 
 def faithful_baselines(replay: Replay, slots: Iterable[int]) -> dict[int, Decide]:
-    """Of the baselines in those slots, the ones that give every action that is on record."""
+    """Returns, by slot, the policies of those slots' baselines that still give every action in the replay."""
     game, policies = new_game(replay, replay.header["settings"]), {}
     for slot in slots:
         with contextlib.suppress(UnknownBaseline):
@@ -90,7 +90,7 @@ def faithful_baselines(replay: Replay, slots: Iterable[int]) -> dict[int, Decide
 
 
 class Simulated(Enum):
-    """What came of simulating a stored match again."""
+    """The outcome of simulating a stored match again with the game's current code."""
 
     SAME = auto()
     DIFFERENT = auto()
@@ -98,7 +98,10 @@ class Simulated(Enum):
 
 
 def simulate_again(folder: Path, with_baselines: bool) -> Simulated:
-    """Its baselines are a part of the game, since they are every player's partners. They take longer to check."""
+    """Simulates a stored match again, and returns whether the game's current code gives the same replay.
+
+    `with_baselines` also checks that its baselines, which are every player's partners, act the same. That is slower.
+    """
     try:
         replay = read_replay(folder)
     except Mistake:
@@ -115,13 +118,11 @@ def simulate_again(folder: Path, with_baselines: bool) -> Simulated:
 
 
 def refusal_of(name: str, game: type[Game[Any]], settings: Settings) -> str:
-    """Why that baseline cannot play under those settings, or ""."""
+    """Returns why the baseline of that name cannot play under those settings, or "" if it can."""
     baselines = baselines_of(game.name)
     samples = (game(seed, settings) for seed in SAMPLE_SEEDS if name in baselines.conditions)
-    refusals = (
-        baselines.refusal(name, each.public_settings(slot)) for each in samples for slot in each.slots
-    )
-    return next(filter(None, refusals), "")
+    public = (sample.public_settings(slot) for sample in samples for slot in sample.slots)
+    return next(filter(None, (baselines.refusal(name, shown) for shown in public)), "")
 
 
 def fit_baselines(game: type[Game[Any]], settings: Settings) -> list[str]:
@@ -129,27 +130,27 @@ def fit_baselines(game: type[Game[Any]], settings: Settings) -> list[str]:
 
 
 def require_fit(occupants: Iterable[Occupant], game: type[Game[Any]], settings: Settings) -> None:
-    for name in sorted({each.value for each in occupants if each.kind == SCRIPTED.name}):
+    for name in sorted({occupant.value for occupant in occupants if occupant.kind == SCRIPTED.name}):
         if refusal := refusal_of(name, game, settings):
             raise Mistake(refusal)
 
 
 @lru_cache(32)
 def best_yardstick(game: type[Game[Any]], settings: Settings) -> str:
-    """Of those that the game names for these settings, or "" if it names none. The seeds are always the same."""
+    """Returns the best-scoring of the baselines that the game names as yardsticks for these settings, or ""."""
     names = [name for name in game.yardsticks(settings) if not refusal_of(name, game, settings)]
     return best_team(names, game, settings, SAMPLE_SEEDS) if names else ""
 
 
 def reference_of(game: type[Game[Any]], settings: Settings) -> str | None:
-    """The baseline against which a decision's loss is measured. None if the game is too chaotic for that."""
+    """Returns the baseline against which a decision's loss is measured, or None if the game is too chaotic."""
     if game.explained_against is None:
         return None
     return best_yardstick(game, settings) or game.explained_against
 
 
 def best_team(names: Iterable[str], game: type[Game[Any]], settings: Settings, seeds: Sequence[int]) -> str:
-    """The baseline that scores most in all seats together."""
+    """Returns the name of the baseline with the highest mean score on those seeds when it plays every seat."""
 
     def team_score(name: str, seed: int) -> float:
         match = game(seed, settings)
