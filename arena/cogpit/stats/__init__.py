@@ -1,1 +1,1 @@
-"""From results to standings: statistics, who may be ranked, and each player's health."""
+"""Turns the results of matches into statistics: standings, comparisons, players' health and a study's effects."""

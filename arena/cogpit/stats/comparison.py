@@ -1,7 +1,6 @@
-"""The paired difference between two players."""
+"""Compares players: the paired difference between two, and how a league's entrants score beside each other."""
 
 from collections import defaultdict
-from collections.abc import Callable
 from statistics import fmean
 from typing import Any, NamedTuple
 
@@ -15,50 +14,43 @@ CAVEAT = (
 
 
 def verdict_of(found: Estimate, first: str, second: str) -> dict[str, Any]:
-    """A difference between two players of those names, as results give it."""
+    """Returns an estimated difference between two named players as a dict of "mean", "low", "high" and "better".
+
+    The difference is `first` minus `second`. "better" is the name of the one that is clearly better, or None.
+    """
     return {**found._asdict(), "better": {1: first, -1: second}.get(found.sign)}
 
 
-def _verdict(
-    first: Standing, second: Standing, fits: Callable[[Score], bool], also: Callable[[Score], bool]
-) -> dict[str, Any]:
-    found = paired_difference(first.by_seed(fits), second.by_seed(also), first.tail)
-    return verdict_of(found, first.row.name, second.row.name)
-
-
 def difference(table: Table) -> dict[str, Any] | None:
-    """The first player's score less the second's. None when either is unranked."""
+    """Returns the first player's score minus the second's, also by role and partner, or None if one is unranked."""
     first, second = sides(table)
     if first.unranked or second.unranked:
         return None
 
-    def anywhere(score: Score) -> bool:
-        return True
+    def verdict(one: list[float], other: list[float]) -> dict[str, Any]:
+        return verdict_of(paired_difference(one, other, first.tail), first.row.name, second.row.name)
 
     def in_role(role: str) -> dict[str, Any]:
         one, other = (
             by_seed(score._replace(score=score.in_role) for score in side.scores if score.role == role)
             for side in (first, second)
         )
-        return verdict_of(paired_difference(one, other, first.tail), first.row.name, second.row.name)
+        return verdict(one, other)
 
-    def with_partner(key: str) -> Callable[[Score], bool]:
-        return lambda score: score.partner == key
+    def with_partner(side: Standing, key: str) -> list[float]:
+        return side.by_seed(lambda score: score.partner == key)
 
     by_partner = {}
     # Both have the same partners in the same order, except that each is its own `self`.
     for (one, name), other in zip(first.row.partners.items(), second.row.partners, strict=True):
         if one not in table.left_out:
-            by_partner[name] = _verdict(first, second, with_partner(one), with_partner(other))
-    return {
-        **_verdict(first, second, anywhere, anywhere),
-        "by_role": {role: in_role(role) for role in table.roles},
-        "by_partner": by_partner,
-    }
+            by_partner[name] = verdict(with_partner(first, one), with_partner(second, other))
+    by_role = {role: in_role(role) for role in table.roles}
+    return {**verdict(first.by_seed(), second.by_seed()), "by_role": by_role, "by_partner": by_partner}
 
 
 def sides(table: Table) -> tuple[Standing, Standing]:
-    """In the order in which they were given."""
+    """Returns the standings of a comparison's two players, in the order in which the user gave them."""
     by_key = {standing.row.key: standing for standing in table.standings}
     first, second = table.schedule.rows
     return by_key[first.key], by_key[second.key]
@@ -70,42 +62,42 @@ def is_decided(table: Table) -> bool:
 
 
 class AmongEntrants(NamedTuple):
-    """All its lists are by ranked entrant, best first."""
+    """How a league's entrants score beside each other. Every list has one item for each ranked entrant, best first."""
 
     names: list[str]
-    # Each one's own score, with each of the others in all the other slots.
+    # `beside[i][j]` is the own score of entrant i when entrant j fills all the other slots.
     beside: list[list[float | None]]
-    # Its own score on the panel.
+    # Each entrant's own score with the panel's partners.
     on_the_panel: list[float]
-    # How much more the others score beside it than on the panel.
+    # How much more the others score beside each entrant than with the panel's partners.
     effect: list[float | None]
 
 
 def among_entrants(table: Table) -> AmongEntrants | None:
-    """None unless two ranked entrants have met."""
-    entrants = [each for each in table.standings if each.row.rivals and not each.unranked]
+    """Returns how the ranked entrants score beside each other, or None if no two of them have played together."""
+    entrants = [entrant for entrant in table.standings if entrant.row.rivals and not entrant.unranked]
     slots = len(table.role_names)
-    met = {each.row.key: _whole_seeds(each.among_rivals, slots) for each in entrants}
-    if not any(other.row.key in met[each.row.key] for each in entrants for other in entrants):
+    met = {entrant.row.key: _whole_seeds(entrant.among_rivals, slots) for entrant in entrants}
+    if not any(other.row.key in met[entrant.row.key] for entrant in entrants for other in entrants):
         return None
 
     def beside(player: Standing, partner: Standing) -> dict[int, float]:
         return met[player.row.key].get(partner.row.key, {})
 
-    usual = {each.row.key: _own_by_seed(each.scores) for each in entrants}
+    usual = {entrant.row.key: _own_by_seed(entrant.scores) for entrant in entrants}
 
     def effect_of(partner: Standing) -> float | None:
         gains = [
-            score - usual[each.row.key][seed]
-            for each in entrants
-            for seed, score in beside(each, partner).items()
+            score - usual[entrant.row.key][seed]
+            for entrant in entrants
+            for seed, score in beside(entrant, partner).items()
         ]
         return fmean(gains) if gains else None
 
     return AmongEntrants(
-        [each.row.name for each in entrants],
-        [[_mean(beside(each, other)) for other in entrants] for each in entrants],
-        [fmean(usual[each.row.key].values()) for each in entrants],
+        [entrant.row.name for entrant in entrants],
+        [[_mean(beside(entrant, other)) for other in entrants] for entrant in entrants],
+        [fmean(usual[entrant.row.key].values()) for entrant in entrants],
         list(map(effect_of, entrants)),
     )
 
@@ -122,7 +114,7 @@ def _own_by_seed(scores: list[Score]) -> dict[int, float]:
 
 
 def _whole_seeds(scores: list[Score], slots: int) -> dict[str, dict[int, float]]:
-    """By partner and seed, the mean own score, where it has had every slot."""
+    """Returns a player's mean own score by partner and seed, for the seeds on which it has played in every slot."""
     groups: dict[tuple[str, int], list[float]] = defaultdict(list)
     for score in scores:
         groups[score.partner, score.seed_index].append(score.own)

@@ -1,4 +1,4 @@
-"""Who may be ranked: whether a player did its job well enough. Only the panel's matches count for that."""
+"""Counts each player's failures: its conduct, which decides whether it may be ranked, and its health, for reports."""
 
 import math
 from collections import Counter, defaultdict
@@ -20,7 +20,7 @@ _CRASHES = {Fault.EXITED, Fault.OUT_OF_MEMORY}
 
 @dataclass
 class Tally:
-    """Of some seats of one player."""
+    """The counts of decisions, fallbacks and missed asks over some of one player's seats."""
 
     decisions: int = 0
     fallbacks: Counter[str] = field(default_factory=Counter)
@@ -40,7 +40,7 @@ class Tally:
         return self.fallbacks.total() / max(1, self.decisions)
 
     def excess(self, most: float, where: str = "") -> str:
-        """How it has passed that share of fallbacks, or ""."""
+        """Returns a phrase on how the share of fallbacks or of missed asks exceeds `most`, or "" if neither does."""
         if self.fallback_share > most:
             cause = max(sorted(self.fallbacks), key=self.fallbacks.__getitem__)
             return f"fell back on {self.fallback_share:.0%} of its decisions{where}, most often by {cause}"
@@ -52,25 +52,31 @@ class Tally:
 
 @dataclass
 class Conduct:
-    """One player's."""
+    """One player's counts of fallbacks and missed asks, overall and by role."""
 
     overall: Tally = field(default_factory=Tally)
     by_role: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
 
     def disqualification(self, most: float) -> str:
-        """Each role counts by itself, or a player could leave its weakest to the baseline."""
+        """Returns why the player failed too often to be ranked, or "". `most` is the share of failures that is allowed.
+
+        Each role is checked separately, or a player could leave its weakest role to the baseline.
+        """
         in_roles = (tally.excess(most, f" as {role}") for role, tally in sorted(self.by_role.items()))
         return self.overall.excess(most) or next(filter(None, in_roles), "")
 
 
 def missable_stats(game: type[Game[Any]]) -> list[str]:
-    """A seat that gave advice is judged by that, and has its other asks in its stats under these names."""
+    """Returns the names of the stats that count a seat's missed asks, in a game where seats can give advice.
+
+    The decisions of a seat that gave advice are its advice, so failures at its other asks are counted in these stats.
+    """
     advised = any(kind.advisory for kind in game.kinds)
     return [missed_stat(kind) for kind in game.kinds if advised and not kind.advisory]
 
 
 class Conducts:
-    """That of every player of a schedule, by its key.
+    """The conduct of every player in a schedule, by key. It also tells early when a player can no longer be ranked.
 
     Matches among entrants are left out, since a rival's words might be what makes a player fail.
     """
@@ -80,18 +86,18 @@ class Conducts:
         self.of: dict[str, Conduct] = defaultdict(Conduct)
         self._schedule = schedule
         self._missable = missable_stats(game)
-        # Where only some roles are rated, it is not the same for a row and its partner. All is then the safe guess.
+        # If only some roles are rated, a rated player and its partner have different shares. 1 is then the safe guess.
         self._share_of_seats = {
             role: 1 if schedule.roles else count / schedule.slots
             for role, count in Counter(game.role_names).items()
         }
-        lineups = (each.lineup for each in schedule.matches_of(0) if each.lineup in schedule.rated_lineups)
+        lineups = (match.lineup for match in schedule.matches_of(0) if match.lineup in schedule.rated_lineups)
         seats_on_a_seed = Counter(key for lineup in lineups for key in lineup)
-        # By player, the seats that it has in the whole panel.
+        # By player, how many seats it has in all the rated matches.
         self.seats = {key: count * schedule.seeds for key, count in seats_on_a_seed.items()}
         # By player and match, the fallbacks in matches that are still going on.
         self._pending: dict[str, Counter[str]] = defaultdict(Counter)
-        # By player, the most decisions and turns that it has in one seat.
+        # The most decisions that each player has had in one seat, and the most turns of any match.
         self._most_decisions: Counter[str] = Counter()
         self._most_turns = 0
 
@@ -106,7 +112,7 @@ class Conducts:
             self._most_decisions[key] = max(self._most_decisions[key], seat["decisions"])
 
     def add_pending(self, scheduled: Scheduled, slot: int, decisions: int) -> None:
-        """One fallback, in a match in which that seat has at most so many decisions."""
+        """Counts one fallback in a match that is still running. `decisions` is the most that the seat can have."""
         if scheduled.lineup in self._schedule.rated_lineups:
             key = scheduled.lineup[slot]
             self._pending[key][scheduled.match] += 1
@@ -117,20 +123,20 @@ class Conducts:
             self._pending[key].pop(scheduled.match, None)
 
     def is_hopeless(self, key: str) -> bool:
-        """Whether it would be unranked even if it never failed again."""
+        """Returns whether the player has failed so often that it would be unranked even if it never failed again."""
         if key not in self.seats:  # it has no match that is rated
             return False
         conduct = self.of[key]
 
-        def is_past(tally: Tally, seats: float, pending: int = 0) -> bool:
+        def is_over_limit(tally: Tally, seats: float, pending: int = 0) -> bool:
             allowed = self._schedule.max_fallbacks * seats
             missed = max(tally.missed.values(), default=0)
             fallbacks = tally.fallbacks.total() + pending
             return fallbacks > allowed * self._most_decisions[key] or missed > allowed * self._most_turns
 
         seats = self.seats[key]
-        return is_past(conduct.overall, seats, self._pending[key].total()) or any(
-            is_past(tally, seats * self._share_of_seats.get(role, 1))
+        return is_over_limit(conduct.overall, seats, self._pending[key].total()) or any(
+            is_over_limit(tally, seats * self._share_of_seats.get(role, 1))
             for role, tally in conduct.by_role.items()
         )
 
@@ -139,33 +145,33 @@ class Conducts:
 class Health:
     """One player's failures, time and cost."""
 
-    # One for each seat that it had in a finished match.
+    # How many seats it has had in finished matches.
     seats: int = 0
     scripted: bool = False
-    # The seats in which its program ended, or fell silent.
+    # In how many seats its program ended, or stopped answering.
     crashes: int = 0
-    # Finished matches. They are fewer than `seats` if it played beside itself.
+    # How many finished matches it was in. That is fewer than `seats` if it played beside itself.
     matches: int = 0
-    # The id of its model, and the names under which that was answered.
+    # The id of its model, and the model names that the service gave in its answers.
     model: str = ""
     served: set[str] = field(default_factory=set)
-    # By role, and then by cause.
+    # The counts of its fallbacks by role, and then by cause.
     fallbacks: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
     retries: Counter[str] = field(default_factory=Counter)
     faults: Counter[str] = field(default_factory=Counter)
     seconds: float = 0
-    # Of its seats that cost anything, in unfinished matches too.
+    # The dollars of each of its seats that cost anything, in unfinished matches too.
     costs: list[float] = field(default_factory=list)
     unpriced: bool = False
     unmetered: int = 0
-    # The one in which most went wrong, or else the one with its lowest score.
+    # The match in which most went wrong, or else the one with its lowest score, and its slot in that match.
     match_to_look_at: str = ""
     slot_there: int = 0
     _last_match: str = ""
-    _trouble_there: tuple[float, ...] = ()
+    _worst_trouble: tuple[float, ...] = ()
 
     def add(self, match: str, seat: SeatResult, effort: Effort | None, missed: int) -> None:
-        """`missed` counts the asks that fell back besides its decisions, where those are advice."""
+        """Adds one seat of a finished match. `missed` counts the other asks that failed in a seat that gave advice."""
         crashed = Cause.AWAY in seat["fallbacks"] or not _CRASHES.isdisjoint(seat.get("fault_kinds", ()))
         seconds, retries = effort or (0, {})
         self.seats += 1
@@ -188,8 +194,8 @@ class Health:
             self.faults.update(seat["faults"])
         fell_back = sum(seat["fallbacks"].values()) + missed
         trouble = (crashed, fell_back, len(seat["faults"]), sum(retries.values()), -seat["score"])
-        if trouble > self._trouble_there:
-            self.match_to_look_at, self.slot_there, self._trouble_there = match, seat["slot"], trouble
+        if trouble > self._worst_trouble:
+            self.match_to_look_at, self.slot_there, self._worst_trouble = match, seat["slot"], trouble
 
     @property
     def cost(self) -> float | None:

@@ -1,4 +1,4 @@
-"""Intervals and ranks. Their unit is the seed, since the matches of one seed share their luck."""
+"""Confidence intervals, early stopping and ranks. One seed is one sample, since its matches share their luck."""
 
 import bisect
 import math
@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 # With fewer seeds than this, skewed scores make a t-interval too narrow.
 ROUGH_SEEDS = 30
-# The chance that a 95% interval leaves out on each side.
+# The probability that a 95% interval leaves out on each side.
 TAIL = 0.025
 SEEDS_PER_LOOK = 5
 MOST_LOOKS = 5
 
 
 class Estimate(NamedTuple):
-    """A mean, and its 95% interval if there are two values or more."""
+    """A mean and its confidence interval. `low` and `high` are None if the values are too few for an interval."""
 
     mean: float
     low: float | None
@@ -24,7 +24,7 @@ class Estimate(NamedTuple):
 
     @property
     def sign(self) -> int:
-        """1 or -1 if the interval lies wholly on that side of zero, or else 0."""
+        """Returns 1 if the whole interval is above zero, -1 if it is all below zero, and otherwise 0."""
         if self.low is None or self.high is None:
             return 0
         return (self.low > 0) - (self.high < 0)
@@ -61,15 +61,16 @@ def paired_difference(first: Sequence[float], second: Sequence[float], tail: flo
 
 
 def looks_within(seeds: int) -> list[int]:
-    """After how many seeds a comparison that may stop early looks at its result."""
+    """Returns the numbers of seeds after which a comparison of at most `seeds` checks whether it can stop early."""
     count = max(1, min(MOST_LOOKS, seeds // SEEDS_PER_LOOK))
     return [math.ceil(seeds * look / count) for look in range(1, count + 1)]
 
 
 def tail_at_look(seeds: int, most_seeds: int, tail: float = TAIL) -> float:
-    """The tail with which the intervals of all looks together leave out only `tail`, so at whichever it stops.
+    """Returns the tail probability for an interval after `seeds` of `most_seeds`, in a test that may stop early.
 
-    This is O'Brien and Fleming's design, in which a look must pass z x sqrt(all seeds / seeds so far).
+    All the looks together err with probability `tail`, so the interval holds wherever the test stops. This is O'Brien
+    and Fleming's design, in which a look must pass z x sqrt(all seeds / seeds so far).
     """
     bound = _last_bound(len(looks_within(most_seeds)), tail) * math.sqrt(most_seeds / seeds)
     return max(1e-15, NormalDist().cdf(-bound))
@@ -77,7 +78,7 @@ def tail_at_look(seeds: int, most_seeds: int, tail: float = TAIL) -> float:
 
 @cache
 def _last_bound(looks: int, tail: float) -> float:
-    """That z, for equally spaced looks, to the three places of the published tables."""
+    """Returns O'Brien and Fleming's critical z for the last of `looks` equally spaced looks, rounded as in tables."""
     from scipy.optimize import brentq
 
     if looks == 1:
@@ -86,17 +87,17 @@ def _last_bound(looks: int, tail: float) -> float:
 
 
 def _chance_of_passing(level: float, steps: int) -> float:
-    """That a walk of so many standard normal steps is ever above the level."""
+    """Returns the probability that a random walk of `steps` standard normal steps is ever above `level`."""
     import numpy as np
     from scipy.special import ndtr
 
     edges, width = np.linspace(-12, level, 801, retstep=True)
-    places = edges[:-1] + width / 2
-    moves = width * np.exp(-((places[:, None] - places) ** 2) / 2) / math.sqrt(2 * math.pi)
-    # The chance of each place, over the walks that have not yet passed.
-    chances, passed = width * np.exp(-(places**2) / 2) / math.sqrt(2 * math.pi), float(ndtr(-level))
+    positions = edges[:-1] + width / 2
+    moves = width * np.exp(-((positions[:, None] - positions) ** 2) / 2) / math.sqrt(2 * math.pi)
+    # The probability of each position, over the walks that have not yet passed the level.
+    chances, passed = width * np.exp(-(positions**2) / 2) / math.sqrt(2 * math.pi), float(ndtr(-level))
     for _ in range(steps - 1):
-        passed += float(chances @ ndtr(places - level))
+        passed += float(chances @ ndtr(positions - level))
         chances = moves @ chances
     return passed
 
@@ -113,10 +114,10 @@ def is_clearly_ahead(first: Sequence[float], second: Sequence[float], tail: floa
 
 
 def rank_ranges(by_seed: Sequence[Sequence[float]], error: float) -> list[tuple[int, int]]:
-    """For each player's scores, its best and its worst rank. All hold together, but for that chance of error.
+    """Returns the best and the worst rank that each player could truly have, given each one's scores by seed.
 
-    Every pair has a paired t-test, and Holm's method corrects for their number. A player is then
-    behind those who beat it, and ahead of those whom it beats.
+    `error` is the probability that any of the ranges is wrong. Every pair has a paired t-test, and Holm's method
+    corrects for their number. A player then ranks behind those who beat it, and ahead of those whom it beats.
     """
     count = len(by_seed)
     best, worst = [1] * count, [count] * count
@@ -130,7 +131,7 @@ def rank_ranges(by_seed: Sequence[Sequence[float]], error: float) -> list[tuple[
 
 
 def _paired_tests(by_seed: Sequence[Sequence[float]]) -> list[tuple[float, int, int]]:
-    """For each pair: the two-sided p-value, the player with the higher mean, and the other."""
+    """Returns a tuple for each pair of players: the two-sided p-value, the better one's index, and the other's."""
     import numpy as np
     from scipy.special import stdtr
 

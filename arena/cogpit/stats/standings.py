@@ -1,4 +1,4 @@
-"""From a league's results to its table."""
+"""Computes a league's table of standings from its stored results."""
 
 import contextlib
 import itertools
@@ -36,40 +36,43 @@ class Score(NamedTuple):
     slot: int
     partner: str
     role: str
-    # What it is ranked by: its own score, or the mean of all the seats'.
+    # The score that it is ranked by: its own, or the mean of all the seats' scores.
     score: float
     own: float
-    # The game's league_summary.
+    # The match's values of the figures that the game's `league_summary` names.
     figures: tuple[float, ...]
     # Whether the player had every seat of the match.
     is_among_itself: bool = False
 
     @property
     def in_role(self) -> float:
-        """What shows how it did in its role. Among itself, the team's score would be the same in all."""
+        """Returns the score to report for this role: `score`, or `own` if the player had every seat of the match.
+
+        In such a match the team's score would be the same for every role.
+        """
         return self.own if self.is_among_itself else self.score
 
 
 def by_seed(scores: Iterable[Score]) -> list[float]:
-    """The mean on each seed, of scores that are in the order of their seeds."""
+    """Returns the mean score on each seed. The scores must already be in the order of their seeds."""
     seeds = itertools.groupby(scores, lambda score: score.seed_index)
     return [fmean(score.score for score in on_a_seed) for _, on_a_seed in seeds]
 
 
 @dataclass(eq=False)
 class Standing:
-    """One player's line of the table."""
+    """One player's line in a league's standings: its scores, its rank and its failures."""
 
     row: Row
     conduct: Conduct
     health: Health
-    # Those that are rated, in the order of their seeds; for an unranked player, all that it has.
+    # The scores that count, in the order of their seeds. An unranked player has all its scores on the panel here.
     scores: list[Score]
-    # Those in a mixed league's matches among entrants.
+    # Its scores in a mixed league's matches among entrants.
     among_rivals: list[Score]
     # Why it has no rank, or "". It completes "it ...".
     unranked: str
-    # What more there is to that. It may be an exception of the player's own, which is not for the public.
+    # More detail on why it has no rank. This may quote the player's own exception, so it is never published.
     private_detail: str = ""
     # Its rank among the entrants, which equal means share. A baseline that is there for scale has none.
     rank: int | None = None
@@ -77,7 +80,7 @@ class Standing:
     ranks: tuple[int, int] | None = None
     # Whether the player above it is clearly ahead.
     apart: bool = True
-    # The chance that is left out on each side of its intervals.
+    # The probability that its intervals leave out on each side.
     tail: float = TAIL
 
     @property
@@ -100,10 +103,10 @@ class Standing:
 
 
 class Table(NamedTuple):
-    """A league's standings."""
+    """A league's standings, with the schedule and the settings that they come from."""
 
     schedule: Schedule
-    # One for each seat in which a player is rated.
+    # The role of each seat in which a player is rated.
     role_names: tuple[str, ...]
     figures: tuple[str, ...]
     # How many matches have a result, and how many seeds every ranked player has played in full.
@@ -117,12 +120,12 @@ class Table(NamedTuple):
     settings: dict[str, object]
     # The day on which a match was last played.
     date: str
-    # Where the rated seeds have not met all of the game's deck, how much of it: "10 of the 30 paths of demand".
+    # If the rated seeds cover only part of the game's deck, a phrase such as "10 of the 30 paths of demand".
     part_of_deck: str = ""
 
     @property
     def leaders(self) -> list[Standing]:
-        return [each for each in self.standings if each.rank == 1]
+        return [standing for standing in self.standings if standing.rank == 1]
 
     @property
     def roles(self) -> list[str]:
@@ -130,13 +133,13 @@ class Table(NamedTuple):
 
     @property
     def columns(self) -> list[str]:
-        """What is shown beside the mean. An only role would just repeat it."""
+        """Returns the headings shown beside the mean: the roles, if there are several, and the game's own figures."""
         roles = self.roles if len(self.roles) > 1 else []
         return [*roles, *self.figures]
 
 
-class _Reading:
-    """All that a league's results say of each player, by its key."""
+class _PlayerTotals:
+    """The scores, conduct and health of each player in a league, by key, as read from the stored results."""
 
     def __init__(self, schedule: Schedule, store: Store) -> None:
         self.game = find_game(schedule.game)
@@ -144,7 +147,7 @@ class _Reading:
         self.conducts = Conducts(schedule)
         self.healths: dict[str, Health] = defaultdict(Health)
         self.scores: dict[str, list[Score]] = defaultdict(list)
-        # By its index, each seed that has been played.
+        # The value of each seed that has been played, by its index.
         self.seeds: dict[int, int] = {}
         self._schedule = schedule
         self._rows = {row.key for row in schedule.rows}
@@ -163,19 +166,9 @@ class _Reading:
         for cell in self._schedule.cells_of(scheduled):
             role, own = sys.intern(results["seats"][cell.slot]["role"]), results["seats"][cell.slot]["score"]
             counted = own if team is None else team
-            self.scores[cell.row.key].append(
-                Score(
-                    scheduled.seed_index,
-                    match,
-                    cell.slot,
-                    cell.partner,
-                    role,
-                    counted,
-                    own,
-                    figures,
-                    cell.partner == cell.row.key,
-                )
-            )
+            where = scheduled.seed_index, match, cell.slot, cell.partner, role
+            is_among_itself = cell.partner == cell.row.key
+            self.scores[cell.row.key].append(Score(*where, counted, own, figures, is_among_itself))
 
     def _add_health(self, scheduled: Scheduled, results: Results, store: Store) -> None:
         match = scheduled.match
@@ -186,25 +179,25 @@ class _Reading:
                 self.healths[key].add(match, seat, efforts.get(slot), missed)
 
     def _add_unfinished(self, store: Store) -> None:
-        """What was paid in matches that have no result."""
+        """Adds to each player's costs what was paid for model answers in matches that have no result."""
         for bought in store.answers_bought():
             if lineup := self._schedule.lineup_of(bought.match):
                 self.healths[lineup[bought.slot]].costs.append(bought.dollars)
 
 
 def tabulate(schedule: Schedule, store: Store) -> Table:
-    """Rates the players on the results that the store has."""
-    read = _Reading(schedule, store)
-    conducts, state = read.conducts.of, store.state
+    """Returns the league's standings, computed from the results that are in the store."""
+    totals = _PlayerTotals(schedule, store)
+    game, conducts, state = totals.game, totals.conducts.of, store.state
     left_out = {key: why for key, why in state.dropped.items() if key in schedule.names}
     for key in schedule.names:
         if reason := conducts[key].disqualification(schedule.max_fallbacks):
             left_out[key] = Dropped(reason=reason)
-    role_names = tuple(role for role in read.game.role_names if role in schedule.roles or not schedule.roles)
+    role_names = tuple(role for role in game.role_names if role in schedule.roles or not schedule.roles)
     standings, whole_seeds = [], []
     for row in schedule.rows:
-        on_the_panel = [score for score in read.scores[row.key] if score.partner in row.partners]
-        among_rivals = [score for score in read.scores[row.key] if score.partner in row.rivals]
+        on_the_panel = [score for score in totals.scores[row.key] if score.partner in row.partners]
+        among_rivals = [score for score in totals.scores[row.key] if score.partner in row.rivals]
         partners = row.partners.keys() - left_out.keys()
         kept = [score for score in on_the_panel if score.partner in partners]
         counts = Counter(score.seed_index for score in kept)
@@ -213,10 +206,8 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         why = dropped.reason
         if not why and not whole:
             why = "has no seed played in full" if partners else "has no partner that played properly"
-        scores = on_the_panel if why else kept
-        standings.append(
-            Standing(row, conducts[row.key], read.healths[row.key], scores, among_rivals, why, dropped.detail)
-        )
+        scores, health = on_the_panel if why else kept, totals.healths[row.key]
+        standings.append(Standing(row, conducts[row.key], health, scores, among_rivals, why, dropped.detail))
         if not why:
             whole_seeds.append(whole)
     shared = set.intersection(*whole_seeds) if whole_seeds else set()
@@ -226,15 +217,15 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
     return Table(
         schedule=schedule,
         role_names=role_names,
-        figures=read.game.league_summary,
-        matches=read.matches,
+        figures=game.league_summary,
+        matches=totals.matches,
         seeds=len(shared),
-        standings=[*_ranked(standings, shared), *map(_turned_away, schedule.refused.items())],
+        standings=[*_ranked(standings, shared), *map(_standing_of_refused, schedule.refused.items())],
         left_out=left_out,
         title=schedule.title,
         settings=state.terms.settings if state.terms else {},
         date=state.date,
-        part_of_deck=_part_of_deck(state.terms, [read.seeds[index] for index in shared]),
+        part_of_deck=_part_of_deck(state.terms, [totals.seeds[index] for index in shared]),
     )
 
 
@@ -250,24 +241,19 @@ def _part_of_deck(terms: Terms | None, seeds: list[int]) -> str:
     return ""
 
 
-def _turned_away(refusal: tuple[str, str]) -> Standing:
+def _standing_of_refused(refusal: tuple[str, str]) -> Standing:
     name, why = refusal
-    return Standing(
-        Row(key=f"refused:{name}", name=name, partners={}),
-        Conduct(),
-        Health(),
-        [],
-        [],
-        f"was turned away: {why}",
-    )
+    row = Row(key=f"refused:{name}", name=name, partners={})
+    return Standing(row, Conduct(), Health(), [], [], f"was turned away: {why}")
 
 
 def first_to_explain(standings: list[Standing]) -> Standing:
-    """The entrant that did worst, and one that is no baseline if there is any."""
-    return max(
-        reversed(standings),
-        key=lambda each: (bool(each.scores), not each.row.reference, not each.health.scripted),
-    )
+    """Returns the player to explain by default: the lowest one that has scores, and not a baseline if possible."""
+
+    def priority(standing: Standing) -> tuple[bool, bool, bool]:
+        return bool(standing.scores), not standing.row.reference, not standing.health.scripted
+
+    return max(reversed(standings), key=priority)
 
 
 def _ranked(standings: list[Standing], seeds: set[int]) -> list[Standing]:
@@ -277,19 +263,19 @@ def _ranked(standings: list[Standing], seeds: set[int]) -> list[Standing]:
         elif not standing.unranked:
             standing.scores = [score for score in standing.scores if score.seed_index in seeds]
             standing.among_rivals = [score for score in standing.among_rivals if score.seed_index in seeds]
-    standings.sort(key=lambda each: (math.inf if each.unranked else -fmean(each.by_seed()), each.row.name))
+    standings.sort(key=lambda line: (math.inf if line.unranked else -fmean(line.by_seed()), line.row.name))
     for above, below in itertools.pairwise(standings):
         below.apart = bool(below.unranked) or is_clearly_ahead(above.by_seed(), below.by_seed(), below.tail)
-    if ranked := [each for each in standings if not (each.unranked or each.row.reference)]:
-        ranks = ranks_of([fmean(each.by_seed()) for each in ranked])
-        ranges = rank_ranges([each.by_seed() for each in ranked], 2 * ranked[0].tail)
+    if ranked := [standing for standing in standings if not (standing.unranked or standing.row.reference)]:
+        ranks = ranks_of([fmean(standing.by_seed()) for standing in ranked])
+        ranges = rank_ranges([standing.by_seed() for standing in ranked], 2 * ranked[0].tail)
         for standing, rank, its_range in zip(ranked, ranks, ranges, strict=True):
             standing.rank, standing.ranks = rank, its_range
     return standings
 
 
 class RatedLeague(NamedTuple):
-    """A league as it stands."""
+    """A league's folder and schedule, with its standings and its cost so far."""
 
     folder: Path
     schedule: Schedule
@@ -298,14 +284,14 @@ class RatedLeague(NamedTuple):
     spent: float
     # Why some matches have no result, or "".
     unfinished: str
-    # What the user would do well to do next.
+    # Sentences that suggest what the user should do next.
     advice: tuple[str, ...] = ()
-    # What has just ended the run early.
+    # The error that has just ended the run early, if any.
     stopped: Stopped | None = None
 
 
 def reopen(folder: Path) -> RatedLeague:
-    """A stored league, with nothing played."""
+    """Reads a stored league from its folder and computes its standings. It plays no matches."""
     with Store.read(folder) as store:
         missing = store.matches_missing()
         unfinished = f"{missing} matches have no result" if missing else ""

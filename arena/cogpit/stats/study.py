@@ -1,4 +1,8 @@
-"""The effects of a study's factors, and their interactions. Every cell has met the same units, so all are paired."""
+"""Rates a study: the results of each cell, the effects and interactions of its factors, and reasons to doubt them.
+
+A cell is one combination of the factors' levels. A unit is one sample: a seed, or a repeat if there is only one seed.
+Every cell is played on the same units, so all differences are paired.
+"""
 
 import itertools
 import math
@@ -18,29 +22,32 @@ from cogpit_referee.game import Game
 from cogpit_referee.registry import find_game
 from cogpit_referee.replay.formats import Results
 
-# A difference that is so small a part of the values is rounding.
+# A difference that is at most this fraction of the values is only a rounding error.
 ROUNDING = 1e-12
 
 TEAM = "team"
 
-# A cell with more fallbacks than this says little of its players.
+# A cell with a greater share of fallbacks than this says little about its players.
 MOST_FALLBACKS = 0.05
-# Two cells were played at different times if more than this part of their matches were.
+# Two cells count as played at different times if more than this share of their matches were.
 MOST_APART = 0.25
 
 
 class Contrast(NamedTuple):
-    """A level less its factor's first. With two, it is how much the second level changes the effect of the first."""
+    """A signed sum of a study's cells that measures one effect, or the interaction of two.
 
-    # Each is a factor and one of its levels, by their places.
+    An effect is a level minus its factor's first level. An interaction is how much another factor changes that effect.
+    """
+
+    # Each step is the index of a factor and the index of one of its levels. An interaction has two steps.
     steps: tuple[tuple[int, int], ...]
-    # By the place of each cell that it is made from, 1 or -1.
+    # 1 or -1 for each cell in the sum, by the cell's index.
     signs: Mapping[int, int]
-    # An interaction is the second of these two effects less the first.
+    # An interaction is the second of these two effects minus the first.
     parts: tuple["Contrast", ...] = ()
 
     def of(self, by_cell: Sequence[float]) -> float:
-        """It is averaged equally over the levels of the other factors."""
+        """Returns the contrast's value, given a value for each cell. It is averaged over the other factors' levels."""
         values = [sign * by_cell[cell] for cell, sign in self.signs.items()]
         total = math.fsum(values)
         is_rounding = abs(total) <= ROUNDING * max(map(abs, values))
@@ -48,36 +55,29 @@ class Contrast(NamedTuple):
 
 
 def contrasts_of(level_counts: Sequence[int]) -> list[Contrast]:
-    """The effects, and then the interactions. The cells are in the order in which the last factor changes fastest."""
-    cells = list(itertools.product(*map(range, level_counts)))
+    """Returns the contrasts for all effects and then all interactions, given how many levels each factor has."""
+    cells = list(itertools.product(*map(range, level_counts)))  # the last factor changes fastest
     later_levels = [
         [(factor, level) for level in range(1, count)] for factor, count in enumerate(level_counts)
     ]
-    effects = [step for steps in later_levels for step in steps]
-    interactions = [
-        pair for both in itertools.combinations(later_levels, 2) for pair in itertools.product(*both)
-    ]
+    factor_pairs = itertools.combinations(later_levels, 2)
 
     def effect(step: tuple[int, int], among: Iterable[int]) -> Contrast:
         factor, level = step
-        signs = {
-            place: 1 if cells[place][factor] else -1 for place in among if cells[place][factor] in (0, level)
-        }
-        return Contrast((step,), signs)
+        involved = (index for index in among if cells[index][factor] in (0, level))
+        return Contrast((step,), {index: 1 if cells[index][factor] else -1 for index in involved})
 
     def interaction(step: tuple[int, int], other: tuple[int, int]) -> Contrast:
         factor, level = other
         before, after = (
-            effect(step, (place for place, cell in enumerate(cells) if cell[factor] == each))
-            for each in (0, level)
+            effect(step, (index for index, cell in enumerate(cells) if cell[factor] == fixed))
+            for fixed in (0, level)
         )
-        signs = {**after.signs, **{place: -sign for place, sign in before.signs.items()}}
+        signs = {**after.signs, **{index: -sign for index, sign in before.signs.items()}}
         return Contrast((step, other), signs, (before, after))
 
-    return [
-        *(effect(step, range(len(cells))) for step in effects),
-        *itertools.starmap(interaction, interactions),
-    ]
+    effects = [effect(step, range(len(cells))) for steps in later_levels for step in steps]
+    return effects + [interaction(*steps) for pair in factor_pairs for steps in itertools.product(*pair)]
 
 
 def estimates_of(
@@ -85,26 +85,26 @@ def estimates_of(
 ) -> list[Estimate]:
     """Returns an estimate of each contrast. By Bonferroni's rule, all the intervals hold at once 95% of the time.
 
-    Each unit has a value for each cell. `copied` has the places of the cells whose units may be copies of one match.
+    Each unit has a value for each cell. `copied` has the indexes of the cells whose units may be copies of one match.
     """
     return [
         estimate(
             list(map(contrast.of, by_unit)),
             TAIL / len(contrasts),
-            are_copies=all(place in copied for place in contrast.signs),
+            are_copies=all(index in copied for index in contrast.signs),
         )
         for contrast in contrasts
     ]
 
 
 class RunResult(NamedTuple):
-    """One match of a cell."""
+    """The result of one match in one cell of a study."""
 
     seed_index: int
     repeat: int
     value: float
     fell_back: bool
-    # In which run of the command it was begun.
+    # The number of the invocation of the command in which the match was begun.
     sitting: int
 
 
@@ -113,13 +113,30 @@ class CellResult:
     cell: Cell
     # Only the runs that every cell has finished.
     runs: list[RunResult] = field(default_factory=list)
-    # These two are of those runs' seats that are no baselines.
+    # These two are counted over the seats in those runs that no baseline played.
     decisions: int = 0
     fallbacks: int = 0
-    # By a model's id, the names under which it was answered.
+    # By a model's id, the model names that the service gave in its answers.
     served: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
-    # Of all its finished matches. None if a model has no price.
+    # The cost of all its finished matches, or None if a model has no price.
     cost_usd: float | None = 0.0
+
+    def add_cost(self, results: Results) -> None:
+        for seat in results["seats"]:
+            cost = seat["model"]["cost_usd"]
+            self.cost_usd = None if cost is None or self.cost_usd is None else round(self.cost_usd + cost, 10)
+
+    def add_seats(self, results: Results, game: type[Game[Any]]) -> bool:
+        """Adds a match's decisions, fallbacks and model names. Returns whether any player failed an ask."""
+        fell_back = False
+        for seat in results["seats"]:
+            if seat["kind"] != SCRIPTED.name:
+                self.decisions += seat["decisions"]
+                self.fallbacks += sum(seat["fallbacks"].values())
+                fell_back |= bool(seat["fallbacks"]) or any(map(seat["stats"].get, missable_stats(game)))
+            if served := seat["model"].get("served"):
+                self.served[str(seat["model"]["id"])].update(served.split(", "))
+        return fell_back
 
     @property
     def fallback_share(self) -> float:
@@ -133,7 +150,7 @@ class CellResult:
 
     @property
     def sd(self) -> float | None:
-        """Between runs on one seed, pooled over the seeds."""
+        """Returns the standard deviation between repeats of a seed, pooled over seeds, or None with no repeats."""
         repeated = [values for values in self.by_seed() if len(values) > 1]
         freedom = [len(values) - 1 for values in repeated]
         return math.sqrt(fmean(list(map(variance, repeated)), freedom)) if repeated else None
@@ -145,92 +162,70 @@ def value_of(results: Results, measure: str) -> float:
 
 
 def read_cells(record: StudyRecord, store: Store) -> tuple[list[CellResult], int]:
-    """Also gives how many matches have a result."""
+    """Returns the stored results of each of the study's cells, and how many matches have a result."""
     cells, finished, game = list(map(CellResult, record.cells)), 0, find_game(record.game)
     for seed_index, repeat in record.runs():
         matches = [record.match_of(cell, seed_index, repeat).match for cell in record.cells]
         found = list(map(store.results, matches))
-        for each, match, results in zip(cells, matches, found, strict=True):
+        for cell, match, results in zip(cells, matches, found, strict=True):
             if results:
                 finished += 1
-                _add_cost(each, results)
+                cell.add_cost(results)
             if results and all(found):
-                fell_back = _add_seats(each, results, game)
+                fell_back = cell.add_seats(results, game)
                 value = value_of(results, record.measure)
-                each.runs.append(RunResult(seed_index, repeat, value, fell_back, store.sitting_of(match)))
+                cell.runs.append(RunResult(seed_index, repeat, value, fell_back, store.sitting_of(match)))
     return cells, finished
 
 
-def _add_cost(cell: CellResult, results: Results) -> None:
-    for seat in results["seats"]:
-        cost = seat["model"]["cost_usd"]
-        cell.cost_usd = None if cost is None or cell.cost_usd is None else round(cell.cost_usd + cost, 10)
-
-
-def _add_seats(cell: CellResult, results: Results, game: type[Game[Any]]) -> bool:
-    """Gives whether any of them fell back, or missed an ask that is not among its decisions."""
-    fell_back = False
-    for seat in results["seats"]:
-        if seat["kind"] != SCRIPTED.name:
-            cell.decisions += seat["decisions"]
-            cell.fallbacks += sum(seat["fallbacks"].values())
-            fell_back |= bool(seat["fallbacks"]) or any(map(seat["stats"].get, missable_stats(game)))
-        if served := seat["model"].get("served"):
-            cell.served[str(seat["model"]["id"])].update(served.split(", "))
-    return fell_back
-
-
 def doubt_of(contrast: Contrast, found: Estimate, cells: Sequence[CellResult]) -> str:
-    """It completes "it may come of ...", and is "" if there is none."""
-    involved = [cells[place] for place in contrast.signs]
-    doubts = [
-        _of_fallbacks(contrast, found, cells),
-        _of_a_changed_model(involved),
-        _of_drift(contrast, cells),
-    ]
+    """Returns what other than the factors may have caused this effect, or "". It completes "it may come of ..."."""
+    changed_model = _changed_model_doubt([cells[index] for index in contrast.signs])
+    doubts = [_fallback_doubt(contrast, found, cells), changed_model, _drift_doubt(contrast, cells)]
     return "; or of ".join(filter(None, doubts))
 
 
-def _of_fallbacks(contrast: Contrast, found: Estimate, cells: Sequence[CellResult]) -> str:
-    involved = [cells[place] for place in contrast.signs]
-    worst = max(involved, key=lambda each: each.fallback_share)
+def _fallback_doubt(contrast: Contrast, found: Estimate, cells: Sequence[CellResult]) -> str:
+    involved = [cells[index] for index in contrast.signs]
+    worst = max(involved, key=lambda cell: cell.fallback_share)
     doubt = f"fallbacks: a baseline made {share(worst.fallback_share)} of the players' decisions in {worst.cell.title}"
     if worst.fallback_share > MOST_FALLBACKS:
         return doubt
     if not (found.sign and worst.fallback_share):
         return ""
     # A few fallbacks cast no doubt if most runs had none, and those show most of the effect by themselves.
-    clean = [[run.value for run in each.runs if not run.fell_back] for each in cells]
-    if any(2 * len(clean[place]) < len(cells[place].runs) for place in contrast.signs):
+    clean = [[run.value for run in cell.runs if not run.fell_back] for cell in cells]
+    if any(2 * len(clean[index]) < len(cells[index].runs) for index in contrast.signs):
         return doubt
     return doubt if contrast.of([fmean(values or [0]) for values in clean]) / found.mean < 0.5 else ""
 
 
-def _of_a_changed_model(cells: Sequence[CellResult]) -> str:
-    for model in sorted({model for each in cells for model in each.served}):
-        names = sorted({name for each in cells for name in each.served.get(model, ())})
+def _changed_model_doubt(cells: Sequence[CellResult]) -> str:
+    for model in sorted({model for cell in cells for model in cell.served}):
+        names = sorted({name for cell in cells for name in cell.served.get(model, ())})
         if len(names) > 1:
             return f"a changed model: {model} was answered as {' and as '.join(names)}"
     return ""
 
 
-def _of_drift(contrast: Contrast, cells: Sequence[CellResult]) -> str:
-    """It compares in which runs of the command the matches on its two sides were begun."""
+def _drift_doubt(contrast: Contrast, cells: Sequence[CellResult]) -> str:
+    """Returns a phrase of doubt if the contrast's two sides were played in different invocations, or else ""."""
     sides = {1: Counter[int](), -1: Counter[int]()}
-    for place, sign in contrast.signs.items():
-        if cells[place].cell.may_drift:
-            sides[sign].update(run.sitting for run in cells[place].runs)
+    for index, sign in contrast.signs.items():
+        if cells[index].cell.may_drift:
+            sides[sign].update(run.sitting for run in cells[index].runs)
     plus, minus = sides.values()
     if not (plus and minus):
         return ""
-    apart = sum(abs(plus[each] / plus.total() - minus[each] / minus.total()) for each in plus | minus) / 2
-    # Stopping and going on can part the cells of one run, however few runs there are.
+    gaps = (plus[sitting] / plus.total() - minus[sitting] / minus.total() for sitting in plus | minus)
+    apart = sum(map(abs, gaps)) / 2
+    # Stopping and resuming can split one run's cells between two invocations, so one run's share is always allowed.
     allowed = max(MOST_APART, 1 / len(cells[0].runs))
     return "drift: its cells were played at different times" if round(apart - allowed, 9) > 0 else ""
 
 
 class Step(NamedTuple):
-    """From a factor's first level to another."""
+    """A change of one factor from its first level, `against`, to another, `level`."""
 
     factor: str
     level: Level
@@ -238,13 +233,13 @@ class Step(NamedTuple):
 
 
 class Effect(NamedTuple):
-    """With two steps, it is an interaction."""
+    """The estimated effect of changing one factor of a study. If it has two steps, it is their interaction."""
 
     steps: list[Step]
     estimate: Estimate
-    # It completes "it may come of ...".
+    # What else may have caused it, or "". It completes "it may come of ...".
     doubt: str
-    # Of an interaction: the first step's effect at the other factor's first level, and at the second step's level.
+    # For an interaction, the first step's effect before and after the second step is taken.
     simple_effects: tuple[float, ...]
 
     @property
@@ -276,8 +271,8 @@ class RatedStudy(NamedTuple):
         return list(map(fmean, cell.by_seed())) if self.unit == "seed" else [run.value for run in cell.runs]
 
     def rated_matches(self) -> list[str]:
-        """The ids of those that its figures come from."""
-        runs = ((each.cell, run) for each in self.cells for run in each.runs)
+        """Returns the ids of the matches that the study's figures come from."""
+        runs = ((result.cell, run) for result in self.cells for run in result.runs)
         return [self.record.match_of(cell, run.seed_index, run.repeat).match for cell, run in runs]
 
     def estimate_of(self, cell: CellResult) -> Estimate | None:
@@ -315,11 +310,11 @@ def _effects_of(study: RatedStudy) -> list[Effect]:
         name, levels = factors[factor]
         return Step(name, levels[level], levels[0])
 
-    copied = {place for place, cell in enumerate(study.cells) if study.may_be_copies(cell)}
+    copied = {index for index, cell in enumerate(study.cells) if study.may_be_copies(cell)}
     means = [fmean(study.by_unit(cell)) for cell in study.cells]
     return [
         Effect(
-            steps=[step(*each) for each in contrast.steps],
+            steps=[step(*indexes) for indexes in contrast.steps],
             estimate=found,
             doubt=doubt_of(contrast, found, study.cells),
             simple_effects=tuple(part.of(means) for part in contrast.parts),
