@@ -1,1 +1,1 @@
-"""What a match, a comparison or a league came to, as data: reports, tables, CSV files and pages."""
+"""Presents the results of matches, comparisons, leagues and studies as reports, tables and CSV files."""

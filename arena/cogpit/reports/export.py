@@ -6,10 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from cogpit.formatting import (
-    FORMULA_START,
-    spreadsheet_cell,
-)
+from cogpit.formatting import FORMULA_START, spreadsheet_cell
 from cogpit.reports.tables import Rows
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.records import DATABASE, PRIVATE, REPLAY, RESULTS, write_whole
@@ -46,7 +43,7 @@ FORMATS = {"csv": csv_lines, "jsonl": jsonl_lines}
 
 
 def format_for(out: Path | None) -> str:
-    """Where no --format is given."""
+    """Returns "csv" or "jsonl" by the ending of the output file, for when the user gave no --format."""
     ending = out.suffix.lower() if out else ""
     if ending in (".json", ".xls", ".xlsx", ".ods", ".parquet", ".tsv"):
         raise Mistake(f"a table cannot be written as {ending}; end --out in .csv or .jsonl, or give --format")
@@ -54,7 +51,7 @@ def format_for(out: Path | None) -> str:
 
 
 def write_export(lines: Iterator[str], out: Path) -> None:
-    """The file is replaced only by a whole export."""
+    """Writes the lines to `out`, unless it is part of a match or league. An old file stays until all is written."""
     try:
         if out.exists() and not out.is_file():
             raise Mistake(f"--out {out} is not a file; name one, or leave --out out to use standard output")

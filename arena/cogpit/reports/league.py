@@ -1,4 +1,4 @@
-"""What stands under the standings: the matches among entrants, and the entrants' health."""
+"""Reports on a league or a comparison: the standings, their caveats, the players' health, JSON and CSV files."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
@@ -6,17 +6,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
-from cogpit.formatting import (
-    Grid,
-    Heading,
-    Link,
-    Report,
-    counted,
-    dollars,
-    figure,
-    interval,
-    share,
-)
+from cogpit.formatting import Grid, Heading, Link, Report, counted, dollars, figure, interval, share
 from cogpit.reports.export import write_csv
 from cogpit.stats.comparison import CAVEAT, among_entrants, difference, sides
 from cogpit.stats.intervals import ROUGH_SEEDS
@@ -32,7 +22,7 @@ T = TypeVar("T")
 
 
 class Section(NamedTuple):
-    """The terminal and the page show the grid, and the CSV file has the same as plain figures."""
+    """A titled table below the standings. `grid` is for display, and `records` has the same data for the CSV `file`."""
 
     title: str
     grid: Grid
@@ -42,22 +32,20 @@ class Section(NamedTuple):
 
 
 def sections_of(table: Table, *, public: bool = False) -> list[Section]:
-    """The notes on health are the players' faults, which can quote their exceptions. The public gets none."""
+    """Returns the sections below the standings. If `public`, the notes on health are left out."""
     health = health_section(table)
-    return [
-        each
-        for each in (_among_entrants(table), health._replace(notes=[]) if health and public else health)
-        if each
-    ]
+    if health and public:  # the notes list the players' faults, which can quote their exceptions
+        health = health._replace(notes=[])
+    return [section for section in (_among_entrants(table), health) if section]
 
 
 def _among_entrants(table: Table) -> Section | None:
-    company = among_entrants(table)
-    if company is None:
+    among = among_entrants(table)
+    if among is None:
         return None
-    headings = ["player", *(f"beside {name}" for name in company.names), "on the panel", "effect on others"]
+    headings = ["player", *(f"beside {name}" for name in among.names), "on the panel", "effect on others"]
     rows: list[list[Any]] = [
-        [name, *beside, usual, effect] for name, beside, usual, effect in zip(*company, strict=True)
+        [name, *beside, usual, effect] for name, beside, usual, effect in zip(*among, strict=True)
     ]
     shown = [[name, *("" if cell is None else figure(cell) for cell in cells)] for name, *cells in rows]
     how = (
@@ -69,7 +57,7 @@ def _among_entrants(table: Table) -> Section | None:
 
 
 def health_section(table: Table) -> Section | None:
-    entrants = [each for each in table.standings if each.row.partners and not each.row.reference]
+    entrants = [entrant for entrant in table.standings if entrant.row.partners and not entrant.row.reference]
     if not entrants:
         return None
     records = list(map(_health_record, entrants))
@@ -82,48 +70,48 @@ def health_section(table: Table) -> Section | None:
             record["retries"] or "none",
             f"{record['seconds_per_match']:.2f}",
             dollars(record["cost_usd"]),
-            Link(record["match"], record["match"], each.health.slot_there) if record["match"] else "",
+            Link(record["match"], record["match"], entrant.health.slot_there) if record["match"] else "",
         ]
-        for record, each in zip(records, entrants, strict=True)
+        for record, entrant in zip(records, entrants, strict=True)
     ]
     notes = [
-        f"{each.row.name}, in {count} of {each.health.seats} {_unit_of(each)}: {fault}"
-        for each in entrants
-        for fault, count in each.health.faults.most_common(2)
+        f"{entrant.row.name}, in {count} of {entrant.health.seats} {_unit_of(entrant)}: {fault}"
+        for entrant in entrants
+        for fault, count in entrant.health.faults.most_common(2)
     ]
     return Section("Health", Grid(headings, rows, headings[4:6]), notes, HEALTH_FILE, records)
 
 
-def is_ailing(standing: Standing) -> bool:
+def has_failures(standing: Standing) -> bool:
     health = standing.health
     return bool(health.crashes or health.fallbacks or health.retries or health.faults)
 
 
 def _health_record(standing: Standing) -> dict[str, Any]:
     health = standing.health
-    in_roles = (f"as {role}: {_counted(causes)}" for role, causes in sorted(health.fallbacks.items()))
+    in_roles = (f"as {role}: {_list_counts(causes)}" for role, causes in sorted(health.fallbacks.items()))
     return {
         "name": standing.row.name,
         "seats": health.seats,
         "crashes": health.crashes,
         "fallbacks": "; ".join(in_roles),
-        "retries": _counted(health.retries),
+        "retries": _list_counts(health.retries),
         "seconds_per_match": health.seconds / max(1, health.matches),
         "cost_usd": health.cost,
         "match": health.match_to_look_at,
     }
 
 
-def _counted(causes: Mapping[str, int]) -> str:
+def _list_counts(causes: Mapping[str, int]) -> str:
     return ", ".join(f"{cause} {count}" for cause, count in Counter(causes).most_common())
 
 
 def _unit_of(standing: Standing) -> str:
-    """Faults are counted by seat, and a player beside itself has several in a match."""
+    """Returns the noun for counts of the player's faults: "seats" if it had several in a match, or else "matches"."""
     return "matches" if standing.health.seats == standing.health.matches else "seats"
 
 
-def _core(standing: Standing) -> dict[str, Any]:
+def _main_figures(standing: Standing) -> dict[str, Any]:
     mean, low, high = standing.estimate or (None, None, None)
     return {
         "name": standing.row.name,
@@ -136,13 +124,12 @@ def _core(standing: Standing) -> dict[str, Any]:
 
 
 def as_json(table: Table, *, public: bool = False) -> dict[str, Any]:
-    rows = [
-        _core(each) | ({"unranked": each.why_unranked(public=public)} if each.unranked else {})
-        for each in table.standings
-    ]
-    if table.schedule.history:
-        for row, each in zip(rows, table.standings, strict=True):
-            row["earlier_ranks"] = _earlier_ranks(table, each)
+    rows = list(map(_main_figures, table.standings))
+    for row, standing in zip(rows, table.standings, strict=True):
+        if standing.unranked:
+            row["unranked"] = standing.why_unranked(public=public)
+        if table.schedule.history:
+            row["earlier_ranks"] = _earlier_ranks(table, standing)
     return {
         "matches": table.matches,
         **({"seeds": table.seeds} if table.schedule.most_seeds else {}),
@@ -152,7 +139,7 @@ def as_json(table: Table, *, public: bool = False) -> dict[str, Any]:
 
 
 def _breakdown(table: Table, standing: Standing) -> dict[str, float | None]:
-    """The mean score in each role, and the mean of each of the game's own figures."""
+    """Returns the player's mean score in each role, and its mean of each of the game's own figures."""
     scores = [] if standing.unranked else standing.scores
     columns = {role: [score.in_role for score in scores if score.role == role] for role in table.roles}
     columns |= {name: [score.figures[place] for score in scores] for place, name in enumerate(table.figures)}
@@ -162,50 +149,50 @@ def _breakdown(table: Table, standing: Standing) -> dict[str, float | None]:
 def _full_rows(table: Table) -> list[dict[str, Any]]:
     return [
         {
-            "rank": each.rank,
-            **_core(each),
-            "cost_usd": each.health.cost,
-            **_breakdown(table, each),
-            "level_with_above": not each.apart,
-            "reference": each.row.reference,
-            "unranked": each.why_unranked(),
-            **dict(zip(("best_rank", "worst_rank"), each.ranks or (None, None), strict=True)),
+            "rank": standing.rank,
+            **_main_figures(standing),
+            "cost_usd": standing.health.cost,
+            **_breakdown(table, standing),
+            "level_with_above": not standing.apart,
+            "reference": standing.row.reference,
+            "unranked": standing.why_unranked(),
+            **dict(zip(("best_rank", "worst_rank"), standing.ranks or (None, None), strict=True)),
         }
-        for each in table.standings
+        for standing in table.standings
     ]
 
 
 def unranked_notes(table: Table, *, public: bool = False) -> list[str]:
     return [
-        f"{each.row.name} is unranked: it {each.why_unranked(public=public)}."
-        for each in table.standings
-        if each.unranked
+        f"{standing.row.name} is unranked: it {standing.why_unranked(public=public)}."
+        for standing in table.standings
+        if standing.unranked
     ]
 
 
 def caveats(table: Table, *, public: bool = False) -> list[str]:
-    """What a reader of the standings must not miss."""
+    """Returns the warnings to show below the standings, such as who is unranked and whether the seeds are too few."""
     notes = table.schedule.caveats + unranked_notes(table, public=public)
     if roles := table.schedule.roles:
         notes.append(f"Players are rated only as {' and '.join(roles)}.")
     if table.schedule.rank_by == "team":
         notes.append("Scores are the team's: the mean of all the seats in a player's matches.")
-    notes += [*_on_the_goal(table), *_on_shared_models(table)]
+    notes += [*_goal_notes(table), *_shared_model_notes(table)]
     partners = {
         key: name
-        for each in table.standings
-        for key, name in each.row.partners.items()
-        if key != each.row.key
+        for standing in table.standings
+        for key, name in standing.row.partners.items()
+        if key != standing.row.key
     }
     notes += [
         f"Matches with {partners[key]} as partner are left out: it {dropped.reason if public else dropped}."
         for key, dropped in table.left_out.items()
         if key in partners
     ]
-    for each in table.standings:
-        if calls := each.health.unmetered:
+    for standing in table.standings:
+        if calls := standing.health.unmetered:
             notes.append(
-                f"The cost of {each.row.name} leaves out {calls} calls that ended before their usage came."
+                f"The cost of {standing.row.name} leaves out {calls} calls that ended before their usage came."
             )
     if table.schedule.most_seeds and table.seeds:
         notes.append(
@@ -213,15 +200,14 @@ def caveats(table: Table, *, public: bool = False) -> list[str]:
             "The intervals are wider than usual, so that they hold wherever it stops."
         )
     overall = difference(table) if table.schedule.comparison else None
-    lows = [standing.estimate.low for standing in table.standings if standing.estimate] + (
-        [overall["low"]] if overall else []
-    )
+    lows = [standing.estimate.low for standing in table.standings if standing.estimate]
+    lows += [overall["low"]] if overall else []
     if table.seeds > 1 and None in lows:
         notes.append(tie_note())
     return notes + on_rough_intervals(table.seeds)
 
 
-def _on_the_goal(table: Table) -> list[str]:
+def _goal_notes(table: Table) -> list[str]:
     goal = table.settings.get("goal", "own")
     told = {"own": "their own scores", "team": "the team's score"}
     if goal == table.schedule.rank_by or goal not in told:
@@ -231,11 +217,11 @@ def _on_the_goal(table: Table) -> list[str]:
     ]
 
 
-def _on_shared_models(table: Table) -> list[str]:
+def _shared_model_notes(table: Table) -> list[str]:
     ids_by_name = defaultdict(set)
-    for each in table.standings:
-        for name in each.health.served:
-            ids_by_name[name].add(each.health.model)
+    for standing in table.standings:
+        for name in standing.health.served:
+            ids_by_name[name].add(standing.health.model)
     return [
         f"{' and '.join(sorted(ids))} were answered by one model, {name}."
         for name, ids in sorted(ids_by_name.items())
@@ -263,7 +249,10 @@ def _earlier_ranks(table: Table, standing: Standing) -> list[int | None]:
 
 
 def _movement(earlier: list[int | None], now: int | None) -> list[str]:
-    """Since the round before, and its rank in each earlier round."""
+    """Returns two table cells: how the rank has moved since the last round, and the earlier ranks.
+
+    If there were no earlier rounds, it returns no cells.
+    """
     if not earlier:
         return []
     if not now:
@@ -282,9 +271,9 @@ def match_title(seat: Score, partner: str) -> str:
 
 def standings_grid(table: Table) -> Grid:
     rows = []
-    for row, each in zip(_full_rows(table), table.standings, strict=True):
+    for row, standing in zip(_full_rows(table), table.standings, strict=True):
         mean, *more = ("" if row[key] is None else figure(row[key]) for key in ("mean", *table.columns))
-        rank = f"{each.rank or '-'}{'~' if row['level_with_above'] else ''}"
+        rank = f"{standing.rank or '-'}{'~' if row['level_with_above'] else ''}"
         rows.append(
             [
                 rank,
@@ -293,31 +282,21 @@ def standings_grid(table: Table) -> Grid:
                 mean,
                 interval(row["low"], row["high"]),
                 rank_range(row["best_rank"], row["worst_rank"]),
-                *_movement(_earlier_ranks(table, each), row["rank"]),
+                *_movement(_earlier_ranks(table, standing), row["rank"]),
                 *more,
                 share(row["fallback_share"]),
                 dollars(row["cost_usd"]),
             ]
         )
-    headings = [
-        "",
-        "",
-        "player",
-        "mean",
-        "95% interval",
-        "rank range",
-        *(["moved", "earlier ranks"] if table.schedule.history else []),
-        *table.columns,
-        "fell back",
-        "cost",
-    ]
+    headings = ["", "", "player", "mean", "95% interval", "rank range"]
+    headings += ["moved", "earlier ranks"] if table.schedule.history else []
+    headings += [*table.columns, "fell back", "cost"]
     return Grid(headings, rows, right=headings[3:])
 
 
 def level_note(table: Table) -> list[str]:
-    """It explains the mark beside a rank, if any has one."""
-    is_marked = not all(each.apart for each in table.standings)
-    return [LEVEL_NOTE] if is_marked else []
+    """Returns a list with the note that explains "~" beside a rank, or an empty list if no rank has that sign."""
+    return [] if all(standing.apart for standing in table.standings) else [LEVEL_NOTE]
 
 
 def standings_report(table: Table) -> Report:
@@ -336,28 +315,27 @@ def section_report(section: Section | None) -> Report:
 
 def write_reports(table: Table, folder: Path) -> None:
     write_csv(folder / STANDINGS_FILE, _full_rows(table))
-    for name in (AMONG_FILE, HEALTH_FILE):  # one of an earlier run must not pass for this one's
+    for name in (AMONG_FILE, HEALTH_FILE):  # a file from an earlier run must not pass for this run's
         (folder / name).unlink(missing_ok=True)
     for section in sections_of(table):
         write_csv(folder / section.file, section.records)
 
 
 def titled(overall: T, by_role: Mapping[str, T], by_partner: Mapping[str, T]) -> dict[str, T]:
-    """A figure and its parts, each under the title of its row."""
+    """Returns a figure and its breakdown in one dict, under row titles such as "overall", "as ROLE" and "with NAME"."""
     roles = {f"as {role}": part for role, part in by_role.items()}
     return {"overall": overall} | roles | {f"with {partner}": part for partner, part in by_partner.items()}
 
 
 def parts_of(overall: dict[str, Any]) -> dict[str, dict[str, Any]]:
-    """By title, a difference and its parts."""
+    """Returns a comparison's overall difference and its differences by role and by partner, keyed by row title."""
     return titled(overall, overall["by_role"], overall["by_partner"])
 
 
 def conclusion(table: Table, overall: dict[str, Any]) -> str:
-    """One sentence, which holds all that limits the verdict."""
-    seeds = counted(table.seeds, "paired seed") + (
-        f", which met {table.part_of_deck}" if table.part_of_deck else ""
-    )
+    """Returns one sentence on which player of a comparison is better, on how many seeds and with what fallbacks."""
+    seeds = counted(table.seeds, "paired seed")
+    seeds += f", which met {table.part_of_deck}" if table.part_of_deck else ""
     verdict = f"{overall['better']} is better" if overall["better"] else "cannot tell which is better"
     helper = baselines_of(table.schedule.game).default
     helped = [
@@ -365,17 +343,16 @@ def conclusion(table: Table, overall: dict[str, Any]) -> str:
         for side in sides(table)
         if (part := side.conduct.overall.fallback_share)
     ]
-    return f"On {seeds}: {verdict}" + (
-        f", with the help of {helper} on {' and '.join(helped)}." if helped else "."
-    )
+    ending = f", with the help of {helper} on {' and '.join(helped)}." if helped else "."
+    return f"On {seeds}: {verdict}{ending}"
 
 
 def comparison_report(table: Table) -> Report:
     first, second = sides(table)
     headings = ["player", "mean", "matches", "fell back", "cost"]
-    both = Grid(headings, [_side(first), _side(second)], right=headings[1:])
+    both = Grid(headings, [_comparison_row(first), _comparison_row(second)], right=headings[1:])
     overall = difference(table)
-    health = section_report(health_section(table)) if is_ailing(first) or is_ailing(second) else []
+    health = section_report(health_section(table)) if has_failures(first) or has_failures(second) else []
     if overall is None:
         return [both, "", "No verdict.", *caveats(table), *health]
     rows = [
@@ -384,18 +361,10 @@ def comparison_report(table: Table) -> Report:
     ]
     headings = [f"{first.row.name} less {second.row.name}", "difference", "95% interval", "better"]
     differences = Grid(headings, rows, right=headings[1:3])
-    return [
-        both,
-        "",
-        differences,
-        "",
-        conclusion(table, overall),
-        *caveats(table),
-        *health,
-    ]
+    return [both, "", differences, "", conclusion(table, overall), *caveats(table), *health]
 
 
-def _side(standing: Standing) -> list[object]:
+def _comparison_row(standing: Standing) -> list[object]:
     mean = figure(standing.estimate.mean) if standing.estimate else ""
     fell_back = share(standing.conduct.overall.fallback_share)
     return [standing.row.name, mean, standing.matches, fell_back, dollars(standing.health.cost)]

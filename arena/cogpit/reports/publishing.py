@@ -1,4 +1,4 @@
-"""Where `publish` writes."""
+"""Helps `publish` to write a site: safe output folders, file names, and replays with their private parts removed."""
 
 import contextlib
 import hashlib
@@ -14,7 +14,7 @@ from cogpit_referee.replay.reading import Replay
 from cogpit_referee.replay.records import PRIVATE, write_whole
 
 FRONT = "index.html"
-# In the site and beside the packs: the files that an earlier `publish` wrote there, which this one may replace.
+# This file, in each output folder, lists what earlier runs of `publish` wrote there, and so may be replaced.
 WRITTEN_FILE = ".cogpit-written"
 
 
@@ -29,7 +29,7 @@ def require_apart(site: Path, league: Path, packs: Path | None, name: str = "the
 
 
 class OutputFolder:
-    """A folder that may hold the user's own files too. Only what an earlier `publish` wrote is ever replaced."""
+    """A folder that `publish` writes to. It may hold the user's files too, so only what Cogpit wrote is replaced."""
 
     def __init__(self, folder: Path, wanted: Iterable[str]) -> None:
         self._folder = folder
@@ -52,7 +52,10 @@ class OutputFolder:
             )
 
     def place_for(self, name: str) -> Path:
-        """It is listed before it is written, so that a run that is cut short can be repeated."""
+        """Returns the path at which to write the named file, after deleting any earlier version that Cogpit wrote.
+
+        The file is listed as Cogpit's before it is written, so that a run that is cut short can be repeated.
+        """
         self._require_ours(name, self._before)
         with (self._folder / WRITTEN_FILE).open("a", encoding="utf-8") as listed:
             listed.write(f"{json.dumps(name)}\n")
@@ -69,7 +72,7 @@ class OutputFolder:
             shutil.move(path, self.place_for(path.relative_to(draft).as_posix()))
 
     def _remove(self, name: str) -> None:
-        """That file, and the folders that are empty without it."""
+        """Deletes that file, and any folders that this leaves empty. It does nothing outside the output folder."""
         if self._folder.resolve() not in (self._folder / name).resolve().parents:
             return
         (self._folder / name).unlink(missing_ok=True)
@@ -96,15 +99,14 @@ def without_faults(replay: Replay, but_for: Collection[int] = ()) -> Replay:
 
 
 def showcase(standing: Standing) -> dict[str, Score]:
-    """A player's best, typical and worst match, by its score."""
+    """Returns the player's scores in its "best", "typical" (median) and "worst" match, or {} if it has none."""
     ordered = sorted(standing.scores, key=lambda seat: seat.score)
-    return (
-        {"best": ordered[-1], "typical": ordered[len(ordered) // 2], "worst": ordered[0]} if ordered else {}
-    )
+    middle = len(ordered) // 2
+    return {"best": ordered[-1], "typical": ordered[middle], "worst": ordered[0]} if ordered else {}
 
 
 def file_name(name: str) -> str:
-    """For a web address: the name where that is safe, and otherwise something like it that no other name gives."""
+    """Returns a form of the name that is safe in a URL. A name that has to be changed gets a hash, to stay unique."""
     if re.fullmatch("[a-z0-9][a-z0-9_-]*", name):
         return name
     return f"{re.sub('[^a-z0-9]+', '-', name.lower()).strip('-')}.{short_hash(name)}".lstrip(".")

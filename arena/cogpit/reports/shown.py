@@ -1,4 +1,4 @@
-"""What the library returns, and the command line prints."""
+"""The base class of the results that the library returns and the command line prints, and their HTML for notebooks."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -11,20 +11,23 @@ REPLAY_HEIGHT = 760
 
 
 class Shown(ABC):
-    """Prints as the command's output does, and is a table in a notebook."""
+    """A result that the library returns. It prints as the command's output does, and shows as HTML in a notebook."""
 
     # Why it is not complete, or "".
     unfinished = ""
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
-        """What the command prints with `--json`."""
+        """Returns the data that the command prints with `--json`."""
 
     @abstractmethod
     def _report(self) -> Report: ...
 
     def _asides(self, *, as_json: bool) -> list[str]:
-        """What the command says on standard error. JSON has no caveats, so they are said there too."""
+        """Returns the lines that the command prints on standard error.
+
+        JSON output has no caveats, so with `as_json` they are among these lines.
+        """
         return []
 
     def __repr__(self) -> str:
@@ -35,12 +38,12 @@ class Shown(ABC):
 
 
 def output_of(shown: Shown, *, as_json: bool) -> tuple[Report, list[str]]:
-    """For the command line: its report, and its asides."""
+    """Returns what the command line prints of a result: its report, and the lines for standard error."""
     return shown._report(), shown._asides(as_json=as_json)
 
 
 class DryRun(Shown):
-    """The matches that a run would play, and their likely cost, which is None if a model has no price."""
+    """A forecast of how many matches a run would play, and of their cost, which is None if a model has no price."""
 
     def __init__(self, matches: int, cost_usd: float | None, report: Report) -> None:
         self._figures = {"matches": matches, "cost_usd": cost_usd}
@@ -72,17 +75,14 @@ def _table(grid: Grid) -> str:
 
     def line(tag: str, cells: Sequence[object]) -> str:
         pairs = zip(sides, cells, strict=True)
-        return (
-            "<tr>"
-            + "".join(f'<{tag} style="text-align:{side}">{_text(cell)}</{tag}>' for side, cell in pairs)
-            + "</tr>"
-        )
+        inner = "".join(f'<{tag} style="text-align:{side}">{_text(cell)}</{tag}>' for side, cell in pairs)
+        return f"<tr>{inner}</tr>"
 
     body = "".join(line("td", row) for row in grid.rows)
     return f"<table><thead>{line('th', grid.headings)}</thead><tbody>{body}</tbody></table>"
 
 
 def framed(page: str) -> str:
-    """The page in a sandbox, from which its scripts cannot reach the notebook."""
+    """Returns HTML that shows the page in a sandboxed iframe, from which its scripts cannot reach the notebook."""
     style = f"width:100%; height:{REPLAY_HEIGHT}px; border:0"
     return f'<iframe title="Replay" sandbox="allow-scripts" style="{style}" srcdoc="{escape(page)}"></iframe>'

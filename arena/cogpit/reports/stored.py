@@ -1,4 +1,4 @@
-"""The matches in a folder, one at a time, with who sat where."""
+"""Reads the stored matches of a league, a study or a single replay in one common form, for exporting as tables."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,13 +13,15 @@ IMPROVEMENT_PAGE, STUDY_PAGE = "improve.html", "study.html"
 
 
 class StoredMatch(NamedTuple):
-    # Its folder, or its replay.
+    # The path of its folder, or of its replay.
+    """One stored match, with the columns that its rows in an exported table share."""
+
     place: Path
     # None if it was cut off.
     results: Results | None
     # By slot, the columns that say which match and which seat a row is about.
     seats: list[dict[str, Any]]
-    # The columns that say on which terms it was played.
+    # The columns that give its settings, and in a study its levels and its repeat.
     terms: dict[str, Any]
 
 
@@ -28,7 +30,7 @@ def _settings_of(facts: MatchFacts) -> dict[str, Any]:
 
 
 class Stored(Protocol):
-    """A match, a league or a study, as the tables read it."""
+    """A source of stored matches for the exported tables: a single match, a league or a study."""
 
     game: str
 
@@ -36,7 +38,7 @@ class Stored(Protocol):
 
 
 class LoneMatch:
-    """A match that is part of no league."""
+    """A source of stored matches that has just one match, read without any league."""
 
     def __init__(self, replay: Replay) -> None:
         self.game = replay.header["game"]
@@ -44,12 +46,8 @@ class LoneMatch:
 
     def matches(self) -> Iterator[StoredMatch]:
         replay = self._replay
-        facts = {
-            "match": replay.path.resolve().parent.name,
-            "seed_index": None,
-            "partner": None,
-            "rated": False,
-        }
+        name = replay.path.resolve().parent.name
+        facts = {"match": name, "seed_index": None, "partner": None, "rated": False}
         seats = [
             {**facts, "slot": card["slot"], "player": card["name"], "role": card["role"]}
             for card in replay.header["seats"]
@@ -58,7 +56,7 @@ class LoneMatch:
 
 
 class LeagueMatches:
-    """Those of the schedule that have a result. Players go by the names that the schedule gives them now."""
+    """A source of a league's finished matches. Players have the names that the schedule gives them now."""
 
     def __init__(self, folder: Path, schedule: Schedule) -> None:
         self.game = schedule.game
@@ -71,9 +69,8 @@ class LeagueMatches:
         with Store.read(self._folder) as store:
             for scheduled, results in store.played(self._schedule):
                 seats = [self._seat(scheduled, seat["slot"], seat["role"]) for seat in results["seats"]]
-                yield StoredMatch(
-                    match_folder(self._folder, scheduled.match), results, seats, _settings_of(results)
-                )
+                folder = match_folder(self._folder, scheduled.match)
+                yield StoredMatch(folder, results, seats, _settings_of(results))
 
     def _seat(self, scheduled: Scheduled, slot: int, role: str) -> dict[str, Any]:
         cells = self._schedule.cells_of(scheduled)
@@ -90,7 +87,7 @@ class LeagueMatches:
 
 
 class StudyMatches:
-    """Those that have a result, cell by cell."""
+    """A source of a study's finished matches, which it yields cell by cell."""
 
     def __init__(self, folder: Path, record: StudyRecord) -> None:
         self.game = record.game

@@ -19,9 +19,9 @@ def as_json(study: RatedStudy) -> dict[str, Any]:
         "seeds": record.seeds,
         "repeats": record.repeats,
         "matches": study.matches,
-        "cells": [_cell_json(study, each) for each in study.cells],
-        "effects": [each for each in effects if "other_factor" not in each],
-        "interactions": [each for each in effects if "other_factor" in each],
+        "cells": [_cell_json(study, cell) for cell in study.cells],
+        "effects": [effect for effect in effects if "other_factor" not in effect],
+        "interactions": [effect for effect in effects if "other_factor" in effect],
         "served": served_in(study),
         "versions": record.versions,
     }
@@ -43,21 +43,16 @@ def _cell_json(study: RatedStudy, cell: CellResult) -> dict[str, Any]:
 
 
 def _effect_json(effect: Effect) -> dict[str, Any]:
-    steps = {
-        prefix + key: value
-        for prefix, step in zip(("", "other_"), effect.steps, strict=False)
-        for key, value in {
-            "factor": step.factor,
-            "level": step.level.value,
-            "against": step.against.value,
-        }.items()
-    }
+    steps: dict[str, Any] = {}
+    for prefix, step in zip(("", "other_"), effect.steps, strict=False):
+        fields = {"factor": step.factor, "level": step.level.value, "against": step.against.value}
+        steps |= {prefix + key: value for key, value in fields.items()}
     doubt = f"it may come of {effect.doubt}" if effect.doubt else None
     return steps | effect.estimate._asdict() | {"finding": effect.is_a_finding, "doubt": doubt}
 
 
 def served_in(study: RatedStudy) -> dict[str, list[str]]:
-    """By a model's id, the names under which it was answered."""
+    """Returns, by model id, the model names that the service gave in its answers during the study."""
     served: dict[str, set[str]] = defaultdict(set)
     for cell in study.cells:
         for model, names in cell.served.items():
@@ -66,15 +61,12 @@ def served_in(study: RatedStudy) -> dict[str, list[str]]:
 
 
 def measure_of(study: RatedStudy) -> str:
-    """Its name in a sentence."""
+    """Returns the name of what the study measures, as a sentence would have it, such as "team score"."""
     measure = study.record.measure
     if measure == TEAM:
         return "team score"
-    return (
-        f"{measure}'s score"
-        if measure in find_game(study.record.game).role_names
-        else measure.replace("_", " ")
-    )
+    is_a_role = measure in find_game(study.record.game).role_names
+    return f"{measure}'s score" if is_a_role else measure.replace("_", " ")
 
 
 def title_of(effect: Effect) -> str:
@@ -87,36 +79,29 @@ def cells_grid(study: RatedStudy) -> Grid:
         row = _cell_json(study, cell)
         mean, sd, worst = ("" if row[key] is None else figure(row[key]) for key in ("mean", "sd", "worst"))
         spread = [mean, interval(row["low"], row["high"]), sd, worst]
-        rows.append(
-            [
-                *cell.cell.levels.values(),
-                row["matches"],
-                *spread,
-                share(cell.fallback_share),
-                dollars(cell.cost_usd),
-            ]
-        )
+        fell_back, cost = share(cell.fallback_share), dollars(cell.cost_usd)
+        rows.append([*cell.cell.levels.values(), row["matches"], *spread, fell_back, cost])
     figures = ["runs", measure_of(study), "95% interval", "SD", "worst", "fell back", "cost"]
     return Grid([*study.record.factors, *figures], rows, right=figures)
 
 
 def effects_grid(study: RatedStudy, steps: int) -> Grid:
-    """With two steps, the interactions."""
+    """Returns the table of the study's main effects if `steps` is 1, or of its interactions if `steps` is 2."""
 
     def verdict(effect: Effect) -> str:
         return "in doubt" if effect.doubt else "finding" if effect.is_a_finding else "cannot tell"
 
     rows = [
-        [title_of(each), figure(each.estimate.mean), interval(*each.estimate[1:]), verdict(each)]
-        for each in study.effects
-        if len(each.steps) == steps
+        [title_of(effect), figure(effect.estimate.mean), interval(*effect.estimate[1:]), verdict(effect)]
+        for effect in study.effects
+        if len(effect.steps) == steps
     ]
     return Grid(["", "difference", "interval", "verdict"], rows, right=["difference", "interval"])
 
 
 def findings(study: RatedStudy) -> list[str]:
-    """A sentence for each, and for each doubt."""
-    stated = [_in_words(each, measure_of(study)) for each in study.effects if each.is_a_finding]
+    """Returns a sentence for each clear effect of the study, and one for each reason to doubt an effect."""
+    stated = [_in_words(effect, measure_of(study)) for effect in study.effects if effect.is_a_finding]
     in_doubt = defaultdict(list)
     for effect in study.effects:
         if effect.doubt:
@@ -143,7 +128,7 @@ def _in_words(effect: Effect, measure: str) -> str:
 
 
 def method(study: RatedStudy) -> list[str]:
-    """What a reader of the figures must not miss."""
+    """Returns the notes below a study's figures: what its sample is, and what limits its intervals."""
     units = len(study.by_unit(study.cells[0]))
     notes = [f"The unit is the seed, of which there {'is 1' if units == 1 else f'are {units}'}."]
     if study.unit == "run":
@@ -155,7 +140,7 @@ def method(study: RatedStudy) -> list[str]:
             f"The {len(study.effects)} intervals of effects and interactions all hold at once, with 95% confidence."
         )
     notes += on_rough_intervals(units, study.unit)
-    if units > 1 and any(each.estimate.low is None for each in study.effects):
+    if units > 1 and any(effect.estimate.low is None for effect in study.effects):
         notes.append(tie_note(study.unit))
     ids_by_name = defaultdict(list)
     for model, names in served_in(study).items():

@@ -1,4 +1,4 @@
-"""Finds, in a match's `private/`, the attempts behind each decision of its replay."""
+"""Builds the tables that can be exported from stored matches: scores, decisions, turns and training examples."""
 
 import itertools
 import json
@@ -27,24 +27,15 @@ ATTEMPT_COLUMNS = ("attempts", "seconds", *USAGE_COLUMNS, "prompt", "reply")
 Row = dict[str, Any]
 
 _SEAT_COLUMNS = ("match", "seed_index", "slot", "player", "role", "partner", "rated")
-_SCORE_COLUMNS = (
-    "score",
-    "alias",
-    "seat_kind",
-    "decisions",
-    "fallbacks",
-    "model",
-    "requests",
-    *USAGE_COLUMNS,
-)
+_SCORE_COLUMNS = ("score", "alias", "seat_kind", "decisions", "fallbacks", "model", "requests")
 _DECISION_COLUMNS = ("turn", "kind", "action", "fallback", *ATTEMPT_COLUMNS)
 
-# One seed in so many is kept for testing.
+# One seed in this many is kept for the test split of the examples.
 TEST_EVERY = 5
 
 
 class AttemptFinder:
-    """Ask it of each decision in turn."""
+    """A lookup of the attempts behind each decision of a replay. It must be asked about them in order, once each."""
 
     def __init__(self, replay: Replay) -> None:
         self._seats = replay.results["seats"] if replay.results else []
@@ -59,16 +50,16 @@ class AttemptFinder:
                     waiting.append([attempt])
 
     def attempts(self, turn: int, move: Move, cause: str | None) -> list[tuple[Attempt, Any]]:
-        """Those behind this decision, each with its model's usage, or None where that is unknown."""
+        """Returns the attempts at this decision, each with its model usage, which is None if it is unknown."""
         waiting = self._waiting[move["slot"], move["kind"]]
-        # On a live clock, advice lands some turns after it was asked for, and the seat sits out meanwhile.
+        # On a live clock, advice arrives some turns after it was asked for, and the seat is not asked meanwhile.
         sat_out = move["action"] is None and cause == Cause.TIMEOUT
         if sat_out or not waiting or waiting[0][0]["turn"] > turn:
             return []
-        return [(each, self._usage(move["slot"], each)) for each in waiting.popleft()]
+        return [(attempt, self._usage(move["slot"], attempt)) for attempt in waiting.popleft()]
 
     def cells(self, turn: int, move: Move, cause: str | None) -> dict[str, Any]:
-        """The columns that come from `private/`, or none if it says nothing of this decision."""
+        """Returns the decision's columns on attempts, time, usage, prompt and reply, or {} if none was recorded."""
         if not (found := self.attempts(turn, move, cause)):
             return {}
         attempts, usages = zip(*found, strict=True)
@@ -81,7 +72,7 @@ class AttemptFinder:
         }
 
     def _usage(self, slot: int, attempt: Attempt) -> ModelUsage | None:
-        """A long journal leaves out the calls, so an attempt with no usage is free only if its seat made none."""
+        """Returns the attempt's model usage, or None if calls may have been made that a long journal left out."""
         if "usage" in attempt:
             return attempt["usage"]
         made_calls = slot < len(self._seats) and self._seats[slot]["model"]["requests"]
@@ -93,7 +84,7 @@ def _total(values: Sequence[Any]) -> Any:
 
 
 class Rows(NamedTuple):
-    """A table whose rows are made as they are read, once."""
+    """A table to export. Its rows are made as they are read, so they can be read only once."""
 
     columns: list[str]
     # A row may lack a column, which is then empty.
@@ -101,10 +92,10 @@ class Rows(NamedTuple):
 
 
 def scores(stored: Stored) -> Rows:
-    """A row for each seat of each match. The matches are read twice, first for the game's own figures."""
+    """Returns a table with a row for each seat of each match. It reads the matches twice, first to find the columns."""
     found = dict.fromkeys(column for row in _score_rows(stored) for column in row)
     own = [column for prefix in ("stat_", "summary_") for column in found if column.startswith(prefix)]
-    leading = [*_SEAT_COLUMNS, *_SCORE_COLUMNS, *own]
+    leading = [*_SEAT_COLUMNS, *_SCORE_COLUMNS, *USAGE_COLUMNS, *own]
     terms = [column for column in found if column not in leading]
     return Rows([*leading, *terms], _score_rows(stored))
 
@@ -137,13 +128,13 @@ def _prefixed(prefix: str, figures: Mapping[str, Any]) -> Row:
 
 
 def decisions(stored: Stored) -> Rows:
-    """A row for each decision of each seat. Each field of the game's actions also has a column of its own."""
+    """Returns a table with a row for each decision of each seat. Each field of an action also has its own column."""
     columns = [*_SEAT_COLUMNS, *_DECISION_COLUMNS, *_action_columns(stored), *_term_columns(stored)]
     return Rows(columns, (row | match.terms for match in stored.matches() for row in _decision_rows(match)))
 
 
 def _term_columns(stored: Stored) -> list[str]:
-    """An older match lacks the newer settings."""
+    """Returns the names of the columns on settings and levels, from all matches, since older ones may lack some."""
     return list(dict.fromkeys(column for match in stored.matches() for column in match.terms))
 
 
@@ -159,7 +150,7 @@ def _action_columns(stored: Stored) -> list[str]:
 
 
 def _replay_of(match: StoredMatch) -> Replay:
-    """A match that has a result must have all its turns."""
+    """Returns the match's replay. Raises Mistake if the match has a result but its replay is damaged or lacks turns."""
     if match.results is None:
         return read_replay(match.place)
     try:
@@ -196,7 +187,7 @@ def _decision_rows(match: StoredMatch) -> Iterator[Row]:
 
 
 def _former_player(replay: Replay, turn: int, slot: int) -> Row:
-    """In a fork, the turns that were kept are those of whoever had the seat before."""
+    """Returns the "player" cell for a turn that a fork copied, naming who had the seat then. Otherwise returns {}."""
     origin = replay.header.get("forked_from")
     if origin and turn < origin["turn"] and slot < len(origin["seats"]):
         return {"player": origin["seats"][slot]["name"]}
@@ -204,20 +195,13 @@ def _former_player(replay: Replay, turn: int, slot: int) -> Row:
 
 
 def turns(stored: Stored) -> Rows:
-    """A row for each seat and turn, with the game's true figures beside what the seat did. They come by simulation."""
+    """Returns a table with a row for each seat and turn: its action, and the game's true state, found by simulation."""
     first = itertools.islice(stored.matches(), 1)
     figures = dict.fromkeys(
         name for match in first for row in true_figures(_replay_of(match)).values() for name in row
     )
-    own = [
-        *_SEAT_COLUMNS,
-        "turn",
-        *figures,
-        *_action_columns(stored),
-        "fallback",
-        "score",
-        *_term_columns(stored),
-    ]
+    actions, terms = _action_columns(stored), _term_columns(stored)
+    own = [*_SEAT_COLUMNS, "turn", *figures, *actions, "fallback", "score", *terms]
     return Rows(list(dict.fromkeys(own)), (row for match in stored.matches() for row in _turn_rows(match)))
 
 
@@ -235,7 +219,7 @@ def _turn_rows(match: StoredMatch) -> Iterator[Row]:
 
 
 def examples(stored: Stored) -> Rows:
-    """A row of chat messages for each decision that has a prompt. Fallbacks are left out."""
+    """Returns a table with a row of chat messages for each decision that has a prompt. Fallbacks are left out."""
     rows = (row for match in stored.matches() for row in _example_rows(match))
     first = next(rows, None)
     if first is None:
@@ -265,22 +249,24 @@ class Example(NamedTuple):
 
 
 def split_of(seed: int) -> str:
-    """It follows from the seed alone, so no seed is on both sides, whichever exports are put together."""
+    """Returns "train" or "test" by the seed alone, so that no seed is in both, whichever exports are combined."""
     return "train" if draws.integer(seed, "split", 1, TEST_EVERY) > 1 else "test"
 
 
 def examples_in(replay: Replay) -> Iterator[Example]:
-    """One for each decision that has a prompt, and that its player made."""
-    played(replay)  # it must verify
+    """Yields the chat messages of each decision in the replay that has a prompt and did not fall back."""
+    played(replay)  # raises unless the replay verifies
     game = verifying.new_game(replay, replay.header["settings"])
-    # By kind and slot, the prompt that is yet to be answered. On a live clock, advice lands some turns after it.
+    # By kind and slot, the prompt that is yet to be answered. On a live clock, the answer comes some turns later.
     open_prompts: dict[tuple[str, int], str] = {}
     for step in walk(game, steps_in(replay.turns, game.kinds)):
         if not step.kind.prompted:
             continue
         asked = {slot: game.prompt_text(game.view(slot)) for slot in game.due(step.kind)}
         for slot, action, cause in step.decisions:
-            if action is None and cause is Cause.TIMEOUT:  # it sat out, since its last ask is still open
+            if (
+                action is None and cause is Cause.TIMEOUT
+            ):  # it was not asked, since its last ask is still open
                 continue
             prompt = open_prompts.pop((step.kind.name, slot), "") or asked.pop(slot, "")
             if action and not cause:
@@ -293,7 +279,7 @@ def examples_in(replay: Replay) -> Iterator[Example]:
 
 
 def _reply_for(game: Game[Any], kind: AskKind, slot: int, action: Action) -> str:
-    """The action as JSON. Empty fields are left out, where that means the same."""
+    """Returns the action as a reply in JSON. Empty fields are left out if the game reads it the same without them."""
     short = {key: value for key, value in action.items() if value not in ("", None)}
     try:
         is_the_same = game.accept(kind, slot, short) == game.accept(kind, slot, action)
