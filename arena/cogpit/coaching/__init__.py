@@ -1,4 +1,4 @@
-"""Why a player lost, and how to do better. The names here are for a game's own analyst."""
+"""Explains why a player lost, and improves its orders. A game's own analyst imports the names that are here."""
 
 from cogpit.coaching.choices import Choice
 from cogpit.coaching.losses import LossAnalyst

@@ -1,4 +1,4 @@
-"""What `explain` needs of a game: a way to study one seat of one match, and a way to pool many studies."""
+"""The interface through which `explain` analyses a game's matches, and the helpers that all analysts share."""
 
 from abc import ABC, abstractmethod
 from collections import defaultdict
@@ -19,21 +19,21 @@ from cogpit_referee.replay.records import encode
 
 # How many decisions, matches or habits a report lists.
 LISTED = 5
-# The fields of an action that are words, and no part of the play.
+# The fields of an action that hold free text, and have no effect on the game's state.
 TALK = ("say", "notes")
 
 Study = TypeVar("Study")
 
 
 class Findings(NamedTuple):
-    """An explanation: for a program, and for a reader."""
+    """An explanation in two forms: `data` for programs, and `report` for people."""
 
     data: dict[str, Any]
     report: Report
 
 
 class Case(NamedTuple, Generic[Study]):
-    """The study of one of a player's seats in a league."""
+    """The analysis (`study`) of one seat that a player had in a league, with its score and its partner's name."""
 
     seat: Score
     partner: str
@@ -41,7 +41,7 @@ class Case(NamedTuple, Generic[Study]):
 
     @property
     def names(self) -> dict[str, Any]:
-        """What says which seat of which match it is."""
+        """Returns the fields that identify this seat: its match, slot, seed index, role and partner."""
         seat = self.seat
         where = {"match": seat.match, "slot": seat.slot, "seed_index": seat.seed_index}
         return {**where, "role": seat.role, "partner": self.partner}
@@ -53,7 +53,7 @@ class Case(NamedTuple, Generic[Study]):
 
 @dataclass(frozen=True)
 class Analyst(ABC, Generic[Study]):
-    """An analyst and its studies are sent between processes, so they hold only plain data."""
+    """An explainer of one game's matches. It and its studies are sent between processes, so they hold plain data."""
 
     game: type[Game[Any]]
     # The baseline that a player is measured against, or "" in a game that is too chaotic for that.
@@ -70,29 +70,32 @@ class Analyst(ABC, Generic[Study]):
     def of_many(self, cases: Sequence[Case[Study]], player: str) -> Findings: ...
 
     def deed(self, action: Action) -> str:
-        """What an action does, in the game's words and without its talk."""
+        """Returns a short text on what the action does, without its messages and notes. By default it is JSON."""
         return encode({key: value for key, value in action.items() if key not in TALK})
 
     def score_in(self, scores: Sequence[float], slot: int) -> float:
         return fmean(scores) if self.rank_by == "team" else scores[slot]
 
     def scorer(self, player: str) -> str:
-        """Whose score that is."""
+        """Returns the subject for a sentence about the score: the player, or its team if ranking is by team."""
         return f"The team of {player}" if self.rank_by == "team" else player
 
     def when(self, turn: int) -> str:
-        """As the seat's prompt has it."""
+        """Returns the turn's name as the seat's prompt has it, such as "week 3"."""
         return self.game.named_turn(turn)
 
 
 def per_match(cases: Iterable[Case[Study]], value: Callable[[Case[Study]], float]) -> Estimate:
-    """The mean of a value, with an interval over the seeds."""
+    """Returns the mean of `value` over the cases, with a confidence interval that takes each seed as one sample."""
     by_seed = grouped(cases, lambda case: str(case.seat.seed_index))
     return estimate([fmean(map(value, on_a_seed)) for on_a_seed in by_seed.values()])
 
 
 def extent(cases: Sequence[Case[Study]]) -> str:
-    """Beside copies of itself, a player has several seats in a match, and each is studied by itself."""
+    """Returns the words that open a report on these cases, such as "Over 12 matches".
+
+    Beside copies of itself, a player has several seats in a match. The words then say how many seats were studied.
+    """
     matches = len({case.seat.match for case in cases})
     over = f"Over {counted(matches, 'match', 'matches')}"
     return over if len(cases) == matches else f"{over}, taking its {len(cases)} seats one at a time"
@@ -106,13 +109,13 @@ def grouped(cases: Iterable[Case[Study]], key: Callable[[Case[Study]], str]) -> 
 
 
 def side_by_side(analyst: Analyst[Any], replays: tuple[Replay, Replay], slot: int) -> dict[str, Any]:
-    """By turn, what each did, and the first turn in which they do different things. Talk does not count for that."""
+    """Returns what a slot did in each turn of two matches on one seed, and the first turn in which its play differs."""
     first, second = (replay.header for replay in replays)
     if (first["seed"], first["settings"]) != (second["seed"], second["settings"]):
         raise Mistake("those two matches were not played on the same seed")
     turns = list(zip(*(replay.turns for replay in replays), strict=False))
     deeds = [["; ".join(_deeds(analyst, turn, slot)) for turn in both] for both in turns]
-    # A turn's last ask is the one that every kind of player answers.
+    # Only a turn's last ask is compared, since it is the one that every kind of player answers.
     plays = ([_deeds(analyst, turn, slot)[-1:] for turn in both] for both in turns)
     parting = next((number for number, (one, other) in enumerate(plays) if one != other), None)
     return {"slot": slot, "deeds": deeds, "parting": parting, "byTeam": analyst.rank_by == "team"}

@@ -1,4 +1,4 @@
-"""A seat's decisions, each beside what the reference would have done."""
+"""Compares each of a seat's decisions with what the reference baseline would have done, by simulating the match."""
 
 import copy
 from collections.abc import Iterator
@@ -20,7 +20,7 @@ NEGLIGIBLE = 1e-9
 
 
 class Choice(NamedTuple):
-    """One decision, what the reference would have done, and the score lost by it."""
+    """One decision of a player, with what the reference baseline would have done and the score that was lost by it."""
 
     turn: int
     kind: str
@@ -28,26 +28,26 @@ class Choice(NamedTuple):
     reference_action: Action | None
     # None where it cannot be simulated, since another seat might have reacted.
     loss: float | None
-    # The cause, if the action was not the player's own.
+    # The cause of the fallback, if the action was not the player's own.
     fallback: str | None
-    # The seat's view: in words, and as the figures that its game's habits go by.
+    # The seat's view in words, and the figures from it that the analyst needs to recognise habits.
     saw: str
     figures: dict[str, float]
 
     @property
     def both(self) -> tuple[Action, Action]:
-        """Its action, and the reference's."""
+        """Returns the player's action and the reference baseline's action. A missing action is {}."""
         return self.action or {}, self.reference_action or {}
 
     @property
     def known_loss(self) -> float:
-        """Only for a choice that has one."""
+        """Returns the score lost by this decision. Use it only on a choice whose `loss` is not None."""
         assert self.loss is not None
         return self.loss
 
     @property
     def differs(self) -> bool:
-        """Whether it does or says anything else than the reference. Notes do not count."""
+        """Returns whether the player did or said anything other than the reference would. Notes do not count."""
         action, instead = self.both
         return any(
             encode(action.get(key)) != encode(value) for key, value in instead.items() if key != "notes"
@@ -58,13 +58,13 @@ class Choice(NamedTuple):
 
 
 class Losses(NamedTuple):
-    """Those of one seat in one match."""
+    """The decisions of one seat in one match, with its score and the score that the reference would have had."""
 
     score: float
-    # None if the choices have no losses.
+    # None if the losses could not be simulated.
     reference_score: float | None
     choices: list[Choice]
-    # By slot, the names of the other seats that could not react.
+    # By slot, the names of the other seats that cannot be simulated, and so repeat their recorded actions.
     repeating: dict[int, str]
 
     @property
@@ -83,7 +83,7 @@ class Losses(NamedTuple):
 
 
 class DecisionPoint(NamedTuple):
-    """One decision of the seat."""
+    """One decision of a seat, with the reference baseline's action there and the scores that it would lead to."""
 
     step: Step
     made: Decision
@@ -96,7 +96,10 @@ class DecisionPoint(NamedTuple):
 
 
 class Takeover:
-    """The replay must verify. A match that was cut short is simulated only as far as it went."""
+    """A simulation of the reference baseline taking over one seat, at each of its decisions in a recorded match.
+
+    The caller must have verified the replay. A match that was cut short is simulated only as far as it went.
+    """
 
     def __init__(self, replay: Replay, slot: int, reference: str) -> None:
         self._replay = replay
@@ -110,7 +113,7 @@ class Takeover:
         # False once one of those would have seen something new, and so might have acted otherwise.
         self.is_exact = True
         replayed = self._new_game()
-        # By step and slot, what they saw.
+        # By step and slot, the views that those seats had in the recorded match.
         self._views = [
             {other: replayed.view(other) for other in self.repeating if step.decision_of(other)}
             for step in walk(replayed, self._steps if self.repeating else ())
@@ -119,20 +122,20 @@ class Takeover:
     def _new_game(self) -> Game[Any]:
         return verifying.new_game(self._replay, self._replay.header["settings"])
 
-    def crossroads(self) -> Iterator[DecisionPoint]:
+    def decision_points(self) -> Iterator[DecisionPoint]:
         game, slot = self._new_game(), self._slot
-        for place, step in enumerate(walk(game, self._steps)):
+        for index, step in enumerate(walk(game, self._steps)):
             if made := step.decision_of(slot):
                 instead = action_of(game, self._policies[slot], step.kind, slot)
                 is_the_same = is_as_recorded(instead, step.kind, made.action)
-                scores = None if is_the_same or not self.is_exact else self._play_out(game, place, instead)
+                scores = None if is_the_same or not self.is_exact else self._play_out(game, index, instead)
                 yield DecisionPoint(step, made, game.view(slot), instead, scores)
 
-    def _play_out(self, game: Game[Any], place: int, instead: Action | None) -> list[float] | None:
-        game, first = copy.deepcopy(game), self._steps[place]
+    def _play_out(self, game: Game[Any], index: int, instead: Action | None) -> list[float] | None:
+        game, first = copy.deepcopy(game), self._steps[index]
         actions = {**first.actions, self._slot: instead}
         game.step(first.kind, {slot: action for slot, action in actions.items() if action is not None})
-        for later, step in enumerate(self._steps[place + 1 :], place + 1):
+        for later, step in enumerate(self._steps[index + 1 :], index + 1):
             if game.turn >= game.turns:
                 break
             actions = {}

@@ -23,7 +23,7 @@ from cogpit_referee.replay.reading import Replay, read_replay
 
 
 class Explanation(Shown):
-    """Why a player scored what it did."""
+    """The result of `explain`: a report on why a player scored what it did."""
 
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
@@ -45,16 +45,16 @@ async def explain(
             raise Mistake(
                 f"--slot is for one match; give --player, or one of the folders in {place / 'matches'}"
             )
-        held = reopen(place)
-        standing = _standing_of(held, player, listener)
-        analyst = analyst_of(held.schedule.game, held.table.settings, against, held.schedule.rank_by)
-        return Explanation(await explain_player(analyst, held.folder, standing, listener))
+        league = reopen(place)
+        standing = _standing_of(league, player, listener)
+        analyst = analyst_of(league.schedule.game, league.table.settings, against, league.schedule.rank_by)
+        return Explanation(await explain_player(analyst, league.folder, standing, listener))
     replay = open_match(place)
     if replay.results is None and not replay.turns:
         raise Mistake(f"{replay.describe_cut()}, so there is nothing to explain")
     if replay.results is None:
         listener.warn(replay.describe_cut())
-    rank_by, rated, settings = _in_its_league(replay.path.resolve().parent)
+    rank_by, rated, settings = _league_context(replay.path.resolve().parent)
     if slot is None and player is None:
         cards = replay.header["seats"]
         unscripted = [card["slot"] for card in cards if card["kind"] != SCRIPTED.name]
@@ -64,8 +64,11 @@ async def explain(
     return Explanation(explain_seat(analyst, replay, _slot_of(replay, slot, player or "")))
 
 
-def _in_its_league(match: Path) -> tuple[str, list[int], dict[str, Any]]:
-    """What the match's league ranks by, the slots that the match was played to rate, and the league's settings."""
+def _league_context(match: Path) -> tuple[str, list[int], dict[str, Any]]:
+    """Returns what the match's league ranks by, the slots that the match rates, and the league's settings.
+
+    For a match that is in no league, it returns ("own", [], {}).
+    """
     if seed_index_of(match.name) is not None:
         with contextlib.suppress(Mistake), Store.read(match.parent.parent) as store:
             schedule = store.schedule
@@ -75,16 +78,16 @@ def _in_its_league(match: Path) -> tuple[str, list[int], dict[str, Any]]:
 
 
 def explain_seat(analyst: Analyst[Any], replay: Replay, slot: int) -> Findings:
-    with _as_a_sound_record(replay.path):
+    with _refusing_unverified(replay.path):
         verifying.verify_turns(replay, len(replay.turns))
         study = analyst.study(replay, slot)
     card = replay.header["seats"][slot]
     data, report = analyst.of_match(study, f"{card['name']} ({card['role']}, slot {slot})")
     seat = {"slot": slot, "player": card["name"], "role": card["role"]}
-    return Findings(seat | data, [*on_a_fork(analyst, replay, slot), *report])
+    return Findings(seat | data, [*_fork_note(analyst, replay, slot), *report])
 
 
-def on_a_fork(analyst: Analyst[Any], replay: Replay, slot: int) -> list[str]:
+def _fork_note(analyst: Analyst[Any], replay: Replay, slot: int) -> list[str]:
     origin = replay.header.get("forked_from")
     if not (origin and origin["turn"] and slot < len(origin["seats"])):
         return []
@@ -96,7 +99,7 @@ def on_a_fork(analyst: Analyst[Any], replay: Replay, slot: int) -> list[str]:
 async def explain_player(
     analyst: Analyst[Any], league: Path, standing: Standing, listener: Listener
 ) -> Findings:
-    """Over the matches that its mean comes from."""
+    """Returns an explanation of a player's score over all the league's matches that its mean comes from."""
     seats = [(seat, standing.row.partners[seat.partner]) for seat in standing.scores]
     return findings_on(analyst, league, standing, await cases_of(analyst, league, seats, listener))
 
@@ -110,38 +113,30 @@ def findings_on(
     data, report = analyst.of_many(cases, name)
     unranked = [f"{name} is unranked: it {standing.why_unranked()}."] if standing.unranked else []
     seeds, matches = ({getattr(case.seat, key) for case in cases} for key in ("seed_index", "match"))
-    return Findings(
-        {"player": name, "matches": len(matches), **data},
-        [*unranked, *report, *on_rough_intervals(len(seeds))],
-    )
+    data = {"player": name, "matches": len(matches), **data}
+    return Findings(data, [*unranked, *report, *on_rough_intervals(len(seeds))])
 
 
 async def cases_of(
     analyst: Analyst[Any], league: Path, seats: Sequence[tuple[Score, str]], listener: Listener
 ) -> list[Case[Any]]:
-    """Each seat comes with its partner's name. A match that cannot be read is left out, with a warning."""
+    """Analyses each seat, given with its partner's name. A match that cannot be read is left out, with a warning."""
     tasks = [(analyst, match_folder(league, seat.match).resolve(), seat.slot) for seat, _ in seats]
-    studies = await parallel_map(_study, tasks, listener)
-    if damage := [study for study in studies if isinstance(study, Mistake)]:
-        matches = {seat.match for seat, _ in seats}
-        lost = {
-            seat.match for (seat, _), study in zip(seats, studies, strict=True) if isinstance(study, Mistake)
-        }
-        listener.warn(f"{len(lost)} of {len(matches)} matches are left out. The first: {damage[0]}")
-    return [
-        Case(seat, partner, study)
-        for (seat, partner), study in zip(seats, studies, strict=True)
-        if not isinstance(study, Mistake)
-    ]
+    studies = await parallel_map(_study_seat, tasks, listener)
+    cases = [Case(seat, partner, study) for (seat, partner), study in zip(seats, studies, strict=True)]
+    if damaged := [case for case in cases if isinstance(case.study, Mistake)]:
+        lost, matches = ({case.seat.match for case in some} for some in (damaged, cases))
+        listener.warn(f"{len(lost)} of {len(matches)} matches are left out. The first: {damaged[0].study}")
+    return [case for case in cases if not isinstance(case.study, Mistake)]
 
 
-def _study(analyst: Analyst[Any], folder: Path, slot: int) -> object:
-    """The study, or the Mistake that says why there is none."""
+def _study_seat(analyst: Analyst[Any], folder: Path, slot: int) -> object:
+    """Returns the analyst's study of that slot in the stored match, or the Mistake that says why there is none."""
     try:
         replay = read_replay(folder)
         if replay.results is None:
             return Mistake(replay.describe_cut())
-        with _as_a_sound_record(replay.path):
+        with _refusing_unverified(replay.path):
             if analyst.reference:  # a loss is only as sound as the simulation
                 verifying.verify_turns(replay, len(replay.turns))
             return analyst.study(replay, slot)
@@ -150,7 +145,7 @@ def _study(analyst: Analyst[Any], folder: Path, slot: int) -> object:
 
 
 @contextlib.contextmanager
-def _as_a_sound_record(path: Path) -> Iterator[None]:
+def _refusing_unverified(path: Path) -> Iterator[None]:
     try:
         yield
     except verifying.Differs as difference:
@@ -163,30 +158,32 @@ def _slot_of(replay: Replay, slot: int | None, player: str) -> int:
         if not (isinstance(slot, int) and 0 <= slot < len(cards)):
             raise Mistake(f"--slot must be from 0 to {len(cards) - 1}")
         return slot
-    slots = _places_of(player, [card["name"] for card in cards])
+    slots = _indexes_of(player, [card["name"] for card in cards])
     if len(slots) > 1:
         raise Mistake(f"{player!r} has slots {', '.join(map(str, slots))}; choose one with --slot")
     return slots[0]
 
 
-def _standing_of(held: RatedLeague, player: str | None, listener: Listener) -> Standing:
-    """By default, the entrant that did worst, and one that is no baseline if there is any."""
-    standings = held.table.standings
+def _standing_of(league: RatedLeague, player: str | None, listener: Listener) -> Standing:
+    """Returns the named player's standing. By default it is the worst entrant's, and not a baseline's if possible."""
+    standings = league.table.standings
     if player is not None:
-        return standings[_places_of(player, [each.row.name for each in standings])[0]]
+        return standings[_indexes_of(player, [standing.row.name for standing in standings])[0]]
     chosen = first_to_explain(standings)
-    unplayed = [each for each in standings if each.row.partners and not each.scores]
-    if chosen.health.scripted and held.unfinished and unplayed:
-        raise Mistake(f"{unplayed[0].row.name} has no finished match in {held.folder}; resume it first")
-    if others := [each.row.name for each in standings if each is not chosen and not each.row.reference]:
+    unplayed = [standing for standing in standings if standing.row.partners and not standing.scores]
+    if chosen.health.scripted and league.unfinished and unplayed:
+        raise Mistake(f"{unplayed[0].row.name} has no finished match in {league.folder}; resume it first")
+    if others := [
+        standing.row.name for standing in standings if standing is not chosen and not standing.row.reference
+    ]:
         listener.note(f"explaining {chosen.row.name}; --player chooses another: {', '.join(others)}")
     return chosen
 
 
-def _places_of(wanted: str, names: Sequence[str]) -> list[int]:
-    """Letter case counts only where it tells two names apart."""
-    exact = [place for place, name in enumerate(names) if name == wanted]
-    alike = [place for place, name in enumerate(names) if name.casefold() == wanted.strip().casefold()]
+def _indexes_of(wanted: str, names: Sequence[str]) -> list[int]:
+    """Returns the indexes of the names that equal `wanted`, ignoring case if none does. Raises Mistake if none fits."""
+    exact = [index for index, name in enumerate(names) if name == wanted]
+    alike = [index for index, name in enumerate(names) if name.casefold() == wanted.strip().casefold()]
     if not (exact or alike):
         raise Mistake(f"no player is named {wanted!r}; choose from {', '.join(dict.fromkeys(names))}")
     return exact or alike

@@ -1,4 +1,4 @@
-"""The ways in which a player differs from the reference, over many matches, and what each loses."""
+"""Writes the reports on how a player differs from the reference baseline and what that loses, in one match or many."""
 
 import heapq
 import math
@@ -16,15 +16,15 @@ from cogpit_referee.replies import in_quotes
 
 # A difference that does not clearly lose is named only if it is in this share of decisions.
 HABITUAL = 0.05
-# This is listed however seldom it happens.
+# The habit of falling back is listed however seldom it happens.
 FALLS_BACK = "falls back"
 
 Cases = Sequence[Case[Losses]]
 
-# By field of an action, how a card brings in its text.
+# For each text field of an action, the verb with which a card introduces its text.
 _WORDS = {"say": "said", "report": "reported", "directive": "directed", "notes": "noted"}
 
-# The turns of a long match are shown in so many stretches at most.
+# The turns of a long match are grouped into at most this many ranges.
 STRETCHES = 9
 _MAY_BE_LUCK = "That difference may be luck, since its interval holds zero."
 _FIRST_ROW_SPANS = (
@@ -33,16 +33,18 @@ _FIRST_ROW_SPANS = (
 
 
 class Habit(NamedTuple):
+    """A recurring way in which a player differs from the reference baseline, with how often and at what loss."""
+
     name: str
     choices: Sequence[Choice]
-    # Of all the player's decisions.
+    # The share of all the player's decisions that show it.
     share: float
-    # In a match. None where there are no losses.
+    # The score that it loses per match, or None if the losses could not be simulated.
     loss: Estimate | None
 
     @property
     def sign(self) -> int:
-        """1 if it clearly loses, and -1 if it clearly gains. One seed has only its mean to go by."""
+        """Returns 1 if the habit clearly loses, -1 if it clearly gains, or 0. With no interval, the mean decides."""
         if self.loss is None or abs(self.loss.mean) <= NEGLIGIBLE:
             return 0
         return int(math.copysign(1, self.loss.mean)) if self.loss.low is None else self.loss.sign
@@ -52,14 +54,14 @@ class Habit(NamedTuple):
 
 
 def loss_of(cases: Cases, counts: Callable[[Choice], bool] = lambda choice: True) -> Estimate:
-    """What the choices that count lose in a match."""
+    """Returns the mean score lost per match by the choices for which `counts` is true, with its interval."""
     return per_match(
-        cases, lambda case: math.fsum(each.known_loss for each in filter(counts, case.study.choices))
+        cases, lambda case: math.fsum(choice.known_loss for choice in filter(counts, case.study.choices))
     )
 
 
-def habits_in(cases: Cases, showing: Mapping[str, Sequence[Choice]]) -> list[Habit]:
-    """`showing` has, by habit, the choices that show it. The costliest comes first, or with no losses the commonest."""
+def habits_in(cases: Cases, by_habit: Mapping[str, Sequence[Choice]]) -> list[Habit]:
+    """Returns the habits worth listing, given each one's choices. They are sorted by loss, or else by frequency."""
     decisions = sum(len(case.study.choices) for case in cases)
     has_losses = all(case.study.reference_score is not None for case in cases)
 
@@ -68,8 +70,10 @@ def habits_in(cases: Cases, showing: Mapping[str, Sequence[Choice]]) -> list[Hab
         loss = loss_of(cases, lambda choice: id(choice) in among) if has_losses else None
         return Habit(name, choices, len(choices) / decisions, loss)
 
-    found = [measured(name, choices) for name, choices in showing.items() if choices]
-    habits = [each for each in found if each.share >= HABITUAL or each.sign > 0 or each.name == FALLS_BACK]
+    found = [measured(name, choices) for name, choices in by_habit.items() if choices]
+    habits = [
+        habit for habit in found if habit.share >= HABITUAL or habit.sign > 0 or habit.name == FALLS_BACK
+    ]
     return sorted(habits, key=lambda habit: (-(habit.loss.mean if habit.loss else habit.share), habit.name))
 
 
@@ -88,9 +92,8 @@ def card_of(analyst: Analyst[Losses], choice: Choice, link: Link, habit: str = "
         lines.append(("habit", habit))
     if choice.loss is None:
         return Card(link, f"differs from {analyst.reference}", lines, costly=False)
-    return Card(
-        link, f"{'lost' if choice.loss > 0 else 'gained'} {figure(abs(choice.loss))}", lines, choice.loss > 0
-    )
+    lost = choice.loss > 0
+    return Card(link, f"{'lost' if lost else 'gained'} {figure(abs(choice.loss))}", lines, lost)
 
 
 def of_match(analyst: Analyst[Losses], losses: Losses, player: str) -> Findings:
@@ -127,10 +130,10 @@ def of_many(
     analyst: Analyst[Losses],
     cases: Cases,
     cause: tuple[str, Sequence[Choice]],
-    showing: Mapping[str, Sequence[Choice]],
+    by_habit: Mapping[str, Sequence[Choice]],
     player: str,
 ) -> Findings:
-    """`showing` has, by habit, the choices that show it. The cause's choices are among those."""
+    """Returns the findings on a player's losses over many matches. `cause` is a flaw behind several of its habits."""
     overall = loss_of(cases)
     lost = overall.mean > NEGLIGIBLE
     by_role = {role: loss_of(some) for role, some in grouped(cases, lambda case: case.seat.role).items()}
@@ -139,7 +142,7 @@ def of_many(
     by_turn, causes = _by_turn(cases), habits_in(cases, dict([cause]))
     # A player that is ahead is shown what puts it there, too.
     habits, unclear = list[Habit](), list[Habit]()
-    for habit in causes + habits_in(cases, showing):
+    for habit in causes + habits_in(cases, by_habit):
         is_clear = habit.sign > 0 or (habit.sign < 0 and not lost) or habit.name == FALLS_BACK
         (habits if is_clear else unclear).append(habit)
     behind = [case for case in cases if case.study.total > NEGLIGIBLE]
@@ -198,11 +201,11 @@ def _within(turns: range) -> Callable[[Choice], bool]:
 
 
 def _examples(analyst: Analyst[Losses], cases: Cases, habits: Sequence[Habit]) -> list[Card]:
-    """The costliest decision that shows each of those habits."""
+    """Returns a card with the costliest decision of each habit, if that decision lost anything."""
     case_of = {id(choice): case for case in cases for choice in case.study.choices}
     cards = []
     for habit in habits:
-        choice = max(habit.choices, key=lambda each: each.known_loss)
+        choice = max(habit.choices, key=lambda example: example.known_loss)
         link = case_of[id(choice)].link(choice.turn).prefixed(analyst.when(choice.turn).capitalize())
         if choice.known_loss > NEGLIGIBLE:
             cards.append(card_of(analyst, choice, link, habit.name))
@@ -216,20 +219,16 @@ def _loss_grid(headings: list[str], rows: Sequence[tuple[list[Any], Estimate]]) 
 
 
 def _habit_grid(habits: Sequence[Habit]) -> Grid:
-    rows = [([each.name, share(each.share)], each.loss) for each in habits if each.loss]
+    rows = [([habit.name, share(habit.share)], habit.loss) for habit in habits if habit.loss]
     return _loss_grid(["it", "decisions"], rows)
 
 
 def _match_grid(analyst: Analyst[Losses], cases: Cases) -> Grid:
     headings = ["match", "score", f"with {analyst.reference}", "loss", "folder"]
-    rows = [
-        [
-            case.link(),
-            *map(figure, (case.study.score, case.study.score + case.study.total, case.study.total)),
-            case.seat.match,
-        ]
-        for case in cases
-    ]
+    rows = []
+    for case in cases:
+        score, loss = case.study.score, case.study.total
+        rows.append([case.link(), *map(figure, (score, score + loss, loss)), case.seat.match])
     return Grid(headings, rows, headings[1:4])
 
 
@@ -243,7 +242,7 @@ def differences_in_match(analyst: Analyst[Losses], study: Losses, player: str) -
     heading = (
         f"It differs from {analyst.reference} in {len(differing)} of {len(study.choices)} decisions, such as"
     )
-    report = [_opening(analyst, player, study.score, others), *headed(heading, cards)]
+    report = [_no_losses_note(analyst, player, study.score, others), *headed(heading, cards)]
     return Findings(study.to_dict(analyst.reference), report)
 
 
@@ -251,10 +250,10 @@ def differences_in_many(
     analyst: Analyst[Losses],
     cases: Cases,
     cause: tuple[str, Sequence[Choice]],
-    showing: Mapping[str, Sequence[Choice]],
+    by_habit: Mapping[str, Sequence[Choice]],
     player: str,
 ) -> Findings:
-    habits = habits_in(cases, dict([cause])) + habits_in(cases, showing)
+    habits = habits_in(cases, dict([cause])) + habits_in(cases, by_habit)
     score = per_match(cases, lambda case: case.study.score).mean
     data: dict[str, Any] = {
         "reference": analyst.reference,
@@ -267,13 +266,13 @@ def differences_in_many(
     grid = Grid(["it", "decisions"], [[habit.name, share(habit.share)] for habit in habits], ["decisions"])
     report = [
         f"{extent(cases)}, on average:",
-        _opening(analyst, player, score, others),
+        _no_losses_note(analyst, player, score, others),
         *headed(f"How it differs from {analyst.reference}, the commonest first", [grid]),
     ]
     return Findings(data, report)
 
 
-def _opening(analyst: Analyst[Losses], player: str, score: float, others: Iterable[str]) -> str:
+def _no_losses_note(analyst: Analyst[Losses], player: str, score: float, others: Iterable[str]) -> str:
     return (
         f"{analyst.scorer(player)} scored {figure(score)}. There is no telling what {analyst.reference} would have "
         f"scored in its seat, so no loss is given. These might have reacted, and only a baseline can be simulated: "

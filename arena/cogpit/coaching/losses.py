@@ -1,7 +1,7 @@
 """Explains a seat by what each of its decisions lost against a reference baseline.
 
 Let V(t) be the seat's final score if the reference takes over from decision t. The loss of decision t is
-V(t) - V(t+1), so the losses add up to the reference's score less the seat's.
+V(t) - V(t+1), so the losses add up to the reference's score minus the seat's.
 """
 
 from collections import defaultdict
@@ -20,18 +20,18 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.replay.reading import Replay
 
-# Of a prompt's text, where that has to stand for what the seat saw.
+# The most characters of a prompt that are quoted to show what the seat saw.
 SEEN_CAP = 400
 
 
 class LossAnalyst(Analyst[Losses]):
-    """It works for any game. A game's own subclass gives better words, and knows its habits."""
+    """An analyst for any game, which measures each decision against a baseline. A subclass can name a game's habits."""
 
     def study(self, replay: Replay, slot: int) -> Losses:
         takeover = Takeover(replay, slot, self.reference)
         score = self.score_in(replay.scores, slot)
         choices, afterwards = [], score
-        for step, made, view, instead, scores in reversed(list(takeover.crossroads())):
+        for step, made, view, instead, scores in reversed(list(takeover.decision_points())):
             value = afterwards if scores is None else self.score_in(scores, slot)
             _, action, cause = made
             choice = Choice(
@@ -59,30 +59,30 @@ class LossAnalyst(Analyst[Losses]):
     def of_many(self, cases: Sequence[Case[Losses]], player: str) -> Findings:
         choices = [choice for case in cases for choice in case.study.choices]
         # A fallback is not the player's own, so it is no sign of any other habit.
-        own = [each for each in choices if not each.fallback and each.action and each.reference_action]
-        showing = defaultdict(list, {FALLS_BACK: [each for each in choices if each.fallback]})
+        own = [choice for choice in choices if not choice.fallback and all(choice.both)]
+        by_habit = defaultdict(list, {FALLS_BACK: [choice for choice in choices if choice.fallback]})
         for choice, habit in zip(own, self.habits(own), strict=True):
-            showing[habit].append(choice)
-        showing.pop("", None)
+            by_habit[habit].append(choice)
+        by_habit.pop("", None)
         if any(case.study.reference_score is None for case in cases):
-            return loss_reports.differences_in_many(self, cases, self.cause(own), showing, player)
-        return loss_reports.of_many(self, cases, self.cause(own), showing, player)
+            return loss_reports.differences_in_many(self, cases, self.cause(own), by_habit, player)
+        return loss_reports.of_many(self, cases, self.cause(own), by_habit, player)
 
     def situation(self, view: Any) -> str:
-        """What the seat saw, in a sentence or two."""
+        """Returns what the seat saw, in a sentence or two. By default it is the end of the seat's prompt."""
         text = " ".join(self.game.prompt_text(view).split())
         return text if len(text) <= SEEN_CAP else f"…{text[-SEEN_CAP:]}"
 
     def figures(self, view: Any) -> dict[str, float]:
-        """What `habits` needs to know of a view."""
+        """Returns the numbers from a view that `habits` needs. They are kept in `Choice.figures`."""
         return {}
 
     def habits(self, choices: Sequence[Choice]) -> list[str]:
-        """For each of a player's choices, the habit that it shows, or "" if it is the reference's."""
+        """Returns, for each choice, the name of the habit that it shows, or "" if the reference would do the same."""
         return [self.first_difference(*choice.both) for choice in choices]
 
     def cause(self, choices: Sequence[Choice]) -> tuple[str, list[Choice]]:
-        """A flaw that shows only over many choices, and may lie behind several habits, with those that it touches."""
+        """Returns a flaw that may underlie several habits, and the choices that show it. By default there is none."""
         return "", []
 
     def first_difference(self, action: Action, instead: Action) -> str:
@@ -99,9 +99,9 @@ class LossAnalyst(Analyst[Losses]):
 def analyst_of(
     game_name: str, settings: Mapping[str, object], against: str | None = None, rank_by: str = "own"
 ) -> Analyst[Any]:
-    """Without one of its own, a game is explained in the words of its prompts and actions.
+    """Returns the game's own analyst, or else a general one that quotes the game's prompts and actions.
 
-    `settings` are those of the whole run, so that all its matches have one reference.
+    `against` names the reference baseline. `settings` are the whole run's, so that all its matches have one reference.
     """
     game = find_game(game_name)
     own: list[type[Analyst[Any]]] = [
@@ -119,7 +119,7 @@ def analyst_of(
 
 
 class _NoAnalyst(Analyst[float]):
-    """For a chaotic game that has nothing else to offer. Its study is the score."""
+    """A stand-in analyst for a game that is too chaotic for a reference and has no analyst. It gives only the score."""
 
     def study(self, replay: Replay, slot: int) -> float:
         return self.score_in(replay.scores, slot)

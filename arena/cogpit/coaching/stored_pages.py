@@ -1,4 +1,4 @@
-"""The pages of stored matches, with explanations, and with transcripts and logs for whoever may read `private/`."""
+"""Serves the pages of stored matches and their explanations, and transcripts to whoever may read `private/`."""
 
 import asyncio
 from collections.abc import Mapping
@@ -30,29 +30,26 @@ _SHOWN = ("kind", "seconds", "hint", "prompt", "thought", "reply", "cause", "det
 
 
 class StoredPages:
-    """What one folder holds. A lone match has the id "", so that it is the front page."""
+    """A web handler for the matches in one folder. A single match has the id "", which makes it the front page."""
 
     def __init__(
         self, place: Path, matches: Mapping[str, Path], *, front: str = "", table: Table | None = None
     ) -> None:
-        """The front page is given as HTML, or else is that of the league with this table."""
+        """Takes the matches' paths by id. The front page is the HTML in `front`, or else the league's `table`."""
         self._place = place
         self._matches = matches
         self._front = front
         self._table = table
-        # By player's key. Over a league one takes many seconds, so each is worked out once.
+        # The explanation of each player, by key. One takes many seconds over a league, so each is computed once.
         self._explanations: dict[str, asyncio.Task[Findings]] = {}
 
     @classmethod
-    def of_league(cls, held: RatedLeague) -> Self:
-        standings = held.table.standings
-        played = {score.match for each in standings for score in each.all_scores}
-        played |= {each.health.match_to_look_at for each in standings}
-        return cls(
-            held.folder,
-            {match: match_folder(held.folder, match) for match in played if match},
-            table=held.table,
-        )
+    def of_league(cls, league: RatedLeague) -> Self:
+        standings = league.table.standings
+        played = {score.match for standing in standings for score in standing.all_scores}
+        played |= {standing.health.match_to_look_at for standing in standings}
+        folders = {match: match_folder(league.folder, match) for match in played if match}
+        return cls(league.folder, folders, table=league.table)
 
     async def handle(self, request: web.Request, rest: str, *, private: bool) -> web.Response:
         query = request.query
@@ -90,7 +87,7 @@ class StoredPages:
         return replay, int(query["slot"])
 
     def _analyst(self, replay: Replay | None = None) -> Analyst[Any]:
-        """That of the league, or else of that match."""
+        """Returns the analyst for the league's game and settings, or for the replay's if there is no league."""
         if table := self._table:
             return analyst_of(table.schedule.game, table.settings, rank_by=table.schedule.rank_by)
         assert replay
@@ -105,7 +102,7 @@ class StoredPages:
         return {"report": report_data(findings.report)}
 
     def _of_player(self, key: str) -> asyncio.Task[Findings]:
-        standings = {each.row.key: each for each in self._table.standings} if self._table else {}
+        standings = {standing.row.key: standing for standing in self._table.standings} if self._table else {}
         if not (self._table and key in standings):
             raise web.HTTPNotFound
         if key not in self._explanations:
@@ -121,13 +118,12 @@ class StoredPages:
             {"match": query[key], "lines": lines_of(replay)}
             for key, replay in (("match", first), ("beside", second))
         ]
-        return page(
-            "pair", game, {**side_by_side(self._analyst(first), (first, second), slot), "sides": sides}
-        )
+        compared = side_by_side(self._analyst(first), (first, second), slot)
+        return page("pair", game, {**compared, "sides": sides})
 
 
 def transcript_of(replay: Replay, slot: int) -> dict[str, Any]:
-    """Its standing orders, its log, and each decision that fell back or of which its journal has any attempt."""
+    """Returns a seat's standing orders, its log, and each of its decisions that fell back or has recorded attempts."""
     finder, decisions = AttemptFinder(replay), []
     for turn in replay.turns:
         for move, cause in moves_in(turn):

@@ -1,4 +1,4 @@
-"""Shares a budget between the search and the test. The test's part is set aside first."""
+"""Divides the budget of `improve` between the search and the test. The test's part is set aside first."""
 
 import math
 from typing import NamedTuple
@@ -7,15 +7,15 @@ from cogpit.limits import require_dollars, require_whole_number
 from cogpit_referee.mistakes import Mistake
 
 FEWEST_TEST_SEEDS, MOST_TEST_SEEDS = 5, 50
-# The search scores each version on the same matches. It takes so few that it could afford this many versions.
+# The search scores every version on the same matches. Their number is chosen so that it can afford this many versions.
 VERSIONS_AIMED_AT = 12
 MOST_ROUNDS = 8
-# Room for a match to cost more than those before it.
+# Costs are multiplied by this, since a match may cost more than those before it.
 MARGIN = 1.1
 
 
 class Use(NamedTuple):
-    """An amount of both things that can be limited."""
+    """A number of matches and a number of dollars, as a budget or as an amount that has been used."""
 
     matches: float = 0
     dollars: float = 0
@@ -24,35 +24,34 @@ class Use(NamedTuple):
         return Use(self.matches + other.matches, self.dollars + other.dollars)
 
     def less(self, other: "Use") -> "Use":
-        """What is unlimited stays so."""
-        return Use(
-            *(have if math.isinf(have) else have - each for have, each in zip(self, other, strict=True))
-        )
+        """Returns this amount minus the other. An infinite limit stays infinite."""
+        pairs = zip(self, other, strict=True)
+        return Use(*(have if math.isinf(have) else have - taken for have, taken in pairs))
 
     def times(self, factor: float) -> "Use":
         return Use(self.matches * factor, self.dollars * factor)
 
-    def or_more(self, other: "Use") -> "Use":
-        """The larger amount of each."""
+    def at_least(self, other: "Use") -> "Use":
+        """Returns the larger number of matches and the larger number of dollars of the two amounts."""
         return Use(*map(max, self, other))
 
     def covers(self, other: "Use") -> bool:
         return self.matches >= other.matches and self.dollars >= other.dollars
 
-    def holds(self, other: "Use") -> float:
-        """How many whole times."""
-        times = [have / each for have, each in zip(self, other, strict=True) if each]
+    def count_of(self, other: "Use") -> float:
+        """Returns how many whole times `other` fits into this amount, which may be infinite."""
+        times = [have / needed for have, needed in zip(self, other, strict=True) if needed]
         return fewest if math.isinf(fewest := min(times)) else math.floor(fewest + 1e-9)
 
 
 def as_stored(budget: Use) -> tuple[float | None, float | None]:
-    """JSON has no infinity."""
+    """Returns the limits on matches and dollars with None for no limit, since JSON has no infinity."""
     matches, dollars = (None if math.isinf(limit) else limit for limit in budget)
     return matches, dollars
 
 
 def no_room() -> Use:
-    """For a search that is to go through what is on record, and no further."""
+    """Returns an empty budget, with which a search repeats its recorded steps and goes no further."""
     return Use()
 
 
@@ -65,7 +64,7 @@ def budget_of(max_matches: int | None, max_spend: float | None) -> Use:
 
 
 def seed_of_test(matches_per_seed: int, dollars_per_match: float) -> Use:
-    """What one seed takes, on which two versions play the whole panel."""
+    """Returns the matches and dollars that one seed of the test takes, on which two versions play the whole panel."""
     return Use(1, MARGIN * dollars_per_match).times(2 * matches_per_seed)
 
 
@@ -74,28 +73,31 @@ def shortest_test(seed: Use) -> Use:
 
 
 def set_aside(budget: Use, used: Use, seed: Use) -> Use | None:
-    """For the next test: half of what is left, and never over half of all. None if that is too little."""
+    """Returns the budget to reserve for the next test, or None if the shortest test cannot be afforded.
+
+    The reserve is about half of what is left, and never over half of the whole. `seed` is what one seed takes.
+    """
     left, least = budget.less(used), shortest_test(seed)
     if not (budget.times(0.5).covers(least) and left.covers(least)):
         return None
-    matches, dollars = left.times(0.5).or_more(least)
-    seeds = min(MOST_TEST_SEEDS, Use(matches, math.inf).holds(Use(seed.matches, 0)))
+    matches, dollars = left.times(0.5).at_least(least)
+    seeds = min(MOST_TEST_SEEDS, Use(matches, math.inf).count_of(Use(seed.matches, 0)))
     return Use(seeds * seed.matches, dollars)
 
 
-def too_small(budget: Use, used: Use, seed: Use, *, tested_before: bool = False) -> Mistake:
-    """The error to raise, which names the least budget that would do."""
+def too_small_error(budget: Use, used: Use, seed: Use, *, tested_before: bool = False) -> Mistake:
+    """Returns the error to raise when the budget is too small for a test. It names the least budget that would do."""
     least = shortest_test(seed)
-    needed = least.times(2).or_more(used.plus(least))
+    needed = least.times(2).at_least(used.plus(least))
     wanted, ending = ("another test", ". The earlier verdict stands") if tested_before else ("a verdict", "")
     return Mistake(
         f"that budget is too small for {wanted}, which takes {FEWEST_TEST_SEEDS} seeds or more and half of the "
-        f"budget at most. {how_to_reach(needed, budget)}{ending}"
+        f"budget at most. {flags_needed(needed, budget)}{ending}"
     )
 
 
-def how_to_reach(needed: Use, budget: Use) -> str:
-    """It names the limits that are too low."""
+def flags_needed(needed: Use, budget: Use) -> str:
+    """Returns a sentence that gives the flags, with values, that would raise the budget to `needed`."""
     flags = []
     if budget.matches < needed.matches:
         flags.append(f"--max-matches {needed.matches:.0f}")
@@ -105,5 +107,5 @@ def how_to_reach(needed: Use, budget: Use) -> str:
 
 
 def rounds_for(search: Use, seed: Use) -> int:
-    """On how many rounds each version is scored. A round has one match for each role and partner."""
-    return int(max(1, min(MOST_ROUNDS, search.holds(seed.times(VERSIONS_AIMED_AT / 2 / MARGIN)))))
+    """Returns on how many rounds the search can score each version. A round has one match per role and partner."""
+    return int(max(1, min(MOST_ROUNDS, search.count_of(seed.times(VERSIONS_AIMED_AT / 2 / MARGIN)))))

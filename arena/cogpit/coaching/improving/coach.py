@@ -1,4 +1,4 @@
-"""Asks the coach for new orders, and asks again, a few times, where its answer cannot be used."""
+"""Briefs the coach, a model that rewrites standing orders, and reads its answer. It is asked again if that fails."""
 
 import itertools
 import re
@@ -23,15 +23,15 @@ from cogpit_referee.models import Outcome
 from cogpit_referee.replies import cut, in_quotes
 
 TRIES = 3
-# Of an answer that is sent back to the coach.
+# The most characters of an unusable answer that are quoted back to the coach.
 RETURNED_CAP = 12_000
-_FENCE = re.compile(r"\s*(?P<marks>`{3,}|~{3,})(?P<language>[^`]*)")
+_FENCE = re.compile(r"\s*(?P<run>`{3,}|~{3,})(?P<language>[^`]*)")
 # The orders are left in a file that the user may print in a terminal.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 Consult = Callable[[Sequence[Mapping[str, str]]], Awaitable[tuple[Outcome, float]]]
 
-# The characters that each part may have. With the orders and the task, a briefing stays under 24,000.
+# The most characters for each part of a briefing. With the orders and the task, it stays under 24,000.
 RULES_CAP, VIEW_CAP, FINDINGS_CAP, FALLBACKS_CAP, TRIED_CAP = 7000, 1500, 7000, 1800, 1500
 QUOTED_REPLY_CAP = 150
 
@@ -56,7 +56,10 @@ class Answer(NamedTuple):
 
 
 async def ask_coach(consult: Consult, briefing: str, cap: int, known: Collection[str]) -> Answer:
-    """Orders that are too long go back to be shortened, and are never cut. Those in `known` are no proposal."""
+    """Asks the coach for new orders, and asks again a few times if its answer cannot be used.
+
+    Orders that are longer than `cap` go back to be shortened, and are never cut. Orders in `known` are refused.
+    """
     messages, dollars, trouble = [{"role": "user", "content": briefing}], 0.0, ""
     for number in range(1, TRIES + 1):
         outcome, cost = await consult(messages)
@@ -67,16 +70,13 @@ async def ask_coach(consult: Consult, briefing: str, cap: int, known: Collection
             return Answer(orders, "", dollars)
         again = f"Answer {number} cannot be used: {trouble}. Give new standing orders in one fenced block."
         returned = cut(text, RETURNED_CAP).strip() or "(nothing)"
-        messages = [
-            messages[0],
-            {"role": "assistant", "content": returned},
-            {"role": "user", "content": again},
-        ]
+        retry = [{"role": "assistant", "content": returned}, {"role": "user", "content": again}]
+        messages = [messages[0], *retry]
     return Answer(None, trouble, dollars)
 
 
 def _text_of(outcome: Outcome) -> tuple[str, str]:
-    """The text, and what is wrong with it as a whole, if anything."""
+    """Returns the text of the model's answer, and why it is unusable (rejected, refused or cut off) or else ""."""
     if outcome.status != 200:
         return "", "the model service rejected the request"
     answer = answer_in(outcome.body)
@@ -86,7 +86,7 @@ def _text_of(outcome: Outcome) -> tuple[str, str]:
 
 
 def _is_among(orders: str, known: Collection[str]) -> bool:
-    return orders.split() in [each.split() for each in known]
+    return orders.split() in [other.split() for other in known]
 
 
 def _fault_in(orders: str | None, cap: int, known: Collection[str]) -> str:
@@ -104,16 +104,15 @@ def _fault_in(orders: str | None, cap: int, known: Collection[str]) -> str:
 
 
 def fenced_blocks(text: str) -> list[str] | None:
-    """None if one is never closed. A block may hold blocks that name their language, or that have shorter fences."""
+    """Returns the contents of the text's outermost fenced blocks, or None if a fence is never closed.
+
+    A block may contain blocks that name their language, or that have shorter fences.
+    """
     blocks, lines, open_fences = [], list[str](), list[str]()
     for line in text.replace("\r\n", "\n").split("\n"):
         fence = _FENCE.fullmatch(line)
-        closes = bool(
-            fence
-            and open_fences
-            and fence["marks"].startswith(open_fences[-1])
-            and not fence["language"].strip()
-        )
+        is_bare = fence and not fence["language"].strip()
+        closes = bool(fence and is_bare and open_fences and fence["run"].startswith(open_fences[-1]))
         if closes:
             open_fences.pop()
         if open_fences:
@@ -122,12 +121,15 @@ def fenced_blocks(text: str) -> list[str] | None:
             blocks.append("\n".join(lines).strip())
             lines = []
         if fence and not closes:
-            open_fences.append(fence["marks"])
+            open_fences.append(fence["run"])
     return None if open_fences else blocks
 
 
 def orders_in(text: str, known: Collection[str]) -> str | None:
-    """The one block outside its thoughts, but for any that quotes known orders. None if there is no telling which."""
+    """Returns the orders in the fenced block of a coach's answer: "" if it has no block, and None if it is ambiguous.
+
+    The model's thoughts are ignored. A block that only quotes `known` orders is ignored if there is a new one.
+    """
     if (blocks := fenced_blocks(without_thoughts(text))) is None:
         return None
     new = [block for block in dict.fromkeys(blocks) if not _is_among(block, known)]
@@ -137,22 +139,21 @@ def orders_in(text: str, known: Collection[str]) -> str | None:
 async def briefing(
     design: ImprovementDesign, folder: Path, orders: str, played: Sequence[Played], tried: Sequence[str]
 ) -> str:
-    """`tried` has a line for each earlier change to these orders that did not help."""
+    """Returns the prompt that asks the coach to rewrite the orders. `tried` lists earlier changes that did not help."""
     rules, view = _rules_and_a_view(design)
     sections = {
         "THE CURRENT STANDING ORDERS": _fenced(orders),
-        "THE RULES, AS THE PLAYER GETS THEM": _within(RULES_CAP, rules),
-        "A VIEW, AS THE PLAYER GETS IT": _within(VIEW_CAP, view),
-        "FINDINGS": _within(FINDINGS_CAP, await _findings(design, folder, played)),
-        "REPLIES THAT FAILED": _within(FALLBACKS_CAP, "\n".join(_failures(folder, played))),
-        "CHANGES THAT DID NOT HELP": _within(TRIED_CAP, "\n".join(reversed(tried))),
+        "THE RULES, AS THE PLAYER GETS THEM": _cut_to_lines(RULES_CAP, rules),
+        "A VIEW, AS THE PLAYER GETS IT": _cut_to_lines(VIEW_CAP, view),
+        "FINDINGS": _cut_to_lines(FINDINGS_CAP, await _findings(design, folder, played)),
+        "REPLIES THAT FAILED": _cut_to_lines(FALLBACKS_CAP, "\n".join(_failures(folder, played))),
+        "CHANGES THAT DID NOT HELP": _cut_to_lines(TRIED_CAP, "\n".join(reversed(tried))),
     }
     whose = "the mean score of all the seats" if design.rank_by == "team" else "its score"
     where = f"as {' and as '.join(design.roles)}" if design.roles else "in every role"
     parts = [f"# {title}\n{text}" for title, text in sections.items() if text]
-    return "\n\n".join(
-        [_TASK.format(whose=whose, where=where), *parts, _ANSWER.format(cap=design.game.standing_orders_cap)]
-    )
+    answer = _ANSWER.format(cap=design.game.standing_orders_cap)
+    return "\n\n".join([_TASK.format(whose=whose, where=where), *parts, answer])
 
 
 def _fenced(text: str) -> str:
@@ -160,13 +161,13 @@ def _fenced(text: str) -> str:
     return f"{fence}\n{text}\n{fence}"
 
 
-def _within(cap: int, text: str) -> str:
-    """Whole lines only, so that no quotation is left open."""
+def _cut_to_lines(cap: int, text: str) -> str:
+    """Returns the text cut to at most `cap` characters. It keeps whole lines, so that no quotation is left open."""
     return text if len(text) <= cap else text[: max(0, text.rfind("\n", 0, cap))]
 
 
 def _rules_and_a_view(design: ImprovementDesign) -> tuple[str, str]:
-    """Those of each role that it plays, and a view from early in a match that is not among the scored ones."""
+    """Returns the rules for each rated role, and a sample view from early in a match that is not scored."""
     game = design.sample_game()
     by_role = {role: start_message(game, game.roles.index(role)).rules for role in design.rated_roles}
     dues = (
@@ -179,23 +180,22 @@ def _rules_and_a_view(design: ImprovementDesign) -> tuple[str, str]:
 
 
 async def _findings(design: ImprovementDesign, folder: Path, played: Sequence[Played]) -> str:
-    cases = await cases_of(
-        design.analyst, folder, [(each.seat, each.seat.partner) for each in played], NOBODY
-    )
+    seats = [(match.seat, match.seat.partner) for match in played]
+    cases = await cases_of(design.analyst, folder, seats, NOBODY)
     text = as_text(design.analyst.of_many(cases, "The player").report) if cases else ""
     return re.sub(" +$", "", text, flags=re.MULTILINE)
 
 
 def _failures(folder: Path, played: Sequence[Played]) -> Iterable[str]:
-    """By cause and hint, the commonest first, each with one of the replies."""
+    """Yields lines for the coach on the player's failed replies, the commonest cause first, each with an example."""
     counts: Counter[tuple[str, str]] = Counter()
     examples = {}
-    for seat in (each.seat for each in played):
+    for seat in (match.seat for match in played):
         for attempt in journal.attempts(match_folder(folder, seat.match), seat.slot):
             if "cause" in attempt:
                 counts[why := (attempt["cause"], attempt.get("detail", ""))] += 1
                 examples[why] = cut(attempt.get("reply", ""), QUOTED_REPLY_CAP)
-    if fell_back := sum(each.fell_back for each in played):
+    if fell_back := sum(match.fell_back for match in played):
         yield f"It fell back in {fell_back} of {len(played)} matches. A match with a new fallback can count as no gain."
     for (cause, hint), count in counts.most_common():
         reply = in_quotes(examples[cause, hint])

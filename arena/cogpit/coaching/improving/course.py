@@ -1,4 +1,4 @@
-"""The test that decides: one version against the original, on seeds that nothing has been played on."""
+"""Runs an improvement: the search, and then a test of its best version against the original, on new seeds."""
 
 import contextlib
 import math
@@ -12,12 +12,12 @@ from cogpit.coaching.improving.budget import (
     MOST_TEST_SEEDS,
     Use,
     as_stored,
-    how_to_reach,
+    flags_needed,
     no_room,
     seed_of_test,
     set_aside,
     shortest_test,
-    too_small,
+    too_small_error,
 )
 from cogpit.coaching.improving.design import ORIGINAL, ImprovementDesign
 from cogpit.coaching.improving.search import Search, Tools, Version, score_that_counts
@@ -34,10 +34,12 @@ FIRST_TEST_SEED = 1000
 
 class Verdict(NamedTuple):
     # Which test it is, from 1.
+    """The outcome of one test of a version of the orders against the original."""
+
     number: int
     version: Version
     seeds: int
-    # The version less the original, as a comparison gives it.
+    # The version's score minus the original's, in the form that a comparison gives.
     difference: dict[str, Any]
     used: Use
     # In how many of their matches the version, and the original, had a fallback.
@@ -49,33 +51,32 @@ class Verdict(NamedTuple):
 
 
 def level_of(number: int) -> float:
-    """One-sided. Each test gets half that of the one before, so all together err less than 5% of the time."""
+    """Returns the one-sided significance level of test `number`. It halves each time, so all sum to less than 5%."""
     return float(TAIL / 2 ** (number - 1))
 
 
-async def put_to_test(
+async def run_test(
     design: ImprovementDesign, tools: Tools, record: SearchRecord, version: Version, number: int
 ) -> Verdict:
-    """The test of that number on record. It stops at the first look at which either is clearly better."""
+    """Plays the recorded test `number`, of the version against the original. It stops once either is clearly better."""
     most_seeds = record.tests[number - 1].most_seeds
     first = FIRST_TEST_SEED + (number - 1) * MOST_TEST_SEEDS
     partners = list(filter(None, design.partners))
     for seeds in looks_within(most_seeds):
-        places = [
+        seats = [
             TrialSeat(index, partner, slot)
             for index in range(first, first + seeds)
             for partner in partners
             for slot in sorted(design.rated_slots(record.seed, index))
         ]
-        own, original = await tools.play([version.player, design.original], places)
+        own, original = await tools.play([version.player, design.original], seats)
         gains = [_gain(one, other) for one, other in zip(own, original, strict=True)]
-        difference = _difference(
-            gains, version.player.name, tail_at_look(seeds, most_seeds, level_of(number))
-        )
+        tail = tail_at_look(seeds, most_seeds, level_of(number))
+        difference = _difference(gains, version.player.name, tail)
         if difference["better"]:
             break
-    used = Use(2 * len(places), math.fsum(each.dollars for each in own + original))
-    fell_back = sum(each.fell_back for each in own), sum(each.fell_back for each in original)
+    used = Use(2 * len(seats), math.fsum(match.dollars for match in own + original))
+    fell_back = sum(match.fell_back for match in own), sum(match.fell_back for match in original)
     return Verdict(number, version, seeds, difference, used, fell_back)
 
 
@@ -88,20 +89,15 @@ def _difference(gains: list[Score], name: str, tail: float) -> dict[str, Any]:
         return verdict_of(estimate(by_seed(scores), tail), name, ORIGINAL)
 
     def parts(key: Callable[[Score], str]) -> dict[str, Any]:
-        return {
-            each: part([gain for gain in gains if key(gain) == each])
-            for each in dict.fromkeys(map(key, gains))
-        }
+        groups = dict.fromkeys(map(key, gains))
+        return {group: part([gain for gain in gains if key(gain) == group]) for group in groups}
 
-    return {
-        **part(gains),
-        "by_role": parts(lambda gain: gain.role),
-        "by_partner": parts(lambda gain: gain.partner),
-    }
+    by_role, by_partner = parts(lambda gain: gain.role), parts(lambda gain: gain.partner)
+    return {**part(gains), "by_role": by_role, "by_partner": by_partner}
 
 
 class Course:
-    """Goes through the recorded search and tests again, and then on as far as the budget allows."""
+    """One run of an improvement. It repeats the recorded search and tests, then goes on while the budget allows."""
 
     def __init__(
         self,
@@ -111,7 +107,7 @@ class Course:
         tools: Tools,
         limit_to: Callable[[Use], None],
     ) -> None:
-        """`limit_to` sets what all runs together may never pass."""
+        """Takes the search's seats as `places`. It calls `limit_to` to cap what all runs together may use."""
         self.search = Search(design, record, places, tools)
         self.verdicts: list[Verdict] = []
         self._design = design
@@ -121,34 +117,36 @@ class Course:
 
     @property
     def verdict(self) -> Verdict | None:
-        """The latest. But a gain that has been shown stands until another is."""
-        return max(reversed(self.verdicts), key=lambda each: each.won, default=None)
+        """Returns the verdict of the latest test that was won, or else of the latest test, or else None."""
+        return max(reversed(self.verdicts), key=lambda verdict: verdict.won, default=None)
 
     async def run(self, budget: Use) -> None:
-        """Raises Stopped if it cannot go on for now."""
+        """Searches for better orders and tests the best, within the budget. Raises Stopped if it cannot go on."""
         self._limit_to(budget)
         await self.search.measure_original()
         if self._record.tests:
             await self._search(no_room, budget)
             for test in self._record.tests:
                 await self._test(test)
-            if not _is_larger(budget, self._record.tests[-1]):
+            if not _has_grown_since(budget, self._record.tests[-1]):
                 return
-        tested = reduce(Use.plus, (each.used for each in self.verdicts), Use())
-        used, seed = tested.plus(self.search.used), self._seed_for(self.search.versions[0])
+        tested = reduce(Use.plus, (verdict.used for verdict in self.verdicts), Use())
+        used, seed = tested.plus(self.search.used), self._cost_of_test_seed(self.search.versions[0])
         reserve = set_aside(budget, used, seed)
         if reserve is None:
-            raise too_small(budget, used, seed, tested_before=bool(self.verdicts))
+            raise too_small_error(budget, used, seed, tested_before=bool(self.verdicts))
 
         def for_the_search() -> Use:
-            """The reserve is at the original's price, and the best version so far may be dearer to test."""
-            least = shortest_test(self._seed_for(self.search.best))
-            return budget.less(reserve.or_more(least)).less(tested)
+            """Returns what the search may use. The test's reserve grows if the best version costs more to play."""
+            least = shortest_test(self._cost_of_test_seed(self.search.best))
+            return budget.less(reserve.at_least(least)).less(tested)
 
         await self._search(for_the_search, budget.less(reserve))
         self._limit_to(budget)
         best = self.search.best
-        if best.number and not any(each.won and each.version.number == best.number for each in self.verdicts):
+        if best.number and not any(
+            verdict.won and verdict.version.number == best.number for verdict in self.verdicts
+        ):
             await self._test(self._plan_test(best, budget, reserve, tested.plus(self.search.used)))
 
     async def _search(self, allowed: Callable[[], Use], limit: Use) -> None:
@@ -156,16 +154,16 @@ class Course:
         with contextlib.suppress(OutOfBudget):
             await self.search.run(allowed)
 
-    def _seed_for(self, version: Version) -> Use:
-        both = [each.dollars for side in (version, self.search.versions[0]) for each in side.played.values()]
-        return seed_of_test(self._design.matches_per_seed, fmean(both))
+    def _cost_of_test_seed(self, version: Version) -> Use:
+        played = [*version.played.values(), *self.search.versions[0].played.values()]
+        return seed_of_test(self._design.matches_per_seed, fmean(match.dollars for match in played))
 
     def _plan_test(self, version: Version, budget: Use, reserve: Use, used: Use) -> SearchTest:
-        seed = self._seed_for(version)
-        seeds = max(FEWEST_TEST_SEEDS, int(reserve.holds(seed)))
+        seed = self._cost_of_test_seed(version)
+        seeds = max(FEWEST_TEST_SEEDS, int(reserve.count_of(seed)))
         if not budget.covers(needed := used.plus(shortest_test(seed))):
             raise Stopped(
-                f"too little of the budget is left to test version {version.number}. {how_to_reach(needed, budget)}"
+                f"too little of the budget is left to test version {version.number}. {flags_needed(needed, budget)}"
             )
         proposals = len(self._record.proposals)
         test = SearchTest(
@@ -182,10 +180,10 @@ class Course:
 
     async def _test(self, test: SearchTest) -> None:
         version, number = self.search.versions[test.version], len(self.verdicts) + 1
-        self.verdicts.append(await put_to_test(self._design, self._tools, self._record, version, number))
+        self.verdicts.append(await run_test(self._design, self._tools, self._record, version, number))
 
 
-def _is_larger(budget: Use, test: SearchTest) -> bool:
-    """Than the budget under which that test was begun."""
+def _has_grown_since(budget: Use, test: SearchTest) -> bool:
+    """Returns whether either limit of the budget is higher than it was when that test began."""
     before = Use(*(math.inf if limit is None else limit for limit in test.budget))
     return not before.covers(budget)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cogpit.coaching.analyst import Analyst
-from cogpit.coaching.improving.budget import Use, rounds_for, seed_of_test, set_aside, too_small
+from cogpit.coaching.improving.budget import Use, rounds_for, seed_of_test, set_aside, too_small_error
 from cogpit.coaching.losses import analyst_of
 from cogpit.engine import Job, likely_cost
 from cogpit.league.panels import PanelDesign, panel_of
@@ -32,7 +32,7 @@ ORIGINAL = "the original"
 
 @dataclass(frozen=True, kw_only=True)
 class ImprovementDesign(PanelDesign["ImprovementPlan"]):
-    """What an improvement starts from, and how much it may use."""
+    """What `cogpit improve` was asked to do: the original player, the coach, the panel and the budget."""
 
     original: Occupant
     # The baseline that the search measures scores from.
@@ -96,14 +96,13 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
             model.require_price("--max-spend")
         seed = seed_of_test(self.matches_per_seed, self.guess_per_match() or 0)
         if (reserve := set_aside(budget, Use(), seed)) is None:
-            raise too_small(budget, Use(), seed)
-        return Use(reserve.holds(seed) * seed.matches, reserve.dollars), rounds_for(
-            budget.less(reserve), seed
-        )
+            raise too_small_error(budget, Use(), seed)
+        for_the_test = Use(reserve.count_of(seed) * seed.matches, reserve.dollars)
+        return for_the_test, rounds_for(budget.less(reserve), seed)
 
 
 class ImprovementPlan(Plan):
-    """The record that an improvement goes on from. It plans no matches, since each depends on the results before it."""
+    """A plan that holds only an improvement's record. It lists no matches, since each depends on earlier results."""
 
     def __init__(self, design: ImprovementDesign, players: Players, store: Store) -> None:
         original = players[design.original]

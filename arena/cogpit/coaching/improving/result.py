@@ -1,4 +1,4 @@
-"""What an improvement has come to: for a program, for the terminal, and as a page."""
+"""Presents the result of an improvement as JSON, as a report for the terminal, and as a page."""
 
 import copy
 from pathlib import Path
@@ -21,7 +21,7 @@ USUAL_SHARE = 0.95
 
 
 class Improvement(Shown):
-    """Whether better orders were found, and the orders to use."""
+    """The result of `improve`: whether better orders were found, and the orders to use."""
 
     def __init__(
         self,
@@ -54,14 +54,13 @@ class Improvement(Shown):
 
     @property
     def _cost(self) -> float | None:
-        return (
-            self._used.dollars if all(model.prices for model in self._design.access.models.values()) else None
-        )
+        has_prices = all(model.prices for model in self._design.access.models.values())
+        return self._used.dollars if has_prices else None
 
     def _report(self) -> Report:
         orders, its_page = self.folder / ORDERS_FILE, self.folder / IMPROVEMENT_PAGE
         files = f"The orders to use are in {orders}, and the page is {its_page}."
-        return [self._descent(), "", *self._conclusion(), files]
+        return [self._versions_grid(), "", *self._conclusion(), files]
 
     def _asides(self, *, as_json: bool) -> list[str]:
         lines = [part for part in self._report() if part and isinstance(part, str)] if as_json else []
@@ -69,43 +68,36 @@ class Improvement(Shown):
             lines.append(f"the improvement is unfinished: {self.unfinished}")
         return lines
 
-    def _descent(self) -> Grid:
-        headings = [
-            "version",
-            "from",
-            "matches",
-            "with a fallback",
-            f"against {self._design.reference.name}",
-            "against its parent",
-            "",
-        ]
+    def _versions_grid(self) -> Grid:
+        against = f"against {self._design.reference.name}"
+        headings = ["version", "from", "matches", "with a fallback", against, "against its parent", ""]
         rows = [
             [
                 version.number,
                 version.parent.number if version.parent else "",
                 len(version.leads),
-                sum(each.fell_back for each in version.played.values()),
-                # On a part of the seats, it could not be compared with the others'.
+                sum(match.fell_back for match in version.played.values()),
+                # A dropped version played only some of the seats, so its lead is not comparable with the others'.
                 "" if version.was_dropped else figure(version.lead),
                 figure(version.gain) if version.parent else "",
-                self._fate_of(version),
+                self._outcome_of(version),
             ]
             for version in self._course.search.versions
             if version.leads
         ]
         return Grid(headings, rows, headings[:-1])
 
-    def _fate_of(self, version: Version) -> str:
-        tests = [each for each in self._course.verdicts if each.version.number == version.number]
+    def _outcome_of(self, version: Version) -> str:
+        tests = [test for test in self._course.verdicts if test.version.number == version.number]
         if tests:
-            return ", ".join(f"{'won' if each.won else 'did not win'} test {each.number}" for each in tests)
+            return ", ".join(f"{'won' if test.won else 'did not win'} test {test.number}" for test in tests)
         if not version.parent:
             return "the original"
         return "dropped early" if version.was_dropped else ""
 
     def _conclusion(self) -> list[str]:
         search = self._course.search
-        lines = [self._headline(), *map(_told, self._course.verdicts)]
+        lines = [self._headline(), *map(_describe_test, self._course.verdicts)]
         if search.coach_trouble:
             needed = "another --coach and a larger budget" if self._course.verdicts else "another --coach"
             lines.append(
@@ -142,41 +134,35 @@ class Improvement(Shown):
         (headline, *notes), design = self._conclusion(), self._design
         data = {
             "title": f"Improving {self._design.original.name}",
-            "facts": [
-                f"{design.panel} panel",
-                self._design.original.model_id,
-                f"coach {self._design.coach.model_id}",
-            ],
+            "facts": [f"{design.panel} panel", design.original.model_id, f"coach {design.coach.model_id}"],
             "headline": headline,
             "notes": report_data(notes),
             "bars": bars_of(parts_of(self._verdict.difference)) if self._verdict else [],
-            "search": report_data([self._descent()]),
-            "versions": [self._on_the_page(each) for each in self._course.search.versions if each.leads],
+            "search": report_data([self._versions_grid()]),
+            "versions": [
+                self._page_entry(version) for version in self._course.search.versions if version.leads
+            ],
             "featured": (self._verdict.version if self._verdict else self._chosen).number,
         }
         write_whole(self.folder / IMPROVEMENT_PAGE, [page("improvement", design.game.name, data)])
 
-    def _on_the_page(self, version: Version) -> dict[str, Any]:
+    def _page_entry(self, version: Version) -> dict[str, Any]:
         parent = version.parent.number if version.parent else None
-        return {
-            "number": version.number,
-            "parent": parent,
-            "fate": self._fate_of(version),
-            "edits": version.edits(),
-        }
+        outcome = self._outcome_of(version)
+        return {"number": version.number, "parent": parent, "fate": outcome, "edits": version.edits()}
 
 
-def _told(verdict: Verdict) -> str:
+def _describe_test(verdict: Verdict) -> str:
     mean, low, high = (verdict.difference[key] for key in ("mean", "low", "high"))
-    told = (
+    sentence = (
         f"Test {verdict.number}, on {verdict.seeds} seeds that the search never saw: version {verdict.version.number} "
         f"less the original is {figure(mean)} ({interval(low, high) or 'the same on every seed'}), "
         f"at a one-sided level of {level_of(verdict.number):g}."
     )
     if not any(verdict.fell_back):
-        return told
+        return sentence
     own, original = verdict.fell_back
     return (
-        f"{told} Each played {verdict.used.matches / 2:.0f} matches. A baseline had to stand in for that version "
+        f"{sentence} Each played {verdict.used.matches / 2:.0f} matches. A baseline had to stand in for that version "
         f"in {own} of them, and for the original in {original}."
     )

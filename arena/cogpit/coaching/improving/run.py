@@ -36,7 +36,7 @@ async def improve(
     with open_folder(folder, design.kind, read_only=True) as store:
         if store.state.improvement is None:
             design.first_split()  # a budget that is refused leaves no folder behind
-        _require_no_loss(folder, design, store.state.improvement)
+        _require_safe_to_overwrite(folder, design, store.state.improvement)
     options = RunOptions(listener=listener, max_spend=as_stored(budget)[1], dry_run=dry_run)
     async with open_run(folder, design, options) as run:
         if dry_run:
@@ -46,7 +46,7 @@ async def improve(
             record.ended_with = None
             store.save()
         tools = Tools(trials.play, partial(_coach, design, trials, store.folder), store.save, listener)
-        course = Course(design, record, trials.search_places(record.rounds), tools, trials.limit_to)
+        course = Course(design, record, trials.search_seats(record.rounds), tools, trials.limit_to)
         unfinished = ""
         try:
             if not record.proposals:
@@ -63,13 +63,14 @@ async def improve(
         return improvement
 
 
-def _require_no_loss(folder: Path, design: ImprovementDesign, record: SearchRecord | None) -> None:
-    """The result may replace only orders that an earlier run could have written."""
+def _require_safe_to_overwrite(folder: Path, design: ImprovementDesign, record: SearchRecord | None) -> None:
+    """Raises Mistake if the result would overwrite a file of orders that no earlier run could have written."""
     if not (path := folder / ORDERS_FILE).exists():
         return
     if record is None:
         raise Mistake(f"{path} would be overwritten with the result; give another --out")
-    versions = [design.original.standing_orders, *(each.orders for each in record.proposals if each.orders)]
+    proposed = (proposal.orders for proposal in record.proposals if proposal.orders)
+    versions = [design.original.standing_orders, *proposed]
     if read_input(path, "file").split() not in [orders.split() for orders in versions]:
         raise Mistake(f"{path} has been edited, and would be overwritten with the result; move it away first")
 
@@ -82,11 +83,11 @@ async def _coach(
     versions: Sequence[Version],
     number: int,
 ) -> Answer:
-    children = (each for each in versions if each.parent is parent and each.leads and each.gain <= 0)
+    children = (child for child in versions if child.parent is parent and child.leads and child.gain <= 0)
     tried = [f"{figure(child.gain)} a match: {child.changes()}" for child in children]
     played = [parent.played[index] for index in sorted(parent.played)]
     text = await briefing(design, folder, parent.orders, played, tried)
-    cap, known = design.game.standing_orders_cap, [each.orders for each in versions]
+    cap, known = design.game.standing_orders_cap, [version.orders for version in versions]
     return await ask_coach(partial(trials.consult, number), text, cap, known)
 
 
@@ -101,14 +102,13 @@ def _forecast(run: Run[ImprovementPlan]) -> DryRun:
             0, 0.0, ["It has run to its end with that budget and coach, so nothing is left to play."]
         )
     reserve, _ = design.first_split()
-    places = record.rounds * design.matches_per_seed
+    seats = record.rounds * design.matches_per_seed
     per_match = design.guess_per_match()
     per_call = design.access.models[design.coach.model_id].cost(COACH_TOKENS)
-    one_version = Use(places, places * (per_match or 0) + (per_call or 0))
-    versions = int(
-        max(0, min(MOST_PROPOSALS, budget.less(reserve).less(Use(places, 0)).holds(one_version) - 1))
-    )
-    searching = (versions + 2) * places
+    one_version = Use(seats, seats * (per_match or 0) + (per_call or 0))
+    for_versions = budget.less(reserve).less(Use(seats, 0))
+    versions = int(max(0, min(MOST_PROPOSALS, for_versions.count_of(one_version) - 1)))
+    searching = (versions + 2) * seats
     matches = int(max(0, searching + reserve.matches - used.matches))
     whole = one_version.dollars * (versions + 1) + reserve.matches * (per_match or 0)
     cost = None if per_match is None or per_call is None else max(0, whole - used.dollars)
@@ -116,7 +116,7 @@ def _forecast(run: Run[ImprovementPlan]) -> DryRun:
     report = [
         f"{design.game.name}, on the {design.panel} panel. The player is {design.original.model_id}, "
         f"and the coach is {design.coach.model_id}.",
-        f"Search: about {searching} matches. The original and {design.reference.name} play {places} each, and so does "
+        f"Search: about {searching} matches. The original and {design.reference.name} play {seats} each, and so does "
         f"each promising version. That is {versions} versions, and more where some fail early.",
         f"Test: up to {reserve.matches:.0f} matches, on {reserve.matches / 2 / design.matches_per_seed:.0f} new seeds.",
         *([earlier] if used.matches else []),

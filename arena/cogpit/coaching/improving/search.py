@@ -1,4 +1,4 @@
-"""The versions of the orders, how each scored in the search, and how it differs from its parent."""
+"""Searches for better standing orders with gepa, and keeps each version of them with its scores and its changes."""
 
 import difflib
 import math
@@ -19,25 +19,27 @@ from cogpit.store import Proposal, SearchRecord
 from cogpit_referee.replies import cut, in_quotes
 from cogpit_referee.seats.seat import Occupant
 
-# A line on what has changed has so many changes at most, and so many characters of each.
-CHANGES_TOLD, CHANGE_CAP = 3, 60
+# A summary of a version lists at most this many changes, and quotes at most this many characters of each.
+CHANGES_LISTED, CHANGE_CAP = 3, 60
 _WORD = re.compile(r"\s+|\S+")
 
-# It gives up on a coach that has had nothing to propose so many times in a row.
+# The search gives up on a coach whose answers were unusable this many times in a row.
 PATIENCE = 3
-# Before each test. A model that costs nothing would otherwise never come to one.
+# The most proposals before each test. With a model that costs nothing, the search would otherwise never end.
 MOST_PROPOSALS = 40
-# A rewrite must first beat its parent on this part of the places.
+# A new version must first beat its parent on this share of the search's seats.
 FIRST_TRIAL = 1 / 3
 
 
 @dataclass
 class Version:
     # The original is 0.
+    """One version of the standing orders, with how it has scored in the search."""
+
     number: int
     player: Occupant
     parent: "Version | None"
-    # By the index of a place: its match there, and the score that counts for it, less the reference's.
+    # By the index of a search seat: its match there, and its score there minus the reference baseline's.
     played: dict[int, Played] = field(default_factory=dict)
     leads: dict[int, float] = field(default_factory=dict)
 
@@ -51,32 +53,32 @@ class Version:
 
     @property
     def gain(self) -> float:
-        """Over its parent, in the places that it has played."""
+        """Returns the version's mean score minus its parent's, over the seats that it has played."""
         parent = self.parent or self
-        return fmean(lead - parent.leads[place] for place, lead in self.leads.items())
+        return fmean(lead - parent.leads[index] for index, lead in self.leads.items())
 
     @property
     def was_dropped(self) -> bool:
-        """Whether it has played fewer places than its parent."""
+        """Returns whether the search gave this version up early, so that it played fewer seats than its parent."""
         return self.parent is not None and len(self.leads) < len(self.parent.leads)
 
     def edits(self) -> list[tuple[str, str]]:
-        """Stretch by stretch, its parent's text and its own. Where the two are equal, nothing has changed."""
-        old, new = (_WORD.findall(each.orders) for each in (self.parent or self, self))
+        """Returns a word diff as pairs of the parent's text and this version's. An unchanged stretch has both equal."""
+        old, new = (_WORD.findall(version.orders) for version in (self.parent or self, self))
         stretches = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
         return [("".join(old[i:j]), "".join(new[k:m])) for _, i, j, k, m in stretches]
 
     def changes(self) -> str:
-        def told(old: str, new: str) -> str:
+        def describe(old: str, new: str) -> str:
             before, after = (in_quotes(cut(text.strip(), CHANGE_CAP)) for text in (old, new))
             if not old.strip():
                 return f"added {after}"
             return f"{before} became {after}" if new.strip() else f"dropped {before}"
 
         changed = [(old, new) for old, new in self.edits() if old.strip() != new.strip()]
-        lines = [told(*each) for each in changed[:CHANGES_TOLD]]
-        if len(changed) > CHANGES_TOLD:
-            lines.append(counted(len(changed) - CHANGES_TOLD, "more change"))
+        lines = [describe(*edit) for edit in changed[:CHANGES_LISTED]]
+        if len(changed) > CHANGES_LISTED:
+            lines.append(counted(len(changed) - CHANGES_LISTED, "more change"))
         return "; ".join(lines)
 
 
@@ -89,10 +91,10 @@ def score_that_counts(own: Played, original: Played) -> float:
 
 
 class Tools(NamedTuple):
-    """What a search and a test need of the world."""
+    """The functions with which the search and the test play matches, ask the coach, save the record and report."""
 
     play: Callable[[Sequence[Occupant], Sequence[TrialSeat]], Awaitable[list[list[Played]]]]
-    # For the version to rewrite and all the versions so far, with the number of the proposal.
+    # Asks for new orders, given the version to rewrite, all the versions so far and the number of the proposal.
     coach: Callable[[Version, Sequence[Version], int], Awaitable[Answer]]
     # Stores the record as it now is.
     save: Callable[[], None]
@@ -100,7 +102,7 @@ class Tools(NamedTuple):
 
 
 class Search:
-    """Has the coach rewrite versions, and scores all of them in the same seats."""
+    """A search for better standing orders. The coach rewrites versions, and all are scored in the same seats."""
 
     def __init__(
         self, design: ImprovementDesign, record: SearchRecord, places: Sequence[TrialSeat], tools: Tools
@@ -108,55 +110,54 @@ class Search:
         self.versions = [Version(0, design.original, None)]
         self._design = design
         self._record = record
-        self._places = places
+        self._seats = places
         self._tools = tools
-        # How many of the record's proposals it has been through.
+        # How many of the record's proposals this search has gone through.
         self._step = 0
         self._known_before = len(record.proposals)
         self._allowed: Callable[[], Use] = no_room
-        self._told = 0
+        self._reported = 0
 
     @property
     def used(self) -> Use:
-        """By the steps so far. The store has booked more after a kill, and so would not give the same steps again."""
-        played = [each for version in self.versions for each in version.played.values()]
+        """Returns the matches and dollars that the search's steps so far have used.
+
+        The store's totals would not do: they are higher after a kill, so a resumed search would take other steps.
+        """
+        played = [match for version in self.versions for match in version.played.values()]
         coaching = [proposal.dollars for proposal in self._record.proposals[: self._step]]
-        return Use(
-            len(self._places) + len(played), math.fsum([*coaching, *(each.dollars for each in played)])
-        )
+        dollars = math.fsum([*coaching, *(match.dollars for match in played)])
+        return Use(len(self._seats) + len(played), dollars)
 
     @property
     def best(self) -> Version:
-        """Of those that have played every place. A tie goes to the earlier."""
-        whole = [each for each in self.versions if len(each.leads) == len(self._places)]
+        """Returns the highest-scoring version among those that have played every seat. A tie goes to the earlier."""
+        whole = [version for version in self.versions if len(version.leads) == len(self._seats)]
         return max(whole, key=lambda version: version.lead, default=self.versions[0])
 
     @property
     def coach_trouble(self) -> str:
-        """Why it gave up on the coach in its latest stretch, which a test may have followed. Or else ""."""
+        """Returns why the latest stretch of the search gave up on the coach's answers, or "" if it did not."""
         asked = len(self._record.proposals)
         starts = (test.proposals for test in self._record.tests if test.proposals < asked)
         return self._trouble_since(max(starts, default=0))
 
     def _trouble_since(self, step: int) -> str:
-        proposals = self._record.proposals[step:]
-        latest = [each for each in proposals if each.coach == self._design.coach.model_id][-PATIENCE:]
-        return latest[-1].trouble if len(latest) == PATIENCE and all(each.trouble for each in latest) else ""
-
-    def _last_test(self) -> int:
-        return self._record.tests[-1].proposals if self._record.tests else 0
+        proposals, coach = self._record.proposals[step:], self._design.coach.model_id
+        troubles = [proposal.trouble for proposal in proposals if proposal.coach == coach][-PATIENCE:]
+        return troubles[-1] if len(troubles) == PATIENCE and all(troubles) else ""
 
     async def measure_original(self) -> None:
-        await self._score(self.versions[0], range(len(self._places)))
+        await self._score(self.versions[0], range(len(self._seats)))
 
     async def run(self, allowed: Callable[[], Use]) -> None:
-        """Goes through all that is on record, and then on for as long as that allows a whole new version."""
+        """Repeats the recorded proposals, then tries new versions while `allowed()` has budget for a whole one."""
         del self.versions[1:]
         self._step, self._allowed = 0, allowed
         try:
             await on_a_thread(self._optimise)
         finally:
-            self._tell()
+            self._report_versions()
 
     def _optimise(self, wait: Wait) -> None:
         from gepa.api import optimize
@@ -164,11 +165,11 @@ class Search:
         adapter: Any = _Adapter(self._score_orders, self._propose, wait)
         optimize(
             {"orders": self.versions[0].orders},
-            trainset=list(range(len(self._places))),
+            trainset=list(range(len(self._seats))),
             adapter=adapter,
             candidate_selection_strategy="epsilon_greedy",
             reflection_minibatch_size=max(
-                len(self._places) // self._record.rounds // 2, round(FIRST_TRIAL * len(self._places))
+                len(self._seats) // self._record.rounds // 2, round(FIRST_TRIAL * len(self._seats))
             ),
             skip_perfect_score=False,
             stop_callbacks=lambda gepa_state: self._is_over(),
@@ -180,10 +181,10 @@ class Search:
         if self._step < len(self._record.proposals):
             return False
         dearest_match = max(_dollars_per_match(version) for version in self.versions if version.played)
-        dearest_call = max((each.dollars for each in self._record.proposals), default=0)
-        next_version = Use(1, MARGIN * dearest_match).times(len(self._places)).plus(Use(0, dearest_call))
+        dearest_call = max((proposal.dollars for proposal in self._record.proposals), default=0)
+        next_version = Use(1, MARGIN * dearest_match).times(len(self._seats)).plus(Use(0, dearest_call))
         has_room = self._allowed().covers(self.used.plus(next_version))
-        start = self._last_test()
+        start = self._record.tests[-1].proposals if self._record.tests else 0
         return not has_room or bool(self._trouble_since(start)) or self._step - start >= MOST_PROPOSALS
 
     def _version_with(self, orders: str) -> Version:
@@ -196,22 +197,20 @@ class Search:
 
     async def _score(self, version: Version, indexes: Sequence[int]) -> None:
         if new := sorted(set(indexes) - version.leads.keys()):
-            places = [self._places[index] for index in new]
-            own, reference = await self._tools.play([version.player, self._design.reference], places)
+            seats = [self._seats[index] for index in new]
+            own, reference = await self._tools.play([version.player, self._design.reference], seats)
             version.played.update(zip(new, own, strict=True))
-            for index, played, yardstick in zip(new, own, reference, strict=True):
-                version.leads[index] = (
-                    score_that_counts(played, self.versions[0].played[index]) - yardstick.seat.score
-                )
+            for index, played, baseline in zip(new, own, reference, strict=True):
+                score = score_that_counts(played, self.versions[0].played[index])
+                version.leads[index] = score - baseline.seat.score
 
     async def _propose(self, orders: str) -> str | None:
-        self._tell()
+        self._report_versions()
         parent, proposals = self._version_with(orders), self._record.proposals
         if self._step == len(proposals):
             answer = await self._tools.coach(parent, self.versions, self._step)
-            proposals.append(
-                Proposal(coach=self._design.coach.model_id, parent=parent.number, **answer._asdict())
-            )
+            coach = self._design.coach.model_id
+            proposals.append(Proposal(coach=coach, parent=parent.number, **answer._asdict()))
             self._tools.save()
             if answer.trouble:
                 self._tools.listener.warn(f"the coach's answer could not be used: {answer.trouble}")
@@ -221,12 +220,12 @@ class Search:
             player = replace(self._design.original, standing_orders=proposed, name=f"version {number}")
             self.versions.append(Version(number, player, parent))
             if self._step <= self._known_before:
-                self._told = max(self._told, number + 1)
+                self._reported = max(self._reported, number + 1)
         return proposed
 
-    def _tell(self) -> None:
-        """Of each version that has been scored since the last time."""
-        for version in filter(lambda each: each.leads, self.versions[self._told :]):
+    def _report_versions(self) -> None:
+        """Tells the listener the score of each version that has been scored since the last call."""
+        for version in filter(lambda version: version.leads, self.versions[self._reported :]):
             against = f"against {self._design.reference.name}"
             score = f"{figure(version.lead)} {against} in {len(version.leads)} matches"
             if version.parent:
@@ -236,15 +235,15 @@ class Search:
                 )
             else:
                 self._tools.listener.note(f"version 0, the original: {score}")
-            self._told = version.number + 1
+            self._reported = version.number + 1
 
 
 def _dollars_per_match(version: Version) -> float:
-    return math.fsum(each.dollars for each in version.played.values()) / len(version.played)
+    return math.fsum(match.dollars for match in version.played.values()) / len(version.played)
 
 
 class _Adapter:
-    """What gepa calls, on its own thread. The coach is told of all a version's matches, so it keeps no trace."""
+    """The object that gepa calls, on its own thread, to score and rewrite orders. It gives gepa no real traces."""
 
     def __init__(
         self,
@@ -263,11 +262,11 @@ class _Adapter:
         return EvaluationBatch(outputs=scores, scores=scores, trajectories=list(batch))
 
     def make_reflective_dataset(self, *_: object) -> dict[str, list[dict[str, str]]]:
-        return {"orders": [{}]}
+        return {"orders": [{}]}  # the coach's briefing is made from all of a version's matches instead
 
     def propose_new_texts(self, candidate: Mapping[str, str], *_: object) -> dict[str, str]:
         orders = self._wait(self._propose(candidate["orders"]))
         return {} if orders is None else {"orders": orders}
 
     def log(self, message: str) -> None:
-        """gepa would print."""
+        """Discards a log message, which gepa would otherwise print."""

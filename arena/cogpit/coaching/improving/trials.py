@@ -22,12 +22,12 @@ from cogpit_referee.replay.steps import moves_in
 from cogpit_referee.seats.seat import Occupant
 
 COACH_SECONDS = 600
-# Stored answers are filed by match. The coach's are filed under this.
+# The store files model answers by match id. The coach's answers are filed under this id.
 _COACH = "coach"
 
 
 class TrialSeat(NamedTuple):
-    """A seat in which each version can be tried."""
+    """A seed, a partner and a slot, in which every version of the orders can be tried."""
 
     seed_index: int
     partner: Occupant
@@ -37,7 +37,7 @@ class TrialSeat(NamedTuple):
 class Played(NamedTuple):
     """How one player did in one seat, and what that cost."""
 
-    # Its `partner` is a name.
+    # Here the score's `partner` is a name, not a key.
     seat: Score
     # The turn and the kind of each decision that fell back.
     fallbacks: frozenset[tuple[int, str]]
@@ -48,8 +48,11 @@ class Played(NamedTuple):
         return bool(self.fallbacks)
 
 
-class _Drafts(Supervisor):
-    """A draft whose replies are all cut off is only a bad draft. With such an original, nothing can be learnt."""
+class _OriginalOnProbation(Supervisor):
+    """A supervisor that lets only the original player stop the run by having all its replies cut off.
+
+    Nothing can be learnt from such an original, whereas such a new version is just a bad version.
+    """
 
     def __init__(self, original: str) -> None:
         self._original = original
@@ -59,7 +62,7 @@ class _Drafts(Supervisor):
 
 
 class Trials:
-    """Whatever is asked for again comes from the store, and costs nothing."""
+    """A runner of an improvement's matches and coach calls. A repeated request comes from the store, at no cost."""
 
     def __init__(self, run: Run[ImprovementPlan], listener: Listener) -> None:
         self._run = run
@@ -69,36 +72,33 @@ class Trials:
         self._most_matches = self._design.budget.matches
 
     def limit_to(self, limit: Use) -> None:
-        """What all runs together may never exceed. The search lowers it by what is set aside for the test."""
+        """Sets the most matches and dollars that all runs in this folder may use together."""
         self._most_matches = limit.matches
         self._run.limit_spending(as_stored(limit)[1])
 
     def cost_of_answers(self) -> float:
-        """Of the dollars that are booked, those that bought an answer to a player or from the coach."""
+        """Returns the dollars that bought answers for players or from the coach, without test calls or broken calls."""
         finished = filter(None, map(self._store.results, self._store.recorded()))
         in_results = (seat["model"]["cost_usd"] or 0 for results in finished for seat in results["seats"])
         return math.fsum([*in_results, *(bought.dollars for bought in self._store.answers_bought())])
 
-    def search_places(self, rounds: int) -> list[TrialSeat]:
-        """Each is on a seed of its own, since matches of one seed share their luck. Roles and partners go round."""
-        partners, places = list(filter(None, self._design.partners)), []
+    def search_seats(self, rounds: int) -> list[TrialSeat]:
+        """Returns the seats in which the search scores every version. They cycle through the roles and partners."""
+        # Each seat has a seed of its own, since matches of one seed share their luck.
+        partners, seats = list(filter(None, self._design.partners)), []
         for index in range(rounds * self._design.matches_per_seed):
             slots = self._design.rated_slots(self._run.players.seed, index)
-            places.append(
-                TrialSeat(index, partners[index % len(partners)], slots[index // len(partners) % len(slots)])
-            )
-        return places
+            slot = slots[index // len(partners) % len(slots)]
+            seats.append(TrialSeat(index, partners[index % len(partners)], slot))
+        return seats
 
-    async def play(self, occupants: Sequence[Occupant], places: Sequence[TrialSeat]) -> list[list[Played]]:
-        """Returns how each occupant did in each place, and plays the matches that are missing.
+    async def play(self, occupants: Sequence[Occupant], seats: Sequence[TrialSeat]) -> list[list[Played]]:
+        """Returns how each occupant did in each seat, and plays the matches that are missing.
 
         It raises Stopped at the limit, or if the model service stays down.
         """
-        jobs, recorded, new_by_seed = (
-            self._jobs(occupants, places),
-            set(self._store.recorded()),
-            defaultdict(list),
-        )
+        jobs, recorded = self._jobs(occupants, seats), set(self._store.recorded())
+        new_by_seed = defaultdict(list)
         for job in itertools.chain(*zip(*jobs, strict=True)):
             if not (
                 self._run.players.keeps_earlier_wording
@@ -111,37 +111,34 @@ class Trials:
             total = len(recorded) + sum(map(len, new_by_seed.values()))
             if total > self._most_matches:
                 raise OutOfBudget("--max-matches")
-            supervisor = _Drafts(next(iter(self._run.plan.entrants)))
+            supervisor = _OriginalOnProbation(next(iter(self._run.plan.entrants)))
             await self._run.play(new_by_seed.values(), done=len(recorded), total=total, supervisor=supervisor)
-        return [list(map(self._played, own, places)) for own in jobs]
+        return [list(map(self._played, own, seats)) for own in jobs]
 
-    def _jobs(self, occupants: Sequence[Occupant], places: Sequence[TrialSeat]) -> list[list[Job]]:
-        """Returns each occupant's job in each place. An occupant that the run began without is a new version."""
+    def _jobs(self, occupants: Sequence[Occupant], seats: Sequence[TrialSeat]) -> list[list[Job]]:
+        """Returns each occupant's job in each seat. An occupant that the run began without is a new version."""
         design, players = self._design, self._run.players
         tried = [
             players.by_occupant.get(occupant) or players[design.original].with_orders(occupant)
             for occupant in occupants
         ]
         seated = {player.key_as("1"): player for player in tried}
-        seated |= {players[place.partner].key_as("partner"): players[place.partner] for place in places}
-        roster, slots = (
-            players.roster(seated, design.settings, design.deck),
-            range(len(design.game.role_names)),
-        )
+        seated |= {players[seat.partner].key_as("partner"): players[seat.partner] for seat in seats}
+        roster = players.roster(seated, design.settings, design.deck)
+        slots = range(len(design.game.role_names))
 
-        def job(own: str, place: TrialSeat) -> Job:
-            partner = players[place.partner].key_as("partner")
-            return Job(
-                roster, place.seed_index, tuple(own if slot == place.slot else partner for slot in slots)
-            )
+        def job(own: str, seat: TrialSeat) -> Job:
+            partner = players[seat.partner].key_as("partner")
+            lineup = tuple(own if slot == seat.slot else partner for slot in slots)
+            return Job(roster, seat.seed_index, lineup)
 
-        return [[job(player.key_as("1"), place) for place in places] for player in tried]
+        return [[job(player.key_as("1"), seat) for seat in seats] for player in tried]
 
     def _played(self, job: Job, place: TrialSeat) -> Played:
         results = self._store.results(job.match)
         assert results
         seat = results["seats"][place.slot]
-        score = self._design.analyst.score_in([each["score"] for each in results["seats"]], place.slot)
+        score = self._design.analyst.score_in([other["score"] for other in results["seats"]], place.slot)
         where = Score(
             seed_index=place.seed_index,
             match=job.match,
@@ -157,7 +154,7 @@ class Trials:
 
     def _fallbacks(self, match: str, slot: int) -> frozenset[tuple[int, str]]:
         if not has_whole_replay(folder := match_folder(self._store.folder, match)):
-            return frozenset([(0, match)])  # there is no telling where, so it is one that no other match has
+            return frozenset([(0, match)])  # its turn is unknown, so it must equal no other match's fallback
         turns = read_replay(folder).turns
         moves = ((turn["turn"], move, cause) for turn in turns for move, cause in moves_in(turn))
         return frozenset(
@@ -165,12 +162,16 @@ class Trials:
         )
 
     async def check_coach(self) -> None:
-        """With a test call, so that a wrong id is found before any match is paid for."""
+        """Makes a test call to the coach's model, so that a wrong model id is found before any match is paid for."""
         coach = self._design.coach
         await self._run.service.check(self._design.access.models[coach.model_id], repr(coach.name))
 
     async def consult(self, asking: int, messages: Sequence[Mapping[str, str]]) -> tuple[Outcome, float]:
-        """The coach's answer, and its cost. `asking` tells apart requests that are otherwise the same."""
+        """Sends the messages to the coach, and returns its answer and the cost in dollars.
+
+        `asking` is the number of the proposal. It keeps equal requests for two proposals from sharing one stored
+        answer.
+        """
         coach = self._design.coach
         model = self._design.access.models[coach.model_id]
         request = _request(model, messages, self._design.game.standing_orders_cap)
@@ -184,7 +185,7 @@ class Trials:
         return delivery.outcome, call.cost_of(delivery)
 
     async def _announce_a_wait(self) -> None:
-        """No match is in flight meanwhile, so the progress bar does not show it."""
+        """Warns once if the coach's call has to wait. No match is running then, so the progress bar cannot show it."""
         while not (obstacle := self._run.service.waiting_for()):
             await asyncio.sleep(0.1)
         self._listener.warn(f"the coach is waiting for {obstacle}")
@@ -195,10 +196,6 @@ def used_in(store: Store) -> Use:
 
 
 def _request(model: Model, messages: Sequence[Mapping[str, str]], cap: int) -> dict[str, Any]:
-    """A player's tokens are for a short reply, so the coach gets more: enough to write the longest orders."""
-    return {
-        **model.options,
-        "model": model.id,
-        "max_tokens": model.max_tokens + cap // 2,
-        "messages": messages,
-    }
+    """Returns the request body for the coach. It gets more tokens than a player, enough for the longest orders."""
+    max_tokens = model.max_tokens + cap // 2
+    return {**model.options, "model": model.id, "max_tokens": max_tokens, "messages": messages}
