@@ -1,4 +1,4 @@
-"""One episode in which some seats read prompts and write replies, just as prompt seats do in a match."""
+"""Plays an episode in which some seats read prompts and write replies, just as prompt seats do in a match."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -18,7 +18,7 @@ Info = dict[str, Any]
 
 @dataclass
 class TextTerms:
-    """The keywords that both text environments take."""
+    """The options that both text environments take."""
 
     standing_orders: str
     fallback_penalty: float
@@ -36,31 +36,34 @@ class TextTerms:
 
 
 class Dialogue:
-    """Asks that have no prompt, such as moves, go to the default baseline. An ask is resolved once all have decided."""
+    """One episode in which the given slots read prompts and reply in text, while baselines play the other slots.
+
+    The default baseline answers those slots' asks that have no prompt, such as moves.
+    """
 
     def __init__(self, episodes: Episodes, episode: Episode, slots: Sequence[int], terms: TextTerms) -> None:
         self.episode = episode
         self._episodes = episodes
         self._slots = slots
         self._terms = terms
-        # Of the ask that is open.
+        # By slot, the actions and the failed attempts at the current ask. It is resolved once all have decided.
         self._decided: dict[int, Action] = {}
         self._failures: dict[int, list[Failure]] = {}
         # The seats that have been shown the rules.
-        self._briefed: set[int] = set()
+        self._has_seen_rules: set[int] = set()
         self.play_until_asked()
 
     @property
     def asked(self) -> list[int]:
-        """The seats whose replies are awaited."""
+        """Returns the slots that still have to reply to the current ask."""
         episode = self.episode
         if episode.is_over or not episode.kind.prompted:
             return []
         due = episode.game.due(episode.kind)
         return [slot for slot in self._slots if slot in due and slot not in self._decided]
 
-    def hear(self, replies: Mapping[int, object]) -> dict[int, str]:
-        """One attempt by each seat that is asked. By slot, it gives the causes of those that fell back."""
+    def take_replies(self, replies: Mapping[int, object]) -> dict[int, str]:
+        """Reads one reply from each slot that is asked. Returns, by slot, the cause for each one that fell back."""
         game, kind, fallbacks = self.episode.game, self.episode.kind, {}
         texts = {slot: _text_of(replies[slot]) for slot in self.asked}
         for slot, text in texts.items():
@@ -87,28 +90,25 @@ class Dialogue:
             self._resolve()
 
     def _resolve(self) -> None:
-        """Baselines are not asked for advice."""
-        episode, decided = self.episode, self._decided
-        due = [
-            slot for slot in episode.game.due(episode.kind) if slot in decided or not episode.kind.advisory
-        ]
-        episode.step({slot: self._action(slot) for slot in due})
+        """Steps the game with the decided actions, and baselines' for the rest. Baselines are not asked for advice."""
+        game, kind = self.episode.game, self.episode.kind
+        due = [slot for slot in game.due(kind) if slot in self._decided or not kind.advisory]
+        self.episode.step({slot: self._action(slot) for slot in due})
         self._decided = {}
 
     def _action(self, slot: int) -> Action:
-        episode = self.episode
         if slot in self._decided:
             return self._decided[slot]
-        return self._episodes.baseline_action(episode, slot, by_default=slot in self._slots)
+        return self._episodes.baseline_action(self.episode, slot, by_default=slot in self._slots)
 
-    def look(self, slot: int, fallback: str = "") -> tuple[str, Info]:
-        """The seat's observation, and its info. `fallback` is the cause, if the last step ended in one."""
+    def observe(self, slot: int, fallback: str = "") -> tuple[str, Info]:
+        """Returns the seat's observation and its info. `fallback` is the cause, if its last decision fell back."""
         game = self.episode.game
         hint = hint_after(self._failures[slot][-1]) if slot in self._failures else ""
         chat = self._chat(slot, hint)
-        is_briefed = self._terms.history == "new" and slot in self._briefed
-        self._briefed.add(slot)
-        observation = chat.prompt if is_briefed else "\n\n".join(chat)
+        skips_rules = self._terms.history == "new" and slot in self._has_seen_rules
+        self._has_seen_rules.add(slot)
+        observation = chat.prompt if skips_rules else "\n\n".join(chat)
         standing = {"role": game.roles[slot], "turn": game.turn, "score": game.scores()[slot]}
         return observation, {**chat._asdict(), **standing, "hint": hint, "fallback": fallback}
 

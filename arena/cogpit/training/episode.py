@@ -1,4 +1,4 @@
-"""What all the environments share: the baselines, the seeds, and a match that can be copied at any step."""
+"""What all the training environments share: episodes that can be copied, their seeds, baselines and rewards."""
 
 import contextlib
 import copy
@@ -23,7 +23,7 @@ OWN, TEAM, ADVANTAGE = "own", "team", "advantage"
 
 @contextlib.contextmanager
 def as_value_errors() -> Iterator[None]:
-    """Trainers expect those of an environment that is given a wrong keyword."""
+    """Turns a Mistake into a ValueError, which is what trainers expect of an environment with a wrong argument."""
     try:
         yield
     except Mistake as error:
@@ -31,7 +31,7 @@ def as_value_errors() -> Iterator[None]:
 
 
 class Episode:
-    """One match. A copy is made by playing its actions again, so a game need not be picklable."""
+    """One match in a training environment. It is copied by replaying its actions, so a game need not be picklable."""
 
     def __init__(self, name: str, seed: int, settings: Settings) -> None:
         self.game: Game[Any] = find_game(name)(seed, settings)
@@ -45,7 +45,7 @@ class Episode:
 
     @property
     def kind(self) -> AskKind:
-        """The one that is resolved next."""
+        """Returns the kind of ask that the next step resolves."""
         return self.game.kinds[len(self._steps) % len(self.game.kinds)]
 
     @property
@@ -68,13 +68,13 @@ class Episode:
 
 
 class Episodes:
-    """Starts an environment's matches, and plays its baselines. A user's mistake is a ValueError."""
+    """A factory for an environment's episodes, which also plays their baselines. It raises ValueError on bad input."""
 
     def __init__(
         self, name: str, baselines: Baselines, settings: Mapping[str, object], goal: str = "own"
     ) -> None:
-        """Seats are told that they play for `goal`, unless the settings give one."""
-        if not (isinstance(baselines, Mapping) and all(isinstance(each, str) for each in baselines.values())):
+        """Checks the arguments. Seats are told that they play for `goal`, unless the settings give a goal."""
+        if not (isinstance(baselines, Mapping) and all(isinstance(bot, str) for bot in baselines.values())):
             raise ValueError('baselines must be a dict of their names, as in {1: "NAME"}')
         with as_value_errors():
             self.game = game = find_game(name)
@@ -82,11 +82,11 @@ class Episodes:
             if goal == "team":
                 self.settings = self.settings.with_implied_goal(goal)
             self._baselines = {
-                key if isinstance(key, int) else require_role(game, key): each
-                for key, each in baselines.items()
+                key if isinstance(key, int) else require_role(game, key): bot
+                for key, bot in baselines.items()
             }
-            require_fit([scripted(game, each) for each in baselines.values()], game, self.settings)
-        self._policies = {each: policy_of(game.name, each) for each in ("", *baselines.values())}
+            require_fit([scripted(game, bot) for bot in baselines.values()], game, self.settings)
+        self._policies = {bot: policy_of(game.name, bot) for bot in ("", *baselines.values())}
         self._terms = name, dict(baselines), self.settings.model_dump(mode="json", exclude_unset=True)
         # Set once a reset has been given a seed, from which the later ones then follow.
         self._next_seed: int | None = None
@@ -95,7 +95,10 @@ class Episodes:
         return self.game(0, self.settings)
 
     def start(self, seed: int | None) -> Episode:
-        """One that was never given a seed draws a new one each time, so that no two of its copies play alike."""
+        """Returns a new episode on `seed`. Without one, the seed follows from the previous episode's.
+
+        If no seed was ever given, each is drawn at random, so that no two copies of an environment play alike.
+        """
         if seed is None and self._next_seed is None:
             return Episode(self.game.name, pick_seed(None), self.settings)
         seed = int(seed) if seed is not None else self._next_seed
@@ -105,7 +108,7 @@ class Episodes:
         return Episode(self.game.name, seed, self.settings)
 
     def policy_in(self, episode: Episode, slot: int) -> Decide:
-        """The baseline of that slot, or else of its role, or else the default one."""
+        """Returns the policy of the baseline given for that slot, or else for its role, or else the default one."""
         by_role = self._baselines.get(episode.game.roles[slot], "")
         return self._policies[self._baselines.get(slot, by_role)]
 
@@ -118,7 +121,7 @@ class Episodes:
 
 
 class Earnings:
-    """Pays out each seat's score, or the team's, as it grows in one episode."""
+    """A record of the reward paid so far in one episode. Each payment is the growth of the seat's or team's score."""
 
     def __init__(self, reward: str) -> None:
         self._is_shared = reward == TEAM
@@ -132,15 +135,18 @@ class Earnings:
 
 
 def reference_for(episodes: Episodes) -> str:
-    """The baseline that `explain` would measure against."""
+    """Returns the name of the baseline that advantages are measured against. `explain` uses the same one."""
     reference = reference_of(episodes.game, episodes.settings)
     if reference is None:
         raise ValueError(f'{episodes.game.name} {TOO_CHAOTIC}, so it has no advantage; use reward="own"')
     return reference
 
 
-def prospect(episodes: Episodes, episode: Episode, slot: int, reference: str) -> float:
-    """The seat's final score if the reference takes over now. A decision's advantage is what it adds to this."""
+def value_under_reference(episodes: Episodes, episode: Episode, slot: int, reference: str) -> float:
+    """Returns the seat's final score if the reference baseline plays it from now on.
+
+    A decision's advantage is how much it raises this value.
+    """
     game = copy.deepcopy(episode.game)
     policies = [episodes.policy_in(episode, other) for other in game.slots]
     policies[slot] = policy_of(game.name, reference)

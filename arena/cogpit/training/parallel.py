@@ -1,4 +1,4 @@
-"""What the two PettingZoo environments share."""
+"""The two PettingZoo environments, one with text and one with arrays, and a way to serve a trained policy as a seat."""
 
 import copy
 from collections.abc import Callable, Mapping
@@ -18,11 +18,11 @@ from cogpit_player import Policy, serve
 from cogpit_referee.game import Action
 
 ByAgent = dict[str, Any]
-Stepped = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
+StepResult = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
 
 
 class TeamEnvironment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # pettingzoo has no types
-    """Its agents are the slots that no baseline fills. They all stay until the match ends."""
+    """A PettingZoo environment with one agent for each slot that no baseline fills. All stay until the match ends."""
 
     observation_spaces: dict[str, spaces.Space[Any]]
     action_spaces: dict[str, spaces.Space[Any]]
@@ -55,20 +55,17 @@ class TeamEnvironment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # pett
         if not self.agents:
             raise RuntimeError("there is no episode under way; call reset")
 
-    def _stepped(self, observations: ByAgent, rewards: ByAgent, infos: ByAgent, *, is_over: bool) -> Stepped:
+    def _end_step(
+        self, observations: ByAgent, rewards: ByAgent, infos: ByAgent, *, is_over: bool
+    ) -> StepResult:
         if is_over:
             self.agents = []
-        return (
-            observations,
-            rewards,
-            dict.fromkeys(self._slots, is_over),
-            dict.fromkeys(self._slots, False),
-            infos,
-        )
+        terminations, truncations = dict.fromkeys(self._slots, is_over), dict.fromkeys(self._slots, False)
+        return observations, rewards, terminations, truncations, infos
 
 
 class TeamTextEnvironment(TeamEnvironment):
-    """A step is one attempt by each agent that is asked. While some try again, the others wait."""
+    """A PettingZoo environment in text. A step is one attempt by each agent that is asked; others wait for retries."""
 
     def __init__(
         self,
@@ -89,33 +86,33 @@ class TeamTextEnvironment(TeamEnvironment):
         self._dialogue = Dialogue(episodes, episodes.start(seed), list(self._slots.values()), self._terms)
         self._earnings = Earnings(self._reward)
         self.agents = list(self._slots)
-        return self._look({})
+        return self._observe_all({})
 
-    def step(self, actions: ByAgent) -> Stepped:
+    def step(self, actions: ByAgent) -> StepResult:
         self._require_episode()
         dialogue = self._dialogue
         asked = {agent: slot for agent, slot in self._slots.items() if slot in dialogue.asked}
         if silent := [agent for agent in asked if agent not in actions]:
             raise ValueError(f"{silent[0]} is asked, and needs a reply")
-        fallbacks = dialogue.hear({slot: actions[agent] for agent, slot in asked.items()})
+        fallbacks = dialogue.take_replies({slot: actions[agent] for agent, slot in asked.items()})
         dialogue.play_until_asked()
         rewards = {}
         for agent, slot in self._slots.items():
             gain = 0.0 if dialogue.is_retrying else self._earnings.pay(dialogue.episode, slot)
             rewards[agent] = gain - self._terms.fallback_penalty * (slot in fallbacks)
-        observations, infos = self._look(fallbacks)
-        return self._stepped(observations, rewards, infos, is_over=dialogue.episode.is_over)
+        observations, infos = self._observe_all(fallbacks)
+        return self._end_step(observations, rewards, infos, is_over=dialogue.episode.is_over)
 
-    def _look(self, fallbacks: Mapping[int, str]) -> tuple[ByAgent, ByAgent]:
+    def _observe_all(self, fallbacks: Mapping[int, str]) -> tuple[ByAgent, ByAgent]:
         observations, infos = {}, {}
         for agent, slot in self._slots.items():
-            observations[agent], info = self._dialogue.look(slot, fallbacks.get(slot, ""))
+            observations[agent], info = self._dialogue.observe(slot, fallbacks.get(slot, ""))
             infos[agent] = info | {"asked": slot in self._dialogue.asked}
         return observations, infos
 
 
 class ArrayEnvironment(TeamEnvironment):
-    """A step resolves one kind of ask, which in most games is a whole turn."""
+    """A PettingZoo environment with arrays. A step resolves one kind of ask, which in most games is a whole turn."""
 
     def __init__(
         self,
@@ -125,44 +122,44 @@ class ArrayEnvironment(TeamEnvironment):
         reward: str,
         text_infos: bool,
     ) -> None:
-        self._take_functions(name)
+        self._load_functions(name)
         super().__init__(name, baselines, settings, reward)
         self._text_infos = text_infos
         own = spaces_of(name)
         sample, space_for = self._episodes.sample_game(), own.observation_space_for
-        self.observation_spaces = {
-            agent: _own_copy(space_for(sample.public_settings(slot)) if space_for else own.observation_space)
-            for agent, slot in self._slots.items()
-        }
-        self.action_spaces = {agent: _own_copy(own.action_space) for agent in self._slots}
+        self.observation_spaces = {}
+        for agent, slot in self._slots.items():
+            space = space_for(sample.public_settings(slot)) if space_for else own.observation_space
+            self.observation_spaces[agent] = _reseeded_copy(space)
+        self.action_spaces = {agent: _reseeded_copy(own.action_space) for agent in self._slots}
 
-    def _take_functions(self, name: str) -> None:
+    def _load_functions(self, name: str) -> None:
         own = spaces_of(name)
         self._name, self._observe, self._act = name, own.observe, taking_kind(own.act)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Without the game's functions, which may be lambdas."""
+        """Returns the state to pickle. It leaves out the game's functions, which may be lambdas."""
         return {key: value for key, value in vars(self).items() if key not in ("_observe", "_act")}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
-        self._take_functions(self._name)
+        self._load_functions(self._name)
 
     def reset(self, seed: int | None = None, options: ByAgent | None = None) -> tuple[ByAgent, ByAgent]:
         self._episode = episode = self._episodes.start(seed)
         _skip_advice(episode)
         self._earnings = Earnings(self._reward)
         self.agents = list(self._slots)
-        return self._look(episode)
+        return self._observe_all(episode)
 
-    def step(self, actions: ByAgent) -> Stepped:
+    def step(self, actions: ByAgent) -> StepResult:
         self._require_episode()
         episode = self._episode
         episode.step({slot: self._action(episode, slot, actions) for slot in episode.game.due(episode.kind)})
         _skip_advice(episode)
         rewards = {agent: self._earnings.pay(episode, slot) for agent, slot in self._slots.items()}
-        observations, infos = self._look(episode)
-        return self._stepped(observations, rewards, infos, is_over=episode.is_over)
+        observations, infos = self._observe_all(episode)
+        return self._end_step(observations, rewards, infos, is_over=episode.is_over)
 
     def _action(self, episode: Episode, slot: int, actions: ByAgent) -> Action:
         agent = f"seat_{slot}"
@@ -172,7 +169,7 @@ class ArrayEnvironment(TeamEnvironment):
             raise ValueError(f"{agent} needs an action in {self.action_spaces[agent]}")
         return episode.accepted(slot, self._act(actions[agent], episode.kind.name))
 
-    def _look(self, episode: Episode) -> tuple[ByAgent, ByAgent]:
+    def _observe_all(self, episode: Episode) -> tuple[ByAgent, ByAgent]:
         observations = {agent: self._observe(episode.game.view(slot)) for agent, slot in self._slots.items()}
         return observations, {agent: self._info(episode, slot) for agent, slot in self._slots.items()}
 
@@ -182,26 +179,25 @@ class ArrayEnvironment(TeamEnvironment):
         if not self._text_infos:
             role = game.role_names.index(game.roles[slot])
             return {"role": role} | ({"kind": game.kinds.index(episode.kind)} if has_kinds else {})
-        return {"role": game.roles[slot]} | (
-            {"kind": episode.kind.name} if has_kinds and not episode.is_over else {}
-        )
+        shows_kind = has_kinds and not episode.is_over
+        return {"role": game.roles[slot]} | ({"kind": episode.kind.name} if shows_kind else {})
 
 
 def _skip_advice(episode: Episode) -> None:
-    """Goes on to the next ask for which a player without a model is due."""
+    """Steps the episode past asks for advice and asks that no seat is due for, since agents cannot answer those."""
     while not episode.is_over and (episode.kind.advisory or not episode.game.due(episode.kind)):
         episode.step({})
 
 
-def _own_copy(space: spaces.Space[Any]) -> spaces.Space[Any]:
-    """One whose samples are independent of every other copy's."""
+def _reseeded_copy(space: spaces.Space[Any]) -> spaces.Space[Any]:
+    """Returns a copy of the space whose samples are independent of every other copy's."""
     copied = copy.deepcopy(space)
     copied.seed()
     return copied
 
 
 def serve_trained(game: str, policy: Callable[[Any], Any], *, label: str = "trained") -> None:
-    """Serves a function from that environment's observations to its actions, as a seat."""
+    """Serves `policy` as a seat. It is a function from an observation to an action of the game's array environment."""
     own = spaces_of(game)
     act: Callable[[Any, str], Message] = taking_kind(own.act)
 

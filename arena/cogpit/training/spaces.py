@@ -15,16 +15,16 @@ Array = NDArray[np.float32]
 
 @dataclass(frozen=True, kw_only=True)
 class Spaces:
-    """A game registers one under the entry point group `cogpit.spaces`."""
+    """A game's conversions to and from arrays, for training. It is registered in the entry points `cogpit.spaces`."""
 
     # Every agent gets its own copy of these two.
     observation_space: spaces.Space[Any]
     action_space: spaces.Space[Any]
-    # From a view to a point of the observation space.
+    # Turns a view into a point of the observation space.
     observe: Callable[[Any], Any]
-    # From any point of the action space to a legal action message. It may take `kind`, as a baseline may.
+    # Turns any point of the action space into a legal action message. It may take `kind`, as a baseline may.
     act: Callable[..., Message]
-    # Where some settings show a seat more: from the game's Settings message, the space to use in place of the first.
+    # For a game in which settings change what a seat sees. Given the Settings message, it returns the space to use.
     observation_space_for: Callable[[Any], spaces.Space[Any]] | None = None
 
 
@@ -37,7 +37,7 @@ def spaces_of(game: str) -> Spaces:
 
 
 def amounts(*shape: int) -> spaces.Box:
-    """Figures that are never negative."""
+    """Returns a space of float arrays of that shape, whose values are never negative."""
     return spaces.Box(0, np.inf, shape, np.float32)
 
 

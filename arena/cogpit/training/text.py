@@ -19,14 +19,14 @@ from cogpit.training.episode import (
     Earnings,
     Episodes,
     as_value_errors,
-    prospect,
     reference_for,
+    value_under_reference,
 )
 from cogpit_referee import draws
 
 
 class AnyText(spaces.Text):
-    """It holds every string, since a model may write anything. Its samples are short and plain."""
+    """A Gymnasium space that contains every string, since a model may write anything. Its samples are short."""
 
     def __init__(self) -> None:
         super().__init__(max_length=64, min_length=0)
@@ -37,12 +37,12 @@ class AnyText(spaces.Text):
 
 @create_shared_memory.register(AnyText)
 def _refuse_shared_memory(space: AnyText, *_: object, **__: object) -> NoReturn:
-    """On this error, AsyncVectorEnv tells its user what to do."""
+    """Raises the error on which AsyncVectorEnv tells its user to turn shared memory off."""
     raise CustomSpaceError("text of any length does not fit shared memory; give shared_memory=False")
 
 
 class TextEnvironment(gymnasium.Env[str, str]):
-    """A step is one attempt at a decision."""
+    """A Gymnasium environment in which one seat reads prompts and replies. A step is one attempt at a decision."""
 
     def __init__(
         self,
@@ -85,27 +85,27 @@ class TextEnvironment(gymnasium.Env[str, str]):
             self._slot = seats[draws.integer(game.seed, "trained seat", 0, len(seats) - 1)]
         self._dialogue = Dialogue(self._episodes, episode, [self._slot], self._terms)
         self._earnings = Earnings(self._reward)
-        return self._dialogue.look(self._slot)
+        return self._dialogue.observe(self._slot)
 
     def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
         dialogue = self._dialogue
         if dialogue is None or dialogue.episode.is_over:
             raise RuntimeError("there is no episode under way; call reset")
-        before = self._prospect(dialogue)
-        fallback = dialogue.hear({self._slot: action}).get(self._slot, "")
+        before = self._value(dialogue)
+        fallback = dialogue.take_replies({self._slot: action}).get(self._slot, "")
         if dialogue.is_retrying:
             gain = 0.0  # a retry earns nothing, not even the score that a game opens with
         elif self._reward == ADVANTAGE:
-            gain = self._prospect(dialogue) - before
+            gain = self._value(dialogue) - before
             dialogue.play_until_asked()
         else:
             dialogue.play_until_asked()
             gain = self._earnings.pay(dialogue.episode, self._slot)
-        observation, info = dialogue.look(self._slot, fallback)
+        observation, info = dialogue.observe(self._slot, fallback)
         reward = gain - self._terms.fallback_penalty * bool(fallback)
         return observation, reward, dialogue.episode.is_over, False, info
 
-    def _prospect(self, dialogue: Dialogue) -> float:
+    def _value(self, dialogue: Dialogue) -> float:
         if self._reward != ADVANTAGE:
             return 0.0
-        return prospect(self._episodes, dialogue.episode, self._slot, self._reference)
+        return value_under_reference(self._episodes, dialogue.episode, self._slot, self._reference)
