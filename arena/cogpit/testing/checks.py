@@ -1,4 +1,4 @@
-"""The game under test, and ways to play it with no seats."""
+"""The checks that every game must pass, and `check_game`, which runs them all."""
 
 import copy
 import json
@@ -27,8 +27,8 @@ from cogpit_referee.replay.reading import read_replay
 from cogpit_referee.replay.scorebook import missed_stat, state_hash
 from cogpit_referee.replay.verifying import as_recorded, verify
 
-# For one state of a game and one slot: whether that seat may know a thing, the thing's name, and a
-# function that changes just that thing in a copy of the game.
+# Given a game and a slot, it yields a tuple for each fact: whether that seat may know it, its name, and a
+# function that changes just that fact in a copy of the game.
 Secrets = Callable[[Any, int], Iterable[tuple[bool, str, Callable[[Any], object]]]]
 
 FUZZED_TURNS = 150
@@ -42,14 +42,14 @@ SAMPLED_STEPS = 100
 
 
 def require(condition: object, otherwise: str) -> None:
-    """Unlike `assert`, it holds under `python -O` too."""
+    """Raises AssertionError with the message `otherwise` if the condition is false, even under `python -O`."""
     if not condition:
         raise AssertionError(otherwise)
 
 
 @dataclass(frozen=True)
 class Trial:
-    """What `check_game` was given."""
+    """The game that `check_game` is checking, with the settings and the hidden facts that its caller gave."""
 
     game: type[Game[Any]]
     settings: Mapping[str, object] = field(default_factory=dict)
@@ -60,17 +60,17 @@ class Trial:
 
     @cached_property
     def baselines(self) -> list[str]:
-        """Those that can play under its settings."""
+        """Returns the sorted names of the game's baselines that can play under these settings."""
         return sorted(fit_baselines(self.game, read_settings(self.game, self.settings)))
 
     def mixed_team(self, game: Game[Any]) -> list[str]:
-        """By slot, a baseline. Each seed has another mixture."""
+        """Returns the name of a baseline for each slot. The mixture depends on the game's seed."""
         return [self.baselines[(game.seed + slot) % len(self.baselines)] for slot in game.slots]
 
     def asks(
         self, game: Game[Any], team: list[str] | None = None, most_turns: int | None = None
     ) -> Iterator[AskKind]:
-        """Lets baselines play, and pauses before each kind of ask that they answer."""
+        """Plays the game with baselines, and yields each kind of ask just before they answer it."""
         policies = [policy_of(game.name, name) for name in team or self.mixed_team(game)]
         kind = advance(game)
         while kind and (most_turns is None or game.turn < most_turns):
@@ -80,7 +80,7 @@ class Trial:
 
 
 def history(trial: Trial, seed: int) -> list[object]:
-    """The state and every view, ask by ask."""
+    """Plays a match among baselines, and returns the state's hash, the scores and every view before each ask."""
     game = trial.new_game(seed)
     states: list[object] = [
         (state_hash(game), game.scores(), [game.view(slot) for slot in game.slots])
@@ -90,10 +90,8 @@ def history(trial: Trial, seed: int) -> list[object]:
 
 
 def same_seed_gives_same_match(trial: Trial) -> None:
-    require(
-        history(trial, 1) == history(trial, 1),
-        "one seed gave two different matches; draw with cogpit_referee.draws",
-    )
+    is_repeatable = history(trial, 1) == history(trial, 1)
+    require(is_repeatable, "one seed gave two different matches; draw with cogpit_referee.draws")
 
 
 def baselines_are_legal_and_need_only_their_view(trial: Trial) -> None:
@@ -102,14 +100,12 @@ def baselines_are_legal_and_need_only_their_view(trial: Trial) -> None:
         for seed in range(4):
             game, seen = trial.new_game(seed), []
             slot = seed % len(game.slots)
-            team = [name if (each + seed) % 3 else other for each, other in enumerate(trial.mixed_team(game))]
+            team = [name if (seat + seed) % 3 else other for seat, other in enumerate(trial.mixed_team(game))]
             for kind in trial.asks(game, team, most_turns=150):
                 if slot in game.due(kind):
                     action = policy(game.view(slot), kind.name)
-                    require(
-                        isinstance(action, kind.action),
-                        f"{name} answers a {kind.name} with the wrong message",
-                    )
+                    has_right_type = isinstance(action, kind.action)
+                    require(has_right_type, f"{name} answers a {kind.name} with the wrong message")
                     game.accept(kind, slot, replies.fields_of(action))
                     seen.append((game.view(slot), kind.name, action))
             pure = all(policy(view, kind) == action for view, kind, action in reversed(seen))
@@ -117,13 +113,13 @@ def baselines_are_legal_and_need_only_their_view(trial: Trial) -> None:
 
 
 def any_reply_gives_a_legal_action_or_a_hint(trial: Trial) -> None:
-    """A legal reply has some of its fields spoiled. Whatever is accepted must be playable and recordable."""
-    dice, game = random.Random(0), trial.new_game()
+    """Checks that a reply with odd values is refused with a hint, or gives an action that can be played and stored."""
+    rng, game = random.Random(0), trial.new_game()
     for number in range(FUZZED_TURNS):
         if game.turn == game.turns:
             game = trial.new_game(number)
         for kind in game.kinds:
-            actions = {slot: _fuzzed_action(game, kind, slot, dice) for slot in game.due(kind)}
+            actions = {slot: _fuzzed_action(game, kind, slot, rng) for slot in game.due(kind)}
             events = game.step(kind, actions)
             require(all("type" in event for event in events), 'an event has no "type"')
             json.dumps([actions, events, game.scores()], ensure_ascii=False, allow_nan=False).encode()
@@ -131,10 +127,10 @@ def any_reply_gives_a_legal_action_or_a_hint(trial: Trial) -> None:
             game.prompt_text(game.view(slot)).encode()
 
 
-def _fuzzed_action(game: Game[Any], kind: AskKind, slot: int, dice: random.Random) -> Action:
+def _fuzzed_action(game: Game[Any], kind: AskKind, slot: int, rng: random.Random) -> Action:
     fallback, before = game.fallback(kind, slot, Cause.PARSE), state_hash(game)
     names = [field.name for field in kind.action.DESCRIPTOR.fields]
-    fields = fallback | {name: dice.choice(_ODD_VALUES) for name in names if dice.random() < 0.4}
+    fields = fallback | {name: rng.choice(_ODD_VALUES) for name in names if rng.random() < 0.4}
     try:
         action = game.accept(kind, slot, replies.first_object(json.dumps(fields)))
     except Illegal as hint:
@@ -164,20 +160,15 @@ def the_example_in_the_rules_is_a_legal_reply(trial: Trial) -> None:
 def its_declarations_agree(trial: Trial) -> None:
     game = trial.new_game()
     named = {*game.partners, *game.references, *game.wide_partners, *game.wide_references}
-    require(
-        named <= baselines_of(game.name).policies.keys(), "its partners and references are not all baselines"
-    )
+    baselines = baselines_of(game.name).policies.keys()
+    require(named <= baselines, "its partners and references are not all baselines")
     type(game)(0, read_settings(type(game), game.wide_settings))
     require(len({kind.name for kind in game.kinds}) == len(game.kinds), "two kinds of ask have one name")
+    advised = any(kind.advisory for kind in game.kinds)
     for kind in game.kinds:
-        require(
-            kind.timeout in type(game.settings).model_fields, f"no setting holds the timeout {kind.timeout}"
-        )
-        advised = any(other.advisory for other in game.kinds)
-        require(
-            not advised or missed_stat(kind) not in game.stats(0),
-            f"the stat {missed_stat(kind)} is the referee's",
-        )
+        timeout, stat = kind.timeout, missed_stat(kind)
+        require(timeout in type(game.settings).model_fields, f"no setting holds the timeout {timeout}")
+        require(not advised or stat not in game.stats(0), f"the stat {stat} is the referee's")
     for name in game.league_summary:
         require(isinstance(game.summary().get(name), int | float), f"its summary has no figure {name}")
     require(len(game.scores()) == len(game.slots), "it does not give a score for each slot")
@@ -194,14 +185,14 @@ def a_seat_is_told_all_that_it_may_know_and_nothing_else(trial: Trial) -> None:
     moments = {0, 1, game.turns // 3, game.turns - 1}
     for _ in trial.asks(game):
         for slot in game.slots if game.turn in moments else ():
-            _try_secrets(trial, game, slot)
+            _check_secrets(trial, game, slot)
 
 
 def _change_seed(game: Any) -> None:
     game.seed = 12345
 
 
-def _try_secrets(trial: Trial, game: Game[Any], slot: int) -> None:
+def _check_secrets(trial: Trial, game: Game[Any], slot: int) -> None:
     before = all_it_is_told(game, slot)
     the_seed = (False, "the seed", _change_seed)
     for visible, what, change in [the_seed, *(trial.secrets(game, slot) if trial.secrets else ())]:
@@ -209,9 +200,8 @@ def _try_secrets(trial: Trial, game: Game[Any], slot: int) -> None:
         change(changed)
         after = all_it_is_told(changed, slot)
         if visible:
-            require(
-                after[0] != before[0], f"in turn {game.turn}, the view of slot {slot} does not show {what}"
-            )
+            view_differs = after[0] != before[0]
+            require(view_differs, f"in turn {game.turn}, the view of slot {slot} does not show {what}")
         else:
             require(after == before, f"in turn {game.turn}, slot {slot} can learn of {what}")
 
@@ -223,14 +213,12 @@ def the_rules_text_follows_every_public_setting(trial: Trial) -> None:
     for described, value in game.public_settings(slot).ListFields():
         if described.name in type(game.settings).model_fields and isinstance(value, int | float | str):
             changed = copy.deepcopy(game)
-            changed.settings = game.settings.model_copy(update={described.name: _another(value)})
-            require(
-                start_message(changed, slot).rules != before,
-                f"the rules text ignores the setting {described.name}",
-            )
+            changed.settings = game.settings.model_copy(update={described.name: _different_value(value)})
+            after = start_message(changed, slot).rules
+            require(after != before, f"the rules text ignores the setting {described.name}")
 
 
-def _another(value: float | str) -> object:
+def _different_value(value: float | str) -> object:
     if isinstance(value, bool):
         return not value
     return "changed" if isinstance(value, str) else value + 1
@@ -275,7 +263,7 @@ def check_game(
     settings: Mapping[str, object] | None = None,
     secrets: Secrets | None = None,
 ) -> None:
-    """Holds an installed game to all that Cogpit's own are held to. The first failure is an AssertionError.
+    """Checks an installed game as Cogpit's own games are checked. The first failure raises AssertionError.
 
     Without `secrets`, the only thing that is known to be hidden is the seed. `secrets(game, slot)` yields
     `(visible, name, change)` for each other thing that matters: `change` alters it in a copy of the game,
