@@ -1,4 +1,4 @@
-"""Turns submissions into entrants. One that cannot play is turned away with its reason, and holds nobody up."""
+"""Turns submissions into entrants. A submission that cannot play is refused with a reason, and the others go on."""
 
 import asyncio
 import contextlib
@@ -10,16 +10,8 @@ from typing import Any
 
 from cogpit.competition.building import StockImages
 from cogpit.competition.images import HOW_TO_REMOVE, image_of, require_buildable, tag_of
-from cogpit.competition.requirements import on_missing_modules
-from cogpit.competition.submissions import (
-    BOT,
-    ORDERS,
-    SPACES,
-    Submission,
-    Unfit,
-    places_in,
-    read_submission,
-)
+from cogpit.competition.requirements import advice_on_missing_modules
+from cogpit.competition.submissions import BOT, ORDERS, SPACES, Submission, Unfit, places_in, read_submission
 from cogpit.formatting import counted
 from cogpit.launch import docker
 from cogpit.league.design import LeagueDesign
@@ -43,10 +35,10 @@ Found = Callable[[Finding], None]
 async def admit(
     design: LeagueDesign, places: Mapping[str, list[Path]], this_round: Round, listener: Listener
 ) -> LeagueDesign:
-    """The league with those submissions entered. The round is told who has passed, and who was turned away."""
+    """Builds and checks the submissions, and returns the design with them entered. `this_round` gets the verdicts."""
     admission = Admission(design, this_round, listener, len(places))
     if any(admission.needs_an_image(name, paths) for name, paths in places.items()):
-        docker.run("version")  # without an engine, the round stops here, and turns nobody away
+        docker.run("version")  # without Docker, the round stops here and refuses nobody
     tasks = [asyncio.create_task(admission.consider(name, paths)) for name, paths in places.items()]
     try:
         verdicts = dict(zip(places, await asyncio.gather(*tasks), strict=True))
@@ -55,16 +47,18 @@ async def admit(
             task.cancel()
         await asyncio.gather(*tasks, return_exceptions=True)
     this_round.refused = {
-        _listed_as(design, name): each for name, each in verdicts.items() if isinstance(each, Refusal)
+        _listed_as(design, name): verdict
+        for name, verdict in verdicts.items()
+        if isinstance(verdict, Refusal)
     }
-    entered = [each for each in verdicts.values() if isinstance(each, Occupant)]
-    if any(each.kind == IMAGE.name for each in entered):
+    entered = [verdict for verdict in verdicts.values() if isinstance(verdict, Occupant)]
+    if any(player.kind == IMAGE.name for player in entered):
         listener.note(f"the entrants' images are kept for later rounds. To remove them all: {HOW_TO_REMOVE}")
-    return _entered(design, entered, this_round)
+    return _with_submissions(design, entered, this_round)
 
 
 def as_if_admitted(design: LeagueDesign, this_round: Round, listener: Listener) -> LeagueDesign:
-    """For a dry run, which builds and checks nothing."""
+    """Returns the design with every readable submission entered, for a dry run. It builds and tests nothing."""
     assert design.submissions
     admission, entered = Admission(design, this_round, listener, 0), []
     for name, paths in places_in(design.submissions, listener).items():
@@ -77,13 +71,13 @@ def as_if_admitted(design: LeagueDesign, this_round: Round, listener: Listener) 
             )
         except Mistake as why:
             listener.warn(f"{name} would be turned away: {why}")
-    for model_id in sorted({each.model_id for each in entered if _lacks_a_key(each)}):
+    for model_id in sorted({player.model_id for player in entered if _lacks_a_key(player)}):
         listener.warn(f"no key is set for {model_id}, and the prompts cannot play without one")
-    return _entered(design, entered, this_round)
+    return _with_submissions(design, entered, this_round)
 
 
 def require_a_key(design: LeagueDesign, *, expects_prompts: bool) -> None:
-    """Before a round. In a competition of programs that has no key, a stray prompt is turned away instead."""
+    """Raises a Mistake if submitted prompts have no model key, unless the competition seems to be for programs."""
     player = with_model(Occupant(PROMPT.name), design.submissions_model)
     if not (design.submissions and _lacks_a_key(player)):
         return
@@ -104,24 +98,24 @@ def _lacks_a_key(player: Occupant) -> bool:
 
 
 def _listed_as(design: LeagueDesign, name: str) -> str:
-    """One that was turned away must not share a page or a pack with the player whose name it bears."""
-    taken = {each.name for each in (*design.entrants, *design.references)}
+    """Returns the name to list a refused submission under. If a player has that name, " (submission)" is added."""
+    taken = {player.name for player in (*design.entrants, *design.references)}
     return f"{name} (submission)" if name in taken else name
 
 
-def _entered(design: LeagueDesign, entered: list[Occupant], this_round: Round) -> LeagueDesign:
+def _with_submissions(design: LeagueDesign, entered: list[Occupant], this_round: Round) -> LeagueDesign:
     whole = with_entrants(design, [*design.entrants, *entered])
     if not (whole.entrants or whole.references):
         raise Mistake(f"nobody can play: no submission in {design.submissions} could be entered")
     return replace(
         whole,
-        submitted=frozenset(each.name for each in entered),
-        refused={name: each.why for name, each in this_round.refused.items()},
+        submitted=frozenset(player.name for player in entered),
+        refused={name: refusal.why for name, refusal in this_round.refused.items()},
     )
 
 
 class Admission:
-    """Considers one submission at a time on each core."""
+    """Reads, builds and checks the submissions of one round, as many at a time as there are cores."""
 
     def __init__(
         self,
@@ -136,9 +130,8 @@ class Admission:
         self._listener = listener
         self._stock = stock or StockImages(listener)
         self._progress = Progress(0, total, "submissions checked")
-        game = design.sample_game()
-        # On a short clock, one entry's start could cost another a move.
-        self._places = asyncio.Semaphore(1 if has_hurried_asks(game) else cores())
+        # If the game has short timeouts, starting one entry could make another miss a move.
+        self._at_once = asyncio.Semaphore(1 if has_hurried_asks(design.sample_game()) else cores())
 
     def needs_an_image(self, name: str, paths: list[Path]) -> bool:
         with contextlib.suppress(Mistake):
@@ -157,7 +150,7 @@ class Admission:
         return submission
 
     async def consider(self, name: str, paths: list[Path]) -> Occupant | Refusal:
-        async with self._places:
+        async with self._at_once:
             try:
                 submission = self.read(name, paths)
                 if submission.main == ORDERS:
@@ -179,7 +172,7 @@ class Admission:
         return with_model(Occupant(IMAGE.name, tag, name), self._design.submissions_model)
 
     def tag_in_round(self, submission: Submission) -> str:
-        """That of the image in which it has entered this round, or "". A round keeps its images through an upgrade."""
+        """Returns the tag of the submission's image that passed in this round, or "". It outlasts an upgrade."""
         return next((tag for tag in reversed(self._round.passed) if tag.startswith(tag_of(submission))), "")
 
     async def _image_of(self, submission: Submission) -> str:
@@ -187,9 +180,8 @@ class Admission:
         is_there = await asyncio.to_thread(docker.has_image, tag) if tag else False
         if is_there:
             return tag
-        return await image_of(
-            submission, self._stock, self._design.base_images, network=self._design.build_network
-        )
+        design = self._design
+        return await image_of(submission, self._stock, design.base_images, network=design.build_network)
 
     def _with_a_key(self, player: Occupant) -> Occupant:
         if _lacks_a_key(player):
@@ -197,13 +189,13 @@ class Admission:
         return player
 
     async def _checked(self, submission: Submission, player: Occupant) -> Occupant:
-        """Once in a round."""
+        """Returns the player if its program passes the check, or raises Unfit. A pass holds for the whole round."""
         if player.value in self._round.passed:
             return player
         findings: list[Finding] = []
         verdict = await try_program(submission, player, [self._design.game], findings.append, self._listener)
         if not verdict.sound:
-            failure = next(each for each in findings if each.status is Status.FAILED)
+            failure = next(finding for finding in findings if finding.status is Status.FAILED)
             details = [line for pair in failure.remedies.items() for line in pair if line]
             raise Unfit(f"it failed the check, at {failure.trial}", details + verdict.log_end)
         self._round.passed.append(player.value)
@@ -227,27 +219,26 @@ async def try_program(
     found: Found,
     listener: Listener,
 ) -> Verdict:
-    """It is given no model, since that would be paid for outside --max-spend."""
+    """Checks a submission's program. It is offered no model, since those calls would not count toward --max-spend."""
     try:
         verdict = await check_occupant(player, games, Access(), found, listener)
     except Mistake as why:
         raise Unfit("its image cannot start", [str(why)]) from None
-    advice = on_missing_modules(verdict.log_end) if submission.main == BOT else []
+    advice = advice_on_missing_modules(verdict.log_end) if submission.main == BOT else []
     return verdict._replace(log_end=verdict.log_end + advice)
 
 
 async def check_entry(place: Path, game: str | None, found: Found, listener: Listener) -> Verdict:
-    """On the terms of a league that keeps the defaults for builds."""
+    """Builds and checks the entry at `place`, as a league with the default build settings would."""
     games = games_to_try(game)
     try:
         submission = read_submission(place.resolve())
         if submission.main == ORDERS:
-            roomiest = max(games, key=lambda each: each.standing_orders_cap)
+            roomiest = max(games, key=lambda tried: tried.standing_orders_cap)
             length = len(prompt_in(submission, roomiest, listener).standing_orders)
-            fits = ", ".join(each.name for each in games if length <= each.standing_orders_cap)
-            found(
-                Finding(Status.OK, f"its {ORDERS}", f"{length} characters, which is within the cap of {fits}")
-            )
+            fits = ", ".join(tried.name for tried in games if length <= tried.standing_orders_cap)
+            note = f"{length} characters, which is within the cap of {fits}"
+            found(Finding(Status.OK, f"its {ORDERS}", note))
             return Verdict(True, [])
         require_buildable(submission, DEFAULT_BASE_IMAGES)
         tag = await image_of(submission, StockImages(listener), DEFAULT_BASE_IMAGES)

@@ -1,4 +1,4 @@
-"""Runs one `docker build`, within its limits."""
+"""Runs `docker build` within limits on time, memory and disk, and builds the base images that entries start from."""
 
 import asyncio
 import contextlib
@@ -9,7 +9,6 @@ import tempfile
 import tomllib
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import contextmanager
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -24,7 +23,7 @@ from cogpit.players.connection import end_of_log
 
 BUILD_SECONDS, BUILD_MEMORY, BUILD_GIGABYTES = 600, "4g", 12
 
-# Each is also the name of its stage in Cogpit's Dockerfile.
+# Each image's name is also the name of its stage in Cogpit's Dockerfile.
 COGPIT_IMAGE, PLAYER_IMAGE = "cogpit", "cogpit-player"
 NODE_REPOSITORY = "cogpit-node"
 _WITH_NODE = """\
@@ -32,7 +31,7 @@ FROM {base}
 USER root
 RUN apt-get update -qq && apt-get install -y -qq --no-install-recommends nodejs && rm -rf /var/lib/apt/lists
 """
-# It prints a digest of the code that a seat runs. It must work in any release's image.
+# This script prints a digest of the code that a seat runs. It must work in any release's image.
 _DIGEST = """
 import hashlib, importlib.util, pathlib
 digest = hashlib.sha256()
@@ -53,7 +52,7 @@ _CARRIED = "extra_metadata"
 
 
 class FilledTheDisk(Unfit):
-    """So it seems. Another build may have run at the same time."""
+    """The disk grew past the limit during a build. Another build that ran at the same time may be the cause."""
 
 
 async def build(context: Path, tag: str, *options: str, watches_disk: bool = False) -> None:
@@ -76,9 +75,8 @@ async def build(context: Path, tag: str, *options: str, watches_disk: bool = Fal
                 [status, disk], timeout=BUILD_SECONDS, return_when=asyncio.FIRST_COMPLETED
             )
         if disk in ended and disk.result() == HAS_GROWN:
-            raise FilledTheDisk(
-                f"its build filled over the limit of {BUILD_GIGABYTES:g} GB of disk", end_of_log(log)
-            )
+            why = f"its build filled over the limit of {BUILD_GIGABYTES:g} GB of disk"
+            raise FilledTheDisk(why, end_of_log(log))
         if disk in ended:
             why = "is nearly full" if disk.result() == IS_NEARLY_FULL else "cannot be watched"
             raise docker.EngineError(f"a build was stopped, since the Docker engine's disk {why}")
@@ -90,18 +88,18 @@ async def build(context: Path, tag: str, *options: str, watches_disk: bool = Fal
 
 
 class StockImages:
-    """Each is made ready when an entry first needs it. A failure is an EngineError, since it is no entrant's fault."""
+    """Cogpit's base images, each built when an entry first needs it. Failing to build one is an EngineError."""
 
     def __init__(self, listener: Listener) -> None:
         self._listener = listener
         self._ready: set[str] = set()
         self._one_at_a_time = asyncio.Lock()
-        # For the entries that are built on them: a lock for each tag, and one for builds that are tried again.
+        # Locks for the builds of entries: one for each tag, and one for builds that are tried again.
         self.building: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
         self.second_try = asyncio.Lock()
 
     async def require(self, name: str) -> str:
-        """It is built if the engine lacks it, or has that of another Cogpit. The organiser's own is left alone."""
+        """Builds that base image if it is missing or outdated, unless it is the organiser's own. Returns its name."""
         async with self._one_at_a_time:
             if name not in self._ready and await asyncio.to_thread(self._needs_building, name):
                 await self._build_stage(name)
@@ -109,14 +107,14 @@ class StockImages:
         return name
 
     async def for_python(self) -> str:
-        """An organiser's own image comes first, since it may hold a game's package."""
+        """Returns the base image for a Python bot. The organiser's own is preferred, since it may hold a game."""
         for name in (PLAYER_IMAGE, COGPIT_IMAGE):
             if await asyncio.to_thread(_is_the_organisers, name):
                 return name
         return await self.require(PLAYER_IMAGE)
 
     async def for_node(self) -> str:
-        """That of a Python bot, with Debian's Node.js."""
+        """Returns the base image for a JavaScript bot, which is the Python bots' image plus Debian's Node.js."""
         base = await self.for_python()
         async with self._one_at_a_time:
             tag = f"{NODE_REPOSITORY}:{docker.content_of(base)[:8]}"
@@ -139,24 +137,18 @@ class StockImages:
     async def _build_stage(self, name: str) -> None:
         with self._building(name) as folder:
             write_build_context(folder)
-            await build(
-                folder,
-                name,
-                f"--file={folder}/{RECIPE}",
-                f"--target={name}",
-                f"--build-arg=BASE_IMAGE={docker.base_image()}",
-            )
+            base = f"--build-arg=BASE_IMAGE={docker.base_image()}"
+            await build(folder, name, f"--file={folder}/{RECIPE}", f"--target={name}", base)
 
-    @contextmanager
+    @contextlib.contextmanager
     def _building(self, name: str) -> Iterator[Path]:
         self._listener.note(f"building the image {name}, which can take a few minutes")
         with tempfile.TemporaryDirectory() as folder:
             try:
                 yield Path(folder)
-            except Unfit as error:
-                raise docker.EngineError(
-                    f"cannot make the image {name}: {error}: {' '.join(error.details[-3:])}"
-                ) from None
+            except Unfit as error:  # this is no entrant's fault
+                log_end = " ".join(error.details[-3:])
+                raise docker.EngineError(f"cannot make the image {name}: {error}: {log_end}") from None
 
 
 def _is_the_organisers(name: str) -> bool:

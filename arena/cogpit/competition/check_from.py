@@ -25,12 +25,12 @@ from cogpit_referee.replay.reading import Replay, read_replay
 from cogpit_referee.replay.records import PRIVATE, REPLAY, encode
 from cogpit_referee.seats.seat import Seat
 
-# After so many differences, it only counts them.
+# How many differences are described. Any more are only counted.
 DIFFERENCES_TOLD = 10
 
 
 def _seat_in(place: Path) -> tuple[Replay, int]:
-    """From any file of a match in a pack, or its folder. The views are made anew from the replay that is there."""
+    """Returns the verified replay and the entrant's slot, given a match's folder in a pack or any file in it."""
     if not place.exists():
         raise Mistake(f"--from {place} does not exist")
     folder = place if place.is_dir() else place.resolve().parent
@@ -46,12 +46,12 @@ def _seat_in(place: Path) -> tuple[Replay, int]:
     replay = read_replay(folder)
     if slot >= len(replay.header["seats"]):
         raise Mistake(f"that match has no seat {slot}")
-    played(replay)  # it must verify
+    played(replay)  # this raises a Mistake unless the replay verifies
     return replay, slot
 
 
 async def check_from(spec: str, place: Path, found: Callable[[Finding], None], listener: Listener) -> Verdict:
-    """It is sound if it answers every view. The match goes on as it did, whatever the player now answers."""
+    """Asks a player a stored match's views, and reports changed actions. The player passes if it answers them all."""
     replay, slot = _seat_in(place)
     game = verifying.new_game(replay, replay.header["settings"])
     occupant = read_spec(spec, Reading(type(game), listener=listener))
@@ -78,32 +78,24 @@ async def check_from(spec: str, place: Path, found: Callable[[Finding], None], l
 async def _ask_all(
     seat: Seat, replay: Replay, game: Game[Any], slot: int, found: Callable[[Finding], None]
 ) -> bool:
-    """Up to its first failure. It is given no model, so it is not asked for advice."""
+    """Asks the seat each stored view except advisory asks, and returns False at its first failure, or else True."""
     asked = differing = 0
+    # The match goes on with its stored actions, whatever the player answers now.
     for kind, (_, before, cause) in decisions_of(replay, game, slot):
         if kind.advisory:
             continue
         asked += 1
         when, now = game.named_turn(game.turn), await _ask(seat, game, kind, slot)
         if isinstance(now, Failure):
-            then = (
-                f"in the match it fell back there too ({cause})"
-                if cause
-                else "in the match it did not fail there"
-            )
-            found(Finding(Status.FAILED, when, then, {f"{now.cause}: {now.detail}": ""}))
+            then = f"fell back there too ({cause})" if cause else "did not fail there"
+            found(Finding(Status.FAILED, when, f"in the match it {then}", {f"{now.cause}: {now.detail}": ""}))
             return False
         if cause or json.loads(encode(now)) != json.loads(encode(before)):
             differing += 1
             if differing <= DIFFERENCES_TOLD:
                 found(Finding(Status.DIFFERS, when, _difference(before or {}, now, cause)))
-    found(
-        Finding(
-            Status.OK,
-            f"{asked} views as the {game.roles[slot]}",
-            f"{differing} actions differ from the match's",
-        )
-    )
+    note = f"{differing} actions differ from the match's"
+    found(Finding(Status.OK, f"{asked} views as the {game.roles[slot]}", note))
     return True
 
 

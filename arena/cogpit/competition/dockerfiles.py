@@ -34,7 +34,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 def sealed(dockerfile: bytes, base_images: Collection[str]) -> str:
-    """A Mistake says what is refused."""
+    """Returns a safe rewrite of an entrant's Dockerfile, or raises a Mistake that says which line is refused."""
     if len(dockerfile) > MOST_BYTES:
         raise Mistake(f"its Dockerfile is over the limit of {MOST_BYTES // 1024} KiB")
     try:
@@ -43,13 +43,13 @@ def sealed(dockerfile: bytes, base_images: Collection[str]) -> str:
         raise Mistake("its Dockerfile is not UTF-8 text") from None
     if _CONTROL.search(text):
         raise Mistake("its Dockerfile holds a control character")
-    build, lines = _Build(base_images), []
+    rewriter, lines = _Rewriter(base_images), []
     # A blank line may stand inside a continued instruction, which the parser would take for its end.
-    # Those that are added do end one that runs to the end of the file.
+    # The blank lines that are appended end an instruction that continues to the end of the file.
     parser = DockerfileParser(fileobj=io.BytesIO(re.sub(r"(?m)^[ \t]*$", "#", text).encode() + b"\n\n"))
     for step in parser.structure:
         try:
-            lines.append(build.line_for(step["instruction"], step["value"].strip()))
+            lines.append(rewriter.line_for(step["instruction"], step["value"].strip()))
         except Mistake as why:
             raise Mistake(f"line {step['startline'] + 1} of its Dockerfile is refused: {why}") from None
     if not any(line.startswith("FROM") for line in lines):
@@ -57,17 +57,17 @@ def sealed(dockerfile: bytes, base_images: Collection[str]) -> str:
     return "".join(f"{line}\n" for line in lines if line)
 
 
-class _Build:
-    """Follows the stages. Each gets a name of ours, so that none can be taken for the first digits of an image's id."""
+class _Rewriter:
+    """Rewrites a Dockerfile line by line. It renames the stages, so that no name can be taken for an image's id."""
 
     def __init__(self, base_images: Collection[str]) -> None:
         self._base_images = base_images
-        # The names that the entrant gave them, or "".
+        # For each stage so far, the name that the entrant gave it, or "".
         self._stages: list[str] = []
         self._arguments: dict[str, str] = {}
 
     def line_for(self, instruction: str, value: str) -> str:
-        """It is "" for a comment."""
+        """Returns the rewritten instruction, or "" for a comment. Raises a Mistake if it is not allowed."""
         if instruction == "COMMENT":
             if (directive := _DIRECTIVE.fullmatch(value)) and not _USUAL_DIRECTIVES.fullmatch(directive[2]):
                 raise Mistake(f"it may not choose its own {directive[1].lower()}")
@@ -128,14 +128,14 @@ class _Build:
             return short
         if "@" in name:
             raise Mistake("an image is named by its tag, and may have no digest (@sha256:...)")
-        allowed = ", ".join([*(each.removesuffix(":latest") for each in OUR_IMAGES), *self._base_images])
+        allowed = ", ".join([*(ours.removesuffix(":latest") for ours in OUR_IMAGES), *self._base_images])
         raise Mistake(
             f"it names the image {name[:80]!r}, and may name only its own earlier stages and these: {allowed}"
         )
 
 
 def _words_of(value: str) -> list[str]:
-    """Of either form of an instruction."""
+    """Returns an instruction's arguments, whether they are written as a JSON list or as plain words."""
     try:
         words = json.loads(value)
     except (ValueError, RecursionError):

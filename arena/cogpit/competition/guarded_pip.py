@@ -1,6 +1,7 @@
-"""Runs `pip download` for another machine, so that it can follow no URL that a package names, and run nothing.
+"""Runs `pip download` for an entry's image, and stops pip from following a package's URL or running any program.
 
-pip has no option for either. This file is a program: its arguments are what DESCRIBE prints there, and then pip's.
+pip has no option for either. This file is run as a script. Its first argument is what DESCRIBE prints in the image, and
+the rest are passed to pip.
 """
 
 import json

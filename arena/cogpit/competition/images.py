@@ -26,7 +26,7 @@ HOW_TO_REMOVE = f"docker image rm $(docker images --format '{{{{.Repository}}}}:
 _NO_NETWORK = "A build has no network, so an entry must bring all that it installs."
 _NOT_ROOT = "Cogpit's images run as a user who may install nothing. Put the line USER root before your RUN."
 _COMMANDS = {BOT: f'["python", "{BOT}"]', JS_BOT: f'["cogpit-player", "--lines", "node", "{JS_BOT}"]'}
-# Nothing of the bot's is run until it is sealed in a seat.
+# The build runs none of the bot's code. That runs only in a seat's isolated container.
 # The COPY is last, so that all bots share the steps before it, each of which can take seconds.
 _FOR_A_BOT = """\
 FROM {base}
@@ -43,13 +43,13 @@ RUN find /wheels -name '*.whl' -exec python -m pip install --quiet --no-index --
 
 class _Recipe(NamedTuple):
     dockerfile: str
-    # Those of Cogpit's images that it is built on.
+    # The names of Cogpit's own images that it is built on.
     bases: Sequence[str]
     requirements: Sequence[str] = ()
 
 
 def tag_of(submission: Submission) -> str:
-    """How its image's tag begins. That comes from the files, so an image is built once."""
+    """Returns the start of the tag of a submission's image. It is a hash of the files, so each is built only once."""
     hashes = [
         (str(path), hashlib.sha256(data).hexdigest()) for path, data in sorted(submission.files.items())
     ]
@@ -57,7 +57,7 @@ def tag_of(submission: Submission) -> str:
 
 
 def require_buildable(submission: Submission, base_images: Collection[str]) -> None:
-    """A Mistake says what is refused in its Dockerfile or its requirements. Nothing is built."""
+    """Raises a Mistake if the submission's Dockerfile or requirements are refused. It builds nothing."""
     if submission.main == DOCKERFILE:
         sealed(submission.files[PurePosixPath(DOCKERFILE)], base_images)
     elif submission.main == BOT:
@@ -67,13 +67,12 @@ def require_buildable(submission: Submission, base_images: Collection[str]) -> N
 async def image_of(
     submission: Submission, stock: StockImages, base_images: Collection[str], *, network: bool = False
 ) -> str:
-    """Gives its tag. That ends with what it was built on, so an entry is built again after an upgrade."""
+    """Builds the submission's image if needed, and returns its tag. The tag changes when a base image is upgraded."""
     recipe = await _recipe_for(submission, stock, base_images)
     network = network and submission.main == DOCKERFILE
     contents = [await asyncio.to_thread(docker.content_of, base) for base in recipe.bases]
-    tag = "-".join([tag_of(submission), *(content[:8] for content in contents)]) + (
-        "-networked" if network else ""
-    )
+    suffix = "-networked" if network else ""
+    tag = "-".join([tag_of(submission), *(content[:8] for content in contents)]) + suffix
     async with stock.building[tag]:
         try:
             if not await asyncio.to_thread(docker.has_image, tag):
@@ -89,7 +88,7 @@ async def image_of(
 
 
 def remove_images(beginnings: Collection[str]) -> None:
-    """Those whose tags begin so. One that is in use stays."""
+    """Removes the entries' images whose tags start with one of `beginnings`, except any that is in use."""
     for tag in docker.run("images", "--format={{.Repository}}:{{.Tag}}", REPOSITORY).split():
         if tag.startswith(tuple(beginnings)):
             with contextlib.suppress(docker.EngineError):
@@ -100,51 +99,48 @@ async def _recipe_for(submission: Submission, stock: StockImages, base_images: C
     if submission.main == DOCKERFILE:
         dockerfile = sealed(submission.files[PurePosixPath(DOCKERFILE)], base_images)
         named = set(re.findall(r"(?:^FROM |--from=)([\w-]+)(?::latest)? ", dockerfile, re.MULTILINE))
-        return _Recipe(
-            dockerfile, [await stock.require(name) for name in (COGPIT_IMAGE, PLAYER_IMAGE) if name in named]
-        )
+        bases = [await stock.require(name) for name in (COGPIT_IMAGE, PLAYER_IMAGE) if name in named]
+        return _Recipe(dockerfile, bases)
     wanted = requirements_of(submission) if submission.main == BOT else []
     base = await (stock.for_python() if submission.main == BOT else stock.for_node())
-    dockerfile = _FOR_A_BOT.format(
-        base=base, command=_COMMANDS[submission.main], installing=_INSTALLING if wanted else ""
-    )
+    installing = _INSTALLING if wanted else ""
+    dockerfile = _FOR_A_BOT.format(base=base, command=_COMMANDS[submission.main], installing=installing)
     return _Recipe(dockerfile, [base], wanted)
 
 
 async def _build_entry(submission: Submission, recipe: _Recipe, tag: str, *, network: bool) -> None:
-    is_its_own = submission.main == DOCKERFILE
+    has_dockerfile = submission.main == DOCKERFILE
     # An entrant's build must not learn the password of the organiser's proxy.
     options = [
         f"--network={'default' if network else 'none'}",
         *(f"--build-arg={name}=" for name in PROXY_VARIABLES),
     ]
-    if is_its_own:  # a step in the cache may have been run with a network
+    if has_dockerfile:  # a step in the cache may have been run with a network
         options.append("--no-cache")
     with tempfile.TemporaryDirectory() as folder:
         context = Path(folder)
-        write_out(submission.files, context if is_its_own else context / "bot")
-        # No instruction can take a label off again, so it marks all that this build leaves behind.
+        write_out(submission.files, context if has_dockerfile else context / "bot")
+        # No instruction can take a label off again, so the label finds all that this build leaves behind.
         label = f"cogpit.build.{tag.partition(':')[2]}"
         labelled = re.sub(r"(?m)^FROM .*$", rf"\g<0>\nLABEL {label}=1", recipe.dockerfile)
-        (context / DOCKERFILE).write_text(labelled if is_its_own else recipe.dockerfile, encoding="utf-8")
+        (context / DOCKERFILE).write_text(labelled if has_dockerfile else recipe.dockerfile, encoding="utf-8")
         if recipe.requirements:
             (wheels := context / "wheels").mkdir()
             await download(recipe.requirements, await asyncio.to_thread(target_of, recipe.bases[0]), wheels)
             _require_room_for(wheels)
         try:
-            await build(context, tag, *options, watches_disk=is_its_own)
+            await build(context, tag, *options, watches_disk=has_dockerfile)
         except Unfit as unfit:
-            unfit.details += (
-                _advice_after(recipe.dockerfile, unfit.details, network=network) if is_its_own else []
-            )
+            if has_dockerfile:
+                unfit.details += _advice_after(recipe.dockerfile, unfit.details, network=network)
             raise
         finally:
-            if is_its_own:
+            if has_dockerfile:
                 await asyncio.to_thread(_remove_unfinished_steps, label)
 
 
 def _remove_unfinished_steps(label: str) -> None:
-    """A build that was stopped still has its container for a moment, and that keeps its image."""
+    """Removes the untagged images that a build left. It first waits for the build's container, which holds them."""
     for _ in range(CLEANING_SECONDS):
         with contextlib.suppress(docker.EngineError):  # the engine takes one prune at a time
             if not docker.run("ps", "--all", "--quiet", f"--filter=label={label}"):
@@ -154,12 +150,12 @@ def _remove_unfinished_steps(label: str) -> None:
 
 
 def _require_room_for(wheels: Path) -> None:
-    """Before they are unpacked."""
+    """Raises Unfit if a wheel in that folder is damaged, or if unpacking them all would pass the image size limit."""
     total = 0
     for wheel in wheels.iterdir():
         try:
             with zipfile.ZipFile(wheel) as archive:
-                total += sum(each.file_size for each in archive.infolist())
+                total += sum(member.file_size for member in archive.infolist())
         except (zipfile.BadZipFile, ValueError, NotImplementedError):
             raise Unfit("a wheel that it needs is damaged", [wheel.name]) from None
     if total > MOST_GIGABYTES * 10**9:
@@ -167,7 +163,7 @@ def _require_room_for(wheels: Path) -> None:
 
 
 def _advice_after(dockerfile: str, log_end: Sequence[str], *, network: bool) -> list[str]:
-    """For an entrant whose own Dockerfile has failed."""
+    """Returns advice for an entrant whose own Dockerfile has failed to build."""
     is_denied = "permission denied" in "".join(log_end).lower()
     installs_as_nobody = re.search(
         r"(?ms)^FROM cogpit(?:(?!\nUSER |\nFROM ).)*\nRUN [^\n]*install", dockerfile

@@ -12,12 +12,8 @@ from google.protobuf.json_format import MessageToDict
 from cogpit.coaching.explain import cases_of, findings_on
 from cogpit.coaching.losses import analyst_of
 from cogpit.competition import rounds
-from cogpit.competition.requirements import on_missing_modules
-from cogpit.competition.site import (
-    Edition,
-    PublishedSite,
-    own_figures,
-)
+from cogpit.competition.requirements import advice_on_missing_modules
+from cogpit.competition.site import PublishedRound, PublishedSite, own_figures
 from cogpit.engine import parallel_map
 from cogpit.formatting import Report, as_text, headed
 from cogpit.league.design import LEAGUES, stop_sharing_seed_of
@@ -25,14 +21,7 @@ from cogpit.league.run import is_finished
 from cogpit.listener import NOBODY, Listener, Progress
 from cogpit.players.journal import attempts, decisions_of, stored_occupants
 from cogpit.reports.export import write_csv
-from cogpit.reports.publishing import (
-    FRONT,
-    OutputFolder,
-    require_apart,
-    short_hash,
-    showcase,
-    without_faults,
-)
+from cogpit.reports.publishing import FRONT, OutputFolder, require_apart, short_hash, showcase, without_faults
 from cogpit.runs.folder import Kind, folder_for
 from cogpit.stats.standings import RatedLeague, Score, Standing, reopen
 from cogpit.store import MATCHES, Store, has_database, match_folder
@@ -53,7 +42,7 @@ from cogpit_referee.replay.records import (
 from cogpit_referee.seats.seat import Occupant
 
 README = "README.txt"
-# Unless all are asked for. Of these, half at most are chosen for what went wrong in them.
+# The most matches in a pack, without --all-replays. At most half are chosen because something went wrong in them.
 MOST_MATCHES = 24
 # Explaining a match takes as long as playing it, so a pack explains no more than these.
 MOST_EXPLAINED = 40
@@ -75,7 +64,7 @@ PACKS_AT_A_TIME = 16
 
 
 def folder_name(name: str) -> str:
-    """The name itself, unless that could not be a folder of its own."""
+    """Returns the name of an entrant's folder: the entrant's own name, or a hash of it if that name is unsafe."""
     is_safe = (
         name != ""
         and name.isprintable()
@@ -86,25 +75,22 @@ def folder_name(name: str) -> str:
     return name if is_safe else f"entrant-{short_hash(name)}"
 
 
-async def write_packs(edition: Edition, packs: Mapping[Path, Standing], *, all_replays: bool) -> None:
-    """Each in its folder. They are written together, so that they share the workers."""
+async def write_packs(edition: PublishedRound, packs: Mapping[Path, Standing], *, all_replays: bool) -> None:
+    """Writes each entrant's private feedback pack in its folder. One call writes many, so that they share workers."""
     held = edition.held
     await _write_explanations(held, packs)
     copies = []
     for pack, standing in packs.items():
         _write_results(edition, standing, pack)
-        seats = standing.all_scores if all_replays else _telling(held.folder, standing, standing.all_scores)
+        seats = standing.all_scores if all_replays else _seats_for_pack(held.folder, standing)
         for match in {seat.match for seat in seats}:
-            own = [
-                slot
-                for slot, key in enumerate(held.schedule.lineup_of(match) or ())
-                if key == standing.row.key
-            ]
+            lineup = held.schedule.lineup_of(match) or ()
+            own = [slot for slot, key in enumerate(lineup) if key == standing.row.key]
             copies.append((match_folder(held.folder, match).resolve(), own, pack.resolve() / MATCHES / match))
-    await parallel_map(_copy_own_side, copies, NOBODY)
+    await parallel_map(_copy_for_entrant, copies, NOBODY)
 
 
-def _write_results(edition: Edition, standing: Standing, pack: Path) -> None:
+def _write_results(edition: PublishedRound, standing: Standing, pack: Path) -> None:
     seats, names = standing.all_scores, standing.row.others
     pack.mkdir(exist_ok=True)
     to_look_at = {"match": standing.health.match_to_look_at, "slot": standing.health.slot_there}
@@ -121,9 +107,8 @@ async def _write_explanations(held: RatedLeague, packs: Mapping[Path, Standing])
     cases = {case.seat: case for case in await cases_of(analyst, held.folder, seats, NOBODY)}
     for pack, sample in samples.items():
         standing = packs[pack]
-        report = findings_on(
-            analyst, held.folder, standing, [cases[seat] for seat in sample if seat in cases]
-        ).report
+        explained = [cases[seat] for seat in sample if seat in cases]
+        report = findings_on(analyst, held.folder, standing, explained).report
         if len(sample) < len(standing.scores):
             report = [
                 f"This is a sample of its {standing.matches} matches, spread over the seeds, roles and partners.",
@@ -134,7 +119,7 @@ async def _write_explanations(held: RatedLeague, packs: Mapping[Path, Standing])
 
 
 def _sample(scores: Sequence[Score]) -> Sequence[Score]:
-    """It goes through the seeds evenly, and through the roles and partners in turn, whatever the scores."""
+    """Returns at most MOST_EXPLAINED of the scores, spread evenly over seeds, roles and partners, good or bad."""
     if len(scores) <= MOST_EXPLAINED:
         return scores
     seeds = [
@@ -145,7 +130,7 @@ def _sample(scores: Sequence[Score]) -> Sequence[Score]:
     return list(dict.fromkeys(seats[count % len(seats)] for count, seats in enumerate(chosen)))
 
 
-def _summary(edition: Edition, standing: Standing) -> Report:
+def _summary(edition: PublishedRound, standing: Standing) -> Report:
     table, name = edition.held.table, standing.row.name
     refusal = edition.record and edition.record.refused.get(name)
     unranked = [f"It is unranked: it {standing.why_unranked()}."] if standing.unranked else []
@@ -160,7 +145,7 @@ def _summary(edition: Edition, standing: Standing) -> Report:
 
 
 def failures_of(held: RatedLeague, standing: Standing) -> Report:
-    """They quote its own exceptions, so they are for its entrant alone."""
+    """Returns a report of a player's faults and first failed attempt. It quotes exceptions, so it is private."""
     faults = standing.health.faults.most_common(10)
     return [
         *headed("Faults", [f"in {count} matches: {fault}" for fault, count in faults]),
@@ -177,7 +162,7 @@ def _first_failure(held: RatedLeague, standing: Standing) -> Report:
             when = game.named_turn(attempt["turn"])
             return [
                 f"{when}: {attempt['cause']}: {attempt.get('detail', '')}",
-                *on_missing_modules([attempt.get("detail", "")]),
+                *advice_on_missing_modules([attempt.get("detail", "")]),
             ]
     return []
 
@@ -187,8 +172,9 @@ def _score_record(seat: Score, partner: str) -> dict[str, object]:
     return {**where, "role": seat.role, "partner": partner, "score": seat.score}
 
 
-def _telling(league: Path, standing: Standing, seats: Sequence[Score]) -> list[Score]:
-    """The one to look at, others with faults or fallbacks, the three on the site, and then the lowest scores."""
+def _seats_for_pack(league: Path, standing: Standing) -> list[Score]:
+    """Chooses a pack's matches: the one to look at first, some with failures, those on the site, then the worst."""
+    seats = standing.all_scores
     with Store.read(league) as store:
         troubled = [seat for seat in seats if _had_trouble(store, seat)]
     ordered = [
@@ -202,13 +188,11 @@ def _telling(league: Path, standing: Standing, seats: Sequence[Score]) -> list[S
 
 def _had_trouble(store: Store, seat: Score) -> bool:
     results = store.results(seat.match)
-    return results is not None and bool(
-        results["seats"][seat.slot]["fallbacks"] or results["seats"][seat.slot]["faults"]
-    )
+    return results is not None and any(results["seats"][seat.slot][key] for key in ("fallbacks", "faults"))
 
 
-def _copy_own_side(match: Path, slots: Sequence[int], copy: Path) -> None:
-    """File by file, from a list of what may go in. The copy is a match that `view`, `explain` and `verify` open."""
+def _copy_for_entrant(match: Path, slots: Sequence[int], copy: Path) -> None:
+    """Copies a match with only those slots' private files. `view`, `explain` and `verify` can open the copy."""
     replay = read_replay(match)
     (copy / PRIVATE).mkdir(parents=True)
     write_whole(copy / REPLAY, _as_lines(lines_of(without_faults(replay, but_for=slots))))
@@ -218,9 +202,10 @@ def _copy_own_side(match: Path, slots: Sequence[int], copy: Path) -> None:
             if path_of(match, slot).exists():
                 shutil.copyfile(path_of(match, slot), path_of(copy, slot))
     occupants = [
-        each if slot in slots else Occupant(each.kind) for slot, each in stored_occupants(match).items()
+        occupant if slot in slots else Occupant(occupant.kind)
+        for slot, occupant in stored_occupants(match).items()
     ]
-    write_whole(occupants_path(copy), [json.dumps([each.as_json() for each in occupants])])
+    write_whole(occupants_path(copy), [json.dumps([occupant.as_json() for occupant in occupants])])
 
 
 def _as_lines(values: Iterable[object]) -> Iterator[str]:
@@ -243,27 +228,27 @@ def view_lines(replay: Replay, slot: int) -> Iterator[dict[str, object]]:
 async def publish(
     league: Path, out: Path, packs: Path | None, listener: Listener, *, all_replays: bool
 ) -> None:
-    """`league` is its folder, or its file if it is in the default folder. It may be a comparison."""
+    """Writes a league or a comparison as a site, and any packs. `league` is its folder, or its league file."""
     if league.suffix.lower() == ".toml" and league.is_file():
         league = folder_for(league, Kind.LEAGUE, None, LEAGUES)
     require_apart(out, league, packs)
     rounds.finish_moving(league)
     if not (rounds.earlier_rounds(league) or has_database(league)):
         raise Mistake(f"{league} holds no league")
-    # A new round has the folders of the last, and its seeds are secret.
-    with rounds.held_still(league):
+    # A round that began meanwhile would reuse the same match folders, and its seeds must stay secret.
+    with rounds.lock_rounds(league):
         await _write(league, out, packs, listener, all_replays=all_replays)
 
 
 async def _write(
     league: Path, out: Path, packs: Path | None, listener: Listener, *, all_replays: bool
 ) -> None:
-    editions = _editions_of(league, listener)
+    editions = _finished_rounds(league, listener)
     latest = editions[-1]
-    pack_names = {folder_name(each.row.name): each for each in latest.entrants}
+    pack_names = {folder_name(standing.row.name): standing for standing in latest.entrants}
     site, pack_folder = OutputFolder(out, [FRONT]), packs and OutputFolder(packs, pack_names)
-    for edition in editions:  # before any seed is out
-        _close_to_changes(edition, listener)
+    for edition in editions:  # before any seed is revealed
+        _record_as_published(edition, listener)
     for path, text in PublishedSite(editions, all_replays=all_replays).files():
         write_whole(site.place_for(path), [text])
     site.clear_the_rest()
@@ -272,15 +257,14 @@ async def _write(
         for start in range(0, len(names), PACKS_AT_A_TIME):
             some = names[start : start + PACKS_AT_A_TIME]
             with tempfile.TemporaryDirectory() as draft:
-                await write_packs(
-                    latest, {Path(draft, name): pack_names[name] for name in some}, all_replays=all_replays
-                )
+                drafts = {Path(draft, name): pack_names[name] for name in some}
+                await write_packs(latest, drafts, all_replays=all_replays)
                 pack_folder.take_files_of(Path(draft))
             listener.progress(Progress(start + len(some), len(names), "packs"))
         pack_folder.clear_the_rest()
 
 
-def _close_to_changes(edition: Edition, listener: Listener) -> None:
+def _record_as_published(edition: PublishedRound, listener: Listener) -> None:
     if edition.held.schedule.comparison:
         if stop_sharing_seed_of(edition.held.folder):
             listener.note("its seeds are now known, so later comparisons get new ones")
@@ -290,8 +274,8 @@ def _close_to_changes(edition: Edition, listener: Listener) -> None:
         store.save()
 
 
-def _editions_of(league: Path, listener: Listener) -> list[Edition]:
-    """An unfinished round is left out, since its seeds are still secret."""
+def _finished_rounds(league: Path, listener: Listener) -> list[PublishedRound]:
+    """Returns the league's finished rounds. An unfinished round is left out, since its seeds are still secret."""
     finished = rounds.earlier_rounds(league)
     if is_finished(league):
         finished.append(league)
@@ -302,5 +286,6 @@ def _editions_of(league: Path, listener: Listener) -> list[Edition]:
             f"the league in {league} is unfinished, and a site would give its seeds away; run it to its end"
         )
     return [
-        Edition(number, reopen(folder), rounds.round_in(folder)) for number, folder in enumerate(finished, 1)
+        PublishedRound(number, reopen(folder), rounds.round_in(folder))
+        for number, folder in enumerate(finished, 1)
     ]

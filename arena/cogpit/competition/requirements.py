@@ -1,4 +1,4 @@
-"""An entry's `requirements.txt`. Its wheels are only downloaded here, and are installed where there is no network."""
+"""Reads an entry's `requirements.txt` and downloads its wheels. They are installed later, with no network."""
 
 import asyncio
 import re
@@ -30,7 +30,7 @@ _SHARED = ("grpcio", "protobuf")
 
 
 def requirements_of(submission: Submission) -> list[str]:
-    """Each as Cogpit has understood it. A Mistake says which line is refused, and why."""
+    """Returns the submission's requirements, normalised. Raises a Mistake that says which line is refused and why."""
     files = [data for path, data in submission.files.items() if str(path).lower() == REQUIREMENTS]
     if not files:
         return []
@@ -54,7 +54,7 @@ def requirements_of(submission: Submission) -> list[str]:
 
 
 def _requirement_in(line: str) -> list[str]:
-    """One, or none. Cogpit itself is in the image already."""
+    """Returns the line's requirement in a list, or [] if the line is blank or names Cogpit, which is in the image."""
     if not line or re.match(r"(?i)cogpit(?![\w.-])", line):
         return []
     if re.search(r"(^|\s)-", line) or "\\" in line:
@@ -70,14 +70,14 @@ def _requirement_in(line: str) -> list[str]:
 
 
 def target_of(image: str) -> str:
-    """What decides which wheels suit that image."""
+    """Returns the image's Python version and platform tags as JSON. They decide which wheels suit it."""
     return docker.run(
         "run", "--rm", "--network=none", "--entrypoint=python", image, "-c", guarded_pip.DESCRIBE
     )
 
 
 async def download(wanted: Sequence[str], target: str, wheels: Path) -> None:
-    """With all that they need. It uses this machine's settings for pip."""
+    """Downloads the wanted packages and their dependencies into `wheels`, with this machine's settings for pip."""
     status, said = await _pip(target, wheels, "--", *wanted)
     if status is None:
         raise Unfit(f"its {REQUIREMENTS} took over the limit of {DOWNLOAD_SECONDS:g} seconds to download", [])
@@ -94,8 +94,10 @@ async def download(wanted: Sequence[str], target: str, wheels: Path) -> None:
 
 
 async def _pip(target: str, wheels: Path, *arguments: str) -> tuple[int | None, list[str]]:
-    """Gives its exit status, which is None if it ran out of time, and the lines that it printed."""
-    shared = [each for each in metadata.requires("cogpit") or () if each.startswith(_SHARED)]
+    """Runs `pip download`, and returns its exit status (None if it timed out) and the lines that it printed."""
+    shared = [
+        requirement for requirement in metadata.requires("cogpit") or () if requirement.startswith(_SHARED)
+    ]
     with tempfile.TemporaryDirectory() as folder:
         log, constraints = Path(folder, "log"), Path(folder, "constraints.txt")
         log.touch()
@@ -109,17 +111,16 @@ async def _pip(target: str, wheels: Path, *arguments: str) -> tuple[int | None, 
 
 
 async def _require_an_index(target: str, wheels: Path) -> None:
-    """An outage is no entrant's fault. It is tested with a package of our choosing, so that none can feign one."""
-    status, said = await _pip(
-        target, wheels, "-vv", "--no-deps", "--no-cache-dir", "--retries=1", "packaging"
-    )
+    """Raises OSError if pip's index is down. It asks for a fixed package, so that no entry can fake an outage."""
+    options = ("-vv", "--no-deps", "--no-cache-dir", "--retries=1")
+    status, said = await _pip(target, wheels, *options, "packaging")
     trouble = [line for line in said if "Could not fetch URL" in line and ": 404 " not in line]
     if status != 0 and trouble:
         raise OSError(f"an entry has a {REQUIREMENTS}, and pip cannot reach its index: {trouble[0][:300]}")
 
 
-def on_missing_modules(lines: Sequence[str]) -> list[str]:
-    """Advice for a bot whose log or failure has those lines."""
+def advice_on_missing_modules(lines: Sequence[str]) -> list[str]:
+    """Returns a sentence of advice for each module that those lines of a bot's log report as missing."""
     return [
         f"A bot.py has only the standard library and Cogpit's player. If {name} is a package, list it in "
         f"{REQUIREMENTS}, beside bot.py."

@@ -21,26 +21,25 @@ from cogpit.web.league_page import PAGE_FILE
 from cogpit_referee.replay.records import DATABASE
 
 _MOVING = ".moving"
-# All that a round has in its folder.
+# The files and folders that belong to one round.
 _PARTS = (MATCHES, *COPIES, STANDINGS_FILE, HEALTH_FILE, AMONG_FILE, PAGE_FILE, DATABASE)
 
 
 async def run_round(
     design: LeagueDesign, out: Path | None, options: RunOptions, *, new_round: bool
 ) -> RatedLeague | DryRun:
-    """Runs a league file: its latest round, or with `new_round` another if the latest is finished."""
+    """Runs the latest round of a league. With `new_round`, it starts another round if the latest is finished."""
     design = replace(design, replays_python_players=out is None)
     assert design.file
     if options.dry_run:
-        return await _forecast_round(
-            folder_for(design.file, Kind.LEAGUE, out, LEAGUES), design, options, new_round=new_round
-        )
+        folder = folder_for(design.file, Kind.LEAGUE, out, LEAGUES)
+        return await _forecast_round(folder, design, options, new_round=new_round)
     finish_moving(out or LEAGUES / design.file.stem)
     folder, listener = folder_for(design.file, Kind.LEAGUE, out, LEAGUES), options.listener
     require_keys_for_prompts(design.occupants(), access_for(design.occupants()))
     require_a_key(design, expects_prompts=new_round or _has_had_models(folder))
     if new_round and is_finished(folder):
-        put_away(folder)
+        archive_round(folder)
     if not (new_round or design.submissions or earlier_rounds(folder) or round_in(folder)):
         return await run_league(folder, design, options)
     with open_folder(folder, Kind.LEAGUE) as store:
@@ -64,7 +63,7 @@ async def run_round(
 async def _forecast_round(
     folder: Path, design: LeagueDesign, options: RunOptions, *, new_round: bool
 ) -> RatedLeague | DryRun:
-    """Says what the round would take. It moves no round, and builds and checks no submission."""
+    """Returns the dry run of the round. It archives no round, and builds and checks no submission."""
     with tempfile.TemporaryDirectory() as empty:
         this_round = round_in(folder)
         if new_round and is_finished(folder):
@@ -84,14 +83,14 @@ def _round_for(design: LeagueDesign, store: Store, *, new_round: bool) -> Round:
     known = store.state.round
     if known and (begun or known.drawn or (design.seed == known.seed and not new_round)):
         return known
-    history = [ranks_in(reopen(each)) for each in earlier_rounds(folder)]
+    history = [ranks_in(reopen(earlier)) for earlier in earlier_rounds(folder)]
     if begun:  # it was begun as a plain league, or its record has gone
         return Round.new(store.state.seed, history).model_copy(update={"drawn": bool(history)})
     return Round.new(None if history or new_round else design.seed, history)
 
 
 def _in_round(design: LeagueDesign, this_round: Round) -> LeagueDesign:
-    """A seed in the file that differs from the one that was played is left, for the league to refuse."""
+    """Returns the design with the round's seed and history. If the file's seed conflicts, the run refuses it later."""
     seed = this_round.seed if this_round.drawn or design.seed is None else design.seed
     return replace(design, seed=seed, history=this_round.history)
 
@@ -102,37 +101,33 @@ def round_in(folder: Path) -> Round | None:
 
 
 def earlier_rounds(league: Path) -> list[Path]:
-    """Their folders, in order."""
-    return sorted(
-        (each for each in league.glob(f"{ROUNDS}/*") if each.name.isdecimal()),
-        key=lambda each: int(each.name),
-    )
+    """Returns the folders of the league's earlier rounds, oldest first."""
+    numbered = (folder for folder in league.glob(f"{ROUNDS}/*") if folder.name.isdecimal())
+    return sorted(numbered, key=lambda folder: int(folder.name))
 
 
 def ranks_in(held: RatedLeague) -> dict[str, int]:
-    return {each.row.lasting_name: each.rank for each in held.table.standings if each.rank}
+    return {standing.row.lasting_name: standing.rank for standing in held.table.standings if standing.rank}
 
 
-def held_still(league: Path) -> contextlib.AbstractContextManager[None]:
-    """No round is moved meanwhile."""
-    return lock_folder(
-        league / ROUNDS,
-        f"the league in {league} is being published, or is beginning a round; try again after that",
-    )
+def lock_rounds(league: Path) -> contextlib.AbstractContextManager[None]:
+    """Returns a lock that keeps other processes from archiving or publishing the league's rounds while it is held."""
+    refusal = f"the league in {league} is being published, or is beginning a round; try again after that"
+    return lock_folder(league / ROUNDS, refusal)
 
 
-def put_away(league: Path) -> None:
-    """Moves the latest round to its own folder. If that is cut short, `finish_moving` goes on with it."""
-    with held_still(league):
+def archive_round(league: Path) -> None:
+    """Moves the latest round into `rounds/N`. If the move is interrupted, `finish_moving` completes it."""
+    with lock_rounds(league):
         with Store.claim(league):
-            pass  # which brings the database into one file, and makes sure that no run is playing
+            pass  # claiming merges the database into one file, and makes sure that no run is playing
         (league / ROUNDS / _MOVING).mkdir(exist_ok=True)
         _move(league)
 
 
 def finish_moving(league: Path) -> None:
     if (league / ROUNDS / _MOVING).is_dir():
-        with held_still(league):
+        with lock_rounds(league):
             _move(league)
 
 

@@ -17,34 +17,33 @@ MOST_LEADERS_NAMED = 3
 STANDINGS_JSON = "standings.json"
 
 
-class Edition(NamedTuple):
-    """One round, as it is published."""
+class PublishedRound(NamedTuple):
+    """One finished round of a league, with the standings and the record that are published for it."""
 
     number: int
     held: RatedLeague
-    # None for a league that has never had submissions or a new round.
+    # The round's seed and admissions. It is None if the league has never had submissions or a second round.
     record: Round | None
 
     @property
     def entrants(self) -> list[Standing]:
-        return [each for each in self.held.table.standings if not each.row.reference]
+        return [standing for standing in self.held.table.standings if not standing.row.reference]
 
 
 class PublishedSite:
-    """All the pages of the published rounds."""
+    """The static site of a league: a page for each published round, each entrant and each chosen replay."""
 
-    def __init__(self, editions: Sequence[Edition], *, all_replays: bool) -> None:
+    def __init__(self, editions: Sequence[PublishedRound], *, all_replays: bool) -> None:
         self._editions = editions
         self._all_replays = all_replays
-        self._names = list(
-            dict.fromkeys(each.row.name for edition in editions[::-1] for each in edition.entrants)
-        )
+        names = (standing.row.name for edition in editions[::-1] for standing in edition.entrants)
+        self._names = list(dict.fromkeys(names))
         # A link's `match` is looked up here. Besides the matches, it has a key for each other page.
-        self._pages = {_round_key(each): f"round-{each.number}.html" for each in editions}
+        self._pages = {_round_key(edition): f"round-{edition.number}.html" for edition in editions}
         self._pages |= {_entrant_key(name): f"entrant-{file_name(name)}.html" for name in self._names}
 
     def files(self) -> Iterator[tuple[str, str]]:
-        """Each one's path and text. The front page is the last, so that it never links to what is not there."""
+        """Yields each file's path and text. The front page comes last, so that it never links to a missing page."""
         for edition in self._editions:
             for match, path in self._replays_of(edition).items():
                 yield path, replay_page(without_faults(read_replay(match_folder(edition.held.folder, match))))
@@ -55,49 +54,52 @@ class PublishedSite:
         yield STANDINGS_JSON, json.dumps(as_json(self._editions[-1].held.table, public=True))
         yield FRONT, self._round_page(self._editions[-1])
 
-    def _replays_of(self, edition: Edition) -> dict[str, str]:
-        """By match, the path of its page."""
+    def _replays_of(self, edition: PublishedRound) -> dict[str, str]:
+        """Returns, by match id, the path of each replay page that is published for that round."""
         chosen = (
             seat
-            for each in edition.entrants
-            for seat in (each.all_scores if self._all_replays else showcase(each).values())
+            for standing in edition.entrants
+            for seat in (standing.all_scores if self._all_replays else showcase(standing).values())
         )
         return {seat.match: _replay_path(edition, seat.match) for seat in chosen}
 
     def _rounds(self) -> Grid:
         rows = [
-            [Link(f"Round {each.number}", _round_key(each)), each.held.table.date, _leader(each.held.table)]
-            for each in reversed(self._editions)
+            [
+                Link(f"Round {edition.number}", _round_key(edition)),
+                edition.held.table.date,
+                _leader(edition.held.table),
+            ]
+            for edition in reversed(self._editions)
         ]
         return Grid(["round", "played", "best entrant"], rows)
 
-    def _round_page(self, edition: Edition) -> str:
+    def _round_page(self, edition: PublishedRound) -> str:
+        is_comparison = edition.held.schedule.comparison
         return league_page(
             edition.held.table,
             pages=self._pages | self._replays_of(edition),
-            row_links={each.row.name: _entrant_key(each.row.name) for each in edition.entrants},
-            more={}
-            if edition.held.schedule.comparison
-            else {"Rounds": [self._rounds(), *_on_the_seed(edition)]},
+            row_links={standing.row.name: _entrant_key(standing.row.name) for standing in edition.entrants},
+            more={} if is_comparison else {"Rounds": [self._rounds(), *_seed_section(edition)]},
         )
 
     def _entrant_page(self, name: str) -> str:
         played = [
-            (edition, each)
+            (edition, standing)
             for edition in self._editions[::-1]
-            for each in edition.entrants
-            if each.row.name == name
+            for standing in edition.entrants
+            if standing.row.name == name
         ]
         history = [
-            [Link(f"Round {edition.number}", _round_key(edition)), *_result(edition, each)]
-            for edition, each in played
+            [Link(f"Round {edition.number}", _round_key(edition)), *_result_cells(edition, standing)]
+            for edition, standing in played
         ]
         headings = ["round", "rank", "mean", "95% interval", ""]
         sections: dict[str, Report] = {"Its rounds": [Grid(headings, history, headings[1:4])]}
         pages = dict(self._pages)
         for edition, standing in played:
             if standing.scores:
-                sections[f"Round {edition.number}"] = _in_round(edition, standing)
+                sections[f"Round {edition.number}"] = _round_section(edition, standing)
                 pages |= {path: path for path in self._replays_of(edition).values()}
         table = self._editions[-1].held.table
         data = {
@@ -109,7 +111,7 @@ class PublishedSite:
         return page("entrant", table.schedule.game, data)
 
 
-def _round_key(edition: Edition) -> str:
+def _round_key(edition: PublishedRound) -> str:
     return f"round {edition.number}"
 
 
@@ -117,16 +119,16 @@ def _entrant_key(name: str) -> str:
     return f"entrant {name}"
 
 
-def _replay_path(edition: Edition, match: str) -> str:
+def _replay_path(edition: PublishedRound, match: str) -> str:
     return f"replays/{edition.number}-{match}.html"
 
 
 def _leader(table: Table) -> str:
-    names = [each.row.name for each in table.leaders]
+    names = [leader.row.name for leader in table.leaders]
     return ", ".join(names) if len(names) <= MOST_LEADERS_NAMED else f"{len(names)} share the lead"
 
 
-def _on_the_seed(edition: Edition) -> Report:
+def _seed_section(edition: PublishedRound) -> Report:
     if not (record := edition.record):
         return []
     return [
@@ -137,19 +139,14 @@ def _on_the_seed(edition: Edition) -> Report:
     ]
 
 
-def _result(edition: Edition, standing: Standing) -> list[str]:
+def _result_cells(edition: PublishedRound, standing: Standing) -> list[str]:
     if not (estimate := standing.estimate):
         return ["", "", "", f"unranked: it {standing.why_unranked(public=True)}"]
-    ranked = [each for each in edition.held.table.standings if each.rank]
-    return [
-        f"{standing.rank} of {len(ranked)}",
-        figure(estimate.mean),
-        interval(*estimate[1:]),
-        "",
-    ]
+    ranked = [other for other in edition.held.table.standings if other.rank]
+    return [f"{standing.rank} of {len(ranked)}", figure(estimate.mean), interval(*estimate[1:]), ""]
 
 
-def _in_round(edition: Edition, standing: Standing) -> Report:
+def _round_section(edition: PublishedRound, standing: Standing) -> Report:
     matches = [
         [
             which,
@@ -165,7 +162,7 @@ def _in_round(edition: Edition, standing: Standing) -> Report:
 
 
 def own_figures(table: Table, standing: Standing) -> Report:
-    """Its line of the standings, and of the health report."""
+    """Returns one player's row of the standings and its row of the health report."""
     grid, health = standings_grid(table), health_section(table._replace(standings=[standing]))
     assert health
     return [

@@ -21,13 +21,13 @@ from cogpit.listener import Listener
 from cogpit_referee.mistakes import Mistake
 
 MOST_MEBIBYTES, MOST_FILES = 50, 1000
-# A zip may list so many files in all, with those that are left out, and so many Python environments.
+# The most files that a zip may list, ignored ones included, and the most Python environments that are skipped in it.
 MOST_LISTED, MOST_ENVIRONMENTS = 50_000, 10
 LONGEST_PATH = 500
-# Every kind of space, which a name has as a plain one.
+# A table for `str.translate` that turns every kind of Unicode space into a plain one.
 SPACES = dict.fromkeys([0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000], " ")
 DOCKERFILE, BOT, JS_BOT, ORDERS = "Dockerfile", "bot.py", "bot.js", "orders.txt"
-# The first of these that it has says what it is. A Dockerfile often comes with a bot.py.
+# The first of these files that a submission has decides its kind. A Dockerfile often comes with a bot.py.
 MAIN_FILES = (DOCKERFILE, BOT, JS_BOT, ORDERS)
 _CLUTTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", "__pycache__", ".git", ".venv", "venv"}
 _SIGN_OF_AN_ENVIRONMENT = "pyvenv.cfg"
@@ -59,13 +59,13 @@ class Unfit(Mistake):
 
 
 class Submission(NamedTuple):
-    # One of MAIN_FILES, which is among its files under just that name.
+    # One of MAIN_FILES. It is among the files under exactly that name.
     main: str
     files: Files
 
 
 def places_in(folder: Path, listener: Listener) -> dict[str, list[Path]]:
-    """By entrant, its folder or zip file. Names that differ only in letter case are one entrant's."""
+    """Returns the folders and zip files of submissions, by entrant. Names that differ only in case are one entrant."""
     try:
         found = sorted(
             path for path in folder.iterdir() if not (path.name.startswith(".") or _is_clutter(path.name))
@@ -101,7 +101,7 @@ def _is_clutter(name: str) -> bool:
 
 
 def read_submission(place: Path) -> Submission:
-    """A Mistake says what is wrong with it. It names no path outside the submission, so it can be published."""
+    """Reads a submission's folder or zip. A Mistake about it names no path outside it, and so is safe to publish."""
     if place.is_symlink():
         raise Mistake("it is a link")
     if not _may_be_an_entry(place):
@@ -126,17 +126,17 @@ def _in_folder(folder: Path) -> Iterator[Member]:
             path = Path(entry.path)
             if _is_clutter(entry.name):
                 continue
-            inside = _checked(PurePosixPath(path.relative_to(folder)))
+            inside = _checked_path(PurePosixPath(path.relative_to(folder)))
             if entry.is_file(follow_symlinks=False):
                 yield inside, partial(io.FileIO, path)
             elif not entry.is_dir(follow_symlinks=False):
-                raise _link(inside)
+                raise _not_a_plain_file(inside)
             elif not os.path.lexists(path / _SIGN_OF_AN_ENVIRONMENT):
                 waiting.append(path)
 
 
-def _checked(path: PurePosixPath) -> PurePosixPath:
-    """With its accents composed, as they are in a program's text. A Mac writes them apart."""
+def _checked_path(path: PurePosixPath) -> PurePosixPath:
+    """Refuses a path that is too long or not UTF-8, and returns it in NFC form, since a Mac stores accents apart."""
     if len(str(path)) > LONGEST_PATH:
         raise Mistake(f"it has a path of over {LONGEST_PATH} characters")
     if re.search("[\0\ud800-\udfff]", str(path)):
@@ -144,18 +144,18 @@ def _checked(path: PurePosixPath) -> PurePosixPath:
     return PurePosixPath(unicodedata.normalize("NFC", str(path)))
 
 
-def _link(path: object) -> Mistake:
+def _not_a_plain_file(path: object) -> Mistake:
     return Mistake(f"{path} is a link or a special file; send the file itself")
 
 
 def _unzipped(place: Path | io.BytesIO) -> Files:
     if isinstance(place, Path):
         if not place.is_file():
-            raise _link(place.name)
+            raise _not_a_plain_file(place.name)
         if place.stat().st_size > MOST_MEBIBYTES << 20:
             raise _too_large()
         place = io.BytesIO(place.read_bytes())
-    # Its whole list of files is read into memory before any limit could be applied.
+    # ZipFile reads the whole list of files into memory, so they are counted before it is opened.
     if place.getvalue().count(_LISTED_FILE) > MOST_LISTED:
         raise _too_large()
     try:
@@ -175,13 +175,13 @@ def _in_zip(archive: zipfile.ZipFile) -> Iterator[Member]:
     for info in archive.infolist():
         if info.filename.replace("\\", "/").startswith(environments):
             continue
-        path = PureWindowsPath(_checked(PurePosixPath(info.filename)))
+        path = PureWindowsPath(_checked_path(PurePosixPath(info.filename)))
         if path.anchor or ".." in path.parts:
             raise Mistake(f"the path {info.filename[:80]!r} in its zip file leads outside it")
         if any(map(_is_clutter, path.parts)) or info.filename.endswith(("/", "\\")) or not path.parts:
             continue
         if stat.S_ISLNK(info.external_attr >> 16):
-            raise _link(info.filename[:80])
+            raise _not_a_plain_file(info.filename[:80])
         # Python unpacks any other kind with no limit on memory.
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise Mistake(
@@ -195,7 +195,7 @@ def _too_large() -> Mistake:
 
 
 def _read(members: Iterator[Member]) -> Files:
-    """It stops at the limit, whatever size a file claims to have."""
+    """Reads the files into memory, and raises a Mistake at the size limit, whatever sizes they claim to have."""
     files, room = Files(), MOST_MEBIBYTES << 20
     for count, (path, opened) in enumerate(members, 1):
         with opened() as file:
@@ -214,7 +214,7 @@ def _mains_among(files: Files) -> list[PurePosixPath]:
 
 
 def _with_its_main_file(files: Files) -> Submission:
-    """Its folder is the topmost that has such a file. All outside that folder is left out."""
+    """Returns the submission whose root is the topmost folder with a main file. Files outside it are left out."""
     wanted = {name.lower(): name for name in MAIN_FILES}
     mains = _mains_among(files)
     if not mains:
@@ -226,9 +226,8 @@ def _with_its_main_file(files: Files) -> Submission:
 
     main, *others = sorted(mains, key=lambda path: (precedence(path), path))
     for other in others:
-        if precedence(other) == precedence(main) or (
-            len(other.parts) == len(main.parts) and other.parent != main.parent
-        ):
+        is_in_another_folder = len(other.parts) == len(main.parts) and other.parent != main.parent
+        if precedence(other) == precedence(main) or is_in_another_folder:
             raise Mistake(f"it has both {main} and {other}; send one")
     name = wanted[main.name.lower()]
     inside = {
@@ -241,7 +240,7 @@ def _with_its_main_file(files: Files) -> Submission:
 
 
 def write_out(files: Files, folder: Path) -> None:
-    """Readable by all, since a seat does not run as the owner, and executable, since a zip may have lost that."""
+    """Writes the files with mode 755, since a seat runs as another user and a zip may have lost the executable bit."""
     try:
         for path, content in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -252,5 +251,5 @@ def write_out(files: Files, folder: Path) -> None:
         if error.errno != errno.ENAMETOOLONG:
             raise
         raise Mistake("it has a file whose name is too long") from None
-    for each in (folder, *folder.rglob("*")):
-        each.chmod(0o755)
+    for written in (folder, *folder.rglob("*")):
+        written.chmod(0o755)

@@ -46,7 +46,7 @@ def _places(value: float) -> int:
 
 
 class Standings(NamedTuple):
-    # In the form of a league's `--json`.
+    # The standings as JSON, in the form of a league's `--json`.
     as_json: str
     report: Report
     # By name, each entrant's rank.
@@ -54,7 +54,7 @@ class Standings(NamedTuple):
 
 
 class Board:
-    """It is worked out when a result changes, on a thread, so that a request only fetches it."""
+    """The public leaderboard. It is recomputed on a thread when a result changes, so a request only reads it."""
 
     def __init__(self, competition: Competition) -> None:
         self._competition = competition
@@ -83,7 +83,7 @@ class Board:
         ]
 
     def news(self) -> dict[str, Any]:
-        """The parts of the page that change."""
+        """Returns the parts of the board's page that change: the notice of the phase, and the standings."""
         return {"notice": notice_of(self._competition), "standings": report_data(self.standings.report)}
 
     def page(self) -> str:
@@ -100,7 +100,7 @@ class Board:
 
 
 def _standings_of(lines: Sequence[Line], roles: Sequence[str]) -> Standings:
-    """Means that are shown alike share a rank."""
+    """Ranks the board's players, and returns the standings. Means that are equal after rounding share a rank."""
     means = {line.name: rounded(fmean(line.result.by_seed)) for line in lines}
     lines = sorted(lines, key=lambda line: (-means[line.name], line.name))
     entrants = [line for line in lines if not line.is_baseline]
@@ -110,19 +110,11 @@ def _standings_of(lines: Sequence[Line], roles: Sequence[str]) -> Standings:
     records, rows = [], []
     for above, line in zip([None, *lines], lines, strict=False):
         name, result = line.name, line.result
-        mean, low, high = (None if each is None else rounded(each) for each in estimate(result.by_seed))
+        mean, low, high = (None if value is None else rounded(value) for value in estimate(result.by_seed))
         fell_back = round(result.fallback_share, 2)
         is_level = above is not None and not is_clearly_ahead(above.result.by_seed, result.by_seed)
-        records.append(
-            {
-                "name": name,
-                "mean": mean,
-                "low": low,
-                "high": high,
-                "matches": result.matches,
-                "fallback_share": fell_back,
-            }
-        )
+        figures = {"mean": mean, "low": low, "high": high}
+        records.append({"name": name, **figures, "matches": result.matches, "fallback_share": fell_back})
         rows.append(
             [
                 f"{ranks.get(name, '-')}{'~' if is_level else ''}",
@@ -151,28 +143,22 @@ def _standings_of(lines: Sequence[Line], roles: Sequence[str]) -> Standings:
 
 def _caveats(lines: Sequence[Line]) -> list[str]:
     served = sorted({name for line in lines for name in line.result.served})
-    return [
-        *(
-            [f"The entrants were answered by different models: {', '.join(served)}."]
-            if len(served) > 1
-            else []
-        ),
-        *on_rough_intervals(len(lines[0].result.by_seed) if lines else 0),
-    ]
+    on_models = f"The entrants were answered by different models: {', '.join(served)}."
+    seeds = len(lines[0].result.by_seed) if lines else 0
+    return [*([on_models] if len(served) > 1 else []), *on_rough_intervals(seeds)]
 
 
 def notice_of(competition: Competition) -> dict[str, Any]:
     deadline, words = competition.design.serving.deadline, _PHASES[competition.phase]
-    if competition.phase is Phase.CLOSED and not any(
-        each.is_waiting or each.result for each in competition.all_uploads()
-    ):
+    good_uploads = (upload for upload in competition.all_uploads() if upload.is_waiting or upload.result)
+    if competition.phase is Phase.CLOSED and not any(good_uploads):
         words = "Uploads are closed. Nobody has a good one, so there is no final."
     return {"phase": competition.phase, "deadline": deadline and deadline.isoformat(), "text": words}
 
 
 def how_the_board_works(competition: Competition) -> list[str]:
     design = competition.design
-    partners = ", ".join(each.name for each in design.partners if each)
+    partners = ", ".join(partner.name for partner in design.partners if partner)
     roles = f"only as {' and '.join(design.roles)}" if design.roles else "in every role"
     score = "the mean of all the seats' scores" if design.rank_by == "team" else "its own score"
     return [

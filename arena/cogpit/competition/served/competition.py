@@ -36,28 +36,28 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import NAME_CAP
 
 MOST_ENTRANTS = 5000
-# In the competition's folder. The house is the league of the baselines and of the file's own entrants.
+# Folders in the competition's folder. HOUSE holds the league of the baselines and of the league file's own entrants.
 ENTRANTS, INCOMING, HOUSE, FINAL, SITE, PACKS = "entrants", "incoming", "house", "final", "site", "packs"
-# In an upload's folder.
+# What an upload's folder holds.
 ENTRY, PRACTICE, BOARD = "entry.zip", "practice", "board"
 
 
 class Competition:
-    """Every change is on the disk before anyone is told of it."""
+    """A served competition's entrants, uploads and phase. Each change is saved before anyone is told of it."""
 
     def __init__(self, folder: Path, design: LeagueDesign, record: CompetitionRecord) -> None:
         self.folder = folder
         self.design = design
         self.record = record
-        # By its entrant's name, oldest first.
-        self.uploads = {each.name: self._stored_uploads(each) for each in record.entrants}
+        # By entrant's name, its uploads, oldest first.
+        self.uploads = {entrant.name: self._stored_uploads(entrant) for entrant in record.entrants}
         self.model = terms.model_on_offer(design)
-        self.takes_programs = any(each.image for each in self.all_uploads()) or terms.has_docker()
+        self.takes_programs = any(upload.image for upload in self.all_uploads()) or terms.has_docker()
 
     @classmethod
     @contextlib.contextmanager
     def claim(cls, folder: Path, design: LeagueDesign) -> Iterator[Self]:
-        """The one in that folder, or a new one."""
+        """Locks the folder and yields the competition that is stored there, or a new one if there is none."""
         require_kind(folder, Kind.COMPETITION)
         with lock_folder(folder, f"the competition in {folder} is being served already", mode=0o700):
             path = folder / COMPETITION_FILE
@@ -65,16 +65,16 @@ class Competition:
                 raise Mistake(f"{folder} has uploads, and no {COMPETITION_FILE}; put back a copy of that")
             record = read_record(CompetitionRecord, path) if path.exists() else _new_record(design)
             competition = cls(folder, design, record)
-            competition._take_the_terms()
+            competition._apply_terms()
             shutil.rmtree(folder / INCOMING, ignore_errors=True)
             (folder / INCOMING).mkdir(0o700)
             yield competition
 
     def _stored_uploads(self, entrant: Entrant) -> list[Upload]:
         paths = (self.folder / ENTRANTS / folder_name(entrant.name)).glob(f"*/{UPLOAD_FILE}")
-        return sorted((read_record(Upload, path) for path in paths), key=lambda each: each.number)
+        return sorted((read_record(Upload, path) for path in paths), key=lambda upload: upload.number)
 
-    def _take_the_terms(self) -> None:
+    def _apply_terms(self) -> None:
         record, design = self.record, self.design
         if not (self.model or self.takes_programs):
             raise Mistake(
@@ -89,7 +89,7 @@ class Competition:
         if record.phase is Phase.FINAL and not self._is_past_the_deadline():
             self._reopen()
         if changed := terms.changed_term(record, design):
-            if any(each.main for each in self.all_uploads()):
+            if any(upload.main for upload in self.all_uploads()):
                 raise Mistake(
                     f"cannot go on with the competition in {self.folder}: {changed}. "
                     "Undo that, or give a new --out"
@@ -103,7 +103,7 @@ class Competition:
         self.save()
 
     def _reopen(self) -> None:
-        """After a deadline that was a mistake. Nothing of the final has been shown, so its seed stands."""
+        """Reopens uploads after the deadline was moved later. The final was never shown, so it keeps its seed."""
         for part in (FINAL, SITE, PACKS):
             shutil.rmtree(self.folder / part, ignore_errors=True)
         for entrant, upload in self.contenders():
@@ -129,17 +129,14 @@ class Competition:
 
     @property
     def phase(self) -> Phase:
-        return (
-            Phase.CLOSED
-            if self.record.phase is Phase.OPEN and self._is_past_the_deadline()
-            else self.record.phase
-        )
+        is_closed = self.record.phase is Phase.OPEN and self._is_past_the_deadline()
+        return Phase.CLOSED if is_closed else self.record.phase
 
     # Entrants.
 
     def invite(self, typed_names: Iterable[str], *, all_new: bool = False) -> list[str]:
-        """Gives why any name was left out. One who was invited before is passed over, unless `all_new`."""
-        known, problems = {each.name.casefold() for each in self.record.entrants}, []
+        """Invites each name, and returns why any was refused. A known name is skipped, or refused if `all_new`."""
+        known, problems = {entrant.name.casefold() for entrant in self.record.entrants}, []
         taken = set(known) if all_new else set()
         for typed in typed_names:
             name = " ".join(unicodedata.normalize("NFC", typed).split())
@@ -177,23 +174,23 @@ class Competition:
     def save_upload(self, entrant: Entrant, upload: Upload) -> None:
         write_record(upload, self.folder_of(entrant, upload) / UPLOAD_FILE)
 
-    def counting(self, entrant: Entrant) -> Upload | None:
-        """The latest that has a result on the board."""
-        return next((each for each in reversed(self.uploads[entrant.name]) if each.result), None)
+    def current_upload(self, entrant: Entrant) -> Upload | None:
+        """Returns the entrant's upload that counts: its latest that has a result on the board, or None."""
+        return next((upload for upload in reversed(self.uploads[entrant.name]) if upload.result), None)
 
     def contenders(self) -> Iterator[tuple[Entrant, Upload]]:
-        """Those on the board, each with the upload that counts."""
+        """Yields each entrant who is on the board and has not been withdrawn, with its upload that counts."""
         for entrant in self.record.entrants:
-            if not entrant.is_withdrawn and (upload := self.counting(entrant)):
+            if not entrant.is_withdrawn and (upload := self.current_upload(entrant)):
                 yield entrant, upload
 
     def next_to_judge(self, entrant: Entrant) -> Upload | None:
-        """The newest comes first. An older one is needed only if that is rejected."""
+        """Returns the entrant's newest waiting upload, or None. An older one is judged only if that is rejected."""
         if entrant.is_withdrawn or self.record.phase is not Phase.OPEN:
             return None
-        return next((each for each in reversed(self.uploads[entrant.name]) if each.is_waiting), None)
+        return next((upload for upload in reversed(self.uploads[entrant.name]) if upload.is_waiting), None)
 
-    def mark_as_ranked(self, entrant: Entrant, upload: Upload) -> None:
+    def set_ranked(self, entrant: Entrant, upload: Upload) -> None:
         for earlier in self.uploads[entrant.name]:
             if earlier.is_waiting and earlier.number < upload.number:
                 earlier.state = UploadState.SUPERSEDED
@@ -206,11 +203,11 @@ class Competition:
         self.save_upload(entrant, upload)
 
     def dollars_left(self, entrant: Entrant) -> float | None:
-        """Before the final. None if there is nothing to spend them on."""
+        """Returns how much the entrant may still spend on models before the final, or None if no model is offered."""
         dollars = self.design.serving.dollars_per_entrant
         if dollars is None or self.model is None:
             return None
-        return max(0, dollars - sum(each.dollars for each in self.uploads[entrant.name]))
+        return max(0, dollars - sum(upload.dollars for upload in self.uploads[entrant.name]))
 
 
 def _new_record(design: LeagueDesign) -> CompetitionRecord:

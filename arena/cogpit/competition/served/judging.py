@@ -1,4 +1,4 @@
-"""Checks an upload and plays its matches. Each stage is a league of its own, so no container passes between them."""
+"""Checks uploads, records what their matches cost and scored, and deletes the files and images of old uploads."""
 
 import asyncio
 import contextlib
@@ -21,7 +21,7 @@ from cogpit.store import MATCHES, BoardResult, Entrant, Refusal, Round, Store
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import Occupant
 
-# Besides the one that counts, so many of an entrant's latest uploads keep their practice matches.
+# How many of an entrant's latest uploads keep their practice matches, besides the one that counts.
 RECENT = 3
 
 
@@ -37,12 +37,12 @@ class Judge:
         await image_of(starter, self._stock, ())
 
     async def admit(self, name: str, entry: Path, image: str) -> Occupant | Refusal:
-        """A program whose `image` has passed the check is not checked again."""
+        """Builds and checks an entry, and returns its player or a refusal. An `image` that passed is not rechecked."""
         this_round = Round.new(None, []).model_copy(update={"passed": [image] if image else []})
         return await Admission(self._design, this_round, NOBODY, 1, self._stock).consider(name, [entry])
 
     def alone(self, player: Occupant) -> LeagueDesign:
-        """The league of that player among the panel."""
+        """Returns the design of a league in which that player is the only entrant, and plays with the panel."""
         design = replace(self._design, references=[], mixed=False, submitted=frozenset([player.name]))
         return with_entrants(design, [player])
 
@@ -61,11 +61,11 @@ def result_of(standing: Standing) -> BoardResult:
     )
 
 
-async def book_dollars(competition: Competition, entrant: Entrant) -> None:
-    """Takes them over from its leagues, before any of those is removed."""
-    for upload in [
-        each for each in competition.uploads[entrant.name] if competition.model and not each.is_cleared
-    ]:
+async def record_spending(competition: Competition, entrant: Entrant) -> None:
+    """Saves on each of the entrant's uploads what its leagues spent. Call it before those leagues are deleted."""
+    if not competition.model:
+        return
+    for upload in [upload for upload in competition.uploads[entrant.name] if not upload.is_cleared]:
         dollars = await asyncio.to_thread(_spent_by, competition.folder_of(entrant, upload))
         if dollars > upload.dollars:
             upload.dollars = dollars
@@ -78,12 +78,16 @@ def _spent_by(upload: Path) -> float:
     return 0
 
 
-async def tidy(competition: Competition, entrant: Entrant, kept_tags: Collection[str]) -> None:
-    """While none of its uploads is being judged. An old upload that still waits keeps its entry and its dollars."""
-    uploads = [each for each in competition.uploads[entrant.name] if not each.is_cleared]
+async def clear_old_uploads(competition: Competition, entrant: Entrant, kept_tags: Collection[str]) -> None:
+    """Deletes the matches, files and images that the entrant's old uploads no longer need.
+
+    Call it only while none of the entrant's uploads is being judged. An old upload that still waits for a verdict keeps
+    its entry and the record of its spending.
+    """
+    uploads = [stored for stored in competition.uploads[entrant.name] if not stored.is_cleared]
     for upload in uploads:
         folder, is_recent = competition.folder_of(entrant, upload), upload in uploads[-RECENT:]
-        if upload is competition.counting(entrant) or (upload.is_waiting and is_recent):
+        if upload is competition.current_upload(entrant) or (upload.is_waiting and is_recent):
             continue
         if upload.is_waiting:
             upload.has_practised, parts = False, [folder / PRACTICE / MATCHES, folder / BOARD / MATCHES]
@@ -95,17 +99,17 @@ async def tidy(competition: Competition, entrant: Entrant, kept_tags: Collection
         competition.save_upload(entrant, upload)
         for part in parts:
             await asyncio.to_thread(shutil.rmtree, part, ignore_errors=True)
-    built = {each.tag for each in uploads if each.main != ORDERS}
+    built = {stored.tag for stored in uploads if stored.main != ORDERS}
     if competition.takes_programs and (unused := built - _tags_in_use(competition) - set(kept_tags)):
         with contextlib.suppress(Mistake, docker.EngineError):
             await asyncio.to_thread(remove_images, unused)
 
 
 def _tags_in_use(competition: Competition) -> set[str]:
-    """Two entrants with the same files have the same image."""
+    """Returns the image tags that any entrant still needs. Two entrants with the same files share an image."""
     in_use = (
         upload
         for entrant in competition.record.entrants
-        for upload in (competition.counting(entrant), competition.next_to_judge(entrant))
+        for upload in (competition.current_upload(entrant), competition.next_to_judge(entrant))
     )
     return {upload.tag for upload in in_use if upload}

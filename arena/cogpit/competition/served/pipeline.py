@@ -1,4 +1,7 @@
-"""Sees each upload through its check, its practice and the board, in turns that are fair."""
+"""Takes each upload through its check, its practice matches and the board's matches, in a fair order.
+
+The practice and the board are separate leagues, so that no container carries anything from one to the other.
+"""
 
 import asyncio
 import contextlib
@@ -11,7 +14,7 @@ from cogpit.competition.images import tag_of
 from cogpit.competition.publishing import failures_of
 from cogpit.competition.served.board import Board
 from cogpit.competition.served.competition import BOARD, ENTRY, HOUSE, PRACTICE, Competition
-from cogpit.competition.served.judging import Judge, book_dollars, result_of, spent_in, tidy
+from cogpit.competition.served.judging import Judge, clear_old_uploads, record_spending, result_of, spent_in
 from cogpit.competition.served.terms import PRACTICE_SEEDS, starter_for
 from cogpit.competition.served.turns import Troubles, Turns
 from cogpit.competition.submissions import ORDERS
@@ -34,17 +37,17 @@ from cogpit_referee.seats.seat import Occupant
 
 # Prompts mostly wait for their model, whose queue they share.
 PROMPTS_AT_ONCE = 4
-# The board is not begun if the practice suggests that the dollars left pay for less than this part of it.
+# An upload is rejected if its practice suggests that the dollars left cover less than this share of the board.
 LEAST_AFFORDABLE = 0.8
 _NO_DOLLARS = "your dollars for models do not cover its matches"
 
 
 class _Rejected(Exception):
-    """The message is for its entrant."""
+    """An upload is rejected. The message is shown to its entrant."""
 
 
-class _Follower(Prefixed):
-    """Keeps the progress of one stage, for its entrant's page."""
+class _StageProgress(Prefixed):
+    """A listener that writes the progress of one stage into `doing`, from which the entrant's page shows it."""
 
     def __init__(self, name: str, listener: Listener, stage: str, doing: dict[str, str]) -> None:
         super().__init__(name, listener)
@@ -57,7 +60,7 @@ class _Follower(Prefixed):
 
 
 class Pipeline:
-    """Each entrant has one task at most, which works in steps. A step can be cut short, and is then taken up again."""
+    """Judges uploads, with one task for each entrant. A task works in steps, which can be cancelled and resumed."""
 
     def __init__(
         self,
@@ -79,22 +82,22 @@ class Pipeline:
         self._starter = starter_for(competition.design)
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._steps: dict[str, asyncio.Task[None]] = {}
-        self._chores: list[asyncio.Task[None]] = []
+        self._background: list[asyncio.Task[None]] = []
         self._checks, self._programs = Turns(max(2, cores())), Turns(max(2, workers or cores()))
         self._prompts = Turns(PROMPTS_AT_ONCE)
-        if has_hurried_asks(competition.design.sample_game()):  # one entry's work could cost another a move
+        if has_hurried_asks(competition.design.sample_game()):  # a busy core could make an entry late
             self._checks = self._programs = self._prompts = Turns(1)
 
     def start(self) -> None:
-        self._chores = [asyncio.create_task(self._play_the_house())]
+        self._background = [asyncio.create_task(self._play_baselines())]
         if self._competition.takes_programs:
-            self._chores.append(asyncio.create_task(self._prepare_images()))
+            self._background.append(asyncio.create_task(self._prepare_images()))
         for entrant in self._competition.record.entrants:
             if self._competition.next_to_judge(entrant):
                 self.wake(entrant)
 
     async def aclose(self) -> None:
-        tasks = [*self._chores, *self._tasks.values(), *self._steps.values()]
+        tasks = [*self._background, *self._tasks.values(), *self._steps.values()]
         for task in tasks:
             if not task.cancelling():
                 task.cancel()
@@ -102,18 +105,18 @@ class Pipeline:
         await self._worker_loop.run(self._engine.aclose())
 
     def wake(self, entrant: Entrant) -> None:
-        """After a change to what it has waiting."""
+        """Starts or restarts the judging of an entrant's uploads. Call it when its waiting uploads have changed."""
         name = entrant.name
         if name not in self._tasks or self._tasks[name].done():
-            self._tasks[name] = asyncio.create_task(self._see_to(entrant))
+            self._tasks[name] = asyncio.create_task(self._judge_uploads(entrant))
         elif (step := self._steps.get(name)) and not step.cancelling():
             step.cancel()
 
-    async def _see_to(self, entrant: Entrant) -> None:
+    async def _judge_uploads(self, entrant: Entrant) -> None:
         competition, name = self._competition, entrant.name
         while True:
-            with contextlib.suppress(OSError):  # a step meets a full disk too, and says so
-                await self._put_in_order(entrant)
+            with contextlib.suppress(OSError):  # if the disk is full, the next step reports that
+                await self._update_records(entrant)
             if not (upload := competition.next_to_judge(entrant)):
                 return
             self._steps[name] = step = asyncio.create_task(self._try_a_step(entrant, upload))
@@ -123,24 +126,21 @@ class Pipeline:
             if upload.state is UploadState.CHECKING:
                 upload.state = UploadState.QUEUED
 
-    async def _put_in_order(self, entrant: Entrant) -> None:
-        """Between steps. An upload is called ranked only once the board shows it."""
+    async def _update_records(self, entrant: Entrant) -> None:
+        """Updates spending and the board between steps, then sets a finished upload to ranked and clears old ones."""
         competition = self._competition
-        await book_dollars(competition, entrant)
+        await record_spending(competition, entrant)
         await self._board.refresh()
-        if (upload := competition.counting(entrant)) and upload.is_waiting:
-            competition.mark_as_ranked(entrant, upload)
+        if (upload := competition.current_upload(entrant)) and upload.is_waiting:
+            competition.set_ranked(entrant, upload)
             log("upload_ranked", player=entrant.name, upload=upload.number)
-        await tidy(competition, entrant, [tag_of(self._starter)])
+        await clear_old_uploads(competition, entrant, [tag_of(self._starter)])
 
     async def _try_a_step(self, entrant: Entrant, upload: Upload) -> None:
-        async with self.troubles.waited_out(entrant.name, f"upload {upload.number} of {entrant.name}"):
+        async with self.troubles.backing_off(entrant.name, f"upload {upload.number} of {entrant.name}"):
             try:
-                await (
-                    self._play(entrant, upload)
-                    if upload.state is UploadState.PLAYING
-                    else self._check(entrant, upload)
-                )
+                step = self._play if upload.state is UploadState.PLAYING else self._check
+                await step(entrant, upload)
             except TurnIsOver:
                 pass
             except OutOfBudget:
@@ -181,10 +181,9 @@ class Pipeline:
             if not upload.has_practised:
                 await self._practise(entrant, upload, design, is_over)
             on_the_board = replace(design, seed=self._competition.record.board_seed)
-            (standing,) = (
-                await self._play_stage(entrant, upload, BOARD, on_the_board, is_over)
-            ).table.standings
-        # Nothing that the entry has said there may reach its entrant, who could have it tell what it saw.
+            held = await self._play_stage(entrant, upload, BOARD, on_the_board, is_over)
+            (standing,) = held.table.standings
+        # No text from the board's matches may reach the entrant, whose player could use it to leak the seeds.
         if standing.unranked:
             raise _Rejected(f"on the board's seeds it {standing.why_unranked(public=True)}")
         upload.result = result_of(standing)
@@ -203,11 +202,9 @@ class Pipeline:
         )
         held = await self._play_stage(entrant, upload, PRACTICE, practice, is_over)
         (standing,) = held.table.standings
-        await book_dollars(competition, entrant)
-        upload.has_practised, upload.practice_mean = (
-            True,
-            standing.estimate.mean if standing.estimate else None,
-        )
+        await record_spending(competition, entrant)
+        upload.has_practised = True
+        upload.practice_mean = standing.estimate.mean if standing.estimate else None
         upload.details = as_text(failures_of(held, standing)).strip().splitlines()
         competition.save_upload(entrant, upload)
         left = competition.dollars_left(entrant)
@@ -217,12 +214,10 @@ class Pipeline:
     async def _play_stage(
         self, entrant: Entrant, upload: Upload, stage: str, design: LeagueDesign, is_over: Callable[[], bool]
     ) -> RatedLeague:
-        folder, dollars = (
-            self._competition.folder_of(entrant, upload) / stage,
-            self._competition.dollars_left(entrant),
-        )
-        follower = _Follower(entrant.name, self._listener, f"playing the {stage} seeds", self.doing)
-        return await self._worker_loop.run(self._play_league(folder, design, dollars, is_over, follower))
+        folder = self._competition.folder_of(entrant, upload) / stage
+        dollars = self._competition.dollars_left(entrant)
+        listener = _StageProgress(entrant.name, self._listener, f"playing the {stage} seeds", self.doing)
+        return await self._worker_loop.run(self._play_league(folder, design, dollars, is_over, listener))
 
     async def _play_league(
         self,
@@ -242,28 +237,32 @@ class Pipeline:
             raise league.stopped
         return league
 
-    # Chores that are no entrant's.
+    # Background work that belongs to no entrant.
 
     async def _prepare_images(self) -> None:
-        with contextlib.suppress(Mistake, OSError):  # the first bot meets the same, and that is then told
+        with contextlib.suppress(Mistake, OSError):  # the first bot will hit the same error and report it
             await self._worker_loop.run(self._judge.prepare_for(self._starter))
 
-    async def _play_the_house(self) -> None:
+    async def _play_baselines(self) -> None:
         competition, record, held = self._competition, self._competition.record, None
         design = with_entrants(competition.design, competition.design.entrants)
         design = replace(design, seed=record.board_seed, mixed=False)
         quiet = Prefixed("on the board", self._listener)
         while (design.entrants or design.references) and not held:
             async with (
-                self.troubles.waited_out("", "the board's baselines"),
+                self.troubles.backing_off("", "the board's baselines"),
                 self._programs.turn(is_first=False) as is_over,
             ):
                 with contextlib.suppress(TurnIsOver):
                     held = await self._worker_loop.run(
                         self._play_league(competition.folder / HOUSE, design, None, is_over, quiet)
                     )
-        ranked = [each for each in (held.table.standings if held else ()) if not each.unranked]
-        record.own_entrants = {each.row.name: result_of(each) for each in ranked if not each.row.reference}
-        record.baselines = {each.row.name: result_of(each) for each in ranked if each.row.reference}
+        ranked = [standing for standing in (held.table.standings if held else ()) if not standing.unranked]
+        record.own_entrants = {
+            standing.row.name: result_of(standing) for standing in ranked if not standing.row.reference
+        }
+        record.baselines = {
+            standing.row.name: result_of(standing) for standing in ranked if standing.row.reference
+        }
         competition.save()
         await self._board.refresh()

@@ -23,15 +23,15 @@ from cogpit_referee.log import log
 from cogpit_referee.mistakes import Mistake
 
 DAY = timedelta(days=1)
-# An upload may pause for so long, and must then have kept up this speed.
+# An upload times out if it pauses for this long, or falls this far behind the least speed.
 PAUSE_SECONDS, LEAST_BYTES_A_SECOND = 10, 20_000
 MOST_AT_ONCE = 3
-# Of one entrant's uploads that have no verdict yet.
+# The limit on the total size of one entrant's uploads that have no verdict yet.
 WAITING_MEBIBYTES = 500
 
 
 class Refused(Exception):
-    """An upload that is not taken, and leaves no trace."""
+    """An upload was refused, with this HTTP status and reason. Nothing of it is stored."""
 
     def __init__(self, status: HTTPStatus, reason: str, retry_seconds: int = 0) -> None:
         super().__init__(reason)
@@ -40,24 +40,24 @@ class Refused(Exception):
 
 
 def uploads_of_the_last_day(competition: Competition, entrant: Entrant) -> list[Upload]:
-    """One that could not even be read does not count."""
+    """Returns the entrant's uploads of the last 24 hours, without those that could not be read."""
     since = datetime.now(UTC) - DAY
-    return [each for each in competition.uploads[entrant.name] if each.main and each.received > since]
+    return [upload for upload in competition.uploads[entrant.name] if upload.main and upload.received > since]
 
 
 class Receiver:
     def __init__(self, competition: Competition, taken: Callable[[Entrant], None]) -> None:
-        """`taken` is called for each upload that is to be judged."""
+        """Sets up the receiver, which calls `taken` with the entrant whenever it stores an upload to be judged."""
         self._taken = taken
-        # How many have come in whole before the deadline, and are not on record yet.
+        # How many uploads arrived whole before the deadline, and have not been saved yet.
         self.unrecorded = 0
         self._competition = competition
         self._arriving: Counter[str] = Counter()
-        # Each is unpacked in memory.
+        # An upload is unpacked in memory, so only two are read at a time.
         self._reading = asyncio.Semaphore(2)
 
     async def receive(self, entrant: Entrant, request: web.Request, file_name: str) -> Upload:
-        """A file that is named as an entry's main file is taken as it is. Any other must be a zip."""
+        """Stores the request's body as an upload. It must be a zip, unless `file_name` is a main file like bot.py."""
         self._require_open()
         self._require_room(entrant, request.content_length or 0)
         with self._draft_for(entrant) as draft:
@@ -83,10 +83,8 @@ class Receiver:
         if entrant.is_withdrawn:
             raise Refused(HTTPStatus.FORBIDDEN, "the organiser has taken you out of the competition")
         _require_small(size)
-        most, recent = (
-            self._competition.design.serving.uploads_per_day,
-            uploads_of_the_last_day(self._competition, entrant),
-        )
+        most = self._competition.design.serving.uploads_per_day
+        recent = uploads_of_the_last_day(self._competition, entrant)
         if len(recent) >= most:
             when = recent[-most].received + DAY
             raise Refused(
@@ -95,19 +93,16 @@ class Receiver:
                 f"The next can come after {when:%Y-%m-%d %H:%M} UTC",
                 math.ceil((when - datetime.now(UTC)).total_seconds()),
             )
-        waiting = sum(each.size for each in self._competition.uploads[entrant.name] if each.is_waiting)
+        waiting = sum(upload.size for upload in self._competition.uploads[entrant.name] if upload.is_waiting)
         if waiting + size > WAITING_MEBIBYTES << 20:
-            raise Refused(
-                HTTPStatus.TOO_MANY_REQUESTS,
-                f"your uploads may take {WAITING_MEBIBYTES} MiB while they wait for a verdict",
-            )
+            reason = f"your uploads may take {WAITING_MEBIBYTES} MiB while they wait for a verdict"
+            raise Refused(HTTPStatus.TOO_MANY_REQUESTS, reason)
 
     @contextlib.contextmanager
     def _draft_for(self, entrant: Entrant) -> Iterator[Path]:
         if self._arriving[entrant.name] >= MOST_AT_ONCE:
-            raise Refused(
-                HTTPStatus.TOO_MANY_REQUESTS, f"{MOST_AT_ONCE} of your uploads are still on their way"
-            )
+            reason = f"{MOST_AT_ONCE} of your uploads are still on their way"
+            raise Refused(HTTPStatus.TOO_MANY_REQUESTS, reason)
         draft = self._competition.folder / INCOMING / f"{secrets.token_hex(8)}.zip"
         self._arriving[entrant.name] += 1
         try:
@@ -117,7 +112,7 @@ class Receiver:
             draft.unlink(missing_ok=True)
 
     def _record(self, entrant: Entrant, upload: Upload, draft: Path) -> Path:
-        """It takes the place of one that could not be read, so that those cannot pile up. Gives its folder."""
+        """Saves the upload and returns its folder. It replaces an unreadable last upload, so those cannot pile up."""
         uploads = self._competition.uploads[entrant.name]
         kept = uploads[:-1] if uploads and not uploads[-1].main else uploads
         upload.number = kept[-1].number + 1 if kept else 1
@@ -153,7 +148,7 @@ async def _write_body(request: web.Request, path: Path) -> None:
 
 
 def _read_into(upload: Upload, draft: Path, file_name: str) -> None:
-    if main := next((each for each in MAIN_FILES if each.lower() == file_name.lower()), None):
+    if main := next((name for name in MAIN_FILES if name.lower() == file_name.lower()), None):
         content = draft.read_bytes()
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
             archive.writestr(main, content)
@@ -174,7 +169,7 @@ def _read_into(upload: Upload, draft: Path, file_name: str) -> None:
 
 
 def _flush(*paths: Path) -> None:
-    """So that they outlast even a loss of power."""
+    """Syncs those files and folders to the disk, so that they survive a loss of power."""
     for path in paths:
         descriptor = os.open(path, os.O_RDONLY)
         try:

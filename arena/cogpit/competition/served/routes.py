@@ -1,4 +1,4 @@
-"""All that is behind an entrant's link."""
+"""The HTTP routes of a served competition: each entrant's secret link, the organiser's link, and the public pages."""
 
 import asyncio
 import os
@@ -34,43 +34,37 @@ from cogpit_referee.mistakes import Mistake, describe
 
 T = TypeVar("T")
 
-# So many of its latest uploads are listed, besides the one that counts.
+# How many of an entrant's latest uploads its page lists, besides the one that counts.
 LISTED = 30
-STARTER, PACK = "starter.zip", "pack.zip"
+STARTER, PACK, INVITATIONS = "starter.zip", "pack.zip", "invitations.csv"
 _HELD_UP = (
     "held up by a problem of the server's, which the organiser has been told of. It will be tried again"
 )
 
-INVITATIONS = "invitations.csv"
-
 
 def download(content: bytes, name: str, content_type: str = "application/zip") -> web.Response:
-    return web.Response(
-        body=content,
-        content_type=content_type,
-        headers={"Content-Disposition": f"attachment; filename={name}"},
-    )
+    headers = {"Content-Disposition": f"attachment; filename={name}"}
+    return web.Response(body=content, content_type=content_type, headers=headers)
 
 
 class EntrantRoutes:
     def __init__(
         self, competition: Competition, board: Board, pipeline: Pipeline, reader_loop: SecondLoop
     ) -> None:
-        """Stored matches are read and explained on `reader_loop`."""
+        """Sets up the routes. Stored matches are read on `reader_loop`, so that they delay no other request."""
         self.receiver = Receiver(competition, pipeline.wake)
         self._competition = competition
         self._board = board
         self._pipeline = pipeline
         self._reader_loop = reader_loop
-        # Such a request takes a core for a while. They are served one at a time, and each entrant has one in line.
+        # Reading stored matches is slow, so such requests are served one at a time, and each entrant can queue one.
         self._reading = asyncio.Lock()
         self._in_line: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._starters = {
-            **(
-                {STARTER: zipped(starter_for(competition.design).files)} if competition.takes_programs else {}
-            ),
-            **({ORDERS: STARTING_ORDERS.encode()} if competition.model else {}),
-        }
+        self._starters: dict[str, bytes] = {}
+        if competition.takes_programs:
+            self._starters[STARTER] = zipped(starter_for(competition.design).files)
+        if competition.model:
+            self._starters[ORDERS] = STARTING_ORDERS.encode()
         self._facts = {
             "title": competition.design.title,
             "terms": terms_for_entrants(competition),
@@ -92,9 +86,8 @@ class EntrantRoutes:
             case ["status.json"]:
                 return web.json_response(self._status_of(entrant))
             case [name] if name in self._starters:
-                return download(
-                    self._starters[name], name, "text/plain" if name == ORDERS else "application/zip"
-                )
+                content_type = "text/plain" if name == ORDERS else "application/zip"
+                return download(self._starters[name], name, content_type)
             case [name] if name == PACK and (pack := self._pack_of(entrant)):
                 return download(await self._read(entrant, lambda: _zipped_folder(pack)), PACK)
             case ["practice", number, *route] if league := self._practices_of(entrant).get(number):
@@ -108,31 +101,27 @@ class EntrantRoutes:
             upload = await self.receiver.receive(entrant, request, file_name)
         except Refused as refusal:
             headers = {"Retry-After": str(refusal.retry_seconds)} if refusal.retry_seconds else {}
-            return web.json_response(
-                {"problem": f"The upload is refused: {refusal}."}, status=refusal.status, headers=headers
-            )
+            problem = f"The upload is refused: {refusal}."
+            return web.json_response({"problem": problem}, status=refusal.status, headers=headers)
         except OSError as error:
-            problem = (
-                f"The upload could not be kept: {error.strerror or 'its connection was lost'}. Send it again."
-            )
+            why = error.strerror or "its connection was lost"
+            problem = f"The upload could not be kept: {why}. Send it again."
             return web.json_response({"problem": problem}, status=HTTPStatus.SERVICE_UNAVAILABLE)
         answer = {"upload": upload.number, "state": upload.state, "reason": upload.reason}
-        return web.json_response(
-            answer, status=HTTPStatus.ACCEPTED if upload.main else HTTPStatus.BAD_REQUEST
-        )
+        status = HTTPStatus.ACCEPTED if upload.main else HTTPStatus.BAD_REQUEST
+        return web.json_response(answer, status=status)
 
     async def _read(self, entrant: Entrant, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
         async with self._in_line[entrant.name], self._reading:
             return await self._reader_loop.run(work())
 
     def _practices_of(self, entrant: Entrant) -> dict[str, Path]:
-        """By the number of its upload."""
-        kept = (
-            each
-            for each in self._competition.uploads[entrant.name]
-            if each.has_practised and not each.is_cleared
-        )
-        return {str(each.number): self._competition.folder_of(entrant, each) / PRACTICE for each in kept}
+        """Returns the folders of the entrant's practice leagues that are still kept, by upload number."""
+        uploads = self._competition.uploads[entrant.name]
+        kept = (upload for upload in uploads if upload.has_practised and not upload.is_cleared)
+        return {
+            str(upload.number): self._competition.folder_of(entrant, upload) / PRACTICE for upload in kept
+        }
 
     def _pack_of(self, entrant: Entrant) -> Path | None:
         pack = self._competition.folder / PACKS / folder_name(entrant.name)
@@ -140,13 +129,13 @@ class EntrantRoutes:
 
     def summary_of(self, entrant: Entrant) -> dict[str, Any]:
         competition = self._competition
-        uploads, counting = competition.uploads[entrant.name], competition.counting(entrant)
+        uploads, current = competition.uploads[entrant.name], competition.current_upload(entrant)
         dollars, recent = competition.dollars_left(entrant), uploads_of_the_last_day(competition, entrant)
         return {
             "name": entrant.name,
             "state": uploads[-1].state if uploads else "none",
             "reason": uploads[-1].reason if uploads else "",
-            "counts": counting and counting.number,
+            "counts": current and current.number,
             "rank": self._board.standings.ranks.get(entrant.name),
             "withdrawn": entrant.is_withdrawn,
             "uploads_left": max(0, competition.design.serving.uploads_per_day - len(recent)),
@@ -155,11 +144,11 @@ class EntrantRoutes:
 
     def _status_of(self, entrant: Entrant) -> dict[str, Any]:
         competition, pack = self._competition, self._pack_of(entrant)
-        uploads, counting = competition.uploads[entrant.name], competition.counting(entrant)
-        listed = [each for each in uploads[:-LISTED] if each is counting] + uploads[-LISTED:]
+        uploads, current = competition.uploads[entrant.name], competition.current_upload(entrant)
+        listed = [upload for upload in uploads[:-LISTED] if upload is current] + uploads[-LISTED:]
         return self.summary_of(entrant) | {
             "notice": notice_of(competition),
-            "uploads": [self._upload_as_shown(entrant, each) for each in reversed(listed)],
+            "uploads": [self._upload_as_shown(entrant, upload) for upload in reversed(listed)],
             "final": pack and (pack / README).read_text(encoding="utf-8"),
         }
 
@@ -169,6 +158,7 @@ class EntrantRoutes:
         if upload is self._competition.next_to_judge(entrant):
             is_held_up = entrant.name in self._pipeline.troubles.now
             doing = _HELD_UP if is_held_up else self._pipeline.doing.get(entrant.name, "")
+        has_practice = upload.has_practised and not upload.is_cleared
         return {
             "number": upload.number,
             "received": upload.received.isoformat(),
@@ -177,9 +167,7 @@ class EntrantRoutes:
             "doing": doing,
             "reason": upload.reason,
             "details": upload.details,
-            "practice": f"practice/{upload.number}/"
-            if upload.has_practised and not upload.is_cleared
-            else None,
+            "practice": f"practice/{upload.number}/" if has_practice else None,
             "practice_mean": None if upload.practice_mean is None else figure(upload.practice_mean),
             "board_mean": upload.result and shown(fmean(upload.result.by_seed)),
         }
@@ -199,11 +187,11 @@ async def _zipped_folder(folder: Path) -> bytes:
     return zipped({PurePosixPath("pack", path.relative_to(folder)): path.read_bytes() for path in files})
 
 
-class _Order(BaseModel):
-    """What the organiser's page sends."""
+class _Command(BaseModel):
+    """A command that the organiser's page sends, such as to invite or to withdraw an entrant."""
 
     action: Literal["invite", "renew", "revoke", "withdraw", "restore", "give_up"]
-    # An entrant's name. To invite, any number of them, each on a line.
+    # An entrant's name. For "invite" it holds any number of names, one on each line.
     name: str
 
 
@@ -221,10 +209,10 @@ class Routes:
         self._open_the_links()
 
     def _open_the_links(self) -> None:
-        invited = [each for each in self._competition.record.entrants if each.token]
+        invited = [invitee for invitee in self._competition.record.entrants if invitee.token]
         for entrant in invited:
             self._site.add(partial(self._entrants.handle, entrant), entrant.token)
-        records = [{"name": each.name, "link": self._link_of(each)} for each in invited]
+        records = [{"name": invitee.name, "link": self._link_of(invitee)} for invitee in invited]
         write_csv(self._competition.folder / INVITATIONS, records, columns=["name", "link"], secret=True)
 
     def _link_of(self, entrant: Entrant) -> str:
@@ -253,9 +241,8 @@ class Routes:
         competition = self._competition
         if request.method == "POST":
             try:
-                return web.json_response(
-                    {"problem": self._carry_out(_Order.model_validate_json(await request.read()))}
-                )
+                command = _Command.model_validate_json(await request.read())
+                return web.json_response({"problem": self._carry_out(command)})
             except ValidationError as error:
                 return web.json_response({"problem": describe(error)}, status=400)
             except Mistake as mistake:
@@ -270,9 +257,8 @@ class Routes:
             return download((competition.folder / INVITATIONS).read_bytes(), INVITATIONS, "text/csv")
         if rest:
             raise no_such_link()
-        return html(
-            page("competition/organiser", competition.design.game.name, {"title": competition.design.title})
-        )
+        design = competition.design
+        return html(page("competition/organiser", design.game.name, {"title": design.title}))
 
     def _overview(self) -> dict[str, Any]:
         competition, troubles = self._competition, self._pipeline.troubles.now
@@ -280,21 +266,23 @@ class Routes:
             "notice": notice_of(competition),
             "troubles": list(troubles.values()),
             "entrants": [
-                self._entrants.summary_of(each)
-                | {"link": self._link_of(each), "held_up": each.name in troubles}
-                for each in competition.record.entrants
+                self._entrants.summary_of(entrant)
+                | {"link": self._link_of(entrant), "held_up": entrant.name in troubles}
+                for entrant in competition.record.entrants
             ],
         }
 
-    def _carry_out(self, order: _Order) -> str:
-        """Gives what could not be done, or ""."""
+    def _carry_out(self, command: _Command) -> str:
+        """Carries out the organiser's command, and returns why any name could not be invited, or ""."""
         competition, problems = self._competition, []
-        if order.action == "invite":
-            problems = competition.invite(order.name.splitlines(), all_new=True)
-        elif entrant := next((each for each in competition.record.entrants if each.name == order.name), None):
-            self._change(entrant, order.action)
+        if command.action == "invite":
+            problems = competition.invite(command.name.splitlines(), all_new=True)
+        elif entrant := next(
+            (invitee for invitee in competition.record.entrants if invitee.name == command.name), None
+        ):
+            self._change(entrant, command.action)
         else:
-            raise Mistake(f"nobody is invited as {order.name!r}")
+            raise Mistake(f"nobody is invited as {command.name!r}")
         competition.save()
         self._open_the_links()
         return "\n".join(problems)
@@ -310,8 +298,7 @@ class Routes:
         if action != "give_up":
             entrant.is_withdrawn = action == "withdraw"
         elif entrant.name in self._pipeline.troubles.now and (upload := competition.next_to_judge(entrant)):
-            competition.reject(
-                entrant, upload, "the server could not judge it, and the organiser has given up on it"
-            )
+            reason = "the server could not judge it, and the organiser has given up on it"
+            competition.reject(entrant, upload, reason)
         self._pipeline.troubles.forget(entrant.name)
         self._pipeline.wake(entrant)

@@ -33,9 +33,9 @@ from cogpit_referee.mistakes import Mistake, read_input
 COMPETITIONS = Path("competitions")
 # Behind a proxy, all the entrants come from one address.
 CONNECTIONS_OF_A_PROXY, CONNECTIONS_OF_A_HOST = 4096, 256
-LOOK_SECONDS = 0.2
+POLL_SECONDS = 0.2
 
-# In the folder of submissions, where entries are kept whose place an upload has taken.
+# When an upload replaces an entry in the folder of submissions, the old entry is moved to this subfolder.
 SET_ASIDE = ".replaced"
 
 
@@ -49,7 +49,7 @@ class ServeOptions(NamedTuple):
 
 
 class Opening(NamedTuple):
-    """What the organiser needs to know once it listens."""
+    """The links and facts that the organiser is shown once the server is listening."""
 
     organiser: str
     board: str
@@ -60,8 +60,8 @@ class Opening(NamedTuple):
 async def serve(
     file: Path, options: ServeOptions, listener: Listener, opened: Callable[[Opening], None]
 ) -> None:
-    """Until it is cancelled. This loop only answers requests and keeps the records, so that it always answers soon."""
-    of_the_final = RunOptions(
+    """Serves a competition until it is cancelled. Matches run on another event loop, so requests are answered soon."""
+    final_options = RunOptions(
         listener=listener, workers=options.workers, scheduler=options.scheduler, replace=True
     )
     design = read_served_league(file, listener)
@@ -74,7 +74,7 @@ async def serve(
         await _require_the_same_game(competition)
         for problem in competition.invite(names):
             listener.warn(problem)
-        _tell_of_the_terms(competition, listener)
+        _announce_terms(competition, listener)
         worker_loop, reader_loop = [await stack.enter_async_context(SecondLoop()) for _ in range(2)]
         board = Board(competition)
         pipeline = Pipeline(competition, board, worker_loop, options.workers, listener)
@@ -82,19 +82,18 @@ async def serve(
         entrants = EntrantRoutes(competition, board, pipeline, reader_loop)
         routes = Routes(competition, board, pipeline, entrants, await stack.enter_async_context(site))
         commitment = competition.record.final.commitment
-        opened(
-            Opening(routes.organiser_link, f"{site.origin}/", competition.folder / INVITATIONS, commitment)
-        )
+        invitations = competition.folder / INVITATIONS
+        opened(Opening(routes.organiser_link, f"{site.origin}/", invitations, commitment))
         if competition.record.phase is Phase.OPEN:
             pipeline.start()
             while not _is_time_for_the_final(competition, entrants.receiver):
-                await asyncio.sleep(LOOK_SECONDS)
+                await asyncio.sleep(POLL_SECONDS)
             competition.enter(Phase.FINAL)
             await pipeline.aclose()
         while competition.record.phase is Phase.FINAL:
-            async with pipeline.troubles.waited_out("", "the final"):
+            async with pipeline.troubles.backing_off("", "the final"):
                 listener.note("playing the final")
-                await worker_loop.run(play_and_publish(competition, of_the_final))
+                await worker_loop.run(play_and_publish(competition, final_options))
                 competition.enter(Phase.PUBLISHED)
         listener.note(
             f"the final is published. {competition.folder / SITE} can go on any web host. "
@@ -106,13 +105,12 @@ async def serve(
 def _is_time_for_the_final(competition: Competition, receiver: Receiver) -> bool:
     if competition.phase is not Phase.CLOSED or receiver.unrecorded:
         return False
-    return any(competition.contenders()) and not any(
-        map(competition.next_to_judge, competition.record.entrants)
-    )
+    is_judging = any(map(competition.next_to_judge, competition.record.entrants))
+    return any(competition.contenders()) and not is_judging
 
 
 async def _require_the_same_game(competition: Competition) -> None:
-    """The board must not pool results from before and after a change to the rules."""
+    """Raises a Mistake if the game's rules have changed, since the board must not mix old and new results."""
     record, design = competition.record, competition.design
     if record.phase is Phase.OPEN and record.game_code != code_of(design.game):
         for entrant, upload in competition.contenders():
@@ -125,7 +123,7 @@ async def _require_the_same_game(competition: Competition) -> None:
         record.game_code = code_of(design.game)
 
 
-def _tell_of_the_terms(competition: Competition, listener: Listener) -> None:
+def _announce_terms(competition: Competition, listener: Listener) -> None:
     design = competition.design
     assert design.submissions
     design.submissions.mkdir(parents=True, exist_ok=True)
@@ -154,13 +152,13 @@ def _tell_of_the_terms(competition: Competition, listener: Listener) -> None:
 
 
 async def play_and_publish(competition: Competition, options: RunOptions) -> None:
-    """It goes on from wherever it was stopped. It raises Stopped if it is stopped again."""
+    """Plays the final, resuming it if it was begun, and publishes it. Raises Stopped if it cannot be finished."""
     folder, sealed, listener = competition.folder, competition.record.final, options.listener
     design = for_the_final(competition.design, sealed.seed)
     with open_folder(folder / FINAL, Kind.LEAGUE) as store:
         passed = [upload.image for _, upload in competition.contenders() if upload.image]
         store.state.round = this_round = store.state.round or sealed.model_copy(update={"passed": passed})
-        design = await admit(design, _hand_in(competition), this_round, listener)
+        design = await admit(design, _collect_entries(competition), this_round, listener)
         store.save()
     held = await play_league(folder / FINAL, design, options)
     if held.stopped:
@@ -168,8 +166,8 @@ async def play_and_publish(competition: Competition, options: RunOptions) -> Non
     await publish(folder / FINAL, folder / SITE, folder / PACKS, listener, all_replays=False)
 
 
-def _hand_in(competition: Competition) -> dict[str, list[Path]]:
-    """Copies the uploads that count to the folder of submissions. Gives all its entries, by their entrants' names."""
+def _collect_entries(competition: Competition) -> dict[str, list[Path]]:
+    """Copies the uploads that count into the submissions folder, and returns every entry's paths by entrant's name."""
     submissions = competition.design.submissions
     assert submissions
     submissions.mkdir(parents=True, exist_ok=True)
@@ -180,10 +178,9 @@ def _hand_in(competition: Competition) -> dict[str, list[Path]]:
         )
         for entrant, upload in competition.contenders()
     }
+    invited = competition.record.entrants
     settled = {
-        each.name.casefold()
-        for each in competition.record.entrants
-        if each.name in copies or each.is_withdrawn
+        entrant.name.casefold() for entrant in invited if entrant.name in copies or entrant.is_withdrawn
     }
     sources = {copy: entry for entry, copy in copies.values()}
     others = {}
@@ -202,6 +199,6 @@ def _hand_in(competition: Competition) -> dict[str, list[Path]]:
 
 def _set_aside(path: Path) -> None:
     places = (path.parent / SET_ASIDE / str(number) / path.name for number in itertools.count(1))
-    place = next(each for each in places if not each.exists())
+    place = next(candidate for candidate in places if not candidate.exists())
     place.parent.mkdir(parents=True, exist_ok=True)
     path.rename(place)

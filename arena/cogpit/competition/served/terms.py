@@ -1,4 +1,4 @@
-"""The terms on which a league file is served, and those that may not change once anyone has uploaded."""
+"""Reads a served league's terms, notices when they change, and makes the rules and starter bot that entrants get."""
 
 import contextlib
 import inspect
@@ -121,7 +121,7 @@ def has_docker() -> bool:
 
 
 def for_the_final(design: LeagueDesign, seed: int) -> LeagueDesign:
-    """Each entrant has its dollars anew. The limit on one match keeps those in flight from going far past them."""
+    """Returns the final's design. Each entrant gets a fresh budget, and a cap per match limits any overspending."""
     dollars, model = design.serving.dollars_per_entrant, model_on_offer(design)
     design = replace(design, seed=seed, title=f"{design.title}: the final")
     if dollars is None or model is None or model.cost(Tokens(1, 1)) == 0:
@@ -135,7 +135,7 @@ def for_the_final(design: LeagueDesign, seed: int) -> LeagueDesign:
 
 
 def ranking_of(design: LeagueDesign) -> dict[str, Any]:
-    """By the league file's own keys."""
+    """Returns the terms that decide how entrants are ranked, under the keys that the league file uses for them."""
     keys = ("seed", "seeds", "panel", "rank_by", "max_fallbacks")
     return {key: getattr(design, key) for key in keys} | {"roles": list(design.roles)}
 
@@ -153,7 +153,7 @@ def changed_term(record: CompetitionRecord, design: LeagueDesign) -> str:
 
 
 def rules_by_role(design: LeagueDesign) -> dict[str, str]:
-    """As a seat is told them, in a match that is none of the competition's."""
+    """Returns, by role, the rules that a seat is told. They come from a sample match, so they reveal no seed."""
     game = design.sample_game()
     starts = {role: start_message(game, game.roles.index(role)) for role in design.rated_roles}
     return {role: f"{start.rules}\n\n{start.rules_for_programs}".strip() for role, start in starts.items()}
@@ -181,7 +181,7 @@ def starter_for(design: LeagueDesign) -> Submission:
 
 
 def _proto_files(view: Message) -> list[Path]:
-    """The one that describes it, if its package has that beside the stubs."""
+    """Returns the .proto file that describes the view, in a list, or [] if its package does not ship that file."""
     stubs = getattr(sys.modules.get(type(view).__module__), "__file__", None)
     return list(Path(stubs).parent.glob(PurePosixPath(view.DESCRIPTOR.file.name).name)) if stubs else []
 

@@ -1,4 +1,4 @@
-"""The fair queue. An entrant has one place in it at most, however much it uploads."""
+"""Shares the server fairly among entrants with a queue of turns, and retries work that failed with growing pauses."""
 
 import asyncio
 import contextlib
@@ -10,14 +10,14 @@ from cogpit.listener import Listener
 from cogpit_referee.errors import Stopped
 from cogpit_referee.mistakes import Mistake
 
-# A turn may last so long while a new upload waits for its first, and so long while only others wait.
+# How long a turn may last while a new upload waits for its first turn, and how long while only others wait.
 SHORT_TURN_SECONDS, LONG_TURN_SECONDS = 20, 120
 
 FIRST_PAUSE, LONGEST_PAUSE = 2, 120
 
 
 class Turns:
-    """So many are served at a time. First turns and later ones have a line each, and the lines take turns too."""
+    """A fair queue that runs `places` turns at a time. It alternates between first turns and later turns."""
 
     def __init__(self, places: int) -> None:
         self._free = places
@@ -27,7 +27,7 @@ class Turns:
 
     @contextlib.asynccontextmanager
     async def turn(self, *, is_first: bool = True) -> AsyncIterator[Callable[[], bool]]:
-        """Gives a function that says whether it is time to make way. Any thread may call that."""
+        """Waits for a turn, and yields a function that says whether to make way for others. Any thread may call it."""
         loop, line = asyncio.get_running_loop(), self._first if is_first else self._later
         call: asyncio.Future[None] = loop.create_future()
         line.append(call)
@@ -53,28 +53,27 @@ class Turns:
             line = next(filter(None, self._lines))
             line.popleft().set_result(None)
             self._free -= 1
-            self._lines.sort(key=lambda each: each is line)
+            self._lines.sort(key=lambda other: other is line)
 
 
 class Troubles:
     def __init__(self, listener: Listener) -> None:
-        # By whose work it holds up, each that is being waited out. It may quote anything, so it is the organiser's.
+        # By entrant's name or "", the failure being retried. It may quote anything, so only the organiser sees it.
         self.now: dict[str, str] = {}
         self._listener = listener
         self._failures: Counter[str] = Counter()
 
     @contextlib.asynccontextmanager
-    async def waited_out(self, whose: str, what: str) -> AsyncIterator[None]:
-        """If the block fails, this pauses, for longer each time in a row. The caller then tries again."""
+    async def backing_off(self, whose: str, what: str) -> AsyncIterator[None]:
+        """Reports any failure of the block and then sleeps, longer for each in a row, so that the caller can retry."""
         try:
             yield
         except Exception as error:
             is_expected = isinstance(error, Mistake | OSError | Stopped)
             trouble = f"{what} will be tried again: {error if is_expected else 'it ran into a bug'}"
             if trouble != self.now.get(whose):
-                self._listener.warn(
-                    trouble, [] if is_expected else "".join(traceback.format_exception(error)).splitlines()
-                )
+                details = [] if is_expected else "".join(traceback.format_exception(error)).splitlines()
+                self._listener.warn(trouble, details)
             self.now[whose] = trouble
             self._failures[whose] += 1
             await asyncio.sleep(min(LONGEST_PAUSE, FIRST_PAUSE * 2 ** min(10, self._failures[whose] - 1)))
