@@ -84,7 +84,7 @@ def read_comparison(
 
 
 def _models_by_side(flags: Sequence[str]) -> dict[str, str]:
-    """From each --model [A=|B=]ID. Under "" is the one that names no side."""
+    """Reads the `--model [A=|B=]ID` flags into model ids by side. The key "" has the id that names no side."""
     by_side = {}
     for flag in filter(None, flags):
         side, _, model_id = flag.strip().rpartition("=")

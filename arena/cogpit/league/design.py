@@ -30,14 +30,14 @@ SIDES = ("A", "B")
 LEAGUES = Path("leagues")
 # This file holds the seed that the comparisons there share.
 SHARED_SEED = LEAGUES / ".seed"
-# This is in the folder's name of a comparison that has seeds of its own.
+# A comparison with seeds of its own has this in its folder's name.
 FRESH = "-fresh-"
 # A change to one of these would change a published round's standings, although every match stands.
 _RANKING_TERMS = {"seeds", "panel", "rank_by", "roles", "max_fallbacks"}
 
 
 class Serving(NamedTuple):
-    """The terms that only `cogpit serve` goes by."""
+    """The terms of a league file that only `cogpit serve` uses."""
 
     deadline: datetime | None = None
     uploads_per_day: int = DEFAULT_UPLOADS_PER_DAY
@@ -49,7 +49,7 @@ class LeagueDesign(PanelDesign["LeaguePlan"]):
     """What a league is to play. A comparison is a league of two players that has no file."""
 
     seeds: int
-    # Each has a name of its own.
+    # No two entrants have the same name.
     entrants: list[Occupant]
     # Baselines that are rated too, for scale.
     references: list[Occupant]
@@ -60,7 +60,7 @@ class LeagueDesign(PanelDesign["LeaguePlan"]):
     max_fallbacks: float = DEFAULT_MAX_FALLBACKS
     quota: Quota = field(default_factory=Quota)
     serving: Serving = field(default_factory=Serving)
-    # The folder of further entrants, and the model of any that consults one.
+    # The folder of submitted entrants, and the model that they are given.
     submissions: Path | None = None
     submissions_model: str | None = None
     # What their Dockerfiles may start from, and whether their builds have a network.
@@ -75,7 +75,7 @@ class LeagueDesign(PanelDesign["LeaguePlan"]):
     fresh: bool = False
     # Whether it shares its seed and its matches with the other comparisons that were given no folder.
     shares_seed: bool = False
-    # Its two players, with the names that they had before they were told apart.
+    # Its two players, with the names that they had before `named_apart` made them distinct.
     sides: Sequence[Occupant] = ()
 
     def __post_init__(self) -> None:
@@ -94,12 +94,12 @@ class LeagueDesign(PanelDesign["LeaguePlan"]):
         return bool(self.submissions) or super().has_lasting_players()
 
     def as_begun(self, store: Store) -> Self:
-        """Returns the design as its stored run began. Strangers' programs are never reused on seeds that are dealt."""
+        """Returns the design as its stored run began. Submissions are never reused if seeds are dealt from a deck."""
         begun = super().as_begun(store)
         return replace(begun, reuse_players=False) if begun.dealt and self.submissions else begun
 
     def after_greeting(self, greetings: Mapping[Occupant, Greeting]) -> Self:
-        """Names a side of a comparison that is known only by its kind, such as exec, after the label that it sent."""
+        """Returns the design with each unnamed player of a comparison named after the label that it sent."""
         if not self.sides:
             return self
         first, second = (
@@ -126,7 +126,7 @@ class LeagueDesign(PanelDesign["LeaguePlan"]):
 
 
 class LeaguePlan(Plan):
-    """A league's schedule. It goes by what each player is, so names serve only to tell copies of one player apart."""
+    """A league's schedule of matches. Matches are found by players' ids, and names only tell copies apart."""
 
     def __init__(self, design: LeagueDesign, players: Players, store: Store) -> None:
         self.design = design
@@ -176,7 +176,7 @@ class LeaguePlan(Plan):
             ],
             max_fallbacks=design.max_fallbacks,
         )
-        # The schedule of the last run, which ended where it stopped early.
+        # The schedule of the last run. If that run stopped early, it has only the seeds up to that point.
         self.earlier = store.state.schedule
         self._has_another_limit = (
             self.earlier is not None and self.earlier.max_fallbacks != design.max_fallbacks
@@ -192,12 +192,11 @@ class LeaguePlan(Plan):
     def is_wanted(self, job: Job) -> bool:
         if not (self._is_settled and self.earlier):
             return True
-        return job.seed_index < self.earlier.seeds and self._store.state.written_off.keys().isdisjoint(
-            job.lineup
-        )
+        written_off = self._store.state.written_off.keys()
+        return job.seed_index < self.earlier.seeds and written_off.isdisjoint(job.lineup)
 
     def _repeats_a_finished_run(self, state: State) -> bool:
-        """Returns whether the last run had this schedule, and played all of it that any run would."""
+        """Returns whether the last run had this same schedule, and left nothing that this run would play."""
         before, now = self.earlier, self.schedule
         if not (before and state.ran_to_its_end) or self._has_another_limit:
             return False
@@ -205,8 +204,8 @@ class LeaguePlan(Plan):
             before.lineups.keys() == now.lineups.keys()
             and (before.most_seeds, before.roles) == (now.most_seeds, now.roles)
             and (before.most_seeds or before.seeds) == now.seeds
-            and state.dropped.keys()
-            <= state.written_off.keys()  # or else an absent player may have come back
+            # A player that was dropped only for being absent may have come back.
+            and state.dropped.keys() <= state.written_off.keys()
             and not changed_since(state, self.design.terms(), self.players.seed)
         )
 
@@ -229,9 +228,8 @@ class LeaguePlan(Plan):
             return f"{opening}, so its seeds are known, and {newcomers[0]!r} is new or has changed. Give --new-round"
         if before is None:
             return ""
-        if change := first_change(
-            before.model_dump(include=_RANKING_TERMS), now.model_dump(include=_RANKING_TERMS)
-        ):
+        terms_before, terms_now = (schedule.model_dump(include=_RANKING_TERMS) for schedule in (before, now))
+        if change := first_change(terms_before, terms_now):
             return f"{opening}, and {change}. Undo that, or give --new-round"
         gone = [row.name for row in before.rows if row.key not in self.entrants and not row.reference]
         if gone and not may_withdraw:
@@ -253,7 +251,7 @@ class LeaguePlan(Plan):
 
     def record(self, state: State) -> None:
         state.schedule, state.ran_to_its_end, state.fresh = self.schedule, False, self.design.fresh
-        if self._has_another_limit:  # those that were given up on were judged by the old limit
+        if self._has_another_limit:  # the players that were written off were judged by the old limit
             state.written_off = {}
 
     def overview(self) -> str:
@@ -269,28 +267,28 @@ class LeaguePlan(Plan):
 
 
 def named_for_model(occupant: Occupant) -> Occupant:
-    """As in "mine (openai:gpt-5)". If that is too long, the name loses its end, and the id its beginning."""
+    """Returns the occupant with its model's id in its name, as in "mine (openai:gpt-5)". Both are cut to fit."""
     room = NAME_CAP - len(" ()")
     model_id = occupant.model_id[-max(room // 2, room - len(occupant.name)) :]
     return replace(occupant, name=f"{occupant.name[: room - len(model_id)]} ({model_id})")
 
 
 def named_apart(first: Occupant, second: Occupant) -> list[Occupant]:
-    """Two of one name are told apart by their models, or else by their sides."""
+    """Returns the two players with distinct names. If they share one, each gets its model's id, or else A or B."""
     if first.name != second.name:
         return [first, second]
     by_model = [named_for_model(first), named_for_model(second)]
-    both_consult = all(kind_of(each).model_use is not ModelUse.NEVER for each in by_model)
+    both_consult = all(kind_of(player).model_use is not ModelUse.NEVER for player in by_model)
     if both_consult and by_model[0].name != by_model[1].name:
         return by_model
     return [
-        replace(each, name=f"{each.name[:60]} {side}")
-        for each, side in zip((first, second), SIDES, strict=True)
+        replace(player, name=f"{player.name[:60]} {side}")
+        for player, side in zip((first, second), SIDES, strict=True)
     ]
 
 
 def _share_seed(seed: int) -> int:
-    """Makes it the seed of comparisons from here, unless one has just been drawn. Gives whichever that is."""
+    """Stores the seed that comparisons share, unless another process has just stored one. Returns the stored seed."""
     draft = SHARED_SEED.with_suffix(f".{secrets.token_hex(4)}")
     write_whole(draft, [f"{seed}\n"], secret=True)
     with contextlib.suppress(FileExistsError):
@@ -302,7 +300,7 @@ def _share_seed(seed: int) -> int:
 
 
 def stop_sharing_seed_of(comparison: Path) -> bool:
-    """Gives whether it had the seed that its neighbours share. They keep theirs, and a new one draws another."""
+    """Makes later comparisons draw a new seed if this one used the shared seed, and returns whether it did."""
     seed, parent = read_seed(comparison), comparison.resolve().parent
     is_shared = seed is not None and seed == read_seed(parent) and not has_database(parent)
     if is_shared:

@@ -23,24 +23,23 @@ class Quota(NamedTuple):
 
 
 class QuotaKeeper:
-    """Counts each finished match. Past its disk, an entrant plays on, and only its logs and transcripts are lost."""
+    """Adds up each entrant's dollars and log sizes. Over its log quota, an entrant plays on but loses its logs."""
 
-    def __init__(self, quota: Quota, entrants: set[str]) -> None:
-        """The entrants are given by their keys."""
+    def __init__(self, quota: Quota, entrant_keys: set[str]) -> None:
         self._quota = quota
-        self._entrants = entrants
+        self._entrant_keys = entrant_keys
         self._dollars: dict[str, float] = defaultdict(float)
         self._bytes: dict[str, int] = defaultdict(int)
 
     def charge(self, job: Job, results: Results, folder: Path) -> None:
         for slot, key in enumerate(job.lineup):
-            if key in self._entrants:
+            if key in self._entrant_keys:
                 self._dollars[key] += results["seats"][slot]["model"]["cost_usd"] or 0
                 if self._quota.log_mebibytes < math.inf:
                     self._keep_or_drop_logs(key, folder, slot)
 
     def why_stopped(self, key: str) -> str:
-        """Why it may play no more, or "". It completes "it ..."."""
+        """Returns why the entrant may play no more, as in "used up its $5", or "" if it is within its quota."""
         return f"used up its ${self._quota.dollars:g}" if self._dollars[key] > self._quota.dollars else ""
 
     def _keep_or_drop_logs(self, key: str, folder: Path, slot: int) -> None:
@@ -52,7 +51,7 @@ class QuotaKeeper:
 
 
 class Dropouts(Supervisor):
-    """A player is dropped if it is absent, is past its quota, or could not be ranked even if it never failed again."""
+    """Drops a league's players that are absent, are over their quota, or have too many fallbacks to be ranked."""
 
     def __init__(self, players: Mapping[str, Player], schedule: Schedule, store: Store, quota: Quota) -> None:
         self._store = store
@@ -64,7 +63,8 @@ class Dropouts(Supervisor):
         self._hopeless = Dropped(
             reason=f"fell back on over {100 * schedule.max_fallbacks:g}% of all the decisions that it was to make"
         )
-        # A verdict that rested on matches that were then cancelled stands until the league grows.
+        # A player that was written off stays so until the league gives it more seats, since its cancelled matches
+        # left no results from which to judge it again.
         state.written_off = {
             key: seats
             for key, seats in state.written_off.items()
@@ -76,7 +76,7 @@ class Dropouts(Supervisor):
             for key, player in players.items()
             if player.greeting.why_absent
         }
-        # One of those counts as dropped only once a match of its is left out. With all its matches, it is ranked.
+        # Such a player counts as dropped only once a match of its is left out. If it has them all, it is ranked.
         state.dropped = {}
         store.save()
 
@@ -88,7 +88,7 @@ class Dropouts(Supervisor):
         return bool(unwanted)
 
     def gives_up_on(self, key: str, waste: Waste) -> bool:
-        """It is not written off, so the next run tries it again, and lets it be changed."""
+        """Drops the player from this run only, and returns whether the run can go on. A comparison cannot."""
         self._state.players.pop(self._names[key], None)
         self._unwanted[key] = self._state.dropped[key] = Dropped(reason=waste.reason, detail=waste.remedy)
         self._state.written_off.pop(key, None)
@@ -107,7 +107,7 @@ class Dropouts(Supervisor):
         self._quotas.charge(job, results, match_folder(self._store.folder, job.match))
         hopeless = self._drop_the_hopeless(job)
         for key, occupant, seat in zip(job.lineup, job.occupants, results["seats"], strict=True):
-            # A player that someone else runs has been waited for in vain, and will not be again.
+            # If a player that someone else runs never connected, do not wait for it in further matches.
             if just_played and Fault.NEVER_CAME in seat.get("fault_kinds", ()) and kind_of(occupant).stays_up:
                 self._unwanted.setdefault(key, Dropped(reason=f"stopped answering at {occupant.value}"))
             if why := self._quotas.why_stopped(key):

@@ -47,8 +47,8 @@ def _one_or_a_list(value: object, validate: ValidatorFunctionWrapHandler) -> obj
         ) from None
 
 
-def _a_moment(value: object) -> datetime:
-    """One with no offset is in this machine's time zone."""
+def _date_and_time(value: object) -> datetime:
+    """Validates a date and time from the file. One with no UTC offset is taken to be in this machine's time zone."""
     if not (isinstance(value, datetime) and 2000 <= value.year <= 9000):
         raise ValueError("give a date and a time, with no quotes, as in 2030-06-30T18:00:00+02:00")
     return value if value.tzinfo else value.astimezone()
@@ -80,7 +80,7 @@ class _File(StrictTable):
         list[Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[!-~]+$")]] | None
     ) = None
     build_network: bool = False
-    deadline: Annotated[datetime | None, BeforeValidator(_a_moment)] = None
+    deadline: Annotated[datetime | None, BeforeValidator(_date_and_time)] = None
     uploads_per_day: int = Field(DEFAULT_UPLOADS_PER_DAY, ge=1)
     dollars_per_entrant: float | None = Field(None, ge=0, allow_inf_nan=False)
     settings: dict[str, object] = {}
@@ -142,7 +142,7 @@ def read_league(path: Path, listener: Listener) -> LeagueDesign:
             player = replace(rated_occupant(table.seat, None, reading), name=table.name)
             require_fit([player], game, settings)
         with at(path, f"entrant[{number}].model"):
-            entered = _once_for_each(player, table.model)
+            entered = _with_each_model(player, table.model)
         for occupant in entered:
             with at(path, f"entrant[{number}].name"):
                 require_free_name(design, occupant.name, occupant)
@@ -157,16 +157,18 @@ def read_league(path: Path, listener: Listener) -> LeagueDesign:
 
 
 def require_free_name(design: LeagueDesign, name: str, player: Occupant | None = None) -> None:
-    """Only the classic rows keep their names to themselves, so that a new baseline takes no entrant's."""
+    """Raises a Mistake if an entrant or a classic baseline has that name. Newer baselines reserve no name."""
     classic = panel_of(design.game).references if design.references else []
-    if name in [each.name for each in design.entrants] + [each.name for each in classic if each != player]:
+    if name in [entrant.name for entrant in design.entrants] + [
+        reference.name for reference in classic if reference != player
+    ]:
         raise Mistake(f"{name!r} is taken, by another entrant or by a baseline")
     _require_no_disguise(name, design.game.name)
 
 
 def with_entrants(design: LeagueDesign, entrants: list[Occupant]) -> LeagueDesign:
-    """For when all of them are known. A baseline whose name one has taken is marked as the baseline."""
-    by_name = {each.name: each for each in entrants}
+    """Returns the design with these as all its entrants. A baseline whose name one of them took gets a suffix."""
+    by_name = {entrant.name: entrant for entrant in entrants}
 
     def apart(baseline: Occupant) -> Occupant:
         taken = by_name.get(baseline.name, baseline) != baseline
@@ -175,24 +177,27 @@ def with_entrants(design: LeagueDesign, entrants: list[Occupant]) -> LeagueDesig
     return replace(
         design,
         entrants=entrants,
-        references=[apart(each) for each in design.references if each not in entrants],
-        partners=[each and apart(each) for each in design.partners],
+        references=[apart(reference) for reference in design.references if reference not in entrants],
+        partners=[partner and apart(partner) for partner in design.partners],
     )
 
 
 def _require_no_disguise(name: str, game: str) -> None:
-    """Letters of another script can still look alike, so the standings mark a baseline in a column of its own."""
+    """Raises a Mistake if the name imitates a baseline's suffixed name. It misses look-alikes from other scripts."""
 
+    # Since those get through, the standings also show who is a baseline in a column of its own.
     def letters(text: str) -> str:
         return "".join(filter(str.isalpha, unicodedata.normalize("NFKC", text).casefold()))
 
-    is_marked = not name[-1].isalnum()
-    if is_marked and letters(name) in {letters(each + BASELINE_MARK) for each in baselines_of(game).policies}:
+    ends_in_a_symbol = not name[-1].isalnum()
+    if ends_in_a_symbol and letters(name) in {
+        letters(baseline + BASELINE_MARK) for baseline in baselines_of(game).policies
+    }:
         raise Mistake(f"{name!r} would pass for a baseline; choose another name")
 
 
-def _once_for_each(player: Occupant, model_ids: str | list[str] | None) -> list[Occupant]:
-    """With a list, each is named for its model, so that a longer list renames nobody."""
+def _with_each_model(player: Occupant, model_ids: str | list[str] | None) -> list[Occupant]:
+    """Returns the player once for each model. With a list, each is named for its model, so adding one renames none."""
     if not isinstance(model_ids, list):
         return [with_model(player, model_ids)]
     if kind_of(player).model_use is ModelUse.NEVER:
@@ -200,6 +205,6 @@ def _once_for_each(player: Occupant, model_ids: str | list[str] | None) -> list[
     if not (model_ids and all(model_ids)):
         raise Mistake("the list must hold one model id or more, and no empty one")
     entered = [named_for_model(with_model(player, model_id)) for model_id in model_ids]
-    if len({each.model for each in entered}) < len(entered):
+    if len({occupant.model for occupant in entered}) < len(entered):
         raise Mistake("the list names a model twice")
     return entered

@@ -29,12 +29,11 @@ def panel_of(game: type[Game[Any]], name: str = "classic") -> Panel:
     baselines = baselines_of(game.name)
 
     def seated(names: Iterable[str]) -> list[Occupant]:
-        return [replace(scripted(game, each), name=each) for each in names]
+        return [replace(scripted(game, baseline), name=baseline) for baseline in names]
 
     if name == "classic":
-        return Panel(
-            seated(game.partners or [baselines.default]), seated(game.references or baselines.policies), {}
-        )
+        references = seated(game.references or baselines.policies)
+        return Panel(seated(game.partners or [baselines.default]), references, {})
     if not (game.wide_partners or game.wide_settings):
         raise Mistake(f"{game.name} has no wide panel; use the classic one")
     partners = game.wide_partners or game.partners or [baselines.default]
@@ -51,25 +50,23 @@ class PanelDesign(Design[P]):
     rank_by: str = "own"
     # The roles in which players are rated. It is empty if they are rated in all.
     roles: tuple[str, ...] = ()
-    # Whether its seeds go through the game's deck in turn. `as_begun` settles that.
+    # Whether its seeds are dealt from the game's deck of scenarios, and not drawn at random. `as_begun` settles that.
     dealt: bool = False
 
     def terms(self) -> Terms:
         return super().terms().model_copy(update={"dealt": self.dealt})
 
     def as_begun(self, store: Store) -> Self:
-        """Returns the design with the goal that seats are told, and with the way in which its seeds are drawn."""
-        goal, dealt = (
-            self.rank_by,
-            not self.has_lasting_players() and self.game.deck(self.settings) is not None,
-        )
+        """Returns the design with its goal and its way of drawing seeds settled. A stored run keeps its own."""
+        goal = self.rank_by
+        dealt = not self.has_lasting_players() and self.game.deck(self.settings) is not None
         if store.has_begun():
             terms = store.state.terms
             goal, dealt = (terms.settings.get("goal", "own"), terms.dealt) if terms else ("own", False)
         return replace(self, settings=self.settings.with_implied_goal(goal), dealt=dealt)
 
     def has_lasting_players(self) -> bool:
-        """Returns whether a player stays alive between matches, and so could count the cards of the deck."""
+        """Returns whether any player stays alive between matches, and so could learn what is left in the deck."""
         return self.reuse_players or any(kind_of(occupant).stays_up for occupant in self.occupants())
 
     @property

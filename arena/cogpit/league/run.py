@@ -19,7 +19,7 @@ from cogpit.web.league_page import write_page
 from cogpit_referee.errors import Stopped
 from cogpit_referee.mistakes import Mistake
 
-# After so many comparisons on one set of seeds, the winner may just suit those seeds.
+# After this many comparisons on one set of seeds, the winner may just suit those seeds.
 MANY_COMPARISONS = 5
 GUESSABLE_SEEDS = 10**12
 # Less time than this is not worth saving.
@@ -72,9 +72,8 @@ async def _play(run: Run[LeaguePlan]) -> Stopped | None:
         store.save()
         seeds = map(plan.jobs_of, range(played, look))
         try:
-            await run.play(
-                seeds, done=played * whole.matches_per_seed, total=whole.count(), supervisor=dropouts
-            )
+            done = played * whole.matches_per_seed
+            await run.play(seeds, done=done, total=whole.count(), supervisor=dropouts)
         except Stopped as why:
             return why
         played = look
@@ -99,7 +98,7 @@ def _warn_of_a_guessable_seed(design: LeagueDesign, options: RunOptions) -> None
 
 
 def _on_adding_seeds(plan: LeaguePlan, store: Store) -> str:
-    """Returns a warning if this comparison adds seeds to one of the same players that could not tell, or else ""."""
+    """Returns a warning if this comparison adds seeds to an earlier one that ended in "cannot tell", or else ""."""
     before, now = plan.earlier, plan.schedule
     if not (before and now.comparison and (before.most_seeds or before.seeds) < now.seeds):
         return ""
@@ -125,7 +124,7 @@ def _on_shared_seeds(comparisons: int) -> str:
 
 
 def _on_starting_players(design: LeagueDesign, timing: Timing) -> str:
-    launched = any(kind_of(each).outside and not kind_of(each).stays_up for each in design.occupants())
+    launched = any(kind_of(player).outside and not kind_of(player).stays_up for player in design.occupants())
     if design.reuse_players or not launched or timing.starting < max(NOTICEABLE_SECONDS, timing.whole / 2):
         return ""
     how = "reuse_players = true in the league file" if design.file else "--reuse-players"
