@@ -1,4 +1,4 @@
-"""The records of a match whose player can read the disk."""
+"""A match in which an MCP agent plays one seat. The agent can read the disk, so nothing is written until the end."""
 
 import asyncio
 from collections.abc import Callable, Mapping, Sequence
@@ -27,8 +27,8 @@ from cogpit_referee.seats.local import LocalSeat
 from cogpit_referee.seats.seat import Occupant
 
 
-class HeldRecords(Records):
-    """They stay in memory until the match is over or given up, since they hold the seed and all that is hidden."""
+class DeferredRecords(Records):
+    """A match's records, kept in memory until the match ends or is given up, since they reveal all that is hidden."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
@@ -60,12 +60,12 @@ class HeldRecords(Records):
 
 
 class _AgentPlayer(ScriptedPlayer):
-    """Like a prompt seat, it leaves the asks with no prompt text to the default baseline."""
+    """The player that relays prompts to the agent. Asks that have no prompt go to the default baseline."""
 
     def __init__(self) -> None:
         super().__init__()
         loop = asyncio.get_running_loop()
-        # It is done while an ask is open, with the text that a prompt seat's model would be sent.
+        # While an ask is open, this future holds the text that a prompt seat's model would be sent.
         self.prompt: asyncio.Future[str] = loop.create_future()
         self._reply: asyncio.Future[str] = loop.create_future()
 
@@ -88,7 +88,7 @@ class _AgentPlayer(ScriptedPlayer):
 
 
 class AgentMatch(Spectator):
-    """It begins at once, on a seed of its own. Nothing that the client sends can name a file or a program."""
+    """An agent's match among baselines, which starts at once on a random seed. The agent can name no file to run."""
 
     def __init__(
         self,
@@ -113,16 +113,16 @@ class AgentMatch(Spectator):
             in_process=True,
             seats={self.slot: LocalSeat(occupants[self.slot], self.player, clocked=False)},
             spectators=[self],
-            records=HeldRecords(self.folder),
+            records=DeferredRecords(self.folder),
         )
         self._playing = asyncio.create_task(run_match(plan))
 
     def turn(self, turn: Turn) -> None:
-        fallbacks = (each for each in turn["events"] if each["type"] == "fallback")
-        self.fell_back += [each["cause"] for each in fallbacks if each["slot"] == self.slot]
+        fallbacks = (event for event in turn["events"] if event["type"] == "fallback")
+        self.fell_back += [event["cause"] for event in fallbacks if event["slot"] == self.slot]
 
     async def state(self) -> str | Results:
-        """The prompt that awaits a reply, or the results once there are some."""
+        """Waits for the agent's next prompt and returns it, or returns the results if the match is over."""
         either: list[asyncio.Future[Any]] = [self.player.prompt, self._playing]
         await asyncio.wait(either, return_when=asyncio.FIRST_COMPLETED)
         return self._playing.result() if self._playing.done() else self.player.prompt.result()
@@ -132,7 +132,7 @@ class AgentMatch(Spectator):
         self.player.reply(text)
 
     async def give_up(self) -> bool:
-        """Gives whether it was still going on. What was played is kept."""
+        """Stops the match, and returns whether it was still going on. The turns that were played are saved."""
         was_going_on = self._playing.cancel()
         await asyncio.gather(self._playing, return_exceptions=True)
         return was_going_on
@@ -146,7 +146,7 @@ def _new_game(game_type: type[Game[Any]], values: Mapping[str, object]) -> Game[
 
 
 def _occupants(game: Game[Any], own: int, partners: Sequence[str]) -> list[Occupant]:
-    """One partner fills every other seat. Several fill them in the order of the game's roles."""
+    """Returns the occupants by slot. One partner fills every other seat, and several fill them in order of role."""
     others = [slot for slot in seats_in_order(game) if slot != own]
     names = [name.strip().removeprefix(SCRIPTED.prefix) for name in partners] or [""]
     if len(names) not in (1, len(others)):

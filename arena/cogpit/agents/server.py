@@ -31,8 +31,8 @@ _INSTRUCTIONS = (
 )
 
 
-class _Table:
-    """It has one match at a time. The docstrings of its tools are written for the agent."""
+class _Tools:
+    """One agent's tools and its current match. The docstrings of the tools are shown to the agent."""
 
     def __init__(self, parent: Path) -> None:
         self._parent = parent
@@ -65,7 +65,7 @@ class _Table:
         """Gives the rules and the prompt that awaits your reply again, or the results if the match is over."""
         match = self._current()
         is_open = isinstance(await match.state(), str)
-        return (f"{match.player.start.rules}\n\n" if is_open else "") + await self._news()
+        return (f"{match.player.start.rules}\n\n" if is_open else "") + await self._describe_state()
 
     async def act(
         self,
@@ -76,7 +76,7 @@ class _Table:
         if not isinstance(await match.state(), str):
             raise Mistake("the match is over; call explain, or start another")
         match.reply(reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False))
-        return await self._news()
+        return await self._describe_state()
 
     async def explain(self) -> str:
         """Once the match is over, says which of your decisions cost you most."""
@@ -94,7 +94,7 @@ class _Table:
             raise Mistake("there is no match yet; call start")
         return self._match
 
-    async def _news(self) -> str:
+    async def _describe_state(self) -> str:
         match = self._current()
         state = await match.state()
         notices = [
@@ -103,15 +103,14 @@ class _Table:
         ]
         if isinstance(state, str):
             return "\n\n".join([*notices, state])
-        ending = (
-            f"The match is over. Your score is {state['seats'][match.slot]['score']:g}, and higher is better."
-        )
+        score = state["seats"][match.slot]["score"]
+        ending = f"The match is over. Your score is {score:g}, and higher is better."
         kept = f"Its seed was {state['seed']}, and it is kept in {match.folder.resolve()}"
         return "\n\n".join([*notices, ending, as_text(score_report(state)), kept])
 
 
 def _as_a_tool(call: Callable[P, Awaitable[str]], turn: asyncio.Lock) -> Tool:
-    """A client may send calls at once. They take turns, and a mistake is told to the agent."""
+    """Wraps a method as an MCP tool that runs only while it holds the lock, and reports a Mistake to the agent."""
 
     @functools.wraps(call)
     async def in_turn(*arguments: P.args, **keywords: P.kwargs) -> str:
@@ -129,22 +128,22 @@ def _as_a_tool(call: Callable[P, Awaitable[str]], turn: asyncio.Lock) -> Tool:
 
 
 def serve(parent: Path) -> None:
-    """On standard input and output, until the client goes. Its matches are kept under `parent`."""
-    table, turn = _Table(parent), asyncio.Lock()
+    """Runs the MCP server on standard input and output until the client leaves. Matches are saved under `parent`."""
+    tools, turn = _Tools(parent), asyncio.Lock()
 
     @contextlib.asynccontextmanager
     async def lifespan(server: MCPServer[None]) -> AsyncIterator[None]:
         try:
             yield
         finally:
-            await table.leave()
+            await tools.leave()
 
     calls: list[Callable[..., Awaitable[str]]] = [
-        table.games,
-        table.start,
-        table.observe,
-        table.act,
-        table.explain,
+        tools.games,
+        tools.start,
+        tools.observe,
+        tools.act,
+        tools.explain,
     ]
     MCPServer(
         "cogpit",

@@ -1,4 +1,4 @@
-"""`cogpit check`."""
+"""`cogpit check`: tests a player or a competition entry, and prints the findings."""
 
 import os
 from pathlib import Path

@@ -45,7 +45,7 @@ from cogpit_referee import DEFAULT_MODEL
 
 
 class Variables(NamedTuple):
-    """Given to `play` when the SEAT variables say who sits where."""
+    """Tells `play` to take its seats from the SEAT environment variables, as `make play` and Compose do."""
 
     # Under Compose, the address of each seat's container.
     containers: Sequence[str] = ()
@@ -65,7 +65,7 @@ SPEC_HELP = f"A SPEC is {SPEC_FORMS}."
 
 
 def _call(function: str, flags: dict[str, Any]) -> None:
-    """For a command whose parameters are those of the library's function of that name."""
+    """Passes a command's flags to the library function of that name, and exits with 1 if its run is unfinished."""
     from cogpit.cli.library_calls import call_library
 
     raise typer.Exit(0 if call_library(function, flags) else 1)
@@ -200,10 +200,7 @@ def verify(folder: AnyFolder) -> None:
 
 
 @app.command()
-def view(
-    folder: AnyFolder,
-    listen: Listen = None,
-) -> None:
+def view(folder: AnyFolder, listen: Listen = None) -> None:
     """Open a match, a league or a study in a browser, with explanations and transcripts."""
     from cogpit.cli import servers as command
 

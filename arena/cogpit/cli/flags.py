@@ -82,7 +82,7 @@ DryRun = Annotated[
 
 
 def assignments(pairs: Sequence[str] | None) -> dict[str, str]:
-    """The settings that --set gives."""
+    """Reads the `--set KEY=VALUE` flags into a dict of settings."""
     values = {}
     for pair in pairs or ():
         key, equals, value = pair.partition("=")
@@ -93,7 +93,7 @@ def assignments(pairs: Sequence[str] | None) -> dict[str, str]:
 
 
 def role_specs(pairs: Sequence[str] | None) -> list[tuple[str, str]]:
-    """What --as gives."""
+    """Reads the `--as ROLE=SPEC` flags into pairs of a role and a SPEC."""
     for pair in pairs or ():
         if "=" not in pair or ":" in pair.partition("=")[0]:
             raise Mistake(f"cannot read --as {pair[:80]!r}; write ROLE=SPEC")

@@ -1,4 +1,4 @@
-"""`cogpit export`."""
+"""The commands that work on stored results: `cogpit export`, `cogpit publish` and `cogpit verify`."""
 
 import io
 import sys
@@ -58,11 +58,8 @@ def _verify_all(folder: Path) -> bool:
         matches, failures = run_blocking(audit(folder, terminal))
     for match, why in list(failures.items())[:MOST_TOLD]:
         print(printable(f"{match}: {why}"))
-    print(
-        f"not verified: {len(failures)} of {matches} matches"
-        if failures
-        else f"verified: all {matches} matches"
-    )
+    outcome = f"not verified: {len(failures)} of" if failures else "verified: all"
+    print(f"{outcome} {matches} matches")
     return not failures
 
 

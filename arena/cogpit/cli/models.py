@@ -1,4 +1,4 @@
-"""`cogpit models`."""
+"""`cogpit models`: lists the providers and prices, or makes a test call to one model."""
 
 from collections.abc import Sequence
 
@@ -39,7 +39,7 @@ def _provider_row(model: Model) -> list[str]:
 
 
 def test_model(model_id: str) -> bool:
-    """False if its service is failing for now. What the user has to mend is a Mistake."""
+    """Prints a model's prices, calls it, and returns whether it answered. A fault in its setup raises a Mistake."""
     model = ModelTable()[read_model_id(model_id)]
     source = f"prices: dollars per million tokens ({model.prices.source})" if model.prices else _NO_PRICE
     print_report([_prices([model]), "", source])
@@ -50,7 +50,7 @@ def test_model(model_id: str) -> bool:
 
 
 async def _test_call(model: Model) -> bool:
-    """It has room for a whole thought, so that it shows whether an answer follows."""
+    """Calls the model once and returns whether it answered. It allows the full max_tokens, for a model that thinks."""
     async with ModelService() as service:
         test, problem = await service.test(model, TEST_SECONDS, max_tokens=model.max_tokens)
     if problem:
@@ -64,9 +64,8 @@ def _usage(test: Outcome, model: Model) -> str:
     if test.tokens is None:
         return "but did not say how many tokens that took"
     cost = model.cost(test.tokens)
-    return f"with {test.tokens.prompt} tokens in and {test.tokens.output} out" + (
-        f", for ${cost:.6f}" if cost else ""
-    )
+    price = f", for ${cost:.6f}" if cost else ""
+    return f"with {test.tokens.prompt} tokens in and {test.tokens.output} out{price}"
 
 
 def _prices(models: list[Model]) -> Grid:

@@ -36,7 +36,7 @@ def play(
     as_json: bool,
     containers: Sequence[str] | None,
 ) -> None:
-    """`containers` is None unless the SEAT variables say who sits where. Under Compose it has their addresses."""
+    """Runs `cogpit play`. If `containers` (Compose's seat addresses) is not None, SEAT variables fill free slots."""
     if containers and (port := variable("WATCH_PORT")):
         # That port is published on the host's loopback.
         options = options._replace(listen=f"0.0.0.0:{port}", link_host="127.0.0.1")
@@ -44,12 +44,13 @@ def play(
         addresses = {}
 
         def from_variables(match: Game[Any], taken: Collection[int]) -> dict[int, Occupant]:
-            addresses.update({slot: each for slot, each in enumerate(containers or ()) if slot not in taken})
+            addresses.update(
+                {slot: address for slot, address in enumerate(containers or ()) if slot not in taken}
+            )
             return remaining_occupants(taken, Reading(type(match), listener=terminal))
 
-        plan = plan_play(
-            game, specs, seed, settings, options, terminal, None if containers is None else from_variables
-        )
+        fill_the_rest = None if containers is None else from_variables
+        plan = plan_play(game, specs, seed, settings, options, terminal, fill_the_rest)
         plan.addresses = addresses
         for ignored in seat_variables(0).values() if containers is None else ():
             terminal.warn(f"`cogpit play` takes no notice of {ignored}; use --seat")
@@ -64,9 +65,8 @@ def fork(folder: Path, at: int, specs: Sequence[str], options: PlayOptions, *, a
 
 class _Introduction(Spectator):
     def begin(self, header: Header, seats: Sequence[Seat]) -> None:
-        tell(
-            f"{header['game']}: " + ", ".join(f"{card['name']} as {card['role']}" for card in header["seats"])
-        )
+        players = ", ".join(f"{card['name']} as {card['role']}" for card in header["seats"])
+        tell(f"{header['game']}: {players}")
 
 
 def _show(plan: MatchPlan, options: PlayOptions, as_json: bool) -> None:
@@ -105,7 +105,7 @@ def play_arguments() -> list[str]:
 
 
 def seat_variables(slot: int) -> dict[str, str]:
-    """Of PROMPT, SCRIPTED and IMAGE, the name of each variable that is set for this slot."""
+    """Returns the names of the environment variables that are set for this slot, by "PROMPT", "SCRIPTED" or "IMAGE"."""
     names = {what: f"SEAT{slot}_{what}" for what in ("PROMPT", "SCRIPTED", "IMAGE")}
     if slot == 0:
         names |= {what: f"PLAYER_{what}" for what in ("PROMPT", "SCRIPTED") if not variable(names[what])}
@@ -113,7 +113,7 @@ def seat_variables(slot: int) -> dict[str, str]:
 
 
 def remaining_occupants(taken: Collection[int], reading: Reading) -> dict[int, Occupant]:
-    """By slot, those that the variables put in the slots that are not taken."""
+    """Returns, by slot, the occupants that the SEAT variables put in the slots that are not taken."""
     game, occupants = reading.game, {}
     for slot in SEATS:
         names = seat_variables(slot)
@@ -122,11 +122,8 @@ def remaining_occupants(taken: Collection[int], reading: Reading) -> dict[int, O
         values = {what: variable(name) for what, name in names.items()}
         if slot in taken or slot >= len(game.role_names):
             for name in names.values():
-                why = (
-                    "--seat or --as fills that slot"
-                    if slot in taken
-                    else f"{game.name} has {len(game.role_names)} seats"
-                )
+                has_only = f"{game.name} has {len(game.role_names)} seats"
+                why = "--seat or --as fills that slot" if slot in taken else has_only
                 raise Mistake(f"too many seats: {name} is set, but {why}")
         elif "IMAGE" in values:
             orders = PROMPT.with_orders(values.get("PROMPT", ""), reading)

@@ -1,4 +1,4 @@
-"""`cogpit serve`."""
+"""The commands that serve pages until they are stopped: `cogpit serve`, `cogpit class` and `cogpit view`."""
 
 import asyncio
 import contextlib
@@ -61,7 +61,7 @@ def view(folder: Path, listen: str | None) -> None:
 
 
 def _announce_view(private: str, public: str, *, for_others: bool) -> None:
-    """Standard output has one link. If other machines can reach it, it is the one that may be handed out."""
+    """Prints the public link on stdout if `for_others`, or else the private one. The other goes to stderr."""
     print(public if for_others else private, flush=True)
     if for_others:
         tell(f"Anyone may have that link. Keep this one, which also shows prompts and replies: {private}")
@@ -75,7 +75,7 @@ def _announce_view(private: str, public: str, *, for_others: bool) -> None:
 async def browse(
     place: Path, listen: str | None, listener: Listener, opened: Callable[[str, str], None]
 ) -> None:
-    """Until it is cancelled. `opened` is given the organiser's link, and one that reaches nothing in `private/`."""
+    """Serves a stored folder until cancelled. `opened` gets the private link, and a public one with no transcripts."""
     pages = await _pages_of(place, listener)
     async with Site(listen) as site:
         opened(site.add(partial(pages.handle, private=True)), site.add(partial(pages.handle, private=False)))

@@ -1,4 +1,4 @@
-"""Writing to a terminal, where text from a player must stay text."""
+"""Writes messages, reports and progress to the terminal. Control characters in a player's text are escaped."""
 
 import contextlib
 import json
@@ -14,7 +14,7 @@ LINE_SECONDS = 10
 
 
 def tell(message: str) -> None:
-    """A line for the user on standard error, which leaves standard output to the results."""
+    """Prints a line for the user on standard error, which leaves standard output to the results."""
     print(printable(message), file=sys.stderr, flush=True)
 
 
@@ -29,7 +29,7 @@ def print_json(value: object) -> None:
 
 
 class Terminal(Listener):
-    """Progress is a bar in a terminal. Elsewhere it is a line for each quarter, and one now and then."""
+    """The command line's listener. It shows progress as a bar in a terminal, and as occasional lines elsewhere."""
 
     def __init__(self) -> None:
         self.bar = TerminalBar()
@@ -62,7 +62,7 @@ class Terminal(Listener):
 
 @contextlib.contextmanager
 def listening() -> Iterator[Terminal]:
-    """For the time that the core works. What a `python:` seat prints meanwhile goes to standard error."""
+    """Yields a Terminal listener. Meanwhile standard output, such as a `python:` seat's, goes to standard error."""
     terminal = Terminal()
     with contextlib.closing(terminal.bar), contextlib.redirect_stdout(sys.stderr):
         yield terminal
