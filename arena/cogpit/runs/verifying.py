@@ -21,22 +21,20 @@ from cogpit_referee.replay import verifying
 from cogpit_referee.replay.reading import read_replay
 from cogpit_referee.replay.records import REPLAY
 
-# While the game's code is the same, matches with about so many turns in all are simulated.
+# If the game's code has not changed, only a sample of matches is simulated, with about this many turns in all.
 SAMPLE_TURNS = 400
 
 
 async def have_rules_changed(store: Store, game: Game[Any], listener: Listener) -> bool:
-    """A replay that it finds to be damaged is moved aside, so that its match is played again."""
+    """Returns whether stored matches now play differently. If not, it moves damaged replays aside to be replayed."""
     folders = [match_folder(store.folder, match).resolve() for match in sorted(store.recorded())]
-    is_suspect = store.state.has_other_code_than(code_of(type(game)))
-    sample = (
-        folders if is_suspect else folders[:: max(1, math.ceil(len(folders) * game.turns / SAMPLE_TURNS))]
-    )
-    found = await _simulate(sample, listener)
-    if not is_suspect and Simulated.DIFFERENT in found.values():
+    has_new_code = store.state.has_other_code_than(code_of(type(game)))
+    stride = 1 if has_new_code else max(1, math.ceil(len(folders) * game.turns / SAMPLE_TURNS))
+    found = await _simulate(folders[::stride], listener)
+    if not has_new_code and Simulated.DIFFERENT in found.values():
         found = await _simulate(folders, listener)
     # With the same code, one match that differs among many has been damaged.
-    if list(found.values()).count(Simulated.DIFFERENT) > (0 if is_suspect else 1):
+    if list(found.values()).count(Simulated.DIFFERENT) > (0 if has_new_code else 1):
         return True
     for folder, outcome in found.items():
         if outcome is not Simulated.SAME and has_whole_replay(folder):
@@ -56,7 +54,7 @@ class Audit(NamedTuple):
 
 
 async def audit(folder: Path, listener: Listener) -> Audit:
-    """Every match with a result is simulated again, and must give the result from which the figures are made."""
+    """Simulates every finished match again, and returns those that do not give the results in the database."""
     with Store.read(folder) as store:
         on_record = {match: digest(store.results(match)) for match in sorted(store.recorded())}
     if not on_record:
@@ -72,11 +70,8 @@ def _why_not_verified(folder: Path, digest_on_record: str) -> str:
         verifying.verify(replay)
         if replay.results is None:
             return replay.describe_cut()
-        return (
-            ""
-            if digest(read_results(folder)) == digest_on_record
-            else "its results are not those in the database"
-        )
+        is_the_same = digest(read_results(folder)) == digest_on_record
+        return "" if is_the_same else "its results are not those in the database"
     except (verifying.Differs, Mistake) as why:
         return str(why)
 
@@ -84,11 +79,11 @@ def _why_not_verified(folder: Path, digest_on_record: str) -> str:
 def code_of(game: type[Game[Any]]) -> str:
     """Returns a digest of the source of a game and its baselines. If it is new, all stored matches are checked."""
     members = (game, *baselines_of(game.name).policies.values())
-    modules = {sys.modules.get(getattr(each, "__module__", "")) for each in members}
+    modules = {sys.modules.get(getattr(member, "__module__", "")) for member in members}
     files = {
-        (Path(inspect.getfile(each)), bool(each.__package__))
-        for each in modules
-        if each and hasattr(each, "__file__")
+        (Path(inspect.getfile(module)), bool(module.__package__))
+        for module in modules
+        if module and hasattr(module, "__file__")
     }
     packages = {path.parent for path, is_in_a_package in files if is_in_a_package}
     digests = [digest for folder in packages for digest in files_of(Program(folder)).source.values()]

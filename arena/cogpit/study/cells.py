@@ -37,10 +37,10 @@ LONGEST_RULES = 20_000
 
 
 class PlannedCell(NamedTuple):
-    # By factor, the level's name.
+    # By factor, the name of this cell's level.
     levels: dict[str, str]
     settings: Settings
-    # By role.
+    # By role, who plays it.
     players: dict[str, Occupant]
 
 
@@ -67,30 +67,31 @@ def read_layout(path: Path, listener: Listener) -> Layout:
         with at(path, f"factors.{factor}"):
             choices = choices_of(factor, given, game)
             factors[factor] = [
-                each._replace(change=_with_proper_roles(each.change, game)) for each in choices
+                option._replace(change=_with_proper_roles(option.change, game)) for option in choices
             ]
     with at(path, "factors"):
         _require_size(math.prod(map(len, factors.values())), file)
-        _require_apart({factor: [each.change for each in choices] for factor, choices in factors.items()})
-    casting, cells = _Casting(Reading(game, path.parent, listener)), []
+        _require_no_overlap(
+            {factor: [option.change for option in choices] for factor, choices in factors.items()}
+        )
+    builder, cells = _CellBuilder(Reading(game, path.parent, listener)), []
     for chosen in itertools.product(*factors.values()):
-        levels = {factor: each.level.name for factor, each in zip(factors, chosen, strict=True)}
-        with at(
-            path, " and ".join(f"{factor} {level}" for factor, level in levels.items()) or "its only cell"
-        ):
-            cells.append(casting.cell(levels, _merged([setup, *(each.change for each in chosen)])))
+        levels = {factor: option.level.name for factor, option in zip(factors, chosen, strict=True)}
+        place = " and ".join(f"{factor} {level}" for factor, level in levels.items())
+        with at(path, place or "its only cell"):
+            cells.append(builder.cell(levels, _merged([setup, *(option.change for option in chosen)])))
     with at(path, MODEL):
-        casting.require_use_of(each.change.model for choices in factors.values() for each in choices)
+        builder.require_use_of(option.change.model for choices in factors.values() for option in choices)
     with at(path, "measure"):
         measure = _measure(file.measure, game(0, cells[0].settings))
-    levels_by_factor = {factor: [each.level for each in choices] for factor, choices in factors.items()}
+    levels_by_factor = {factor: [option.level for option in choices] for factor, choices in factors.items()}
     return Layout(
         file=file,
         game=game,
         measure=measure,
         factors=levels_by_factor,
         cells=cells,
-        inputs=frozenset(casting.inputs),
+        inputs=frozenset(builder.inputs),
     )
 
 
@@ -112,8 +113,8 @@ def _with_proper_roles(setup: Setup, game: type[Game[Any]]) -> Setup:
     return Setup(settings=setup.settings, seats=seats, model=setup.model)
 
 
-def _require_apart(changes: Mapping[str, Sequence[Setup]]) -> None:
-    """Where two factors set one thing, the later would undo the earlier, and its effect would be false."""
+def _require_no_overlap(changes: Mapping[str, Sequence[Setup]]) -> None:
+    """Raises a Mistake if two factors set the same thing, since the later would hide the effect of the earlier."""
     owners: dict[str, str] = {}
     for factor, setups in changes.items():
         for what in (what for setup in setups for what in _things_set_by(setup)):
@@ -133,17 +134,17 @@ def _things_set_by(setup: Setup) -> list[str]:
 
 
 def _merged(setups: Sequence[Setup]) -> Setup:
-    """A later one changes only what it names."""
+    """Merges the setups in order. A later one overrides only the settings, seats and model that it names."""
     merged = Setup()
     for setup in setups:
         merged.settings |= setup.settings
         merged.model = setup.model or merged.model
         for role, table in setup.seats.items():
-            merged.seats[role] = _over(merged.seats.get(role, SeatTable()), table)
+            merged.seats[role] = _overridden(merged.seats.get(role, SeatTable()), table)
     return merged
 
 
-def _over(under: SeatTable, table: SeatTable) -> SeatTable:
+def _overridden(under: SeatTable, table: SeatTable) -> SeatTable:
     return under.model_copy(update=table.model_dump(exclude_none=True))
 
 
@@ -155,14 +156,14 @@ def _measure(given: str, game: Game[Any]) -> str:
     return measure
 
 
-class _Casting:
-    """Reads each SPEC once, however many cells have it."""
+class _CellBuilder:
+    """Builds the cells of a study from their setups. It reads each SPEC once, however many cells use it."""
 
     def __init__(self, reading: Reading) -> None:
         self.inputs: set[Path] = set()
         self._reading = reading
         self._by_spec: dict[str, Occupant] = {}
-        # The ids that some seat has got from the file's `model`, or from a level's.
+        # The model ids that some seat has got from the file's `model`, or from a level's.
         self._models_used: set[str | None] = set()
 
     def cell(self, levels: dict[str, str], setup: Setup) -> PlannedCell:
@@ -181,15 +182,13 @@ class _Casting:
             )
 
     def _player(self, role: str, setup: Setup) -> Occupant:
-        """A role that names no seat of its own takes that of `all`, with its own model or rules."""
+        """Returns the role's player. A role that names no seat takes that of `all`, but keeps its model and rules."""
         table = setup.seats.get(role, SeatTable())
         if table.seat is None:
-            table = _over(setup.seats.get(ALL, SeatTable()), table)
-        spec = (
-            SCRIPTED.prefix + baselines_of(self._reading.game.name).default
-            if table.seat is None
-            else table.seat
-        )
+            table = _overridden(setup.seats.get(ALL, SeatTable()), table)
+        spec = table.seat
+        if spec is None:
+            spec = SCRIPTED.prefix + baselines_of(self._reading.game.name).default
         if spec not in self._by_spec:
             self._by_spec[spec] = rated_occupant(spec, None, self._reading)
         player = self._by_spec[spec]
@@ -198,11 +197,9 @@ class _Casting:
         if kind_of(player).model_use is not ModelUse.NEVER and not table.model:
             self._models_used.add(setup.model)
         player = with_model(player, table.model or setup.model)
-        return (
-            replace(player, rules=self._rules_in(table.rules))
-            if table.rules and player.kind != SCRIPTED.name
-            else player
-        )
+        if table.rules and player.kind != SCRIPTED.name:
+            return replace(player, rules=self._rules_in(table.rules))
+        return player
 
     def _rules_in(self, name: str) -> str:
         path = self._reading.folder / os.path.expanduser(name)

@@ -26,8 +26,8 @@ STUDIES = Path("studies")
 METHOD, CHARTS = "method", "charts"
 
 
-class _Timekeeper(Supervisor):
-    """Notes in which run of the command each match is begun. It drops nobody: a cell's fallbacks are a result."""
+class _StartRecorder(Supervisor):
+    """Records in which run of the command each match began. It drops nobody, since fallbacks are a study's results."""
 
     def __init__(self, store: Store, sitting: int) -> None:
         self._store = store
@@ -45,10 +45,9 @@ async def run_study(design: StudyDesign, out: Path | None, options: RunOptions) 
             return run.forecast()
         record, unfinished = run.plan.study, ""
         write_method(run.plan, run.store.folder)
+        supervisor = _StartRecorder(run.store, record.sittings)
         try:
-            await run.play(
-                run.plan.groups(), total=record.count(), supervisor=_Timekeeper(run.store, record.sittings)
-            )
+            await run.play(run.plan.groups(), total=record.count(), supervisor=supervisor)
         except Stopped as why:
             unfinished = str(why)
         study = rate_study(run.store, unfinished)
@@ -57,7 +56,7 @@ async def run_study(design: StudyDesign, out: Path | None, options: RunOptions) 
 
 
 def write_method(plan: StudyPlan, folder: Path) -> None:
-    """Before play: the file, each player's orders and rules, and who sits where in each cell."""
+    """Writes the `method` folder: the study file, the players' orders and rules, and the cells' seats and settings."""
     (method := folder / METHOD).mkdir(exist_ok=True)
     write_whole(method / "study.toml", [read_input(plan.design.file, "study file")])
     players = {}

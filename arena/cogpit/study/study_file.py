@@ -32,7 +32,7 @@ def _as_a_table(given: object) -> object:
 
 
 class Setup(StrictTable):
-    """What the file sets up for every cell, or what one level changes."""
+    """The settings, seats and model that a study file gives to every cell, or that one level of a factor changes."""
 
     settings: dict[str, Any] = {}
     seats: dict[str, Annotated[SeatTable, BeforeValidator(_as_a_table)]] = {}
@@ -53,7 +53,7 @@ _Levels = TypeAdapter(dict[str, Setup])
 
 
 class Choice(NamedTuple):
-    """One level of a factor."""
+    """One level of a study's factor, with the change that it makes to the setup."""
 
     level: Level
     change: Setup
@@ -72,7 +72,7 @@ def choices_of(factor: str, given: object, game: type[Game[Any]]) -> list[Choice
     if len(given) > MOST_CELLS:
         raise Mistake(f"it has {len(given)} levels, and a study may have {MOST_CELLS} cells")
     choices = _of_a_table(given) if isinstance(given, dict) else _of_a_list(factor, given, game)
-    if not 0 < len(factor) <= LONGEST_NAME or not all(each.level.name for each in choices):
+    if not 0 < len(factor) <= LONGEST_NAME or not all(choice.level.name for choice in choices):
         raise Mistake(
             f"a factor's name must have 1 to {LONGEST_NAME} characters, and a level's cannot be empty"
         )
@@ -85,7 +85,7 @@ def _of_a_table(levels: Mapping[str, object]) -> list[Choice]:
 
 
 def _of_a_list(factor: str, values: list[Any], game: type[Game[Any]]) -> list[Choice]:
-    """A value that comes again, as a control, is named with a number."""
+    """Returns a level for each value of a setting or of the model. A repeated value gets a number in its name."""
     known = [MODEL, *sorted(game.settings_type.model_fields)]
     if factor not in known:
         raise Mistake(
@@ -97,9 +97,8 @@ def _of_a_list(factor: str, values: list[Any], game: type[Game[Any]]) -> list[Ch
         level = Level(name=name, value=value)
         if seen[name] > 1:
             level = Level(name=f"{name} ({seen[name]})", value=f"{name} ({seen[name]})")
-        choices.append(
-            Choice(level, Setup(model=value) if factor == MODEL else Setup(settings={factor: value}))
-        )
+        change = Setup(model=value) if factor == MODEL else Setup(settings={factor: value})
+        choices.append(Choice(level, change))
     return choices
 
 
