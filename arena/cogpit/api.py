@@ -56,17 +56,16 @@ def play(
     order, or as a dict they are by role. The game's default baseline fills the rest. `model` is an id, or
     several as "SLOT=ID" or "ROLE=ID".
     """
-    models = [_typed("model", each, str) for each in _several(model)]
-    options = PlayOptions(_path(out), in_process, models, max_spend, watch, listen)
+    models = [_typed("model", model_id, str) for model_id in _as_list(model)]
+    options = PlayOptions(_optional_path(out), in_process, models, max_spend, watch, listen)
     if isinstance(seats, Mapping):
         by_role = [
-            (_typed("a role", role, str), spec) for role, specs in seats.items() for spec in _several(specs)
+            (_typed("a role", role, str), spec) for role, specs in seats.items() for spec in _as_list(specs)
         ]
         seats, options = (), options._replace(by_role=by_role)
     with listener_for(progress) as listener:
-        plan = plan_play(
-            _typed("game", game, str), _several(seats), seed, _settings(settings), options, listener
-        )
+        game = _typed("game", game, str)
+        plan = plan_play(game, _as_list(seats), seed, _settings(settings), options, listener)
         results = run_blocking(present(plan, options))
     warn_of_seats(results, plan.out, listener)
     return MatchResult(plan.out)
@@ -107,12 +106,12 @@ def compare(
             listener,
             seeds=seeds,
             seed=seed,
-            partners=_several(partners),
+            partners=_as_list(partners),
             settings=_settings(settings),
-            models=[_typed("model", each, str) for each in _several(model)],
+            models=[_typed("model", model_id, str) for model_id in _as_list(model)],
             panel=panel,
             rank_by=rank_by,
-            roles=[_typed("a role", each, str) for each in _several(roles)],
+            roles=[_typed("a role", role, str) for role in _as_list(roles)],
             stop_early=stop_early,
             fresh=fresh,
             reuse_players=reuse_players,
@@ -120,7 +119,7 @@ def compare(
         options = RunOptions(
             listener=listener, workers=workers, scheduler=scheduler, max_spend=max_spend, dry_run=dry_run
         )
-        return _league_result(run_blocking(run_comparison(design, _path(out), options)), listener)
+        return _league_result(run_blocking(run_comparison(design, _optional_path(out), options)), listener)
 
 
 def run_league(
@@ -140,7 +139,7 @@ def run_league(
     With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
     """
     with listener_for(progress) as listener:
-        design = read_league(_place(file), listener)
+        design = read_league(_as_path(file), listener)
         options = RunOptions(
             listener=listener,
             workers=workers,
@@ -149,9 +148,8 @@ def run_league(
             replace=replace,
             dry_run=dry_run,
         )
-        return _league_result(
-            run_blocking(run_round(design, _path(out), options, new_round=new_round)), listener
-        )
+        league = run_blocking(run_round(design, _optional_path(out), options, new_round=new_round))
+        return _league_result(league, listener)
 
 
 def run_study(
@@ -181,7 +179,9 @@ def run_study(
             replace=replace,
             dry_run=dry_run,
         )
-        study = run_blocking(studying.run_study(read_study(_place(file), listener), _path(out), options))
+        study = run_blocking(
+            studying.run_study(read_study(_as_path(file), listener), _optional_path(out), options)
+        )
     if isinstance(study, DryRun):
         return study
     if study.unfinished:
@@ -191,7 +191,7 @@ def run_study(
 
 def load(folder: Place) -> Result:
     """Opens a stored match, comparison, league or study. It plays nothing, and runs nothing that the files name."""
-    return open_result(_place(folder), Display(progress=False))
+    return open_result(_as_path(folder), Display(progress=False))
 
 
 def explain(
@@ -203,7 +203,7 @@ def explain(
     progress: bool | Listener = True,
 ) -> explaining.Explanation:
     """Says why a player scored what it did, in a match, a comparison or a league. It calls no model."""
-    place = folder.folder if isinstance(folder, Result) else _place(folder)
+    place = folder.folder if isinstance(folder, Result) else _as_path(folder)
     _require_texts(player=player, against=against)
     with listener_for(progress) as listener:
         return run_blocking(explaining.explain(place, listener, slot=slot, player=player, against=against))
@@ -240,11 +240,11 @@ def improve(
             coach=coach,
             panel=panel,
             rank_by=rank_by,
-            roles=[_typed("a role", each, str) for each in _several(roles)],
+            roles=[_typed("a role", role, str) for role in _as_list(roles)],
             settings=_settings(settings),
             budget=budget,
         )
-        improvement = run_blocking(improving.improve(design, _path(out), listener, dry_run=dry_run))
+        improvement = run_blocking(improving.improve(design, _optional_path(out), listener, dry_run=dry_run))
     if improvement.unfinished:
         listener.stress(f"the improvement is unfinished: {improvement.unfinished}")
     return improvement
@@ -262,7 +262,7 @@ def text_env(
     reward: str = "own",
     history: str = "whole",
 ) -> "Env[str, str]":
-    """A Gymnasium environment for one seat. It observes what a prompt seat is sent, and its action is the reply's text.
+    """Returns a Gymnasium environment for one seat. An observation is a prompt, and an action is the reply's text.
 
     The seat is slot 0, unless a `slot` or a `role` is given. `baselines` has, by slot or by role, those that are not
     the game's default. The rewards sum to the seat's score, or with `reward="team"` to the mean of all scores. With
@@ -294,9 +294,8 @@ def _league_result(league: RatedLeague | DryRun, listener: Listener) -> LeagueRe
 
 def _typed(name: str, value: Any, wanted: type) -> Any:
     if not isinstance(value, wanted):
-        raise Mistake(
-            f"{name} must be a {'dict' if wanted is Mapping else wanted.__name__}, not {type(value).__name__}"
-        )
+        type_name = "dict" if wanted is Mapping else wanted.__name__
+        raise Mistake(f"{name} must be a {type_name}, not {type(value).__name__}")
     return value
 
 
@@ -304,18 +303,18 @@ def _settings(settings: object) -> dict[str, object]:
     return dict(_typed("settings", settings or {}, Mapping))
 
 
-def _place(place: Place) -> Path:
+def _as_path(place: Place) -> Path:
     if not isinstance(place, str | os.PathLike) or place == "":
         raise Mistake(f"a file or a folder is named by a path, not by {place!r}")
     return Path(os.path.expanduser(place))
 
 
-def _path(place: Place | None) -> Path | None:
-    return None if place is None else _place(place)
+def _optional_path(place: Place | None) -> Path | None:
+    return None if place is None else _as_path(place)
 
 
-def _several(given: Any) -> list[Any]:
-    """One may be given by itself, in place of a list."""
+def _as_list(given: Any) -> list[Any]:
+    """Returns the argument as a list. A single value becomes a list of one, and None becomes an empty list."""
     if given is None:
         return []
     if isinstance(given, Mapping):

@@ -31,7 +31,7 @@ class Wait(Protocol):
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
-    """On Ctrl-C the work is cancelled, and cleans up before the interrupt is passed on."""
+    """Runs a coroutine on its own thread and returns its result. On Ctrl-C it is cancelled and cleans up first."""
     calls: _Calls = queue.SimpleQueue()
     context = contextvars.copy_context()
     context.run(_calls.set, calls)
@@ -75,7 +75,7 @@ def _serve(calls: _Calls) -> None:
 
 
 async def on_callers_thread(call: Callable[[], T]) -> T:
-    """Where nobody waits in `run_blocking`, as in a league's worker, it runs on the loop itself."""
+    """Returns the call's result. It runs on the thread that waits in `run_blocking`, or here if there is none."""
     if (calls := _calls.get()) is None:
         return call()
     future: Future[T] = Future()
@@ -84,13 +84,13 @@ async def on_callers_thread(call: Callable[[], T]) -> T:
 
 
 class _Halt(BaseException):
-    """Ends blocking code, even where that catches every Exception."""
+    """Raised inside blocking code to end it. It is a BaseException, so that `except Exception` cannot catch it."""
 
 
 async def on_a_thread(blocking: Callable[[Wait], object]) -> None:
-    """Runs code that is not async, and that needs async work done. It is given a function that waits for such work.
+    """Runs `blocking` on a thread, and passes it a function that runs a coroutine on this loop and waits for it.
 
-    An error in that work is raised here, and so is never seen by the blocking code.
+    An error in such a coroutine is raised here, and so is never seen by the blocking code.
     """
     loop = asyncio.get_running_loop()
     requests: asyncio.Queue[tuple[Coroutine[Any, Any, Any], Future[Any]] | None] = asyncio.Queue()
@@ -121,7 +121,7 @@ async def on_a_thread(blocking: Callable[[Wait], object]) -> None:
 
 
 class SecondLoop:
-    """An event loop on a thread of its own, for work that would keep this one from answering."""
+    """An event loop on a thread of its own, for work that would keep the main loop from answering requests."""
 
     async def __aenter__(self) -> Self:
         self._loop = uvloop.new_event_loop()
@@ -139,7 +139,7 @@ class SecondLoop:
             runner.run(asyncio.wait([self._closing]))
 
     async def run(self, work: Coroutine[Any, Any, T]) -> T:
-        """If this is cancelled, so is the work, which cleans up first."""
+        """Runs the coroutine on this loop and returns its result. Cancelling waits for the coroutine to clean up."""
         started: Future[asyncio.Task[T]] = Future()
         ended: Future[asyncio.Task[T]] = Future()
 

@@ -1,4 +1,4 @@
-"""A progress bar for a terminal, which the command line and the library both draw."""
+"""Progress bars for a terminal and a notebook, and the listener through which the library shows them."""
 
 import contextlib
 import sys
@@ -19,7 +19,7 @@ REDRAW_SECONDS = 0.2
 
 
 class TerminalBar:
-    """It appears on standard error at its first update, and is wiped when it is closed."""
+    """A progress bar on standard error. It appears at its first update, and is erased when it is closed."""
 
     def __init__(self) -> None:
         self._bar: progress.Progress | None = None
@@ -54,7 +54,7 @@ def _new_bar() -> "progress.Progress":
 
 
 class Display(Listener):
-    """The library's listener."""
+    """The library's default listener. It issues Python warnings, and draws a bar in a notebook or a terminal."""
 
     def __init__(self, *, progress: bool) -> None:
         self._bar: _NotebookBar | TerminalBar | None = None
@@ -68,9 +68,8 @@ class Display(Listener):
 
     def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
         # Unlike `warnings.warn`, this shows a warning again when it holds for another match too.
-        warnings.warn_explicit(
-            "\n  ".join(map(printable, [message, *excerpt])), UserWarning, "cogpit", 0, "cogpit"
-        )
+        text = "\n  ".join(map(printable, [message, *excerpt]))
+        warnings.warn_explicit(text, UserWarning, "cogpit", 0, "cogpit")
 
     def stress(self, message: str) -> None:
         self.warn(message)
@@ -90,7 +89,7 @@ def _in_notebook() -> bool:
 
 
 class _NotebookBar:
-    """Plain HTML that is redrawn in place, so it needs no widgets."""
+    """A progress bar for a notebook. It is plain HTML that is redrawn in place, so it needs no widgets."""
 
     def __init__(self) -> None:
         self._handle: Any = sys.modules["IPython"].display.DisplayHandle()
@@ -116,7 +115,7 @@ class _NotebookBar:
 
 
 def listener_for(progress: bool | Listener) -> contextlib.AbstractContextManager[Listener]:
-    """For the library's keyword `progress`, in which the command line passes its own listener."""
+    """Returns a context manager that yields `progress` if it is a Listener, or else a Display with or without a bar."""
     if isinstance(progress, Listener):
         return contextlib.nullcontext(progress)
     return contextlib.closing(Display(progress=progress))

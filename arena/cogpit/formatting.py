@@ -1,4 +1,4 @@
-"""Figures and tables for people to read, in which text from a player stays text."""
+"""Formats figures, tables and reports for people to read, and escapes any text that came from a player."""
 
 import io
 import re
@@ -11,22 +11,22 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from rich.console import Console
 
-# They are invisible, but emoji and some scripts are spelled with them.
+# These characters are invisible, but emoji and some scripts are spelled with them.
 _JOINERS = "\u200c\u200d"
-# Where there is no terminal, a table is wrapped only past this.
+# Where there is no terminal, a table is wrapped only past this width.
 PAGE_WIDTH = 240
 # Where the language's list separator is a semicolon, a spreadsheet begins a cell after each, and after a line break.
 FORMULA_START = re.compile(r'(?:\A|(?<=[;\n]))(?=[\s"]{0,200}[=+@-])')
 
 
 class Figure(str):
-    """A figure, or an interval, as text. It keeps its values, so that a table can round its whole column alike."""
+    """A number or an interval as text. It keeps its values, so that a table can round its whole column alike."""
 
     values: tuple[float, ...]
 
 
 class Grid(NamedTuple):
-    """A table to be shown."""
+    """A table in a report, with its headings and rows."""
 
     headings: Sequence[str]
     rows: Sequence[Sequence[object]]
@@ -41,7 +41,7 @@ class Heading(NamedTuple):
 
 
 class Link(NamedTuple):
-    """Text that leads, on a page, to a match or to a turn of one. With no match, it is the page's own."""
+    """Text in a report that a page shows as a link to a match or a turn. No `match` means the page's own match."""
 
     text: str
     match: str | None = None
@@ -56,7 +56,7 @@ class Link(NamedTuple):
 
 
 class Card(NamedTuple):
-    """One decision: which it is, what came of it, and some captioned lines."""
+    """One decision in a report: a link to it, its outcome, and some lines of detail with captions."""
 
     link: Link
     outcome: str
@@ -64,18 +64,18 @@ class Card(NamedTuple):
     costly: bool
 
 
-# Its parts in order, of which a str is a line of text. A terminal, a notebook and a page show the same report.
+# A report is a list of parts, and a str is a line of text. A terminal, a notebook and a page show the same report.
 Report = Sequence[Grid | Heading | Card | str]
 
 
 def headed(title: str, parts: Report) -> Report:
-    """The parts under a heading, or nothing if they are no more than empty tables."""
+    """Returns the parts under a heading, without empty tables. If no part is left, it returns nothing at all."""
     shown = [part for part in parts if not isinstance(part, Grid) or part.rows]
     return [Heading(title), *shown] if shown else []
 
 
 def spelled_out(report: Report) -> Iterator[Grid | str]:
-    """The report as tables and lines alone."""
+    """Yields the report as only tables and lines of text, by turning its headings and cards into lines."""
     for part in report:
         if isinstance(part, Heading):
             yield from ("", f"{part.text}:")
@@ -89,7 +89,7 @@ def spelled_out(report: Report) -> Iterator[Grid | str]:
 
 
 def rounded_alike(grid: Grid) -> Grid:
-    """With the same number of decimals in all the figures of a column."""
+    """Returns the table with the same number of decimals in all the figures of each column."""
     columns: dict[int, list[float]] = defaultdict(list)
     for row in grid.rows:
         for column, cell in enumerate(row):
@@ -107,13 +107,13 @@ def rounded_alike(grid: Grid) -> Grid:
 
 
 def printable(text: object, keep: str = "") -> str:
-    """The text with its control characters spelled out, except those to keep."""
+    """Returns the text with its control characters escaped, except those in `keep`."""
     kept = _JOINERS + keep
     return "".join(char if char.isprintable() or char in kept else ascii(char)[1:-1] for char in str(text))
 
 
 def spreadsheet_cell(cell: object, keep: str = "") -> object:
-    """A spreadsheet would run text that begins like a formula, so that gets an apostrophe first."""
+    """Returns the cell made safe for a spreadsheet: text that would run as a formula gets an apostrophe first."""
     return FORMULA_START.sub("'", printable(cell, keep)) if isinstance(cell, str) else cell
 
 
@@ -163,7 +163,7 @@ def figure(value: float) -> str:
 
 
 def _places_for(values: Sequence[float]) -> int:
-    """Those that the largest of them needs."""
+    """Returns how many decimals to show for these values: three if all are under 10 in size, or else one."""
     return 3 if max(map(abs, values)) < 10 else 1
 
 
@@ -174,7 +174,7 @@ def _figure(values: tuple[float, ...], places: int) -> Figure:
 
 
 def coarse_figures(values: Sequence[float | None]) -> list[str]:
-    """A column for a room to read. It has the fewest decimals that give its middle figure two digits."""
+    """Formats a column for a projector, with 0 to 2 decimals, so that its median has about two digits."""
     known = [value for value in values if value is not None]
     middle = median(map(abs, known)) if known else 0
     if middle >= 10 or all(float(value).is_integer() for value in known):
@@ -185,22 +185,22 @@ def coarse_figures(values: Sequence[float | None]) -> list[str]:
 
 
 def coarse(value: float) -> str:
-    """One figure for a room to read."""
+    """Formats one number with few decimals, for a class to read from a projector."""
     return coarse_figures([value])[0]
 
 
 def plain_figure(value: float) -> str:
-    """A sum that a reader may check: to the cent, and with no zeros at its end."""
+    """Formats a number to two decimals with no trailing zeros, for arithmetic that a reader may check."""
     return _rounded(value, 2).rstrip("0").removesuffix(".")
 
 
 def _rounded(value: float, places: int) -> str:
-    """Half away from zero, as a page rounds. Python's own formats round half to even."""
+    """Formats a number, rounding half away from zero as the web pages do. Python's formats round half to even."""
     if not abs(value) < 1e20:
         return str(value)
     return f"{Decimal(value).quantize(Decimal(10) ** -places, ROUND_HALF_UP) + 0:f}"
 
 
 def share(part: float) -> str:
-    """A percentage that never rounds a few down to none."""
+    """Formats a fraction as a whole percentage. A small one is shown as "<1%", and never as "0%"."""
     return "<1%" if 0 < part < 0.01 else f"{_rounded(100 * part, 0)}%"

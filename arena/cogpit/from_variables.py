@@ -1,4 +1,4 @@
-"""Plays the match that variables describe: for `make play`, and with `--compose` for `compose.yaml`."""
+"""Plays the match that environment variables describe: for `make play`, and with `--compose` for `compose.yaml`."""
 
 import asyncio
 import os
@@ -16,7 +16,7 @@ DISMISSAL_SECONDS = 8
 
 
 def _become_owner_of(folder: Path) -> None:
-    """So that the files belong to the user who ran the match."""
+    """Switches from root to the folder's owner, so that the match's files belong to the user who ran it."""
     if os.getuid() == 0 and folder.is_dir():
         owner = folder.stat()
         os.setgroups([])
@@ -28,20 +28,20 @@ async def _dismiss(addresses: list[str]) -> None:
     await asyncio.gather(*(dismiss(address, DISMISSAL_SECONDS) for address in addresses))
 
 
-def _referee() -> int:
+def _play_under_compose() -> int:
     addresses = [f"seat{slot}:{DEFAULT_PORT}" for slot in SEATS]
     try:
         _become_owner_of(Path("matches"))
         return run(play_arguments, Variables(containers=addresses))
     finally:
-        # `up` returns only when every container has exited, so the seats go however this ends.
+        # `up` returns only when every container has exited, so the seats are dismissed however this ends.
         # With --exit-code-from, Compose answers the first exit by stopping the referee too.
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         asyncio.run(_dismiss(addresses))
 
 
 def main() -> int:
-    return _referee() if "--compose" in sys.argv else run(play_arguments, Variables())
+    return _play_under_compose() if "--compose" in sys.argv else run(play_arguments, Variables())
 
 
 if __name__ == "__main__":

@@ -1,4 +1,7 @@
-"""The ranges and defaults that the command line's help and the core share. It must import little."""
+"""The defaults and argument checks that the command line and the core share, and this machine's resource limits.
+
+`cogpit --help` imports this module, so it must import little.
+"""
 
 import contextlib
 import math
@@ -21,21 +24,9 @@ DEFAULT_UPLOADS_PER_DAY = 10
 DEFAULT_SERVE_ADDRESS = "127.0.0.1:8080"
 # The official images that an entry's Dockerfile may start from, with any tag.
 DEFAULT_BASE_IMAGES = (
-    *(
-        "python",
-        "pypy",
-        "node",
-        "rust",
-        "golang",
-        "gcc",
-        "eclipse-temurin",
-        "maven",
-        "gradle",
-        "ruby",
-        "perl",
-        "php",
-    ),
-    *("julia", "r-base", "haskell", "elixir", "swift", "dart", "debian", "ubuntu", "alpine", "busybox"),
+    *("python", "pypy", "node", "rust", "golang", "gcc", "eclipse-temurin", "maven", "gradle", "ruby"),
+    *("perl", "php", "julia", "r-base", "haskell", "elixir", "swift", "dart"),
+    *("debian", "ubuntu", "alpine", "busybox"),
 )
 MAX_SEEDS = 100_000
 MAX_TEAMS = 100
@@ -45,7 +36,7 @@ SPEC_FORMS = (
     "exec:COMMAND, lines:COMMAND, grpc://HOST:PORT or human"
 )
 
-# The hosts that stand for all of this machine's addresses, and how those begin that only it can reach.
+# The hosts that mean every address of this machine, and the prefixes of addresses that only this machine can reach.
 EVERY_ADDRESS = ("0.0.0.0", "[::]")
 LOOPBACK = ("127.", "localhost:", "[::1]:")
 
@@ -60,7 +51,7 @@ _CPU_QUOTA_FILES = (
 
 
 def require_whole_number(flag: str, value: object, least: int, most: int | None = None) -> int:
-    """Takes any integer type, such as NumPy's."""
+    """Returns the value as an int, or raises a Mistake if it is not an integer in range. NumPy's integers count."""
     if isinstance(value, Integral) and not isinstance(value, bool):
         number = int(value)
         if least <= number and (most is None or number <= most):
@@ -75,7 +66,7 @@ def require_dollars(max_spend: object) -> None:
 
 
 def require_choice(name: str, given: object, choices: tuple[str, ...]) -> str:
-    """In any letter case."""
+    """Returns the choice that `given` names in any letter case, or raises a Mistake."""
     if not isinstance(given, str) or given.strip().lower() not in choices:
         raise Mistake(f"{name} must be {' or '.join(choices)}, not {given!r}")
     return given.strip().lower()
@@ -103,7 +94,7 @@ def cores() -> int:
 
 
 def allow_open_files() -> None:
-    """Makes room for hundreds of matches, each with several files and sockets, as far as the system lets it."""
+    """Raises this process's limit on open files as far as allowed, since hundreds of matches may run at once."""
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
     if 0 <= allowed < wanted:

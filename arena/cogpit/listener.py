@@ -16,16 +16,17 @@ class Progress(NamedTuple):
 
 
 class Listener:
-    """This one hears nothing. A message may hold a player's text, so make it printable before showing it."""
+    """Receives a run's messages and progress. This base class ignores them."""
 
+    # A message may hold a player's text, so make it printable before showing it.
     def note(self, message: str) -> None:
-        """Something that the user needs to know now, such as a link."""
+        """Reports something that the user needs to know now, such as a link."""
 
     def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
-        """Something that is probably not what the user meant, with any lines of a log that show it."""
+        """Reports something that is probably not what the user meant. `excerpt` has any log lines that show it."""
 
     def stress(self, message: str) -> None:
-        """Something that the result's report says too, and that a script which never prints it must not miss."""
+        """Reports a problem that the result also states, for a script that never prints the result."""
 
     def progress(self, progress: Progress) -> None: ...
 
@@ -34,7 +35,7 @@ NOBODY = Listener()
 
 
 class Prefixed(Listener):
-    """Passes warnings on, with a name before each that says whose they are."""
+    """A listener that passes on only warnings, each with a name before it that says whose it is."""
 
     def __init__(self, name: str, listener: Listener) -> None:
         self._name = name

@@ -1,4 +1,4 @@
-"""Plays a match in front of a user."""
+"""Plays one match for `play` and `fork`, with progress, a replay page and any live pages."""
 
 import shlex
 from collections.abc import Callable
@@ -16,9 +16,9 @@ from cogpit_referee.replay.formats import Results
 async def present(
     plan: MatchPlan, options: PlayOptions, report: Callable[[Results], None] = lambda results: None
 ) -> Results:
-    """With its progress told, its `replay.html` written, and any live page or person's page served.
+    """Plays the match and returns its results. It reports progress, writes `replay.html`, and serves any live pages.
 
-    `report` gets the results at once, though people's pages are served for longer.
+    `report` is called with the results as soon as the match ends, although people's pages may be served for longer.
     """
     require_kind(plan.out, Kind.MATCH)
     commentary = Commentary(plan.listener)

@@ -22,7 +22,7 @@ from cogpit.store import Store, has_database
 from cogpit.web.pages import replay_page
 from cogpit_referee.mistakes import Mistake
 
-# These hold numbers even when every cell is empty.
+# These columns have a numeric type even when every cell is empty.
 _NUMBER_TYPES = {
     **dict.fromkeys(("seed_index", "repeat", "attempts"), "Int64"),
     **dict.fromkeys(("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"), "Int64"),
@@ -31,25 +31,25 @@ _NUMBER_TYPES = {
 
 
 class Result(Shown):
-    """A match, a comparison, a league or a study."""
+    """The stored results of a match, a comparison, a league or a study."""
 
     # Where its files are.
     folder: Path
 
     def scores(self) -> Any:
-        """A pandas DataFrame with a row for each seat of each match."""
+        """Returns a pandas DataFrame with a row for each seat of each match."""
         return _frame(tables.scores(self._stored()))
 
     def decisions(self) -> Any:
-        """A pandas DataFrame with a row for each decision of each seat."""
+        """Returns a pandas DataFrame with a row for each decision of each seat."""
         return _frame(tables.decisions(self._stored()))
 
     def turns(self) -> Any:
-        """A pandas DataFrame with a row for each seat and turn, with the game's true figures."""
+        """Returns a pandas DataFrame with a row for each seat and turn, with the game's true figures."""
         return _frame(tables.turns(self._stored()))
 
     def examples(self) -> Any:
-        """A pandas DataFrame with each decision as chat messages, for fine-tuning."""
+        """Returns a pandas DataFrame with each decision as chat messages, for fine-tuning."""
         return _frame(tables.examples(self._stored()))
 
     @abstractmethod
@@ -60,14 +60,13 @@ def _frame(table: tables.Rows) -> Any:
     require_extra("pandas", "pandas", "tables need pandas")
     import pandas
 
-    frame = pandas.DataFrame(
-        [[row.get(column) for column in table.columns] for row in table.rows], columns=table.columns
-    )
+    rows = [[row.get(column) for column in table.columns] for row in table.rows]
+    frame = pandas.DataFrame(rows, columns=table.columns)
     return frame.astype({column: kind for column, kind in _NUMBER_TYPES.items() if column in table.columns})
 
 
 class MatchResult(Result):
-    """In a notebook it shows its replay."""
+    """The results of one match. A notebook shows it as the match's replay."""
 
     def __init__(self, place: Path) -> None:
         replay = open_match(place)
@@ -91,7 +90,7 @@ class MatchResult(Result):
 
 
 class LeagueResult(Result):
-    """A league or a comparison. In a notebook it shows its table."""
+    """The results of a league or a comparison. A notebook shows it as the table of standings."""
 
     def __init__(self, held: RatedLeague) -> None:
         self.folder = held.folder
@@ -129,7 +128,7 @@ class LeagueResult(Result):
 
 
 class StudyResult(Result):
-    """In a notebook it shows its tables."""
+    """The results of a study. A notebook shows it as the study's tables."""
 
     def __init__(self, study: RatedStudy) -> None:
         self.folder = study.folder
@@ -145,17 +144,13 @@ class StudyResult(Result):
 
     def _asides(self, *, as_json: bool) -> list[str]:
         study = self._study
-        has_more = study.spent > 1.05 * sum(each.cost_usd or 0 for each in study.cells) + 0.001
-        lines = [
-            f"{dollars(study.spent)} is booked in all. The page is {study.folder / STUDY_PAGE}",
-            *(
-                ["That also counts replaced matches, and calls that were cut off, at their worst."]
-                if has_more
-                else ()
-            ),
-            f"To watch its runs: cogpit view {study.folder}",
-            *(study_reports.method(study) if as_json else ()),
-        ]
+        has_more = study.spent > 1.05 * sum(cell.cost_usd or 0 for cell in study.cells) + 0.001
+        lines = [f"{dollars(study.spent)} is booked in all. The page is {study.folder / STUDY_PAGE}"]
+        if has_more:
+            lines.append("That also counts replaced matches, and calls that were cut off, at their worst.")
+        lines.append(f"To watch its runs: cogpit view {study.folder}")
+        if as_json:
+            lines += study_reports.method(study)
         return [*lines, f"the study is unfinished: {study.unfinished}"] if study.unfinished else lines
 
     def _stored(self) -> Stored:
