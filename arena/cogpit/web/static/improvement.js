@@ -1,7 +1,7 @@
 // What `cogpit improve` found: the verdict, the line of descent, and what each version changed.
+import { differenceBars } from "cogpit/chart";
 import { chip, data, h, masthead, panel, put } from "cogpit/dom";
 import * as picture from "cogpit/game/picture";
-import { differenceBars } from "cogpit/plots";
 import { report } from "cogpit/report";
 
 const { title, facts, headline, notes, bars, search, versions, featured } = data();

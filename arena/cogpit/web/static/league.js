@@ -1,10 +1,10 @@
 // A league or a comparison: who is better and how surely, then why, and a way into every match.
 // A served competition's board is this page too, with the standings alone.
 import { Notice, Standings } from "cogpit/board";
+import { differenceBars, scoreAgainstCost } from "cogpit/chart";
 import { chip, data, h, masthead, panel, put } from "cogpit/dom";
 import * as picture from "cogpit/game/picture";
 import { playerPanels } from "cogpit/players";
-import { differenceBars, scoreAgainstCost } from "cogpit/plots";
 import { linkAmong, linkToMatch, report } from "cogpit/report";
 import { keepFetching } from "cogpit/requests";
 
@@ -16,7 +16,7 @@ const league = data();
 const { players = [], served, pages, differences } = league;
 const link = served ? linkToMatch : linkAmong(pages ?? {});
 const priced = players.filter(({ mean, cost }) => mean !== null && cost !== null);
-const [notice, standings, costs] = [new Notice(), new Standings(), h("div")];
+const [notice, standings] = [new Notice(), new Standings()];
 
 function showNews(news) {
   if (news.notice?.phase === "published") location.reload();
@@ -49,14 +49,10 @@ put(
     notice.element,
     // A comparison begins with its verdict.
     differences?.verdict ? [differencePanel, standings.element] : [standings.element, differencePanel],
-    priced.some(({ cost }) => cost) && panel("Score against the cost of a match", costs),
+    priced.some(({ cost }) => cost) && panel("Score against the cost of a match", scoreAgainstCost(priced)),
     league.sections.map(([title, parts]) => panel(title, report(parts, link))),
     players.length > 0 && playerPanels(league, link),
   ),
 );
 showNews(league);
 if (league.news) keepFetching(league.news, NEWS_SECONDS, showNews);
-if (costs.isConnected) {
-  scoreAgainstCost(costs, priced);
-  addEventListener("resize", () => scoreAgainstCost(costs, priced));
-}

@@ -1,5 +1,5 @@
 // The floor: each machine against its orders, the memo, the reports, and where the money went.
-import { legend } from "cogpit/chart";
+import { axes, legend } from "cogpit/chart";
 import { box, chip, colour, gear, h, label, money, panel, put, range, s } from "cogpit/dom";
 
 export const title = "Firm";
@@ -109,36 +109,35 @@ const memoText = (title, memo) => [
 ];
 
 function takings(holder, match, shift, position) {
-  const [width, height, count] = [holder.clientWidth || 400, 150, match.header.planned_turns];
   const most = Math.max(
     1,
     ...match.together.flatMap((each) => each.events("settle")).map((settled) => settled.revenue),
   );
   const slots = [shift.manager, ...shift.workers];
+  // The y axis leaves room above the tallest bar for its label.
+  const values = [0, 1.1 * most];
+  const last = match.header.planned_turns - 0.5;
+  const { element, x, y } = axes(holder, { first: -0.5, last, values, height: 150 });
+  const wide = x(0.76) - x(0);
   const bars = match.events("settle", position).map((settled, place) => {
-    let y = height - 18;
-    const [x, wide] = [((place + 0.12) * width) / count, (0.76 * width) / count];
+    let total = 0;
     const parts = [settled.profit, ...settled.machines.map((machine) => machine.pay)].map((amount, who) => {
-      const tall = (amount / most) * (height - 36);
-      y -= tall;
+      total += amount;
       return s(
         "g",
         {},
         s("title", {}, `${match.seat(slots[who]).name}: ${money(amount)}`),
-        box(x, y, wide, tall - 1, colour(slots[who])),
+        box(x(place) - wide / 2, y(total), wide, y(0) - y(amount) - 1, colour(slots[who])),
       );
     });
-    return [
-      parts,
-      wide > 28 && label(x + wide / 2, y - 4, money(settled.revenue), "tick middle"),
-      label(x + wide / 2, height - 3, place, "tick middle"),
-    ];
+    return [parts, wide > 28 && label(x(place), y(total) - 4, money(settled.revenue), "tick middle")];
   });
+  element.append(s("g", {}, bars));
   const names = slots.map((slot, who) => ({
     name: who ? `Machine ${who}` : "Profit",
     colour: colour(slot),
   }));
-  put(holder, s("svg", { viewBox: `0 0 ${width} ${height}`, role: "img" }, bars), legend(names));
+  put(holder, element, legend(names));
 }
 
 export function mount(stage, match) {

@@ -1,6 +1,5 @@
 // A student's answer to the debrief's question: a figure for each turn, drawn with a finger or typed.
-import { axes, drawSeries } from "cogpit/chart";
-import { canvas } from "cogpit/classroom/plot";
+import { axes, canvas, drawSeries } from "cogpit/chart";
 import { field } from "cogpit/controls";
 import { h, panel, put, range, s } from "cogpit/dom";
 import { post } from "cogpit/requests";
@@ -32,7 +31,7 @@ export function guessForm(question, scale) {
   const drawLine = () => put(line, drawSeries(frame, [{ values, colour: "var(--accent)" }]));
 
   function draw(holder) {
-    frame = axes(holder, { length: Math.max(1, turns - 1), most: Math.max(scale, ...values) });
+    frame = axes(holder, { last: Math.max(1, turns - 1), values: [0, scale, ...values] });
     frame.element.append(drawLine());
     put(holder, frame.element);
   }

@@ -1,6 +1,6 @@
 // Draws one slide of the debrief. The server says what is on it.
+import { legend, lessonChart, lessonLegend } from "cogpit/chart";
 import { named } from "cogpit/classroom/drawing";
-import { keyOf, plot } from "cogpit/classroom/plot";
 import { colourOfPlace, h } from "cogpit/dom";
 import { linkAmong, report } from "cogpit/report";
 
@@ -13,7 +13,7 @@ const reportOn = (part, link) =>
   h("div", { class: part.headings?.length > COLUMNS_ON_A_PHONE && "stacking" }, report([part], link));
 
 const figure = (chart, caption = named(chart.name)) =>
-  h("figure", {}, h("figcaption", {}, caption), plot(chart));
+  h("figure", {}, h("figcaption", {}, caption), lessonChart(chart));
 
 // The first chart has all the lines that the others have, so its key is theirs.
 function chartsWithKey(charts, { turn_name }, draw = (chart) => figure(chart)) {
@@ -24,7 +24,7 @@ function chartsWithKey(charts, { turn_name }, draw = (chart) => figure(chart)) {
       { class: charts.length > 3 ? "gallery crowded" : "gallery", style: `--columns:${columns}` },
       charts.map(draw),
     ),
-    h("div", { class: "key" }, keyOf(charts[0].lines), h("small", {}, `by ${turn_name}`)),
+    h("div", { class: "key" }, lessonLegend(charts[0].lines), h("small", {}, `by ${turn_name}`)),
   ];
 }
 
@@ -59,11 +59,11 @@ function bars({ bars }) {
       h("span", {}, bar.total),
     );
   };
-  const key = names.map((name, place) => h("span", {}, piece(place), name));
-  return [
-    h("div", { class: "shares" }, bars.map(row)),
-    names.length > 1 && h("div", { class: "key" }, h("div", { class: "legend" }, key)),
-  ];
+  const key = legend(
+    names.map((name) => ({ name })),
+    (_, place) => piece(place),
+  );
+  return [h("div", { class: "shares" }, bars.map(row)), names.length > 1 && h("div", { class: "key" }, key)];
 }
 
 function gallery({ charts }, setting) {

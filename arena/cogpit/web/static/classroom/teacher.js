@@ -1,10 +1,10 @@
 // The teacher's page: the lobby, the teams as they play, and the debrief.
+import { lessonChart, lessonLegend } from "cogpit/chart";
 import { act, button, fetched, problem, tickbox } from "cogpit/classroom/actions";
 import { follow, trouble } from "cogpit/classroom/connection";
 import { anyonesDebrief, showStep } from "cogpit/classroom/debrief";
 import { redraw } from "cogpit/classroom/drawing";
 import { askToEnd, playAgain } from "cogpit/classroom/ending";
-import { keyOf, plot } from "cogpit/classroom/plot";
 import { cards, choice, seating, showSeating } from "cogpit/classroom/seating";
 import { hasUnsavedSettings, settings, showSettings } from "cogpit/classroom/settings";
 import { Stepper } from "cogpit/classroom/stepping";
@@ -82,7 +82,7 @@ async function showPlay() {
   const charts = showsPlay && (await fetched("charts"));
   for (const [number, { chart }] of cards) {
     const lines = showsPlay && charts?.[number];
-    redraw(chart, lines, () => lines && [plot({ lines }), keyOf(lines)]);
+    redraw(chart, lines, () => lines && [lessonChart({ lines }), lessonLegend(lines)]);
   }
 }
 
