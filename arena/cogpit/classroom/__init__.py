@@ -1,4 +1,4 @@
-"""People in seats: one at a table, or a whole class with its debrief. The names here are for a game's own lesson."""
+"""Runs matches and classes in which people play. The names exported here are for writing a game's lesson."""
 
 from cogpit.reports.lessons import Decided, Habit, Lesson, Line, Reference, Run, Variant, whole_team
 

@@ -1,45 +1,54 @@
-"""What each kind of page is told of a class. Each is built field by field, from what its reader may know."""
+"""Builds the state that is sent to the projector's, the teacher's and each student's page.
+
+Each state is built field by field, so that it holds only what its reader may know.
+"""
 
 from collections.abc import Container
 from typing import Any
 
-from cogpit.classroom.record import Where
+from cogpit.classroom.record import SeatAddress
 from cogpit.classroom.room import Room
 from cogpit.classroom.rounds import changes_after, new_game, preset_in_force
 from cogpit.limits import MAX_CLASS_ROUNDS
 from cogpit.reports.lessons import lesson_of, seats_in_order
-from cogpit.web.person import State, as_json, introduction, on_the_pace
+from cogpit.web.person import State, as_json, opening_state, pace_note
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.game import Game
 
 
 def for_projector(room: Room) -> State:
-    """Names and progress. It has nothing of any match's state, and the debrief is fetched apart."""
+    """Returns the state for the projector's page: names and each team's progress.
+
+    It has no match's hidden state. The page fetches the debrief separately.
+    """
     record, question = room.record, room.debrief and room.debrief.open_question
     shown = record.team_numbers if record.phase == "lobby" else record.round.started
-    return _common(room) | {
+    return _common_state(room) | {
         "version": room.poll.version,
         "turn_name": room.game.turn_name,
         "waiting": [{"name": record.students[student].name} for student in room.seating.waiting()],
-        "teams": [_team(room, team) for team in shown],
+        "teams": [_team_state(room, team) for team in shown],
         "step": record.step,
         "shown_team": record.shown_team,
         "briefing": _briefing(room) if record.phase == "lobby" else None,
-        "guesses": question and {"in": len(question.terms.guesses), "of": len(question.guessers)},
+        "guesses": question and {"in": len(question.record.guesses), "of": len(question.guessers)},
     }
 
 
 def _briefing(room: Room) -> State:
-    """From the settings that the last of the roles may know, since a game's first can know more."""
+    """Returns the rules to show the whole class, and which of them are new since the previous round.
+
+    It uses the settings that the game's last role may see, because the first role may be told more.
+    """
 
     def rules_of(game: Game[Any]) -> list[str]:
         settings = game.public_settings(seats_in_order(game)[-1])
-        return [*(lesson_of(game.name).briefing(settings) or [game.about]), *on_the_pace(game)]
+        return [*(lesson_of(game.name).briefing(settings) or [game.about]), *pace_note(game)]
 
     rules, earlier = rules_of(room.game), _game_before(room)
     return {
         "rules": rules,
-        "news": [each for each in rules if each not in rules_of(earlier)] if earlier else [],
+        "news": [rule for rule in rules if rule not in rules_of(earlier)] if earlier else [],
         "settings": as_json(room.game.public_settings(room.order[-1])),
     }
 
@@ -50,23 +59,26 @@ def _game_before(room: Room) -> Game[Any] | None:
 
 
 def for_teacher(room: Room, online: Container[int]) -> State:
-    """The projector's board, and what the teacher needs to act. It may be projected too, so it has no hidden state."""
-    record, board, lesson = room.record, for_projector(room), lesson_of(room.game.name)
-    for person, student in zip(board["waiting"], room.seating.waiting(), strict=True):
+    """Returns the state for the teacher's page: the projector's state, and what the teacher's controls need.
+
+    This page may be projected too, so it has no match's hidden state.
+    """
+    record, state, lesson = room.record, for_projector(room), lesson_of(room.game.name)
+    for person, student in zip(state["waiting"], room.seating.waiting(), strict=True):
         person |= {"student": student, "offline": student not in online}
-    for team in board["teams"]:
+    for team in state["teams"]:
         for seat in team["seats"]:
             holder = room.seating.place(seat["where"]).student
             seat |= {"student": holder, "offline": holder is not None and holder not in online}
     if record.phase == "lobby":
         presets = lesson.presets if len(record.rounds) == 1 else ()
-        board |= {
-            "presets": [each.name for each in presets],
+        state |= {
+            "presets": [preset.name for preset in presets],
             "preset": preset_in_force(room.game, record.round),
         }
     if room.is_closed and len(record.rounds) < MAX_CLASS_ROUNDS:
-        board["changes"] = [each.name for each in changes_after(room.game, record.round)]
-    return board | {
+        state["changes"] = [change.name for change in changes_after(room.game, record.round)]
+    return state | {
         "baselines": room.baselines,
         "stand_in": lesson.stand_in or baselines_of(room.game.name).default,
         "clock": record.clock,
@@ -77,7 +89,7 @@ def for_teacher(room: Room, online: Container[int]) -> State:
 
 
 def charts_so_far(room: Room) -> State:
-    """By team, what the teacher alone may look at during play."""
+    """Returns the lines of each team's chart so far, by team number. Only the teacher may see them during play."""
     lesson = lesson_of(room.game.name)
     return {
         str(number): [line._asdict() for line in lesson.chart(team.run)]
@@ -88,7 +100,7 @@ def charts_so_far(room: Room) -> State:
 def for_student(room: Room, student: int) -> State:
     record, where = room.record, room.seating.where_is(student)
     own = record.students[student]
-    state = _common(room) | {
+    state = _common_state(room) | {
         "version": room.polls[student].version,
         "name": own.name,
         "renamed_from": own.given_name if own.given_name != own.name else None,
@@ -98,11 +110,11 @@ def for_student(room: Room, student: int) -> State:
         return state | {"has_room": _has_room(room, student)}
     number, slot = where
     team = room.teams.get(number)
-    state |= team.state_of(slot) if team else introduction(room.game, slot)
+    state |= team.state_of(slot) if team else opening_state(room.game, slot)
     if record.phase == "lobby":
         state["news"] = _briefing(room)["news"]
     return state | {
-        "team": _team(room, number),
+        "team": _team_state(room, number),
         "stood_in": room.seating.place(where).stood_in,
         "hidden": record.round.hidden,
     }
@@ -118,18 +130,18 @@ def _question_for(room: Room, student: int) -> State | None:
         "turns": question.outcome.turns,
         "turn_name": room.game.turn_name,
         "is_asked": student in question.guessers,
-        "guess": question.terms.guesses.get(student),
+        "guess": question.record.guesses.get(student),
     }
 
 
 def _has_room(room: Room, student: int) -> bool:
-    """Whether a deal would give them a seat."""
+    """Returns whether this waiting student would get a seat if the free seats were dealt now."""
     return (
         room.record.phase == "lobby" and student in room.seating.waiting()[: len(room.seating.free_seats())]
     )
 
 
-def _common(room: Room) -> State:
+def _common_state(room: Room) -> State:
     record = room.record
     return {
         "game": room.game.name,
@@ -143,9 +155,9 @@ def _common(room: Room) -> State:
     }
 
 
-def _team(room: Room, number: int) -> State:
+def _team_state(room: Room, number: int) -> State:
     team, game = room.teams.get(number), room.game
-    seats = [_seat(room, (number, slot)) for slot in room.order]
+    seats = [_seat_state(room, (number, slot)) for slot in room.order]
     facts = {"number": number, "name": room.record.name_of(number), "seats": seats}
     if team is None:
         return facts
@@ -159,12 +171,12 @@ def _team(room: Room, number: int) -> State:
     }
 
 
-def _seat(room: Room, where: Where) -> State:
+def _seat_state(room: Room, where: SeatAddress) -> State:
     place, team, slot = room.seating.place(where), room.teams.get(where[0]), where[1]
     student = room.record.students.get(place.student or 0)
     return {
         "where": where,
-        "role": _role(room.game, slot),
+        "role": _role_label(room.game, slot),
         "alias": room.game.aliases[slot],
         "kind": "student" if student else "program" if place.has_program else "free",
         "name": student.name if student else place.baseline or ("a prompt" if place.has_program else ""),
@@ -174,7 +186,7 @@ def _seat(room: Room, where: Where) -> State:
     }
 
 
-def _role(game: Game[Any], slot: int) -> str:
-    """With a number, where several seats have it."""
+def _role_label(game: Game[Any], slot: int) -> str:
+    """Returns the seat's role, followed by a number if several seats have that role."""
     role = game.roles[slot]
     return f"{role} {game.roles[: slot + 1].count(role)}" if game.roles.count(role) > 1 else role

@@ -1,4 +1,7 @@
-"""A later round's last slides, which set it beside the first. Each is measured against a program on its own luck."""
+"""Builds the slides that compare a later round of a class with its first round.
+
+Each round is measured against a benchmark program on that round's own seed, so that luck is not taken for skill.
+"""
 
 from collections.abc import Sequence
 from math import isclose
@@ -6,36 +9,37 @@ from statistics import fmean
 
 from cogpit.classroom.outcome import Outcome, peak_of
 from cogpit.classroom.rounds import as_typed, has_settings
-from cogpit.classroom.slides import Json, Slide, against, against_title, chart_of, mean_charts
+from cogpit.classroom.slides import Json, Slide, chart_of, mean_charts, relative_title, relative_to
 from cogpit.formatting import Grid, Report, coarse, coarse_figures, counted, share
 
-# What new rules are worth is told only if it is more than this part of a result.
+# The effect of new rules on the benchmark is mentioned only if it is more than this fraction of its result.
 NO_DIFFERENCE = 0.03
-# The same for a change in the part of the decisions that people made.
+# A change in the share of decisions that people made is mentioned only if it is larger than this.
 SAME_ATTENDANCE = 0.1
 
 
 def change_slides(whole_first: Outcome, whole_later: Outcome) -> list[Slide]:
-    """Both rounds are taken over the same number of turns."""
+    """Returns the slides that compare a later round with the first, over the number of turns that both played."""
     turns = min(whole_first.turns, whole_later.turns)
     outcomes = [
-        each if each.turns == turns else Outcome(each.stored, turns) for each in (whole_first, whole_later)
+        outcome if outcome.turns == turns else Outcome(outcome.stored, turns)
+        for outcome in (whole_first, whole_later)
     ]
     first, later = outcomes
-    standards = [first.standard.result, _standard_under_rules_of(first, later)]
-    caveats = _on_attendance(first, later)
+    benchmarks = [first.benchmark.result, _benchmark_under_first_rules(first, later)]
+    caveats = _attendance_notes(first, later)
     if whole_first.turns != whole_later.turns:
         caveats.append(
             f"The rounds differ in length, so this is over the first {counted(turns, first.game.turn_name)} of each."
         )
     title, charts = _charts(outcomes)
     lead: Report = [
-        " ".join([_verdict(first, later, standards[1]), *caveats]),
-        _side_by_side(outcomes, standards),
+        " ".join([_verdict(first, later, benchmarks[1]), *caveats]),
+        _side_by_side(outcomes, benchmarks),
     ]
-    notes = [_on_the_measure(first)]
+    notes = [_benchmark_note(first)]
     return [
-        Slide("words", "What changed, team by team", [*caveats, _by_team(outcomes, standards)], notes),
+        Slide("words", "What changed, team by team", [*caveats, _by_team(outcomes, benchmarks)], notes),
         Slide(
             "charts",
             "What changed",
@@ -50,17 +54,17 @@ def _changed_settings(first: Outcome, later: Outcome) -> list[str]:
     return [key for key, value in later.settings.items() if first.settings.get(key, value) != value]
 
 
-def _standard_under_rules_of(first: Outcome, later: Outcome) -> float:
-    """What the standard does on the later round's luck, had no rule changed."""
+def _benchmark_under_first_rules(first: Outcome, later: Outcome) -> float:
+    """Returns the benchmark program's result on the later round's seed and luck, under the first round's rules."""
     luck = {*first.lesson.drawn, *first.lesson.scenario}
     restored = {key: first.settings[key] for key in _changed_settings(first, later) if key not in luck}
     if not restored:
-        return later.standard.result
+        return later.benchmark.result
     return later.measure(later.lesson.references(later.game)[0], later.settings | restored).result
 
 
 def _varied_by_luck(outcome: Outcome) -> set[str]:
-    """The settings that any round after that one has anew, whatever the teacher chooses."""
+    """Returns the names of the settings that change by themselves in the next round, whatever the teacher chooses."""
     anew = outcome.lesson.anew(outcome.game, outcome.game.seed)
     return {key for key, value in anew.items() if value != outcome.settings[key]}
 
@@ -77,7 +81,7 @@ def _what_changed(first: Outcome, later: Outcome) -> list[str]:
         f"{key.replace('_', ' ')} {as_typed(later.settings[key])} in place of {as_typed(first.settings[key])}"
         for key in changed
     ]
-    if (before := first.stored.terms) and (after := later.stored.terms):
+    if (before := first.stored.record) and (after := later.stored.record):
         for key, thing in lesson.hideable.items():
             if (key in before.hidden) != (key in after.hidden):
                 names.append(f"{thing} {'hidden' if key in after.hidden else 'shown'}")
@@ -85,10 +89,13 @@ def _what_changed(first: Outcome, later: Outcome) -> list[str]:
 
 
 def _have_roles_moved(first: Outcome, later: Outcome) -> bool:
-    """For most of the students who played both rounds."""
+    """Returns whether the students who played both rounds changed roles between them.
+
+    More than half must have changed, or just one if several seats share a role.
+    """
 
     def roles_in(outcome: Outcome) -> dict[int, str]:
-        teams = outcome.stored.terms.teams if outcome.stored.terms else []
+        teams = outcome.stored.record.teams if outcome.stored.record else []
         seats = (seat for places in teams for seat in zip(places, outcome.game.roles, strict=True))
         return {place.student: role for place, role in seats if place.student is not None}
 
@@ -99,27 +106,28 @@ def _have_roles_moved(first: Outcome, later: Outcome) -> bool:
     return bool(moved) and fmean(moved) > enough
 
 
-def _verdict(first: Outcome, later: Outcome, standard: float) -> str:
-    lesson, name = first.lesson, first.standard.name
-    riddle, its_riddle = (lesson.riddle(each.ranked[0].run.game) for each in (first, later))
-    luck = f"{'the same' if riddle and riddle == its_riddle else 'new'} {lesson.luck}"
+def _verdict(first: Outcome, later: Outcome, benchmark: float) -> str:
+    lesson, name = first.lesson, first.benchmark.name
+    riddle, later_riddle = (lesson.riddle(outcome.ranked[0].run.game) for outcome in (first, later))
+    luck = f"{'the same' if riddle and riddle == later_riddle else 'new'} {lesson.luck}"
     changes = ", ".join(_what_changed(first, later)) or "the same rules"
     before, after = (
-        against(first.middle_result, first.standard.result),
-        against(later.middle_result, standard),
+        relative_to(first.middle_result, first.benchmark.result),
+        relative_to(later.middle_result, benchmark),
     )
     verdict = (
         f"Against round {first.stored.number}, it had {changes}, and {luck}. "
-        f"The middle team went from {before:.1f} to {after:.1f} {against_title(first.standard)}."
+        f"The middle team went from {before:.1f} to {after:.1f} {relative_title(first.benchmark)}."
     )
-    if isclose(standard, later.standard.result, rel_tol=NO_DIFFERENCE):
+    if isclose(benchmark, later.benchmark.result, rel_tol=NO_DIFFERENCE):
         return verdict
-    return f"{verdict} The new rules alone take {name} from {coarse(standard)} to {coarse(later.standard.result)}."
+    return f"{verdict} The new rules alone take {name} from {coarse(benchmark)} to {coarse(later.benchmark.result)}."
 
 
-def _on_attendance(first: Outcome, later: Outcome) -> list[str]:
+def _attendance_notes(first: Outcome, later: Outcome) -> list[str]:
     before, after = (
-        fmean(entry.team.share_of_people(each.turns) for entry in each.ranked) for each in (first, later)
+        fmean(entry.team.share_of_people(outcome.turns) for entry in outcome.ranked)
+        for outcome in (first, later)
     )
     if abs(after - before) <= SAME_ATTENDANCE:
         return []
@@ -128,46 +136,46 @@ def _on_attendance(first: Outcome, later: Outcome) -> list[str]:
     ]
 
 
-def _on_the_measure(first: Outcome) -> str:
+def _benchmark_note(first: Outcome) -> str:
     return (
-        f"Each round is set against what {first.standard.name} does on that round's own {first.lesson.luck}, "
+        f"Each round is set against what {first.benchmark.name} does on that round's own {first.lesson.luck}, "
         f"under the rules of round {first.stored.number}. So an easier round is not taken for better play."
     )
 
 
-def _side_by_side(outcomes: Sequence[Outcome], standards: Sequence[float]) -> Grid:
+def _side_by_side(outcomes: Sequence[Outcome], benchmarks: Sequence[float]) -> Grid:
     first = outcomes[0]
-    names = dict.fromkeys(each.name for outcome in outcomes for each in outcome.yardsticks)
-    results = [{each.name: each.result for each in outcome.yardsticks} for outcome in outcomes]
+    names = dict.fromkeys(reference.name for outcome in outcomes for reference in outcome.references)
+    results = [{reference.name: reference.result for reference in outcome.references} for outcome in outcomes]
     columns: dict[str, Sequence[float | None]] = {
         "the middle team": [outcome.middle_result for outcome in outcomes],
-        **{name: [each.get(name) for each in results] for name in names},
+        **{name: [by_name.get(name) for by_name in results] for name in names},
     }
-    if list(standards) != [outcome.standard.result for outcome in outcomes]:
-        columns[f"{first.standard.name}, under the first rules"] = standards
+    if list(benchmarks) != [outcome.benchmark.result for outcome in outcomes]:
+        columns[f"{first.benchmark.name}, under the first rules"] = benchmarks
     rounds = [f"round {outcome.stored.number}" for outcome in outcomes]
     rows = list(zip(rounds, *map(coarse_figures, columns.values()), strict=True))
     return Grid([first.lesson.measure, *columns], rows, right=list(columns))
 
 
 def _charts(outcomes: Sequence[Outcome]) -> tuple[str, list[Json]]:
-    """The title of the class's first mean chart, and that chart of each round, on one scale."""
+    """Returns the title of the class's first mean chart, and that chart for each round, all on one scale."""
     titles, lines = zip(*(next(iter(mean_charts(outcome).items())) for outcome in outcomes), strict=True)
     top = max(1, *map(peak_of, lines))
     return titles[0], [
-        chart_of(f"Round {each.stored.number}", own, top=top)
-        for each, own in zip(outcomes, lines, strict=True)
+        chart_of(f"Round {outcome.stored.number}", own, top=top)
+        for outcome, own in zip(outcomes, lines, strict=True)
     ]
 
 
-def _by_team(outcomes: Sequence[Outcome], standards: Sequence[float]) -> Grid:
-    """The team that gained most comes first."""
+def _by_team(outcomes: Sequence[Outcome], benchmarks: Sequence[float]) -> Grid:
+    """Returns a table of each team's result in each round, with the team that improved most at the top."""
     first = outcomes[0]
     names = {entry.team.number: entry.team.name for outcome in outcomes for entry in outcome.ranked}
     results = [{entry.team.number: entry.result for entry in outcome.ranked} for outcome in outcomes]
     ratios = [
-        {team: against(result, standard) for team, result in each.items()}
-        for each, standard in zip(results, standards, strict=True)
+        {team: relative_to(result, benchmark) for team, result in by_team.items()}
+        for by_team, benchmark in zip(results, benchmarks, strict=True)
     ]
 
     def loss(team: int) -> float:
@@ -177,7 +185,7 @@ def _by_team(outcomes: Sequence[Outcome], standards: Sequence[float]) -> Grid:
 
     teams, headings, columns = sorted(names, key=loss), [], []
     for outcome, result, ratio in zip(outcomes, results, ratios, strict=True):
-        headings += [f"round {outcome.stored.number}", against_title(first.standard)]
+        headings += [f"round {outcome.stored.number}", relative_title(first.benchmark)]
         columns.append(coarse_figures([result.get(team) for team in teams]))
         columns.append([f"{ratio[team]:.1f}" if team in ratio else "" for team in teams])
     return Grid(["team", *headings], list(zip(map(names.get, teams), *columns, strict=True)), right=headings)

@@ -1,4 +1,4 @@
-"""All of a debrief's slides in their order, and which of them each page may be sent."""
+"""Puts a debrief's slides in order, and decides which of them each page may be sent."""
 
 import secrets
 from collections.abc import Callable, Mapping, Sequence
@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from cogpit.classroom.changes import change_slides
-from cogpit.classroom.outcome import Entry, Outcome, StoredRound
-from cogpit.classroom.record import Round, Where, stand_in_turns
+from cogpit.classroom.outcome import Outcome, StoredRound, TeamResult
+from cogpit.classroom.record import Round, SeatAddress, stand_in_turns
 from cogpit.classroom.slides import Json, question_slide, slides_of, truth_slide
 from cogpit.formatting import Report, coarse, counted
 from cogpit.reports.lessons import Line
@@ -17,72 +17,78 @@ from cogpit_referee.replay.records import write_whole
 DEBRIEF_PAGE = "debrief.html"
 
 
-def _beside_the_debrief(match: str) -> str:
+def _replay_address(match: str) -> str:
     return f"{match}/replay.html"
 
 
-class Question(NamedTuple):
-    """What a round asks its students before anything else of it is shown."""
+class GuessQuestion(NamedTuple):
+    """A question that a round's students answer with a guess, before any of that round's results are shown."""
 
     outcome: Outcome
     riddle: Line
     # The students who have not seen the answer.
     guessers: frozenset[int]
-    # The record's own, which keeps the guesses.
-    terms: Round
+    # The round in the class's record, where the guesses are stored.
+    record: Round
 
 
 class Debrief:
-    """No page is sent anything that comes after a question that is still open."""
+    """The slides and personal reports that follow a class's rounds.
+
+    No live page is sent a slide that comes after a question whose answer is still hidden.
+    """
 
     def __init__(self, outcomes: Sequence[Outcome]) -> None:
         self._outcomes = outcomes
-        self._questions = {each.stored.number: asked for each in outcomes if (asked := _question_of(each))}
+        questions = filter(None, map(_question_of, outcomes))
+        self._questions = {question.outcome.stored.number: question for question in questions}
         self._by_round = {}
-        for each in outcomes:
-            changes = change_slides(outcomes[0], each) if each is not outcomes[0] else []
-            self._by_round[each.stored.number] = [slide.as_json() for slide in (*slides_of(each), *changes)]
-        self._people = [person for outcome in outcomes for person in _people_of(outcome)]
+        for outcome in outcomes:
+            changes = change_slides(outcomes[0], outcome) if outcome is not outcomes[0] else []
+            self._by_round[outcome.stored.number] = [
+                slide.as_json() for slide in (*slides_of(outcome), *changes)
+            ]
+        self._people = [person for outcome in outcomes for person in _personal_reports(outcome)]
         self._arrange()
 
     @classmethod
     def of(cls, rounds: Sequence[StoredRound]) -> Self | None:
-        """None if no turn was played."""
-        played = [each for each in rounds if any(team.replay.turns for team in each.teams)]
+        """Returns the debrief of these rounds, or None if no team played a turn."""
+        played = [stored for stored in rounds if any(team.replay.turns for team in stored.teams)]
         return cls(list(map(Outcome, played))) if played else None
 
     def _arrange(self) -> None:
         self._slides: list[Json] = []
-        # By its step, each question that is still open.
-        self._open: dict[int, Question] = {}
+        # The questions that are still open, keyed by their slide's step.
+        self._open: dict[int, GuessQuestion] = {}
         for number, slides in self._by_round.items():
             opening = []
             if question := self._questions.get(number):
-                riddle, terms = question.riddle, question.terms
-                if not terms.is_revealed:
+                riddle, record = question.riddle, question.record
+                if not record.is_revealed:
                     self._open[len(self._slides)] = question
-                truth = truth_slide(riddle, list(terms.guesses.values()))
+                truth = truth_slide(riddle, list(record.guesses.values()))
                 opening = [question_slide(riddle).as_json(), truth.as_json()]
             self._slides += [slide | {"round": number} for slide in (*opening, *slides)]
         self.last_step = len(self._slides) - 1
-        # It changes with what pages may be sent.
+        # The version changes whenever pages may be sent more, so that they fetch the debrief again.
         self.version = secrets.token_hex(4)
 
     @property
     def opening_step(self) -> int:
-        """The first open question, or else the latest round's first slide."""
+        """Returns the index of the slide to show first: the first open question, or else the latest round's start."""
         latest = self._outcomes[-1].stored.number
         return min(self._open, default=[slide["round"] for slide in self._slides].index(latest))
 
     @property
-    def open_question(self) -> Question | None:
+    def open_question(self) -> GuessQuestion | None:
         return self._open[min(self._open)] if self._open else None
 
     def reveal_up_to(self, step: int) -> bool:
-        """Closes the questions that come before that step, and says whether there were any."""
+        """Reveals the answer to each open question before the slide at `step`. Returns whether there was any."""
         passed = [question for asked_at, question in self._open.items() if asked_at < step]
         for question in passed:
-            question.terms.is_revealed = True
+            question.record.is_revealed = True
         if passed:
             self._arrange()
         return bool(passed)
@@ -95,8 +101,13 @@ class Debrief:
         return question is None or round_number < question.outcome.stored.number
 
     def matches(self, *, all_of_them: bool = False) -> list[str]:
-        """The folders of those that may be shown, from the class's."""
-        shown = (each for each in self._outcomes if all_of_them or self._is_revealed(each.stored.number))
+        """Returns the folders of the matches that may be shown, relative to the class's folder.
+
+        `all_of_them` includes the rounds that an open question still hides.
+        """
+        shown = (
+            outcome for outcome in self._outcomes if all_of_them or self._is_revealed(outcome.stored.number)
+        )
         return [team.match for outcome in shown for team in outcome.stored.teams if team.match]
 
     def _facts(self, slides: Sequence[Json]) -> Json:
@@ -104,16 +115,19 @@ class Debrief:
         return {"slides": slides, "rounds": len(self._outcomes), "turn_name": game.turn_name}
 
     def for_projector(self) -> Json:
-        replays = {match: _beside_the_debrief(match) for match in self.matches()}
+        replays = {match: _replay_address(match) for match in self.matches()}
         return self._facts(self._revealed()) | {"steps": len(self._slides), "replays": replays}
 
     def for_teacher(self) -> Json:
         return self.for_projector() | {
-            "people": [each for each in self._people if self._is_revealed(each["round"])]
+            "people": [person for person in self._people if self._is_revealed(person["round"])]
         }
 
-    def for_person(self, seats: Mapping[int, Where]) -> Json:
-        """`seats` has their team and slot by round. A phone gets its own team enlarged, and no other."""
+    def for_person(self, seats: Mapping[int, SeatAddress]) -> Json:
+        """Returns the debrief for one person's page, with their own reports and no other team's details.
+
+        `seats` maps each round's number to that person's team and slot.
+        """
         slides = []
         for slide in self._revealed():
             if slide["kind"] == "team":
@@ -123,11 +137,14 @@ class Debrief:
                 slides += [slide | {"title": "Your team", "teams": own}] if own else []
             elif slide["kind"] not in ("question", "gallery"):
                 slides.append(slide)
-        own = [each for each in self._people if seats.get(each["round"]) == each["where"]]
-        return self._facts(slides) | {"own": [each for each in own if self._is_revealed(each["round"])]}
+        own = [person for person in self._people if seats.get(person["round"]) == person["where"]]
+        return self._facts(slides) | {"own": [person for person in own if self._is_revealed(person["round"])]}
 
-    def page(self, address_of: Callable[[str], str] = _beside_the_debrief) -> str:
-        """With all that there is. `address_of` gives that of a match's replay."""
+    def page(self, address_of: Callable[[str], str] = _replay_address) -> str:
+        """Returns the whole debrief as a stand-alone HTML page, including any answers that are still hidden.
+
+        `address_of` turns a match's folder into the address of its replay.
+        """
         slides = [slide for slide in self._slides if slide["kind"] != "question"]
         replays = {match: address_of(match) for match in self.matches(all_of_them=True)}
         facts = self._facts(slides) | {"steps": len(slides), "replays": replays, "people": self._people}
@@ -137,21 +154,21 @@ class Debrief:
         write_whole(folder / DEBRIEF_PAGE, [self.page()])
 
 
-def _question_of(outcome: Outcome) -> Question | None:
-    terms, lesson = outcome.stored.terms, outcome.lesson
+def _question_of(outcome: Outcome) -> GuessQuestion | None:
+    record, lesson = outcome.stored.record, outcome.lesson
     riddle = lesson.riddle(outcome.ranked[0].run.game)
-    if not (terms and riddle and riddle.values):
+    if not (record and riddle and riddle.values):
         return None
     guessers = frozenset(
         place.student
         for entry in outcome.entries
-        for slot, place in enumerate(terms.teams[entry.team.number])
+        for slot, place in enumerate(record.teams[entry.team.number])
         if place.student is not None and lesson.can_guess(outcome.game, slot)
     )
-    return Question(outcome, riddle, guessers, terms) if guessers else None
+    return GuessQuestion(outcome, riddle, guessers, record) if guessers else None
 
 
-def _people_of(outcome: Outcome) -> list[Json]:
+def _personal_reports(outcome: Outcome) -> list[Json]:
     return [
         {
             "round": outcome.stored.number,
@@ -159,16 +176,16 @@ def _people_of(outcome: Outcome) -> list[Json]:
             "team": entry.team.name,
             "name": entry.team.replay.header["seats"][slot]["name"],
             "role": outcome.game.roles[slot],
-            "report": report_data(to_a_person(outcome, entry, slot)),
+            "report": report_data(_personal_report(outcome, entry, slot)),
         }
         for entry in sorted(outcome.entries, key=lambda entry: entry.team.number)
         for slot in entry.team.people
     ]
 
 
-def to_a_person(outcome: Outcome, entry: Entry, slot: int) -> Report:
+def _personal_report(outcome: Outcome, entry: TeamResult, slot: int) -> Report:
     game = entry.team.run.game
-    report = [*outcome.lesson.on_the_score(game, slot), _on_the_team(outcome, entry)]
+    report = [*outcome.lesson.on_the_score(game, slot), _team_note(outcome, entry)]
     missed = len(stand_in_turns(entry.team.replay, slot))
     if missed:
         report.append(f"A stand-in played {counted(missed, game.turn_name)} of {game.turn}.")
@@ -178,10 +195,10 @@ def to_a_person(outcome: Outcome, entry: Entry, slot: int) -> Report:
     return [*report, *(part for habit in habits or [] for part in habit.report)]
 
 
-def _on_the_team(outcome: Outcome, entry: Entry) -> str:
+def _team_note(outcome: Outcome, entry: TeamResult) -> str:
     lesson, turns = outcome.lesson, counted(entry.run.game.turn, outcome.game.turn_name)
     own = f"In {lesson.measure} over {turns}, your team came to {coarse(entry.result)}."
     if entry.rank is None:
         return f"{own} It is not ranked."
-    others = "; ".join(f"{each.name}, {coarse(each.result)}" for each in outcome.yardsticks)
+    others = "; ".join(f"{reference.name}, {coarse(reference.result)}" for reference in outcome.references)
     return f"{own} Simulated on the same {lesson.luck}: {others}."

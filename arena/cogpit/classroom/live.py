@@ -1,4 +1,4 @@
-"""Plays a match that has a live page, or people in its seats."""
+"""Plays a single match that is watched live in a browser, or that has people in its seats."""
 
 import asyncio
 from collections.abc import Callable, Sequence
@@ -24,27 +24,30 @@ DEBRIEF_SECONDS = 15
 
 
 class _SeatLink:
-    """A person's link. It yields that seat's own view, and nothing else until the match is over."""
+    """The handler of one person's secret link. It serves only that seat's view until the match is over."""
 
     def __init__(self, plan: MatchPlan, slot: int, countdown: Countdown) -> None:
         self.poll = LongPoll()
         self.seat = PersonSeat(plan.occupants[slot], plan.game, slot, countdown, self.poll.publish)
-        self.debrief: dict[str, Any] | None = None
+        self._debrief: dict[str, Any] | None = None
         self.has_page = False
         self._game = plan.game.name
+
+    def show_debrief(self, debrief: Debrief) -> None:
+        self._debrief = debrief.for_person({1: (0, self.seat.slot)})
+        self.poll.publish()
 
     async def handle(self, request: web.Request, rest: str) -> web.Response:
         if request.method == "POST":
             return await self.seat.receive(request, rest)
         if rest == "debrief":
-            return web.json_response(self.debrief)
+            return web.json_response(self._debrief)
         if rest != "state":
             self.has_page = True
             return html(page("classroom/seat", self._game))
-        self.seat.connected = True
-        self.seat.settled.set()
+        self.seat.mark_present()
         await self.poll.wait(request)
-        own = {"name": self.seat.occupant.name, "debrief": bool(self.debrief), "version": self.poll.version}
+        own = {"name": self.seat.occupant.name, "debrief": bool(self._debrief), "version": self.poll.version}
         return web.json_response(self.seat.state() | own)
 
 
@@ -65,7 +68,7 @@ async def run_live(plan: MatchPlan, options: PlayOptions, report: Callable[[Resu
         spectators = [*plan.spectators, *broadcasts, countdown, *seats.values()]
         results = await run_match(replace(plan, seats=seats, spectators=spectators))
         in_browsers = [link for link in links if link.has_page]
-        lingering = [each.poll.linger() for each in links] + [each.poll.linger() for each in broadcasts]
+        lingering = [link.poll.linger() for link in links] + [watch.poll.linger() for watch in broadcasts]
         await asyncio.gather(*lingering, _give_debriefs(plan, in_browsers))
         report(results)
         if in_browsers:
@@ -83,5 +86,4 @@ async def _give_debriefs(plan: MatchPlan, links: Sequence[_SeatLink]) -> None:
     if debrief := await asyncio.to_thread(Debrief.of, [StoredRound(1, [team])]):
         debrief.save(plan.out)
         for link in links:
-            link.debrief = debrief.for_person({1: (0, link.seat.slot)})
-            link.poll.publish()
+            link.show_debrief(debrief)

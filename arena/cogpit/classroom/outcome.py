@@ -1,4 +1,4 @@
-"""How one round came out: its teams ranked, beside programs on the same seed."""
+"""Works out how one round of a class came out: its teams' ranks, and what programs score on the same seed."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,23 +23,23 @@ from cogpit_referee.replay import verifying
 from cogpit_referee.replay.reading import Replay
 from cogpit_referee.replay.steps import steps_in, walk
 
-# A team is wild if its cost, and the peak of its chart, are both so many times the middle team's.
-WILD = 5
+# A team is an outlier if its cost and the peak of its chart both exceed this many times the median team's.
+OUTLIER_FACTOR = 5
 
 
 class StoredTeam(NamedTuple):
-    """One team's match, as far as it got."""
+    """One team's match as read from disk, with as many turns as it played."""
 
     number: int
     name: str
     replay: Replay
     run: Run[Any]
-    # Its folder, from the class's.
+    # The match's folder, relative to the class's folder.
     match: str = ""
 
     @property
     def people(self) -> list[int]:
-        """The slots in which people could play."""
+        """Returns the slots of the seats that were meant for people, in the order of their roles."""
         kinds = [card["kind"] for card in self.replay.header["seats"]]
         return [
             slot
@@ -48,108 +48,114 @@ class StoredTeam(NamedTuple):
         ]
 
     def share_of_people(self, turns: int) -> float:
-        """Of so many first turns of all its seats, those that people played themselves."""
+        """Returns the fraction of the team's seat-turns, in the first `turns` turns, that people played themselves."""
         turns = min(turns, self.run.game.turn)
         missed = sum(turn < turns for slot in self.people for turn in stand_in_turns(self.replay, slot))
         return (turns * len(self.people) - missed) / (turns * len(self.run.game.slots) or 1)
 
 
 class StoredRound(NamedTuple):
-    # From 1.
+    """One round of a class as read from disk, with the match of each team."""
+
+    # Rounds are numbered from 1.
     number: int
     teams: Sequence[StoredTeam]
     # The names of the teams whose replays cannot be read.
     damaged: Sequence[str] = ()
-    # What the class's record has of it, where there is one.
-    terms: Round | None = None
+    # The round in the class's record. It is None for a single match, or if `private/` is missing.
+    record: Round | None = None
 
 
 @dataclass(frozen=True)
-class Entry:
-    """A team, over the turns on which teams are ranked."""
+class TeamResult:
+    """One team's result and rank, over the turns on which the round's teams are ranked."""
 
     team: StoredTeam
     run: Run[Any]
     result: float
-    # None if it did not finish those turns, or if its people left them all to stand-ins.
+    # The rank is None if the team did not finish those turns, or if stand-ins played them all for its people.
     rank: int | None
 
 
 @dataclass(frozen=True)
-class Yardstick:
-    """A reference, over those turns."""
+class ReferenceResult:
+    """The simulated runs and mean result of a reference program, over the turns on which teams are ranked."""
 
     name: str
     about: str
     runs: Sequence[Run[Any]]
-    # The mean of its runs'.
+    # The mean result of the runs.
     result: float
 
 
 class Outcome:
-    """A round in which at least one team has a match. All have the same seed and settings."""
+    """The results of one round: its ranked teams, and reference programs on the same seed and settings."""
 
     def __init__(self, stored: StoredRound, turns: int | None = None) -> None:
-        """Over so many turns, or else over those on which its teams are ranked."""
+        """Ranks the round's teams on their first `turns` turns.
+
+        The round must have at least one match. By default it uses the turns that the teacher chose, or else the
+        turns that the teams all finished.
+        """
         self.stored = stored
-        self._sample = stored.teams[0].replay
-        self.settings = self._sample.header["settings"]
-        # It has not been played.
-        self.game = verifying.new_game(self._sample, self.settings)
+        self._first_replay = stored.teams[0].replay
+        self.settings = self._first_replay.header["settings"]
+        # This game is never played. It gives the roles and the rules.
+        self.game = verifying.new_game(self._first_replay, self.settings)
         self.lesson = lesson_of(self.game.name)
         self.turns = turns or _turns_to_rank(stored)
         self.entries = self._ranked()
         self.ranked = [entry for entry in self.entries if entry.rank]
         self.middle_result = median(entry.result for entry in self.ranked)
         references = self.lesson.references(self.game)
-        # Teams are measured against this one.
-        self.standard = self.measure(references[0], self.settings)
-        self.yardsticks = [self.standard]
+        # Teams' results are given relative to this reference.
+        self.benchmark = self.measure(references[0], self.settings)
+        self.references = [self.benchmark]
         for reference in references[1:]:
-            yardstick = self.measure(reference, self.settings)
-            if not reference.is_expert or self.is_better(yardstick.result, self.standard.result):
-                self.yardsticks.append(yardstick)
+            measured = self.measure(reference, self.settings)
+            if not reference.is_expert or self.is_better(measured.result, self.benchmark.result):
+                self.references.append(measured)
 
     def is_better(self, result: float, other: float) -> bool:
         return result < other if self.lesson.lowest_wins else result > other
 
-    def measure(self, reference: Reference, settings: Mapping[str, object]) -> Yardstick:
-        """What it does on this round's seed, under those settings."""
+    def measure(self, reference: Reference, settings: Mapping[str, object]) -> ReferenceResult:
+        """Simulates the reference on this round's seed under the given settings, and returns its result."""
         runs = [
-            simulated(verifying.new_game(self._sample, settings), team, self.turns)
+            simulated(verifying.new_game(self._first_replay, settings), team, self.turns)
             for team in reference.teams
         ]
-        return Yardstick(
+        return ReferenceResult(
             reference.name, reference.about, runs, fmean(self.lesson.result(run.game) for run in runs)
         )
 
-    def _ranked(self) -> list[Entry]:
-        """The best first. Equal results share a rank."""
+    def _ranked(self) -> list[TeamResult]:
+        """Returns every team's result and rank, the best first and the unranked last. Equal results share a rank."""
         teams = self.stored.teams
         runs = [
             team.run if team.run.game.turn <= self.turns else played(team.replay, self.turns)
             for team in teams
         ]
         results = [self.lesson.result(run.game) for run in runs]
-        finished = [place for place, run in enumerate(runs) if run.game.turn == self.turns]
-        attended = [place for place in finished if teams[place].share_of_people(self.turns)]
-        # A team of programs is ranked, but not one that stand-ins played for, beside any that people played.
-        ranked = [place for place in finished if not attended or place in attended or not teams[place].people]
+        finished = [index for index, run in enumerate(runs) if run.game.turn == self.turns]
+        attended = [index for index in finished if teams[index].share_of_people(self.turns)]
+        # A team left wholly to stand-ins is ranked only if people played in no team. A team of programs always is.
+        ranked = [index for index in finished if not attended or index in attended or not teams[index].people]
         entries = []
-        for place, (team, run, result) in enumerate(zip(teams, runs, results, strict=True)):
+        for index, (team, run, result) in enumerate(zip(teams, runs, results, strict=True)):
             rank = 1 + sum(self.is_better(results[other], result) for other in ranked)
-            entries.append(Entry(team, run, result, rank if place in ranked else None))
+            entries.append(TeamResult(team, run, result, rank if index in ranked else None))
         return sorted(entries, key=lambda entry: entry.rank or len(entries) + 1)
 
     @cached_property
-    def typical(self) -> list[Entry]:
-        """The ranked teams, less any so wild that a mean would show nothing else."""
+    def typical(self) -> list[TeamResult]:
+        """Returns the ranked teams without the outliers, whose huge costs would dominate a mean."""
         if not self.lesson.lowest_wins:
             return self.ranked
         peaks = [peak_of(self.lesson.chart(entry.run)) for entry in self.ranked]
         most_cost, most_peak = (
-            WILD * median_low(entry.result for entry in self.ranked),
-            WILD * median_low(peaks),
+            OUTLIER_FACTOR * median_low(entry.result for entry in self.ranked),
+            OUTLIER_FACTOR * median_low(peaks),
         )
         return [
             entry
@@ -157,13 +163,16 @@ class Outcome:
             if entry.result <= most_cost or peak <= most_peak
         ]
 
-    def habits_of(self, entry: Entry, slot: int) -> list[Habit] | None:
-        """In a team that did no worse than the standard, nothing counts as a fault."""
-        did_worse = entry.rank is None or self.is_better(self.standard.result, entry.result)
+    def habits_of(self, entry: TeamResult, slot: int) -> list[Habit] | None:
+        """Returns the kinds of mistake found in one seat's play, or None if the lesson looks for none.
+
+        A ranked team that did at least as well as the benchmark program is taken to have made no mistakes.
+        """
+        did_worse = entry.rank is None or self.is_better(self.benchmark.result, entry.result)
         return self.lesson.habits(self.own_decisions(entry.team, slot) if did_worse else iter(()))
 
     def own_decisions(self, team: StoredTeam, slot: int) -> Iterator[Decided]:
-        """Without the stand-in's."""
+        """Yields the decisions that the seat's player made, leaving out those that a stand-in made."""
         game = verifying.new_game(team.replay, self.settings)
         for step in walk(game, steps_in(team.replay.turns, game.kinds)):
             made = step.decision_of(slot)
@@ -172,17 +181,18 @@ class Outcome:
 
 
 def _turns_to_rank(stored: StoredRound) -> int:
-    """Those that the teacher chose, or else those that all teams finished, so that playing fewer is no gain.
+    """Returns the number of turns on which a round's teams are ranked.
 
-    A team that got less than half as far as the middle team of people cuts nobody short.
+    That is the number that the teacher chose, or else the fewest that any team played, so that stopping early gains
+    nothing. A team that played less than half as many as the median team of people is ignored here.
     """
     lengths = [len(team.replay.turns) for team in stored.teams]
-    if stored.terms and stored.terms.ranked_turns:
-        return min(stored.terms.ranked_turns, max(lengths))
+    if stored.record and stored.record.ranked_turns:
+        return min(stored.record.ranked_turns, max(lengths))
     usual = median_low([len(team.replay.turns) for team in stored.teams if team.people] or lengths)
     return min(length for length in lengths if length and 2 * length >= usual)
 
 
 def peak_of(lines: Sequence[Line]) -> float:
-    """At least 0."""
+    """Returns the highest value on any of the lines, or 0 if no value is positive."""
     return max([0, *(value for line in lines for value in line.values)])

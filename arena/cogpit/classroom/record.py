@@ -1,4 +1,7 @@
-"""What a class keeps on disk beside its matches, so that it can go on after a restart."""
+"""What a class stores on disk so that it can resume after a restart: its record, and its matches' folders.
+
+This module also finds and repairs a damaged replay.
+"""
 
 import bisect
 import itertools
@@ -20,12 +23,12 @@ from cogpit_referee.replay.records import PRIVATE, REPLAY, RESULTS, write_whole
 from cogpit_referee.replay.steps import moves_in
 
 FORMAT = 2
-# No two of these are taken for each other across a room.
+# The class's code uses only characters that cannot be confused on a distant screen.
 CODE_LETTERS = "ACDEFHJKMNPRTUVWXY3479"
 CODE_LENGTH = 6
 
-# A team's place in a round, and a slot.
-Where = tuple[int, int]
+# A seat's address in a class: its team's index in the round's `teams`, and its slot.
+SeatAddress = tuple[int, int]
 
 
 class LobbyStep(IntEnum):
@@ -35,22 +38,25 @@ class LobbyStep(IntEnum):
 
 class Student(BaseModel):
     name: str
-    # As it was typed. Another student may have typed the same.
+    # The name as it was typed. `name` has a number added if another student typed the same.
     given_name: str
-    # Of the student's own link.
+    # The secret part of the student's own link.
     token: str = Field(default_factory=new_token)
-    # What the browser that joined calls itself.
+    # An id that the browser gave when it joined.
     device: str = ""
 
 
 class Place(BaseModel):
-    """One seat of one team. With neither a student nor a program it is free, and a stand-in plays it."""
+    """The stored record of who plays one seat of a team: a student, a baseline or a prompt.
+
+    A place with none of them is free, and a stand-in plays it.
+    """
 
     student: int | None = None
     baseline: str = ""
     standing_orders: str = ""
     stood_in: bool = False
-    # By the turn from which they had it, the students who have held it.
+    # The names of the students who have held the seat, keyed by the turn at which each took it.
     holders: dict[int, str] = {}
 
     @property
@@ -62,8 +68,8 @@ class Place(BaseModel):
         return self.student is None and not self.has_program
 
 
-class Terms(BaseModel):
-    """What the command asked for, which a restart must ask for again."""
+class StartArguments(BaseModel):
+    """The game, number of teams and settings with which a class was started. A restart must give the same."""
 
     game: str
     teams: int
@@ -71,23 +77,23 @@ class Terms(BaseModel):
 
 
 class Round(BaseModel):
-    """One match for each team, all on the same seed and settings."""
+    """The stored record of one round, in which each team plays one match on the same seed and settings."""
 
     seed: int
     settings: dict[str, Any]
-    # Of the lesson's `hideable`, what the students' pages leave out.
+    # The keys of the lesson's `hideable` that the students' pages leave out.
     hidden: list[str] = []
-    # Each is by slot.
+    # Each team's seats, by slot.
     teams: list[list[Place]]
-    # The places in `teams` of those that play. One that nobody was put in does not.
+    # The indexes of the teams that play. A team whose seats were all free at the start does not play.
     started: list[int] = []
-    # The turns on which teams are ranked, if the teacher chose them on ending it.
+    # How many turns teams are ranked on, if the teacher chose that when ending the round.
     ranked_turns: int | None = None
-    # By student, the answer to the debrief's question. Until the truth is revealed, no page is sent it.
+    # Each student's guess at the debrief's question, and whether the true answer has been shown.
     guesses: dict[int, list[int]] = {}
     is_revealed: bool = False
 
-    def seat_of(self, student: int) -> Where | None:
+    def seat_of(self, student: int) -> SeatAddress | None:
         for team, places in enumerate(self.teams):
             for slot, place in enumerate(places):
                 if place.student == student:
@@ -96,12 +102,12 @@ class Round(BaseModel):
 
 
 class ClassRecord(BaseModel):
-    """All of a class but its matches, as `private/class.json` holds it."""
+    """Everything that is stored about a class except its matches. It is saved as `private/class.json`."""
 
     format: int = FORMAT
-    terms: Terms
+    terms: StartArguments
     port: int = 0
-    # It tells this class from another in a browser's storage, and is no secret.
+    # The id tells this class from another in a browser's storage, and is no secret.
     id: str = Field(default_factory=new_token)
     code: str = Field(
         default_factory=lambda: "".join(secrets.choice(CODE_LETTERS) for _ in range(CODE_LENGTH))
@@ -109,10 +115,10 @@ class ClassRecord(BaseModel):
     teacher_token: str = Field(default_factory=new_token)
     projector_token: str = Field(default_factory=new_token)
     join_token: str = Field(default_factory=new_token)
-    # Of the latest round.
+    # The phase of the latest round.
     phase: Literal["lobby", "playing", "ended"] = "lobby"
     paused: bool = False
-    # No team begins a turn before all have finished the last.
+    # If this is set, no team begins a turn before all have finished the previous one.
     together: bool = False
     # What the projector shows: in the lobby a LobbyStep, and in the debrief a slide, with the team that is enlarged.
     # A round that is being played has no step.
@@ -120,20 +126,20 @@ class ClassRecord(BaseModel):
     shown_team: int | None = None
     # The seconds that students have for a turn. 0 is no limit.
     clock: float = 0
-    # The model of its prompts, and the most that calls to it can have cost.
+    # The model that plays prompt seats, and the most that its calls can have cost so far, in dollars.
     model: str = ""
     spent: float = 0
     students: dict[int, Student] = {}
     # How many have ever joined, so that no number is used twice.
     joined: int = 0
     rounds: list[Round] = Field(min_length=1)
-    # By a team's place in each round's `teams`, which never changes.
+    # Teams are keyed by their index in `teams`, which is the same in every round.
     team_names: dict[int, str] = {}
     removed_teams: list[int] = []
 
     @property
     def round(self) -> Round:
-        """The latest."""
+        """Returns the latest round."""
         return self.rounds[-1]
 
     @property
@@ -161,7 +167,10 @@ class ClassRecord(BaseModel):
 
 
 def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:
-    """Format 1 had one round, whose fields stood among the class's. Its debrief hid nothing."""
+    """Returns the fields of a class's record in the current format, converting them if they are in format 1.
+
+    Format 1 had a single round, whose fields were at the top level, and its debrief hid nothing.
+    """
     if fields.get("format") != 1:
         return fields
     only: dict[str, Any] = {key: fields[key] for key in ("seed", "teams", "started") if key in fields}
@@ -188,7 +197,7 @@ def team_folder(folder: Path, round_index: int, team: int) -> Path:
 
 
 def stand_in_turns(replay: Replay, slot: int) -> list[int]:
-    """The turns in which that seat's fallback played."""
+    """Returns the turns in which a stand-in made a decision for that seat."""
     return [turn["turn"] for turn in replay.turns if slot in fell_back_in(turn)]
 
 
@@ -196,16 +205,19 @@ def fell_back_in(turn: Turn) -> set[int]:
     return {move["slot"] for move, cause in moves_in(turn) if cause}
 
 
-def damage_in(place: Path) -> Mistake | None:
+def damage_in(match: Path) -> Mistake | None:
     try:
-        played(read_replay(place))
+        played(read_replay(match))
     except Mistake as mistake:
         return mistake
     return None
 
 
 def salvage(folder: Path) -> int:
-    """Cuts the match there back to its sound turns, and says how many those are. The damaged file is kept."""
+    """Cuts the damaged replay in the folder back to its valid turns, and returns how many turns remain.
+
+    A copy of the damaged file is kept in the same folder.
+    """
     replay = folder / REPLAY
     damaged = replay.read_bytes()
     copies = (folder / f"replay.damaged-{number}.jsonl" for number in itertools.count(1))

@@ -1,4 +1,4 @@
-"""A class as it runs: from the lobby through a round to its debrief, and perhaps round again."""
+"""Runs a class: from the lobby through a round to its debrief, and on to any further rounds."""
 
 import asyncio
 import secrets
@@ -8,9 +8,10 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 from cogpit.classroom.debrief import DEBRIEF_PAGE, Debrief
-from cogpit.classroom.record import ClassRecord, Place, damage_in, salvage, team_folder
+from cogpit.classroom.record import ClassRecord, LobbyStep, Place, Round, damage_in, salvage, team_folder
 from cogpit.classroom.rounds import new_game, occupant_of
 from cogpit.classroom.seating import Seating
 from cogpit.classroom.stored import DEBRIEF_TABLE, close_matches, save_table, stored_rounds
@@ -26,17 +27,20 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import Ledger, ModelService, Stakes
 from cogpit_referee.replay.records import REPLAY
 
-# The teacher's page shows so many of the latest warnings.
+# The teacher's page shows this many of the latest warnings.
 WARNINGS_SHOWN = 5
 
 
 def _new_poll() -> LongPoll:
-    """Its versions are not those that a page saw before a restart."""
+    """Returns a long poll that starts at a random version, which a page from before a restart will not have."""
     return LongPoll(1 + secrets.randbelow(10**8))
 
 
 class Room(Listener):
-    """It follows the record's phase. Whoever changes the record commits, and only then are pages told."""
+    """A running class, which plays and closes rounds as the phase in its record changes.
+
+    Code that changes the record must call `commit`, which saves it and notifies the pages.
+    """
 
     def __init__(
         self, folder: Path, record: ClassRecord, max_spend: float | None, listener: Listener
@@ -44,24 +48,24 @@ class Room(Listener):
         self.folder = folder
         self.record = record
         self.warnings: list[str] = []
-        # For the teacher and the projector, and for each student.
+        # The teacher's and the projector's pages wait on `poll`, and each student's page on its own in `polls`.
         self.poll = _new_poll()
         self.polls: dict[int, LongPoll] = defaultdict(_new_poll)
         self._listener = listener
         ledger = Ledger(max_spend, record.spent, self._save_spent)
-        # All teams share it, so a model's limits and --max-spend hold for the whole class.
+        # All teams share this service, so a model's limits and --max-spend hold for the whole class.
         self.service = ModelService(ledger, self.warn, stakes=Stakes.WITH_PEOPLE)
-        self._stirred = asyncio.Event()
-        self.open_round()
+        self._wake = asyncio.Event()
+        self._load_round()
 
-    def open_round(self) -> None:
-        """Takes up the record's latest round, as far as that has come."""
+    def _load_round(self) -> None:
+        """Builds the game, the seating and any teams of the record's latest round, resuming their stored matches."""
         record = self.record
-        # It is never played. It gives the roles and the rules.
+        # This game is never played. It gives the roles and the rules.
         self.game = new_game(record.terms.game, record.round)
         self.order = seats_in_order(self.game)
         self.seating = Seating(record, self.order)
-        # Those that can fill a seat.
+        # The names of the baselines that can play under these settings.
         self.baselines = fit_baselines(type(self.game), self.game.settings)
         # Set once the round has ended and its files are written. If no replay can be read, there is still no debrief.
         self.is_closed = False
@@ -69,11 +73,16 @@ class Room(Listener):
         self.teams: dict[int, Team] = {}
         if record.phase != "lobby":
             self.teams = {
-                number: self._team(number) for number in record.round.started if self._can_open(number)
+                number: self._new_team(number)
+                for number in record.round.started
+                if self._prepare_replay(number)
             }
 
-    def _can_open(self, number: int) -> bool:
-        """A damaged replay is cut back to what is sound, unless its round has ended."""
+    def _prepare_replay(self, number: int) -> bool:
+        """Returns whether the team's match can be loaded, after repairing a damaged replay if play is still going on.
+
+        A damaged replay of a round that has ended is left as it is, and cannot be loaded.
+        """
         folder = self._folder_of(number)
         damage = damage_in(folder) if (folder / REPLAY).exists() else None
         if damage and self.record.phase == "playing":
@@ -84,26 +93,57 @@ class Room(Listener):
     def _folder_of(self, number: int) -> Path:
         return team_folder(self.folder, len(self.record.rounds) - 1, number)
 
+    def change_settings(self, settings: dict[str, Any], hidden: list[str]) -> None:
+        """Sets the game's settings, and what is hidden from students, for the round that is in its lobby."""
+        self.record.round.settings, self.record.round.hidden = settings, hidden
+        self._load_round()
+
+    def start_round(self) -> None:
+        self.seating.start()
+        self._load_round()
+
+    def add_round(self, following: Round) -> None:
+        """Opens the lobby of a new round. A seat whose baseline cannot play the new settings becomes free."""
+        self.record.rounds.append(following)
+        self.record.phase, self.record.step = "lobby", LobbyStep.BRIEFING
+        self._load_round()
+        for places in following.teams:
+            for place in places:
+                if place.baseline not in self.baselines:
+                    place.baseline = ""
+
+    def drop_round(self) -> None:
+        """Discards the round that is in its lobby, and returns the class to the previous round's debrief."""
+        record = self.record
+        record.rounds.pop()
+        record.removed_teams = [team for team in record.removed_teams if team not in record.round.started]
+        record.phase, record.step = "ended", None
+        self._load_round()
+
+    def remove_team(self, number: int) -> None:
+        self.seating.remove_team(number)
+        self.teams.pop(number, None)
+
     async def run(self) -> None:
-        """Until it is cancelled."""
+        """Plays each round when it is started, and builds its debrief when it ends, until this task is cancelled."""
         while True:
-            self._stirred.clear()
+            self._wake.clear()
             if self.record.phase == "playing":
                 await self._play()
             elif self.record.phase == "ended" and not self.is_closed:
                 await self._close_round()
             else:
-                await self._stirred.wait()
+                await self._wake.wait()
 
     async def _play(self) -> None:
-        """Until every team has finished, or the teacher ends the round."""
+        """Plays all teams' matches until every team has finished, or until the teacher ends the round."""
         matches = {number: asyncio.create_task(self._play_team(number)) for number in self.teams}
         for match in matches.values():
-            match.add_done_callback(lambda _: self._stirred.set())
+            match.add_done_callback(lambda _: self._wake.set())
         try:
             while self.record.phase == "playing" and not all(match.done() for match in matches.values()):
-                await self._stirred.wait()
-                self._stirred.clear()
+                await self._wake.wait()
+                self._wake.clear()
                 for number, match in matches.items():
                     if number not in self.teams:
                         match.cancel()
@@ -118,9 +158,9 @@ class Room(Listener):
     async def _play_team(self, number: int) -> None:
         try:
             await self.teams[number].play()
-        except Mistake as mistake:  # its prompts' model has failed, which is no reason to stop its students
+        except Mistake as mistake:  # the prompts' model has failed, but the students can play on
             self.warn(f"{self.record.name_of(number)} plays with stand-ins for its prompts. {mistake}")
-            self.teams[number] = self._team(number, Access())
+            self.teams[number] = self._new_team(number, Access())
             await self.teams[number].play()
 
     async def _close_round(self) -> None:
@@ -144,15 +184,15 @@ class Room(Listener):
         self.commit()
 
     def _forget_false_start(self) -> None:
-        """A round in which no turn was played goes back to its lobby."""
+        """Deletes the matches of a round in which no turn was played, and returns the class to the lobby."""
         for folder in map(self._folder_of, range(len(self.record.round.teams))):
             if folder.exists():
                 shutil.rmtree(folder)
         self.seating.undo_start()
-        self.open_round()
+        self._load_round()
         self.commit()
 
-    def _team(self, number: int, access: Access | None = None) -> Team:
+    def _new_team(self, number: int, access: Access | None = None) -> Team:
         record = self.record
         places, game = record.round.teams[number], new_game(record.terms.game, record.round)
         plan = MatchPlan(
@@ -163,35 +203,39 @@ class Room(Listener):
             service=self.service,
             listener=Prefixed(record.name_of(number), self),
         )
-        changed = partial(self._tell_team, places)
+        changed = partial(self._notify_team, places)
         return Team(record, places, replace(plan, access=access), changed, self._close_due_asks)
 
-    def _close_due_asks(self, team: Team) -> None:
-        """Where teams keep together, the slowest close their turn all at once, and any that are ahead wait."""
-        closing_now = [team]
-        if self.record.together:
-            playing = [each for each in self.teams.values() if each.seats and not each.is_over]
-            least = min((each.turns for each in playing), default=0)
-            closing_now = [each for each in playing if each.turns == least]
-        if all(each.is_due for each in closing_now):
-            for each in closing_now:
-                each.close_asks()
+    def _close_due_asks(self, due: Team) -> None:
+        """Closes the open asks of a team that is ready to end its turn.
 
-    def _tell_team(self, places: Sequence[Place]) -> None:
+        If the teacher keeps all teams on one turn, the teams that are furthest behind close together once all of
+        them are ready, and the others wait.
+        """
+        closing_now = [due]
+        if self.record.together:
+            playing = [team for team in self.teams.values() if team.seats and not team.is_over]
+            least = min((team.turns for team in playing), default=0)
+            closing_now = [team for team in playing if team.turns == least]
+        if all(team.is_due for team in closing_now):
+            for team in closing_now:
+                team.close_asks()
+
+    def _notify_team(self, places: Sequence[Place]) -> None:
         self.poll.publish()
         for place in places:
             if place.student is not None:
                 self.polls[place.student].publish()
 
     def commit(self) -> None:
-        """Stores the record, acts on it, and tells every page."""
+        """Saves the class's record, wakes the loop that plays its rounds, and notifies every page."""
         self.record.save(self.folder)
-        self._stirred.set()
+        self._wake.set()
         for poll in (self.poll, *self.polls.values()):
             poll.publish()
 
     def commit_for(self, student: int) -> None:
-        """For a change that no other student's page shows."""
+        """Saves the class's record, and notifies only the teacher's, the projector's and this student's pages."""
         self.record.save(self.folder)
         self.poll.publish()
         self.polls[student].publish()

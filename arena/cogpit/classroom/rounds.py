@@ -1,4 +1,4 @@
-"""What a round plays: its game, its settings as the teacher chooses them, and how it follows from the one before."""
+"""Sets up a class's rounds: the game, the settings that the teacher chooses, the programs, and the next round."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -15,54 +15,62 @@ from cogpit_referee.models import ModelService, ModelTable
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import Occupant
 
-# So many seeds are tried for one that draws nothing as the last round did.
+# Up to this many seeds are tried, to find one whose drawn settings all differ from the last round's.
 SEEDS_TRIED = 50
 
 # The name of a seat that no student has held.
 STAND_IN = "stand-in"
 
 
-def new_game(name: str, terms: Round) -> Game[Any]:
-    """Every team's is the same. The teacher ends a round, so it has no deadline unless one was set."""
+def new_game(name: str, record: Round) -> Game[Any]:
+    """Returns a new game with the round's seed and settings.
+
+    The match has no overall time limit unless one was set, because the teacher ends a round.
+    """
     kind = find_game(name)
-    game = kind(terms.seed, kind.settings_type.parse({"episode_timeout": 0, **terms.settings}))
+    game = kind(record.seed, kind.settings_type.parse({"episode_timeout": 0, **record.settings}))
     game.stand_in = lesson_of(name).stand_in
     return game
 
 
-def named(variants: Sequence[Variant], name: str) -> Variant:
+def variant_named(variants: Sequence[Variant], name: str) -> Variant:
     for variant in variants:
         if variant.name == name:
             return variant
     raise Mistake(f"There is no choice called {name!r}.")
 
 
-def changes_after(game: Game[Any], terms: Round) -> list[Variant]:
-    """What the teacher is offered for the next round. Each differs from this one."""
-    lesson, hidden = lesson_of(game.name), tuple(terms.hidden)
-    changes = [each._replace(hidden=hidden) for each in lesson.changes(game) if not has_settings(game, each)]
+def changes_after(game: Game[Any], record: Round) -> list[Variant]:
+    """Returns the changes that the teacher is offered for the next round, leaving out any already in force."""
+    lesson, hidden = lesson_of(game.name), tuple(record.hidden)
+    changes = [
+        change._replace(hidden=hidden) for change in lesson.changes(game) if not has_settings(game, change)
+    ]
     for key in hidden:
         changes.append(
-            Variant(f"Show {lesson.hideable[key]}", {}, tuple(each for each in hidden if each != key))
+            Variant(f"Show {lesson.hideable[key]}", {}, tuple(other for other in hidden if other != key))
         )
     return changes
 
 
 def has_settings(game: Game[Any], variant: Variant) -> bool:
-    """Whether that variant would change none of the game's settings."""
+    """Returns whether the game already has all the settings of the variant."""
     settings: Settings = game.settings
     values = settings.model_dump(mode="json")
     return settings.parse(settings.amended(values, variant.settings)) == settings.parse(values)
 
 
 def round_after(game: Game[Any], last: Round, change: Variant | None, *, rotate: bool) -> Round:
-    """The same teams, on new luck of the same kind. `game` is the last round's."""
+    """Returns the next round: the same teams on a new seed, with the teacher's `change` if there is one.
+
+    `game` is the last round's game. With `rotate`, everyone moves on by one role.
+    """
     drawn = [name for name in lesson_of(game.name).drawn if getattr(game.settings, name) is not None]
     for following in _candidates(game, last, change):
-        its_game = new_game(game.name, following)
-        if all(getattr(its_game.settings, name) != getattr(game.settings, name) for name in drawn):
+        next_game = new_game(game.name, following)
+        if all(getattr(next_game.settings, name) != getattr(game.settings, name) for name in drawn):
             break
-    following.teams = [_reseated(places, game, its_game, rotate=rotate) for places in last.teams]
+    following.teams = [_reseated(places, game, next_game, rotate=rotate) for places in last.teams]
     return following
 
 
@@ -77,7 +85,10 @@ def _candidates(game: Game[Any], last: Round, change: Variant | None) -> Iterato
 
 
 def _reseated(places: Sequence[Place], before: Game[Any], after: Game[Any], *, rotate: bool) -> list[Place]:
-    """A seed deals the roles to the slots, so keeping a role can mean another slot."""
+    """Returns a team's seats arranged for the next round's game, in which the roles may have other slots.
+
+    Everyone keeps their role, or with `rotate` moves on to the next one.
+    """
     in_order = [
         places[slot].model_copy(update={"holders": {}, "stood_in": False}) for slot in seats_in_order(before)
     ]
@@ -87,20 +98,23 @@ def _reseated(places: Sequence[Place], before: Game[Any], after: Game[Any], *, r
     return [by_slot[slot] for slot in after.slots]
 
 
-def settings_form(game: Game[Any], terms: Round) -> dict[str, object]:
-    """For the teacher's page. It can tell what the students must not know, so it is sent only on request."""
+def settings_form(game: Game[Any], record: Round) -> dict[str, object]:
+    """Returns the data for the form in which the teacher edits a round's settings.
+
+    The settings can reveal what students must not know, so the teacher's page fetches them only on request.
+    """
     lesson = lesson_of(game.name)
     left_out = {*Settings.model_fields, *lesson.technical}
     fields = [
-        setting._asdict() | {"value": as_typed(terms.settings.get(setting.name, ""))}
+        setting._asdict() | {"value": as_typed(record.settings.get(setting.name, ""))}
         for setting in settings_in_words(game.settings_type)
         if setting.name not in left_out
     ]
-    return {"fields": fields, "hideable": dict(lesson.hideable), "hidden": terms.hidden}
+    return {"fields": fields, "hideable": dict(lesson.hideable), "hidden": record.hidden}
 
 
 def as_typed(value: object) -> str:
-    """A setting as `--set` takes it."""
+    """Returns a setting's value as the text that `--set` accepts."""
     if isinstance(value, list | tuple):
         return ",".join(map(as_typed, value))
     if isinstance(value, float):
@@ -108,17 +122,17 @@ def as_typed(value: object) -> str:
     return str(value).lower() if isinstance(value, bool) or value is None else str(value)
 
 
-def preset_in_force(game: Game[Any], terms: Round) -> str:
-    """Its name, or "" if the settings are those of none."""
-    given = game.settings.parse(terms.settings)
+def preset_in_force(game: Game[Any], record: Round) -> str:
+    """Returns the name of the lesson's preset that matches the round's settings, or "" if none does."""
+    given = game.settings.parse(record.settings)
     for preset in lesson_of(game.name).presets:
-        if given.parse(given.amended(terms.settings, preset.settings)).model_dump() == given.model_dump():
-            return preset.name if list(preset.hidden) == terms.hidden else ""
+        if given.parse(given.amended(record.settings, preset.settings)).model_dump() == given.model_dump():
+            return preset.name if list(preset.hidden) == record.hidden else ""
     return ""
 
 
 def typed_changes(typed: Mapping[str, str]) -> dict[str, object]:
-    """A field that is left blank goes back to its default."""
+    """Converts the fields of the settings form to changes. A blank field becomes None, which means the default."""
     return {name: text.strip() or None for name, text in typed.items()}
 
 
@@ -133,7 +147,10 @@ def occupant_of(place: Place, game: type[Game[Any]], model: str) -> Occupant:
 async def checked_program(
     game: type[Game[Any]], baseline: str, orders: str, model: str, service: ModelService
 ) -> Place:
-    """A place with that baseline or prompt. A prompt's model gets a test call now, while there is time to mend it."""
+    """Returns a seat's record for the baseline or the standing orders, or raises Mistake if they cannot play.
+
+    A prompt's model gets a test call now, so that a problem shows before the round starts.
+    """
     if baseline:
         return Place(baseline=scripted(game, baseline).value)
     if not orders.strip():

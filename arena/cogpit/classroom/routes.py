@@ -1,4 +1,4 @@
-"""Slows down whoever guesses at the class's code."""
+"""Handles a class's HTTP requests: joining, and the pages of the students, the projector and the teacher."""
 
 import secrets
 import time
@@ -22,21 +22,26 @@ from cogpit_referee.mistakes import Mistake, describe
 from cogpit_referee.replay.reading import read_replay
 from cogpit_referee.replay.records import encode
 
-# Each wrong code is held against its address for so long, one after another.
+# An address's wrong codes are forgotten one at a time, at this interval.
 SECONDS_PER_GUESS = 2
-
 # A page that has not asked for news for this long is taken to be closed, or its phone to be locked.
 OFFLINE_SECONDS = POLL_SECONDS + 5
-# One address may give so many wrong codes at once, and so many more for each seat.
+# One address may send a burst of WRONG_CODES wrong codes, and WRONG_CODES_PER_SEAT more for each seat.
 WRONG_CODES, WRONG_CODES_PER_SEAT = 30, 3
+# The largest value that a student can guess in the debrief.
 MOST_GUESSED = 1000
+
+_ARGUMENTS = TypeAdapter(dict[str, Any])
 
 
 class WrongCodes:
-    """Only wrong codes count, so any number of students behind one address can give the right one."""
+    """A limit on how fast one address can try wrong class codes.
+
+    Only wrong codes count, so any number of students behind one address can send the right one.
+    """
 
     def __init__(self, allowance: int) -> None:
-        """An address can give so many wrong codes at once."""
+        """Creates a limit that lets one address send `allowance` wrong codes in a burst."""
         self._allowance = allowance
         # By address, when all its wrong codes will have been forgotten.
         self._clear_at: dict[str, float] = {}
@@ -45,18 +50,18 @@ class WrongCodes:
         return self._clear_at.get(address, now) - now <= (self._allowance - 1) * SECONDS_PER_GUESS
 
     def count_wrong(self, address: str, now: float) -> None:
-        self._clear_at = {each: time for each, time in self._clear_at.items() if time > now}
+        self._clear_at = {known: until for known, until in self._clear_at.items() if until > now}
         self._clear_at[address] = self._clear_at.get(address, now) + SECONDS_PER_GUESS
 
 
 class _Guess(BaseModel):
-    """A student's answer to the debrief's question, by turn."""
+    """A student's answer to the debrief's question, with a value for each turn."""
 
     values: list[Annotated[int, Field(ge=0, le=MOST_GUESSED)]]
 
 
-class _Application(BaseModel):
-    """What the page for joining sends."""
+class _JoinRequest(BaseModel):
+    """The form that a student sends to join a class."""
 
     name: str
     code: str = ""
@@ -77,11 +82,11 @@ class Routes:
             WRONG_CODES + WRONG_CODES_PER_SEAT * len(record.round.teams) * len(room.order)
         )
         # By student, when their page last asked for news.
-        self._heard: dict[int, float] = {}
+        self._last_poll: dict[int, float] = {}
         self.teacher_link = site.add(self._teacher, record.teacher_token)
         self.projector_link = site.add(self._projector, record.projector_token)
-        self.join_link = site.add(partial(self._door, needs_code=False), record.join_token)
-        site.add_front(partial(self._door, needs_code=True))
+        self.join_link = site.add(partial(self._join, needs_code=False), record.join_token)
+        site.add_front(partial(self._join, needs_code=True))
         for student in record.students:
             self._link_of(student)
 
@@ -102,15 +107,15 @@ class Routes:
         self._site.add(partial(self._student, student), token)
         return f"/{token}/"
 
-    async def _door(self, request: web.Request, rest: str, *, needs_code: bool) -> web.Response:
+    async def _join(self, request: web.Request, rest: str, *, needs_code: bool) -> web.Response:
         if request.method != "POST":
             facts = {"id": self._room.record.id, "needsCode": needs_code, "nameLength": NAME_LENGTH}
             return self._page("join", facts)
         try:
-            application = _Application.model_validate_json(await request.read())
-            if needs_code and (refusal := self._check_code(request.remote or "", application.code)):
+            joining = _JoinRequest.model_validate_json(await request.read())
+            if needs_code and (refusal := self._check_code(request.remote or "", joining.code)):
                 return refusal
-            student = self._room.seating.join(application.name, application.device)
+            student = self._room.seating.join(joining.name, joining.device)
         except ValidationError as error:
             return _problem(describe(error), 400)
         except Mistake as mistake:
@@ -119,7 +124,10 @@ class Routes:
         return web.json_response({"link": self._link_of(student)})
 
     def _check_code(self, address: str, typed: str) -> web.Response | None:
-        """The refusal, if there is one. Past the limit even the right code is refused, or guessing would go on."""
+        """Returns a response that refuses the typed class code, or None if the code is accepted.
+
+        An address that has sent too many wrong codes is refused even the right one, or it could go on guessing.
+        """
         if not self._wrong_codes.may_try(address, time.monotonic()):
             return _problem(
                 "Too many wrong codes have come from here. Wait a minute, or scan the QR code.", 429
@@ -133,31 +141,31 @@ class Routes:
     async def _student(self, student: int, request: web.Request, rest: str) -> web.Response:
         room = self._room
         if rest == "state" and student in room.record.students:
-            self._hear(student)
+            self._mark_online(student)
             await room.polls[student].wait(request)
         elif request.method == "POST":
             await request.read()  # so that the seat cannot change hands between finding it and answering
         if student not in room.record.students:
             raise web.HTTPNotFound(text=f"You are no longer in this class. Join again at {self._site.origin}")
         if request.method == "POST":
-            return await _answered(self._act_as(student, request, rest))
+            return await _response_to(self._act_as(student, request, rest))
         if rest == "state":
             return _json(boards.for_student(room, student))
         if rest == "debrief" and room.debrief:
-            seats = {number: terms.seat_of(student) for number, terms in enumerate(room.record.rounds, 1)}
+            seats = {number: played.seat_of(student) for number, played in enumerate(room.record.rounds, 1)}
             return _json(room.debrief.for_person({number: seat for number, seat in seats.items() if seat}))
         if rest:
             raise web.HTTPNotFound
         return self._page("seat")
 
-    def _hear(self, student: int) -> None:
+    def _mark_online(self, student: int) -> None:
         if student not in self._online():
             self._room.poll.publish()
-        self._heard[student] = time.monotonic()
+        self._last_poll[student] = time.monotonic()
 
     def _online(self) -> set[int]:
         since = time.monotonic() - OFFLINE_SECONDS
-        return {student for student, heard in self._heard.items() if heard > since}
+        return {student for student, polled in self._last_poll.items() if polled > since}
 
     async def _act_as(self, student: int, request: web.Request, route: str) -> web.Response | None:
         room = self._room
@@ -183,7 +191,7 @@ class Routes:
             raise Mistake("No guess is being taken now.")
         if len(values) != question.outcome.turns:
             raise Mistake(f"A guess needs {question.outcome.turns} figures.")
-        question.terms.guesses[student] = values
+        question.record.guesses[student] = values
         self._room.commit_for(student)
 
     async def _projector(self, request: web.Request, rest: str) -> web.Response:
@@ -231,11 +239,14 @@ class Routes:
 
         if action not in allowed:
             raise web.HTTPNotFound
-        return await _answered(act())
+        return await _response_to(act())
 
 
-async def _answered(work: Awaitable[web.Response | None]) -> web.Response:
-    """The work's own response, or else an empty one, or what is wrong with the request."""
+async def _response_to(work: Awaitable[web.Response | None]) -> web.Response:
+    """Awaits the work, and returns its response, or an empty JSON object if it gives none.
+
+    If the work rejects the request, the response describes the problem.
+    """
     try:
         response = await work
     except ValidationError as error:
@@ -247,6 +258,3 @@ async def _answered(work: Awaitable[web.Response | None]) -> web.Response:
 
 def _json(facts: object) -> web.Response:
     return web.json_response(facts, dumps=encode)
-
-
-_ARGUMENTS = TypeAdapter(dict[str, Any])

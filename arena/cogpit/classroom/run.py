@@ -1,4 +1,4 @@
-"""`cogpit class`: opens a class's folder, or goes on with the one that is there, and serves it."""
+"""Starts a class in a new folder, or resumes the class that a folder holds, and serves it."""
 
 import ipaddress
 import os
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import ifaddr
 
-from cogpit.classroom.record import ClassRecord, Place, Round, Terms, record_path
+from cogpit.classroom.record import ClassRecord, Place, Round, StartArguments, record_path
 from cogpit.classroom.room import Room
 from cogpit.classroom.rounds import as_typed
 from cogpit.classroom.routes import Routes
@@ -29,10 +29,10 @@ from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.replay.records import PRIVATE
 
-# A whole class may come from one address. This leaves room for the largest, with several for each phone.
+# A whole class may come from one address. This allows the largest class several connections for each phone.
 CONNECTIONS_PER_HOST = 3000
 
-# How the names begin of adapters that lead only to containers, virtual machines or a VPN.
+# Network adapters whose names start with these lead only to containers, virtual machines or a VPN.
 _VIRTUAL = (
     "docker",
     "br-",
@@ -58,7 +58,7 @@ class ClassOptions(NamedTuple):
 
 
 class Invitation(NamedTuple):
-    """What the teacher needs once the class is being served."""
+    """The links, address, code and folder that the teacher is given once a class is being served."""
 
     teacher: str
     projector: str
@@ -76,7 +76,10 @@ async def hold_class(
     listener: Listener,
     opened: Callable[[Invitation], None],
 ) -> None:
-    """Until it is cancelled."""
+    """Starts or resumes a class, and serves it until this task is cancelled.
+
+    It calls `opened` with the class's links once the server is listening.
+    """
     require_dollars(options.max_spend)
     asked = _new_record(game, teams, settings, options)
     folder = options.out or new_folder("classes", asked.terms.game)
@@ -101,7 +104,7 @@ def _new_record(name: str, teams: int, values: Mapping[str, object], options: Cl
     settings = read_settings(game, values).model_dump(mode="json", exclude_unset=True)
     places = [[Place() for _ in game.role_names] for _ in range(teams)]
     return ClassRecord(
-        terms=Terms(game=game.name, teams=teams, settings=settings),
+        terms=StartArguments(game=game.name, teams=teams, settings=settings),
         model=read_model_id(options.model) if options.model else "",
         clock=settings.get("reply_timeout", 0),
         rounds=[Round(seed=pick_seed(options.seed), settings=settings, teams=places)],
@@ -134,14 +137,17 @@ def _stored_record(
 
 
 def _holds_something(folder: Path) -> bool:
-    """More than hidden files, and what a class that never opened leaves."""
+    """Returns whether the folder has any content other than hidden files and an empty `private/` folder."""
     places = filter(os.path.isdir, (folder, folder / PRIVATE))
     names = (path.name for place in places for path in place.iterdir())
     return any(name != PRIVATE and not name.startswith(".") for name in names)
 
 
 def _site(listen: str | None, former_port: int, listener: Listener) -> Site:
-    """On the port that the class had before, unless another is asked for, so that its links still work."""
+    """Returns the web server for a class, which by default listens on every network address.
+
+    Unless `listen` names a port, the server reuses `former_port`, so that a resumed class's links still work.
+    """
     listen = listen or f"{EVERY_ADDRESS[0]}:0"
     host, _, port = listen.rpartition(":")
     link_host = ""
@@ -161,13 +167,13 @@ def _site(listen: str | None, former_port: int, listener: Listener) -> Site:
 
 
 def local_addresses() -> list[str]:
-    """This machine's IPv4 addresses on real networks."""
+    """Returns this machine's IPv4 addresses, leaving out loopback, link-local and virtual networks."""
     return [
-        each.ip
+        address.ip
         for adapter in ifaddr.get_adapters()
         if not adapter.name.startswith(_VIRTUAL)
-        for each in adapter.ips
-        if isinstance(each.ip, str) and _is_reachable(ipaddress.IPv4Address(each.ip))
+        for address in adapter.ips
+        if isinstance(address.ip, str) and _is_reachable(ipaddress.IPv4Address(address.ip))
     ]
 
 

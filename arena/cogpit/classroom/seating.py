@@ -1,4 +1,4 @@
-"""Who is in a class, and who sits where. Each change can be asked for twice, as a double tap does."""
+"""Keeps track of who is in a class and who sits where. Each change is safe to repeat, as a double tap does."""
 
 import itertools
 import random
@@ -6,45 +6,55 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
-from cogpit.classroom.record import ClassRecord, LobbyStep, Place, Student, Where, numbered_team
+from cogpit.classroom.record import ClassRecord, LobbyStep, Place, SeatAddress, Student, numbered_team
 from cogpit.formatting import printable
 from cogpit.limits import MAX_TEAMS
 from cogpit_referee.mistakes import Mistake
 
 NAME_LENGTH = 24
-# So many more can join than there are seats: late arrivals, and second devices.
+# This many more students can join than there are seats, to allow for late arrivals and second devices.
 WAITING_ROOM = 30
 
 
 class Seating:
-    """Changes the record. What it refuses is a Mistake, in words for a student or the teacher."""
+    """Edits the students, teams and seats in a class's record.
+
+    A change that is not allowed raises Mistake, with a message for the student or the teacher.
+    """
 
     def __init__(self, record: ClassRecord, order: Sequence[int]) -> None:
-        """For the latest round. `order` has its slots in the order in which they are dealt."""
+        """Prepares to edit the record's latest round.
+
+        `order` lists a team's slots in the order in which they are dealt.
+        """
         self._record = record
         self._teams = record.round.teams
         self._order = order
 
-    def place(self, where: Where) -> Place:
+    def place(self, where: SeatAddress) -> Place:
         team, slot = where
         if not (team in self._record.team_numbers and slot in self._order):
             raise Mistake("There is no such seat.")
         return self._teams[team][slot]
 
-    def where_is(self, student: int) -> Where | None:
+    def where_is(self, student: int) -> SeatAddress | None:
         return self._record.round.seat_of(student)
 
     def waiting(self) -> list[int]:
-        """The students without a seat, in the order in which they came."""
+        """Returns the numbers of the students who have no seat, in the order in which they joined."""
         seated = {place.student for places in self._teams for place in places}
         return [student for student in self._record.students if student not in seated]
 
-    def free_seats(self) -> list[Where]:
+    def free_seats(self) -> list[SeatAddress]:
         teams = self._record.team_numbers
         return [(team, slot) for team in teams for slot in self._order if self._teams[team][slot].is_free]
 
     def join(self, typed: str, device: str) -> int:
-        """A new student, unless this device has joined under that name. The name alone never gets a seat back."""
+        """Adds a student with the typed name, and returns the student's number.
+
+        If this device has already joined under that name, it returns that student instead. The same name on another
+        device is a new student.
+        """
         record, name = self._record, _read_name(typed)
         for number, student in record.students.items():
             if device and student.device == device and _alike(student.given_name, name):
@@ -54,7 +64,7 @@ class Seating:
         names = itertools.chain([name], (f"{name} ({count})" for count in itertools.count(2)))
         taken = {student.name.casefold() for student in record.students.values()}
         record.joined += 1
-        unique = next(each for each in names if each.casefold() not in taken)
+        unique = next(candidate for candidate in names if candidate.casefold() not in taken)
         record.students[record.joined] = Student(name=unique, given_name=name, device=device)
         return record.joined
 
@@ -64,14 +74,17 @@ class Seating:
         self._record.students.pop(student, None)
 
     def leave(self, student: int) -> None:
-        """In the lobby, a student's seat goes with them."""
+        """Removes a student from the class, and frees their seat. A seated student can leave only in the lobby."""
         where = self.where_is(student)
         if where and self._record.phase == "lobby":
             self.put(where, Place())
         self.remove(student)
 
-    def move(self, student: int, where: Where) -> None:
-        """In the lobby. Whoever had the seat gets the student's old one."""
+    def move(self, student: int, where: SeatAddress) -> None:
+        """Moves a student to a seat before the round starts.
+
+        Whoever had that seat gets the student's old one, if any.
+        """
         self._require_known(student)
         self.place(where)
         teams, (team, slot) = self._teams, where
@@ -79,24 +92,27 @@ class Seating:
             teams[before[0]][before[1]] = teams[team][slot]
         teams[team][slot] = Place(student=student)
 
-    def put(self, where: Where, place: Place) -> None:
-        """In the lobby. A student who had the seat waits."""
+    def put(self, where: SeatAddress, place: Place) -> None:
+        """Puts a copy of `place` in a seat before the round starts. A student who had the seat goes back to waiting."""
         self.place(where)
         self._teams[where[0]][where[1]] = place.model_copy(deep=True)
 
     def deal(self) -> None:
-        """Seats those who wait at random, and fills one team before it begins another. The last to come miss out."""
+        """Gives the free seats to waiting students at random, filling one team before the next.
+
+        If there are too few seats, the students who joined last keep waiting.
+        """
         free = self.free_seats()
         gaps = Counter(team for team, _ in free)
-        lucky = self.waiting()[: len(free)]
+        admitted = self.waiting()[: len(free)]
         fullest_first = sorted(free, key=lambda seat: gaps[seat[0]])
         for student, where in zip(
-            random.SystemRandom().sample(lucky, len(lucky)), fullest_first, strict=False
+            random.SystemRandom().sample(admitted, len(admitted)), fullest_first, strict=False
         ):
             self.place(where).student = student
 
     def grow_to(self, count: int) -> None:
-        """A removed team comes back before a new one is made."""
+        """Adds teams until the class has `count` of them. Removed teams are restored before new ones are made."""
         if count > MAX_TEAMS:
             raise Mistake(f"A class can have {MAX_TEAMS} teams at most.")
         record = self._record
@@ -107,7 +123,7 @@ class Seating:
                 self._teams.append([Place() for _ in self._order])
 
     def name_team(self, team: int, typed: str) -> None:
-        """With nothing typed, it has its number again."""
+        """Gives a team the typed name. A blank name restores its default, such as "Team 2"."""
         record = self._record
         self.place((team, 0))
         name = _read_name(typed) if typed.strip() else numbered_team(team)
@@ -119,7 +135,7 @@ class Seating:
         record.team_names[team] = name
 
     def remove_team(self, team: int) -> None:
-        """Its students wait. Its earlier rounds stay in the debrief."""
+        """Removes a team, and puts its students on the waiting list. Its earlier rounds stay in the debrief."""
         record, started = self._record, self._record.round.started
         if team not in record.team_numbers:
             return
@@ -151,8 +167,11 @@ class Seating:
         record.round.started, record.round.ranked_turns = [], None
         record.phase, record.step = "lobby", LobbyStep.JOINING
 
-    def hand_over(self, student: int, where: Where, turn: int) -> None:
-        """During play, from that turn on. Whoever had the seat waits."""
+    def hand_over(self, student: int, where: SeatAddress, turn: int) -> None:
+        """Gives a seat to a waiting student during play, from that turn on.
+
+        Whoever had the seat goes back to waiting.
+        """
         self._require_known(student)
         place, students = self.place(where), self._record.students
         if place.student == student:
@@ -162,7 +181,7 @@ class Seating:
                 "During play, only someone who is waiting can be given a seat, and not a program's."
             )
         newcomer, former = students[student], students.get(place.student or 0)
-        if former and _alike(former.given_name, newcomer.given_name):  # it is them, on another device
+        if former and _alike(former.given_name, newcomer.given_name):  # the same student, on another device
             former.name, newcomer.name = newcomer.name, former.name
         place.student, place.stood_in = student, False
         place.holders[turn] = newcomer.name

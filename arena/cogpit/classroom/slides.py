@@ -1,4 +1,4 @@
-"""The slides of one round, as data for the page."""
+"""Builds the debrief's slides for one round, as data that slides.js draws."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -6,13 +6,13 @@ from dataclasses import dataclass, field
 from statistics import fmean, median, median_low
 from typing import Any
 
-from cogpit.classroom.outcome import Entry, Outcome, Yardstick, peak_of
+from cogpit.classroom.outcome import Outcome, ReferenceResult, TeamResult, peak_of
 from cogpit.classroom.record import stand_in_turns
 from cogpit.formatting import Grid, Link, Report, coarse, coarse_figures, counted, plain_figure, share
 from cogpit.reports.lessons import Line, Run, seats_in_order
 from cogpit.web.pages import report_data
 
-# Where charts share a scale, it reaches no higher than so many times the middle one's peak.
+# Where charts share a scale, it reaches no higher than this many times their median peak.
 HEADROOM = 2.5
 
 Json = dict[str, Any]
@@ -20,11 +20,11 @@ Json = dict[str, Any]
 
 @dataclass(frozen=True)
 class Slide:
-    """`kind` names the function of slides.js that draws its `content`."""
+    """One slide of a debrief. `kind` tells slides.js how to draw its `content`."""
 
     kind: str
     title: str
-    # What it says above its content, and in smaller print below.
+    # The text above the content, and the small print below it.
     lead: Report = ()
     notes: Report = ()
     content: Json = field(default_factory=dict)
@@ -34,23 +34,37 @@ class Slide:
         return {"kind": self.kind, "title": self.title, **words, **self.content}
 
 
+def slides_of(outcome: Outcome) -> list[Slide]:
+    """Returns a round's slides in order, apart from the opening question and its answer."""
+    slides = [_means_slide(outcome)]
+    if len(set(outcome.game.roles)) > 1:
+        slides.append(_roles_slide(outcome))
+    return [
+        *slides,
+        _findings_slide(outcome),
+        _ranking_slide(outcome),
+        _gallery_slide(outcome),
+        _team_slide(outcome),
+    ]
+
+
 def chart_of(name: str, lines: Sequence[Line], **more: object) -> Json:
     rounded = [line._replace(values=[round(value, 2) for value in line.values])._asdict() for line in lines]
     return {"name": name, "lines": rounded, **more}
 
 
-def shared_top(peaks: Sequence[float]) -> float:
-    """A scale for several charts, of which a wild one runs off the top."""
+def _shared_top(peaks: Sequence[float]) -> float:
+    """Returns the top of a y axis for several charts with these peaks, ignoring peaks far above the median."""
     return max(1, *(peak for peak in peaks if peak <= HEADROOM * median_low(peaks)))
 
 
-def against(result: float, standard: float) -> float:
-    """How many times the standard a result is. Where that means nothing, its difference from the standard."""
-    return result / standard if standard > 0 else result - standard
+def relative_to(result: float, benchmark: float) -> float:
+    """Returns the result divided by the benchmark's result, or their difference if the benchmark's is not positive."""
+    return result / benchmark if benchmark > 0 else result - benchmark
 
 
-def against_title(standard: Yardstick) -> str:
-    return f"{'times' if standard.result > 0 else 'less'} {standard.name}"
+def relative_title(benchmark: ReferenceResult) -> str:
+    return f"{'times' if benchmark.result > 0 else 'less'} {benchmark.name}"
 
 
 def question_slide(riddle: Line) -> Slide:
@@ -65,7 +79,7 @@ def truth_slide(riddle: Line, guesses: Sequence[Sequence[float]]) -> Slide:
     middle = Line("The middle guess", [median_low(turn) for turn in zip(*guesses, strict=False)])
     peak, usual_peak = max(truth.values), median_low(map(max, guesses))
     lead = f"Of {counted(len(guesses), 'guess', 'guesses')}, at least half rise to {coarse(usual_peak)} or more. "
-    top = max(1.25 * peak, shared_top(list(map(max, guesses))))
+    top = max(1.25 * peak, _shared_top(list(map(max, guesses))))
     chart = chart_of("", [middle, truth], faint=guesses, top=top)
     return Slide(
         "charts", riddle.name, [f"{lead}The true peak was {coarse(peak)}."], content={"charts": [chart]}
@@ -85,29 +99,29 @@ def _mean_line(lines: Sequence[Line]) -> Line:
     return lines[0]._replace(values=list(map(fmean, turns)))
 
 
-def on_the_mean(outcome: Outcome) -> Report:
-    """Which teams it is over."""
-    wild = [entry for entry in outcome.ranked if entry not in outcome.typical]
+def _mean_note(outcome: Outcome) -> Report:
+    """Returns a note that says how many teams the class's mean covers, and which outliers it leaves out."""
+    outliers = [entry for entry in outcome.ranked if entry not in outcome.typical]
     left_out = (
-        f"{isolated(entry.team.name)} is left out: at a {outcome.lesson.measure} of {coarse(entry.result)}, "
+        f"{_bidi_isolated(entry.team.name)} is left out: at a {outcome.lesson.measure} of {coarse(entry.result)}, "
         "it would hide all the others."
-        for entry in wild
+        for entry in outliers
     )
     return [" ".join([f"The mean of {counted(len(outcome.typical), 'team')}.", *left_out])]
 
 
-def isolated(name: str) -> str:
-    """A name in a sentence. These marks keep one that is written from the right from moving its neighbours."""
+def _bidi_isolated(name: str) -> str:
+    """Wraps a non-ASCII name in Unicode isolation marks, so that right-to-left text cannot reorder its sentence."""
     return name if name.isascii() else f"\u2068{name}\u2069"
 
 
-def means_slide(outcome: Outcome) -> Slide:
+def _means_slide(outcome: Outcome) -> Slide:
     charts = [chart_of(title, lines) for title, lines in mean_charts(outcome).items()]
-    return Slide("charts", "The class on average", notes=on_the_mean(outcome), content={"charts": charts})
+    return Slide("charts", "The class on average", notes=_mean_note(outcome), content={"charts": charts})
 
 
-def roles_slide(outcome: Outcome) -> Slide:
-    lesson, standard = outcome.lesson, outcome.standard
+def _roles_slide(outcome: Outcome) -> Slide:
+    lesson, benchmark = outcome.lesson, outcome.benchmark
 
     def mean_parts(runs: Sequence[Run[Any]]) -> dict[str, dict[str, float]]:
         tables = [lesson.by_role(run.game) for run in runs]
@@ -118,7 +132,7 @@ def roles_slide(outcome: Outcome) -> Slide:
 
     sides = {
         "the class": mean_parts([entry.run for entry in outcome.typical]),
-        standard.name: mean_parts(standard.runs),
+        benchmark.name: mean_parts(benchmark.runs),
     }
     rows = [(role, side, table[role]) for role in sides["the class"] for side, table in sides.items()]
     totals = coarse_figures([sum(parts.values()) for _, _, parts in rows])
@@ -127,25 +141,28 @@ def roles_slide(outcome: Outcome) -> Slide:
         for (role, side, parts), total in zip(rows, totals, strict=True)
     ]
     return Slide(
-        "bars", lesson.by_role_title, notes=[*on_the_mean(outcome), standard.about], content={"bars": bars}
+        "bars", lesson.by_role_title, notes=[*_mean_note(outcome), benchmark.about], content={"bars": bars}
     )
 
 
-def findings_slide(outcome: Outcome) -> Slide:
-    lesson, standard = outcome.lesson, outcome.standard
+def _findings_slide(outcome: Outcome) -> Slide:
+    lesson, benchmark = outcome.lesson, outcome.benchmark
     who = "The middle team" if len(outcome.ranked) > 1 else "The team"
     verdict = (
         f"In {lesson.measure}, {who.lower()} came to {coarse(outcome.middle_result)}. "
-        f"On the same {lesson.luck}, {standard.name} comes to {coarse(standard.result)}."
+        f"On the same {lesson.luck}, {benchmark.name} comes to {coarse(benchmark.result)}."
     )
-    figures = _figures(outcome, who.lower(), [entry.run for entry in outcome.ranked], outcome.yardsticks)
-    return Slide(
-        "words", "What happened", [verdict, *_on_the_habits(outcome), *figures], [lesson.figures_note]
+    figures = _figures_table(
+        outcome, who.lower(), [entry.run for entry in outcome.ranked], outcome.references
     )
+    return Slide("words", "What happened", [verdict, *_habit_notes(outcome), *figures], [lesson.figures_note])
 
 
-def _on_the_habits(outcome: Outcome) -> Report:
-    """Of the people who played. In a class of programs, of those."""
+def _habit_notes(outcome: Outcome) -> Report:
+    """Returns a sentence for each kind of mistake, which says how many of the round's players made it.
+
+    It counts the people who played, or every seat if no person did.
+    """
     seats = [(entry, slot) for entry in outcome.entries for slot in entry.team.people]
     seats = [
         seat
@@ -156,7 +173,7 @@ def _on_the_habits(outcome: Outcome) -> Report:
     found = [outcome.habits_of(entry, slot) for entry, slot in seats]
     if None in found:
         return []
-    # A lesson lists its gravest habits first, and so does this.
+    # A lesson lists the most serious habits first, and this keeps that order.
     ordered = sorted(
         (place, habit.name, habit.lesson) for habits in found for place, habit in enumerate(habits or [])
     )
@@ -166,10 +183,15 @@ def _on_the_habits(outcome: Outcome) -> Report:
     return lines or [f"No fault was found in the play of its {players}."]
 
 
-def _figures(outcome: Outcome, title: str, runs: Sequence[Run[Any]], beside: Sequence[Yardstick]) -> Report:
-    """The lesson's table, with a row for those runs and one for each reference. Each figure is a median."""
+def _figures_table(
+    outcome: Outcome, title: str, runs: Sequence[Run[Any]], beside: Sequence[ReferenceResult]
+) -> Report:
+    """Returns a table of the lesson's figures, with a row for the runs and a row for each reference.
+
+    Each figure is a median over runs. The report is empty if the lesson has no figures.
+    """
     lesson = outcome.lesson
-    groups = [(title, runs), *((each.name, each.runs) for each in beside)]
+    groups = [(title, runs), *((reference.name, reference.runs) for reference in beside)]
     tables = [[lesson.figures(run.game) for run in runs] for _, runs in groups]
     names = list(tables[0][0])
     if not names:
@@ -184,17 +206,16 @@ def _figures(outcome: Outcome, title: str, runs: Sequence[Run[Any]], beside: Seq
     return [Grid([lesson.figures_title, *names], rows, right=names)]
 
 
-def ranking_slide(outcome: Outcome) -> Slide:
-    lesson, entries, standard = outcome.lesson, outcome.entries, outcome.standard
-    results = [entry.result for entry in entries] + [each.result for each in outcome.yardsticks]
+def _ranking_slide(outcome: Outcome) -> Slide:
+    lesson, entries, benchmark = outcome.lesson, outcome.entries, outcome.benchmark
+    results = [entry.result for entry in entries] + [reference.result for reference in outcome.references]
     figures = coarse_figures(results)
-    if len(set(figures[: len(entries)])) < len(
-        {entry.result for entry in entries}
-    ):  # a rank must show its reason
+    # Teams with different results must not appear tied through rounding.
+    if len(set(figures[: len(entries)])) < len({entry.result for entry in entries}):
         figures = [f"{result:.1f}" for result in results]
-    is_comparable = [*(entry.rank is not None for entry in entries), *(True for _ in outcome.yardsticks)]
+    is_comparable = [*(entry.rank is not None for entry in entries), *(True for _ in outcome.references)]
     ratios = [
-        f"{against(result, standard.result):.1f}" if comparable else ""
+        f"{relative_to(result, benchmark.result):.1f}" if comparable else ""
         for result, comparable in zip(results, is_comparable, strict=True)
     ]
     names: list[tuple[object, object, str]] = [
@@ -205,19 +226,21 @@ def ranking_slide(outcome: Outcome) -> Slide:
         )
         for entry in entries
     ]
-    names += [("", each.name, "") for each in outcome.yardsticks]
+    names += [("", reference.name, "") for reference in outcome.references]
     rows = [
         [rank, name, figure, ratio, by_people]
         for (rank, name, by_people), figure, ratio in zip(names, figures, ratios, strict=True)
     ]
-    headings = ["rank", "team", lesson.measure, against_title(standard), "by people"]
+    headings = ["rank", "team", lesson.measure, relative_title(benchmark), "by people"]
     title = f"Teams by {lesson.measure}, the {'lowest' if lesson.lowest_wins else 'highest'} first"
-    notes = [*_on_who_is_ranked(outcome), " ".join(each.about for each in outcome.yardsticks)]
+    notes = [*_ranking_notes(outcome), " ".join(reference.about for reference in outcome.references)]
     return Slide("words", title, [Grid(headings, rows, right=headings[2:])], notes)
 
 
-def _on_who_is_ranked(outcome: Outcome) -> Report:
-    notes = [f"{isolated(name)} is left out, since its replay is damaged." for name in outcome.stored.damaged]
+def _ranking_notes(outcome: Outcome) -> Report:
+    notes = [
+        f"{_bidi_isolated(name)} is left out, since its replay is damaged." for name in outcome.stored.damaged
+    ]
     if any(entry.team.run.game.turn != outcome.turns for entry in outcome.entries):
         first = counted(outcome.turns, outcome.game.turn_name)
         notes.append(f"Teams played to different points, so all figures cover the first {first}.")
@@ -225,17 +248,19 @@ def _on_who_is_ranked(outcome: Outcome) -> Report:
         if entry.rank is None:
             turns = entry.run.game.turn
             why = f"finished only {turns}" if turns < outcome.turns else "was played by stand-ins alone"
-            notes.append(f"{isolated(entry.team.name)} {why}, and is not ranked.")
+            notes.append(f"{_bidi_isolated(entry.team.name)} {why}, and is not ranked.")
     return [" ".join(notes)] if notes else []
 
 
-def gallery_slide(outcome: Outcome) -> Slide:
+def _gallery_slide(outcome: Outcome) -> Slide:
     lesson = outcome.lesson
     lines = [lesson.chart(entry.team.run) for entry in outcome.entries]
-    beside = {each.name: lesson.chart(_middle_run(outcome, each)) for each in outcome.yardsticks}
+    beside = {
+        reference.name: lesson.chart(_middle_run(outcome, reference)) for reference in outcome.references
+    }
     every_chart = [*lines, *beside.values()]
-    # Where a high line is a good one, none is wild.
-    top = shared_top(list(map(peak_of, lines))) if lesson.lowest_wins else max(1, *map(peak_of, every_chart))
+    # Where a high line is a good one, no chart is treated as an outlier.
+    top = _shared_top(list(map(peak_of, lines))) if lesson.lowest_wins else max(1, *map(peak_of, every_chart))
     bottom = min([0, *(value for own in every_chart for line in own for value in line.values)])
     charts = [
         chart_of(entry.team.name, own, top=top, bottom=bottom, team=entry.team.number)
@@ -245,18 +270,18 @@ def gallery_slide(outcome: Outcome) -> Slide:
     return Slide("gallery", f"{lesson.chart_title}, team by team", content={"charts": charts})
 
 
-def _middle_run(outcome: Outcome, yardstick: Yardstick) -> Run[Any]:
-    runs = sorted(yardstick.runs, key=lambda run: outcome.lesson.result(run.game))
+def _middle_run(outcome: Outcome, reference: ReferenceResult) -> Run[Any]:
+    runs = sorted(reference.runs, key=lambda run: outcome.lesson.result(run.game))
     return runs[len(runs) // 2]
 
 
-def team_slide(outcome: Outcome) -> Slide:
+def _team_slide(outcome: Outcome) -> Slide:
     return Slide(
-        "team", "One team", content={"teams": [_enlarged(outcome, entry) for entry in outcome.entries]}
+        "team", "One team", content={"teams": [_team_details(outcome, entry) for entry in outcome.entries]}
     )
 
 
-def _enlarged(outcome: Outcome, entry: Entry) -> Json:
+def _team_details(outcome: Outcome, entry: TeamResult) -> Json:
     team, lesson = entry.team, outcome.lesson
     cards = team.replay.header["seats"]
     standing = f"rank {entry.rank} of {len(outcome.ranked)}" if entry.rank else "not ranked"
@@ -268,20 +293,6 @@ def _enlarged(outcome: Outcome, entry: Entry) -> Json:
         "players": [[cards[slot]["role"], cards[slot]["name"]] for slot in seats_in_order(outcome.game)],
         "charts": [chart_of(title, lines) for title, lines in lesson.charts(team.run).items()],
         "figures": report_data(
-            _figures(outcome, "this team", [entry.run], [outcome.standard] if entry.rank else [])
+            _figures_table(outcome, "this team", [entry.run], [outcome.benchmark] if entry.rank else [])
         ),
     }
-
-
-def slides_of(outcome: Outcome) -> list[Slide]:
-    """Those that come after any question and its answer."""
-    slides = [means_slide(outcome)]
-    if len(set(outcome.game.roles)) > 1:
-        slides.append(roles_slide(outcome))
-    return [
-        *slides,
-        findings_slide(outcome),
-        ranking_slide(outcome),
-        gallery_slide(outcome),
-        team_slide(outcome),
-    ]

@@ -1,4 +1,7 @@
-"""Reads a class's rounds from its folder. A team whose replay is damaged is left out, and no other is affected."""
+"""Reads a class's rounds from its folder, finishes its matches' files, and writes `debrief.csv`.
+
+A team whose replay is damaged is left out, and no other team is affected.
+"""
 
 import contextlib
 import math
@@ -25,10 +28,11 @@ from cogpit_referee.replies import cut
 from cogpit_referee.seats.seat import NAME_CAP
 
 DEBRIEF_TABLE = "debrief.csv"
+_PLAYED_BY = {"human": "student", "scripted": "baseline", "prompt": "prompt"}
 
 
 def teams_in(folder: Path, round_index: int) -> list[int]:
-    """The teams that have a match there."""
+    """Returns the indexes of the teams that have a replay in that round of the class's folder."""
     replays = round_folder(folder, round_index).glob(f"team-*/{REPLAY}")
     numbers = (path.parent.name.removeprefix("team-") for path in replays)
     return sorted(int(number) - 1 for number in numbers if number.isdecimal())
@@ -39,32 +43,38 @@ def is_class(folder: Path) -> bool:
 
 
 def rounds_to_view(folder: Path, listener: Listener) -> list[StoredRound]:
-    """A folder that was copied without `private/` still has its matches."""
+    """Reads all the rounds in a class's folder.
+
+    If the class's record is missing or may not be read, as in a copy without `private/`, the teams get their
+    default names.
+    """
     with contextlib.suppress(PermissionError):
         if record_path(folder).exists():
             return stored_rounds(folder, ClassRecord.read(folder), listener)
     names = (
         {team: numbered_team(team) for team in teams_in(folder, index)} for index in range(MAX_CLASS_ROUNDS)
     )
-    return [_read(folder, index, teams, listener) for index, teams in enumerate(names)]
+    return [_read_round(folder, index, teams, listener) for index, teams in enumerate(names)]
 
 
 def stored_rounds(folder: Path, record: ClassRecord, listener: Listener) -> list[StoredRound]:
     rounds = []
-    for index, terms in enumerate(record.rounds):
-        names = {team: record.name_of(team) for team in teams_in(folder, index) if team in terms.started}
-        rounds.append(_read(folder, index, names, listener)._replace(terms=terms))
+    for index, round_record in enumerate(record.rounds):
+        names = {
+            team: record.name_of(team) for team in teams_in(folder, index) if team in round_record.started
+        }
+        rounds.append(_read_round(folder, index, names, listener)._replace(record=round_record))
     return rounds
 
 
-def _read(folder: Path, index: int, names: Mapping[int, str], listener: Listener) -> StoredRound:
+def _read_round(folder: Path, index: int, names: Mapping[int, str], listener: Listener) -> StoredRound:
     teams, damaged = [], []
     for number, name in names.items():
-        place = team_folder(folder, index, number)
+        match = team_folder(folder, index, number)
         try:
-            replay = read_replay(place)
+            replay = read_replay(match)
             teams.append(
-                StoredTeam(number, name, replay, played(replay), place.relative_to(folder).as_posix())
+                StoredTeam(number, name, replay, played(replay), match.relative_to(folder).as_posix())
             )
         except Mistake as mistake:
             listener.warn(f"{name} is left out of round {index + 1}: {mistake}")
@@ -73,9 +83,9 @@ def _read(folder: Path, index: int, names: Mapping[int, str], listener: Listener
 
 
 def close_matches(folder: Path, record: ClassRecord) -> None:
-    """Gives each match of the latest round its results and page, even if it was cut short."""
+    """Writes the results and the replay page of each match in the latest round, even one that was cut short."""
     for team in record.round.started:
-        # One that never began has nothing to close, and the debrief tells of one that is damaged.
+        # A match that never began has nothing to close, and the debrief reports a damaged one.
         with contextlib.suppress(Mistake, verifying.Differs):
             _close_match(
                 read_replay(team_folder(folder, len(record.rounds) - 1, team)), record.round.teams[team]
@@ -83,7 +93,7 @@ def close_matches(folder: Path, record: ClassRecord) -> None:
 
 
 def _close_match(replay: Replay, places: Sequence[Place]) -> None:
-    """Gives it results for the turns that it has, and the names of all who played them."""
+    """Writes a match's results and replay page for the turns played, naming every student who held each seat."""
     folder, header = replay.path.parent, replay.header
     book = verifying.verify_turns(replay, len(replay.turns))
     game, seats = book.game, []
@@ -95,7 +105,7 @@ def _close_match(replay: Replay, places: Sequence[Place]) -> None:
         card["name"] = cut(" then ".join(holders), NAME_CAP) or card["name"]
         earlier = replay.results["seats"][slot] if replay.results else None
         usages = [earlier["model"] if earlier else no_usage(), _journalled_usage(folder, slot)]
-        seats.append(book.result_of(card, max(usages, key=lambda each: each["requests"]), {}))
+        seats.append(book.result_of(card, max(usages, key=lambda usage: usage["requests"]), {}))
     facts = cast(
         "MatchFacts", {key: value for key, value in header.items() if key in MatchFacts.__annotations__}
     )
@@ -106,8 +116,13 @@ def _close_match(replay: Replay, places: Sequence[Place]) -> None:
 
 
 def _journalled_usage(folder: Path, slot: int) -> ModelUsage:
-    """Unlike the gateway's count, this has the calls from before a restart."""
-    usages = [cast("dict[str, Any]", each["usage"]) for each in attempts(folder, slot) if "usage" in each]
+    """Returns a seat's total use of models, added up from its journal file.
+
+    Unlike the gateway's count, this includes the calls made before a restart.
+    """
+    usages = [
+        cast("dict[str, Any]", attempt["usage"]) for attempt in attempts(folder, slot) if "usage" in attempt
+    ]
     if not usages:
         return no_usage()
     counts = {key: sum(usage[key] for usage in usages) for key in no_usage() if key not in ("id", "cost_usd")}
@@ -119,17 +134,17 @@ def _journalled_usage(folder: Path, slot: int) -> ModelUsage:
 def save_table(folder: Path, record: ClassRecord, rounds: Sequence[StoredRound]) -> None:
     rows = [
         {"team": team.number + 1, **row, "round": stored.number, "team_name": team.name}
-        for stored, terms in zip(rounds, record.rounds, strict=True)
+        for stored, round_record in zip(rounds, record.rounds, strict=True)
         for team in stored.teams
-        for row in _rows_of(team, terms.teams[team.number])
+        for row in _rows_of(team, round_record.teams[team.number])
     ]
     columns = list(dict.fromkeys(column for row in rows for column in row))
-    # The mark tells a spreadsheet that the names are UTF-8.
+    # The byte order mark tells a spreadsheet that the names are UTF-8.
     write_whole(folder / DEBRIEF_TABLE, ["\ufeff", *csv_lines(Rows(columns, iter(rows)))])
 
 
 def _rows_of(team: StoredTeam, places: Sequence[Place]) -> Iterator[dict[str, Any]]:
-    """One for each decision, and then one for each seat on which the lesson has more to say."""
+    """Yields a team's rows of `debrief.csv`: one for each decision, then the lesson's closing row for each seat."""
     replay, game = team.replay, team.run.game
     lesson, order, cards = lesson_of(game.name), seats_in_order(game), replay.header["seats"]
 
@@ -152,6 +167,3 @@ def _rows_of(team: StoredTeam, places: Sequence[Place]) -> Iterator[dict[str, An
     for slot in order:
         if closing := lesson.closing_columns(game, slot):
             yield {**seat(slot, game.turn), "played_by": "", **closing, "score": replay.scores[slot]}
-
-
-_PLAYED_BY = {"human": "student", "scripted": "baseline", "prompt": "prompt"}

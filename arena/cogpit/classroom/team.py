@@ -1,4 +1,4 @@
-"""A person's seat in a class. It holds an answer back until the team's turn closes, so that it can be changed."""
+"""Plays one team's match in a class. Students can change their answers until the team's turn closes."""
 
 import asyncio
 from collections import Counter
@@ -13,7 +13,7 @@ from cogpit.match.run import run_match
 from cogpit.players.journal import steps_made
 from cogpit.players.kinds import kind_of
 from cogpit.reports.lessons import Run, played
-from cogpit.web.person import READY_SECONDS, Countdown, PersonSeat, State, ending, introduction
+from cogpit.web.person import READY_SECONDS, Countdown, PersonSeat, State, final_state, opening_state
 from cogpit_proto.v1 import seat_pb2 as wire
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.game import Fields, Game, Illegal
@@ -30,8 +30,8 @@ _OUT_OF_TIME = Failure(Cause.TIMEOUT, "the class's clock ran out")
 STAND_IN_SECONDS = 3
 
 
-class OwnTeam(Protocol):
-    """What a seat needs of its team."""
+class TeamOfSeat(Protocol):
+    """The members of a team that a student's seat uses."""
 
     game: Game[Any]
     places: Sequence[Place]
@@ -39,23 +39,25 @@ class OwnTeam(Protocol):
     changed: Callable[[], None]
 
     @property
-    def is_held(self) -> bool: ...
+    def is_paused(self) -> bool: ...
 
-    def review(self) -> None: ...
+    def check_due(self) -> None: ...
 
 
 class StudentSeat(PersonSeat):
-    """Its team says when it is too late to answer, so the referee has no clock on it."""
+    """A student's seat in a class, which keeps the student's answer until the team's turn closes.
+
+    The team decides when time is up, so the referee does not time this seat.
+    """
 
     clocked = False
     supervised = True
 
-    def __init__(self, team: OwnTeam, occupant: Occupant, slot: int) -> None:
+    def __init__(self, team: TeamOfSeat, occupant: Occupant, slot: int) -> None:
         super().__init__(occupant, team.game, slot, team.countdown, team.changed)
         self._team = team
-        self._held: Fields | None = None
-        self.connected = True
-        self.settled.set()
+        self._pending: Fields | None = None
+        self.mark_present()
 
     @property
     def is_stood_in(self) -> bool:
@@ -64,11 +66,11 @@ class StudentSeat(PersonSeat):
 
     @property
     def is_awaited(self) -> bool:
-        return self.is_asked and self._held is None and not self.is_stood_in
+        return self.is_asked and self._pending is None and not self.is_stood_in
 
     @property
     def has_answered(self) -> bool:
-        """Whether its last ask is closed."""
+        """Returns whether the seat's latest ask has been closed."""
         return self._open is not None and self._open[1].done()
 
     @property
@@ -76,47 +78,50 @@ class StudentSeat(PersonSeat):
         return super().is_reading and not self.is_stood_in
 
     def ask(self, question: Question) -> asyncio.Future[Reply]:
-        self._held = None
+        self._pending = None
         reply = super().ask(question)
-        # By then the team's other asks are open too.
-        self._loop.call_soon(self._team.review)
-        reply.add_done_callback(lambda _: self._team.review())
+        # The check is deferred, so that the team's other asks are open by then.
+        self._loop.call_soon(self._team.check_due)
+        reply.add_done_callback(lambda _: self._team.check_due())
         return reply
 
     def play_key(self) -> None:
-        if not (self._team.is_held or self.is_stood_in):
+        if not (self._team.is_paused or self.is_stood_in):
             super().play_key()
 
     def close_ask(self) -> None:
-        """With no answer, it is left to the stand-in, which the replay marks."""
+        """Closes the open ask with the student's answer.
+
+        If there is no answer, a stand-in plays, and the replay records why.
+        """
         assert self._open
         self._keys.clear()
-        lack = _STOOD_IN if self.is_stood_in else _OUT_OF_TIME
-        self._open[1].set_result(lack if self._held is None else self._held)
+        failure = _STOOD_IN if self.is_stood_in else _OUT_OF_TIME
+        self._open[1].set_result(failure if self._pending is None else self._pending)
 
     def forget_answer(self) -> None:
-        """For a seat that changes hands."""
-        self._held = self._state["sent"] = None
+        """Discards the answer given so far in this turn, for when another student takes the seat."""
+        self._pending = self._state["sent"] = None
 
     async def close(self, end: wire.End) -> None:
         # A class that is stopped goes on later, so its pages are not told that the match is over.
         self._open = None
 
     def _answer(self, ask: str, text: str) -> None:
-        if self._team.is_held:
+        if self._team.is_paused:
             raise Illegal("the game is paused")
         if self.is_stood_in:
             raise Illegal("a stand-in has your seat; take it back first")
         super()._answer(ask, text)
 
-    def _hand_in(self, fields: Fields) -> None:
-        self._held = fields
+    def _submit(self, fields: Fields) -> None:
+        self._pending = fields
         self.changed()
-        self._team.review()
+        self._team.check_due()
 
 
 class Team(Spectator):
-    """Plays one team's match, and decides when its open asks close."""
+    """One team in a class. It plays the team's match, and decides when each turn's open asks close."""
 
     def __init__(
         self,
@@ -124,20 +129,21 @@ class Team(Spectator):
         places: Sequence[Place],
         plan: MatchPlan,
         changed: Callable[[], None],
-        fell_due: Callable[["Team"], None],
+        on_due: Callable[["Team"], None],
     ) -> None:
-        """It goes on from whatever the plan's folder holds.
+        """Prepares the team's match, resuming from any turns that the plan's folder holds.
 
-        `changed` is called when pages should be told, and `fell_due` when its open asks can be closed.
+        The team calls `changed` when its pages have news. It calls `on_due` when its open asks are ready to be
+        closed.
         """
         self.places = places
         self.changed = changed
         self.game: Game[Any] = plan.game
         self.countdown = Countdown(plan.game)
-        # By slot, the turns that a fallback has played.
+        # How many turns a stand-in has played for each slot.
         self.fallbacks: Counter[int] = Counter()
         self._record = record
-        self._fell_due = fell_due
+        self._on_due = on_due
         self._scores = [fmean(self.game.scores())]
         self._loop = asyncio.get_running_loop()
         self._turn_opened = self._clock_started = self._loop.time()
@@ -148,7 +154,7 @@ class Team(Spectator):
         self._plan = replace(
             _resumed(plan), seats=self.seats, spectators=[self.countdown, *self.seats.values(), self]
         )
-        # The turns that are finished.
+        # The number of finished turns.
         self.turns = len(self._plan.past.steps) // len(self.game.kinds) if self._plan.past else 0
         self.is_over = False
 
@@ -161,7 +167,7 @@ class Team(Spectator):
         self.changed()
 
     def close(self) -> None:
-        """Takes the match as its folder has it, without any turn that was still open."""
+        """Marks the match as over, and reloads it from its stored replay, which drops any unfinished turn."""
         self.is_over = True
         if (self._plan.out / REPLAY).exists():
             replay = read_replay(self._plan.out)
@@ -171,7 +177,7 @@ class Team(Spectator):
 
     @property
     def run(self) -> Run[Any]:
-        """Its play so far."""
+        """Returns the team's game and its mean scores so far."""
         return Run(self.game, self._scores)
 
     def begin(self, header: Header, seats: Sequence[Seat]) -> None:
@@ -185,39 +191,39 @@ class Team(Spectator):
         self.changed()
 
     @property
-    def is_held(self) -> bool:
+    def is_paused(self) -> bool:
         return self._record.paused or self._warming_up is not None
 
     @property
     def seconds_open(self) -> float:
-        """How long the turn has been waiting."""
+        """Returns the seconds since the current turn began."""
         return self._loop.time() - self._turn_opened
 
     @property
     def seconds_left(self) -> float | None:
-        """On the class's clock."""
-        if self._record.clock and not self.is_held and self.awaited():
+        """Returns the seconds that students have left to answer, or None if no clock is running for this team."""
+        if self._record.clock and not self.is_paused and self.awaited():
             return self._clock_started + self._record.clock - self._loop.time()
         return None
 
     def awaited(self) -> list[int]:
-        """The slots of the students who have yet to answer."""
-        if self.is_held:
+        """Returns the slots of the students who have yet to answer. The list is empty while the game is paused."""
+        if self.is_paused:
             return []
         return [slot for slot, seat in self.seats.items() if seat.is_awaited]
 
     def next_turn_of(self, slot: int) -> int:
-        """The first turn that the seat has yet to decide."""
+        """Returns the first turn that the seat has yet to decide."""
         has_answered = self.seats[slot].has_answered and not self.game.turn_seconds(True)
         return self.turns + has_answered
 
     def restart_clock(self) -> None:
-        """Gives the open turn its full time again."""
+        """Gives the current turn its full time again."""
         self._clock_started = self._loop.time()
-        self.review()
+        self.check_due()
 
-    def go_on(self) -> None:
-        """After a pause. A live clock starts only after a countdown."""
+    def resume(self) -> None:
+        """Resumes play after a pause. A real-time game resumes after a short countdown."""
 
         async def warm_up() -> None:
             await self.countdown.run(READY_SECONDS)
@@ -228,21 +234,24 @@ class Team(Spectator):
         if not self._warming_up and self.countdown.seconds_left is None:
             self._warming_up = asyncio.create_task(warm_up())
 
-    def review(self) -> None:
-        """Says so if its open asks are due, or else comes back when they will be."""
+    def check_due(self) -> None:
+        """Plays any queued key presses, and calls `on_due` if the team's open asks are ready to be closed.
+
+        If they will be ready at a known time, it sets a timer to check again then.
+        """
         if self._timer:
             self._timer.cancel()
         for seat in self.seats.values():
             seat.play_key()
         if self.is_due:
-            self._fell_due(self)
-        elif (wait := self._patience()) is not None:
-            self._timer = self._loop.call_later(wait, self.review)
+            self._on_due(self)
+        elif (wait := self._seconds_until_due()) is not None:
+            self._timer = self._loop.call_later(wait, self.check_due)
 
     @property
     def is_due(self) -> bool:
-        """Whether it has open asks, and no reason of its own to keep them open."""
-        wait = self._patience()
+        """Returns whether the team's open asks are ready to close, because time is up or nobody is left to answer."""
+        wait = self._seconds_until_due()
         return wait is not None and wait <= 0
 
     def close_asks(self) -> None:
@@ -250,9 +259,12 @@ class Team(Spectator):
             if seat.is_asked:
                 seat.close_ask()
 
-    def _patience(self) -> float | None:
-        """The seconds until the open asks are due. Stand-ins play last, so a student who comes back can still play."""
-        if self.is_held or not any(seat.is_asked for seat in self.seats.values()):
+    def _seconds_until_due(self) -> float | None:
+        """Returns the seconds until the open asks should be closed, or None if there is no deadline.
+
+        A team left wholly to stand-ins waits a little in each turn, so that a student can come back.
+        """
+        if self.is_paused or not any(seat.is_asked for seat in self.seats.values()):
             return None
         if self.awaited():
             return self.seconds_left
@@ -262,16 +274,19 @@ class Team(Spectator):
         return 0
 
     def state_of(self, slot: int) -> State:
-        """For the page of that seat's student."""
+        """Returns the state to send to the page of the student in that slot."""
         if self.is_over:
-            return introduction(self.game, slot) | ending(self.game, slot)
+            return opening_state(self.game, slot) | final_state(self.game, slot)
         return self.seats[slot].state() | {"seconds": self.seconds_left if slot in self.awaited() else None}
 
 
 def _resumed(plan: MatchPlan) -> MatchPlan:
-    """With the finished turns that its folder holds, if any."""
+    """Returns the plan, changed to continue after any finished turns that its folder holds.
+
+    If the folder has no replay, it deletes any private files that an interrupted start left there.
+    """
     if not (plan.out / REPLAY).exists():
-        # A kill before the first line leaves this, and no more.
+        # A kill before the replay's first line was written can leave files in `private/`.
         for leftover in (plan.out / PRIVATE).glob("*"):
             leftover.unlink()
         if (plan.out / PRIVATE).exists():

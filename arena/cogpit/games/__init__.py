@@ -1,1 +1,1 @@
-"""For each built-in game, its analyst, its lesson, its spaces and its pages. Entry points find them."""
+"""Each built-in game's analyst, lesson, training spaces and pages, which are found through entry points."""

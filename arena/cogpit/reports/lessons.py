@@ -1,4 +1,4 @@
-"""What a game tells people: its rules before they play, and its figures afterwards."""
+"""Defines a game's lesson, which explains its rules and results to people, and builds the runs that it measures."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
@@ -20,7 +20,7 @@ G = TypeVar("G", bound=Game[Any])
 
 
 class Run(NamedTuple, Generic[G]):
-    """One team's play, real or simulated, up to some turn."""
+    """One team's match, real or simulated, as it stood after some turn."""
 
     game: G
     # The mean of its seats' scores at the start, and after each turn.
@@ -28,46 +28,49 @@ class Run(NamedTuple, Generic[G]):
 
 
 class Line(NamedTuple):
-    """A line of a chart, with a value for each turn."""
+    """A named line of a chart, with a value for each turn."""
 
     name: str
     values: Sequence[float]
-    # It is what the other lines should follow.
+    # A dashed line is a target that the other lines should follow, such as demand.
     dashed: bool = False
 
 
 class Reference(NamedTuple):
-    """Programs that play the same seed, for scale. Where it has several teams, their mean is shown."""
+    """Baseline programs that play the same seed as a class, so that its results have something to compare with.
+
+    If a reference has several teams, their mean result is shown.
+    """
 
     name: str
     about: str
-    # Each has a baseline for each role.
+    # Each team maps every role to a baseline.
     teams: Sequence[Mapping[str, Baseline]]
-    # It is shown only where it does better than the first reference.
+    # An expert is shown only if it does better than the lesson's first reference.
     is_expert: bool = False
 
 
 class Variant(NamedTuple):
-    """Some settings that a teacher can choose by one name."""
+    """A named set of changes to a game's settings, which a teacher can choose."""
 
     name: str
     # None puts a setting back to its default.
     settings: Mapping[str, object]
-    # Of the lesson's `hideable`, what it keeps off the students' pages.
+    # The keys of the lesson's `hideable` that this variant keeps off the students' pages.
     hidden: tuple[str, ...] = ()
 
 
 class Decided(NamedTuple):
-    """One decision that a seat made itself."""
+    """One decision that a seat made itself, not by fallback: the view that it had, and the action that it took."""
 
     view: Any
     action: Action
 
 
 class Habit(NamedTuple):
-    """A fault that showed in one seat's decisions."""
+    """A kind of mistake that was found in one seat's decisions, with the words that explain it."""
 
-    # It completes "They ...".
+    # The name completes the sentence "They ...".
     name: str
     # Why it is a fault, for the class.
     lesson: str
@@ -76,52 +79,62 @@ class Habit(NamedTuple):
 
 
 class Lesson(Generic[G]):
-    """This one suits any game. A game's own subclass has better words and figures."""
+    """The texts, figures and charts with which a game is explained to people, before and after they play.
 
-    # What teams are ranked by.
+    This base class works for any game, and a game can subclass it to say more.
+    """
+
+    # The name of the result by which teams are ranked.
     measure = "team score"
     lowest_wins = False
     chart_title = "Team score so far"
     # The title of the table of `figures`, and how to read it.
     figures_title = figures_note = ""
-    # Those of `figures` that a study draws as one line, and what that line shows.
+    # The keys of `figures` that a study draws as one line, and that line's title.
     profile: tuple[str, ...] = ()
     profile_title = ""
     # Fields of an action that mean nothing to a person, and are left out of the CSV.
     unlisted: tuple[str, ...] = ()
     # The baseline that plays a class's free seats, if it is not the game's default one.
     stand_in = ""
-    # What a class's first round can be, and by key, what a teacher can keep off the students' pages.
+    # The variants that a teacher is offered for the first round.
     presets: Sequence[Variant] = ()
+    # The key and description of each thing that a teacher can keep off the students' pages.
     hideable: Mapping[str, str] = MappingProxyType({})
     # Settings that the teacher's page leaves out.
     technical: tuple[str, ...] = ()
-    # The settings that the seed draws unless they are given, and the others that say what a team is up against.
+    # The settings that the seed draws unless they are given, and the others that set how hard a round is.
     drawn: tuple[str, ...] = ()
     scenario: tuple[str, ...] = ()
-    # What all those amount to.
+    # A word for what `drawn` and `scenario` decide together, such as "demand".
     luck = "luck"
     # The title of the bars of `by_role`.
     by_role_title = "Score by role"
 
     def guide(self, settings: Any, role: str) -> list[str]:
-        """The rules for a person, in paragraphs. It is given only the public settings, so it cannot leak."""
+        """Returns the rules for a person in that role, as paragraphs.
+
+        It is given only the public settings, so it cannot reveal a hidden one.
+        """
         return []
 
     def briefing(self, settings: Any) -> list[str]:
-        """The rules for the whole room, in a few short paragraphs. It too is given only public settings."""
+        """Returns the rules for the whole class, as a few short paragraphs. It is given only public settings."""
         return []
 
     def changes(self, game: G) -> list[Variant]:
-        """What can be changed for the round after that one."""
+        """Returns the rule changes that a teacher is offered for the round that follows this game."""
         return []
 
     def anew(self, game: G, seed: int) -> dict[str, object]:
-        """The changes of settings with which a round on that seed has other luck than that game, of the same kind."""
+        """Returns the settings to change so that the next round, on `seed`, has different luck from this game.
+
+        A value of None resets a setting, so that the seed draws it again.
+        """
         return dict.fromkeys(self.drawn)
 
     def constants(self, settings: Any, role: str) -> dict[str, float]:
-        """The figures in those rules with which the seat's page reckons."""
+        """Returns the named numbers from the rules that a person's page needs for its own calculations."""
         return {}
 
     def result(self, game: G) -> float:
@@ -134,52 +147,62 @@ class Lesson(Generic[G]):
         return [Line(self.measure, run.scores)]
 
     def charts(self, run: Run[G]) -> dict[str, list[Line]]:
-        """By title, all the charts of one team. The debrief also draws their means over the class."""
+        """Returns all the charts of one team's run, by title. The debrief also draws their means over the class."""
         return {self.chart_title: self.chart(run)}
 
     def by_role(self, game: G) -> dict[str, dict[str, float]]:
-        """By role, the named parts of one seat's result."""
+        """Returns, for each role, the named parts that add up to the result of one seat in that role."""
         seats = list(zip(game.roles, game.scores(), strict=True))
         return {
             role: {"score": fmean(score for held, score in seats if held == role)} for role in game.role_names
         }
 
     def riddle(self, game: G) -> Line | None:
-        """What a class is asked to guess before it is shown, for the turns played. Its name is the question."""
+        """Returns a hidden series, such as demand, that the class guesses before the debrief reveals it.
+
+        The line's name is the question, and it has a value for each turn played. None means that there is nothing
+        to guess.
+        """
         return None
 
     def can_guess(self, game: G, slot: int) -> bool:
-        """Whether that seat has not seen the answer."""
+        """Returns whether the seat may guess at the lesson's riddle, because it has not seen the answer."""
         return True
 
     def habits(self, decisions: Iterator[Decided]) -> list[Habit] | None:
-        """The faults in one seat's play, the gravest first. None says that this lesson looks for none."""
+        """Returns the kinds of mistake found in one seat's decisions, the most serious first.
+
+        Returns None if this lesson does not look for mistakes.
+        """
         return None
 
     def references(self, game: G) -> list[Reference]:
-        """Teams are measured against the first."""
+        """Returns the programs that teams are compared with. The first is the benchmark for their results."""
         name, _ = find_baseline(game.name, game.explained_against or "")
         return [whole_team(game, name, "is a program")]
 
     def columns(self, game: G, slot: int, turn: int) -> dict[str, object]:
-        """More columns for that decision's row of the CSV, from the finished game."""
+        """Returns extra table columns for the seat's decision in that turn, read from the finished game."""
         return {}
 
     def closing_columns(self, game: G, slot: int) -> dict[str, object]:
-        """For a last row of the CSV, where something still happens after a seat's last decision."""
+        """Returns the columns of an extra, final CSV row for the seat, or an empty dict for no such row.
+
+        It is for a game in which something still happens after a seat's last decision.
+        """
         return {}
 
     def columns_before(self, game: G, slot: int) -> dict[str, object]:
-        """For the table `turns`, more from the game as it stands before that turn."""
+        """Returns extra columns for the seat's row in the `turns` table, read from the game before that turn."""
         return {}
 
     def on_the_score(self, game: G, slot: int) -> Report:
-        """How a seat's score came about, addressed to "you"."""
+        """Returns a report that tells the seat's player how their score came about."""
         return [f"You scored {plain_figure(game.scores()[slot])}."]
 
 
 def whole_team(game: Game[Any], name: str, about: str) -> Reference:
-    """That baseline in every seat."""
+    """Returns a reference team with the baseline `name` in every seat. `about` completes a sentence about it."""
     return Reference(name, f"{name} {about}.", [dict.fromkeys(game.role_names, baseline(game.name, name))])
 
 
@@ -190,7 +213,10 @@ def lesson_of(game: str) -> Lesson[Any]:
 
 
 def played(replay: Replay, turns: int | None = None) -> Run[Any]:
-    """A match as it stood after so many turns, or at its end."""
+    """Simulates a replay again, and returns the run as it stood after `turns` turns, or at its end.
+
+    Raises Mistake if the replay does not verify.
+    """
     kept = replay.turns[:turns]
     try:
         game = verifying.verify_turns(replay, len(kept)).game
@@ -200,7 +226,7 @@ def played(replay: Replay, turns: int | None = None) -> Run[Any]:
 
 
 def simulated(game: Game[Any], team: Mapping[str, Baseline], turns: int) -> Run[Any]:
-    """Plays so many turns of that new game. The team has a baseline for each role."""
+    """Plays up to `turns` turns of a new game with a baseline for each role, and returns the run."""
     policies, kind = [taking_kind(team[role]) for role in game.roles], None
     scores = {0: fmean(game.scores())}
     while game.turn < turns and (kind := advance(game, kind)):
@@ -210,7 +236,7 @@ def simulated(game: Game[Any], team: Mapping[str, Baseline], turns: int) -> Run[
 
 
 def true_figures(replay: Replay) -> dict[tuple[int, int], dict[str, object]]:
-    """By turn and slot, the columns that the game's lesson gives."""
+    """Returns the extra table columns that the game's lesson gives for a replay, keyed by turn and slot."""
     finished, game = played(replay).game, verifying.new_game(replay, replay.header["settings"])
     lesson, figures = lesson_of(game.name), {}
     for step in walk(game, steps_in(replay.turns, game.kinds)):
@@ -223,5 +249,5 @@ def true_figures(replay: Replay) -> dict[tuple[int, int], dict[str, object]]:
 
 
 def seats_in_order(game: Game[Any]) -> list[int]:
-    """The slots in the game's own order of roles, such as along a chain."""
+    """Returns the game's slots sorted by its order of roles, such as from Retailer to Factory."""
     return sorted(game.slots, key=lambda slot: game.role_names.index(game.roles[slot]))

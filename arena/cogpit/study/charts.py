@@ -67,7 +67,7 @@ class Fan(NamedTuple):
         return self.percentiles[len(PERCENTILES) // 2]
 
 
-class Team(NamedTuple):
+class RunSummary(NamedTuple):
     """A summary of many runs: those of one cell of a study, or those of a reference program on the same seeds."""
 
     name: str
@@ -78,7 +78,7 @@ class Team(NamedTuple):
     result: float
 
 
-async def teams_by_cell(study: RatedStudy, listener: Listener) -> list[list[Team]]:
+async def teams_by_cell(study: RatedStudy, listener: Listener) -> list[list[RunSummary]]:
     """Returns, for each cell, a summary of its own runs followed by those of the reference programs.
 
     A cell's list is empty if none of its replays can be read.
@@ -100,7 +100,7 @@ async def teams_by_cell(study: RatedStudy, listener: Listener) -> list[list[Team
     return teams
 
 
-def _teams_of(folders: Sequence[Path], settings: Mapping[str, object]) -> list[Team]:
+def _teams_of(folders: Sequence[Path], settings: Mapping[str, object]) -> list[RunSummary]:
     runs = []
     for folder in folders:
         with contextlib.suppress(Mistake):
@@ -115,7 +115,7 @@ def _teams_of(folders: Sequence[Path], settings: Mapping[str, object]) -> list[T
 
 
 @lru_cache(32)
-def _reference_teams(game_name: str, settings_text: str, seeds: Sequence[int]) -> list[Team]:
+def _reference_teams(game_name: str, settings_text: str, seeds: Sequence[int]) -> list[RunSummary]:
     """Simulates and summarises the teams that a study's cell is compared with, on the given seeds.
 
     They are the best baseline, and each of the lesson's references that has several teams, such as simulated
@@ -142,7 +142,7 @@ def _reference_teams(game_name: str, settings_text: str, seeds: Sequence[int]) -
     return teams
 
 
-def _summarise(name: str, runs: Sequence[Run[Any]], lesson: Lesson[Any]) -> Team:
+def _summarise(name: str, runs: Sequence[Run[Any]], lesson: Lesson[Any]) -> RunSummary:
     fans = []
     for lines in zip(*map(lesson.chart, runs), strict=True):
         turns = min(len(line.values) for line in lines)
@@ -153,7 +153,7 @@ def _summarise(name: str, runs: Sequence[Run[Any]], lesson: Lesson[Any]) -> Team
         figure: [value for table in tables if (value := table[figure]) is not None] for figure in tables[0]
     }
     means = {figure: fmean(values) for figure, values in known.items() if values}
-    return Team(name, len(runs), fans, means, fmean(lesson.result(run.game) for run in runs))
+    return RunSummary(name, len(runs), fans, means, fmean(lesson.result(run.game) for run in runs))
 
 
 def cells_chart(study: RatedStudy) -> Chart:
@@ -173,7 +173,7 @@ def effects_chart(study: RatedStudy) -> Chart:
     return Chart("effects", interval_chart(title, bars, marks_zero=True))
 
 
-def game_charts(study: RatedStudy, teams_by_cell: Sequence[Sequence[Team]]) -> Iterator[Chart]:
+def game_charts(study: RatedStudy, teams_by_cell: Sequence[Sequence[RunSummary]]) -> Iterator[Chart]:
     """Yields a turn-by-turn chart for each cell that has runs. All the charts have the same axes."""
     lesson, everyone = lesson_of(study.record.game), [team for teams in teams_by_cell for team in teams]
     rows = [row for teams in teams_by_cell if teams for fan in teams[0].fans for row in fan.percentiles]
@@ -190,7 +190,7 @@ def game_charts(study: RatedStudy, teams_by_cell: Sequence[Sequence[Team]]) -> I
             yield Chart(f"cell-{number}", line_chart(title, panels, _legend(teams)))
 
 
-def _fan_panels(teams: Sequence[Team], blank: Panel) -> list[Panel]:
+def _fan_panels(teams: Sequence[RunSummary], blank: Panel) -> list[Panel]:
     """Returns a copy of the `blank` panel for each of the lesson's solid lines.
 
     A panel shows the first team's percentiles as bands, every team's median, and any target line.
@@ -207,7 +207,7 @@ def _fan_panels(teams: Sequence[Team], blank: Panel) -> list[Panel]:
     return panels
 
 
-def _profile_panel(teams: Sequence[Team], lesson: Lesson[Any], ticks: Sequence[float]) -> Panel:
+def _profile_panel(teams: Sequence[RunSummary], lesson: Lesson[Any], ticks: Sequence[float]) -> Panel:
     """Returns a panel with one line for each team, through the figures that `lesson.profile` names."""
     title, names = f"{lesson.profile_title} (log scale)", lesson.profile
     profiles = [[team.figures.get(name, 0) for name in names] for team in teams]
@@ -215,7 +215,7 @@ def _profile_panel(teams: Sequence[Team], lesson: Lesson[Any], ticks: Sequence[f
     return Panel(title, max(1, len(names) - 1), ticks, lines, x_names=names, is_logarithmic=True)
 
 
-def _legend(teams: Sequence[Team]) -> list[tuple[str, Pen]]:
+def _legend(teams: Sequence[RunSummary]) -> list[tuple[str, Pen]]:
     own = f"median of {counted(teams[0].runs, 'run')}, with their middle 50% and 80%"
     entries = list(zip([own, *(team.name for team in teams[1:])], _PENS, strict=False))
     targets = " or ".join(fan.name for fan in teams[0].fans if fan.dashed)

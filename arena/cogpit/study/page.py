@@ -1,4 +1,4 @@
-"""A study's page. It has nothing from `private/`, and no orders."""
+"""Builds a study's page, and publishes it with its replays. The page has no private files or standing orders."""
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -11,7 +11,15 @@ from cogpit.reports.publishing import FRONT, OutputFolder, require_apart, withou
 from cogpit.reports.study import cells_grid, effects_grid, findings, measure_of, method, served_in
 from cogpit.stats.study import CellResult, RatedStudy, reopen_study
 from cogpit.store import match_folder
-from cogpit.study.charts import MOST_RUNS, Chart, Team, cells_chart, effects_chart, game_charts, teams_by_cell
+from cogpit.study.charts import (
+    MOST_RUNS,
+    Chart,
+    RunSummary,
+    cells_chart,
+    effects_chart,
+    game_charts,
+    teams_by_cell,
+)
 from cogpit.web.league_page import settings_shown
 from cogpit.web.pages import page, replay_page, report_data
 from cogpit_referee.replay.reading import read_replay
@@ -35,7 +43,11 @@ class StudyPage(NamedTuple):
         return [chart for section in self.sections for chart in section.charts]
 
     def html(self, link: str | None) -> str:
-        """`link` is the address of a match's replay, with MATCH in place of its id. With None there are no replays."""
+        """Returns the study's page as HTML.
+
+        `link` is the address of a replay, with MATCH in place of the match's id. If it is None, the page links to
+        no replays.
+        """
         study, record = self.study, self.study.record
         runs = f"{counted(record.seeds, 'seed')}, {counted(record.repeats, 'repeat')}"
         data = {
@@ -57,7 +69,9 @@ class StudyPage(NamedTuple):
             ],
             "link": link,
             "measure": measure_of(study),
-            "cells": [{"title": each.cell.title, "runs": _runs(study, each)} for each in study.cells],
+            "cells": [
+                {"title": result.cell.title, "runs": _run_rows(study, result)} for result in study.cells
+            ],
         }
         return page("paper/study", record.game, data)
 
@@ -71,13 +85,13 @@ async def study_page(study: RatedStudy, listener: Listener) -> StudyPage:
     if has_runs:
         teams = await teams_by_cell(study, listener)
         sections.append(
-            _Section("How the runs went", _figures(study, teams), list(game_charts(study, teams)))
+            _Section("How the runs went", _figures_table(study, teams), list(game_charts(study, teams)))
         )
     return StudyPage(study, [*sections, _Section("Method", _method(study))])
 
 
-def _runs(study: RatedStudy, cell: CellResult) -> list[list[Any]]:
-    """The worst first."""
+def _run_rows(study: RatedStudy, cell: CellResult) -> list[list[Any]]:
+    """Returns a row for each run of the cell, the worst first: its match id, seed number, repeat and value."""
     ordered = sorted(cell.runs, key=lambda run: run.value, reverse=study.less_is_better)
     return [
         [
@@ -90,14 +104,17 @@ def _runs(study: RatedStudy, cell: CellResult) -> list[list[Any]]:
     ]
 
 
-def _figures(study: RatedStudy, teams_by_cell: Sequence[Sequence[Team]]) -> Report:
-    """The programs come once for all the cells that have the same ones."""
+def _figures_table(study: RatedStudy, teams_by_cell: Sequence[Sequence[RunSummary]]) -> Report:
+    """Returns a table of the game's own figures for each cell of the study, with a note on how to read it.
+
+    Cells that are compared with the same reference programs are grouped, and those programs are listed once.
+    """
     lesson = lesson_of(study.record.game)
     names = lesson.profile or list(
         dict.fromkeys(name for teams in teams_by_cell for team in teams for name in team.figures)
     )
 
-    def row(title: str, team: Team) -> list[str]:
+    def row(title: str, team: RunSummary) -> list[str]:
         return [
             title,
             figure(team.result),
@@ -105,9 +122,9 @@ def _figures(study: RatedStudy, teams_by_cell: Sequence[Sequence[Team]]) -> Repo
         ]
 
     rows = []
-    with_runs = [(each, teams) for each, teams in zip(study.cells, teams_by_cell, strict=True) if teams]
+    with_runs = [(result, teams) for result, teams in zip(study.cells, teams_by_cell, strict=True) if teams]
     for beside, cells in _grouped_by_programs(with_runs):
-        rows += [row(each.cell.title, teams[0]) for each, teams in cells]
+        rows += [row(result.cell.title, teams[0]) for result, teams in cells]
         rows += [
             row(f"beside {'that' if len(cells) == 1 else 'those'}: {team.name}", team) for team in beside
         ]
@@ -125,13 +142,13 @@ def _figures(study: RatedStudy, teams_by_cell: Sequence[Sequence[Team]]) -> Repo
     return [Grid(["", *headings], rows, right=headings), " ".join(notes)]
 
 
-_Cells = list[tuple[CellResult, Sequence[Team]]]
+_Cells = list[tuple[CellResult, Sequence[RunSummary]]]
 
 
-def _grouped_by_programs(cells: _Cells) -> list[tuple[Sequence[Team], _Cells]]:
+def _grouped_by_programs(cells: _Cells) -> list[tuple[Sequence[RunSummary], _Cells]]:
     groups: dict[str, _Cells] = {}
-    for each, teams in cells:
-        groups.setdefault(repr(teams[1:]), []).append((each, teams))
+    for result, teams in cells:
+        groups.setdefault(repr(teams[1:]), []).append((result, teams))
     return [(group[0][1][1:], group) for group in groups.values()]
 
 
@@ -141,12 +158,12 @@ def _method(study: RatedStudy) -> Report:
     shared = {
         key: value
         for key, value in first.items()
-        if all(each.settings[key] == value for each in record.cells)
+        if all(cell.settings[key] == value for cell in record.cells)
     }
     rows = [
         [
             cell.title,
-            _team(study, cell.seats),
+            _players_in_words(study, cell.seats),
             ", ".join(
                 f"{key} {value}"
                 for key, value in cell.settings.items()
@@ -166,10 +183,11 @@ def _method(study: RatedStudy) -> Report:
     ]
 
 
-def _team(study: RatedStudy, seats: Mapping[str, str]) -> str:
+def _players_in_words(study: RatedStudy, seats: Mapping[str, str]) -> str:
     players = {role: study.record.players[key] for role, key in seats.items()}
     names = {
-        role: f"{each.name} on {each.model}" if each.model else each.name for role, each in players.items()
+        role: f"{player.name} on {player.model}" if player.model else player.name
+        for role, player in players.items()
     }
     if len(set(names.values())) == 1:
         return f"all: {next(iter(names.values()))}"

@@ -1,1 +1,1 @@
-"""The pages: a replay, a live match, a person's seat and a league."""
+"""The web server, the pages that it serves or saves, a person's seat, and the charts."""

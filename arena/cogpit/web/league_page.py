@@ -1,4 +1,4 @@
-"""A league's page. It has nothing from `private/`."""
+"""Builds the page of a league or a comparison. The page contains nothing from the `private/` folder."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -32,10 +32,11 @@ def league_page(
     row_links: Mapping[str, str] = {},
     more: Mapping[str, Report] = {},
 ) -> str:
-    """One that is served links to all its matches, and explains its players.
+    """Returns the HTML page of a league's or a comparison's standings.
 
-    The rest are for a published one. `pages` has the address for each link that leads anywhere, `row_links` the
-    link for each name in the standings, and `more` further sections by their titles.
+    A `served` page links to all its matches, and can explain its players. The other arguments are for a published
+    site. `pages` maps each link's target to its address. `row_links` maps a player's name to the target of its
+    link. `more` maps titles to extra sections.
     """
     schedule, grid = table.schedule, standings_grid(table)
     column = grid.headings.index("player")
@@ -43,7 +44,10 @@ def league_page(
     for row in linked:
         row[column] = Link(str(row[column]), row_links.get(str(row[column])))
     grid = grid._replace(rows=linked)
-    sections = {each.title: [each.grid, *each.notes] for each in sections_of(table, public=pages is not None)}
+    sections = {
+        section.title: [section.grid, *section.notes]
+        for section in sections_of(table, public=pages is not None)
+    }
     this_round = (
         [f"round {len(schedule.history) + 1}"]
         if (schedule.history or pages) and not schedule.comparison
@@ -81,7 +85,11 @@ def _partners(table: Table) -> str:
 
 
 def settings_shown(game: str, values: Mapping[str, object]) -> list[str]:
-    """The game's main ones, and any other that is not at its default."""
+    """Returns the settings that a page lists, each as "name value".
+
+    They are the game's main settings, and any other that is not at its default. Empty and very long values are left
+    out.
+    """
     settings = find_game(game).settings_type
     lesser = (*Settings.model_fields, *settings.added_later)
     defaults = {key: settings.model_fields[key].default for key in lesser} | {"episode_timeout": 0}
@@ -93,8 +101,12 @@ def settings_shown(game: str, values: Mapping[str, object]) -> list[str]:
 
 
 def _differences(table: Table) -> dict[str, Any] | None:
-    """A comparison's verdicts, or else each ranked player's paired difference from the leader."""
-    ranked = [each for each in table.standings if not each.unranked]
+    """Returns the data for the chart of score differences, or None if fewer than two players are ranked.
+
+    A comparison shows its two players' difference, overall and in parts. A league shows each player's difference
+    from the leader.
+    """
+    ranked = [standing for standing in table.standings if not standing.unranked]
     if len(ranked) < 2:
         return None
     if table.schedule.comparison:
@@ -106,7 +118,7 @@ def _differences(table: Table) -> dict[str, Any] | None:
             "bars": bars_of(parts_of(overall)),
         }
     leader = (table.leaders or ranked)[0]
-    others = [each for each in ranked if each is not leader]
+    others = [standing for standing in ranked if standing is not leader]
     place = {0: "", 1: ", the leader"}.get(
         len(table.leaders), f", one of {len(table.leaders)} that share the lead"
     )
@@ -114,14 +126,14 @@ def _differences(table: Table) -> dict[str, Any] | None:
         "title": f"Each player less {leader.row.name}{place}",
         "verdict": "",
         "bars": [
-            _bar(each.row.name, paired_difference(each.by_seed(), leader.by_seed(), each.tail))
-            for each in others
+            _bar(standing.row.name, paired_difference(standing.by_seed(), leader.by_seed(), standing.tail))
+            for standing in others
         ],
     }
 
 
 def bars_of(parts: Mapping[str, Mapping[str, Any]]) -> list[Mapping[str, Any]]:
-    """For the parts of a difference, by their titles."""
+    """Returns a bar for the page's chart from each titled estimate, which has a `mean`, a `low` and a `high`."""
     return [_bar(title, Estimate(part["mean"], part["low"], part["high"])) for title, part in parts.items()]
 
 
@@ -142,7 +154,7 @@ def _player(standing: Standing) -> dict[str, Any]:
         "cost": cost,
         "cost_text": dollars(cost),
         "seats": [
-            [each.match, each.slot, each.seed_index, each.role, names[each.partner], each.score]
-            for each in standing.all_scores
+            [seat.match, seat.slot, seat.seed_index, seat.role, names[seat.partner], seat.score]
+            for seat in standing.all_scores
         ],
     }

@@ -1,4 +1,4 @@
-"""Makes each page one file, which works offline and can load nothing."""
+"""Builds each page as one HTML file that holds its scripts, styles and data, and loads nothing from elsewhere."""
 
 import base64
 import hashlib
@@ -22,7 +22,10 @@ _WEB = Path(__file__).with_name("static")
 
 
 def game_folder(game: str) -> Path | None:
-    """The folder with the game's picture.js, form.js and style.css, which `cogpit.pages` names as a package."""
+    """Returns the folder that holds a game's picture.js, form.js and style.css, or None if the game has none.
+
+    The game names that folder in the entry point group `cogpit.pages`.
+    """
     for entry in entry_points(group="cogpit.pages", name=game):
         found = find_spec(entry.module)
         if not (found and found.submodule_search_locations):
@@ -32,7 +35,7 @@ def game_folder(game: str) -> Path | None:
 
 
 def _modules(prefix: str, folder: Path) -> dict[str, str]:
-    """By name, a URL that holds each module as it is."""
+    """Returns a `data:` URL for each JavaScript file in the folder, keyed by its import name `PREFIX/STEM`."""
     return {
         f"{prefix}/{module.stem}": f"data:text/javascript;base64,{base64.b64encode(module.read_bytes()).decode()}"
         for module in sorted(folder.glob("*.js"))
@@ -45,10 +48,13 @@ def _hash(script: str) -> str:
 
 @cache
 def _head(entry: str, game: str) -> str:
-    """An import map names the viewer's modules `cogpit/NAME`, and the game's own `cogpit/game/NAME`."""
+    """Returns the start of the HTML page that runs the JavaScript module `entry`, with all scripts and styles inlined.
+
+    Its import map names Cogpit's modules `cogpit/NAME`, and the game's own modules `cogpit/game/NAME`.
+    """
     modules = _modules("cogpit", _WEB) | _modules("cogpit/game", _WEB / "plain")
     sheets = [_WEB / "style.css", _WEB / "reports.css"]
-    if folder := entry.rpartition("/")[0]:  # what is in a folder goes only into that folder's pages
+    if folder := entry.rpartition("/")[0]:  # a subfolder's files go only into the pages that start there
         modules |= _modules(f"cogpit/{folder}", _WEB / folder)
         sheets += sorted((_WEB / folder).glob("*.css"))
     if own := game_folder(game):
@@ -81,12 +87,12 @@ def _pieces(entry: str, game: str, data: Iterable[str]) -> Iterator[str]:
 
 
 def page(entry: str, game: str, data: object = None) -> str:
-    """The page that runs the module `entry` on the data."""
+    """Returns a whole HTML page that runs the JavaScript module `entry`, with `data` embedded as JSON."""
     return "".join(_pieces(entry, game, [json.dumps(data)]))
 
 
 def lines_of(replay: Replay) -> list[object]:
-    """The replay's lines, as match.js takes them."""
+    """Returns a replay's header, turns and any results as one list, which is the form that match.js reads."""
     ending = [{"results": replay.results}] if replay.results else []
     return [replay.header, *replay.turns, *ending]
 
@@ -96,7 +102,10 @@ def replay_page(replay: Replay) -> str:
 
 
 def report_data(part: object) -> Any:
-    """A report, or a part of one, as JSON for report.js. Each named tuple becomes an object with its `type`."""
+    """Converts a report, or a part of one, to the JSON data that report.js draws.
+
+    Each table, heading, card and link becomes an object whose `type` is its class's name.
+    """
     if isinstance(part, Grid):
         part = rounded_alike(part)
     if isinstance(part, Grid | Heading | Card | Link):
@@ -106,7 +115,10 @@ def report_data(part: object) -> Any:
 
 
 class ReplayFile(Spectator):
-    """Writes `replay.html`, a line at a time, so that a long match takes no more memory."""
+    """A spectator that writes `replay.html` in a match's folder when the match ends.
+
+    It copies the replay a line at a time, so that a long match needs no more memory than a short one.
+    """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder

@@ -1,4 +1,4 @@
-"""A seat that a person plays in a browser, and what its page is told."""
+"""A seat that a person plays in a browser, the state that its page is sent, and the countdown before play."""
 
 import asyncio
 from collections import deque
@@ -19,16 +19,16 @@ from cogpit_referee.replay.steps import moves_in
 from cogpit_referee.replies import Unreadable, first_object
 from cogpit_referee.seats.seat import Occupant, Question, Reply, Seat
 
-# Key presses that may wait for their tick.
+# In a real-time game, this many key presses can be queued for later turns.
 TYPE_AHEAD = 2
-# Before a live clock starts, people have so long to read the rules. It is cut short once all are ready.
+# People get the first of these to read the rules before a real-time game. Once all are ready, they get the second.
 READING_SECONDS, READY_SECONDS = 15, 3
 
 State = dict[str, Any]
 
 
-def introduction(game: Game[Any], slot: int) -> State:
-    """What a person may know before the match starts."""
+def opening_state(game: Game[Any], slot: int) -> State:
+    """Returns what a person's page is sent before the match starts: the seat's role, its rules and a guide."""
     start, settings, lesson = start_message(game, slot), game.public_settings(slot), lesson_of(game.name)
     guide = lesson.guide(settings, start.role)
     return {
@@ -37,29 +37,30 @@ def introduction(game: Game[Any], slot: int) -> State:
         "alias": start.alias,
         "role": start.role,
         "rules": start.rules,
-        # Its place among the roles, which decides its colour.
+        # The seat's position in the order of roles, which decides its colour.
         "place": seats_in_order(game).index(slot),
         "turn_name": game.turn_name,
-        "guide": guide and [*guide, *on_the_pace(game)],
+        "guide": guide and [*guide, *pace_note(game)],
         "constants": lesson.constants(settings, start.role),
         "ask": None,
         "seconds": None,
     }
 
 
-def on_the_pace(game: Game[Any]) -> list[str]:
+def pace_note(game: Game[Any]) -> list[str]:
+    """Returns a list with one sentence on the speed of a real-time game, or an empty list for any other game."""
     if seconds := game.turn_seconds(True):
         minutes = counted(max(1, round(seconds * game.turns / 60)), "minute")
         return [f"A {game.turn_name} passes every {seconds:g} seconds, and the game lasts about {minutes}."]
     return []
 
 
-def ending(game: Game[Any], slot: int) -> State:
-    """The seat as the last turn left it."""
-    return {"over": True, "score": game.scores()[slot], **_seen(game, game.view(slot))}
+def final_state(game: Game[Any], slot: int) -> State:
+    """Returns what a person's page is sent when the match is over: the seat's score and its last view."""
+    return {"over": True, "score": game.scores()[slot], **_view_state(game, game.view(slot))}
 
 
-def _seen(game: Game[Any], view: Message) -> State:
+def _view_state(game: Game[Any], view: Message) -> State:
     return {"view": as_json(view), "text": game.prompt_text(view)}
 
 
@@ -68,12 +69,15 @@ def as_json(message: Message) -> State:
 
 
 class Countdown(Spectator):
-    """Holds a match on a live clock back, so that its people are not taken by surprise."""
+    """Delays the start of a real-time match, so that the people in it have time to get ready."""
 
     def __init__(self, game: Game[Any]) -> None:
-        self.seats: list[PersonSeat] = []
+        self._seats: list[PersonSeat] = []
         self._is_live = game.turn_seconds(True) > 0
         self._timer: asyncio.Timeout | None = None
+
+    def add(self, seat: "PersonSeat") -> None:
+        self._seats.append(seat)
 
     @property
     def seconds_left(self) -> float | None:
@@ -84,28 +88,28 @@ class Countdown(Spectator):
         await self.run(READING_SECONDS)
 
     async def run(self, seconds: float) -> None:
-        if not (self._is_live and self.seats):
+        if not (self._is_live and self._seats):
             return
         try:
             async with asyncio.timeout(seconds) as self._timer:
-                self.hurry()
+                self.refresh()
                 await asyncio.Event().wait()
         except TimeoutError:
             pass
         finally:
             self._timer = None
 
-    def hurry(self) -> None:
-        """Cuts it short if nobody is still reading, and tells the pages how it stands."""
+    def refresh(self) -> None:
+        """Shortens the countdown if everyone is ready, and then notifies every seat's page."""
         is_long = (self.seconds_left or 0) > READY_SECONDS
-        if self._timer and is_long and not any(seat.is_reading for seat in self.seats):
+        if self._timer and is_long and not any(seat.is_reading for seat in self._seats):
             self._timer.reschedule(asyncio.get_running_loop().time() + READY_SECONDS)
-        for seat in self.seats:
+        for seat in self._seats:
             seat.changed()
 
 
 class PersonSeat(Seat, Spectator):
-    """Holds an ask open until the person's page answers it."""
+    """A seat that a person plays in a browser. It keeps each ask open until the person's page answers."""
 
     person = True
 
@@ -117,20 +121,20 @@ class PersonSeat(Seat, Spectator):
         countdown: Countdown,
         changed: Callable[[], None],
     ) -> None:
-        """`changed` is called whenever its page should be told."""
+        """Creates the seat and adds it to the countdown. The seat calls `changed` whenever its page has news."""
         super().__init__(occupant)
         self.slot = slot
         self.changed = changed
         self._game = game
         self._countdown = countdown
         self._loop = asyncio.get_running_loop()
-        self._state = introduction(game, slot)
+        self._state = opening_state(game, slot)
         self._ready = False
         self._asks = 0
         self._open: tuple[Question, asyncio.Future[Reply]] | None = None
         self._due: float | None = None
         self._keys: deque[Fields] = deque(maxlen=TYPE_AHEAD)
-        countdown.seats.append(self)
+        countdown.add(self)
 
     @property
     def is_asked(self) -> bool:
@@ -140,24 +144,32 @@ class PersonSeat(Seat, Spectator):
     def is_reading(self) -> bool:
         return not self._ready
 
+    def mark_present(self) -> None:
+        """Records that the person has arrived, so that the match stops waiting for this seat to connect."""
+        self.connected = True
+        self.settled.set()
+
     async def open(self, start: wire.Start, gateway_port: int | None) -> None:
         self.changed()
 
     def ask(self, question: Question) -> asyncio.Future[Reply]:
         reply: asyncio.Future[Reply] = self._loop.create_future()
-        # It follows from the turn, so that a form from before a restart cannot answer another one.
+        # An ask's number follows from the turn, so that a form from before a restart cannot answer a different ask.
         self._asks = max(self._asks, self._game.turn * len(self._game.kinds)) + 1
         self._open = question, reply
         self._due = self._loop.time() + question.seconds if question.seconds else None
         asked = {"kind": question.kind.name, "hint": question.hint, "sent": None}
-        self._update(_seen(self._game, question.view) | asked)
+        self._update(_view_state(self._game, question.view) | asked)
         self.play_key()
         if not reply.done():
             reply.add_done_callback(lambda _: self.changed())
         return reply
 
     def play_key(self) -> None:
-        """Answers the open ask with a key that was pressed ahead. A live clock does not wait for one."""
+        """Answers the open ask with the oldest queued key press.
+
+        If no key is queued and the ask allows no time to wait, it answers with the game's idle action.
+        """
         if self._open and self.is_asked:
             question, reply = self._open
             if self._keys:
@@ -166,7 +178,7 @@ class PersonSeat(Seat, Spectator):
                 reply.set_result(question.kind.idle or {})
 
     def turn(self, turn: Turn) -> None:
-        """Keeps what was played in the person's place, if they did not answer, for their page to say."""
+        """Notes any action that a fallback played for the person in this turn, so that their page can say so."""
         missed = [
             {"turn": turn["turn"] + self._game.first_turn, "action": move["action"], "cause": cause}
             for move, cause in moves_in(turn)
@@ -177,7 +189,7 @@ class PersonSeat(Seat, Spectator):
     async def close(self, end: wire.End) -> None:
         self._open = None
         stopped = end.reason == wire.End.REASON_DISMISSED
-        self._update({"over": True, "score": None} if stopped else ending(self._game, self.slot))
+        self._update({"over": True, "score": None} if stopped else final_state(self._game, self.slot))
 
     def _update(self, changes: State) -> None:
         self._state |= changes
@@ -192,17 +204,17 @@ class PersonSeat(Seat, Spectator):
         }
 
     async def receive(self, request: web.Request, route: str) -> web.Response:
-        """What its page sends."""
+        """Handles a POST from the person's page: an answer to an ask, or word that the person is ready."""
         try:
             if route == "answer":
                 self._answer(request.query.get("ask", ""), (await request.read()).decode(errors="replace"))
             elif route == "ready":
                 self._ready = True
-                self._countdown.hurry()
+                self._countdown.refresh()
             else:
                 raise web.HTTPNotFound
         except (Unreadable, Illegal) as error:
-            # A slip of the finger costs a person no attempt.
+            # A mistyped answer does not use up one of the seat's attempts.
             return web.json_response({"problem": str(error)})
         return web.json_response({})
 
@@ -216,12 +228,12 @@ class PersonSeat(Seat, Spectator):
             if reply.done() or ask != str(self._asks):
                 raise Illegal("that turn is over")
             self._state["sent"] = action
-            self._hand_in(fields)
+            self._submit(fields)
         elif reply.done():
             self._keys.append(fields)
         else:
             reply.set_result(fields)
 
-    def _hand_in(self, fields: Fields) -> None:
+    def _submit(self, fields: Fields) -> None:
         assert self._open
         self._open[1].set_result(fields)

@@ -1,4 +1,4 @@
-"""A web server whose every page is behind a link that cannot be guessed."""
+"""A web server whose pages are behind secret links, and the long polling by which live pages get their news."""
 
 import asyncio
 import contextlib
@@ -22,18 +22,17 @@ from cogpit_referee.replay.records import encode
 from cogpit_referee.seats.seat import Seat
 from cogpit_referee.web_server import CONNECTIONS_PER_HOST, serving
 
-# Takes a request, and what follows the link in its path.
+# A handler takes a request, and the part of its path that follows the secret link.
 Handler = Callable[[web.Request, str], Awaitable[web.StreamResponse]]
-# Longer than a proxy keeps a connection that it has no use for.
+# An idle connection is closed after this long, which is longer than a proxy keeps one.
 IDLE_SECONDS = 75
 _URL = re.compile(r"https?://[\w.:\[\]-]+(/[\w.~%-]*)*", re.ASCII | re.IGNORECASE)
-
+# A long poll is answered after this long, even if nothing has changed.
 POLL_SECONDS = 20
-# How long open pages get to fetch the end of a match before the server goes.
+# How long open pages get to fetch the end of a match before the server stops.
 LINGER_SECONDS = 5
-
 # A scripted match is over in a moment, so it waits this long for the page to be opened.
-DOORS_SECONDS = 30
+WATCHER_SECONDS = 30
 
 
 def html(text: str) -> web.Response:
@@ -51,12 +50,16 @@ def no_such_link() -> web.HTTPNotFound:
 
 
 class Site:
-    """Serves for as long as its `async with` lasts."""
+    """A web server that gives each handler a secret link. It serves inside its `async with` block."""
 
     def __init__(
         self, listen: str | None, *, link_host: str = "", url: str = "", per_host: int = CONNECTIONS_PER_HOST
     ) -> None:
-        """Where others do not reach it as it listens, its links have `link_host` as their host, or begin with `url`."""
+        """Prepares a server that will listen on `listen`, given as HOST:PORT, or else on a free loopback port.
+
+        If clients reach it at another address, `link_host` replaces the host in its links, or `url` replaces their
+        whole beginning. `per_host` limits the connections from one client address.
+        """
         listen = listen or "127.0.0.1:0"
         if not is_address(listen):
             raise Mistake(f"cannot read --listen {listen!r}; write HOST:PORT")
@@ -93,7 +96,7 @@ class Site:
         await self._stack.aclose()
 
     def add(self, handler: Handler, token: str | None = None) -> str:
-        """The handler's link, which is new unless it has had one before."""
+        """Serves the handler under a secret link, and returns that link. Pass `token` to reuse an earlier link."""
         token = token or new_token()
         self._handlers[token] = handler
         return f"{self.origin}/{token}/"
@@ -102,11 +105,11 @@ class Site:
         self._handlers.pop(token, None)
 
     def add_front(self, handler: Handler) -> None:
-        """For the bare address, which anyone can reach."""
+        """Serves the handler at the site's root address, which anyone can reach."""
         self._handlers[""] = handler
 
     def add_public(self, handler: Handler) -> None:
-        """For every path that is under no link."""
+        """Serves the handler for every path that is not under a secret link."""
         self._public = handler
 
     async def _dispatch(self, request: web.Request) -> web.StreamResponse:
@@ -114,11 +117,10 @@ class Site:
         # A proxy may or may not take off the path under which it serves the site.
         under = [part for part in unquote(urlsplit(self._url).path).split("/") if part]
         token, *rest = (parts[len(under) :] if parts[: len(under)] == under else parts) or [""]
-        is_a_front = not rest and (token in self._handlers or not token)
-        if is_a_front and request.method == "GET" and not request.path.endswith("/"):
-            raise web.HTTPFound(
-                f"./{request.url.raw_name}/"
-            )  # a page's own addresses are relative to that slash
+        is_index = not rest and (token in self._handlers or not token)
+        if is_index and request.method == "GET" and not request.path.endswith("/"):
+            # A page's own addresses are relative to the final slash.
+            raise web.HTTPFound(f"./{request.url.raw_name}/")
         if handler := self._handlers.get(token):
             response = await handler(request, "/".join(rest))
         elif self._public:
@@ -130,7 +132,10 @@ class Site:
 
 
 class LongPoll:
-    """Lets a page wait for a change, and lets the server wait until a page has had the last one."""
+    """A version counter on which pages can wait for a change.
+
+    The server can also wait on it until a page has fetched the latest version.
+    """
 
     def __init__(self, version: int = 0) -> None:
         self.version = version
@@ -144,7 +149,10 @@ class LongPoll:
         self._changed, self._delivered = asyncio.Event(), asyncio.Event()
 
     async def wait(self, request: web.Request) -> int:
-        """Returns when the version is not the one that the page has. That version is given back."""
+        """Waits until the version differs from the request's `after`, or until the poll times out.
+
+        Returns the version that the page already had.
+        """
         after = request.query.get("after", "")
         known = int(after) if after.isdecimal() and len(after) < 10 else 0
         self.opened.set()
@@ -155,6 +163,7 @@ class LongPoll:
         return known
 
     async def linger(self) -> None:
+        """Waits a few seconds at most for an open page to fetch the latest version."""
         if self.opened.is_set():
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self._delivered.wait(), LINGER_SECONDS)
@@ -162,7 +171,7 @@ class LongPoll:
 
 
 class Broadcast(Spectator):
-    """Keeps the replay's lines for the pages that follow it."""
+    """A spectator that keeps a running match's replay lines, and serves them to the pages that watch it live."""
 
     def __init__(self, game: str, listener: Listener) -> None:
         self._game = game
@@ -173,10 +182,10 @@ class Broadcast(Spectator):
     async def arrive(self) -> None:
         if not self.poll.opened.is_set():
             self._listener.note(
-                f"the match starts when the watch link is opened, or in {DOORS_SECONDS} seconds"
+                f"the match starts when the watch link is opened, or in {WATCHER_SECONDS} seconds"
             )
             with contextlib.suppress(TimeoutError):
-                await asyncio.wait_for(self.poll.opened.wait(), DOORS_SECONDS)
+                await asyncio.wait_for(self.poll.opened.wait(), WATCHER_SECONDS)
 
     def begin(self, header: Header, seats: Sequence[Seat]) -> None:
         self._add(header)

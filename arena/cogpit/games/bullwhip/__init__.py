@@ -1,1 +1,1 @@
-"""Bullwhip beyond its rules, which are in `cogpit_referee.games.bullwhip`."""
+"""Bullwhip's analyst, lesson, spaces and pages. Its rules are in `cogpit_referee.games.bullwhip`."""

@@ -1,4 +1,4 @@
-"""Bullwhip's decisions in words, and the habits that players of the beer game are known for."""
+"""Describes Bullwhip's decisions in words, and finds the habits that players of the beer game are known for."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -11,13 +11,13 @@ from cogpit_proto.v1.bullwhip_pb2 import View
 from cogpit_referee.game import Action
 from cogpit_referee.replies import in_quotes
 
-# A rise or a fall is a change of so many units from the weeks before, and is recent for so many weeks.
+# Incoming orders jump when they move JUMP units from their recent mean. A jump is recent for RECENT weeks.
 JUMP, RECENT = 3, 4
 # The figures from which a player's orders are fitted. The last two are the ones of interest.
 _FITTED = ("incoming", "quick forecast", "slow forecast", "unmoved", "net stock", "on order")
-# A fit needs so many orders. It shows a player that minds its stock if a unit of that changes its order by so much.
+# A fit needs FEWEST_ORDERS orders. It is used only if a unit of stock lowers the order by more than MINDS_STOCK.
 FEWEST_ORDERS, MINDS_STOCK = 30, 0.05
-# One that counts less than this part of its supply line is said to forget it. Sterman's people counted 0.34.
+# A player that counts less than this part of its supply line is said to forget it. Sterman's people counted 0.34.
 FORGETFUL = 0.6
 
 
@@ -60,7 +60,7 @@ class BullwhipAnalyst(LossAnalyst):
 
     def cause(self, choices: Sequence[Choice]) -> tuple[str, list[Choice]]:
         counted = _supply_line_counted(choices)
-        differing = [each for each in choices if _placed(each) != each.both[1]["order"]]
+        differing = [choice for choice in choices if _placed(choice) != choice.both[1]["order"]]
         name = f"forgets its supply line: it counts {max(0, counted):.0%} of what is on order"
         return name, differing if counted < FORGETFUL else []
 
@@ -84,12 +84,12 @@ class BullwhipAnalyst(LossAnalyst):
 
 
 def _placed(choice: Choice) -> float:
-    """Its order, after any cut."""
+    """Returns the order that the player placed, after it was cut to the largest order allowed."""
     return float(min(choice.both[0]["order"], choice.figures["most"]))
 
 
 def _recent_jump(incoming: Sequence[int]) -> int:
-    """1 if there has been a rise lately, or else -1 if there has been a fall, or else 0."""
+    """Returns 1 if incoming orders rose sharply in recent weeks, otherwise -1 if they fell sharply, otherwise 0."""
     jumps = set()
     for week in range(max(1, len(incoming) - RECENT), len(incoming)):
         change = incoming[week] - fmean(incoming[max(0, week - RECENT) : week])
@@ -99,10 +99,11 @@ def _recent_jump(incoming: Sequence[int]) -> int:
 
 
 def _supply_line_counted(choices: Sequence[Choice]) -> float:
-    """Sterman's beta: how much a unit on order lowers the player's order, over how much a unit in stock does.
+    """Estimates what fraction of its outstanding orders a player takes into account (Sterman's beta).
 
-    It is the median of a least-squares fit for each stage, and 1 where nothing shows otherwise. Orders at
-    either limit are left out, and so are those after a jump, which a player may treat in a way of its own.
+    The fraction is the effect of a unit on order on the player's next order, divided by the effect of a unit in
+    stock. The result is the median of a least-squares fit for each stage, or 1 if the data are too few. Orders at
+    either limit are left out. So are orders after a jump in demand, which a player may treat specially.
     """
     import numpy as np
 
@@ -110,10 +111,10 @@ def _supply_line_counted(choices: Sequence[Choice]) -> float:
     for choice in choices:
         if 0 < choice.both[0]["order"] < choice.figures["most"] and not choice.figures["jump"]:
             by_stage[choice.figures["stage"]].append(choice)
-    parts = []
-    for sample in (each for each in by_stage.values() if len(each) >= FEWEST_ORDERS):
-        causes = np.array([[1, *(choice.figures[name] for name in _FITTED)] for choice in sample])
+    betas = []
+    for sample in (stage for stage in by_stage.values() if len(stage) >= FEWEST_ORDERS):
+        inputs = np.array([[1, *(choice.figures[name] for name in _FITTED)] for choice in sample])
         orders = np.array([choice.both[0]["order"] for choice in sample])
-        *_, by_stock, by_line = np.linalg.lstsq(causes, orders, rcond=None)[0]
-        parts.append(float(by_line / by_stock) if by_stock < -MINDS_STOCK else 1)
-    return median(parts or [1])
+        *_, by_stock, by_line = np.linalg.lstsq(inputs, orders, rcond=None)[0]
+        betas.append(float(by_line / by_stock) if by_stock < -MINDS_STOCK else 1)
+    return median(betas or [1])

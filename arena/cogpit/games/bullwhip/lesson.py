@@ -1,4 +1,7 @@
-"""The faults for which people in the beer game are known, found by holding each order against `textbook`'s."""
+"""Bullwhip's lesson: its rules and figures for people, and the mistakes that players of the beer game often make.
+
+A mistake is found by comparing each order with what the `textbook` baseline would have ordered.
+"""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from statistics import pvariance
@@ -18,8 +21,8 @@ from cogpit_referee.games.bullwhip.demand import MOST_WEEKS, STEP, STEP_BOUNDS
 from cogpit_referee.games.bullwhip.game import Bullwhip
 from cogpit_referee.games.bullwhip.rules import ROLES
 
-# A habit shows in so many weeks, or else in one order that is off by so many weeks of the opening flow.
-FEWEST_WEEKS, WILD_ORDER = 2, 5
+# A fault is a habit if it shows in FEWEST_WEEKS weeks, or if one order is off by HUGE_ERROR_WEEKS of opening demand.
+FEWEST_WEEKS, HUGE_ERROR_WEEKS = 2, 5
 EXAMPLES = 3
 
 _BOARD_GAME = {
@@ -33,115 +36,6 @@ _BOARD_GAME = {
     "tell_demand": False,
     "tell_weeks": False,
 }
-
-
-class _Week(NamedTuple):
-    number: int
-    incoming: int
-    # Stock less backlog.
-    net_stock: int
-    on_order: int
-    order: int
-    textbook: int
-    lead_time: int
-    # Margins are in this unit: 1 in a chain of the usual size.
-    scale: float
-
-    @property
-    def excess(self) -> int:
-        return self.order - self.textbook
-
-
-def _forgets_the_supply_line(week: _Week) -> bool:
-    """Short of stock, it orders more than it was asked for, though what is on its way will cover the shortage."""
-    is_short = week.net_stock < 4 * week.scale
-    is_covered = week.on_order + week.net_stock >= (week.lead_time - 1) * week.incoming
-    orders_more = week.order >= week.incoming + 2 * week.scale and week.excess >= 3 * week.scale
-    return is_short and is_covered and orders_more
-
-
-def _over_orders(week: _Week) -> bool:
-    return week.order > week.incoming and week.excess >= max(4 * week.scale, week.incoming / 2)
-
-
-def _under_orders(week: _Week) -> bool:
-    is_low = week.order < week.incoming and -week.excess >= max(4 * week.scale, week.incoming / 2)
-    return week.net_stock < 0 and is_low
-
-
-class _Fault(NamedTuple):
-    shows_in: Callable[[_Week], bool]
-    name: str
-    to_you: str
-    lesson: str
-
-
-# A week counts for the first that shows in it.
-_FAULTS = (
-    _Fault(
-        _forgets_the_supply_line,
-        "forgot the supply line",
-        "You forgot your supply line. In {weeks} you were short and ordered extra, "
-        "though enough was already on its way.",
-        "The supply line is all that you have ordered and not yet received. Whoever forgets it orders again for "
-        "the same shortage, week after week, and then it all arrives.",
-    ),
-    _Fault(
-        _over_orders,
-        "ordered far more than was needed",
-        "You ordered far more than you needed, in {weeks}.",
-        "Your order is your supplier's demand. It cannot tell a reserve or a panic from a real rise, "
-        "and adds a margin of its own.",
-    ),
-    _Fault(
-        _under_orders,
-        "ordered too little while they owed",
-        "You ordered less than was asked of you while you had a backlog, in {weeks}.",
-        "A backlog is cleared only by ordering at least what is sold. Until then it is paid for every week.",
-    ),
-)
-
-
-def habits_in(decisions: Iterable[Decided]) -> list[Habit]:
-    weeks, habits = list(map(_week_of, decisions)), []
-    for fault in _FAULTS:
-        shown = list(filter(fault.shows_in, weeks))
-        if len(shown) >= FEWEST_WEEKS or any(
-            abs(week.excess) >= 4 * WILD_ORDER * week.scale for week in shown
-        ):
-            report: Report = [fault.to_you.format(weeks=counted(len(shown), "week")), _examples(shown)]
-            habits.append(Habit(fault.name, fault.lesson, report))
-            weeks = [week for week in weeks if week not in shown]
-    return habits
-
-
-def _week_of(decision: Decided) -> _Week:
-    view, books = decision.view, books_of(decision.view)
-    return _Week(
-        number=view.week,
-        incoming=books.incoming[-1],
-        net_stock=books.net_stock,
-        on_order=books.on_order,
-        order=min(decision.action["order"], most_order(view)),
-        textbook=textbook(view).order,
-        lead_time=books.lead_time,
-        scale=books.scale,
-    )
-
-
-def _examples(weeks: Sequence[_Week]) -> Grid:
-    """The weeks that were furthest from the textbook, in their order."""
-    furthest = sorted(sorted(weeks, key=lambda week: -abs(week.excess))[:EXAMPLES])
-    headings = ["week", "order in", "you had", "on order", "you ordered", "textbook"]
-    rows = [
-        [week.number, week.incoming, _stock(week.net_stock), week.on_order, week.order, week.textbook]
-        for week in furthest
-    ]
-    return Grid(headings, rows, right=headings)
-
-
-def _stock(net_stock: int) -> str:
-    return f"{-net_stock} owed" if net_stock < 0 else str(net_stock)
 
 
 class BullwhipLesson(Lesson[Bullwhip]):
@@ -177,7 +71,9 @@ class BullwhipLesson(Lesson[Bullwhip]):
 
     def anew(self, game: Bullwhip, seed: int) -> dict[str, object]:
         demand = game.settings.demand
-        return super().anew(game, seed) | {"demand": _varied(demand, seed) if _is_a_list(demand) else demand}
+        return super().anew(game, seed) | {
+            "demand": _varied_demand(demand, seed) if _is_a_list(demand) else demand
+        }
 
     def constants(self, settings: wire.Settings, role: str) -> dict[str, float]:
         stage = ROLES.index(role)
@@ -197,14 +93,14 @@ class BullwhipLesson(Lesson[Bullwhip]):
             "your supplier has run out. It sends what it owes you as soon as it can."
         )
         return [
-            f"You are the {role} in a supply chain for beer. {_on_the_length(settings)}",
+            f"You are the {role} in a supply chain for beer. {_length_note(settings)}",
             f"Each week a delivery arrives, and so does an order from {customer}. You ship all that you can. "
             "What you cannot ship is your backlog, which you still owe.",
             f"{supply} An order cannot be cancelled.",
             f"Each unit left in stock costs you {settings.holding_cost[stage]:g} a week, and each unit of backlog "
             f"costs {settings.backlog_cost[stage]:g}. Keep your costs low. "
             "A team's cost is the sum of all four stages'.",
-            *_on_the_variant(settings),
+            *_variant_notes(settings),
         ]
 
     def briefing(self, settings: wire.Settings) -> list[str]:
@@ -217,8 +113,8 @@ class BullwhipLesson(Lesson[Bullwhip]):
             "Each week goods arrive and an order comes in. You ship what you can, and still owe the rest.",
             f"Then you place one order. It takes {delays} weeks to arrive, or longer if your supplier has run out.",
             f"A unit in stock costs {holding} a week, and a unit owed costs {backlog}. The cheapest chain wins.",
-            *_on_the_variant(settings),
-            _on_the_length(settings),
+            *_variant_notes(settings),
+            _length_note(settings),
         ]
 
     def result(self, game: Bullwhip) -> float:
@@ -272,7 +168,7 @@ class BullwhipLesson(Lesson[Bullwhip]):
             whole_team(
                 game, "textbook", "is a simple rule: it forecasts, and counts all that it has on order"
             ),
-            whole_team(game, "planner", _on_the_planner(game))._replace(is_expert=True),
+            whole_team(game, "planner", _planner_note(game))._replace(is_expert=True),
             Reference("Sterman's people", about, teams),
         ]
 
@@ -284,7 +180,7 @@ class BullwhipLesson(Lesson[Bullwhip]):
         return {"demand": game.chain.demand(turn), **figures, "placed": placed}
 
     def closing_columns(self, game: Bullwhip, slot: int) -> dict[str, object]:
-        """The week after the last order is paid for too."""
+        """Returns the CSV columns for the week after the last order, whose costs also count."""
         return self.columns(game, slot, game.turn)
 
     def on_the_score(self, game: Bullwhip, slot: int) -> Report:
@@ -303,8 +199,11 @@ def _is_a_list(demand: str) -> bool:
     return demand[0].isdecimal()
 
 
-def _varied(listed: str, seed: int) -> str:
-    """A teacher's own list of demand, with its moves a little later, and larger or smaller."""
+def _varied_demand(listed: str, seed: int) -> str:
+    """Returns a variation on a comma-separated list of weekly demand, chosen by the seed.
+
+    The changes in demand come one to three weeks later, and are scaled up or down.
+    """
     first, *rest = map(int, listed.split(","))
     later = draws.integer(seed, "later", 1, 3)
     stretch = (0.75, 1.25, 1.5)[draws.integer(seed, "stretch", 0, 2)]
@@ -313,17 +212,17 @@ def _varied(listed: str, seed: int) -> str:
 
 
 def _extremes(figures: Iterable[float]) -> list[float]:
-    """The least and the greatest, or the one if all are the same."""
+    """Returns the smallest and the largest of the figures, or a single figure if all are equal."""
     ordered = sorted(figures)
     return sorted({ordered[0], ordered[-1]})
 
 
-def _on_the_length(settings: wire.Settings) -> str:
+def _length_note(settings: wire.Settings) -> str:
     return f"The game lasts {settings.weeks} weeks." if settings.weeks else "You are not told when it ends."
 
 
-def _on_the_variant(settings: wire.Settings) -> list[str]:
-    """The rules that are the same for all stages, and that settings add or change."""
+def _variant_notes(settings: wire.Settings) -> list[str]:
+    """Returns paragraphs on the rules that depend on the settings and apply to every stage, such as talking."""
     paragraphs = [*text.on_the_others(settings), *text.on_guardrails(settings)]
     if settings.demand or settings.share_demand:
         paragraphs += text.on_what_is_known(settings)
@@ -334,7 +233,7 @@ def _on_the_variant(settings: wire.Settings) -> list[str]:
     return [*paragraphs, "Do not talk to each other. Your order is your only message."]
 
 
-def _on_the_planner(game: Bullwhip) -> str:
+def _planner_note(game: Bullwhip) -> str:
     if game.settings.share != "none":
         knowledge = "forecast from the shared demand"
     elif game.settings.talk:
@@ -342,3 +241,112 @@ def _on_the_planner(game: Bullwhip) -> str:
     else:
         knowledge = "each forecast from their own incoming orders"
     return f"is an expert program that was tuned to this game. Its stages build stock early, and {knowledge}"
+
+
+class _Week(NamedTuple):
+    number: int
+    incoming: int
+    # Stock minus backlog.
+    net_stock: int
+    on_order: int
+    order: int
+    textbook: int
+    lead_time: int
+    # Thresholds are multiplied by this, which is 1 in a chain of the usual size.
+    scale: float
+
+    @property
+    def excess(self) -> int:
+        return self.order - self.textbook
+
+
+def _forgets_the_supply_line(week: _Week) -> bool:
+    """Returns whether the player ordered extra to cover a shortage that goods already on order would cover."""
+    is_short = week.net_stock < 4 * week.scale
+    is_covered = week.on_order + week.net_stock >= (week.lead_time - 1) * week.incoming
+    orders_more = week.order >= week.incoming + 2 * week.scale and week.excess >= 3 * week.scale
+    return is_short and is_covered and orders_more
+
+
+def _over_orders(week: _Week) -> bool:
+    return week.order > week.incoming and week.excess >= max(4 * week.scale, week.incoming / 2)
+
+
+def _under_orders(week: _Week) -> bool:
+    is_low = week.order < week.incoming and -week.excess >= max(4 * week.scale, week.incoming / 2)
+    return week.net_stock < 0 and is_low
+
+
+class _Fault(NamedTuple):
+    shows_in: Callable[[_Week], bool]
+    name: str
+    to_you: str
+    lesson: str
+
+
+# Once a week has counted towards one habit, it does not count towards a later one.
+_FAULTS = (
+    _Fault(
+        _forgets_the_supply_line,
+        "forgot the supply line",
+        "You forgot your supply line. In {weeks} you were short and ordered extra, "
+        "though enough was already on its way.",
+        "The supply line is all that you have ordered and not yet received. Whoever forgets it orders again for "
+        "the same shortage, week after week, and then it all arrives.",
+    ),
+    _Fault(
+        _over_orders,
+        "ordered far more than was needed",
+        "You ordered far more than you needed, in {weeks}.",
+        "Your order is your supplier's demand. It cannot tell a reserve or a panic from a real rise, "
+        "and adds a margin of its own.",
+    ),
+    _Fault(
+        _under_orders,
+        "ordered too little while they owed",
+        "You ordered less than was asked of you while you had a backlog, in {weeks}.",
+        "A backlog is cleared only by ordering at least what is sold. Until then it is paid for every week.",
+    ),
+)
+
+
+def habits_in(decisions: Iterable[Decided]) -> list[Habit]:
+    weeks, habits = list(map(_week_of, decisions)), []
+    for fault in _FAULTS:
+        shown = list(filter(fault.shows_in, weeks))
+        if len(shown) >= FEWEST_WEEKS or any(
+            abs(week.excess) >= 4 * HUGE_ERROR_WEEKS * week.scale for week in shown
+        ):
+            report: Report = [fault.to_you.format(weeks=counted(len(shown), "week")), _examples(shown)]
+            habits.append(Habit(fault.name, fault.lesson, report))
+            weeks = [week for week in weeks if week not in shown]
+    return habits
+
+
+def _week_of(decision: Decided) -> _Week:
+    view, books = decision.view, books_of(decision.view)
+    return _Week(
+        number=view.week,
+        incoming=books.incoming[-1],
+        net_stock=books.net_stock,
+        on_order=books.on_order,
+        order=min(decision.action["order"], most_order(view)),
+        textbook=textbook(view).order,
+        lead_time=books.lead_time,
+        scale=books.scale,
+    )
+
+
+def _examples(weeks: Sequence[_Week]) -> Grid:
+    """Returns a table of the few weeks whose orders were furthest from the textbook's, sorted by week."""
+    furthest = sorted(sorted(weeks, key=lambda week: -abs(week.excess))[:EXAMPLES])
+    headings = ["week", "order in", "you had", "on order", "you ordered", "textbook"]
+    rows = [
+        [week.number, week.incoming, _stock(week.net_stock), week.on_order, week.order, week.textbook]
+        for week in furthest
+    ]
+    return Grid(headings, rows, right=headings)
+
+
+def _stock(net_stock: int) -> str:
+    return f"{-net_stock} owed" if net_stock < 0 else str(net_stock)

@@ -1,4 +1,4 @@
-"""Bullwhip's spaces."""
+"""Encodes Bullwhip's views and actions as Gymnasium spaces, for reinforcement learning."""
 
 from gymnasium import spaces
 

@@ -1,1 +1,1 @@
-"""Firm beyond its rules, which are in `cogpit_referee.games.firm`."""
+"""Firm's analyst, lesson, spaces and pages. Its rules are in `cogpit_referee.games.firm`."""

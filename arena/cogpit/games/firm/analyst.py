@@ -1,4 +1,4 @@
-"""Firm's decisions in words, and the habits of its workers and managers."""
+"""Describes Firm's decisions in words, and names the habits of its workers and managers."""
 
 from collections.abc import Sequence
 

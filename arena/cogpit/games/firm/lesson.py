@@ -1,4 +1,4 @@
-"""Firm for people."""
+"""Firm's lesson: its rules for people, and the figures and charts of its debrief."""
 
 from statistics import fmean
 

@@ -1,4 +1,4 @@
-"""Firm's spaces."""
+"""Encodes Firm's views and actions as Gymnasium spaces, for reinforcement learning."""
 
 from typing import Any
 

@@ -1,1 +1,1 @@
-"""Collaborative Cooking beyond its rules, which are in `cogpit_referee.games.kitchen`."""
+"""Collaborative Cooking's analyst, lesson, spaces and pages. Its rules are in `cogpit_referee.games.kitchen`."""

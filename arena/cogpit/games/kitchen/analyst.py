@@ -1,4 +1,4 @@
-"""Puts timesheets into words."""
+"""Explains kitchen matches with reports on how each cog spent its time, and on why tickets expired."""
 
 import heapq
 from collections import Counter
@@ -7,12 +7,12 @@ from typing import Any
 
 from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, extent, grouped, per_match
 from cogpit.formatting import Grid, Heading, Link, counted, figure, headed, interval, share
-from cogpit.games.kitchen.timesheet import USES, Cog, Timesheet, timesheet_of
+from cogpit.games.kitchen.timesheet import ACTIVITIES, CogTime, Timesheet, timesheet_of
 from cogpit_referee.game import Action
 from cogpit_referee.replay.reading import Replay
 
 WHY_NO_LOSSES = "One move changes all that follows in a kitchen, so no loss is put on a single decision."
-# How many reasons for idling are listed for the cog that is explained. Of each other cog, the main one is.
+# How many reasons for idling are listed for the cog that is explained. Any other cog gets only its main reason.
 REASONS = 10
 
 
@@ -38,7 +38,8 @@ class KitchenAnalyst(Analyst[Timesheet]):
         }
         names = [f"{cog.name} (slot {slot})" for slot, cog in enumerate(study.cogs)]
         times = [
-            [name, *(cog.ticks[use] for use in USES)] for name, cog in zip(names, study.cogs, strict=True)
+            [name, *(cog.ticks[activity] for activity in ACTIVITIES)]
+            for name, cog in zip(names, study.cogs, strict=True)
         ]
         idling = [
             [names[slot], order or "none", ticks, why]
@@ -50,7 +51,7 @@ class KitchenAnalyst(Analyst[Timesheet]):
         report = [
             f"The team of {player} served {dishes}, and {counted(len(tickets), 'ticket')} expired. {WHY_NO_LOSSES}",
             Heading("Where the ticks went"),
-            Grid(["cog", *USES], times, USES),
+            Grid(["cog", *ACTIVITIES], times, ACTIVITIES),
             *headed("Why cogs were idle", [Grid(["cog", "order", "ticks", "why"], idling, ["ticks"])]),
             *headed("Why tickets expired", [Grid(["at", "ticket", "why"], tickets)]),
         ]
@@ -58,7 +59,7 @@ class KitchenAnalyst(Analyst[Timesheet]):
 
     def of_many(self, cases: Sequence[Case[Timesheet]], player: str) -> Findings:
         count, own = len(cases), _own_cog(cases)
-        expired = Counter((each.recipe, each.why) for case in cases for each in case.study.expired)
+        expired = Counter((expiry.recipe, expiry.why) for case in cases for expiry in case.study.expired)
         parts = {"overall": cases} | grouped(cases, lambda case: f"with {case.partner}")
         dishes = {title: per_match(some, lambda case: case.study.dishes) for title, some in parts.items()}
         worst = heapq.nsmallest(LISTED, cases, key=lambda case: case.study.dishes)
@@ -67,8 +68,8 @@ class KitchenAnalyst(Analyst[Timesheet]):
             "reference_score": None,
             **_cog_data(own, count),
             "expired": [
-                {"recipe": recipe, "why": why, "tickets": n / count}
-                for (recipe, why), n in expired.most_common()
+                {"recipe": recipe, "why": why, "tickets": total / count}
+                for (recipe, why), total in expired.most_common()
             ],
             "worst_matches": [case.names | {"score": case.study.dishes} for case in worst],
         }
@@ -77,11 +78,14 @@ class KitchenAnalyst(Analyst[Timesheet]):
             for title, some in parts.items()
         ]
         idling = [
-            [order or "none", figure(n / count), why] for (order, why), n in own.idle.most_common(REASONS)
+            [order or "none", figure(total / count), why]
+            for (order, why), total in own.idle.most_common(REASONS)
         ]
-        tickets = [[recipe, figure(n / count), why] for (recipe, why), n in expired.most_common(REASONS)]
+        tickets = [
+            [recipe, figure(total / count), why] for (recipe, why), total in expired.most_common(REASONS)
+        ]
         matches = [[case.link(), f"{case.study.dishes:g}", case.seat.match] for case in worst]
-        headings = ["", "dishes", "95% interval", *USES]
+        headings = ["", "dishes", "95% interval", *ACTIVITIES]
         report = [
             f"{extent(cases)}: {player}. {WHY_NO_LOSSES}",
             *headed("Where its ticks went", [Grid(headings, times, headings[1:])]),
@@ -92,27 +96,27 @@ class KitchenAnalyst(Analyst[Timesheet]):
         return Findings(data, report)
 
 
-def _own_cog(cases: Sequence[Case[Timesheet]]) -> Cog:
-    """The player's cogs in all those matches, added up."""
-    total = Cog("", Counter(), Counter())
+def _own_cog(cases: Sequence[Case[Timesheet]]) -> CogTime:
+    """Returns the tick counts of the explained player's cog, added up over all the matches."""
+    total = CogTime("", Counter(), Counter())
     for cog in (case.study.cogs[case.study.slot] for case in cases):
         total.ticks.update(cog.ticks)
         total.idle.update(cog.idle)
     return total
 
 
-def _shares(cog: Cog) -> list[str]:
-    return [share(cog.ticks[use] / max(1, cog.ticks.total())) for use in USES]
+def _shares(cog: CogTime) -> list[str]:
+    return [share(cog.ticks[activity] / max(1, cog.ticks.total())) for activity in ACTIVITIES]
 
 
-def _cog_data(cog: Cog, matches: int) -> dict[str, Any]:
-    """Its ticks in a match."""
+def _cog_data(cog: CogTime, matches: int) -> dict[str, Any]:
+    """Returns a cog's ticks for each activity and each reason for idling, as means over `matches` matches."""
 
     def mean(ticks: int) -> float:
         return ticks if matches == 1 else ticks / matches
 
     return {
-        "ticks": {use: mean(cog.ticks[use]) for use in USES},
+        "ticks": {activity: mean(cog.ticks[activity]) for activity in ACTIVITIES},
         "idle": [
             {"order": order or None, "why": why, "ticks": mean(ticks)}
             for (order, why), ticks in cog.idle.most_common()

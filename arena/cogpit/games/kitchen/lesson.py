@@ -1,4 +1,4 @@
-"""The kitchen for people."""
+"""Collaborative Cooking's lesson: its rules for people, and the figures of its debrief."""
 
 from cogpit.classroom import Lesson, Reference, Variant, whole_team
 from cogpit.formatting import Report, counted
@@ -31,7 +31,7 @@ class KitchenLesson(Lesson[CollabCooking]):
         ]
 
     def anew(self, game: CollabCooking, seed: int) -> dict[str, object]:
-        """A kitchen that was drawn stays."""
+        """Returns the settings that keep this game's floor plan for the next round, even if the seed chose it."""
         return {"kitchen": game.settings.kitchen, "floor": game.settings.floor}
 
     def constants(self, settings: wire.Settings, role: str) -> dict[str, float]:

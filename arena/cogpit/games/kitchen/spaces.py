@@ -1,4 +1,4 @@
-"""The kitchen's spaces."""
+"""Encodes Collaborative Cooking's views and actions as Gymnasium spaces, for reinforcement learning."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ from cogpit_proto.v1 import kitchen_pb2
 _CELLS = ".#" + "".join(STATIONS)
 _PHASES = (COOKING, READY, BURNED)
 _ITEM, _COG = len(_CELLS) - 1, len(_CELLS) + len(ITEMS) - 1
-# The timer lies between these two.
+# These are channels of the window. The channel between them holds a station's timer.
 _USES, _PHASE = _COG + 1, _COG + 3
 WINDOW = (2 * SIGHT + 1, 2 * SIGHT + 1, _PHASE + len(_PHASES))
 FACTS = 13 + 2 * len(RECIPES)
@@ -30,7 +30,7 @@ FACTS = 13 + 2 * len(RECIPES)
 
 def _observe(view: kitchen_pb2.View) -> dict[str, Array]:
     rows = view.floor.replace("@", ".").split("\n")
-    # With a margin, so that the window is a plain slice wherever the cog stands.
+    # The array has a margin, so that the window is a plain slice wherever the cog stands.
     whole = np.zeros((len(rows) + 2 * SIGHT, len(rows[0]) + 2 * SIGHT, WINDOW[2]), np.float32)
     grid = whole[SIGHT:, SIGHT:]
     for row, line in enumerate(rows):
@@ -52,9 +52,9 @@ def _observe(view: kitchen_pb2.View) -> dict[str, Array]:
     facts += [board is not None, board.age if board else 0]
     for recipe in RECIPES:
         left = [
-            t.last_tick - view.tick + 1
-            for t in view.tickets
-            if t.recipe == recipe and t.last_tick >= view.tick
+            ticket.last_tick - view.tick + 1
+            for ticket in view.tickets
+            if ticket.recipe == recipe and ticket.last_tick >= view.tick
         ]
         facts += [len(left), min(left, default=0)]
     window = whole[view.row : view.row + WINDOW[0], view.column : view.column + WINDOW[1]]

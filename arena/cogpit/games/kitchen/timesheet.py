@@ -1,4 +1,4 @@
-"""The kitchen at one tick, as the events of a replay give it."""
+"""Works out from a kitchen replay how each cog spent its ticks, why it stood idle, and why tickets expired."""
 
 from collections import Counter, deque
 from collections.abc import Sequence
@@ -31,16 +31,18 @@ from cogpit_referee.replay.reading import Replay
 
 Tile = tuple[int, int]
 
-USES = WORKING, CARRYING, WALKING, BLOCKED, IDLE = ("working", "carrying", "walking", "blocked", "idle")
+ACTIVITIES = WORKING, CARRYING, WALKING, BLOCKED, IDLE = ("working", "carrying", "walking", "blocked", "idle")
 _STEPS = {"north": (-1, 0), "south": (1, 0), "west": (0, -1), "east": (0, 1), "stay": (0, 0)}
 
 
 class Scene(NamedTuple):
-    # These two are by slot.
+    """The state of the kitchen at one tick, as a replay's events record it."""
+
+    # Each cog's tile and the item that it holds, by slot.
     places: list[Tile]
     hands: list[str]
     counters: dict[Tile, str]
-    # Only those that are in use.
+    # Only the stations that are in use are here.
     stations: dict[str, Station]
     # The recipes of the open tickets.
     wanted: list[str]
@@ -58,7 +60,7 @@ class Scene(NamedTuple):
     def station(self, name: str) -> Station:
         return self.stations.get(name, EMPTY)
 
-    def lies_about(self, item: str) -> bool:
+    def is_on_a_counter(self, item: str) -> bool:
         return item in self.counters.values()
 
 
@@ -67,21 +69,25 @@ def spoken(item: str) -> str:
 
 
 def why_expired(recipe: str, life: Sequence[Scene], served_meanwhile: bool) -> str:
-    """`life` ends with its last tick. `served_meanwhile` says that its dish went to an older ticket."""
+    """Returns a phrase that says why a ticket for this recipe expired.
+
+    `life` has the kitchen at each tick while the ticket was open. `served_meanwhile` says that the same dish was
+    served to an older ticket in that time.
+    """
     last = life[-1]
     if recipe in last.hands:
         return "the dish was in a cog's hands, and did not reach the pass in time"
-    if last.lies_about(recipe):
+    if last.is_on_a_counter(recipe):
         return "the dish lay on a counter"
     name = COOKER_OF.get(recipe)
     if name and any(scene.station(name).phase == BURNED for scene in life):
         return f"the {name} had burned"
     if served_meanwhile:
         return "the kitchen was behind: what it made went to an older ticket"
-    return _unmade_in(name, last) if name else _unmade_salad(life)
+    return _why_not_cooked(name, last) if name else _why_no_salad(life)
 
 
-def _unmade_in(name: str, last: Scene) -> str:
+def _why_not_cooked(name: str, last: Scene) -> str:
     station = last.station(name)
     if station.phase == READY:
         return f"it was ready in the {name}, and nobody had plated it"
@@ -91,16 +97,19 @@ def _unmade_in(name: str, last: Scene) -> str:
     return f"the {name} lacked {' and '.join(lacking)}"
 
 
-def _unmade_salad(life: Sequence[Scene]) -> str:
+def _why_no_salad(life: Sequence[Scene]) -> str:
     if any(scene.station(CHOP).items == (CHOPPED_VEG,) for scene in life):
         return "chopped veg lay on the chop station, and nobody plated it"
-    if any(CHOPPED_VEG in scene.hands or scene.lies_about(CHOPPED_VEG) for scene in life):
+    if any(CHOPPED_VEG in scene.hands or scene.is_on_a_counter(CHOPPED_VEG) for scene in life):
         return "no chopped veg was left on the chop station to be plated"
     return "no veg was chopped"
 
 
 def why_idle(scene: Scene, slot: int, order: str) -> str:
-    """`order` is the station that the cog is ordered to, or ""."""
+    """Returns a phrase that says why the cog in that slot stood still.
+
+    `order` is the station that the cog was ordered to, or "" if it had no order.
+    """
     held = scene.hands[slot]
     if order == HOLD and held not in RECIPES:
         return "it was told to stand still"
@@ -119,12 +128,12 @@ def _with_full_hands(scene: Scene, held: str) -> str:
 
 def _with_empty_hands(scene: Scene, order: str) -> str:
     if order == SINK:
-        is_dirty = scene.lies_about(DIRTY_PLATE) or scene.station(SINK) != EMPTY
+        is_dirty = scene.is_on_a_counter(DIRTY_PLATE) or scene.station(SINK) != EMPTY
         return "it left a dirty plate unwashed" if is_dirty else "there was nothing to wash"
     if order == BOARD:
         return "it was watching the board"
     if order in (PLATE, PASS):
-        can_serve = order == PASS and any(map(scene.lies_about, scene.wanted))
+        can_serve = order == PASS and any(map(scene.is_on_a_counter, scene.wanted))
         return (
             "it left food waiting"
             if can_serve or _can_plate(scene)
@@ -136,7 +145,7 @@ def _with_empty_hands(scene: Scene, order: str) -> str:
         return "the chop station was in use"
     if not scene.wanted:
         return "no ticket was open"
-    if order in (CHOP, *CHOPPED) and any(map(scene.lies_about, (*CHOPPED, *CHOPPED.values()))):
+    if order in (CHOP, *CHOPPED) and any(map(scene.is_on_a_counter, (*CHOPPED, *CHOPPED.values()))):
         return "ingredients already lay waiting"
     return "it took no job, though tickets were open"
 
@@ -146,11 +155,11 @@ def _can_plate(scene: Scene) -> bool:
     return chop.items == (CHOPPED_VEG,) or any(scene.station(name).phase == READY for name in COOKERS)
 
 
-class Cog(NamedTuple):
+class CogTime(NamedTuple):
     name: str
-    # By use.
+    # The ticks spent on each of ACTIVITIES.
     ticks: Counter[str]
-    # By the station that it was ordered to, or "", and the reason.
+    # The idle ticks, keyed by the station that the cog was ordered to (or "") and the reason.
     idle: Counter[tuple[str, str]]
 
 
@@ -161,19 +170,19 @@ class Expiry(NamedTuple):
 
 
 class Timesheet(NamedTuple):
-    """How each cog spent its ticks in one match, and why tickets expired."""
+    """A record of how each cog spent its ticks in one kitchen match, and of why tickets expired."""
 
-    # That of the cog that is being explained.
+    # The slot of the cog that is being explained.
     slot: int
     dishes: float
-    cogs: list[Cog]
+    cogs: list[CogTime]
     expired: list[Expiry]
 
 
 def timesheet_of(replay: Replay, slot: int) -> Timesheet:
     keeper = _Timekeeper(replay)
     for turn in replay.turns:
-        keeper.book(turn)
+        keeper.add_turn(turn)
     dishes = replay.scores[slot]
     return Timesheet(slot, dishes, keeper.cogs, keeper.expired)
 
@@ -181,7 +190,7 @@ def timesheet_of(replay: Replay, slot: int) -> Timesheet:
 class _Timekeeper:
     def __init__(self, replay: Replay) -> None:
         kitchen, opening = replay.header["events"]
-        self.cogs = [Cog(card["name"], Counter(), Counter()) for card in replay.header["seats"]]
+        self.cogs = [CogTime(card["name"], Counter(), Counter()) for card in replay.header["seats"]]
         self.expired: list[Expiry] = []
         self._floor: list[str] = kitchen["floor"]
         self._scenes = deque([Scene.of(opening)], maxlen=TICKET_LIFE)
@@ -189,7 +198,7 @@ class _Timekeeper:
         # By recipe, the last turn in which it was served.
         self._served: dict[str, int] = {}
 
-    def book(self, turn: Turn) -> None:
+    def add_turn(self, turn: Turn) -> None:
         before = self._scenes[-1]
         self._scenes.append(after := Scene.of(turn["events"][-1]))
         blocked, missed = set(), set()
@@ -204,36 +213,40 @@ class _Timekeeper:
                 case "serve":
                     self._served[event["recipe"]] = turn["turn"]
                 case "expire":
-                    self._book_expiry(turn["turn"], event["recipe"])
-        for move in (each for each in turn["actions"] if each["kind"] == MOVE.name):
-            slot, way = move["slot"], (move["action"] or {})["move"]
-            use = BLOCKED if slot in blocked else self._use_of(slot, way, before, after)
-            self.cogs[slot].ticks[use] += 1
-            if use == IDLE:
+                    self._add_expiry(turn["turn"], event["recipe"])
+        for move in (action for action in turn["actions"] if action["kind"] == MOVE.name):
+            slot, direction = move["slot"], (move["action"] or {})["move"]
+            activity = BLOCKED if slot in blocked else self._activity_of(slot, direction, before, after)
+            self.cogs[slot].ticks[activity] += 1
+            if activity == IDLE:
                 order = self._orders[slot]
-                why = "its move was late or illegal" if slot in missed else self._why_idle(before, slot, way)
+                why = (
+                    "its move was late or illegal"
+                    if slot in missed
+                    else self._why_idle(before, slot, direction)
+                )
                 self.cogs[slot].idle[order, why] += 1
 
-    def _book_expiry(self, turn: int, recipe: str) -> None:
+    def _add_expiry(self, turn: int, recipe: str) -> None:
         served_meanwhile = turn - self._served.get(recipe, -TICKET_LIFE) < TICKET_LIFE
         self.expired.append(Expiry(turn, recipe, why_expired(recipe, self._scenes, served_meanwhile)))
 
-    def _use_of(self, slot: int, way: str, before: Scene, after: Scene) -> str:
+    def _activity_of(self, slot: int, direction: str, before: Scene, after: Scene) -> str:
         if after.places[slot] != before.places[slot]:
             return CARRYING if before.hands[slot] else WALKING
         if after.hands[slot] != before.hands[slot]:
             return WORKING
-        # Only two uses leave a cog's hands as they were: the second chop or scrub, and emptying a burned cooker.
-        station = before.station(self._faced(before, slot, way))
+        # Only two jobs leave a cog's hands unchanged: the second chop or scrub, and emptying a burned cooker.
+        station = before.station(self._faced(before, slot, direction))
         return WORKING if station.uses == 1 or station.phase == BURNED else IDLE
 
-    def _why_idle(self, scene: Scene, slot: int, way: str) -> str:
-        if way == "stay":
+    def _why_idle(self, scene: Scene, slot: int, direction: str) -> str:
+        if direction == "stay":
             return why_idle(scene, slot, self._orders[slot])
-        name = self._faced(scene, slot, way)
+        name = self._faced(scene, slot, direction)
         return f"it used {f'the {name} station' if name else 'a counter'} to no effect"
 
-    def _faced(self, scene: Scene, slot: int, way: str) -> str:
-        """The station that the move is towards, or ""."""
-        (row, column), (down, right) = scene.places[slot], _STEPS[way]
+    def _faced(self, scene: Scene, slot: int, direction: str) -> str:
+        """Returns the name of the station next to the cog in that direction, or "" if there is none."""
+        (row, column), (down, right) = scene.places[slot], _STEPS[direction]
         return STATIONS.get(self._floor[row + down][column + right], "")

@@ -1,4 +1,4 @@
-// For pages that change while someone is using them.
+// Helpers for pages that change while someone is using them: redrawing, clocks, and people's names.
 import { h, put } from "cogpit/dom";
 
 const keys = new WeakMap();
