@@ -51,9 +51,22 @@ def pytest_configure(config):
 
 
 def pytest_itemcollected(item):
-    # They share one engine, and the tag `cogpit`.
-    if item.get_closest_marker("containers"):
+    # They share one engine, and each checks that it has left nothing there, so they run one after another.
+    if item.get_closest_marker("containers") and not item.get_closest_marker("xdist_group"):
         item.add_marker(pytest.mark.xdist_group("containers"))
+
+
+def pytest_collection_modifyitems(items):
+    """Puts the slow tests first, so that no worker is left with one at the end.
+
+    Those that need the whole engine come last in their group, when the other group is likely to have finished.
+    """
+
+    def place(item):
+        marks = {mark.name for mark in item.iter_markers()}
+        return "whole_engine" in marks, not marks & {"browser", "containers", "slow"}
+
+    items.sort(key=place)
 
 
 def pytest_collection_finish():
@@ -74,15 +87,26 @@ def _few_new_interpreters(request):
 
 
 @pytest.fixture(autouse=True)
+def _share_of_the_engine(request):
+    """The Compose tests run beside the other container tests, but none runs beside one marked `whole_engine`."""
+    marks = {mark.name for mark in request.node.iter_markers()}
+    with contextlib.ExitStack() as stack:
+        if "containers" in marks:
+            stack.enter_context(engine.locked("engine", shared="whole_engine" not in marks))
+        yield
+
+
+@pytest.fixture(autouse=True)
 def _own_folder(tmp_path, monkeypatch):
     """Each test has an empty folder, and the matches that it finishes there must verify. Of many, a sample must."""
     monkeypatch.chdir(tmp_path)
     yield
     finished = sorted(tmp_path.rglob("results.json"))
+    games = game_names() if finished else []
     for results in random.Random(0).sample(finished, min(len(finished), MOST_VERIFIED)):
         if not {"tampered", "source", "environment"} & set(results.parts):
             replay = read_replay(results.parent)
-            if replay.header["game"] in game_names():
+            if replay.header["game"] in games:
                 verify(replay)
 
 
@@ -114,9 +138,10 @@ def long_outage(monkeypatch):
 def cogpit_image():
     """The image `cogpit` is built, and the test leaves no container or network behind."""
     engine.build_cogpit()
-    networks = engine.docker("network", "ls", "--quiet")
+    networks = engine.networks_outside_compose()
     yield
-    assert (engine.seat_containers(), engine.docker("network", "ls", "--quiet")) == ([], networks)
+    assert engine.seat_containers() == []
+    assert engine.networks_outside_compose() == networks
 
 
 @pytest.fixture
@@ -143,10 +168,12 @@ def wheel(tmp_path_factory, worker_id):
 
 @pytest.fixture(scope="session")
 def shared_browser():
-    if not (chromium := shutil.which("chromium")):
+    # The headless shell is the same engine without the browser's own windows, and opens a page far sooner.
+    if not (chromium := shutil.which("chromium-headless-shell") or shutil.which("chromium")):
         missing("chromium is not installed")
     with sync_playwright() as playwright:
-        launched, its_loop = playwright.chromium.launch(executable_path=chromium), asyncio.get_running_loop()
+        launched = playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+        its_loop = asyncio.get_running_loop()
         asyncio._set_running_loop(None)
         yield launched, its_loop
         asyncio._set_running_loop(its_loop)

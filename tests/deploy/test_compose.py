@@ -16,18 +16,19 @@ from cogpit.competition.building import _is_the_organisers
 from support.browsing import shown_scores
 from support.engine import (
     BASE_IMAGE,
+    COMPOSE_PREFIX,
     PROXY_PASSWORD,
     build_cogpit,
     config_with_proxies,
     docker,
-    image,
+    example_image,
     inspect,
+    restoring_cogpits_tags,
     rogue_image,
 )
 from support.fake_clock import new_game
 from support.fake_model import FakeModel
 from support.running import (
-    ROOT,
     actions,
     copy_of_checkout,
     fallbacks,
@@ -39,7 +40,7 @@ from support.running import (
     wait_for,
 )
 
-pytestmark = pytest.mark.containers
+pytestmark = [pytest.mark.containers, pytest.mark.xdist_group("compose")]
 
 OWNER = os.getuid() or 4321
 SERVICES = ["referee", "seat0", "seat1", "seat2", "seat3", "seat4"]
@@ -72,7 +73,7 @@ class Arena:
     def __init__(self, folder, monkeypatch):
         self.folder, self.project, self._monkeypatch = (
             folder,
-            f"cogpit-test-{uuid.uuid4().hex[:8]}",
+            f"{COMPOSE_PREFIX}{uuid.uuid4().hex[:8]}",
             monkeypatch,
         )
         self.set(COMPOSE_PROJECT_NAME=self.project, WATCH_PORT=unused_port())
@@ -117,9 +118,20 @@ def arena(clone, monkeypatch):
     (clone / ".env").unlink(missing_ok=True)
     for match in clone.glob("matches/*/"):
         shutil.move(match, Path.cwd())
+    its_own = f"--filter=label=com.docker.compose.project={arena.project}"
+    assert docker("ps", "--all", "--quiet", its_own) == ""
+    assert docker("network", "ls", "--quiet", its_own) == ""
+
+
+@pytest.fixture
+def _tags_restored(clone):
+    with restoring_cogpits_tags():
+        yield
 
 
 @pytest.mark.processes
+@pytest.mark.whole_engine
+@pytest.mark.usefixtures("_tags_restored")
 def test_up_plays_the_same_match_as_local_processes(arena):
     done = arena.up(build=True, SEED=7, PLAYER_SCRIPTED="mirror")
     assert done.returncode == 0, done.stderr
@@ -151,7 +163,7 @@ def test_a_mistake_is_named_and_up_returns(arena, variables, options, said):
     assert done.returncode == (2 if options else 0)
 
 
-def test_a_prompt_and_an_image_play_and_learn_no_secret(cogpit_image, arena):
+def test_a_prompt_and_an_image_play_and_learn_no_secret(arena):
     seed, orders = 4503599627370441, '{"order": 13, "secret": "rival-orders"}'
     arena.start_model()
     row = '[lab]\napi = "chat"\nbase_url = "http://model:8080"\nkey_variable = "LAB_KEY"\n'
@@ -242,11 +254,9 @@ def test_seats_are_sealed_and_their_faults_cost_only_marked_fallbacks(arena):
         assert max(marked) < 59, "it never took its place again"
 
 
-def test_the_javascript_and_perl_examples_play(cogpit_image, arena):
-    with image(ROOT / "deploy/js-player") as js, image(ROOT / "deploy/perl-player") as perl:
-        arena.up(SEAT0_IMAGE=js, SEAT1_IMAGE=perl)
-        assert arena.exit_codes() == [0] * 6
-        docker("compose", "rm", "--force", cwd=arena.folder)
+def test_the_javascript_and_perl_examples_play(arena):
+    arena.up(SEAT0_IMAGE=example_image("js"), SEAT1_IMAGE=example_image("perl"))
+    assert arena.exit_codes() == [0] * 6
     seats = arena.results()["seats"][:2]
     assert [(seat["policy"], seat["fallbacks"]) for seat in seats] == [("bot.js", {}), ("bot.pl", {})]
 

@@ -1,6 +1,7 @@
 """The Docker engine, for the tests that need one."""
 
 import contextlib
+import fcntl
 import io
 import json
 import os
@@ -15,6 +16,8 @@ from pathlib import Path
 from support.running import ROOT, missing, wait_for
 
 BASE_IMAGE = os.environ.get("BASE_IMAGE") or "python:3.13-slim"
+STAGES = ("cogpit", "cogpit-player")
+COMPOSE_PREFIX = "cogpit-test-"
 PROXY_PASSWORD = "made-up-password"
 _INSTRUCTIONS = {
     "Cmd": lambda words: f"CMD {json.dumps(words)}",
@@ -56,12 +59,50 @@ def require_engine():
         missing(_lack())
 
 
+@contextlib.contextmanager
+def locked(name, *, shared=False):
+    """Holds a lock against pytest's other workers."""
+    with Path(tempfile.gettempdir(), f"cogpit-tests-{os.getuid()}-{name}.lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)
+        yield
+
+
+def _kept_image(tag, *arguments):
+    """Builds an image that stays after the tests. Any later build of it is taken from Docker's cache."""
+    with locked(tag):
+        docker("build", "--quiet", f"--tag={tag}", *arguments, cwd=ROOT)
+    return tag
+
+
 @cache
 def build_cogpit():
     require_engine()
-    for stage in ("cogpit", "cogpit-player"):
-        options = [f"--tag={stage}", f"--target={stage}", f"--build-arg=BASE_IMAGE={BASE_IMAGE}"]
-        docker("build", "--quiet", *options, "--file=deploy/Dockerfile", ".", cwd=ROOT)
+    for stage in STAGES:
+        options = [f"--target={stage}", f"--build-arg=BASE_IMAGE={BASE_IMAGE}"]
+        _kept_image(stage, *options, "--file=deploy/Dockerfile", ".")
+
+
+@cache
+def example_image(language):
+    """The image of deploy/LANGUAGE-player."""
+    return _kept_image(f"cogpit-test-{language}-player", f"deploy/{language}-player")
+
+
+@contextlib.contextmanager
+def restoring_cogpits_tags():
+    """Compose labels the images that it builds. Docker's cache has none of the tests' images on top of those."""
+    ids = {tag: inspect(tag)["Id"] for tag in STAGES}
+    try:
+        yield
+    finally:
+        for tag, image_id in ids.items():
+            docker("tag", image_id, tag)
+
+
+def networks_outside_compose():
+    """The names of the engine's networks, without those of the Compose tests, which may be running beside this one."""
+    names = docker("network", "ls", "--format={{.Name}}").split()
+    return sorted(name for name in names if not name.startswith(COMPOSE_PREFIX))
 
 
 @contextlib.contextmanager
@@ -76,13 +117,11 @@ def image(folder):
 
 @cache
 def _rogue_base():
-    """It is kept, as the image `cogpit` is, since each step of a build can take seconds."""
     dockerfile = "FROM cogpit-player\nCOPY rogue.py /\n"
     with tempfile.TemporaryDirectory() as folder:
         shutil.copy(ROOT / "tests/support/rogue.py", folder)
         Path(folder, "Dockerfile").write_text(dockerfile)
-        docker("build", "--quiet", "--tag=cogpit-rogue", folder)
-    return "cogpit-rogue"
+        return _kept_image("cogpit-rogue", folder)
 
 
 @contextlib.contextmanager

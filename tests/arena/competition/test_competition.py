@@ -68,9 +68,16 @@ def test_two_rounds_a_site_and_packs(page, model):
     files = {"Di/Bot.py": "import real\n", "Di/real.py": bot("Di", 6), "__MACOSX/Di/._Bot.py": ""}
     zipped("entries/Di Åm.zip", files)
     submit("crasher", {"bot.py": bot("crasher", 7, CRASH)})
-    submit("unbuilt", {"Dockerfile": f"FROM cogpit-player\nRUN echo {marker('unbuilt')} && false\n"})
+    submit("unbuilt", {"Dockerfile": f"FROM {engine.BASE_IMAGE}\nRUN echo {marker('unbuilt')} && false\n"})
     write_league(
-        {}, title="The cup", submissions="entries", seeds=1, settings="weeks = 8", reuse_players=True
+        {},
+        title="The cup",
+        submissions="entries",
+        seeds=1,
+        roles=["Factory"],
+        settings="weeks = 8",
+        reuse_players=True,
+        base_images=[engine.BASE_IMAGE],
     )
 
     first = running.cogpit("league", "cup.toml", "--new-round")
@@ -139,6 +146,7 @@ def the_site_works(page, front):
 
 
 @pytest.mark.usefixtures("entries_images")
+@pytest.mark.whole_engine
 def test_the_limits_of_a_build_and_a_failed_check(monkeypatch):
     size = int(engine.docker("image", "inspect", "--format={{.Size}}", "cogpit-player"))
     monkeypatch.setattr("cogpit.competition.images.MOST_GIGABYTES", (size + 10**7) / 10**9)
@@ -146,25 +154,25 @@ def test_the_limits_of_a_build_and_a_failed_check(monkeypatch):
     submit("large", {"Dockerfile": "FROM cogpit-player\nRUN head -c 20000000 /dev/urandom > /tmp/ballast\n"})
     submit("typo", {"bot.py": "import nosuchmodule\n"})
     shutil.copytree(ROOT / "examples/competition/starter/bot", "entries/starter")
-    rows = by_name(
-        cogpit.run_league(write_league({}, submissions="entries", seeds=1, reuse_players=True)).to_dict()
-    )
+    league = write_league({}, submissions="entries", seeds=1, roles=["Retailer"], reuse_players=True)
+    rows = by_name(cogpit.run_league(league).to_dict())
     assert "its image is over" in rows["large"]["unranked"]
     assert rows["typo"]["unranked"] == "was turned away: it failed the check, at a short match of bullwhip"
-    assert (rows["starter"]["matches"], rows["starter"]["fallback_share"]) == (8, 0)
+    assert (rows["starter"]["matches"], rows["starter"]["fallback_share"]) == (2, 0)
     monkeypatch.setattr("cogpit.competition.building.BUILD_SECONDS", 3)
     with pytest.raises(cogpit.Mistake, match="over the limit of 3 seconds"):
         run_blocking(
             image_of(
-                read_submission(submit("slow", {"Dockerfile": "FROM cogpit\nRUN sleep 600\n"})),
+                read_submission(submit("slow", {"Dockerfile": f"FROM {engine.BASE_IMAGE}\nRUN sleep 600\n"})),
                 StockImages(NOBODY),
-                (),
+                [engine.BASE_IMAGE],
             )
         )
     running.wait_for(lambda: engine.ids_of("ps") == before)
 
 
 @pytest.mark.usefixtures("entries_images")
+@pytest.mark.whole_engine
 def test_a_build_that_fills_the_disk_is_stopped_and_leaves_nothing(monkeypatch):
     monkeypatch.setattr("cogpit.competition.building.BUILD_GIGABYTES", 0.2)
     before = engine.ids_of("images")

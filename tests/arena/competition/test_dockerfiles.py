@@ -117,10 +117,9 @@ def built(name, files, **options):
 def test_a_stage_named_like_a_rivals_id_gets_nothing_of_the_rivals():
     rival = built("winner", {"bot.py": "SECRET = 1"})
     digits = engine.inspect(rival)["Id"].removeprefix("sha256:")[:12]
+    base = f"FROM {engine.BASE_IMAGE}"
     with pytest.raises(Unfit, match="did not build"):
-        built(
-            "thief", {"Dockerfile": f"FROM cogpit AS {digits}\nFROM cogpit\nCOPY --from={digits} /bot /bot\n"}
-        )
+        built("thief", {"Dockerfile": f"{base} AS {digits}\n{base}\nCOPY --from={digits} /bot /bot\n"})
 
 
 @contextlib.contextmanager

@@ -26,13 +26,13 @@ def test_the_same_bot_in_three_languages_gets_the_same_score_in_a_round(monkeypa
     needy = "import tool, helper\nassert tool.VERSION == 1\n" + PYTHON_BOT
     submit("python", {"bot.py": needy, "requirements.txt": "Tool<2  # the old one\r\n"})
     publish("tool", "1.0", ["helper"]), publish("tool", "2.0"), publish("helper")
-    with engine.image(ROOT / "deploy/perl-player") as perl:
-        lines = f'FROM {perl}\nLABEL cogpit.protocol=lines\nCMD ["perl", "/bot/bot.pl"]\n'
-        submit("perl", {"Dockerfile": lines})
-        league = write_league({}, submissions="entries", seeds=1, reuse_players=True, base_images=[perl])
-        with package_index(monkeypatch):
-            rows = by_name(cogpit.run_league(league).to_dict()).values()
-    assert [(row["matches"], row["fallback_share"]) for row in rows] == [(8, 0)] * 3
+    perl = engine.example_image("perl")
+    submit("perl", {"Dockerfile": f'FROM {perl}\nLABEL cogpit.protocol=lines\nCMD ["perl", "/bot/bot.pl"]\n'})
+    terms = {"seeds": 1, "roles": ["Wholesaler"], "reuse_players": True, "base_images": [perl]}
+    league = write_league({}, submissions="entries", **terms)
+    with package_index(monkeypatch):
+        rows = by_name(cogpit.run_league(league).to_dict()).values()
+    assert [(row["matches"], row["fallback_share"]) for row in rows] == [(2, 0)] * 3
     assert len({row["mean"] for row in rows}) == 1
 
 

@@ -16,7 +16,7 @@ from support.engine import (
     PROXY_PASSWORD,
     config_with_proxies,
     docker,
-    image,
+    example_image,
     inspect,
     load,
     rogue_image,
@@ -33,17 +33,18 @@ pytestmark = [pytest.mark.containers, pytest.mark.usefixtures("cogpit_image")]
 def test_the_python_example_plays_from_an_empty_folder_with_only_the_wheel(wheel):
     command = install(wheel) / "cogpit"
     Path("empty").mkdir()
-    with image(ROOT / "deploy/python-player") as tag:
-        output = subprocess.check_output(
-            [command, "play", "bullwhip", "--json", f"--seat=image:{tag}"], cwd="empty"
-        )
-        assert cogpit("check", f"image:{tag}").stdout.count("ok  ") == 4
+    tag = example_image("python")
+    output = subprocess.check_output(
+        [command, "play", "bullwhip", "--json", f"--seat=image:{tag}"], cwd="empty"
+    )
+    assert cogpit("check", f"image:{tag}").stdout.count("ok  ") == 4
     seat = json.loads(output)["seats"][0]
     assert (seat["kind"], seat["policy"], seat["fallbacks"]) == ("image", "OrderUpTo", {})
 
 
 def test_the_model_examples_image_plays_on_either_api(monkeypatch):
-    with serving(monkeypatch, Bedrock, Gemini) as mocks, image(ROOT / "deploy/model-player") as tag:
+    tag = example_image("model")
+    with serving(monkeypatch, Bedrock, Gemini) as mocks:
         models = [f"--model={slot}={mock.ID}" for slot, mock in enumerate(mocks)]
         seats = play("bullwhip", *[f"image:{tag}"] * 2, weeks=4, more=[*models, "--in-process"])["seats"]
     assert [(seat["fallbacks"], seat["model"]["output_tokens"]) for seat in seats[:2]] == [({}, 80)] * 2

@@ -10,9 +10,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from support.engine import image
+from support.engine import example_image
 from support.leagues import by_name, finished_matches, league, write_league
-from support.running import COGPIT, ROOT, cogpit, fallbacks, play, rogue, started, unused_port, wait_for
+from support.running import COGPIT, cogpit, fallbacks, play, rogue, started, unused_port, wait_for
 
 pytestmark = pytest.mark.slow
 
@@ -95,15 +95,9 @@ def test_reuse_is_suggested_when_starting_players_is_most_of_the_time():
 @pytest.mark.containers
 def test_a_reused_container_keeps_its_way_to_each_matchs_gateway(cogpit_image, model):
     model.script = lambda request: '{"order": 17}'
-    with image(ROOT / "deploy/model-player") as tag:
-        arguments = [
-            f"image:{tag}",
-            "scripted:mirror",
-            "--partners=scripted:mirror",
-            "--seeds=3",
-            "--set=weeks=4",
-        ]
-        cogpit("compare", "bullwhip", *arguments, "--reuse-players", "--out=duel")
+    sides = [f"image:{example_image('model')}", "scripted:mirror"]
+    terms = ["--partners=scripted:mirror", "--seeds=3", "--set=weeks=4"]
+    cogpit("compare", "bullwhip", *sides, *terms, "--reuse-players", "--out=duel")
     seats = [
         seat for results in finished_matches("duel") for seat in results["seats"] if seat["kind"] == "image"
     ]
