@@ -10,8 +10,9 @@ REQUIRE_3_11 := -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
 play: .venv/runtime
 	@$(BIN)/python -m cogpit.from_variables
 
+# Two of the workers begin with the container tests, which mostly wait for Docker.
 test: bytecode
-	$(BIN)/pytest -n 3 --dist loadgroup $(TESTS)
+	$(BIN)/pytest -n 4 --dist loadgroup $(TESTS)
 
 quick: bytecode
 	$(BIN)/pytest -n 2 --dist loadgroup -m "not (containers or browser or slow)" $(TESTS)
@@ -41,7 +42,7 @@ lock: .venv/runtime
 screenshots: .venv/dev
 	$(BIN)/python scripts/screenshots
 
-# Tests start thousands of processes, and Python may have been told not to keep its bytecode.
+# Tests start hundreds of interpreters, and Python may have been told not to keep its bytecode.
 bytecode: .venv/dev
 	$(BIN)/python -m compileall -q proto baselines player referee arena
 

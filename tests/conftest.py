@@ -23,6 +23,8 @@ from support.running import missing
 from support.service import Service
 
 MOST_VERIFIED = 40
+# A test may add more. These are looked up only once, since each look reads every installed package.
+GAMES = game_names()
 PROVIDERS = ("ANTHROPIC_", "OPENAI_", "OPENROUTER_", "GEMINI_", "GOOGLE_", "OLLAMA_", "AWS_")
 for name in list(os.environ):
     if name.startswith((*PROVIDERS, "PLAYER_", "SEAT")) or name in (
@@ -102,11 +104,10 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     yield
     finished = sorted(tmp_path.rglob("results.json"))
-    games = game_names() if finished else []
     for results in random.Random(0).sample(finished, min(len(finished), MOST_VERIFIED)):
         if not {"tampered", "source", "environment"} & set(results.parts):
             replay = read_replay(results.parent)
-            if replay.header["game"] in games:
+            if replay.header["game"] in GAMES or replay.header["game"] in game_names():
                 verify(replay)
 
 

@@ -27,7 +27,9 @@ from pathlib import Path
 
 import pytest
 
+from cogpit_baselines.registry import baselines_of
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
+from cogpit_referee.registry import find_game, game_names
 from support import fork_client, in_process
 
 ADDRESS_VARIABLE = "COGPIT_TESTS_FORK_SERVER"
@@ -120,6 +122,9 @@ def serve():
         importlib.import_module(name)
     for name in PACKAGES:
         _import_all_of(name)
+    for game in game_names():  # each of these looks through the installed packages, and keeps its answer
+        find_game(game)
+        baselines_of(game)
     subprocess.Popen = ForkingPopen
     del sys.path[0]
     gc.freeze()
