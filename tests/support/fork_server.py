@@ -129,7 +129,6 @@ def serve():
     del sys.path[0]
     gc.freeze()
     gc.enable()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     address = os.environ[ADDRESS_VARIABLE]
     listener = socket.create_server(f"{address}.new", family=socket.AF_UNIX, backlog=256)
     Path(f"{address}.new").rename(address)
@@ -141,11 +140,17 @@ def serve():
                     _attend(client)
                 finally:
                     os._exit(0)
+        _reap_children()
+
+
+def _reap_children():
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
 
 
 def _attend(client):
     """Forks the client's command, and tells the client its pid and then its exit status."""
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     received = socket.recv_fds(client, 1, MOST_DESCRIPTORS)[1]
     with client.makefile("rb") as request:
         arguments, descriptors, folder, variables, group = marshal.load(request)
