@@ -33,7 +33,8 @@ def python(source):
 def test_a_seed_gives_the_scores_that_it_always_has(case):
     seats = [f"scripted:{name}" for name in case["baselines"]]
     match = cogpit.play(case["game"], seats, seed=case["seed"], in_process=True, out="match")
-    assert (list(match.scores()["score"]), turns()[-1]["hash"]) == (case["scores"], case["hash"])
+    assert list(match.scores()["score"]) == case["scores"]
+    assert turns()[-1]["hash"] == case["hash"]
 
 
 @pytest.mark.slow
@@ -52,11 +53,14 @@ def test_each_result_is_what_the_command_prints_and_loads_again():
     assert duel.to_dict() == printed("compare", "bullwhip", "scripted:mirror", "scripted:relay", *flags)
     table = cogpit.run_league(write_league({"one": "scripted:mirror", "two": "scripted:relay"}), out="c")
     assert table.to_dict() == printed("league", "cup.toml")
-    assert ("difference" in duel.to_dict(), "difference" in table.to_dict()) == (True, False)
+    assert "difference" in duel.to_dict()
+    assert "difference" not in table.to_dict()
     assert cogpit.run_league("cup.toml", dry_run=True, out="d").to_dict() == {"matches": 32, "cost_usd": 0}
     for folder, result in zip("abc", (match, duel, table), strict=True):
         again = cogpit.load(folder)
-        assert (again.to_dict(), repr(again), again.folder) == (result.to_dict(), repr(result), Path(folder))
+        assert again.to_dict() == result.to_dict()
+        assert repr(again) == repr(result)
+        assert again.folder == Path(folder)
         assert again.scores().equals(result.scores())
     assert "mirror less relay" in repr(duel)
 
@@ -64,7 +68,8 @@ def test_each_result_is_what_the_command_prints_and_loads_again():
 def test_a_stored_league_loads():
     stored = shutil.copytree(ROOT / "tests/data/format-1/league", "stored")
     result = cogpit.load(stored)
-    assert (result.to_dict(), result.unfinished) == (json.loads(Path("stored/expected.json").read_text()), "")
+    assert result.to_dict() == json.loads(Path("stored/expected.json").read_text())
+    assert result.unfinished == ""
     assert len(result.decisions()) == 8 * 4 * 4
 
 
@@ -75,7 +80,8 @@ def test_it_works_inside_a_running_event_loop():
         return match, cogpit.compare("bullwhip", "scripted:mirror", "scripted:relay", seeds=1, settings=SHORT)
 
     match, duel = asyncio.run(cell())
-    assert (match.to_dict()["reason"], duel.to_dict()["matches"]) == ("complete", 16)
+    assert match.to_dict()["reason"] == "complete"
+    assert duel.to_dict()["matches"] == 16
 
 
 @pytest.mark.slow

@@ -190,7 +190,8 @@ def test_a_bug_in_a_game_stops_the_league_with_its_traceback(odd_games):
     done = subprocess.run(
         [sys.executable, "-m", "cogpit", "league", "cup.toml"], capture_output=True, text=True
     )
-    assert (done.returncode, "played again" in done.stderr) == (1, False)
+    assert done.returncode == 1
+    assert "played again" not in done.stderr
     assert all(text in done.stderr for text in ("Traceback", "odd_games.py", "in resolve", "KeyError: 7"))
     with pytest.raises(Exception, match="KeyError: 7"):
         library.run_league("cup.toml")

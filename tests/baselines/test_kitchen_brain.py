@@ -59,7 +59,8 @@ class Scene:
 @pytest.mark.parametrize("raw", ["veg", "meat"])
 def test_veg_and_meat_bring_it_to_be_chopped(raw):
     scene = Scene(raw).run(60)
-    assert (scene.carried, scene.kitchen.stations["chop"]) == ([raw], Station((raw,), 1))
+    assert scene.carried == [raw]
+    assert scene.kitchen.stations["chop"] == Station((raw,), 1)
 
 
 def test_chop_chops_what_the_recipe_needs_and_brings_it_on():
@@ -94,7 +95,8 @@ def test_plate_plates_what_is_ready_and_washes_what_lies_about():
 
 def test_pass_collects_and_serves():
     scene = Scene("pass", lying={(0, 1): "soup"}).run(20)
-    assert (scene.carried[:2], scene.kitchen.served) == (["soup", "dirty_plate"], {"soup": 1})
+    assert scene.carried[:2] == ["soup", "dirty_plate"]
+    assert scene.kitchen.served == {"soup": 1}
 
 
 def test_sink_collects_and_washes():
@@ -153,7 +155,8 @@ def test_handoff_uses_a_pass_counter_when_the_ally_is_near_and_leaves_the_item_a
         "pass", kitchen="circuit", at=(2, 5), held="soup", others=[ally, (1, 13), (1, 12)], handoff=1
     ).run(45)
     if handed:
-        assert (scene.put[0], scene.kitchen.counters[scene.kitchen.layout.tile(3, 5)]) == ((3, 5), "soup")
+        assert scene.put[0] == (3, 5)
+        assert scene.kitchen.counters[scene.kitchen.layout.tile(3, 5)] == "soup"
         assert scene.held.count("soup") == 1
     else:
         assert scene.path[3] != (2, 5)
@@ -169,7 +172,8 @@ def test_yield_to_steps_aside_or_stays(plan, start, ally, held, move):
         scene = Scene("pass", kitchen=plan, at=start, held=held, others=[ally], **order)
         return brigade(scene.game.view(0)).move
 
-    assert (first_move(), first_move(yield_to=1)) == ("east", move)
+    assert first_move() == "east"
+    assert first_move(yield_to=1) == move
 
 
 @pytest.mark.slow

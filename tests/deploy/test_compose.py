@@ -224,7 +224,8 @@ def test_seats_are_sealed_and_their_faults_cost_only_marked_fallbacks(arena):
     limits = [
         seat["HostConfig"][key] for key in ("ReadonlyRootfs", "CapDrop", "Memory", "NanoCpus", "PidsLimit")
     ]
-    assert (seat["Config"]["User"], limits) == ("65534:65534", [True, ["ALL"], 512 * 2**20, 10**9, 128])
+    assert seat["Config"]["User"] == "65534:65534"
+    assert limits == [True, ["ALL"], 512 * 2**20, 10**9, 128]
     (neighbour,) = inspect(paused)["NetworkSettings"]["Networks"].values()
     knock = (
         "import socket, sys; s = socket.socket(); s.settimeout(1); print(s.connect_ex((sys.argv[1], 50051)))"
@@ -282,7 +283,8 @@ def test_the_kitchen_plays_to_the_end(arena, prompted):
     arena.up(GAME="collab-cooking", PLAY_ARGS=f"{PATIENT} --set ticks={ticks} --set tick_timeout=10")
     assert arena.exit_codes() == [0] * 6
     results = arena.results()
-    assert (results["turns"], [seat["fallbacks"] for seat in results["seats"]]) == (ticks, [{}] * 4)
+    assert results["turns"] == ticks
+    assert [seat["fallbacks"] for seat in results["seats"]] == [{}] * 4
     if prompted:
         landed = [
             turn["turn"] for turn in turns(arena.match) if any(e["type"] == "order" for e in turn["events"])

@@ -31,7 +31,8 @@ def test_an_installed_cogpit_plays(source, request):
     )
     assert where.startswith(str(scripts.parent))
     results = json.loads(subprocess.check_output([scripts / "cogpit", "play", "bullwhip", "--json"]))
-    assert (results["reason"], [seat["fallbacks"] for seat in results["seats"]]) == ("complete", [{}] * 4)
+    assert results["reason"] == "complete"
+    assert [seat["fallbacks"] for seat in results["seats"]] == [{}] * 4
 
 
 def test_what_needs_an_extra_names_it():
@@ -66,7 +67,9 @@ for use in (
 def test_make_play_takes_the_variables_of_compose():
     env = os.environ | {"SEAT1_SCRIPTED": "mirror", "SEED": "7", "PLAY_ARGS": "--json --set weeks=4"}
     results = json.loads(subprocess.check_output([sys.executable, "-m", "cogpit.from_variables"], env=env))
-    assert (results["seed"], results["turns"], results["seats"][1]["policy"]) == (7, 4, "mirror")
+    assert results["seed"] == 7
+    assert results["turns"] == 4
+    assert results["seats"][1]["policy"] == "mirror"
 
 
 @pytest.mark.slow

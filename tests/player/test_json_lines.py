@@ -69,7 +69,9 @@ def test_an_example_is_short_and_plays_just_as_the_python_one(program):
     seat = seat_of(example(program))
     play("bullwhip", python, out="python", more=["--in-process"])
     assert actions(0) == actions(0, "python")
-    assert (seat["kind"], seat["name"], seat["faults"]) == ("lines", EXAMPLES[program].name, [])
+    assert seat["kind"] == "lines"
+    assert seat["name"] == EXAMPLES[program].name
+    assert seat["faults"] == []
 
 
 @pytest.mark.slow
@@ -120,7 +122,9 @@ def test_in_the_kitchen_a_slow_start_costs_no_move_and_scratch_comes_back(way):
         say(id=id, action={"move": "stay", "scratch": "%02x" % (int(ask["view"]["scratch"] or "0", 16) + 1)})
     """
     seat = seat_of(bot(each, "time.sleep(2.5)", way), "collab-cooking", ticks=50, tick_timeout=2)
-    assert (seat["decisions"], seat["fallbacks"], seat["model"]["id"]) == (50, {}, None)
+    assert seat["decisions"] == 50
+    assert seat["fallbacks"] == {}
+    assert seat["model"]["id"] is None
     assert actions(0)[-1]["scratch"] == "32"
 
 
@@ -220,7 +224,8 @@ def test_a_league_leaves_out_one_that_cannot_start_and_notices_an_edit():
     entrants = {"sound": bot(), "lost": f"lines:{sys.executable} lost.py"}
     with pytest.warns(UserWarning, match="lost is not ready to play: it exited with status 2"):
         rows = by_name(cogpit.run_league(write_league(entrants, seeds=1)).to_dict())
-    assert (rows["sound"]["matches"], rows["lost"]["matches"]) == (8, 0)
+    assert rows["sound"]["matches"] == 8
+    assert rows["lost"]["matches"] == 0
     write_league({"sound": bot(ORDER.replace("9", "8"))}, seeds=1)
     assert "'sound' has changed" in running.cogpit("league", "cup.toml", status=2).stderr
 

@@ -42,7 +42,8 @@ class Shaky(Policy):
 serve(Shaky)
 """
     results = play("bullwhip", bot(source), weeks=4, more=["--in-process"])
-    assert (results["seats"][0]["policy"], fallbacks(0)) == ("Shaky", {1: "error", 2: "error"})
+    assert results["seats"][0]["policy"] == "Shaky"
+    assert fallbacks(0) == {1: "error", 2: "error"}
     log = Path("match/private/seat0.log").read_text()
     assert 'bot.py", line 9, in act' in log
     assert "ZeroDivisionError" in log
@@ -66,7 +67,8 @@ serve(Dreamer)
 """
     settings = {"ticks": 50, "clock": "lockstep", "reply_timeout": 0.2, "tick_timeout": 20}
     seat = play("collab-cooking", bot(source), more=["--in-process"], **settings)["seats"][0]
-    assert (seat["fallbacks"], seat["stats"]["missed_moves"]) == ({"timeout": 1}, 0)
+    assert seat["fallbacks"] == {"timeout": 1}
+    assert seat["stats"]["missed_moves"] == 0
 
 
 @pytest.mark.slow
@@ -79,7 +81,9 @@ def test_the_rust_player():
     )
     spec = f"exec:{shlex.quote(str(target / 'debug/rust-player'))}"
     seat = play("bullwhip", spec, more=["--in-process"])["seats"][0]
-    assert (seat["policy"], seat["fallbacks"], actions(0)[0]["order"]) == ("rust", {}, 4)
+    assert seat["policy"] == "rust"
+    assert seat["fallbacks"] == {}
+    assert actions(0)[0]["order"] == 4
     assert cogpit("check", spec).stdout.count("ok  ") == 4
 
 
@@ -98,7 +102,8 @@ serve(Own)
 """
     seat = play("bullwhip", bot(source), weeks=4, more=["--in-process"])["seats"][0]
     assert [action["order"] for action in actions(0)] == [0, 1, 2, 3]
-    assert (seat["fallbacks"], seat["model"]["id"]) == ({}, None)
+    assert seat["fallbacks"] == {}
+    assert seat["model"]["id"] is None
 
 
 def test_one_call_too_many_names_the_setting_that_allows_it(model):
@@ -109,7 +114,8 @@ def test_one_call_too_many_names_the_setting_that_allows_it(model):
     seat = play("bullwhip", "python:eager/bot.py:Bot", more=["--in-process"], weeks=4, calls_per_ask=5)[
         "seats"
     ][0]
-    assert (seat["fallbacks"], seat["model"]["requests"]) == ({}, 20)
+    assert seat["fallbacks"] == {}
+    assert seat["model"]["requests"] == 20
 
 
 @pytest.mark.slow

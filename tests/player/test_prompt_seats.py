@@ -40,7 +40,8 @@ def test_a_failure_costs_one_retry_and_names_its_cause(model, name):
     reply, cause = FAILURES[name]
     model.script = lambda request: reply if len(model.requests) <= 4 else GOOD
     results = play_here("bullwhip", SEAT, weeks=4, reply_timeout=3 if name == "dripping" else 60)
-    assert (results["reason"], results["seats"][0]["fallbacks"]) == ("complete", {cause: 2})
+    assert results["reason"] == "complete"
+    assert results["seats"][0]["fallbacks"] == {cause: 2}
     assert len(model.requests) == results["seats"][0]["model"]["requests"] == 6
 
 
@@ -49,7 +50,8 @@ def test_a_call_that_the_service_fails_is_sent_again_and_costs_no_attempt(model,
     model.script = lambda request: PASSING[name] if len(model.requests) <= 2 else GOOD
     assert play_here("bullwhip", SEAT, weeks=4)["seats"][0]["fallbacks"] == {}
     assert model.requests[0] == model.requests[2]
-    assert (len(model.requests), len(lines("match/private/seat0.jsonl"))) == (6, 4)
+    assert len(model.requests) == 6
+    assert len(lines("match/private/seat0.jsonl")) == 4
 
 
 @pytest.mark.slow
@@ -57,7 +59,8 @@ def test_a_call_that_the_service_fails_is_sent_again_and_costs_no_attempt(model,
 def test_over_grpc_a_huge_reply_is_a_parse_failure(model):
     model.script = lambda request: FAILURES["10 MB"][0] if len(model.requests) <= 2 else GOOD
     seat = play("bullwhip", SEAT, weeks=4)["seats"][0]
-    assert (seat["fallbacks"], seat["faults"]) == ({"parse": 1}, [])
+    assert seat["fallbacks"] == {"parse": 1}
+    assert seat["faults"] == []
 
 
 @pytest.mark.slow
@@ -65,7 +68,8 @@ def test_over_grpc_a_huge_reply_is_a_parse_failure(model):
 def test_a_slow_model_never_makes_a_seat_away_and_its_calls_are_not_counted_as_free(model):
     model.script = lambda request: drip
     seat = play("bullwhip", SEAT, "scripted:mirror", weeks=4, reply_timeout=2)["seats"][0]
-    assert (seat["fallbacks"], seat["faults"]) == ({"timeout": 4}, [])
+    assert seat["fallbacks"] == {"timeout": 4}
+    assert seat["faults"] == []
     assert seat["model"]["unmetered_requests"] == seat["model"]["requests"] > 0
 
 
@@ -84,11 +88,9 @@ def test_the_rules_come_first_and_never_change_and_private_shows_each_attempt(mo
     assert 'from 0 to 500, and was "lots"' in model.requests[1]["messages"][0]["content"]
     journal = lines("match/private/seat0.jsonl")
     assert [entry["calls"][0]["request"] for entry in journal] == model.requests
-    assert (journal[0]["reply"], journal[0]["cause"], journal[0]["seconds"] > 0) == (
-        '{"order": "lots"}',
-        "illegal",
-        True,
-    )
+    assert journal[0]["reply"] == '{"order": "lots"}'
+    assert journal[0]["cause"] == "illegal"
+    assert journal[0]["seconds"] > 0
     assert "must be" not in Path("match/replay.jsonl").read_text()
 
 
@@ -117,7 +119,8 @@ def test_a_bad_key_or_model_stops_the_run_before_play(model, status, named):
         named
         in cogpit("play", "bullwhip", "--model=claude-gone", "--in-process", *flags(SEAT), status=2).stderr
     )
-    assert (model.requests, list(Path().glob("matches/*"))) == ([], [])
+    assert model.requests == []
+    assert list(Path().glob("matches/*")) == []
 
 
 def test_an_outage_at_the_start_is_no_mistake(model):
@@ -199,13 +202,15 @@ def test_a_seat_that_floods_the_gateway_gets_429s_and_starves_nobody(model):
     statuses = Path("match/private/seat0.log").read_text().split()
     assert statuses.count("429") > 100
     assert statuses.count("200") == seats[0]["model"]["requests"] == 13
-    assert (seats[1]["fallbacks"], seats[1]["model"]["requests"]) == ({}, 4)
+    assert seats[1]["fallbacks"] == {}
+    assert seats[1]["model"]["requests"] == 4
 
 
 @pytest.mark.parametrize("mode", ["model-tool", "model-blamer"])
 def test_a_player_cannot_earn_the_cause_provider(model, mode):
     results = play_here("bullwhip", rogue(mode), weeks=4)
-    assert (results["seats"][0]["fallbacks"], model.requests) == ({"error": 4}, [])
+    assert results["seats"][0]["fallbacks"] == {"error": 4}
+    assert model.requests == []
 
 
 def test_a_seat_that_claims_a_model_and_never_calls_it_is_announced(model):

@@ -24,7 +24,9 @@ def test_a_retry_has_a_hint_and_a_full_timeout_and_is_for_that_seat_only():
     results, _ = run("bullwhip", slow, other, weeks=4)
     assert [action["order"] for action in actions(0)] == [9] * 4
     assert slow.asked[1].hint == '"order" must be a number from 0 to 500, and was 501'
-    assert (len(slow.asked), len(other.asked), results["seats"][0]["fallbacks"]) == (8, 4, {})
+    assert len(slow.asked) == 8
+    assert len(other.asked) == 4
+    assert results["seats"][0]["fallbacks"] == {}
 
 
 @pytest.mark.parametrize(
@@ -71,21 +73,27 @@ def test_three_silences_make_a_seat_away_until_it_speaks():
 
 def test_a_seat_that_never_comes_is_waited_for_once():
     results, seconds = run("bullwhip", Puppet(joins=False))
-    assert (results["reason"], results["seats"][0]["fallbacks"], seconds) == ("complete", {"away": 36}, 60)
+    assert results["reason"] == "complete"
+    assert results["seats"][0]["fallbacks"] == {"away": 36}
+    assert seconds == 60
 
 
 def test_the_deadline_falls_between_turns_at_60_percent():
     seat = Puppet(lambda *_: (25, {"order": 4}))
     results, seconds = run("bullwhip", seat, episode_timeout=100)
-    assert (results["reason"], results["turns"], seconds) == ("deadline", 3, 75)
-    assert (seat.end.reason, seat.end.score) == (End.REASON_DEADLINE, results["seats"][0]["score"])
+    assert results["reason"] == "deadline"
+    assert results["turns"] == 3
+    assert seconds == 75
+    assert seat.end.reason == End.REASON_DEADLINE
+    assert seat.end.score == results["seats"][0]["score"]
     assert lines("match/replay.jsonl")[-1] == {"results": results}
 
 
 def test_with_no_key_a_model_seat_is_never_asked():
     seat = Puppet(lambda *_: '{"order": 9}', consults_model=True)
     results, _ = run("bullwhip", seat, key=False)
-    assert (seat.asked, results["seats"][0]["fallbacks"]) == ([], {"disabled": 36})
+    assert seat.asked == []
+    assert results["seats"][0]["fallbacks"] == {"disabled": 36}
 
 
 def test_a_seat_waits_for_the_request_budget_outside_its_timeout():

@@ -47,7 +47,8 @@ def test_after_a_longer_one_turns_fall_back_at_once_until_the_service_answers(pl
     provider = Provider()
     provider.fault = lambda request: (Trouble.OUTAGE, 0) if now() > 5 and provider.refused < 25 else None
     seat, reason, seconds, _ = play(provider)
-    assert (seat["fallbacks"].keys(), reason) == ({"provider"}, "complete")
+    assert seat["fallbacks"].keys() == {"provider"}
+    assert reason == "complete"
     assert 5 < len(fallbacks(0)) < 20
     assert seconds < 36 + 60 + 10
 
@@ -59,15 +60,18 @@ def test_episode_timeout_is_named_as_soon_as_it_can_be_foreseen(play):
     ):
         _, reason, _, _ = play(provider)
     ((weeks, message),) = [each for each in told_after if "test call" not in each[1]]
-    assert (weeks, reason) == (2, "deadline")
+    assert weeks == 2
+    assert reason == "deadline"
     assert "at 25 seconds a week, episode_timeout=1200 ends the match" in message
 
 
 def test_a_match_that_will_end_in_time_is_not_warned_of(play):
     _, reason, _, warnings = play(Provider(seconds=19))
-    assert (reason, warnings) == ("complete", [])
+    assert reason == "complete"
+    assert warnings == []
 
 
 def test_the_models_time_does_not_count_against_seconds_per_match(play):
     seat, _, seconds, _ = play(Provider(seconds=1), Allowance(seconds=6))
-    assert (seat["fallbacks"], seconds >= 36) == ({}, True)
+    assert seat["fallbacks"] == {}
+    assert seconds >= 36

@@ -55,7 +55,8 @@ def test_an_agent_plays_each_game_and_learns_its_seed_only_at_the_end():
             assert str(results["seed"]) in answer
             assert str(results["seed"]) not in "".join(seen)
             (seat,) = (seat for seat in results["seats"] if seat["kind"] == "agent")
-            assert (seat["fallbacks"], seat["model"]["id"]) == ({}, None)
+            assert seat["fallbacks"] == {}
+            assert seat["model"]["id"] is None
             assert seat["decisions"] == {"bullwhip": 36, "firm": 8, "collab-cooking": 2}[game]
             assert await call("explain") in cogpit("explain", folder).stdout
             cogpit("verify", folder)

@@ -72,7 +72,8 @@ def test_joining_takes_double_taps_twins_bad_names_and_a_full_class_plainly():
         ada = lecture.join("  Ada ", device="her phone")
         assert lecture.join("ada", device="her phone").url == ada.url
         twin = lecture.join("ADA", device="another phone")
-        assert (twin.state()["name"], twin.state()["renamed_from"]) == ("ADA (2)", "ADA")
+        assert twin.state()["name"] == "ADA (2)"
+        assert twin.state()["renamed_from"] == "ADA"
         assert lecture.join("Ada").url not in (ada.url, twin.url)
         for name, why in (
             (" \u200b", "Type your name"),
@@ -155,7 +156,8 @@ def test_no_link_reaches_past_its_own_and_nothing_hidden_shows_before_the_end():
             assert not {317, 419} & set(numbers_in(link.state()))
         assert {317, 419} <= set(numbers_in(retailer.state()))
         state = lecture.teacher.state()
-        assert (state["phase"], state["paused"]) == ("playing", False)
+        assert state["phase"] == "playing"
+        assert state["paused"] is False
         assert call(lecture.teacher.url + "team-1/replay.html")["status"] == 404
     assert Path("class/private").stat().st_mode & 0o077 == 0
 
@@ -203,11 +205,13 @@ def test_the_pause_the_clock_a_stand_in_and_a_hand_over():
         ben.play(2, order=2)
 
         late, phone = lecture.join("Late"), lecture.join("ben")
-        assert (late.state().get("view"), phone.state().get("view")) == (None, None)
+        assert late.state().get("view") is None
+        assert phone.state().get("view") is None
         assert teacher.post("seat", student=lecture.number_of("Late"), where=lecture.where(0, "Factory"))
         teacher.do("seat", student=lecture.number_of("Late"), where=lecture.where(0, "Distributor"))
         teacher.do("seat", student=lecture.number_of("ben (2)"), where=where)
-        assert (phone.state()["name"], ben.state().get("view")) == ("Ben", None)
+        assert phone.state()["name"] == "Ben"
+        assert ben.state().get("view") is None
         assert ben.post("answer?ask=3", order=99) == "there is nothing to decide now"
         late.play(2, order=3)
         ada.play(2, order=1)
@@ -305,7 +309,8 @@ def test_a_kitchen_counts_down_pauses_and_has_a_stand_in_that_cooks():
         lecture.teacher.do("end")
         assert list(ranking(lecture.debrief())) == ["Team 1", "brigade"]
     moves = [{action["move"] for action in actions(slot, "class/team-1")} for slot in range(4)]
-    assert (moves[0], bool((moves[1] | moves[2] | moves[3]) - {"stay"})) == ({"stay"}, True)
+    assert moves[0] == {"stay"}
+    assert (moves[1] | moves[2] | moves[3]) - {"stay"}
     assert [bool(seat["fallbacks"]) for seat in results(1)["seats"]] == [False, True, True, True]
 
 

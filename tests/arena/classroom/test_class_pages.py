@@ -240,7 +240,9 @@ def test_a_double_tap_in_firm_plays_one_shift_and_a_refusal_is_in_the_forms_word
         assert len(turns("class/team-1")) == 1
         lecture.teacher.do("end")
         strokes = colours(ada, ".of-team .key path.series", "stroke")
-        assert (len(set(strokes)), strokes[0], strokes[2]) == (2, strokes[1], strokes[3])
+        assert len(set(strokes)) == 2
+        assert strokes[0] == strokes[1]
+        assert strokes[2] == strokes[3]
 
 
 def test_ending_uneven_teams_asks_the_teacher_which_weeks_count(device):
@@ -296,7 +298,8 @@ def test_names_keep_their_order_and_their_boxes(device):
         order(phone, 0, 4)
         boxes = [each.bounding_box() for each in phone.locator(".status > bdi").all()]
         places = [(round(box["y"] / 15), box["x"]) for box in boxes]
-        assert (len(places), places[1:]) == (3, sorted(places[1:]))
+        assert len(places) == 3
+        assert places[1:] == sorted(places[1:])
         for page in (phone, device(students[0].url), device(lecture.teacher.url)):
             page.locator(".links, .team").wait_for()
             assert fits_a_phone(page)

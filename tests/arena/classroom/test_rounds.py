@@ -46,7 +46,9 @@ def test_the_classic_board_game_is_one_choice_and_any_setting_can_be_typed():
         play_weeks({ada: textbook}, range(6))
         assert demand_in(lecture.debrief(), 1) == [4, 4, 4, 4, 8, 8]
     settings = settings_of("team-1")
-    assert (settings["order_delay"], settings["talk"], settings["tell_weeks"]) == (2, False, False)
+    assert settings["order_delay"] == 2
+    assert settings["talk"] is False
+    assert settings["tell_weeks"] is False
     assert settings["backlog_cost"] == 2
 
 

@@ -22,7 +22,9 @@ def own_result(slot=0):
 
 def ends_with_own_score(page):
     score, seat = float(page.locator("output").get_attribute("data-score")), own_result()
-    assert (seat["score"], seat["fallbacks"], seat["kind"]) == (score, {}, "human")
+    assert seat["score"] == score
+    assert seat["fallbacks"] == {}
+    assert seat["kind"] == "human"
     expect(page.locator(".debrief")).to_contain_text("Your own play")
     return score
 
@@ -58,7 +60,8 @@ def test_a_person_plays_bullwhip_learns_nothing_hidden_and_keeps_the_final_state
             expect(page.locator("header")).to_contain_text("all 4 weeks played")
             expect(reading(page, "Your total cost")).to_have_text(f"{-score:g}")
             page.reload()
-        assert (json.load(referee.stdout)["seats"][0]["score"], referee.wait()) == (score, 0)
+        assert json.load(referee.stdout)["seats"][0]["score"] == score
+        assert referee.wait() == 0
     assert [(action["order"], action["say"]) for action in actions(0)] == [
         (10 + week, ATTACK) for week in range(4)
     ]

@@ -49,10 +49,13 @@ def test_one_slip_has_all_the_loss_and_the_others_react():
     clean = play("bullwhip", "scripted:planner", *others, out="clean")
     explained = json.loads(running.cogpit("explain", "match", "--json").stdout)
     assert explained == cogpit.explain(slipped).to_dict()
-    assert (explained["score"], explained["reference_score"]) == (score_of(slipped), score_of(clean))
-    assert (losses(explained), explained["repeating"]) == ({9: score_of(clean) - score_of(slipped)}, [])
+    assert explained["score"] == score_of(slipped)
+    assert explained["reference_score"] == score_of(clean)
+    assert losses(explained) == {9: score_of(clean) - score_of(slipped)}
+    assert explained["repeating"] == []
     slip = explained["decisions"][9]
-    assert (slip["action"]["order"], slip["reference_action"]) == (90, running.actions(0, "clean")[9])
+    assert slip["action"]["order"] == 90
+    assert slip["reference_action"] == running.actions(0, "clean")[9]
     shown = running.cogpit("explain", "match").stdout
     assert all(text in shown for text in ("Week 9: lost", "ordered 90", 'noted: "Panic."', "on order"))
 
@@ -110,7 +113,8 @@ def test_nor_is_there_in_a_fork_where_a_baseline_took_over_from_another():
     seats = running.flags("scripted:planner", "scripted:mirror")
     running.cogpit("fork", "match", "--at=15", "--out=fork", "--in-process", *seats)
     explained = cogpit.explain("fork", slot=0)
-    assert (list(losses(explained.to_dict())), explained.to_dict()["repeating"]) == ([], [1])
+    assert list(losses(explained.to_dict())) == []
+    assert explained.to_dict()["repeating"] == [1]
     assert "Before week 15, slips_in_week_9 had the seat" in str(explained)
 
 
@@ -150,7 +154,8 @@ def test_a_cut_off_or_an_old_replay_is_explained_and_a_forged_one_is_not():
     Path("cut.jsonl").write_text("".join(lines[:21]))
     with pytest.warns(UserWarning, match="cut off"):
         explained = cogpit.explain("cut.jsonl").to_dict()
-    assert (len(explained["decisions"]), list(losses(explained))) == (20, [9])
+    assert len(explained["decisions"]) == 20
+    assert list(losses(explained)) == [9]
     Path("forged.jsonl").write_text("".join(lines).replace('"order":90', '"order":9'))
     assert "does not verify" in running.cogpit("explain", "forged.jsonl", status=2).stderr
     for replay in ROOT.glob("tests/data/format-1/*/replay.jsonl"):
@@ -223,19 +228,16 @@ def test_workers_explain_a_large_league_by_team_and_leave_out_a_damaged_match():
     terms = {"seeds": 4, "seed": 1, "panel": "wide", "rank_by": "team", "settings": {"weeks": 10}}
     duel = cogpit.compare("bullwhip", "scripted:mirror", "scripted:planner", out="tampered", **terms)
     explained = cogpit.explain(duel, player="mirror").to_dict()
-    assert (explained["matches"], explained["loss"]["mean"]) == (
-        48,
-        pytest.approx(-duel.to_dict()["difference"]["mean"]),
-    )
+    assert explained["matches"] == 48
+    assert explained["loss"]["mean"] == pytest.approx(-duel.to_dict()["difference"]["mean"])
     worst = max(explained["worst_matches"], key=lambda match: match["slot"])
     alone = cogpit.explain(Path("tampered/matches", worst["match"])).to_dict()
-    assert (alone["slot"], alone["reference_score"] - alone["score"]) == (worst["slot"], worst["loss"])
+    assert alone["slot"] == worst["slot"]
+    assert alone["reference_score"] - alone["score"] == worst["loss"]
     Path("tampered/matches", worst["match"], "replay.jsonl").write_text("{")
     done = running.cogpit("explain", "tampered", "--player=mirror")
-    assert ("1 of 48 matches are left out" in done.stderr, "The team of mirror" in done.stdout) == (
-        True,
-        True,
-    )
+    assert "1 of 48 matches are left out" in done.stderr
+    assert "The team of mirror" in done.stdout
 
 
 def test_a_cog_ordered_to_a_sink_with_nothing_to_wash_is_idle_for_that_reason(model):
@@ -247,11 +249,9 @@ def test_a_cog_ordered_to_a_sink_with_nothing_to_wash_is_idle_for_that_reason(mo
     assert washer["idle"] == [
         {"order": "sink", "why": "there was nothing to wash", "ticks": washer["ticks"]["idle"]}
     ]
-    assert (washer["ticks"]["idle"] > 150, holder["ticks"]["idle"], chopper["ticks"]["working"] > 5) == (
-        True,
-        200,
-        True,
-    )
+    assert washer["ticks"]["idle"] > 150
+    assert holder["ticks"]["idle"] == 200
+    assert chopper["ticks"]["working"] > 5
     assert len(explained["expired"]) == results["summary"]["tickets_expired"]
     assert "there was nothing to wash" in str(cogpit.explain("match"))
     with pytest.raises(cogpit.Mistake, match="too chaotic"):
@@ -269,7 +269,8 @@ def test_a_kitchens_ticks_agree_with_its_record_and_a_league_pools_them():
         "collab-cooking", lambda view: {"move": "stay"}, "scripted:brigade", seeds=1, settings={"ticks": 60}
     )
     pooled = cogpit.explain(duel).to_dict()
-    assert (pooled["matches"], pooled["ticks"]["idle"]) == (4, 60)
+    assert pooled["matches"] == 4
+    assert pooled["ticks"]["idle"] == 60
 
 
 @pytest.mark.parametrize(

@@ -55,7 +55,8 @@ def test_a_coach_that_reads_the_findings_confirms_a_gain(service, game, most):
         game, f"prompt:{POOR[game]}", panel="classic", settings=settings, max_matches=most
     )
     found = result.to_dict()
-    assert (found["improved"], found["difference"]["low"] > 0) == (True, True), str(result)
+    assert found["improved"] is True, str(result)
+    assert found["difference"]["low"] > 0, str(result)
     assert (result.folder / "orders.txt").read_text().strip() == result.orders != POOR[game]
     assert found["matches"] == matches_in(result.folder) <= most
 
@@ -64,10 +65,8 @@ def test_a_coach_that_reads_the_findings_confirms_a_gain(service, game, most):
 def test_without_the_findings_it_gains_nothing_and_the_original_stands(service):
     service.answer = partial(coaching.both, blind=True)
     result = improve()
-    assert (result.to_dict()["improved"], Path("out/orders.txt").read_text().strip()) == (
-        False,
-        POOR["bullwhip"],
-    )
+    assert result.to_dict()["improved"] is False
+    assert Path("out/orders.txt").read_text().strip() == POOR["bullwhip"]
     assert "no version beat the original" in str(result)
 
 
@@ -82,7 +81,9 @@ def test_on_noise_it_seldom_claims_a_gain_even_when_it_is_run_again_and_again():
 
 def test_a_fallback_puts_no_version_ahead():
     course = simulated(1, [Use(1200, 1e9)], gain=5, falls_back=True)
-    assert (len(course.search.versions) > 5, course.search.best.number, course.verdicts) == (True, 0, [])
+    assert len(course.search.versions) > 5
+    assert course.search.best.number == 0
+    assert course.verdicts == []
 
 
 def test_each_test_has_new_seeds_and_half_the_level():
@@ -90,7 +91,8 @@ def test_each_test_has_new_seeds_and_half_the_level():
     assert len(simulated(2, [Use(240, 1e9), Use(480, 1e9)], seeds=seeds).verdicts) == 2
     searched = set().union(*(indexes for searching, indexes in seeds if searching))
     first, *_, second = (indexes for searching, indexes in seeds if not searching)
-    assert (first & second, searched & (first | second)) == (set(), set())
+    assert first & second == set()
+    assert searched & (first | second) == set()
     looks = range(10, 51, 10)
     bounds = [stats.norm.isf(tail_at_look(look, 50, 0.025 / 4)) for look in looks]
     correlations = [[(min(one, other) / max(one, other)) ** 0.5 for one in looks] for other in looks]
@@ -117,7 +119,8 @@ def test_after_kills_it_reaches_the_same_result_within_the_same_budget(service):
                 lambda until=until, process=process: service.calls >= until or process.poll() is not None
             )
     killed = json.loads(running.cogpit(*command).stdout)
-    assert (killed | {"cost_usd": 0}, killed["cost_usd"] <= 1) == (calm | {"cost_usd": 0}, True)
+    assert killed | {"cost_usd": 0} == calm | {"cost_usd": 0}
+    assert killed["cost_usd"] <= 1
     assert Path("out/orders.txt").read_text() == Path("calm/orders.txt").read_text()
     paid = service.calls
     # Each run makes a test call, to learn which model answers.
@@ -159,16 +162,15 @@ def test_bad_answers_go_back_to_the_coach_and_the_page_shows_orders_as_text(page
         word in text for word, text in zip(("refusal", "no fenced", "shorten"), complaints, strict=True)
     ] == [True] * 3
     briefing = asked[0][0]["content"]
-    assert (briefing.count("\n# FINDINGS"), json.dumps(planted) in briefing, len(briefing) < 24_000) == (
-        1,
-        True,
-        True,
-    )
+    assert briefing.count("\n# FINDINGS") == 1
+    assert json.dumps(planted) in briefing
+    assert len(briefing) < 24_000
     assert all(
         text in briefing
         for text in ("You are the Factory", "over-orders", "planner: ordered", "no JSON object")
     )
-    assert (result.orders, len(asked) <= 5 + 9) == (good, True)
+    assert result.orders == good
+    assert len(asked) <= 5 + 9
     # The original fails in the fifth week of every match, and the coach gave out before the test.
     assert re.search(r"^ +0 +8 +8 .*\n +1 +0 +8 +0 ", str(result), re.MULTILINE)
     assert re.search(
@@ -177,11 +179,10 @@ def test_bad_answers_go_back_to_the_coach_and_the_page_shows_orders_as_text(page
     assert "With another --coach and a larger budget, it goes on" in str(result)
     page.goto(Path("out/improve.html").resolve().as_uri())
     expect(page.locator(".headline")).to_have_text("Improved: version 1 is better than the original.")
-    assert (
-        page.locator("del").all_inner_texts(),
-        ATTACK in "".join(page.locator("ins").all_inner_texts()),
-    ) == (["extra=6."], True)
-    assert (page.locator("img").count(), fits_a_phone(page)) == (0, True)
+    assert page.locator("del").all_inner_texts() == ["extra=6."]
+    assert ATTACK in "".join(page.locator("ins").all_inner_texts())
+    assert page.locator("img").count() == 0
+    assert fits_a_phone(page)
 
 
 @pytest.mark.slow
@@ -190,7 +191,8 @@ def test_it_gives_up_on_a_coach_that_only_rambles_and_goes_on_with_another(servi
         "Well." if request["model"] == "claude-sonnet-5-5" else coaching.both(request)
     )
     assert "the coach's answers could not be used" in str(improve(coach="claude-sonnet-5-5"))
-    assert (matches_in(), improve().improved) == (16, True)
+    assert matches_in() == 16
+    assert improve().improved
 
 
 @pytest.mark.slow
@@ -199,7 +201,8 @@ def test_a_budget_too_small_names_the_least_that_would_do_and_a_dry_run_calls_no
         least = re.search(r"would do is (.*)", running.cogpit(*FLAGS, small, status=2).stderr)[1].split()
         plan = json.loads(running.cogpit(*FLAGS, *least, "--dry-run").stdout)
         assert 0 < plan["matches" if "matches" in small else "cost_usd"] <= float(least[1])
-    assert (Path("out").exists(), service.calls + service.tests) == (False, 0)
+    assert not Path("out").exists()
+    assert service.calls + service.tests == 0
 
 
 @pytest.mark.slow
@@ -222,7 +225,8 @@ def test_the_budget_that_it_names_reaches_a_verdict_though_the_new_orders_cost_m
         if least := re.search(r"would do is (.*)", str(refusal_or_result(dollars))):
             dollars = float(re.match(r"--max-spend (\d+\.\d+)", least[1])[1])
     result = refusal_or_result(dollars).to_dict()
-    assert (result["improved"], result["cost_usd"] <= dollars) == (True, True)
+    assert result["improved"] is True
+    assert result["cost_usd"] <= dollars
 
 
 @pytest.mark.parametrize(
@@ -296,7 +300,8 @@ def test_orders_with_a_control_character_go_back_to_the_coach():
 def test_a_finished_folder_has_nothing_to_play_and_keeps_an_edit(service):
     shutil.copytree(ROOT / "tests/data/format-3/improvement", "out")
     result = improve()
-    assert (improve(dry_run=True).to_dict()["cost_usd"], "broke off" in str(result)) == (0, False)
+    assert improve(dry_run=True).to_dict()["cost_usd"] == 0
+    assert "broke off" not in str(result)
     assert improve(dry_run=True, max_matches=400).to_dict()["matches"] > 0
     with pytest.raises(cogpit.Mistake, match=r"open out/improve\.html"):
         cogpit.load("out")
@@ -311,7 +316,8 @@ def test_a_finished_folder_has_nothing_to_play_and_keeps_an_edit(service):
 
 def test_a_stored_improvement_opens_with_nothing_paid_again(service):
     shutil.copytree(ROOT / "tests/data/format-3/improvement", "out")
-    assert (improve().to_dict(), service.calls) == (json.loads(Path("out/expected.json").read_text()), 0)
+    assert improve().to_dict() == json.loads(Path("out/expected.json").read_text())
+    assert service.calls == 0
     with pytest.raises(cogpit.Mistake, match=r"too small for another test.*earlier verdict stands"):
         improve(max_matches=170)
 

@@ -40,7 +40,8 @@ def test_the_same_files_from_another_student_get_none_of_the_first_ones_matches(
     submit("bob", SAME)
     cogpit.run_league(league)
     publish()
-    assert (names_in_pack("amy"), names_in_pack("bob")) == ({"amy"}, {"bob"})
+    assert names_in_pack("amy") == {"amy"}
+    assert names_in_pack("bob") == {"bob"}
 
 
 def test_students_who_trade_entries_have_both_changed(model):
@@ -59,7 +60,9 @@ def test_twins_in_the_file_keep_their_own_matches_wherever_they_stand():
     zeds = matches_of("zed", play("zed"))
     both = play("amy", "zed")
     amys = matches_of("amy", both)
-    assert (matches_of("zed", both), amys & zeds, matches_of("amy", play("amy"))) == (zeds, set(), amys)
+    assert matches_of("zed", both) == zeds
+    assert amys & zeds == set()
+    assert matches_of("amy", play("amy")) == amys
 
 
 def test_a_published_round_keeps_its_standings_unless_an_entrant_is_taken_out_on_purpose():
@@ -90,7 +93,8 @@ def test_publishing_again_keeps_the_organisers_files_in_a_pack():
         Path("packs", name, "grade.txt").write_text("A")
     cogpit.run_league(write_league({"amy": "scripted:mirror"}), new_round=True)
     publish()
-    assert (Path("packs/amy/grade.txt").read_text(), Path("packs/bob").exists()) == ("A", False)
+    assert Path("packs/amy/grade.txt").read_text() == "A"
+    assert not Path("packs/bob").exists()
     assert list(Path("packs/zed").iterdir()) == [Path("packs/zed/grade.txt")]
     assert first_matches.isdisjoint(Path("packs/amy/matches").iterdir())
     submit("amy", SAME)

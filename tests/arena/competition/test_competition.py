@@ -81,13 +81,13 @@ def test_two_rounds_a_site_and_packs(page, model):
     )
 
     first = running.cogpit("league", "cup.toml", "--new-round")
-    assert ("docker image rm" in first.stderr, "unbuilt is unranked: it was turned away" in first.stdout) == (
-        True,
-        True,
-    )
+    assert "docker image rm" in first.stderr
+    assert "unbuilt is unranked: it was turned away" in first.stdout
     submit("ben", {"bot.py": bot("ben", "view.history[-1].incoming")})
     rows = by_name(cogpit.run_league("cup.toml", new_round=True).to_dict())
-    assert (rows["ben"]["earlier_ranks"], list(rows).index("ben") < 3, rows.keys()) == ([5], True, set(NAMES))
+    assert rows["ben"]["earlier_ranks"] == [5]
+    assert list(rows).index("ben") < 3
+    assert rows.keys() == set(NAMES)
     assert engine.seat_containers() == []
 
     running.cogpit("publish", "leagues/cup", "--out=www/cup", "--packs=packs")
@@ -158,7 +158,8 @@ def test_the_limits_of_a_build_and_a_failed_check(monkeypatch):
     rows = by_name(cogpit.run_league(league).to_dict())
     assert "its image is over" in rows["large"]["unranked"]
     assert rows["typo"]["unranked"] == "was turned away: it failed the check, at a short match of bullwhip"
-    assert (rows["starter"]["matches"], rows["starter"]["fallback_share"]) == (2, 0)
+    assert rows["starter"]["matches"] == 2
+    assert rows["starter"]["fallback_share"] == 0
     monkeypatch.setattr("cogpit.competition.building.BUILD_SECONDS", 3)
     with pytest.raises(cogpit.Mistake, match="over the limit of 3 seconds"):
         run_blocking(

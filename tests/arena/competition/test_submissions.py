@@ -75,9 +75,11 @@ def test_a_bad_entry_is_listed_with_its_reason_and_holds_nobody_up(model):
     path = write_league({}, submissions="entries", baselines=True, seeds=1)
     assert cogpit.run_league(path, dry_run=True).to_dict()["matches"] == 6 * 8
     rows = by_name(cogpit.run_league(path).to_dict())
-    assert (rows["ada"]["matches"], rows["ada"]["fallback_share"]) == (8, 0)
+    assert rows["ada"]["matches"] == 8
+    assert rows["ada"]["fallback_share"] == 0
     assert rows["blank"]["unranked"] == "was turned away: the prompt file orders.txt is empty"
-    assert ("is taken" in rows["relay (submission)"]["unranked"], rows["relay"]["matches"]) == (True, 8)
+    assert "is taken" in rows["relay (submission)"]["unranked"]
+    assert rows["relay"]["matches"] == 8
     assert "same name" in rows["twice"]["unranked"]
 
 
@@ -109,19 +111,13 @@ def test_a_new_round_has_secret_seeds_resumes_and_shows_movement(service):
     resumed = running.cogpit("league", "cup.toml", "--new-round")
     (announced,) = set(re.findall("round 2.*: ([0-9a-f]{64})", stopped + resumed.stderr))
     assert cogpit.load("leagues/cup/rounds/1").to_dict() == first
-    assert (len(seeds_in("leagues/cup")), seeds_in("leagues/cup") & seeds_in("leagues/cup/rounds/1")) == (
-        2,
-        set(),
-    )
-    assert (re.search(r" a .* down 2 +1 ", resumed.stdout) is not None, " new " in resumed.stdout) == (
-        True,
-        True,
-    )
+    assert len(seeds_in("leagues/cup")) == 2
+    assert seeds_in("leagues/cup") & seeds_in("leagues/cup/rounds/1") == set()
+    assert re.search(r" a .* down 2 +1 ", resumed.stdout) is not None
+    assert " new " in resumed.stdout
     calls = service.calls
-    assert (by_name(cogpit.run_league("cup.toml").to_dict())["a"]["earlier_ranks"], service.calls) == (
-        [1],
-        calls,
-    )
+    assert by_name(cogpit.run_league("cup.toml").to_dict())["a"]["earlier_ranks"] == [1]
+    assert service.calls == calls
     running.cogpit("publish", "cup.toml", "--out=site")
     sealed = re.search(r"printf %s (\d+:[0-9a-f]{64}) ", Path("site/index.html").read_text())[1]
     assert hashlib.sha256(sealed.encode()).hexdigest() == announced
@@ -134,9 +130,11 @@ def test_a_published_round_takes_no_new_or_changed_entrant_and_replaces_only_its
     Path("site").mkdir()
     Path("site/CNAME").write_text("mine")
     running.cogpit("publish", "leagues/cup", "--out=site", "--packs=packs", "--all-replays")
-    assert (len(list(Path("site/replays").iterdir())), Path("a").exists()) == (8, False)
+    assert len(list(Path("site/replays").iterdir())) == 8
+    assert not Path("a").exists()
     running.cogpit("publish", "leagues/cup", "--out=site", "--packs=packs")
-    assert (len(list(Path("site/replays").iterdir())) <= 3, Path("site/CNAME").exists()) == (True, True)
+    assert len(list(Path("site/replays").iterdir())) <= 3
+    assert Path("site/CNAME").exists()
     for entrants in ({"../a": "scripted:mirror"}, {"../a": "scripted:relay", "late": "scripted:relay"}):
         with pytest.raises(cogpit.Mistake, match="has been published"):
             cogpit.run_league(write_league(entrants, seeds=1), replace=True)

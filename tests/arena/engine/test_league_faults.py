@@ -82,7 +82,8 @@ def test_a_match_whose_worker_keeps_dying_is_played_four_times_and_never_rated()
         "--json",
         status=1,
     )
-    assert (json.loads(done.stdout)["difference"], Path("tries").read_text()) == (None, "\n" * 4)
+    assert json.loads(done.stdout)["difference"] is None
+    assert Path("tries").read_text() == "\n" * 4
     assert "1 matches could not be rated" in done.stderr
 
 
@@ -126,7 +127,8 @@ def test_a_crashing_image_is_unranked_and_leaves_nothing_behind():
         )
         rows = by_name(league())
     assert "most often by away" in rows["crashing"]["unranked"]
-    assert (rows["sound"]["matches"], rows["sound"]["fallback_share"]) == (4, 0)
+    assert rows["sound"]["matches"] == 4
+    assert rows["sound"]["fallback_share"] == 0
 
 
 def test_a_service_that_starts_to_reject_everything_costs_no_entrant_its_rank(model):

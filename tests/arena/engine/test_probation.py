@@ -67,7 +67,8 @@ async def test_a_model_that_is_always_late_is_paid_for_one_match_and_every_call_
     async with engine_on(provider) as (engine, store):
         with pytest.raises(Mistake, match=r"every reply late.*took 12 calls.*reply_timeout, which is 60"):
             await engine.play(seeds_of(roster(), range(20)), total=80)
-        assert (store.recorded(), provider.paid.total()) == ([], 12)
+        assert store.recorded() == []
+        assert provider.paid.total() == 12
         assert store.spent() > 12 * 1024 * 0.5e-6
 
 

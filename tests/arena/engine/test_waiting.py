@@ -104,7 +104,9 @@ def test_many_matches_share_a_few_processes_and_their_connections(service):
     service.seconds = 0.3
     write_league(PROMPT, seeds=8, settings="weeks = 12")
     done = running.cogpit("league", "cup.toml")
-    assert (service.calls, service.most_in_flight >= 16, no_fallbacks()) == (64 * 12, True, True)
+    assert service.calls == 64 * 12
+    assert service.most_in_flight >= 16
+    assert no_fallbacks()
     assert len(service.connections) <= 2 * service.most_in_flight
     assert all(part in done.stderr for part in ("in flight", "calls/s", "$0.0", " left"))
 
@@ -113,14 +115,18 @@ def test_under_a_rate_limit_every_match_is_rated_and_nothing_is_wasted(service):
     write_league(PROMPT, seeds=2, settings="weeks = 4\nreply_timeout = 2")
     table, paid = undisturbed(service)
     service.per_second = 8
-    assert (league("--workers=16"), service.paid, service.refused > 0) == (table, paid, True)
+    assert league("--workers=16") == table
+    assert service.paid == paid
+    assert service.refused > 0
 
 
 def test_matches_wait_out_an_outage_that_is_longer_than_their_clock_and_go_on(service):
     write_league(PROMPT, seeds=1, settings="weeks = 36\nreply_timeout = 2")
     table, paid = undisturbed(service)
     fails_from(service, 8 * 30, 2.5, (529, 0))
-    assert (league("--workers=8"), service.paid, service.refused > 0) == (table, paid, True)
+    assert league("--workers=8") == table
+    assert service.paid == paid
+    assert service.refused > 0
     assert cogpit.load("leagues/cup").decisions()["seconds"].max() < 1
 
 
@@ -128,7 +134,9 @@ def test_a_hung_call_is_sent_again_and_is_the_only_one_paid_twice(service):
     write_league(PROMPT, seeds=1, settings="weeks = 4\nreply_timeout = 1")
     table, paid = undisturbed(service)
     service.fault = lambda request: "hang" if service.calls == 9 else None
-    assert (league(), (service.paid - paid).total(), service.hung) == (table, 1, 1)
+    assert league() == table
+    assert (service.paid - paid).total() == 1
+    assert service.hung == 1
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL])
@@ -142,7 +150,8 @@ def test_after_an_interrupt_or_a_kill_a_match_goes_on_from_where_it_was(service,
         run.send_signal(number)
         run.wait()
     service.fault = lambda request: None
-    assert (league(), (service.paid - paid).total()) == (table, service.hung)
+    assert league() == table
+    assert (service.paid - paid).total() == service.hung
     for replay in Path("undisturbed").glob("matches/*/replay.jsonl"):
         assert Path("leagues/cup", replay.relative_to("undisturbed")).read_bytes() == replay.read_bytes()
 
@@ -183,8 +192,11 @@ def test_max_spend_starts_only_whole_seeds_and_wastes_nothing(service):
     table, paid = undisturbed(service)
     done = running.cogpit("league", "cup.toml", "--max-spend=0.005", "--json", status=1)
     matches = json.loads(done.stdout)["matches"]
-    assert (matches % 8, 24 <= matches <= 40, service.calls) == (0, True, 4 * matches)
-    assert (league("--max-spend=1"), service.paid) == (table, paid)
+    assert matches % 8 == 0
+    assert 24 <= matches <= 40
+    assert service.calls == 4 * matches
+    assert league("--max-spend=1") == table
+    assert service.paid == paid
 
 
 def test_a_limit_that_cuts_a_match_short_loses_none_of_its_calls(service):
@@ -192,7 +204,8 @@ def test_a_limit_that_cuts_a_match_short_loses_none_of_its_calls(service):
     table, paid = undisturbed(service)
     league("--max-spend=0.002", status=1)
     assert 0 < service.calls < paid.total()
-    assert (league(), service.paid) == (table, paid)
+    assert league() == table
+    assert service.paid == paid
 
 
 def test_a_service_that_never_comes_back_stops_the_league_and_it_resumes_later(service, monkeypatch):
@@ -203,7 +216,8 @@ def test_a_service_that_never_comes_back_stops_the_league_and_it_resumes_later(s
     stopped = cogpit.run_league("cup.toml")
     assert 'answered 529 ("{}"), and is not back within 2 seconds' in stopped.unfinished
     service.fault = lambda request: None
-    assert (league(), service.paid) == (table, paid)
+    assert league() == table
+    assert service.paid == paid
 
 
 def test_progress_says_what_the_league_is_waiting_for(service):
@@ -222,15 +236,15 @@ def test_a_player_that_gives_up_on_a_held_call_is_asked_again_and_gets_no_second
     began, service.fault, service.seconds = [], fault, 0.05
     _, duel = one_match(caller("second"), reply_timeout=20)
     mine = duel.decisions().query("player == 'mine'")
-    assert (499 in set(mine["action_order"]), set(mine["attempts"]), set(service.paid.values())) == (
-        False,
-        {1},
-        {1},
-    )
+    assert 499 not in set(mine["action_order"])
+    assert set(mine["attempts"]) == {1}
+    assert set(service.paid.values()) == {1}
     logs = [log.read_text().splitlines() for log in duel.folder.glob("matches/*/private/*.log")]
     askings = [[line.split() for line in log if line.startswith("asked 0")] for log in logs]
     first, second = next(pair for pair in askings if len(pair) == 2)
-    assert (first[2:], int(second[2]) < 20_000, second[3]) == (["20000", "''"], True, "''")
+    assert first[2:] == ["20000", "''"]
+    assert int(second[2]) < 20_000
+    assert second[3] == "''"
 
 
 @pytest.mark.parametrize(("fault", "cause"), [((429, 0.1), "error"), ("hang", "timeout")])
@@ -250,18 +264,14 @@ def test_a_request_that_keeps_failing_beside_a_working_service_is_the_seats_own_
     sent, service.fault = [], poisoned
     _, duel = one_match(caller("poison"), reply_timeout=2, weeks=6)
     (fell,) = duel.decisions().dropna(subset="fallback").itertuples()
-    assert (fell.player, fell.turn, fell.fallback, fell.attempts, fell.action_order != 499) == (
-        "mine",
-        2,
-        cause,
-        1,
-        True,
-    )
-    assert (service.tests >= 1 + 3, duel.to_dict()["matches"], duel.unfinished) == (
-        True,
-        8,
-        "",
-    )
+    assert fell.player == "mine"
+    assert fell.turn == 2
+    assert fell.fallback == cause
+    assert fell.attempts == 1
+    assert fell.action_order != 499
+    assert service.tests >= 1 + 3
+    assert duel.to_dict()["matches"] == 8
+    assert duel.unfinished == ""
     assert cause == "error" or fell.seconds >= 2
 
 
@@ -301,10 +311,8 @@ def test_a_bots_own_error_is_an_attempt_though_its_call_was_held(service):
     match, _ = one_match("exec:" + shlex.join([sys.executable, "bot.py"]))
     # The league drops a bot that always fails, so its other matches may end before they ask it anything.
     alias = lines(match / "replay.jsonl")[-1]["results"]["seats"][0]["alias"]
-    assert (f"first {alias} 0" in refused, (match / "private/seat0.log").read_text().count("asked 0")) == (
-        True,
-        2,
-    )
+    assert f"first {alias} 0" in refused
+    assert (match / "private/seat0.log").read_text().count("asked 0") == 2
 
 
 def test_a_test_call_that_broke_off_does_not_keep_the_league_from_stopping_at_its_limit(model):
@@ -325,7 +333,8 @@ def test_a_request_that_hangs_for_longer_than_the_leagues_patience_is_still_blam
         "workers": 1,
     }
     duel = cogpit.compare("bullwhip", "prompt:Order.", "scripted:relay", **more)
-    assert (duel.unfinished, list(duel.decisions()["fallback"].dropna())) == ("", ["timeout"])
+    assert duel.unfinished == ""
+    assert list(duel.decisions()["fallback"].dropna()) == ["timeout"]
 
 
 @pytest.mark.processes
@@ -334,7 +343,8 @@ def test_a_prompt_that_cannot_be_ranked_is_not_bought_to_the_end(service):
     write_league({**PROMPT, "sound": "scripted:relay"}, seeds=5, settings="weeks = 12")
     for _ in range(2):
         rows = by_name(league("--workers=40"))
-        assert (rows["sound"]["matches"], rows["mine"]["fallback_share"]) == (40, 1)
+        assert rows["sound"]["matches"] == 40
+        assert rows["mine"]["fallback_share"] == 1
         assert service.calls < 0.4 * 40 * 12 * 2
     assert rows["mine"]["unranked"] == "fell back on 100% of its decisions, most often by parse"
 
@@ -356,4 +366,5 @@ def test_a_wait_for_the_request_budget_is_announced_with_its_remedy(service):
     for command in commands:
         with started(*COGPIT, *command) as run:
             said = next(line for line in run.stderr if "waiting for the request budget" in line)
-        assert ("26 model calls a minute" in said, "requests_per_minute=0" in said) == (True, True)
+        assert "26 model calls a minute" in said
+        assert "requests_per_minute=0" in said

@@ -14,7 +14,8 @@ def test_no_weather_changes_the_standings_or_wastes_money_or_time(seed):
 def test_a_seed_is_replayed_exactly():
     weather = Weather(sigma=1, hung_share=0.02, limit=Limit(True, 9000, 1, True, False), kills=(5,))
     first, second = (storms.run_league(storms.entrants_with("limit"), 2, weather, seed=3) for _ in range(2))
-    assert (first.seconds, first.provider.seconds) == (second.seconds, second.provider.seconds)
+    assert first.seconds == second.seconds
+    assert first.provider.seconds == second.provider.seconds
 
 
 @pytest.mark.parametrize("trick", ["hang", "overload", "limit", "empty", "bad key"])

@@ -39,7 +39,9 @@ def test_the_python_example_plays_from_an_empty_folder_with_only_the_wheel(wheel
     )
     assert cogpit("check", f"image:{tag}").stdout.count("ok  ") == 4
     seat = json.loads(output)["seats"][0]
-    assert (seat["kind"], seat["policy"], seat["fallbacks"]) == ("image", "OrderUpTo", {})
+    assert seat["kind"] == "image"
+    assert seat["policy"] == "OrderUpTo"
+    assert seat["fallbacks"] == {}
 
 
 def test_the_model_examples_image_plays_on_either_api(monkeypatch):
@@ -67,7 +69,8 @@ def test_a_seat_is_sealed_and_is_removed_however_the_run_ends(model, number):
     ):
         wait_for(turns)
         relay, seat = map(inspect, seat_containers())
-        assert (list(seat["NetworkSettings"]["Networks"]), seat["Mounts"]) == (["none"], [])
+        assert list(seat["NetworkSettings"]["Networks"]) == ["none"]
+        assert seat["Mounts"] == []
         assert relay["HostConfig"]["NetworkMode"] in (
             f"container:{seat['Id']}",
             f"container:{seat['Name'][1:]}",
@@ -76,7 +79,8 @@ def test_a_seat_is_sealed_and_is_removed_however_the_run_ends(model, number):
             seat["HostConfig"][key]
             for key in ("ReadonlyRootfs", "CapDrop", "Memory", "NanoCpus", "PidsLimit")
         ]
-        assert (seat["Config"]["User"], limits) == ("65534:65534", [True, ["ALL"], 512 * 2**20, 10**9, 128])
+        assert seat["Config"]["User"] == "65534:65534"
+        assert limits == [True, ["ALL"], 512 * 2**20, 10**9, 128]
         assert [word for word in (model.KEY, PROXY_PASSWORD) if word in json.dumps([seat, relay])] == []
         referee.send_signal(number)
         referee.wait()
@@ -133,7 +137,8 @@ def test_an_image_that_cannot_play_here_is_named_before_play():
 def test_a_player_that_takes_the_gateways_port_harms_nobody_else():
     with rogue_image("squatter") as tag:
         results = play("bullwhip", f"image:{tag}", weeks=4, more=["--in-process"])
-    assert (results["reason"], [seat["fallbacks"] for seat in results["seats"][1:]]) == ("complete", [{}] * 3)
+    assert results["reason"] == "complete"
+    assert [seat["fallbacks"] for seat in results["seats"][1:]] == [{}] * 3
 
 
 def test_an_image_that_speaks_lines_is_sealed_and_its_death_is_reported():
@@ -150,7 +155,8 @@ for line in sys.stdin:
             "seats"
         ][0]
     assert "['lo'] 65534 False" in Path("match/private/seat0.log").read_text()
-    assert (seat["fallbacks"], seat["fault_kinds"]) == ({"away": 2}, ["out_of_memory"])
+    assert seat["fallbacks"] == {"away": 2}
+    assert seat["fault_kinds"] == ["out_of_memory"]
 
 
 def test_a_prompt_behind_a_published_port_is_refused_with_the_remedy(model):

@@ -43,7 +43,8 @@ def test_a_panel_rates_every_slot_with_every_partner_and_a_seed_is_the_unit():
     assert "rough" in done.stdout
     assert "chain_cost" in done.stdout
     table = league()
-    assert (table["matches"], len(table["standings"])) == (7 * 3 * 2 * 4, 7)
+    assert table["matches"] == 7 * 3 * 2 * 4
+    assert len(table["standings"]) == 7
     means = [row["mean"] for row in table["standings"]]
     assert means == sorted(means, reverse=True)
 
@@ -134,7 +135,8 @@ def test_an_entrant_that_falls_back_is_unranked_and_spoils_nobodys_score():
     write_league({**TWO, "=broken()": rogue("illegal")}, format="mixed", seeds=2)
     *ranked, broken = league()["standings"]
     assert ranked == clean["standings"]
-    assert (broken["mean"], broken["fallback_share"]) == (None, 1)
+    assert broken["mean"] is None
+    assert broken["fallback_share"] == 1
     assert broken["unranked"] == "fell back on 100% of its decisions, most often by illegal"
     assert ",'=broken()," in Path("leagues/cup/standings.csv").read_text()
 
@@ -161,13 +163,12 @@ def test_compare_gives_the_paired_difference_or_cannot_tell():
     )
     difference, rows = result["difference"], by_name(result)
     assert result["matches"] == 2 * 6 * (1 + 4)
-    assert (difference["better"], difference["mean"]) == (
-        "relay",
-        pytest.approx(rows["relay"]["mean"] - rows["mirror"]["mean"]),
-    )
+    assert difference["better"] == "relay"
+    assert difference["mean"] == pytest.approx(rows["relay"]["mean"] - rows["mirror"]["mean"])
     for parts in (difference["by_role"], difference["by_partner"]):
         assert fmean(part["mean"] for part in parts.values()) == pytest.approx(difference["mean"])
-    assert (set(difference["by_partner"]), len(difference["by_role"])) == ({"self", "base-stock"}, 4)
+    assert set(difference["by_partner"]) == {"self", "base-stock"}
+    assert len(difference["by_role"]) == 4
     same = cogpit("compare", "firm", "scripted:steady", "scripted:steady", "--seeds=2").stdout
     assert all(
         text in same
@@ -179,7 +180,9 @@ def test_compare_gives_the_paired_difference_or_cannot_tell():
 def test_a_dry_run_plays_nothing_and_comes_near_the_real_cost(model):
     path = write_league({"mine": 'prompt:{"order": 4}'}, seeds=1)
     forecast = json.loads(cogpit("league", path, "--dry-run", "--json").stdout)
-    assert (forecast["matches"], model.connections, Path("leagues").exists()) == (8, 0, False)
+    assert forecast["matches"] == 8
+    assert model.connections == 0
+    assert not Path("leagues").exists()
     league("--workers=1")
     sent = sum(len(block["text"]) for request in model.requests for block in request["system"])
     sent += sum(len(request["messages"][0]["content"]) for request in model.requests)
@@ -227,4 +230,5 @@ def test_two_commands_compared_the_other_way_round_give_the_result_negated():
 
     (first, before), (second, after) = compared(one, other), compared(other, one)
     assert (second["mean"], second["low"], second["high"]) == (-first["mean"], -first["high"], -first["low"])
-    assert (after, first["mean"] != 0) == (before, True)
+    assert after == before
+    assert first["mean"] != 0

@@ -62,7 +62,8 @@ def test_a_reused_process_plays_a_block_of_seeds_each_once_and_the_standings_are
                 most, sum("bot.py" in (c["cmdline"] or ()) and c["cwd"] == str(Path.cwd()) for c in children)
             )
         rows = by_name(json.loads(run.stdout.read()))
-    assert (rows["mine"] | {"name": "same"}, 1 <= most <= 2) == (rows["same"], True)
+    assert rows["mine"] | {"name": "same"} == rows["same"]
+    assert 1 <= most <= 2
     assert sorted(seeds_by_process().values()) == [list(range(50))] * 8 + [[50, 51]] * 8
 
 
@@ -110,14 +111,17 @@ def test_an_entrant_that_can_no_longer_be_ranked_stops_being_played():
     write_league({"broken": rogue("illegal"), "sound": "scripted:mirror"}, seeds=5)
     for _ in range(2):
         rows = by_name(league("--workers=1"))
-        assert (rows["broken"]["matches"], rows["broken"]["mean"], rows["sound"]["matches"]) == (9, None, 40)
+        assert rows["broken"]["matches"] == 9
+        assert rows["broken"]["mean"] is None
+        assert rows["sound"]["matches"] == 40
 
 
 def test_a_sound_entrant_loses_no_match_to_a_dropped_one_in_the_same_batch():
     Path("bot.py").write_text("def broken(view):\n    return None\ndef sound(view):\n    return {'order': 4}")
     write_league({"broken": "python:bot.py:broken", "sound": "python:bot.py:sound"}, seeds=30)
     rows = by_name(league())
-    assert (rows["broken"]["matches"] < 120, rows["sound"]["matches"]) == (True, 240)
+    assert rows["broken"]["matches"] < 120
+    assert rows["sound"]["matches"] == 240
 
 
 def test_a_player_that_is_not_running_is_waited_for_once_and_is_unranked_with_the_reason():
@@ -132,12 +136,15 @@ def test_a_player_that_is_not_running_is_waited_for_once_and_is_unranked_with_th
         rows["gone"]["unranked"]
         == f"was not ready to play: it did not answer at 127.0.0.1:{port} within 4 seconds"
     )
-    assert (rows["sound"]["matches"], len(finished_matches()), "Event loop" in done.stderr) == (16, 16, False)
+    assert rows["sound"]["matches"] == 16
+    assert len(finished_matches()) == 16
+    assert "Event loop" not in done.stderr
 
     variables = {"PLAYER_PORT": str(port), "PLAYER_HOST": "127.0.0.1", "PLAYER_SCRIPTED": "mirror"}
     with started(sys.executable, "-m", "cogpit_player", env=variables):
         table = league()
-    assert (by_name(table)["gone"]["mean"], league()) == (rows["sound"]["mean"], table)
+    assert by_name(table)["gone"]["mean"] == rows["sound"]["mean"]
+    assert league() == table
 
 
 def test_a_player_that_stops_running_is_waited_for_once_more():
@@ -152,7 +159,8 @@ def test_a_player_that_stops_running_is_waited_for_once_more():
         wait_for(finished_matches)
         player.kill()
         output, complaints = run.communicate()
-    assert ("going is unranked" in output, "Event loop" in complaints) == (True, False)
+    assert "going is unranked" in output
+    assert "Event loop" not in complaints
     assert sum("was not ready within connect_timeout" in str(results) for results in finished_matches()) == 1
 
 

@@ -42,7 +42,9 @@ def test_a_clear_difference_is_decided_early_and_its_interval_holds():
         50,
         trials=1000,
     )
-    assert (runs.decided, runs.median_seeds, runs.covered >= 0.95) == (1, 10, True)
+    assert runs.decided == 1
+    assert runs.median_seeds == 10
+    assert runs.covered >= 0.95
 
 
 @pytest.mark.slow
@@ -52,21 +54,15 @@ def test_nothing_is_played_past_the_look_that_decides():
 
     duel = compare(seeds=50, stop_early=True, out="early")
     stopped, fixed = duel.to_dict(), compare(seeds=10, out="fixed").to_dict()["difference"]
-    assert (stopped["seeds"], stopped["difference"]["better"], len(finished_matches("early"))) == (
-        10,
-        "relay",
-        160,
-    )
-    assert (stopped["difference"]["mean"], stopped["difference"]["low"] < fixed["low"]) == (
-        fixed["mean"],
-        True,
-    )
+    assert stopped["seeds"] == 10
+    assert stopped["difference"]["better"] == "relay"
+    assert len(finished_matches("early")) == 160
+    assert stopped["difference"]["mean"] == fixed["mean"]
+    assert stopped["difference"]["low"] < fixed["low"]
     again = cogpit.load("early")
-    assert (again.to_dict(), again.unfinished, compare(seeds=50, stop_early=True, out="early").to_dict()) == (
-        stopped,
-        "",
-        stopped,
-    )
+    assert again.to_dict() == stopped
+    assert again.unfinished == ""
+    assert compare(seeds=50, stop_early=True, out="early").to_dict() == stopped
     assert compare(seeds=50, stop_early=True, out="early", dry_run=True).to_dict()["matches"] == 0
     assert "played 10 of 50 seeds" in repr(duel)
 

@@ -33,7 +33,8 @@ def test_it_costs_only_its_own_turns(mode):
         "bullwhip", rogue(mode), "scripted:mirror", weeks=8, reply_timeout=timeout, more=["--in-process"]
     )
     assert [set(seat["fallbacks"]) for seat in results["seats"]] == [FAULTS[mode][0], set(), set(), set()]
-    assert (results["reason"], [action["order"] for action in actions(0)].count(499)) == ("complete", 0)
+    assert results["reason"] == "complete"
+    assert [action["order"] for action in actions(0)].count(499) == 0
     assert sum(file.stat().st_size for file in Path("match/private").iterdir()) < 1.1e6
 
 
@@ -69,7 +70,8 @@ def test_check_passes_a_built_in_player_in_the_games_that_it_plays():
 
 def test_a_player_that_is_never_ready_is_away():
     seat = play("bullwhip", rogue("never-ready"), connect_timeout=1, more=["--in-process"])["seats"][0]
-    assert (seat["fallbacks"], seat["faults"]) == ({"away": 36}, ["was not ready within connect_timeout"])
+    assert seat["fallbacks"] == {"away": 36}
+    assert seat["faults"] == ["was not ready within connect_timeout"]
 
 
 def peak_megabytes(mode):

@@ -33,12 +33,10 @@ def test_a_match_ends_with_scores_and_the_share_that_fell_back():
     (folder,) = Path("matches").iterdir()
     results = json.loads((folder / "results.json").read_text())
     mine = results["seats"][0]
-    assert (results["reason"], results["turns"], mine["name"], mine["policy"]) == (
-        "complete",
-        36,
-        "mine",
-        "mirror",
-    )
+    assert results["reason"] == "complete"
+    assert results["turns"] == 36
+    assert mine["name"] == "mine"
+    assert mine["policy"] == "mirror"
     assert done.stdout.splitlines()[1].split() == [
         "0",
         "mine",
@@ -61,7 +59,8 @@ def test_a_prompt_seat_plays_what_the_model_says(model, more):
     Path("orders.txt").write_bytes(b'\xef\xbb\xbf\r\n{"order": 11,\r\n"say": "hello"}\r\n\r\n')
     results = play("bullwhip", "prompt:@orders.txt", weeks=4, more=more)
     assert actions(0) == [{"order": 11, "say": "hello", "notes": ""}] * 4
-    assert (results["seats"][0]["name"], results["seats"][0]["model"]["requests"]) == ("orders", 4)
+    assert results["seats"][0]["name"] == "orders"
+    assert results["seats"][0]["model"]["requests"] == 4
     assert model.requests[0]["system"][1]["text"].endswith('for:\n{"order": 11,\n"say": "hello"}')
 
 
@@ -80,7 +79,8 @@ def test_with_no_key_a_prompt_seat_is_announced_and_calls_nobody(model, more):
     env = {"ANTHROPIC_API_KEY": "", "PYTHONPROFILEIMPORTTIME": "1"}
     done = cogpit("play", "bullwhip", "--seat=prompt:Win.", "--seed=7", "--json", "--out=a", *more, env=env)
     results = json.loads(done.stdout)
-    assert (results["reason"], results["seats"][0]["fallbacks"]) == ("complete", {"disabled": 36})
+    assert results["reason"] == "complete"
+    assert results["seats"][0]["fallbacks"] == {"disabled": 36}
     assert done.stderr.count("Set ANTHROPIC_API_KEY") == 2
     assert model.connections == 0
     imports = done.stderr + "".join(log.read_text() for log in Path("a/private").glob("*.log"))

@@ -38,7 +38,9 @@ def test_a_baseline_as_a_function_plays_the_baselines_match(game, name):
     play_here(game, f"scripted:{name}", out="scripted", **settings)
     match = cogpit.play(game, [baseline(game, name)], seed=7, settings=settings, out="match", in_process=True)
     seat = match.to_dict()["seats"][0]
-    assert (turns(), seat["kind"], seat["name"]) == (turns("scripted"), "python", name)
+    assert turns() == turns("scripted")
+    assert seat["kind"] == "python"
+    assert seat["name"] == name
 
 
 def test_a_policy_is_made_for_each_seat_and_a_dict_is_an_action():
@@ -50,7 +52,9 @@ def test_a_policy_is_made_for_each_seat_and_a_dict_is_an_action():
             return {"order": np.int64(10 * self.start.slot + self.count), "say": "日本"}
 
     cogpit.play("bullwhip", [Counter, Counter], settings=SHORT, out="match", in_process=True)
-    assert (orders(0), orders(1), actions(0)[0]["say"]) == ([1, 2, 3, 4], [11, 12, 13, 14], "日本")
+    assert orders(0) == [1, 2, 3, 4]
+    assert orders(1) == [11, 12, 13, 14]
+    assert actions(0)[0]["say"] == "日本"
 
 
 def test_an_exception_is_a_fallback_with_its_traceback_kept():
@@ -61,7 +65,8 @@ def test_an_exception_is_a_fallback_with_its_traceback_kept():
 
     with pytest.warns(UserWarning, match=r"seat 0 \(shaky\) fell back in week"):
         cogpit.play("bullwhip", [shaky], settings={"weeks": 5}, out="match", in_process=True)
-    assert (fallbacks(0), orders()[4]) == ({0: "error", 1: "error", 2: "illegal", 3: "error"}, 6)
+    assert fallbacks(0) == {0: "error", 1: "error", 2: "illegal", 3: "error"}
+    assert orders()[4] == 6
     log = Path("match/private/seat0.log").read_text()
     assert all(
         text in log for text in ("in shaky", "6 // (view.week - 3)", "ZeroDivisionError", "returned int")
@@ -80,7 +85,8 @@ def test_it_has_no_clock_runs_on_the_callers_thread_and_costs_no_other_seat_its_
     match = cogpit.play(
         "bullwhip", [slow, rogue("well")], settings={**SHORT, "reply_timeout": 1}, in_process=True
     )
-    assert (list(match.scores()["fallbacks"]), threads) == ([0] * 4, {threading.current_thread()})
+    assert list(match.scores()["fallbacks"]) == [0] * 4
+    assert threads == {threading.current_thread()}
 
 
 @pytest.mark.slow
@@ -88,7 +94,8 @@ def test_a_policy_can_consult_a_model_in_a_match_and_in_a_league(model):
     model.script = lambda request: '{"order": 17}'
     spec = f"python:{ROOT / 'deploy/model-player/bot.py'}:SecondOpinion"
     match = cogpit.play("bullwhip", [spec], settings=SHORT, out="match", in_process=True)
-    assert (orders(), list(match.decisions().query("slot == 0")["output_tokens"])) == ([17] * 4, [20] * 4)
+    assert orders() == [17] * 4
+    assert list(match.decisions().query("slot == 0")["output_tokens"]) == [20] * 4
     duel = cogpit.compare("bullwhip", spec, "scripted:relay", seeds=1, settings=SHORT)
     assert set(duel.decisions().query("player == 'SecondOpinion'")["action_order"]) == {17}
 
@@ -103,7 +110,8 @@ def test_a_bots_file_is_seated_as_it_is_and_what_it_prints_stays_out_of_the_json
         ("mine", "OrderUpTo", {}),
     ]
     seat = play("bullwhip", "python:cogpit_baselines.bullwhip:relay", out="module", weeks=4)["seats"][0]
-    assert (seat["policy"], seat["fallbacks"]) == ("relay", {})
+    assert seat["policy"] == "relay"
+    assert seat["fallbacks"] == {}
 
 
 def test_two_bots_with_the_same_file_names_each_get_their_own():
@@ -170,7 +178,9 @@ def test_in_a_comparison_it_scores_as_the_same_baseline_does():
         "bullwhip", lambda view: baseline("bullwhip", "relay")(view), "scripted:relay", seeds=3
     )
     difference = duel.to_dict()["difference"]
-    assert (difference["mean"], difference["better"], duel.to_dict()["matches"]) == (0, None, 48)
+    assert difference["mean"] == 0
+    assert difference["better"] is None
+    assert duel.to_dict()["matches"] == 48
 
 
 @pytest.mark.slow
@@ -183,7 +193,8 @@ def test_one_that_cannot_be_copied_plays_in_this_process(capsys):
         return Action(order=4)
 
     duel = cogpit.compare("bullwhip", guarded, steady, seeds=2, settings=SHORT)
-    assert (duel.to_dict()["difference"]["mean"], len(weeks)) == (0, 2 * 8 * 4)
+    assert duel.to_dict()["difference"]["mean"] == 0
+    assert len(weeks) == 2 * 8 * 4
     assert "guarded cannot be copied" in capsys.readouterr().err
 
 
@@ -216,7 +227,8 @@ def test_in_a_league_it_alone_is_played_afresh_and_an_edit_is_never_pooled():
         Path("units").write_text(units)
         done = running.cogpit("league", "cup.toml", "--json")
         means.append(by_name(json.loads(done.stdout))["mine"]["mean"])
-    assert (means[0] != means[1], "16 matches were played by an earlier run" in done.stderr) == (True, True)
+    assert means[0] != means[1]
+    assert "16 matches were played by an earlier run" in done.stderr
     Path("bot.py").write_text("def act(view):\n    return {'order': 20}")
     assert "'mine' has changed" in running.cogpit("league", "cup.toml", "--out=leagues/cup", status=2).stderr
     assert (

@@ -124,7 +124,9 @@ def test_a_league_keeps_its_roles_through_a_mixed_format_and_its_site():
     entrants = {"amy": "scripted:relay", "zed": "scripted:novice"}
     write_league(entrants, roles=["factory"], format="mixed", seeds=3)
     table = league()
-    assert (table["matches"], table["roles"], by_name(table)["amy"]["matches"]) == (18, ["Factory"], 6)
+    assert table["matches"] == 18
+    assert table["roles"] == ["Factory"]
+    assert by_name(table)["amy"]["matches"] == 6
     assert league() == table
     running.cogpit("publish", "leagues/cup", "--out=site", "--packs=packs")
     assert "Retailer" not in Path("packs/amy/scores.csv").read_text()

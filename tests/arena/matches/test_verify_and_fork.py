@@ -86,7 +86,8 @@ def test_a_replay_cut_anywhere_opens_up_to_its_last_whole_turn():
     for length in range(whole.index("\n"), len(whole) - 1, 97):
         Path("cut.jsonl").write_text(whole[:length])
         replay = read_replay(Path("cut.jsonl"))
-        assert (replay.results, replay.turns) == (None, turns()[: whole[: length + 1].count("\n") - 1])
+        assert replay.results is None
+        assert replay.turns == turns()[: whole[: length + 1].count("\n") - 1]
     assert "cut off: it holds 4 whole turns" in cogpit("verify", "cut.jsonl").stdout
 
 
@@ -105,8 +106,11 @@ def test_a_fork_with_the_same_players_gives_the_same_result(name, seat, at):
     parent = play_here(name, f"mine=scripted:{seat}")
     child = json.loads(fork(at).stdout)
     origin = child.pop("forked_from")
-    assert (child, turns("fork")) == (parent, turns())
-    assert (origin["match"], origin["turn"], origin["seats"][0]["name"]) == ("match", at, "mine")
+    assert child == parent
+    assert turns("fork") == turns()
+    assert origin["match"] == "match"
+    assert origin["turn"] == at
+    assert origin["seats"][0]["name"] == "mine"
 
 
 @pytest.mark.slow
@@ -118,7 +122,9 @@ def test_a_fork_calls_no_model_for_the_past_and_gives_a_cog_its_note_back(model)
     model.script = script
     parent = play_here("collab-cooking", "prompt:Cook.", ticks=150, clock="lockstep")
     child = json.loads(fork(30).stdout)
-    assert (turns("fork"), child["summary"], len(model.requests)) == (turns(), parent["summary"], 3 + 2)
+    assert turns("fork") == turns()
+    assert child["summary"] == parent["summary"]
+    assert len(model.requests) == 3 + 2
     assert "kept" not in Path("fork/replay.jsonl").read_text()
     shutil.rmtree("match/private")
     assert "give --seat" in fork(30, status=2, out="other").stderr

@@ -36,4 +36,5 @@ def test_where_no_factor_matters_few_studies_have_a_finding(levels, seeds, repea
 @pytest.mark.parametrize(("units", "sign"), [(2, 0), (5, 0), (6, 1)])
 def test_a_few_units_that_agree_are_no_finding(units, sign):
     (found,) = estimates_of(contrasts_of([2]), [[unit, unit + 0.1] for unit in range(units)])
-    assert (found.mean, found.sign) == (pytest.approx(0.1), sign)
+    assert found.mean == pytest.approx(0.1)
+    assert found.sign == sign

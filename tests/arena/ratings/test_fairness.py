@@ -145,7 +145,8 @@ def test_sabotage_and_collusion_move_no_mean_and_show_in_the_grid():
     alone = league(out="panel")
     write_league(entrants, seeds=2, settings=settings, format="mixed")
     assert league()["standings"] == alone["standings"]
-    assert (order_of(alone)[0], by_name(alone)["brittle"]["fallback_share"]) == ("victim", 0)
+    assert order_of(alone)[0] == "victim"
+    assert by_name(alone)["brittle"]["fallback_share"] == 0
     among = {
         name: {key: float(cell) for key, cell in list(row.items())[1:] if cell}
         for name, row in records("among-entrants.csv").items()
@@ -184,7 +185,8 @@ def test_a_stored_mixed_league_opens_with_a_warning_and_a_resume_plays_only_the_
     resumed = cogpit.run_league(stored / "league.toml", out=stored)
     assert {path: path.stat().st_mtime_ns for path in times} == times
     assert resumed.to_dict() == cogpit.run_league(stored / "league.toml", out="anew").to_dict()
-    assert (resumed.to_dict()["matches"], "only beside its rivals" in str(resumed)) == (8 + 16, False)
+    assert resumed.to_dict()["matches"] == 8 + 16
+    assert "only beside its rivals" not in str(resumed)
 
 
 @pytest.mark.parametrize("change", ['[settings]\ndemand = "uniform"', "seconds_per_match = 5\n[settings]"])
@@ -217,7 +219,9 @@ def test_a_bot_that_leaves_one_role_to_the_baseline_is_unranked_unless_the_leagu
     assert row["unranked"] == "fell back on 100% of its decisions as Manager, most often by illegal"
     write_league(bots("no_manager"), game="firm", settings="shifts = 4", max_fallbacks=1)
     (row,) = league()["standings"]
-    assert ("unranked" in row, row["fallback_share"], row["matches"]) == (False, 0.2, 20)
+    assert "unranked" not in row
+    assert row["fallback_share"] == 0.2
+    assert row["matches"] == 20
 
 
 @pytest.mark.slow
@@ -231,11 +235,9 @@ def test_the_health_report_tells_of_retries_and_crashes_that_cost_no_rank():
     )
     shown = running.cogpit("league", "cup.toml").stdout
     health = records("health.csv")["shaky"]
-    assert (health["crashes"], health["fallbacks"], "timeout 2" in health["retries"]) == (
-        "2",
-        "as Retailer: away 6",
-        True,
-    )
+    assert health["crashes"] == "2"
+    assert health["fallbacks"] == "as Retailer: away 6"
+    assert "timeout 2" in health["retries"]
     assert float(health["seconds_per_match"]) >= 2 * 1 / 8
     to_look_at = json.loads(Path("leagues/cup/matches", health["match"], "results.json").read_text())
     assert [seat["role"] for seat in to_look_at["seats"] if seat["faults"]] == ["Retailer"]
@@ -264,7 +266,9 @@ def test_a_prompt_does_not_run_out_of_seconds_while_its_model_thinks(service):
     service.seconds = 1
     write_league({"mine": "prompt:Order."}, seeds=1, seconds_per_match=3)
     (row,) = league()["standings"]
-    assert (row["fallback_share"], service.tests, service.calls) == (0, 1, 8 * 4)
+    assert row["fallback_share"] == 0
+    assert service.tests == 1
+    assert service.calls == 8 * 4
 
 
 @pytest.mark.slow
@@ -278,10 +282,8 @@ def test_what_a_greedy_bot_spent_is_shown_and_its_allowance_stops_it(model):
     assert 0.1 < spent["Hog"] <= sum(spent.values()) <= 0.3
     write_league(entrants, seeds=2, settings="weeks = 12", dollars_per_match=0.01)
     rows = by_name(league("--max-spend=0.6"))
-    assert (rows["modest"]["matches"], rows["Hog"]["unranked"].endswith("most often by spend_limit")) == (
-        16,
-        True,
-    )
+    assert rows["modest"]["matches"] == 16
+    assert rows["Hog"]["unranked"].endswith("most often by spend_limit")
     costs = [seat["model"]["cost_usd"] for results in finished_matches() for seat in results["seats"]]
     assert max(costs) == pytest.approx(0.012, rel=0.01)
 

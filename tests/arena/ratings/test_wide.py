@@ -40,7 +40,10 @@ def test_a_list_is_by_week_from_0_and_its_last_figure_repeats(given):
 
 def test_the_first_figure_of_a_list_is_served_from_the_opening_stock():
     retailer = new_game("bullwhip", demand=20).chain.now[0]
-    assert (retailer.shipped, retailer.inventory, retailer.backlog, retailer.cost) == (16, 0, 4, 4)
+    assert retailer.shipped == 16
+    assert retailer.inventory == 0
+    assert retailer.backlog == 4
+    assert retailer.cost == 4
 
 
 @pytest.mark.parametrize("given", ["wavy", "", "4,,8", "4,-1", "4.5", "501", True, "4," * 100_000])
@@ -76,14 +79,13 @@ def test_any_draws_from_the_seed_records_what_it_drew_and_moves_no_other_draw():
     for name, key, choices in [("bullwhip", "demand", SHAPES), ("collab-cooking", "kitchen", BUILT_IN)]:
         games = [new_game(name, seed, **{key: "Any"}) for seed in range(120)]
         drawn = Counter(getattr(game.settings, key) for game in games)
-        assert (set(drawn), min(drawn.values()) >= 6) == (set(choices), True)
+        assert set(drawn) == set(choices)
+        assert min(drawn.values()) >= 6
         for game in games[:12]:
             pinned = new_game(name, game.seed, **{key: getattr(game.settings, key)})
-            assert (pinned.settings, pinned.state(), pinned.aliases) == (
-                game.settings,
-                game.state(),
-                game.aliases,
-            )
+            assert pinned.settings == game.settings
+            assert pinned.state() == game.state()
+            assert pinned.aliases == game.aliases
     assert play_here("collab-cooking", kitchen="any", ticks=50)["settings"]["kitchen"] in BUILT_IN
 
 
@@ -98,7 +100,9 @@ def test_stermans_teams_cost_what_they_are_known_to():
         finish(game, [people_in(role)[team] for role in game.roles]).summary()["chain_cost"]
         for team, game in enumerate(games)
     ]
-    assert (min(costs), max(costs), round(fmean(costs), 2)) == (945, 3239, 1789.05)
+    assert min(costs) == 945
+    assert max(costs) == 3239
+    assert round(fmean(costs), 2) == 1789.05
 
 
 def test_crowd_is_one_person_for_a_whole_match_and_each_of_the_44_in_some():
@@ -129,10 +133,8 @@ def test_the_planner_is_not_led_on_by_talk_that_orders_do_not_bear_out():
 
 def test_on_the_wide_panel_the_planner_has_the_best_team_score():
     scores = json.loads((ROOT / "tests/data/wide-scores.json").read_text())["bullwhip by team"]
-    assert (scores.keys(), max(scores, key=lambda name: fmean(scores[name]))) == (
-        BASELINES.policies.keys() - {"textbook", "optimum"},
-        "planner",
-    )
+    assert scores.keys() == BASELINES.policies.keys() - {"textbook", "optimum"}
+    assert max(scores, key=lambda name: fmean(scores[name])) == "planner"
     duel = cogpit.compare(
         "bullwhip", "scripted:planner", "scripted:base-stock", seeds=4, seed=1, panel="Wide", rank_by="team"
     )
@@ -167,7 +169,9 @@ def test_reading_the_team_finds_the_job_that_it_lacks(partner, right, wrong):
         rule: served(rule, partner, seed=1, slot=0, kitchen="cramped", ticks=300)
         for rule in (right, wrong, order_for)
     }
-    assert (dishes[wrong], dishes[right] >= 8, dishes[order_for] >= 0.7 * dishes[right]) == (0, True, True)
+    assert dishes[wrong] == 0
+    assert dishes[right] >= 8
+    assert dishes[order_for] >= 0.7 * dishes[right]
 
 
 def test_rank_ranges_of_known_scores():

@@ -36,14 +36,18 @@ def test_a_decisions_row_has_its_attempts_tokens_dollars_prompt_and_reply(model)
     results = play_here("bullwhip", "mine=prompt:Order.", weeks=4)
     table = cogpit.load("match").decisions()
     mine = table.query("player == 'mine'")
-    assert (len(table), list(mine["turn"]), list(mine["action"])) == (16, [0, 1, 2, 3], actions(0))
+    assert len(table) == 16
+    assert list(mine["turn"]) == [0, 1, 2, 3]
+    assert list(mine["action"]) == actions(0)
     assert list(mine["fallback"].fillna("")) == ["", "", "parse", ""]
-    assert (list(mine["attempts"]), list(mine["output_tokens"])) == ([1, 2, 2, 1], [20, 40, 40, 20])
+    assert list(mine["attempts"]) == [1, 2, 2, 1]
+    assert list(mine["output_tokens"]) == [20, 40, 40, 20]
     assert list(mine["reply"]) == [replies[n] for n in (0, 2, 4, 5)]
     assert list(mine["prompt"]) == [model.requests[n]["messages"][0]["content"] for n in (0, 1, 3, 5)]
     assert list(mine["cost_usd"]) == pytest.approx([CALL_COST * n for n in (1, 2, 2, 1)])
     assert table["cost_usd"].sum() == pytest.approx(results["seats"][0]["model"]["cost_usd"])
-    assert (set(mine["role"]), (mine["seconds"] > 0).all()) == ({results["seats"][0]["role"]}, True)
+    assert set(mine["role"]) == {results["seats"][0]["role"]}
+    assert (mine["seconds"] > 0).all()
 
     shutil.rmtree("match/private")
     public = cogpit.load("match").decisions()
@@ -87,7 +91,8 @@ def test_a_leagues_rows_add_up_to_its_standings():
         {n: row["mean"] for n, row in rows.items()}
     )
     assert set(rated.groupby(["player", "seed_index", "partner", "role"]).size()) == {1}
-    assert (set(rated["partner"]), set(rated["seed_index"])) == ({"base-stock", "relay"}, {0, 1, 2})
+    assert set(rated["partner"]) == {"base-stock", "relay"}
+    assert set(rated["seed_index"]) == {0, 1, 2}
     assert (
         scores.groupby("match")["score"].sum().equals(-scores.groupby("match")["summary_chain_cost"].first())
     )
@@ -97,10 +102,8 @@ def test_a_leagues_rows_add_up_to_its_standings():
     row = decisions.query("rated and player == 'copycat'").iloc[-1]
     assert actions(row["slot"], result.folder / "matches" / row["match"])[row["turn"]] == row["action"]
     lines = [json.loads(line) for line in exported(result.folder, "scores", "--format=JSONL").splitlines()]
-    assert ([line["score"] for line in lines], list(lines[0])) == (
-        list(scores["score"]),
-        list(scores.columns),
-    )
+    assert [line["score"] for line in lines] == list(scores["score"])
+    assert list(lines[0]) == list(scores.columns)
 
 
 @pytest.mark.slow
@@ -129,7 +132,8 @@ def test_text_stays_text_in_a_spreadsheet(model):
     ]
     assert [json.loads(row["action"])["notes"] for row in mine] == attacks
     first = as_csv("match", "scores")[0]
-    assert (first["player"], float(first["score"]) < 0) == ("'@evil", True)
+    assert first["player"] == "'@evil"
+    assert float(first["score"]) < 0
     exported("match", "decisions", "--out=all.jsonl")
     assert [line["action_notes"] for line in running.lines("all.jsonl") if line["slot"] == 0] == attacks
 
@@ -167,7 +171,8 @@ def test_bad_input_gets_a_message_and_loses_nothing():
         "match --out=old.csv/new.csv": "cannot write to --out",
     }.items():
         assert named in running.cogpit("export", "--table=scores", *arguments.split(), status=2).stderr
-    assert (Path("old.csv").read_text(), len(as_csv("cut.jsonl", "decisions"))) == ("kept", 8)
+    assert Path("old.csv").read_text() == "kept"
+    assert len(as_csv("cut.jsonl", "decisions")) == 8
 
     Path("match/private/seat0.jsonl").write_text('[]\n{"turn": 0, "kind": "order", "seconds": "x"}\n{"turn')
     assert len(as_csv("match", "decisions")) == 16
@@ -177,4 +182,5 @@ def test_a_reader_that_stops_early_is_no_error():
     play_here("collab-cooking", ticks=400)
     pipeline = ["sh", "-c", '"$@" | head -1', "sh", *COGPIT, "export", "match", "--table=decisions"]
     done = subprocess.run(pipeline, capture_output=True, text=True)
-    assert (done.stdout.startswith("match,"), done.stderr) == (True, "")
+    assert done.stdout.startswith("match,")
+    assert done.stderr == ""

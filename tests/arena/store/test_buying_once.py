@@ -33,21 +33,22 @@ def test_v1_against_v3_reuses_v1_and_twins_never_share_a_match(service):
     first = compare("v1=prompt:One.", "v2=prompt:Two.")
     dry = compare("v3=prompt:Three.", "old=prompt:One.", dry_run=True)
     second = compare("v3=prompt:Three.", "old=prompt:One.")
-    assert (service.calls, dry.to_dict()["matches"], seeds_of(first)) == (3 * CALLS, 8, seeds_of(second))
+    assert service.calls == 3 * CALLS
+    assert dry.to_dict()["matches"] == 8
+    assert seeds_of(first) == seeds_of(second)
     assert by_name(second.to_dict())["old"]["mean"] == by_name(first.to_dict())["v1"]["mean"]
     assert set(second.decisions().query("rated and prompt.notna()")["player"]) == {"v3", "old"}
     twins = compare("prompt:One.", "prompt:One.")
-    assert (service.calls, twins.scores()["match"].nunique()) == (4 * CALLS, 16)
+    assert service.calls == 4 * CALLS
+    assert twins.scores()["match"].nunique() == 16
 
 
 def test_what_is_never_shared():
     bot = f"exec:{shlex.quote(sys.executable)} -m cogpit_player"
     first = compare(bot, "scripted:mirror", seeds=1)
     borrowed = compare(bot, "scripted:mirror", seeds=1, settings={"weeks": 5}, dry_run=True)
-    assert (
-        borrowed.to_dict()["matches"],
-        compare(bot, "scripted:novice", seeds=1, dry_run=True).to_dict()["matches"],
-    ) == (8, 8)
+    assert borrowed.to_dict()["matches"] == 8
+    assert compare(bot, "scripted:novice", seeds=1, dry_run=True).to_dict()["matches"] == 8
     assert compare("scripted:relay", "scripted:mirror", seeds=1, dry_run=True).to_dict()["matches"] == 4
 
     own = [
@@ -64,12 +65,10 @@ def test_what_is_never_shared():
 def test_an_unfinished_fresh_comparison_is_resumed(service):
     stopped = compare("prompt:One.", "scripted:relay", fresh=True, max_spend=0.0012)
     resumed = compare("prompt:One.", "scripted:relay", fresh=True)
-    assert (bool(stopped.unfinished), resumed.folder, resumed.unfinished, service.calls) == (
-        True,
-        stopped.folder,
-        "",
-        CALLS,
-    )
+    assert stopped.unfinished
+    assert resumed.folder == stopped.folder
+    assert resumed.unfinished == ""
+    assert service.calls == CALLS
 
 
 def test_after_five_comparisons_on_the_same_seeds_fresh_ones_are_advised():
@@ -89,8 +88,10 @@ def test_replace_plays_only_the_changed_entrant_and_never_pools_old_with_new():
     assert "give --replace" in running.cogpit("league", "cup.toml", status=2).stderr
     assert league("--replace", "--dry-run")["matches"] == 16
     after = league("--replace")
-    assert (after, by_name(after)["copycat"]) == (league(out="new"), before["copycat"])
-    assert ({path: path.stat().st_mtime_ns for path in stamps}, league()) == (stamps, after)
+    assert after == league(out="new")
+    assert by_name(after)["copycat"] == before["copycat"]
+    assert {path: path.stat().st_mtime_ns for path in stamps} == stamps
+    assert league() == after
     write_league(TWO, settings="weeks = 5")
     assert "setting weeks" in running.cogpit("league", "cup.toml", "--replace", status=2).stderr
 
@@ -102,7 +103,8 @@ def test_another_service_or_other_options_make_a_changed_player_but_another_loca
     table = league()
     with Service() as moved:
         monkeypatch.setenv("ANTHROPIC_BASE_URL", moved.url.replace("127.0.0.1", "localhost"))
-        assert (league(), moved.calls) == (table, 0)
+        assert league() == table
+        assert moved.calls == 0
     monkeypatch.setenv("ANTHROPIC_BASE_URL", service.url)
     Path("tokens.toml").write_text('["claude-haiku-5-5"]\nmax_tokens = 99')
     Path("options.toml").write_text('["claude-haiku-5-5"]\noptions = { top_k = 1 }')
@@ -127,7 +129,8 @@ def test_a_comparison_of_format_1_is_found_and_nothing_of_it_is_bought_again(mod
         assert seeds == 2 or result == ({"matches": 0, "cost_usd": 0} if more else expected)
     assert list(Path("leagues").iterdir()) == [folder]
     (folder / "league.sqlite").unlink()
-    assert (compare('prompt:{"order": 6}', "scripted:relay").to_dict(), len(model.requests)) == (result, 32)
+    assert compare('prompt:{"order": 6}', "scripted:relay").to_dict() == result
+    assert len(model.requests) == 32
 
 
 def test_without_its_database_a_league_keeps_only_matches_that_are_the_ones_scheduled():
@@ -170,7 +173,8 @@ def test_a_damaged_result_is_named_and_played_again(text):
         in running.cogpit("export", "leagues/cup", "--table=scores", status=2).stderr
     )
     done = running.cogpit("league", "cup.toml", "--json")
-    assert (json.loads(done.stdout), f"{damaged} is damaged" in done.stderr) == (table, True)
+    assert json.loads(done.stdout) == table
+    assert f"{damaged} is damaged" in done.stderr
     assert "31 matches were played by an earlier run" in done.stderr
 
 
@@ -189,7 +193,8 @@ def test_a_damaged_database_is_named_and_moving_it_away_loses_no_match(damage):
         assert f"{path} is damaged" in running.cogpit(*command, status=2).stderr
     path.rename("moved")
     done = running.cogpit("league", "cup.toml", "--json")
-    assert (json.loads(done.stdout), "32 matches were played" in done.stderr) == (table, True)
+    assert json.loads(done.stdout) == table
+    assert "32 matches were played" in done.stderr
 
 
 def test_a_dry_run_counts_only_what_remains(service):

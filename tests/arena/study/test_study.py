@@ -83,7 +83,8 @@ def test_the_figures_of_cells_follow_from_the_table_and_every_cell_meets_the_sam
         by_seed = [[row["summary_chain_cost"] for row in own if row["seed_index"] == n] for n in range(3)]
         assert cell["mean"] == pytest.approx(fmean(map(fmean, by_seed)))
         assert cell["sd"] == pytest.approx(fmean(stdev(each) ** 2 for each in by_seed) ** 0.5)
-        assert (cell["worst"], cell["matches"]) == (max(map(max, by_seed)), 6)
+        assert cell["worst"] == max(map(max, by_seed))
+        assert cell["matches"] == 6
     assert found["unit"] == "seed"
     assert (
         len(
@@ -101,19 +102,25 @@ def test_the_figures_of_cells_follow_from_the_table_and_every_cell_meets_the_sam
 def test_a_control_is_played_by_itself(adder):
     write_study('[seats]\nRetailer = "prompt:add 1"\n[factors]\ntalk = [true, true]', repeats=3)
     (effect,) = study()["effects"]
-    assert (effect["mean"], effect["finding"], adder.calls) == (0, False, 2 * 3 * 4)
+    assert effect["mean"] == 0
+    assert effect["finding"] is False
+    assert adder.calls == 2 * 3 * 4
 
 
 def test_only_what_is_added_is_played_and_a_late_level_is_in_doubt(adder):
     write_study(TWO_ORDERS, repeats=2)
     assert json.loads(cogpit("study", "lab.toml", "--dry-run", "--json").stdout)["matches"] == 4
     first = study()
-    assert (study(), adder.calls) == (first, 16)
+    assert study() == first
+    assert adder.calls == 16
     write_study(TWO_ORDERS, repeats=3)
-    assert (study()["effects"][0]["doubt"], adder.calls) == (None, 24)
+    assert study()["effects"][0]["doubt"] is None
+    assert adder.calls == 24
     write_study(TWO_ORDERS + 'late = { seats = { Retailer = "prompt:add 20" } }', repeats=3)
     early, late = study()["effects"]
-    assert (early["doubt"], late["finding"], adder.calls) == (None, False, 36)
+    assert early["doubt"] is None
+    assert late["finding"] is False
+    assert adder.calls == 36
     assert "different times" in late["doubt"]
 
 
@@ -123,7 +130,8 @@ def test_changed_orders_are_never_pooled(adder):
     write_study(TWO_ORDERS.replace("add 8", "add 20"), repeats=2)
     assert "--replace" in cogpit("study", "lab.toml", "--out=lab", status=2).stderr
     after = study("--replace")["cells"]
-    assert (after[0], adder.calls) == (before[0], 24)
+    assert after[0] == before[0]
+    assert adder.calls == 24
     assert after[1]["mean"] != before[1]["mean"]
 
 
@@ -132,7 +140,8 @@ def test_one_budget_stops_it_and_it_goes_on(adder):
     stopped = study("--max-spend=0.001", status=1)
     assert stopped["matches"] < 20
     assert len({cell["matches"] for cell in stopped["cells"]}) == 1
-    assert (study()["matches"], adder.calls) == (20, 80)
+    assert study()["matches"] == 20
+    assert adder.calls == 80
 
 
 def test_a_stop_between_the_cells_of_one_run_is_no_drift(adder):
@@ -207,7 +216,9 @@ def test_a_rules_file_replaces_the_rules_and_is_kept_for_a_reviewer(model):
 def test_a_bad_file_is_refused_before_anything_is_paid_for(service, tables, keys, said):
     write_study(tables, **keys)
     assert said in cogpit("study", "lab.toml", "--out=lab", status=2).stderr
-    assert (service.calls, service.tests, Path("lab").exists()) == (0, 0, False)
+    assert service.calls == 0
+    assert service.tests == 0
+    assert not Path("lab").exists()
 
 
 @pytest.mark.parametrize(("game", "settings"), [("firm", "shifts = 4"), ("collab-cooking", "ticks = 50")])

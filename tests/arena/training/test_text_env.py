@@ -72,8 +72,10 @@ def test_replies_are_sent_what_a_prompt_seat_is_and_score_the_same(model, name, 
     ]
     terms = {"baselines": {1: partner}, "settings": SHORT[name], "standing_orders": "Mind the stock."}
     seen, rewards, fell = played(cogpit.text_env(name, **terms), seed)
-    assert (seen, fell) == (sent, list(fallbacks(0).values()))
-    assert (fell[0], sum(rewards)) == ("parse", pytest.approx(results["seats"][0]["score"]))
+    assert seen == sent
+    assert fell == list(fallbacks(0).values())
+    assert fell[0] == "parse"
+    assert sum(rewards) == pytest.approx(results["seats"][0]["score"])
     _, fined, _ = played(cogpit.text_env(name, fallback_penalty=50, **terms), seed)
     assert sum(fined) == pytest.approx(sum(rewards) - 50 * len(fell))
 
@@ -219,7 +221,8 @@ def test_what_is_new_holds_each_row_once_and_scores_the_same(name, slot):
     (_, every_row, score), (text, rows, same_score) = rows_and_score("whole"), rows_and_score("new")
     assert same_score == score
     assert rows == [row for row in dict.fromkeys(every_row) if name == "firm" or row.endswith("?")]
-    assert (text.count("YOUR REPLY"), text.count("mine")) == (1, 0)
+    assert text.count("YOUR REPLY") == 1
+    assert text.count("mine") == 0
 
 
 def makers(name):

@@ -59,10 +59,8 @@ def test_from_a_comparison_the_reply_behind_its_worst_decision_is_one_click_away
         expect(page.locator(".transcript")).to_contain_text(
             re.compile(r"mine, week 5.*lost.* s · \$0\.0.*Week 5 \(", re.DOTALL)
         )
-        assert (page.locator("img").count(), page.locator(".flag").first.get_attribute("title")[:12]) == (
-            0,
-            "Week 5: lost",
-        )
+        assert page.locator("img").count() == 0
+        assert page.locator(".flag").first.get_attribute("title")[:12] == "Week 5: lost"
         for _ in range(3):
             page.keyboard.press("ArrowLeft")
         expect(page.locator(".transcript .reply").first).to_have_text("Hmm.")
@@ -81,7 +79,8 @@ def test_matches_sort_worst_first_and_open_side_by_side_where_they_part(page, du
             return [float(text) for text in page.locator(f".matches td:nth-child({place})").all_inner_texts()]
 
         page.wait_for_selector(".decision")
-        assert (len(column(6)), column(6)) == (16, sorted(column(6)))
+        assert len(column(6)) == 16
+        assert column(6) == sorted(column(6))
         assert [own - other for own, other in zip(column(4), column(5), strict=True)] == column(6)
         for _ in range(2):
             page.get_by_role("button", name="mine").press("Enter")
@@ -95,7 +94,8 @@ def test_matches_sort_worst_first_and_open_side_by_side_where_they_part(page, du
             each.split()[-1]
             for each in page.locator(".deeds tr:has(+ .now) a, .deeds .now a").all_inner_texts()
         ]
-        assert (orders[0] == orders[1], orders[2] == orders[3]) == (True, False)
+        assert orders[0] == orders[1]
+        assert orders[2] != orders[3]
         page.keyboard.press("End")
         one, other = (side.locator(".tick.end").all_text_contents() for side in page.locator(".stage").all())
         assert one == other != []
@@ -192,7 +192,9 @@ def test_a_league_of_one_seed_says_so_in_the_singular(page):
 
 
 def test_the_page_has_the_terminals_figures_whatever_the_names(page):
-    assert (figure(-117.25), figure(0.0625), figure(-0.0)) == ("-117.3", "0.063", "0.000")
+    assert figure(-117.25) == "-117.3"
+    assert figure(0.0625) == "0.063"
+    assert figure(-0.0) == "0.000"
     hebrew = "\u05d3\u05e0\u05d4"
     write_league(
         {hebrew: "scripted:base-stock", ATTACK: "scripted:planner"}, title=ATTACK, settings="weeks = 16"
@@ -215,4 +217,5 @@ def test_the_page_has_the_terminals_figures_whatever_the_names(page):
         return figure.textContent[0] === "-" && sign < digit;
     }"""
     assert page.locator(".bar", has_text=hebrew).locator("b").evaluate(minus_comes_first)
-    assert (page.locator("img, a").count(), fits_a_phone(page)) == (0, True)
+    assert page.locator("img, a").count() == 0
+    assert fits_a_phone(page)

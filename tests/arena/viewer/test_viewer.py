@@ -97,7 +97,8 @@ def test_a_players_text_stays_text(page, model, name):
     open_replay(page, "#turn=3")
     for place in (".seat .name", ".feed .say", *([] if "cook" in name else [".feed .notes"])):
         expect(page.locator(place).first).to_contain_text(ATTACK)
-    assert (page.locator("img").count(), page.title() == "owned") == (0, False)
+    assert page.locator("img").count() == 0
+    assert page.title() != "owned"
     assert fits_a_phone(page)
 
 

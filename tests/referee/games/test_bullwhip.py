@@ -25,7 +25,9 @@ def test_traces_of_an_independent_implementation(trace):
         _, events = step(
             game, [baseline or (lambda view, orders=orders: Action(order=orders[view.stage]))] * 4
         )
-        assert (events[-1]["orders"], events[-1]["stages"], events[-1]["demand"]) == (orders, after, demand)
+        assert events[-1]["orders"] == orders
+        assert events[-1]["stages"] == after
+        assert events[-1]["demand"] == demand
     assert [-game.scores()[slot] for slot in game.slot_of] == trace["costs"]
 
 
@@ -54,13 +56,16 @@ def test_words_reach_both_neighbours_for_one_week(talk):
     assert (view.downstream.said, view.upstream.said) == (("Retailer", "Distributor") if talk else ("", ""))
     step(game, ["mirror"] * 4)
     view = game.view(game.slot_of[1])
-    assert (view.downstream.said, view.upstream.said, view.notes) == ("", "", "mine")
+    assert view.downstream.said == ""
+    assert view.upstream.said == ""
+    assert view.notes == "mine"
 
 
 def test_pinning_one_setting_moves_no_other_draw():
     for seed in range(20):
         free, pinned = new_game("bullwhip", seed), new_game("bullwhip", seed, step_week=4)
-        assert (free.roles, free.aliases) == (pinned.roles, pinned.aliases)
+        assert free.roles == pinned.roles
+        assert free.aliases == pinned.aliases
         assert free.settings.step_level == pinned.settings.step_level
 
 
@@ -75,7 +80,8 @@ CLASSROOM = {"order_delay": 2, "weeks": 35, "step_week": 4, "step_level": 8}
 
 def test_the_costs_of_stermans_paper():
     assert finish(new_game("bullwhip", **CLASSROOM), "sterman").chain.costs == [46, 50, 54, 54]
-    assert (chain_cost("mirror", **CLASSROOM), chain_cost("novice", **CLASSROOM)) == (792, 2694)
+    assert chain_cost("mirror", **CLASSROOM) == 792
+    assert chain_cost("novice", **CLASSROOM) == 2694
 
 
 def test_four_relays_come_near_the_best_known_chain():

@@ -47,7 +47,8 @@ def test_traces_of_an_independent_implementation(trace):
         )
         decided, events = step(game, policies)
         accepted = decided[game.manager]
-        assert (accepted["orders"], accepted["payroll"]) == (memo["orders"], memo["payroll"])
+        assert accepted["orders"] == memo["orders"]
+        assert accepted["payroll"] == memo["payroll"]
         assert accepted["split"] == memo["split_normalized"]
         assert [{key: decided[slot][key] for key in work[0]} for slot in game.workers] == work
         (settled,) = (event for event in events if event["type"] == "settle")
@@ -78,7 +79,8 @@ def test_a_deadline_falls_between_shifts_and_scores_keep_their_scale():
     results, _ = run(
         "firm", Puppet(lambda *_: (25, {"payroll": 40, "run": 6, "maint": 3})), episode_timeout=100
     )
-    assert (results["reason"], results["turns"]) == ("deadline", 3)
+    assert results["reason"] == "deadline"
+    assert results["turns"] == 3
     assert turns()[-1]["events"][-1]["type"] == "shift"
     for seat in results["seats"]:
         earned = (

@@ -66,7 +66,9 @@ def test_a_failed_retry_clears_the_order(reply, cause):
     assert orders(0) == {0: "hold", 50: None, 100: None, 150: None}
     assert len(seat.asked) == 7, "each is retried once, and silence here never makes a seat away"
     mine = results["seats"][0]
-    assert (mine["decisions"], mine["fallbacks"], mine["stats"]["missed_moves"]) == (4, {cause: 3}, 0)
+    assert mine["decisions"] == 4
+    assert mine["fallbacks"] == {cause: 3}
+    assert mine["stats"]["missed_moves"] == 0
     assert {action["move"] for action in actions(0, kind="move")[50:]} != {"stay"}
 
 
@@ -82,7 +84,8 @@ def test_the_hint_for_an_illegal_station_lists_the_legal_ones():
 
 def test_a_seat_whose_request_is_still_open_sits_out_and_its_order_stands():
     run("collab-cooking", planner(lambda _, count: (0.1 if count == 1 else 11.1, HOLD)), ticks=150)
-    assert (fallbacks(0), orders(0)) == ({100: "timeout"}, {1: "hold", 106: "hold"})
+    assert fallbacks(0) == {100: "timeout"}
+    assert orders(0) == {1: "hold", 106: "hold"}
 
 
 def test_on_the_live_clock_the_budget_skips_turns_in_rotation():
@@ -102,23 +105,23 @@ def test_a_retry_that_cannot_be_afforded_leaves_the_order_standing():
         ticks=100,
         requests_per_minute=2,
     )
-    assert (list(fallbacks(0).values()), list(orders(0).values())) == (["rate_budget"], ["hold"])
+    assert list(fallbacks(0).values()) == ["rate_budget"]
+    assert list(orders(0).values()) == ["hold"]
 
 
 def test_in_lockstep_the_kitchen_waits_for_the_budget():
     seat = planner(lambda *_: HOLD)
     run("collab-cooking", seat, ticks=150, clock="lockstep", requests_per_minute=2)
-    assert (seat.times, fallbacks(0)) == ([0, 0, 60], {})
+    assert seat.times == [0, 0, 60]
+    assert fallbacks(0) == {}
 
 
 @pytest.mark.slow
 def test_with_no_key_the_clock_is_lockstep_and_every_plan_turn_is_disabled():
     results, seconds = run("collab-cooking", planner(lambda *_: HOLD), key=False)
-    assert (results["seats"][0]["decisions"], results["seats"][0]["fallbacks"], seconds) == (
-        18,
-        {"disabled": 18},
-        0,
-    )
+    assert results["seats"][0]["decisions"] == 18
+    assert results["seats"][0]["fallbacks"] == {"disabled": 18}
+    assert seconds == 0
     assert results["summary"]["dishes"] > 25
 
 
@@ -127,7 +130,8 @@ def test_a_missed_move_is_a_stay_and_brigade_walks_a_seat_that_is_away():
     results, seconds = run("collab-cooking", seat, ticks=50)
     assert results["seats"][0]["fallbacks"] == {"illegal": 1, "timeout": 3, "away": 46}
     moves = [action["move"] for action in actions(0)]
-    assert (moves[:4], seconds) == (["stay"] * 4, pytest.approx(0.9))
+    assert moves[:4] == ["stay"] * 4
+    assert seconds == pytest.approx(0.9)
     assert set(moves[4:]) != {"stay"}
 
 

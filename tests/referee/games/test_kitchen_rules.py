@@ -77,9 +77,12 @@ def wait_until(kitchen, tick):
 
 def test_a_counter_holds_one_item():
     kitchen = kitchen_with_cog_at(1, 1, "veg")
-    assert (act(kitchen, "north"), kitchen.counters) == ("", {1: "veg"})
+    assert act(kitchen, "north") == ""
+    assert kitchen.counters == {1: "veg"}
     kitchen.hands[0] = "meat"
-    assert (act(kitchen, "north"), act(kitchen, "west"), act(kitchen, "north")) == ("meat", "", "veg")
+    assert act(kitchen, "north") == "meat"
+    assert act(kitchen, "west") == ""
+    assert act(kitchen, "north") == "veg"
     assert kitchen.tiles[0] == kitchen.layout.tile(1, 1)
 
 
@@ -117,7 +120,9 @@ def test_a_match_has_fifty_tickets_in_shuffled_blocks_of_five():
     expired = [event["recipe"] for _ in range(900) for event in kitchen.advance(STAY)]
     recipes = expired + [ticket.recipe for ticket in kitchen.tickets]
     blocks = [tuple(recipes[start : start + 5]) for start in range(0, 50, 5)]
-    assert (len(recipes), kitchen.arrived, kitchen.expired) == (50, 50, 48)
+    assert len(recipes) == 50
+    assert kitchen.arrived == 50
+    assert kitchen.expired == 48
     assert all(Counter(block) == {"soup": 2, "salad": 2, "fries": 1} for block in blocks)
     assert len(set(blocks)) > 3
 
@@ -182,7 +187,8 @@ def test_a_cog_remembers_what_it_saw_and_when():
         step(game, [lambda view: Move(move="east" if view.slot == 0 else "stay")] * 4)
     del game.kitchen.counters[1]
     view = game.view(0)
-    assert (view.row, view.column) == (2, 9)
+    assert view.row == 2
+    assert view.column == 9
     assert [(counter.item, counter.age) for counter in view.counters] == [("meat", 4)]
     prompt = game.prompt_text(view)
     assert "board (0,2) 3 ticks ago" in prompt
@@ -217,7 +223,8 @@ GOOD = built_in_plan("cramped")
 def test_a_plan_file_may_be_saved_in_any_usual_way():
     Path("mine.txt").write_bytes(b"\xef\xbb\xbf\r\n" + GOOD.replace("\n", "  \r\n").encode() + b"\r\n")
     settings = new_game("collab-cooking", kitchen="mine.txt").settings
-    assert (settings.kitchen, settings.floor) == ("mine.txt", GOOD.strip())
+    assert settings.kitchen == "mine.txt"
+    assert settings.floor == GOOD.strip()
 
 
 @pytest.mark.parametrize(

@@ -40,7 +40,8 @@ REFUSED = {
 async def test_what_is_refused_never_reaches_the_service(model, what):
     async with seat() as (account, post, _):
         assert await post(**REFUSED[what]) == 400
-        assert (model.connections, account.ask.failure) == (0, None)
+        assert model.connections == 0
+        assert account.ask.failure is None
 
 
 @in_a_loop
@@ -99,11 +100,9 @@ async def test_a_stream_is_served_and_metered(model):
         account.ask.close()
         await asyncio.sleep(0)
         usage = account.usage()
-    assert (usage["input_tokens"], usage["output_tokens"], usage["cost_usd"]) == (
-        100,
-        20,
-        pytest.approx(30e-6),
-    )
+    assert usage["input_tokens"] == 100
+    assert usage["output_tokens"] == 20
+    assert usage["cost_usd"] == pytest.approx(30e-6)
 
 
 @pytest.mark.parametrize("ending", [b"", b'event: error\ndata: {"type": "error"}\n\n'])
@@ -112,4 +111,5 @@ async def test_a_stream_that_stops_short_is_the_providers_fault(model, ending, l
     model.script = lambda request: raw(200, b"".join(list(events(message("Hello.")))[:3]) + ending)
     async with seat() as (account, post, _):
         await post(stream=True)
-        assert (account.ask.failure.cause, account.usage()["unmetered_requests"]) == ("provider", 1)
+        assert account.ask.failure.cause == "provider"
+        assert account.usage()["unmetered_requests"] == 1

@@ -39,7 +39,8 @@ def test_a_providers_key_is_not_sent_to_a_server_that_only_a_row_names(monkeypat
         Path("models.toml").write_text(local.row() + f'["openai:llama"]\nbase_url = "{local.url}"')
         local.check_request = local.check_types
         play_here("bullwhip", SEAT, SEAT, weeks=4, models=["0=llama", "1=openai:llama"])
-    assert (len(local.requests), "made-up" in json.dumps(local.headers)) == (8, False)
+    assert len(local.requests) == 8
+    assert "made-up" not in json.dumps(local.headers)
 
 
 @pytest.mark.slow
@@ -54,7 +55,8 @@ def test_the_gateways_keys_reach_no_seat_or_record_but_a_bots_own_key_does(monke
         gemini.script = lambda request: providers.Says(json.dumps({"order": 4, "say": gemini.KEY}))
         league("--max-spend=1")
     for text in map(stored, ("match", "leagues")):
-        assert ("[key]" in text, "made-up-for-the-bot-itself" in text) == (True, True)
+        assert "[key]" in text
+        assert "made-up-for-the-bot-itself" in text
         assert [mock for mock in (gemini, lab) if mock.KEY in text] == []
 
 
@@ -79,7 +81,8 @@ def test_loopback_goes_direct_and_netrc_is_never_sent(monkeypatch):
         seats = play("bullwhip", *bots, weeks=4, more=[f"--model=1={mocks[1].ID}", "--in-process"], env=env)[
             "seats"
         ]
-    assert ([seat["fallbacks"] for seat in seats], proxy.connections) == ([{}] * 4, 0)
+    assert [seat["fallbacks"] for seat in seats] == [{}] * 4
+    assert proxy.connections == 0
     assert not any("Authorization" in headers for mock in mocks for headers in mock.headers)
 
 
@@ -90,7 +93,8 @@ def test_a_server_elsewhere_is_reached_through_the_proxy_whose_password_is_never
         assert "ok: " in cogpit("models", proxy.ID, env=env | {"http_proxy": proxy.url}).stdout
     gone = f"http://me:SECRET@127.0.0.1:{unused_port()}"
     said = cogpit("models", proxy.ID, env=env | {"http_proxy": gone}, status=1).stderr
-    assert ("through the proxy (connection refused)" in said, "SECRET" in said) == (True, False)
+    assert "through the proxy (connection refused)" in said
+    assert "SECRET" not in said
 
 
 @pytest.fixture
@@ -144,4 +148,6 @@ def test_a_wrong_url_is_not_taken_for_an_outage_or_an_unknown_model(monkeypatch,
         said = cogpit(
             "play", "bullwhip", f"--model={mock.ID}", *flags(rogue("model-poser")), env=env, status=2
         ).stderr
-    assert (named in said, "OPENAI_BASE_URL" in said, "no model" in said) == (True, True, False)
+    assert named in said
+    assert "OPENAI_BASE_URL" in said
+    assert "no model" not in said

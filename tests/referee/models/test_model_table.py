@@ -173,7 +173,8 @@ def test_a_rows_concurrency_holds_and_its_queue_is_on_nobodys_clock(service, tab
     table("[claude-haiku-5-5]\nconcurrency = 1")
     service.seconds = 0.15
     seats = play_here("bullwhip", *[SEAT] * 4, weeks=4, reply_timeout=0.5)["seats"]
-    assert (service.most_in_flight, [seat["fallbacks"] for seat in seats]) == (1, [{}] * 4)
+    assert service.most_in_flight == 1
+    assert [seat["fallbacks"] for seat in seats] == [{}] * 4
 
 
 @pytest.mark.slow
@@ -210,7 +211,9 @@ def test_compare_takes_a_model_for_each_side(monkeypatch):
         (f"prompt ({good.ID})", 0),
         (f"prompt ({bad.ID})", 0),
     ]
-    assert (result["difference"]["mean"] > 0, len(good.requests), len(bad.requests)) == (True, 128, 128)
+    assert result["difference"]["mean"] > 0
+    assert len(good.requests) == 128
+    assert len(bad.requests) == 128
     with pytest.raises(cogpit.Mistake, match="A=ID or B=ID"):
         cogpit.compare("bullwhip", SEAT, SEAT, model=["C=other"])
 
@@ -296,7 +299,8 @@ def test_models_lists_the_providers_their_keys_and_prices_and_tests_one(monkeypa
         assert re.search(
             r"claude-opus-5-5 +4 +20 .*Qwen/Qwen3-8B +unknown .* LAB_KEY is set", listing, re.DOTALL
         )
-        assert (mock.KEY in listing, mock.connections + lab.connections) == (False, 0)
+        assert mock.KEY not in listing
+        assert mock.connections + lab.connections == 0
         assert re.search(
             r"0\.75 +4\.5 .*genai-prices.*ok: ", running.cogpit("models", mock.ID).stdout, re.DOTALL
         )

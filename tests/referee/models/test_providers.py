@@ -58,14 +58,13 @@ async def test_a_reply_comes_with_its_thought_and_its_tokens(mock, stream):
     async with client_of(mock, stream) as (ask, account):
         message = await ask(system="Be brief.")
     *thoughts, text = message.content
-    assert (text.text, message.stop_reason) == ("Héllo\u2028there.", "end_turn")
+    assert text.text == "Héllo\u2028there."
+    assert message.stop_reason == "end_turn"
     shown = ["Hmm, well."] * (getattr(mock, "THOUGHT", "shown") is not None)
     assert [block.thinking for block in thoughts] == list(filter(None, account.ask.thoughts())) == shown
-    assert (
-        message.usage.input_tokens,
-        message.usage.cache_read_input_tokens,
-        message.usage.output_tokens,
-    ) == (100, 500, 20)
+    assert message.usage.input_tokens == 100
+    assert message.usage.cache_read_input_tokens == 500
+    assert message.usage.output_tokens == 20
     assert TOKENS.items() <= account.usage().items()
 
 
@@ -160,7 +159,8 @@ async def test_what_a_provider_cannot_do_is_a_clear_400_and_no_call(mock, given,
     async with client_of(mock) as (ask, account):
         with pytest.raises(anthropic.BadRequestError, match=f"ollama:qwen3:4b .* cannot take .*{named}"):
             await ask(**given)
-    assert (mock.connections, account.ask.failure) == (0, None)
+    assert mock.connections == 0
+    assert account.ask.failure is None
 
 
 @both_ways
@@ -176,7 +176,8 @@ async def test_a_refusal_and_a_lack_of_tokens_have_the_stop_reasons_of_messages(
     async with client_of(mock, stream) as (ask, account):
         for answer, stop_reason in endings:
             mock.script = lambda request, answer=answer: answer
-            assert ((await ask()).stop_reason, account.ask.failure) == (stop_reason, None)
+            assert (await ask()).stop_reason == stop_reason
+            assert account.ask.failure is None
 
 
 @in_a_loop
@@ -208,7 +209,8 @@ def test_each_outcome_has_one_cause_in_a_match(mock, long_outage):
     assert [entry["cause"] for entry in failed] == [cause for _, cause in outcomes]
     for entry, (answer, _) in zip(failed, outcomes, strict=True):
         assert ("QUOTE" in entry["detail"]) == (str(answer) in mock.ERRORS)
-    assert (actions(0)[-1]["order"], last["thought"]) == (17, '{"order": 40}')
+    assert actions(0)[-1]["order"] == 17
+    assert last["thought"] == '{"order": 40}'
 
 
 @in_a_loop
@@ -219,7 +221,8 @@ async def test_a_call_that_hangs_ends_with_its_ask_and_is_not_counted_as_free(mo
         while not mock.requests:
             await asyncio.sleep(0.01)
         account.ask.close()
-        assert (await call, account.usage()["unmetered_requests"]) == (429, 1)
+        assert await call == 429
+        assert account.usage()["unmetered_requests"] == 1
 
 
 @pytest.mark.slow
@@ -285,11 +288,9 @@ def test_a_league_waits_out_every_passing_failure(mock):
     troubles = iter(["outage", None, "rate limit", None, "garbage", None, "hang", None, "bad key"])
     mock.script = lambda request: next(troubles, None) or Says('{"order": 9}')
     mine = compare(mock).decisions().query("player == 'mine'")
-    assert (list(mine["action_order"]), set(mine["attempts"]), len(mock.requests) >= 16 + 5) == (
-        [9] * 16,
-        {1},
-        True,
-    )
+    assert list(mine["action_order"]) == [9] * 16
+    assert set(mine["attempts"]) == {1}
+    assert len(mock.requests) >= 16 + 5
 
 
 @pytest.mark.slow
@@ -308,7 +309,8 @@ def test_a_league_stops_at_what_waiting_cannot_mend_and_resumes_for_nothing(mock
     with pytest.raises(cogpit.Mistake, match=f"the model of 'mine': .*QUOTE.*({REMEDIES[error]})"):
         compare(mock, workers=1)
     mended.append(True)
-    assert (set(compare(mock).scores()["fallbacks"]), len(mock.requests)) == ({0}, 16 + 1)
+    assert set(compare(mock).scores()["fallbacks"]) == {0}
+    assert len(mock.requests) == 16 + 1
 
 
 @only(providers.OpenRouter)
@@ -334,7 +336,8 @@ async def test_the_odd_replies_of_a_router(mock, long_outage):
         for status, body, told, billed in replies:
             mock.script = lambda request, status=status, body=body: providers.error(status, body)
             ask = open_ask(account)
-            assert (await post(), ask.outcomes[0].tokens and ask.outcomes[0].tokens.output) == (told, billed)
+            assert await post() == told
+            assert (ask.outcomes[0].tokens and ask.outcomes[0].tokens.output) == billed
         mock.script = lambda request: providers.error(
             429, {}, retry_after=formatdate(time.time() + 100, usegmt=True)
         )
@@ -362,7 +365,8 @@ def test_a_request_cannot_stop_a_league_by_having_its_own_words_quoted(mock):
     echo = {"error": {"message": "tools.0.name: Your credit balance is too low is no name"}}
     mock.script = lambda request: providers.error(400, echo)
     duel = compare(mock)
-    assert (duel.unfinished, set(duel.decisions()["fallback"].dropna())) == ("", {"error"})
+    assert duel.unfinished == ""
+    assert set(duel.decisions()["fallback"].dropna()) == {"error"}
 
 
 def test_the_model_example_plays_on_every_provider_in_one_match_after_another(monkeypatch):

@@ -122,7 +122,8 @@ def test_a_model_has_room_to_think_unless_it_is_known_not_to(model_id, max_token
 
 def test_bedrocks_ids_find_the_built_in_rows():
     bedrock, own = (ModelTable()[each] for each in ("global.anthropic.claude-haiku-5-5", "claude-haiku-5-5"))
-    assert (bedrock.options, bedrock.prices) == (own.options, own.prices)
+    assert bedrock.options == own.options
+    assert bedrock.prices == own.prices
 
 
 @pytest.mark.parametrize(
@@ -183,7 +184,8 @@ def test_mistrals_thought_in_a_list_is_kept(mock):
         200, {"choices": [{"message": {"content": content}, "finish_reason": "stop"}]}
     )
     play(mock)
-    assert (actions(0)[0]["order"], journal()[0]["thought"]) == (17, 'Perhaps {"order": 40}.')
+    assert actions(0)[0]["order"] == 17
+    assert journal()[0]["thought"] == 'Perhaps {"order": 40}.'
 
 
 class Gpt56(providers.OpenAI):
@@ -228,7 +230,8 @@ async def test_a_bot_uses_a_tool_and_sends_the_blocks_back_as_the_sdk_dumps_them
 def test_ollama_is_given_a_context_for_the_prompt_and_the_thought_and_told_not_to_cut(mock):
     assert play(mock, "Order. " * 500)["fallbacks"] == {}
     for request in mock.native_requests[1:]:
-        assert (request["truncate"], request["shift"]) == (False, False)
+        assert request["truncate"] is False
+        assert request["shift"] is False
         assert request["options"]["num_ctx"] > len(json.dumps(request["messages"])) / 3 + 4096
     assert len(mock.native_requests) == 1 + 4
 

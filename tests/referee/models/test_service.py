@@ -151,4 +151,5 @@ async def test_three_hung_calls_in_a_row_are_not_blamed_on_a_player_that_has_had
     service = service_on(provider, rated=True)
     await service.deliver(call("Hi."))
     delivery = await service.deliver(call("Again."))
-    assert (delivery.failure, delivery.wasted) == (None, (None,) * 3)
+    assert delivery.failure is None
+    assert delivery.wasted == (None,) * 3

@@ -112,7 +112,8 @@ def test_a_server_with_few_slots_is_kept_busy_and_never_swamped(slots, seed):
 
 def test_it_narrows_when_a_service_slows_under_load_and_not_when_it_is_slow_at_any_load():
     shrinking = drive(Simulated(lambda: 1, slots=lambda now: 64 if now < 60 else 4), 400)
-    assert (shrinking.widest() >= 64, shrinking.widest(300) <= 4 * CLOCK / 3 + 4) == (True, True)
+    assert shrinking.widest() >= 64
+    assert shrinking.widest(300) <= 4 * CLOCK / 3 + 4
     slowing = Simulated(lambda: 1 if len(slowing.taken) < 3000 else 4)
     assert drive(slowing, 120).rate(80, 120) > 0.9 * WIDEST / 4
 

@@ -153,5 +153,6 @@ def test_a_mistyped_deadline_can_be_mended_until_the_final_is_published(service)
         service.seconds = 0
         write_terms(seeds=1, roles=["Retailer"])
         server.restart()
-        assert (server.status("ada")["notice"]["phase"], server.status("ada")["counts"]) == ("open", 1)
+        assert server.status("ada")["notice"]["phase"] == "open"
+        assert server.status("ada")["counts"] == 1
         assert not Path("entries/ada.zip").exists()
