@@ -27,7 +27,9 @@ from pathlib import Path
 
 import pytest
 
+from cogpit_baselines.registry import baselines_of
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
+from cogpit_referee.registry import find_game, game_names
 from support import fork_client, in_process
 
 ADDRESS_VARIABLE = "COGPIT_TESTS_FORK_SERVER"
@@ -120,11 +122,13 @@ def serve():
         importlib.import_module(name)
     for name in PACKAGES:
         _import_all_of(name)
+    for game in game_names():  # each of these looks through the installed packages, and keeps its answer
+        find_game(game)
+        baselines_of(game)
     subprocess.Popen = ForkingPopen
     del sys.path[0]
     gc.freeze()
     gc.enable()
-    signal.signal(signal.SIGCHLD, signal.SIG_IGN)
     address = os.environ[ADDRESS_VARIABLE]
     listener = socket.create_server(f"{address}.new", family=socket.AF_UNIX, backlog=256)
     Path(f"{address}.new").rename(address)
@@ -136,11 +140,17 @@ def serve():
                     _attend(client)
                 finally:
                     os._exit(0)
+        _reap_children()
+
+
+def _reap_children():
+    with contextlib.suppress(ChildProcessError):
+        while os.waitpid(-1, os.WNOHANG)[0]:
+            pass
 
 
 def _attend(client):
     """Forks the client's command, and tells the client its pid and then its exit status."""
-    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     received = socket.recv_fds(client, 1, MOST_DESCRIPTORS)[1]
     with client.makefile("rb") as request:
         arguments, descriptors, folder, variables, group = marshal.load(request)
