@@ -14,12 +14,12 @@ from functools import cache, partial
 from pathlib import Path
 
 import cogpit
-from cogpit.coaching.improving.budget import Use, rounds_for, seed_of_test, set_aside
+from cogpit.coaching.improving.budget import Amount, cost_of_test_seed, rounds_for, set_aside
 from cogpit.coaching.improving.coach import Answer
 from cogpit.coaching.improving.course import Course
 from cogpit.coaching.improving.design import read_improvement
 from cogpit.coaching.improving.search import Tools
-from cogpit.coaching.improving.trials import Played, TrialSeat
+from cogpit.coaching.improving.trials import SeatOutcome, TrialSeat
 from cogpit.listener import NOBODY
 from cogpit.stats.standings import Score
 from cogpit.store import SearchRecord
@@ -43,7 +43,7 @@ def _terms():
         panel="wide",
         rank_by="own",
         settings={},
-        budget=Use(),
+        budget=Amount(),
     )
 
 
@@ -59,7 +59,7 @@ def simulated(seed, budgets, *, gain=0.0, falls_back=False, seeds=None):
         rewritten = player.name.startswith("version")
         score = gain * rewritten - dice.lognormvariate(0, 0.7)
         seat = Score(place.seed_index, "", place.slot, place.partner.name, "role", score, score, ())
-        return Played(seat, frozenset([(0, "order")] if falls_back and rewritten else []), 0)
+        return SeatOutcome(seat, frozenset([(0, "order")] if falls_back and rewritten else []), 0)
 
     async def play(players, places):
         if seeds is not None:
@@ -69,8 +69,8 @@ def simulated(seed, budgets, *, gain=0.0, falls_back=False, seeds=None):
     async def coach(parent, versions, number):
         return Answer(f"version {number + 1}", "", 0)
 
-    one_seed = seed_of_test(terms.matches_per_seed, 0)
-    rounds = rounds_for(budgets[0].less(set_aside(budgets[0], Use(), one_seed)), one_seed)
+    one_seed = cost_of_test_seed(terms.matches_per_seed, 0)
+    rounds = rounds_for(budgets[0].minus(set_aside(budgets[0], Amount(), one_seed)), one_seed)
     record = SearchRecord(seed=seed, rounds=rounds)
     places = [TrialSeat(index, terms.partners[0], 0) for index in range(rounds * terms.matches_per_seed)]
     for budget in budgets:
@@ -81,7 +81,7 @@ def simulated(seed, budgets, *, gain=0.0, falls_back=False, seeds=None):
 
 def noise():
     for budgets in ([1200], [1200, 2400, 3600]):
-        courses = [simulated(seed, [Use(each, math.inf) for each in budgets]) for seed in range(200)]
+        courses = [simulated(seed, [Amount(each, math.inf) for each in budgets]) for seed in range(200)]
         claims = sum(bool(course.verdict and course.verdict.won) for course in courses)
         found = sum(bool(course.search.best.number) for course in courses)
         print(

@@ -19,7 +19,7 @@ import uvloop
 
 from cogpit.match.plan import MatchPlan, read_settings
 from cogpit.match.run import run_match
-from cogpit.players.kinds import PROMPT, Reading
+from cogpit.players.kinds import PROMPT, SpecContext
 from cogpit_referee.games.kitchen import CollabCooking
 from dishes import SEEDS, dishes
 from support.fake_model import FakeModel, standing_orders
@@ -52,7 +52,7 @@ def served(kitchen, standing, seed):
     with FakeModel() as model, tempfile.TemporaryDirectory() as out:
         model.script = reply
         os.environ.update(ANTHROPIC_API_KEY=model.KEY, ANTHROPIC_BASE_URL=model.url)
-        occupants = [PROMPT.with_orders(orders, Reading(CollabCooking)) for orders in standing]
+        occupants = [PROMPT.with_orders(orders, SpecContext(CollabCooking)) for orders in standing]
         results = uvloop.run(
             run_match(MatchPlan(game=game, occupants=occupants, out=Path(out), in_process=True))
         )

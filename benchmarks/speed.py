@@ -21,7 +21,7 @@ import noisy_calls
 import rehearsal
 from cogpit.match.plan import MatchPlan
 from cogpit.match.run import run_match
-from cogpit.players.kinds import Reading
+from cogpit.players.kinds import SpecContext
 from cogpit.players.specs import read_spec
 from cogpit_referee.games.kitchen.game import MOVE, CollabCooking
 from cogpit_referee.match.loop import Spectator
@@ -72,7 +72,7 @@ class Meter(Spectator):
 
 
 def metered_kitchen(spec):
-    meter, seats = Meter(), [read_spec(spec, Reading(CollabCooking))] * 4
+    meter, seats = Meter(), [read_spec(spec, SpecContext(CollabCooking))] * 4
     with tempfile.TemporaryDirectory() as out:
         fixture = MatchPlan(game=rehearsal.new_game(), occupants=seats, out=Path(out), spectators=[meter])
         results = uvloop.run(run_match(fixture))

@@ -270,10 +270,10 @@ def text_env(
     each decision that fell back. With `history="new"`, an observation leaves out what the earlier ones held.
     """
     require_extra("gymnasium", "gymnasium", "text_env needs Gymnasium")
-    from cogpit.training.dialogue import TextTerms
+    from cogpit.training.dialogue import TextOptions
     from cogpit.training.text import TextEnvironment
 
-    terms = TextTerms(_typed("standing_orders", standing_orders, str), fallback_penalty, history)
+    terms = TextOptions(_typed("standing_orders", standing_orders, str), fallback_penalty, history)
     return TextEnvironment(game, slot, role, baselines or {}, _settings(settings), reward, terms)
 
 

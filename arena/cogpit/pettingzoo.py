@@ -6,7 +6,7 @@ from typing import Any
 try:
     from pettingzoo import ParallelEnv
 
-    from cogpit.training.dialogue import TextTerms
+    from cogpit.training.dialogue import TextOptions
     from cogpit.training.parallel import ArrayEnvironment, TeamTextEnvironment, serve_trained
     from cogpit.training.spaces import Spaces
 except ModuleNotFoundError as lack:
@@ -34,11 +34,11 @@ def parallel_env(
     `infos` has numbers in place of names, for a library that makes tensors of it. With `text=True`, observations are
     prompts and actions are replies, and the last three keywords are as for `cogpit.text_env`.
     """
-    terms = TextTerms(standing_orders, fallback_penalty, history)
+    terms = TextOptions(standing_orders, fallback_penalty, history)
     if text and text_infos:
         return TeamTextEnvironment(game, baselines or {}, settings or {}, reward, terms)
     if text:
         raise ValueError("text_infos=False cannot go with text=True")
-    if terms != TextTerms("", 0, "whole"):
+    if terms != TextOptions("", 0, "whole"):
         raise ValueError("history, standing_orders and fallback_penalty need text=True")
     return ArrayEnvironment(game, baselines or {}, settings or {}, reward, text_infos)

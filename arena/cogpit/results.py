@@ -109,7 +109,7 @@ class LeagueResult(Result):
         report = comparison_report if table.schedule.comparison else standings_report
         return [*report(table), *self._held.advice]
 
-    def _asides(self, *, as_json: bool) -> list[str]:
+    def _stderr_lines(self, *, as_json: bool) -> list[str]:
         held = self._held
         lines = [
             f"{dollars(held.spent)} is booked in all. To browse the league: cogpit view {held.folder}",
@@ -142,7 +142,7 @@ class StudyResult(Result):
     def _report(self) -> Report:
         return study_reports.study_report(self._study)
 
-    def _asides(self, *, as_json: bool) -> list[str]:
+    def _stderr_lines(self, *, as_json: bool) -> list[str]:
         study = self._study
         has_more = study.spent > 1.05 * sum(cell.cost_usd or 0 for cell in study.cells) + 0.001
         lines = [f"{dollars(study.spent)} is booked in all. The page is {study.folder / STUDY_PAGE}"]

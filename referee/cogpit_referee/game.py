@@ -174,6 +174,10 @@ class Game(ABC, Generic[S]):
         """The pace of a live clock, or 0 for lockstep. It is lively when a person or a model plays."""
         return 0
 
+    def use_stand_in(self, name: str) -> None:
+        """Has the baseline of that name play every fallback, in place of the default one."""
+        self.stand_in = name
+
     def fallback(self, kind: AskKind, slot: int, cause: Cause) -> Action:
         """What a seat does when its player has failed."""
         action = taking_kind(baseline(self.name, self.stand_in))(self.view(slot), kind.name)

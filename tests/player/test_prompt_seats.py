@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from cogpit.players.kinds import Reading
+from cogpit.players.kinds import SpecContext
 from cogpit.players.specs import read_spec
 from cogpit_referee.registry import find_game
 from support.fake_model import drip, message, raw, reset
@@ -221,7 +221,7 @@ def test_a_seat_that_claims_a_model_and_never_calls_it_is_announced(model):
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/orders/*")), ids=lambda path: path.stem)
 def test_the_example_orders_fit_their_cap(path):
     game = find_game(path.stem.split("-")[0].replace("kitchen", "collab-cooking"))
-    assert read_spec(f"prompt:@{path}", Reading(game)).standing_orders == path.read_text().strip()
+    assert read_spec(f"prompt:@{path}", SpecContext(game)).standing_orders == path.read_text().strip()
 
 
 def test_a_bot_cannot_hide_an_outage_behind_a_move_of_its_own(model, long_outage):

@@ -77,7 +77,7 @@ def calls_going_to(provider):
         # A fake clock does not wait for a thread.
         mock.patch("cogpit.runs.verifying.parallel_map", _on_this_thread),
         # These two only cost real time.
-        mock.patch("cogpit.engine.scheduler.LOOK_SECONDS", 5),
+        mock.patch("cogpit.engine.scheduler.POLL_SECONDS", 5),
         mock.patch("cogpit.league.run.write_page"),
     ):
         yield

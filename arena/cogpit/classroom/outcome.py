@@ -19,6 +19,7 @@ from cogpit.reports.lessons import (
     seats_in_order,
     simulated,
 )
+from cogpit.stats.intervals import ranks_of
 from cogpit_referee.replay import verifying
 from cogpit_referee.replay.reading import Replay
 from cogpit_referee.replay.steps import steps_in, walk
@@ -141,10 +142,12 @@ class Outcome:
         attended = [index for index in finished if teams[index].share_of_people(self.turns)]
         # A team left wholly to stand-ins is ranked only if people played in no team. A team of programs always is.
         ranked = [index for index in finished if not attended or index in attended or not teams[index].people]
-        entries = []
-        for index, (team, run, result) in enumerate(zip(teams, runs, results, strict=True)):
-            rank = 1 + sum(self.is_better(results[other], result) for other in ranked)
-            entries.append(TeamResult(team, run, result, rank if index in ranked else None))
+        sign = -1 if self.lesson.lowest_wins else 1
+        ranks = dict(zip(ranked, ranks_of([sign * results[index] for index in ranked]), strict=True))
+        entries = [
+            TeamResult(team, runs[index], results[index], ranks.get(index))
+            for index, team in enumerate(teams)
+        ]
         return sorted(entries, key=lambda entry: entry.rank or len(entries) + 1)
 
     @cached_property

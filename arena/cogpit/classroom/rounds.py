@@ -5,7 +5,7 @@ from typing import Any
 
 from cogpit.classroom.record import Place, Round
 from cogpit.match.catalogue import settings_in_words
-from cogpit.players.kinds import PROMPT, Reading
+from cogpit.players.kinds import PROMPT, SpecContext
 from cogpit.players.specs import scripted
 from cogpit.reports.lessons import Variant, lesson_of, seats_in_order
 from cogpit_referee import draws
@@ -29,7 +29,7 @@ def new_game(name: str, record: Round) -> Game[Any]:
     """
     kind = find_game(name)
     game = kind(record.seed, kind.settings_type.parse({"episode_timeout": 0, **record.settings}))
-    game.stand_in = lesson_of(name).stand_in
+    game.use_stand_in(lesson_of(name).stand_in)
     return game
 
 
@@ -140,7 +140,7 @@ def occupant_of(place: Place, game: type[Game[Any]], model: str) -> Occupant:
     if place.baseline:
         return scripted(game, place.baseline)
     if place.standing_orders:
-        return PROMPT.with_orders(place.standing_orders, Reading(game), name="prompt", model=model)
+        return PROMPT.with_orders(place.standing_orders, SpecContext(game), name="prompt", model=model)
     return Occupant("human", name=place.holders.get(0, STAND_IN))
 
 

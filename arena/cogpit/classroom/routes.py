@@ -86,7 +86,7 @@ class Routes:
         self.teacher_link = site.add(self._teacher, record.teacher_token)
         self.projector_link = site.add(self._projector, record.projector_token)
         self.join_link = site.add(partial(self._join, needs_code=False), record.join_token)
-        site.add_front(partial(self._join, needs_code=True))
+        site.add_root(partial(self._join, needs_code=True))
         for student in record.students:
             self._link_of(student)
 

@@ -23,6 +23,7 @@ from cogpit.limits import (
 from cogpit.listener import Listener
 from cogpit.match.plan import new_folder, pick_seed, read_settings
 from cogpit.players.specs import read_model_id
+from cogpit.runs.folder import Kind, require_kind
 from cogpit.store import lock_folder
 from cogpit.web.site import Site
 from cogpit_referee.mistakes import Mistake
@@ -68,7 +69,7 @@ class Invitation(NamedTuple):
     folder: Path
 
 
-async def hold_class(
+async def serve_class(
     game: str,
     teams: int,
     settings: Mapping[str, object],
@@ -84,6 +85,7 @@ async def hold_class(
     asked = _new_record(game, teams, settings, options)
     folder = options.out or new_folder("classes", asked.terms.game)
     allow_open_files()
+    require_kind(folder, Kind.CLASS)
     if not os.path.isfile(record_path(folder)) and _holds_something(folder):
         raise Mistake(f"--out {folder} holds something that is not a class; choose an empty or new folder")
     with lock_folder(folder / PRIVATE, f"the class in {folder} is being served by another run", 0o700):

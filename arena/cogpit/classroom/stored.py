@@ -14,15 +14,14 @@ from cogpit.classroom.record import ClassRecord, Place, numbered_team, record_pa
 from cogpit.limits import MAX_CLASS_ROUNDS
 from cogpit.listener import Listener
 from cogpit.players.journal import attempts
-from cogpit.reports.export import csv_lines
+from cogpit.reports.export import write_csv
 from cogpit.reports.lessons import lesson_of, played, seats_in_order
-from cogpit.reports.tables import Rows
 from cogpit.web.pages import ReplayFile
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
 from cogpit_referee.replay.formats import MatchFacts, ModelUsage, no_usage
 from cogpit_referee.replay.reading import Replay, read_replay
-from cogpit_referee.replay.records import REPLAY, write_replay, write_results, write_whole
+from cogpit_referee.replay.records import REPLAY, write_replay, write_results
 from cogpit_referee.replay.steps import steps_in
 from cogpit_referee.replies import cut
 from cogpit_referee.seats.seat import NAME_CAP
@@ -36,10 +35,6 @@ def teams_in(folder: Path, round_index: int) -> list[int]:
     replays = round_folder(folder, round_index).glob(f"team-*/{REPLAY}")
     numbers = (path.parent.name.removeprefix("team-") for path in replays)
     return sorted(int(number) - 1 for number in numbers if number.isdecimal())
-
-
-def is_class(folder: Path) -> bool:
-    return any(teams_in(folder, index) for index in range(MAX_CLASS_ROUNDS))
 
 
 def rounds_to_view(folder: Path, listener: Listener) -> list[StoredRound]:
@@ -139,8 +134,7 @@ def save_table(folder: Path, record: ClassRecord, rounds: Sequence[StoredRound])
         for row in _rows_of(team, round_record.teams[team.number])
     ]
     columns = list(dict.fromkeys(column for row in rows for column in row))
-    # The byte order mark tells a spreadsheet that the names are UTF-8.
-    write_whole(folder / DEBRIEF_TABLE, ["\ufeff", *csv_lines(Rows(columns, iter(rows)))])
+    write_csv(folder / DEBRIEF_TABLE, rows, columns=columns, bom=True)
 
 
 def _rows_of(team: StoredTeam, places: Sequence[Place]) -> Iterator[dict[str, Any]]:

@@ -15,7 +15,7 @@ from cogpit.limits import DEFAULT_GAME
 from cogpit.match.fork import plan_fork
 from cogpit.match.plan import MatchPlan, PlayOptions, plan_play
 from cogpit.match.run import score_report, warn_of_seats
-from cogpit.players.kinds import IMAGE, PROMPT, SCRIPTED, Reading
+from cogpit.players.kinds import IMAGE, PROMPT, SCRIPTED, SpecContext
 from cogpit.present import present
 from cogpit_referee.game import Game
 from cogpit_referee.match.loop import Spectator
@@ -47,14 +47,13 @@ def play(
             addresses.update(
                 {slot: address for slot, address in enumerate(containers or ()) if slot not in taken}
             )
-            return remaining_occupants(taken, Reading(type(match), listener=terminal))
+            return remaining_occupants(taken, SpecContext(type(match), listener=terminal))
 
         fill_the_rest = None if containers is None else from_variables
         plan = plan_play(game, specs, seed, settings, options, terminal, fill_the_rest)
-        plan.addresses = addresses
         for ignored in seat_variables(0).values() if containers is None else ():
             terminal.warn(f"`cogpit play` takes no notice of {ignored}; use --seat")
-    _show(plan, options, as_json)
+    _show(replace(plan, addresses=addresses), options, as_json)
 
 
 def fork(folder: Path, at: int, specs: Sequence[str], options: PlayOptions, *, as_json: bool) -> None:
@@ -83,7 +82,7 @@ def _show(plan: MatchPlan, options: PlayOptions, as_json: bool) -> None:
         reported = True
 
     with listening() as terminal:
-        plan.listener, plan.spectators = terminal, [_Introduction()]
+        plan = replace(plan, listener=terminal, spectators=[_Introduction()])
         try:
             run_blocking(present(plan, options._replace(stay=stdout.isatty()), report))
         except KeyboardInterrupt:
@@ -112,7 +111,7 @@ def seat_variables(slot: int) -> dict[str, str]:
     return {what: name for what, name in names.items() if variable(name)}
 
 
-def remaining_occupants(taken: Collection[int], reading: Reading) -> dict[int, Occupant]:
+def remaining_occupants(taken: Collection[int], reading: SpecContext) -> dict[int, Occupant]:
     """Returns, by slot, the occupants that the SEAT variables put in the slots that are not taken."""
     game, occupants = reading.game, {}
     for slot in SEATS:

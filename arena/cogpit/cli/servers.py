@@ -10,7 +10,7 @@ from pathlib import Path
 
 from cogpit.blocking import run_blocking
 from cogpit.classroom.debrief import Debrief
-from cogpit.classroom.run import ClassOptions, Invitation, hold_class
+from cogpit.classroom.run import ClassOptions, Invitation, serve_class
 from cogpit.classroom.stored import rounds_to_view
 from cogpit.cli.terminal import Terminal, tell
 from cogpit.coaching.stored_pages import StoredPages
@@ -43,7 +43,7 @@ def _announce_competition(opening: Opening) -> None:
 
 def hold(game: str, teams: int, settings: Mapping[str, str], options: ClassOptions) -> None:
     announce = partial(_announce_class, has_out=options.out is not None)
-    run_blocking(hold_class(game, teams, settings, options, Terminal(), announce))
+    run_blocking(serve_class(game, teams, settings, options, Terminal(), announce))
 
 
 def _announce_class(invitation: Invitation, *, has_out: bool) -> None:

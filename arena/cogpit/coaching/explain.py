@@ -72,7 +72,7 @@ def _league_context(match: Path) -> tuple[str, list[int], dict[str, Any]]:
     if seed_index_of(match.name) is not None:
         with contextlib.suppress(Mistake), Store.read(match.parent.parent) as store:
             schedule = store.schedule
-            cells, terms = schedule.cells_of_match(match.name), store.state.terms
+            cells, terms = schedule.rated_seats_of_match(match.name), store.state.terms
             return schedule.rank_by, [cell.slot for cell in cells], terms.settings if terms else {}
     return "own", [], {}
 

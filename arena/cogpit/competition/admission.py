@@ -8,10 +8,18 @@ from dataclasses import replace
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from cogpit.competition.building import StockImages
+from cogpit.competition.building import BaseImages
 from cogpit.competition.images import HOW_TO_REMOVE, image_of, require_buildable, tag_of
 from cogpit.competition.requirements import advice_on_missing_modules
-from cogpit.competition.submissions import BOT, ORDERS, SPACES, Submission, Unfit, places_in, read_submission
+from cogpit.competition.submissions import (
+    BOT,
+    ORDERS,
+    SPACES,
+    Submission,
+    SubmissionRefused,
+    places_in,
+    read_submission,
+)
 from cogpit.formatting import counted
 from cogpit.launch import docker
 from cogpit.league.design import LeagueDesign
@@ -20,7 +28,7 @@ from cogpit.limits import DEFAULT_BASE_IMAGES, cores
 from cogpit.listener import NOBODY, Listener, Prefixed, Progress
 from cogpit.match.check import Finding, Status, Verdict, check_occupant, games_to_try
 from cogpit.players.connection import Access, access_for
-from cogpit.players.kinds import IMAGE, PROMPT, Reading
+from cogpit.players.kinds import IMAGE, PROMPT, SpecContext
 from cogpit.players.prompts import orders_in_file
 from cogpit.runs.design import with_model
 from cogpit.store import Refusal, Round
@@ -123,12 +131,12 @@ class Admission:
         this_round: Round,
         listener: Listener,
         total: int,
-        stock: StockImages | None = None,
+        stock: BaseImages | None = None,
     ) -> None:
         self._design = design
         self._round = this_round
         self._listener = listener
-        self._stock = stock or StockImages(listener)
+        self._stock = stock or BaseImages(listener)
         self._progress = Progress(0, total, "submissions checked")
         # If the game has short timeouts, starting one entry could make another miss a move.
         self._at_once = asyncio.Semaphore(1 if has_hurried_asks(design.sample_game()) else cores())
@@ -157,7 +165,7 @@ class Admission:
                     return self._with_a_key(self.prompt(name, submission))
                 return await self._checked(submission, self.program(name, await self._image_of(submission)))
             except Mistake as why:
-                details = why.details if isinstance(why, Unfit) else []
+                details = why.details if isinstance(why, SubmissionRefused) else []
                 self._listener.warn(f"{name} is turned away: {why}", details)
                 return Refusal(why=str(why), details=details)
             finally:
@@ -189,7 +197,7 @@ class Admission:
         return player
 
     async def _checked(self, submission: Submission, player: Occupant) -> Occupant:
-        """Returns the player if its program passes the check, or raises Unfit. A pass holds for the whole round."""
+        """Returns the player if its program passes the check, once in a round. Otherwise raises SubmissionRefused."""
         if player.value in self._round.passed:
             return player
         findings: list[Finding] = []
@@ -197,7 +205,7 @@ class Admission:
         if not verdict.sound:
             failure = next(finding for finding in findings if finding.status is Status.FAILED)
             details = [line for pair in failure.remedies.items() for line in pair if line]
-            raise Unfit(f"it failed the check, at {failure.trial}", details + verdict.log_end)
+            raise SubmissionRefused(f"it failed the check, at {failure.trial}", details + verdict.log_end)
         self._round.passed.append(player.value)
         return player
 
@@ -209,7 +217,7 @@ def prompt_in(submission: Submission, game: type[Game[Any]], listener: Listener,
             orders = orders_in_file(Path(folder, ORDERS), listener, rated=True)
         except Mistake as why:
             raise Mistake(str(why).replace(f"{folder}/", "")) from None
-    return PROMPT.with_orders(orders, Reading(game, listener=listener, rated=True), name=name)
+    return PROMPT.with_orders(orders, SpecContext(game, listener=listener, rated=True), name=name)
 
 
 async def try_program(
@@ -223,7 +231,7 @@ async def try_program(
     try:
         verdict = await check_occupant(player, games, Access(), found, listener)
     except Mistake as why:
-        raise Unfit("its image cannot start", [str(why)]) from None
+        raise SubmissionRefused("its image cannot start", [str(why)]) from None
     advice = advice_on_missing_modules(verdict.log_end) if submission.main == BOT else []
     return verdict._replace(log_end=verdict.log_end + advice)
 
@@ -241,10 +249,10 @@ async def check_entry(place: Path, game: str | None, found: Found, listener: Lis
             found(Finding(Status.OK, f"its {ORDERS}", note))
             return Verdict(True, [])
         require_buildable(submission, DEFAULT_BASE_IMAGES)
-        tag = await image_of(submission, StockImages(listener), DEFAULT_BASE_IMAGES)
+        tag = await image_of(submission, BaseImages(listener), DEFAULT_BASE_IMAGES)
         found(Finding(Status.OK, f"its {submission.main}", f"it can be seated as image:{tag}"))
         return await try_program(submission, Occupant(IMAGE.name, tag), games, found, listener)
     except Mistake as why:
-        details = why.details if isinstance(why, Unfit) else []
+        details = why.details if isinstance(why, SubmissionRefused) else []
         found(Finding(Status.FAILED, "the entry", str(why), dict.fromkeys(details, "")))
         return Verdict(False, [])

@@ -13,7 +13,7 @@ from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
 
-from cogpit.competition.submissions import Unfit
+from cogpit.competition.submissions import SubmissionRefused
 from cogpit.launch import docker
 from cogpit.launch.containers import HAS_GROWN, IS_NEARLY_FULL, watching_disk
 from cogpit.launch.launched import CappedLog
@@ -43,7 +43,7 @@ print(digest.hexdigest())
 # The last steps of Cogpit's own images, the newest first. Any other image of such a name is the organiser's.
 _OUR_LAST_STEPS = (
     ("USER 65534", "pip install --quiet --no-deps --no-build-isolation /src"),
-    ("cogpit-player", "50051", "/work", "65534", "/bin/$game-player"),  # in 0.1
+    ("cogpit-player", "50051", "/work", "65534", "/bin/$game-player"),
 )
 
 RECIPE = "deploy/Dockerfile"
@@ -51,7 +51,7 @@ RECIPE = "deploy/Dockerfile"
 _CARRIED = "extra_metadata"
 
 
-class FilledTheDisk(Unfit):
+class FilledTheDisk(SubmissionRefused):
     """The disk grew past the limit during a build. Another build that ran at the same time may be the cause."""
 
 
@@ -81,13 +81,15 @@ async def build(context: Path, tag: str, *options: str, watches_disk: bool = Fal
             why = "is nearly full" if disk.result() == IS_NEARLY_FULL else "cannot be watched"
             raise docker.EngineError(f"a build was stopped, since the Docker engine's disk {why}")
         if not ended:
-            raise Unfit(f"its build took over the limit of {BUILD_SECONDS:g} seconds", end_of_log(log))
+            raise SubmissionRefused(
+                f"its build took over the limit of {BUILD_SECONDS:g} seconds", end_of_log(log)
+            )
         if status.result():
             docker.run("version")  # an engine that is down is no entrant's fault
-            raise Unfit("its image did not build", end_of_log(log))
+            raise SubmissionRefused("its image did not build", end_of_log(log))
 
 
-class StockImages:
+class BaseImages:
     """Cogpit's base images, each built when an entry first needs it. Failing to build one is an EngineError."""
 
     def __init__(self, listener: Listener) -> None:
@@ -146,7 +148,7 @@ class StockImages:
         with tempfile.TemporaryDirectory() as folder:
             try:
                 yield Path(folder)
-            except Unfit as error:  # this is no entrant's fault
+            except SubmissionRefused as error:  # this is no entrant's fault
                 log_end = " ".join(error.details[-3:])
                 raise docker.EngineError(f"cannot make the image {name}: {error}: {log_end}") from None
 

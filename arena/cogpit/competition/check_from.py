@@ -12,7 +12,7 @@ from cogpit.listener import Listener
 from cogpit.match.check import Finding, Status, Verdict
 from cogpit.players.connection import access_for, connect, end_of_log, put_question
 from cogpit.players.journal import decisions_of
-from cogpit.players.kinds import ModelUse, Reading, kind_of
+from cogpit.players.kinds import ModelUse, SpecContext, kind_of
 from cogpit.players.specs import read_spec
 from cogpit.reports.lessons import played
 from cogpit_proto.v1.seat_pb2 import End
@@ -54,7 +54,7 @@ async def check_from(spec: str, place: Path, found: Callable[[Finding], None], l
     """Asks a player a stored match's views, and reports changed actions. The player passes if it answers them all."""
     replay, slot = _seat_in(place)
     game = verifying.new_game(replay, replay.header["settings"])
-    occupant = read_spec(spec, Reading(type(game), listener=listener))
+    occupant = read_spec(spec, SpecContext(type(game), listener=listener))
     if kind_of(occupant).person or kind_of(occupant).model_use is ModelUse.ALWAYS:
         raise Mistake(
             "--from is for a bot. A prompt's replies are in the pack already; `cogpit view` shows them"

@@ -11,10 +11,10 @@ from collections.abc import Collection, Sequence
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from cogpit.competition.building import COGPIT_IMAGE, PLAYER_IMAGE, FilledTheDisk, StockImages, build
+from cogpit.competition.building import COGPIT_IMAGE, PLAYER_IMAGE, BaseImages, FilledTheDisk, build
 from cogpit.competition.dockerfiles import sealed
 from cogpit.competition.requirements import download, requirements_of, target_of
-from cogpit.competition.submissions import BOT, DOCKERFILE, JS_BOT, Submission, Unfit, write_out
+from cogpit.competition.submissions import BOT, DOCKERFILE, JS_BOT, Submission, SubmissionRefused, write_out
 from cogpit.launch import docker
 from cogpit.launch.containers import PROXY_VARIABLES
 
@@ -65,7 +65,7 @@ def require_buildable(submission: Submission, base_images: Collection[str]) -> N
 
 
 async def image_of(
-    submission: Submission, stock: StockImages, base_images: Collection[str], *, network: bool = False
+    submission: Submission, stock: BaseImages, base_images: Collection[str], *, network: bool = False
 ) -> str:
     """Builds the submission's image if needed, and returns its tag. The tag changes when a base image is upgraded."""
     recipe = await _recipe_for(submission, stock, base_images)
@@ -95,7 +95,7 @@ def remove_images(beginnings: Collection[str]) -> None:
                 docker.run("image", "rm", tag)
 
 
-async def _recipe_for(submission: Submission, stock: StockImages, base_images: Collection[str]) -> _Recipe:
+async def _recipe_for(submission: Submission, stock: BaseImages, base_images: Collection[str]) -> _Recipe:
     if submission.main == DOCKERFILE:
         dockerfile = sealed(submission.files[PurePosixPath(DOCKERFILE)], base_images)
         named = set(re.findall(r"(?:^FROM |--from=)([\w-]+)(?::latest)? ", dockerfile, re.MULTILINE))
@@ -130,7 +130,7 @@ async def _build_entry(submission: Submission, recipe: _Recipe, tag: str, *, net
             _require_room_for(wheels)
         try:
             await build(context, tag, *options, watches_disk=has_dockerfile)
-        except Unfit as unfit:
+        except SubmissionRefused as unfit:
             if has_dockerfile:
                 unfit.details += _advice_after(recipe.dockerfile, unfit.details, network=network)
             raise
@@ -150,14 +150,14 @@ def _remove_unfinished_steps(label: str) -> None:
 
 
 def _require_room_for(wheels: Path) -> None:
-    """Raises Unfit if a wheel in that folder is damaged, or if unpacking them all would pass the image size limit."""
+    """Raises SubmissionRefused if a wheel in that folder is damaged, or if all of them would not fit in an image."""
     total = 0
     for wheel in wheels.iterdir():
         try:
             with zipfile.ZipFile(wheel) as archive:
                 total += sum(member.file_size for member in archive.infolist())
         except (zipfile.BadZipFile, ValueError, NotImplementedError):
-            raise Unfit("a wheel that it needs is damaged", [wheel.name]) from None
+            raise SubmissionRefused("a wheel that it needs is damaged", [wheel.name]) from None
     if total > MOST_GIGABYTES * 10**9:
         raise _too_large()
 
@@ -171,5 +171,5 @@ def _advice_after(dockerfile: str, log_end: Sequence[str], *, network: bool) -> 
     return [*([_NOT_ROOT] if is_denied or installs_as_nobody else []), *([] if network else [_NO_NETWORK])]
 
 
-def _too_large() -> Unfit:
-    return Unfit(f"its image is over the limit of {MOST_GIGABYTES:g} GB", [])
+def _too_large() -> SubmissionRefused:
+    return SubmissionRefused(f"its image is over the limit of {MOST_GIGABYTES:g} GB", [])

@@ -21,7 +21,14 @@ from cogpit.league.run import is_finished
 from cogpit.listener import NOBODY, Listener, Progress
 from cogpit.players.journal import attempts, decisions_of, stored_occupants
 from cogpit.reports.export import write_csv
-from cogpit.reports.publishing import FRONT, OutputFolder, require_apart, short_hash, showcase, without_faults
+from cogpit.reports.publishing import (
+    FRONT,
+    OutputFolder,
+    require_separate_folders,
+    short_hash,
+    showcase,
+    without_faults,
+)
 from cogpit.runs.folder import Kind, folder_for
 from cogpit.stats.standings import RatedLeague, Score, Standing, reopen
 from cogpit.store import MATCHES, Store, has_database, match_folder
@@ -93,7 +100,7 @@ async def write_packs(edition: PublishedRound, packs: Mapping[Path, Standing], *
 def _write_results(edition: PublishedRound, standing: Standing, pack: Path) -> None:
     seats, names = standing.all_scores, standing.row.others
     pack.mkdir(exist_ok=True)
-    to_look_at = {"match": standing.health.match_to_look_at, "slot": standing.health.slot_there}
+    to_look_at = {"match": standing.health.match_to_look_at, "slot": standing.health.slot_to_look_at}
     guide = f"\n{_GUIDE.format(**to_look_at)}\n" if seats else ""
     write_whole(pack / README, [as_text(_summary(edition, standing)), "\n", guide])
     if seats:
@@ -157,7 +164,7 @@ def _first_failure(held: RatedLeague, standing: Standing) -> Report:
     game, health = find_game(held.schedule.game), standing.health
     if not health.match_to_look_at:
         return []
-    for attempt in attempts(match_folder(held.folder, health.match_to_look_at), health.slot_there):
+    for attempt in attempts(match_folder(held.folder, health.match_to_look_at), health.slot_to_look_at):
         if "cause" in attempt:
             when = game.named_turn(attempt["turn"])
             return [
@@ -195,7 +202,7 @@ def _copy_for_entrant(match: Path, slots: Sequence[int], copy: Path) -> None:
     """Copies a match with only those slots' private files. `view`, `explain` and `verify` can open the copy."""
     replay = read_replay(match)
     (copy / PRIVATE).mkdir(parents=True)
-    write_whole(copy / REPLAY, _as_lines(lines_of(without_faults(replay, but_for=slots))))
+    write_whole(copy / REPLAY, _as_lines(lines_of(without_faults(replay, except_slots=slots))))
     for slot in slots:
         write_whole(views_path(copy, slot), _as_lines(view_lines(replay, slot)))
         for path_of in (log_path, journal_path):
@@ -231,7 +238,7 @@ async def publish(
     """Writes a league or a comparison as a site, and any packs. `league` is its folder, or its league file."""
     if league.suffix.lower() == ".toml" and league.is_file():
         league = folder_for(league, Kind.LEAGUE, None, LEAGUES)
-    require_apart(out, league, packs)
+    require_separate_folders(out, league, packs)
     rounds.finish_moving(league)
     if not (rounds.earlier_rounds(league) or has_database(league)):
         raise Mistake(f"{league} holds no league")
@@ -250,8 +257,8 @@ async def _write(
     for edition in editions:  # before any seed is revealed
         _record_as_published(edition, listener)
     for path, text in PublishedSite(editions, all_replays=all_replays).files():
-        write_whole(site.place_for(path), [text])
-    site.clear_the_rest()
+        write_whole(site.path_for(path), [text])
+    site.remove_stale_files()
     if pack_folder:
         names = list(pack_names)
         for start in range(0, len(names), PACKS_AT_A_TIME):
@@ -261,7 +268,7 @@ async def _write(
                 await write_packs(latest, drafts, all_replays=all_replays)
                 pack_folder.take_files_of(Path(draft))
             listener.progress(Progress(start + len(some), len(names), "packs"))
-        pack_folder.clear_the_rest()
+        pack_folder.remove_stale_files()
 
 
 def _record_as_published(edition: PublishedRound, listener: Listener) -> None:

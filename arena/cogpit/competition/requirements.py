@@ -12,7 +12,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from cogpit.competition import guarded_pip
-from cogpit.competition.submissions import Submission, Unfit
+from cogpit.competition.submissions import Submission, SubmissionRefused
 from cogpit.launch import docker
 from cogpit.launch.launched import CappedLog
 from cogpit.launch.processes import running, seat_environment
@@ -80,17 +80,19 @@ async def download(wanted: Sequence[str], target: str, wheels: Path) -> None:
     """Downloads the wanted packages and their dependencies into `wheels`, with this machine's settings for pip."""
     status, said = await _pip(target, wheels, "--", *wanted)
     if status is None:
-        raise Unfit(f"its {REQUIREMENTS} took over the limit of {DOWNLOAD_SECONDS:g} seconds to download", [])
+        raise SubmissionRefused(
+            f"its {REQUIREMENTS} took over the limit of {DOWNLOAD_SECONDS:g} seconds to download", []
+        )
     if status == guarded_pip.REFUSED:
         why = f"a package in its {REQUIREMENTS} depends on a URL, from which any code could be run"
-        raise Unfit(why, [said[-1][:200]])
+        raise SubmissionRefused(why, [said[-1][:200]])
     if status:
         await _require_an_index(target, wheels)
         errors = [line[:200] for line in said if line.startswith("ERROR")]
         advice = (
             "Each package, and all that it needs, must have a wheel for Linux and for the image's Python."
         )
-        raise Unfit(f"its {REQUIREMENTS} cannot be met", [*errors[:5], advice])
+        raise SubmissionRefused(f"its {REQUIREMENTS} cannot be met", [*errors[:5], advice])
 
 
 async def _pip(target: str, wheels: Path, *arguments: str) -> tuple[int | None, list[str]]:

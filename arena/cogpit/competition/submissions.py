@@ -50,7 +50,7 @@ Files = dict[PurePosixPath, bytes]
 Member = tuple[PurePosixPath, Callable[[], IO[bytes]]]
 
 
-class Unfit(Mistake):
+class SubmissionRefused(Mistake):
     """A submission cannot play. The message may be published, and the details are for its entrant alone."""
 
     def __init__(self, why: str, details: list[str]) -> None:

@@ -91,7 +91,7 @@ def _cost_group(job: Job) -> Hashable:
     return job.variant, job.lineup
 
 
-class Moment(NamedTuple):
+class RunCounts(NamedTuple):
     """A snapshot of a run's counts of matches, model calls and dollars, from which its progress line is made."""
 
     # The matches that need no more play, for whatever reason.
@@ -106,13 +106,13 @@ class Moment(NamedTuple):
     waiting_for: str
 
 
-class Gauge:
+class ProgressMeter:
     """Turns snapshots of a run's counts into its progress line, with the rate of calls and the time left."""
 
     def __init__(self) -> None:
-        self._recent: deque[tuple[float, Moment]] = deque()
+        self._recent: deque[tuple[float, RunCounts]] = deque()
 
-    def read(self, now: Moment) -> Progress:
+    def read(self, now: RunCounts) -> Progress:
         clock = time.monotonic()
         self._recent.append((clock, now))
         while len(self._recent) > 2 and self._recent[0][0] < clock - RECENT_SECONDS:

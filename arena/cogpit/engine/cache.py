@@ -59,7 +59,7 @@ class ResultCache:
         self._listener = listener
         self._has_told_of_replays = False
 
-    def tell_of_reuse(self) -> None:
+    def report_reuse(self) -> None:
         note, resumed = self._listener.note, self.resumed
         if resumed:
             note(f"{resumed} matches were played by an earlier run; give a new --out to play them afresh")

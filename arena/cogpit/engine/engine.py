@@ -112,8 +112,8 @@ class Router:
         self._here = BatchRunner(folder, host)
         self._one_here_at_a_time = asyncio.Lock()
 
-    async def admit(self, roster: Roster) -> None:
-        """Finds out which of the roster's `python:` players can be copied to workers. Call it before `play`."""
+    async def _try_copying(self, roster: Roster) -> None:
+        """Finds out which of the roster's `python:` players can be copied to workers."""
         for key, occupant in roster.occupants.items():
             if kind_of(occupant).trusted and key not in self._can_be_copied:
                 why = await self._python_workers.call("why_not_copied", roster, key, most=1)
@@ -123,11 +123,13 @@ class Router:
                         f"{occupant.name} cannot be copied to other processes ({why}), so it plays one match at a time"
                     )
 
-    def route(self, job: Job) -> tuple[bool, ...]:
+    async def route(self, job: Job) -> tuple[bool, ...]:
         """Returns a value that says where the job can be played. Jobs may share a batch only if theirs are equal."""
-        return self._stays_here(job), job.has_trusted, job.can_travel
+        return await self._stays_here(job), job.has_trusted, job.can_travel
 
-    def _stays_here(self, job: Job) -> bool:
+    async def _stays_here(self, job: Job) -> bool:
+        if job.has_trusted:
+            await self._try_copying(job.roster)
         return not all(self._can_be_copied.get(key, True) for key in job.lineup)
 
     def _is_not_worth_a_worker(self, job: Job, matches_left: int) -> bool:
@@ -137,7 +139,7 @@ class Router:
 
     async def play(self, batch: Sequence[Job], need: Need, matches_left: int) -> Timing:
         first, roster = batch[0], batch[0].roster
-        if self._stays_here(first):
+        if await self._stays_here(first):
             async with self._one_here_at_a_time:
                 return await self._here.play(batch)
         if self._cluster and need is Need.CLUSTER:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self
 
-from cogpit.match.simulate import rehearse
+from cogpit.match.simulate import play_fallbacks
 from cogpit.players.connection import Access, users_by_model
 from cogpit.players.kinds import ModelUse, SeatKind, kind_of
 from cogpit.store import Scheduled
@@ -59,7 +59,7 @@ def _rehearse(game: Game[Any]) -> SeatWork:
     advised = any(kind.advisory for kind in game.kinds)
     sizes: list[int] = []
     decisions: Counter[int] = Counter()
-    for kind in rehearse(game):
+    for kind in play_fallbacks(game):
         if kind.prompted:
             sizes += [rules[slot] + len(game.prompt_text(game.view(slot))) for slot in game.due(kind)]
         if kind.advisory == advised:

@@ -1,7 +1,7 @@
 """Decides when a run's matches may start: how they are batched, how many fit at once, and which must wait."""
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 
 from cogpit.engine.engine import Engine
 from cogpit.engine.jobs import Job, Need, Supervisor, Waste
@@ -125,21 +125,17 @@ class SecondStarts:
 
 
 def batches(
-    jobs: Sequence[Job],
-    route: Callable[[Job], Hashable],
-    *,
-    reuse_players: bool,
-    across_lineups: bool = False,
+    routes: Mapping[Job, Hashable], *, reuse_players: bool, across_lineups: bool = False
 ) -> Iterator[list[Job]]:
-    """Splits jobs into batches, each of which has one roster and is played in order by one worker.
+    """Splits jobs, each given with its route, into batches. A batch has one roster, and one worker plays it.
 
     A batch with reused players has one lineup, so that none of them meets a seed twice. `across_lineups` lifts that
     rule, for matches in which it does no harm.
     """
     groups: dict[Hashable, list[Job]] = {}
-    for job in jobs:
+    for job, route in routes.items():
         if job.is_quick:
-            group: Hashable = route(job)
+            group = route
         elif reuse_players and job.launches:
             outside = (key for key in job.lineup if kind_of(job.roster.occupants[key]).outside)
             group = tuple(sorted(outside)) if across_lineups else job.lineup

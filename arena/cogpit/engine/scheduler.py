@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from cogpit.engine.budget import Budget, Gauge, Moment
+from cogpit.engine.budget import Budget, ProgressMeter, RunCounts
 from cogpit.engine.cache import Duplicates, ResultCache
 from cogpit.engine.engine import Engine, Router
 from cogpit.engine.jobs import Job, Need, Supervisor, Waste
@@ -32,7 +32,7 @@ from cogpit_referee.replay.records import log_path
 # How many times a match is begun again after its worker, Docker or the disk has failed.
 RETRIES = 3
 # The seconds between checks on whether a model has room for more matches, and between reports of progress.
-LOOK_SECONDS = 0.1
+POLL_SECONDS = 0.1
 
 
 class SchedulerOptions(NamedTuple):
@@ -65,7 +65,7 @@ class Scheduler(Host):
         self._options = options
         self._listener = listener
         self._budget = Budget(ledger, cache.store, reuses_players=options.reuse_players)
-        self._gauge = Gauge()
+        self._gauge = ProgressMeter()
         self._loop = asyncio.get_running_loop()
         self._supervisor = Supervisor()
         self._probation = Probation()
@@ -187,10 +187,9 @@ class Scheduler(Host):
 
     async def _start(self, jobs: Sequence[Job]) -> None:
         await asyncio.sleep(0)  # so that a long run of finished groups can be interrupted too
-        for roster in dict.fromkeys(job.roster for job in jobs):
-            await self._router.admit(roster)
+        routes = {job: await self._router.route(job) for job in jobs}
         reuse, across = self._options.reuse_players, self._options.reuse_across_lineups
-        for batch in batches(jobs, self._router.route, reuse_players=reuse, across_lineups=across):
+        for batch in batches(routes, reuse_players=reuse, across_lineups=across):
             self._unfinished |= {job.match: (job, batch) for job in batch}
             if self._without_dropped(batch):
                 await self._check_models(batch[0])
@@ -231,14 +230,14 @@ class Scheduler(Host):
                 self._waiting.launch_what_fits(self._without_dropped, self._launch, is_quiet=is_quiet)
             elif self._unfinished and not self._in_flight:
                 raise TurnIsOver("it has made way for others")
-            if self._loop.time() - self._told_progress_at >= LOOK_SECONDS:
+            if self._loop.time() - self._told_progress_at >= POLL_SECONDS:
                 self._tell_progress()
             if condition():
                 return
             self._changed.clear()
             with contextlib.suppress(TimeoutError):
                 # Unlike `wait_for`, this never swallows a cancellation.
-                async with asyncio.timeout(LOOK_SECONDS):
+                async with asyncio.timeout(POLL_SECONDS):
                     await self._changed.wait()
 
     def _must_make_way(self) -> bool:
@@ -344,7 +343,7 @@ class Scheduler(Host):
         waiting_for = self._service.waiting_for()
         if self._waiting_for_money and not waiting_for:
             waiting_for = "earlier seeds to show what the budget covers"
-        now = Moment(
+        now = RunCounts(
             done=self._done,
             total=self._total,
             in_flight=len(self._in_flight),

@@ -13,7 +13,7 @@ from cogpit.limits import MAX_SEEDS, PANELS, RANKINGS, require_choice, require_w
 from cogpit.listener import Listener
 from cogpit.match.plan import new_folder, pick_seed
 from cogpit.players.identity import Identity
-from cogpit.players.kinds import Reading, kind_of
+from cogpit.players.kinds import SpecContext, kind_of
 from cogpit.players.specs import Spec, require_roles
 from cogpit.reports.shown import DryRun
 from cogpit.runs.design import rated_occupant, rated_settings
@@ -45,7 +45,7 @@ def read_comparison(
     if fresh and seed is not None:
         raise Mistake("--fresh draws seeds that nothing has been played on, so it cannot go with --seed")
     game = find_game(game_name)
-    reading = Reading(game, listener=listener)
+    reading = SpecContext(game, listener=listener)
     panel = require_choice("--panel", panel, PANELS)
     usual = panel_of(game, panel)
     by_side = _models_by_side(models)

@@ -22,11 +22,11 @@ from cogpit.league.panels import panel_of
 from cogpit.limits import DEFAULT_BASE_IMAGES, DEFAULT_MAX_FALLBACKS, DEFAULT_UPLOADS_PER_DAY, MAX_SEEDS
 from cogpit.listener import Listener
 from cogpit.match.simulate import require_fit
-from cogpit.players.kinds import PROMPT, ModelUse, Reading, kind_of
+from cogpit.players.kinds import PROMPT, ModelUse, SpecContext, kind_of
 from cogpit.players.specs import is_trusted, require_roles
 from cogpit.runs.design import rated_occupant, rated_settings, with_model
 from cogpit.runs.folder import Kind
-from cogpit.store import BASELINE_MARK
+from cogpit.store import BASELINE_SUFFIX
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.clock import Allowance
 from cogpit_referee.draws import SEED_BITS
@@ -132,7 +132,7 @@ def read_league(path: Path, listener: Listener) -> LeagueDesign:
                 "this is the model of submissions; for an entrant's, write it in its [[entrant]] table"
             )
         with_model(Occupant(PROMPT.name), file.model)
-    reading = Reading(game, path.parent, listener)
+    reading = SpecContext(game, path.parent, listener)
     for number, table in enumerate(file.entrant, 1):
         with at(path, f"entrant[{number}].seat"):
             if design.submissions and is_trusted(table.seat):
@@ -172,7 +172,7 @@ def with_entrants(design: LeagueDesign, entrants: list[Occupant]) -> LeagueDesig
 
     def apart(baseline: Occupant) -> Occupant:
         taken = by_name.get(baseline.name, baseline) != baseline
-        return replace(baseline, name=baseline.name + BASELINE_MARK) if taken else baseline
+        return replace(baseline, name=baseline.name + BASELINE_SUFFIX) if taken else baseline
 
     return replace(
         design,
@@ -191,7 +191,7 @@ def _require_no_disguise(name: str, game: str) -> None:
 
     ends_in_a_symbol = not name[-1].isalnum()
     if ends_in_a_symbol and letters(name) in {
-        letters(baseline + BASELINE_MARK) for baseline in baselines_of(game).policies
+        letters(baseline + BASELINE_SUFFIX) for baseline in baselines_of(game).policies
     }:
         raise Mistake(f"{name!r} would pass for a baseline; choose another name")
 

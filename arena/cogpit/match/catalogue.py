@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from cogpit.formatting import Grid, Report
 from cogpit.listener import Listener
 from cogpit.match.plan import pick_seed, read_settings
-from cogpit.match.simulate import rehearse
-from cogpit.players.kinds import Reading
+from cogpit.match.simulate import play_fallbacks
+from cogpit.players.kinds import SpecContext
 from cogpit.players.specs import read_spec, require_role
 from cogpit_baselines.registry import baselines_of
 from cogpit_player.prompting import conversation
@@ -101,12 +101,12 @@ def preview(
     chosen = require_role(game_type, role)
     orders = "(your standing orders go here)"
     if spec:
-        orders = read_spec(spec, Reading(game_type, listener=listener)).standing_orders
+        orders = read_spec(spec, SpecContext(game_type, listener=listener)).standing_orders
     if not orders:
         raise Mistake("--seat must be prompt:TEXT or prompt:@FILE here")
     if turn >= game.turns:
         raise Mistake(f"--turn must be below {game.turns}, the length of this match")
-    for _ in rehearse(game):
+    for _ in play_fallbacks(game):
         if game.turn == turn:
             break
     slot = game.roles.index(chosen)

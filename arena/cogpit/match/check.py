@@ -25,7 +25,7 @@ from cogpit.players.connection import (
     first_ask,
     put_question,
 )
-from cogpit.players.kinds import Reading, kind_of
+from cogpit.players.kinds import SpecContext, kind_of
 from cogpit.players.specs import read_spec, scripted
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.failures import Cause, Failure
@@ -142,8 +142,8 @@ def _occupant(spec: str, games: Sequence[type[Game[Any]]], listener: Listener) -
     """Reads the SPEC for the first of the games in which it is valid, since a baseline belongs to one game."""
     for game in games[:-1]:
         with contextlib.suppress(Mistake):
-            return read_spec(spec, Reading(game, listener=listener))
-    return read_spec(spec, Reading(games[-1], listener=listener))
+            return read_spec(spec, SpecContext(game, listener=listener))
+    return read_spec(spec, SpecContext(games[-1], listener=listener))
 
 
 def _short_game(game: type[Game[Any]], **settings: object) -> Game[Any]:

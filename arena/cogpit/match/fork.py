@@ -9,7 +9,7 @@ from typing import Any
 from cogpit.listener import Listener
 from cogpit.match.plan import MatchPlan, PlayOptions, plan_match
 from cogpit.players.journal import steps_made, stored_occupants
-from cogpit.players.kinds import KINDS, Reading
+from cogpit.players.kinds import KINDS, SpecContext
 from cogpit.players.specs import seated
 from cogpit_referee.game import Game
 from cogpit_referee.match.loop import Past
@@ -35,7 +35,7 @@ def plan_fork(
     game = _new_game(replay, at)
     new = [None if spec.strip().lower() == KEEP else spec for spec in specs]
     given = seated(game, new, options.by_role, listener)
-    occupants = _occupants(replay, given, Reading(type(game), listener=listener))
+    occupants = _occupants(replay, given, SpecContext(type(game), listener=listener))
     plan = plan_match(game, occupants, options, listener)
     origin = Origin(
         match=replay.path.resolve().parent.name,
@@ -57,7 +57,7 @@ def _new_game(replay: Replay, at: int) -> Game[Any]:
     return verifying.new_game(replay, parent.settings.model_dump(mode="json", exclude=unset))
 
 
-def _occupants(replay: Replay, given: dict[int, Occupant], reading: Reading) -> list[Occupant]:
+def _occupants(replay: Replay, given: dict[int, Occupant], reading: SpecContext) -> list[Occupant]:
     stored = stored_occupants(replay.path.parent)
     occupants, vacant = [], {}
     for slot, card in enumerate(replay.header["seats"]):

@@ -37,7 +37,7 @@ def pick_seed(seed: int | None) -> int:
     return require_whole_number("the seed", seed, 0, 2**SEED_BITS - 1)
 
 
-@dataclass(kw_only=True)
+@dataclass(frozen=True, kw_only=True)
 class MatchPlan:
     """Everything that `run_match` needs to play one match: the game, the players, the output folder and options."""
 

@@ -54,7 +54,7 @@ def play_out(game: Game[Any], policies: Sequence[Decide], after: AskKind | None 
         play_policies(game, after, policies)
 
 
-def rehearse(game: Game[Any]) -> Iterator[AskKind]:
+def play_fallbacks(game: Game[Any]) -> Iterator[AskKind]:
     """Plays the game to its end with fallback actions, and yields each kind of ask just before it is resolved."""
     while game.turn < game.turns:
         for kind in game.kinds:

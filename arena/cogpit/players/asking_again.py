@@ -37,7 +37,7 @@ class StoredSeat(NamedTuple):
     slot: int
 
 
-class Departure(NamedTuple):
+class Difference(NamedTuple):
     """The first decision at which a player, asked again, does not do what it did in a stored match."""
 
     seat: StoredSeat
@@ -79,9 +79,9 @@ class Asker(NamedTuple):
     # Whether the player has short timeouts, and so must have the machine to itself.
     is_hurried: bool
 
-    async def departure_in(self, seats: Sequence[StoredSeat], listener: Listener) -> Departure | None:
+    async def first_difference(self, seats: Sequence[StoredSeat], listener: Listener) -> Difference | None:
         """Returns a decision that differs from those stored seats, a certain one if possible, or None if none does."""
-        waiting, found, done = iter(seats), list[Departure](), 0
+        waiting, found, done = iter(seats), list[Difference](), 0
         unit = f"stored seats of {self.occupant.name} asked again"
 
         async def keep_asking(waiting: Iterator[StoredSeat]) -> None:
@@ -97,19 +97,19 @@ class Asker(NamedTuple):
         await asyncio.gather(*(keep_asking(waiting) for _ in range(width)))
         return max(found, key=lambda departure: departure.is_certain, default=None)
 
-    async def is_at_random(self, departure: Departure) -> bool:
+    async def is_at_random(self, departure: Difference) -> bool:
         for _ in range(REPEATS):
             if await self._ask(departure.seat) != departure:
                 return True
         return False
 
-    async def _ask(self, stored: StoredSeat) -> Departure | None:
+    async def _ask(self, stored: StoredSeat) -> Difference | None:
         try:
             replay = read_replay(stored.match)
             game = verifying.new_game(replay, replay.header["settings"])
             verifying.verify_replay(replay)
         except (Mistake, verifying.Differs):
-            return Departure(stored, 0, "", is_certain=False)
+            return Difference(stored, 0, "", is_certain=False)
         model, slot = _StoredModel(stored), stored.slot
         gateway = Gateway(model, self.access.offered, match="", calls_per_ask=game.settings.calls_per_ask)
         async with contextlib.AsyncExitStack() as stack:
@@ -130,7 +130,7 @@ class Asker(NamedTuple):
                 if _as_text(kind, now) != _as_text(kind, before):
                     is_chance = now.cause in _BY_CHANCE or before.cause in _BY_CHANCE
                     is_certain = not is_chance and (model.is_whole or not model.unanswered)
-                    return Departure(stored, game.turn, _as_text(kind, now) + model.unanswered, is_certain)
+                    return Difference(stored, game.turn, _as_text(kind, now) + model.unanswered, is_certain)
         return None
 
 

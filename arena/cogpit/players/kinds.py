@@ -37,7 +37,7 @@ Withheld = Collection[str]
 Launching = contextlib.AbstractAsyncContextManager[Launched | None]
 
 
-class Reading(NamedTuple):
+class SpecContext(NamedTuple):
     """The context in which a SPEC (the text that names a player) is read: its game, folder and listener."""
 
     game: type[Game[Any]]
@@ -83,7 +83,7 @@ class SeatKind:
         """Returns whether Cogpit can see all that decides its play. Any other kind can change unseen."""
         return self.built_in or self.travels
 
-    def read(self, text: str, reading: Reading) -> Occupant:
+    def read(self, text: str, reading: SpecContext) -> Occupant:
         """Returns the player that a SPEC of this kind names. `text` is the part after the SPEC's prefix."""
         return Occupant(self.name, text)
 
@@ -119,7 +119,7 @@ class SeatKind:
         """Returns the files that Cogpit itself read to make the player, such as its prompt file."""
         return []
 
-    def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
+    def restore(self, card: SeatCard, stored: Occupant | None, reading: SpecContext) -> Occupant:
         """Rebuilds a stored match's player, or raises a Mistake. The files may be a stranger's, so no code is run."""
         raise Mistake(f"its kind is {self.name}")
 
@@ -142,7 +142,7 @@ class _Scripted(SeatKind):
     model_use = ModelUse.NEVER
     built_in = travels = True
 
-    def read(self, text: str, reading: Reading) -> Occupant:
+    def read(self, text: str, reading: SpecContext) -> Occupant:
         try:
             return Occupant(self.name, find_baseline(reading.game.name, text)[0])
         except UnknownBaseline as error:
@@ -153,7 +153,7 @@ class _Scripted(SeatKind):
 
     label = default_name
 
-    def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
+    def restore(self, card: SeatCard, stored: Occupant | None, reading: SpecContext) -> Occupant:
         return self.read(card["policy"], reading)
 
     def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
@@ -173,7 +173,7 @@ class _Prompt(SeatKind):
     model_use = ModelUse.ALWAYS
     built_in = True
 
-    def read(self, text: str, reading: Reading) -> Occupant:
+    def read(self, text: str, reading: SpecContext) -> Occupant:
         if not text.startswith("@"):
             refuse_file_name(text, reading.folder)
             return self.with_orders(text, reading)
@@ -184,11 +184,11 @@ class _Prompt(SeatKind):
     def inputs(self, occupant: Occupant) -> list[Path]:
         return [occupant.file] if isinstance(occupant, _PromptInAFile) else []
 
-    def with_orders(self, orders: str, reading: Reading, **fields: str) -> Occupant:
+    def with_orders(self, orders: str, reading: SpecContext, **fields: str) -> Occupant:
         orders = within_cap(orders, reading.game, reading.listener, rated=reading.rated)
         return Occupant(self.name, standing_orders=orders, **fields)
 
-    def restore(self, card: SeatCard, stored: Occupant | None, reading: Reading) -> Occupant:
+    def restore(self, card: SeatCard, stored: Occupant | None, reading: SpecContext) -> Occupant:
         if not stored or not stored.standing_orders.strip() or "\0" in stored.standing_orders:
             raise Mistake(f"its standing orders are not in {PRIVATE}/")
         return self.with_orders(stored.standing_orders, reading, model=stored.model, rules=stored.rules)
@@ -212,7 +212,7 @@ class _Python(SeatKind):
     name, prefix = "python", "python:"
     trusted = True
 
-    def read(self, text: str, reading: Reading) -> Occupant:
+    def read(self, text: str, reading: SpecContext) -> Occupant:
         place, _, member = (part.strip() for part in text.rpartition(":"))
         if not place or not member.isidentifier():
             raise Mistake(
@@ -270,7 +270,7 @@ class _Image(SeatKind):
 class _Exec(SeatKind):
     name, prefix = "exec", "exec:"
 
-    def read(self, text: str, reading: Reading) -> Occupant:
+    def read(self, text: str, reading: SpecContext) -> Occupant:
         try:
             if not shlex.split(text)[0]:
                 raise ValueError("it names no program")
@@ -313,7 +313,7 @@ class _Grpc(SeatKind):
     name, prefix = "grpc", "grpc://"
     stays_up = True
 
-    def read(self, text: str, reading: Reading) -> Occupant:
+    def read(self, text: str, reading: SpecContext) -> Occupant:
         if not is_address(text):
             raise Mistake(f"cannot read the address {text!r}; write grpc://HOST:PORT")
         return super().read(text, reading)

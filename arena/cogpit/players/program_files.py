@@ -135,7 +135,7 @@ def _hash(path: Path, size: int, changed_at: int) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()[:16]
 
 
-def fingerprint_of(player: object) -> str:
+def code_digest_of(player: object) -> str:
     """Returns a digest of a function's or class's code, which is the same in any process and at any line number."""
     module = getattr(getattr(player, "func", player), "__module__", "")
     return hashlib.sha256(ascii(_Outline(module).of(player)).encode()).hexdigest()

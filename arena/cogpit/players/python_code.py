@@ -19,7 +19,7 @@ from google.protobuf.message import Message
 
 from cogpit.blocking import on_callers_thread
 from cogpit.launch.launched import CappedLog
-from cogpit.players.program_files import Program, fingerprint_of
+from cogpit.players.program_files import Program, code_digest_of
 from cogpit_baselines.registry import taking_kind
 from cogpit_player.players import failure, refuse
 from cogpit_player.policy import Policy, PolicyPlayer, being_loaded
@@ -106,7 +106,7 @@ class PythonCode:
         self.program = Program(folder, _imports[place].files) if folder else None
         self._place = place
         self.player = _playable(player)
-        self.digest = digest or fingerprint_of(player)
+        self.digest = digest or code_digest_of(player)
         self._remake = remake
 
     @functools.cached_property

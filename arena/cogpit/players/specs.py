@@ -9,7 +9,7 @@ from typing import Any
 from cogpit.formatting import counted
 from cogpit.limits import SPEC_FORMS
 from cogpit.listener import Listener
-from cogpit.players.kinds import KINDS, PYTHON, SCRIPTED, Reading
+from cogpit.players.kinds import KINDS, PYTHON, SCRIPTED, SpecContext
 from cogpit.players.python_code import PythonPlayer
 from cogpit_referee.game import Game
 from cogpit_referee.mistakes import Mistake
@@ -31,12 +31,12 @@ RoleSpecs = Sequence[tuple[str, Spec]]
 ALL = "all"
 
 
-def read_spec(spec: Spec, reading: Reading) -> Occupant:
+def read_spec(spec: Spec, reading: SpecContext) -> Occupant:
     occupant = _read_text(spec, reading) if isinstance(spec, str) else PYTHON.of(spec)
     return replace(occupant, name=cut(occupant.name, NAME_CAP))
 
 
-def _read_text(spec: str, reading: Reading) -> Occupant:
+def _read_text(spec: str, reading: SpecContext) -> Occupant:
     found = _SPEC.fullmatch(spec.strip())
     if not found or "\0" in spec:
         raise Mistake(f"cannot read the seat {spec[:80]!r}; write {SPEC_FORMS}")
@@ -59,7 +59,7 @@ def is_trusted(spec: str) -> bool:
 
 def scripted(game: type[Game[Any]], baseline: str = "") -> Occupant:
     """Returns the game's baseline of that name as a player, or its default baseline if no name is given."""
-    return SCRIPTED.read(baseline, Reading(game))
+    return SCRIPTED.read(baseline, SpecContext(game))
 
 
 def read_model_id(text: str) -> str:
@@ -124,7 +124,7 @@ def seated(
     A None in `specs` skips a slot. A role that is named once has that player in all its seats. If it is named several
     times, each player takes one seat.
     """
-    reading, of_role = Reading(type(game), listener=listener), defaultdict(list)
+    reading, of_role = SpecContext(type(game), listener=listener), defaultdict(list)
     for role, spec in by_role:
         role = ALL if role.strip().lower() == ALL else require_role(type(game), role or " ")
         of_role[role].append(read_spec(spec, reading))
@@ -141,7 +141,7 @@ def seated(
     return occupants | _spread(the_rest, free[len(specs) :], ALL)
 
 
-def _read_seat(slot: int, spec: Spec, reading: Reading) -> Occupant:
+def _read_seat(slot: int, spec: Spec, reading: SpecContext) -> Occupant:
     """Reads the SPEC for one slot, and objects if the name before its `=` looks like a role or another slot."""
     occupant = read_spec(spec, reading)
     if isinstance(spec, str) and (role := choice(spec.partition("=")[0], reading.game.role_names)):

@@ -64,7 +64,16 @@ def write_export(lines: Iterator[str], out: Path) -> None:
 
 
 def write_csv(
-    path: Path, records: list[dict[str, Any]], *, columns: Sequence[str] = (), secret: bool = False
+    path: Path,
+    records: list[dict[str, Any]],
+    *,
+    columns: Sequence[str] = (),
+    secret: bool = False,
+    bom: bool = False,
 ) -> None:
-    """Writes the records as a CSV file. By default the columns are the first record's keys."""
-    write_whole(path, csv_lines(Rows(list(columns or records[0]), iter(records))), secret=secret)
+    """Writes the records as a CSV file. By default the columns are the first record's keys.
+
+    With `bom` the file begins with a byte order mark, which tells a spreadsheet that it is UTF-8.
+    """
+    lines = csv_lines(Rows(list(columns or records[0]), iter(records)))
+    write_whole(path, ["\ufeff" * bom, *lines], secret=secret)

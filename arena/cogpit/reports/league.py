@@ -16,7 +16,7 @@ from cogpit_baselines.registry import baselines_of
 AMONG_FILE, HEALTH_FILE = "among-entrants.csv", "health.csv"
 
 STANDINGS_FILE = "standings.csv"
-LEVEL_NOTE = "~ cannot be told apart from the player above it."
+TIED_RANK_NOTE = "~ cannot be told apart from the player above it."
 
 T = TypeVar("T")
 
@@ -70,7 +70,7 @@ def health_section(table: Table) -> Section | None:
             record["retries"] or "none",
             f"{record['seconds_per_match']:.2f}",
             dollars(record["cost_usd"]),
-            Link(record["match"], record["match"], entrant.health.slot_there) if record["match"] else "",
+            Link(record["match"], record["match"], entrant.health.slot_to_look_at) if record["match"] else "",
         ]
         for record, entrant in zip(records, entrants, strict=True)
     ]
@@ -294,16 +294,16 @@ def standings_grid(table: Table) -> Grid:
     return Grid(headings, rows, right=headings[3:])
 
 
-def level_note(table: Table) -> list[str]:
+def tied_rank_note(table: Table) -> list[str]:
     """Returns a list with the note that explains "~" beside a rank, or an empty list if no rank has that sign."""
-    return [] if all(standing.apart for standing in table.standings) else [LEVEL_NOTE]
+    return [] if all(standing.apart for standing in table.standings) else [TIED_RANK_NOTE]
 
 
 def standings_report(table: Table) -> Report:
     return [
         standings_grid(table),
         f"{table.matches} matches; {counted(table.seeds, 'seed')} {'is' if table.seeds == 1 else 'are'} rated.",
-        *level_note(table),
+        *tied_rank_note(table),
         *caveats(table),
         *(part for section in sections_of(table) for part in section_report(section)),
     ]

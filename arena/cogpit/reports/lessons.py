@@ -235,7 +235,7 @@ def simulated(game: Game[Any], team: Mapping[str, Baseline], turns: int) -> Run[
     return Run(game, list(scores.values()))
 
 
-def true_figures(replay: Replay) -> dict[tuple[int, int], dict[str, object]]:
+def lesson_columns(replay: Replay) -> dict[tuple[int, int], dict[str, object]]:
     """Returns the extra table columns that the game's lesson gives for a replay, keyed by turn and slot."""
     finished, game = played(replay).game, verifying.new_game(replay, replay.header["settings"])
     lesson, figures = lesson_of(game.name), {}

@@ -18,7 +18,7 @@ FRONT = "index.html"
 WRITTEN_FILE = ".cogpit-written"
 
 
-def require_apart(site: Path, league: Path, packs: Path | None, name: str = "the league") -> None:
+def require_separate_folders(site: Path, league: Path, packs: Path | None, name: str = "the league") -> None:
     for what, folder in ((name, league), ("the packs", packs)):
         if folder and folder.resolve().is_relative_to(site.resolve()):
             raise Mistake(
@@ -51,7 +51,7 @@ class OutputFolder:
                 f"{self._folder / name} is not Cogpit's to replace; move it, or give another folder"
             )
 
-    def place_for(self, name: str) -> Path:
+    def path_for(self, name: str) -> Path:
         """Returns the path at which to write the named file, after deleting any earlier version that Cogpit wrote.
 
         The file is listed as Cogpit's before it is written, so that a run that is cut short can be repeated.
@@ -69,7 +69,7 @@ class OutputFolder:
 
     def take_files_of(self, draft: Path) -> None:
         for path in [path for path in draft.rglob("*") if path.is_file()]:
-            shutil.move(path, self.place_for(path.relative_to(draft).as_posix()))
+            shutil.move(path, self.path_for(path.relative_to(draft).as_posix()))
 
     def _remove(self, name: str) -> None:
         """Deletes that file, and any folders that this leaves empty. It does nothing outside the output folder."""
@@ -80,19 +80,19 @@ class OutputFolder:
             for folder in Path(name).parents[:-1]:
                 (self._folder / folder).rmdir()
 
-    def clear_the_rest(self) -> None:
+    def remove_stale_files(self) -> None:
         for name in self._before - self._now:
             self._remove(name)
         write_whole(self._folder / WRITTEN_FILE, (f"{json.dumps(name)}\n" for name in sorted(self._now)))
 
 
-def without_faults(replay: Replay, but_for: Collection[int] = ()) -> Replay:
+def without_faults(replay: Replay, except_slots: Collection[int] = ()) -> Replay:
     if replay.results is None:
         return replay
     results = replay.results.copy()
     results["seats"] = [seat.copy() for seat in results["seats"]]
     for seat in results["seats"]:
-        if seat["slot"] not in but_for:
+        if seat["slot"] not in except_slots:
             seat["faults"] = []
             seat.pop("fault_kinds", None)
     return replay._replace(results=results)

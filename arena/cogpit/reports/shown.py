@@ -23,7 +23,7 @@ class Shown(ABC):
     @abstractmethod
     def _report(self) -> Report: ...
 
-    def _asides(self, *, as_json: bool) -> list[str]:
+    def _stderr_lines(self, *, as_json: bool) -> list[str]:
         """Returns the lines that the command prints on standard error.
 
         JSON output has no caveats, so with `as_json` they are among these lines.
@@ -39,7 +39,7 @@ class Shown(ABC):
 
 def output_of(shown: Shown, *, as_json: bool) -> tuple[Report, list[str]]:
     """Returns what the command line prints of a result: its report, and the lines for standard error."""
-    return shown._report(), shown._asides(as_json=as_json)
+    return shown._report(), shown._stderr_lines(as_json=as_json)
 
 
 class DryRun(Shown):

@@ -73,7 +73,7 @@ class LeagueMatches:
                 yield StoredMatch(folder, results, seats, _settings_of(results))
 
     def _seat(self, scheduled: Scheduled, slot: int, role: str) -> dict[str, Any]:
-        cells = self._schedule.cells_of(scheduled)
+        cells = self._schedule.rated_seats_of(scheduled)
         own = next((cell for cell in cells if cell.slot == slot), None)
         return {
             "match": scheduled.match,

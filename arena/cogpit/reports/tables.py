@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from cogpit.match.catalogue import chat_of
 from cogpit.players.journal import Attempt
-from cogpit.reports.lessons import played, true_figures
+from cogpit.reports.lessons import lesson_columns, played
 from cogpit.reports.stored import Stored, StoredMatch
 from cogpit.store import attempts_in
 from cogpit_referee import draws
@@ -198,7 +198,7 @@ def turns(stored: Stored) -> Rows:
     """Returns a table with a row for each seat and turn: its action, and the game's true state, found by simulation."""
     first = itertools.islice(stored.matches(), 1)
     figures = dict.fromkeys(
-        name for match in first for row in true_figures(_replay_of(match)).values() for name in row
+        name for match in first for row in lesson_columns(_replay_of(match)).values() for name in row
     )
     actions, terms = _action_columns(stored), _term_columns(stored)
     own = [*_SEAT_COLUMNS, "turn", *figures, *actions, "fallback", "score", *terms]
@@ -207,7 +207,7 @@ def turns(stored: Stored) -> Rows:
 
 def _turn_rows(match: StoredMatch) -> Iterator[Row]:
     replay = _replay_of(match)
-    figures = true_figures(replay)
+    figures = lesson_columns(replay)
     for number, turn in enumerate(replay.turns):
         done: list[Row] = [{"fallback": None} for _ in match.seats]
         for move, cause in moves_in(turn):

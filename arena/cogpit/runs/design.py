@@ -15,7 +15,7 @@ from typing import Any, Generic, Self, TypeVar
 from cogpit.engine import Job, Roster
 from cogpit.match.plan import pick_seed, read_settings
 from cogpit.players.connection import Greeting
-from cogpit.players.kinds import ModelUse, Reading, kind_of
+from cogpit.players.kinds import ModelUse, SpecContext, kind_of
 from cogpit.players.specs import Spec, read_spec, with_models
 from cogpit.runs.players import Player, Players
 from cogpit.store import State, Store, Terms
@@ -152,7 +152,7 @@ def rated_settings(game: type[Game[Any]], values: Mapping[str, object], folder: 
     return settings
 
 
-def rated_occupant(spec: Spec, model: str | None, reading: Reading) -> Occupant:
+def rated_occupant(spec: Spec, model: str | None, reading: SpecContext) -> Occupant:
     occupant = read_spec(spec, reading._replace(rated=True))
     kind = kind_of(occupant)
     if kind.person:

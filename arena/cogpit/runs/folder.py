@@ -1,6 +1,7 @@
 """What a folder holds, and the one way to open it for writing. A folder of another kind is refused."""
 
 import contextlib
+import glob
 import os
 from collections.abc import Iterator
 from enum import StrEnum
@@ -30,13 +31,12 @@ class Kind(StrEnum):
     CLASS = "class"
 
 
-# A kind that has a database of its own records its kind there. Each of these is known by a file that only it has.
+# A kind that has a database of its own records its kind there. The others are known by a file that only they have.
 _FILES_OF_KINDS = {
     REPLAY: Kind.MATCH,
     COMPETITION_FILE: Kind.COMPETITION,
     f"{PRIVATE}/class.json": Kind.CLASS,
-    f"team-1/{REPLAY}": Kind.CLASS,
-    f"{TRIALS}/{DATABASE}": Kind.IMPROVEMENT,
+    f"team-*/{REPLAY}": Kind.CLASS,
     f"{ROUNDS}/1/{DATABASE}": Kind.LEAGUE,
 }
 
@@ -47,7 +47,9 @@ def kind_in(folder: Path) -> str:
         with Store.read(folder) as store:
             if store.state.kind:
                 return store.state.kind
-    return next((kind for name, kind in _FILES_OF_KINDS.items() if os.path.isfile(folder / name)), "")
+    if has_database(folder / TRIALS) and kind_in(folder / TRIALS) == Kind.IMPROVEMENT:
+        return Kind.IMPROVEMENT
+    return next((kind for name, kind in _FILES_OF_KINDS.items() if glob.glob(name, root_dir=folder)), "")  # noqa: PTH207
 
 
 def require_kind(folder: Path, kind: str) -> None:

@@ -243,7 +243,7 @@ class Recognition:
         if kind_of(occupant) is PYTHON:
             PYTHON.code(occupant).load_again()
         asker = Asker(occupant, self._access, design.allowance, has_hurried_asks(design.sample_game()))
-        departure = await asker.departure_in(seats, self._listener)
+        departure = await asker.first_difference(seats, self._listener)
         if (after := self._files_of(occupant)) and before:
             self._own_output[occupant] |= {
                 path for path, content in after.other.items() if before.other.get(path) != content

@@ -46,7 +46,7 @@ from cogpit.runs.forecast import forecast
 from cogpit.runs.players import Players
 from cogpit.runs.recognition import Recognition, needs_lineups
 from cogpit.runs.terms import changed_since
-from cogpit.runs.verifying import code_of, have_rules_changed
+from cogpit.runs.verifying import game_code_digest, have_rules_changed
 from cogpit.store import State, Store
 from cogpit_referee.errors import Stopped
 from cogpit_referee.mistakes import Mistake
@@ -270,7 +270,7 @@ async def open_run(folder: Path, design: Design[P], options: RunOptions) -> Asyn
             open_scheduler(engine, settled.results, ledger, how, listener)
         )
         yield Run(store, settled, listener, _Playing(engine.service, ledger, scheduler, recognition))
-        settled.results.tell_of_reuse()
+        settled.results.report_reuse()
 
 
 def resolve_values(design: Design[P], options: RunOptions) -> dict[Occupant, str]:
@@ -310,7 +310,7 @@ class _Opening(Generic[P]):
             design.new_seed(is_dry_run=options.dry_run) if known_seed is None else pick_seed(known_seed)
         )
         self._changed_term = changed_since(store.state, design.terms(), self._seed)
-        self._game_code = code_of(design.game)
+        self._game_code = game_code_digest(design.game)
         self._others = _states_in(design.others_on(self._seed, folder))
 
     async def as_finished_earlier(self) -> _Settled[P] | None:

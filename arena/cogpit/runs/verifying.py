@@ -28,7 +28,7 @@ SAMPLE_TURNS = 400
 async def have_rules_changed(store: Store, game: Game[Any], listener: Listener) -> bool:
     """Returns whether stored matches now play differently. If not, it moves damaged replays aside to be replayed."""
     folders = [match_folder(store.folder, match).resolve() for match in sorted(store.recorded())]
-    has_new_code = store.state.has_other_code_than(code_of(type(game)))
+    has_new_code = store.state.has_other_code_than(game_code_digest(type(game)))
     stride = 1 if has_new_code else max(1, math.ceil(len(folders) * game.turns / SAMPLE_TURNS))
     found = await _simulate(folders[::stride], listener)
     if not has_new_code and Simulated.DIFFERENT in found.values():
@@ -76,7 +76,7 @@ def _why_not_verified(folder: Path, digest_on_record: str) -> str:
         return str(why)
 
 
-def code_of(game: type[Game[Any]]) -> str:
+def game_code_digest(game: type[Game[Any]]) -> str:
     """Returns a digest of the source of a game and its baselines. If it is new, all stored matches are checked."""
     members = (game, *baselines_of(game.name).policies.values())
     modules = {sys.modules.get(getattr(member, "__module__", "")) for member in members}

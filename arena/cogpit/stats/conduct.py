@@ -166,7 +166,7 @@ class Health:
     unmetered: int = 0
     # The match in which most went wrong, or else the one with its lowest score, and its slot in that match.
     match_to_look_at: str = ""
-    slot_there: int = 0
+    slot_to_look_at: int = 0
     _last_match: str = ""
     _worst_trouble: tuple[float, ...] = ()
 
@@ -195,7 +195,7 @@ class Health:
         fell_back = sum(seat["fallbacks"].values()) + missed
         trouble = (crashed, fell_back, len(seat["faults"]), sum(retries.values()), -seat["score"])
         if trouble > self._worst_trouble:
-            self.match_to_look_at, self.slot_there, self._worst_trouble = match, seat["slot"], trouble
+            self.match_to_look_at, self.slot_to_look_at, self._worst_trouble = match, seat["slot"], trouble
 
     @property
     def cost(self) -> float | None:

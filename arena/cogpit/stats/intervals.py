@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 ROUGH_SEEDS = 30
 # The probability that a 95% interval leaves out on each side.
 TAIL = 0.025
+# The level of the sign test for values that all agree. Looking again as seeds are added gives no second chance of that.
+TIE_LEVEL = 0.05
 SEEDS_PER_LOOK = 5
 MOST_LOOKS = 5
 
@@ -30,19 +32,22 @@ class Estimate(NamedTuple):
         return (self.low > 0) - (self.high < 0)
 
 
-def estimate(values: Sequence[float], tail: float = TAIL, *, are_copies: bool = False) -> Estimate:
-    """Returns the mean of the values, with a t-interval that leaves out `tail` on each side.
+def estimate(
+    values: Sequence[float], tail: float = TAIL, *, claims: int = 1, are_copies: bool = False
+) -> Estimate:
+    """Returns the mean of the values with a t-interval. So many `claims` together leave out `tail` on each side.
 
     Values that all agree would give an interval of no width, and a few values can agree by luck. So they get one only
-    if there are enough of them to pass a sign test. With `are_copies`, they are repeats of one match that has no model
-    in it, and so count as one value if they agree.
+    if they pass a sign test, which takes five values for one claim. With `are_copies`, they are repeats of one match
+    that has no model in it, and so count as one value if they agree.
     """
     from scipy.special import stdtrit
 
     mean, count = fmean(values), len(values)
-    if count < 2 or (_all_agree(min(values), max(values)) and (are_copies or _chance_of_a_tie(count) > tail)):
+    may_be_luck = are_copies or _chance_of_a_tie(count) > TIE_LEVEL / claims
+    if count < 2 or (may_be_luck and _all_agree(min(values), max(values))):
         return Estimate(mean, None, None)
-    margin = float(stdtrit(count - 1, 1 - tail)) * math.sqrt(variance(values) / count)
+    margin = float(stdtrit(count - 1, 1 - tail / claims)) * math.sqrt(variance(values) / count)
     return Estimate(mean, mean - margin, mean + margin)
 
 
@@ -143,7 +148,7 @@ def _paired_tests(by_seed: Sequence[Sequence[float]]) -> list[tuple[float, int, 
         means, errors = differences.mean(axis=1), differences.std(axis=1, ddof=1) / seeds**0.5
         with np.errstate(divide="ignore", invalid="ignore"):
             of_t_tests = 2 * stdtr(seeds - 1, -abs(means) / errors)
-        of_ties = np.where(means == 0, 1, 2 * _chance_of_a_tie(seeds))
+        of_ties = np.where(means == 0, 1, _chance_of_a_tie(seeds))
         chances = np.where(_all_agree(differences.min(axis=1), differences.max(axis=1)), of_ties, of_t_tests)
         for other, (chance, mean) in enumerate(zip(chances.tolist(), means.tolist(), strict=True), one + 1):
             tests.append((chance, one, other) if mean > 0 else (chance, other, one))

@@ -6,7 +6,7 @@ import math
 import sys
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
@@ -59,7 +59,7 @@ def by_seed(scores: Iterable[Score]) -> list[float]:
     return [fmean(score.score for score in on_a_seed) for _, on_a_seed in seeds]
 
 
-@dataclass(eq=False)
+@dataclass(frozen=True, eq=False)
 class Standing:
     """One player's line in a league's standings: its scores, its rank and its failures."""
 
@@ -163,7 +163,7 @@ class _PlayerTotals:
     def _add_scores(self, scheduled: Scheduled, results: Results) -> None:
         match, figures = scheduled.match, tuple(results["summary"][key] for key in self.game.league_summary)
         team = fmean(seat["score"] for seat in results["seats"]) if self._schedule.rank_by == "team" else None
-        for cell in self._schedule.cells_of(scheduled):
+        for cell in self._schedule.rated_seats_of(scheduled):
             role, own = sys.intern(results["seats"][cell.slot]["role"]), results["seats"][cell.slot]["score"]
             counted = own if team is None else team
             where = scheduled.seed_index, match, cell.slot, cell.partner, role
@@ -211,16 +211,14 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         if not why:
             whole_seeds.append(whole)
     shared = set.intersection(*whole_seeds) if whole_seeds else set()
-    if schedule.most_seeds and shared:
-        for standing in standings:
-            standing.tail = tail_at_look(len(shared), schedule.most_seeds)
+    tail = tail_at_look(len(shared), schedule.most_seeds) if schedule.most_seeds and shared else TAIL
     return Table(
         schedule=schedule,
         role_names=role_names,
         figures=game.league_summary,
         matches=totals.matches,
         seeds=len(shared),
-        standings=[*_ranked(standings, shared), *map(_standing_of_refused, schedule.refused.items())],
+        standings=[*_ranked(standings, shared, tail), *map(_standing_of_refused, schedule.refused.items())],
         left_out=left_out,
         title=schedule.title,
         settings=state.terms.settings if state.terms else {},
@@ -256,22 +254,29 @@ def first_to_explain(standings: list[Standing]) -> Standing:
     return max(reversed(standings), key=priority)
 
 
-def _ranked(standings: list[Standing], seeds: set[int]) -> list[Standing]:
-    for standing in standings:
-        if not standing.unranked and not seeds:
-            standing.unranked = "has no seed in common with the others"
-        elif not standing.unranked:
-            standing.scores = [score for score in standing.scores if score.seed_index in seeds]
-            standing.among_rivals = [score for score in standing.among_rivals if score.seed_index in seeds]
-    standings.sort(key=lambda line: (math.inf if line.unranked else -fmean(line.by_seed()), line.row.name))
-    for above, below in itertools.pairwise(standings):
-        below.apart = bool(below.unranked) or is_clearly_ahead(above.by_seed(), below.by_seed(), below.tail)
-    if ranked := [standing for standing in standings if not (standing.unranked or standing.row.reference)]:
-        ranks = ranks_of([fmean(standing.by_seed()) for standing in ranked])
-        ranges = rank_ranges([standing.by_seed() for standing in ranked], 2 * ranked[0].tail)
-        for standing, rank, its_range in zip(ranked, ranks, ranges, strict=True):
-            standing.rank, standing.ranks = rank, its_range
-    return standings
+def _ranked(standings: list[Standing], seeds: set[int], tail: float) -> list[Standing]:
+    """Returns the standings in order and with their ranks, counting only those seeds."""
+    lines = [_on_seeds(replace(standing, tail=tail), seeds) for standing in standings]
+    lines.sort(key=lambda line: (math.inf if line.unranked else -fmean(line.by_seed()), line.row.name))
+    lines[1:] = [
+        replace(below, apart=bool(below.unranked) or is_clearly_ahead(above.by_seed(), below.by_seed(), tail))
+        for above, below in itertools.pairwise(lines)
+    ]
+    entrants = {line: line.by_seed() for line in lines if not (line.unranked or line.row.reference)}
+    scores = list(entrants.values())
+    places = zip(entrants, ranks_of(list(map(fmean, scores))), rank_ranges(scores, 2 * tail), strict=True)
+    ranked = {line: replace(line, rank=rank, ranks=its_range) for line, rank, its_range in places}
+    return [ranked.get(line, line) for line in lines]
+
+
+def _on_seeds(standing: Standing, seeds: set[int]) -> Standing:
+    if standing.unranked or not seeds:
+        return replace(standing, unranked=standing.unranked or "has no seed in common with the others")
+    return replace(
+        standing,
+        scores=[score for score in standing.scores if score.seed_index in seeds],
+        among_rivals=[score for score in standing.among_rivals if score.seed_index in seeds],
+    )
 
 
 class RatedLeague(NamedTuple):

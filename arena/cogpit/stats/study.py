@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 from cogpit.formatting import share
 from cogpit.players.kinds import SCRIPTED
 from cogpit.stats.conduct import missable_stats
-from cogpit.stats.intervals import TAIL, Estimate, estimate
+from cogpit.stats.intervals import Estimate, estimate
 from cogpit.store import Cell, Level, Store, StudyRecord
 from cogpit_referee.game import Game
 from cogpit_referee.registry import find_game
@@ -90,7 +90,7 @@ def estimates_of(
     return [
         estimate(
             list(map(contrast.of, by_unit)),
-            TAIL / len(contrasts),
+            claims=len(contrasts),
             are_copies=all(index in copied for index in contrast.signs),
         )
         for contrast in contrasts

@@ -24,7 +24,7 @@ from cogpit.store.results import (
     read_results,
 )
 from cogpit.store.schedule import (
-    BASELINE_MARK,
+    BASELINE_SUFFIX,
     Cell,
     Level,
     PublicPlayer,
@@ -50,7 +50,7 @@ from cogpit.store.state import (
 from cogpit.store.store import Store, has_database
 
 __all__ = [
-    "BASELINE_MARK",
+    "BASELINE_SUFFIX",
     "COMPETITION_FILE",
     "COPIES",
     "MATCHES",

@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from cogpit.players.identity import Identity, PlayerRecord, player_id_of
 from cogpit.store.database import Database
 from cogpit.store.results import Damaged, efforts_in, match_folder, parse_results
-from cogpit.store.schedule import BASELINE_MARK, Schedule
+from cogpit.store.schedule import BASELINE_SUFFIX, Schedule
 from cogpit.store.state import (
     COPIED_WITH_TERMS,
     PLAYERS_FILE,
@@ -184,7 +184,7 @@ def _add_what_format_5_has(state: State, folder: Path) -> None:
 
 def _among_entrants(ranks: dict[str, int]) -> dict[str, int]:
     """Returns the ranks renumbered without the baselines, which had ranks too before format 4."""
-    entrants = {name: rank for name, rank in ranks.items() if not name.endswith(BASELINE_MARK)}
+    entrants = {name: rank for name, rank in ranks.items() if not name.endswith(BASELINE_SUFFIX)}
     return {name: 1 + sum(other < rank for other in entrants.values()) for name, rank in entrants.items()}
 
 

@@ -13,7 +13,7 @@ from cogpit.players.identity import digest
 # A match's id begins with the index of its seed, padded to this many digits.
 SEED_DIGITS = 5
 # This suffix is added to a baseline's name if an entrant has the same name.
-BASELINE_MARK = " (baseline)"
+BASELINE_SUFFIX = " (baseline)"
 
 FORMAT = 1
 
@@ -38,7 +38,7 @@ class Row(BaseModel):
     @property
     def lasting_name(self) -> str:
         """Returns the name that identifies the player across rounds. A baseline's always ends in " (baseline)"."""
-        return self.name.removesuffix(BASELINE_MARK) + BASELINE_MARK if self.reference else self.name
+        return self.name.removesuffix(BASELINE_SUFFIX) + BASELINE_SUFFIX if self.reference else self.name
 
 
 class Scheduled(NamedTuple):
@@ -134,15 +134,15 @@ class Schedule(BaseModel):
         """Returns the slots in which players are rated on that seed. A seed beyond the schedule has all slots."""
         return self.slots_by_seed[seed_index] if seed_index < len(self.slots_by_seed) else range(self.slots)
 
-    def cells_of(self, scheduled: Scheduled) -> list[RatedSeat]:
+    def rated_seats_of(self, scheduled: Scheduled) -> list[RatedSeat]:
         """Returns the rated seats of that match, each of which gives one score."""
         slots = self.rated_slots(scheduled.seed_index)
         return [cell for cell in self.lineups[scheduled.lineup] if cell.slot in slots]
 
-    def cells_of_match(self, match: str) -> list[RatedSeat]:
+    def rated_seats_of_match(self, match: str) -> list[RatedSeat]:
         """Returns the rated seats of the match with that id, or [] if the schedule has no use for such a match."""
         index, lineup = seed_index_of(match), self.lineup_of(match)
-        return self.cells_of(Scheduled(index, lineup)) if lineup and index is not None else []
+        return self.rated_seats_of(Scheduled(index, lineup)) if lineup and index is not None else []
 
     def lineup_of(self, match: str) -> tuple[str, ...] | None:
         """Returns the lineup of the match with that id, on any seed, or None if the schedule has no such lineup."""
@@ -154,7 +154,7 @@ class Schedule(BaseModel):
 
     def matches_of(self, seed_index: int) -> list[Scheduled]:
         every = [Scheduled(seed_index, lineup) for lineup in self.lineups]
-        return list(filter(self.cells_of, every)) if self.roles else every
+        return list(filter(self.rated_seats_of, every)) if self.roles else every
 
 
 class Level(BaseModel):

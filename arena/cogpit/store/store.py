@@ -98,7 +98,7 @@ class Store:
             return 0
         schedule = self.schedule
         seeds = schedule.most_seeds or schedule.seeds
-        scheduled = filter(schedule.cells_of_match, self.recorded())
+        scheduled = filter(schedule.rated_seats_of_match, self.recorded())
         played = sum((seed_index_of(match) or 0) < seeds for match in scheduled)
         return seeds * schedule.matches_per_seed - played
 

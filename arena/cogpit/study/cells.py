@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from cogpit.listener import Listener
 from cogpit.match.simulate import require_fit
-from cogpit.players.kinds import SCRIPTED, ModelUse, Reading, kind_of
+from cogpit.players.kinds import SCRIPTED, ModelUse, SpecContext, kind_of
 from cogpit.players.specs import ALL, require_role
 from cogpit.runs.design import rated_occupant, rated_settings, with_model
 from cogpit.stats.study import TEAM
@@ -74,7 +74,7 @@ def read_layout(path: Path, listener: Listener) -> Layout:
         _require_no_overlap(
             {factor: [option.change for option in choices] for factor, choices in factors.items()}
         )
-    builder, cells = _CellBuilder(Reading(game, path.parent, listener)), []
+    builder, cells = _CellBuilder(SpecContext(game, path.parent, listener)), []
     for chosen in itertools.product(*factors.values()):
         levels = {factor: option.level.name for factor, option in zip(factors, chosen, strict=True)}
         place = " and ".join(f"{factor} {level}" for factor, level in levels.items())
@@ -159,7 +159,7 @@ def _measure(given: str, game: Game[Any]) -> str:
 class _CellBuilder:
     """Builds the cells of a study from their setups. It reads each SPEC once, however many cells use it."""
 
-    def __init__(self, reading: Reading) -> None:
+    def __init__(self, reading: SpecContext) -> None:
         self.inputs: set[Path] = set()
         self._reading = reading
         self._by_spec: dict[str, Occupant] = {}

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from cogpit.formatting import Grid, Report, counted, figure, headed
 from cogpit.listener import Listener, Progress
 from cogpit.reports.lessons import lesson_of
-from cogpit.reports.publishing import FRONT, OutputFolder, require_apart, without_faults
+from cogpit.reports.publishing import FRONT, OutputFolder, require_separate_folders, without_faults
 from cogpit.reports.study import cells_grid, effects_grid, findings, measure_of, method, served_in
 from cogpit.stats.study import CellResult, RatedStudy, reopen_study
 from cogpit.store import match_folder
@@ -195,12 +195,12 @@ def _players_in_words(study: RatedStudy, seats: Mapping[str, str]) -> str:
 
 
 async def publish_study(folder: Path, out: Path, listener: Listener) -> None:
-    require_apart(out, folder, None, "the study")
+    require_separate_folders(out, folder, None, "the study")
     study, site = reopen_study(folder), OutputFolder(out, [FRONT])
     page, matches = await study_page(study, listener), study.rated_matches()
     for done, match in enumerate(matches, 1):
         replay = without_faults(read_replay(match_folder(folder, match)))
-        write_whole(site.place_for(_REPLAY_PAGE.replace("MATCH", match)), [replay_page(replay)])
+        write_whole(site.path_for(_REPLAY_PAGE.replace("MATCH", match)), [replay_page(replay)])
         listener.progress(Progress(done, len(matches), "replays"))
-    write_whole(site.place_for(FRONT), [page.html(_REPLAY_PAGE)])
-    site.clear_the_rest()
+    write_whole(site.path_for(FRONT), [page.html(_REPLAY_PAGE)])
+    site.remove_stale_files()

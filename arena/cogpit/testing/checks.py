@@ -48,7 +48,7 @@ def require(condition: object, otherwise: str) -> None:
 
 
 @dataclass(frozen=True)
-class Trial:
+class GameUnderTest:
     """The game that `check_game` is checking, with the settings and the hidden facts that its caller gave."""
 
     game: type[Game[Any]]
@@ -79,7 +79,7 @@ class Trial:
             kind = advance(game, after=kind)
 
 
-def history(trial: Trial, seed: int) -> list[object]:
+def history(trial: GameUnderTest, seed: int) -> list[object]:
     """Plays a match among baselines, and returns the state's hash, the scores and every view before each ask."""
     game = trial.new_game(seed)
     states: list[object] = [
@@ -89,12 +89,12 @@ def history(trial: Trial, seed: int) -> list[object]:
     return [*states, state_hash(game), game.scores()]
 
 
-def same_seed_gives_same_match(trial: Trial) -> None:
+def same_seed_gives_same_match(trial: GameUnderTest) -> None:
     is_repeatable = history(trial, 1) == history(trial, 1)
     require(is_repeatable, "one seed gave two different matches; draw with cogpit_referee.draws")
 
 
-def baselines_are_legal_and_need_only_their_view(trial: Trial) -> None:
+def baselines_are_legal_and_need_only_their_view(trial: GameUnderTest) -> None:
     for name in trial.baselines:
         policy = policy_of(trial.game.name, name)
         for seed in range(4):
@@ -112,7 +112,7 @@ def baselines_are_legal_and_need_only_their_view(trial: Trial) -> None:
             require(pure, f"the baseline {name} answers the same view in different ways")
 
 
-def any_reply_gives_a_legal_action_or_a_hint(trial: Trial) -> None:
+def any_reply_gives_a_legal_action_or_a_hint(trial: GameUnderTest) -> None:
     """Checks that a reply with odd values is refused with a hint, or gives an action that can be played and stored."""
     rng, game = random.Random(0), trial.new_game()
     for number in range(FUZZED_TURNS):
@@ -144,7 +144,7 @@ def _fuzzed_action(game: Game[Any], kind: AskKind, slot: int, rng: random.Random
     return action
 
 
-def the_example_in_the_rules_is_a_legal_reply(trial: Trial) -> None:
+def the_example_in_the_rules_is_a_legal_reply(trial: GameUnderTest) -> None:
     game = trial.new_game()
     kind = next((kind for kind in game.kinds if kind.prompted), None)
     for slot in game.due(kind) if kind else ():
@@ -157,7 +157,7 @@ def the_example_in_the_rules_is_a_legal_reply(trial: Trial) -> None:
                 require(accepted.items() >= fields.items(), f"the example {fields} is read as {accepted}")
 
 
-def its_declarations_agree(trial: Trial) -> None:
+def its_declarations_agree(trial: GameUnderTest) -> None:
     game = trial.new_game()
     named = {*game.partners, *game.references, *game.wide_partners, *game.wide_references}
     baselines = baselines_of(game.name).policies.keys()
@@ -180,7 +180,7 @@ def all_it_is_told(game: Game[Any], slot: int) -> tuple[bytes, str, bytes]:
     return view.SerializeToString(), game.prompt_text(view), start_message(game, slot).SerializeToString()
 
 
-def a_seat_is_told_all_that_it_may_know_and_nothing_else(trial: Trial) -> None:
+def a_seat_is_told_all_that_it_may_know_and_nothing_else(trial: GameUnderTest) -> None:
     game = trial.new_game()
     moments = {0, 1, game.turns // 3, game.turns - 1}
     for _ in trial.asks(game):
@@ -192,7 +192,7 @@ def _change_seed(game: Any) -> None:
     game.seed = 12345
 
 
-def _check_secrets(trial: Trial, game: Game[Any], slot: int) -> None:
+def _check_secrets(trial: GameUnderTest, game: Game[Any], slot: int) -> None:
     before = all_it_is_told(game, slot)
     the_seed = (False, "the seed", _change_seed)
     for visible, what, change in [the_seed, *(trial.secrets(game, slot) if trial.secrets else ())]:
@@ -206,7 +206,7 @@ def _check_secrets(trial: Trial, game: Game[Any], slot: int) -> None:
             require(after == before, f"in turn {game.turn}, slot {slot} can learn of {what}")
 
 
-def the_rules_text_follows_every_public_setting(trial: Trial) -> None:
+def the_rules_text_follows_every_public_setting(trial: GameUnderTest) -> None:
     game = trial.new_game()
     slot = game.roles.index(game.role_names[0])
     before = start_message(game, slot).rules
@@ -224,7 +224,7 @@ def _different_value(value: float | str) -> object:
     return "changed" if isinstance(value, str) else value + 1
 
 
-def a_match_among_baselines_verifies(trial: Trial) -> None:
+def a_match_among_baselines_verifies(trial: GameUnderTest) -> None:
     seats = [f"scripted:{name}" for name in trial.mixed_team(trial.new_game())]
     with tempfile.TemporaryDirectory() as folder:
         options = PlayOptions(Path(folder), in_process=True)
@@ -234,13 +234,13 @@ def a_match_among_baselines_verifies(trial: Trial) -> None:
         verify(read_replay(plan.out))
 
 
-def its_pages_are_installed(trial: Trial) -> None:
+def its_pages_are_installed(trial: GameUnderTest) -> None:
     if folder := game_folder(trial.game.name):
         found = any((folder / name).is_file() for name in ("picture.js", "form.js"))
         require(found, f"{folder} has neither picture.js nor form.js; does the package's build include them?")
 
 
-def its_spaces_hold_its_views_and_only_legal_actions(trial: Trial) -> None:
+def its_spaces_hold_its_views_and_only_legal_actions(trial: GameUnderTest) -> None:
     if not entry_points(group="cogpit.spaces", name=trial.game.name):
         return
     from cogpit.training.parallel import ArrayEnvironment
@@ -269,7 +269,7 @@ def check_game(
     `(visible, name, change)` for each other thing that matters: `change` alters it in a copy of the game,
     and that seat's view must then differ if it is `visible`, and all that it is told must be the same if not.
     """
-    trial = Trial(find_game(game) if isinstance(game, str) else game, settings or {}, secrets)
+    trial = GameUnderTest(find_game(game) if isinstance(game, str) else game, settings or {}, secrets)
     trial.new_game()  # a mistake in the settings is the caller's, not the game's
     for check in CHECKS:
         try:

@@ -17,7 +17,7 @@ Info = dict[str, Any]
 
 
 @dataclass
-class TextTerms:
+class TextOptions:
     """The options that both text environments take."""
 
     standing_orders: str
@@ -41,7 +41,9 @@ class Dialogue:
     The default baseline answers those slots' asks that have no prompt, such as moves.
     """
 
-    def __init__(self, episodes: Episodes, episode: Episode, slots: Sequence[int], terms: TextTerms) -> None:
+    def __init__(
+        self, episodes: Episodes, episode: Episode, slots: Sequence[int], terms: TextOptions
+    ) -> None:
         self.episode = episode
         self._episodes = episodes
         self._slots = slots

@@ -9,7 +9,7 @@ from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from cogpit.limits import require_choice
-from cogpit.training.dialogue import Dialogue, TextTerms
+from cogpit.training.dialogue import Dialogue, TextOptions
 from cogpit.training.episode import OWN, TEAM, Earnings, Episode, Episodes, as_value_errors
 from cogpit.training.spaces import spaces_of
 from cogpit.training.text import AnyText
@@ -73,7 +73,7 @@ class TeamTextEnvironment(TeamEnvironment):
         baselines: Mapping[int, str],
         settings: Mapping[str, object],
         reward: str,
-        terms: TextTerms,
+        terms: TextOptions,
     ) -> None:
         super().__init__(name, baselines, settings, reward)
         terms.check(self._episodes)

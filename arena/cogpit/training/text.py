@@ -10,7 +10,7 @@ from gymnasium.vector.utils import create_shared_memory
 
 from cogpit.limits import require_choice
 from cogpit.players.specs import require_role
-from cogpit.training.dialogue import Dialogue, Info, TextTerms
+from cogpit.training.dialogue import Dialogue, Info, TextOptions
 from cogpit.training.episode import (
     ADVANTAGE,
     OWN,
@@ -52,7 +52,7 @@ class TextEnvironment(gymnasium.Env[str, str]):
         baselines: Baselines,
         settings: Mapping[str, object],
         reward: str,
-        terms: TextTerms,
+        terms: TextOptions,
     ) -> None:
         with as_value_errors():
             self._reward = reward = require_choice("reward", reward, (OWN, TEAM, ADVANTAGE))

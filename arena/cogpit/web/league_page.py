@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cogpit.formatting import Link, Report, counted, dollars, figure, interval
-from cogpit.reports.league import caveats, conclusion, level_note, parts_of, sections_of, standings_grid
+from cogpit.reports.league import caveats, conclusion, parts_of, sections_of, standings_grid, tied_rank_note
 from cogpit.stats.comparison import difference, sides
 from cogpit.stats.intervals import Estimate, paired_difference
 from cogpit.stats.standings import Standing, Table, first_to_explain
@@ -67,7 +67,7 @@ def league_page(
         ],
         "settings": settings_shown(schedule.game, table.settings),
         "differences": _differences(table),
-        "standings": report_data([grid, *level_note(table), *caveats(table, public=pages is not None)]),
+        "standings": report_data([grid, *tied_rank_note(table), *caveats(table, public=pages is not None)]),
         "sections": [[title, report_data(report)] for title, report in {**sections, **more}.items()],
         "players": list(map(_player, table.standings)),
         "chosen": table.standings.index(first_to_explain(table.standings)),
@@ -115,7 +115,7 @@ def _differences(table: Table) -> dict[str, Any] | None:
         return {
             "title": f"{first.row.name} less {second.row.name}",
             "verdict": conclusion(table, overall),
-            "bars": bars_of(parts_of(overall)),
+            "bars": difference_bars(parts_of(overall)),
         }
     leader = (table.leaders or ranked)[0]
     others = [standing for standing in ranked if standing is not leader]
@@ -132,7 +132,7 @@ def _differences(table: Table) -> dict[str, Any] | None:
     }
 
 
-def bars_of(parts: Mapping[str, Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+def difference_bars(parts: Mapping[str, Mapping[str, Any]]) -> list[Mapping[str, Any]]:
     """Returns a bar for the page's chart from each titled estimate, which has a `mean`, a `low` and a `high`."""
     return [_bar(title, Estimate(part["mean"], part["low"], part["high"])) for title, part in parts.items()]
 

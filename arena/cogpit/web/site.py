@@ -104,7 +104,7 @@ class Site:
     def remove(self, token: str) -> None:
         self._handlers.pop(token, None)
 
-    def add_front(self, handler: Handler) -> None:
+    def add_root(self, handler: Handler) -> None:
         """Serves the handler at the site's root address, which anyone can reach."""
         self._handlers[""] = handler
 

@@ -14,7 +14,7 @@ from scipy import stats
 
 import cogpit
 from cogpit.blocking import run_blocking
-from cogpit.coaching.improving.budget import Use
+from cogpit.coaching.improving.budget import Amount
 from cogpit.coaching.improving.coach import ask_coach, orders_in
 from cogpit.stats.intervals import tail_at_look
 from cogpit_referee.models import Outcome
@@ -72,15 +72,15 @@ def test_without_the_findings_it_gains_nothing_and_the_original_stands(service):
 
 @pytest.mark.slow
 def test_on_noise_it_seldom_claims_a_gain_even_when_it_is_run_again_and_again():
-    courses = [simulated(seed, [Use(240, 1e9), Use(480, 1e9), Use(720, 1e9)]) for seed in range(60)]
+    courses = [simulated(seed, [Amount(240, 1e9), Amount(480, 1e9), Amount(720, 1e9)]) for seed in range(60)]
     assert sum(len(course.verdicts) for course in courses) > 90
     # The three levels add up to 4.4%, which is 2.6 of these. The search alone would claim nearly all.
     assert sum(bool(course.verdict and course.verdict.won) for course in courses) <= 5
-    assert all(simulated(seed, [Use(1200, 1e9)], gain=0.5).verdict.won for seed in range(3))
+    assert all(simulated(seed, [Amount(1200, 1e9)], gain=0.5).verdict.won for seed in range(3))
 
 
 def test_a_fallback_puts_no_version_ahead():
-    course = simulated(1, [Use(1200, 1e9)], gain=5, falls_back=True)
+    course = simulated(1, [Amount(1200, 1e9)], gain=5, falls_back=True)
     assert len(course.search.versions) > 5
     assert course.search.best.number == 0
     assert course.verdicts == []
@@ -88,7 +88,7 @@ def test_a_fallback_puts_no_version_ahead():
 
 def test_each_test_has_new_seeds_and_half_the_level():
     seeds = []
-    assert len(simulated(2, [Use(240, 1e9), Use(480, 1e9)], seeds=seeds).verdicts) == 2
+    assert len(simulated(2, [Amount(240, 1e9), Amount(480, 1e9)], seeds=seeds).verdicts) == 2
     searched = set().union(*(indexes for searching, indexes in seeds if searching))
     first, *_, second = (indexes for searching, indexes in seeds if not searching)
     assert first & second == set()

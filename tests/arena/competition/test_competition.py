@@ -13,7 +13,7 @@ from playwright.sync_api import expect
 
 import cogpit
 from cogpit.blocking import run_blocking
-from cogpit.competition.building import StockImages
+from cogpit.competition.building import BaseImages
 from cogpit.competition.images import image_of
 from cogpit.competition.submissions import read_submission
 from cogpit.listener import NOBODY
@@ -165,7 +165,7 @@ def test_the_limits_of_a_build_and_a_failed_check(monkeypatch):
         run_blocking(
             image_of(
                 read_submission(submit("slow", {"Dockerfile": f"FROM {engine.BASE_IMAGE}\nRUN sleep 600\n"})),
-                StockImages(NOBODY),
+                BaseImages(NOBODY),
                 [engine.BASE_IMAGE],
             )
         )
@@ -180,5 +180,5 @@ def test_a_build_that_fills_the_disk_is_stopped_and_leaves_nothing(monkeypatch):
     filling = "for n in $(seq 60); do head -c 50000000 /dev/zero > /$n; sleep 0.1; done"
     entry = submit("greedy", {"Dockerfile": f"FROM {engine.BASE_IMAGE}\nRUN {filling}\n"})
     with pytest.raises(cogpit.Mistake, match=r"filled over the limit of 0\.2 GB"):
-        run_blocking(image_of(read_submission(entry), StockImages(NOBODY), [engine.BASE_IMAGE]))
+        run_blocking(image_of(read_submission(entry), BaseImages(NOBODY), [engine.BASE_IMAGE]))
     assert engine.ids_of("images") == before

@@ -8,10 +8,10 @@ import pytest
 
 import cogpit
 from cogpit.blocking import run_blocking
-from cogpit.competition.building import _DIGEST, StockImages, _is_outdated
+from cogpit.competition.building import _DIGEST, BaseImages, _is_outdated
 from cogpit.competition.dockerfiles import sealed
 from cogpit.competition.images import image_of
-from cogpit.competition.submissions import Unfit, read_submission
+from cogpit.competition.submissions import SubmissionRefused, read_submission
 from cogpit.limits import DEFAULT_BASE_IMAGES
 from cogpit.listener import NOBODY
 from support import engine
@@ -105,7 +105,7 @@ def built(name, files, **options):
     return run_blocking(
         image_of(
             read_submission(submit(name, files)),
-            StockImages(NOBODY),
+            BaseImages(NOBODY),
             [engine.BASE_IMAGE],
             **options,
         )
@@ -118,7 +118,7 @@ def test_a_stage_named_like_a_rivals_id_gets_nothing_of_the_rivals():
     rival = built("winner", {"bot.py": "SECRET = 1"})
     digits = engine.inspect(rival)["Id"].removeprefix("sha256:")[:12]
     base = f"FROM {engine.BASE_IMAGE}"
-    with pytest.raises(Unfit, match="did not build"):
+    with pytest.raises(SubmissionRefused, match="did not build"):
         built("thief", {"Dockerfile": f"{base} AS {digits}\n{base}\nCOPY --from={digits} /bot /bot\n"})
 
 
@@ -140,7 +140,7 @@ def test_a_build_has_a_network_only_if_the_league_gives_it_one():
         fetch = f"import urllib.request as u; u.build_opener(u.ProxyHandler({{}})).open('http://{address}', timeout=5)"
         files = {"Dockerfile": f"FROM {engine.BASE_IMAGE}\nRUN {json.dumps(['python', '-c', fetch])}\n"}
         assert built("fetcher", files, network=True)
-        with pytest.raises(Unfit) as failure:
+        with pytest.raises(SubmissionRefused) as failure:
             built("fetcher", files)
     assert "A build has no network" in failure.value.details[-1]
 
@@ -149,7 +149,7 @@ def test_a_build_has_a_network_only_if_the_league_gives_it_one():
 @pytest.mark.usefixtures("cogpit_image")
 def test_the_image_of_another_cogpit_is_outdated_and_one_that_the_organiser_made_is_used(monkeypatch):
     def image_for_bots():
-        return run_blocking(StockImages(NOBODY).for_python())
+        return run_blocking(BaseImages(NOBODY).for_python())
 
     assert not _is_outdated("cogpit")
     assert image_for_bots() == "cogpit-player"

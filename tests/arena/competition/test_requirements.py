@@ -10,7 +10,7 @@ from packaging.markers import default_environment
 import cogpit
 from cogpit.blocking import run_blocking
 from cogpit.competition.requirements import download, requirements_of
-from cogpit.competition.submissions import Submission, Unfit
+from cogpit.competition.submissions import Submission, SubmissionRefused
 from support.package_index import package_index, publish
 
 # Another Python than this one, on another processor.
@@ -91,7 +91,7 @@ def test_ranges_extras_and_conditions_are_met_for_the_images_python(index):
 def test_a_dependency_on_a_url_is_refused_and_never_fetched(index):
     publish("top", needs=["middle"])
     publish("middle", needs=[f"lure @ {index.url}/secret/lure-1.0.tar.gz"])
-    with pytest.raises(Unfit, match="depends on a URL") as refusal:
+    with pytest.raises(SubmissionRefused, match="depends on a URL") as refusal:
         downloaded("top")
     assert "lure" in refusal.value.details[0]
     assert [path for path in index.asked if "secret" in path] == []
@@ -103,7 +103,7 @@ def test_a_package_with_no_wheel_is_not_built(index, tmp_path):
     Path("index/source").mkdir(parents=True)
     with tarfile.open("index/source/source-1.0.tar.gz", "w:gz") as archive:
         archive.add("setup.py", "source-1.0/setup.py")
-    with pytest.raises(Unfit, match="cannot be met") as refusal:
+    with pytest.raises(SubmissionRefused, match="cannot be met") as refusal:
         downloaded("source", "x; os_name == 'Could not fetch URL'")
     assert "No matching distribution found for source" in str(refusal.value.details)
     assert not Path("ran").exists()

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import cogpit
-from cogpit.players.program_files import fingerprint_of
+from cogpit.players.program_files import code_digest_of
 from cogpit_baselines import baseline
 from cogpit_player import Policy
 from cogpit_proto.v1.bullwhip_pb2 import Action
@@ -270,7 +270,7 @@ def test_a_fingerprint_sees_edits_and_parameters_but_not_where_the_code_stands()
     def defined(source, name="act"):
         scope = {"__name__": "cell", "Policy": Policy}
         exec(source, scope)
-        return fingerprint_of(scope[name])
+        return code_digest_of(scope[name])
 
     function = "LEVEL = 4\ndef helper(): return 1\ndef act(view): return LEVEL + helper() + 2"
     policy = "class Bot(Policy):\n level = 4\n def act(self, view): return self.level + 2"
@@ -279,6 +279,6 @@ def test_a_fingerprint_sees_edits_and_parameters_but_not_where_the_code_stands()
         edits = {source.replace(digit, "7") for digit in "124"} | {source}
         assert len({defined(edit, name) for edit in edits}) == len(edits) > 1
         assert defined("\n\n# moved\n" + source, name) == defined(source, name)
-    assert len({fingerprint_of(functools.partial(steady, units=units)) for units in (1, 2, 2)}) == 2
+    assert len({code_digest_of(functools.partial(steady, units=units)) for units in (1, 2, 2)}) == 2
     numbers = (np.int64(1), np.int64(2), np.zeros(2000), np.arange(2000) == 1000, np.zeros(2000))
-    assert len({fingerprint_of(functools.partial(steady, units=units)) for units in numbers}) == 4
+    assert len({code_digest_of(functools.partial(steady, units=units)) for units in numbers}) == 4

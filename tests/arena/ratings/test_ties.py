@@ -10,7 +10,7 @@ from support.running import cogpit
 from support.studies import study, write_study
 
 # With the demand fixed, these baselines play every seed alike.
-FIXED = {"weeks": 12, "step_week": 3, "step_level": 8}
+FIXED = {"weeks": 12, "step_week": 4, "step_level": 8}
 IN_TOML = "\n".join(f"{key} = {value}" for key, value in FIXED.items())
 TWO_CELLS = """
 [factors.who]
@@ -19,7 +19,7 @@ other = { seats = { all = "scripted:base-stock" } }
 """
 
 
-@pytest.mark.parametrize(("seeds", "is_enough"), [(2, False), (5, False), (6, True)])
+@pytest.mark.parametrize(("seeds", "is_enough"), [(2, False), (4, False), (5, True)])
 def test_seeds_that_all_agree_give_a_verdict_only_if_they_pass_a_sign_test(seeds, is_enough):
     settings = [f"--set={key}={value}" for key, value in FIXED.items()]
     done = cogpit(
@@ -56,7 +56,7 @@ def test_values_that_differ_only_by_rounding_agree():
     assert estimate([0.1 + 0.2, 0.3]).low is None
 
 
-@pytest.mark.parametrize(("seeds", "ranges"), [(5, [(1, 2), (1, 2)]), (6, [(1, 1), (2, 2)])])
+@pytest.mark.parametrize(("seeds", "ranges"), [(4, [(1, 2), (1, 2)]), (5, [(1, 1), (2, 2)])])
 def test_the_range_of_a_rank_follows_the_same_rule(seeds, ranges):
     scores = list(range(seeds))
     assert rank_ranges([[score + 3 for score in scores], scores], 0.05) == ranges

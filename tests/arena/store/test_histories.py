@@ -121,8 +121,7 @@ class History:
 @pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", 2))))
 def test_a_result_is_that_of_a_fresh_run_or_is_refused(seed, service, monkeypatch):
     # A worker would not have the changed rule.
-    monkeypatch.setattr("cogpit.engine.engine.Router._stays_here", lambda *_: True)
-    monkeypatch.setattr("cogpit.engine.engine.Router.admit", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr("cogpit.engine.engine.Router._stays_here", lambda *_: asyncio.sleep(0, True))
     monkeypatch.setattr("cogpit.engine.pool.WORTH_WORKERS", 10**6)
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
     dice = random.Random(seed)

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cogpit.testing.checks import CHECKS, Trial, all_it_is_told, history
+from cogpit.testing.checks import CHECKS, GameUnderTest, all_it_is_told, history
 from cogpit_referee import replies
 from cogpit_referee.match.loop import start_message
 from cogpit_referee.registry import find_game, game_names
@@ -22,12 +22,12 @@ every_game = pytest.mark.parametrize("name", game_names())
 @every_game
 @pytest.mark.parametrize("check", CHECKS, ids=lambda check: check.__name__)
 def test_the_suite_of_check_game(name, check):
-    check(Trial(find_game(name), secrets=SECRETS[name]))
+    check(GameUnderTest(find_game(name), secrets=SECRETS[name]))
 
 
 @every_game
 def test_another_seed_gives_another_match(name):
-    trial = Trial(find_game(name))
+    trial = GameUnderTest(find_game(name))
     assert history(trial, 1) == history(trial, 1) != history(trial, 2)
 
 
@@ -76,7 +76,7 @@ def test_the_example_in_the_rules_is_a_legal_reply(name):
 
 @every_game
 def test_the_docs_name_every_event(name):
-    trial = Trial(find_game(name))
+    trial = GameUnderTest(find_game(name))
     play_here(
         name, "prompt:No key.", *(f"scripted:{each}" for each in trial.mixed_team(trial.new_game())[1:])
     )

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cogpit.match.simulate import rehearse
+from cogpit.match.simulate import play_fallbacks
 from cogpit_referee.failures import Cause
 from cogpit_referee.match.loop import start_message
 from cogpit_referee.registry import game_names
@@ -13,7 +13,7 @@ def all_text(game):
     rules = [start_message(game, slot).rules for slot in game.slots]
     prompts = [
         game.prompt_text(game.view(slot))
-        for kind in rehearse(game)
+        for kind in play_fallbacks(game)
         if kind.prompted
         for slot in game.due(kind)
     ]

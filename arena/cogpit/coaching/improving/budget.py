@@ -14,78 +14,78 @@ MOST_ROUNDS = 8
 MARGIN = 1.1
 
 
-class Use(NamedTuple):
+class Amount(NamedTuple):
     """A number of matches and a number of dollars, as a budget or as an amount that has been used."""
 
     matches: float = 0
     dollars: float = 0
 
-    def plus(self, other: "Use") -> "Use":
-        return Use(self.matches + other.matches, self.dollars + other.dollars)
+    def plus(self, other: "Amount") -> "Amount":
+        return Amount(self.matches + other.matches, self.dollars + other.dollars)
 
-    def less(self, other: "Use") -> "Use":
+    def minus(self, other: "Amount") -> "Amount":
         """Returns this amount minus the other. An infinite limit stays infinite."""
         pairs = zip(self, other, strict=True)
-        return Use(*(have if math.isinf(have) else have - taken for have, taken in pairs))
+        return Amount(*(have if math.isinf(have) else have - taken for have, taken in pairs))
 
-    def times(self, factor: float) -> "Use":
-        return Use(self.matches * factor, self.dollars * factor)
+    def times(self, factor: float) -> "Amount":
+        return Amount(self.matches * factor, self.dollars * factor)
 
-    def at_least(self, other: "Use") -> "Use":
+    def at_least(self, other: "Amount") -> "Amount":
         """Returns the larger number of matches and the larger number of dollars of the two amounts."""
-        return Use(*map(max, self, other))
+        return Amount(*map(max, self, other))
 
-    def covers(self, other: "Use") -> bool:
+    def covers(self, other: "Amount") -> bool:
         return self.matches >= other.matches and self.dollars >= other.dollars
 
-    def count_of(self, other: "Use") -> float:
+    def count_of(self, other: "Amount") -> float:
         """Returns how many whole times `other` fits into this amount, which may be infinite."""
         times = [have / needed for have, needed in zip(self, other, strict=True) if needed]
         return fewest if math.isinf(fewest := min(times)) else math.floor(fewest + 1e-9)
 
 
-def as_stored(budget: Use) -> tuple[float | None, float | None]:
+def as_stored(budget: Amount) -> tuple[float | None, float | None]:
     """Returns the limits on matches and dollars with None for no limit, since JSON has no infinity."""
     matches, dollars = (None if math.isinf(limit) else limit for limit in budget)
     return matches, dollars
 
 
-def no_room() -> Use:
+def no_room() -> Amount:
     """Returns an empty budget, with which a search repeats its recorded steps and goes no further."""
-    return Use()
+    return Amount()
 
 
-def budget_of(max_matches: int | None, max_spend: float | None) -> Use:
+def budget_of(max_matches: int | None, max_spend: float | None) -> Amount:
     if max_matches is None and max_spend is None:
         raise Mistake("improve needs a limit: give --max-spend USD, or --max-matches N, or both")
     require_dollars(max_spend)
     matches = math.inf if max_matches is None else require_whole_number("--max-matches", max_matches, 0)
-    return Use(matches, math.inf if max_spend is None else max_spend)
+    return Amount(matches, math.inf if max_spend is None else max_spend)
 
 
-def seed_of_test(matches_per_seed: int, dollars_per_match: float) -> Use:
+def cost_of_test_seed(matches_per_seed: int, dollars_per_match: float) -> Amount:
     """Returns the matches and dollars that one seed of the test takes, on which two versions play the whole panel."""
-    return Use(1, MARGIN * dollars_per_match).times(2 * matches_per_seed)
+    return Amount(1, MARGIN * dollars_per_match).times(2 * matches_per_seed)
 
 
-def shortest_test(seed: Use) -> Use:
+def shortest_test(seed: Amount) -> Amount:
     return seed.times(FEWEST_TEST_SEEDS)
 
 
-def set_aside(budget: Use, used: Use, seed: Use) -> Use | None:
+def set_aside(budget: Amount, used: Amount, seed: Amount) -> Amount | None:
     """Returns the budget to reserve for the next test, or None if the shortest test cannot be afforded.
 
     The reserve is about half of what is left, and never over half of the whole. `seed` is what one seed takes.
     """
-    left, least = budget.less(used), shortest_test(seed)
+    left, least = budget.minus(used), shortest_test(seed)
     if not (budget.times(0.5).covers(least) and left.covers(least)):
         return None
     matches, dollars = left.times(0.5).at_least(least)
-    seeds = min(MOST_TEST_SEEDS, Use(matches, math.inf).count_of(Use(seed.matches, 0)))
-    return Use(seeds * seed.matches, dollars)
+    seeds = min(MOST_TEST_SEEDS, Amount(matches, math.inf).count_of(Amount(seed.matches, 0)))
+    return Amount(seeds * seed.matches, dollars)
 
 
-def too_small_error(budget: Use, used: Use, seed: Use, *, tested_before: bool = False) -> Mistake:
+def too_small_error(budget: Amount, used: Amount, seed: Amount, *, tested_before: bool = False) -> Mistake:
     """Returns the error to raise when the budget is too small for a test. It names the least budget that would do."""
     least = shortest_test(seed)
     needed = least.times(2).at_least(used.plus(least))
@@ -96,7 +96,7 @@ def too_small_error(budget: Use, used: Use, seed: Use, *, tested_before: bool = 
     )
 
 
-def flags_needed(needed: Use, budget: Use) -> str:
+def flags_needed(needed: Amount, budget: Amount) -> str:
     """Returns a sentence that gives the flags, with values, that would raise the budget to `needed`."""
     flags = []
     if budget.matches < needed.matches:
@@ -106,6 +106,6 @@ def flags_needed(needed: Use, budget: Use) -> str:
     return f"The least that would do is {' '.join(flags)}"
 
 
-def rounds_for(search: Use, seed: Use) -> int:
+def rounds_for(search: Amount, seed: Amount) -> int:
     """Returns on how many rounds the search can score each version. A round has one match per role and partner."""
     return int(max(1, min(MOST_ROUNDS, search.count_of(seed.times(VERSIONS_AIMED_AT / 2 / MARGIN)))))

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 from cogpit.coaching.explain import cases_of
 from cogpit.coaching.improving.design import ImprovementDesign
-from cogpit.coaching.improving.trials import Played
+from cogpit.coaching.improving.trials import SeatOutcome
 from cogpit.formatting import as_text
 from cogpit.listener import NOBODY
-from cogpit.match.simulate import rehearse
+from cogpit.match.simulate import play_fallbacks
 from cogpit.players import journal
 from cogpit.players.prompts import answer_in
 from cogpit.store import match_folder
@@ -137,7 +137,7 @@ def orders_in(text: str, known: Collection[str]) -> str | None:
 
 
 async def briefing(
-    design: ImprovementDesign, folder: Path, orders: str, played: Sequence[Played], tried: Sequence[str]
+    design: ImprovementDesign, folder: Path, orders: str, played: Sequence[SeatOutcome], tried: Sequence[str]
 ) -> str:
     """Returns the prompt that asks the coach to rewrite the orders. `tried` lists earlier changes that did not help."""
     rules, view = _rules_and_a_view(design)
@@ -172,21 +172,21 @@ def _rules_and_a_view(design: ImprovementDesign) -> tuple[str, str]:
     by_role = {role: start_message(game, game.roles.index(role)).rules for role in design.rated_roles}
     dues = (
         [slot for slot in game.due(kind) if game.roles[slot] in by_role]
-        for kind in rehearse(game)
+        for kind in play_fallbacks(game)
         if kind.prompted
     )
     views = [game.prompt_text(game.view(due[0])) for due in itertools.islice(filter(None, dues), 3)]
     return "\n\n".join(by_role.values()), "".join(views[-1:])
 
 
-async def _findings(design: ImprovementDesign, folder: Path, played: Sequence[Played]) -> str:
+async def _findings(design: ImprovementDesign, folder: Path, played: Sequence[SeatOutcome]) -> str:
     seats = [(match.seat, match.seat.partner) for match in played]
     cases = await cases_of(design.analyst, folder, seats, NOBODY)
     text = as_text(design.analyst.of_many(cases, "The player").report) if cases else ""
     return re.sub(" +$", "", text, flags=re.MULTILINE)
 
 
-def _failures(folder: Path, played: Sequence[Played]) -> Iterable[str]:
+def _failures(folder: Path, played: Sequence[SeatOutcome]) -> Iterable[str]:
     """Yields lines for the coach on the player's failed replies, the commonest cause first, each with an example."""
     counts: Counter[tuple[str, str]] = Counter()
     examples = {}

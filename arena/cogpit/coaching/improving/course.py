@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 from cogpit.coaching.improving.budget import (
     FEWEST_TEST_SEEDS,
     MOST_TEST_SEEDS,
-    Use,
+    Amount,
     as_stored,
+    cost_of_test_seed,
     flags_needed,
     no_room,
-    seed_of_test,
     set_aside,
     shortest_test,
     too_small_error,
 )
 from cogpit.coaching.improving.design import ORIGINAL, ImprovementDesign
 from cogpit.coaching.improving.search import Search, Tools, Version, score_that_counts
-from cogpit.coaching.improving.trials import Played, TrialSeat
+from cogpit.coaching.improving.trials import SeatOutcome, TrialSeat
 from cogpit.stats.comparison import verdict_of
 from cogpit.stats.intervals import TAIL, estimate, looks_within, tail_at_look
 from cogpit.stats.standings import Score, by_seed
@@ -41,7 +41,7 @@ class Verdict(NamedTuple):
     seeds: int
     # The version's score minus the original's, in the form that a comparison gives.
     difference: dict[str, Any]
-    used: Use
+    used: Amount
     # In how many of their matches the version, and the original, had a fallback.
     fell_back: tuple[int, int]
 
@@ -75,12 +75,12 @@ async def run_test(
         difference = _difference(gains, version.player.name, tail)
         if difference["better"]:
             break
-    used = Use(2 * len(seats), math.fsum(match.dollars for match in own + original))
+    used = Amount(2 * len(seats), math.fsum(match.dollars for match in own + original))
     fell_back = sum(match.fell_back for match in own), sum(match.fell_back for match in original)
     return Verdict(number, version, seeds, difference, used, fell_back)
 
 
-def _gain(own: Played, original: Played) -> Score:
+def _gain(own: SeatOutcome, original: SeatOutcome) -> Score:
     return own.seat._replace(score=score_that_counts(own, original) - original.seat.score)
 
 
@@ -105,7 +105,7 @@ class Course:
         record: SearchRecord,
         places: Sequence[TrialSeat],
         tools: Tools,
-        limit_to: Callable[[Use], None],
+        limit_to: Callable[[Amount], None],
     ) -> None:
         """Takes the search's seats as `places`. It calls `limit_to` to cap what all runs together may use."""
         self.search = Search(design, record, places, tools)
@@ -120,7 +120,7 @@ class Course:
         """Returns the verdict of the latest test that was won, or else of the latest test, or else None."""
         return max(reversed(self.verdicts), key=lambda verdict: verdict.won, default=None)
 
-    async def run(self, budget: Use) -> None:
+    async def run(self, budget: Amount) -> None:
         """Searches for better orders and tests the best, within the budget. Raises Stopped if it cannot go on."""
         self._limit_to(budget)
         await self.search.measure_original()
@@ -130,18 +130,18 @@ class Course:
                 await self._test(test)
             if not _has_grown_since(budget, self._record.tests[-1]):
                 return
-        tested = reduce(Use.plus, (verdict.used for verdict in self.verdicts), Use())
+        tested = reduce(Amount.plus, (verdict.used for verdict in self.verdicts), Amount())
         used, seed = tested.plus(self.search.used), self._cost_of_test_seed(self.search.versions[0])
         reserve = set_aside(budget, used, seed)
         if reserve is None:
             raise too_small_error(budget, used, seed, tested_before=bool(self.verdicts))
 
-        def for_the_search() -> Use:
+        def for_the_search() -> Amount:
             """Returns what the search may use. The test's reserve grows if the best version costs more to play."""
             least = shortest_test(self._cost_of_test_seed(self.search.best))
-            return budget.less(reserve.at_least(least)).less(tested)
+            return budget.minus(reserve.at_least(least)).minus(tested)
 
-        await self._search(for_the_search, budget.less(reserve))
+        await self._search(for_the_search, budget.minus(reserve))
         self._limit_to(budget)
         best = self.search.best
         if best.number and not any(
@@ -149,16 +149,16 @@ class Course:
         ):
             await self._test(self._plan_test(best, budget, reserve, tested.plus(self.search.used)))
 
-    async def _search(self, allowed: Callable[[], Use], limit: Use) -> None:
+    async def _search(self, allowed: Callable[[], Amount], limit: Amount) -> None:
         self._limit_to(limit)
         with contextlib.suppress(OutOfBudget):
             await self.search.run(allowed)
 
-    def _cost_of_test_seed(self, version: Version) -> Use:
+    def _cost_of_test_seed(self, version: Version) -> Amount:
         played = [*version.played.values(), *self.search.versions[0].played.values()]
-        return seed_of_test(self._design.matches_per_seed, fmean(match.dollars for match in played))
+        return cost_of_test_seed(self._design.matches_per_seed, fmean(match.dollars for match in played))
 
-    def _plan_test(self, version: Version, budget: Use, reserve: Use, used: Use) -> SearchTest:
+    def _plan_test(self, version: Version, budget: Amount, reserve: Amount, used: Amount) -> SearchTest:
         seed = self._cost_of_test_seed(version)
         seeds = max(FEWEST_TEST_SEEDS, int(reserve.count_of(seed)))
         if not budget.covers(needed := used.plus(shortest_test(seed))):
@@ -183,7 +183,7 @@ class Course:
         self.verdicts.append(await run_test(self._design, self._tools, self._record, version, number))
 
 
-def _has_grown_since(budget: Use, test: SearchTest) -> bool:
+def _has_grown_since(budget: Amount, test: SearchTest) -> bool:
     """Returns whether either limit of the budget is higher than it was when that test began."""
-    before = Use(*(math.inf if limit is None else limit for limit in test.budget))
+    before = Amount(*(math.inf if limit is None else limit for limit in test.budget))
     return not before.covers(budget)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cogpit.coaching.analyst import Analyst
-from cogpit.coaching.improving.budget import Use, rounds_for, seed_of_test, set_aside, too_small_error
+from cogpit.coaching.improving.budget import Amount, cost_of_test_seed, rounds_for, set_aside, too_small_error
 from cogpit.coaching.losses import analyst_of
 from cogpit.engine import Job, likely_cost
 from cogpit.league.panels import PanelDesign, panel_of
@@ -15,7 +15,7 @@ from cogpit.limits import PANELS, RANKINGS, require_choice, require_extra
 from cogpit.listener import Listener
 from cogpit.players.connection import Access, access_for
 from cogpit.players.identity import digest
-from cogpit.players.kinds import ModelUse, Reading, kind_of
+from cogpit.players.kinds import ModelUse, SpecContext, kind_of
 from cogpit.players.specs import Spec, require_roles, scripted
 from cogpit.runs.design import Plan, rated_occupant, rated_settings, with_model
 from cogpit.runs.folder import Kind
@@ -41,7 +41,7 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
     # The models of the original and of the coach.
     access: Access
     analyst: Analyst[Any]
-    budget: Use
+    budget: Amount
 
     def occupants(self) -> list[Occupant]:
         return [self.original, self.reference, *filter(None, self.partners)]
@@ -89,16 +89,16 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
         half = self.original.standing_orders.ljust(self.game.standing_orders_cap // 2)
         return likely_cost(self.sample_game(), replace(self.original, standing_orders=half), self.access)
 
-    def first_split(self) -> tuple[Use, int]:
+    def first_split(self) -> tuple[Amount, int]:
         """Returns what is set aside for the first test, and the rounds of the search, before any cost is known."""
         budget = self.budget
         for model in self.access.models.values() if math.isfinite(budget.dollars) else ():
             model.require_price("--max-spend")
-        seed = seed_of_test(self.matches_per_seed, self.guess_per_match() or 0)
-        if (reserve := set_aside(budget, Use(), seed)) is None:
-            raise too_small_error(budget, Use(), seed)
-        for_the_test = Use(reserve.count_of(seed) * seed.matches, reserve.dollars)
-        return for_the_test, rounds_for(budget.less(reserve), seed)
+        seed = cost_of_test_seed(self.matches_per_seed, self.guess_per_match() or 0)
+        if (reserve := set_aside(budget, Amount(), seed)) is None:
+            raise too_small_error(budget, Amount(), seed)
+        for_the_test = Amount(reserve.count_of(seed) * seed.matches, reserve.dollars)
+        return for_the_test, rounds_for(budget.minus(reserve), seed)
 
 
 class ImprovementPlan(Plan):
@@ -131,12 +131,12 @@ def read_improvement(
     panel: str | None,
     rank_by: str,
     settings: Mapping[str, object],
-    budget: Use,
+    budget: Amount,
     roles: Sequence[str] = (),
 ) -> ImprovementDesign:
     """Reads the flags of `cogpit improve`. By default the panel is the wide one, and the player's model coaches."""
     game = find_game(game_name)
-    original = rated_occupant(spec, model, Reading(game, listener=listener))
+    original = rated_occupant(spec, model, SpecContext(game, listener=listener))
     if kind_of(original).model_use is not ModelUse.ALWAYS:
         raise Mistake(
             f"improve rewrites standing orders, and {original.name} has none; give prompt:TEXT or prompt:@FILE"

@@ -4,7 +4,7 @@ import copy
 from pathlib import Path
 from typing import Any
 
-from cogpit.coaching.improving.budget import Use
+from cogpit.coaching.improving.budget import Amount
 from cogpit.coaching.improving.course import Course, Verdict, level_of
 from cogpit.coaching.improving.design import ORDERS_FILE, ImprovementDesign
 from cogpit.coaching.improving.search import Version
@@ -12,7 +12,7 @@ from cogpit.formatting import Grid, Report, dollars, figure, interval
 from cogpit.reports.league import parts_of, tie_note
 from cogpit.reports.shown import Shown
 from cogpit.reports.stored import IMPROVEMENT_PAGE
-from cogpit.web.league_page import bars_of
+from cogpit.web.league_page import difference_bars
 from cogpit.web.pages import page, report_data
 from cogpit_referee.replay.records import write_whole
 
@@ -28,7 +28,7 @@ class Improvement(Shown):
         folder: Path,
         design: ImprovementDesign,
         course: Course,
-        used: Use,
+        used: Amount,
         cost_of_answers: float,
         unfinished: str,
     ) -> None:
@@ -62,7 +62,7 @@ class Improvement(Shown):
         files = f"The orders to use are in {orders}, and the page is {its_page}."
         return [self._versions_grid(), "", *self._conclusion(), files]
 
-    def _asides(self, *, as_json: bool) -> list[str]:
+    def _stderr_lines(self, *, as_json: bool) -> list[str]:
         lines = [part for part in self._report() if part and isinstance(part, str)] if as_json else []
         if self.unfinished:
             lines.append(f"the improvement is unfinished: {self.unfinished}")
@@ -137,7 +137,7 @@ class Improvement(Shown):
             "facts": [f"{design.panel} panel", design.original.model_id, f"coach {design.coach.model_id}"],
             "headline": headline,
             "notes": report_data(notes),
-            "bars": bars_of(parts_of(self._verdict.difference)) if self._verdict else [],
+            "bars": difference_bars(parts_of(self._verdict.difference)) if self._verdict else [],
             "search": report_data([self._versions_grid()]),
             "versions": [
                 self._page_entry(version) for version in self._course.search.versions if version.leads

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from cogpit.coaching.improving.budget import Use, as_stored
+from cogpit.coaching.improving.budget import Amount, as_stored
 from cogpit.coaching.improving.coach import Answer, ask_coach, briefing
 from cogpit.coaching.improving.course import Course
 from cogpit.coaching.improving.design import ORDERS_FILE, ImprovementDesign, ImprovementPlan
@@ -105,8 +105,8 @@ def _forecast(run: Run[ImprovementPlan]) -> DryRun:
     seats = record.rounds * design.matches_per_seed
     per_match = design.guess_per_match()
     per_call = design.access.models[design.coach.model_id].cost(COACH_TOKENS)
-    one_version = Use(seats, seats * (per_match or 0) + (per_call or 0))
-    for_versions = budget.less(reserve).less(Use(seats, 0))
+    one_version = Amount(seats, seats * (per_match or 0) + (per_call or 0))
+    for_versions = budget.minus(reserve).minus(Amount(seats, 0))
     versions = int(max(0, min(MOST_PROPOSALS, for_versions.count_of(one_version) - 1)))
     searching = (versions + 2) * seats
     matches = int(max(0, searching + reserve.matches - used.matches))

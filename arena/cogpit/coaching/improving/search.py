@@ -9,10 +9,10 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 from cogpit.blocking import Wait, on_a_thread
-from cogpit.coaching.improving.budget import MARGIN, Use, no_room
+from cogpit.coaching.improving.budget import MARGIN, Amount, no_room
 from cogpit.coaching.improving.coach import Answer
 from cogpit.coaching.improving.design import ImprovementDesign
-from cogpit.coaching.improving.trials import Played, TrialSeat
+from cogpit.coaching.improving.trials import SeatOutcome, TrialSeat
 from cogpit.formatting import counted, figure
 from cogpit.listener import Listener
 from cogpit.store import Proposal, SearchRecord
@@ -40,7 +40,7 @@ class Version:
     player: Occupant
     parent: "Version | None"
     # By the index of a search seat: its match there, and its score there minus the reference baseline's.
-    played: dict[int, Played] = field(default_factory=dict)
+    played: dict[int, SeatOutcome] = field(default_factory=dict)
     leads: dict[int, float] = field(default_factory=dict)
 
     @property
@@ -82,7 +82,7 @@ class Version:
         return "; ".join(lines)
 
 
-def score_that_counts(own: Played, original: Played) -> float:
+def score_that_counts(own: SeatOutcome, original: SeatOutcome) -> float:
     """Returns a version's score in one match, but no more than the original's if only the version fell back somewhere.
 
     A baseline plays each fallback, so a version could otherwise win by failing.
@@ -93,7 +93,7 @@ def score_that_counts(own: Played, original: Played) -> float:
 class Tools(NamedTuple):
     """The functions with which the search and the test play matches, ask the coach, save the record and report."""
 
-    play: Callable[[Sequence[Occupant], Sequence[TrialSeat]], Awaitable[list[list[Played]]]]
+    play: Callable[[Sequence[Occupant], Sequence[TrialSeat]], Awaitable[list[list[SeatOutcome]]]]
     # Asks for new orders, given the version to rewrite, all the versions so far and the number of the proposal.
     coach: Callable[[Version, Sequence[Version], int], Awaitable[Answer]]
     # Stores the record as it now is.
@@ -115,11 +115,11 @@ class Search:
         # How many of the record's proposals this search has gone through.
         self._step = 0
         self._known_before = len(record.proposals)
-        self._allowed: Callable[[], Use] = no_room
+        self._allowed: Callable[[], Amount] = no_room
         self._reported = 0
 
     @property
-    def used(self) -> Use:
+    def used(self) -> Amount:
         """Returns the matches and dollars that the search's steps so far have used.
 
         The store's totals would not do: they are higher after a kill, so a resumed search would take other steps.
@@ -127,7 +127,7 @@ class Search:
         played = [match for version in self.versions for match in version.played.values()]
         coaching = [proposal.dollars for proposal in self._record.proposals[: self._step]]
         dollars = math.fsum([*coaching, *(match.dollars for match in played)])
-        return Use(len(self._seats) + len(played), dollars)
+        return Amount(len(self._seats) + len(played), dollars)
 
     @property
     def best(self) -> Version:
@@ -150,7 +150,7 @@ class Search:
     async def measure_original(self) -> None:
         await self._score(self.versions[0], range(len(self._seats)))
 
-    async def run(self, allowed: Callable[[], Use]) -> None:
+    async def run(self, allowed: Callable[[], Amount]) -> None:
         """Repeats the recorded proposals, then tries new versions while `allowed()` has budget for a whole one."""
         del self.versions[1:]
         self._step, self._allowed = 0, allowed
@@ -182,7 +182,7 @@ class Search:
             return False
         dearest_match = max(_dollars_per_match(version) for version in self.versions if version.played)
         dearest_call = max((proposal.dollars for proposal in self._record.proposals), default=0)
-        next_version = Use(1, MARGIN * dearest_match).times(len(self._seats)).plus(Use(0, dearest_call))
+        next_version = Amount(1, MARGIN * dearest_match).times(len(self._seats)).plus(Amount(0, dearest_call))
         has_room = self._allowed().covers(self.used.plus(next_version))
         start = self._record.tests[-1].proposals if self._record.tests else 0
         return not has_room or bool(self._trouble_since(start)) or self._step - start >= MOST_PROPOSALS

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cogpit.coaching.improving.budget import Use, as_stored
+from cogpit.coaching.improving.budget import Amount, as_stored
 from cogpit.coaching.improving.design import ImprovementPlan
 from cogpit.engine import Job, Supervisor
 from cogpit.listener import Listener
@@ -34,7 +34,7 @@ class TrialSeat(NamedTuple):
     slot: int
 
 
-class Played(NamedTuple):
+class SeatOutcome(NamedTuple):
     """How one player did in one seat, and what that cost."""
 
     # Here the score's `partner` is a name, not a key.
@@ -71,7 +71,7 @@ class Trials:
         self._listener = listener
         self._most_matches = self._design.budget.matches
 
-    def limit_to(self, limit: Use) -> None:
+    def limit_to(self, limit: Amount) -> None:
         """Sets the most matches and dollars that all runs in this folder may use together."""
         self._most_matches = limit.matches
         self._run.limit_spending(as_stored(limit)[1])
@@ -92,7 +92,9 @@ class Trials:
             seats.append(TrialSeat(index, partners[index % len(partners)], slot))
         return seats
 
-    async def play(self, occupants: Sequence[Occupant], seats: Sequence[TrialSeat]) -> list[list[Played]]:
+    async def play(
+        self, occupants: Sequence[Occupant], seats: Sequence[TrialSeat]
+    ) -> list[list[SeatOutcome]]:
         """Returns how each occupant did in each seat, and plays the matches that are missing.
 
         It raises Stopped at the limit, or if the model service stays down.
@@ -134,7 +136,7 @@ class Trials:
 
         return [[job(player.key_as("1"), seat) for seat in seats] for player in tried]
 
-    def _played(self, job: Job, place: TrialSeat) -> Played:
+    def _played(self, job: Job, place: TrialSeat) -> SeatOutcome:
         results = self._store.results(job.match)
         assert results
         seat = results["seats"][place.slot]
@@ -150,7 +152,7 @@ class Trials:
             figures=(),
         )
         fallbacks = self._fallbacks(job.match, place.slot) if seat["fallbacks"] else frozenset()
-        return Played(where, fallbacks, seat["model"]["cost_usd"] or 0)
+        return SeatOutcome(where, fallbacks, seat["model"]["cost_usd"] or 0)
 
     def _fallbacks(self, match: str, slot: int) -> frozenset[tuple[int, str]]:
         if not has_whole_replay(folder := match_folder(self._store.folder, match)):
@@ -191,8 +193,8 @@ class Trials:
         self._listener.warn(f"the coach is waiting for {obstacle}")
 
 
-def used_in(store: Store) -> Use:
-    return Use(len(store.recorded()), store.spent())
+def used_in(store: Store) -> Amount:
+    return Amount(len(store.recorded()), store.spent())
 
 
 def _request(model: Model, messages: Sequence[Mapping[str, str]], cap: int) -> dict[str, Any]:

@@ -11,9 +11,9 @@ from cogpit.competition.served.competition import Competition
 from cogpit.competition.served.terms import PRACTICE_SEEDS
 from cogpit.competition.submissions import BOT, DOCKERFILE, JS_BOT, MOST_FILES, MOST_MEBIBYTES, ORDERS
 from cogpit.formatting import Grid, Report, counted, share
-from cogpit.reports.league import LEVEL_NOTE, on_rough_intervals, rank_range
+from cogpit.reports.league import TIED_RANK_NOTE, on_rough_intervals, rank_range
 from cogpit.stats.intervals import TAIL, estimate, is_clearly_ahead, rank_ranges, ranks_of
-from cogpit.store import BASELINE_MARK, BoardResult, Phase
+from cogpit.store import BASELINE_SUFFIX, BoardResult, Phase
 from cogpit.web.league_page import settings_shown
 from cogpit.web.pages import page, report_data
 
@@ -77,7 +77,7 @@ class Board:
         return [
             *(Line(name, result) for name, result in entrants.items()),
             *(
-                Line(name + BASELINE_MARK if name in entrants else name, result, is_baseline=True)
+                Line(name + BASELINE_SUFFIX if name in entrants else name, result, is_baseline=True)
                 for name, result in competition.record.baselines.items()
             ),
         ]
@@ -130,7 +130,7 @@ def _standings_of(lines: Sequence[Line], roles: Sequence[str]) -> Standings:
     report: Report = [
         *([Grid(headings, rows, headings[3:])] if rows else []),
         *([] if entrants else ["No entrant has been ranked yet."]),
-        *([LEVEL_NOTE] if any(row[0].endswith("~") for row in rows) else []),
+        *([TIED_RANK_NOTE] if any(row[0].endswith("~") for row in rows) else []),
         *_caveats(lines),
     ]
     table = {

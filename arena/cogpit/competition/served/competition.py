@@ -17,7 +17,7 @@ from cogpit.league.design import LeagueDesign
 from cogpit.league.league_file import require_free_name
 from cogpit.match.plan import pick_seed
 from cogpit.runs.folder import Kind, require_kind
-from cogpit.runs.verifying import code_of
+from cogpit.runs.verifying import game_code_digest
 from cogpit.store import (
     COMPETITION_FILE,
     UPLOAD_FILE,
@@ -218,5 +218,5 @@ def _new_record(design: LeagueDesign) -> CompetitionRecord:
         final=Round.new(design.seed, []),
         terms=design.terms(),
         ranking=terms.ranking_of(design),
-        game_code=code_of(design.game),
+        game_code=game_code_digest(design.game),
     )

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from cogpit.competition.admission import Admission
-from cogpit.competition.building import StockImages
+from cogpit.competition.building import BaseImages
 from cogpit.competition.images import image_of, remove_images
 from cogpit.competition.served.competition import BOARD, ENTRY, PRACTICE, Competition
 from cogpit.competition.submissions import ORDERS, Submission
@@ -30,7 +30,7 @@ class Judge:
 
     def __init__(self, design: LeagueDesign, listener: Listener) -> None:
         self._design = design
-        self._stock = StockImages(listener)
+        self._stock = BaseImages(listener)
 
     async def prepare_for(self, starter: Submission) -> None:
         """Builds what the images of all Python bots share, so that no entrant waits for that."""
@@ -73,9 +73,11 @@ async def record_spending(competition: Competition, entrant: Entrant) -> None:
 
 
 def _spent_by(upload: Path) -> float:
-    with contextlib.suppress(Mistake):  # a damaged league must not hold up the entrant's later uploads
-        return spent_in(upload / PRACTICE) + spent_in(upload / BOARD)
-    return 0
+    dollars = 0.0
+    for stage in (PRACTICE, BOARD):
+        with contextlib.suppress(Mistake):  # a damaged league must not hold up the entrant's later uploads
+            dollars += spent_in(upload / stage)
+    return dollars
 
 
 async def clear_old_uploads(competition: Competition, entrant: Entrant, kept_tags: Collection[str]) -> None:

@@ -16,7 +16,7 @@ from cogpit.competition.served.board import Board
 from cogpit.competition.served.competition import BOARD, ENTRY, HOUSE, PRACTICE, Competition
 from cogpit.competition.served.judging import Judge, clear_old_uploads, record_spending, result_of, spent_in
 from cogpit.competition.served.terms import PRACTICE_SEEDS, starter_for
-from cogpit.competition.served.turns import Troubles, Turns
+from cogpit.competition.served.turns import FairQueue, Troubles
 from cogpit.competition.submissions import ORDERS
 from cogpit.engine import Engine
 from cogpit.formatting import as_text
@@ -83,10 +83,10 @@ class Pipeline:
         self._tasks: dict[str, asyncio.Task[None]] = {}
         self._steps: dict[str, asyncio.Task[None]] = {}
         self._background: list[asyncio.Task[None]] = []
-        self._checks, self._programs = Turns(max(2, cores())), Turns(max(2, workers or cores()))
-        self._prompts = Turns(PROMPTS_AT_ONCE)
+        self._checks, self._programs = FairQueue(max(2, cores())), FairQueue(max(2, workers or cores()))
+        self._prompts = FairQueue(PROMPTS_AT_ONCE)
         if has_hurried_asks(competition.design.sample_game()):  # a busy core could make an entry late
-            self._checks = self._programs = self._prompts = Turns(1)
+            self._checks = self._programs = self._prompts = FairQueue(1)
 
     def start(self) -> None:
         self._background = [asyncio.create_task(self._play_baselines())]

@@ -25,7 +25,7 @@ from cogpit.limits import DEFAULT_SERVE_ADDRESS, allow_open_files
 from cogpit.listener import NOBODY, Listener
 from cogpit.runs.folder import Kind, open_folder
 from cogpit.runs.run import RunOptions
-from cogpit.runs.verifying import code_of, have_rules_changed
+from cogpit.runs.verifying import game_code_digest, have_rules_changed
 from cogpit.store import Phase, Store
 from cogpit.web.site import Site
 from cogpit_referee.mistakes import Mistake, read_input
@@ -112,7 +112,7 @@ def _is_time_for_the_final(competition: Competition, receiver: Receiver) -> bool
 async def _require_the_same_game(competition: Competition) -> None:
     """Raises a Mistake if the game's rules have changed, since the board must not mix old and new results."""
     record, design = competition.record, competition.design
-    if record.phase is Phase.OPEN and record.game_code != code_of(design.game):
+    if record.phase is Phase.OPEN and record.game_code != game_code_digest(design.game):
         for entrant, upload in competition.contenders():
             with Store.claim(competition.folder_of(entrant, upload) / BOARD) as store:
                 if await have_rules_changed(store, design.sample_game(), NOBODY):
@@ -120,7 +120,7 @@ async def _require_the_same_game(competition: Competition) -> None:
                         f"cannot go on with the competition in {competition.folder}: the game has changed, since the "
                         "board's matches now play otherwise. Undo that, or give a new --out"
                     )
-        record.game_code = code_of(design.game)
+        record.game_code = game_code_digest(design.game)
 
 
 def _announce_terms(competition: Competition, listener: Listener) -> None:

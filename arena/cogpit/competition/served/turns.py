@@ -16,7 +16,7 @@ SHORT_TURN_SECONDS, LONG_TURN_SECONDS = 20, 120
 FIRST_PAUSE, LONGEST_PAUSE = 2, 120
 
 
-class Turns:
+class FairQueue:
     """A fair queue that runs `places` turns at a time. It alternates between first turns and later turns."""
 
     def __init__(self, places: int) -> None:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from cogpit.competition.served.turns import LONG_TURN_SECONDS, SHORT_TURN_SECONDS, Turns
+from cogpit.competition.served.turns import LONG_TURN_SECONDS, SHORT_TURN_SECONDS, FairQueue
 from cogpit.engine import Engine, ResultCache, SchedulerOptions, open_scheduler
 from cogpit.store import Store
 from cogpit_referee.errors import OutOfBudget, TurnIsOver
@@ -28,7 +28,7 @@ async def work(turns, seconds):
 
 @with_a_fake_clock
 async def test_endless_uploads_cannot_starve_a_new_one():
-    turns = Turns(2)
+    turns = FairQueue(2)
     hogs = [asyncio.create_task(work(turns, 10**6)) for _ in range(20)]
     await asyncio.sleep(1000)
     began = now()
@@ -42,7 +42,7 @@ async def test_endless_uploads_cannot_starve_a_new_one():
 
 @with_a_fake_clock
 async def test_a_stream_of_new_uploads_cannot_starve_a_long_one():
-    turns, began = Turns(1), now()
+    turns, began = FairQueue(1), now()
     long_one = asyncio.create_task(work(turns, 200))
     stream = [asyncio.create_task(work(turns, 10)) for _ in range(500)]
     assert await long_one - began < 200 + 10 * 10 + LONG_TURN_SECONDS
