@@ -138,7 +138,7 @@ class LeaguePlan(Plan):
         partners = {
             players[occupant].key_as("partner"): players[occupant] for occupant in design.partners if occupant
         }
-        super().__init__(players, entrants | references)
+        super().__init__(players, entrants)
         self.seated = entrants | references | partners
         self._roster = players.roster(self.seated, design.settings, design.deck)
         rows = [
@@ -154,7 +154,7 @@ class LeaguePlan(Plan):
                     if design.mixed and key in entrants and other != key
                 },
             )
-            for key, player in self.entrants.items()
+            for key, player in (entrants | references).items()
         ]
         self.schedule = Schedule(
             game=design.game.name,

@@ -226,20 +226,11 @@ async def open_run(folder: Path, design: Design[P], options: RunOptions) -> Asyn
     async with contextlib.AsyncExitStack() as stack:
         store = stack.enter_context(open_folder(folder, design.kind, read_only=options.dry_run))
         design = design.as_begun(store)
-        greetings = {
-            occupant: Greeting.assumed(occupant)
-            if options.dry_run
-            else await greet(occupant, design.sample_game(), access, listener, design.file)
-            for occupant in dict.fromkeys(design.occupants())
-        }
-        if design.needs_every_player:
-            _require_everyone(greetings, access)
+        greetings = await _greet_all(design, access, options)
         unnamed, design = design.occupants(), design.after_greeting(greetings)
-        names = list(zip(unnamed, design.occupants(), strict=True))
-        resolved, greetings = (
-            {new: resolved[old] for old, new in names},
-            {new: greetings[old] for old, new in names},
-        )
+        old_names = dict(zip(design.occupants(), unnamed, strict=True))
+        resolved = {new: resolved[old] for new, old in old_names.items()}
+        greetings = {new: greetings[old] for new, old in old_names.items()}
         recognition = Recognition(design, store, access, resolved, greetings, listener)
         opening = _Opening(folder, design, options, store, recognition)
         if options.dry_run:
@@ -252,14 +243,9 @@ async def open_run(folder: Path, design: Design[P], options: RunOptions) -> Asyn
         rules_have_changed = await have_rules_changed(store, design.sample_game(), listener)
         settled = None if rules_have_changed else await opening.as_finished_earlier()
         if not settled:
-            users = users_by_model(
-                occupant for occupant in greetings if greetings[occupant].model is ModelStatus.IN_USE
+            served = await _test_models(
+                engine.service, greetings, access, must_pass=design.needs_every_player
             )
-            for model in users if design.needs_every_player else ():
-                await engine.service.check(access.models[model], users[model])
-            served = {
-                model: await engine.service.served_name(access.models[model], users[model]) for model in users
-            }
             settled = await opening.settle(served, rules_have_changed=rules_have_changed)
         opening.commit(settled, rules_have_changed=rules_have_changed)
         for player in settled.plan.players.by_occupant.values():
@@ -283,15 +269,35 @@ def resolve_values(design: Design[P], options: RunOptions) -> dict[Occupant, str
     }
 
 
-def _require_everyone(greetings: Mapping[Occupant, Greeting], access: Access) -> None:
-    for occupant, greeting in greetings.items():
-        if greeting.why_absent:
+async def _greet_all(design: Design[P], access: Access, options: RunOptions) -> dict[Occupant, Greeting]:
+    """Starts each bot once, and returns what every player says of itself. A dry run starts no bot."""
+    if options.dry_run:
+        return {occupant: Greeting.assumed(occupant) for occupant in design.occupants()}
+    greetings = {}
+    for occupant in dict.fromkeys(design.occupants()):
+        greetings[occupant] = greeting = await greet(
+            occupant, design.sample_game(), access, options.listener, design.file
+        )
+        if design.needs_every_player and greeting.why_absent:
             raise Mistake(f"{occupant.name} was not ready to play: {greeting.why_absent}")
-        if greeting.model is ModelStatus.LACKS_KEY:
+        if design.needs_every_player and greeting.model is ModelStatus.LACKS_KEY:
             advice = access.models[occupant.model_id].how_to_give_key()
             raise Mistake(
                 f"{occupant.name} consults a model and has none, so its runs would mean nothing. {advice}"
             )
+    return greetings
+
+
+async def _test_models(
+    service: ModelService, greetings: Mapping[Occupant, Greeting], access: Access, *, must_pass: bool
+) -> dict[str, str]:
+    """Sends each model in use one small request, and returns by the model's id the name that its reply gives."""
+    users = users_by_model(
+        occupant for occupant in greetings if greetings[occupant].model is ModelStatus.IN_USE
+    )
+    for model in users if must_pass else ():
+        await service.check(access.models[model], users[model])
+    return {model: await service.served_name(access.models[model], users[model]) for model in users}
 
 
 class _Opening(Generic[P]):
@@ -322,10 +328,8 @@ class _Opening(Generic[P]):
         design = self._design
         has_new_wording = design.has_other_wording_than(self._store.state)
         is_built_in = design.game.__module__.startswith("cogpit_referee.")
-        if (
-            not (is_built_in and (has_new_wording or self._recognition.knows_another_wording()))
-            or self._changed_term
-        ):
+        may_be_reworded = has_new_wording or self._recognition.knows_another_wording()
+        if self._changed_term or not (is_built_in and may_be_reworded):
             return None
         by_looks = await self._recognition.resolve(self._seed, {}, [], asks_again=False, any_wording=True)
         if not (has_new_wording or any(player.is_reworded for player in by_looks.by_occupant.values())):

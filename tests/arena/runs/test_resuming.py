@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support.coaching import POOR
-from support.leagues import league, write_league
+from support.leagues import by_name, league, write_league
 from support.running import ROOT, cogpit
 from support.serving import Server
 from support.studies import study, table, write_study
@@ -119,3 +119,12 @@ def test_a_stored_improvement_gives_its_verdict_again_for_nothing(service, versi
     assert service.calls == 0
     service.name = "another"
     assert "the answering model" in cogpit(*command, status=2).stderr
+
+
+def test_a_late_entrant_that_plays_as_a_baseline_does_gets_a_row_of_its_own():
+    write_league({"first": "scripted:relay"}, seeds=1, baselines=True)
+    before = by_name(league())
+    write_league({"first": "scripted:relay", "copy": "scripted:mirror"}, seeds=1, baselines=True)
+    after = by_name(league())
+    assert after.keys() == {*before, "copy"}
+    assert after["copy"]["mean"] == after["mirror"]["mean"]
