@@ -33,7 +33,7 @@ class Findings(NamedTuple):
 
 
 class Case(NamedTuple, Generic[Study]):
-    """The analysis (`study`) of one seat that a player had in a league, with its score and its partner's name."""
+    """The analysis (`study`) of a player's seat in one league match, with its score and its partner's name."""
 
     seat: Score
     partner: str
@@ -53,7 +53,7 @@ class Case(NamedTuple, Generic[Study]):
 
 @dataclass(frozen=True)
 class Analyst(ABC, Generic[Study]):
-    """An explainer of one game's matches. It and its studies are sent between processes, so they hold plain data."""
+    """Explains one game's matches. It and its analyses are sent between processes, so both must hold plain data."""
 
     game: type[Game[Any]]
     # The baseline that a player is measured against, or "" in a game that is too chaotic for that.
@@ -86,16 +86,13 @@ class Analyst(ABC, Generic[Study]):
 
 
 def per_match(cases: Iterable[Case[Study]], value: Callable[[Case[Study]], float]) -> Estimate:
-    """Returns the mean of `value` over the cases, with a confidence interval that takes each seed as one sample."""
+    """Averages `value` over each seed's cases, and returns the mean of those averages with its 95% interval."""
     by_seed = grouped(cases, lambda case: str(case.seat.seed_index))
     return estimate([fmean(map(value, on_a_seed)) for on_a_seed in by_seed.values()])
 
 
 def extent(cases: Sequence[Case[Study]]) -> str:
-    """Returns the words that open a report on these cases, such as "Over 12 matches".
-
-    Beside copies of itself, a player has several seats in a match. The words then say how many seats were studied.
-    """
+    """Returns a report's opening, such as "Over 12 matches". It adds the number of seats if that is greater."""
     matches = len({case.seat.match for case in cases})
     over = f"Over {counted(matches, 'match', 'matches')}"
     return over if len(cases) == matches else f"{over}, taking its {len(cases)} seats one at a time"
@@ -109,7 +106,7 @@ def grouped(cases: Iterable[Case[Study]], key: Callable[[Case[Study]], str]) -> 
 
 
 def side_by_side(analyst: Analyst[Any], replays: tuple[Replay, Replay], slot: int) -> dict[str, Any]:
-    """Returns what a slot did in each turn of two matches on one seed, and the first turn in which its play differs."""
+    """Returns a slot's actions by turn in two matches, and where they first differ. Raises if seed or settings do."""
     first, second = (replay.header for replay in replays)
     if (first["seed"], first["settings"]) != (second["seed"], second["settings"]):
         raise Mistake("those two matches were not played on the same seed")

@@ -47,7 +47,7 @@ class Choice(NamedTuple):
 
     @property
     def differs(self) -> bool:
-        """Returns whether the player did or said anything other than the reference would. Notes do not count."""
+        """Returns whether the player's action or messages differ from the reference baseline's. Notes do not count."""
         action, instead = self.both
         return any(
             encode(action.get(key)) != encode(value) for key, value in instead.items() if key != "notes"
@@ -58,7 +58,7 @@ class Choice(NamedTuple):
 
 
 class Losses(NamedTuple):
-    """The decisions of one seat in one match, with its score and the score that the reference would have had."""
+    """One seat's decisions in one match, with its score and the score that a reference baseline would get there."""
 
     score: float
     # None if the losses could not be simulated.

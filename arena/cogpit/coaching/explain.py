@@ -23,8 +23,6 @@ from cogpit_referee.replay.reading import Replay, read_replay
 
 
 class Explanation(Shown):
-    """The result of `explain`: a report on why a player scored what it did."""
-
     def __init__(self, findings: Findings) -> None:
         self._findings = findings
 
@@ -65,7 +63,7 @@ async def explain(
 
 
 def _league_context(match: Path) -> tuple[str, list[int], dict[str, Any]]:
-    """Returns what the match's league ranks by, the slots that the match rates, and the league's settings.
+    """Returns its league's ranking basis ("own" or "team" score), the match's rated slots, and the game settings.
 
     For a match that is in no league, it returns ("own", [], {}).
     """
@@ -99,7 +97,7 @@ def _fork_note(analyst: Analyst[Any], replay: Replay, slot: int) -> list[str]:
 async def explain_player(
     analyst: Analyst[Any], league: Path, standing: Standing, listener: Listener
 ) -> Findings:
-    """Returns an explanation of a player's score over all the league's matches that its mean comes from."""
+    """Returns an explanation of a player's mean score in a league. Raises a Mistake if no match can be analysed."""
     seats = [(seat, standing.row.partners[seat.partner]) for seat in standing.scores]
     return findings_on(analyst, league, standing, await cases_of(analyst, league, seats, listener))
 
@@ -120,7 +118,7 @@ def findings_on(
 async def cases_of(
     analyst: Analyst[Any], league: Path, seats: Sequence[tuple[Score, str]], listener: Listener
 ) -> list[Case[Any]]:
-    """Analyses each seat, given with its partner's name. A match that cannot be read is left out, with a warning."""
+    """Analyses each seat, given with its partner's name. Skips unreadable or unverifiable matches, with a warning."""
     tasks = [(analyst, match_folder(league, seat.match).resolve(), seat.slot) for seat, _ in seats]
     studies = await parallel_map(_study_seat, tasks, listener)
     cases = [Case(seat, partner, study) for (seat, partner), study in zip(seats, studies, strict=True)]
@@ -131,7 +129,7 @@ async def cases_of(
 
 
 def _study_seat(analyst: Analyst[Any], folder: Path, slot: int) -> object:
-    """Returns the analyst's study of that slot in the stored match, or the Mistake that says why there is none."""
+    """Returns the analysis of that slot in the stored match. On failure it returns the Mistake, and does not raise."""
     try:
         replay = read_replay(folder)
         if replay.results is None:
@@ -165,7 +163,10 @@ def _slot_of(replay: Replay, slot: int | None, player: str) -> int:
 
 
 def _standing_of(league: RatedLeague, player: str | None, listener: Listener) -> Standing:
-    """Returns the named player's standing. By default it is the worst entrant's, and not a baseline's if possible."""
+    """Returns the named player's standing, or else the lowest scored one, preferring a player that is no baseline.
+
+    It raises a Mistake for an unknown name, or if it would default to a baseline while a player has yet to play.
+    """
     standings = league.table.standings
     if player is not None:
         return standings[_indexes_of(player, [standing.row.name for standing in standings])[0]]
@@ -181,7 +182,7 @@ def _standing_of(league: RatedLeague, player: str | None, listener: Listener) ->
 
 
 def _indexes_of(wanted: str, names: Sequence[str]) -> list[int]:
-    """Returns the indexes of the names that equal `wanted`, ignoring case if none does. Raises Mistake if none fits."""
+    """Returns the indexes of the names equal to `wanted`, trying exact case and then any. Raises Mistake if none is."""
     exact = [index for index, name in enumerate(names) if name == wanted]
     alike = [index for index, name in enumerate(names) if name.casefold() == wanted.strip().casefold()]
     if not (exact or alike):

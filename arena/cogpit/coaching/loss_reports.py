@@ -44,7 +44,7 @@ class Habit(NamedTuple):
 
     @property
     def sign(self) -> int:
-        """Returns 1 if the habit clearly loses, -1 if it clearly gains, or 0. With no interval, the mean decides."""
+        """Returns 1 if the habit costs score, -1 if it gains, or 0 if the loss is unknown or its interval holds 0."""
         if self.loss is None or abs(self.loss.mean) <= NEGLIGIBLE:
             return 0
         return int(math.copysign(1, self.loss.mean)) if self.loss.low is None else self.loss.sign
@@ -61,7 +61,10 @@ def loss_of(cases: Cases, counts: Callable[[Choice], bool] = lambda choice: True
 
 
 def habits_in(cases: Cases, by_habit: Mapping[str, Sequence[Choice]]) -> list[Habit]:
-    """Returns the habits worth listing, given each one's choices. They are sorted by loss, or else by frequency."""
+    """Returns the habits that clearly cost score, are in 5% of decisions or more, or are the habit of falling back.
+
+    The costliest come first, or the commonest if the losses are unknown.
+    """
     decisions = sum(len(case.study.choices) for case in cases)
     has_losses = all(case.study.reference_score is not None for case in cases)
 
@@ -133,7 +136,7 @@ def of_many(
     by_habit: Mapping[str, Sequence[Choice]],
     player: str,
 ) -> Findings:
-    """Returns the findings on a player's losses over many matches. `cause` is a flaw behind several of its habits."""
+    """Reports what a player lost against a baseline. `cause` has the name and choices of an underlying flaw."""
     overall = loss_of(cases)
     lost = overall.mean > NEGLIGIBLE
     by_role = {role: loss_of(some) for role, some in grouped(cases, lambda case: case.seat.role).items()}

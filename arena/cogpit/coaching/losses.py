@@ -78,7 +78,7 @@ class LossAnalyst(Analyst[Losses]):
         return {}
 
     def habits(self, choices: Sequence[Choice]) -> list[str]:
-        """Returns, for each choice, the name of the habit that it shows, or "" if the reference would do the same."""
+        """Returns the name of the habit that each choice shows, or "" where the reference baseline does the same."""
         return [self.first_difference(*choice.both) for choice in choices]
 
     def cause(self, choices: Sequence[Choice]) -> tuple[str, list[Choice]]:
@@ -99,9 +99,10 @@ class LossAnalyst(Analyst[Losses]):
 def analyst_of(
     game_name: str, settings: Mapping[str, object], against: str | None = None, rank_by: str = "own"
 ) -> Analyst[Any]:
-    """Returns the game's own analyst, or else a general one that quotes the game's prompts and actions.
+    """Returns the analyst that is registered for the game, or else a general one.
 
-    `against` names the reference baseline. `settings` are the whole run's, so that all its matches have one reference.
+    `against` names the baseline to measure players against. By default the game and `settings` decide that.
+    It raises a Mistake if that baseline is unknown or unfit, or if the game allows none.
     """
     game = find_game(game_name)
     own: list[type[Analyst[Any]]] = [
@@ -119,7 +120,7 @@ def analyst_of(
 
 
 class _NoAnalyst(Analyst[float]):
-    """A stand-in analyst for a game that is too chaotic for a reference and has no analyst. It gives only the score."""
+    """The default analyst for a game too chaotic to compare with a baseline. Its report says only that."""
 
     def study(self, replay: Replay, slot: int) -> float:
         return self.score_in(replay.scores, slot)

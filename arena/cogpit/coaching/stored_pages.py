@@ -123,7 +123,7 @@ class StoredPages:
 
 
 def transcript_of(replay: Replay, slot: int) -> dict[str, Any]:
-    """Returns a seat's standing orders, its log, and each of its decisions that fell back or has recorded attempts."""
+    """Returns a seat's prompt, its log, and each decision that fell back or has recorded attempts at a reply."""
     finder, decisions = AttemptFinder(replay), []
     for turn in replay.turns:
         for move, cause in moves_in(turn):

@@ -84,7 +84,7 @@ def read_comparison(
 
 
 def _models_by_side(flags: Sequence[str]) -> dict[str, str]:
-    """Reads the `--model [A=|B=]ID` flags into model ids by side. The key "" has the id that names no side."""
+    """Returns model ids by player ("A" or "B") from `--model [A=|B=]ID` values. An id for both has the key ""."""
     by_side = {}
     for flag in filter(None, flags):
         side, _, model_id = flag.strip().rpartition("=")
@@ -100,14 +100,17 @@ def _is_self(spec: Spec) -> bool:
 
 
 async def run_comparison(design: LeagueDesign, out: Path | None, options: RunOptions) -> RatedLeague | DryRun:
-    """Runs a comparison in `out`, or else in its default folder. A changed player is always played anew."""
+    """Runs a comparison in `out` or a default folder. A player that changed is replayed, even without --replace."""
     if out is None:
         design = replace(design, shares_seed=not design.fresh, replays_python_players=True)
     return await run_league(out or _default_folder(design, options), design, replace(options, replace=True))
 
 
 def _default_folder(design: LeagueDesign, options: RunOptions) -> Path:
-    """Returns a folder that is named after the players and the terms, so that the same command resumes."""
+    """Returns a folder named by a hash of the players, seed, settings and roles, so that the same command resumes.
+
+    With --fresh it takes the first numbered folder that is unfinished. With a `python:` player it is always a new one.
+    """
     stem = f"compare-{design.game.name}"
     if any(kind_of(occupant).trusted for occupant in design.occupants()):
         return new_folder(str(LEAGUES), f"{stem}-fresh" if design.fresh else stem)

@@ -37,7 +37,7 @@ _RANKING_TERMS = {"seeds", "panel", "rank_by", "roles", "max_fallbacks"}
 
 
 class Serving(NamedTuple):
-    """The terms of a league file that only `cogpit serve` uses."""
+    """The options in a league file that only `cogpit serve` uses."""
 
     deadline: datetime | None = None
     uploads_per_day: int = DEFAULT_UPLOADS_PER_DAY
@@ -94,12 +94,15 @@ class LeagueDesign(PanelDesign["LeaguePlan"]):
         return bool(self.submissions) or super().has_lasting_players()
 
     def as_begun(self, store: Store) -> Self:
-        """Returns the design as its stored run began. Submissions are never reused if seeds are dealt from a deck."""
+        """Returns the design with the goal and the way of drawing seeds that the stored league began with.
+
+        It turns `reuse_players` off if there are submissions and seeds are dealt from a fixed list of scenarios.
+        """
         begun = super().as_begun(store)
         return replace(begun, reuse_players=False) if begun.dealt and self.submissions else begun
 
     def after_greeting(self, greetings: Mapping[Occupant, Greeting]) -> Self:
-        """Returns the design with each unnamed player of a comparison named after the label that it sent."""
+        """Returns the design with each unnamed player of a comparison named as it introduced itself on connecting."""
         if not self.sides:
             return self
         first, second = (
@@ -126,7 +129,7 @@ class LeagueDesign(PanelDesign["LeaguePlan"]):
 
 
 class LeaguePlan(Plan):
-    """A league's schedule of matches. Matches are found by players' ids, and names only tell copies apart."""
+    """A league's schedule of matches. Stored matches are found by the players' ids, so a rename replays nothing."""
 
     def __init__(self, design: LeagueDesign, players: Players, store: Store) -> None:
         self.design = design
@@ -196,7 +199,7 @@ class LeaguePlan(Plan):
         return job.seed_index < self.earlier.seeds and written_off.isdisjoint(job.lineup)
 
     def _repeats_a_finished_run(self, state: State) -> bool:
-        """Returns whether the last run had this same schedule, and left nothing that this run would play."""
+        """Returns whether the league was last run to its end with this same schedule, leaving nothing to play."""
         before, now = self.earlier, self.schedule
         if not (before and state.ran_to_its_end) or self._has_another_limit:
             return False
@@ -222,7 +225,10 @@ class LeaguePlan(Plan):
         return self._why_closed(store.state.published, may_withdraw=may_replace)
 
     def _why_closed(self, published: Sequence[str], *, may_withdraw: bool) -> str:
-        """Returns why a published round cannot have this schedule, or "". Its seeds and standings are known to all."""
+        """Returns why this schedule would alter standings that are already published, or "" if it would not.
+
+        `published` has the keys of the published entrants. Only with `may_withdraw` may one of them be left out.
+        """
         opening, before, now = "its round has been published", self.earlier, self.schedule
         if newcomers := [row.name for row in now.rows if row.key not in published and not row.reference]:
             return f"{opening}, so its seeds are known, and {newcomers[0]!r} is new or has changed. Give --new-round"
@@ -274,7 +280,7 @@ def named_for_model(occupant: Occupant) -> Occupant:
 
 
 def named_apart(first: Occupant, second: Occupant) -> list[Occupant]:
-    """Returns the two players with distinct names. If they share one, each gets its model's id, or else A or B."""
+    """Returns the two players with distinct names. Equal names get the model ids appended, or else A and B."""
     if first.name != second.name:
         return [first, second]
     by_model = [named_for_model(first), named_for_model(second)]
@@ -300,7 +306,7 @@ def _share_seed(seed: int) -> int:
 
 
 def stop_sharing_seed_of(comparison: Path) -> bool:
-    """Makes later comparisons draw a new seed if this one used the shared seed, and returns whether it did."""
+    """Deletes the seed file that comparisons share if this comparison used that seed. Returns whether it did so."""
     seed, parent = read_seed(comparison), comparison.resolve().parent
     is_shared = seed is not None and seed == read_seed(parent) and not has_database(parent)
     if is_shared:

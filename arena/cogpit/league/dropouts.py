@@ -39,7 +39,7 @@ class QuotaKeeper:
                     self._keep_or_drop_logs(key, folder, slot)
 
     def why_stopped(self, key: str) -> str:
-        """Returns why the entrant may play no more, as in "used up its $5", or "" if it is within its quota."""
+        """Returns a phrase such as "used up its $5" if the entrant has spent more than its dollar quota, or else ""."""
         return f"used up its ${self._quota.dollars:g}" if self._dollars[key] > self._quota.dollars else ""
 
     def _keep_or_drop_logs(self, key: str, folder: Path, slot: int) -> None:
@@ -88,7 +88,7 @@ class Dropouts(Supervisor):
         return bool(unwanted)
 
     def gives_up_on(self, key: str, waste: Waste) -> bool:
-        """Drops the player from this run only, and returns whether the run can go on. A comparison cannot."""
+        """Drops the player until the command is next run. Returns True if play can go on, so False in a comparison."""
         self._state.players.pop(self._names[key], None)
         self._unwanted[key] = self._state.dropped[key] = Dropped(reason=waste.reason, detail=waste.remedy)
         self._state.written_off.pop(key, None)

@@ -48,7 +48,7 @@ def _one_or_a_list(value: object, validate: ValidatorFunctionWrapHandler) -> obj
 
 
 def _date_and_time(value: object) -> datetime:
-    """Validates a date and time from the file. One with no UTC offset is taken to be in this machine's time zone."""
+    """Returns the datetime, in local time if it has no offset. Raises ValueError for other types or absurd years."""
     if not (isinstance(value, datetime) and 2000 <= value.year <= 9000):
         raise ValueError("give a date and a time, with no quotes, as in 2030-06-30T18:00:00+02:00")
     return value if value.tzinfo else value.astimezone()
@@ -157,7 +157,10 @@ def read_league(path: Path, listener: Listener) -> LeagueDesign:
 
 
 def require_free_name(design: LeagueDesign, name: str, player: Occupant | None = None) -> None:
-    """Raises a Mistake if an entrant or a classic baseline has that name. Newer baselines reserve no name."""
+    """Raises a Mistake if an entrant has that name, or if it imitates a baseline's name with its suffix.
+
+    If the league rates baselines, the names of the "classic" ones are taken too, unless `player` is that baseline.
+    """
     classic = panel_of(design.game).references if design.references else []
     if name in [entrant.name for entrant in design.entrants] + [
         reference.name for reference in classic if reference != player
@@ -167,7 +170,7 @@ def require_free_name(design: LeagueDesign, name: str, player: Occupant | None =
 
 
 def with_entrants(design: LeagueDesign, entrants: list[Occupant]) -> LeagueDesign:
-    """Returns the design with these as all its entrants. A baseline whose name one of them took gets a suffix."""
+    """Returns the design with these entrants. A baseline is not rated twice, and gets a suffix if its name is taken."""
     by_name = {entrant.name: entrant for entrant in entrants}
 
     def apart(baseline: Occupant) -> Occupant:
@@ -183,7 +186,7 @@ def with_entrants(design: LeagueDesign, entrants: list[Occupant]) -> LeagueDesig
 
 
 def _require_no_disguise(name: str, game: str) -> None:
-    """Raises a Mistake if the name imitates a baseline's suffixed name. It misses look-alikes from other scripts."""
+    """Raises a Mistake if the name looks like "NAME (baseline)" for one of the game's baselines."""
 
     # Since those get through, the standings also show who is a baseline in a column of its own.
     def letters(text: str) -> str:
@@ -197,7 +200,7 @@ def _require_no_disguise(name: str, game: str) -> None:
 
 
 def _with_each_model(player: Occupant, model_ids: str | list[str] | None) -> list[Occupant]:
-    """Returns the player once for each model. With a list, each is named for its model, so adding one renames none."""
+    """Returns the player once for each model id. Only a list, even of one, puts the model's id in each name."""
     if not isinstance(model_ids, list):
         return [with_model(player, model_ids)]
     if kind_of(player).model_use is ModelUse.NEVER:

@@ -17,7 +17,7 @@ from cogpit_referee.seats.seat import Occupant
 
 
 class Panel(NamedTuple):
-    """The partners, reference rows and settings of one panel."""
+    """The fixed partners that players are measured with, the baselines rated for scale, and default game settings."""
 
     partners: list[Occupant]
     references: list[Occupant]
@@ -57,7 +57,7 @@ class PanelDesign(Design[P]):
         return super().terms().model_copy(update={"dealt": self.dealt})
 
     def as_begun(self, store: Store) -> Self:
-        """Returns the design with its goal and its way of drawing seeds settled. A stored run keeps its own."""
+        """Returns the design with its goal (own or team score) and way of drawing seeds set, as stored if resuming."""
         goal = self.rank_by
         dealt = not self.has_lasting_players() and self.game.deck(self.settings) is not None
         if store.has_begun():
@@ -66,7 +66,7 @@ class PanelDesign(Design[P]):
         return replace(self, settings=self.settings.with_implied_goal(goal), dealt=dealt)
 
     def has_lasting_players(self) -> bool:
-        """Returns whether any player stays alive between matches, and so could learn what is left in the deck."""
+        """Returns whether any player stays alive between matches, and so could work out which scenarios are left."""
         return self.reuse_players or any(kind_of(occupant).stays_up for occupant in self.occupants())
 
     @property
@@ -84,7 +84,7 @@ class PanelDesign(Design[P]):
         return len(self.partners) * len(self.rated_roles)
 
     def rated_slots(self, run_seed: int, seed_index: int) -> list[int]:
-        """Returns the slots to which that seed of the run deals a rated role, in the order of the roles."""
+        """Returns the slots that have a rated role on the run's seed number `seed_index`, in the game's role order."""
         dealt = self.game(match_seed(run_seed, seed_index, self.deck), self.settings).roles
         slots = (slot for slot, role in enumerate(dealt) if role in self.rated_roles)
         return sorted(slots, key=lambda slot: self.game.role_names.index(dealt[slot]))

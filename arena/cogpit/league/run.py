@@ -64,7 +64,7 @@ async def play_league(folder: Path, design: LeagueDesign, options: RunOptions) -
 
 
 async def _play(run: Run[LeaguePlan]) -> Stopped | None:
-    """Plays the seeds, and returns what stopped that, if anything. With --stop-early it ends at a clear verdict."""
+    """Plays the league, and returns the error that stopped it, or None. With --stop-early it ends at a clear winner."""
     plan, store, whole, played = run.plan, run.store, run.plan.schedule, 0
     dropouts = Dropouts(plan.seated, whole, store, plan.design.quota)
     for look in looks_within(whole.seeds) if whole.most_seeds else [whole.seeds]:
@@ -88,7 +88,7 @@ def is_finished(folder: Path) -> bool:
 
 
 def _warn_of_a_guessable_seed(design: LeagueDesign, options: RunOptions) -> None:
-    """Warns that a program could try every small seed until one gives its aliases, and so learn all that is hidden."""
+    """Warns if the user's seed is below 10**12 and an entrant is an outside program, which could guess that seed."""
     programs = [entrant.name for entrant in design.entrants if kind_of(entrant).outside]
     if programs and design.seed is not None and design.seed < GUESSABLE_SEEDS:
         options.listener.warn(

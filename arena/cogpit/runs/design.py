@@ -26,31 +26,34 @@ from cogpit_referee.seats.seat import NAME_CAP, Occupant
 
 
 class Plan(ABC):
-    """The matches that a run is to play. Making a plan changes nothing in the store."""
+    """The matches that a league, study or other run is to play. Making a plan changes nothing in the store."""
 
     def __init__(self, players: Players, entrants: Mapping[str, Player]) -> None:
-        """`entrants` has, by key, the players that the run measures. Their partners need not be among them."""
+        """Takes all `players`, and as `entrants` those that are being measured, by their key in a match's lineup."""
         self.players = players
         self.entrants = entrants
 
     @abstractmethod
     def groups(self) -> Iterable[Sequence[Job]]:
-        """Yields the matches in the order of play. A group is begun only if the money is likely to finish it."""
+        """Yields groups of matches in the order of play. A group starts only if the budget is likely to cover it."""
 
     def is_wanted(self, job: Job) -> bool:
-        """Returns whether the run would play that match if it had no result. A run that stopped early wants no more."""
+        """Returns whether that match should be played if it has no result. By default every match should."""
         return True
 
     def refusal(self, *, rules_have_changed: bool, may_replace: bool) -> str:
-        """Returns a reason of this kind of run's own why the stored run cannot go on, or ""."""
+        """Returns why the stored run cannot be resumed, or "". A subclass overrides this to add checks of its own.
+
+        `rules_have_changed` says that stored matches now simulate differently. `may_replace` is the --replace flag.
+        """
         return ""
 
     def changes(self) -> list[str]:
-        """Returns a sentence on each change that the user must confirm with --replace. By default, changed entrants."""
+        """Returns a sentence on each change that needs --replace. By default those are the entrants that changed."""
         return self.players.changes(self.entrants.values())
 
     def remedies(self, replacing: str) -> list[str]:
-        """Returns the flags with which the user can go on after a change. `replacing` says what --replace would do."""
+        """Returns advice on resuming after a change, such as "give --replace to ...", which `replacing` completes."""
         return [f"give --replace to {replacing}"]
 
     def record(self, state: State) -> None:  # noqa: B027 - many plans store nothing of their own
@@ -61,7 +64,7 @@ class Plan(ABC):
         return ""
 
     def forecast_row(self, roster: Roster, lineup: tuple[str, ...]) -> dict[str, str]:
-        """Returns the cells, by heading, of the row in a dry run's table that counts the matches of that lineup."""
+        """Returns, by column heading, the labels of the row that counts this lineup's matches in a dry run's table."""
         return {"players": ", ".join(sorted({roster.occupants[key].name for key in lineup}))}
 
 
@@ -70,7 +73,7 @@ P = TypeVar("P", bound=Plan)
 
 @dataclass(frozen=True, kw_only=True)
 class Design(ABC, Generic[P]):
-    """What a run is to play, before any player is started or anything is stored."""
+    """What a league, study or other run is to play, before any player is started or anything is stored."""
 
     # What its folder holds, such as "league".
     kind: str
@@ -102,7 +105,7 @@ class Design(ABC, Generic[P]):
         """Lays out the matches of those players. It may read the store, and must not change it."""
 
     def terms(self) -> Terms:
-        """Returns the conditions that must stay the same for as long as the stored matches are to count."""
+        """Returns the game, rules version, settings and limits. Stored matches count only while these are unchanged."""
         seconds, dollars = (limit if limit < math.inf else None for limit in self.allowance)
         return Terms(
             game=self.game.name,
@@ -117,7 +120,7 @@ class Design(ABC, Generic[P]):
         return self
 
     def after_greeting(self, greetings: Mapping[Occupant, Greeting]) -> Self:
-        """Returns the design once its players have been greeted. It may give them other names."""
+        """Returns the design, which a subclass may update with what players said on connecting, such as names."""
         return self
 
     def new_seed(self, *, is_dry_run: bool) -> int:
@@ -129,15 +132,15 @@ class Design(ABC, Generic[P]):
         return []
 
     def has_other_wording_than(self, state: State) -> bool:
-        """Returns whether the stored run's prompts were worded otherwise, under settings other than `settings`."""
+        """Returns False. A study overrides it to say whether the game's prompt text has changed since `state`."""
         return False
 
     def sample_game(self) -> Game[Any]:
-        """Returns a new game on these settings, on a seed that is not among the rated ones."""
+        """Returns a new game with the design's settings and seed 0, for use as an example and not for scoring."""
         return self.game(0, self.settings)
 
     def inputs(self) -> set[Path]:
-        """Returns the files that Cogpit reads for the run. They are no part of any bot that lies beside them."""
+        """Returns the paths of the run's input files, such as prompts, which must not count as a bot's own files."""
         of_players = (path for occupant in self.occupants() for path in kind_of(occupant).inputs(occupant))
         paths = (self.file, os.environ.get("COGPIT_MODELS"), *of_players, *self.further_inputs)
         return {form for path in paths if path for form in (Path(path).absolute(), Path(path).resolve())}
@@ -163,7 +166,7 @@ def rated_occupant(spec: Spec, model: str | None, reading: SpecContext) -> Occup
 
 
 def with_model(occupant: Occupant, model_id: str | None) -> Occupant:
-    """Returns the occupant with that model. A player that never consults a model stays as it is."""
+    """Returns the occupant with that model. It is unchanged if `model_id` is empty or it never uses a model."""
     if not model_id or kind_of(occupant).model_use is ModelUse.NEVER:
         return occupant
     return with_models([occupant], [model_id])[0]

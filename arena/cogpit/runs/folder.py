@@ -20,8 +20,6 @@ ROUNDS = "rounds"
 
 
 class Kind(StrEnum):
-    """What a folder can hold."""
-
     MATCH = "match"
     COMPARISON = "comparison"
     LEAGUE = "league"
@@ -66,7 +64,7 @@ def _require_same(folder: Path, found: str, wanted: str) -> None:
 
 @contextlib.contextmanager
 def open_folder(folder: Path, kind: str, *, read_only: bool = False) -> Iterator[Store]:
-    """Opens the store of a run of that kind. Unless it is only read, no other run can have it during the block."""
+    """Yields the store of the run in that folder, locked unless `read_only`. Raises a Mistake if it is another kind."""
     require_kind(folder, kind)
     place = folder / TRIALS if kind == Kind.IMPROVEMENT else folder
     with Store.read(place) if read_only else Store.claim(place) as store:
@@ -76,9 +74,10 @@ def open_folder(folder: Path, kind: str, *, read_only: bool = False) -> Iterator
 
 
 def folder_for(file: Path, kind: str, out: Path | None, parent: Path) -> Path:
-    """Returns the folder of a league file or a study file: `out`, or else one in `parent` that is named after it.
+    """Returns the output folder for a league or study file: `out`, or else one in `parent` named after the file.
 
-    A folder belongs to one file. With `out`, it can pass to another file once the first has gone.
+    It raises a Mistake if the folder belongs to another kind of run or another file, unless `out` is given and that
+    file is gone.
     """
     folder = out or parent / file.stem
     require_kind(folder, kind)
@@ -94,12 +93,12 @@ def folder_for(file: Path, kind: str, out: Path | None, parent: Path) -> Path:
 
 
 def path_from(folder: Path, file: Path) -> str:
-    """Returns the way from the folder to the file, which stays true when the two are moved together."""
+    """Returns the file's path relative to the folder, which stays true when the two are moved together."""
     return os.path.relpath(file.resolve(), folder.resolve()).encode(errors="backslashreplace").decode()
 
 
 def open_match(place: Path) -> Replay:
-    """Reads the replay of one match, given as its folder or its file. For any other folder, it says what to give."""
+    """Reads the replay of one match from its folder or file. For anything else, it raises a Mistake with advice."""
     if place.is_dir() and not (place / REPLAY).exists():
         kind = kind_in(place)
         if kind == Kind.IMPROVEMENT:

@@ -43,7 +43,7 @@ def forecast(plan: Plan, results: ResultCache) -> DryRun:
 
 
 def dry_run(matches: int, cost: float | None, opening: Report, notes: Report = ()) -> DryRun:
-    """Returns a dry run's result, whose report gives those two figures between the opening and the notes."""
+    """Returns a dry run's result. Its report is `opening`, then a sentence with `matches` and `cost`, then `notes`."""
     total = f"{matches} matches, likely cost {dollars(cost)}, with no retries and no caching."
     return DryRun(matches, cost, [*opening, total, *notes])
 

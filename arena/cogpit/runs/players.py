@@ -18,8 +18,6 @@ from cogpit_referee.seats.seat import Occupant
 
 @dataclass(frozen=True, kw_only=True)
 class Player:
-    """One of a run's players."""
-
     occupant: Occupant
     # What the occupant's value stands for now. For an image, that is a digest of its content.
     resolved: str
@@ -44,7 +42,7 @@ class Player:
 
     @property
     def is_reworded(self) -> bool:
-        """Returns whether the prompts in its stored matches were worded otherwise than they would be now."""
+        """Returns whether the game now words its prompts differently than it did in this player's stored matches."""
         return not self.record.has_the_wording(self.identity.wording)
 
     @property
@@ -52,14 +50,14 @@ class Player:
         return has_no_files(self.occupant, self.identity)
 
     def key_as(self, part: str) -> str:
-        """Returns its key in a part that only one copy of it can have, such as "partner"."""
+        """Returns "ID:part", which identifies this player in a lineup when it serves as, for example, a "partner"."""
         return f"{self.id}:{part}"
 
     def renamed(self, name: str) -> Self:
         return replace(self, occupant=replace(self.occupant, name=name))
 
     def with_orders(self, occupant: Occupant) -> Self:
-        """Returns another version of this prompt player, which has that occupant's orders and an id of its own."""
+        """Returns this player with that occupant's prompt (standing orders), and with the id that follows from it."""
         player_id = Identity.of(occupant, self.resolved).code_digest
         return replace(self, occupant=occupant, record=self.record._replace(id=player_id))
 
@@ -86,11 +84,11 @@ class Players:
         return self.by_occupant[occupant]
 
     def keys_of(self, occupants: Iterable[Occupant]) -> dict[Occupant, str]:
-        """Gives each occupant a key. A key is a player's id, and after a colon which copy of that player it is.
+        """Returns a key "ID:N" for each occupant, where N tells apart identical players that have different names.
 
-        A copy keeps the key that it had, and so its own matches, when other copies come and go. A new name takes over a
-        key that is no longer in use, so a renamed player plays nothing again. A submission never takes one over: the
-        same files under another name are another person's, who must not get the first one's logs.
+        Stored matches are found by key, so a name keeps the key that it had. A new name takes over an unused key of the
+        same player, so a renamed player plays nothing again. A submitted player never does: the same files under
+        another name are another person's, who must not get the first one's logs.
         """
         wanted = {occupant: (self[occupant].id, occupant.name) for occupant in occupants}
         had = {(player_id_of(key), name): key for key, name in self.earlier_keys.items()}
@@ -103,7 +101,7 @@ class Players:
         return {occupant: keys[who] for occupant, who in wanted.items()}
 
     def roster(self, seated: Mapping[str, Player], settings: Settings, deck: Deck | None = None) -> Roster:
-        """Returns what the engine needs for matches among those players, who are given by key."""
+        """Returns what the engine needs to play matches among `seated`. `deck` is a list of scenarios for seeds."""
         return Roster(
             game=self.game.name,
             rules_version=self.game.rules_version,
@@ -119,7 +117,7 @@ class Players:
         )
 
     def changes(self, players: Iterable[Player]) -> list[str]:
-        """Returns a sentence on each of those players whose name stood for another player before.
+        """Returns a sentence on what has changed for each player that differs from the stored one of the same name.
 
         Two players that have only swapped their names have not changed, unless they are submissions.
         """
@@ -146,7 +144,7 @@ def has_no_files(occupant: Occupant, now: Identity) -> bool:
 
 
 def _own_key(player_id: str, name: str) -> str:
-    """Returns the key of a submission, which no other name can have."""
+    """Returns a submitted player's identifier in lineups: its id and a digest of its name."""
     return f"{player_id}:{digest(name)}"
 
 

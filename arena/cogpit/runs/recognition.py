@@ -64,7 +64,10 @@ class _History:
         )
 
     def candidates(self, now: Identity, name: str, *, any_wording: bool) -> list[PlayerRecord]:
-        """Returns the records that could be this player's, with the likeliest first."""
+        """Returns the stored records that could be this player's, the likeliest first.
+
+        Unless `any_wording` is set, it leaves out those from when the game worded its prompts differently.
+        """
         last_id = self._store.state.players.get(name)
         possible = (
             known
@@ -76,19 +79,19 @@ class _History:
         return sorted(possible, key=lambda known: (known.id != last_id, known.code_digest != now.code_digest))
 
     def _played_without_its_model(self, now: Identity, known: PlayerRecord) -> bool:
-        """Returns whether a player that uses a model now used none while its model service was not on record."""
+        """Returns whether the player uses a model now, while `known` names no model service and played without one."""
         seat = (
             self._first_seat(known) if known.service is None and now.service not in (None, NO_MODEL) else None
         )
         return bool(seat and not seat["model"]["id"] and Cause.DISABLED not in seat["fallbacks"])
 
     def _with_served_name(self, known: PlayerRecord) -> PlayerRecord:
-        """Fills in the name under which the player's model answered, which is unknown if the test call failed."""
+        """Returns the record. If it lacks the name that its model reported, that is read from a stored match."""
         seat = self._first_seat(known) if known.wording and not known.served else None
         return known._replace(served=seat["model"].get("served", "")) if seat else known
 
     def _first_seat(self, known: PlayerRecord) -> SeatResult | None:
-        """Returns the result of the first seat in which the player was present."""
+        """Returns the player's result in the first readable stored match in which it was never absent, or None."""
         for folder, slot in self.seats_of(known):
             with contextlib.suppress(Damaged):
                 if (results := self._store.results(folder.name)) and Cause.AWAY not in results["seats"][slot][
@@ -99,10 +102,10 @@ class _History:
 
 
 class Recognition:
-    """Resolves a design's players against a store's records. Nothing that it does is paid for.
+    """Decides which players are the same as stored ones, and so keep their stored matches. It makes no paid call.
 
-    A sealed player is known at sight, and so is a program whose files are all as they were. Any other program is asked
-    again, on the views of its stored matches. A player that is not recognised gets a new id, and so new matches.
+    Prompts, baselines and images are matched by their content, and so are programs with unchanged files. Any other
+    program must repeat its recorded decisions. A player that is not recognised gets a new id, and so new matches.
     """
 
     def __init__(
@@ -127,7 +130,7 @@ class Recognition:
         self._own_output: dict[Occupant, set[str]] = defaultdict(set)
 
     def knows_another_wording(self) -> bool:
-        """Returns whether any player on record was sent prompts that are worded otherwise than they would be now."""
+        """Returns whether the game now words its prompts differently than it did for any stored player."""
         return not all(known.has_the_wording(self._wording) for known in self._store.state.known_players)
 
     async def resolve(
@@ -139,10 +142,11 @@ class Recognition:
         asks_again: bool,
         any_wording: bool = False,
     ) -> Players:
-        """Returns the players, each with its id. It changes nothing in the store.
+        """Returns the players, each with the id of the stored player that it matches, or a new id. It stores nothing.
 
-        `served` has, by a model's id, the name under which that model answers now. `elsewhere` has the records of the
-        runs whose matches may be copied. Without `asks_again`, a program is judged by its source and its label alone.
+        `served` maps a model's id to the name that its service reports. `elsewhere` has the players of other runs whose
+        matches may be copied. With `asks_again`, programs are checked against their recorded decisions.
+        With `any_wording`, a stored player can match although the game worded its prompts differently then.
         """
         history, state = _History(self._store), self._store.state
         identities = {occupant: self._identity_of(occupant, served) for occupant in self._greetings}
@@ -234,7 +238,10 @@ class Recognition:
     async def _stands(
         self, occupant: Occupant, now: Identity, known: PlayerRecord, history: _History
     ) -> bool:
-        """Asks a program again, and returns whether the matches on that record are what it would play now."""
+        """Returns whether the stored matches of `known` count for this program, by asking it to repeat its decisions.
+
+        If it cannot be asked or plays at random, they count if it looks unchanged by its source, data and label.
+        """
         design, looks_the_same = self._design, now.looks_like(known)
         lacks_its_model = now.service is None and known.service not in (None, NO_MODEL)
         if self._greetings[occupant].why_absent or lacks_its_model or not known.has_the_wording(now.wording):
@@ -266,7 +273,7 @@ class Recognition:
     async def has_kept_its_files(self, player: Player, record: PlayerRecord) -> bool:
         """Returns whether a program's files are still those on its record, after some of its matches were played.
 
-        It raises a Mistake if the program's data was edited and its play changed, since two players were then pooled.
+        It raises a Mistake if its data files were edited and it now plays differently, since that mixes its results.
         """
         now = self._files_of(player.occupant)
         edited = self._edited(player.occupant, now, record.files)
@@ -278,12 +285,15 @@ class Recognition:
         return now is not None and now == record.files
 
     def _edited(self, occupant: Occupant, now: Files | None, before: Files | None) -> set[str]:
-        """Returns the program's data files that something other than the program itself has changed."""
+        """Returns the data files that changed from `before` to `now`, except those that the program itself wrote."""
         return now.edited_since(before) - self._own_output[occupant] if now and before else set()
 
 
 def needs_lineups(occupant: Occupant, record: PlayerRecord) -> bool:
-    """Returns whether a later run may have to find this player's matches, to ask it again or to see who answered it."""
+    """Returns whether to record which matches this player is in, so that a later run can check that it is unchanged.
+
+    That is needless only for a prompt, baseline or image that uses no model, or whose model's reported name is known.
+    """
     kind = kind_of(occupant)
     is_model_known = kind.model_use is ModelUse.NEVER or record.service == NO_MODEL or record.served
     return not (kind.is_sealed and is_model_known)
@@ -297,7 +307,7 @@ def _is_known_at_sight(occupant: Occupant, now: Identity, known: PlayerRecord) -
 
 
 def _copies_of(occupant: Occupant, identities: Mapping[Occupant, Identity]) -> list[Occupant]:
-    """Returns the occupant and any others that are the same player. Two functions that look alike may still differ."""
+    """Returns all occupants with this one's identity, or just itself if it is a `python:` player with no files."""
     now = identities[occupant]
     return (
         [occupant]

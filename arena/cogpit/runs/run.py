@@ -56,7 +56,7 @@ from cogpit_referee.seats.seat import Occupant
 
 @dataclass(frozen=True, kw_only=True)
 class RunOptions:
-    """How a run is carried out. None of this changes a result."""
+    """The options for carrying out a league, study or other run, such as workers and a spending limit."""
 
     listener: Listener = NOBODY
     workers: int | None = None
@@ -81,7 +81,7 @@ class RunOptions:
 
 
 class _Settled(NamedTuple, Generic[P]):
-    """A plan, and how it stands to what the folder holds."""
+    """A plan of matches, with the cache of its stored results and any reason why it cannot be resumed."""
 
     plan: P
     results: ResultCache
@@ -90,8 +90,6 @@ class _Settled(NamedTuple, Generic[P]):
 
 
 class _Playing(NamedTuple):
-    """What a run that is not a dry run plays with."""
-
     service: ModelService
     ledger: Ledger
     scheduler: Scheduler
@@ -99,7 +97,7 @@ class _Playing(NamedTuple):
 
 
 class Run(Generic[P]):
-    """An open run, whose players are resolved and whose stored matches are known to stand. `open_run` makes it."""
+    """A league, study or other run that is ready to play, with its players identified. `open_run` makes it."""
 
     def __init__(
         self, store: Store, settled: _Settled[P], listener: Listener, playing: _Playing | None
@@ -166,11 +164,14 @@ class Run(Generic[P]):
         return await self.service.deliver(call, payer=Payer(self._playing.ledger, self.store))
 
     def limit_spending(self, dollars: float | None) -> None:
-        """Replaces --max-spend, for a run that sets part of its budget aside."""
+        """Replaces the limit that --max-spend set on the run's total dollars. None means no limit."""
         self._playing.ledger.set_limit(dollars)
 
     def _noted(self, groups: Iterable[Sequence[Job]], supervisor: Supervisor) -> Iterator[Sequence[Job]]:
-        """Passes the groups on. Before a lineup is first played, it goes on record, so that a later run can find it."""
+        """Yields the groups unchanged, after saving each new lineup in the records of players that may be rechecked.
+
+        It raises a Mistake at an unplayed match if the stored matches had prompts that were worded differently.
+        """
         seen: set[tuple[str, ...]] = set()
         tracked = {
             player.id
@@ -195,7 +196,7 @@ class Run(Generic[P]):
             )
 
     async def _check_files(self) -> None:
-        """Notes which programs still have the files that they began with, so that the next run knows them at sight."""
+        """Records which programs' files are unchanged. Raises a Mistake if edited data has changed how one plays."""
         records, recognition = (
             {known.id: known for known in self.store.state.known_players},
             self._playing.recognition,
@@ -218,7 +219,11 @@ class Run(Generic[P]):
 
 @contextlib.asynccontextmanager
 async def open_run(folder: Path, design: Design[P], options: RunOptions) -> AsyncIterator[Run[P]]:
-    """Opens the run in that folder, or begins one there. It raises a Mistake if the stored run cannot go on."""
+    """Opens or begins a league, study or other run in that folder. Raises a Mistake if it cannot be resumed.
+
+    It locks the folder, starts each bot once and checks each model. A dry run does none of that, and only notes
+    the reason against resuming in `Run.refusal`.
+    """
     listener, access = options.listener, access_for(design.occupants())
     if not options.dry_run:
         require_keys_for_prompts(design.occupants(), access)
@@ -260,7 +265,7 @@ async def open_run(folder: Path, design: Design[P], options: RunOptions) -> Asyn
 
 
 def resolve_values(design: Design[P], options: RunOptions) -> dict[Occupant, str]:
-    """Returns what each occupant's value stands for now. A real run pulls any image that is missing."""
+    """Returns what each occupant refers to now, such as an image's digest. Except in a dry run, it pulls images."""
     return {
         occupant: kind_of(occupant).resolve_without_fetching(occupant)
         if options.dry_run
@@ -270,7 +275,10 @@ def resolve_values(design: Design[P], options: RunOptions) -> dict[Occupant, str
 
 
 async def _greet_all(design: Design[P], access: Access, options: RunOptions) -> dict[Occupant, Greeting]:
-    """Starts each bot once, and returns what every player says of itself. A dry run starts no bot."""
+    """Starts each bot once, except in a dry run, and returns what every player says of itself.
+
+    If the design needs every player, it raises a Mistake for one that is absent or lacks its model's API key.
+    """
     if options.dry_run:
         return {occupant: Greeting.assumed(occupant) for occupant in design.occupants()}
     greetings = {}
@@ -291,7 +299,7 @@ async def _greet_all(design: Design[P], access: Access, options: RunOptions) -> 
 async def _test_models(
     service: ModelService, greetings: Mapping[Occupant, Greeting], access: Access, *, must_pass: bool
 ) -> dict[str, str]:
-    """Sends each model in use one small request, and returns by the model's id the name that its reply gives."""
+    """Sends each model in use a small request, and returns its reported name by id. Failures raise if `must_pass`."""
     users = users_by_model(
         occupant for occupant in greetings if greetings[occupant].model is ModelStatus.IN_USE
     )
@@ -301,7 +309,7 @@ async def _test_models(
 
 
 class _Opening(Generic[P]):
-    """Holds a design against the run that its folder has, and stores the design if the two agree."""
+    """Checks whether a design can resume the run that is stored in a folder, and saves the design there if it can."""
 
     def __init__(
         self, folder: Path, design: Design[P], options: RunOptions, store: Store, recognition: Recognition
@@ -320,11 +328,7 @@ class _Opening(Generic[P]):
         self._others = _states_in(design.others_on(self._seed, folder))
 
     async def as_finished_earlier(self) -> _Settled[P] | None:
-        """Returns the plan of a run that an earlier release finished, if this release words its prompts otherwise.
-
-        Such a run stands, and buys nothing. If it has anything left to play, this returns None, and its seats that
-        read prompts then count as changed.
-        """
+        """Returns the plan if the stored run is complete, but used an earlier release's prompt text. Else None."""
         design = self._design
         has_new_wording = design.has_other_wording_than(self._store.state)
         is_built_in = design.game.__module__.startswith("cogpit_referee.")
@@ -345,7 +349,7 @@ class _Opening(Generic[P]):
     async def settle(
         self, served: Mapping[str, str], *, rules_have_changed: bool = False, any_wording: bool = False
     ) -> _Settled[P]:
-        """Resolves the players and plans their matches. `served` has the name under which each model answers."""
+        """Identifies the players and plans their matches. `served` maps a model's id to the name that it reports."""
         store, options = self._store, self._options
         elsewhere = [known for state in self._others.values() for known in state.known_players]
         # If the rules have changed, no match is kept anyway.
@@ -370,7 +374,7 @@ class _Opening(Generic[P]):
         )
 
     def _refusal(self, plan: P, *, rules_have_changed: bool) -> str:
-        """Returns why the stored matches cannot be pooled with the plan's, or ""."""
+        """Returns why the stored run cannot be resumed with this plan, such as a changed setting or player, or ""."""
         store = self._store
         if own := plan.refusal(rules_have_changed=rules_have_changed, may_replace=self._options.replace):
             return own
@@ -395,7 +399,10 @@ class _Opening(Generic[P]):
         return f"{change}. Unless you can undo that, {remedies and remedies + 'or '}give a new --out"
 
     def commit(self, settled: _Settled[P], *, rules_have_changed: bool) -> None:
-        """Makes the plan's terms and players those of the folder, or raises its refusal."""
+        """Saves the plan's settings and players in the store, or raises a Mistake if the plan was refused.
+
+        If the game's rules or the run's conditions have changed, it first sets aside or forgets the stored matches.
+        """
         if settled.refusal:
             raise Mistake(settled.refusal)
         design, plan, store, state = self._design, settled.plan, self._store, self._store.state
@@ -432,7 +439,7 @@ def _states_in(folders: Iterable[Path]) -> dict[Path, State]:
 
 
 def _ids_shared_with(other: State, players: Players) -> set[str]:
-    """Returns the ids that mean the same player in the other run as in this one."""
+    """Returns the ids of the prompts, baselines and images among `players` whose matches in `other` can be reused."""
     theirs = {known.id: known for known in other.known_players}
     return {
         player.id

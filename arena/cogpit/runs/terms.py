@@ -10,7 +10,7 @@ LONGEST_VALUE = 40
 
 
 def first_change(before: Mapping[str, object], now: Mapping[str, object], noun: str = "") -> str:
-    """Returns a sentence on the first value that differs, or "". A value that was not recorded counts as unchanged."""
+    """Returns a sentence on the first value in `now` that differs from `before`, or "". New keys are ignored."""
     for name, value in now.items():
         if before.get(name, value) != value:
             old, new = _in_words(before[name]), _in_words(value)
@@ -27,12 +27,12 @@ def _in_words(value: object) -> str:
 
 
 def changed_settings(game: str, before: Mapping[str, object], now: Mapping[str, object]) -> str:
-    """Returns a sentence on the first setting that differs, or "". A setting that is newer was at its default."""
+    """Returns a sentence on the first setting that differs, or "". One that `before` lacks counts as its default."""
     return first_change({**before, **find_game(game).settings_type.unrecorded(before)}, now, "the setting ")
 
 
 def changed_terms(before: Terms, now: Terms) -> str:
-    """Returns a sentence on the first term that differs, or ""."""
+    """Returns a sentence on the first difference in the game, rules version, format, limits or settings, or ""."""
     return first_change(_by_name(before), _by_name(now)) or changed_settings(
         now.game, before.settings, now.settings
     )
@@ -50,7 +50,7 @@ def _by_name(terms: Terms) -> dict[str, object]:
 
 
 def changed_since(state: State, terms: Terms, seed: int) -> str:
-    """Returns a sentence on how those terms or that seed differ from the stored run's, or "" if it has none."""
+    """Returns a sentence on the first condition or seed that differs from the stored run's, or "" if there is none."""
     if state.terms is None:
         return ""
     return changed_terms(state.terms, terms) or first_change({"seed": state.seed}, {"seed": seed})

@@ -26,7 +26,11 @@ SAMPLE_TURNS = 400
 
 
 async def have_rules_changed(store: Store, game: Game[Any], listener: Listener) -> bool:
-    """Returns whether stored matches now play differently. If not, it moves damaged replays aside to be replayed."""
+    """Simulates stored matches again, and returns whether their outcomes show that the game's rules have changed.
+
+    If the game's code is unchanged, it starts with a sample, and takes a single mismatch for a damaged replay.
+    Before it returns False, it renames the damaged replays, so that their matches are played again.
+    """
     folders = [match_folder(store.folder, match).resolve() for match in sorted(store.recorded())]
     has_new_code = store.state.has_other_code_than(game_code_digest(type(game)))
     stride = 1 if has_new_code else max(1, math.ceil(len(folders) * game.turns / SAMPLE_TURNS))
@@ -54,7 +58,7 @@ class Audit(NamedTuple):
 
 
 async def audit(folder: Path, listener: Listener) -> Audit:
-    """Simulates every finished match again, and returns those that do not give the results in the database."""
+    """Simulates every finished match again, and returns which fail to verify and why. Raises if none is finished."""
     with Store.read(folder) as store:
         on_record = {match: digest(store.results(match)) for match in sorted(store.recorded())}
     if not on_record:
@@ -77,7 +81,7 @@ def _why_not_verified(folder: Path, digest_on_record: str) -> str:
 
 
 def game_code_digest(game: type[Game[Any]]) -> str:
-    """Returns a digest of the source of a game and its baselines. If it is new, all stored matches are checked."""
+    """Returns a digest of Cogpit's version and of the source code of the game and its baselines."""
     members = (game, *baselines_of(game.name).policies.values())
     modules = {sys.modules.get(getattr(member, "__module__", "")) for member in members}
     files = {

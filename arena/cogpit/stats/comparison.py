@@ -62,7 +62,7 @@ def is_decided(table: Table) -> bool:
 
 
 class AmongEntrants(NamedTuple):
-    """How a league's entrants score beside each other. Every list has one item for each ranked entrant, best first."""
+    """How a league's entrants score as each other's partners. Each list has an item per ranked entrant, best first."""
 
     names: list[str]
     # `beside[i][j]` is the own score of entrant i when entrant j fills all the other slots.
@@ -74,7 +74,7 @@ class AmongEntrants(NamedTuple):
 
 
 def among_entrants(table: Table) -> AmongEntrants | None:
-    """Returns how the ranked entrants score beside each other, or None if no two of them have played together."""
+    """Returns how the ranked entrants score as each other's partners, or None if no pair has finished a seed."""
     entrants = [entrant for entrant in table.standings if entrant.row.rivals and not entrant.unranked]
     slots = len(table.role_names)
     met = {entrant.row.key: _whole_seeds(entrant.among_rivals, slots) for entrant in entrants}

@@ -20,7 +20,7 @@ _CRASHES = {Fault.EXITED, Fault.OUT_OF_MEMORY}
 
 @dataclass
 class Tally:
-    """The counts of decisions, fallbacks and missed asks over some of one player's seats."""
+    """Counts of one player's decisions, fallbacks (a baseline decided for it) and other requests that it missed."""
 
     decisions: int = 0
     fallbacks: Counter[str] = field(default_factory=Counter)
@@ -40,7 +40,7 @@ class Tally:
         return self.fallbacks.total() / max(1, self.decisions)
 
     def excess(self, most: float, where: str = "") -> str:
-        """Returns a phrase on how the share of fallbacks or of missed asks exceeds `most`, or "" if neither does."""
+        """Returns a phrase such as "fell back on 12% of its decisions" if a failure rate is over `most`, or else ""."""
         if self.fallback_share > most:
             cause = max(sorted(self.fallbacks), key=self.fallbacks.__getitem__)
             return f"fell back on {self.fallback_share:.0%} of its decisions{where}, most often by {cause}"
@@ -52,7 +52,7 @@ class Tally:
 
 @dataclass
 class Conduct:
-    """One player's counts of fallbacks and missed asks, overall and by role."""
+    """One player's counts of the decisions and other requests that it failed to answer, overall and by role."""
 
     overall: Tally = field(default_factory=Tally)
     by_role: dict[str, Tally] = field(default_factory=lambda: defaultdict(Tally))
@@ -67,18 +67,15 @@ class Conduct:
 
 
 def missable_stats(game: type[Game[Any]]) -> list[str]:
-    """Returns the names of the stats that count a seat's missed asks, in a game where seats can give advice.
-
-    The decisions of a seat that gave advice are its advice, so failures at its other asks are counted in these stats.
-    """
+    """Returns the names of the stats that count failed requests other than for advice. [] if the game has no advice."""
     advised = any(kind.advisory for kind in game.kinds)
     return [missed_stat(kind) for kind in game.kinds if advised and not kind.advisory]
 
 
 class Conducts:
-    """The conduct of every player in a schedule, by key. It also tells early when a player can no longer be ranked.
+    """Counts each league player's failures, and tells early when one has too many to be ranked.
 
-    Matches among entrants are left out, since a rival's words might be what makes a player fail.
+    Matches between entrants are left out, since a rival's words might be what makes a player fail.
     """
 
     def __init__(self, schedule: Schedule) -> None:
@@ -112,7 +109,7 @@ class Conducts:
             self._most_decisions[key] = max(self._most_decisions[key], seat["decisions"])
 
     def add_pending(self, scheduled: Scheduled, slot: int, decisions: int) -> None:
-        """Counts one fallback in a match that is still running. `decisions` is the most that the seat can have."""
+        """Counts one fallback in a running match, if it is rated. `decisions` is the most that the seat can make."""
         if scheduled.lineup in self._schedule.rated_lineups:
             key = scheduled.lineup[slot]
             self._pending[key][scheduled.match] += 1
@@ -171,7 +168,7 @@ class Health:
     _worst_trouble: tuple[float, ...] = ()
 
     def add(self, match: str, seat: SeatResult, effort: Effort | None, missed: int) -> None:
-        """Adds one seat of a finished match. `missed` counts the other asks that failed in a seat that gave advice."""
+        """Adds one seat of a finished match. `missed` counts its failed requests that are not counted as fallbacks."""
         crashed = Cause.AWAY in seat["fallbacks"] or not _CRASHES.isdisjoint(seat.get("fault_kinds", ()))
         seconds, retries = effort or (0, {})
         self.seats += 1

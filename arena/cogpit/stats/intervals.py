@@ -35,11 +35,10 @@ class Estimate(NamedTuple):
 def estimate(
     values: Sequence[float], tail: float = TAIL, *, claims: int = 1, are_copies: bool = False
 ) -> Estimate:
-    """Returns the mean of the values with a t-interval. So many `claims` together leave out `tail` on each side.
+    """Returns the mean with a t-interval that leaves out `tail / claims` on each side (Bonferroni's correction).
 
-    Values that all agree would give an interval of no width, and a few values can agree by luck. So they get one only
-    if they pass a sign test, which takes five values for one claim. With `are_copies`, they are repeats of one match
-    that has no model in it, and so count as one value if they agree.
+    There is no interval for a single value. Nor is there for values that are all equal, if they are too few to pass
+    a sign test (under five, for one claim) or if `are_copies` says that they may be repeats of one deterministic match.
     """
     from scipy.special import stdtrit
 
@@ -57,7 +56,7 @@ def _all_agree(lowest: Any, highest: Any) -> Any:
 
 
 def _chance_of_a_tie(count: int) -> float:
-    """Returns the chance that so many differences all have one given sign, if neither player is better."""
+    """Returns 0.5 ** count: the chance that one given player wins all `count` seeds if neither is better."""
     return 0.5**count
 
 
@@ -66,7 +65,7 @@ def paired_difference(first: Sequence[float], second: Sequence[float], tail: flo
 
 
 def looks_within(seeds: int) -> list[int]:
-    """Returns the numbers of seeds after which a comparison of at most `seeds` checks whether it can stop early."""
+    """Returns up to five evenly spaced seed counts, ending with `seeds`, at which to check for a clear winner."""
     count = max(1, min(MOST_LOOKS, seeds // SEEDS_PER_LOOK))
     return [math.ceil(seeds * look / count) for look in range(1, count + 1)]
 
@@ -74,8 +73,8 @@ def looks_within(seeds: int) -> list[int]:
 def tail_at_look(seeds: int, most_seeds: int, tail: float = TAIL) -> float:
     """Returns the tail probability for an interval after `seeds` of `most_seeds`, in a test that may stop early.
 
-    All the looks together err with probability `tail`, so the interval holds wherever the test stops. This is O'Brien
-    and Fleming's design, in which a look must pass z x sqrt(all seeds / seeds so far).
+    All the interim checks together err with probability `tail`, so the interval holds wherever the test stops. This
+    is O'Brien and Fleming's design, in which a check must pass z x sqrt(all seeds / seeds so far).
     """
     bound = _last_bound(len(looks_within(most_seeds)), tail) * math.sqrt(most_seeds / seeds)
     return max(1e-15, NormalDist().cdf(-bound))
@@ -83,7 +82,7 @@ def tail_at_look(seeds: int, most_seeds: int, tail: float = TAIL) -> float:
 
 @cache
 def _last_bound(looks: int, tail: float) -> float:
-    """Returns O'Brien and Fleming's critical z for the last of `looks` equally spaced looks, rounded as in tables."""
+    """Returns O'Brien and Fleming's critical z, rounded, for the last of `looks` equally spaced significance checks."""
     from scipy.optimize import brentq
 
     if looks == 1:
@@ -114,7 +113,7 @@ def ranks_of(results: Sequence[float]) -> list[int]:
 
 
 def is_clearly_ahead(first: Sequence[float], second: Sequence[float], tail: float = TAIL) -> bool:
-    """Returns whether the first player's scores, seed by seed, are surely higher than the second's."""
+    """Returns whether a paired t-test at the one-sided level `tail` finds the first scores higher than the second."""
     return paired_difference(first, second, tail).sign > 0
 
 

@@ -139,7 +139,7 @@ class Table(NamedTuple):
 
 
 class _PlayerTotals:
-    """The scores, conduct and health of each player in a league, by key, as read from the stored results."""
+    """The scores, failures, time and cost of each player in a league, as read from the stored results."""
 
     def __init__(self, schedule: Schedule, store: Store) -> None:
         self.game = find_game(schedule.game)
@@ -246,7 +246,7 @@ def _standing_of_refused(refusal: tuple[str, str]) -> Standing:
 
 
 def first_to_explain(standings: list[Standing]) -> Standing:
-    """Returns the player to explain by default: the lowest one that has scores, and not a baseline if possible."""
+    """Returns the lowest-placed player, preferring first one that has scores and then one that is not a baseline."""
 
     def priority(standing: Standing) -> tuple[bool, bool, bool]:
         return bool(standing.scores), not standing.row.reference, not standing.health.scripted
@@ -255,7 +255,7 @@ def first_to_explain(standings: list[Standing]) -> Standing:
 
 
 def _ranked(standings: list[Standing], seeds: set[int], tail: float) -> list[Standing]:
-    """Returns the standings in order and with their ranks, counting only those seeds."""
+    """Returns the standings best first, scored on those seeds only. Baselines and unranked players get no rank."""
     lines = [_on_seeds(replace(standing, tail=tail), seeds) for standing in standings]
     lines.sort(key=lambda line: (math.inf if line.unranked else -fmean(line.by_seed()), line.row.name))
     lines[1:] = [

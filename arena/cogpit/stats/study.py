@@ -34,7 +34,7 @@ MOST_APART = 0.25
 
 
 class Contrast(NamedTuple):
-    """A signed sum of a study's cells that measures one effect, or the interaction of two.
+    """A signed sum of a study's cells (combinations of factor levels) that measures an effect or an interaction.
 
     An effect is a level minus its factor's first level. An interaction is how much another factor changes that effect.
     """
@@ -83,9 +83,10 @@ def contrasts_of(level_counts: Sequence[int]) -> list[Contrast]:
 def estimates_of(
     contrasts: Sequence[Contrast], by_unit: Sequence[Sequence[float]], copied: Collection[int] = ()
 ) -> list[Estimate]:
-    """Returns an estimate of each contrast. By Bonferroni's rule, all the intervals hold at once 95% of the time.
+    """Returns each contrast's mean over the samples, with intervals that all hold at once 95% of the time (Bonferroni).
 
-    Each unit has a value for each cell. `copied` has the indexes of the cells whose units may be copies of one match.
+    `by_unit[i][c]` is the value of study cell c in sample i, which is a seed or a repeat. `copied` lists the cells that
+    may be deterministic. A contrast of only such cells gets no interval if it is the same in every sample.
     """
     return [
         estimate(
@@ -127,7 +128,7 @@ class CellResult:
             self.cost_usd = None if cost is None or self.cost_usd is None else round(self.cost_usd + cost, 10)
 
     def add_seats(self, results: Results, game: type[Game[Any]]) -> bool:
-        """Adds a match's decisions, fallbacks and model names. Returns whether any player failed an ask."""
+        """Adds a match's decisions, fallbacks and model names. Returns whether any non-baseline missed a reply."""
         fell_back = False
         for seat in results["seats"]:
             if seat["kind"] != SCRIPTED.name:
@@ -162,7 +163,7 @@ def value_of(results: Results, measure: str) -> float:
 
 
 def read_cells(record: StudyRecord, store: Store) -> tuple[list[CellResult], int]:
-    """Returns the stored results of each of the study's cells, and how many matches have a result."""
+    """Returns each cell's results on the seeds and repeats that all cells finished, and a count of all results."""
     cells, finished, game = list(map(CellResult, record.cells)), 0, find_game(record.game)
     for seed_index, repeat in record.runs():
         matches = [record.match_of(cell, seed_index, repeat).match for cell in record.cells]
@@ -179,7 +180,7 @@ def read_cells(record: StudyRecord, store: Store) -> tuple[list[CellResult], int
 
 
 def doubt_of(contrast: Contrast, found: Estimate, cells: Sequence[CellResult]) -> str:
-    """Returns what other than the factors may have caused this effect, or "". It completes "it may come of ..."."""
+    """Returns a phrase on what else may explain this effect (fallbacks, a changed model, time of play), or ""."""
     changed_model = _changed_model_doubt([cells[index] for index in contrast.signs])
     doubts = [_fallback_doubt(contrast, found, cells), changed_model, _drift_doubt(contrast, cells)]
     return "; or of ".join(filter(None, doubts))
@@ -209,7 +210,7 @@ def _changed_model_doubt(cells: Sequence[CellResult]) -> str:
 
 
 def _drift_doubt(contrast: Contrast, cells: Sequence[CellResult]) -> str:
-    """Returns a phrase of doubt if the contrast's two sides were played in different invocations, or else ""."""
+    """Returns a warning phrase if the compared cells may drift and were largely played at different times, or ""."""
     sides = {1: Counter[int](), -1: Counter[int]()}
     for index, sign in contrast.signs.items():
         if cells[index].cell.may_drift:
@@ -279,7 +280,7 @@ class RatedStudy(NamedTuple):
         return estimate(self.by_unit(cell), are_copies=self.may_be_copies(cell)) if cell.runs else None
 
     def may_be_copies(self, cell: CellResult) -> bool:
-        """Returns whether the cell's units are repeats of one seed with no model in them, which may all go one way."""
+        """Returns whether the cell's matches may be identical: one seed, and no model or long-lived player to vary."""
         return self.unit == "run" and not cell.cell.may_drift
 
     def worst_of(self, cell: CellResult) -> float | None:

@@ -45,7 +45,7 @@ class PlannedCell(NamedTuple):
 
 
 class Layout(NamedTuple):
-    """A study file, with its factors laid out as cells."""
+    """A parsed study file, with one cell for each combination of its factors' levels."""
 
     file: StudyFile
     game: type[Game[Any]]
@@ -157,7 +157,7 @@ def _measure(given: str, game: Game[Any]) -> str:
 
 
 class _CellBuilder:
-    """Builds the cells of a study from their setups. It reads each SPEC once, however many cells use it."""
+    """Builds a study's cells (combinations of factor levels). It parses each player specification only once."""
 
     def __init__(self, reading: SpecContext) -> None:
         self.inputs: set[Path] = set()
@@ -182,7 +182,7 @@ class _CellBuilder:
             )
 
     def _player(self, role: str, setup: Setup) -> Occupant:
-        """Returns the role's player. A role that names no seat takes that of `all`, but keeps its model and rules."""
+        """Returns the role's player: the one named for it, or else the one for `all`, or else the default baseline."""
         table = setup.seats.get(role, SeatTable())
         if table.seat is None:
             table = _overridden(setup.seats.get(ALL, SeatTable()), table)

@@ -54,7 +54,7 @@ class Chart(NamedTuple):
 
 
 class Fan(NamedTuple):
-    """The spread of one line of a lesson's chart over many runs, as percentiles for each turn."""
+    """The spread of one charted quantity over many matches, as percentiles for each turn."""
 
     name: str
     # A dashed line is a target that the other lines should follow, such as demand.
@@ -68,7 +68,7 @@ class Fan(NamedTuple):
 
 
 class RunSummary(NamedTuple):
-    """A summary of many runs: those of one cell of a study, or those of a reference program on the same seeds."""
+    """A summary of many matches: those of one cell of a study, or those of a reference program on the same seeds."""
 
     name: str
     runs: int
@@ -79,9 +79,9 @@ class RunSummary(NamedTuple):
 
 
 async def teams_by_cell(study: RatedStudy, listener: Listener) -> list[list[RunSummary]]:
-    """Returns, for each cell, a summary of its own runs followed by those of the reference programs.
+    """Returns, for each study cell, a summary of up to 200 of its matches, followed by those of any reference programs.
 
-    A cell's list is empty if none of its replays can be read.
+    It warns of replays that cannot be read. A cell's list is empty if none of its replays can be.
     """
     record, count = study.record, min(MOST_RUNS, len(study.cells[0].runs))
     tasks = []
@@ -116,10 +116,9 @@ def _teams_of(folders: Sequence[Path], settings: Mapping[str, object]) -> list[R
 
 @lru_cache(32)
 def _reference_teams(game_name: str, settings_text: str, seeds: Sequence[int]) -> list[RunSummary]:
-    """Simulates and summarises the teams that a study's cell is compared with, on the given seeds.
+    """Simulates and summarises the teams that a study's results are compared with, on the given seeds.
 
-    They are the best baseline, and each of the lesson's references that has several teams, such as simulated
-    people.
+    They are the best baseline, and each reference group of the game that has several teams, such as simulated people.
     """
     game, lesson = find_game(game_name), lesson_of(game_name)
     settings = game.settings_type.parse(json.loads(settings_text))
@@ -174,7 +173,7 @@ def effects_chart(study: RatedStudy) -> Chart:
 
 
 def game_charts(study: RatedStudy, teams_by_cell: Sequence[Sequence[RunSummary]]) -> Iterator[Chart]:
-    """Yields a turn-by-turn chart for each cell that has runs. All the charts have the same axes."""
+    """Yields a turn-by-turn chart for each study cell that has finished matches. All the charts have the same axes."""
     lesson, everyone = lesson_of(study.record.game), [team for teams in teams_by_cell for team in teams]
     rows = [row for teams in teams_by_cell if teams for fan in teams[0].fans for row in fan.percentiles]
     rows += [fan.median for team in everyone for fan in team.fans]
@@ -191,10 +190,7 @@ def game_charts(study: RatedStudy, teams_by_cell: Sequence[Sequence[RunSummary]]
 
 
 def _fan_panels(teams: Sequence[RunSummary], blank: Panel) -> list[Panel]:
-    """Returns a copy of the `blank` panel for each of the lesson's solid lines.
-
-    A panel shows the first team's percentiles as bands, every team's median, and any target line.
-    """
+    """Returns a copy of `blank` per non-target quantity, with all teams' medians and the first's percentile bands."""
     panels: list[Panel] = []
     targets = [(fan.median, _TARGET_PEN) for fan in teams[0].fans if fan.dashed]
     for place, fan in enumerate(teams[0].fans):
@@ -208,7 +204,7 @@ def _fan_panels(teams: Sequence[RunSummary], blank: Panel) -> list[Panel]:
 
 
 def _profile_panel(teams: Sequence[RunSummary], lesson: Lesson[Any], ticks: Sequence[float]) -> Panel:
-    """Returns a panel with one line for each team, through the figures that `lesson.profile` names."""
+    """Returns a log-scale chart panel with a line for each team, through the figures that `lesson.profile` names."""
     title, names = f"{lesson.profile_title} (log scale)", lesson.profile
     profiles = [[team.figures.get(name, 0) for name in names] for team in teams]
     lines = list(zip(profiles, _PENS, strict=False))[::-1]

@@ -22,9 +22,9 @@ from cogpit_referee.seats.seat import Occupant
 
 @dataclass(frozen=True, kw_only=True)
 class StudyDesign(Design["StudyPlan"]):
-    """What a study is to play. Each cell has settings of its own.
+    """What a study is to play. Each cell (a combination of factor levels) has game settings of its own.
 
-    Its players are greeted and identified on the game's default settings, so that a new level changes no player.
+    Its players are identified under the game's default settings, so that adding a level does not change their ids.
     """
 
     file: Path
@@ -50,7 +50,7 @@ class StudyDesign(Design["StudyPlan"]):
         return not changed_settings(self.game.name, was.settings, planned.settings.model_dump(mode="json"))
 
     def terms_of(self, planned: PlannedCell) -> str:
-        """Returns a digest of a cell's settings, and of its prompts' wording if any of its players may read them."""
+        """Returns a digest of the cell's settings, and of the game's prompt text if any player may read prompts."""
         # This does not go by who was greeted, so that a dry run finds the same matches.
         kinds = map(kind_of, planned.players.values())
         may_read = any(kind.model_use is ModelUse.ALWAYS or not kind.built_in for kind in kinds)
@@ -75,7 +75,7 @@ def read_study(path: Path, listener: Listener) -> StudyDesign:
 
 
 class StudyPlan(Plan):
-    """A study's cells, each with the matches that it has on every seed and repeat."""
+    """The matches of a study: one for each combination of factor levels, on every seed and repeat."""
 
     def __init__(self, design: StudyDesign, players: Players, store: Store) -> None:
         self.design = design
@@ -107,7 +107,7 @@ class StudyPlan(Plan):
         }
 
     def groups(self) -> Iterator[list[Job]]:
-        """Yields a match of every cell, for each seed and repeat. The cells take turns at going first."""
+        """Yields a list with one match per study cell, for each seed and repeat. Cells take turns at going first."""
         for number, run in enumerate(self.study.runs()):
             jobs = [
                 Job(roster, *self.study.match_of(cell, *run))
@@ -117,7 +117,7 @@ class StudyPlan(Plan):
             yield jobs[first:] + jobs[:first]
 
     def changes(self) -> list[str]:
-        """Returns a sentence on each cell that has the levels of a stored cell, but other settings or players."""
+        """Returns a sentence on each study cell whose settings, players or prompt text differ from those stored."""
         sentences = []
         for cell in self.study.cells:
             if (was := _stored_cell(cell, self._before)) and not was.is_like(cell):
@@ -157,7 +157,7 @@ class StudyPlan(Plan):
         )
 
     def _numbered(self, cells: list[Cell]) -> list[Cell]:
-        """Numbers the cells that are alike. Each keeps its number, and so its matches, as others come and go."""
+        """Sets `copy_number` to tell identical cells apart, and returns them. A stored cell keeps its number."""
         for cell in cells:
             if (was := _stored_cell(cell, self._before)) and was.is_like(cell):
                 cell.copy_number = was.copy_number
@@ -173,9 +173,9 @@ def _stored_cell(cell: Cell | PlannedCell, study: StudyRecord | None) -> Cell | 
 
 
 def _deck_for(design: StudyDesign) -> dict[str, tuple[int, int]]:
-    """Returns the bounds of the deck that all cells' seeds go through, which is that of the first cell that has one.
+    """Returns the ranges that define the scenarios to deal seeds from, taken from the first cell that has any, or {}.
 
-    A player that stays alive between matches could work out which cards are left. With such a player there is no deck.
+    It also returns {} if a player stays alive between matches, since that player could work out which are left.
     """
     if any(kind_of(occupant).stays_up for occupant in design.occupants()):
         return {}

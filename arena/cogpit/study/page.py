@@ -43,11 +43,7 @@ class StudyPage(NamedTuple):
         return [chart for section in self.sections for chart in section.charts]
 
     def html(self, link: str | None) -> str:
-        """Returns the study's page as HTML.
-
-        `link` is the address of a replay, with MATCH in place of the match's id. If it is None, the page links to
-        no replays.
-        """
+        """Returns the page as HTML. `link` is a replay's URL with MATCH for the match's id, or None for no links."""
         study, record = self.study, self.study.record
         runs = f"{counted(record.seeds, 'seed')}, {counted(record.repeats, 'repeat')}"
         data = {
@@ -91,7 +87,7 @@ async def study_page(study: RatedStudy, listener: Listener) -> StudyPage:
 
 
 def _run_rows(study: RatedStudy, cell: CellResult) -> list[list[Any]]:
-    """Returns a row for each run of the cell, the worst first: its match id, seed number, repeat and value."""
+    """Returns a row for each match of the study cell, the worst first: its id, seed index, repeat and value."""
     ordered = sorted(cell.runs, key=lambda run: run.value, reverse=study.less_is_better)
     return [
         [

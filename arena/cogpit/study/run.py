@@ -27,7 +27,7 @@ METHOD, CHARTS = "method", "charts"
 
 
 class _StartRecorder(Supervisor):
-    """Records in which run of the command each match began. It drops nobody, since fallbacks are a study's results."""
+    """Records in which invocation of the command each match began, except for matches among baselines alone."""
 
     def __init__(self, store: Store, sitting: int) -> None:
         self._store = store
@@ -56,7 +56,7 @@ async def run_study(design: StudyDesign, out: Path | None, options: RunOptions) 
 
 
 def write_method(plan: StudyPlan, folder: Path) -> None:
-    """Writes the `method` folder: the study file, the players' orders and rules, and the cells' seats and settings."""
+    """Writes the `method` folder: the study file, the seed, the prompts, and each cell's players and settings."""
     (method := folder / METHOD).mkdir(exist_ok=True)
     write_whole(method / "study.toml", [read_input(plan.design.file, "study file")])
     players = {}

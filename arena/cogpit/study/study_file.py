@@ -85,7 +85,7 @@ def _of_a_table(levels: Mapping[str, object]) -> list[Choice]:
 
 
 def _of_a_list(factor: str, values: list[Any], game: type[Game[Any]]) -> list[Choice]:
-    """Returns a level for each value of a setting or of the model. A repeated value gets a number in its name."""
+    """Returns a level for each value, numbering repeats. Raises a Mistake unless `factor` is a setting or "model"."""
     known = [MODEL, *sorted(game.settings_type.model_fields)]
     if factor not in known:
         raise Mistake(

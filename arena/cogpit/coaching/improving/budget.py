@@ -39,7 +39,7 @@ class Amount(NamedTuple):
         return self.matches >= other.matches and self.dollars >= other.dollars
 
     def count_of(self, other: "Amount") -> float:
-        """Returns how many whole times `other` fits into this amount, which may be infinite."""
+        """Returns how many whole times `other` fits into this amount, in both matches and dollars, or infinity."""
         times = [have / needed for have, needed in zip(self, other, strict=True) if needed]
         return fewest if math.isinf(fewest := min(times)) else math.floor(fewest + 1e-9)
 
@@ -51,7 +51,7 @@ def as_stored(budget: Amount) -> tuple[float | None, float | None]:
 
 
 def no_room() -> Amount:
-    """Returns an empty budget, with which a search repeats its recorded steps and goes no further."""
+    """Returns a budget of zero, with which a search for a better prompt only repeats its recorded steps."""
     return Amount()
 
 
@@ -64,7 +64,7 @@ def budget_of(max_matches: int | None, max_spend: float | None) -> Amount:
 
 
 def cost_of_test_seed(matches_per_seed: int, dollars_per_match: float) -> Amount:
-    """Returns the matches and dollars that one seed of the test takes, on which two versions play the whole panel."""
+    """Returns the matches and dollars that two prompts need to play `matches_per_seed` each. Dollars get 10% extra."""
     return Amount(1, MARGIN * dollars_per_match).times(2 * matches_per_seed)
 
 
@@ -73,9 +73,10 @@ def shortest_test(seed: Amount) -> Amount:
 
 
 def set_aside(budget: Amount, used: Amount, seed: Amount) -> Amount | None:
-    """Returns the budget to reserve for the next test, or None if the shortest test cannot be afforded.
+    """Returns the budget to reserve for testing a new prompt against the original. `seed` is the cost of one test seed.
 
-    The reserve is about half of what is left, and never over half of the whole. `seed` is what one seed takes.
+    It reserves half of what is left, but at least five seeds' worth, and the matches of at most 50 whole seeds.
+    It returns None if five seeds cost more than what is left, or more than half of the whole budget.
     """
     left, least = budget.minus(used), shortest_test(seed)
     if not (budget.times(0.5).covers(least) and left.covers(least)):
@@ -86,7 +87,7 @@ def set_aside(budget: Amount, used: Amount, seed: Amount) -> Amount | None:
 
 
 def too_small_error(budget: Amount, used: Amount, seed: Amount, *, tested_before: bool = False) -> Mistake:
-    """Returns the error to raise when the budget is too small for a test. It names the least budget that would do."""
+    """Returns an error that says what budget is needed to test a new prompt. `seed` is the cost of one test seed."""
     least = shortest_test(seed)
     needed = least.times(2).at_least(used.plus(least))
     wanted, ending = ("another test", ". The earlier verdict stands") if tested_before else ("a verdict", "")
@@ -107,5 +108,8 @@ def flags_needed(needed: Amount, budget: Amount) -> str:
 
 
 def rounds_for(search: Amount, seed: Amount) -> int:
-    """Returns on how many rounds the search can score each version. A round has one match per role and partner."""
+    """Returns how often (1 to 8) each of 12 prompts can play every role with every partner on the budget `search`.
+
+    `seed` is what it costs for two prompts to do that once, including a 10% margin.
+    """
     return int(max(1, min(MOST_ROUNDS, search.count_of(seed.times(VERSIONS_AIMED_AT / 2 / MARGIN)))))

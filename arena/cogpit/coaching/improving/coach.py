@@ -56,9 +56,9 @@ class Answer(NamedTuple):
 
 
 async def ask_coach(consult: Consult, briefing: str, cap: int, known: Collection[str]) -> Answer:
-    """Asks the coach for new orders, and asks again a few times if its answer cannot be used.
+    """Asks the coach model for new standing orders (a player's prompt), up to three times until an answer is usable.
 
-    Orders that are longer than `cap` go back to be shortened, and are never cut. Orders in `known` are refused.
+    Orders over `cap` characters, or already in `known`, are unusable. If all tries fail, the result's `orders` is None.
     """
     messages, dollars, trouble = [{"role": "user", "content": briefing}], 0.0, ""
     for number in range(1, TRIES + 1):
@@ -126,9 +126,10 @@ def fenced_blocks(text: str) -> list[str] | None:
 
 
 def orders_in(text: str, known: Collection[str]) -> str | None:
-    """Returns the orders in the fenced block of a coach's answer: "" if it has no block, and None if it is ambiguous.
+    """Returns the new prompt from the fenced block of a model's answer, or "" if the answer has no such block.
 
-    The model's thoughts are ignored. A block that only quotes `known` orders is ignored if there is a new one.
+    It returns None if a fence is left open or several blocks are new. It ignores the model's thoughts. A block that
+    repeats a prompt in `known` is returned only if no block is new.
     """
     if (blocks := fenced_blocks(without_thoughts(text))) is None:
         return None
@@ -139,7 +140,7 @@ def orders_in(text: str, known: Collection[str]) -> str | None:
 async def briefing(
     design: ImprovementDesign, folder: Path, orders: str, played: Sequence[SeatOutcome], tried: Sequence[str]
 ) -> str:
-    """Returns the prompt that asks the coach to rewrite the orders. `tried` lists earlier changes that did not help."""
+    """Returns the prompt that asks the coach model to rewrite `orders`. `tried` lists changes that did not help."""
     rules, view = _rules_and_a_view(design)
     sections = {
         "THE CURRENT STANDING ORDERS": _fenced(orders),
@@ -167,7 +168,7 @@ def _cut_to_lines(cap: int, text: str) -> str:
 
 
 def _rules_and_a_view(design: ImprovementDesign) -> tuple[str, str]:
-    """Returns the rules for each rated role, and a sample view from early in a match that is not scored."""
+    """Returns the rules text of all rated roles, and an example of what a player sees early in a simulated match."""
     game = design.sample_game()
     by_role = {role: start_message(game, game.roles.index(role)).rules for role in design.rated_roles}
     dues = (

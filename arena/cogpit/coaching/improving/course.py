@@ -34,7 +34,7 @@ FIRST_TEST_SEED = 1000
 
 class Verdict(NamedTuple):
     # Which test it is, from 1.
-    """The outcome of one test of a version of the orders against the original."""
+    """The outcome of one statistical test of a rewritten prompt against the original prompt."""
 
     number: int
     version: Version
@@ -51,14 +51,17 @@ class Verdict(NamedTuple):
 
 
 def level_of(number: int) -> float:
-    """Returns the one-sided significance level of test `number`. It halves each time, so all sum to less than 5%."""
+    """Returns the one-sided significance level of test `number`: 2.5% for test 1, and half as much for each next."""
     return float(TAIL / 2 ** (number - 1))
 
 
 async def run_test(
     design: ImprovementDesign, tools: Tools, record: SearchRecord, version: Version, number: int
 ) -> Verdict:
-    """Plays the recorded test `number`, of the version against the original. It stops once either is clearly better."""
+    """Plays `version` of the prompt and the original on new seeds, as test `number` in `record` prescribes.
+
+    It checks the scores after each batch of seeds, and stops early if either prompt is clearly better.
+    """
     most_seeds = record.tests[number - 1].most_seeds
     first = FIRST_TEST_SEED + (number - 1) * MOST_TEST_SEEDS
     partners = list(filter(None, design.partners))
@@ -97,7 +100,7 @@ def _difference(gains: list[Score], name: str, tail: float) -> dict[str, Any]:
 
 
 class Course:
-    """One run of an improvement. It repeats the recorded search and tests, then goes on while the budget allows."""
+    """Searches for a better prompt and tests it. It repeats the recorded steps, then goes on within the budget."""
 
     def __init__(
         self,
@@ -107,7 +110,7 @@ class Course:
         tools: Tools,
         limit_to: Callable[[Amount], None],
     ) -> None:
-        """Takes the search's seats as `places`. It calls `limit_to` to cap what all runs together may use."""
+        """Prepares a search that scores prompts in the seats `places`. `limit_to` is its callback to cap spending."""
         self.search = Search(design, record, places, tools)
         self.verdicts: list[Verdict] = []
         self._design = design
@@ -121,7 +124,11 @@ class Course:
         return max(reversed(self.verdicts), key=lambda verdict: verdict.won, default=None)
 
     async def run(self, budget: Amount) -> None:
-        """Searches for better orders and tests the best, within the budget. Raises Stopped if it cannot go on."""
+        """Searches for a better prompt, and tests the best against the original. Appends each result to `verdicts`.
+
+        After a recorded test, it does new work only if the budget has grown. It raises a Mistake if the budget is too
+        small for a test, and Stopped if it cannot finish.
+        """
         self._limit_to(budget)
         await self.search.measure_original()
         if self._record.tests:
@@ -137,7 +144,7 @@ class Course:
             raise too_small_error(budget, used, seed, tested_before=bool(self.verdicts))
 
         def for_the_search() -> Amount:
-            """Returns what the search may use. The test's reserve grows if the best version costs more to play."""
+            """Returns the budget minus past tests and the next test's reserve, which grows with the cost of play."""
             least = shortest_test(self._cost_of_test_seed(self.search.best))
             return budget.minus(reserve.at_least(least)).minus(tested)
 

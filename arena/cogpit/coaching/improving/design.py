@@ -32,7 +32,7 @@ ORIGINAL = "the original"
 
 @dataclass(frozen=True, kw_only=True)
 class ImprovementDesign(PanelDesign["ImprovementPlan"]):
-    """What `cogpit improve` was asked to do: the original player, the coach, the panel and the budget."""
+    """What `cogpit improve` was asked to do: the original player, the coach model, the partners and the budget."""
 
     original: Occupant
     # The baseline that the search measures scores from.
@@ -68,7 +68,10 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
                 )
 
     def folder(self, out: Path | None) -> Path:
-        """Returns `out`, or else a folder that is named after the terms, so that the same command resumes."""
+        """Returns `out`, or else a folder whose name is a hash of the inputs, so that the same command resumes.
+
+        It raises a Mistake if the result would overwrite the file that the original prompt came from.
+        """
         known_by = {
             "game": [self.game.name, self.game.rules_version],
             "text of the orders": self.original.standing_orders,
@@ -85,12 +88,15 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
         return folder
 
     def guess_per_match(self) -> float | None:
-        """Returns the likely cost of one match, with orders of half the length that they may grow to."""
+        """Returns the likely dollars per match if the prompt has at least half its maximum length. None if unpriced."""
         half = self.original.standing_orders.ljust(self.game.standing_orders_cap // 2)
         return likely_cost(self.sample_game(), replace(self.original, standing_orders=half), self.access)
 
     def first_split(self) -> tuple[Amount, int]:
-        """Returns what is set aside for the first test, and the rounds of the search, before any cost is known."""
+        """Returns the budget reserved for the final test, and how often a prompt plays each role with each partner.
+
+        The second figure is for the search. Both rest on guessed costs. It raises a Mistake if the budget is too small.
+        """
         budget = self.budget
         for model in self.access.models.values() if math.isfinite(budget.dollars) else ():
             model.require_price("--max-spend")
@@ -102,7 +108,7 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
 
 
 class ImprovementPlan(Plan):
-    """A plan that holds only an improvement's record. It lists no matches, since each depends on earlier results."""
+    """The plan of a `cogpit improve` run. It lists no matches, since each depends on earlier results."""
 
     def __init__(self, design: ImprovementDesign, players: Players, store: Store) -> None:
         original = players[design.original]
@@ -134,7 +140,10 @@ def read_improvement(
     budget: Amount,
     roles: Sequence[str] = (),
 ) -> ImprovementDesign:
-    """Reads the flags of `cogpit improve`. By default the panel is the wide one, and the player's model coaches."""
+    """Reads the flags of `cogpit improve`. `panel` names a set of fixed partners, by default "wide" if there is one.
+
+    `coach` is the model that rewrites the prompt, by default the player's own. A player with no prompt is a Mistake.
+    """
     game = find_game(game_name)
     original = rated_occupant(spec, model, SpecContext(game, listener=listener))
     if kind_of(original).model_use is not ModelUse.ALWAYS:

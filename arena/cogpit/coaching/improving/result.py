@@ -21,7 +21,7 @@ USUAL_SHARE = 0.95
 
 
 class Improvement(Shown):
-    """The result of `improve`: whether better orders were found, and the orders to use."""
+    """The result of `improve`: whether a better prompt was found, and the prompt (`orders`) to use."""
 
     def __init__(
         self,

@@ -29,7 +29,7 @@ COACH_TOKENS = Tokens(6000, 1500)
 async def improve(
     design: ImprovementDesign, out: Path | None, listener: Listener, *, dry_run: bool
 ) -> Improvement | DryRun:
-    """Searches for better orders and tests the best, or with `dry_run` says what that would take."""
+    """Searches for a better prompt, tests the best and writes the result files. With `dry_run` it only estimates."""
     if not dry_run:
         design.require_all_it_needs()
     folder, budget = design.folder(out), design.budget
@@ -64,7 +64,7 @@ async def improve(
 
 
 def _require_safe_to_overwrite(folder: Path, design: ImprovementDesign, record: SearchRecord | None) -> None:
-    """Raises Mistake if the result would overwrite a file of orders that no earlier run could have written."""
+    """Raises Mistake if the folder has an `orders.txt` that `record` does not account for, such as an edited one."""
     if not (path := folder / ORDERS_FILE).exists():
         return
     if record is None:
@@ -92,7 +92,7 @@ async def _coach(
 
 
 def _forecast(run: Run[ImprovementPlan]) -> DryRun:
-    """Estimates what is left to play from the budget, since the matches themselves are not known beforehand."""
+    """Estimates the remaining matches and cost from the budget. Raises a Mistake if the run cannot be resumed."""
     if run.refusal:
         raise Mistake(run.refusal)
     design, record, used = run.plan.design, run.plan.search, used_in(run.store)

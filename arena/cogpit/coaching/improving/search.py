@@ -34,7 +34,7 @@ FIRST_TRIAL = 1 / 3
 @dataclass
 class Version:
     # The original is 0.
-    """One version of the standing orders, with how it has scored in the search."""
+    """One version of the player's prompt (its standing orders), with how it has scored in the search."""
 
     number: int
     player: Occupant
@@ -83,15 +83,15 @@ class Version:
 
 
 def score_that_counts(own: SeatOutcome, original: SeatOutcome) -> float:
-    """Returns a version's score in one match, but no more than the original's if only the version fell back somewhere.
+    """Returns `own`'s score, capped at `original`'s if `own` fell back on any decision on which `original` did not.
 
-    A baseline plays each fallback, so a version could otherwise win by failing.
+    To fall back is to fail, so that a baseline decides instead. Without the cap, a prompt could win by failing.
     """
     return min(own.seat.score, original.seat.score) if own.fallbacks - original.fallbacks else own.seat.score
 
 
 class Tools(NamedTuple):
-    """The functions with which the search and the test play matches, ask the coach, save the record and report."""
+    """The callbacks with which `improve` plays matches, asks the coach model, saves its progress and reports."""
 
     play: Callable[[Sequence[Occupant], Sequence[TrialSeat]], Awaitable[list[list[SeatOutcome]]]]
     # Asks for new orders, given the version to rewrite, all the versions so far and the number of the proposal.
@@ -102,7 +102,7 @@ class Tools(NamedTuple):
 
 
 class Search:
-    """A search for better standing orders. The coach rewrites versions, and all are scored in the same seats."""
+    """A search for a better prompt. A coach model rewrites it, and each version is scored on the same matches."""
 
     def __init__(
         self, design: ImprovementDesign, record: SearchRecord, places: Sequence[TrialSeat], tools: Tools
@@ -120,10 +120,7 @@ class Search:
 
     @property
     def used(self) -> Amount:
-        """Returns the matches and dollars that the search's steps so far have used.
-
-        The store's totals would not do: they are higher after a kill, so a resumed search would take other steps.
-        """
+        """Returns the matches and dollars that the search's steps so far have used, not counting interrupted work."""
         played = [match for version in self.versions for match in version.played.values()]
         coaching = [proposal.dollars for proposal in self._record.proposals[: self._step]]
         dollars = math.fsum([*coaching, *(match.dollars for match in played)])
@@ -131,13 +128,13 @@ class Search:
 
     @property
     def best(self) -> Version:
-        """Returns the highest-scoring version among those that have played every seat. A tie goes to the earlier."""
+        """Returns the top-scoring prompt that played all the search's matches (first on a tie), or the original."""
         whole = [version for version in self.versions if len(version.leads) == len(self._seats)]
         return max(whole, key=lambda version: version.lead, default=self.versions[0])
 
     @property
     def coach_trouble(self) -> str:
-        """Returns why the latest stretch of the search gave up on the coach's answers, or "" if it did not."""
+        """Returns what was wrong with the coach model's answer, if three bad ones in a row ended the search, or ""."""
         asked = len(self._record.proposals)
         starts = (test.proposals for test in self._record.tests if test.proposals < asked)
         return self._trouble_since(max(starts, default=0))
@@ -151,7 +148,10 @@ class Search:
         await self._score(self.versions[0], range(len(self._seats)))
 
     async def run(self, allowed: Callable[[], Amount]) -> None:
-        """Repeats the recorded proposals, then tries new versions while `allowed()` has budget for a whole one."""
+        """Repeats the recorded rewrites of the prompt, then tries new ones while `allowed()` has budget for one more.
+
+        It also stops after three unusable rewrites in a row, or after 40 rewrites since the last test.
+        """
         del self.versions[1:]
         self._step, self._allowed = 0, allowed
         try:
@@ -224,7 +224,7 @@ class Search:
         return proposed
 
     def _report_versions(self) -> None:
-        """Tells the listener the score of each version that has been scored since the last call."""
+        """Tells the listener the score of each version of the prompt that has been scored and not yet reported."""
         for version in filter(lambda version: version.leads, self.versions[self._reported :]):
             against = f"against {self._design.reference.name}"
             score = f"{figure(version.lead)} {against} in {len(version.leads)} matches"
@@ -243,7 +243,7 @@ def _dollars_per_match(version: Version) -> float:
 
 
 class _Adapter:
-    """The object that gepa calls, on its own thread, to score and rewrite orders. It gives gepa no real traces."""
+    """The object that the optimiser library gepa calls, on its own thread, to score and rewrite prompts."""
 
     def __init__(
         self,

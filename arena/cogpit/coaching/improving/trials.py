@@ -27,7 +27,7 @@ _COACH = "coach"
 
 
 class TrialSeat(NamedTuple):
-    """A seed, a partner and a slot, in which every version of the orders can be tried."""
+    """A seed, a partner and a slot, which together define a match in which any version of the prompt can be tried."""
 
     seed_index: int
     partner: Occupant
@@ -49,10 +49,7 @@ class SeatOutcome(NamedTuple):
 
 
 class _OriginalOnProbation(Supervisor):
-    """A supervisor that lets only the original player stop the run by having all its replies cut off.
-
-    Nothing can be learnt from such an original, whereas such a new version is just a bad version.
-    """
+    """A supervisor that stops the run if the original prompt's replies are all cut off, but not if a rewrite's are."""
 
     def __init__(self, original: str) -> None:
         self._original = original
@@ -62,7 +59,7 @@ class _OriginalOnProbation(Supervisor):
 
 
 class Trials:
-    """A runner of an improvement's matches and coach calls. A repeated request comes from the store, at no cost."""
+    """Plays the matches of `cogpit improve` and calls its coach model. A repeated request is read from the store."""
 
     def __init__(self, run: Run[ImprovementPlan], listener: Listener) -> None:
         self._run = run
@@ -72,18 +69,18 @@ class Trials:
         self._most_matches = self._design.budget.matches
 
     def limit_to(self, limit: Amount) -> None:
-        """Sets the most matches and dollars that all runs in this folder may use together."""
+        """Caps the total matches and dollars of this `cogpit improve` folder, counting what earlier commands used."""
         self._most_matches = limit.matches
         self._run.limit_spending(as_stored(limit)[1])
 
     def cost_of_answers(self) -> float:
-        """Returns the dollars that bought answers for players or from the coach, without test calls or broken calls."""
+        """Returns the dollars paid for players' and the coach's answers, without connection checks or broken calls."""
         finished = filter(None, map(self._store.results, self._store.recorded()))
         in_results = (seat["model"]["cost_usd"] or 0 for results in finished for seat in results["seats"])
         return math.fsum([*in_results, *(bought.dollars for bought in self._store.answers_bought())])
 
     def search_seats(self, rounds: int) -> list[TrialSeat]:
-        """Returns the seats in which the search scores every version. They cycle through the roles and partners."""
+        """Returns `rounds` seats for each pair of rated role and partner, each on its own seed, to score prompts in."""
         # Each seat has a seed of its own, since matches of one seed share their luck.
         partners, seats = list(filter(None, self._design.partners)), []
         for index in range(rounds * self._design.matches_per_seed):
@@ -95,10 +92,7 @@ class Trials:
     async def play(
         self, occupants: Sequence[Occupant], seats: Sequence[TrialSeat]
     ) -> list[list[SeatOutcome]]:
-        """Returns how each occupant did in each seat, and plays the matches that are missing.
-
-        It raises Stopped at the limit, or if the model service stays down.
-        """
+        """Plays any missing matches, and returns how each occupant did in each seat. Raises Stopped if it cannot."""
         jobs, recorded = self._jobs(occupants, seats), set(self._store.recorded())
         new_by_seed = defaultdict(list)
         for job in itertools.chain(*zip(*jobs, strict=True)):
@@ -118,7 +112,7 @@ class Trials:
         return [list(map(self._played, own, seats)) for own in jobs]
 
     def _jobs(self, occupants: Sequence[Occupant], seats: Sequence[TrialSeat]) -> list[list[Job]]:
-        """Returns each occupant's job in each seat. An occupant that the run began without is a new version."""
+        """Returns each occupant's match in each seat. An unknown occupant counts as a rewrite of the prompt."""
         design, players = self._design, self._run.players
         tried = [
             players.by_occupant.get(occupant) or players[design.original].with_orders(occupant)
@@ -164,15 +158,14 @@ class Trials:
         )
 
     async def check_coach(self) -> None:
-        """Makes a test call to the coach's model, so that a wrong model id is found before any match is paid for."""
+        """Sends the coach's model a small request, so that a wrong model id raises before any match is paid for."""
         coach = self._design.coach
         await self._run.service.check(self._design.access.models[coach.model_id], repr(coach.name))
 
     async def consult(self, asking: int, messages: Sequence[Mapping[str, str]]) -> tuple[Outcome, float]:
-        """Sends the messages to the coach, and returns its answer and the cost in dollars.
+        """Sends the messages to the coach model, and returns its answer and the cost in dollars.
 
-        `asking` is the number of the proposal. It keeps equal requests for two proposals from sharing one stored
-        answer.
+        `asking` numbers the rewrite that is asked for. A stored answer is reused only for the same number and messages.
         """
         coach = self._design.coach
         model = self._design.access.models[coach.model_id]
@@ -187,7 +180,7 @@ class Trials:
         return delivery.outcome, call.cost_of(delivery)
 
     async def _announce_a_wait(self) -> None:
-        """Warns once if the coach's call has to wait. No match is running then, so the progress bar cannot show it."""
+        """Polls until a model call is held up, then warns once of what the coach is waiting for, and returns."""
         while not (obstacle := self._run.service.waiting_for()):
             await asyncio.sleep(0.1)
         self._listener.warn(f"the coach is waiting for {obstacle}")
@@ -198,6 +191,6 @@ def used_in(store: Store) -> Amount:
 
 
 def _request(model: Model, messages: Sequence[Mapping[str, str]], cap: int) -> dict[str, Any]:
-    """Returns the request body for the coach. It gets more tokens than a player, enough for the longest orders."""
+    """Returns the request body for the coach. It adds `cap // 2` to `max_tokens`, for a prompt of `cap` characters."""
     max_tokens = model.max_tokens + cap // 2
     return {**model.options, "model": model.id, "max_tokens": max_tokens, "messages": messages}
