@@ -52,7 +52,7 @@ class Budget:
             self._paid.pop(job.match, None)
 
     def part_played(self, job: Job) -> float:
-        """Estimates what share of an unfinished match has been played, from the model answers that it has had."""
+        """Estimates the share of an unfinished match that has been played, up to 0.99, from its model's answers."""
         if not (answers := self._answers[job.match]):
             return 0
         return min(0.99, answers / max(1, len(job.models) * job.roster.seat_work.calls))
@@ -61,7 +61,7 @@ class Budget:
         return all(self._costs[_cost_group(job)] for job in jobs if job.models)
 
     def covers(self, jobs: Iterable[Job]) -> bool:
-        """Returns whether the money left is likely to finish all these matches, with room to book the last call."""
+        """Returns whether the money left is likely to finish these matches, with enough spare to reserve one call."""
         ledger = self._ledger
         if ledger.limit is None:
             return True
@@ -73,7 +73,10 @@ class Budget:
         return ledger.spent + to_pay + ledger.largest_booking <= ledger.limit
 
     def _whole_cost(self, job: Job, per_answer: float) -> float:
-        """Estimates the dollars that the whole match will cost. Returns infinity if there is nothing to go by."""
+        """Estimates the dollars that the whole match will cost, as the mean of similar matches that have finished.
+
+        If there are none, it returns SAFETY_FACTOR times a guess, or infinity if it has nothing to guess from.
+        """
         if measured := self._costs[_cost_group(job)]:
             return fmean(measured.values())
         roster = job.roster
@@ -92,7 +95,7 @@ def _cost_group(job: Job) -> Hashable:
 
 
 class RunCounts(NamedTuple):
-    """A snapshot of a run's counts of matches, model calls and dollars, from which its progress line is made."""
+    """A snapshot of the counts of matches, model calls and dollars from which the progress line is made."""
 
     # The matches that need no more play, for whatever reason.
     done: int
@@ -107,7 +110,7 @@ class RunCounts(NamedTuple):
 
 
 class ProgressMeter:
-    """Turns snapshots of a run's counts into its progress line, with the rate of calls and the time left."""
+    """Turns snapshots of `RunCounts` into a progress line, with the recent rate of model calls and the time left."""
 
     def __init__(self) -> None:
         self._recent: deque[tuple[float, RunCounts]] = deque()

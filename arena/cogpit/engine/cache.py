@@ -30,7 +30,7 @@ from cogpit_referee.replay.records import PRIVATE, REPLAY, encode, occupants_pat
 
 
 class OtherComparison(NamedTuple):
-    """Another comparison on the same seeds, whose finished matches can be copied into this run."""
+    """The folder of another comparison on the same seeds, whose finished matches can be copied and not played."""
 
     folder: Path
     # The ids that mean the same player there as here.
@@ -40,7 +40,7 @@ class OtherComparison(NamedTuple):
 
 
 class ResultCache:
-    """Finds the results that a run's jobs already have, and records in the store those that workers write."""
+    """Finds the stored results of matches so that they are not played again, and stores the results of new ones."""
 
     def __init__(
         self,
@@ -67,7 +67,11 @@ class ResultCache:
             note(f"{self.borrowed} matches were taken from other comparisons on the same seeds")
 
     def find(self, job: Job) -> Results | None:
-        """Returns the job's result, or None if it must be played. A result found only in a folder is recorded."""
+        """Returns the job's result, or None if the match must be played.
+
+        A result that is only in the match's folder, or in another comparison, is added to this store. A stored result
+        that does not fit the job, or whose replay is damaged, is forgotten.
+        """
         if results := self._recorded_result(job) or self._recover_from_folder(job):
             self.resumed += 1
         elif results := self._copy_from_others(job):
@@ -75,13 +79,13 @@ class ResultCache:
         return results
 
     def unplayed(self, jobs: Iterable[Job]) -> Iterator[Job]:
-        """Yields the jobs for which `find` would have no result. Unlike `find`, this changes nothing."""
+        """Yields the jobs that have no usable result, here or in another comparison. This changes nothing."""
         folders = (self.store.folder, *(other.folder for other in self._others))
         begun = {seed_index_of(match.name) for folder in folders for match in (folder / MATCHES).glob("*")}
         return (job for job in jobs if job.seed_index not in begun or not self.has(job))
 
     def has(self, job: Job) -> bool:
-        """Returns whether `find` would have a result for that job. This changes nothing."""
+        """Returns whether the job has a usable result, here or in another comparison. This changes nothing."""
         with contextlib.suppress(Damaged):
             if (results := self.store.results(job.match)) and self._fits(job, results):
                 return has_whole_replay(match_folder(self.store.folder, job.match))
@@ -105,14 +109,14 @@ class ResultCache:
         self.store.forget(job.match for job in jobs)
 
     def set_aside(self, job: Job) -> Path:
-        """Forgets the job's result and renames its folder, so that no run counts it. Returns the new path."""
+        """Forgets the job's result, and renames its folder with the suffix "-wasted". Returns the new path."""
         place = match_folder(self.store.folder, job.match + WASTED)
         shutil.rmtree(place, ignore_errors=True)
         self.store.forget([job.match])
         return match_folder(self.store.folder, job.match).rename(place)
 
     def _recover_from_folder(self, job: Job) -> Results | None:
-        """Records and returns a result that is only in the match's folder, as after a killed run, or returns None."""
+        """Stores and returns a result that is only in the match's folder. Returns None if none there is usable."""
         is_reusable = self._is_reusable(job, self.store.folder, with_baselines=self._has_other_code)
         return self.collect(job) if is_reusable else None
 
@@ -172,7 +176,7 @@ class ResultCache:
         return fits and self._has_its_players(job, folder) and has_whole_replay(folder)
 
     def _is_reusable(self, job: Job, league: Path, *, with_baselines: bool) -> bool:
-        """Returns whether that run's folder has the job's match, and today's game code plays it the same way."""
+        """Returns whether the folder `league` has the job's match, and today's game code gives the same replay."""
         folder = match_folder(league, job.match)
         return self._in_folder(job, league) and simulate_again(folder, with_baselines) is Simulated.SAME
 
@@ -184,7 +188,10 @@ class ResultCache:
             return None
 
     def _fits(self, job: Job, results: Results) -> bool:
-        """Returns whether the results are of a complete match with the job's seed, settings and kinds of player."""
+        """Returns whether the results are of a complete match with the job's game, seed, settings and player kinds.
+
+        A forked match never fits. Nor does one in which a player lacked its model, if the job has a model.
+        """
         game = job.new_game()
         scheduled = (game.name, game.rules_version, game.seed, "complete")
         settings = game.settings.model_dump(mode="json")
@@ -200,7 +207,7 @@ class ResultCache:
         return played == scheduled and same_settings and kinds == [seat["kind"] for seat in results["seats"]]
 
     def _has_its_players(self, job: Job, folder: Path) -> bool:
-        """Returns whether the folder's built-in players are the job's, which they may not be if it was renamed."""
+        """Returns whether the baselines and prompts of the match stored in that folder are the same as the job's."""
         return all(
             (stored.value, stored.standing_orders) == (occupant.value, occupant.standing_orders)
             for stored, occupant in zip(stored_occupants(folder).values(), job.occupants, strict=False)
@@ -219,7 +226,7 @@ class Duplicates:
         self._waiting: dict[str, list[Job]] = defaultdict(list)
 
     def originals(self, unplayed: Sequence[Job], finished: Sequence[Job]) -> list[Job]:
-        """Returns the jobs of one group that must really be played, and notes the others to be copied later."""
+        """Returns the unplayed jobs that duplicate no finished or earlier job. The rest are noted for copying."""
         first = {_duplicate_key(job): job for job in reversed([*finished, *unplayed])}
         for job in unplayed:
             if (original := first[_duplicate_key(job)]) is not job:

@@ -44,7 +44,7 @@ class _Report(NamedTuple):
 
 
 class ImageSender:
-    """Sends Docker images to a cluster's workers: one at a time to each machine, whose workers may share Docker."""
+    """Sends Docker images to a cluster's workers. Each machine gets one at a time, as its workers may share Docker."""
 
     def __init__(self, client: Any, folder: Path) -> None:
         self._client = client
@@ -178,7 +178,7 @@ def _images_for(roster: Roster) -> Images:
 
 
 def missing_images(images: Images) -> Images:
-    """Returns the images that this machine lacks, except those named by a digest, which can only be pulled."""
+    """Returns the images that this machine lacks or has with other content. Names with an @digest are skipped."""
     docker.run("version")
     return {name: content for name, content in images.items() if "@" not in name and not _has(name, content)}
 

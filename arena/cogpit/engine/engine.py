@@ -26,7 +26,7 @@ FEW_TURNS = 2000
 
 
 class Engine:
-    """Owns what runs can share: the model service, the worker processes and any cluster."""
+    """Owns what leagues and other runs of matches can share: the model service, worker processes and any cluster."""
 
     def __init__(
         self, service: ModelService, workers: int | None = None, cluster: Cluster | None = None
@@ -48,7 +48,7 @@ class Engine:
 
     @contextlib.asynccontextmanager
     async def serving(self, folder: Path, host: Host) -> AsyncIterator[None]:
-        """Passes the workers' reports on the matches in that folder to `host`, for as long as the block lasts."""
+        """Routes workers' calls about that folder's matches to `host` during the block, then ends those matches."""
         self._hosts[folder] = host
         try:
             yield
@@ -59,9 +59,9 @@ class Engine:
                 del self._hosts[folder]
 
     async def end_matches_in(self, folder: Path) -> None:
-        """Ends that run's matches, and returns once no worker can write to its folder.
+        """Ends the matches that are being played into that folder, and returns once no worker can write to it.
 
-        If no other run is using the engine, the workers are ended too.
+        If the engine is serving no other folder, the worker processes are ended too.
         """
         pools = (self.shared_workers, self.python_workers)
         is_the_only_run = self._hosts.keys() == {folder}
@@ -72,13 +72,13 @@ class Engine:
         return max(1, cores() // max(1, len(self._hosts)))
 
     async def ask_host(self, folder: Path, method: str, *arguments: object) -> Any:
-        """Calls a method of that run's host for a worker, and returns its answer."""
+        """Calls a method of the `Host` that serves that folder, on a worker's behalf, and returns its answer."""
         return await getattr(self._hosts.get(folder, Host()), method)(*arguments)
 
     def tell_host(self, folder: Path, method: str, *arguments: object) -> None:
-        """Calls a method of that run's host for a worker that waits for no answer.
+        """Calls a method of the `Host` that serves that folder, on behalf of a worker that waits for no answer.
 
-        An error, such as a full disk, stops that run. If it were raised here, it would only break the worker's link.
+        An error, such as a full disk, goes to the host's `stop`. Raising it here would only break the worker's link.
         """
         host = self._hosts.get(folder, Host())
         try:
@@ -91,7 +91,7 @@ class Engine:
 async def open_engine(
     listener: Listener, ledger: Ledger | None = None, workers: int | None = None, scheduler: str | None = None
 ) -> AsyncIterator[Engine]:
-    """Makes an engine for the block. `ledger` pays for test calls, and `scheduler` is a Dask cluster's address."""
+    """Yields an engine. `ledger` pays for the calls that check models. `scheduler` is a Dask cluster's address."""
     async with contextlib.AsyncExitStack() as stack:
         cluster = await stack.enter_async_context(join_cluster(scheduler)) if scheduler else None
         engine = Engine(ModelService(ledger, listener.warn, stakes=Stakes.RATED), workers, cluster)
@@ -99,7 +99,7 @@ async def open_engine(
 
 
 class Router:
-    """Sends each batch of a run's matches to where it is played: a cluster, a worker process, or this process."""
+    """Sends each batch of matches to where it is played: a cluster, a worker process, or this process."""
 
     def __init__(self, folder: Path, host: Host, engine: Engine) -> None:
         self._folder = folder
@@ -113,7 +113,7 @@ class Router:
         self._one_here_at_a_time = asyncio.Lock()
 
     async def _try_copying(self, roster: Roster) -> None:
-        """Finds out which of the roster's `python:` players can be copied to workers."""
+        """Records which of the roster's `python:` players a worker can rebuild, and tells the user of any others."""
         for key, occupant in roster.occupants.items():
             if kind_of(occupant).trusted and key not in self._can_be_copied:
                 why = await self._python_workers.call("why_not_copied", roster, key, most=1)
@@ -124,7 +124,7 @@ class Router:
                     )
 
     async def route(self, job: Job) -> tuple[bool, ...]:
-        """Returns a value that says where the job can be played. Jobs may share a batch only if theirs are equal."""
+        """Returns flags that say where the job can be played. Only jobs with equal flags may share a batch."""
         return await self._stays_here(job), job.has_trusted, job.can_travel
 
     async def _stays_here(self, job: Job) -> bool:

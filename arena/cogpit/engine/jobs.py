@@ -33,7 +33,7 @@ _roster_numbers = itertools.count()
 
 
 class SeatWork(NamedTuple):
-    """How much a seat that consults a model is asked in one match."""
+    """How many model calls, characters of prompt and decisions one seat has in a match."""
 
     # The mean number of a seat's model calls, and of the characters in all of them, not counting its standing orders.
     calls: float
@@ -47,7 +47,7 @@ _rehearsed: dict[tuple[str, str], SeatWork] = {}
 
 
 def seat_work(game: Game[Any]) -> SeatWork:
-    """Returns how much a seat is asked in a match, measured by letting fallbacks play that new game to its end."""
+    """Returns a seat's model calls and prompt sizes in a match. Unless cached, it plays `game` out to measure them."""
     terms = game.name, game.settings.model_dump_json()
     if terms not in _rehearsed:
         _rehearsed[terms] = _rehearse(game)
@@ -69,7 +69,7 @@ def _rehearse(game: Game[Any]) -> SeatWork:
 
 
 def likely_cost(game: Game[Any], occupant: Occupant, access: Access) -> float | None:
-    """Estimates a prompt seat's dollars in one match, or None if its model has no price. Other seats cost 0."""
+    """Estimates a prompt player's dollars per match, or None if its model has no price. Other players cost 0."""
     if kind_of(occupant).model_use is not ModelUse.ALWAYS:
         return 0.0
     model, work = access.models[occupant.model_id], seat_work(game)
@@ -82,7 +82,10 @@ def likely_cost(game: Game[Any], occupant: Occupant, access: Access) -> float | 
 
 
 def match_seed(run_seed: int, index: int, deck: Deck | None = None) -> int:
-    """Returns the seed of a run's match at that index. With a deck, the seeds draw each of its cards in turn."""
+    """Returns the seed of match number `index`, derived from `run_seed`.
+
+    A deck lists the scenarios that a seed can draw. With one, successive indexes go through them in a shuffled order.
+    """
     labels = (f"match {index} draw {count}" if count else f"match {index}" for count in itertools.count())
     seeds = (draws.integer(run_seed, label, 0, 2**draws.SEED_BITS - 1) for label in labels)
     if deck is None:
@@ -93,7 +96,7 @@ def match_seed(run_seed: int, index: int, deck: Deck | None = None) -> int:
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Roster:
-    """What some jobs share: a game with its settings, a run's seed, and players by their keys."""
+    """What a set of matches share: a game with its settings, the seed that theirs derive from, and the players."""
 
     game: str
     rules_version: int
@@ -116,7 +119,7 @@ class Roster:
         return match_seed(self.seed, index, self.deck)
 
     def sample_game(self) -> Game[Any]:
-        """Returns a new game with the roster's settings, on a seed that is not among the rated ones."""
+        """Returns a new game with the roster's settings on seed 0, for looking at and not for scoring."""
         return find_game(self.game)(0, self.settings)
 
     @cached_property
@@ -133,19 +136,19 @@ class Roster:
 
     @cached_property
     def is_hurried(self) -> bool:
-        """Returns whether the game has asks with a short timeout."""
+        """Returns whether the game gives players only a short time for some of their decisions."""
         return has_hurried_asks(self.sample_game())
 
     @cached_property
     def needs_quiet_cores(self) -> bool:
-        """Returns whether outside players have short timeouts, which load from other matches could make them miss."""
+        """Returns whether the game has short timeouts and some player is a separate program that could miss them."""
         return self.is_hurried and any(kind_of(occupant).outside for occupant in self.occupants.values())
 
     def model_of(self, key: str) -> Model:
         return self.access.models[self.occupants[key].model_id]
 
     def seat_cost(self, occupant: Occupant) -> float:
-        """Estimates the dollars of that player's seat in one match, or returns 0 if they are unknown."""
+        """Estimates that player's model cost per match in dollars. It is 0 unless it is a prompt with a price."""
         return likely_cost(self.sample_game(), occupant, self.access) or 0
 
     def users_by_model(self) -> dict[str, str]:
@@ -203,12 +206,12 @@ class Job(NamedTuple):
 
     @property
     def is_quick(self) -> bool:
-        """Returns whether the match waits for nothing, because it has no model and no outside program."""
+        """Returns whether the match waits for nothing: no player calls a model or runs as a separate program."""
         return not (self.models or self.has_outside)
 
     @property
     def can_travel(self) -> bool:
-        """Returns whether a cluster can play the match. API keys, commands and addresses work only here."""
+        """Returns whether a cluster can play the match: all players are baselines or images, and call no model."""
         return not self.models and all(kind.travels for kind in self.kinds)
 
     def new_game(self) -> Game[Any]:
@@ -238,7 +241,7 @@ class Waste(NamedTuple):
 
 
 class Supervisor:
-    """The hooks through which a run follows its jobs and drops players. This base class drops nobody."""
+    """Hooks that are told how matches go, and can drop players from further play. This base class drops nobody."""
 
     def is_on_probation(self, key: str) -> bool:
         """Returns whether that model-using player must play one match at a time until its replies prove usable."""
@@ -265,7 +268,7 @@ class Supervisor:
 
 
 class Need(Enum):
-    """The resource that a batch of matches takes up while it is played."""
+    """The kind of resource that a batch of matches takes up while it is played, such as a core or model calls."""
 
     CLUSTER = auto()
     # A core, briefly. Two such batches share a worker, so that it is never idle between batches.

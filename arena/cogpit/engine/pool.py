@@ -158,7 +158,7 @@ class _Process:
         await link.run(served)
 
     async def call(self, method: str, *arguments: object, share: float) -> Any:
-        """Calls a worker's method. A roster may hold a player's code, so it is sent once and then named by number."""
+        """Calls a worker's method, which takes up `share` of it. A `Roster` is sent once, then named by number."""
         self.shares.append(share)
         try:
             link = await asyncio.shield(self._link)
@@ -191,12 +191,12 @@ class Pool:
         return bool(self._processes)
 
     async def aclose(self) -> None:
-        """Ends the workers. A later call starts new ones."""
+        """Kills the worker processes. The pool can still be used, and then starts new ones."""
         ending, self._processes = self._processes, []
         await asyncio.gather(*(process.end() for process in ending))
 
     async def end_matches_in(self, folder: Path) -> None:
-        """Returns once no worker is playing a match of the run in that folder. Other runs' matches go on."""
+        """Cancels the matches being played into that folder. A worker that is too slow to end them is killed."""
         await asyncio.gather(*(self._end_matches_on(process, folder) for process in self._processes))
 
     async def _end_matches_on(self, process: _Process, folder: Path) -> None:

@@ -52,7 +52,7 @@ class Probation:
         self._trials.pop(key, None)
 
     def finished(self, job: Job, results: Results) -> dict[str, Waste]:
-        """Judges the players of a finished match. Returns, by key, why any of them have failed their probation."""
+        """Returns the players that failed probation here, by late or cut-off replies. Marks the others as passed."""
         failed = {}
         for key in filter(job.roster.model_users.__contains__, dict.fromkeys(job.lineup)):
             seats = [seat for player, seat in zip(job.lineup, results["seats"], strict=True) if player == key]
@@ -103,7 +103,7 @@ def _cost_of(usages: list[ModelUsage], *, is_priced: bool) -> str:
 class SecondStarts:
     """Decides which matches to play a second time, alone, because a player's program was too slow to start.
 
-    A player that is late even then causes no more second starts, so that it cannot hold a run up.
+    A player that is late even then gets no more second chances, so that it cannot hold up the other matches.
     """
 
     def __init__(self) -> None:
@@ -127,10 +127,10 @@ class SecondStarts:
 def batches(
     routes: Mapping[Job, Hashable], *, reuse_players: bool, across_lineups: bool = False
 ) -> Iterator[list[Job]]:
-    """Splits jobs, each given with its route, into batches. A batch has one roster, and one worker plays it.
+    """Splits jobs into batches, each for one worker. `routes` says where each job can be played.
 
-    A batch with reused players has one lineup, so that none of them meets a seed twice. `across_lineups` lifts that
-    rule, for matches in which it does no harm.
+    With `reuse_players`, a program stays alive for its batch. That batch has the same players in the same slots, so
+    that none meets a seed twice. `across_lineups` lets them change slots.
     """
     groups: dict[Hashable, list[Job]] = {}
     for job, route in routes.items():
@@ -149,7 +149,7 @@ def batches(
 
 
 class Capacity:
-    """Decides whether another batch fits, by the number of workers if one was given, or else by cores and models."""
+    """Decides whether another batch can start, given the user's limit on workers, or else the cores and models."""
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
@@ -193,7 +193,7 @@ class Capacity:
 
 
 class BatchQueue:
-    """The batches that wait to start, in order. Only one that waits for a player on probation may be overtaken."""
+    """The batches that wait to start, in order. One is overtaken only while its player is limited to one match."""
 
     def __init__(self, capacity: Capacity, probation: Probation) -> None:
         self._capacity = capacity

@@ -45,7 +45,7 @@ class SchedulerOptions(NamedTuple):
 
 
 class Scheduler(Host):
-    """Starts one run's matches on an engine, answers their model calls, and stores their results."""
+    """Starts the matches of one league or other run on an engine, makes their model calls, and stores results."""
 
     def __init__(
         self,
@@ -205,7 +205,7 @@ class Scheduler(Host):
         self._in_flight[task] = batch
 
     async def _check_models(self, job: Job) -> None:
-        """Checks all of the roster's models if the job uses any, so that a wrong id is found before any spending."""
+        """Checks that all the roster's models work, if the job uses any, so that a wrong id is found early."""
         for model_id, users in job.roster.users_by_model().items() if job.models else ():
             model = job.roster.access.models[model_id]
             if job.roster.allowance.dollars < math.inf:
@@ -241,7 +241,7 @@ class Scheduler(Host):
                     await self._changed.wait()
 
     def _must_make_way(self) -> bool:
-        """Returns whether to give way to other runs. One match is always finished first, so that the run advances."""
+        """Returns whether to stop starting matches so that others get the engine. Never before one has finished."""
         if not self._is_making_way and self.matches_played > 0:
             self._is_making_way = self._options.must_make_way()
         return self._is_making_way
@@ -320,7 +320,7 @@ class Scheduler(Host):
         self._waiting.add_alone(batch)
 
     def _give_up_on(self, failed: Mapping[str, Waste], job: Job) -> None:
-        """Sets the wasted match aside, and drops each player that failed its probation there or stops the run."""
+        """Sets aside a match that was wasted on late or cut-off replies. Drops those players, or stops the run."""
         folder = self._cache.set_aside(job)
         self._done += 1
         for key, waste in failed.items():
@@ -332,7 +332,7 @@ class Scheduler(Host):
                 self.stop(Mistake(waste.message(name, folder)))
 
     def _cancel_paid_matches_of(self, dropped: Iterable[str]) -> None:
-        """Cancels each dropped player's batches that call a model, except the oldest, which is left to look at."""
+        """Cancels each dropped player's running batches that call a model, except the oldest, kept for inspection."""
         for key in dropped:
             theirs = [task for task, batch in self._in_flight.items() if batch and key in batch[0].lineup]
             for task in [task for task in theirs if self._in_flight[task][0].models][1:]:
@@ -364,7 +364,7 @@ class Scheduler(Host):
     # The methods of `Host`, which the matches call.
 
     async def deliver(self, call: Call, on_send: Callable[[], None] | None = None) -> Delivery:
-        """Makes a model call for a match. If it raises, the run stops and this never returns, so the match halts."""
+        """Makes a model call for a match. If the call raises, this stops all play and waits until it is cancelled."""
         try:
             width = self._service.width_of(call.model)
             delivery = await self._service.deliver(call, payer=self._payer)
@@ -407,7 +407,7 @@ class Scheduler(Host):
 async def open_scheduler(
     engine: Engine, cache: ResultCache, ledger: Ledger, options: SchedulerOptions, listener: Listener
 ) -> AsyncIterator[Scheduler]:
-    """Makes a scheduler for the run that `cache` belongs to. After the block, none of its matches is still playing."""
+    """Yields a scheduler that plays matches into the cache's folder. Leaving the block ends any still playing."""
     scheduler = Scheduler(engine, cache, ledger, options, listener)
     try:
         async with engine.serving(scheduler.folder, scheduler):

@@ -33,7 +33,7 @@ from cogpit_referee.replay.formats import Results, SeatResult, Turn
 
 
 class Host(Listener):
-    """What a running match can ask of its run, or tell it. This base class stands in where no run can be reached."""
+    """The interface through which a running match calls its scheduler. This base class is used on a cluster."""
 
     async def check(self, model: Model, users: str) -> None:
         """Does nothing, because the scheduler has checked each model before its first match."""
@@ -42,17 +42,17 @@ class Host(Listener):
         raise Mistake("a match with a model cannot be played on a cluster")
 
     def stop(self, error: Exception) -> None:
-        """Ends the run with that error."""
+        """Stops all of this scheduler's matches with that error. The base class does nothing."""
 
     async def played(self, match: str) -> bool:
-        """Tells the run that the match has finished. Returns whether the rest of its batch is still wanted."""
+        """Tells the scheduler that the match has finished. Returns whether the rest of its batch is still wanted."""
         return True
 
     def fell_back(self, match: str, slot: int) -> None:
-        """Tells the run that a decision of that seat's model fell back, in a match that is still going on."""
+        """Tells the scheduler that this seat's model failed a decision, so that a fallback action was played."""
 
     def accepted(self, match: str, slot: int) -> None:
-        """Tells the run that a reply from that seat's model has been accepted, for the first time in this match."""
+        """Tells the scheduler that this seat's model gave its first accepted reply to some kind of ask in the match."""
 
 
 class Timing(NamedTuple):
@@ -112,7 +112,7 @@ class BatchRunner:
         self._starting = asyncio.Lock()
 
     async def play(self, batch: Sequence[Job]) -> Timing:
-        """Plays the batch's matches in order, and returns the time taken. All must have the same outside players."""
+        """Plays the matches in order, until the host wants no more. All must have the same external programs."""
         first, began, starting = batch[0], time.monotonic(), 0.0
         if first.has_outside:
             await asyncio.to_thread(_require_same_players, first)
@@ -186,13 +186,13 @@ def _require_same_source(job: Job) -> None:
 
 
 def _has_failed(seat: SeatResult) -> bool:
-    """Returns whether the seat had a fault, a timeout, an absence or an error, so that its process is not reused."""
+    """Returns whether the seat had a fault, or fell back because of a timeout, an absence or an error."""
     stuck = {Cause.TIMEOUT, Cause.AWAY, Cause.ERROR} & seat["fallbacks"].keys()
     return bool(seat["faults"] or stuck)
 
 
 class _LinkedHost(Host):
-    """A worker's host for one run, which forwards each call over the link to that run's scheduler."""
+    """A `Host` in a worker process, which forwards each call over the link to the scheduler of one folder."""
 
     def __init__(self, link: Link, folder: Path) -> None:
         self._ask = partial(link.call, "ask_host", folder)
@@ -243,7 +243,7 @@ class Worker:
         return ""
 
     async def play(self, roster: int, matches: Sequence[Scheduled], folder: Path) -> Timing:
-        """Plays those matches as one batch. Batches that never wait, or may block the event loop, run one at a time."""
+        """Plays those matches as one batch. CPU-bound batches, and those with `python:` players, run one by one."""
         batch = [Job(self._rosters[roster], *scheduled) for scheduled in matches]
         runner = self._runners.setdefault(folder, BatchRunner(folder, _LinkedHost(self._link, folder)))
         task = asyncio.create_task(self._play(runner, batch))
@@ -252,7 +252,7 @@ class Worker:
         return await task
 
     async def end_matches_in(self, folder: Path) -> None:
-        """Cancels the matches of the run in that folder, and returns once they have closed their files and players."""
+        """Cancels the matches being played into that folder, and waits until they have closed files and players."""
         tasks = [task for task, its_folder in self._playing.items() if its_folder == folder]
         for task in tasks:
             if not task.cancelling():
@@ -282,7 +282,7 @@ async def _work(end: socket.socket) -> None:
 
 
 def main() -> None:
-    """Runs a worker. Its argv has two file descriptors: a socket to the engine, and a pipe that closes with it."""
+    """Runs a worker. Its argv has two file descriptors: a socket to the engine, and a pipe that closes if that dies."""
     link, lifeline = map(int, sys.argv[1:3])
     for number in (link, lifeline):
         os.set_inheritable(number, False)

@@ -105,7 +105,7 @@ async def container(
 
 @contextlib.contextmanager
 def _lines_container(reference: str, options: Sequence[str]) -> Iterator[Command]:
-    """Creates a JSON-lines player's container, and yields the command that starts it. Its pipes need no relay."""
+    """Creates the container of a player that speaks JSON lines, yields the command to start it, then removes it."""
     with created(reference, ["--interactive", *options]) as name:
         yield Command(["docker", "start", "--attach", "--interactive", name], partial(_ending_of, name))
 
@@ -148,7 +148,7 @@ def _limits(config: Mapping[str, Any], reference: str) -> list[str]:
 
 @contextlib.contextmanager
 def created(reference: str, options: Sequence[str]) -> Iterator[str]:
-    """Creates a container and yields its name, then removes it and any relay. The last option is the image.
+    """Creates a locked-down container and yields its name, then removes it. `options` go to `docker create`.
 
     This blocks and does not use a thread, so that Ctrl-C cannot clean up before the container exists.
     """
@@ -197,7 +197,7 @@ async def _relay(seat: str, image: str) -> AsyncIterator[tunnel.Tunnel]:
 
 @contextlib.asynccontextmanager
 async def watching_disk(most_bytes: int) -> AsyncIterator[asyncio.Future[int]]:
-    """Yields a future that gets HAS_GROWN once Docker's disk holds `most_bytes` more, or else IS_NEARLY_FULL."""
+    """Yields a future: HAS_GROWN once Docker's disk has grown by `most_bytes`, or IS_NEARLY_FULL at 500 MB free."""
     image = await asyncio.to_thread(docker.relay_image, NOBODY)
     with (
         created(image, ["--entrypoint=python", image, "-I", "-c", _DISK_WATCHER, str(most_bytes)]) as name,

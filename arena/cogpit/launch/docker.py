@@ -95,7 +95,7 @@ def base_image() -> str:
 
 
 def relay_image(listener: Listener) -> str:
-    """Returns the id of the image that runs a seat's relay, pulling it if need be. Any image with Python will do."""
+    """Returns the id of the Python image that relays a player container's connections, pulling it if need be."""
     try:
         return image_id(base_image(), listener)
     except Mistake as mistake:
@@ -109,7 +109,7 @@ def owner_label() -> str:
 
 
 def remove_leftovers() -> None:
-    """Removes the containers of runs on this machine whose process is gone."""
+    """Removes the containers that were made by a Cogpit process on this machine that is no longer alive."""
     columns = f'{{{{.ID}}}} {{{{.Label "{OWNER_LABEL}"}}}}'
     listing = run("ps", "--all", f"--filter=label={OWNER_LABEL}", f"--format={columns}")
     for line in listing.splitlines():

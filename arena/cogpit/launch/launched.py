@@ -40,7 +40,7 @@ class CappedLog:
         return self._room <= 0
 
     def copy(self, output: io.BufferedReader) -> None:
-        """Copies a player's output into the log, and blocks until that output ends."""
+        """Copies a player's output into the log until that output ends. Anything past the log's cap is discarded."""
         self._output = output
         with output:
             while self._output and _is_ready(output, None):
@@ -78,7 +78,7 @@ def _is_ready(output: io.BufferedReader, milliseconds: int | None) -> bool:
 
 
 class Launched(ABC):
-    """A player that is ready to be given seats."""
+    """A player's program that Cogpit has started or is ready to start, and that can be seated in matches."""
 
     @property
     @abstractmethod
@@ -90,7 +90,7 @@ class Launched(ABC):
 
     @abstractmethod
     def seat(self, occupant: Occupant, *, dismiss: bool) -> Seat:
-        """Returns a new seat that this player plays. With `dismiss`, the player is told to exit when it closes."""
+        """Returns a new seat for this player. With `dismiss`, closing the seat tells the player to exit."""
 
     async def ending(self) -> Ending | None:
         """Returns how the player's process or container ended, or None if it is still running."""

@@ -105,7 +105,7 @@ class _LinesSeat(Seat):
         note_a_long_log(self, self._log)
 
     async def _started(self, reply: asyncio.Future[Reply]) -> None:
-        """Waits until the program has read its first ask. In a container, only its answer can show that."""
+        """Waits until the program has read its input or `reply` is done. In a container, only `reply` counts."""
         assert self._program
         while not reply.done() and (self._command.ending or self._program.has_unread_input()):
             await asyncio.wait([reply], timeout=POLL_SECONDS)

@@ -35,7 +35,7 @@ class Tunnel:
         return self._writer.is_closing()
 
     def accept(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        """Carries a new local connection through the tunnel, to the other end's destination port."""
+        """Carries a new local connection to the other end. It is closed instead if the tunnel is full or closed."""
         if len(self._ends) >= MAX_CONNECTIONS or self.closed:
             writer.close()
             return

@@ -74,7 +74,7 @@ def _values(schema: dict[str, Any]) -> str:
 
 
 class Chat(NamedTuple):
-    """A prompt seat's request to its model, as the two texts that a chat template takes."""
+    """A request to a model, as the system text and the user's prompt that a chat template takes."""
 
     system: str
     prompt: str
@@ -95,7 +95,7 @@ def preview(
     settings: Mapping[str, object],
     listener: Listener,
 ) -> dict[str, Any]:
-    """Returns the `system` and `messages` that a model in that role is sent, once fallbacks have played to `turn`."""
+    """Returns the request that a model in that role of game `name` is sent at `turn`, after fallback play."""
     game_type = find_game(name)
     game = game_type(pick_seed(seed), read_settings(game_type, settings))
     chosen = require_role(game_type, role)

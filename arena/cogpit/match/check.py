@@ -111,7 +111,7 @@ def games_to_try(game: str | None) -> list[type[Game[Any]]]:
 async def check_player(
     spec: str, game: str | None, found: Callable[[Finding], None], listener: Listener
 ) -> Verdict:
-    """Checks a player in that game, or in every game, until its first failure. Passes each finding to `found`."""
+    """Tests a player's protocol in that game, or in all games, until it fails. Passes each finding to `found`."""
     games = games_to_try(game)
     occupant = _occupant(spec, games, listener)
     if kind_of(occupant).person:
@@ -139,7 +139,7 @@ async def check_occupant(
 
 
 def _occupant(spec: str, games: Sequence[type[Game[Any]]], listener: Listener) -> Occupant:
-    """Reads the SPEC for the first of the games in which it is valid, since a baseline belongs to one game."""
+    """Returns the player that `spec` names, in the first of the games for which it is valid."""
     for game in games[:-1]:
         with contextlib.suppress(Mistake):
             return read_spec(spec, SpecContext(game, listener=listener))
@@ -246,7 +246,7 @@ class _Checker:
         return _Trial(faults or _first_failure(attempts) or absence, "; ".join(notes))
 
     async def _reconnect(self, game_type: type[Game[Any]]) -> None:
-        """Cuts a stream while an ask is open, and reports whether the player then serves a new stream normally."""
+        """Cuts the connection during a decision, and reports whether the player then serves a new one normally."""
         game = _short_game(game_type)
         kind, slot = first_ask(game)
         first = await self._player.greet(game)

@@ -26,7 +26,7 @@ from cogpit_referee.seats.seat import Occupant, Seat
 
 
 def read_settings(game: type[Game[Any]], values: Mapping[str, object], folder: Path = Path()) -> Settings:
-    """Returns the game's settings parsed from those values. A file that one names is looked for from `folder`."""
+    """Returns the game's settings parsed from those values. File paths among them are relative to `folder`."""
     return game.settings_type.parse(game.settings_type.read_files(values, folder))
 
 
@@ -93,7 +93,7 @@ def plan_play(
     listener: Listener = NOBODY,
     others: Callable[[Game[Any], Collection[int]], Mapping[int, Occupant]] | None = None,
 ) -> MatchPlan:
-    """Plans a new match. Slots that no SPEC fills get their players from `others`, or else the default baseline."""
+    """Plans a new match. Slots that the user left empty are filled by `others`, or else by the default baseline."""
     game_type = find_game(game_name)
     game = game_type(pick_seed(seed), read_settings(game_type, settings))
     occupants = seated(game, specs, options.by_role, listener)
@@ -125,5 +125,5 @@ def plan_match(
 
 
 def new_folder(parent: str, stem: str) -> Path:
-    """Returns a path for a new folder, with a name that sorts by time. It omits the seed, which a seat might see."""
+    """Returns a path for a new folder in `parent`, named by `stem`, the time and random digits. It is not created."""
     return Path(parent) / f"{stem}-{time.strftime('%Y%m%d-%H%M%S')}-{secrets.token_hex(3)}"

@@ -82,7 +82,7 @@ async def _seat(plan: MatchPlan, slot: int, players: RunningPlayers, gateway: Ga
 
 
 class Commentary(Spectator):
-    """Tells a listener how far the match has come, and of any seat that a baseline will play."""
+    """Reports a match's progress to a listener, and warns at the start of any seat that is absent or has no model."""
 
     def __init__(self, listener: Listener) -> None:
         self.turns_played = 0

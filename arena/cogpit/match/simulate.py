@@ -55,7 +55,7 @@ def play_out(game: Game[Any], policies: Sequence[Decide], after: AskKind | None 
 
 
 def play_fallbacks(game: Game[Any]) -> Iterator[AskKind]:
-    """Plays the game to its end with fallback actions, and yields each kind of ask just before it is resolved."""
+    """Plays the game to its end with fallback actions. Before each step, yields the kind of decision that is due."""
     while game.turn < game.turns:
         for kind in game.kinds:
             yield kind
@@ -63,7 +63,7 @@ def play_fallbacks(game: Game[Any]) -> Iterator[AskKind]:
 
 
 def action_of(game: Game[Any], policy: Decide, kind: AskKind, slot: int) -> Action | None:
-    """Returns the policy's action for that slot now, or None for an advisory ask, which baselines never get."""
+    """Returns the policy's action for that slot now, or None if `kind` asks for advice, which no baseline gives."""
     return None if kind.advisory else game.accept(kind, slot, fields_of(policy(game.view(slot), kind.name)))
 
 
@@ -75,7 +75,7 @@ def is_as_recorded(action: Action | None, kind: AskKind, recorded: Action | None
 
 
 def faithful_baselines(replay: Replay, slots: Iterable[int]) -> dict[int, Decide]:
-    """Returns, by slot, the policies of those slots' baselines that still give every action in the replay."""
+    """Returns the policy of each of those slots whose baseline would still take all its actions in the replay."""
     game, policies = new_game(replay, replay.header["settings"]), {}
     for slot in slots:
         with contextlib.suppress(UnknownBaseline):
@@ -100,7 +100,7 @@ class Simulated(Enum):
 def simulate_again(folder: Path, with_baselines: bool) -> Simulated:
     """Simulates a stored match again, and returns whether the game's current code gives the same replay.
 
-    `with_baselines` also checks that its baselines, which are every player's partners, act the same. That is slower.
+    `with_baselines` also checks that the match's baselines would still choose the same actions. That is slower.
     """
     try:
         replay = read_replay(folder)
@@ -137,13 +137,13 @@ def require_fit(occupants: Iterable[Occupant], game: type[Game[Any]], settings: 
 
 @lru_cache(32)
 def best_yardstick(game: type[Game[Any]], settings: Settings) -> str:
-    """Returns the best-scoring of the baselines that the game names as yardsticks for these settings, or ""."""
+    """Returns the best-scoring of the baselines that the game offers as benchmarks for these settings, or ""."""
     names = [name for name in game.yardsticks(settings) if not refusal_of(name, game, settings)]
     return best_team(names, game, settings, SAMPLE_SEEDS) if names else ""
 
 
 def reference_of(game: type[Game[Any]], settings: Settings) -> str | None:
-    """Returns the baseline against which a decision's loss is measured, or None if the game is too chaotic."""
+    """Returns the name of the baseline that single decisions are compared with, or None if the game names none."""
     if game.explained_against is None:
         return None
     return best_yardstick(game, settings) or game.explained_against

@@ -71,7 +71,7 @@ class _StoredModel:
 
 
 class Asker(NamedTuple):
-    """Asks one player for the decisions of its stored matches again, under its league's limits."""
+    """Shows a player the views of its stored matches again, to find out whether it still decides the same."""
 
     occupant: Occupant
     access: Access
@@ -80,7 +80,7 @@ class Asker(NamedTuple):
     is_hurried: bool
 
     async def first_difference(self, seats: Sequence[StoredSeat], listener: Listener) -> Difference | None:
-        """Returns a decision that differs from those stored seats, a certain one if possible, or None if none does."""
+        """Asks the player its decisions in those seats again. Returns one that differs, surely if possible, or None."""
         waiting, found, done = iter(seats), list[Difference](), 0
         unit = f"stored seats of {self.occupant.name} asked again"
 

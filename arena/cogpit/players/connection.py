@@ -27,7 +27,7 @@ LOG_END_LINES = 15
 
 
 class Connection(NamedTuple):
-    """A running player, to which any number of streams can be opened."""
+    """A running player, for which any number of seats can be opened."""
 
     occupant: Occupant
     # The player's process or container, or None if Cogpit does not start one for it.
@@ -41,7 +41,7 @@ class Connection(NamedTuple):
         return kind_of(self.occupant).seat(self.occupant, None, self.log)
 
     async def greet(self, game: Game[Any], gateway: Gateway | None = None, slot: int = 0) -> Seat:
-        """Opens a new seat, and returns it once the player has answered its Start or the time for that has run out."""
+        """Opens a new seat, and returns it once the player has answered the Start message or has timed out."""
         occupant = self.occupant
         seat, start = self.seat(), start_message(game, slot, occupant.rules)
         if account := gateway and gateway.open_account(slot, occupant.model_id, occupant.in_slot(slot)):
@@ -59,7 +59,7 @@ class Connection(NamedTuple):
 async def put_question(
     seat: Seat, game: Game[Any], kind: AskKind, slot: int, seconds: float
 ) -> asyncio.Future[Reply]:
-    """Asks the seat for an action outside a match, and returns the future reply once its program has started."""
+    """Asks the seat for an action outside a match. Waits for its program to start, and returns the reply's future."""
     view = game.view(slot)
     prompt = game.prompt_text(view) if kind.prompted and seat.wants_prompt else ""
     reply = seat.ask(Question(kind, view, seconds, prompt))
@@ -69,7 +69,7 @@ async def put_question(
 
 
 def first_ask(game: Game[Any]) -> tuple[AskKind, int]:
-    """Advances a new game to the first ask that a player with no model gets. Returns its kind and a due slot."""
+    """Advances a new game to its first decision that is not advice. Returns its kind and a slot that must decide."""
     kind = advance(game) or game.kinds[-1]
     return kind, next(iter(game.due(kind)), 0)
 
@@ -135,7 +135,7 @@ class RunningPlayers:
 
 
 class Access(NamedTuple):
-    """The models that players may call, and the variables hidden from them. It holds no API key, so workers get it."""
+    """The models that players may call, and the environment variables hidden from them. It holds no API key."""
 
     # By id, the model of each player that might consult one.
     models: Mapping[str, Model] = {}
@@ -166,7 +166,7 @@ def users_by_model(users: Iterable[Occupant]) -> dict[str, str]:
 
 
 def serving(gateway: Gateway, seats: Sequence[Seat]) -> contextlib.AbstractAsyncContextManager[None]:
-    """Serves the gateway over HTTP during the block, at an address that those seats can reach."""
+    """Returns a context that serves the model gateway over HTTP: on loopback, or everywhere if a seat is remote."""
     # A web server takes longer to import than a scripted match takes to play.
     from cogpit_referee.gateway.server import serving_gateway
 
@@ -200,7 +200,7 @@ class Greeting(NamedTuple):
 
     @classmethod
     def assumed(cls, occupant: Occupant) -> "Greeting":
-        """Returns what can be told from the player's kind, without starting it."""
+        """Returns the greeting that the player's kind implies, without starting it: whether it always uses a model."""
         return cls(ModelStatus.IN_USE) if kind_of(occupant).model_use is ModelUse.ALWAYS else cls()
 
     @property
@@ -218,7 +218,10 @@ def require_keys_for_prompts(occupants: Iterable[Occupant], access: Access) -> N
 async def greet(
     occupant: Occupant, game: Game[Any], access: Access, listener: Listener, file: Path | None
 ) -> Greeting:
-    """Starts a bot once, or waits for it once, and asks it about itself. `file` is the file that names it, if any."""
+    """Connects to a player once to learn whether it is ready and uses a model, and warns if it is not ready.
+
+    A built-in player is not started. `file` is the league or study file that names the player, if any.
+    """
     kind = kind_of(occupant)
     if kind.built_in:
         return Greeting.assumed(occupant)
@@ -262,7 +265,7 @@ def _model_status(seat: Seat, access: Access, listener: Listener) -> ModelStatus
 
 
 def _on_a_misplaced_file(occupant: Occupant, file: Path | None) -> str:
-    """Returns advice if the bot's command names a file that is beside the league file and not in this folder."""
+    """Returns advice if the player's command names a file that is beside `file` but not in the current folder."""
     for word in kind_of(occupant).command(occupant):
         if file and os.path.isfile(file.parent / word) and not os.path.isfile(word):
             return (

@@ -29,7 +29,7 @@ SAMPLE_TURNS = 60
 
 
 class PlayerRecord(NamedTuple):
-    """A player as it was when it last ran under this id. Most fields are those of an `Identity`."""
+    """The stored description of a player (its code, model and files) as it was when it last played under this id."""
 
     code_digest: str
     service: str | None
@@ -45,17 +45,17 @@ class PlayerRecord(NamedTuple):
     lineups: tuple[tuple[str, ...], ...] = ()
 
     def with_lineups(self, lineups: Iterable[tuple[str, ...]]) -> Self:
-        """Returns the record with those of the lineups added in which this player has a seat."""
+        """Returns a copy that also lists each of those lineups (a match's players, by slot) that has this player."""
         own = (lineup for lineup in lineups if self.id in map(player_id_of, lineup))
         return self._replace(lineups=tuple(dict.fromkeys([*self.lineups, *own])))
 
     def has_the_wording(self, wording: str) -> bool:
-        """Returns whether its prompts were worded in that way. A wording that is unknown counts as the same."""
+        """Returns whether it played under this digest of the game's prompt text. True if either digest is unknown."""
         return not (wording and self.wording) or wording == self.wording
 
 
 class Identity(NamedTuple):
-    """All that Cogpit can see of a player now. A field is "" or None if it is unknown, as when a model has no key."""
+    """The facts by which a player is recognised: its code, model and files. An unknown one is "" or None."""
 
     # A digest of what the user named: the player's kind, orders and model, and its command, address or image.
     spec_digest: str
@@ -73,7 +73,7 @@ class Identity(NamedTuple):
 
     @classmethod
     def of(cls, occupant: Occupant, resolved: str) -> Self:
-        """Returns an identity with just the two digests. `resolved` is what `SeatKind.resolve` gave."""
+        """Returns an identity with only `spec_digest` and `code_digest`. `resolved` is from `SeatKind.resolve`."""
         kind = kind_of(occupant)
         model = "" if kind.model_use is ModelUse.NEVER else occupant.model_id
         own_rules = [occupant.rules] if occupant.rules else []
@@ -85,32 +85,32 @@ class Identity(NamedTuple):
 
     @property
     def usual_id(self) -> str:
-        """Returns the id that this player gets if it is new, unless another player has that id already."""
+        """Returns the default id for a new player with this identity: a digest of its code, model and files."""
         if self.service in (None, NO_MODEL) and not self.files:
             return self.code_digest
         return digest([self.code_digest, self.service, self.wording, self.served, self.files])
 
     def may_be(self, known: PlayerRecord) -> bool:
-        """Returns whether this could be that earlier player: the SPEC or the code is the same, and so is the model."""
+        """Returns whether it has that player's code or was specified alike, and is not known to use another model."""
         facts = ((self.service, known.service), (self.served, known.served))
         is_related = self.code_digest == known.code_digest or self.spec_digest == known.spec_digest
         return is_related and all(now == then for now, then in facts if now and then)
 
     def looks_like(self, known: PlayerRecord) -> bool:
-        """Returns whether its source and its label are those of that earlier player. Its play is not looked at."""
+        """Returns whether its code, its source files and its label are that player's, as far as they are known."""
         has_its_source = not (self.files and known.files) or self.files.has_the_source_of(known.files)
         has_its_label = not (self.label and known.label) or self.label == known.label
         return self.code_digest == known.code_digest and has_its_source and has_its_label
 
     def can_share_matches_with(self, known: PlayerRecord) -> bool:
-        """Returns whether this is surely that player of another comparison. Only a sealed player can be sure."""
+        """Returns whether it may be that stored player, with the same model service and the same game prompts."""
         has_its_service = self.service == known.service and bool(known.served or not self.served)
         has_its_model = self.service is None or has_its_service
         return has_its_model and self.may_be(known) and known.has_the_wording(self.wording)
 
 
 def service_of(model: Model) -> str | None:
-    """Returns a digest of where and how the model is called, or None if it lacks a key. Local ports are ignored."""
+    """Returns a digest of the model's URL and options, or None if its API key is missing. Local ports are ignored."""
     if model.lacks_key:
         return None
     endpoint = model.endpoint()
@@ -139,7 +139,7 @@ def _prompts(game: Game[Any]) -> Iterator[str]:
 
 
 def _sample_action(game: Game[Any], kind: AskKind, slot: int, *, talks: bool) -> Action:
-    """Returns a fallback action. With `talks`, its empty texts get words, so that prompts show how they quote."""
+    """Returns a fallback action. With `talks`, its empty text fields are filled with words if the game allows it."""
     action = game.fallback(kind, slot, Cause.TIMEOUT)
     if not (talks and kind.prompted):
         return action
@@ -156,5 +156,5 @@ def digest_of_text(value: object) -> str:
 
 
 def player_id_of(key: str) -> str:
-    """Returns the id with which a key begins. The rest of a key tells copies of one player apart."""
+    """Returns the player's id, which is the part of `key` before any colon."""
     return key.partition(":")[0]

@@ -40,7 +40,7 @@ class Attempt(TypedDict):
 
 
 def journal_entries(folder: Path, slot: int) -> Iterator[dict[str, Any]]:
-    """Yields the entries of a seat's journal in order: its attempts and private fields. Bad lines are skipped."""
+    """Yields the entries of a seat's private log of attempts, in order. Bad lines and a missing file are ignored."""
     with contextlib.suppress(OSError), journal_path(folder, slot).open("rb") as lines:
         for line in lines:
             try:
@@ -72,7 +72,7 @@ def stored_occupants(folder: Path) -> dict[int, Occupant]:
 
 
 def stored_answers(folder: Path, slot: int) -> Iterator[tuple[str, Delivery | None]]:
-    """Yields the key and the answer of each model call in a seat's journal. An incomplete answer is None."""
+    """Yields the cache key and answer of each model call in a seat's journal. A failed or cut answer is None."""
     keys = CallKeys()
     for attempt in attempts(folder, slot):
         if "usage" in attempt and "calls" not in attempt:  # the journal was full

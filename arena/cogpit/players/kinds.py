@@ -57,7 +57,7 @@ class ModelUse(Enum):
 
 
 class SeatKind:
-    """How one kind of player is read, identified, started and seated. The defaults suit a user's gRPC program."""
+    """How one kind of player is parsed, identified, started and seated. The defaults suit a user's gRPC program."""
 
     name: ClassVar[str]
     # How its SPEC begins.
@@ -75,16 +75,16 @@ class SeatKind:
 
     @property
     def outside(self) -> bool:
-        """Returns whether a league runs this kind outside the referee, as a separate program with timeouts."""
+        """Returns whether a league runs this kind of player as a separate program, not in the referee's process."""
         return not (self.built_in or self.trusted)
 
     @property
     def is_sealed(self) -> bool:
-        """Returns whether Cogpit can see all that decides its play. Any other kind can change unseen."""
+        """Returns whether Cogpit can see all that decides this kind's play, as for a baseline, prompt or image."""
         return self.built_in or self.travels
 
     def read(self, text: str, reading: SpecContext) -> Occupant:
-        """Returns the player that a SPEC of this kind names. `text` is the part after the SPEC's prefix."""
+        """Returns the player that `text` names. For `image:my-bot`, `text` is the "my-bot" after the prefix."""
         return Occupant(self.name, text)
 
     def default_name(self, occupant: Occupant) -> str:
@@ -96,11 +96,11 @@ class SeatKind:
         return self.name
 
     def resolve(self, occupant: Occupant, listener: Listener) -> str:
-        """Returns what the occupant's value stands for now. For an image, that is a digest of its content."""
+        """Returns the text that identifies the player now. For an image, pulled if need be, it is a content digest."""
         return occupant.value
 
     def resolve_without_fetching(self, occupant: Occupant) -> str:
-        """Returns what the occupant's value stands for, as far as that is known without pulling an image."""
+        """Returns the same as `resolve`, but never pulls an image. For a missing image it returns the name."""
         return self.resolve(occupant, NOBODY)
 
     def command(self, occupant: Occupant) -> list[str]:
@@ -223,7 +223,7 @@ class _Python(SeatKind):
         return PythonOccupant(self.name, f"{place}:{member}", member, code=code)
 
     def of(self, player: object) -> Occupant:
-        """Returns the player for a function or a Policy class that was passed in place of a SPEC."""
+        """Returns a `python:` player for a function or a Policy class that was given as an object, not as text."""
         return PythonOccupant(self.name, name_of(player), name_of(player), code=PythonCode(player))
 
     def code(self, occupant: Occupant) -> PythonCode:
@@ -285,7 +285,7 @@ class _Exec(SeatKind):
         return program_of(self.command(occupant))
 
     def code_parts(self, occupant: Occupant, resolved: str) -> list[str]:
-        """Returns the command, with digests of its program and its first file argument. Later files may be output."""
+        """Returns the command's text, and digests of its program and its first file argument, where those are files."""
         program, *arguments = self.command(occupant)
         files = [program] if os.path.isfile(program) else []
         files += [word for word in arguments if os.path.isfile(word)][:1]
@@ -331,7 +331,7 @@ class _Human(SeatKind):
 
 
 class _Agent(SeatKind):
-    """The kind of seat that an agent plays through `cogpit mcp`, which makes the seat. No SPEC names it."""
+    """The kind of seat that an AI agent plays through `cogpit mcp`. It cannot be chosen with --seat."""
 
     name, prefix = "agent", ""
     model_use = ModelUse.NEVER

@@ -55,18 +55,18 @@ class Files(NamedTuple):
     is_whole: bool = True
 
     def edited_since(self, before: "Files") -> set[str]:
-        """Returns the non-source files that had content in `before` and now differ, and any new files of weights."""
+        """Returns the non-source files that were non-empty in `before` and have changed, and new model-weight files."""
         new_weights = set(filter(_WEIGHTS.fullmatch, self.other.keys() - before.other.keys()))
         edited = {path for path, was in before.other.items() if was not in (EMPTY, self.other.get(path, was))}
         return new_weights | edited
 
     def has_the_source_of(self, before: "Files") -> bool:
-        """Returns whether each source file of `before` is unchanged. A new file matters only if an old one changes."""
+        """Returns whether each source file of `before` is still here and unchanged. New files are ignored."""
         return before.source.items() <= self.source.items()
 
 
 def program_of(words: list[str]) -> Program:
-    """Returns where a command's code is: beside its first source file or its program, or else the current folder."""
+    """Returns the files that a command names, and a guess at its code's folder: its script's, or the current one."""
     named = [Path(word).absolute() for word in words if os.path.isfile(word)]
     scripts = [path for path in named if _SOURCE.fullmatch(path.name)]
     # A program in a folder named bin is taken for an interpreter, which says nothing of where the player is.
@@ -90,7 +90,7 @@ def files_of(program: Program, ignored: Collection[Path] = ()) -> Files:
 
 
 def _entries_under(folder: Path) -> Iterator[Path]:
-    """Yields up to MOST_ENTRIES files and folders under the folder, shallowest first, without caches and logs."""
+    """Yields up to MOST_ENTRIES paths under the folder, shallowest first. Skips logs, caches and hidden folders."""
     waiting, count = deque([folder]), 0
     while waiting:
         try:
@@ -142,7 +142,7 @@ def code_digest_of(player: object) -> str:
 
 
 class _Outline:
-    """Reduces code and data to plain values for hashing. What is defined outside the player's module counts by name."""
+    """Reduces code and data to plain values for hashing. Anything from outside the player's module is just a name."""
 
     def __init__(self, module: str) -> None:
         self._module = module

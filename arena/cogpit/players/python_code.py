@@ -182,7 +182,7 @@ def load_code(place: str, name: str, folder: Path) -> PythonCode:
 
 
 def _folder_of(module_name: str, searched: Path) -> Path | None:
-    """Returns `searched` if the module was loaded from there, or else its installed package's folder, or None."""
+    """Returns `searched` if the module was loaded from there, or else its package's folder, or None if it has none."""
     top = module_name.partition(".")[0]
     if top not in sys.modules:  # `OwnImports` has removed the modules that came from the searched folder
         return searched
@@ -247,7 +247,7 @@ def _loading(place: str, folder: Path) -> Iterator[None]:
 
 
 def _summary(error: BaseException, folder: Path) -> str:
-    """Returns the exception as one line, with the last line of the bot's own files that it passed through."""
+    """Returns the exception's type and message, with the last file and line in `folder` that it passed through."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).parent == folder]
     where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""
     return f"{type(error).__name__}: {error}{where}"

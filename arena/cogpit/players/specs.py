@@ -52,7 +52,7 @@ def is_spec(text: str) -> bool:
 
 
 def is_trusted(spec: str) -> bool:
-    """Returns whether the SPEC is a `python:` one, so that reading it would run the user's code in this process."""
+    """Returns whether `spec` names a `python:` player, so that loading it would run the user's code in this process."""
     found = _SPEC.fullmatch(spec.strip())
     return found is not None and found["prefix"].lower() == PYTHON.prefix
 
@@ -109,7 +109,7 @@ def require_role(game: type[Game[Any]], role: str | None) -> str:
 
 
 def require_roles(game: type[Game[Any]], roles: Iterable[str]) -> tuple[str, ...]:
-    """Returns those roles as the game spells and orders them, or () if they are all of its roles."""
+    """Returns those roles in the game's spelling and order, or () if that is all. An unknown one raises a Mistake."""
     wanted = {require_role(game, role or " ") for role in roles}
     if wanted == set(game.role_names):
         return ()
@@ -142,7 +142,7 @@ def seated(
 
 
 def _read_seat(slot: int, spec: Spec, reading: SpecContext) -> Occupant:
-    """Reads the SPEC for one slot, and objects if the name before its `=` looks like a role or another slot."""
+    """Returns the player that `spec` names. In `NAME=...`, a role as NAME raises, and another slot's number warns."""
     occupant = read_spec(spec, reading)
     if isinstance(spec, str) and (role := choice(spec.partition("=")[0], reading.game.role_names)):
         raise Mistake(

@@ -43,7 +43,7 @@ FORMATS = {"csv": csv_lines, "jsonl": jsonl_lines}
 
 
 def format_for(out: Path | None) -> str:
-    """Returns "csv" or "jsonl" by the ending of the output file, for when the user gave no --format."""
+    """Returns "jsonl" for a .jsonl file, or else "csv". Raises a Mistake for endings such as .json and .xlsx."""
     ending = out.suffix.lower() if out else ""
     if ending in (".json", ".xls", ".xlsx", ".ods", ".parquet", ".tsv"):
         raise Mistake(f"a table cannot be written as {ending}; end --out in .csv or .jsonl, or give --format")
@@ -51,7 +51,7 @@ def format_for(out: Path | None) -> str:
 
 
 def write_export(lines: Iterator[str], out: Path) -> None:
-    """Writes the lines to `out`, unless it is part of a match or league. An old file stays until all is written."""
+    """Writes the lines to `out` atomically. Raises a Mistake if that would replace a match's or league's own file."""
     try:
         if out.exists() and not out.is_file():
             raise Mistake(f"--out {out} is not a file; name one, or leave --out out to use standard output")

@@ -32,7 +32,7 @@ class Section(NamedTuple):
 
 
 def sections_of(table: Table, *, public: bool = False) -> list[Section]:
-    """Returns the sections below the standings. If `public`, the notes on health are left out."""
+    """Returns the tables below the standings: play among entrants, and health. `public` omits the notes on faults."""
     health = health_section(table)
     if health and public:  # the notes list the players' faults, which can quote their exceptions
         health = health._replace(notes=[])
@@ -107,7 +107,7 @@ def _list_counts(causes: Mapping[str, int]) -> str:
 
 
 def _unit_of(standing: Standing) -> str:
-    """Returns the noun for counts of the player's faults: "seats" if it had several in a match, or else "matches"."""
+    """Returns the noun for counting the player's faults: "seats" if it had several seats in a match, or "matches"."""
     return "matches" if standing.health.seats == standing.health.matches else "seats"
 
 
@@ -139,7 +139,7 @@ def as_json(table: Table, *, public: bool = False) -> dict[str, Any]:
 
 
 def _breakdown(table: Table, standing: Standing) -> dict[str, float | None]:
-    """Returns the player's mean score in each role, and its mean of each of the game's own figures."""
+    """Returns the player's mean score in each role, and its means of the game's statistics, all None if unranked."""
     scores = [] if standing.unranked else standing.scores
     columns = {role: [score.in_role for score in scores if score.role == role] for role in table.roles}
     columns |= {name: [score.figures[place] for score in scores] for place, name in enumerate(table.figures)}
@@ -235,7 +235,7 @@ def on_rough_intervals(count: int, unit: str = "seed") -> list[str]:
 
 
 def tie_note(unit: str = "seed") -> str:
-    """Returns the sentence that says why a figure has no interval although it rests on several seeds or runs."""
+    """Returns the note that a figure has no confidence interval because all its seeds (or other `unit`s) agree."""
     why = "which may be luck" if unit == "seed" else "which may be luck, or the same match played again"
     return f"A figure has no interval where these few {unit}s all agree, {why}. More seeds would tell."
 
@@ -249,7 +249,7 @@ def _earlier_ranks(table: Table, standing: Standing) -> list[int | None]:
 
 
 def _movement(earlier: list[int | None], now: int | None) -> list[str]:
-    """Returns two table cells: how the rank has moved since the last round, and the earlier ranks.
+    """Returns two table cells: how the rank has moved since the competition's last round, and the earlier ranks.
 
     If there were no earlier rounds, it returns no cells.
     """

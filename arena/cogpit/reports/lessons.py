@@ -37,7 +37,7 @@ class Line(NamedTuple):
 
 
 class Reference(NamedTuple):
-    """Baseline programs that play the same seed as a class, so that its results have something to compare with.
+    """Baseline programs that play the same seed as a class of students, to compare the students' results with.
 
     If a reference has several teams, their mean result is shown.
     """
@@ -123,11 +123,11 @@ class Lesson(Generic[G]):
         return []
 
     def changes(self, game: G) -> list[Variant]:
-        """Returns the rule changes that a teacher is offered for the round that follows this game."""
+        """Returns the rule changes that a teacher is offered for the class's next match, after this game."""
         return []
 
     def anew(self, game: G, seed: int) -> dict[str, object]:
-        """Returns the settings to change so that the next round, on `seed`, has different luck from this game.
+        """Returns the settings to change so that the class's next match, on `seed`, has other luck than this game.
 
         A value of None resets a setting, so that the seed draws it again.
         """
@@ -147,7 +147,7 @@ class Lesson(Generic[G]):
         return [Line(self.measure, run.scores)]
 
     def charts(self, run: Run[G]) -> dict[str, list[Line]]:
-        """Returns all the charts of one team's run, by title. The debrief also draws their means over the class."""
+        """Returns all the charts of one team's match, by title. The review after play also draws the class's means."""
         return {self.chart_title: self.chart(run)}
 
     def by_role(self, game: G) -> dict[str, dict[str, float]]:
@@ -166,7 +166,7 @@ class Lesson(Generic[G]):
         return None
 
     def can_guess(self, game: G, slot: int) -> bool:
-        """Returns whether the seat may guess at the lesson's riddle, because it has not seen the answer."""
+        """Returns whether the seat may guess the hidden series from `riddle`, which it may not if it has seen it."""
         return True
 
     def habits(self, decisions: Iterator[Decided]) -> list[Habit] | None:
@@ -202,7 +202,7 @@ class Lesson(Generic[G]):
 
 
 def whole_team(game: Game[Any], name: str, about: str) -> Reference:
-    """Returns a reference team with the baseline `name` in every seat. `about` completes a sentence about it."""
+    """Returns a team to compare with, with the baseline `name` in every seat. Its description is "NAME ABOUT."."""
     return Reference(name, f"{name} {about}.", [dict.fromkeys(game.role_names, baseline(game.name, name))])
 
 
@@ -213,9 +213,9 @@ def lesson_of(game: str) -> Lesson[Any]:
 
 
 def played(replay: Replay, turns: int | None = None) -> Run[Any]:
-    """Simulates a replay again, and returns the run as it stood after `turns` turns, or at its end.
+    """Simulates a replay again, and returns the game and its mean scores after `turns` turns, or at its end.
 
-    Raises Mistake if the replay does not verify.
+    Raises Mistake if the game's current code does not reproduce those turns.
     """
     kept = replay.turns[:turns]
     try:
@@ -226,7 +226,7 @@ def played(replay: Replay, turns: int | None = None) -> Run[Any]:
 
 
 def simulated(game: Game[Any], team: Mapping[str, Baseline], turns: int) -> Run[Any]:
-    """Plays up to `turns` turns of a new game with a baseline for each role, and returns the run."""
+    """Plays up to `turns` turns of a new game with a baseline for each role. Returns it with its mean scores."""
     policies, kind = [taking_kind(team[role]) for role in game.roles], None
     scores = {0: fmean(game.scores())}
     while game.turn < turns and (kind := advance(game, kind)):
@@ -236,7 +236,7 @@ def simulated(game: Game[Any], team: Mapping[str, Baseline], turns: int) -> Run[
 
 
 def lesson_columns(replay: Replay) -> dict[tuple[int, int], dict[str, object]]:
-    """Returns the extra table columns that the game's lesson gives for a replay, keyed by turn and slot."""
+    """Returns the extra export columns that the game's `Lesson` gives for a replay, keyed by turn and slot."""
     finished, game = played(replay).game, verifying.new_game(replay, replay.header["settings"])
     lesson, figures = lesson_of(game.name), {}
     for step in walk(game, steps_in(replay.turns, game.kinds)):

@@ -43,7 +43,7 @@ def output_of(shown: Shown, *, as_json: bool) -> tuple[Report, list[str]]:
 
 
 class DryRun(Shown):
-    """A forecast of how many matches a run would play, and of their cost, which is None if a model has no price."""
+    """A forecast of how many matches a command would play, and their cost, which is None if a model has no price."""
 
     def __init__(self, matches: int, cost_usd: float | None, report: Report) -> None:
         self._figures = {"matches": matches, "cost_usd": cost_usd}

@@ -87,7 +87,7 @@ class LeagueMatches:
 
 
 class StudyMatches:
-    """A source of a study's finished matches, which it yields cell by cell."""
+    """A source of a study's finished matches, which it yields one experimental condition at a time."""
 
     def __init__(self, folder: Path, record: StudyRecord) -> None:
         self.game = record.game

@@ -100,7 +100,7 @@ def effects_grid(study: RatedStudy, steps: int) -> Grid:
 
 
 def findings(study: RatedStudy) -> list[str]:
-    """Returns a sentence for each clear effect of the study, and one for each reason to doubt an effect."""
+    """Returns a sentence for each clear effect, or one that says there is none, and one for each reason for doubt."""
     stated = [_in_words(effect, measure_of(study)) for effect in study.effects if effect.is_a_finding]
     in_doubt = defaultdict(list)
     for effect in study.effects:

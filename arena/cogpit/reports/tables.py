@@ -35,7 +35,7 @@ TEST_EVERY = 5
 
 
 class AttemptFinder:
-    """A lookup of the attempts behind each decision of a replay. It must be asked about them in order, once each."""
+    """Finds the attempts that a seat made at each decision of a replay. Ask about each decision once, in order."""
 
     def __init__(self, replay: Replay) -> None:
         self._seats = replay.results["seats"] if replay.results else []
@@ -50,7 +50,7 @@ class AttemptFinder:
                     waiting.append([attempt])
 
     def attempts(self, turn: int, move: Move, cause: str | None) -> list[tuple[Attempt, Any]]:
-        """Returns the attempts at this decision, each with its model usage, which is None if it is unknown."""
+        """Removes and returns the attempts at this decision, each with its model usage, or None if that is unknown."""
         waiting = self._waiting[move["slot"], move["kind"]]
         # On a live clock, advice arrives some turns after it was asked for, and the seat is not asked meanwhile.
         sat_out = move["action"] is None and cause == Cause.TIMEOUT
@@ -72,7 +72,7 @@ class AttemptFinder:
         }
 
     def _usage(self, slot: int, attempt: Attempt) -> ModelUsage | None:
-        """Returns the attempt's model usage, or None if calls may have been made that a long journal left out."""
+        """Returns the attempt's model usage, or None if it was not recorded and the seat may have called a model."""
         if "usage" in attempt:
             return attempt["usage"]
         made_calls = slot < len(self._seats) and self._seats[slot]["model"]["requests"]
@@ -134,7 +134,7 @@ def decisions(stored: Stored) -> Rows:
 
 
 def _term_columns(stored: Stored) -> list[str]:
-    """Returns the names of the columns on settings and levels, from all matches, since older ones may lack some."""
+    """Returns the names of the columns for game settings and a study's factors, gathered from all the matches."""
     return list(dict.fromkeys(column for match in stored.matches() for column in match.terms))
 
 
@@ -187,7 +187,7 @@ def _decision_rows(match: StoredMatch) -> Iterator[Row]:
 
 
 def _former_player(replay: Replay, turn: int, slot: int) -> Row:
-    """Returns the "player" cell for a turn that a fork copied, naming who had the seat then. Otherwise returns {}."""
+    """Returns {"player": NAME} with the seat's original player if a fork copied this turn from its parent, or {}."""
     origin = replay.header.get("forked_from")
     if origin and turn < origin["turn"] and slot < len(origin["seats"]):
         return {"player": origin["seats"][slot]["name"]}
@@ -219,7 +219,7 @@ def _turn_rows(match: StoredMatch) -> Iterator[Row]:
 
 
 def examples(stored: Stored) -> Rows:
-    """Returns a table with a row of chat messages for each decision that has a prompt. Fallbacks are left out."""
+    """Returns a table of training chats, one per prompted decision that did not fall back. Raises Mistake if none."""
     rows = (row for match in stored.matches() for row in _example_rows(match))
     first = next(rows, None)
     if first is None:
@@ -249,7 +249,7 @@ class Example(NamedTuple):
 
 
 def split_of(seed: int) -> str:
-    """Returns "train" or "test" by the seed alone, so that no seed is in both, whichever exports are combined."""
+    """Returns "test" for about one seed in five, and "train" for the rest. A seed always gets the same answer."""
     return "train" if draws.integer(seed, "split", 1, TEST_EVERY) > 1 else "test"
 
 

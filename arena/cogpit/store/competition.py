@@ -19,7 +19,7 @@ Record = TypeVar("Record", bound=BaseModel)
 
 
 class BoardResult(BaseModel):
-    """How one player did on the seeds of the competition's leaderboard. Only rounded figures are ever shown."""
+    """One player's results on the seeds of a competition's leaderboard."""
 
     by_seed: list[float]
     matches: int
@@ -63,7 +63,7 @@ class Upload(BaseModel):
 
     @property
     def is_waiting(self) -> bool:
-        """Returns whether the upload is still waiting for its verdict."""
+        """Returns whether the upload is still queued, being checked or being played."""
         return self.state in (UploadState.QUEUED, UploadState.CHECKING, UploadState.PLAYING)
 
 
@@ -83,7 +83,7 @@ class Phase(StrEnum):
 
 
 class CompetitionRecord(BaseModel):
-    """The stored state of a served competition. It is secret, since it holds the seeds and the links' tokens."""
+    """The stored state of a competition that takes uploads. It is secret, as it holds the seeds and access tokens."""
 
     format: int = COMPETITION_FORMAT
     phase: Phase = Phase.OPEN

@@ -27,7 +27,7 @@ class Database:
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
-        """Runs the block in a transaction. If one is already open, the block joins it and commits all of it."""
+        """Runs the block in a transaction, or in the one already open. Then commits it all, or rolls back on error."""
         if not self._connection.in_transaction:
             self.run("BEGIN")
         with self._naming_errors(), self._connection:

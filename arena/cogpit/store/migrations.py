@@ -50,9 +50,9 @@ _FIRST_WORDING = "0.1"
 
 
 def upgrade(db: Database, folder: Path) -> None:
-    """Upgrades the database, or sets up an empty one, which has format 0.
+    """Upgrades the database to the current format, or sets up an empty one.
 
-    The upgrade is committed only with the run's first change, so a run that is refused leaves the file as it was.
+    It leaves the transaction open, so the upgrade is saved only if the caller goes on to commit a change.
     """
     db.run("BEGIN")
     for table in _TABLES:
@@ -106,13 +106,13 @@ def _state_before_format_4(facts: dict[str, Any], db: Database, folder: Path) ->
 
 
 def _records_of(rows: list[Any]) -> list[PlayerRecord]:
-    """Returns the player records in those rows. A row from release 0.1 has three fields, and gets that wording."""
+    """Parses player records from those rows. One from release 0.1 gets "0.1" as its digest of the game's prompts."""
     records = TypeAdapter(list[PlayerRecord]).validate_python(rows)
     return [record if record.spec_digest else record._replace(wording=_FIRST_WORDING) for record in records]
 
 
 def _restore_from_copies(state: State, folder: Path) -> None:
-    """Fills in what the state lacks from the small files beside the database, as after a damaged one was moved away."""
+    """Fills in the state from the backup files in the folder, which outlive a database that was damaged or lost."""
     if state.seed is None:
         state.seed = read_seed(folder)
     with contextlib.suppress(OSError, ValueError):  # without them, some matches are played again
@@ -135,7 +135,7 @@ def _restore_from_copies(state: State, folder: Path) -> None:
 
 
 def _take_over_search(search: dict[str, Any], state: State, db: Database) -> None:
-    """Moves an improvement's seed, terms and player from its old record into the fields that every run has."""
+    """Copies the seed, conditions and player of a prompt-improvement search from its old record into `state`."""
     terms = search["terms"]
     game, rules_version = terms["game"]
     settings = json.loads(terms["choice of settings"].removesuffix(" with its goal given"))
@@ -166,7 +166,7 @@ def _take_over_search(search: dict[str, Any], state: State, db: Database) -> Non
 
 
 def _add_what_format_5_has(state: State, folder: Path) -> None:
-    """Fills in the fields that format 5 added: the run's kind, the name that had each key, and players' lineups."""
+    """Fills in what format 5 added: what the folder holds, the players' names, and who each has played with."""
     if study := state.study:
         state.kind, state.terms = "study", Terms(game=study.game, rules_version=None)
         state.keys = {key: player.name for key, player in study.players.items()}

@@ -30,7 +30,7 @@ def match_folder(league: Path, match: str) -> Path:
 
 
 def read_results(folder: Path) -> Results | None:
-    """Returns the results in a match's folder, or None if the match has not finished."""
+    """Returns the results in a match's folder, or None if it has not finished. Raises Damaged if they are invalid."""
     try:
         return parse_results((folder / RESULTS).read_bytes(), str(folder / RESULTS))
     except FileNotFoundError:

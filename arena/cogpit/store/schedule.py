@@ -19,7 +19,7 @@ FORMAT = 1
 
 
 class Row(BaseModel):
-    """A player that a league rates, together with the partners and rivals that it plays beside."""
+    """A player that a league scores, with the fixed partners and any other entrants that it plays beside."""
 
     # The player's id, and after a colon which copy of that player it is.
     key: str
@@ -32,17 +32,17 @@ class Row(BaseModel):
 
     @property
     def others(self) -> dict[str, str]:
-        """Returns the names of all its partners and rivals, by key."""
+        """Returns the names of the fixed partners and other entrants that it plays beside, by player key."""
         return self.partners | self.rivals
 
     @property
     def lasting_name(self) -> str:
-        """Returns the name that identifies the player across rounds. A baseline's always ends in " (baseline)"."""
+        """Returns its name for comparing ranks between a league's rounds. A baseline's ends in " (baseline)"."""
         return self.name.removesuffix(BASELINE_SUFFIX) + BASELINE_SUFFIX if self.reference else self.name
 
 
 class Scheduled(NamedTuple):
-    """One match of a schedule."""
+    """One match of a league or study, identified by the index of its seed and the player in each slot."""
 
     seed_index: int
     # By slot, the players' keys.
@@ -76,7 +76,7 @@ class RatedSeat(NamedTuple):
 
 
 class Schedule(BaseModel):
-    """A league's matches. On every seed, each row plays each rated slot beside each of its partners and rivals."""
+    """A league's matches. On every seed, each player takes each scored slot, with one partner in all the others."""
 
     game: str
     slots: int
@@ -102,7 +102,7 @@ class Schedule(BaseModel):
 
     @cached_property
     def lineups(self) -> dict[tuple[str, ...], list[RatedSeat]]:
-        """Returns each lineup that a seed may have, with its rated seats. A player beside itself has several."""
+        """Returns each lineup (the players, by slot) that a seed may have, with the seats that are scored in it."""
         cells: dict[tuple[str, ...], list[RatedSeat]] = {}
         beside_partners = [(row, row.partners) for row in self.rows]
         for row, others in beside_partners + [(row, row.rivals) for row in self.rows]:
@@ -113,12 +113,12 @@ class Schedule(BaseModel):
 
     @cached_property
     def rated_lineups(self) -> set[tuple[str, ...]]:
-        """Returns the lineups with the panel's partners. Means and ranks come only from these."""
+        """Returns the lineups (players by slot) that count for ranks: those with fixed partners, not with rivals."""
         return {lineup for lineup, cells in self.lineups.items() if cells[0].partner in cells[0].row.partners}
 
     @cached_property
     def names(self) -> dict[str, str]:
-        """Returns the names of the rated players and their partners, by key."""
+        """Returns the names of the scored players and their partners, by the key that stands for each in a match."""
         partners = {key: name for row in self.rows for key, name in row.partners.items()}
         return partners | {row.key: row.name for row in self.rows}
 
@@ -131,21 +131,21 @@ class Schedule(BaseModel):
         return len(self.matches_of(0))
 
     def rated_slots(self, seed_index: int) -> Sequence[int]:
-        """Returns the slots in which players are rated on that seed. A seed beyond the schedule has all slots."""
+        """Returns the slots in which players are scored on that seed: all, unless only some roles are scored."""
         return self.slots_by_seed[seed_index] if seed_index < len(self.slots_by_seed) else range(self.slots)
 
     def rated_seats_of(self, scheduled: Scheduled) -> list[RatedSeat]:
-        """Returns the rated seats of that match, each of which gives one score."""
+        """Returns the seats of that match whose players are being scored, as opposed to the partners' seats."""
         slots = self.rated_slots(scheduled.seed_index)
         return [cell for cell in self.lineups[scheduled.lineup] if cell.slot in slots]
 
     def rated_seats_of_match(self, match: str) -> list[RatedSeat]:
-        """Returns the rated seats of the match with that id, or [] if the schedule has no use for such a match."""
+        """Returns the scored seats of the match with that id, or [] if the schedule never seats its players so."""
         index, lineup = seed_index_of(match), self.lineup_of(match)
         return self.rated_seats_of(Scheduled(index, lineup)) if lineup and index is not None else []
 
     def lineup_of(self, match: str) -> tuple[str, ...] | None:
-        """Returns the lineup of the match with that id, on any seed, or None if the schedule has no such lineup."""
+        """Returns the players' keys by slot for that match id, ignoring its seed, or None if none are scheduled so."""
         return self._lineups_by_digest.get(match.partition("-")[2])
 
     @cached_property
@@ -164,7 +164,7 @@ class Level(BaseModel):
 
 
 class PublicPlayer(BaseModel):
-    """One of a study's players, without its orders or its command."""
+    """The publishable facts about one of a study's players: its name, kind and model, but no prompt or command."""
 
     name: str
     kind: str

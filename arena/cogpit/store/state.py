@@ -31,7 +31,7 @@ COPIED_WITH_TERMS = {"kind", "terms", "file", "game_code", "keys"}
 
 
 class Proposal(BaseModel):
-    """The outcome of asking the coach model once for better standing orders, retries included."""
+    """The outcome of asking a coach model once to rewrite a player's prompt, retries included."""
 
     coach: str
     # The number of the version that it was to rewrite. The original is 0.
@@ -43,9 +43,9 @@ class Proposal(BaseModel):
 
 
 class SearchTest(BaseModel):
-    """The terms of one test of improved standing orders against the original ones.
+    """The plan of one test of an improved prompt against the original: which version, and on how many seeds at most.
 
-    They are stored before the test's first match, so that killing the run cannot change them or win a second try.
+    It is stored before the test's first match, so that killing the command cannot change it or win a second try.
     """
 
     # The budget of the run that began the test.
@@ -57,7 +57,7 @@ class SearchTest(BaseModel):
 
 
 class SearchRecord(BaseModel):
-    """The history of a search for better standing orders. A later run retraces it, and then continues."""
+    """The stored history of a search for a better prompt, from which a later command resumes that search."""
 
     format: int = Field(SEARCH_FORMAT, le=SEARCH_FORMAT)
     seed: int
@@ -70,7 +70,7 @@ class SearchRecord(BaseModel):
 
 
 class Terms(BaseModel):
-    """The conditions under which a run's matches are played. Matches on other terms are never pooled with them."""
+    """The game, settings and limits under which matches are played. Results under different ones are never mixed."""
 
     game: str
     # None if it was not recorded.
@@ -128,7 +128,7 @@ class Round(BaseModel):
 
     @property
     def sealed(self) -> str:
-        """Returns the text whose hash is announced. Without the salt, the hash would give a seed of 53 bits away."""
+        """Returns "SEED:SALT", whose hash is announced. Without the salt, the hash would give a 53-bit seed away."""
         return f"{self.seed}:{self.salt}"
 
     @property
@@ -137,7 +137,7 @@ class Round(BaseModel):
 
 
 class State(BaseModel):
-    """What a run remembers from one command to the next. A new run has the defaults."""
+    """What a league, study or other stored run remembers from one command to the next. A new one has the defaults."""
 
     # What the folder holds, such as "league" or "study".
     kind: str = ""
@@ -172,7 +172,7 @@ class State(BaseModel):
     study: StudyRecord | None = None
 
     def has_other_code_than(self, game_code: str) -> bool:
-        """Returns whether the game's code has changed since the last run, as far as that was recorded."""
+        """Returns whether `game_code` differs from the stored digest of the game's code. False if none is stored."""
         return self.game_code not in ("", game_code)
 
 

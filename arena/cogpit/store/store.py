@@ -43,7 +43,7 @@ def has_database(folder: Path) -> bool:
 
 
 class Store:
-    """A run's folder and database. Open one with `claim` or `read`, and call `save` after changing its `state`."""
+    """The folder and database of a league or other run. Use `claim` or `read`, and `save` after changing `state`."""
 
     def __init__(self, folder: Path, db: Database) -> None:
         self.folder = folder
@@ -69,7 +69,7 @@ class Store:
     @classmethod
     @contextlib.contextmanager
     def read(cls, folder: Path) -> Iterator[Self]:
-        """Opens the folder's store without changing anything on disk. A run that does not exist reads as empty."""
+        """Opens the folder's store without changing anything on disk. A folder with no database reads as empty."""
         path = folder / DATABASE
         with contextlib.ExitStack() as stack:
             db = Database(path, opened_at=stack.enter_context(_readable(path)))
@@ -93,7 +93,7 @@ class Store:
         return self.state.schedule
 
     def matches_missing(self) -> int:
-        """Returns how many matches a run would still have to play."""
+        """Returns how many scheduled matches have no result, or 0 if the last command played all that it ever will."""
         if self.state.ran_to_its_end:
             return 0
         schedule = self.schedule
@@ -115,7 +115,7 @@ class Store:
         return self.has_results() or any((self.folder / MATCHES).glob("*"))
 
     def set_all_aside(self) -> Path:
-        """Forgets every match, and moves their files to a new folder, whose path it returns."""
+        """Forgets every result, and moves the matches' files to a new folder, whose path it returns."""
         places = (self.folder / f"{MATCHES}-under-earlier-rules-{number}" for number in itertools.count(1))
         place = next(path for path in places if not path.exists())
         self.forget(self.recorded())
@@ -125,7 +125,7 @@ class Store:
         return place
 
     def was_a_false_start(self) -> bool:
-        """Returns whether a player's first match was wasted and only baselines have results, so terms may change."""
+        """Returns whether a match was set aside for late or cut-off replies, and only baselines have any results."""
         if not any((self.folder / MATCHES).glob(f"*{WASTED}")):
             return False
         with contextlib.suppress(Damaged):
@@ -177,7 +177,7 @@ class Store:
         self._db.run("INSERT OR IGNORE INTO sittings VALUES (?, ?)", match, sitting)
 
     def sitting_of(self, match: str) -> int:
-        """Returns the number of the study's run in which that match was begun, or 0 if that is unknown."""
+        """Returns which invocation of the study, counted from 1, began that match, or 0 if that is unknown."""
         rows = self._db.run("SELECT sitting FROM sittings WHERE match = ?", match)
         return int(rows[0][0]) if rows else 0
 
@@ -218,7 +218,7 @@ class Store:
         return [Bought(*row) for row in self._db.run(by_seat)]
 
     def spent(self) -> float:
-        """Returns the dollars that all runs in this folder have booked."""
+        """Returns the dollars spent on model calls by all the commands that have played matches in this folder."""
         return float(self._db.run("SELECT total(spent) FROM purse")[0][0])
 
     def save_spent(self, dollars: float) -> None:
@@ -228,7 +228,7 @@ class Store:
 
 @contextlib.contextmanager
 def _readable(path: Path) -> Iterator[Path | str]:
-    """Yields where the database can be opened. SQLite writes even to read, so a read-only one is copied first."""
+    """Yields the path at which to open the database: a temporary copy if it is read-only, or ":memory:" if absent."""
     if not os.path.isfile(path):
         yield ":memory:"
     elif os.access(path, os.W_OK) and os.access(path.parent, os.W_OK):

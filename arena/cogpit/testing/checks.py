@@ -70,7 +70,7 @@ class GameUnderTest:
     def asks(
         self, game: Game[Any], team: list[str] | None = None, most_turns: int | None = None
     ) -> Iterator[AskKind]:
-        """Plays the game with baselines, and yields each kind of ask just before they answer it."""
+        """Plays the game with baselines. Before each step, yields the kind of decision that they are about to make."""
         policies = [policy_of(game.name, name) for name in team or self.mixed_team(game)]
         kind = advance(game)
         while kind and (most_turns is None or game.turn < most_turns):
@@ -80,7 +80,7 @@ class GameUnderTest:
 
 
 def history(trial: GameUnderTest, seed: int) -> list[object]:
-    """Plays a match among baselines, and returns the state's hash, the scores and every view before each ask."""
+    """Plays up to 100 turns with baselines. Returns the state's hash, the scores and the views at each step."""
     game = trial.new_game(seed)
     states: list[object] = [
         (state_hash(game), game.scores(), [game.view(slot) for slot in game.slots])

@@ -57,7 +57,7 @@ class Dialogue:
 
     @property
     def asked(self) -> list[int]:
-        """Returns the slots that still have to reply to the current ask."""
+        """Returns the text-playing slots that still have to reply before the game can take its next step."""
         episode = self.episode
         if episode.is_over or not episode.kind.prompted:
             return []
@@ -65,7 +65,10 @@ class Dialogue:
         return [slot for slot in self._slots if slot in due and slot not in self._decided]
 
     def take_replies(self, replies: Mapping[int, object]) -> dict[int, str]:
-        """Reads one reply from each slot that is asked. Returns, by slot, the cause for each one that fell back."""
+        """Reads a reply from each slot that is asked, and steps the game once all of them have decided.
+
+        A bad reply is asked for again until the slot is out of attempts. Returns, by slot, why any then fell back.
+        """
         game, kind, fallbacks = self.episode.game, self.episode.kind, {}
         texts = {slot: _text_of(replies[slot]) for slot in self.asked}
         for slot, text in texts.items():
@@ -92,7 +95,7 @@ class Dialogue:
             self._resolve()
 
     def _resolve(self) -> None:
-        """Steps the game with the decided actions, and baselines' for the rest. Baselines are not asked for advice."""
+        """Steps the game with the actions already decided. Baselines decide for other slots, but give no advice."""
         game, kind = self.episode.game, self.episode.kind
         due = [slot for slot in game.due(kind) if slot in self._decided or not kind.advisory]
         self.episode.step({slot: self._action(slot) for slot in due})

@@ -45,7 +45,7 @@ class Episode:
 
     @property
     def kind(self) -> AskKind:
-        """Returns the kind of ask that the next step resolves."""
+        """Returns the kind of decision that the next step asks for."""
         return self.game.kinds[len(self._steps) % len(self.game.kinds)]
 
     @property
@@ -135,7 +135,7 @@ class Earnings:
 
 
 def reference_for(episodes: Episodes) -> str:
-    """Returns the name of the baseline that advantages are measured against. `explain` uses the same one."""
+    """Returns the name of the baseline that advantages are measured against. Raises ValueError if the game has none."""
     reference = reference_of(episodes.game, episodes.settings)
     if reference is None:
         raise ValueError(f'{episodes.game.name} {TOO_CHAOTIC}, so it has no advantage; use reward="own"')

@@ -65,7 +65,7 @@ class TeamEnvironment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # pett
 
 
 class TeamTextEnvironment(TeamEnvironment):
-    """A PettingZoo environment in text. A step is one attempt by each agent that is asked; others wait for retries."""
+    """A PettingZoo environment in text. A step is one attempt by each agent that is asked. The rest await retries."""
 
     def __init__(
         self,
@@ -112,7 +112,7 @@ class TeamTextEnvironment(TeamEnvironment):
 
 
 class ArrayEnvironment(TeamEnvironment):
-    """A PettingZoo environment with arrays. A step resolves one kind of ask, which in most games is a whole turn."""
+    """A PettingZoo environment with arrays. A step is one kind of decision, which in most games is a whole turn."""
 
     def __init__(
         self,
@@ -184,7 +184,7 @@ class ArrayEnvironment(TeamEnvironment):
 
 
 def _skip_advice(episode: Episode) -> None:
-    """Steps the episode past asks for advice and asks that no seat is due for, since agents cannot answer those."""
+    """Steps the episode past requests for advice, and steps in which nobody decides, as agents cannot answer those."""
     while not episode.is_over and (episode.kind.advisory or not episode.game.due(episode.kind)):
         episode.step({})
 
@@ -197,7 +197,7 @@ def _reseeded_copy(space: spaces.Space[Any]) -> spaces.Space[Any]:
 
 
 def serve_trained(game: str, policy: Callable[[Any], Any], *, label: str = "trained") -> None:
-    """Serves `policy` as a seat. It is a function from an observation to an action of the game's array environment."""
+    """Runs a gRPC player for `policy`, a function from an observation to an action of the game's array environment."""
     own = spaces_of(game)
     act: Callable[[Any, str], Message] = taking_kind(own.act)
 

@@ -15,7 +15,7 @@ Array = NDArray[np.float32]
 
 @dataclass(frozen=True, kw_only=True)
 class Spaces:
-    """A game's conversions to and from arrays, for training. It is registered in the entry points `cogpit.spaces`."""
+    """A game's conversions to and from arrays, for training. A game registers one as a `cogpit.spaces` entry point."""
 
     # Every agent gets its own copy of these two.
     observation_space: spaces.Space[Any]

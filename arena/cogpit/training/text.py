@@ -37,7 +37,7 @@ class AnyText(spaces.Text):
 
 @create_shared_memory.register(AnyText)
 def _refuse_shared_memory(space: AnyText, *_: object, **__: object) -> NoReturn:
-    """Raises the error on which AsyncVectorEnv tells its user to turn shared memory off."""
+    """Raises CustomSpaceError, which makes Gymnasium's AsyncVectorEnv tell its user to turn shared memory off."""
     raise CustomSpaceError("text of any length does not fit shared memory; give shared_memory=False")
 
 
