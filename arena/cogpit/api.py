@@ -50,11 +50,11 @@ def play(
     listen: str | None = None,
     progress: bool | Listener = True,
 ) -> MatchResult:
-    """Plays one match.
+    """Plays one match, saves it in `out` or a new folder, and returns its results.
 
-    Each seat is a SPEC, a function from a view to an action, or a `Policy` class. They fill the slots in
-    order, or as a dict they are by role. The game's default baseline fills the rest. `model` is an id, or
-    several as "SLOT=ID" or "ROLE=ID".
+    A seat is a player's description such as "prompt:TEXT", a function from a view to an action, or a `Policy` class. A
+    list of seats fills the slots in order, and a dict is keyed by role. The game's default baseline fills the rest.
+    `model` is one model's id, or a list of "SLOT=ID" or "ROLE=ID".
     """
     models = [_typed("model", model_id, str) for model_id in _as_list(model)]
     options = PlayOptions(_optional_path(out), in_process, models, max_spend, watch, listen)
@@ -94,10 +94,10 @@ def compare(
     dry_run: bool = False,
     progress: bool | Listener = True,
 ) -> Any:
-    """Says which of two players is better, and how sure that is.
+    """Plays two players on the same seeds, and returns a result that says which is better and how sure that is.
 
-    `model` is an id for both, or a list such as ["A=claude-haiku-5-5", "B=ollama:qwen3"].
-    With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
+    `model` is an id for both, or a list such as ["A=claude-haiku-5-5", "B=ollama:qwen3"]. With `dry_run` nothing is
+    played, and what is returned has the number of matches and their likely cost.
     """
     with listener_for(progress) as listener:
         design = read_comparison(
@@ -134,7 +134,7 @@ def run_league(
     dry_run: bool = False,
     progress: bool | Listener = True,
 ) -> Any:
-    """Ranks the players of a league file. The same call resumes, and plays only what is new.
+    """Plays a league file's matches, and returns the standings. Calling it again plays only the missing matches.
 
     With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
     """
@@ -163,7 +163,7 @@ def run_study(
     dry_run: bool = False,
     progress: bool | Listener = True,
 ) -> Any:
-    """Runs the experiment of a study file, and writes its page. The same call resumes, and plays only what is new.
+    """Runs a study file's experiment, writes its HTML report, and returns the results. Calling it again resumes it.
 
     With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
     """
@@ -190,7 +190,7 @@ def run_study(
 
 
 def load(folder: Place) -> Result:
-    """Opens a stored match, comparison, league or study. It plays nothing, and runs nothing that the files name."""
+    """Returns the results of a stored match, comparison, league or study. It runs no match and no player's code."""
     return open_result(_as_path(folder), Display(progress=False))
 
 
@@ -225,9 +225,9 @@ def improve(
     dry_run: bool = False,
     progress: bool | Listener = True,
 ) -> Any:
-    """Has a coach model rewrite a prompt's standing orders, and tests on unseen seeds whether the result is better.
+    """Has a coach model rewrite a prompt player's instructions, and tests on unseen seeds whether it plays better.
 
-    It needs `max_spend` or `max_matches`. What it returns has `improved`, and the `orders` to use.
+    It needs `max_spend` or `max_matches`. The result's `improved` is the verdict, and its `orders` is the text to use.
     """
     budget = budget_of(max_matches, max_spend)
     _require_texts(model=model, coach=coach)
@@ -264,10 +264,11 @@ def text_env(
 ) -> "Env[str, str]":
     """Returns a Gymnasium environment for one seat. An observation is a prompt, and an action is the reply's text.
 
-    The seat is slot 0, unless a `slot` or a `role` is given. `baselines` has, by slot or by role, those that are not
-    the game's default. The rewards sum to the seat's score, or with `reward="team"` to the mean of all scores. With
-    `reward="advantage"`, each is minus the loss that `explain` gives that decision. `fallback_penalty` is taken off for
-    each decision that fell back. With `history="new"`, an observation leaves out what the earlier ones held.
+    The seat is slot 0, unless a `slot` or a `role` is given. `baselines` names the programs in other seats, by slot or
+    role. The rewards sum to the seat's score, or with `reward="team"` to the mean of all scores. With
+    `reward="advantage"`, each is minus the loss that `explain` gives that decision. `fallback_penalty` is subtracted
+    for each decision that a baseline had to make instead. With `history="new"`, observations omit what earlier ones
+    held.
     """
     require_extra("gymnasium", "gymnasium", "text_env needs Gymnasium")
     from cogpit.training.dialogue import TextOptions
@@ -314,7 +315,7 @@ def _optional_path(place: Place | None) -> Path | None:
 
 
 def _as_list(given: Any) -> list[Any]:
-    """Returns the argument as a list. A single value becomes a list of one, and None becomes an empty list."""
+    """Returns the argument as a list: [] for None, and [given] for a string or one value. A dict raises a Mistake."""
     if given is None:
         return []
     if isinstance(given, Mapping):

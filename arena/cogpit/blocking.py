@@ -31,7 +31,7 @@ class Wait(Protocol):
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
-    """Runs a coroutine on its own thread and returns its result. On Ctrl-C it is cancelled and cleans up first."""
+    """Runs a coroutine on a new thread and returns its result. Ctrl-C cancels it, and is raised after it cleans up."""
     calls: _Calls = queue.SimpleQueue()
     context = contextvars.copy_context()
     context.run(_calls.set, calls)
@@ -75,7 +75,7 @@ def _serve(calls: _Calls) -> None:
 
 
 async def on_callers_thread(call: Callable[[], T]) -> T:
-    """Returns the call's result. It runs on the thread that waits in `run_blocking`, or here if there is none."""
+    """Runs `call` on the thread that waits in `run_blocking`, or else on this thread, and returns its result."""
     if (calls := _calls.get()) is None:
         return call()
     future: Future[T] = Future()
@@ -90,7 +90,7 @@ class _Halt(BaseException):
 async def on_a_thread(blocking: Callable[[Wait], object]) -> None:
     """Runs `blocking` on a thread, and passes it a function that runs a coroutine on this loop and waits for it.
 
-    An error in such a coroutine is raised here, and so is never seen by the blocking code.
+    If such a coroutine fails, `blocking` is halted without seeing the error, and `on_a_thread` raises the error.
     """
     loop = asyncio.get_running_loop()
     requests: asyncio.Queue[tuple[Coroutine[Any, Any, Any], Future[Any]] | None] = asyncio.Queue()

@@ -41,7 +41,7 @@ class Heading(NamedTuple):
 
 
 class Link(NamedTuple):
-    """Text in a report that a page shows as a link to a match or a turn. No `match` means the page's own match."""
+    """Text in a report that a page shows as a link to a match or a turn. If `match` is None, it is the page's own."""
 
     text: str
     match: str | None = None
@@ -69,7 +69,7 @@ Report = Sequence[Grid | Heading | Card | str]
 
 
 def headed(title: str, parts: Report) -> Report:
-    """Returns the parts under a heading, without empty tables. If no part is left, it returns nothing at all."""
+    """Returns a heading followed by the parts, without any empty tables. Returns [] if no part is left."""
     shown = [part for part in parts if not isinstance(part, Grid) or part.rows]
     return [Heading(title), *shown] if shown else []
 
@@ -174,7 +174,7 @@ def _figure(values: tuple[float, ...], places: int) -> Figure:
 
 
 def coarse_figures(values: Sequence[float | None]) -> list[str]:
-    """Formats a column for a projector, with 0 to 2 decimals, so that its median has about two digits."""
+    """Formats a column of numbers with the same 0 to 2 decimals, fewer for larger numbers. None becomes ""."""
     known = [value for value in values if value is not None]
     middle = median(map(abs, known)) if known else 0
     if middle >= 10 or all(float(value).is_integer() for value in known):
@@ -202,5 +202,5 @@ def _rounded(value: float, places: int) -> str:
 
 
 def share(part: float) -> str:
-    """Formats a fraction as a whole percentage. A small one is shown as "<1%", and never as "0%"."""
+    """Formats a fraction as a whole percentage. One that is above 0 and below 0.01 is shown as "<1%"."""
     return "<1%" if 0 < part < 0.01 else f"{_rounded(100 * part, 0)}%"

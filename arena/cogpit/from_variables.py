@@ -16,7 +16,7 @@ DISMISSAL_SECONDS = 8
 
 
 def _become_owner_of(folder: Path) -> None:
-    """Switches from root to the folder's owner, so that the match's files belong to the user who ran it."""
+    """Switches this process to the user and group that own the folder, if it runs as root and the folder exists."""
     if os.getuid() == 0 and folder.is_dir():
         owner = folder.stat()
         os.setgroups([])

@@ -94,7 +94,7 @@ def cores() -> int:
 
 
 def allow_open_files() -> None:
-    """Raises this process's limit on open files as far as allowed, since hundreds of matches may run at once."""
+    """Raises this process's soft limit on open files to 8192, or to the hard limit if that is less. Never lowers it."""
     allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
     if 0 <= allowed < wanted:

@@ -16,7 +16,7 @@ class Progress(NamedTuple):
 
 
 class Listener:
-    """Receives a run's messages and progress. This base class ignores them."""
+    """Receives the messages and progress of a match, a league or other long job. This base class ignores them."""
 
     # A message may hold a player's text, so make it printable before showing it.
     def note(self, message: str) -> None:
@@ -26,7 +26,7 @@ class Listener:
         """Reports something that is probably not what the user meant. `excerpt` has any log lines that show it."""
 
     def stress(self, message: str) -> None:
-        """Reports a problem that the result also states, for a script that never prints the result."""
+        """Reports a problem that the returned result also states, in case the caller never prints that result."""
 
     def progress(self, progress: Progress) -> None: ...
 

@@ -28,7 +28,7 @@ def parallel_env(
     standing_orders: str = "",
     fallback_penalty: float = 0,
 ) -> ParallelEnv[str, Any, Any]:
-    """Returns the game as a PettingZoo environment. Its agents are `seat_0` and so on, minus the slots in `baselines`.
+    """Returns the game as a PettingZoo environment. Each slot N that is not in `baselines` is the agent `seat_N`.
 
     An agent's rewards sum to its score, or with `reward="team"` to the mean of all scores. With `text_infos=False`,
     `infos` has numbers in place of names, for a library that makes tensors of it. With `text=True`, observations are

@@ -45,11 +45,11 @@ class Result(Shown):
         return _frame(tables.decisions(self._stored()))
 
     def turns(self) -> Any:
-        """Returns a pandas DataFrame with a row for each seat and turn, with the game's true figures."""
+        """Returns a pandas DataFrame with a row for each seat and turn, with the game's state, even what was hidden."""
         return _frame(tables.turns(self._stored()))
 
     def examples(self) -> Any:
-        """Returns a pandas DataFrame with each decision as chat messages, for fine-tuning."""
+        """Returns a pandas DataFrame of chat messages for fine-tuning: a row for each prompt that a player answered."""
         return _frame(tables.examples(self._stored()))
 
     @abstractmethod

@@ -28,7 +28,7 @@ from cogpit_referee.seats.seat import Occupant
 
 
 class DeferredRecords(Records):
-    """A match's records, kept in memory until the match ends or is given up, since they reveal all that is hidden."""
+    """A match's record files, which are not written until it ends or is given up, since they reveal hidden state."""
 
     def __init__(self, folder: Path) -> None:
         super().__init__(folder)
@@ -60,7 +60,7 @@ class DeferredRecords(Records):
 
 
 class _AgentPlayer(ScriptedPlayer):
-    """The player that relays prompts to the agent. Asks that have no prompt go to the default baseline."""
+    """The player that relays prompts to the MCP agent. The default baseline answers any request with no prompt."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -88,7 +88,7 @@ class _AgentPlayer(ScriptedPlayer):
 
 
 class AgentMatch(Spectator):
-    """An agent's match among baselines, which starts at once on a random seed. The agent can name no file to run."""
+    """A match in which an MCP agent plays one seat and built-in programs play the rest. Creating it starts it."""
 
     def __init__(
         self,
@@ -146,7 +146,10 @@ def _new_game(game_type: type[Game[Any]], values: Mapping[str, object]) -> Game[
 
 
 def _occupants(game: Game[Any], own: int, partners: Sequence[str]) -> list[Occupant]:
-    """Returns the occupants by slot. One partner fills every other seat, and several fill them in order of role."""
+    """Returns each slot's player. The agent has `own`, and `partners` fill the rest in order of role.
+
+    One name fills every other seat, and no name means the default baseline. Any other wrong count raises a Mistake.
+    """
     others = [slot for slot in seats_in_order(game) if slot != own]
     names = [name.strip().removeprefix(SCRIPTED.prefix) for name in partners] or [""]
     if len(names) not in (1, len(others)):

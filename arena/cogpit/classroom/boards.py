@@ -89,7 +89,7 @@ def for_teacher(room: Room, online: Container[int]) -> State:
 
 
 def charts_so_far(room: Room) -> State:
-    """Returns the lines of each team's chart so far, by team number. Only the teacher may see them during play."""
+    """Returns the lines of each team's chart of its match so far, by team number. They are for the teacher only."""
     lesson = lesson_of(room.game.name)
     return {
         str(number): [line._asdict() for line in lesson.chart(team.run)]
@@ -135,7 +135,7 @@ def _question_for(room: Room, student: int) -> State | None:
 
 
 def _has_room(room: Room, student: int) -> bool:
-    """Returns whether this waiting student would get a seat if the free seats were dealt now."""
+    """Returns whether the class is in its lobby, and this waiting student is early enough in line for a free seat."""
     return (
         room.record.phase == "lobby" and student in room.seating.waiting()[: len(room.seating.free_seats())]
     )

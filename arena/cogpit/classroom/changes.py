@@ -55,7 +55,7 @@ def _changed_settings(first: Outcome, later: Outcome) -> list[str]:
 
 
 def _benchmark_under_first_rules(first: Outcome, later: Outcome) -> float:
-    """Returns the benchmark program's result on the later round's seed and luck, under the first round's rules."""
+    """Returns the benchmark program's result on the later round's seed and scenario, under the first round's rules."""
     luck = {*first.lesson.drawn, *first.lesson.scenario}
     restored = {key: first.settings[key] for key in _changed_settings(first, later) if key not in luck}
     if not restored:
@@ -91,7 +91,7 @@ def _what_changed(first: Outcome, later: Outcome) -> list[str]:
 def _have_roles_moved(first: Outcome, later: Outcome) -> bool:
     """Returns whether the students who played both rounds changed roles between them.
 
-    More than half must have changed, or just one if several seats share a role.
+    More than half of them must have changed. In a game where several seats share a role, one student is enough.
     """
 
     def roles_in(outcome: Outcome) -> dict[int, str]:
@@ -159,7 +159,7 @@ def _side_by_side(outcomes: Sequence[Outcome], benchmarks: Sequence[float]) -> G
 
 
 def _charts(outcomes: Sequence[Outcome]) -> tuple[str, list[Json]]:
-    """Returns the title of the class's first mean chart, and that chart for each round, all on one scale."""
+    """Returns the title of the game's first chart, and that chart for each round: averaged over teams, on one scale."""
     titles, lines = zip(*(next(iter(mean_charts(outcome).items())) for outcome in outcomes), strict=True)
     top = max(1, *map(peak_of, lines))
     return titles[0], [
@@ -169,7 +169,7 @@ def _charts(outcomes: Sequence[Outcome]) -> tuple[str, list[Json]]:
 
 
 def _by_team(outcomes: Sequence[Outcome], benchmarks: Sequence[float]) -> Grid:
-    """Returns a table of each team's result in each round, with the team that improved most at the top."""
+    """Returns a table of each team's result by round. The team that improved most against `benchmarks` is first."""
     first = outcomes[0]
     names = {entry.team.number: entry.team.name for outcome in outcomes for entry in outcome.ranked}
     results = [{entry.team.number: entry.result for entry in outcome.ranked} for outcome in outcomes]

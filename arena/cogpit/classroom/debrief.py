@@ -53,7 +53,7 @@ class Debrief:
 
     @classmethod
     def of(cls, rounds: Sequence[StoredRound]) -> Self | None:
-        """Returns the debrief of these rounds, or None if no team played a turn."""
+        """Returns the debrief of those rounds in which some team played a turn, or None if there is no such round."""
         played = [stored for stored in rounds if any(team.replay.turns for team in stored.teams)]
         return cls(list(map(Outcome, played))) if played else None
 
@@ -76,7 +76,7 @@ class Debrief:
 
     @property
     def opening_step(self) -> int:
-        """Returns the index of the slide to show first: the first open question, or else the latest round's start."""
+        """Returns the index of the slide to open on: the first unrevealed question, or the latest round's first."""
         latest = self._outcomes[-1].stored.number
         return min(self._open, default=[slide["round"] for slide in self._slides].index(latest))
 
@@ -85,7 +85,7 @@ class Debrief:
         return self._open[min(self._open)] if self._open else None
 
     def reveal_up_to(self, step: int) -> bool:
-        """Reveals the answer to each open question before the slide at `step`. Returns whether there was any."""
+        """Reveals the answer to each question before the slide at `step`. Returns whether any was still hidden."""
         passed = [question for asked_at, question in self._open.items() if asked_at < step]
         for question in passed:
             question.record.is_revealed = True
@@ -103,7 +103,7 @@ class Debrief:
     def matches(self, *, all_of_them: bool = False) -> list[str]:
         """Returns the folders of the matches that may be shown, relative to the class's folder.
 
-        `all_of_them` includes the rounds that an open question still hides.
+        Rounds from the first question with a hidden answer onwards are left out, unless `all_of_them` is set.
         """
         shown = (
             outcome for outcome in self._outcomes if all_of_them or self._is_revealed(outcome.stored.number)

@@ -24,7 +24,7 @@ DEBRIEF_SECONDS = 15
 
 
 class _SeatLink:
-    """The handler of one person's secret link. It serves only that seat's view until the match is over."""
+    """Serves one person's secret link: only their own seat's view during the match, and their debrief after it."""
 
     def __init__(self, plan: MatchPlan, slot: int, countdown: Countdown) -> None:
         self.poll = LongPoll()

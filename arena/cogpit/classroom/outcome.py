@@ -80,7 +80,7 @@ class TeamResult:
 
 @dataclass(frozen=True)
 class ReferenceResult:
-    """The simulated runs and mean result of a reference program, over the turns on which teams are ranked."""
+    """The simulated matches and mean result of a program that teams are compared with, over the same turns."""
 
     name: str
     about: str
@@ -90,7 +90,7 @@ class ReferenceResult:
 
 
 class Outcome:
-    """The results of one round: its ranked teams, and reference programs on the same seed and settings."""
+    """The results of one round of a class: its ranked teams, and what built-in programs score on the same seed."""
 
     def __init__(self, stored: StoredRound, turns: int | None = None) -> None:
         """Ranks the round's teams on their first `turns` turns.
@@ -121,7 +121,7 @@ class Outcome:
         return result < other if self.lesson.lowest_wins else result > other
 
     def measure(self, reference: Reference, settings: Mapping[str, object]) -> ReferenceResult:
-        """Simulates the reference on this round's seed under the given settings, and returns its result."""
+        """Simulates the reference program on this round's seed and turns under `settings`, and returns its result."""
         runs = [
             simulated(verifying.new_game(self._first_replay, settings), team, self.turns)
             for team in reference.teams
@@ -152,7 +152,7 @@ class Outcome:
 
     @cached_property
     def typical(self) -> list[TeamResult]:
-        """Returns the ranked teams without the outliers, whose huge costs would dominate a mean."""
+        """Returns the ranked teams, without outliers whose huge costs would dominate a mean if the result is a cost."""
         if not self.lesson.lowest_wins:
             return self.ranked
         peaks = [peak_of(self.lesson.chart(entry.run)) for entry in self.ranked]
@@ -167,7 +167,7 @@ class Outcome:
         ]
 
     def habits_of(self, entry: TeamResult, slot: int) -> list[Habit] | None:
-        """Returns the kinds of mistake found in one seat's play, or None if the lesson looks for none.
+        """Returns the kinds of mistake found in one seat's play, or None if this game has no such analysis.
 
         A ranked team that did at least as well as the benchmark program is taken to have made no mistakes.
         """
@@ -175,7 +175,7 @@ class Outcome:
         return self.lesson.habits(self.own_decisions(entry.team, slot) if did_worse else iter(()))
 
     def own_decisions(self, team: StoredTeam, slot: int) -> Iterator[Decided]:
-        """Yields the decisions that the seat's player made, leaving out those that a stand-in made."""
+        """Yields the decisions that the seat's own player made, leaving out those that a fallback program made."""
         game = verifying.new_game(team.replay, self.settings)
         for step in walk(game, steps_in(team.replay.turns, game.kinds)):
             made = step.decision_of(slot)
@@ -186,8 +186,8 @@ class Outcome:
 def _turns_to_rank(stored: StoredRound) -> int:
     """Returns the number of turns on which a round's teams are ranked.
 
-    That is the number that the teacher chose, or else the fewest that any team played, so that stopping early gains
-    nothing. A team that played less than half as many as the median team of people is ignored here.
+    That is the teacher's choice, capped at the longest match. Otherwise it is the fewest turns that any team played,
+    ignoring teams that played none, or under half as many as the median team that has seats for people.
     """
     lengths = [len(team.replay.turns) for team in stored.teams]
     if stored.record and stored.record.ranked_turns:

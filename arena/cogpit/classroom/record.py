@@ -49,7 +49,7 @@ class Student(BaseModel):
 class Place(BaseModel):
     """The stored record of who plays one seat of a team: a student, a baseline or a prompt.
 
-    A place with none of them is free, and a stand-in plays it.
+    A seat with none of them is free, and a fallback program plays it.
     """
 
     student: int | None = None
@@ -197,7 +197,7 @@ def team_folder(folder: Path, round_index: int, team: int) -> Path:
 
 
 def stand_in_turns(replay: Replay, slot: int) -> list[int]:
-    """Returns the turns in which a stand-in made a decision for that seat."""
+    """Returns the turns in which a fallback program made a decision in place of that seat's player."""
     return [turn["turn"] for turn in replay.turns if slot in fell_back_in(turn)]
 
 
@@ -216,7 +216,7 @@ def damage_in(match: Path) -> Mistake | None:
 def salvage(folder: Path) -> int:
     """Cuts the damaged replay in the folder back to its valid turns, and returns how many turns remain.
 
-    A copy of the damaged file is kept in the same folder.
+    It keeps a copy of the damaged file and deletes the results file. A replay with no valid header is deleted too.
     """
     replay = folder / REPLAY
     damaged = replay.read_bytes()

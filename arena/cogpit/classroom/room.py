@@ -37,9 +37,9 @@ def _new_poll() -> LongPoll:
 
 
 class Room(Listener):
-    """A running class, which plays and closes rounds as the phase in its record changes.
+    """A running class. It plays each round that the teacher starts, and builds the debrief when the round ends.
 
-    Code that changes the record must call `commit`, which saves it and notifies the pages.
+    Code that changes the class's record must call `commit`, which saves it and notifies the pages.
     """
 
     def __init__(
@@ -94,7 +94,7 @@ class Room(Listener):
         return team_folder(self.folder, len(self.record.rounds) - 1, number)
 
     def change_settings(self, settings: dict[str, Any], hidden: list[str]) -> None:
-        """Sets the game's settings, and what is hidden from students, for the round that is in its lobby."""
+        """Sets the game's settings, and what is hidden from students, for the round that is about to start."""
         self.record.round.settings, self.record.round.hidden = settings, hidden
         self._load_round()
 
@@ -113,7 +113,7 @@ class Room(Listener):
                     place.baseline = ""
 
     def drop_round(self) -> None:
-        """Discards the round that is in its lobby, and returns the class to the previous round's debrief."""
+        """Discards the round that is about to start, and returns the class to the previous round's debrief."""
         record = self.record
         record.rounds.pop()
         record.removed_teams = [team for team in record.removed_teams if team not in record.round.started]
@@ -207,10 +207,10 @@ class Room(Listener):
         return Team(record, places, replace(plan, access=access), changed, self._close_due_asks)
 
     def _close_due_asks(self, due: Team) -> None:
-        """Closes the open asks of a team that is ready to end its turn.
+        """Submits the answers of the team `due`, which is ready to end its turn. A program fills in missing ones.
 
-        If the teacher keeps all teams on one turn, the teams that are furthest behind close together once all of
-        them are ready, and the others wait.
+        If the teacher keeps all teams on the same turn, it instead submits those of the teams that are furthest behind,
+        and only once all of those are ready.
         """
         closing_now = [due]
         if self.record.together:

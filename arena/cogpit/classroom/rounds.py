@@ -41,7 +41,7 @@ def variant_named(variants: Sequence[Variant], name: str) -> Variant:
 
 
 def changes_after(game: Game[Any], record: Round) -> list[Variant]:
-    """Returns the changes that the teacher is offered for the next round, leaving out any already in force."""
+    """Returns the rule changes that the teacher can choose for the next round, without those already in force."""
     lesson, hidden = lesson_of(game.name), tuple(record.hidden)
     changes = [
         change._replace(hidden=hidden) for change in lesson.changes(game) if not has_settings(game, change)
@@ -99,10 +99,7 @@ def _reseated(places: Sequence[Place], before: Game[Any], after: Game[Any], *, r
 
 
 def settings_form(game: Game[Any], record: Round) -> dict[str, object]:
-    """Returns the data for the form in which the teacher edits a round's settings.
-
-    The settings can reveal what students must not know, so the teacher's page fetches them only on request.
-    """
+    """Returns the data for the form in which the teacher edits a round's settings. It is not for students to see."""
     lesson = lesson_of(game.name)
     left_out = {*Settings.model_fields, *lesson.technical}
     fields = [
@@ -123,7 +120,7 @@ def as_typed(value: object) -> str:
 
 
 def preset_in_force(game: Game[Any], record: Round) -> str:
-    """Returns the name of the lesson's preset that matches the round's settings, or "" if none does."""
+    """Returns the name of the game's preset that matches the round's settings and hidden figures, or else ""."""
     given = game.settings.parse(record.settings)
     for preset in lesson_of(game.name).presets:
         if given.parse(given.amended(record.settings, preset.settings)).model_dump() == given.model_dump():
@@ -132,7 +129,7 @@ def preset_in_force(game: Game[Any], record: Round) -> str:
 
 
 def typed_changes(typed: Mapping[str, str]) -> dict[str, object]:
-    """Converts the fields of the settings form to changes. A blank field becomes None, which means the default."""
+    """Returns the settings form's fields with their text stripped. A blank one becomes None, meaning the default."""
     return {name: text.strip() or None for name, text in typed.items()}
 
 
@@ -147,9 +144,9 @@ def occupant_of(place: Place, game: type[Game[Any]], model: str) -> Occupant:
 async def checked_program(
     game: type[Game[Any]], baseline: str, orders: str, model: str, service: ModelService
 ) -> Place:
-    """Returns a seat's record for the baseline or the standing orders, or raises Mistake if they cannot play.
+    """Returns a seat's record for the `baseline`, or else for a prompt player with the instructions `orders`.
 
-    A prompt's model gets a test call now, so that a problem shows before the round starts.
+    It raises a Mistake if that player cannot play. For a prompt, it calls the model once to check that it answers.
     """
     if baseline:
         return Place(baseline=scripted(game, baseline).value)

@@ -243,9 +243,9 @@ class Routes:
 
 
 async def _response_to(work: Awaitable[web.Response | None]) -> web.Response:
-    """Awaits the work, and returns its response, or an empty JSON object if it gives none.
+    """Awaits the work and returns its response, or an empty JSON object if it gives none.
 
-    If the work rejects the request, the response describes the problem.
+    If the work raises a Mistake or a ValidationError, it returns a JSON response that describes the problem.
     """
     try:
         response = await work

@@ -148,7 +148,7 @@ def _holds_something(folder: Path) -> bool:
 def _site(listen: str | None, former_port: int, listener: Listener) -> Site:
     """Returns the web server for a class, which by default listens on every network address.
 
-    Unless `listen` names a port, the server reuses `former_port`, so that a resumed class's links still work.
+    Unless `listen` names a port other than 0, it reuses `former_port`, so that a resumed class's links still work.
     """
     listen = listen or f"{EVERY_ADDRESS[0]}:0"
     host, _, port = listen.rpartition(":")

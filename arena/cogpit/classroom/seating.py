@@ -23,10 +23,7 @@ class Seating:
     """
 
     def __init__(self, record: ClassRecord, order: Sequence[int]) -> None:
-        """Prepares to edit the record's latest round.
-
-        `order` lists a team's slots in the order in which they are dealt.
-        """
+        """Prepares to edit the record's latest round. `order` lists a team's slots in the order that they fill up."""
         self._record = record
         self._teams = record.round.teams
         self._order = order
@@ -50,10 +47,10 @@ class Seating:
         return [(team, slot) for team in teams for slot in self._order if self._teams[team][slot].is_free]
 
     def join(self, typed: str, device: str) -> int:
-        """Adds a student with the typed name, and returns the student's number.
+        """Adds a student with the typed name, and returns the student's number. A bad name or a full class is refused.
 
         If this device has already joined under that name, it returns that student instead. The same name on another
-        device is a new student.
+        device is a new student, whose name gets a number, as in "Ann (2)".
         """
         record, name = self._record, _read_name(typed)
         for number, student in record.students.items():
@@ -74,17 +71,14 @@ class Seating:
         self._record.students.pop(student, None)
 
     def leave(self, student: int) -> None:
-        """Removes a student from the class, and frees their seat. A seated student can leave only in the lobby."""
+        """Removes a student and frees their seat. Raises a Mistake if they have a seat and the round has started."""
         where = self.where_is(student)
         if where and self._record.phase == "lobby":
             self.put(where, Place())
         self.remove(student)
 
     def move(self, student: int, where: SeatAddress) -> None:
-        """Moves a student to a seat before the round starts.
-
-        Whoever had that seat gets the student's old one, if any.
-        """
+        """Moves a student to a seat before the round starts. Whoever had it gets the student's old seat, if any."""
         self._require_known(student)
         self.place(where)
         teams, (team, slot) = self._teams, where
@@ -112,7 +106,7 @@ class Seating:
             self.place(where).student = student
 
     def grow_to(self, count: int) -> None:
-        """Adds teams until the class has `count` of them. Removed teams are restored before new ones are made."""
+        """Adds teams until there are `count`, restoring removed ones first. Raises a Mistake above MAX_TEAMS."""
         if count > MAX_TEAMS:
             raise Mistake(f"A class can have {MAX_TEAMS} teams at most.")
         record = self._record
@@ -123,7 +117,7 @@ class Seating:
                 self._teams.append([Place() for _ in self._order])
 
     def name_team(self, team: int, typed: str) -> None:
-        """Gives a team the typed name. A blank name restores its default, such as "Team 2"."""
+        """Names a team, or raises a Mistake if the name is invalid or taken. A blank one restores the default name."""
         record = self._record
         self.place((team, 0))
         name = _read_name(typed) if typed.strip() else numbered_team(team)
@@ -135,7 +129,7 @@ class Seating:
         record.team_names[team] = name
 
     def remove_team(self, team: int) -> None:
-        """Removes a team, and puts its students on the waiting list. Its earlier rounds stay in the debrief."""
+        """Removes a team, and puts its students on the waiting list. Raises a Mistake if it is the only team."""
         record, started = self._record, self._record.round.started
         if team not in record.team_numbers:
             return
@@ -168,9 +162,9 @@ class Seating:
         record.phase, record.step = "lobby", LobbyStep.JOINING
 
     def hand_over(self, student: int, where: SeatAddress, turn: int) -> None:
-        """Gives a seat to a waiting student during play, from that turn on.
+        """Gives a seat to a waiting student during play, from that turn on. Whoever had it goes back to waiting.
 
-        Whoever had the seat goes back to waiting.
+        It raises a Mistake if a baseline or a prompt has the seat, or if the student has another seat.
         """
         self._require_known(student)
         place, students = self.place(where), self._record.students

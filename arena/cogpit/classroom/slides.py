@@ -35,7 +35,7 @@ class Slide:
 
 
 def slides_of(outcome: Outcome) -> list[Slide]:
-    """Returns a round's slides in order, apart from the opening question and its answer."""
+    """Returns a round's debrief slides in order, without the opening pair that ask for a guess and answer it."""
     slides = [_means_slide(outcome)]
     if len(set(outcome.game.roles)) > 1:
         slides.append(_roles_slide(outcome))
@@ -54,7 +54,7 @@ def chart_of(name: str, lines: Sequence[Line], **more: object) -> Json:
 
 
 def _shared_top(peaks: Sequence[float]) -> float:
-    """Returns the top of a y axis for several charts with these peaks, ignoring peaks far above the median."""
+    """Returns the top of a shared y axis: the highest peak that is not far above the median, but at least 1."""
     return max(1, *(peak for peak in peaks if peak <= HEADROOM * median_low(peaks)))
 
 
@@ -159,9 +159,9 @@ def _findings_slide(outcome: Outcome) -> Slide:
 
 
 def _habit_notes(outcome: Outcome) -> Report:
-    """Returns a sentence for each kind of mistake, which says how many of the round's players made it.
+    """Returns a sentence for each kind of mistake found in the round, which says how many players made it.
 
-    It counts the people who played, or every seat if no person did.
+    It counts the people who played, or every seat if no person did. A game with no such analysis gives [].
     """
     seats = [(entry, slot) for entry in outcome.entries for slot in entry.team.people]
     seats = [
@@ -186,9 +186,9 @@ def _habit_notes(outcome: Outcome) -> Report:
 def _figures_table(
     outcome: Outcome, title: str, runs: Sequence[Run[Any]], beside: Sequence[ReferenceResult]
 ) -> Report:
-    """Returns a table of the lesson's figures, with a row for the runs and a row for each reference.
+    """Returns a table of the game's summary figures: a row named `title` for `runs`, then a row for each of `beside`.
 
-    Each figure is a median over runs. The report is empty if the lesson has no figures.
+    Each figure is a median over that row's matches. The report is empty if the game has no such figures.
     """
     lesson = outcome.lesson
     groups = [(title, runs), *((reference.name, reference.runs) for reference in beside)]

@@ -78,7 +78,7 @@ def _read_round(folder: Path, index: int, names: Mapping[int, str], listener: Li
 
 
 def close_matches(folder: Path, record: ClassRecord) -> None:
-    """Writes the results and the replay page of each match in the latest round, even one that was cut short."""
+    """Writes the results and replay page of each readable match in the latest round, even one that was cut short."""
     for team in record.round.started:
         # A match that never began has nothing to close, and the debrief reports a damaged one.
         with contextlib.suppress(Mistake, verifying.Differs):
@@ -88,7 +88,7 @@ def close_matches(folder: Path, record: ClassRecord) -> None:
 
 
 def _close_match(replay: Replay, places: Sequence[Place]) -> None:
-    """Writes a match's results and replay page for the turns played, naming every student who held each seat."""
+    """Adds results to a match's replay file, and writes its results file and page, naming all who held each seat."""
     folder, header = replay.path.parent, replay.header
     book = verifying.verify_turns(replay, len(replay.turns))
     game, seats = book.game, []
@@ -111,10 +111,7 @@ def _close_match(replay: Replay, places: Sequence[Place]) -> None:
 
 
 def _journalled_usage(folder: Path, slot: int) -> ModelUsage:
-    """Returns a seat's total use of models, added up from its journal file.
-
-    Unlike the gateway's count, this includes the calls made before a restart.
-    """
+    """Returns a seat's total use of models, including calls from before a restart, added up from its journal file."""
     usages = [
         cast("dict[str, Any]", attempt["usage"]) for attempt in attempts(folder, slot) if "usage" in attempt
     ]
@@ -138,7 +135,7 @@ def save_table(folder: Path, record: ClassRecord, rounds: Sequence[StoredRound])
 
 
 def _rows_of(team: StoredTeam, places: Sequence[Place]) -> Iterator[dict[str, Any]]:
-    """Yields a team's rows of `debrief.csv`: one for each decision, then the lesson's closing row for each seat."""
+    """Yields a team's rows of `debrief.csv`: one for each decision, then any final figures of each seat."""
     replay, game = team.replay, team.run.game
     lesson, order, cards = lesson_of(game.name), seats_in_order(game), replay.header["seats"]
 

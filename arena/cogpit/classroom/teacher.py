@@ -59,7 +59,7 @@ class Teacher:
         self._room.seating.deal()
 
     async def fill(self, baseline: str = "", orders: str = "", where: SeatAddress | None = None) -> None:
-        """Puts a baseline, or a prompt with these standing orders, in the seat at `where`.
+        """Puts a baseline, or a prompt player with the instructions `orders`, in the seat at `where`, before the start.
 
         Without `where`, it first seats the waiting students, and then fills every seat that is still free.
         """
@@ -134,7 +134,7 @@ class Teacher:
             team.check_due() if on else team.restart_clock()
 
     async def end(self, turns: Annotated[int, Field(ge=1)] | None = None) -> None:
-        """Ends the round now. If `turns` is given, teams are ranked on that many, and those with fewer are unranked."""
+        """Ends the round if it is being played. With `turns`, only teams that played that many are ranked, on those."""
         if self._record.phase == "playing":
             self._record.phase, self._record.round.ranked_turns = "ended", turns
 
@@ -153,7 +153,10 @@ class Teacher:
                 debrief.save(self._room.folder)
 
     async def again(self, change: str = "", rotate: bool = False) -> None:
-        """Opens the lobby of another round with the same teams, applying the named rule `change` if there is one."""
+        """Opens the next round's lobby, with the same teams and any named rule `change`, if the last round is over.
+
+        With `rotate`, everyone moves on by one role. It raises a Mistake if the class has had MAX_CLASS_ROUNDS rounds.
+        """
         room, record = self._room, self._record
         if not room.is_closed:
             return

@@ -31,7 +31,7 @@ STAND_IN_SECONDS = 3
 
 
 class TeamOfSeat(Protocol):
-    """The members of a team that a student's seat uses."""
+    """The attributes and methods of a `Team` that a `StudentSeat` needs."""
 
     game: Game[Any]
     places: Sequence[Place]
@@ -70,7 +70,7 @@ class StudentSeat(PersonSeat):
 
     @property
     def has_answered(self) -> bool:
-        """Returns whether the seat's latest ask has been closed."""
+        """Returns whether the seat's latest request for a decision is closed, by an answer or by a fallback."""
         return self._open is not None and self._open[1].done()
 
     @property
@@ -90,10 +90,7 @@ class StudentSeat(PersonSeat):
             super().play_key()
 
     def close_ask(self) -> None:
-        """Closes the open ask with the student's answer.
-
-        If there is no answer, a stand-in plays, and the replay records why.
-        """
+        """Submits the student's answer to the pending request. With no answer, a fallback program decides instead."""
         assert self._open
         self._keys.clear()
         failure = _STOOD_IN if self.is_stood_in else _OUT_OF_TIME
@@ -121,7 +118,7 @@ class StudentSeat(PersonSeat):
 
 
 class Team(Spectator):
-    """One team in a class. It plays the team's match, and decides when each turn's open asks close."""
+    """One team in a class. It plays the team's match, and decides when the time to answer in each turn is over."""
 
     def __init__(
         self,
@@ -133,8 +130,7 @@ class Team(Spectator):
     ) -> None:
         """Prepares the team's match, resuming from any turns that the plan's folder holds.
 
-        The team calls `changed` when its pages have news. It calls `on_due` when its open asks are ready to be
-        closed.
+        The team calls `changed` when its pages have news, and `on_due` when its answers are ready to be submitted.
         """
         self.places = places
         self.changed = changed
@@ -177,7 +173,7 @@ class Team(Spectator):
 
     @property
     def run(self) -> Run[Any]:
-        """Returns the team's game and its mean scores so far."""
+        """Returns the team's game, with the mean of its seats' scores at the start and after each turn so far."""
         return Run(self.game, self._scores)
 
     def begin(self, header: Header, seats: Sequence[Seat]) -> None:
@@ -218,7 +214,7 @@ class Team(Spectator):
         return self.turns + has_answered
 
     def restart_clock(self) -> None:
-        """Gives the current turn its full time again."""
+        """Restarts the clock for answering in the current turn, and then checks whether the turn is ready to end."""
         self._clock_started = self._loop.time()
         self.check_due()
 
@@ -235,9 +231,9 @@ class Team(Spectator):
             self._warming_up = asyncio.create_task(warm_up())
 
     def check_due(self) -> None:
-        """Plays any queued key presses, and calls `on_due` if the team's open asks are ready to be closed.
+        """Plays a queued key press for each seat that has one, and calls `on_due` if the turn is ready to end.
 
-        If they will be ready at a known time, it sets a timer to check again then.
+        If the turn will be ready at a known time, it sets a timer to check again then.
         """
         if self._timer:
             self._timer.cancel()
@@ -250,7 +246,7 @@ class Team(Spectator):
 
     @property
     def is_due(self) -> bool:
-        """Returns whether the team's open asks are ready to close, because time is up or nobody is left to answer."""
+        """Returns whether the pending answers should be submitted now, because time is up or no student is awaited."""
         wait = self._seconds_until_due()
         return wait is not None and wait <= 0
 
@@ -260,9 +256,10 @@ class Team(Spectator):
                 seat.close_ask()
 
     def _seconds_until_due(self) -> float | None:
-        """Returns the seconds until the open asks should be closed, or None if there is no deadline.
+        """Returns the seconds until the team's answers should be submitted, or None if there is no deadline.
 
-        A team left wholly to stand-ins waits a little in each turn, so that a student can come back.
+        It is 0 once no student is awaited. But if fallback programs play for all the students of a turn-based game,
+        each turn lasts STAND_IN_SECONDS, so that a student can come back.
         """
         if self.is_paused or not any(seat.is_asked for seat in self.seats.values()):
             return None

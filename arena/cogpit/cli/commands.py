@@ -65,7 +65,7 @@ SPEC_HELP = f"A SPEC is {SPEC_FORMS}."
 
 
 def _call(function: str, flags: dict[str, Any]) -> None:
-    """Passes a command's flags to the library function of that name, and exits with 1 if its run is unfinished."""
+    """Calls that function of `cogpit.api` with the flags, prints the result, and exits: 0 if it finished, or else 1."""
     from cogpit.cli.library_calls import call_library
 
     raise typer.Exit(0 if call_library(function, flags) else 1)

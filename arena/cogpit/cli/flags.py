@@ -93,7 +93,7 @@ def assignments(pairs: Sequence[str] | None) -> dict[str, str]:
 
 
 def role_specs(pairs: Sequence[str] | None) -> list[tuple[str, str]]:
-    """Reads the `--as ROLE=SPEC` flags into pairs of a role and a SPEC."""
+    """Returns the `--as ROLE=SPEC` flags as pairs of a role and a player's description. A bad one raises a Mistake."""
     for pair in pairs or ():
         if "=" not in pair or ":" in pair.partition("=")[0]:
             raise Mistake(f"cannot read --as {pair[:80]!r}; write ROLE=SPEC")

@@ -9,7 +9,7 @@ from cogpit.reports.shown import Shown, output_of
 
 
 def call_library(function: str, flags: dict[str, Any]) -> bool:
-    """Calls that function of `cogpit.api` with the flags, prints its result, and returns whether the run finished."""
+    """Calls that function of `cogpit.api` with the flags, prints its result, and returns whether it finished."""
     as_json = flags.pop("as_json")
     if "settings" in flags:
         flags["settings"] = assignments(flags["settings"])

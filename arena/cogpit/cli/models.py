@@ -39,7 +39,7 @@ def _provider_row(model: Model) -> list[str]:
 
 
 def test_model(model_id: str) -> bool:
-    """Prints a model's prices, calls it, and returns whether it answered. A fault in its setup raises a Mistake."""
+    """Prints a model's prices, calls it once, and returns whether it answered. A missing API key raises a Mistake."""
     model = ModelTable()[read_model_id(model_id)]
     source = f"prices: dollars per million tokens ({model.prices.source})" if model.prices else _NO_PRICE
     print_report([_prices([model]), "", source])
@@ -50,7 +50,7 @@ def test_model(model_id: str) -> bool:
 
 
 async def _test_call(model: Model) -> bool:
-    """Calls the model once and returns whether it answered. It allows the full max_tokens, for a model that thinks."""
+    """Calls the model once with its full max_tokens, prints the usage or the error, and returns whether it answered."""
     async with ModelService() as service:
         test, problem = await service.test(model, TEST_SECONDS, max_tokens=model.max_tokens)
     if problem:

@@ -36,7 +36,11 @@ def play(
     as_json: bool,
     containers: Sequence[str] | None,
 ) -> None:
-    """Runs `cogpit play`. If `containers` (Compose's seat addresses) is not None, SEAT variables fill free slots."""
+    """Plays one match for `cogpit play`, and prints its results.
+
+    Unless `containers` is None, the SEAT environment variables fill the free slots. It lists any addresses of the
+    seats' Docker Compose containers, by slot.
+    """
     if containers and (port := variable("WATCH_PORT")):
         # That port is published on the host's loopback.
         options = options._replace(listen=f"0.0.0.0:{port}", link_host="127.0.0.1")
@@ -104,7 +108,7 @@ def play_arguments() -> list[str]:
 
 
 def seat_variables(slot: int) -> dict[str, str]:
-    """Returns the names of the environment variables that are set for this slot, by "PROMPT", "SCRIPTED" or "IMAGE"."""
+    """Returns the names of this slot's environment variables that are set, keyed by "PROMPT", "SCRIPTED" or "IMAGE"."""
     names = {what: f"SEAT{slot}_{what}" for what in ("PROMPT", "SCRIPTED", "IMAGE")}
     if slot == 0:
         names |= {what: f"PLAYER_{what}" for what in ("PROMPT", "SCRIPTED") if not variable(names[what])}
@@ -112,7 +116,10 @@ def seat_variables(slot: int) -> dict[str, str]:
 
 
 def remaining_occupants(taken: Collection[int], reading: SpecContext) -> dict[int, Occupant]:
-    """Returns, by slot, the occupants that the SEAT variables put in the slots that are not taken."""
+    """Returns, by slot, the players that the SEAT environment variables put in the slots that are not `taken`.
+
+    A slot with no variable gets the default baseline. A variable for a taken or missing slot raises a Mistake.
+    """
     game, occupants = reading.game, {}
     for slot in SEATS:
         names = seat_variables(slot)

@@ -61,7 +61,7 @@ def view(folder: Path, listen: str | None) -> None:
 
 
 def _announce_view(private: str, public: str, *, for_others: bool) -> None:
-    """Prints the public link on stdout if `for_others`, or else the private one. The other goes to stderr."""
+    """Prints one link on stdout (`public` if `for_others`), and one on stderr. In a terminal, it opens `private`."""
     print(public if for_others else private, flush=True)
     if for_others:
         tell(f"Anyone may have that link. Keep this one, which also shows prompts and replies: {private}")
@@ -75,7 +75,7 @@ def _announce_view(private: str, public: str, *, for_others: bool) -> None:
 async def browse(
     place: Path, listen: str | None, listener: Listener, opened: Callable[[str, str], None]
 ) -> None:
-    """Serves a stored folder until cancelled. `opened` gets the private link, and a public one with no transcripts."""
+    """Serves stored results as pages until cancelled. `opened` gets a private link, and one that hides transcripts."""
     pages = await _pages_of(place, listener)
     async with Site(listen) as site:
         opened(site.add(partial(pages.handle, private=True)), site.add(partial(pages.handle, private=False)))

@@ -62,7 +62,7 @@ class Terminal(Listener):
 
 @contextlib.contextmanager
 def listening() -> Iterator[Terminal]:
-    """Yields a Terminal listener. Meanwhile standard output, such as a `python:` seat's, goes to standard error."""
+    """Yields a Terminal listener, and redirects standard output to standard error until the block ends."""
     terminal = Terminal()
     with contextlib.closing(terminal.bar), contextlib.redirect_stdout(sys.stderr):
         yield terminal

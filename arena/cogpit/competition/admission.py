@@ -43,7 +43,10 @@ Found = Callable[[Finding], None]
 async def admit(
     design: LeagueDesign, places: Mapping[str, list[Path]], this_round: Round, listener: Listener
 ) -> LeagueDesign:
-    """Builds and checks the submissions, and returns the design with them entered. `this_round` gets the verdicts."""
+    """Builds and checks the submissions at `places`, and returns the league's design with those that passed added.
+
+    It records in `this_round` which passed and which were refused. It raises a Mistake if nobody is left to play.
+    """
     admission = Admission(design, this_round, listener, len(places))
     if any(admission.needs_an_image(name, paths) for name, paths in places.items()):
         docker.run("version")  # without Docker, the round stops here and refuses nobody
@@ -66,7 +69,7 @@ async def admit(
 
 
 def as_if_admitted(design: LeagueDesign, this_round: Round, listener: Listener) -> LeagueDesign:
-    """Returns the design with every readable submission entered, for a dry run. It builds and tests nothing."""
+    """Returns the league's design with each well-formed submission added, for a dry run. It builds and runs none."""
     assert design.submissions
     admission, entered = Admission(design, this_round, listener, 0), []
     for name, paths in places_in(design.submissions, listener).items():
@@ -85,7 +88,10 @@ def as_if_admitted(design: LeagueDesign, this_round: Round, listener: Listener) 
 
 
 def require_a_key(design: LeagueDesign, *, expects_prompts: bool) -> None:
-    """Raises a Mistake if submitted prompts have no model key, unless the competition seems to be for programs."""
+    """Raises a Mistake if some submissions are prompts, and the API key for their model is not set.
+
+    It does so only if `expects_prompts`, or the league names a model for them, or all readable submissions are prompts.
+    """
     player = with_model(Occupant(PROMPT.name), design.submissions_model)
     if not (design.submissions and _lacks_a_key(player)):
         return
@@ -123,7 +129,7 @@ def _with_submissions(design: LeagueDesign, entered: list[Occupant], this_round:
 
 
 class Admission:
-    """Reads, builds and checks the submissions of one round, as many at a time as there are cores."""
+    """Reads, builds and checks the submissions of one round of a league, at most one at a time for each core."""
 
     def __init__(
         self,
@@ -180,7 +186,7 @@ class Admission:
         return with_model(Occupant(IMAGE.name, tag, name), self._design.submissions_model)
 
     def tag_in_round(self, submission: Submission) -> str:
-        """Returns the tag of the submission's image that passed in this round, or "". It outlasts an upgrade."""
+        """Returns the tag of an image of these same files that already passed this round's test, or else ""."""
         return next((tag for tag in reversed(self._round.passed) if tag.startswith(tag_of(submission))), "")
 
     async def _image_of(self, submission: Submission) -> str:
@@ -197,7 +203,7 @@ class Admission:
         return player
 
     async def _checked(self, submission: Submission, player: Occupant) -> Occupant:
-        """Returns the player if its program passes the check, once in a round. Otherwise raises SubmissionRefused."""
+        """Returns the player if its image passes a test, or did so this round. Otherwise raises SubmissionRefused."""
         if player.value in self._round.passed:
             return player
         findings: list[Finding] = []
@@ -227,7 +233,10 @@ async def try_program(
     found: Found,
     listener: Listener,
 ) -> Verdict:
-    """Checks a submission's program. It is offered no model, since those calls would not count toward --max-spend."""
+    """Tests that a submission's program follows the protocol, with no access to a model, and returns the verdict.
+
+    It raises SubmissionRefused if the program's image cannot start.
+    """
     try:
         verdict = await check_occupant(player, games, Access(), found, listener)
     except Mistake as why:
@@ -237,7 +246,7 @@ async def try_program(
 
 
 async def check_entry(place: Path, game: str | None, found: Found, listener: Listener) -> Verdict:
-    """Builds and checks the entry at `place`, as a league with the default build settings would."""
+    """Builds and tests the submission at `place` as a default league would, and reports each finding to `found`."""
     games = games_to_try(game)
     try:
         submission = read_submission(place.resolve())

@@ -101,7 +101,7 @@ class BaseImages:
         self.second_try = asyncio.Lock()
 
     async def require(self, name: str) -> str:
-        """Builds that base image if it is missing or outdated, unless it is the organiser's own. Returns its name."""
+        """Builds that base image if it is missing, or is Cogpit's own and outdated. Returns `name`."""
         async with self._one_at_a_time:
             if name not in self._ready and await asyncio.to_thread(self._needs_building, name):
                 await self._build_stage(name)
@@ -109,14 +109,14 @@ class BaseImages:
         return name
 
     async def for_python(self) -> str:
-        """Returns the base image for a Python bot. The organiser's own is preferred, since it may hold a game."""
+        """Returns the base image for a Python bot: one that the organiser made, or else Cogpit's, built if needed."""
         for name in (PLAYER_IMAGE, COGPIT_IMAGE):
             if await asyncio.to_thread(_is_the_organisers, name):
                 return name
         return await self.require(PLAYER_IMAGE)
 
     async def for_node(self) -> str:
-        """Returns the base image for a JavaScript bot, which is the Python bots' image plus Debian's Node.js."""
+        """Returns the base image for a JavaScript bot, built if needed. It is the Python bots' image plus Node.js."""
         base = await self.for_python()
         async with self._one_at_a_time:
             tag = f"{NODE_REPOSITORY}:{docker.content_of(base)[:8]}"

@@ -30,7 +30,7 @@ DIFFERENCES_TOLD = 10
 
 
 def _seat_in(place: Path) -> tuple[Replay, int]:
-    """Returns the verified replay and the entrant's slot, given a match's folder in a pack or any file in it."""
+    """Returns the verified replay and the entrant's slot, given a match's folder or file in the entrant's feedback."""
     if not place.exists():
         raise Mistake(f"--from {place} does not exist")
     folder = place if place.is_dir() else place.resolve().parent
@@ -51,7 +51,10 @@ def _seat_in(place: Path) -> tuple[Replay, int]:
 
 
 async def check_from(spec: str, place: Path, found: Callable[[Finding], None], listener: Listener) -> Verdict:
-    """Asks a player a stored match's views, and reports changed actions. The player passes if it answers them all."""
+    """Shows the bot `spec` what one seat saw in a stored match, and reports to `found` where it now acts differently.
+
+    The verdict is a pass if the bot gives a valid answer every time, even a different one.
+    """
     replay, slot = _seat_in(place)
     game = verifying.new_game(replay, replay.header["settings"])
     occupant = read_spec(spec, SpecContext(type(game), listener=listener))
@@ -78,7 +81,10 @@ async def check_from(spec: str, place: Path, found: Callable[[Finding], None], l
 async def _ask_all(
     seat: Seat, replay: Replay, game: Game[Any], slot: int, found: Callable[[Finding], None]
 ) -> bool:
-    """Asks the seat each stored view except advisory asks, and returns False at its first failure, or else True."""
+    """Asks the seat for each of that slot's stored decisions again, and returns False at its first failure, or True.
+
+    It reports to `found` where the new action differs from the stored one. It skips requests that only ask for advice.
+    """
     asked = differing = 0
     # The match goes on with its stored actions, whatever the player answers now.
     for kind, (_, before, cause) in decisions_of(replay, game, slot):

@@ -58,7 +58,7 @@ def sealed(dockerfile: bytes, base_images: Collection[str]) -> str:
 
 
 class _Rewriter:
-    """Rewrites a Dockerfile line by line. It renames the stages, so that no name can be taken for an image's id."""
+    """Rewrites an entrant's Dockerfile into a safe one. It renames the stages, so that none can pass for an image."""
 
     def __init__(self, base_images: Collection[str]) -> None:
         self._base_images = base_images

@@ -49,7 +49,7 @@ class _Recipe(NamedTuple):
 
 
 def tag_of(submission: Submission) -> str:
-    """Returns the start of the tag of a submission's image. It is a hash of the files, so each is built only once."""
+    """Returns the prefix of the Docker tag of a submission's image. It holds a hash of the submission's files."""
     hashes = [
         (str(path), hashlib.sha256(data).hexdigest()) for path, data in sorted(submission.files.items())
     ]
@@ -67,7 +67,10 @@ def require_buildable(submission: Submission, base_images: Collection[str]) -> N
 async def image_of(
     submission: Submission, stock: BaseImages, base_images: Collection[str], *, network: bool = False
 ) -> str:
-    """Builds the submission's image if needed, and returns its tag. The tag changes when a base image is upgraded."""
+    """Builds the submission's image if needed, and returns its tag. A failed or oversized build is refused.
+
+    The tag changes when Cogpit's base image does. `network` applies only to a submission with its own Dockerfile.
+    """
     recipe = await _recipe_for(submission, stock, base_images)
     network = network and submission.main == DOCKERFILE
     contents = [await asyncio.to_thread(docker.content_of, base) for base in recipe.bases]
@@ -150,7 +153,7 @@ def _remove_unfinished_steps(label: str) -> None:
 
 
 def _require_room_for(wheels: Path) -> None:
-    """Raises SubmissionRefused if a wheel in that folder is damaged, or if all of them would not fit in an image."""
+    """Raises SubmissionRefused if a wheel in that folder is damaged, or if together they are too big for an image."""
     total = 0
     for wheel in wheels.iterdir():
         try:

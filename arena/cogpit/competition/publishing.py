@@ -83,7 +83,7 @@ def folder_name(name: str) -> str:
 
 
 async def write_packs(edition: PublishedRound, packs: Mapping[Path, Standing], *, all_replays: bool) -> None:
-    """Writes each entrant's private feedback pack in its folder. One call writes many, so that they share workers."""
+    """Writes each entrant's private feedback (scores, an explanation and some matches) in its folder in `packs`."""
     held = edition.held
     await _write_explanations(held, packs)
     copies = []
@@ -152,7 +152,7 @@ def _summary(edition: PublishedRound, standing: Standing) -> Report:
 
 
 def failures_of(held: RatedLeague, standing: Standing) -> Report:
-    """Returns a report of a player's faults and first failed attempt. It quotes exceptions, so it is private."""
+    """Returns a private report of a player's ten commonest faults, and its first failed attempt in one sample match."""
     faults = standing.health.faults.most_common(10)
     return [
         *headed("Faults", [f"in {count} matches: {fault}" for fault, count in faults]),
@@ -180,7 +180,10 @@ def _score_record(seat: Score, partner: str) -> dict[str, object]:
 
 
 def _seats_for_pack(league: Path, standing: Standing) -> list[Score]:
-    """Chooses a pack's matches: the one to look at first, some with failures, those on the site, then the worst."""
+    """Returns the entrant's seats in the matches to copy into its feedback, at most MOST_MATCHES of them.
+
+    The match that its report points to comes first, then some with failures, those on the site, and its lowest scores.
+    """
     seats = standing.all_scores
     with Store.read(league) as store:
         troubled = [seat for seat in seats if _had_trouble(store, seat)]
@@ -235,7 +238,10 @@ def view_lines(replay: Replay, slot: int) -> Iterator[dict[str, object]]:
 async def publish(
     league: Path, out: Path, packs: Path | None, listener: Listener, *, all_replays: bool
 ) -> None:
-    """Writes a league or a comparison as a site, and any packs. `league` is its folder, or its league file."""
+    """Writes a league or a comparison as a static site in `out`, and each entrant's private feedback in `packs`.
+
+    `league` is a folder or a league file. Only finished rounds are written, and their seeds are recorded as revealed.
+    """
     if league.suffix.lower() == ".toml" and league.is_file():
         league = folder_for(league, Kind.LEAGUE, None, LEAGUES)
     require_separate_folders(out, league, packs)
@@ -282,7 +288,7 @@ def _record_as_published(edition: PublishedRound, listener: Listener) -> None:
 
 
 def _finished_rounds(league: Path, listener: Listener) -> list[PublishedRound]:
-    """Returns the league's finished rounds. An unfinished round is left out, since its seeds are still secret."""
+    """Returns the league's finished rounds, and warns of an unfinished one. Raises a Mistake if none is finished."""
     finished = rounds.earlier_rounds(league)
     if is_finished(league):
         finished.append(league)

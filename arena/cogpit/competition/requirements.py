@@ -30,7 +30,7 @@ _SHARED = ("grpcio", "protobuf")
 
 
 def requirements_of(submission: Submission) -> list[str]:
-    """Returns the submission's requirements, normalised. Raises a Mistake that says which line is refused and why."""
+    """Returns the packages in the submission's requirements.txt, if any. A refused file or line raises a Mistake."""
     files = [data for path, data in submission.files.items() if str(path).lower() == REQUIREMENTS]
     if not files:
         return []
@@ -54,7 +54,7 @@ def requirements_of(submission: Submission) -> list[str]:
 
 
 def _requirement_in(line: str) -> list[str]:
-    """Returns the line's requirement in a list, or [] if the line is blank or names Cogpit, which is in the image."""
+    """Returns the line's requirement in a list, or [] for a blank line or Cogpit. Anything else raises a Mistake."""
     if not line or re.match(r"(?i)cogpit(?![\w.-])", line):
         return []
     if re.search(r"(^|\s)-", line) or "\\" in line:
@@ -70,14 +70,14 @@ def _requirement_in(line: str) -> list[str]:
 
 
 def target_of(image: str) -> str:
-    """Returns the image's Python version and platform tags as JSON. They decide which wheels suit it."""
+    """Runs the Docker image, and returns its Python's environment markers and platform tags as JSON."""
     return docker.run(
         "run", "--rm", "--network=none", "--entrypoint=python", image, "-c", guarded_pip.DESCRIBE
     )
 
 
 async def download(wanted: Sequence[str], target: str, wheels: Path) -> None:
-    """Downloads the wanted packages and their dependencies into `wheels`, with this machine's settings for pip."""
+    """Downloads wheels of the packages and their dependencies for the Python `target`, or raises SubmissionRefused."""
     status, said = await _pip(target, wheels, "--", *wanted)
     if status is None:
         raise SubmissionRefused(
@@ -113,7 +113,7 @@ async def _pip(target: str, wheels: Path, *arguments: str) -> tuple[int | None, 
 
 
 async def _require_an_index(target: str, wheels: Path) -> None:
-    """Raises OSError if pip's index is down. It asks for a fixed package, so that no entry can fake an outage."""
+    """Raises OSError if pip cannot reach its package index. It tests that by downloading one well-known package."""
     options = ("-vv", "--no-deps", "--no-cache-dir", "--retries=1")
     status, said = await _pip(target, wheels, *options, "packaging")
     trouble = [line for line in said if "Could not fetch URL" in line and ": 404 " not in line]

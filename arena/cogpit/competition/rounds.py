@@ -28,7 +28,7 @@ _PARTS = (MATCHES, *COPIES, STANDINGS_FILE, HEALTH_FILE, AMONG_FILE, PAGE_FILE, 
 async def run_round(
     design: LeagueDesign, out: Path | None, options: RunOptions, *, new_round: bool
 ) -> RatedLeague | DryRun:
-    """Runs the latest round of a league. With `new_round`, it starts another round if the latest is finished."""
+    """Plays or resumes a league's latest round. With `new_round`, a finished one is archived and another is played."""
     design = replace(design, replays_python_players=out is None)
     assert design.file
     if options.dry_run:
@@ -63,7 +63,7 @@ async def run_round(
 async def _forecast_round(
     folder: Path, design: LeagueDesign, options: RunOptions, *, new_round: bool
 ) -> RatedLeague | DryRun:
-    """Returns the dry run of the round. It archives no round, and builds and checks no submission."""
+    """Returns the matches and likely cost of a league's round, without playing, archiving or building anything."""
     with tempfile.TemporaryDirectory() as empty:
         this_round = round_in(folder)
         if new_round and is_finished(folder):
@@ -90,7 +90,7 @@ def _round_for(design: LeagueDesign, store: Store, *, new_round: bool) -> Round:
 
 
 def _in_round(design: LeagueDesign, this_round: Round) -> LeagueDesign:
-    """Returns the design with the round's seed and history. If the file's seed conflicts, the run refuses it later."""
+    """Returns the design with earlier rounds' ranks and this round's seed. Only a random seed overrides its own."""
     seed = this_round.seed if this_round.drawn or design.seed is None else design.seed
     return replace(design, seed=seed, history=this_round.history)
 
@@ -111,7 +111,7 @@ def ranks_in(held: RatedLeague) -> dict[str, int]:
 
 
 def lock_rounds(league: Path) -> contextlib.AbstractContextManager[None]:
-    """Returns a lock that keeps other processes from archiving or publishing the league's rounds while it is held."""
+    """Returns a lock against archiving or publishing the league's rounds. Taking it fails if another process has it."""
     refusal = f"the league in {league} is being published, or is beginning a round; try again after that"
     return lock_folder(league / ROUNDS, refusal)
 

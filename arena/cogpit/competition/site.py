@@ -162,7 +162,7 @@ def _round_section(edition: PublishedRound, standing: Standing) -> Report:
 
 
 def own_figures(table: Table, standing: Standing) -> Report:
-    """Returns one player's row of the standings and its row of the health report."""
+    """Returns one player's row of the standings, and its row of the "Health" table of failures and costs."""
     grid, health = standings_grid(table), health_section(table._replace(standings=[standing]))
     assert health
     return [

@@ -65,7 +65,7 @@ class Submission(NamedTuple):
 
 
 def places_in(folder: Path, listener: Listener) -> dict[str, list[Path]]:
-    """Returns the folders and zip files of submissions, by entrant. Names that differ only in case are one entrant."""
+    """Returns the paths of the submissions in the folder, by entrant's name. Names that differ only in case are one."""
     try:
         found = sorted(
             path for path in folder.iterdir() if not (path.name.startswith(".") or _is_clutter(path.name))
@@ -101,7 +101,7 @@ def _is_clutter(name: str) -> bool:
 
 
 def read_submission(place: Path) -> Submission:
-    """Reads a submission's folder or zip. A Mistake about it names no path outside it, and so is safe to publish."""
+    """Reads a submission's folder or zip into memory. If it is invalid, raises a Mistake that is safe to publish."""
     if place.is_symlink():
         raise Mistake("it is a link")
     if not _may_be_an_entry(place):
@@ -136,7 +136,7 @@ def _in_folder(folder: Path) -> Iterator[Member]:
 
 
 def _checked_path(path: PurePosixPath) -> PurePosixPath:
-    """Refuses a path that is too long or not UTF-8, and returns it in NFC form, since a Mac stores accents apart."""
+    """Returns the path in Unicode's NFC form. Raises a Mistake if it is too long, or is not valid UTF-8."""
     if len(str(path)) > LONGEST_PATH:
         raise Mistake(f"it has a path of over {LONGEST_PATH} characters")
     if re.search("[\0\ud800-\udfff]", str(path)):
@@ -195,7 +195,7 @@ def _too_large() -> Mistake:
 
 
 def _read(members: Iterator[Member]) -> Files:
-    """Reads the files into memory, and raises a Mistake at the size limit, whatever sizes they claim to have."""
+    """Reads the files into memory, with CRLF as LF in scripts. Raises a Mistake if they are too big or too many."""
     files, room = Files(), MOST_MEBIBYTES << 20
     for count, (path, opened) in enumerate(members, 1):
         with opened() as file:
@@ -214,7 +214,10 @@ def _mains_among(files: Files) -> list[PurePosixPath]:
 
 
 def _with_its_main_file(files: Files) -> Submission:
-    """Returns the submission whose root is the topmost folder with a main file. Files outside it are left out."""
+    """Returns the submission rooted at the topmost folder that has a Dockerfile, bot.py, bot.js or orders.txt.
+
+    Files outside that folder are left out. It raises a Mistake if there is no such file, or if the choice is ambiguous.
+    """
     wanted = {name.lower(): name for name in MAIN_FILES}
     mains = _mains_among(files)
     if not mains:
@@ -240,7 +243,7 @@ def _with_its_main_file(files: Files) -> Submission:
 
 
 def write_out(files: Files, folder: Path) -> None:
-    """Writes the files with mode 755, since a seat runs as another user and a zip may have lost the executable bit."""
+    """Writes the files under `folder`, and gives everything there mode 755, so that another user can run them."""
     try:
         for path, content in files.items():
             (folder / path).parent.mkdir(parents=True, exist_ok=True)

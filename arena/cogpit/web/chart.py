@@ -45,7 +45,7 @@ class Panel(NamedTuple):
 
 
 class Bar(NamedTuple):
-    """One row of an interval chart. Its mean is drawn as a filled blue point, or else as a hollow grey one."""
+    """One row of an interval chart. Its mean is a filled blue point if `is_filled`, or else a hollow grey one."""
 
     label: str
     estimate: Estimate

@@ -109,7 +109,7 @@ class Countdown(Spectator):
 
 
 class PersonSeat(Seat, Spectator):
-    """A seat that a person plays in a browser. It keeps each ask open until the person's page answers."""
+    """A seat that a person plays in a browser. Each request for a decision stays open until their page answers it."""
 
     person = True
 
@@ -166,9 +166,9 @@ class PersonSeat(Seat, Spectator):
         return reply
 
     def play_key(self) -> None:
-        """Answers the open ask with the oldest queued key press.
+        """Answers the pending request for a move, if there is one, with the oldest queued key press.
 
-        If no key is queued and the ask allows no time to wait, it answers with the game's idle action.
+        If no key is queued and the request allows no time to wait, it answers with the game's idle action.
         """
         if self._open and self.is_asked:
             question, reply = self._open
@@ -178,7 +178,7 @@ class PersonSeat(Seat, Spectator):
                 reply.set_result(question.kind.idle or {})
 
     def turn(self, turn: Turn) -> None:
-        """Notes any action that a fallback played for the person in this turn, so that their page can say so."""
+        """Notes any action that a fallback played for the person, for their page. A real-time game notes none."""
         missed = [
             {"turn": turn["turn"] + self._game.first_turn, "action": move["action"], "cause": cause}
             for move, cause in moves_in(turn)
@@ -204,7 +204,7 @@ class PersonSeat(Seat, Spectator):
         }
 
     async def receive(self, request: web.Request, route: str) -> web.Response:
-        """Handles a POST from the person's page: an answer to an ask, or word that the person is ready."""
+        """Handles a POST from the person's page: either their decision, or a signal that they are ready to start."""
         try:
             if route == "answer":
                 self._answer(request.query.get("ask", ""), (await request.read()).decode(errors="replace"))

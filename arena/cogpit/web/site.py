@@ -149,10 +149,7 @@ class LongPoll:
         self._changed, self._delivered = asyncio.Event(), asyncio.Event()
 
     async def wait(self, request: web.Request) -> int:
-        """Waits until the version differs from the request's `after`, or until the poll times out.
-
-        Returns the version that the page already had.
-        """
+        """Waits until the version differs from the request's `after`, or times out. Returns `after`, 0 by default."""
         after = request.query.get("after", "")
         known = int(after) if after.isdecimal() and len(after) < 10 else 0
         self.opened.set()

@@ -83,7 +83,7 @@ class Board:
         ]
 
     def news(self) -> dict[str, Any]:
-        """Returns the parts of the board's page that change: the notice of the phase, and the standings."""
+        """Returns the parts of the leaderboard's page that change: whether uploads are open, and the standings."""
         return {"notice": notice_of(self._competition), "standings": report_data(self.standings.report)}
 
     def page(self) -> str:

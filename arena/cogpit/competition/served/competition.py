@@ -57,7 +57,10 @@ class Competition:
     @classmethod
     @contextlib.contextmanager
     def claim(cls, folder: Path, design: LeagueDesign) -> Iterator[Self]:
-        """Locks the folder and yields the competition that is stored there, or a new one if there is none."""
+        """Locks the folder, and yields the competition that is stored there, or a new one if there is none.
+
+        It raises a Mistake if the folder is in use, or if the design has changed in a way that stored uploads forbid.
+        """
         require_kind(folder, Kind.COMPETITION)
         with lock_folder(folder, f"the competition in {folder} is being served already", mode=0o700):
             path = folder / COMPETITION_FILE
@@ -103,7 +106,7 @@ class Competition:
         self.save()
 
     def _reopen(self) -> None:
-        """Reopens uploads after the deadline was moved later. The final was never shown, so it keeps its seed."""
+        """Reopens uploads after the deadline was moved later, and deletes the unpublished final. Its seed is kept."""
         for part in (FINAL, SITE, PACKS):
             shutil.rmtree(self.folder / part, ignore_errors=True)
         for entrant, upload in self.contenders():
@@ -135,7 +138,7 @@ class Competition:
     # Entrants.
 
     def invite(self, typed_names: Iterable[str], *, all_new: bool = False) -> list[str]:
-        """Invites each name, and returns why any was refused. A known name is skipped, or refused if `all_new`."""
+        """Saves an entrant for each name, and returns why any was refused. Unless `all_new`, known ones are skipped."""
         known, problems = {entrant.name.casefold() for entrant in self.record.entrants}, []
         taken = set(known) if all_new else set()
         for typed in typed_names:
@@ -175,17 +178,17 @@ class Competition:
         write_record(upload, self.folder_of(entrant, upload) / UPLOAD_FILE)
 
     def current_upload(self, entrant: Entrant) -> Upload | None:
-        """Returns the entrant's upload that counts: its latest that has a result on the board, or None."""
+        """Returns the entrant's latest upload that has a result on the leaderboard, or None."""
         return next((upload for upload in reversed(self.uploads[entrant.name]) if upload.result), None)
 
     def contenders(self) -> Iterator[tuple[Entrant, Upload]]:
-        """Yields each entrant who is on the board and has not been withdrawn, with its upload that counts."""
+        """Yields each entrant who is on the leaderboard and is not withdrawn, with its latest scored upload."""
         for entrant in self.record.entrants:
             if not entrant.is_withdrawn and (upload := self.current_upload(entrant)):
                 yield entrant, upload
 
     def next_to_judge(self, entrant: Entrant) -> Upload | None:
-        """Returns the entrant's newest waiting upload, or None. An older one is judged only if that is rejected."""
+        """Returns the entrant's newest upload that awaits a verdict, unless it is withdrawn or the final has begun."""
         if entrant.is_withdrawn or self.record.phase is not Phase.OPEN:
             return None
         return next((upload for upload in reversed(self.uploads[entrant.name]) if upload.is_waiting), None)

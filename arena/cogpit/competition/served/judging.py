@@ -33,16 +33,16 @@ class Judge:
         self._stock = BaseImages(listener)
 
     async def prepare_for(self, starter: Submission) -> None:
-        """Builds what the images of all Python bots share, so that no entrant waits for that."""
+        """Builds the starter bot's image, so that the Docker layers that all Python bots share are ready."""
         await image_of(starter, self._stock, ())
 
     async def admit(self, name: str, entry: Path, image: str) -> Occupant | Refusal:
-        """Builds and checks an entry, and returns its player or a refusal. An `image` that passed is not rechecked."""
+        """Builds and tests an upload, and returns its player or a refusal. The image tagged `image` is not retested."""
         this_round = Round.new(None, []).model_copy(update={"passed": [image] if image else []})
         return await Admission(self._design, this_round, NOBODY, 1, self._stock).consider(name, [entry])
 
     def alone(self, player: Occupant) -> LeagueDesign:
-        """Returns the design of a league in which that player is the only entrant, and plays with the panel."""
+        """Returns the design of a league whose only entrant is that player, playing with the game's fixed partners."""
         design = replace(self._design, references=[], mixed=False, submitted=frozenset([player.name]))
         return with_entrants(design, [player])
 
@@ -62,7 +62,7 @@ def result_of(standing: Standing) -> BoardResult:
 
 
 async def record_spending(competition: Competition, entrant: Entrant) -> None:
-    """Saves on each of the entrant's uploads what its leagues spent. Call it before those leagues are deleted."""
+    """Saves on each of the entrant's uploads what its matches spent on models. Call it before they are deleted."""
     if not competition.model:
         return
     for upload in [upload for upload in competition.uploads[entrant.name] if not upload.is_cleared]:
@@ -81,10 +81,10 @@ def _spent_by(upload: Path) -> float:
 
 
 async def clear_old_uploads(competition: Competition, entrant: Entrant, kept_tags: Collection[str]) -> None:
-    """Deletes the matches, files and images that the entrant's old uploads no longer need.
+    """Deletes the matches, files and images that the entrant's old uploads no longer need. It spares `kept_tags`.
 
     Call it only while none of the entrant's uploads is being judged. An old upload that still waits for a verdict keeps
-    its entry and the record of its spending.
+    its zip file and the record of its spending.
     """
     uploads = [stored for stored in competition.uploads[entrant.name] if not stored.is_cleared]
     for upload in uploads:
@@ -108,7 +108,7 @@ async def clear_old_uploads(competition: Competition, entrant: Entrant, kept_tag
 
 
 def _tags_in_use(competition: Competition) -> set[str]:
-    """Returns the image tags that any entrant still needs. Two entrants with the same files share an image."""
+    """Returns the image tags of every entrant's upload on the leaderboard, and of its next upload to be judged."""
     in_use = (
         upload
         for entrant in competition.record.entrants

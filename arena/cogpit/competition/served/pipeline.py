@@ -47,7 +47,7 @@ class _Rejected(Exception):
 
 
 class _StageProgress(Prefixed):
-    """A listener that writes the progress of one stage into `doing`, from which the entrant's page shows it."""
+    """A listener that writes the progress of an upload's matches into `doing[name]`, for its entrant's page."""
 
     def __init__(self, name: str, listener: Listener, stage: str, doing: dict[str, str]) -> None:
         super().__init__(name, listener)
@@ -60,7 +60,7 @@ class _StageProgress(Prefixed):
 
 
 class Pipeline:
-    """Judges uploads, with one task for each entrant. A task works in steps, which can be cancelled and resumed."""
+    """Builds, tests and plays each upload to put it on the leaderboard. Each entrant has one resumable task."""
 
     def __init__(
         self,
@@ -127,7 +127,7 @@ class Pipeline:
                 upload.state = UploadState.QUEUED
 
     async def _update_records(self, entrant: Entrant) -> None:
-        """Updates spending and the board between steps, then sets a finished upload to ranked and clears old ones."""
+        """Saves the entrant's spending, updates the leaderboard, marks a scored upload as ranked, prunes old ones."""
         competition = self._competition
         await record_spending(competition, entrant)
         await self._board.refresh()
@@ -227,7 +227,7 @@ class Pipeline:
         is_over: Callable[[], bool],
         listener: Listener,
     ) -> RatedLeague:
-        """Plays a league on the shared engine, for at most so many more dollars. Raises Stopped if it cannot finish."""
+        """Plays or resumes a league, spending at most `dollars` more. Raises Stopped if it has to end early."""
         max_spend = None if dollars is None else spent_in(folder) + dollars
         options = RunOptions(
             listener=listener, max_spend=max_spend, replace=True, engine=self._engine, must_make_way=is_over

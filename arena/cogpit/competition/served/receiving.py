@@ -40,7 +40,7 @@ class Refused(Exception):
 
 
 def uploads_of_the_last_day(competition: Competition, entrant: Entrant) -> list[Upload]:
-    """Returns the entrant's uploads of the last 24 hours, without those that could not be read."""
+    """Returns the entrant's uploads of the last 24 hours, without those that were rejected as unreadable."""
     since = datetime.now(UTC) - DAY
     return [upload for upload in competition.uploads[entrant.name] if upload.main and upload.received > since]
 
@@ -57,7 +57,10 @@ class Receiver:
         self._reading = asyncio.Semaphore(2)
 
     async def receive(self, entrant: Entrant, request: web.Request, file_name: str) -> Upload:
-        """Stores the request's body as an upload. It must be a zip, unless `file_name` is a main file like bot.py."""
+        """Stores the request's body as the entrant's upload, or raises Refused if it is late or over a limit.
+
+        The body must be a zip, unless `file_name` is a name like bot.py. An unreadable one is returned as rejected.
+        """
         self._require_open()
         self._require_room(entrant, request.content_length or 0)
         with self._draft_for(entrant) as draft:
@@ -112,7 +115,7 @@ class Receiver:
             draft.unlink(missing_ok=True)
 
     def _record(self, entrant: Entrant, upload: Upload, draft: Path) -> Path:
-        """Saves the upload and returns its folder. It replaces an unreadable last upload, so those cannot pile up."""
+        """Saves the upload to be judged, and returns its folder. It replaces the last one if that was unreadable."""
         uploads = self._competition.uploads[entrant.name]
         kept = uploads[:-1] if uploads and not uploads[-1].main else uploads
         upload.number = kept[-1].number + 1 if kept else 1

@@ -116,7 +116,7 @@ class EntrantRoutes:
             return await self._reader_loop.run(work())
 
     def _practices_of(self, entrant: Entrant) -> dict[str, Path]:
-        """Returns the folders of the entrant's practice leagues that are still kept, by upload number."""
+        """Returns the folders of the entrant's practice matches that are still kept, by upload number."""
         uploads = self._competition.uploads[entrant.name]
         kept = (upload for upload in uploads if upload.has_practised and not upload.is_cleared)
         return {

@@ -60,7 +60,7 @@ class Opening(NamedTuple):
 async def serve(
     file: Path, options: ServeOptions, listener: Listener, opened: Callable[[Opening], None]
 ) -> None:
-    """Serves a competition until it is cancelled. Matches run on another event loop, so requests are answered soon."""
+    """Serves a competition until cancelled: it judges uploads, and after the deadline plays and publishes the final."""
     final_options = RunOptions(
         listener=listener, workers=options.workers, scheduler=options.scheduler, replace=True
     )
@@ -110,7 +110,10 @@ def _is_time_for_the_final(competition: Competition, receiver: Receiver) -> bool
 
 
 async def _require_the_same_game(competition: Competition) -> None:
-    """Raises a Mistake if the game's rules have changed, since the board must not mix old and new results."""
+    """Raises a Mistake if the game's code has changed so that the leaderboard's stored matches now play differently.
+
+    It checks only until the final begins. If they play the same, it notes the new code's hash in the record.
+    """
     record, design = competition.record, competition.design
     if record.phase is Phase.OPEN and record.game_code != game_code_digest(design.game):
         for entrant, upload in competition.contenders():
@@ -167,7 +170,10 @@ async def play_and_publish(competition: Competition, options: RunOptions) -> Non
 
 
 def _collect_entries(competition: Competition) -> dict[str, list[Path]]:
-    """Copies the uploads that count into the submissions folder, and returns every entry's paths by entrant's name."""
+    """Copies each entrant's ranked upload into the submissions folder, and returns every entry's paths by name.
+
+    An entry that was already there is moved aside if an upload replaces it, or if its entrant is withdrawn.
+    """
     submissions = competition.design.submissions
     assert submissions
     submissions.mkdir(parents=True, exist_ok=True)

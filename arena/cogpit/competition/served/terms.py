@@ -121,7 +121,10 @@ def has_docker() -> bool:
 
 
 def for_the_final(design: LeagueDesign, seed: int) -> LeagueDesign:
-    """Returns the final's design. Each entrant gets a fresh budget, and a cap per match limits any overspending."""
+    """Returns the design of the final on that seed. If the model costs money, each entrant gets its full budget again.
+
+    One match may then spend at most that budget divided by the number of seeds.
+    """
     dollars, model = design.serving.dollars_per_entrant, model_on_offer(design)
     design = replace(design, seed=seed, title=f"{design.title}: the final")
     if dollars is None or model is None or model.cost(Tokens(1, 1)) == 0:
@@ -135,13 +138,16 @@ def for_the_final(design: LeagueDesign, seed: int) -> LeagueDesign:
 
 
 def ranking_of(design: LeagueDesign) -> dict[str, Any]:
-    """Returns the terms that decide how entrants are ranked, under the keys that the league file uses for them."""
+    """Returns the league's options that decide how entrants are ranked, keyed by their names in the league file."""
     keys = ("seed", "seeds", "panel", "rank_by", "max_fallbacks")
     return {key: getattr(design, key) for key in keys} | {"roles": list(design.roles)}
 
 
 def changed_term(record: CompetitionRecord, design: LeagueDesign) -> str:
-    """Returns a sentence on the first term that has changed, or "". A model may be added later, but not taken away."""
+    """Returns a sentence on the first way in which the design differs from the stored competition's, or "".
+
+    It compares the model, the game's setup and the ranking options. Offering a model where there was none is allowed.
+    """
     model = model_on_offer(design)
     if record.model and not model:
         return f"the key of {record.model} is no longer set"

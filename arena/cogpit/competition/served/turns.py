@@ -17,7 +17,7 @@ FIRST_PAUSE, LONGEST_PAUSE = 2, 120
 
 
 class FairQueue:
-    """A fair queue that runs `places` turns at a time. It alternates between first turns and later turns."""
+    """A queue that lets `places` jobs run at a time. It alternates between new jobs and jobs that have run before."""
 
     def __init__(self, places: int) -> None:
         self._free = places
@@ -27,7 +27,7 @@ class FairQueue:
 
     @contextlib.asynccontextmanager
     async def turn(self, *, is_first: bool = True) -> AsyncIterator[Callable[[], bool]]:
-        """Waits for a turn, and yields a function that says whether to make way for others. Any thread may call it."""
+        """Waits until this job may run, and yields a thread-safe function that says when to make way for others."""
         loop, line = asyncio.get_running_loop(), self._first if is_first else self._later
         call: asyncio.Future[None] = loop.create_future()
         line.append(call)
@@ -65,7 +65,7 @@ class Troubles:
 
     @contextlib.asynccontextmanager
     async def backing_off(self, whose: str, what: str) -> AsyncIterator[None]:
-        """Reports any failure of the block and then sleeps, longer for each in a row, so that the caller can retry."""
+        """Catches and reports any exception in the block, then sleeps, longer for each failure of `whose` in a row."""
         try:
             yield
         except Exception as error:

@@ -101,9 +101,9 @@ def _recent_jump(incoming: Sequence[int]) -> int:
 def _supply_line_counted(choices: Sequence[Choice]) -> float:
     """Estimates what fraction of its outstanding orders a player takes into account (Sterman's beta).
 
-    The fraction is the effect of a unit on order on the player's next order, divided by the effect of a unit in
-    stock. The result is the median of a least-squares fit for each stage, or 1 if the data are too few. Orders at
-    either limit are left out. So are orders after a jump in demand, which a player may treat specially.
+    That is the effect of a unit on order on the player's next order, divided by the effect of a unit in stock. The
+    result is the median over the supply chain's stages of a least-squares fit, or 1 if the data are too few. The fit
+    leaves out orders of zero, orders of the maximum, and orders soon after a jump in demand.
     """
     import numpy as np
 

@@ -338,7 +338,7 @@ def _week_of(decision: Decided) -> _Week:
 
 
 def _examples(weeks: Sequence[_Week]) -> Grid:
-    """Returns a table of the few weeks whose orders were furthest from the textbook's, sorted by week."""
+    """Returns a table of the few weeks whose orders were furthest from the `textbook` baseline's, sorted by week."""
     furthest = sorted(sorted(weeks, key=lambda week: -abs(week.excess))[:EXAMPLES])
     headings = ["week", "order in", "you had", "on order", "you ordered", "textbook"]
     rows = [

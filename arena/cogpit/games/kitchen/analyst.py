@@ -97,7 +97,7 @@ class KitchenAnalyst(Analyst[Timesheet]):
 
 
 def _own_cog(cases: Sequence[Case[Timesheet]]) -> CogTime:
-    """Returns the tick counts of the explained player's cog, added up over all the matches."""
+    """Returns the ticks that the analysed player's cook spent on each activity or idling, summed over the matches."""
     total = CogTime("", Counter(), Counter())
     for cog in (case.study.cogs[case.study.slot] for case in cases):
         total.ticks.update(cog.ticks)
@@ -110,7 +110,7 @@ def _shares(cog: CogTime) -> list[str]:
 
 
 def _cog_data(cog: CogTime, matches: int) -> dict[str, Any]:
-    """Returns a cog's ticks for each activity and each reason for idling, as means over `matches` matches."""
+    """Returns a cook's ticks for each activity and each reason for idling, each divided by `matches`."""
 
     def mean(ticks: int) -> float:
         return ticks if matches == 1 else ticks / matches

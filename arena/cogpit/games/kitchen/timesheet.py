@@ -106,10 +106,7 @@ def _why_no_salad(life: Sequence[Scene]) -> str:
 
 
 def why_idle(scene: Scene, slot: int, order: str) -> str:
-    """Returns a phrase that says why the cog in that slot stood still.
-
-    `order` is the station that the cog was ordered to, or "" if it had no order.
-    """
+    """Returns a phrase that says why the cook in that slot stood still. `order` is its assigned station, or ""."""
     held = scene.hands[slot]
     if order == HOLD and held not in RECIPES:
         return "it was told to stand still"
@@ -170,7 +167,7 @@ class Expiry(NamedTuple):
 
 
 class Timesheet(NamedTuple):
-    """A record of how each cog spent its ticks in one kitchen match, and of why tickets expired."""
+    """A record of how each cook spent its ticks in one kitchen match, and of why tickets for dishes expired."""
 
     # The slot of the cog that is being explained.
     slot: int
@@ -247,6 +244,6 @@ class _Timekeeper:
         return f"it used {f'the {name} station' if name else 'a counter'} to no effect"
 
     def _faced(self, scene: Scene, slot: int, direction: str) -> str:
-        """Returns the name of the station next to the cog in that direction, or "" if there is none."""
+        """Returns the name of the station next to that slot's cook in that direction, or "" if there is none."""
         (row, column), (down, right) = scene.places[slot], _STEPS[direction]
         return STATIONS.get(self._floor[row + down][column + right], "")
