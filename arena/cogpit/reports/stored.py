@@ -13,9 +13,9 @@ IMPROVEMENT_PAGE, STUDY_PAGE = "improve.html", "study.html"
 
 
 class StoredMatch(NamedTuple):
-    # The path of its folder, or of its replay.
     """One stored match, with the columns that its rows in an exported table share."""
 
+    # The path of its folder, or of its replay.
     place: Path
     # None if it was cut off.
     results: Results | None

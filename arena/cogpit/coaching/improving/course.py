@@ -33,9 +33,9 @@ FIRST_TEST_SEED = 1000
 
 
 class Verdict(NamedTuple):
-    # Which test it is, from 1.
     """The outcome of one statistical test of a rewritten prompt against the original prompt."""
 
+    # Which test it is, from 1.
     number: int
     version: Version
     seeds: int

@@ -33,9 +33,9 @@ FIRST_TRIAL = 1 / 3
 
 @dataclass
 class Version:
-    # The original is 0.
     """One version of the player's prompt (its standing orders), with how it has scored in the search."""
 
+    # The original is 0.
     number: int
     player: Occupant
     parent: "Version | None"
