@@ -75,7 +75,7 @@ def test_make_play_takes_the_variables_of_compose():
 @pytest.mark.slow
 def test_an_installed_cogpit_lays_out_what_the_dockerfile_builds_from(wheel):
     laying_out = (
-        "import pathlib, cogpit.launch.build_context as it; it.write_build_context(pathlib.Path('source'))"
+        "import pathlib, cogpit.competition.building as it; it.write_build_context(pathlib.Path('source'))"
     )
     subprocess.run([install(wheel) / "python", "-c", laying_out], check=True)
     laid_out = {
