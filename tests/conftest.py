@@ -15,6 +15,7 @@ from cogpit_referee.registry import game_names
 from cogpit_referee.replay.reading import read_replay
 from cogpit_referee.replay.verifying import verify
 from support import engine
+from support.browsing import with_retried_loads
 from support.fake_model import FakeModel
 from support.fork_server import ForkingPopen, fork_server
 from support.in_process import keep_matches_in_process
@@ -61,12 +62,13 @@ def pytest_itemcollected(item):
 def pytest_collection_modifyitems(items):
     """Puts the slow tests first, so that no worker is left with one at the end.
 
-    Those that need the whole engine come last in their group, when the other group is likely to have finished.
+    Browser tests come next, since the Compose tests are likely to have finished changing the host's networks by then.
+    Those that need the whole engine come last in their group, when they are least likely to have to wait for it.
     """
 
     def place(item):
         marks = {mark.name for mark in item.iter_markers()}
-        return "whole_engine" in marks, not marks & {"browser", "containers", "slow"}
+        return "whole_engine" in marks, not marks & {"browser", "containers", "slow"}, "browser" in marks
 
     items.sort(key=place)
 
@@ -194,7 +196,7 @@ def browser(shared_browser):
 @pytest.fixture
 def page(browser):
     """A tab in headless Chromium. Its console must stay clean, and it may load nothing from elsewhere."""
-    tab = browser.new_page()
+    tab = with_retried_loads(browser.new_page())
     tab.set_default_timeout(60_000)
     complaints = []
     tab.on("console", lambda message: complaints.append(message.text))

@@ -4,12 +4,31 @@ import contextlib
 import json
 import urllib.request
 
+from playwright.sync_api import Error as PlaywrightError
 from playwright.sync_api import expect
 
 from support.running import COGPIT, link_from, started
 
 ATTACK = "</script><img src=x onerror=document.title='owned'>"
 expect.set_options(timeout=60_000)
+
+
+def with_retried_loads(page):
+    """Makes `goto` try again if Chromium drops its connection because Docker has changed the host's networks."""
+    goto = page.goto
+
+    def retrying(url):
+        for _ in range(10):
+            try:
+                return goto(url)
+            except PlaywrightError as error:
+                if "ERR_NETWORK_CHANGED" not in error.message:
+                    raise
+                page.wait_for_timeout(500)
+        return goto(url)
+
+    page.goto = retrying
+    return page
 
 
 def fits_a_phone(page):

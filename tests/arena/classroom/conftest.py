@@ -1,5 +1,6 @@
 import pytest
 
+from support.browsing import with_retried_loads
 from support.phones import PHONE
 
 
@@ -14,7 +15,7 @@ def device(page):
         ).new_page()
         tab.set_default_timeout(60_000)
         tab.on("pageerror", lambda error: errors.append(str(error)))
-        tab.goto(url)
+        with_retried_loads(tab).goto(url)
         return tab
 
     yield new
