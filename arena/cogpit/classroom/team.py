@@ -256,10 +256,10 @@ class Team(Spectator):
                 seat.close_ask()
 
     def _seconds_until_due(self) -> float | None:
-        """Returns the seconds until the team's answers should be submitted, or None if there is no deadline.
+        """Returns the seconds until the team's answers are due, or None while it is paused or has no deadline.
 
-        It is 0 once no student is awaited. But if fallback programs play for all the students of a turn-based game,
-        each turn lasts STAND_IN_SECONDS, so that a student can come back.
+        Otherwise it is 0 once no student is awaited. But if programs stand in for all the students of a turn-based
+        game, each turn lasts STAND_IN_SECONDS, so that a student can come back.
         """
         if self.is_paused or not any(seat.is_asked for seat in self.seats.values()):
             return None

@@ -9,10 +9,10 @@ from typing import Any
 from cogpit.coaching.analyst import Analyst, Case, Findings
 from cogpit.coaching.losses import analyst_of
 from cogpit.engine import parallel_map
-from cogpit.formatting import Report
+from cogpit.formatting import Grid, Report
 from cogpit.listener import Listener
 from cogpit.players.kinds import SCRIPTED
-from cogpit.reports.league import on_rough_intervals
+from cogpit.reports.league import on_rough_intervals, tie_note
 from cogpit.reports.shown import Shown
 from cogpit.runs.folder import open_match
 from cogpit.stats.standings import RatedLeague, Score, Standing, first_to_explain, reopen
@@ -112,7 +112,15 @@ def findings_on(
     unranked = [f"{name} is unranked: it {standing.why_unranked()}."] if standing.unranked else []
     seeds, matches = ({getattr(case.seat, key) for case in cases} for key in ("seed_index", "match"))
     data = {"player": name, "matches": len(matches), **data}
-    return Findings(data, [*unranked, *report, *on_rough_intervals(len(seeds))])
+    ties = [tie_note()] if len(seeds) > 1 and any(map(_lacks_an_interval, report)) else []
+    return Findings(data, [*unranked, *report, *ties, *on_rough_intervals(len(seeds))])
+
+
+def _lacks_an_interval(part: object) -> bool:
+    """Returns whether that part of a report is a table with an empty cell in its column of intervals."""
+    if not (isinstance(part, Grid) and "95% interval" in part.headings):
+        return False
+    return not all(row[part.headings.index("95% interval")] for row in part.rows)
 
 
 async def cases_of(

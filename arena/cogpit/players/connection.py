@@ -69,7 +69,7 @@ async def put_question(
 
 
 def first_ask(game: Game[Any]) -> tuple[AskKind, int]:
-    """Advances a new game to its first decision that is not advice. Returns its kind and a slot that must decide."""
+    """Advances a new game to the first decision that a player without a model gets. Returns its kind and a due slot."""
     kind = advance(game) or game.kinds[-1]
     return kind, next(iter(game.due(kind)), 0)
 
@@ -175,7 +175,7 @@ def serving(gateway: Gateway, seats: Sequence[Seat]) -> contextlib.AbstractAsync
 
 
 class ModelStatus(Enum):
-    """What is known of a player's use of a model."""
+    """Says whether a player calls a model, and if so whether there is an API key for that model."""
 
     # It consults a model, and there is a key for that model.
     IN_USE = auto()

@@ -34,20 +34,32 @@ _FILES_OF_KINDS = {
     REPLAY: Kind.MATCH,
     COMPETITION_FILE: Kind.COMPETITION,
     f"{PRIVATE}/class.json": Kind.CLASS,
-    f"team-*/{REPLAY}": Kind.CLASS,
+    f"team-[0-9]*/{REPLAY}": Kind.CLASS,
     f"{ROUNDS}/1/{DATABASE}": Kind.LEAGUE,
 }
 
 
 def kind_in(folder: Path) -> str:
     """Returns the kind of thing that the folder holds, or "" if it holds nothing of Cogpit's."""
-    if has_database(folder) or os.path.isfile(folder / SEED_FILE):
-        with Store.read(folder) as store:
-            if store.state.kind:
-                return store.state.kind
-    if has_database(folder / TRIALS) and kind_in(folder / TRIALS) == Kind.IMPROVEMENT:
+    if recorded := _recorded_kind(folder):
+        return recorded
+    if _recorded_kind(folder / TRIALS) == Kind.IMPROVEMENT:
         return Kind.IMPROVEMENT
-    return next((kind for name, kind in _FILES_OF_KINDS.items() if glob.glob(name, root_dir=folder)), "")  # noqa: PTH207
+    if os.path.isfile(folder / SEED_FILE) and _has_file(folder, f"compare-*/{DATABASE}"):
+        return "set of comparisons"  # which share that seed
+    return next((kind for pattern, kind in _FILES_OF_KINDS.items() if _has_file(folder, pattern)), "")
+
+
+def _recorded_kind(folder: Path) -> str:
+    """Returns the kind that the folder's database gives, or that the copies beside a lost database give, or ""."""
+    if not (has_database(folder) or os.path.isfile(folder / SEED_FILE)):
+        return ""
+    with Store.read(folder) as store:
+        return store.state.kind
+
+
+def _has_file(folder: Path, pattern: str) -> bool:
+    return bool(glob.glob(pattern, root_dir=folder))  # noqa: PTH207 - pathlib raises on a name that is too long
 
 
 def require_kind(folder: Path, kind: str) -> None:
@@ -67,6 +79,10 @@ def open_folder(folder: Path, kind: str, *, read_only: bool = False) -> Iterator
     """Yields the store of the run in that folder, locked unless `read_only`. Raises a Mistake if it is another kind."""
     require_kind(folder, kind)
     place = folder / TRIALS if kind == Kind.IMPROVEMENT else folder
+    if place != folder and has_database(folder):
+        raise Mistake(
+            f"--out {folder} holds the matches of an improvement; give its own folder, {folder.parent}"
+        )
     with Store.read(place) if read_only else Store.claim(place) as store:
         _require_same(place, store.state.kind, kind)  # another run may have taken it in the meantime
         store.state.kind = kind

@@ -116,6 +116,15 @@ class Players:
             allowance=self.allowance,
         )
 
+    def has_new_wording(self, player: Player) -> bool:
+        """Returns whether the player has the code that its name had before, but would now be sent other prompts."""
+        known, now = self.earlier.get(player.name), player.identity
+        return (
+            known is not None
+            and known.code_digest == now.code_digest
+            and not known.has_the_wording(now.wording)
+        )
+
     def changes(self, players: Iterable[Player]) -> list[str]:
         """Returns a sentence on what has changed for each player that differs from the stored one of the same name.
 

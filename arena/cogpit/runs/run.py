@@ -87,6 +87,8 @@ class _Settled(NamedTuple, Generic[P]):
     results: ResultCache
     # Why the stored run cannot go on with this plan, or "".
     refusal: str
+    # Why no match may be added to the stored run, or "".
+    why_closed: str = ""
 
 
 class _Playing(NamedTuple):
@@ -107,6 +109,8 @@ class Run(Generic[P]):
         self.players = settled.plan.players
         # Why a dry run's folder could not be resumed, or "". A real run would have raised it.
         self.refusal = settled.refusal
+        # Why no match may be added, or "". That is so once a new release has reworded a finished run's prompts.
+        self.why_closed = settled.why_closed
         self._results = settled.results
         self._listener = listener
         self._playing_unless_dry = playing
@@ -160,7 +164,8 @@ class Run(Generic[P]):
 
     async def call_model(self, call: Call) -> Delivery:
         """Makes a model call that belongs to no match. The run pays for it, and keeps its answer."""
-        self._require_todays_wording()
+        if self.why_closed:
+            raise Mistake(self.why_closed)
         return await self.service.deliver(call, payer=Payer(self._playing.ledger, self.store))
 
     def limit_spending(self, dollars: float | None) -> None:
@@ -179,21 +184,14 @@ class Run(Generic[P]):
             if needs_lineups(player.occupant, player.record)
         }
         for group in groups:
-            if self.players.keeps_earlier_wording and not all(
+            if self.why_closed and not all(
                 self._results.has(job) or supervisor.leaves_out(job) for job in group
             ):
-                self._require_todays_wording()
+                raise Mistake(self.why_closed)
             if tracked and (new := [job.lineup for job in group if job.lineup not in seen]):
                 seen.update(new)
                 self._change_records(lambda known: known.with_lineups(new) if known.id in tracked else known)
             yield group
-
-    def _require_todays_wording(self) -> None:
-        if self.players.keeps_earlier_wording:
-            raise Mistake(
-                f"an earlier release played the matches in {self.store.folder}, with other prompts. "
-                "What it found stands, and nothing can be added to it; give a new --out"
-            )
 
     async def _check_files(self) -> None:
         """Records which programs' files are unchanged. Raises a Mistake if edited data has changed how one plays."""
@@ -338,13 +336,17 @@ class _Opening(Generic[P]):
         by_looks = await self._recognition.resolve(self._seed, {}, [], asks_again=False, any_wording=True)
         if not (has_new_wording or any(player.is_reworded for player in by_looks.by_occupant.values())):
             return None
-        plan, results, refusal = settled = await self.settle({}, any_wording=True)
+        plan, results, refusal, _ = await self.settle({}, any_wording=True)
         if refusal or any(map(plan.is_wanted, results.unplayed(chain.from_iterable(plan.groups())))):
             return None
         self._options.listener.note(
             f"an earlier release played this {design.kind}, and its prompts were worded otherwise"
         )
-        return settled
+        why_closed = (
+            f"an earlier release played the {design.kind} in {self._folder}, with other prompts. "
+            "What it found stands, and nothing can be added to it; give a new --out"
+        )
+        return _Settled(plan, results, "", why_closed)
 
     async def settle(
         self, served: Mapping[str, str], *, rules_have_changed: bool = False, any_wording: bool = False

@@ -23,6 +23,8 @@ def first_change(before: Mapping[str, object], now: Mapping[str, object], noun: 
 def _in_words(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(_in_words, value)) or "none"
+    if isinstance(value, str) and len(value.split()) != 1:
+        return repr(value)
     return str(value).lower() if value is None or isinstance(value, bool) else str(value)
 
 
@@ -32,7 +34,7 @@ def changed_settings(game: str, before: Mapping[str, object], now: Mapping[str, 
 
 
 def changed_terms(before: Terms, now: Terms) -> str:
-    """Returns a sentence on the first difference in the game, rules version, format, limits or settings, or ""."""
+    """Returns a sentence on the first stored condition of play that differs, such as the game or a setting, or ""."""
     return first_change(_by_name(before), _by_name(now)) or changed_settings(
         now.game, before.settings, now.settings
     )

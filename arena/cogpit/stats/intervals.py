@@ -33,17 +33,17 @@ class Estimate(NamedTuple):
 
 
 def estimate(
-    values: Sequence[float], tail: float = TAIL, *, claims: int = 1, are_copies: bool = False
+    values: Sequence[float], tail: float = TAIL, *, claims: int = 1, sides: int = 2, are_copies: bool = False
 ) -> Estimate:
     """Returns the mean with a t-interval that leaves out `tail / claims` on each side (Bonferroni's correction).
 
-    There is no interval for a single value. Nor is there for values that are all equal, if they are too few to pass
-    a sign test (under five, for one claim) or if `are_copies` says that they may be repeats of one deterministic match.
+    There is no interval for a single value. Nor is there for values that are all equal, if they are too few to pass a
+    sign test with so many `sides`, or if `are_copies` says that they may be repeats of one deterministic match.
     """
     from scipy.special import stdtrit
 
     mean, count = fmean(values), len(values)
-    may_be_luck = are_copies or _chance_of_a_tie(count) > TIE_LEVEL / claims
+    may_be_luck = are_copies or sides * _chance_of_a_tie(count) > TIE_LEVEL / claims
     if count < 2 or (may_be_luck and _all_agree(min(values), max(values))):
         return Estimate(mean, None, None)
     margin = float(stdtrit(count - 1, 1 - tail / claims)) * math.sqrt(variance(values) / count)
@@ -147,7 +147,7 @@ def _paired_tests(by_seed: Sequence[Sequence[float]]) -> list[tuple[float, int, 
         means, errors = differences.mean(axis=1), differences.std(axis=1, ddof=1) / seeds**0.5
         with np.errstate(divide="ignore", invalid="ignore"):
             of_t_tests = 2 * stdtr(seeds - 1, -abs(means) / errors)
-        of_ties = np.where(means == 0, 1, _chance_of_a_tie(seeds))
+        of_ties = np.where(means == 0, 1, 2 * _chance_of_a_tie(seeds))
         chances = np.where(_all_agree(differences.min(axis=1), differences.max(axis=1)), of_ties, of_t_tests)
         for other, (chance, mean) in enumerate(zip(chances.tolist(), means.tolist(), strict=True), one + 1):
             tests.append((chance, one, other) if mean > 0 else (chance, other, one))

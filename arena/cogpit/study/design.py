@@ -40,14 +40,22 @@ class StudyDesign(Design["StudyPlan"]):
         return Terms(game=self.game.name, rules_version=self.game.rules_version)
 
     def has_other_wording_than(self, state: State) -> bool:
-        pairs = ((planned, _stored_cell(planned, state.study)) for planned in self.layout.cells)
         return any(
-            was and self.has_the_settings_of(was, planned) and was.terms != self.terms_of(planned)
-            for planned, was in pairs
+            self.stored_terms_of(cell, state.study) not in ("", self.terms_of(cell))
+            for cell in self.layout.cells
         )
 
-    def has_the_settings_of(self, was: Cell, planned: PlannedCell) -> bool:
-        return not changed_settings(self.game.name, was.settings, planned.settings.model_dump(mode="json"))
+    def stored_terms_of(self, planned: PlannedCell, study: StudyRecord | None) -> str:
+        """Returns the digest that `terms_of` gave a stored cell with the same settings and kinds of player, or ""."""
+        if study is None:
+            return ""
+        kinds = {role: player.kind for role, player in planned.players.items()}
+        settings = planned.settings.model_dump(mode="json")
+        for cell in study.cells:
+            has_its_kinds = kinds == {role: study.players[key].kind for role, key in cell.seats.items()}
+            if has_its_kinds and not changed_settings(self.game.name, cell.settings, settings):
+                return cell.terms
+        return ""
 
     def terms_of(self, planned: PlannedCell) -> str:
         """Returns a digest of the cell's settings, and of the game's prompt text if any player may read prompts."""
@@ -118,7 +126,7 @@ class StudyPlan(Plan):
 
     def changes(self) -> list[str]:
         """Returns a sentence on each study cell whose settings, players or prompt text differ from those stored."""
-        sentences = []
+        sentences = self.players.changes(filter(self.players.has_new_wording, self.entrants.values()))
         for cell in self.study.cells:
             if (was := _stored_cell(cell, self._before)) and not was.is_like(cell):
                 what = "a player, or its model," if was.seats != cell.seats else "the wording of the prompts"
@@ -140,16 +148,13 @@ class StudyPlan(Plan):
         return self._cells_by_roster[roster].levels
 
     def _cell(self, planned: PlannedCell) -> Cell:
-        design, was = self.design, _stored_cell(planned, self._before)
         players = [self.players[occupant] for occupant in planned.players.values()]
-        keeps_its_terms = (
-            self.players.keeps_earlier_wording and was and design.has_the_settings_of(was, planned)
-        )
+        stored = self.players.keeps_earlier_wording and self.design.stored_terms_of(planned, self._before)
         return Cell(
             levels=planned.levels,
             settings=planned.settings.model_dump(mode="json"),
             seats={role: self._keys[occupant] for role, occupant in planned.players.items()},
-            terms=was.terms if was and keeps_its_terms else design.terms_of(planned),
+            terms=stored or self.design.terms_of(planned),
             copy_number=-1,
             may_drift=any(
                 player.greeting.reads_prompts or kind_of(player.occupant).stays_up for player in players

@@ -65,7 +65,10 @@ class TeamEnvironment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # pett
 
 
 class TeamTextEnvironment(TeamEnvironment):
-    """A PettingZoo environment in text. A step is one attempt by each agent that is asked. The rest await retries."""
+    """A PettingZoo environment in text. Each step takes one reply from every agent whose info has `asked`.
+
+    While an agent tries again after a refused reply, the others wait, and their actions are ignored.
+    """
 
     def __init__(
         self,

@@ -19,7 +19,7 @@ other = { seats = { all = "scripted:base-stock" } }
 """
 
 
-@pytest.mark.parametrize(("seeds", "is_enough"), [(2, False), (4, False), (5, True)])
+@pytest.mark.parametrize(("seeds", "is_enough"), [(2, False), (5, False), (6, True)])
 def test_seeds_that_all_agree_give_a_verdict_only_if_they_pass_a_sign_test(seeds, is_enough):
     settings = [f"--set={key}={value}" for key, value in FIXED.items()]
     done = cogpit(
@@ -29,6 +29,7 @@ def test_seeds_that_all_agree_give_a_verdict_only_if_they_pass_a_sign_test(seeds
         "scripted:base-stock",
         f"--seeds={seeds}",
         *settings,
+        "--out=duel",
         "--json",
     )
     difference = json.loads(done.stdout)["difference"]
@@ -36,6 +37,8 @@ def test_seeds_that_all_agree_give_a_verdict_only_if_they_pass_a_sign_test(seeds
     assert bool(difference["better"]) == is_enough
     assert difference["low"] == (pytest.approx(difference["mean"]) if is_enough else None)
     assert ("seeds all agree" in done.stderr) != is_enough
+
+    assert ("seeds all agree" in cogpit("explain", "duel").stdout) != is_enough
 
     write_league({"one": "scripted:mirror", "other": "scripted:base-stock"}, seeds=seeds, settings=IN_TOML)
     assert (by_name(league())["one"]["low"] is not None) == is_enough
@@ -56,7 +59,7 @@ def test_values_that_differ_only_by_rounding_agree():
     assert estimate([0.1 + 0.2, 0.3]).low is None
 
 
-@pytest.mark.parametrize(("seeds", "ranges"), [(4, [(1, 2), (1, 2)]), (5, [(1, 1), (2, 2)])])
+@pytest.mark.parametrize(("seeds", "ranges"), [(5, [(1, 2), (1, 2)]), (6, [(1, 1), (2, 2)])])
 def test_the_range_of_a_rank_follows_the_same_rule(seeds, ranges):
     scores = list(range(seeds))
     assert rank_ranges([[score + 3 for score in scores], scores], 0.05) == ranges

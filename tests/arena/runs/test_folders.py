@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from cogpit.store import Store
 from support.leagues import league, write_league
 from support.running import ROOT, cogpit
 from support.serving import write_terms
@@ -78,3 +79,25 @@ def test_a_folder_keeps_its_kind_when_its_database_is_lost(sample):
 def test_a_league_is_still_one_between_two_rounds():
     shutil.copytree(ROOT / "tests/data/format-3/rounds/rounds", "taken/rounds")
     assert "holds a league" in cogpit(*COMPARE, "--out=taken", status=2).stderr
+
+
+def test_an_improvement_is_known_without_its_database_and_its_trials_are_no_folder_for_another(model):
+    shutil.copytree(ROOT / "tests/data/format-5/improvement", "taken")
+    said = cogpit(*COMMANDS["improvement"], "--out=taken/trials", status=2).stderr
+    assert "give its own folder, taken" in said
+    with Store.claim(Path("taken/trials")) as store:
+        store.save()  # the sample has no copies beside its database
+    Path("taken/trials/league.sqlite").unlink()
+    assert "holds an improvement" in cogpit(*COMPARE, "--out=taken", status=2).stderr
+
+
+def test_a_league_cannot_take_the_seed_that_comparisons_share():
+    cogpit(*COMPARE)
+    write_league({"mine": "scripted:mirror"}, seed=None)
+    assert "holds a set of comparisons" in cogpit("league", "cup.toml", "--out=leagues", status=2).stderr
+
+
+def test_a_folder_that_only_has_matches_in_it_is_free():
+    cogpit(*COMMANDS["match"], "--out=free/team-red")
+    cogpit(*COMPARE, "--out=free")
+    assert Path("free/standings.csv").exists()

@@ -128,3 +128,33 @@ def test_a_late_entrant_that_plays_as_a_baseline_does_gets_a_row_of_its_own():
     after = by_name(league())
     assert after.keys() == {*before, "copy"}
     assert after["copy"]["mean"] == after["mirror"]["mean"]
+
+
+def test_a_reworded_study_stands_with_its_levels_renamed_and_names_the_wording_when_it_grows(
+    service, monkeypatch
+):
+    cells = '[factors.who]\n{} = {{ seats = {{ Retailer = "prompt:Order." }} }}'
+    write_study(cells.format("ai"))
+    study()
+    calls = service.calls
+    monkeypatch.setattr("cogpit_referee.games.bullwhip.text.quoted", repr)
+    write_study(cells.format("llm"))
+    study()
+    write_study(cells.format("model"), seeds=2)
+    assert "wording in the prompts of 'prompt'" in cogpit("study", "lab.toml", "--out=lab", status=2).stderr
+    assert service.calls == calls
+
+
+def test_the_dry_run_of_a_reworded_improvement_says_that_nothing_can_be_added(service, monkeypatch):
+    shutil.copytree(ROOT / "tests/data/format-5/improvement", "out")
+    monkeypatch.setattr("cogpit_referee.games.bullwhip.text.quoted", repr)
+    terms = [
+        "--panel=classic",
+        "--set=weeks=6",
+        "--max-matches=200",
+        "--role=Retailer",
+        "--out=out",
+        "--dry-run",
+    ]
+    said = cogpit("improve", "bullwhip", f"prompt:{POOR['bullwhip']}", *terms).stderr
+    assert "played the improvement in out, with other prompts" in said

@@ -89,7 +89,7 @@ def _gain(own: SeatOutcome, original: SeatOutcome) -> Score:
 
 def _difference(gains: list[Score], name: str, tail: float) -> dict[str, Any]:
     def part(scores: list[Score]) -> dict[str, Any]:
-        return verdict_of(estimate(by_seed(scores), tail), name, ORIGINAL)
+        return verdict_of(estimate(by_seed(scores), tail, sides=1), name, ORIGINAL)
 
     def parts(key: Callable[[Score], str]) -> dict[str, Any]:
         groups = dict.fromkeys(map(key, gains))

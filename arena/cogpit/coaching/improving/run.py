@@ -40,9 +40,9 @@ async def improve(
     options = RunOptions(listener=listener, max_spend=as_stored(budget)[1], dry_run=dry_run)
     async with open_run(folder, design, options) as run:
         if dry_run:
-            return _forecast(run)
+            return _forecast(run, listener)
         design, record, store, trials = run.plan.design, run.plan.search, run.store, Trials(run, listener)
-        if not run.players.keeps_earlier_wording:
+        if not run.why_closed:
             record.ended_with = None
             store.save()
         tools = Tools(trials.play, partial(_coach, design, trials, store.folder), store.save, listener)
@@ -91,7 +91,7 @@ async def _coach(
     return await ask_coach(partial(trials.consult, number), text, cap, known)
 
 
-def _forecast(run: Run[ImprovementPlan]) -> DryRun:
+def _forecast(run: Run[ImprovementPlan], listener: Listener) -> DryRun:
     """Estimates the remaining matches and cost from the budget. Raises a Mistake if the run cannot be resumed."""
     if run.refusal:
         raise Mistake(run.refusal)
@@ -101,6 +101,8 @@ def _forecast(run: Run[ImprovementPlan]) -> DryRun:
         return DryRun(
             0, 0.0, ["It has run to its end with that budget and coach, so nothing is left to play."]
         )
+    if run.why_closed:
+        listener.warn(run.why_closed)
     reserve, _ = design.first_split()
     seats = record.rounds * design.matches_per_seed
     per_match = design.guess_per_match()
