@@ -4,7 +4,7 @@ import contextlib
 import json
 import shutil
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Collection, Hashable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -78,11 +78,11 @@ class ResultCache:
             self.borrowed += 1
         return results
 
-    def unplayed(self, jobs: Iterable[Job]) -> Iterator[Job]:
-        """Yields the jobs that have no usable result, here or in another comparison. This changes nothing."""
+    def seeds_begun(self) -> set[int]:
+        """Returns the indexes of the seeds on which any match has been begun, here or in another comparison."""
         folders = (self.store.folder, *(other.folder for other in self._others))
-        begun = {seed_index_of(match.name) for folder in folders for match in (folder / MATCHES).glob("*")}
-        return (job for job in jobs if job.seed_index not in begun or not self.has(job))
+        indexes = {seed_index_of(match.name) for folder in folders for match in (folder / MATCHES).glob("*")}
+        return {index for index in indexes if index is not None}
 
     def has(self, job: Job) -> bool:
         """Returns whether the job has a usable result, here or in another comparison. This changes nothing."""

@@ -3,7 +3,7 @@
 import contextlib
 import os
 import secrets
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -191,6 +191,17 @@ class LeaguePlan(Plan):
 
     def groups(self) -> Iterator[list[Job]]:
         return map(self.jobs_of, range(self.design.seeds))
+
+    def counted_groups(self, seeds_begun: Collection[int]) -> Iterator[tuple[list[Job], int]]:
+        seeds, reached = (
+            range(self.design.seeds),
+            self.earlier.seeds if self._is_settled and self.earlier else 0,
+        )
+        # Where only some roles are rated, each seed has lineups of its own.
+        alike = {index for index in seeds[reached:] if index not in seeds_begun and not self.design.roles}
+        yield from ((self.jobs_of(index), 1) for index in seeds if index not in alike)
+        if alike:
+            yield self.jobs_of(min(alike)), len(alike)
 
     def is_wanted(self, job: Job) -> bool:
         if not (self._is_settled and self.earlier):

@@ -249,5 +249,5 @@ def lesson_columns(replay: Replay) -> dict[tuple[int, int], dict[str, object]]:
 
 
 def seats_in_order(game: Game[Any]) -> list[int]:
-    """Returns the game's slots sorted by its order of roles, such as from Retailer to Factory."""
+    """Returns the game's slots sorted by the order in which the game lists its roles."""
     return sorted(game.slots, key=lambda slot: game.role_names.index(game.roles[slot]))

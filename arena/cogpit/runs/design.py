@@ -7,7 +7,7 @@ A new kind of run needs only `Design.occupants`, `Design.plan` and `Plan.groups`
 import math
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Generic, Self, TypeVar
@@ -36,6 +36,13 @@ class Plan(ABC):
     @abstractmethod
     def groups(self) -> Iterable[Sequence[Job]]:
         """Yields groups of matches in the order of play. A group starts only if the budget is likely to cover it."""
+
+    def counted_groups(self, seeds_begun: Collection[int]) -> Iterable[tuple[Sequence[Job], int]]:
+        """Yields each group of matches with the number of groups that it stands for, which by default is 1.
+
+        A large plan can let one group stand for all those on seeds that are not begun, so that a dry run is quick.
+        """
+        return ((group, 1) for group in self.groups())
 
     def is_wanted(self, job: Job) -> bool:
         """Returns whether that match should be played if it has no result. By default every match should."""

@@ -11,11 +11,12 @@ from cogpit.players.kinds import ModelUse, kind_of
 from cogpit.reports.shown import DryRun
 from cogpit.runs.design import Plan
 
+# Numbers of matches, by roster and lineup.
+Counts = Counter[tuple[Roster, tuple[str, ...]]]
+
 
 def forecast(plan: Plan, results: ResultCache) -> DryRun:
-    planned = Counter((job.roster, job.lineup) for job in chain.from_iterable(plan.groups()))
-    unplayed = filter(plan.is_wanted, results.unplayed(chain.from_iterable(plan.groups())))
-    left = Counter((job.roster, job.lineup) for job in unplayed)
+    planned, left = count_matches(plan, results)
 
     @cache
     def cost_of_seat(roster: Roster, key: str) -> float | None:
@@ -40,6 +41,17 @@ def forecast(plan: Plan, results: ResultCache) -> DryRun:
         notes.append("That leaves out any calls that custom players make. --max-spend covers those too.")
     opening: Report = [*filter(None, [plan.overview()]), Grid([*headings, *figures], rows, right=figures)]
     return dry_run(left.total(), _total(chain.from_iterable(costs.values())), opening, notes)
+
+
+def count_matches(plan: Plan, results: ResultCache) -> tuple[Counts, Counts]:
+    """Returns how many matches the plan has in all, and how many of them a run would still play."""
+    planned, left, begun = Counts(), Counts(), results.seeds_begun()
+    for group, times in plan.counted_groups(begun):
+        for job in group:
+            planned[job.roster, job.lineup] += times
+            if plan.is_wanted(job) and not (job.seed_index in begun and results.has(job)):
+                left[job.roster, job.lineup] += times
+    return planned, left
 
 
 def dry_run(matches: int, cost: float | None, opening: Report, notes: Report = ()) -> DryRun:

@@ -9,7 +9,6 @@ async with open_run(folder, design, options) as run:
 import contextlib
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
 from typing import Generic, NamedTuple
 
@@ -42,7 +41,7 @@ from cogpit.players.kinds import kind_of
 from cogpit.reports.shown import DryRun
 from cogpit.runs.design import Design, P
 from cogpit.runs.folder import open_folder, path_from
-from cogpit.runs.forecast import forecast
+from cogpit.runs.forecast import count_matches, forecast
 from cogpit.runs.players import Players
 from cogpit.runs.recognition import Recognition, needs_lineups
 from cogpit.runs.terms import changed_since
@@ -337,7 +336,7 @@ class _Opening(Generic[P]):
         if not (has_new_wording or any(player.is_reworded for player in by_looks.by_occupant.values())):
             return None
         plan, results, refusal, _ = await self.settle({}, any_wording=True)
-        if refusal or any(map(plan.is_wanted, results.unplayed(chain.from_iterable(plan.groups())))):
+        if refusal or count_matches(plan, results)[1]:
             return None
         self._options.listener.note(
             f"an earlier release played this {design.kind}, and its prompts were worded otherwise"

@@ -74,7 +74,7 @@ def test_through_nginx_and_two_kills_no_upload_is_lost_and_the_final_is_the_leag
 
 
 def test_the_board_has_the_leagues_figures_rounded_and_one_test_call_serves_all(service):
-    write_terms(baselines=True, seeds=4)
+    write_terms(baselines=True, seeds=6)
     invite("ada", "ben", "cy")
     with Server() as server:
         assert server.status("ada")["state"] == "none"
@@ -86,7 +86,7 @@ def test_the_board_has_the_leagues_figures_rounded_and_one_test_call_serves_all(
     seed = json.loads((OUT / "competition.json").read_text())["board_seed"]
     submit("ada", {"orders.txt": "Order 4."})
     submit("cy", {"orders.txt": "Order 9."})
-    write_league({}, submissions="entries", seed=seed, seeds=4, baselines=True)
+    write_league({}, submissions="entries", seed=seed, seeds=6, baselines=True)
     for name, row in by_name(league()).items():
         assert board[name] == row | {key: float(f"{row[key]:.3g}") for key in ("mean", "low", "high")}
 
