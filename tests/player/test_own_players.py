@@ -76,9 +76,8 @@ def test_the_rust_player():
     if not shutil.which("cargo"):
         missing("cargo is not installed")
     target = Path.home() / ".cache/cogpit/cargo"
-    subprocess.run(
-        ["cargo", "build", "--quiet", "--target-dir", target], cwd=ROOT / "deploy/rust-player", check=True
-    )
+    build = ["cargo", "build", "--quiet", "--config=profile.dev.debug=false", "--target-dir", target]
+    subprocess.run(build, cwd=ROOT / "deploy/rust-player", check=True)
     spec = f"exec:{shlex.quote(str(target / 'debug/rust-player'))}"
     seat = play("bullwhip", spec, more=["--in-process"])["seats"][0]
     assert seat["policy"] == "rust"
