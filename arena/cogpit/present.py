@@ -1,5 +1,6 @@
 """Plays one match for `play` and `fork`, with progress, a replay page and any live pages."""
 
+import os
 import shlex
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,7 +8,6 @@ from dataclasses import replace
 from cogpit.match.plan import MatchPlan, PlayOptions
 from cogpit.match.run import Commentary, run_match
 from cogpit.players.kinds import kind_of
-from cogpit.runs.folder import Kind, require_kind
 from cogpit.web.pages import ReplayFile
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.formats import Results
@@ -20,7 +20,11 @@ async def present(
 
     `report` is called with the results as soon as the match ends, although people's pages may be served for longer.
     """
-    require_kind(plan.out, Kind.MATCH)
+    if os.path.lexists(plan.out):
+        # Most matches get a new folder, and need not wait for the store to be imported.
+        from cogpit.runs.folder import Kind, require_kind
+
+        require_kind(plan.out, Kind.MATCH)
     commentary = Commentary(plan.listener)
     plan = replace(plan, spectators=[*plan.spectators, commentary, ReplayFile(plan.out)])
     if options.watch or any(kind_of(occupant).person for occupant in plan.occupants):

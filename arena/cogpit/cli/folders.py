@@ -6,7 +6,6 @@ from pathlib import Path
 
 from cogpit.blocking import run_blocking
 from cogpit.cli.terminal import listening, tell
-from cogpit.competition import publishing
 from cogpit.formatting import printable
 from cogpit.reports.export import FORMATS, format_for, write_export
 from cogpit.reports.publishing import FRONT
@@ -15,7 +14,6 @@ from cogpit.results import open_stored
 from cogpit.runs.folder import Kind, kind_in
 from cogpit.runs.verifying import audit
 from cogpit.store import has_database
-from cogpit.study.page import publish_study
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
 from cogpit_referee.replay.reading import read_replay
@@ -35,6 +33,10 @@ def export(folder: Path, table: str, form: str | None, out: Path | None) -> None
 
 
 def publish(place: Path, out: Path, packs: Path | None, *, all_replays: bool) -> None:
+    # `export` and `verify` would start a third later if these were imported for them too.
+    from cogpit.competition import publishing
+    from cogpit.study.page import publish_study
+
     if kind_in(place) == Kind.STUDY and packs:
         raise Mistake("a study has no entrants, so leave out --packs")
     with listening() as terminal:
