@@ -31,12 +31,15 @@ class Wait(Protocol):
 
 
 def run_blocking(work: Coroutine[Any, Any, T]) -> T:
-    """Runs a coroutine on a new thread and returns its result. Ctrl-C cancels it, and is raised after it cleans up."""
+    """Runs a coroutine on a new thread and returns its result. Ctrl-C cancels it, and is raised after it cleans up.
+
+    A second Ctrl-C cancels whatever it is waiting for in that, and is raised within a second.
+    """
     calls: _Calls = queue.SimpleQueue()
     context = contextvars.copy_context()
     context.run(_calls.set, calls)
     loop = uvloop.new_event_loop()
-    task = loop.create_task(work, context=context)
+    task, has_ended = loop.create_task(work, context=context), threading.Event()
 
     def run_loop() -> None:
         try:
@@ -44,17 +47,27 @@ def run_blocking(work: Coroutine[Any, Any, T]) -> T:
                 runner.run(asyncio.wait([task]))
         finally:
             calls.put(None)
+            has_ended.set()
+
+    def cancel() -> None:
+        with contextlib.suppress(RuntimeError):  # the loop has just closed
+            loop.call_soon_threadsafe(task.cancel)
 
     thread = threading.Thread(target=run_loop, name="cogpit", daemon=True)
     thread.start()
     try:
         _serve(calls)
     except BaseException:
-        with contextlib.suppress(RuntimeError):  # the loop has just closed
-            loop.call_soon_threadsafe(task.cancel)
+        cancel()
+        try:
+            while not has_ended.wait(WAKE_SECONDS):
+                pass
+        except KeyboardInterrupt:
+            cancel()
+            has_ended.wait(1)
+            raise
         raise
-    finally:
-        thread.join()
+    thread.join()
     return task.result()
 
 

@@ -204,3 +204,10 @@ def _rounded(value: float, places: int) -> str:
 def share(part: float) -> str:
     """Formats a fraction as a whole percentage. One that is above 0 and below 0.01 is shown as "<1%"."""
     return "<1%" if 0 < part < 0.01 else f"{_rounded(100 * part, 0)}%"
+
+
+def on_matches_left_out(count: int, what_was_cut: str) -> str:
+    return (
+        f"These figures leave out {counted(count, 'finished match', 'finished matches')}, since the number of "
+        f"{what_was_cut} has been cut. A result that was chosen in that way can be luck."
+    )

@@ -27,6 +27,7 @@ from pathlib import Path
 
 import pytest
 
+from cogpit.launch.tracing import sitecustomize
 from cogpit_baselines.registry import baselines_of
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
 from cogpit_referee.registry import find_game, game_names
@@ -44,6 +45,9 @@ MOST_DESCRIPTORS = 16
 
 
 def _read_at_start(variables):
+    """Cogpit's own entry in PYTHONPATH is left out, since a fork does what that entry would."""
+    paths = [path for path in variables.get("PYTHONPATH", "").split(os.pathsep) if path != sitecustomize.HERE]
+    variables = {**variables, "PYTHONPATH": os.pathsep.join(paths)}
     return {name: value for name, value in variables.items() if name.startswith(READ_AT_START)}
 
 
@@ -163,6 +167,8 @@ def _attend(client):
         os.environ.update(variables)
         if in_process.VARIABLE in variables:
             in_process.keep_matches_in_process(pytest.MonkeyPatch())
+        if sitecustomize.TRACE_VARIABLE in variables:
+            sitecustomize.start()
         _exit(_status_of(arguments))
     for descriptor in received:
         os.close(descriptor)

@@ -66,6 +66,13 @@ def halves(text):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.send_response(200 if (listing := self.server.listing_at(self.path)) else 404)
+        body = json.dumps(listing).encode()
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
+
     def do_POST(self):
         mock = self.server
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -110,6 +117,9 @@ class Mock(FakeModel):
     def row(self):
         """Of the model table."""
         return ""
+
+    def listing_at(self, path):
+        return None
 
     def response_to(self, path, headers, request):
         return self._served(path, headers, request, self.whole)
@@ -522,6 +532,11 @@ class NativeOllama(Ollama):
     def __init__(self):
         super().__init__()
         self.native_requests = []
+        self.digest = "2bfd38a7daaf"
+
+    def listing_at(self, path):
+        models = [{"name": "other:latest", "digest": "0"}, {"name": self.NAME, "digest": self.digest}]
+        return {"models": models} if path == "/api/tags" else None
 
     def response_to(self, path, headers, request):
         """A request to its own API is kept, and is then served as the chat completion that it stands for."""

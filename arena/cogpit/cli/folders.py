@@ -57,11 +57,13 @@ def verify(folder: Path) -> bool:
 
 def _verify_all(folder: Path) -> bool:
     with listening() as terminal:
-        matches, failures = run_blocking(audit(folder, terminal))
+        matches, failures, how_to_mend = run_blocking(audit(folder, terminal))
     for match, why in list(failures.items())[:MOST_TOLD]:
         print(printable(f"{match}: {why}"))
     outcome = f"not verified: {len(failures)} of" if failures else "verified: all"
     print(f"{outcome} {matches} matches")
+    if failures:
+        tell(how_to_mend)
     return not failures
 
 

@@ -16,10 +16,10 @@ from cogpit.reports.league import on_rough_intervals, tie_note
 from cogpit.reports.shown import Shown
 from cogpit.runs.folder import open_match
 from cogpit.stats.standings import RatedLeague, Score, Standing, first_to_explain, reopen
-from cogpit.store import Store, has_database, match_folder, seed_index_of
+from cogpit.store import Store, has_database, match_folder, read_stored_replay, seed_index_of
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
-from cogpit_referee.replay.reading import Replay, read_replay
+from cogpit_referee.replay.reading import Replay
 
 
 class Explanation(Shown):
@@ -139,9 +139,7 @@ async def cases_of(
 def _study_seat(analyst: Analyst[Any], folder: Path, slot: int) -> object:
     """Returns the analysis of that slot in the stored match. On failure it returns the Mistake, and does not raise."""
     try:
-        replay = read_replay(folder)
-        if replay.results is None:
-            return Mistake(replay.describe_cut())
+        replay = read_stored_replay(folder)
         with _refusing_unverified(replay.path):
             if analyst.reference:  # a loss is only as sound as the simulation
                 verifying.verify_turns(replay, len(replay.turns))

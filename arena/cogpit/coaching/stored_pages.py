@@ -15,7 +15,7 @@ from cogpit.listener import NOBODY
 from cogpit.players.journal import stored_occupants
 from cogpit.reports.tables import AttemptFinder
 from cogpit.stats.standings import RatedLeague, Table
-from cogpit.store import match_folder
+from cogpit.store import Damaged, has_database, match_folder, read_stored_replay
 from cogpit.web.league_page import league_page
 from cogpit.web.pages import lines_of, page, report_data
 from cogpit.web.site import html
@@ -70,14 +70,16 @@ class StoredPages:
                     served = {"served": {"match": rest, "transcripts": private}}
                     return html(page("viewer", replay.header["game"], [*lines_of(replay), served]))
         except Mistake as mistake:
+            # The command that mends a comparison may quote a player's orders.
+            why = "this match is damaged" if isinstance(mistake, Damaged) and not private else str(mistake)
             if rest == "explanation":  # the page can still be used, and says why it has none
-                return web.json_response({"report": report_data([str(mistake)])})
-            raise web.HTTPNotFound(text=str(mistake)) from None
+                return web.json_response({"report": report_data([why])})
+            raise web.HTTPNotFound(text=why) from None
 
     def _replay(self, match: str) -> Replay:
         if match not in self._matches:
             raise web.HTTPNotFound
-        return read_replay(self._matches[match])
+        return (read_stored_replay if has_database(self._place) else read_replay)(self._matches[match])
 
     def _seat(self, query: Query) -> tuple[Replay, int]:
         replay = self._replay(query.get("match", ""))

@@ -31,12 +31,12 @@ from cogpit.reports.publishing import (
 )
 from cogpit.runs.folder import Kind, folder_for
 from cogpit.stats.standings import RatedLeague, Score, Standing, reopen
-from cogpit.store import MATCHES, Store, has_database, match_folder
+from cogpit.store import MATCHES, Store, has_database, match_folder, read_stored_replay
 from cogpit.web.pages import lines_of
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.replay import verifying
-from cogpit_referee.replay.reading import Replay, read_replay
+from cogpit_referee.replay.reading import Replay
 from cogpit_referee.replay.records import (
     PRIVATE,
     REPLAY,
@@ -203,7 +203,7 @@ def _had_trouble(store: Store, seat: Score) -> bool:
 
 def _copy_for_entrant(match: Path, slots: Sequence[int], copy: Path) -> None:
     """Copies a match with only those slots' private files. `view`, `explain` and `verify` can open the copy."""
-    replay = read_replay(match)
+    replay = read_stored_replay(match)
     (copy / PRIVATE).mkdir(parents=True)
     write_whole(copy / REPLAY, _as_lines(lines_of(without_faults(replay, except_slots=slots))))
     for slot in slots:

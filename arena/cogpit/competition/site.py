@@ -8,10 +8,9 @@ from cogpit.formatting import Grid, Heading, Link, Report, figure, headed, inter
 from cogpit.reports.league import as_json, health_section, match_title, standings_grid
 from cogpit.reports.publishing import FRONT, file_name, showcase, without_faults
 from cogpit.stats.standings import RatedLeague, Standing, Table
-from cogpit.store import Round, match_folder
+from cogpit.store import Round, match_folder, read_stored_replay
 from cogpit.web.league_page import league_page
 from cogpit.web.pages import page, replay_page, report_data
-from cogpit_referee.replay.reading import read_replay
 
 MOST_LEADERS_NAMED = 3
 STANDINGS_JSON = "standings.json"
@@ -46,7 +45,10 @@ class PublishedSite:
         """Yields each file's path and text. The front page comes last, so that it never links to a missing page."""
         for edition in self._editions:
             for match, path in self._replays_of(edition).items():
-                yield path, replay_page(without_faults(read_replay(match_folder(edition.held.folder, match))))
+                yield (
+                    path,
+                    replay_page(without_faults(read_stored_replay(match_folder(edition.held.folder, match)))),
+                )
         for name in self._names:
             yield self._pages[_entrant_key(name)], self._entrant_page(name)
         for edition in self._editions:

@@ -7,14 +7,18 @@ decides when its matches start.
 from cogpit.engine.cache import OtherComparison, ResultCache
 from cogpit.engine.engine import Engine, open_engine
 from cogpit.engine.jobs import Job, Roster, Supervisor, Waste, likely_cost, match_seed
-from cogpit.engine.pool import parallel_map
+from cogpit.engine.pool import LinkLost, Pool, parallel_map
+from cogpit.engine.queue import SEEDS_PER_PLAYER
 from cogpit.engine.scheduler import Scheduler, SchedulerOptions, open_scheduler
 from cogpit.engine.worker import Timing
 
 __all__ = [
+    "SEEDS_PER_PLAYER",
     "Engine",
     "Job",
+    "LinkLost",
     "OtherComparison",
+    "Pool",
     "ResultCache",
     "Roster",
     "Scheduler",

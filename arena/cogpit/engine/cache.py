@@ -15,10 +15,12 @@ from cogpit.players.identity import player_id_of
 from cogpit.players.journal import stored_answers, stored_occupants
 from cogpit.players.kinds import SCRIPTED, kind_of
 from cogpit.store import (
+    DAMAGED,
     MATCHES,
     WASTED,
     Damaged,
     Store,
+    fits_its_stamp,
     has_whole_replay,
     match_folder,
     read_results,
@@ -26,7 +28,15 @@ from cogpit.store import (
 )
 from cogpit_referee.failures import Cause
 from cogpit_referee.replay.formats import Results
-from cogpit_referee.replay.records import PRIVATE, REPLAY, encode, occupants_path, write_results, write_whole
+from cogpit_referee.replay.records import (
+    PRIVATE,
+    REPLAY,
+    RESULTS,
+    encode,
+    occupants_path,
+    write_results,
+    write_whole,
+)
 
 
 class OtherComparison(NamedTuple):
@@ -57,7 +67,7 @@ class ResultCache:
         self._others = others
         self._has_other_code = has_other_code
         self._listener = listener
-        self._has_told_of_replays = False
+        self._has_told_of_damage = False
 
     def report_reuse(self) -> None:
         note, resumed = self._listener.note, self.resumed
@@ -70,7 +80,7 @@ class ResultCache:
         """Returns the job's result, or None if the match must be played.
 
         A result that is only in the match's folder, or in another comparison, is added to this store. A stored result
-        that does not fit the job, or whose replay is damaged, is forgotten.
+        that does not fit the job is forgotten.
         """
         if results := self._recorded_result(job) or self._recover_from_folder(job):
             self.resumed += 1
@@ -88,15 +98,23 @@ class ResultCache:
         """Returns whether the job has a usable result, here or in another comparison. This changes nothing."""
         with contextlib.suppress(Damaged):
             if (results := self.store.results(job.match)) and self._fits(job, results):
-                return has_whole_replay(match_folder(self.store.folder, job.match))
+                folder = match_folder(self.store.folder, job.match)
+                return has_whole_replay(folder) and fits_its_stamp(folder) is not False
         folders = [self.store.folder, *(other.folder for other in self._others_for(job))]
         return any(self._in_folder(job, folder) for folder in folders)
 
-    def collect(self, job: Job) -> Results | None:
-        """Records and returns the results that a worker left in the job's folder, or returns None if it has none."""
-        if results := self._read(match_folder(self.store.folder, job.match)):
-            self.store.record(job.match, results)
+    def collect(self, match: str) -> Results | None:
+        """Records and returns the results that are in the match's folder, or returns None if it has none."""
+        if results := self._read(match_folder(self.store.folder, match)):
+            self.store.record(match, results)
         return results
+
+    def record_again(self, match: str) -> None:
+        """Records a sound match anew from its file of results. If that file is missing, it is written first."""
+        folder = match_folder(self.store.folder, match)
+        if not (folder / RESULTS).exists() and (results := self.store.results(match)):
+            write_results(folder, results)
+        self.collect(match)
 
     def clear(self, job: Job) -> None:
         """Deletes the job's match folder, so that the match can be played into it."""
@@ -115,43 +133,45 @@ class ResultCache:
         self.store.forget([job.match])
         return match_folder(self.store.folder, job.match).rename(place)
 
-    def _recover_from_folder(self, job: Job) -> Results | None:
-        """Stores and returns a result that is only in the match's folder. Returns None if none there is usable."""
-        is_reusable = self._is_reusable(job, self.store.folder, with_baselines=self._has_other_code)
-        return self.collect(job) if is_reusable else None
+    def set_aside_as_damaged(self, match: str) -> None:
+        """Forgets the match's result and moves its folder away, so that it is played again.
 
-    def _recorded_result(self, job: Job) -> Results | None:
-        try:
-            results = self.store.results(job.match)
-        except Damaged as damage:
-            self._listener.warn(f"{damage}; it is taken from its folder, or else played again")
-        else:
-            if results is None:
-                return None
-            if self._fits(job, results):
-                return results if self._check_replay(job) else None
-        self.store.forget([job.match])
-        return None
-
-    def _check_replay(self, job: Job) -> bool:
-        """Returns whether the match's replay is whole. If not, forgets its result, so that it is played again.
-
-        The model answers in its journals are then put back into the store, so that they are not paid for twice.
+        The model answers in its journals are put back into the store, so that they are not paid for twice.
         """
-        folder = match_folder(self.store.folder, job.match)
-        if has_whole_replay(folder):
-            return True
-        if not self._has_told_of_replays:
+        folder, place = match_folder(self.store.folder, match), self.store.folder / DAMAGED / match
+        if not self._has_told_of_damage:
+            self._has_told_of_damage = True
             self._listener.warn(
-                f"a match whose replay is missing or damaged is played again. The first is {folder}"
+                f"match {match} is damaged, so it is played again, as any other such match is. "
+                f"What is left of them is in {place.parent}"
             )
-        self._has_told_of_replays = True
-        self.store.forget([job.match])
-        for slot in range(len(job.lineup)):
+        self.store.forget([match])
+        for slot in stored_occupants(folder):
             for key, delivery in stored_answers(folder, slot):
                 if delivery:
-                    self.store.keep_answer(job.match, key, delivery, 0)
-        return False
+                    self.store.keep_answer(match, key, delivery, 0)
+        if folder.is_dir():
+            shutil.rmtree(place, ignore_errors=True)
+            place.parent.mkdir(exist_ok=True)
+            folder.rename(place)
+            # Under their own names, a search for results or replays would find them.
+            for path in filter(Path.exists, (place / REPLAY, place / RESULTS)):
+                path.rename(f"{path}.damaged")
+
+    def _recover_from_folder(self, job: Job) -> Results | None:
+        """Stores and returns a result that is only in the match's folder. Returns None if none there is usable."""
+        if self._is_reusable(job, self.store.folder, with_baselines=self._has_other_code):
+            return self.collect(job.match)
+        if fits_its_stamp(match_folder(self.store.folder, job.match)) is False:
+            self.set_aside_as_damaged(job.match)
+        return None
+
+    def _recorded_result(self, job: Job) -> Results | None:
+        results = self.store.results(job.match)
+        if results and not self._fits(job, results):
+            self.store.forget([job.match])
+            return None
+        return results
 
     def _others_for(self, job: Job) -> list[OtherComparison]:
         ids = [player_id_of(key) for key in job.lineup]
@@ -166,7 +186,7 @@ class ResultCache:
                 shutil.copytree(match_folder(league, job.match), copy)
                 self.clear(job)
                 copy.rename(match_folder(self.store.folder, job.match))
-                return self.collect(job)
+                return self.collect(job.match)
         return None
 
     def _in_folder(self, job: Job, league: Path) -> bool:

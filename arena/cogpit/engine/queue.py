@@ -193,9 +193,13 @@ class Capacity:
 
 
 class BatchQueue:
-    """The batches that wait to start, in order. One is overtaken only while its player is limited to one match."""
+    """The batches that wait to start, in order.
 
-    def __init__(self, capacity: Capacity, probation: Probation) -> None:
+    A batch is overtaken only while its player is limited to one match, and with `keeps_order` never.
+    """
+
+    def __init__(self, capacity: Capacity, probation: Probation, *, keeps_order: bool) -> None:
+        self._keeps_order = keeps_order
         self._capacity = capacity
         self._probation = probation
         self._batches: list[Batch] = []
@@ -217,7 +221,7 @@ class BatchQueue:
 
     def can_take_another(self) -> bool:
         waits_for_room = any(self._probation.admits(batch[0]) for batch in self._batches)
-        return len(self) < MOST_WAITING and not waits_for_room
+        return len(self) < (1 if self._keeps_order else MOST_WAITING) and not waits_for_room
 
     def launch_what_fits(
         self, prune: Callable[[Batch], Batch], launch: Callable[[Batch], None], *, is_quiet: bool

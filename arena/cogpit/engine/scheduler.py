@@ -42,6 +42,8 @@ class SchedulerOptions(NamedTuple):
     reuse_across_lineups: bool = False
     # Once this returns true, no further match is begun, so that other runs can have the engine.
     must_make_way: Callable[[], bool] = lambda: False
+    # Whether matches must begin in their order, even while a player is limited to one match at a time.
+    keeps_order: bool = False
 
 
 class Scheduler(Host):
@@ -70,7 +72,7 @@ class Scheduler(Host):
         self._supervisor = Supervisor()
         self._probation = Probation()
         self._capacity = Capacity(engine)
-        self._waiting = BatchQueue(self._capacity, self._probation)
+        self._waiting = BatchQueue(self._capacity, self._probation, keeps_order=options.keeps_order)
         self._router = Router(self.folder, self, engine)
         self._second_starts = SecondStarts()
         self._duplicates = Duplicates()
@@ -104,7 +106,7 @@ class Scheduler(Host):
         try:
             await self._play_groups(groups)
         except BaseException:
-            await self._abandon_batches()
+            await self._payer.ledger.stop(self._abandon_batches, self._listener.note)
             raise
         finally:
             self._tell_progress()
@@ -160,7 +162,7 @@ class Scheduler(Host):
 
     def _copy_duplicates_of(self, job: Job) -> None:
         for duplicate in self._duplicates.copy_from(job, self._cache.store.folder):
-            if results := self._cache.collect(duplicate):
+            if results := self._cache.collect(duplicate.match):
                 self._count(duplicate, results, just_played=True)
 
     def _count(self, job: Job, results: Results, *, just_played: bool) -> None:
@@ -295,7 +297,7 @@ class Scheduler(Host):
 
     def _collect(self, match: str) -> None:
         job, _ = self._unfinished.get(match, (None, None))
-        if job and (results := self._cache.collect(job)):
+        if job and (results := self._cache.collect(match)):
             if self._second_starts.is_due(job, results):
                 self._start_again_alone(job)
                 return

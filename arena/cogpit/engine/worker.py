@@ -7,7 +7,7 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -233,6 +233,9 @@ class Worker:
         self, function: Callable[..., object], tasks: Sequence[tuple[object, ...]]
     ) -> list[object]:
         return [function(*task) for task in tasks]
+
+    async def wait_for(self, function: Callable[..., Awaitable[object]], *arguments: object) -> object:
+        return await function(*arguments)
 
     async def why_not_copied(self, roster: int, key: str) -> str:
         """Returns why that `python:` player cannot be rebuilt in this process, or "" if it can."""

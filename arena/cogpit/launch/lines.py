@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cogpit.launch.launched import CappedLog, Ending, Launched, note_a_long_log
-from cogpit.launch.processes import seat_environment, starting
+from cogpit.launch.processes import seat_environment, starting, tracing_variables
 from cogpit_player.json_lines import Answer
 from cogpit_player.lines_program import LinesProgram, lines_program
 from cogpit_player.players import ready
@@ -27,6 +27,8 @@ class Command(NamedTuple):
     words: Sequence[str]
     # Returns how the program itself ended. It is set if the command only passes lines on, as `docker start` does.
     ending: Callable[[], Awaitable[Ending | None]] | None = None
+    # Where the program's code is, unless it runs in a container.
+    folder: Path | None = None
 
 
 # A function whose context sets up one run of the program, yields its command, and cleans up afterwards.
@@ -69,8 +71,10 @@ class _LinesSeat(Seat):
 
     async def open(self, start: wire.Start, gateway_port: int | None) -> None:
         self._command = command = self._stack.enter_context(self._prepare())
+        variables = seat_environment(self._withheld)
+        variables |= tracing_variables(command.folder, self._log.path) if command.folder else {}
         with starting(command.words):
-            program = lines_program(command.words, seat_environment(self._withheld), start, self._log)
+            program = lines_program(command.words, variables, start, self._log)
             self._program = self._stack.enter_context(program)
         self._listening = asyncio.create_task(self._listen(self._program))
         self._stack.callback(self._listening.cancel)

@@ -12,6 +12,7 @@ from collections.abc import AsyncIterator, Collection, Iterator, Mapping, Sequen
 from pathlib import Path
 
 from cogpit.launch.launched import CappedLog, Server
+from cogpit.launch.tracing import sitecustomize
 from cogpit_player.subprocesses import supervised
 from cogpit_referee.mistakes import Mistake
 
@@ -28,6 +29,20 @@ _BOM = b"\xef\xbb\xbf"
 def seat_environment(withheld: Collection[str] = ()) -> dict[str, str]:
     variables = os.environ.items()
     return {name: value for name, value in variables if not (name.startswith(_WITHHELD) or name in withheld)}
+
+
+def trace_beside(log: Path) -> Path:
+    """Returns the path of the list of files that a Python bot has opened, given the path of that bot's log."""
+    return log.with_suffix(".trace")
+
+
+def tracing_variables(folder: Path, log: Path) -> dict[str, str]:
+    """Returns the variables that make any Python process list the files that it opens, by their paths from `folder`."""
+    return {
+        "PYTHONPATH": os.pathsep.join(filter(None, [sitecustomize.HERE, os.environ.get("PYTHONPATH")])),
+        sitecustomize.TRACE_VARIABLE: str(trace_beside(log).absolute()),
+        sitecustomize.FOLDER_VARIABLE: str(folder),
+    }
 
 
 def _no_proxy_for_loopback() -> dict[str, str]:
@@ -83,13 +98,21 @@ def running(
 
 @contextlib.asynccontextmanager
 async def process(
-    command: Sequence[str], variables: Mapping[str, str], log: Path, withheld: Collection[str]
+    command: Sequence[str],
+    variables: Mapping[str, str],
+    log: Path,
+    withheld: Collection[str],
+    folder: Path | None = None,
 ) -> AsyncIterator[Server]:
-    """Runs a gRPC player as a process for the block. Its environment variables tell it a free port to listen on."""
+    """Runs a gRPC player as a process for the block. Its environment variables tell it a free port to listen on.
+
+    `folder` is given for a user's program, and is where its code is.
+    """
     output = CappedLog(log)
     with free_port() as port:
         variables = {"PLAYER_HOST": "127.0.0.1", "PLAYER_PORT": str(port), **variables}
         own = {name: as_utf8(value) for name, value in variables.items()}
+        own |= tracing_variables(folder, log) if folder else {}
         with running(command, seat_environment(withheld) | _no_proxy_for_loopback() | own, output) as status:
             yield Server(f"127.0.0.1:{port}", status, output)
 

@@ -2,6 +2,7 @@
 
 import hashlib
 import itertools
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -64,7 +65,25 @@ def read_comparison(
     names = [partner.name if partner else "self" for partner in chosen]
     if len(set(names)) < len(names):
         raise Mistake("two --partners have the same name; write NAME= before each")
+    flags: dict[str, Sequence[object]] = {
+        "seeds": [seeds],
+        "partners": partners,
+        "set": [
+            f"{key}={value if isinstance(value, str) else json.dumps(value, default=str)}"
+            for key, value in settings.items()
+        ],
+        "model": list(filter(None, models)),
+        "panel": [panel] * (panel != "classic"),
+        "rank-by": [rank_by] * (rank_by != "own"),
+        "role": roles,
+    }
+    switches = {"--stop-early": stop_early, "--fresh": fresh, "--reuse-players": reuse_players}
+    words = [f"--{flag}={value}" for flag in flags for value in flags[flag]] + list(
+        filter(switches.get, switches)
+    )
+    can_be_typed = all(isinstance(spec, str) for spec in (*specs, *partners))
     return LeagueDesign(
+        command=["cogpit", "compare", game.name, *map(str, specs), *words] if can_be_typed else [],
         kind=Kind.COMPARISON,
         game=game,
         settings=rated_settings(game, {**usual.settings, **settings}),

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple, Self
 
 from cogpit.engine import Job, Roster
+from cogpit.formatting import on_matches_left_out
 from cogpit.league.dropouts import Quota
 from cogpit.league.panels import PanelDesign
 from cogpit.limits import DEFAULT_BASE_IMAGES, DEFAULT_MAX_FALLBACKS, DEFAULT_UPLOADS_PER_DAY
@@ -20,7 +21,7 @@ from cogpit.runs.design import Plan
 from cogpit.runs.folder import Kind
 from cogpit.runs.players import Players
 from cogpit.runs.terms import changed_since, first_change
-from cogpit.store import Row, Schedule, State, Store, Terms, has_database, read_seed
+from cogpit.store import Row, Schedule, State, Store, Terms, has_database, read_seed, seed_index_of
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.records import write_whole
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
@@ -70,7 +71,8 @@ class LeagueDesign(PanelDesign["LeaguePlan"]):
     refused: Mapping[str, str] = field(default_factory=dict)
     # For each earlier round, the rank of each player that had one.
     history: Sequence[Mapping[str, int]] = ()
-    # The rest are for a comparison.
+    # The rest are for a comparison. These are the words of a command that would run it again, without --out.
+    command: Sequence[str] = ()
     stop_early: bool = False
     fresh: bool = False
     # Whether it shares its seed and its matches with the other comparisons that were given no folder.
@@ -179,6 +181,9 @@ class LeaguePlan(Plan):
             ],
             max_fallbacks=design.max_fallbacks,
         )
+        scheduled = filter(self.schedule.lineup_of, store.finished())
+        if left_out := sum((seed_index_of(match) or 0) >= design.seeds for match in scheduled):
+            self.schedule.caveats = [on_matches_left_out(left_out, "seeds")]
         # The schedule of the last run. If that run stopped early, it has only the seeds up to that point.
         self.earlier = store.state.schedule
         self._has_another_limit = (
@@ -268,6 +273,7 @@ class LeaguePlan(Plan):
 
     def record(self, state: State) -> None:
         state.schedule, state.ran_to_its_end, state.fresh = self.schedule, False, self.design.fresh
+        state.command = list(self.design.command)
         if self._has_another_limit:  # the players that were written off were judged by the old limit
             state.written_off = {}
 

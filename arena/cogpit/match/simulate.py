@@ -107,7 +107,7 @@ def simulate_again(folder: Path, with_baselines: bool) -> Simulated:
     except Mistake:
         return Simulated.UNREADABLE
     try:
-        verifying.verify_replay(replay)
+        verifying.verify(replay)
     except (verifying.Differs, Mistake):
         # A Mistake says that the game no longer takes its version or its settings.
         return Simulated.DIFFERENT

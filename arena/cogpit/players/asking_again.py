@@ -1,35 +1,38 @@
-"""Gives a program the views of its stored matches, and its model's stored answers, to see if it plays the same."""
+"""Gives a program the views of its stored matches, and its model's stored answers, to see what it does now."""
 
-import asyncio
 import contextlib
+import itertools
+import math
 import tempfile
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from cogpit.limits import cores
-from cogpit.listener import NOBODY, Listener, Progress
-from cogpit.players.connection import Access, connect, serving
+from cogpit.listener import NOBODY
+from cogpit.players.connection import Access, Connection, connect, serving
 from cogpit.players.journal import decisions_of, stored_answers
-from cogpit.players.kinds import kind_of
 from cogpit_proto.v1.seat_pb2 import End
-from cogpit_referee.clock import Allowance
+from cogpit_referee.clock import Allowance, is_hurried
 from cogpit_referee.failures import Cause, Failure
-from cogpit_referee.game import AskKind
+from cogpit_referee.game import AskKind, Game
 from cogpit_referee.gateway.gateway import Gateway
 from cogpit_referee.match.deciding import Decider
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import Call, Delivery, Model
 from cogpit_referee.replay import verifying
 from cogpit_referee.replay.reading import read_replay
-from cogpit_referee.replay.records import Records, log_path
+from cogpit_referee.replay.records import Records
 from cogpit_referee.replay.scorebook import Decision
+from cogpit_referee.seats.faults import Fault
 from cogpit_referee.seats.seat import Occupant
 
-# How often a differing seat is asked again. One coin toss would repeat this many times once in a thousand.
-REPEATS = 10
-# A busy machine can cause these failures, so they do not show that a player has changed.
-_BY_CHANCE = (Cause.TIMEOUT, Cause.AWAY)
+# What a player did at one decision, by field. It is empty if it says nothing about the player, as a late move does.
+Choice = dict[str, object]
+# The field of a choice that has the cause of its fallback, or "".
+FALLBACK = "fallback"
+# The only field of a choice for which the player sent its model a request that has no stored answer.
+NEW_REQUEST = "new request"
 
 
 class StoredSeat(NamedTuple):
@@ -37,15 +40,43 @@ class StoredSeat(NamedTuple):
     slot: int
 
 
-class Difference(NamedTuple):
-    """The first decision at which a player, asked again, does not do what it did in a stored match."""
+class Asked(NamedTuple):
+    """What a player did at each decision of a stored seat, and what it did when it was asked again."""
 
+    stored: list[Choice]
+    fresh: list[Choice]
+    # Whether the match's record lacks some of the answers that the player's model gave.
+    lacks_answers: bool = False
+
+    def differences(self) -> list[tuple[Choice, Choice]]:
+        return differences(self.stored, self.fresh)
+
+    @property
+    def has_recovered(self) -> bool:
+        """Returns whether the first difference is where the player had crashed or hung, which may have been chance."""
+        return any(stored[FALLBACK] in (Cause.AWAY, Cause.TIMEOUT) for stored, _ in self.differences()[:1])
+
+
+def differences(first: Sequence[Choice], second: Sequence[Choice]) -> list[tuple[Choice, Choice]]:
+    return [(one, other) for one, other in zip(first, second, strict=False) if one and other and one != other]
+
+
+class Difference(NamedTuple):
     seat: StoredSeat
-    turn: int
-    # What the player did this time, as text.
-    instead: str
-    # False if the difference could be chance, or if the stored match lacks something that the check needs.
-    is_certain: bool
+    # How many of the seat's decisions it takes to reach the difference.
+    decisions: int
+
+
+class Checked(NamedTuple):
+    """The outcome of asking a player again on some of its seats."""
+
+    # How many seats it was asked on.
+    seats: int
+    # Where the asking ended, because the player surely played otherwise there.
+    differing: list[Difference]
+    # Where it had crashed or hung, and did not do so again.
+    recovered: list[Difference]
+    lacks_answers: bool
 
 
 class _StoredModel:
@@ -71,69 +102,141 @@ class _StoredModel:
 
 
 class Asker(NamedTuple):
-    """Shows a player the views of its stored matches again, to find out whether it still decides the same."""
+    """Shows a player the views of its stored seats again."""
 
     occupant: Occupant
     access: Access
-    allowance: Allowance
-    # Whether the player has short timeouts, and so must have the machine to itself.
-    is_hurried: bool
+    dollars_per_match: float
+    # Whether one process played many of those seats, so that the player may have learnt from one to the next.
+    was_reused: bool
+    # The player's output goes here, and its trace beside it.
+    log: Path
 
-    async def first_difference(self, seats: Sequence[StoredSeat], listener: Listener) -> Difference | None:
-        """Asks the player its decisions in those seats again. Returns one that differs, surely if possible, or None."""
-        waiting, found, done = iter(seats), list[Difference](), 0
-        unit = f"stored seats of {self.occupant.name} asked again"
+    async def check(self, seats: Sequence[StoredSeat], seconds: float) -> Checked:
+        """Asks on each seat in turn, until the player plays otherwise or `seconds` have passed.
 
-        async def keep_asking(waiting: Iterator[StoredSeat]) -> None:
-            nonlocal done
-            for seat in waiting:
-                if any(departure.is_certain for departure in found):
-                    return
-                found.extend(filter(None, [await self._ask(seat)]))
-                done += 1
-                listener.progress(Progress(done, len(seats), unit))
+        One process takes many seats, which is far quicker. A player may remember earlier seats, so a difference counts
+        only if a new process shows it too.
+        """
+        deadline, shares_a_process = time.monotonic() + seconds, True
+        count, recovered, lacks_answers = 0, list[Difference](), False
+        async with contextlib.aclosing(_Process(self)) as process:
+            for seat in seats:
+                asked = await process.ask(seat, is_new=not shares_a_process, until_it_differs=True)
+                if asked.differences() and _verifies(seat):
+                    asked = await process.ask(seat, is_new=True, until_it_differs=True)
+                    shares_a_process = self.was_reused
+                    if asked.has_recovered:
+                        recovered.append(Difference(seat, len(asked.fresh)))
+                    elif asked.differences():
+                        return Checked(
+                            count + 1, [Difference(seat, len(asked.fresh))], recovered, lacks_answers
+                        )
+                count, lacks_answers = count + 1, lacks_answers or asked.lacks_answers
+                if time.monotonic() > deadline:
+                    break
+        return Checked(count, [], recovered, lacks_answers)
 
-        width = 1 if self.is_hurried or kind_of(self.occupant).trusted else cores()
-        await asyncio.gather(*(keep_asking(waiting) for _ in range(width)))
-        return max(found, key=lambda departure: departure.is_certain, default=None)
+    async def sample(
+        self, seats: Sequence[StoredSeat], times: int, most_decisions: int | None = None
+    ) -> list[list[Asked]]:
+        """Asks on all the seats, so many times over, in processes as its matches had. Returns the askings by seat."""
+        found: dict[StoredSeat, list[Asked]] = {seat: [] for seat in seats if _verifies(seat)}
+        async with contextlib.aclosing(_Process(self)) as process:
+            for _, (place, seat) in itertools.product(range(times), enumerate(found)):
+                is_new = place == 0 or not self.was_reused
+                found[seat].append(await process.ask(seat, is_new=is_new, most_decisions=most_decisions))
+        return list(found.values())
 
-    async def is_at_random(self, departure: Difference) -> bool:
-        for _ in range(REPEATS):
-            if await self._ask(departure.seat) != departure:
-                return True
-        return False
 
-    async def _ask(self, stored: StoredSeat) -> Difference | None:
+class _Process:
+    """The player's process, which is started when a seat needs it."""
+
+    def __init__(self, asker: Asker) -> None:
+        self._asker = asker
+        self._running = contextlib.AsyncExitStack()
+        self._player: Connection | None = None
+
+    async def aclose(self) -> None:
+        self._player = None
+        await self._running.aclose()
+
+    async def ask(
+        self,
+        seat: StoredSeat,
+        *,
+        is_new: bool,
+        until_it_differs: bool = False,
+        most_decisions: int | None = None,
+    ) -> Asked:
+        """Asks the player that seat's decisions, in a new process if `is_new`. A damaged match has none."""
         try:
-            replay = read_replay(stored.match)
+            replay = read_replay(seat.match)
             game = verifying.new_game(replay, replay.header["settings"])
-            verifying.verify_replay(replay)
-        except (Mistake, verifying.Differs):
-            return Difference(stored, 0, "", is_certain=False)
-        model, slot = _StoredModel(stored), stored.slot
-        gateway = Gateway(model, self.access.offered, match="", calls_per_ask=game.settings.calls_per_ask)
+        except Mistake:
+            return Asked([], [])
+        faults = replay.results["seats"][seat.slot].get("fault_kinds", ()) if replay.results else ()
+        asked, model = Asked([], []), _StoredModel(seat)
+        async with self._seated(game, seat.slot, model, replay.scores[seat.slot], is_new=is_new) as decider:
+            # A replay with an altered digit can hold an action that the game does not take.
+            with contextlib.suppress(LookupError, TypeError, ValueError):
+                for kind, stored in itertools.islice(decisions_of(replay, game, seat.slot), most_decisions):
+                    if stored.cause is Cause.TIMEOUT and Fault.OVER_ALLOWANCE in faults:
+                        break
+                    fresh = _choice_of(game, kind, await decider.decide(kind))
+                    if model.unanswered and not model.is_whole:
+                        return asked._replace(lacks_answers=True)
+                    asked.stored.append(_choice_of(game, kind, stored))
+                    asked.fresh.append({NEW_REQUEST: model.unanswered} if model.unanswered else fresh)
+                    if model.unanswered or (until_it_differs and differences(asked.stored[-1:], [fresh])):
+                        break
+        return asked
+
+    @contextlib.asynccontextmanager
+    async def _seated(
+        self, game: Game[Any], slot: int, model: _StoredModel, score: float, *, is_new: bool
+    ) -> AsyncIterator[Decider]:
+        occupant, access, dollars, _, log = self._asker
+        launched = self._player and self._player.launched
+        if is_new or not self._player or (launched and not launched.can_play_on):
+            await self.aclose()
+            connecting = connect(occupant, log, NOBODY, access.withheld)
+            self._player = await self._running.enter_async_context(connecting)
+        gateway = Gateway(model, access.offered, match="", calls_per_ask=game.settings.calls_per_ask)
         async with contextlib.AsyncExitStack() as stack:
-            folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+            stack.callback(log.unlink, missing_ok=True)
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(dir=log.parent)))
             records = stack.enter_context(Records(folder))
-            connecting = connect(self.occupant, log_path(folder, slot), NOBODY, self.access.withheld)
-            player = await stack.enter_async_context(connecting)
-            if self.occupant.model_id in self.access.offered:
-                await stack.enter_async_context(serving(gateway, [player.seat()]))
-            seat = await player.greet(game, gateway, slot)
-            stack.push_async_callback(seat.close, End(reason=End.REASON_COMPLETE, score=replay.scores[slot]))
-            account = gateway.account_of(slot)
-            decider = Decider(
-                game, slot, seat, account, records, live=False, allowance=self.allowance, warn=NOBODY.warn
+            if occupant.model_id in access.offered:
+                await stack.enter_async_context(serving(gateway, [self._player.seat()]))
+            seat = await self._player.greet(game, gateway, slot)
+            stack.push_async_callback(seat.close, End(reason=End.REASON_COMPLETE, score=score))
+            # How far a seat's seconds go depends on the machine, so they are not limited here.
+            account, allowance = gateway.account_of(slot), Allowance(math.inf, dollars)
+            yield Decider(
+                game, slot, seat, account, records, live=False, allowance=allowance, warn=NOBODY.warn
             )
-            for kind, before in decisions_of(replay, game, slot):
-                now = await decider.decide(kind)
-                if _as_text(kind, now) != _as_text(kind, before):
-                    is_chance = now.cause in _BY_CHANCE or before.cause in _BY_CHANCE
-                    is_certain = not is_chance and (model.is_whole or not model.unanswered)
-                    return Difference(stored, game.turn, _as_text(kind, now) + model.unanswered, is_certain)
-        return None
 
 
-def _as_text(kind: AskKind, decision: Decision) -> str:
-    action = decision.action and sorted(verifying.as_recorded(kind, decision.action).items())
-    return ascii([action, decision.cause])
+def _verifies(seat: StoredSeat) -> bool:
+    try:
+        verifying.verify_replay(read_replay(seat.match))
+    except (Mistake, verifying.Differs):
+        return False
+    return True
+
+
+def _choice_of(game: Game[Any], kind: AskKind, decision: Decision) -> Choice:
+    if decision.cause is Cause.TIMEOUT and is_hurried(game, kind):
+        return {}
+    fields = _flattened(kind.name, verifying.as_recorded(kind, decision.action or {}))
+    return {FALLBACK: str(decision.cause or ""), **dict(fields)}
+
+
+def _flattened(name: str, value: object) -> Iterator[tuple[str, object]]:
+    """Yields each number or text within the value, under a name such as "memo.split.2"."""
+    if isinstance(value, dict | list):
+        for key, part in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _flattened(f"{name}.{key}", part)
+    else:
+        yield name, value

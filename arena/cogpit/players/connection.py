@@ -11,9 +11,11 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cogpit.launch.launched import Launched
+from cogpit.launch.processes import trace_beside
 from cogpit.limits import LOOPBACK
 from cogpit.listener import Listener
 from cogpit.players.kinds import ModelUse, kind_of
+from cogpit.players.program_files import Trace, read_trace
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.game import AskKind, Game, advance
 from cogpit_referee.gateway.gateway import Gateway
@@ -195,8 +197,12 @@ class Greeting(NamedTuple):
     label: str = ""
     # Whether a bot wants the prompt text, although it uses no model of ours.
     wants_prompt: bool = False
+    # Whether it asked for that text itself, and so probably pays a model. Every JSON-lines program is sent it.
+    calls_its_own_model: bool = False
     # Why it is not ready to play, or "".
     why_absent: str = ""
+    # The files that a Python bot has opened.
+    trace: Trace = frozenset()
 
     @classmethod
     def assumed(cls, occupant: Occupant) -> "Greeting":
@@ -242,7 +248,10 @@ async def greet(
             finally:
                 await seat.close(End(reason=End.REASON_DISMISSED))
         if is_ready:
-            return Greeting(_model_status(seat, access, listener), seat.label, seat.wants_prompt)
+            model, trace = _model_status(seat, access, listener), read_trace(trace_beside(log))
+            return Greeting(
+                model, seat.label, seat.wants_prompt, seat.wants_prompt and not seat.json_lines, trace=trace
+            )
         at = f" at {occupant.value}" if kind.stays_up else ""
         silence = f"did not answer{at} within {game.settings.connect_timeout:g} seconds"
         fault = ending[1] if ending else next(iter(seat.faults if seat.json_lines else ()), silence)

@@ -39,10 +39,10 @@ class PlayerRecord(NamedTuple):
     served: str = ""
     label: str = ""
     files: Files | None = None
-    # Whether those files were still the same when its matches ended.
-    kept_its_files: bool = False
     # The lineups that it has played in. They are kept only while its matches may have to be looked at again.
     lineups: tuple[tuple[str, ...], ...] = ()
+    port: str = ""
+    weights: str = ""
 
     def with_lineups(self, lineups: Iterable[tuple[str, ...]]) -> Self:
         """Returns a copy that also lists each of those lineups (a match's players, by slot) that has this player."""
@@ -70,6 +70,10 @@ class Identity(NamedTuple):
     # What a program calls itself.
     label: str = ""
     files: Files | None = None
+    # The port of its model's server, if that is on this machine.
+    port: str = ""
+    # The digest that Ollama has of its model.
+    weights: str = ""
 
     @classmethod
     def of(cls, occupant: Occupant, resolved: str) -> Self:
@@ -88,19 +92,21 @@ class Identity(NamedTuple):
         """Returns the default id for a new player with this identity: a digest of its code, model and files."""
         if self.service in (None, NO_MODEL) and not self.files:
             return self.code_digest
-        return digest([self.code_digest, self.service, self.wording, self.served, self.files])
+        facts = [self.code_digest, self.service, self.wording, self.served, self.files]
+        return digest([*facts, *filter(None, [self.port, self.weights])])
 
     def may_be(self, known: PlayerRecord) -> bool:
         """Returns whether it has that player's code or was specified alike, and is not known to use another model."""
-        facts = ((self.service, known.service), (self.served, known.served))
+        facts = [
+            (getattr(self, fact), getattr(known, fact)) for fact in ("service", "served", "port", "weights")
+        ]
         is_related = self.code_digest == known.code_digest or self.spec_digest == known.spec_digest
         return is_related and all(now == then for now, then in facts if now and then)
 
     def looks_like(self, known: PlayerRecord) -> bool:
-        """Returns whether its code, its source files and its label are that player's, as far as they are known."""
-        has_its_source = not (self.files and known.files) or self.files.has_the_source_of(known.files)
+        """Returns whether its main code and its label are that player's, as far as they are known."""
         has_its_label = not (self.label and known.label) or self.label == known.label
-        return self.code_digest == known.code_digest and has_its_source and has_its_label
+        return self.code_digest == known.code_digest and has_its_label
 
     def can_share_matches_with(self, known: PlayerRecord) -> bool:
         """Returns whether it may be that stored player, with the same model service and the same game prompts."""
@@ -110,13 +116,23 @@ class Identity(NamedTuple):
 
 
 def service_of(model: Model) -> str | None:
-    """Returns a digest of the model's URL and options, or None if its API key is missing. Local ports are ignored."""
+    """Returns a digest of the model's URL and options, or None if its API key is missing.
+
+    All names for this machine are alike here. Its port is a fact of its own, which `port_of` gives.
+    """
     if model.lacks_key:
         return None
     endpoint = model.endpoint()
     base_url = endpoint.place.removesuffix("/v1/messages")
     place = f"loopback{urlsplit(base_url).path}" if endpoint.is_local else base_url
     return digest([place, model.max_tokens, json.dumps(model.options, sort_keys=True)])
+
+
+def port_of(model: Model) -> str:
+    """Returns the port of the model's server if that is on this machine, or else ""."""
+    endpoint = model.endpoint()
+    url = urlsplit(endpoint.url)
+    return str(url.port or url.scheme) if endpoint.is_local else ""
 
 
 def digest(value: object) -> str:

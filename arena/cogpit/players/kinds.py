@@ -281,7 +281,7 @@ class _Exec(SeatKind):
     def command(self, occupant: Occupant) -> list[str]:
         return shlex.split(occupant.value)
 
-    def program(self, occupant: Occupant) -> Program | None:
+    def program(self, occupant: Occupant) -> Program:
         return program_of(self.command(occupant))
 
     def code_parts(self, occupant: Occupant, resolved: str) -> list[str]:
@@ -292,7 +292,7 @@ class _Exec(SeatKind):
         return [resolved, *(hashlib.sha256(Path(file).read_bytes()).hexdigest() for file in files)]
 
     def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
-        return process(self.command(occupant), {}, log, withheld)
+        return process(self.command(occupant), {}, log, withheld, self.program(occupant).folder)
 
 
 class _Lines(_Exec):
@@ -305,7 +305,7 @@ class _Lines(_Exec):
     label = default_name
 
     def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
-        command = Command(self.command(occupant))
+        command = Command(self.command(occupant), folder=self.program(occupant).folder)
         return contextlib.nullcontext(LinesLauncher(lambda: contextlib.nullcontext(command), log, withheld))
 
 

@@ -1,5 +1,9 @@
-"""Makes digests of what could decide a program's play: the files in its folder, or a Python object's code."""
+"""Makes digests of a program's own source and data files, or of a Python object's code.
 
+A Python program's files are those that it has been seen to load. Any other program's are those in its folder.
+"""
+
+import contextlib
 import enum
 import functools
 import hashlib
@@ -9,6 +13,7 @@ import operator
 import os
 import pathlib
 import re
+import time
 import types
 from collections import deque
 from collections.abc import Collection, Iterator
@@ -16,12 +21,13 @@ from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
+from cogpit.launch.tracing.sitecustomize import READ, WRITTEN
 from cogpit_referee.replay.records import DATABASE, REPLAY
 
 # No more than this many files and subfolders of a program's folder are looked at.
 MOST_ENTRIES = 5000
-# A larger file is compared by its size and the time of its last change, unless it is source code.
-MOST_HASHED_BYTES = 1024 * 1024
+# A larger file is passed over if it only lies in a program's folder, since reading it would delay every run.
+MOST_BYTES = 256 * 1024 * 1024
 EMPTY = hashlib.sha256().hexdigest()[:16]
 
 _SOURCE = re.compile(
@@ -29,11 +35,15 @@ _SOURCE = re.compile(
     r"|zig|sh|so|wasm)",
     re.IGNORECASE,
 )
-_WEIGHTS = re.compile(r".*\.(pt|pth|ckpt|np[yz]|pkl|pickle|joblib|onnx|safetensors|gguf|h5|keras|bin)")
 _UNIMPORTANT = re.compile(rf".*\.(log|pyc|swp)|.*~|nohup\.out|\.DS_Store|\.seed|\.lock|{DATABASE}.*")
 _CACHES = ("__pycache__", "node_modules", "site-packages")
 # A folder that holds one of these is an environment, a cache, or Cogpit's own output.
 _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", DATABASE, REPLAY, "improve.html", ".cogpit-written")
+# Every table that `cogpit export` writes begins so, as CSV or as JSON lines.
+_EXPORTED = re.compile(rb'match,seed_index,slot,|\{"match": "[^"]*", "seed_index": ')
+
+# The lines of one or more traces, which `launch/tracing` writes. It is empty if no Python has run.
+Trace = frozenset[str]
 
 _CONSTANTS = (type(None), bool, int, float, complex, str, bytes)
 
@@ -47,27 +57,23 @@ class Program(NamedTuple):
 
 
 class Files(NamedTuple):
-    """The digests of a program's files, by their paths from its folder."""
+    """The digests of a program's files, by their paths from its folder. A file that is missing has the digest ""."""
 
     source: dict[str, str]
     other: dict[str, str]
-    # False if the folder had too many files to look at them all.
-    is_whole: bool = True
 
-    def edited_since(self, before: "Files") -> set[str]:
-        """Returns the non-source files that were non-empty in `before` and have changed, and new model-weight files."""
-        new_weights = set(filter(_WEIGHTS.fullmatch, self.other.keys() - before.other.keys()))
-        edited = {path for path, was in before.other.items() if was not in (EMPTY, self.other.get(path, was))}
-        return new_weights | edited
 
-    def has_the_source_of(self, before: "Files") -> bool:
-        """Returns whether each source file of `before` is still here and unchanged. New files are ignored."""
-        return before.source.items() <= self.source.items()
+def read_trace(path: Path) -> Trace:
+    try:
+        return frozenset(os.fsdecode(path.read_bytes()).splitlines())
+    except OSError:
+        return frozenset()
 
 
 def program_of(words: list[str]) -> Program:
     """Returns the files that a command names, and a guess at its code's folder: its script's, or the current one."""
-    named = [Path(word).absolute() for word in words if os.path.isfile(word)]
+    values = [word.partition("=")[2] for word in words]  # as in --config=FILE
+    named = [Path(os.path.normpath(Path(word).absolute())) for word in words + values if os.path.isfile(word)]
     scripts = [path for path in named if _SOURCE.fullmatch(path.name)]
     # A program in a folder named bin is taken for an interpreter, which says nothing of where the player is.
     itself = [path for path in named[: os.path.isfile(words[0])] if path.parent.name != "bin"]
@@ -78,15 +84,63 @@ def program_of(words: list[str]) -> Program:
     return Program(homes[0] if homes else Path.cwd(), tuple(named))
 
 
-def files_of(program: Program, ignored: Collection[Path] = ()) -> Files:
-    source, other = dict[str, str](), dict[str, str]()
-    found = list(_entries_under(program.folder))
-    for path in {*program.named, *found}.difference(ignored):
-        is_source = bool(_SOURCE.fullmatch(path.name)) or (not path.suffix and os.access(path, os.X_OK))
-        if os.path.isfile(path):
-            name = os.path.relpath(path, program.folder).encode(errors="backslashreplace").decode()
-            (source if is_source else other)[name] = digest_of(path, however_large=is_source)
-    return Files(dict(sorted(source.items())), dict(sorted(other.items())), len(found) < MOST_ENTRIES)
+def files_of(program: Program, ignored: Collection[Path] = (), trace: Trace = frozenset()) -> Files:
+    """Returns the program's files as they are now, without those that it has been seen to write."""
+    loaded, written = (_paths_in(trace, program, mark) for mark in (READ, WRITTEN))
+    in_other_languages = [
+        path
+        for path in program.named
+        if _is_source(path) and path.parent.name != "bin" and path.suffix not in (".py", ".sh")
+    ]
+    is_python = trace and loaded.issuperset(in_other_languages)
+    beside = [] if is_python else filter(_may_be_loaded, _entries_under(program.folder))
+    files = Files({}, {})
+    for path in sorted({*program.named, *beside}.difference(ignored).union(loaded) - written):
+        (files.source if _is_source(path) else files.other)[_name_of(path, program)] = digest_of(path)
+    return files
+
+
+def edited_files(program: Program, before: Files, now: Files, trace: Trace, since: float) -> set[str]:
+    """Returns the names of the files in `now` whose content is not what it was in `before`.
+
+    A file that `before` lacks counts only if the program loads it, and it was saved after the time `since`.
+    """
+    loaded = {_name_of(path, program) for path in _paths_in(trace, program, READ)}
+    old, new = before.source | before.other, now.source | now.other
+
+    def is_edited(name: str) -> bool:
+        if name not in old:
+            with contextlib.suppress(OSError):
+                return name in loaded and since < (program.folder / name).stat().st_mtime <= time.time()
+            return False
+        has_only_moved = not new[name] and old[name] in new.values()
+        # A file that was empty is most likely where the shell sent Cogpit's own output.
+        is_output = old[name] == EMPTY and name in now.other and name not in loaded
+        return old[name] != new[name] and not (has_only_moved or is_output)
+
+    return set(filter(is_edited, new))
+
+
+def _paths_in(trace: Trace, program: Program, mark: str) -> set[Path]:
+    names = (line.removeprefix(mark) for line in trace if line.startswith(mark))
+    return {Path(os.path.normpath(program.folder / name)) for name in names}
+
+
+def _name_of(path: Path, program: Program) -> str:
+    return os.path.relpath(path, program.folder).encode(errors="backslashreplace").decode()
+
+
+def _is_source(path: Path) -> bool:
+    return bool(_SOURCE.fullmatch(path.name)) or (not path.suffix and os.access(path, os.X_OK))
+
+
+def _may_be_loaded(path: Path) -> bool:
+    """Returns whether this is a readable file that is neither huge nor a table that Cogpit has exported."""
+    with contextlib.suppress(OSError):
+        if os.path.isfile(path) and path.stat().st_size <= MOST_BYTES:
+            with path.open("rb") as file:
+                return not _EXPORTED.match(file.read(300))
+    return False
 
 
 def _entries_under(folder: Path) -> Iterator[Path]:
@@ -114,16 +168,11 @@ def _is_not_the_programs(folder: Path) -> bool:
     return is_skipped_by_name or any(os.path.lexists(folder / marker) for marker in _MARKERS)
 
 
-def digest_of(path: Path, *, however_large: bool = True) -> str:
-    """Returns a digest of the file's content, or "" if the file cannot be read.
-
-    If `however_large` is false, a file of over 1 MiB is not read, and its size and time of change are returned instead.
-    """
+def digest_of(path: Path) -> str:
+    """Returns a digest of the file's content, or "" if it is no ordinary file or cannot be read."""
     try:
         facts = path.stat()
-        if facts.st_size > MOST_HASHED_BYTES and not however_large:
-            return f"{facts.st_size} {facts.st_mtime_ns}"
-        return _hash(path, facts.st_size, facts.st_ctime_ns)
+        return _hash(path, facts.st_size, facts.st_ctime_ns) if os.path.isfile(path) else ""
     except OSError:
         return ""
 

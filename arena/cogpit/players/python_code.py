@@ -11,6 +11,7 @@ import sys
 import traceback
 import types
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 from pathlib import Path
 from types import ModuleType, TracebackType
 from typing import Any
@@ -19,6 +20,8 @@ from google.protobuf.message import Message
 
 from cogpit.blocking import on_callers_thread
 from cogpit.launch.launched import CappedLog
+from cogpit.launch.processes import trace_beside
+from cogpit.launch.tracing import sitecustomize
 from cogpit.players.program_files import Program, code_digest_of
 from cogpit_baselines.registry import taking_kind
 from cogpit_player.players import failure, refuse
@@ -41,14 +44,12 @@ class OwnImports:
     """One player's import folders and the modules loaded from them, which are visible only while that player runs."""
 
     def __init__(self, folder: Path) -> None:
-        self._paths = [str(folder)]
+        self.folder = str(folder)
+        # The lines of the player's trace, which name the files that its code has opened in this process.
+        self.trace = {sitecustomize.STARTED}
+        self._paths = [self.folder]
         self._modules: dict[str, ModuleType] = {}
-
-    @property
-    def files(self) -> tuple[Path, ...]:
-        """Returns the files of the player's own modules that it has imported so far."""
-        places = (getattr(module, "__file__", None) for module in self._modules.values())
-        return tuple(Path(place).resolve() for place in places if place)
+        _watch_opened_files()
 
     @contextlib.contextmanager
     def in_place(self) -> Iterator[None]:
@@ -56,10 +57,11 @@ class OwnImports:
         sys.path[:0] = self._paths
         hidden = {name: sys.modules[name] for name in self._modules if name in sys.modules}
         sys.modules.update(self._modules)
-        count = len(sys.modules)
+        count, token = len(sys.modules), _running.set(self)
         try:
             yield
         finally:
+            _running.reset(token)
             added = [path for path in sys.path if path not in others and not _is_installed(path)]
             self._paths = list(dict.fromkeys([*added, *self._paths]))
             # A dict keeps its order, so the new modules are the last.
@@ -81,6 +83,21 @@ class OwnImports:
         )
 
 
+# The imports of the player whose code this thread is running.
+_running: ContextVar[OwnImports | None] = ContextVar("running", default=None)
+
+
+@functools.cache
+def _watch_opened_files() -> None:
+    """Makes Python add each file that a player's code opens to that player's trace. Only the first call acts."""
+
+    def note(event: str, arguments: tuple[object, ...]) -> None:
+        if (player := _running.get()) and len(player.trace) < sitecustomize.MOST_LINES:
+            player.trace.update(sitecustomize.lines_for(event, arguments, player.folder))
+
+    sys.addaudithook(note)
+
+
 def _is_installed(place: str) -> bool:
     path = Path(place)
     return "site-packages" in path.parts or path.is_relative_to(Path(sys.base_prefix, "lib"))
@@ -100,10 +117,10 @@ class PythonCode:
         remake: Callable[[], Any] | None = None,
         *,
         place: str = "",
-        folder: Path | None = None,
+        program: Program | None = None,
     ) -> None:
-        """Wraps the player. If it was loaded, `place` is its file or module and `folder` holds its code."""
-        self.program = Program(folder, _imports[place].files) if folder else None
+        """Wraps the player. If it was loaded, `place` is its file or module."""
+        self.program = program
         self._place = place
         self.player = _playable(player)
         self.digest = digest or code_digest_of(player)
@@ -114,10 +131,10 @@ class PythonCode:
         assert self._remake
         return _playable(self._remake())
 
-    def load_again(self) -> None:
-        """Reloads the player from its file or module, if it has one, so that no state is left from earlier play."""
-        if self._place and self._remake:
-            self.player = _playable(self._remake())
+    def write_trace(self, path: Path) -> None:
+        """Writes which files the player has opened so far, if it was loaded from a file or a module."""
+        if self._place in _imports:
+            sitecustomize.append(str(path), sorted(_imports[self._place].trace))
 
     def imports(self) -> contextlib.AbstractContextManager[None]:
         """Returns a context in which the player's own modules can be imported. Run all its code inside that."""
@@ -174,19 +191,12 @@ def load_code(place: str, name: str, folder: Path) -> PythonCode:
         path = folder / f"{place}.py"
         if not os.path.isfile(path):
             remake = functools.partial(_from_module, place, name, folder.resolve())
-            player = remake()
-            return PythonCode(player, remake=remake, place=place, folder=_folder_of(place, folder.resolve()))
+            return PythonCode(remake(), remake=remake, place=place, program=Program(folder.resolve()))
     source, path = read_input(path, "Python file"), path.resolve()
     remake = functools.partial(_from_source, source, name, path)
-    return PythonCode(remake(), _digest(source), remake, place=str(path), folder=path.parent)
-
-
-def _folder_of(module_name: str, searched: Path) -> Path | None:
-    """Returns `searched` if the module was loaded from there, or else its package's folder, or None if it has none."""
-    top = module_name.partition(".")[0]
-    if top not in sys.modules:  # `OwnImports` has removed the modules that came from the searched folder
-        return searched
-    return next(map(Path, getattr(sys.modules[top], "__path__", ())), None)
+    return PythonCode(
+        remake(), _digest(source), remake, place=str(path), program=Program(path.parent, (path,))
+    )
 
 
 def _digest(text: str) -> str:
@@ -296,6 +306,10 @@ class _TrustedPlayer(PolicyPlayer):
             # It may call the gateway, which needs the event loop to be free.
             return await super().run(call, ask)
         return await on_callers_thread(functools.partial(call_safely, call))
+
+    async def leave(self) -> None:
+        self._code.write_trace(trace_beside(self._log.path))
+        await super().leave()
 
     def _with_its_imports(self, call: Callable[[], Any]) -> Any:
         with self._code.imports():

@@ -23,6 +23,8 @@ class StoredMatch(NamedTuple):
     seats: list[dict[str, Any]]
     # The columns that give its settings, and in a study its levels and its repeat.
     terms: dict[str, Any]
+    # False for a match that is read by itself.
+    is_of_a_run: bool = True
 
 
 def _settings_of(facts: MatchFacts) -> dict[str, Any]:
@@ -52,7 +54,7 @@ class LoneMatch:
             {**facts, "slot": card["slot"], "player": card["name"], "role": card["role"]}
             for card in replay.header["seats"]
         ]
-        yield StoredMatch(replay.path, replay.results, seats, _settings_of(replay.header))
+        yield StoredMatch(replay.path, replay.results, seats, _settings_of(replay.header), is_of_a_run=False)
 
 
 class LeagueMatches:

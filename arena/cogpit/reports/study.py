@@ -3,7 +3,7 @@
 from collections import defaultdict
 from typing import Any
 
-from cogpit.formatting import Grid, Report, dollars, figure, headed, interval, share
+from cogpit.formatting import Grid, Report, dollars, figure, headed, interval, on_matches_left_out, share
 from cogpit.reports.league import on_rough_intervals, tie_note
 from cogpit.stats.study import TEAM, CellResult, Effect, RatedStudy
 from cogpit_referee.registry import find_game
@@ -24,6 +24,7 @@ def as_json(study: RatedStudy) -> dict[str, Any]:
         "interactions": [effect for effect in effects if "other_factor" in effect],
         "served": served_in(study),
         "versions": record.versions,
+        **({"matches_left_out": study.left_out} if study.left_out else {}),
     }
 
 
@@ -150,6 +151,8 @@ def method(study: RatedStudy) -> list[str]:
         for name, ids in ids_by_name.items()
         if ids[1:]
     ]
+    if study.left_out:
+        notes.append(on_matches_left_out(study.left_out, "seeds or repeats"))
     if study.unfinished:
         notes.append("It is unfinished. Only the runs that every cell has finished count.")
     return notes

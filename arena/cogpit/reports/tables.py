@@ -10,7 +10,7 @@ from cogpit.match.catalogue import chat_of
 from cogpit.players.journal import Attempt
 from cogpit.reports.lessons import lesson_columns, played
 from cogpit.reports.stored import Stored, StoredMatch
-from cogpit.store import attempts_in
+from cogpit.store import attempts_in, read_stored_replay
 from cogpit_referee import draws
 from cogpit_referee.failures import Cause
 from cogpit_referee.game import Action, AskKind, Game, Illegal
@@ -150,18 +150,8 @@ def _action_columns(stored: Stored) -> list[str]:
 
 
 def _replay_of(match: StoredMatch) -> Replay:
-    """Returns the match's replay. Raises Mistake if the match has a result but its replay is damaged or lacks turns."""
-    if match.results is None:
-        return read_replay(match.place)
-    try:
-        replay = read_replay(match.place)
-        if len(replay.turns) < match.results["turns"]:
-            raise Mistake(replay.describe_cut())
-    except Mistake as damage:
-        raise Mistake(
-            f"{damage}. Run its league or comparison again, which plays such a match again"
-        ) from None
-    return replay
+    """Returns the match's replay. Raises a Mistake if it is damaged."""
+    return read_stored_replay(match.place) if match.is_of_a_run else read_replay(match.place)
 
 
 def _decision_rows(match: StoredMatch) -> Iterator[Row]:

@@ -102,6 +102,8 @@ class Design(ABC, Generic[P]):
     replays_python_players: bool = False
     # Whether a player that is absent, or whose model cannot be called, stops the run before any match.
     needs_every_player: bool = False
+    # Whether matches must begin in the plan's order, so that a change in a model's service falls on all alike.
+    keeps_order: bool = False
 
     @abstractmethod
     def occupants(self) -> list[Occupant]:

@@ -163,6 +163,10 @@ def _what_changed(known: PlayerRecord, now: Identity) -> str:
             return f"answering model (it was {known.served!r}, and is {now.served!r})"
         if now.service and known.service not in (None, now.service):
             return "model service, or the max_tokens or options,"
+        if now.port and known.port not in ("", now.port):
+            return f"model server's port (it was {known.port}, and is {now.port})"
+        if now.weights and known.weights not in ("", now.weights):
+            return "digest of the Ollama model"
         if not known.has_the_wording(now.wording):
             return "game's wording in the prompts"
     return "prompt text, code, data, image, command or model"

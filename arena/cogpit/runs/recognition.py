@@ -2,12 +2,16 @@
 
 import contextlib
 import itertools
+import math
+import tempfile
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from cogpit.engine import SEEDS_PER_PLAYER
+from cogpit.launch.processes import trace_beside
 from cogpit.listener import Listener
 from cogpit.players.asking_again import Asker, StoredSeat
 from cogpit.players.connection import Access, Greeting, ModelStatus
@@ -17,19 +21,21 @@ from cogpit.players.identity import (
     PlayerRecord,
     digest,
     player_id_of,
+    port_of,
     service_of,
     wording_of,
 )
-from cogpit.players.kinds import PYTHON, ModelUse, kind_of
-from cogpit.players.program_files import Files, files_of
+from cogpit.players.kinds import ModelUse, kind_of
+from cogpit.players.program_files import Files, edited_files, files_of, read_trace
 from cogpit.runs.design import Design
 from cogpit.runs.players import Player, Players, has_no_files
-from cogpit.store import MATCHES, WASTED, Damaged, Store, match_folder
-from cogpit_referee.clock import has_hurried_asks
+from cogpit.runs.rechecking import Recheck, Series, Work, Workers
+from cogpit.store import Damaged, Store, began_at, match_folder, read_results
 from cogpit_referee.failures import Cause
 from cogpit_referee.mistakes import Mistake
+from cogpit_referee.models import Served
 from cogpit_referee.replay.formats import SeatResult
-from cogpit_referee.replay.records import RESULTS
+from cogpit_referee.replay.records import log_path
 from cogpit_referee.seats.seat import Occupant
 
 
@@ -47,21 +53,38 @@ class _History:
     @cached_property
     def _matches_by_lineup(self) -> dict[str, list[str]]:
         """Returns the ids of the finished matches, by the digest of their lineup."""
-        on_disk = (results.parent.name for results in (self._store.folder / MATCHES).glob(f"*/{RESULTS}"))
         matches = defaultdict(list)
-        for match in {*on_disk, *self._store.recorded()}:
-            if not match.endswith(WASTED):
-                matches[match.partition("-")[2].partition("-")[0]].append(match)
+        for match in sorted(self._store.finished()):
+            matches[match.partition("-")[2].partition("-")[0]].append(match)
         return matches
 
-    def seats_of(self, known: PlayerRecord) -> list[StoredSeat]:
-        return sorted(
-            StoredSeat(match_folder(self._store.folder, match), slot)
+    def series_of(self, known: PlayerRecord) -> list[Series]:
+        """Returns the player's stored seats, in groups that one reused process could have played."""
+        return [
+            [
+                StoredSeat(match_folder(self._store.folder, match).absolute(), slot)
+                for match in matches[start:end]
+            ]
             for lineup in known.lineups
-            for match in self._matches_by_lineup.get(digest(lineup), ())
+            if (matches := self._matches_by_lineup.get(digest(lineup)))
             for slot, key in enumerate(lineup)
             if player_id_of(key) == known.id
-        )
+            for start, end in itertools.pairwise([*range(0, len(matches), SEEDS_PER_PLAYER), len(matches)])
+        ]
+
+    def seats_of(self, known: PlayerRecord) -> list[StoredSeat]:
+        return sorted(itertools.chain(*self.series_of(known)))
+
+    def result_of(self, seat: StoredSeat) -> SeatResult | None:
+        with contextlib.suppress(Damaged):
+            if results := self._store.results(seat.match.name) or read_results(seat.match):
+                return results["seats"][seat.slot]
+        return None
+
+    def work_in(self, seats: Sequence[StoredSeat], *, is_timed: bool) -> Work:
+        efforts = (self._store.efforts(match.name).get(slot) for match, slot in seats if is_timed)
+        decisions = sum(result["decisions"] for result in map(self.result_of, seats) if result)
+        return Work(decisions, sum(effort.seconds for effort in efforts if effort))
 
     def candidates(self, now: Identity, name: str, *, any_wording: bool) -> list[PlayerRecord]:
         """Returns the stored records that could be this player's, the likeliest first.
@@ -92,20 +115,15 @@ class _History:
 
     def _first_seat(self, known: PlayerRecord) -> SeatResult | None:
         """Returns the player's result in the first readable stored match in which it was never absent, or None."""
-        for folder, slot in self.seats_of(known):
-            with contextlib.suppress(Damaged):
-                if (results := self._store.results(folder.name)) and Cause.AWAY not in results["seats"][slot][
-                    "fallbacks"
-                ]:
-                    return results["seats"][slot]
-        return None
+        results = filter(None, map(self.result_of, self.seats_of(known)))
+        return next((seat for seat in results if Cause.AWAY not in seat["fallbacks"]), None)
 
 
 class Recognition:
-    """Decides which players are the same as stored ones, and so keep their stored matches. It makes no paid call.
+    """Decides which players are the same as stored ones, and so keep their stored matches.
 
-    Prompts, baselines and images are matched by their content, and so are programs with unchanged files. Any other
-    program must repeat its recorded decisions. A player that is not recognised gets a new id, and so new matches.
+    Prompts, baselines and images are known by their content. Cogpit cannot see all that decides a program's play, so
+    a program is asked its stored decisions again. A player that is not recognised gets a new id, and so new matches.
     """
 
     def __init__(
@@ -115,6 +133,7 @@ class Recognition:
         access: Access,
         resolved: Mapping[Occupant, str],
         greetings: Mapping[Occupant, Greeting],
+        workers: Workers,
         listener: Listener,
     ) -> None:
         self._design = design
@@ -122,11 +141,14 @@ class Recognition:
         self._access = access
         self._resolved = resolved
         self._greetings = greetings
+        self._workers = workers
         self._listener = listener
         self._inputs = design.inputs()
         reads_prompts = any(greeting.reads_prompts for greeting in greetings.values())
         self._wording = wording_of(design.sample_game()) if reads_prompts else ""
-        # By player, the files that it has been seen to write itself.
+        # By player, all that is known of the files that it reads and writes.
+        self._traces = {occupant: greeting.trace for occupant, greeting in greetings.items()}
+        # By player, the files that changed while it was asked again, and that it must therefore have written.
         self._own_output: dict[Occupant, set[str]] = defaultdict(set)
 
     def knows_another_wording(self) -> bool:
@@ -136,7 +158,7 @@ class Recognition:
     async def resolve(
         self,
         seed: int,
-        served: Mapping[str, str],
+        served: Mapping[str, Served],
         elsewhere: Sequence[PlayerRecord],
         *,
         asks_again: bool,
@@ -144,7 +166,7 @@ class Recognition:
     ) -> Players:
         """Returns the players, each with the id of the stored player that it matches, or a new id. It stores nothing.
 
-        `served` maps a model's id to the name that its service reports. `elsewhere` has the players of other runs whose
+        `served` has what each model's service says of it, by its id. `elsewhere` has the players of other runs whose
         matches may be copied. With `asks_again`, programs are checked against their recorded decisions.
         With `any_wording`, a stored player can match although the game worded its prompts differently then.
         """
@@ -160,17 +182,19 @@ class Recognition:
             for occupant, now in identities.items()
             if not (self._design.replays_python_players and has_no_files(occupant, now))
         }
-        found: dict[Occupant, PlayerRecord] = {}
-        for occupant, records in candidates.items():
-            for known in records:
-                if _is_known_at_sight(occupant, identities[occupant], known):
-                    found.setdefault(occupant, known)
-        for occupant, records in candidates.items():
-            now = identities[occupant]
-            for known in records:
-                if occupant in found or known.id in {taken.id for taken in found.values()}:
-                    continue
-                if await self._stands(occupant, now, known, history) if asks_again else now.looks_like(known):
+        found = {
+            occupant: records[0]
+            for occupant, records in candidates.items()
+            if records and kind_of(occupant).is_sealed
+        }
+        # The player that had a record last has the first claim on it.
+        claims = [(occupant, known) for occupant, records in candidates.items() for known in records]
+        claims.sort(key=lambda claim: state.players.get(claim[0].name) != claim[1].id)
+        async with contextlib.aclosing(self._workers.pool):
+            for occupant, known in claims:
+                is_free = occupant not in found and known.id not in {taken.id for taken in found.values()}
+                now = identities[occupant]
+                if is_free and await self._stands(occupant, now, known, history, asks_again=asks_again):
                     found |= dict.fromkeys(_copies_of(occupant, identities), known)
         taken = {known.id for known in (*history.records, *elsewhere)}
         for occupant, now in identities.items():
@@ -199,7 +223,7 @@ class Recognition:
             keeps_earlier_wording=any_wording,
         )
 
-    def _identity_of(self, occupant: Occupant, served: Mapping[str, str]) -> Identity:
+    def _identity_of(self, occupant: Occupant, served: Mapping[str, Served]) -> Identity:
         greeting = self._greetings[occupant]
         identity = Identity.of(occupant, self._resolved[occupant])._replace(
             label=greeting.label,
@@ -207,20 +231,23 @@ class Recognition:
             wording=self._wording if greeting.reads_prompts else "",
         )
         if greeting.model is ModelStatus.IN_USE:
-            service = service_of(self._access.models[occupant.model_id])
-            return identity._replace(service=service, served=served.get(occupant.model_id, ""))
+            model, (name, weights) = (
+                self._access.models[occupant.model_id],
+                served.get(occupant.model_id, Served()),
+            )
+            return identity._replace(
+                service=service_of(model), served=name, port=port_of(model), weights=weights
+            )
         return identity._replace(service=NO_MODEL) if greeting.model is ModelStatus.DECLINED else identity
 
     def _player(self, occupant: Occupant, now: Identity, known: PlayerRecord) -> Player:
+        facts = ("service", "served", "label", "port", "weights")
         record = known._replace(
             code_digest=now.code_digest,
             spec_digest=now.spec_digest,
-            service=now.service or known.service,
             wording=known.wording or now.wording,
-            served=now.served or known.served,
-            label=now.label or known.label,
-            files=now.files,
-            kept_its_files=False,
+            files=self._files_of(occupant),
+            **{fact: getattr(now, fact) or getattr(known, fact) for fact in facts},
         )
         return Player(
             occupant=occupant,
@@ -228,65 +255,88 @@ class Recognition:
             greeting=self._greetings[occupant],
             identity=now,
             record=record if needs_lineups(occupant, record) else record._replace(lineups=()),
-            source=_source_of(occupant, now),
+            source=_source_of(occupant, record.files),
         )
+
+    async def _stands(
+        self,
+        occupant: Occupant,
+        now: Identity,
+        known: PlayerRecord,
+        history: _History,
+        *,
+        asks_again: bool = True,
+    ) -> bool:
+        """Returns whether the stored matches of `known` count for this program.
+
+        If the program is not to be asked, or cannot be, they count if its label and its source are unchanged.
+        """
+        greeting, series, seats = self._greetings[occupant], history.series_of(known), history.seats_of(known)
+        self._read_traces(occupant, seats)
+        edited = self._edited(occupant, known, seats)
+        lacks_its_model = now.service is None and known.service not in (None, NO_MODEL)
+        can_be_asked = not (greeting.why_absent or lacks_its_model) and known.has_the_wording(now.wording)
+        if not (asks_again and can_be_asked and seats):
+            return now.looks_like(known) and not (known.files and edited & known.files.source.keys())
+        access = (
+            self._access if greeting.model is ModelStatus.IN_USE else Access(withheld=self._access.withheld)
+        )
+        # The time of a player with one of our models is mostly that model's, whose answers are stored.
+        work = history.work_in(seats, is_timed=greeting.model is not ModelStatus.IN_USE)
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            log, before = Path(folder, "log"), self._files_of(occupant)
+            asker = Asker(occupant, access, self._design.allowance.dollars, self._design.reuse_players, log)
+
+            def looks_the_same() -> bool:
+                """Takes in the files that the program has read and written so far, and then compares its files."""
+                self._traces[occupant] |= read_trace(trace_beside(log))
+                if before and (after := self._files_of(occupant)):
+                    self._own_output[occupant] |= {
+                        name for name, content in before.other.items() if after.other.get(name) != content
+                    }
+                return now.looks_like(known) and not self._edited(occupant, known, seats)
+
+            recheck = Recheck(asker, series, work, self._workers, self._listener)
+            return await recheck.plays_the_same(
+                looks_the_same, calls_its_own_model=greeting.calls_its_own_model
+            )
+
+    async def files_after_play(self, player: Player, record: PlayerRecord) -> Files | None:
+        """Returns the files to put on a player's record after it has played, with any that it first loaded in play.
+
+        It raises a Mistake if one was edited meanwhile and the player now plays otherwise, since that mixes results.
+        """
+        if not record.files:
+            return None
+        occupant, history = player.occupant, _History(self._store)
+        self._read_traces(occupant, seats := history.seats_of(record))
+        async with contextlib.aclosing(self._workers.pool):
+            edited = self._edited(occupant, record, seats)
+            if edited and not await self._stands(occupant, player.identity, record, history):
+                raise Mistake(
+                    f"{min(edited)}, of {player.name!r}, has changed during the run, and so has its play. "
+                    "Run this again, with --replace if it is a league or a study"
+                )
+        return self._files_of(occupant)
+
+    def _read_traces(self, occupant: Occupant, seats: Sequence[StoredSeat]) -> None:
+        traces = (read_trace(trace_beside(log_path(*seat))) for seat in seats)
+        self._traces[occupant] = self._traces[occupant].union(*traces)
 
     def _files_of(self, occupant: Occupant) -> Files | None:
         program = kind_of(occupant).program(occupant)
-        return program and files_of(program, self._inputs)
+        return program and files_of(program, self._inputs, self._traces[occupant])
 
-    async def _stands(
-        self, occupant: Occupant, now: Identity, known: PlayerRecord, history: _History
-    ) -> bool:
-        """Returns whether the stored matches of `known` count for this program, by asking it to repeat its decisions.
-
-        If it cannot be asked or plays at random, they count if it looks unchanged by its source, data and label.
-        """
-        design, looks_the_same = self._design, now.looks_like(known)
-        lacks_its_model = now.service is None and known.service not in (None, NO_MODEL)
-        if self._greetings[occupant].why_absent or lacks_its_model or not known.has_the_wording(now.wording):
-            return looks_the_same
-        before, seats = self._files_of(occupant), history.seats_of(known)
-        if kind_of(occupant) is PYTHON:
-            PYTHON.code(occupant).load_again()
-        asker = Asker(occupant, self._access, design.allowance, has_hurried_asks(design.sample_game()))
-        departure = await asker.first_difference(seats, self._listener)
-        if (after := self._files_of(occupant)) and before:
-            self._own_output[occupant] |= {
-                path for path, content in after.other.items() if before.other.get(path) != content
-            }
-        if seats and departure is None:
-            return True
-        if not looks_the_same or self._edited(occupant, before, known.files):
-            return False
-        # A reused player may have learnt from one seed to the next.
-        if departure is None or not departure.is_certain or design.reuse_players:
-            return True
-        if is_at_random := await asker.is_at_random(departure):
-            by = "source" if now.files else "label"
-            self._listener.note(
-                f"{occupant.name} plays at random, and its {by} is the same, so its matches stand. "
-                "If it has changed in another way, give it a new label"
-            )
-        return is_at_random
-
-    async def has_kept_its_files(self, player: Player, record: PlayerRecord) -> bool:
-        """Returns whether a program's files are still those on its record, after some of its matches were played.
-
-        It raises a Mistake if its data files were edited and it now plays differently, since that mixes its results.
-        """
-        now = self._files_of(player.occupant)
-        edited = self._edited(player.occupant, now, record.files)
-        if edited and not await self._stands(player.occupant, player.identity, record, _History(self._store)):
-            raise Mistake(
-                f"{min(edited)}, of {player.name!r}, has changed during the run, and so has its play. "
-                "Run this again, with --replace if it is a league"
-            )
-        return now is not None and now == record.files
-
-    def _edited(self, occupant: Occupant, now: Files | None, before: Files | None) -> set[str]:
-        """Returns the data files that changed from `before` to `now`, except those that the program itself wrote."""
-        return now.edited_since(before) - self._own_output[occupant] if now and before else set()
+    def _edited(self, occupant: Occupant, known: PlayerRecord, seats: Sequence[StoredSeat]) -> set[str]:
+        """Returns the program's files that have been edited since it played those seats as `known`."""
+        program, now = kind_of(occupant).program(occupant), self._files_of(occupant)
+        if not (program and now and known.files):
+            return set()
+        since = min(map(began_at, (seat.match for seat in seats)), default=math.inf)
+        return (
+            edited_files(program, known.files, now, self._traces[occupant], since)
+            - self._own_output[occupant]
+        )
 
 
 def needs_lineups(occupant: Occupant, record: PlayerRecord) -> bool:
@@ -299,13 +349,6 @@ def needs_lineups(occupant: Occupant, record: PlayerRecord) -> bool:
     return not (kind.is_sealed and is_model_known)
 
 
-def _is_known_at_sight(occupant: Occupant, now: Identity, known: PlayerRecord) -> bool:
-    has_the_same_files = (
-        known.kept_its_files and now.files is not None and now.files.is_whole and now.files == known.files
-    )
-    return kind_of(occupant).is_sealed or (has_the_same_files and now.looks_like(known))
-
-
 def _copies_of(occupant: Occupant, identities: Mapping[Occupant, Identity]) -> list[Occupant]:
     """Returns all occupants with this one's identity, or just itself if it is a `python:` player with no files."""
     now = identities[occupant]
@@ -316,9 +359,11 @@ def _copies_of(occupant: Occupant, identities: Mapping[Occupant, Identity]) -> l
     )
 
 
-def _source_of(occupant: Occupant, now: Identity) -> dict[Path, str]:
+def _source_of(occupant: Occupant, files: Files | None) -> dict[Path, str]:
     program = kind_of(occupant).program(occupant)
-    if not (program and now.files):
-        return {}
-    paths = {program.folder / name: content for name, content in now.files.source.items()}
+    paths = (
+        {program.folder / name: content for name, content in files.source.items()}
+        if program and files
+        else {}
+    )
     return {path: content for path, content in paths.items() if path.exists()}

@@ -6,6 +6,7 @@ async with open_run(folder, design, options) as run:
     await run.play(run.plan.groups(), total=...)
 """
 
+import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -16,6 +17,7 @@ from cogpit.engine import (
     Engine,
     Job,
     OtherComparison,
+    Pool,
     ResultCache,
     Scheduler,
     SchedulerOptions,
@@ -24,7 +26,7 @@ from cogpit.engine import (
     open_engine,
     open_scheduler,
 )
-from cogpit.limits import require_dollars, require_extra, require_whole_number
+from cogpit.limits import cores, require_dollars, require_extra, require_whole_number
 from cogpit.listener import NOBODY, Listener
 from cogpit.match.plan import pick_seed
 from cogpit.players.connection import (
@@ -43,13 +45,14 @@ from cogpit.runs.design import Design, P
 from cogpit.runs.folder import open_folder, path_from
 from cogpit.runs.forecast import count_matches, forecast
 from cogpit.runs.players import Players
+from cogpit.runs.rechecking import Workers
 from cogpit.runs.recognition import Recognition, needs_lineups
 from cogpit.runs.terms import changed_since
-from cogpit.runs.verifying import game_code_digest, have_rules_changed
+from cogpit.runs.verifying import check_matches, game_code_digest
 from cogpit.store import State, Store
 from cogpit_referee.errors import Stopped
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.models import Call, Delivery, Ledger, ModelService, Payer
+from cogpit_referee.models import Call, Delivery, Ledger, ModelService, Payer, Served
 from cogpit_referee.seats.seat import Occupant
 
 
@@ -151,7 +154,6 @@ class Run(Generic[P]):
         `done` and `total` say how the whole run stands, for its progress bar.
         """
         supervisor = supervisor or Supervisor()
-        self._change_records(lambda known: known._replace(kept_its_files=False))
         try:
             await self._playing.scheduler.play(
                 self._noted(groups, supervisor), done=done, total=total, supervisor=supervisor
@@ -165,7 +167,18 @@ class Run(Generic[P]):
         """Makes a model call that belongs to no match. The run pays for it, and keeps its answer."""
         if self.why_closed:
             raise Mistake(self.why_closed)
-        return await self.service.deliver(call, payer=Payer(self._playing.ledger, self.store))
+        ledger = self._playing.ledger
+        delivering = asyncio.create_task(self.service.deliver(call, payer=Payer(ledger, self.store)))
+
+        async def end_call() -> None:
+            delivering.cancel()
+            await asyncio.gather(delivering, return_exceptions=True)
+
+        try:
+            return await asyncio.shield(delivering)
+        except asyncio.CancelledError:
+            await ledger.stop(end_call, self._listener.note)
+            raise
 
     def limit_spending(self, dollars: float | None) -> None:
         """Replaces the limit that --max-spend set on the run's total dollars. None means no limit."""
@@ -193,17 +206,16 @@ class Run(Generic[P]):
             yield group
 
     async def _check_files(self) -> None:
-        """Records which programs' files are unchanged. Raises a Mistake if edited data has changed how one plays."""
+        """Records the files that programs have loaded. Raises a Mistake if an edit has changed how one plays."""
         records, recognition = (
             {known.id: known for known in self.store.state.known_players},
             self._playing.recognition,
         )
-        kept = {
-            player.id
+        files = {
+            player.id: await recognition.files_after_play(player, records[player.id])
             for player in self.players.by_occupant.values()
-            if await recognition.has_kept_its_files(player, records[player.id])
         }
-        self._change_records(lambda known: known._replace(kept_its_files=known.id in kept))
+        self._change_records(lambda known: known._replace(files=files[known.id]))
 
     def _change_records(self, change: Callable[[PlayerRecord], PlayerRecord]) -> None:
         """Applies the change to the record of each of this run's players, and saves the state if any differs."""
@@ -233,7 +245,8 @@ async def open_run(folder: Path, design: Design[P], options: RunOptions) -> Asyn
         old_names = dict(zip(design.occupants(), unnamed, strict=True))
         resolved = {new: resolved[old] for new, old in old_names.items()}
         greetings = {new: greetings[old] for new, old in old_names.items()}
-        recognition = Recognition(design, store, access, resolved, greetings, listener)
+        workers = Workers(Pool(), min(options.workers or cores(), cores()))
+        recognition = Recognition(design, store, access, resolved, greetings, workers, listener)
         opening = _Opening(folder, design, options, store, recognition)
         if options.dry_run:
             yield Run(store, await opening.as_finished_earlier() or await opening.settle({}), listener, None)
@@ -242,7 +255,8 @@ async def open_run(folder: Path, design: Design[P], options: RunOptions) -> Asyn
         engine = options.engine or await stack.enter_async_context(
             open_engine(listener, ledger, options.workers, options.scheduler)
         )
-        rules_have_changed = await have_rules_changed(store, design.sample_game(), listener)
+        checked = await check_matches(store, design.sample_game(), listener)
+        rules_have_changed = checked.rules_have_changed
         settled = None if rules_have_changed else await opening.as_finished_earlier()
         if not settled:
             served = await _test_models(
@@ -250,10 +264,16 @@ async def open_run(folder: Path, design: Design[P], options: RunOptions) -> Asyn
             )
             settled = await opening.settle(served, rules_have_changed=rules_have_changed)
         opening.commit(settled, rules_have_changed=rules_have_changed)
+        for match in checked.to_record:
+            settled.results.record_again(match)
+        for match in () if settled.why_closed else checked.damaged:
+            settled.results.set_aside_as_damaged(match)
         for player in settled.plan.players.by_occupant.values():
             if player.uses_model:
                 engine.service.expect(access.models[player.occupant.model_id], player.record.served)
-        how = SchedulerOptions(design.reuse_players, design.is_practice, options.must_make_way)
+        how = SchedulerOptions(
+            design.reuse_players, design.is_practice, options.must_make_way, design.keeps_order
+        )
         scheduler = await stack.enter_async_context(
             open_scheduler(engine, settled.results, ledger, how, listener)
         )
@@ -295,14 +315,14 @@ async def _greet_all(design: Design[P], access: Access, options: RunOptions) -> 
 
 async def _test_models(
     service: ModelService, greetings: Mapping[Occupant, Greeting], access: Access, *, must_pass: bool
-) -> dict[str, str]:
-    """Sends each model in use a small request, and returns its reported name by id. Failures raise if `must_pass`."""
+) -> dict[str, Served]:
+    """Sends each model in use a test call, and returns what its service says of it. Failures raise if `must_pass`."""
     users = users_by_model(
         occupant for occupant in greetings if greetings[occupant].model is ModelStatus.IN_USE
     )
     for model in users if must_pass else ():
         await service.check(access.models[model], users[model])
-    return {model: await service.served_name(access.models[model], users[model]) for model in users}
+    return {model: await service.served(access.models[model], users[model]) for model in users}
 
 
 class _Opening(Generic[P]):
@@ -348,9 +368,9 @@ class _Opening(Generic[P]):
         return _Settled(plan, results, "", why_closed)
 
     async def settle(
-        self, served: Mapping[str, str], *, rules_have_changed: bool = False, any_wording: bool = False
+        self, served: Mapping[str, Served], *, rules_have_changed: bool = False, any_wording: bool = False
     ) -> _Settled[P]:
-        """Identifies the players and plans their matches. `served` maps a model's id to the name that it reports."""
+        """Identifies the players and plans their matches. `served` has what each model's service says of it."""
         store, options = self._store, self._options
         elsewhere = [known for state in self._others.values() for known in state.known_players]
         # If the rules have changed, no match is kept anyway.

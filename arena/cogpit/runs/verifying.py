@@ -1,4 +1,4 @@
-"""Simulates a run's stored matches again: to learn whether the game has changed, and for `cogpit verify`."""
+"""Simulates a run's stored matches again: to find damage and changes to the game, and for `cogpit verify`."""
 
 import inspect
 import math
@@ -13,59 +13,80 @@ from cogpit.listener import Listener
 from cogpit.match.simulate import Simulated, simulate_again
 from cogpit.players.identity import digest, digest_of_text
 from cogpit.players.program_files import Program, digest_of, files_of
-from cogpit.store import Store, has_whole_replay, match_folder, read_results
+from cogpit.store import Damaged, Store, fits_its_stamp, match_folder, read_results
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.game import Game
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
 from cogpit_referee.replay.reading import read_replay
-from cogpit_referee.replay.records import REPLAY
 
 # If the game's code has not changed, only a sample of matches is simulated, with about this many turns in all.
 SAMPLE_TURNS = 400
+# Of matches with no stamp, up to this share may come out otherwise through damage. More show that the rules are new.
+MOST_DAMAGED = 0.25
 
 
-async def have_rules_changed(store: Store, game: Game[Any], listener: Listener) -> bool:
-    """Simulates stored matches again, and returns whether their outcomes show that the game's rules have changed.
+class CheckedMatches(NamedTuple):
+    """What a run finds when it checks its stored matches."""
 
-    If the game's code is unchanged, it starts with a sample, and takes a single mismatch for a damaged replay.
-    Before it returns False, it renames the damaged replays, so that their matches are played again.
+    rules_have_changed: bool
+    # The ids of the matches that must be played again.
+    damaged: Sequence[str] = ()
+    # The ids of those that are sound, but whose stamp, file of results or row in the database must be written again.
+    to_record: Sequence[str] = ()
+
+
+async def check_matches(store: Store, game: Game[Any], listener: Listener) -> CheckedMatches:
+    """Finds the damaged matches, and whether the game's rules have changed. It changes nothing.
+
+    A match whose files do not fit its stamp is simulated again, and is damaged if it then comes out otherwise. If one
+    that does fit comes out otherwise, the rules have changed. A sample shows that, unless the game's code is new.
     """
-    folders = [match_folder(store.folder, match).resolve() for match in sorted(store.recorded())]
+    folders = {match: match_folder(store.folder, match).resolve() for match in sorted(store.recorded())}
+    fits = {match: fits_its_stamp(folder) for match, folder in folders.items()}
+    intact, suspect = ([match for match in fits if bool(fits[match]) is wanted] for wanted in (True, False))
     has_new_code = store.state.has_other_code_than(game_code_digest(type(game)))
-    stride = 1 if has_new_code else max(1, math.ceil(len(folders) * game.turns / SAMPLE_TURNS))
-    found = await _simulate(folders[::stride], listener)
-    if not has_new_code and Simulated.DIFFERENT in found.values():
-        found = await _simulate(folders, listener)
-    # With the same code, one match that differs among many has been damaged.
-    if list(found.values()).count(Simulated.DIFFERENT) > (0 if has_new_code else 1):
-        return True
-    for folder, outcome in found.items():
-        if outcome is not Simulated.SAME and has_whole_replay(folder):
-            (folder / REPLAY).rename(folder / f"damaged-{REPLAY}")
-    return False
+    stride = 1 if has_new_code else max(1, math.ceil(len(intact) * game.turns / SAMPLE_TURNS))
+    matches = intact[::stride] + suspect
+    outcomes = await parallel_map(simulate_again, [(folders[match], True) for match in matches], listener)
+    found = dict(zip(matches, outcomes, strict=True))
+    different = [fits[match] for match in matches if found[match] is Simulated.DIFFERENT]
+    if any(different) or different.count(None) > max(1, MOST_DAMAGED * len(folders)):
+        return CheckedMatches(rules_have_changed=True)
+    damaged = [
+        match for match in suspect if found[match] is not Simulated.SAME or not _has_its_results(store, match)
+    ]
+    misrecorded = (match for match in intact if not _has_its_results(store, match))
+    return CheckedMatches(False, damaged, sorted({*suspect, *misrecorded}.difference(damaged)))
 
 
-async def _simulate(folders: Sequence[Path], listener: Listener) -> dict[Path, Simulated]:
-    outcomes = await parallel_map(simulate_again, [(folder, True) for folder in folders], listener)
-    return dict(zip(folders, outcomes, strict=True))
+def _has_its_results(store: Store, match: str) -> bool:
+    """Returns whether the database has the match's results, and its folder has no others."""
+    try:
+        return read_results(match_folder(store.folder, match)) in (store.results(match), None)
+    except Damaged:
+        return False
 
 
 class Audit(NamedTuple):
     matches: int
     # By the id of each match that does not verify, why.
     failures: dict[str, str]
+    how_to_mend: str
 
 
 async def audit(folder: Path, listener: Listener) -> Audit:
     """Simulates every finished match again, and returns which fail to verify and why. Raises if none is finished."""
     with Store.read(folder) as store:
         on_record = {match: digest(store.results(match)) for match in sorted(store.recorded())}
+        how_to_mend = store.how_to_mend()
     if not on_record:
         raise Mistake(f"{folder} has no finished match to verify")
     tasks = [(match_folder(folder, match).resolve(), results) for match, results in on_record.items()]
     reasons = await parallel_map(_why_not_verified, tasks, listener)
-    return Audit(len(tasks), {match: why for match, why in zip(on_record, reasons, strict=True) if why})
+    return Audit(
+        len(tasks), {match: why for match, why in zip(on_record, reasons, strict=True) if why}, how_to_mend
+    )
 
 
 def _why_not_verified(folder: Path, digest_on_record: str) -> str:

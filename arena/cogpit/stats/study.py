@@ -259,6 +259,8 @@ class RatedStudy(NamedTuple):
     spent: float
     # Why some matches have no result, or "".
     unfinished: str
+    # How many finished matches of its cells are on seeds or repeats that its file no longer has.
+    left_out: int
 
     @property
     def unit(self) -> str:
@@ -293,7 +295,16 @@ def rate_study(store: Store, why_unfinished: str = "") -> RatedStudy:
     cells, matches = read_cells(record, store)
     missing = record.count() - matches
     unfinished = why_unfinished or (f"{missing} matches have no result" if missing else "")
-    study = RatedStudy(store.folder, record, cells, [], matches, store.spent(), unfinished)
+    study = RatedStudy(
+        store.folder,
+        record,
+        cells,
+        [],
+        matches,
+        store.spent(),
+        unfinished,
+        record.count_left_out(store.finished()),
+    )
     return study._replace(effects=_effects_of(study)) if cells[0].runs else study
 
 

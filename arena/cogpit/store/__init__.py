@@ -15,10 +15,13 @@ from cogpit.store.competition import (
 from cogpit.store.database import lock_folder
 from cogpit.store.match_migrations import attempts_in
 from cogpit.store.results import (
+    DAMAGED,
     MATCHES,
     WASTED,
     Damaged,
     Effort,
+    began_at,
+    fits_its_stamp,
     has_whole_replay,
     match_folder,
     read_results,
@@ -47,12 +50,13 @@ from cogpit.store.state import (
     Terms,
     read_seed,
 )
-from cogpit.store.store import Store, has_database
+from cogpit.store.store import Store, has_database, read_stored_replay
 
 __all__ = [
     "BASELINE_SUFFIX",
     "COMPETITION_FILE",
     "COPIES",
+    "DAMAGED",
     "MATCHES",
     "SEED_FILE",
     "UPLOAD_FILE",
@@ -82,6 +86,8 @@ __all__ = [
     "Upload",
     "UploadState",
     "attempts_in",
+    "began_at",
+    "fits_its_stamp",
     "has_database",
     "has_whole_replay",
     "lock_folder",
@@ -89,6 +95,7 @@ __all__ = [
     "read_record",
     "read_results",
     "read_seed",
+    "read_stored_replay",
     "seed_index_of",
     "write_record",
 ]

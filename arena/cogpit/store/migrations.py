@@ -64,7 +64,9 @@ def upgrade(db: Database, folder: Path) -> None:
             state = _state_before_format_4(facts, db, folder)
             _add_efforts(db, folder)
         else:
-            state = State.model_validate(facts | {"known_players": facts["marks"]})
+            state = State.model_validate(
+                facts | {"known_players": list(map(_since_format_5, facts["marks"]))}
+            )
         if search:
             _take_over_search(search, state, db)
         _add_what_format_5_has(state, folder)
@@ -107,8 +109,21 @@ def _state_before_format_4(facts: dict[str, Any], db: Database, folder: Path) ->
 
 def _records_of(rows: list[Any]) -> list[PlayerRecord]:
     """Parses player records from those rows. One from release 0.1 gets "0.1" as its digest of the game's prompts."""
-    records = TypeAdapter(list[PlayerRecord]).validate_python(rows)
+    records = TypeAdapter(list[PlayerRecord]).validate_python(list(map(_since_format_5, rows)))
     return [record if record.spec_digest else record._replace(wording=_FIRST_WORDING) for record in records]
+
+
+def _since_format_5(record: list[Any]) -> list[Any]:
+    """Returns a player's record without what only format 4 had.
+
+    That was a flag after its files, a flag within them, and the size and time of a large file in place of its digest.
+    """
+    if len(record) < 9 or not isinstance(record[8], bool):
+        return record
+    files = record[7] and [
+        {name: digest for name, digest in digests.items() if " " not in digest} for digests in record[7][:2]
+    ]
+    return [*record[:7], files, *record[9:]]
 
 
 def _restore_from_copies(state: State, folder: Path) -> None:

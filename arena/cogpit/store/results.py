@@ -1,7 +1,10 @@
-"""Reads a finished match from a run's folder: its results, and its seats' time and retries from their journals."""
+"""Reads a finished match from a run's folder: its results, its stamp, and its seats' time and retries."""
 
+import contextlib
 import json
+import math
 import mmap
+import zlib
 from collections import Counter
 from functools import cache
 from pathlib import Path
@@ -14,9 +17,12 @@ from cogpit.players.kinds import SCRIPTED
 from cogpit.store.match_migrations import with_fault_kinds
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.formats import Results
-from cogpit_referee.replay.records import REPLAY, RESULTS
+from cogpit_referee.replay.records import PRIVATE, REPLAY, RESULTS, occupants_path
 
 MATCHES = "matches"
+# A run moves a damaged match to this folder, beside its matches.
+DAMAGED = "damaged"
+STAMP = f"{PRIVATE}/stamp.json"
 # This suffix marks the folder of a player's first match in which every model reply was cut off or late.
 WASTED = "-wasted"
 
@@ -84,3 +90,43 @@ def has_whole_replay(folder: Path) -> bool:
             return start > 0 and "results" in json.loads(text[start:])
     except (OSError, ValueError, RecursionError):
         return False
+
+
+def began_at(folder: Path) -> float:
+    """Returns the time at which the match in that folder began, or infinity if that is unknown."""
+    with contextlib.suppress(OSError):
+        return occupants_path(folder).stat().st_mtime
+    return math.inf
+
+
+class Stamp(NamedTuple):
+    """What a run keeps in the folder of a finished match, so that it outlives the database."""
+
+    # A checksum of the replay and the results, by which damage to them is noticed.
+    checksum: int
+    # In a study, the sitting in which the match was begun. Otherwise 0.
+    sitting: int
+
+
+def read_stamp(folder: Path) -> Stamp | None:
+    try:
+        return Stamp(**{key: int(value) for key, value in json.loads((folder / STAMP).read_bytes()).items()})
+    except (OSError, ValueError, TypeError, AttributeError, RecursionError):
+        return None
+
+
+def write_stamp(folder: Path, sitting: int) -> None:
+    (folder / PRIVATE).mkdir(mode=0o700, exist_ok=True)
+    (folder / STAMP).write_text(json.dumps(Stamp(_checksum(folder), sitting)._asdict()), encoding="utf-8")
+
+
+def fits_its_stamp(folder: Path) -> bool | None:
+    """Returns whether the match's files are as they were when it was stamped, or None if it has no stamp."""
+    try:
+        return (stamp := read_stamp(folder)) and stamp.checksum == _checksum(folder)
+    except OSError:
+        return False
+
+
+def _checksum(folder: Path) -> int:
+    return zlib.crc32((folder / RESULTS).read_bytes(), zlib.crc32((folder / REPLAY).read_bytes()))

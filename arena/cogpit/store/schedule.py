@@ -1,7 +1,8 @@
 """Describes which matches a league or a study has, and the ids under which they are stored."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, NamedTuple
 
@@ -16,6 +17,8 @@ SEED_DIGITS = 5
 BASELINE_SUFFIX = " (baseline)"
 
 FORMAT = 1
+
+_STUDY_MATCH = re.compile(r"(?P<seed>\d+)-(\w+)-(\w+)-(?P<repeat>\d+)")
 
 
 class Row(BaseModel):
@@ -214,8 +217,6 @@ class StudyRecord(BaseModel):
     # The last factor's level changes fastest.
     cells: list[Cell]
     players: dict[str, PublicPlayer]
-    # How many times the study has been run.
-    sittings: int = 0
 
     @property
     def seeds(self) -> int:
@@ -232,6 +233,17 @@ class StudyRecord(BaseModel):
     def match_of(self, cell: Cell, seed_index: int, repeat: int) -> Scheduled:
         lineup = tuple(cell.seats[role] for role in self.roles[seed_index])
         return Scheduled(seed_index, lineup, cell.variant, repeat)
+
+    def count_left_out(self, matches: Iterable[str]) -> int:
+        """Returns how many of those matches belong to its cells, but to a seed or a repeat that it no longer has."""
+        cells = {
+            (_lineup_digest(lineup), cell.variant)
+            for cell in self.cells
+            for lineup in set(itertools.permutations(cell.seats[role] for role in self.roles[0]))
+        }
+        found = filter(None, map(_STUDY_MATCH.fullmatch, matches))
+        runs = [(int(name["seed"]), int(name["repeat"])) for name in found if name.group(2, 3) in cells]
+        return sum(seed >= self.seeds or repeat >= self.repeats for seed, repeat in runs)
 
     def value_of(self, factor: str, level: str) -> JsonValue:
         return next(known.value for known in self.factors[factor] if known.name == level)

@@ -145,6 +145,8 @@ class State(BaseModel):
     terms: Terms | None = None
     # The league file or study file that it belongs to, by its path from the folder. A comparison has none.
     file: str = ""
+    # The words of the command that last ran a comparison, without --out. Empty if a player was a Python object.
+    command: list[str] = []
     # The digest of the game's code, as it was when all the stored matches were last known to agree with it.
     game_code: str = ""
     # Whether it was begun with --fresh.

@@ -4,6 +4,7 @@ import contextlib
 import itertools
 import json
 import os
+import shlex
 import shutil
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -16,14 +17,27 @@ from pydantic import TypeAdapter, ValidationError
 from cogpit.players.kinds import SCRIPTED
 from cogpit.store.database import Database, lock_folder
 from cogpit.store.migrations import FORMAT, upgrade
-from cogpit.store.results import MATCHES, WASTED, Damaged, Effort, efforts_in, match_folder, parse_results
+from cogpit.store.results import (
+    MATCHES,
+    WASTED,
+    Damaged,
+    Effort,
+    efforts_in,
+    fits_its_stamp,
+    match_folder,
+    parse_results,
+    read_stamp,
+    write_stamp,
+)
 from cogpit.store.schedule import Schedule, Scheduled, seed_index_of
 from cogpit.store.state import read_state, write_copies, write_state
 from cogpit_referee.failures import Cause, Failure
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import Delivery, Outcome, Tokens
+from cogpit_referee.replay import verifying
 from cogpit_referee.replay.formats import Results
-from cogpit_referee.replay.records import DATABASE, encode
+from cogpit_referee.replay.reading import Replay, read_replay
+from cogpit_referee.replay.records import DATABASE, RESULTS, encode
 
 # The database holds the seed.
 _OWNER_ONLY = 0o600
@@ -40,6 +54,21 @@ class Bought(NamedTuple):
 
 def has_database(folder: Path) -> bool:
     return os.path.isfile(folder / DATABASE)
+
+
+def read_stored_replay(folder: Path) -> Replay:
+    """Returns the replay of one of a run's finished matches. If that is damaged, it raises Damaged with the remedy."""
+    try:
+        replay = read_replay(folder)
+        if replay.results is None:
+            raise Mistake(replay.describe_cut())
+        if len(replay.turns) != replay.results["turns"] or fits_its_stamp(folder) is False:
+            verifying.verify(replay)
+    except (Mistake, verifying.Differs) as why:
+        run = Path(os.path.relpath(folder.parent.parent))
+        with Store.read(run) as store:
+            raise Damaged(f"match {folder.name} of {run} is damaged: {why}. {store.how_to_mend()}") from None
+    return replay
 
 
 class Store:
@@ -137,6 +166,11 @@ class Store:
         """Returns the ids of the matches that have a result."""
         return [match for (match,) in self._db.run("SELECT match FROM results")]
 
+    def finished(self) -> set[str]:
+        """Returns the ids of the matches that have a result, in the database or only in their folders."""
+        on_disk = (results.parent.name for results in (self.folder / MATCHES).glob(f"*/{RESULTS}"))
+        return {match for match in (*on_disk, *self.recorded()) if not match.endswith(WASTED)}
+
     def played(self, schedule: Schedule) -> Iterator[tuple[Scheduled, Results]]:
         """Yields each match of the schedule that has a result, with that result, in the schedule's order."""
         indexes = set(map(seed_index_of, self.recorded()))
@@ -147,8 +181,25 @@ class Store:
 
     def results(self, match: str) -> Results | None:
         for (text,) in self._db.run("SELECT CAST(results AS BLOB) FROM results WHERE match = ?", match):
-            return parse_results(text, f"the result of match {match} in {self._db.path}")
+            try:
+                return parse_results(text, f"the result of match {match} in {self._db.path}")
+            except Damaged as damage:
+                raise Damaged(f"{damage}. {self.how_to_mend()}") from None
         return None
+
+    def how_to_mend(self) -> str:
+        """Returns a sentence with the command that plays this run's damaged matches again."""
+        state = self.state
+        if state.file:
+            file = os.path.relpath(self.folder.resolve() / state.file)
+            command = shlex.join(
+                ["cogpit", "study" if state.study else "league", file, "--out", str(self.folder)]
+            )
+        elif state.command:
+            command = shlex.join([*state.command, "--out", str(self.folder)])
+        else:
+            return f"To mend it, run the {state.kind or 'league'} in {self.folder} again"
+        return f"To mend it, run: {command}"
 
     def efforts(self, match: str) -> dict[int, Effort]:
         """Returns each seat's time and retries in that match, by slot. Baselines are left out."""
@@ -158,7 +209,12 @@ class Store:
         return {}
 
     def record(self, match: str, results: Results) -> None:
-        efforts = efforts_in(match_folder(self.folder, match), results)
+        """Stores the results of a finished match whose files are sound, and stamps its folder."""
+        folder = match_folder(self.folder, match)
+        efforts = efforts_in(folder, results)
+        if (stamp := read_stamp(folder)) and stamp.sitting:  # the database may have lost it
+            self.note_begun(match, stamp.sitting)
+        write_stamp(folder, self.sitting_of(match))
         with self._db.transaction():
             self._db.run("REPLACE INTO results VALUES (?, ?)", match, encode(results))
             if efforts:
@@ -171,13 +227,13 @@ class Store:
                 self._db.run("DELETE FROM results WHERE match = ?", match)
                 self._db.run("DELETE FROM answers WHERE match = ?", match)
 
-    # Sittings: which run of a study, counted from 1, began each match.
+    # Sittings: which use of the command on a study began each match.
 
     def note_begun(self, match: str, sitting: int) -> None:
         self._db.run("INSERT OR IGNORE INTO sittings VALUES (?, ?)", match, sitting)
 
     def sitting_of(self, match: str) -> int:
-        """Returns which invocation of the study, counted from 1, began that match, or 0 if that is unknown."""
+        """Returns the number of the sitting that began that match, or 0 if that is unknown."""
         rows = self._db.run("SELECT sitting FROM sittings WHERE match = ?", match)
         return int(rows[0][0]) if rows else 0
 

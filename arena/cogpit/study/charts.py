@@ -1,6 +1,5 @@
 """Works out what a study's charts show: each cell's mean, the effects, and each cell's runs turn by turn."""
 
-import contextlib
 import itertools
 import json
 import math
@@ -19,7 +18,7 @@ from cogpit.match.simulate import best_team, fit_baselines
 from cogpit.reports.lessons import Lesson, Run, lesson_of, played, simulated, whole_team
 from cogpit.reports.study import measure_of, title_of
 from cogpit.stats.study import RatedStudy
-from cogpit.store import match_folder
+from cogpit.store import match_folder, read_stored_replay
 from cogpit.web.chart import (
     BLUE,
     INK,
@@ -33,7 +32,6 @@ from cogpit.web.chart import (
 )
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
-from cogpit_referee.replay.reading import read_replay
 
 # Only this many of a cell's runs are charted. The programs that it is compared with play those runs' seeds.
 MOST_RUNS = 200
@@ -92,26 +90,28 @@ async def teams_by_cell(study: RatedStudy, listener: Listener) -> list[list[RunS
         tasks.append(
             ([match_folder(study.folder, match).resolve() for match in matches], result.cell.settings)
         )
-    teams = await parallel_map(_teams_of, tasks, listener, matches_each=max(1, count))
-    if lost := sum(count - (found[0].runs if found else 0) for found in teams):
+    found = await parallel_map(_teams_of, tasks, listener, matches_each=max(1, count))
+    if damage := [why for _, lost in found for why in lost]:
         listener.warn(
-            f"{lost} replays are missing or damaged, and are not in the charts; run the study again"
+            f"the charts leave out {counted(len(damage), 'match', 'matches')}. The first: {damage[0]}"
         )
-    return teams
+    return [teams for teams, _ in found]
 
 
-def _teams_of(folders: Sequence[Path], settings: Mapping[str, object]) -> list[RunSummary]:
-    runs = []
+def _teams_of(folders: Sequence[Path], settings: Mapping[str, object]) -> tuple[list[RunSummary], list[str]]:
+    """Returns the summaries of a cell and of its reference teams, and a message on each match that is left out."""
+    runs, damage = [], []
     for folder in folders:
-        with contextlib.suppress(Mistake):
-            if (replay := read_replay(folder)).results:
-                runs.append(played(replay))
+        try:
+            runs.append(played(read_stored_replay(folder)))
+        except Mistake as why:
+            damage.append(str(why))
     if not runs:
-        return []
+        return [], damage
     lesson = lesson_of(runs[0].game.name)
     seeds = list(dict.fromkeys(run.game.seed for run in runs))
     beside = _reference_teams(runs[0].game.name, json.dumps(settings), tuple(seeds)) if lesson.profile else []
-    return [_summarise("this cell", runs, lesson), *beside]
+    return [_summarise("this cell", runs, lesson), *beside], damage
 
 
 @lru_cache(32)

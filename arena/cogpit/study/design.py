@@ -78,6 +78,7 @@ def read_study(path: Path, listener: Listener) -> StudyDesign:
         file=path,
         further_inputs=layout.inputs,
         needs_every_player=True,
+        keeps_order=True,
         layout=layout,
     )
 
@@ -105,7 +106,6 @@ class StudyPlan(Plan):
             factors=design.layout.factors,
             cells=self._numbered(list(map(self._cell, cells))),
             players={key: _as_the_public_knows(player.occupant) for key, player in self.entrants.items()},
-            sittings=1 + (before.sittings if before else 0),
         )
         self._cells_by_roster = {
             players.roster(

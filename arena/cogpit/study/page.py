@@ -10,7 +10,7 @@ from cogpit.reports.lessons import lesson_of
 from cogpit.reports.publishing import FRONT, OutputFolder, require_separate_folders, without_faults
 from cogpit.reports.study import cells_grid, effects_grid, findings, measure_of, method, served_in
 from cogpit.stats.study import CellResult, RatedStudy, reopen_study
-from cogpit.store import match_folder
+from cogpit.store import match_folder, read_stored_replay
 from cogpit.study.charts import (
     MOST_RUNS,
     Chart,
@@ -22,7 +22,6 @@ from cogpit.study.charts import (
 )
 from cogpit.web.league_page import settings_shown
 from cogpit.web.pages import page, replay_page, report_data
-from cogpit_referee.replay.reading import read_replay
 from cogpit_referee.replay.records import write_whole
 
 _REPLAY_PAGE = "replays/MATCH.html"
@@ -195,7 +194,7 @@ async def publish_study(folder: Path, out: Path, listener: Listener) -> None:
     study, site = reopen_study(folder), OutputFolder(out, [FRONT])
     page, matches = await study_page(study, listener), study.rated_matches()
     for done, match in enumerate(matches, 1):
-        replay = without_faults(read_replay(match_folder(folder, match)))
+        replay = without_faults(read_stored_replay(match_folder(folder, match)))
         write_whole(site.path_for(_REPLAY_PAGE.replace("MATCH", match)), [replay_page(replay)])
         listener.progress(Progress(done, len(matches), "replays"))
     write_whole(site.path_for(FRONT), [page.html(_REPLAY_PAGE)])

@@ -1,11 +1,11 @@
 """Plays a study, and writes its method, its figures, its charts and its page."""
 
 import json
+import time
 from pathlib import Path
 
 from cogpit.engine import Job, Supervisor
 from cogpit.listener import Listener
-from cogpit.players.kinds import SCRIPTED
 from cogpit.reports.export import write_csv
 from cogpit.reports.publishing import file_name
 from cogpit.reports.shown import DryRun
@@ -14,7 +14,7 @@ from cogpit.reports.study import as_json
 from cogpit.runs.folder import folder_for
 from cogpit.runs.run import RunOptions, open_run
 from cogpit.stats.study import RatedStudy, rate_study
-from cogpit.store import Store
+from cogpit.store import Store, StudyRecord
 from cogpit.study.design import StudyDesign, StudyPlan
 from cogpit.study.page import study_page
 from cogpit_referee.errors import Stopped
@@ -27,15 +27,24 @@ METHOD, CHARTS = "method", "charts"
 
 
 class _StartRecorder(Supervisor):
-    """Records in which invocation of the command each match began, except for matches among baselines alone."""
+    """Records in which sitting, that is, in which use of the command, each match began.
 
-    def __init__(self, store: Store, sitting: int) -> None:
+    The matches on one seed and repeat count as begun together, so that a stop between two of them casts no doubt.
+    """
+
+    def __init__(self, store: Store, study: StudyRecord) -> None:
         self._store = store
-        self._sitting = sitting
+        self._study = study
+        # The time is a number that no earlier sitting has, even if the database that knew of them is lost.
+        self._sitting = time.time_ns()
+        self._begun: set[tuple[int, int]] = set()
 
     def begins(self, job: Job) -> None:
-        if job.kinds != {SCRIPTED}:
-            self._store.note_begun(job.match, self._sitting)
+        if (run := (job.seed_index, job.repeat)) not in self._begun:
+            self._begun.add(run)
+            for cell in self._study.cells:
+                if cell.may_drift:
+                    self._store.note_begun(self._study.match_of(cell, *run).match, self._sitting)
 
 
 async def run_study(design: StudyDesign, out: Path | None, options: RunOptions) -> RatedStudy | DryRun:
@@ -45,7 +54,7 @@ async def run_study(design: StudyDesign, out: Path | None, options: RunOptions) 
             return run.forecast()
         record, unfinished = run.plan.study, ""
         write_method(run.plan, run.store.folder)
-        supervisor = _StartRecorder(run.store, record.sittings)
+        supervisor = _StartRecorder(run.store, record)
         try:
             await run.play(run.plan.groups(), total=record.count(), supervisor=supervisor)
         except Stopped as why:

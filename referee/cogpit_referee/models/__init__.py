@@ -12,7 +12,7 @@ from cogpit_referee.models.prices import Tokens
 from cogpit_referee.models.providers import PROVIDERS
 from cogpit_referee.models.service.calls import AnswerCache, Call, CallKeys, Delivery, Upstream
 from cogpit_referee.models.service.ledger import Ledger
-from cogpit_referee.models.service.model_service import ModelService, Payer, Stakes
+from cogpit_referee.models.service.model_service import ModelService, Payer, Served, Stakes
 from cogpit_referee.models.table import ModelTable
 
 __all__ = [
@@ -27,6 +27,7 @@ __all__ = [
     "ModelTable",
     "Outcome",
     "Payer",
+    "Served",
     "Stakes",
     "Tokens",
     "Trouble",

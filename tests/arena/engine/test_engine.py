@@ -60,13 +60,13 @@ async def test_a_providers_trouble_changes_no_replay(fault, seconds):
 
 
 @with_a_fake_clock
-async def test_after_it_is_cancelled_only_the_calls_in_flight_are_bought_again():
+async def test_after_it_is_cancelled_no_call_is_bought_again():
     calm, provider = Provider(), Provider()
     expected = await play(calm, "calm", workers=8)
     with pytest.raises(TimeoutError):
         await asyncio.wait_for(play(provider, workers=8), 3.5)
     assert await play(provider, workers=8) == expected
-    assert (provider.paid - calm.paid).total() == 8
+    assert provider.paid == calm.paid
 
 
 @with_a_fake_clock

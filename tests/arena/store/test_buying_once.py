@@ -96,16 +96,18 @@ def test_replace_plays_only_the_changed_entrant_and_never_pools_old_with_new():
     assert "setting `weeks` has changed" in running.cogpit("league", "cup.toml", "--replace", status=2).stderr
 
 
-def test_another_service_or_other_options_make_a_changed_player_but_another_local_port_does_not(
-    service, monkeypatch
-):
+def test_another_service_local_port_or_options_make_a_changed_player(service, monkeypatch):
     write_league({"mine": "prompt:One."}, seeds=1)
     table = league()
-    with Service() as moved:
-        monkeypatch.setenv("ANTHROPIC_BASE_URL", moved.url.replace("127.0.0.1", "localhost"))
-        assert league() == table
-        assert moved.calls == 0
+    monkeypatch.setenv("ANTHROPIC_BASE_URL", service.url.replace("127.0.0.1", "localhost"))
+    assert league() == table
+    with Service() as fine_tune:
+        fine_tune.answer = lambda request: '{"order": 20}'
+        monkeypatch.setenv("ANTHROPIC_BASE_URL", fine_tune.url)
+        assert "server's port" in running.cogpit("league", "cup.toml", status=2).stderr
+        assert league("--replace") == league(out="fresh") != table
     monkeypatch.setenv("ANTHROPIC_BASE_URL", service.url)
+    assert league("--replace") == table
     Path("tokens.toml").write_text('["claude-haiku-5-5"]\nmax_tokens = 99')
     Path("options.toml").write_text('["claude-haiku-5-5"]\noptions = { top_k = 1 }')
     for env in (
@@ -174,7 +176,7 @@ def test_a_damaged_result_is_named_and_played_again(text):
     )
     done = running.cogpit("league", "cup.toml", "--json")
     assert json.loads(done.stdout) == table
-    assert f"{damaged} is damaged" in done.stderr
+    assert f"match {damaged.parent.name} is damaged" in done.stderr
     assert "31 matches were played by an earlier run" in done.stderr
 
 

@@ -84,13 +84,6 @@ def test_a_comment_a_log_and_cogpits_own_output_are_no_change_and_cost_no_call(s
     assert service.calls == calls == 4 * 4
 
 
-def test_a_bot_whose_files_are_the_same_is_not_asked_again():
-    write_bot("bot", also='open("moves.txt", "a").write("x")')
-    compare(EXEC)
-    compare(EXEC)
-    assert len(Path("moves.txt").read_text()) == 4 * 4
-
-
 def test_a_bot_that_plays_at_random_is_judged_by_its_source_and_its_data():
     write_bot(
         "bot", order="random.randrange(2) + LEVEL + tool.EXTRA", also='open("bot/moves.txt", "a").write("x")'
@@ -241,24 +234,6 @@ def test_a_league_that_the_last_release_left_unfinished_needs_replace_for_its_pr
     assert service.calls == 8 * 4
 
 
-@pytest.mark.parametrize("damage", ["deleted", "cut short", "altered"])
-def test_a_lost_replay_is_named_and_played_again_for_nothing(service, damage):
-    write_league({"mine": "prompt:Order."}, seeds=1)
-    table, path = league(), min(Path("leagues/cup").rglob("replay.jsonl"))
-    whole = path.read_text()
-    path.write_text(
-        whole[: len(whole) // 2] if damage == "cut short" else whole.replace('"order":', '"order":1', 1)
-    )
-    if damage == "deleted":
-        path.unlink()
-    if damage != "altered":
-        said = running.cogpit("export", "leagues/cup", "--table=decisions", status=2).stderr
-        assert "Run its league or comparison again" in said
-    assert league() == table
-    assert path.read_text() == whole
-    assert service.calls == 8 * 4
-
-
 def test_a_folder_belongs_to_one_league_file():
     for season in ("spring", "autumn"):
         Path(season).mkdir()
@@ -285,13 +260,11 @@ def test_code_beside_the_bots_folder_counts_for_a_shell_script_and_for_what_pyth
     assert before != after
 
 
-def test_a_random_bot_may_write_as_it_is_imported_and_new_weights_are_a_change():
+def test_a_random_bot_may_write_as_it_is_imported():
     write_bot("bot", order="random.randrange(9)")
     Path("bot/tool.py").write_text("open('bot/trace.csv', 'a').write('x')")
     write_league({"mine": IN_PROCESS}, seeds=1)
     assert league() == league() == cogpit.run_league("cup.toml").to_dict()
-    Path("bot/second.pt").write_text("weights")
-    assert "has changed" in refusal()
 
 
 def test_a_league_that_is_refused_for_a_new_rules_version_keeps_every_replay(monkeypatch):

@@ -1,4 +1,8 @@
-"""Seeded histories of a league. After each step it equals a fresh run or is refused, and nothing is bought twice."""
+"""Seeded histories of a league, a comparison or a study.
+
+After each step its result equals a fresh run's or is refused, and nothing is bought twice. A bot that plays at random
+gives no fresh run to compare with, so its matches must be replaced after every edit, and kept after anything else.
+"""
 
 import asyncio
 import os
@@ -10,53 +14,53 @@ from pathlib import Path
 import pytest
 
 import cogpit
-from cogpit.blocking import run_blocking
-from cogpit.league.league_file import read_league
-from cogpit.league.run import play_league
-from cogpit.listener import NOBODY
-from cogpit.runs.run import RunOptions
+from support import running
 from support.leagues import league_text
 from support.odd_games import add_a_tax
-from support.programs import ASKS_ITS_MODEL, write_bot
+from support.programs import ASKS_ITS_MODEL, PARTS, SEATS, set_part, write_bot, write_project
+from support.studies import write_study
 
 pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore::UserWarning:cogpit")]
 
-STEPS = 7
-OUT = Path("cup")
+STEPS = 6
+OUT = Path("out")
+FORMS = ("league", "comparison", "study")
+EDITS = ("edit_a_part", "edit_a_part", "change_a_variable")
+CHANGES = (*EDITS, "edit_the_asker", "edit_orders", "swap_model", "change_rule")
+HARMLESS = ("rerun", "add_seed", "add_entrant", "add_comment", "save_a_script", "export", "touch")
+ACCIDENTS = ("kill", "cut_replay", "alter_a_digit", "spoil_results", "lose_database")
+
+
+class Killed(Exception):
+    pass
 
 
 class History:
-    """Each of its methods whose name is in CHANGES or HARMLESS is one thing that can happen to a league."""
+    """Each of its methods that is named in CHANGES, HARMLESS or ACCIDENTS is one thing that can happen to a run."""
 
-    CHANGES = ("edit_module", "edit_data", "edit_orders", "swap_model", "change_rule")
-    HARMLESS = (
-        "rerun",
-        "add_seed",
-        "add_entrant",
-        "add_comment",
-        "write_log",
-        "kill",
-        "cut_replay",
-        "lose_database",
-    )
-
-    def __init__(self, dice, service, monkeypatch):
-        self.dice, self.service, self.monkeypatch = dice, service, monkeypatch
-        self.seeds = 1
-        self.entrants = {
-            "bot": "python:bot/bot.py:Bot",
-            "asker": "python:asker/bot.py:Bot",
-            "mine": "prompt:@orders.txt",
-        }
-        write_bot("bot")
+    def __init__(self, number, service, monkeypatch):
+        self.dice, self.service, self.monkeypatch = random.Random(number), service, monkeypatch
+        # Any nine histories in a row have every form with every kind of seat.
+        self.form, kind = FORMS[number % 3], list(SEATS)[(number + number // 3) % 3]
+        self.is_random = number % 4 == 2
+        self.seeds, self.edits, self.unseen = 1, 0, 0
+        self.entrants = {"bot": SEATS[kind], "mine": "prompt:@orders.txt", "asker": "python:asker/bot.py:Bot"}
+        write_project("random.randint(4, 6)" if self.is_random else "4")
         write_bot("asker", order=ASKS_ITS_MODEL)
         Path("orders.txt").write_text("Order.")
 
-    def edit_module(self):
-        Path(self.dice.choice(["bot", "asker"]), "tool.py").write_text(f"EXTRA = {self.dice.randrange(3)}")
+    def edit_a_part(self):
+        # A random bot's edit leaves its play as it was, and so can be caught by the file alone.
+        self.edits += 1
+        number, padding = (0, self.edits) if self.is_random else (self.dice.randrange(3), 0)
+        set_part(self.dice.choice(PARTS), number, padding)
 
-    def edit_data(self):
-        Path("bot/level.txt").write_text(str(self.dice.randrange(3, 6)))
+    def change_a_variable(self):
+        self.unseen = self.unseen + 4 if self.is_random else self.dice.randrange(3)
+        self.monkeypatch.setenv("UNSEEN", str(self.unseen))
+
+    def edit_the_asker(self):
+        Path("asker/tool.py").write_text(f"EXTRA = {self.dice.randrange(3)}")
 
     def edit_orders(self):
         Path("orders.txt").write_text(self.dice.choice(["Order.", "Order more."]))
@@ -77,74 +81,108 @@ class History:
         self.entrants["late"] = "scripted:novice"
 
     def add_comment(self):
-        with Path(self.dice.choice(["bot", "asker"]), self.dice.choice(["bot.py", "tool.py"])).open(
-            "a"
-        ) as file:
+        folder = "asker" if self.is_random else self.dice.choice(["bot", "asker"])
+        with Path(folder, "bot.py").open("a") as file:
             file.write("\n# A comment.")
 
-    def write_log(self):
-        Path(self.dice.choice(["bot", "asker"]), "output.txt").write_text(str(self.dice.random()))
+    def save_a_script(self):
+        Path("bot/plot.py").write_text(f"print({self.dice.random()})")
+
+    def export(self):
+        running.cogpit("export", OUT, "--table=decisions", "--out=bot/decisions.csv")
+
+    def touch(self):
+        Path(self.dice.choice(PARTS)).touch()
 
     def kill(self):
-        """The run is cut short at its next few calls, or matches."""
+        """The run is cut short after a few calls, with no chance to put its records in order."""
         self.add_seed()
-        entries = read_league(self.file(), NOBODY)
-        last = self.service.calls + self.dice.randrange(1, 20)
+        last = self.service.calls + self.dice.randrange(1, 8)
 
-        async def until_killed():
-            run = asyncio.create_task(play_league(OUT, entries, RunOptions(workers=1)))
-            while not run.done() and self.service.calls < last:
-                await asyncio.sleep(0.005)
-            run.cancel()
-            await asyncio.gather(run, return_exceptions=True)
+        def progress(scheduler):
+            if self.service.calls >= last:
+                scheduler.stop(Killed())
 
-        run_blocking(until_killed())
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr("cogpit.engine.scheduler.Scheduler._tell_progress", progress)
+            patch.setattr("cogpit.engine.scheduler.POLL_SECONDS", 0.001)
+            try:
+                self.run()
+            except Killed:
+                return
+
+    def some_file(self, name):
+        return self.dice.choice(sorted(OUT.glob(f"matches/*/{name}")))
 
     def cut_replay(self):
-        path = self.dice.choice(sorted(OUT.glob("matches/*/replay.jsonl")))
+        path = self.some_file("replay.jsonl")
         os.truncate(path, self.dice.randrange(path.stat().st_size // 2 + 1))
+
+    def alter_a_digit(self):
+        path = self.some_file("replay.jsonl")
+        path.write_text(path.read_text().replace('"order":', '"order":1', 1))
+
+    def spoil_results(self):
+        self.some_file("results.json").write_text("{")
 
     def lose_database(self):
         for path in OUT.glob("league.sqlite*"):
             path.unlink()
 
-    def file(self):
-        Path("cup.toml").write_text(league_text(self.entrants, seeds=self.seeds, seed=10**13))
-        return Path("cup.toml")
+    def play(self, out, **flags):
+        terms = {"seeds": self.seeds, "seed": 10**13}
+        if self.form == "comparison":
+            specs = [f"{name}={seat}" for name, seat in self.entrants.items()][:2]
+            return cogpit.compare(
+                "bullwhip", *specs, settings={"weeks": 4}, partners="scripted:mirror", out=out, **terms
+            )
+        if self.form == "league":
+            Path("cup.toml").write_text(league_text(self.entrants, roles=["Retailer", "Factory"], **terms))
+            return cogpit.run_league("cup.toml", out=out, **flags)
+        seats = {name: f"{name}={seat}" for name, seat in self.entrants.items()}
+        levels = (
+            f"{name} = {{ seats = {{ Retailer = {seat!r}, Factory = {seat!r} }} }}"
+            for name, seat in seats.items()
+        )
+        write_study("\n".join(["[factors.who]", *levels]), repeats=2, **terms)
+        return cogpit.run_study("lab.toml", out=out, **flags)
 
     def run(self, out=OUT, **flags):
-        """The standings, and the calls that they took."""
+        """Returns the scores, the ids of the bot's matches, and the number of calls that the run took."""
         before = self.service.calls
-        return cogpit.run_league(self.file(), out=out, **flags).to_dict(), self.service.calls - before
+        result = self.play(out, **flags)
+        result.decisions()  # every replay can be read
+        scores = result.scores()
+        is_the_bots = scores["match"].isin(scores.query("player == 'bot'")["match"])
+        comparable = scores[~is_the_bots] if self.is_random else scores
+        rows = comparable[["seed_index", "slot", "player", "score"]].values.tolist()
+        return rows, set(scores[is_the_bots]["match"]), self.service.calls - before
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HISTORIES", 2))))
-def test_a_result_is_that_of_a_fresh_run_or_is_refused(seed, service, monkeypatch):
+@pytest.mark.parametrize("number", range(int(os.environ.get("HISTORIES", 3))))
+def test_a_result_is_that_of_a_fresh_run_or_is_refused(number, service, monkeypatch):
     # A worker would not have the changed rule.
     monkeypatch.setattr("cogpit.engine.engine.Router._stays_here", lambda *_: asyncio.sleep(0, True))
-    monkeypatch.setattr("cogpit.engine.pool.WORTH_WORKERS", 10**6)
+    monkeypatch.setattr("cogpit.runs.rechecking.Recheck._is_in_workers", lambda *_: asyncio.sleep(0, False))
     monkeypatch.setattr(sys, "dont_write_bytecode", True)
-    dice = random.Random(seed)
-    history, steps = History(dice, service, monkeypatch), []
-    history.run()
+    history, steps = History(number, service, monkeypatch), []
+    _, bots_matches, _ = history.run()
     for _ in range(STEPS):
-        steps.append(step := dice.choice(dice.choice([History.CHANGES, History.HARMLESS])))
-        seeds, calls_before = history.seeds, service.calls
+        steps.append(step := history.dice.choice(history.dice.choice([EDITS, CHANGES, HARMLESS, ACCIDENTS])))
+        seeds, calls_before, matches_before = history.seeds, service.calls, bots_matches
         getattr(history, step)()
         try:
-            table, _ = history.run()
+            scores, bots_matches, _ = history.run()
         except cogpit.Mistake as refusal:
-            assert step in History.CHANGES, f"{steps}: {refusal}"
-            table, _ = history.run(replace=True)
-        calls, (fresh, all_calls) = service.calls - calls_before, history.run(out="fresh")
+            assert step in CHANGES, f"{steps}: {refusal}"
+            scores, bots_matches, _ = history.run(replace=True)
+        calls, (fresh, _, all_calls) = service.calls - calls_before, history.run(out="fresh")
         shutil.rmtree("fresh")
-        assert table == fresh, steps
-        for_a_player, in_flight = all_calls // 2, step == "kill"
-        owed = {
-            "edit_module": for_a_player,
-            "edit_orders": for_a_player,
-            "swap_model": all_calls,
-            "change_rule": all_calls,
-        }
-        assert calls <= owed.get(step, all_calls - all_calls * seeds // history.seeds + in_flight), steps
+        assert scores == fresh, steps
+        if step not in CHANGES:
+            assert bots_matches >= matches_before, steps
+        if history.is_random and step in EDITS:
+            assert bots_matches.isdisjoint(matches_before), steps
+        is_paid_anew = step in CHANGES and step not in EDITS
+        assert calls <= (all_calls if is_paid_anew else all_calls - all_calls * seeds // history.seeds), steps
     shutil.rmtree(OUT)  # some of its matches have other rules, and so would not verify

@@ -96,8 +96,6 @@ class Trials:
         jobs, recorded = self._jobs(occupants, seats), set(self._store.recorded())
         new_by_seed = defaultdict(list)
         for job in itertools.chain(*zip(*jobs, strict=True)):
-            if not (self._run.why_closed or has_whole_replay(match_folder(self._store.folder, job.match))):
-                recorded.discard(job.match)
             if job.match not in recorded:
                 new_by_seed[job.seed_index].append(job)
         if new_by_seed:

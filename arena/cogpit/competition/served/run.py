@@ -25,7 +25,7 @@ from cogpit.limits import DEFAULT_SERVE_ADDRESS, allow_open_files
 from cogpit.listener import NOBODY, Listener
 from cogpit.runs.folder import Kind, open_folder
 from cogpit.runs.run import RunOptions
-from cogpit.runs.verifying import game_code_digest, have_rules_changed
+from cogpit.runs.verifying import check_matches, game_code_digest
 from cogpit.store import Phase, Store
 from cogpit.web.site import Site
 from cogpit_referee.mistakes import Mistake, read_input
@@ -118,7 +118,7 @@ async def _require_the_same_game(competition: Competition) -> None:
     if record.phase is Phase.OPEN and record.game_code != game_code_digest(design.game):
         for entrant, upload in competition.contenders():
             with Store.claim(competition.folder_of(entrant, upload) / BOARD) as store:
-                if await have_rules_changed(store, design.sample_game(), NOBODY):
+                if (await check_matches(store, design.sample_game(), NOBODY)).rules_have_changed:
                     raise Mistake(
                         f"cannot go on with the competition in {competition.folder}: the game has changed, since the "
                         "board's matches now play otherwise. Undo that, or give a new --out"

@@ -1,5 +1,7 @@
 """Sends requests to the real model services."""
 
+import asyncio
+import contextlib
 import os
 import ssl
 import urllib.request
@@ -22,6 +24,7 @@ from cogpit_referee.models.prices import Tokens
 from cogpit_referee.models.providers import OLLAMA, Api
 
 _KEY_REFUSED = (401, 403)
+LISTING_SECONDS = 10
 
 
 class _Route:
@@ -57,11 +60,29 @@ class HttpClient:
     async def close(self) -> None:
         await self._session.close()
 
-    async def send(self, model: Model, request: Mapping[str, Any], outcome: Outcome) -> None:
-        """Sends a Messages request, in the model's own API. The outcome is filled in as it goes."""
+    def _route(self, model: Model) -> _Route:
         if model.id not in self._routes:
             self._routes[model.id] = _Route(model)
-        route = self._routes[model.id]
+        return self._routes[model.id]
+
+    async def ollama_digest(self, model: Model) -> str:
+        """Returns the digest that Ollama has of the model, or "" if its server does not say."""
+        route = self._route(model)
+        if route.native_url:
+            url = route.native_url.removesuffix("/chat") + "/tags"
+            with contextlib.suppress(aiohttp.ClientError, TimeoutError, *MALFORMED):
+                async with (
+                    asyncio.timeout(LISTING_SECONDS),
+                    self._session.get(
+                        url, headers=route.headers[0], proxy=route.proxy, allow_redirects=False
+                    ) as response,
+                ):
+                    return ollama.digest_in(await response.json(content_type=None), model.name)
+        return ""
+
+    async def send(self, model: Model, request: Mapping[str, Any], outcome: Outcome) -> None:
+        """Sends a Messages request, in the model's own API. The outcome is filled in as it goes."""
+        route = self._route(model)
         body = chat_request(request, model) if model.api is Api.CHAT else _messages_request(request, model)
         if route.native_url and ollama.is_plain(body):
             route.context = max(route.context, ollama.context_for(body))

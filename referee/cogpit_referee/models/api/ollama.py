@@ -43,6 +43,12 @@ def native_request(chat: Mapping[str, Any], context: int) -> dict[str, Any]:
     return request
 
 
+def digest_in(tags: Any, name: str) -> str:
+    """Returns the digest of the model with that name in Ollama's list of its models, or "" if it is not listed."""
+    names = (name.lower(), f"{name.lower()}:latest")
+    return next((str(model["digest"]) for model in tags["models"] if model["name"].lower() in names), "")
+
+
 def as_completion(reply: Any) -> dict[str, Any]:
     message = {"content": reply["message"].get("content"), "reasoning": reply["message"].get("thinking")}
     usage = {

@@ -43,6 +43,14 @@ class Payer(NamedTuple):
     cache: AnswerCache | None = None
 
 
+class Served(NamedTuple):
+    """What a service says of the model behind an id. A fact that cannot be learnt now is ""."""
+
+    name: str = ""
+    # Only Ollama gives a digest of the model.
+    weights: str = ""
+
+
 class ModelService:
     """It owns each model's queue and limits, the test call, the connections and the ledger."""
 
@@ -99,12 +107,13 @@ class ModelService:
                 what_now = "the league will wait, since" if is_rated else "playing anyway, though"
                 self._warn(f"{what_now} a test call failed. {problem}")
 
-    async def served_name(self, model: Model, users: str) -> str:
-        """The name under which its test call is answered, or "" if that cannot be learnt now."""
+    async def served(self, model: Model, users: str) -> Served:
+        """Makes the test call, and returns what the service says of the model that has answered it."""
         with contextlib.suppress(Mistake):  # it is raised again if a match needs the model
             await self.check(model, users)
-            return self._channel(model).served
-        return ""
+            weights = await self._http().ollama_digest(model) if model.provider == OLLAMA else ""
+            return Served(self._channel(model).served, weights)
+        return Served()
 
     def expect(self, model: Model, served: str) -> None:
         """Stored matches were answered under that name, so a rated run stops at any other."""
@@ -170,11 +179,14 @@ class ModelService:
         return channel
 
     async def _send_over_http(self, model: Model, request: Mapping[str, Any], outcome: Outcome) -> None:
+        await self._http().send(model, request, outcome)
+
+    def _http(self) -> "HttpClient":
         # Many runs call no model, and aiohttp takes longer to import than their matches take to play.
         from cogpit_referee.models.api.client import HttpClient
 
         self._client = self._client or HttpClient()
-        await self._client.send(model, request, outcome)
+        return self._client
 
     def _warn_of_blame(self, call: Call, failure: Failure) -> None:
         message = f"{call.user} falls back, since {failure.detail} ({call.model.id})."
