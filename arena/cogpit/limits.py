@@ -17,7 +17,7 @@ from cogpit_referee.mistakes import Mistake
 
 DEFAULT_GAME = "bullwhip"
 DEFAULT_MAX_FALLBACKS = 0.2
-PANELS = ("classic", "wide")
+PANELS = ("classic", "wide", "talk")
 RANKINGS = ("own", "team")
 DEFAULT_SEEDS = 30
 DEFAULT_UPLOADS_PER_DAY = 10
@@ -68,7 +68,7 @@ def require_dollars(max_spend: object) -> None:
 def require_choice(name: str, given: object, choices: tuple[str, ...]) -> str:
     """Returns the choice that `given` names in any letter case, or raises a Mistake."""
     if not isinstance(given, str) or given.strip().lower() not in choices:
-        raise Mistake(f"{name} must be {' or '.join(choices)}, not {given!r}")
+        raise Mistake(f"{name} must be {', '.join(choices[:-1])} or {choices[-1]}, not {given!r}")
     return given.strip().lower()
 
 

@@ -24,7 +24,8 @@ from cogpit_referee.mistakes import Mistake
 
 # These columns have a numeric type even when every cell is empty.
 _NUMBER_TYPES = {
-    **dict.fromkeys(("seed_index", "repeat", "attempts"), "Int64"),
+    **dict.fromkeys(("seed_index", "repeat", "attempts", "requests_heeded"), "Int64"),
+    "false_claim": "boolean",
     **dict.fromkeys(("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"), "Int64"),
     **dict.fromkeys(("score", "seconds", "cost_usd"), "float64"),
 }

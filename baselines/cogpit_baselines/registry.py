@@ -2,7 +2,8 @@
 
 import contextlib
 import inspect
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.metadata import entry_points
@@ -11,6 +12,7 @@ from typing import Any
 from google.protobuf.message import Message
 
 # A function of a view. If it has a parameter named `kind`, that is given the kind of ask.
+# It gets advisory asks too, such as plans, if its attribute `takes_plans` is true.
 Baseline = Callable[..., Message]
 
 
@@ -22,6 +24,8 @@ class Baselines:
     policies: Mapping[str, Baseline]
     # For those that suit only some settings: from the game's Settings message, why it cannot play, or "".
     conditions: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
+    # The names of those that act on what other seats say.
+    listeners: Collection[str] = ()
 
     def refusal(self, name: str, settings: Message) -> str:
         """A sentence on why that baseline cannot play under those settings, or ""."""
@@ -42,14 +46,28 @@ def baselines_of(game: str) -> Baselines:
 
 
 def find_baseline(game: str, name: str = "") -> tuple[str, Baseline]:
-    """The baseline of that name in any letter case, or the default, with its proper name."""
+    """Returns a baseline's proper name and its function. Case and hyphens do not matter. No name gives the default."""
     baselines = baselines_of(game)
-    wanted = (name or baselines.default).strip().lower()
-    for known, policy in baselines.policies.items():
-        if known.lower() == wanted:
+    wanted = name or baselines.default
+    for known, policy in sorted(baselines.policies.items(), key=lambda entry: entry[0] != wanted):
+        if _letters_of(known) == _letters_of(wanted):
             return known, policy
     choices = ", ".join(sorted(baselines.policies))
     raise UnknownBaseline(f"unknown baseline {name!r} for {game}; choose from {choices}")
+
+
+def _letters_of(name: str) -> str:
+    return re.sub(r"[\s_-]", "", name.lower())
+
+
+def takes_plans(policy: object) -> bool:
+    return bool(getattr(policy, "takes_plans", False))
+
+
+def taking_plans(policy: Baseline) -> Baseline:
+    """Marks a function as one that is sent advisory asks too, and returns it."""
+    vars(policy)["takes_plans"] = True
+    return policy
 
 
 def require_in_some_game(name: str) -> str:
@@ -73,6 +91,7 @@ def taking_kind(function: Callable[..., Any]) -> Callable[[Any, str], Any]:
         wants_kind = "kind" in list(inspect.signature(function).parameters)[1:]
     except ValueError:  # it is compiled, and has no signature
         wants_kind = False
-    if wants_kind:
-        return lambda view, kind: function(view, kind=kind)
-    return lambda view, kind: function(view)
+    decide = (
+        (lambda view, kind: function(view, kind=kind)) if wants_kind else (lambda view, kind: function(view))
+    )
+    return taking_plans(decide) if takes_plans(function) else decide

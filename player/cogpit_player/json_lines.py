@@ -18,6 +18,8 @@ class Answer(NamedTuple):
     id: int
     # Text for the referee to read, or a Failure.
     response: Message
+    # Whether the program asks to be sent plan asks from now on.
+    takes_plans: bool = False
 
 
 def ask_line(start: Start, ask: Ask, view: Message, *, with_rules: bool) -> bytes:
@@ -43,7 +45,11 @@ def answer_in(line: bytes) -> Answer | None:
         found = isinstance(fields, dict) and _ID.fullmatch(str(fields.get("id")))
         if not (found and fields.keys() & {"action", "text"}):
             return None
-        return Answer(int(found[1]), _response(fields.get("action"), fields.get("text")))
+        return Answer(
+            int(found[1]),
+            _response(fields.get("action"), fields.get("text")),
+            fields.get("takes_plans") is True,
+        )
     except (ValueError, RecursionError):
         return None
 

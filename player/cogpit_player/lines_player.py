@@ -71,6 +71,7 @@ class LinesPlayer(Player):
         response = self._waiting.get(answer.id)
         if response is None or response.done():
             return False
+        self.has_asked_for_plans |= answer.takes_plans
         response.set_result(answer.response)
         return True
 

@@ -9,7 +9,7 @@ from typing import Any
 from google.protobuf import any_pb2, descriptor_pool, message_factory
 from google.protobuf.message import Message
 
-from cogpit_baselines.registry import UnknownBaseline, baselines_of, find_baseline, taking_kind
+from cogpit_baselines.registry import UnknownBaseline, baselines_of, find_baseline, takes_plans, taking_kind
 from cogpit_proto import MAX_REPLY_BYTES, PROTOCOL_VERSION
 from cogpit_proto.strings import sendable
 from cogpit_proto.v1.seat_pb2 import Ask, Failure, ModelText, Ready, Start
@@ -20,6 +20,9 @@ Response = Message | Coroutine[Any, Any, Message]
 
 class Player(ABC):
     """One seat in one match."""
+
+    # A player that could not say in its Ready that it takes plans sets this, and its next answer says so.
+    has_asked_for_plans = False
 
     @abstractmethod
     async def join(self, start: Start) -> Ready: ...
@@ -32,7 +35,12 @@ class Player(ABC):
 
 
 def ready(
-    label: str, *, consults_model: bool = False, wants_prompt: bool = False, json_lines: bool = False
+    label: str,
+    *,
+    consults_model: bool = False,
+    wants_prompt: bool = False,
+    json_lines: bool = False,
+    takes_plans: bool = False,
 ) -> Ready:
     return Ready(
         protocol_version=PROTOCOL_VERSION,
@@ -40,6 +48,7 @@ def ready(
         consults_model=consults_model,
         wants_prompt=wants_prompt,
         json_lines=json_lines,
+        takes_plans=takes_plans,
     )
 
 
@@ -86,7 +95,7 @@ class ScriptedPlayer(Player):
         if refusal := baselines_of(start.game).refusal(label, unpacked(start.settings)):
             return refuse(refusal)
         self._baseline: Callable[[Any, str], Message] = taking_kind(baseline)
-        return ready(label)
+        return ready(label, takes_plans=takes_plans(baseline))
 
     def answer(self, ask: Ask, view: Message) -> Response:
         return self._baseline(view, ask.kind)

@@ -30,6 +30,9 @@ class Policy(ABC):
     consults_model: bool = False
     # True to have `consult` called with no gateway, for a policy that brings its own model.
     wants_prompt: bool = False
+    # True to be sent a game's plan asks too. `act` then needs the parameter `kind`, and answers "plan"
+    # with an Order.
+    takes_plans: bool = False
     # The match, the rules and the model access. It is set before the first decision.
     start: Start
 
@@ -71,7 +74,12 @@ class PolicyPlayer(Player):
         policy.start = start
         self._act = taking_kind(policy.act)
         label = policy.label or type(policy).__name__
-        return ready(label, consults_model=policy.consults_model, wants_prompt=policy.wants_prompt)
+        return ready(
+            label,
+            consults_model=policy.consults_model,
+            wants_prompt=policy.wants_prompt,
+            takes_plans=policy.takes_plans,
+        )
 
     async def answer(self, ask: Ask, view: Message) -> Message:
         return self._as_message(ask, await self.run(lambda: self._decide(ask, view), ask))

@@ -89,7 +89,7 @@ class Stream:
 
     async def _send(self, ask_id: int, response: Message) -> None:
         message = PlayerMessage()
-        message.answer.id = ask_id
+        message.answer.id, message.answer.takes_plans = ask_id, self._player.has_asked_for_plans
         if isinstance(response, Failure):
             message.answer.failure.CopyFrom(response)
         elif isinstance(response, ModelText):

@@ -1,13 +1,14 @@
 """What a game must provide. A game is pure: it has no I/O, clock or global randomness."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar, Generic, TypeVar
 
 from google.protobuf.message import Message
 
 from cogpit_baselines.registry import baseline, taking_kind
+from cogpit_proto.games.speech import ALIASES
 from cogpit_referee import draws
 from cogpit_referee.failures import Cause
 from cogpit_referee.replies import Fields, Illegal, fields_of
@@ -20,10 +21,6 @@ Action = dict[str, Any]
 Event = dict[str, Any]
 
 S = TypeVar("S", bound=Settings)
-
-_ALIASES = (
-    "Axle Bevel Bolt Cam Crank Dynamo Gasket Gimbal Lever Pawl Pinion Piston Pulley Ratchet Rivet Rotor"
-)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -38,7 +35,7 @@ class AskKind:
     retried: bool = True
     # A seat that consults a model is sent prompt text with it.
     prompted: bool = True
-    # It goes only to seats that consult a model, and a live clock does not wait for it.
+    # It goes only to seats that consult a model or say that they take plans, and a live clock does not wait for it.
     advisory: bool = False
     # Fields of the action that never reach the replay, and that the state hash must not cover.
     private: tuple[str, ...] = ()
@@ -75,6 +72,12 @@ class Game(ABC, Generic[S]):
     # Those that it rates for scale; by default, all.
     wide_references: ClassVar[tuple[str, ...]] = ()
     wide_settings: ClassVar[Mapping[str, object]] = {}
+    # The talk panel, if the game has one: partners that listen, speak and sometimes lie.
+    talk_partners: ClassVar[tuple[str, ...]] = ()
+    talk_references: ClassVar[tuple[str, ...]] = ()
+    talk_settings: ClassVar[Mapping[str, object]] = {}
+    # The panel that a new `improve` uses. By default it is the wide one, if the game has that.
+    improving_panel: ClassVar[str] = ""
     # The figures of the summary that a league shows beside the score.
     league_summary: ClassVar[tuple[str, ...]] = ()
     # The figures of the summary of which less is better.
@@ -89,7 +92,7 @@ class Game(ABC, Generic[S]):
         self.slots = range(len(self.role_names))
         self.roles = draws.shuffled(seed, "roles", self.role_names)
         label = f"aliases {settings.alias_draw}" if settings.alias_draw else "aliases"
-        self.aliases = draws.shuffled(seed, label, _ALIASES.split())[: len(self.roles)]
+        self.aliases = draws.shuffled(seed, label, ALIASES)[: len(self.roles)]
         self.turn = 0
         # The baseline that plays a seat's fallbacks, where that is not the default one.
         self.stand_in = ""
@@ -197,15 +200,21 @@ class Game(ABC, Generic[S]):
         return events
 
 
-def advance(game: Game[Any], after: AskKind | None = None) -> AskKind | None:
+def asked_slots(game: Game[Any], kind: AskKind, planners: Collection[int]) -> Sequence[int]:
+    """The slots that get this kind of ask now. An advisory one goes only to those among `planners`."""
+    return [slot for slot in game.due(kind) if slot in planners] if kind.advisory else game.due(kind)
+
+
+def advance(game: Game[Any], after: AskKind | None = None, planners: Collection[int] = ()) -> AskKind | None:
     """The next kind of ask for which a player without a model is due, or None at the end of the match.
 
     `after` is the kind that was last resolved. Those in between are resolved with no actions.
+    `planners` are the slots whose players take advisory asks although they have no model.
     """
     place = game.kinds.index(after) + 1 if after else 0
     while game.turn < game.turns:
         kind = game.kinds[place % len(game.kinds)]
-        if not kind.advisory and game.due(kind):
+        if asked_slots(game, kind, planners):
             return kind
         game.step(kind, {})
         place += 1

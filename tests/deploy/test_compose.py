@@ -149,6 +149,16 @@ def test_up_plays_the_same_match_as_local_processes(arena):
     assert (arena.match / "replay.jsonl").read_bytes() == Path("match/replay.jsonl").read_bytes()
 
 
+def test_a_crew_speaks_from_its_containers(arena):
+    done = arena.up(
+        GAME="collab-cooking", PLAYER_SCRIPTED="crew", PLAY_ARGS="--set ticks=60 --set tick_timeout=20"
+    )
+    assert done.returncode == 0, done.stderr
+    for slot in range(4):
+        orders = actions(slot, arena.match, "plan")
+        assert [order["say"] for order in orders] == [f"I am on {orders[0]['station']}."] * 2
+
+
 @pytest.mark.parametrize(
     ("variables", "options", "said"),
     [

@@ -118,7 +118,7 @@ def test_an_ask_has_the_view_the_prompt_and_at_first_the_rules(way):
 def test_in_the_kitchen_a_slow_start_costs_no_move_and_scratch_comes_back(way):
     each = """
         assert ask["kind"] == "move" and ask["view"]["radio"] == []
-        assert id > 1 or ask["rules"].endswith('{"move": "north"}')
+        assert id > 1 or '{"move": "north"}' in ask["rules"]
         say(id=id, action={"move": "stay", "scratch": "%02x" % (int(ask["view"]["scratch"] or "0", 16) + 1)})
     """
     seat = seat_of(bot(each, "time.sleep(2.5)", way), "collab-cooking", ticks=50, tick_timeout=2)

@@ -310,7 +310,11 @@ def compare(
         ),
     ] = None,
     panel: Annotated[
-        str, typer.Option(metavar="classic|wide", help="Wide has more varied partners, and less to memorise.")
+        str,
+        typer.Option(
+            metavar="classic|wide|talk",
+            help="Wide has more varied partners. Those of talk listen, speak and lie.",
+        ),
     ] = "classic",
     rank_by: RankBy = "own",
     roles: Roles = None,
@@ -351,7 +355,10 @@ def improve(
     max_matches: Annotated[
         int | None, typer.Option(metavar="N", help="Never play more matches than this.")
     ] = None,
-    panel: Annotated[str | None, typer.Option(metavar="classic|wide", help="[default: wide]")] = None,
+    panel: Annotated[
+        str | None,
+        typer.Option(metavar="classic|wide|talk", help="[default: wide, or talk in a game that needs talk]"),
+    ] = None,
     rank_by: RankBy = "own",
     roles: Roles = None,
     settings: Sets = None,

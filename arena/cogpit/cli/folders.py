@@ -11,7 +11,7 @@ from cogpit.reports.export import FORMATS, format_for, write_export
 from cogpit.reports.publishing import FRONT
 from cogpit.reports.tables import TABLES
 from cogpit.results import open_stored
-from cogpit.runs.folder import Kind, kind_in
+from cogpit.runs.folder import Kind, kind_in, open_match
 from cogpit.runs.verifying import audit
 from cogpit.store import has_database
 from cogpit_referee.mistakes import Mistake
@@ -68,7 +68,7 @@ def _verify_all(folder: Path) -> bool:
 
 
 def _verify_match(folder: Path) -> bool:
-    replay = read_replay(folder)
+    replay = open_match(folder) if folder.is_dir() and kind_in(folder) else read_replay(folder)
     try:
         verifying.verify(replay)
     except verifying.Differs as difference:

@@ -9,6 +9,7 @@ from typing import Any, Generic, NamedTuple, TypeVar
 
 from cogpit.formatting import Link, Report, counted
 from cogpit.reports.league import match_title
+from cogpit.reports.talk import Remark
 from cogpit.stats.intervals import Estimate, estimate
 from cogpit.stats.standings import Score
 from cogpit_referee.game import Action, Game
@@ -38,6 +39,8 @@ class Case(NamedTuple, Generic[Study]):
     seat: Score
     partner: str
     study: Study
+    # All that was said in that match.
+    remarks: Sequence[Remark] = ()
 
     @property
     def names(self) -> dict[str, Any]:

@@ -88,7 +88,7 @@ class DecisionPoint(NamedTuple):
     step: Step
     made: Decision
     view: Message
-    # None for advice, which a baseline is never asked for.
+    # None for a plan, if the reference takes none.
     reference_action: Action | None
     # The final scores, by slot, if the reference takes over here. None if it would do just what the seat did,
     # or once it is known that the scores cannot be simulated.

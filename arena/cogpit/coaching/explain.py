@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from cogpit.coaching.analyst import Analyst, Case, Findings
+from cogpit.coaching.analyst import Analyst, Case, Findings, grouped
 from cogpit.coaching.losses import analyst_of
 from cogpit.engine import parallel_map
 from cogpit.formatting import Grid, Report
@@ -14,6 +14,7 @@ from cogpit.listener import Listener
 from cogpit.players.kinds import SCRIPTED
 from cogpit.reports.league import on_rough_intervals, tie_note
 from cogpit.reports.shown import Shown
+from cogpit.reports.talk import Remark, TalkCounts, remarks_in, talk_report
 from cogpit.runs.folder import open_match
 from cogpit.stats.standings import RatedLeague, Score, Standing, first_to_explain, reopen
 from cogpit.store import Store, has_database, match_folder, read_stored_replay, seed_index_of
@@ -79,10 +80,18 @@ def explain_seat(analyst: Analyst[Any], replay: Replay, slot: int) -> Findings:
     with _refusing_unverified(replay.path):
         verifying.verify_turns(replay, len(replay.turns))
         study = analyst.study(replay, slot)
-    card = replay.header["seats"][slot]
+    cards = replay.header["seats"]
+    card = cards[slot]
     data, report = analyst.of_match(study, f"{card['name']} ({card['role']}, slot {slot})")
     seat = {"slot": slot, "player": card["name"], "role": card["role"]}
-    return Findings(seat | data, [*_fork_note(analyst, replay, slot), *report])
+    remarks = remarks_in(replay)
+    by_slot = [TalkCounts.of(said for said in remarks if said.slot == other) for other in range(len(cards))]
+    talk = talk_report(
+        {f"{card['alias']} ({card['name']}, slot {card['slot']})": by_slot[card["slot"]] for card in cards}
+    )
+    return Findings(
+        seat | data | {"talk": by_slot[slot]._asdict()}, [*_fork_note(analyst, replay, slot), *report, *talk]
+    )
 
 
 def _fork_note(analyst: Analyst[Any], replay: Replay, slot: int) -> list[str]:
@@ -108,12 +117,25 @@ def findings_on(
     name = standing.row.name
     if not cases:
         raise Mistake(f"{name} has no finished match in {league} that can be explained")
-    data, report = analyst.of_many(cases, name)
+    data, report = findings_of_many(analyst, cases, name)
     unranked = [f"{name} is unranked: it {standing.why_unranked()}."] if standing.unranked else []
     seeds, matches = ({getattr(case.seat, key) for case in cases} for key in ("seed_index", "match"))
     data = {"player": name, "matches": len(matches), **data}
     ties = [tie_note()] if len(seeds) > 1 and any(map(_lacks_an_interval, report)) else []
     return Findings(data, [*unranked, *report, *ties, *on_rough_intervals(len(seeds))])
+
+
+def findings_of_many(analyst: Analyst[Any], cases: Sequence[Case[Any]], name: str) -> Findings:
+    """Returns the analyst's findings on those seats, followed by the counts of the player's talk and its partners'."""
+    data, report = analyst.of_many(cases, name)
+    own = TalkCounts.of(said for case in cases for said in case.remarks if said.slot == case.seat.slot)
+    partners = {
+        f"its partner {partner}": TalkCounts.of(
+            said for case in some for said in case.remarks if said.slot != case.seat.slot
+        )
+        for partner, some in grouped(cases, lambda case: case.partner).items()
+    }
+    return Findings(data | {"talk": own._asdict()}, [*report, *talk_report({name: own} | partners)])
 
 
 def _lacks_an_interval(part: object) -> bool:
@@ -129,21 +151,28 @@ async def cases_of(
     """Analyses each seat, given with its partner's name. Skips unreadable or unverifiable matches, with a warning."""
     tasks = [(analyst, match_folder(league, seat.match).resolve(), seat.slot) for seat, _ in seats]
     studies = await parallel_map(_study_seat, tasks, listener)
-    cases = [Case(seat, partner, study) for (seat, partner), study in zip(seats, studies, strict=True)]
-    if damaged := [case for case in cases if isinstance(case.study, Mistake)]:
-        lost, matches = ({case.seat.match for case in some} for some in (damaged, cases))
-        listener.warn(f"{len(lost)} of {len(matches)} matches are left out. The first: {damaged[0].study}")
-    return [case for case in cases if not isinstance(case.study, Mistake)]
+    if damaged := {
+        seat.match: why for (seat, _), why in zip(seats, studies, strict=True) if isinstance(why, Mistake)
+    }:
+        matches = {seat.match for seat, _ in seats}
+        listener.warn(
+            f"{len(damaged)} of {len(matches)} matches are left out. The first: {next(iter(damaged.values()))}"
+        )
+    return [
+        Case(*seat, *found)
+        for seat, found in zip(seats, studies, strict=True)
+        if not isinstance(found, Mistake)
+    ]
 
 
-def _study_seat(analyst: Analyst[Any], folder: Path, slot: int) -> object:
-    """Returns the analysis of that slot in the stored match. On failure it returns the Mistake, and does not raise."""
+def _study_seat(analyst: Analyst[Any], folder: Path, slot: int) -> tuple[object, list[Remark]] | Mistake:
+    """Returns the analysis of that slot in the stored match, and what was said there. A Mistake is returned too."""
     try:
         replay = read_stored_replay(folder)
         with _refusing_unverified(replay.path):
             if analyst.reference:  # a loss is only as sound as the simulation
                 verifying.verify_turns(replay, len(replay.turns))
-            return analyst.study(replay, slot)
+            return analyst.study(replay, slot), remarks_in(replay)
     except Mistake as mistake:
         return mistake
 

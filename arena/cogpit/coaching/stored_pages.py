@@ -17,7 +17,7 @@ from cogpit.reports.tables import AttemptFinder
 from cogpit.stats.standings import RatedLeague, Table
 from cogpit.store import Damaged, has_database, match_folder, read_stored_replay
 from cogpit.web.league_page import league_page
-from cogpit.web.pages import lines_of, page, report_data
+from cogpit.web.pages import lines_of, marks_of, page, report_data
 from cogpit.web.site import html
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.reading import Replay, read_replay
@@ -68,7 +68,9 @@ class StoredPages:
                 case _:
                     replay = self._replay(rest)
                     served = {"served": {"match": rest, "transcripts": private}}
-                    return html(page("viewer", replay.header["game"], [*lines_of(replay), served]))
+                    return html(
+                        page("viewer", replay.header["game"], [*lines_of(replay), *marks_of(replay), served])
+                    )
         except Mistake as mistake:
             # The command that mends a comparison may quote a player's orders.
             why = "this match is damaged" if isinstance(mistake, Damaged) and not private else str(mistake)

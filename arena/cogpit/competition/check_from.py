@@ -83,12 +83,12 @@ async def _ask_all(
 ) -> bool:
     """Asks the seat for each of that slot's stored decisions again, and returns False at its first failure, or True.
 
-    It reports to `found` where the new action differs from the stored one. It skips requests that only ask for advice.
+    It reports to `found` where the new action differs from the stored one. It skips the plans of a bot that takes none.
     """
     asked = differing = 0
     # The match goes on with its stored actions, whatever the player answers now.
     for kind, (_, before, cause) in decisions_of(replay, game, slot):
-        if kind.advisory:
+        if kind.advisory and not seat.takes_plans:
             continue
         asked += 1
         when, now = game.named_turn(game.turn), await _ask(seat, game, kind, slot)

@@ -128,6 +128,7 @@ class _LinesSeat(Seat):
             return False
         self._answered.add(answer.id)
         self.silences = 0
+        self.takes_plans |= answer.takes_plans
         if (entry := self._open.pop(answer.id, None)) and not entry[1].done():
             self._was_in_time = True
             entry[1].set_result(reply_of(answer.response, entry[0]))

@@ -66,7 +66,7 @@ class _File(StrictTable):
     seeds: int = Field(ge=1, le=MAX_SEEDS)
     seed: int | None = Field(None, ge=0, lt=2**SEED_BITS)
     format: Annotated[Literal["panel", "mixed"], _ANY_CASE] = "panel"
-    panel: Annotated[Literal["classic", "wide"], _ANY_CASE] = "classic"
+    panel: Annotated[Literal["classic", "wide", "talk"], _ANY_CASE] = "classic"
     rank_by: Annotated[Literal["own", "team"], _ANY_CASE] = "own"
     roles: list[str] | str = []
     max_fallbacks: float = Field(DEFAULT_MAX_FALLBACKS, ge=0, le=1)

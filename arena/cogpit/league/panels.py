@@ -34,6 +34,12 @@ def panel_of(game: type[Game[Any]], name: str = "classic") -> Panel:
     if name == "classic":
         references = seated(game.references or baselines.policies)
         return Panel(seated(game.partners or [baselines.default]), references, {})
+    if name == "talk":
+        if not game.talk_partners:
+            raise Mistake(f"{game.name} has no talk panel; use the classic one")
+        return Panel(
+            seated(game.talk_partners), seated(game.talk_references or baselines.policies), game.talk_settings
+        )
     if not (game.wide_partners or game.wide_settings):
         raise Mistake(f"{game.name} has no wide panel; use the classic one")
     partners = game.wide_partners or game.partners or [baselines.default]

@@ -7,7 +7,7 @@ from pathlib import Path
 from cogpit.engine import Timing
 from cogpit.league.design import LeagueDesign, LeaguePlan
 from cogpit.league.dropouts import Dropouts
-from cogpit.players.kinds import kind_of
+from cogpit.players.kinds import PROMPT, SCRIPTED, kind_of
 from cogpit.reports.league import write_reports
 from cogpit.reports.shown import DryRun
 from cogpit.runs.run import Run, RunOptions, open_run
@@ -16,6 +16,7 @@ from cogpit.stats.intervals import looks_within
 from cogpit.stats.standings import RatedLeague, tabulate
 from cogpit.store import Store
 from cogpit.web.league_page import write_page
+from cogpit_baselines.registry import baselines_of
 from cogpit_referee.errors import Stopped
 from cogpit_referee.mistakes import Mistake
 
@@ -40,6 +41,8 @@ async def play_league(folder: Path, design: LeagueDesign, options: RunOptions) -
     _warn_of_a_guessable_seed(design, options)
     async with open_run(folder, design, options) as run:
         store, design = run.store, run.plan.design
+        for change in run.players.changes(run.plan.entrants.values()):
+            options.listener.note(f"{change}, so it is played anew")
         notes = [_on_adding_seeds(run.plan, store)]
         stopped = await _play(run)
         unfinished = str(stopped or "")
@@ -56,6 +59,7 @@ async def play_league(folder: Path, design: LeagueDesign, options: RunOptions) -
         write_page(table, folder)
         notes += [
             _on_shared_seeds(1 + len(design.others_on(run.players.seed, folder))),
+            _on_deaf_partners(design),
             _on_starting_players(design, run.timing),
         ]
         return RatedLeague(
@@ -121,6 +125,20 @@ def _on_shared_seeds(comparisons: int) -> str:
         f"{comparisons} comparisons have used these seeds, so the best so far may just suit them. "
         "Confirm the winner with --fresh."
     )
+
+
+def _on_deaf_partners(design: LeagueDesign) -> str:
+    """Returns a note if a prompt is measured only among baselines that act on nothing that it says, or else ""."""
+    listeners = baselines_of(design.game.name).listeners
+    are_deaf = all(
+        partner and kind_of(partner) is SCRIPTED and partner.value not in listeners
+        for partner in design.partners
+    )
+    has_a_prompt = any(kind_of(entrant) is PROMPT for entrant in design.entrants)
+    if not (design.game.talk_partners and are_deaf and has_a_prompt):
+        return ""
+    how = 'panel = "talk" in the league file' if design.file else "--panel talk"
+    return f"These partners are deaf: they act on nothing that a player says. With {how}, they listen."
 
 
 def _on_starting_players(design: LeagueDesign, timing: Timing) -> str:

@@ -33,7 +33,7 @@ async def run_match(plan: MatchPlan) -> Results:
             service,
             access.offered,
             match=records.match,
-            requests_per_minute=game.settings.requests_per_minute,
+            requests_per_minute=_request_budget(plan),
             calls_per_ask=game.settings.calls_per_ask,
             warn=warn,
         )
@@ -54,6 +54,15 @@ async def run_match(plan: MatchPlan) -> Results:
             gate=plan.gate,
         )
         return await match.play()
+
+
+def _request_budget(plan: MatchPlan) -> int:
+    """Returns the match's model requests a minute, or 0 for no limit. A game's default limit is for its live clock."""
+    settings = plan.game.settings
+    is_live = not plan.rated and plan.game.turn_seconds(True)
+    return (
+        settings.requests_per_minute if is_live or "requests_per_minute" in settings.model_fields_set else 0
+    )
 
 
 def _own_service(plan: MatchPlan) -> ModelService:

@@ -11,9 +11,9 @@ from typing import Any
 from google.protobuf.message import Message
 
 from cogpit.players.kinds import SCRIPTED
-from cogpit_baselines.registry import UnknownBaseline, baseline, baselines_of, taking_kind
+from cogpit_baselines.registry import UnknownBaseline, baseline, baselines_of, takes_plans, taking_kind
 from cogpit_referee.failures import Cause
-from cogpit_referee.game import Action, AskKind, Event, Game, Settings, advance
+from cogpit_referee.game import Action, AskKind, Event, Game, Settings, advance, asked_slots
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
 from cogpit_referee.replay.reading import Replay, read_replay
@@ -39,18 +39,27 @@ def play_ask(
     game: Game[Any], kind: AskKind, chosen: Mapping[int, Message]
 ) -> tuple[dict[int, Action], list[Event]]:
     """Steps the game with the chosen action of each slot that is due. Returns the accepted actions and the events."""
-    actions = {slot: game.accept(kind, slot, fields_of(chosen[slot])) for slot in game.due(kind)}
+    actions = {
+        slot: game.accept(kind, slot, fields_of(chosen[slot])) for slot in game.due(kind) if slot in chosen
+    }
     return actions, game.step(kind, actions)
 
 
 def play_policies(game: Game[Any], kind: AskKind, policies: Sequence[Decide]) -> None:
     """Steps the game through one ask of that kind, with each due slot's action chosen by its policy."""
-    play_ask(game, kind, {slot: policies[slot](game.view(slot), kind.name) for slot in game.due(kind)})
+    asked = asked_slots(game, kind, planners_among(policies) if kind.advisory else ())
+    play_ask(game, kind, {slot: policies[slot](game.view(slot), kind.name) for slot in asked})
+
+
+def planners_among(policies: Sequence[Decide]) -> list[int]:
+    """Returns the slots whose policies take advisory asks, such as plans."""
+    return [slot for slot, policy in enumerate(policies) if takes_plans(policy)]
 
 
 def play_out(game: Game[Any], policies: Sequence[Decide], after: AskKind | None = None) -> None:
     """Plays the game to its end with one policy for each slot. `after` is the kind of ask that was last resolved."""
-    while after := advance(game, after):
+    planners = planners_among(policies)
+    while after := advance(game, after, planners):
         play_policies(game, after, policies)
 
 
@@ -63,8 +72,10 @@ def play_fallbacks(game: Game[Any]) -> Iterator[AskKind]:
 
 
 def action_of(game: Game[Any], policy: Decide, kind: AskKind, slot: int) -> Action | None:
-    """Returns the policy's action for that slot now, or None if `kind` asks for advice, which no baseline gives."""
-    return None if kind.advisory else game.accept(kind, slot, fields_of(policy(game.view(slot), kind.name)))
+    """Returns the policy's action for that slot now, or None if `kind` asks for a plan and it takes none."""
+    if kind.advisory and not takes_plans(policy):
+        return None
+    return game.accept(kind, slot, fields_of(policy(game.view(slot), kind.name)))
 
 
 def is_as_recorded(action: Action | None, kind: AskKind, recorded: Action | None) -> bool:

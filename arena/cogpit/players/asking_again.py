@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from cogpit.listener import NOBODY
 from cogpit.players.connection import Access, Connection, connect, serving
-from cogpit.players.journal import decisions_of, stored_answers
+from cogpit.players.journal import steps_made, stored_answers
 from cogpit_proto.v1.seat_pb2 import End
 from cogpit_referee.clock import Allowance, is_hurried
 from cogpit_referee.failures import Cause, Failure
@@ -21,11 +21,12 @@ from cogpit_referee.match.deciding import Decider
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import Call, Delivery, Model
 from cogpit_referee.replay import verifying
-from cogpit_referee.replay.reading import read_replay
+from cogpit_referee.replay.reading import Replay, read_replay
 from cogpit_referee.replay.records import Records
 from cogpit_referee.replay.scorebook import Decision
+from cogpit_referee.replay.steps import walk
 from cogpit_referee.seats.faults import Fault
-from cogpit_referee.seats.seat import Occupant
+from cogpit_referee.seats.seat import Occupant, Seat
 
 # What a player did at one decision, by field. It is empty if it says nothing about the player, as a late move does.
 Choice = dict[str, object]
@@ -139,14 +140,14 @@ class Asker(NamedTuple):
 
     async def sample(
         self, seats: Sequence[StoredSeat], times: int, most_decisions: int | None = None
-    ) -> list[list[Asked]]:
+    ) -> dict[StoredSeat, list[Asked]]:
         """Asks on all the seats, so many times over, in processes as its matches had. Returns the askings by seat."""
         found: dict[StoredSeat, list[Asked]] = {seat: [] for seat in seats if _verifies(seat)}
         async with contextlib.aclosing(_Process(self)) as process:
             for _, (place, seat) in itertools.product(range(times), enumerate(found)):
                 is_new = place == 0 or not self.was_reused
                 found[seat].append(await process.ask(seat, is_new=is_new, most_decisions=most_decisions))
-        return list(found.values())
+        return found
 
 
 class _Process:
@@ -180,10 +181,13 @@ class _Process:
         async with self._seated(game, seat.slot, model, replay.scores[seat.slot], is_new=is_new) as decider:
             # A replay with an altered digit can hold an action that the game does not take.
             with contextlib.suppress(LookupError, TypeError, ValueError):
-                for kind, stored in itertools.islice(decisions_of(replay, game, seat.slot), most_decisions):
+                decisions = _decisions_asked(replay, game, seat.slot, decider.seat)
+                for kind, stored, is_asked in itertools.islice(decisions, most_decisions):
                     if stored.cause is Cause.TIMEOUT and Fault.OVER_ALLOWANCE in faults:
                         break
-                    fresh = _choice_of(game, kind, await decider.decide(kind))
+                    fresh = _choice_of(
+                        game, kind, await decider.decide(kind) if is_asked else Decision(seat.slot, None)
+                    )
                     if model.unanswered and not model.is_whole:
                         return asked._replace(lacks_answers=True)
                     asked.stored.append(_choice_of(game, kind, stored))
@@ -216,6 +220,20 @@ class _Process:
             yield Decider(
                 game, slot, seat, account, records, live=False, allowance=allowance, warn=NOBODY.warn
             )
+
+
+def _decisions_asked(
+    replay: Replay, game: Game[Any], slot: int, seat: Seat
+) -> Iterator[tuple[AskKind, Decision, bool]]:
+    """Yields each stored decision of that slot, with whether the player would be asked for it now.
+
+    A plan that it would now be asked for, but was not then, comes as a stored decision with no action.
+    """
+    for step in walk(game, steps_made(replay, game, len(replay.turns))):
+        stored = step.decision_of(slot)
+        is_asked = slot in game.due(step.kind) and (seat.takes_advice or not step.kind.advisory)
+        if stored or is_asked:
+            yield step.kind, stored or Decision(slot, None), is_asked
 
 
 def _verifies(seat: StoredSeat) -> bool:

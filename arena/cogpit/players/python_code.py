@@ -23,7 +23,7 @@ from cogpit.launch.launched import CappedLog
 from cogpit.launch.processes import trace_beside
 from cogpit.launch.tracing import sitecustomize
 from cogpit.players.program_files import Program, code_digest_of
-from cogpit_baselines.registry import taking_kind
+from cogpit_baselines.registry import takes_plans, taking_kind
 from cogpit_player.players import failure, refuse
 from cogpit_player.policy import Policy, PolicyPlayer, being_loaded
 from cogpit_player.policy_thread import call_safely
@@ -271,7 +271,7 @@ def python_seat(occupant: Occupant, code: PythonCode, log: Path) -> Seat:
 
 class _FunctionPolicy(Policy):
     def __init__(self, function: PythonPlayer) -> None:
-        self.label = name_of(function)
+        self.label, self.takes_plans = name_of(function), takes_plans(function)
         self._function: Callable[[Any, str], Message] = taking_kind(function)
 
     def act(self, view: Any, kind: str = "") -> Message:

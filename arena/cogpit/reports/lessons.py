@@ -8,8 +8,9 @@ from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar
 
 from cogpit.formatting import Report, plain_figure
-from cogpit.match.simulate import play_policies
+from cogpit.match.simulate import planners_among, play_policies
 from cogpit_baselines.registry import Baseline, baseline, find_baseline, taking_kind
+from cogpit_proto.games.speech import Claim
 from cogpit_referee.game import Action, Game, advance
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
@@ -196,6 +197,22 @@ class Lesson(Generic[G]):
         """Returns extra columns for the seat's row in the `turns` table, read from the game before that turn."""
         return {}
 
+    def speech_in(self, action: Action) -> str:
+        """Returns what that action says to other seats, or ""."""
+        return str(action.get("say", ""))
+
+    def claims(self, game: G, slot: int, action: Action) -> list[Claim]:
+        """Returns what the action's words state as fact, where the seat can see the truth in this game."""
+        return []
+
+    def requests(self, game: G, slot: int, action: Action) -> dict[int, str]:
+        """Returns the job that the action's words ask of each other slot. `job_in` says who then takes one."""
+        return {}
+
+    def job_in(self, action: Action) -> str:
+        """Returns the job that a seat takes with that action, or ""."""
+        return ""
+
     def on_the_score(self, game: G, slot: int) -> Report:
         """Returns a report that tells the seat's player how their score came about."""
         return [f"You scored {plain_figure(game.scores()[slot])}."]
@@ -229,7 +246,7 @@ def simulated(game: Game[Any], team: Mapping[str, Baseline], turns: int) -> Run[
     """Plays up to `turns` turns of a new game with a baseline for each role. Returns it with its mean scores."""
     policies, kind = [taking_kind(team[role]) for role in game.roles], None
     scores = {0: fmean(game.scores())}
-    while game.turn < turns and (kind := advance(game, kind)):
+    while game.turn < turns and (kind := advance(game, kind, planners_among(policies))):
         play_policies(game, kind, policies)
         scores[game.turn] = fmean(game.scores())
     return Run(game, list(scores.values()))

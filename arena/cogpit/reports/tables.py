@@ -10,6 +10,7 @@ from cogpit.match.catalogue import chat_of
 from cogpit.players.journal import Attempt
 from cogpit.reports.lessons import lesson_columns, played
 from cogpit.reports.stored import Stored, StoredMatch
+from cogpit.reports.talk import remarks_in, talk_columns
 from cogpit.store import attempts_in, read_stored_replay
 from cogpit_referee import draws
 from cogpit_referee.failures import Cause
@@ -190,14 +191,20 @@ def turns(stored: Stored) -> Rows:
     figures = dict.fromkeys(
         name for match in first for row in lesson_columns(_replay_of(match)).values() for name in row
     )
+    talk = talk_columns(None, has_requests=_has_plans(stored.game))
     actions, terms = _action_columns(stored), _term_columns(stored)
-    own = [*_SEAT_COLUMNS, "turn", *figures, *actions, "fallback", "score", *terms]
+    own = [*_SEAT_COLUMNS, "turn", *figures, *actions, "fallback", "score", *talk, *terms]
     return Rows(list(dict.fromkeys(own)), (row for match in stored.matches() for row in _turn_rows(match)))
+
+
+def _has_plans(game: str) -> bool:
+    return any(kind.advisory for kind in find_game(game).kinds)
 
 
 def _turn_rows(match: StoredMatch) -> Iterator[Row]:
     replay = _replay_of(match)
-    figures = lesson_columns(replay)
+    figures, has_plans = lesson_columns(replay), _has_plans(replay.header["game"])
+    remarks = {(remark.turn, remark.slot): remark for remark in remarks_in(replay)}
     for number, turn in enumerate(replay.turns):
         done: list[Row] = [{"fallback": None} for _ in match.seats]
         for move, cause in moves_in(turn):
@@ -205,7 +212,8 @@ def _turn_rows(match: StoredMatch) -> Iterator[Row]:
             cells |= _prefixed("action", move["action"] or {}) | {"fallback": cells["fallback"] or cause}
         for slot, who in enumerate(match.seats):
             when = {**_former_player(replay, number, slot), "turn": number, "score": turn["scores"][slot]}
-            yield figures[number, slot] | who | when | done[slot] | match.terms
+            talk = talk_columns(remarks.get((number, slot)), has_requests=has_plans)
+            yield figures[number, slot] | who | when | done[slot] | talk | match.terms
 
 
 def examples(stored: Stored) -> Rows:

@@ -123,6 +123,8 @@ def open_match(place: Path) -> Replay:
             raise Mistake(
                 f"{place} holds a served competition; give one of its leagues, such as {place / 'final'}"
             )
+        with Store.read(place) as store:
+            store.require_its_database()
         if inside := sorted(place.glob(f"*/{REPLAY}")):
             raise Mistake(f"{place} is a folder of matches; give one of them, such as {inside[0].parent}")
         raise Mistake(f"{place} holds neither a match ({REPLAY}) nor a league ({DATABASE})")

@@ -5,7 +5,8 @@ import contextlib
 import itertools
 import math
 import pickle
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -30,8 +31,10 @@ MOST_SECONDS = 60
 FEW_DECISIONS = 2000
 # A crash may be chance. But a program that had crashed in a greater share of its seats, and now does not, has changed.
 MOST_RECOVERED = 0.1
-# A program that does not repeat itself is judged on this many seats, each of which it plays so many times.
-SAMPLE_SEATS, FEWEST_TIMES, MOST_TIMES = 16, 4, 32
+# A program that does not repeat itself is judged on about this many seats, and on at least so many in each role.
+SAMPLE_SEATS, SEATS_IN_A_ROLE = 16, 6
+# It plays each of those seats so many times.
+FEWEST_TIMES, MOST_TIMES = 4, 32
 # A few seats are played more often, until the stored playings could be picked from all in this many ways.
 ENOUGH_ORDERS = 50_000
 # A program that differs in few seats may act at random only rarely, so the sample is repeated up to this often.
@@ -54,6 +57,7 @@ class Work(NamedTuple):
 
     decisions: int
     seconds: float
+    roles: Mapping[StoredSeat, str]
 
 
 class Recheck:
@@ -102,9 +106,20 @@ class Recheck:
 
     async def _is_the_same_random_player(self, difference: Difference) -> bool:
         """Returns whether the program's play varies from one asking to the next, and has not shifted."""
-        sample, work = _spread_over(self._series), self._work
+        by_role, work = self._sample(), self._work
+        chosen = {seat for seats in by_role for seat in seats}
+        # A reused process is first asked on the seats that it played before a chosen one.
+        sample = (
+            [
+                series[: max(place + 1 for place, seat in enumerate(series) if seat in chosen)]
+                for series in self._series
+                if chosen.intersection(series)
+            ]
+            if self._asker.was_reused
+            else [[seat] for seat in sorted(chosen)]
+        )
         count = sum(map(len, sample))
-        times, length = times_for(count), math.ceil(work.decisions / self._seats)
+        times, length = times_for(min(map(len, by_role))), math.ceil(work.decisions / self._seats)
         # A slow program is asked only the first decisions of each seat.
         seconds = count * times * work.seconds / self._seats / self._workers.most
         most = math.ceil(length * MOST_SECONDS / seconds) if seconds > MOST_SECONDS else None
@@ -114,29 +129,44 @@ class Recheck:
         ]
         for samples in range(1, MOST_SAMPLES + 1):
             self._announce(times * (count * (most or length) + difference.decisions))
-            by_series = await self._ask("sample", tasks)
-            seats = [askings for found in by_series for askings in found]
+            *by_series, odd_one = await self._ask("sample", tasks)
+            asked = {seat: askings for found in by_series for seat, askings in found.items()}
+            seats = [*asked.values(), *odd_one.values()]
             if any(map(_varies, seats)):
-                judged = [askings for found in by_series[:-1] for askings in found]
-                return self._report_random(has_shifted(list(map(_playings, judged))))
+                playings = [[_playings(asked[seat]) for seat in role if seat in asked] for role in by_role]
+                return self._report_random(has_shifted(playings))
             # If it were random after all, any one of a seat's playings could as well have been the odd one.
             differ = [bool(askings[0].differences()) for askings in seats]
             if not any(differ) or (samples * times + 1) ** sum(differ[:-1]) >= ENOUGH_ORDERS:
                 return not any(differ)
         return False
 
+    def _sample(self) -> list[list[StoredSeat]]:
+        """Returns the seats of each role on which a random program is judged: those that come first in their series."""
+        by_role = defaultdict(list)
+        for seat in filter(None, itertools.chain(*itertools.zip_longest(*self._series))):
+            by_role[self._work.roles.get(seat)].append(seat)
+        return [seats[: max(SEATS_IN_A_ROLE, SAMPLE_SEATS // len(by_role))] for seats in by_role.values()]
+
     def _report_random(self, is_shifted: bool) -> bool:
         verdict = "its play has shifted" if is_shifted else "neither its files nor its play show a change"
-        self._listener.note(f"{self._name} plays at random, and {verdict}")
+        self._listener.note(f"{self._name} does not repeat itself, and {verdict}")
+        if is_shifted and kind_of(self._asker.occupant).trusted:
+            self._listener.note(
+                "That also happens if it keeps state in a module's variables, which last from one match to the next. "
+                "Keep such state in a Policy"
+            )
         return not is_shifted
 
     async def _passes_a_short_check(self) -> bool:
         """Returns False only if nearly all of a few decisions differ, and twice alike. Chance seldom does that."""
         self._announce(2 * PAID_DECISIONS)
         task = [(self._series[0][:1], 1, PAID_DECISIONS)]
-        for (first,) in (await self._ask("sample", task))[0]:
+        for (first,) in (await self._ask("sample", task))[0].values():
             if len(first.differences()) >= PAID_DECISIONS - 1:
-                return any(_varies([first, second]) for (second,) in (await self._ask("sample", task))[0])
+                return any(
+                    _varies([first, second]) for (second,) in (await self._ask("sample", task))[0].values()
+                )
         return True
 
     def _announce(self, decisions: int) -> None:
@@ -189,14 +219,8 @@ class _Enough(Exception):
 
 
 def times_for(seats: int) -> int:
-    """Returns how often each seat is played in a sample of so many."""
+    """Returns how often each seat is played if the smallest role has so many in the sample."""
     return min(MOST_TIMES, max(FEWEST_TIMES, math.ceil(math.pow(ENOUGH_ORDERS, 1 / seats)) - 1))
-
-
-def _spread_over(every_series: Sequence[Series]) -> list[Series]:
-    """Returns about SAMPLE_SEATS seats: the first few of each series, or the first of evenly spaced series."""
-    chosen = every_series[:: math.ceil(len(every_series) / SAMPLE_SEATS)]
-    return [series[: math.ceil(SAMPLE_SEATS / len(chosen))] for series in chosen]
 
 
 def _varies(askings: Sequence[Asked]) -> bool:

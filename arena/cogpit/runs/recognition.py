@@ -83,8 +83,12 @@ class _History:
 
     def work_in(self, seats: Sequence[StoredSeat], *, is_timed: bool) -> Work:
         efforts = (self._store.efforts(match.name).get(slot) for match, slot in seats if is_timed)
-        decisions = sum(result["decisions"] for result in map(self.result_of, seats) if result)
-        return Work(decisions, sum(effort.seconds for effort in efforts if effort))
+        results = {seat: result for seat in seats if (result := self.result_of(seat))}
+        return Work(
+            decisions=sum(result["decisions"] for result in results.values()),
+            seconds=sum(effort.seconds for effort in efforts if effort),
+            roles={seat: result["role"] for seat, result in results.items()},
+        )
 
     def candidates(self, now: Identity, name: str, *, any_wording: bool) -> list[PlayerRecord]:
         """Returns the stored records that could be this player's, the likeliest first.

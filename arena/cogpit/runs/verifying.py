@@ -8,6 +8,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import cogpit_proto.games
 from cogpit.engine import parallel_map
 from cogpit.listener import Listener
 from cogpit.match.simulate import Simulated, simulate_again
@@ -79,6 +80,7 @@ async def audit(folder: Path, listener: Listener) -> Audit:
     """Simulates every finished match again, and returns which fail to verify and why. Raises if none is finished."""
     with Store.read(folder) as store:
         on_record = {match: digest(store.results(match)) for match in sorted(store.recorded())}
+        store.require_its_database()
         how_to_mend = store.how_to_mend()
     if not on_record:
         raise Mistake(f"{folder} has no finished match to verify")
@@ -111,6 +113,7 @@ def game_code_digest(game: type[Game[Any]]) -> str:
         if module and hasattr(module, "__file__")
     }
     packages = {path.parent for path, is_in_a_package in files if is_in_a_package}
+    packages.add(Path(inspect.getfile(cogpit_proto.games)).parent)  # which the rules and the baselines share
     digests = [digest for folder in packages for digest in files_of(Program(folder)).source.values()]
     return digest_of_text(
         [metadata.version("cogpit"), sorted(digests + [digest_of(path) for path, _ in files])]

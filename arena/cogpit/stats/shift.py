@@ -19,11 +19,18 @@ MOST_VALUES = 8
 Playing = Sequence[Mapping[str, Any]]
 
 
-def has_shifted(seats: Sequence[Sequence[Playing]]) -> bool:
-    """Returns whether any field differs in level or in spread between the seats' first playings and their others.
+def has_shifted(by_role: Sequence[Sequence[Sequence[Playing]]]) -> bool:
+    """Returns whether any field has shifted in level or in spread, in the seats of one role or in all together.
 
     Every seat has the same number of playings. A decision is left out if any playing has no fields for it.
     """
+    groups = [*by_role, [seat for seats in by_role for seat in seats]] if by_role[1:] else by_role
+    tables = [table for seats in groups for table in _tables_of(seats)]
+    return any(_chance_of(table) <= LEVEL / len(tables) for table in tables)
+
+
+def _tables_of(seats: Sequence[Sequence[Playing]]) -> list[Any]:
+    """Returns a table by seat and playing for each feature of the actions that varies."""
     import numpy as np
 
     decisions = [list(filter(all, zip(*playings, strict=False))) for playings in seats]
@@ -37,8 +44,7 @@ def has_shifted(seats: Sequence[Sequence[Playing]]) -> bool:
         for field, values in _fields(of_a_seat):
             for feature, numbers in _features(values, common[field]):
                 sums[field, feature][seat] += numbers
-    tables = [table for table in sums.values() if np.ptp(table, axis=1).max() > 1e-9]
-    return any(_chance_of(table) <= LEVEL / len(tables) for table in tables)
+    return [table for table in sums.values() if np.ptp(table, axis=1).max() > 1e-9]
 
 
 def _fields(decisions: Sequence[Sequence[Mapping[str, Any]]]) -> Iterator[tuple[str, list[Any]]]:

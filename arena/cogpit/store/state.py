@@ -27,7 +27,7 @@ Limits = tuple[float | None, float | None]
 # These files copy the parts of the state that the matches cannot give back, in case the database is lost.
 COPIES = (".seed", ".marks", ".terms", ".round", ".published")
 SEED_FILE, PLAYERS_FILE, TERMS_FILE, ROUND_FILE, PUBLISHED_FILE = COPIES
-COPIED_WITH_TERMS = {"kind", "terms", "file", "game_code", "keys"}
+COPIED_WITH_TERMS = {"kind", "terms", "file", "game_code", "keys", "players", "run_from"}
 
 
 class Proposal(BaseModel):
@@ -145,6 +145,8 @@ class State(BaseModel):
     terms: Terms | None = None
     # The league file or study file that it belongs to, by its path from the folder. A comparison has none.
     file: str = ""
+    # The folder that it was last run from, by its path from the run's own.
+    run_from: str = ""
     # The words of the command that last ran a comparison, without --out. Empty if a player was a Python object.
     command: list[str] = []
     # The digest of the game's code, as it was when all the stored matches were last known to agree with it.

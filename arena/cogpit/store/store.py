@@ -118,6 +118,7 @@ class Store:
         if self.state.study:
             raise Mistake(f"{self.folder} holds a study; give one of its matches, in {self.folder / MATCHES}")
         if self.state.schedule is None:
+            self.require_its_database()
             raise Mistake(f"the league in {self.folder} has not begun")
         return self.state.schedule
 
@@ -189,17 +190,21 @@ class Store:
 
     def how_to_mend(self) -> str:
         """Returns a sentence with the command that plays this run's damaged matches again."""
-        state = self.state
+        state, folder = self.state, self.folder.resolve()
+        # A player's command, and a comparison's files, are found from the folder that it was run from.
+        start = os.path.normpath(folder / state.run_from) if state.run_from else os.curdir
         if state.file:
-            file = os.path.relpath(self.folder.resolve() / state.file)
-            command = shlex.join(
-                ["cogpit", "study" if state.study else "league", file, "--out", str(self.folder)]
-            )
-        elif state.command:
-            command = shlex.join([*state.command, "--out", str(self.folder)])
-        else:
+            file = os.path.relpath(folder / state.file, start)
+            words = ["cogpit", "study" if state.kind == "study" else "league", file]
+        elif not (words := state.command):
             return f"To mend it, run the {state.kind or 'league'} in {self.folder} again"
-        return f"To mend it, run: {command}"
+        going = "" if os.path.relpath(start) == os.curdir else f"cd {shlex.quote(os.path.relpath(start))} && "
+        return f"To mend it, run: {going}{shlex.join([*words, '--out', os.path.relpath(folder, start)])}"
+
+    def require_its_database(self) -> None:
+        """Raises Damaged if the folder has finished matches, but no database that knows of the run."""
+        if not (self.state.schedule or self.state.study or self.has_results()) and self.finished():
+            raise Damaged(f"{self.folder / DATABASE} is missing or empty. {self.how_to_mend()}")
 
     def efforts(self, match: str) -> dict[int, Effort]:
         """Returns each seat's time and retries in that match, by slot. Baselines are left out."""

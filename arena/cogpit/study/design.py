@@ -127,6 +127,11 @@ class StudyPlan(Plan):
     def changes(self) -> list[str]:
         """Returns a sentence on each study cell whose settings, players or prompt text differ from those stored."""
         sentences = self.players.changes(filter(self.players.has_new_wording, self.entrants.values()))
+        if self._before is None:  # the database is lost, and only the players' names and keys are known
+            earlier = self.players.earlier_keys
+            gone = {name for key, name in earlier.items() if key not in self.entrants}
+            new = (player.name for key, player in self.entrants.items() if key not in earlier)
+            sentences += [f"the player {name!r} has changed" for name in new if name in gone]
         for cell in self.study.cells:
             if (was := _stored_cell(cell, self._before)) and not was.is_like(cell):
                 what = "a player, or its model," if was.seats != cell.seats else "the wording of the prompts"

@@ -10,7 +10,7 @@ from cogpit.match.catalogue import Chat, chat_of
 from cogpit.training.episode import Episode, Episodes, as_value_errors
 from cogpit_player.players import model_text
 from cogpit_referee.failures import Failure
-from cogpit_referee.game import Action
+from cogpit_referee.game import Action, asked_slots
 from cogpit_referee.match.deciding import attempts_at, hint_after, read_reply
 
 Info = dict[str, Any]
@@ -48,6 +48,7 @@ class Dialogue:
         self._episodes = episodes
         self._slots = slots
         self._terms = terms
+        self._planners = episodes.planners_in(episode, slots)
         # By slot, the actions and the failed attempts at the current ask. It is resolved once all have decided.
         self._decided: dict[int, Action] = {}
         self._failures: dict[int, list[Failure]] = {}
@@ -95,9 +96,9 @@ class Dialogue:
             self._resolve()
 
     def _resolve(self) -> None:
-        """Steps the game with the actions already decided. Baselines decide for other slots, but give no advice."""
+        """Steps the game with the actions already decided. Baselines decide for the other slots."""
         game, kind = self.episode.game, self.episode.kind
-        due = [slot for slot in game.due(kind) if slot in self._decided or not kind.advisory]
+        due = asked_slots(game, kind, [*self._decided, *self._planners])
         self.episode.step({slot: self._action(slot) for slot in due})
         self._decided = {}
 

@@ -2,13 +2,14 @@
 
 import contextlib
 import copy
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from statistics import fmean
 from typing import Any
 
 from cogpit.match.plan import pick_seed, read_settings
 from cogpit.match.simulate import TOO_CHAOTIC, Decide, play_out, policy_of, reference_of, require_fit
 from cogpit.players.specs import require_role, scripted
+from cogpit_baselines.registry import takes_plans
 from cogpit_referee import draws
 from cogpit_referee.game import Action, AskKind, Game, Settings
 from cogpit_referee.mistakes import Mistake
@@ -111,6 +112,11 @@ class Episodes:
         """Returns the policy of the baseline given for that slot, or else for its role, or else the default one."""
         by_role = self._baselines.get(episode.game.roles[slot], "")
         return self._policies[self._baselines.get(slot, by_role)]
+
+    def planners_in(self, episode: Episode, agents: Collection[int]) -> list[int]:
+        """Returns the slots that no agent plays, and whose baselines take plans."""
+        others = (slot for slot in episode.game.slots if slot not in agents)
+        return [slot for slot in others if takes_plans(self.policy_in(episode, slot))]
 
     def baseline_action(self, episode: Episode, slot: int, *, by_default: bool = False) -> Action:
         policy = self._policies[""] if by_default else self.policy_in(episode, slot)

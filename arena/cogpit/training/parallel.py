@@ -150,7 +150,7 @@ class ArrayEnvironment(TeamEnvironment):
 
     def reset(self, seed: int | None = None, options: ByAgent | None = None) -> tuple[ByAgent, ByAgent]:
         self._episode = episode = self._episodes.start(seed)
-        _skip_advice(episode)
+        self._skip_advice(episode)
         self._earnings = Earnings(self._reward)
         self.agents = list(self._slots)
         return self._observe_all(episode)
@@ -159,10 +159,19 @@ class ArrayEnvironment(TeamEnvironment):
         self._require_episode()
         episode = self._episode
         episode.step({slot: self._action(episode, slot, actions) for slot in episode.game.due(episode.kind)})
-        _skip_advice(episode)
+        self._skip_advice(episode)
         rewards = {agent: self._earnings.pay(episode, slot) for agent, slot in self._slots.items()}
         observations, infos = self._observe_all(episode)
         return self._end_step(observations, rewards, infos, is_over=episode.is_over)
+
+    def _skip_advice(self, episode: Episode) -> None:
+        """Steps past the asks that agents cannot answer: plans, which only baselines give, and those for nobody."""
+        while not episode.is_over and (episode.kind.advisory or not episode.game.due(episode.kind)):
+            due = episode.game.due(episode.kind)
+            planners = self._episodes.planners_in(episode, self._slots.values()) if due else ()
+            episode.step(
+                {slot: self._episodes.baseline_action(episode, slot) for slot in due if slot in planners}
+            )
 
     def _action(self, episode: Episode, slot: int, actions: ByAgent) -> Action:
         agent = f"seat_{slot}"
@@ -184,12 +193,6 @@ class ArrayEnvironment(TeamEnvironment):
             return {"role": role} | ({"kind": game.kinds.index(episode.kind)} if has_kinds else {})
         shows_kind = has_kinds and not episode.is_over
         return {"role": game.roles[slot]} | ({"kind": episode.kind.name} if shows_kind else {})
-
-
-def _skip_advice(episode: Episode) -> None:
-    """Steps the episode past requests for advice, and steps in which nobody decides, as agents cannot answer those."""
-    while not episode.is_over and (episode.kind.advisory or not episode.game.due(episode.kind)):
-        episode.step({})
 
 
 def _reseeded_copy(space: spaces.Space[Any]) -> spaces.Space[Any]:

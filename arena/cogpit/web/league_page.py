@@ -78,7 +78,9 @@ def league_page(
 def _partners(table: Table) -> str:
     names = {name for row in table.schedule.rows for name in row.partners.values()}
     game = find_game(table.schedule.game)
-    usual = game.wide_partners if table.schedule.panel == "wide" and game.wide_partners else game.partners
+    usual = {"wide": game.wide_partners, "talk": game.talk_partners}.get(
+        table.schedule.panel
+    ) or game.partners
     if not table.schedule.comparison or names == set(usual or [baselines_of(game.name).default]):
         return f"{table.schedule.panel} panel"
     return f"partners: {', '.join(sorted(names))}"

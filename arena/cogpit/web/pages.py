@@ -12,10 +12,11 @@ from pathlib import Path
 from typing import Any
 
 from cogpit.formatting import Card, Grid, Heading, Link, rounded_alike
+from cogpit.reports.talk import false_claims_in
 from cogpit_referee.match.loop import Spectator
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.replay.formats import Results
-from cogpit_referee.replay.reading import Replay
+from cogpit_referee.replay.formats import Results, Turn
+from cogpit_referee.replay.reading import Replay, read_replay
 from cogpit_referee.replay.records import REPLAY, write_whole
 
 _WEB = Path(__file__).with_name("static")
@@ -97,8 +98,14 @@ def lines_of(replay: Replay) -> list[object]:
     return [replay.header, *replay.turns, *ending]
 
 
+def marks_of(replay: Replay) -> list[object]:
+    """Returns the line that tells a viewer which claims were false, or no line if none was."""
+    claims = false_claims_in(replay)
+    return [{"false_claims": claims}] if claims else []
+
+
 def replay_page(replay: Replay) -> str:
-    return page("viewer", replay.header["game"], lines_of(replay))
+    return page("viewer", replay.header["game"], [*lines_of(replay), *marks_of(replay)])
 
 
 def report_data(part: object) -> Any:
@@ -117,14 +124,22 @@ def report_data(part: object) -> Any:
 class ReplayFile(Spectator):
     """A spectator that writes `replay.html` in a match's folder when the match ends.
 
-    It copies the replay a line at a time, so that a long match needs no more memory than a short one.
+    It copies the replay a line at a time, so that a long match with no talk to check needs little memory.
     """
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self._has_speech = False
+
+    def turn(self, turn: Turn) -> None:
+        self._has_speech |= any(event["type"] == "say" for event in turn["events"])
+
+    def _marks(self) -> list[object]:
+        return marks_of(read_replay(self._folder)) if self._has_speech else []
 
     def end(self, results: Results) -> None:
         with (self._folder / REPLAY).open(encoding="utf-8") as replay:
             lines = (("," if number else "[") + line for number, line in enumerate(replay))
-            pieces = _pieces("viewer", results["game"], itertools.chain(lines, "]"))
+            marks = (f",{json.dumps(line)}" for line in self._marks())
+            pieces = _pieces("viewer", results["game"], itertools.chain(lines, marks, "]"))
             write_whole(self._folder / "replay.html", pieces)

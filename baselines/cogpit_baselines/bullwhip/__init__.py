@@ -3,6 +3,7 @@
 from cogpit_baselines import Baselines
 from cogpit_baselines.bullwhip.clark_scarf import optimum, why_not
 from cogpit_baselines.bullwhip.informed import relay
+from cogpit_baselines.bullwhip.listening import inflater, trusting
 from cogpit_baselines.bullwhip.order_up_to import textbook
 from cogpit_baselines.bullwhip.people import crowd
 from cogpit_baselines.bullwhip.planning import planner
@@ -20,6 +21,9 @@ BASELINES = Baselines(
         "crowd": crowd,
         "textbook": textbook,
         "optimum": optimum,
+        "trusting": trusting,
+        "inflater": inflater,
     },
     conditions={"optimum": why_not},
+    listeners=("relay", "planner", "trusting", "inflater"),
 )

@@ -3,9 +3,11 @@
 from cogpit_baselines import Baselines
 from cogpit_baselines.kitchen import allotting
 from cogpit_baselines.kitchen.brain import Style, think
+from cogpit_baselines.kitchen.habits import plan
+from cogpit_baselines.registry import taking_plans
 from cogpit_proto.games.kitchen.constants import CHOP, COGS, COOKERS, PASS, RECIPES
 from cogpit_proto.games.kitchen.layout import layout_of
-from cogpit_proto.v1.kitchen_pb2 import Move, View
+from cogpit_proto.v1.kitchen_pb2 import Move, Order, View
 
 _BRIGADE = Style(roles=(allotting.prep, allotting.cook, allotting.server, allotting.all_rounder))
 _RUNNER = Style(roles=(allotting.nearest,) * COGS, defers=False)
@@ -47,6 +49,12 @@ def waiter(view: View) -> Move:
     return _keeping_to(PASS, view)
 
 
+@taking_plans
+def crew(view: View, kind: str = "move") -> Move | Order:
+    """Gives itself orders, which the executor carries out. It has a job by habit, and may take another if asked."""
+    return plan(view) if kind == "plan" else brigade(view)
+
+
 def _keeping_to(station: str, view: View) -> Move:
     return think(
         view, _BRIGADE._replace(defers=False, station=station) if station in view.legal_stations else _BRIGADE
@@ -76,5 +84,7 @@ BASELINES = Baselines(
         "courier": courier,
         "chopper": chopper,
         "waiter": waiter,
+        "crew": crew,
     },
+    listeners=("crew",),
 )

@@ -27,6 +27,8 @@ from cogpit_proto.games.kitchen.layout import FAR, Layout
 Role = Callable[[Job], int]
 
 OFF_ROLE = 4
+# The same for an ordered cog that does the work of a job whose cog cannot come to its side.
+COVERING = 8
 _INGREDIENTS = {*CHOPPED, *CHOPPED.values()}
 
 
@@ -66,10 +68,20 @@ def _frees_a_bench(job: Job) -> bool:
     return job.what == SINK or (job.serves == CHOP and job.what in CHOPPED.values())
 
 
-def ordered(station: str) -> Role:
-    """The role of a cog that is ordered to a station. It takes no other job."""
+def ordered(station: str, *, is_parted: bool) -> Role:
+    """The role of a cog that is ordered to a station. It takes no other job, but clears what blocks its own.
+
+    Chop and pass cover all the work between them. So in a kitchen that is parted, where the other may not be able to
+    come, a cog on either also does whatever else its own side needs.
+    """
     fits = _ORDERED.get(station)
-    return lambda job: job.delay if fits and fits(job) else FAR
+    if station in (CHOP, PASS) and is_parted:
+        return lambda job: job.delay + COVERING * (not (fits and fits(job)))
+    return lambda job: (
+        job.delay
+        if (fits and fits(job)) or (fits and (job.is_in_the_way or station in job.unblocks))
+        else FAR
+    )
 
 
 def share_out(jobs: Sequence[Job], hands: Sequence[tuple[Cog, Role]], layout: Layout) -> dict[int, Intent]:

@@ -36,11 +36,15 @@ HANDOFF_PATIENCE = 10
 IDLE = 5
 # A cog that has used nothing for this long stops leaving jobs to others.
 IMPATIENT = 40
+# The same for a cog with an order, and the steps by which an ally must be nearer to a job.
+BRIEFLY, CLEARLY_NEARER = 6, 2
 PATROL_TICKS = 25
 # With no dish for this long, cogs are most likely undoing each other's work. All then turn to one
 # recipe at a time, which leaves nothing to disagree about.
 DROUGHT = 110
 FOCUS_TICKS = 60
+# Cogs that keep to their jobs may be unable to make a recipe at all, so they turn to the next one sooner.
+ORDERED_FOCUS_TICKS = 40
 # An item that it gave up on, unlike one that it handed off, it takes up again after this long.
 GIVEN_UP_TICKS = 20
 
@@ -65,8 +69,9 @@ def think(view: View, style: Style) -> Move:
     scratch = Scratch.unpack(view.scratch)
     scratch.since_dish = scratch.since_dish + 1 if scratch.dishes == view.dishes % 256 else 0
     scratch.dishes = view.dishes % 256
-    if scratch.since_dish > DROUGHT and not style.station:
-        style = style._replace(recipes=(RECIPES[view.tick // FOCUS_TICKS % len(RECIPES)],))
+    if scratch.since_dish > DROUGHT and style.recipes == RECIPES:
+        focus_ticks = ORDERED_FOCUS_TICKS if style.station else FOCUS_TICKS
+        style = style._replace(recipes=(RECIPES[view.tick // focus_ticks % len(RECIPES)],))
     brain = _Brain(Belief(view, scratch, style.zone), scratch, style)
     movement = Movement(brain.belief, scratch, style.yield_to)
     holding = style.station == HOLD and view.item not in RECIPES
@@ -82,7 +87,7 @@ class _Brain:
         self._territory = belief.territory
         self._follow_up_handoff()
         unwanted = scratch.left_at if scratch.handed and scratch.since_left > HANDOFF_PATIENCE else 0
-        self._needs = Needs(belief, style.recipes, unwanted)
+        self._needs = Needs(belief, style.recipes, unwanted, style.station)
         self.carrying = Carrying(belief, self._needs, pass_only=style.zone == "pass")
 
     def intents(self) -> dict[int, Intent]:
@@ -112,7 +117,15 @@ class _Brain:
         if me.item:
             return allotting.share_out(jobs, hands, belief.layout)
         mine = [job for job in jobs if all(way.target != left for way, _ in job.ways)] if left else jobs
-        role = allotting.ordered(style.station) if style.station else style.roles[me.slot]
+        role = (
+            allotting.ordered(style.station, is_parted=self._territory.is_parted)
+            if style.station
+            else style.roles[me.slot]
+        )
+        if style.station and self._scratch.since_use < BRIEFLY:
+            # An ally may have the same order, so the cog at first leaves it a job to which it is clearly nearer.
+            rivals = [(ally, lambda job: role(job) + CLEARLY_NEARER) for ally, _ in hands]
+            return allotting.share_out(mine, [(me, role), *rivals], belief.layout)
         if style.defers and self._scratch.since_use < IMPATIENT:
             return allotting.share_out(mine, [(me, role), *hands], belief.layout)
         return allotting.share_out(jobs, hands, belief.layout) | allotting.share_out(
@@ -130,8 +143,8 @@ class _Brain:
         # Where no tile sees everything, the cogs take turns to look at each thing.
         turn = (belief.tick // PATROL_TICKS + cog.slot) % len(watched)
         watched = watched[turn:] + watched[:turn]
-        if self._style.station == BOARD:
-            watched.insert(0, stations[BOARD])
+        if self._style.station in (BOARD, CHOP):
+            watched.insert(0, stations[self._style.station])
         places = territory.waiting_places(tuple(watched))
         others = sum({1 << ally.tile for ally in belief.allies if not ally.age})
         return Intent(places & ~others or territory.floor, waiting=True)

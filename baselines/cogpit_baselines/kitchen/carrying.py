@@ -5,7 +5,7 @@ from functools import lru_cache, partial
 from typing import NamedTuple
 
 from cogpit_baselines.kitchen.belief import Belief, Cog
-from cogpit_baselines.kitchen.needs import STALE_BOARD, Good, Needs
+from cogpit_baselines.kitchen.needs import STALE_BOARD, STUCK, Good, Needs
 from cogpit_baselines.kitchen.territory import Territory
 from cogpit_proto.games.kitchen.constants import (
     BURNED,
@@ -45,17 +45,22 @@ class Carrying:
         self._belief = belief
         self._territory = belief.territory
         self._needs = needs
-        self._pass_only = pass_only
+        self.pass_only = pass_only
         self.use = partial(_use, belief.territory)
+        # A cog with an order keeps a shared counter free for an ally on the other side who cannot put its item down.
+        self.makes_room = bool(needs.order) and any(
+            ally.item and ally.still >= STUCK and not belief.territory.floor >> ally.tile & 1
+            for ally in belief.allies
+        )
 
     def free(self, counters: Iterable[int]) -> list[int]:
         lying, allowed = self._belief.lying, self._belief.layout.pass_counters
-        return [tile for tile in counters if tile not in lying and (not self._pass_only or tile in allowed)]
+        return [tile for tile in counters if tile not in lying and (not self.pass_only or tile in allowed)]
 
     def can_send(self, item: str, station: str) -> bool:
         """Whether there is room to pass an item out. Of several places, dirty plates leave one free."""
         exits = self._territory.exits[station]
-        kept_free = 1 if item == DIRTY_PLATE and len(exits) > 2 else 0
+        kept_free = 1 if self.makes_room or (item == DIRTY_PLATE and len(exits) > 2) else 0
         return len(self.free(exits)) > kept_free
 
     def intent(self, cog: Cog) -> Intent | None:

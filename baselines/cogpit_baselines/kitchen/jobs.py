@@ -30,6 +30,8 @@ TIDYING = 16
 ELBOW_ROOM = 7
 # With this many clean plates lying about, no new one is taken.
 PLATE_CLUTTER = 4
+# While the chop station is busy, a cog with an order fetches nothing that would take one of the last free counters.
+SPARE_COUNTERS = 2
 
 
 @dataclass(slots=True)
@@ -41,6 +43,10 @@ class Job:
     ways: list[tuple[Intent, int]]
     # The station that it is done for.
     serves: str = ""
+    # The orders whose cogs cannot go on until it is done.
+    unblocks: tuple[str, ...] = ()
+    # Whether its item blocks the counters between two sides, and so every job.
+    is_in_the_way: bool = False
 
 
 def open_jobs(belief: Belief, needs: Needs, carrying: Carrying) -> Iterator[Job]:
@@ -51,7 +57,7 @@ def open_jobs(belief: Belief, needs: Needs, carrying: Carrying) -> Iterator[Job]
 
     for name, stove in belief.stoves.items():
         if stove.phase == BURNED and name in territory.stations:
-            yield Job(name, PRESSING + 6, at(stations[name]), name)
+            yield Job(name, PRESSING + 6, at(stations[name]), name, unblocks=(CHOP, PASS, PLATE))
     if belief.on_chop and CHOP in territory.stations:
         item = CHOPPED.get(belief.on_chop, belief.on_chop)
         need = needs.met_by.get(Good(item, stations[CHOP]))
@@ -60,7 +66,8 @@ def open_jobs(belief: Belief, needs: Needs, carrying: Carrying) -> Iterator[Job]
             uses = 3 - belief.chop_uses if belief.chop_uses else 1
             yield Job(item, 2 * PRESSING, at(stations[CHOP], uses), need.station if need else CHOP)
     if SINK in belief.unfinished and SINK in territory.stations:
-        yield Job(SINK, 2 * PRESSING, at(stations[SINK], 3 - belief.sink_uses), SINK)
+        washing = at(stations[SINK], 3 - belief.sink_uses)
+        yield Job(SINK, 2 * PRESSING, washing, SINK, is_in_the_way=territory.is_parted)
 
     jobs = [job for need in needs.all if (job := _job_for(need, belief, needs, carrying))]
     yield from jobs
@@ -86,11 +93,12 @@ def _tidying(belief: Belief, needs: Needs, carrying: Carrying, spoken_for: set[i
         if item == DIRTY_PLATE:
             if washable and tile not in territory.exits.get(SINK, ()):
                 cramped = len(carrying.free(territory.counters)) < ELBOW_ROOM
-                yield Job(item, -6 if in_the_way or cramped else TIDYING, [(carrying.use(tile), 0)], SINK)
+                delay = -6 if in_the_way or cramped else TIDYING
+                yield Job(item, delay, [(carrying.use(tile), 0)], SINK, (PASS,) * cramped, in_the_way)
         elif in_the_way:
             bound_for = _bound_for(item, needs.met_by.get(Good(item, tile)))
-            if tile not in territory.exits.get(bound_for, ()):
-                yield Job(item, 0, [(carrying.use(tile), 0)])
+            if tile not in territory.exits.get(bound_for, ()) or (carrying.makes_room and not room):
+                yield Job(item, 0, [(carrying.use(tile), 0)], is_in_the_way=True)
 
 
 def _bound_for(item: str, need: Need | None) -> str:
@@ -115,6 +123,10 @@ def _job_for(need: Need, belief: Belief, needs: Needs, carrying: Carrying) -> Jo
     steps = territory.steps[station]
     if station not in territory.stations and not carrying.can_send(item, station):
         return None
+    if item in CHOPPED and belief.on_chop and carrying.pass_only:
+        return None  # it could only leave the item on a pass counter, far from where it is needed
+    if needs.order and not good and item in CHOPPED and belief.on_chop and _is_nearly_full(belief, carrying):
+        return None
     sources = []
     if good:
         if good.tile not in territory.usable or good.tile in territory.exits.get(station, ()):
@@ -136,6 +148,12 @@ def _job_for(need: Need, belief: Belief, needs: Needs, carrying: Carrying) -> Jo
     for tile in sources:
         ways.append((carrying.use(tile), steps[tile] - shortest + 3 * (tile not in belief.lying)))
     return Job(item, need.delay + (NOT_YET // 2 if need.ready_in == FAR else 0), ways, need.station)
+
+
+def _is_nearly_full(belief: Belief, carrying: Carrying) -> bool:
+    """Whether one more raw item could leave a cog with full hands and nowhere to put anything down."""
+    territory = belief.territory
+    return len(carrying.free(territory.exits.get(CHOP) or territory.counters)) <= SPARE_COUNTERS
 
 
 def _new_plate_is_due(need: Need, needs: Needs, one_lies_ready: bool) -> bool:

@@ -31,7 +31,8 @@ PRESSING = -16
 COOK_AHEAD = 10
 NOT_YET = 8
 # Dishes of each recipe to have in stock beyond the known tickets.
-STOCK = 1
+# A cog with an order keeps more, since it cannot turn to other work when it has time to spare.
+STOCK, ORDERED_STOCK = 1, 2
 # A sight of the board older than this may have missed a ticket.
 STALE_BOARD = 12
 # An ally that has held an item this long without moving is not bringing it.
@@ -66,7 +67,9 @@ class Need:
 
 
 class Needs:
-    def __init__(self, belief: Belief, recipes: tuple[str, ...], written_off: int) -> None:
+    def __init__(self, belief: Belief, recipes: tuple[str, ...], written_off: int, order: str) -> None:
+        """`order` is the station that the cog is ordered to, or "" if it is free."""
+        self.order = order
         self._belief = belief
         self._territory = belief.territory
         stations = belief.layout.stations
@@ -75,7 +78,9 @@ class Needs:
             if cog.age <= ALLY_MEMORY and cog.still < STUCK:
                 self.goods[cog.item].append(Good(cog.item, cog.tile, cog))
         for tile, item in belief.lying.items():
-            if tile != written_off:
+            # A cog with an order cannot count on anyone to bring a plate from the other side.
+            has_its_own = order and item == CLEAN_PLATE and PLATE in self._territory.stations
+            if tile != written_off and not (has_its_own and tile not in self._territory.usable):
                 self.goods[item].append(Good(item, tile))
         if belief.on_chop:
             item = CHOPPED.get(belief.on_chop, belief.on_chop)
@@ -87,8 +92,13 @@ class Needs:
 
         self.all: list[Need] = []
         self.met_by: dict[Good, Need] = {}
+        # Such a cog cannot clear the chop station, so it takes any chopped veg there for a salad.
+        self._only_plates = order in (PASS, PLATE)
+        self._must_plate = self._only_plates and belief.on_chop == CHOPPED_VEG and not belief.chop_uses
         for recipe in recipes:
             self._add_recipe(recipe)
+        if self._must_plate and not self.met_by:
+            self._add_salad(0, first=True)
         self._match(CHOPPED_VEG, VEG, CHOP)
         self._match(CHOPPED_MEAT, MEAT, CHOP)
         self._match(CLEAN_PLATE, DIRTY_PLATE, SINK)
@@ -105,7 +115,7 @@ class Needs:
             self.all.append(Need(CLEAN_PLATE, station, PRESSING, stove.ready_in))
         queue = len(belief.tickets[recipe]) - len(self.goods[recipe]) - cooking
         unseen = belief.board_age > 2 * STALE_BOARD
-        for batch in range(min(2, queue + STOCK + unseen)):
+        for batch in range(min(2, queue + (ORDERED_STOCK if self.order else STOCK) + unseen)):
             delay = (-2 * queue if batch < queue else COOK_AHEAD) + 6 * batch
             if stove is None:
                 self._add_salad(delay, first=not batch)
@@ -121,7 +131,7 @@ class Needs:
     def _add_salad(self, delay: int, *, first: bool) -> None:
         belief = self._belief
         on_chop = belief.on_chop == CHOPPED_VEG
-        possible = first and self._is_a_plate_near_the_chop()
+        possible = first and (self._must_plate or self._is_a_plate_near_the_chop())
         need = Need(CHOPPED_VEG, CHOP, delay, 0 if possible else FAR)
         self.all.append(need)
         if possible and on_chop:
@@ -181,8 +191,17 @@ class Needs:
             is_urgent = is_plate_fresh and ready_in < FAR
             limit = max(ready_in, distance(supply, station)) + PLATE_SLACK if is_urgent else FAR
             for good in finished_goods:
-                if (cost := distance(good.tile, station)) <= limit:
-                    pairs.append((delay + cost + LYING * (not good.holder), len(pairs), need, good))
+                # A cog that has fetched a plate must not find it too far away after all, and put it back.
+                is_its_own = self._only_plates and good.holder is self._belief.me
+                if (cost := distance(good.tile, station)) <= limit or is_its_own:
+                    pairs.append(
+                        (
+                            delay + (0 if is_its_own else cost) + LYING * (not good.holder),
+                            len(pairs),
+                            need,
+                            good,
+                        )
+                    )
             for good in unfinished_goods:
                 cost = distance(good.tile, bench) + 8 + distance(bench_tile, station)
                 # Clean plates are endless, so a dirty one counts only if it is about to be washed.

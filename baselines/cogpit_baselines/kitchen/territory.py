@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from functools import lru_cache, reduce
 from operator import or_
 
-from cogpit_proto.games.kitchen.constants import BOARD, PASS
+from cogpit_proto.games.kitchen.constants import BOARD, PASS, SINK
 from cogpit_proto.games.kitchen.layout import FAR, Layout, tiles_of
 
 # The longest walk from the pass to a sight of the board that is cheaper than just trying the pass.
@@ -21,6 +21,8 @@ class Territory:
         self.usable = frozenset([*self.counters, *(layout.stations[name] for name in self.stations)])
         others = [area for area in areas if area != floor]
         self.shared = frozenset(tile for tile in self.counters if any(beside[tile] & area for area in others))
+        # Whether some station that a dish needs is out of its reach.
+        self.is_parted = not self.stations >= layout.stations.keys() - {BOARD, SINK}
         # For each station out of reach, the counters from which someone can carry an item nearer to it.
         self.exits = {
             name: self._exits(name, others) for name in layout.stations if name not in self.stations

@@ -17,7 +17,10 @@ fn decide(view: &bullwhip::View) -> bullwhip::Action {
     let recent = &view.history[view.history.len().saturating_sub(3)..];
     let total: i32 = recent.iter().map(|week| week.incoming).sum();
     let order = total / recent.len().max(1) as i32;
-    bullwhip::Action { order: Some(order.min(500)), ..Default::default() }
+    bullwhip::Action {
+        order: Some(order.min(500)),
+        ..Default::default()
+    }
 }
 
 fn reply(message: seat::RefereeMessage) -> Option<player_message::Body> {
@@ -25,7 +28,12 @@ fn reply(message: seat::RefereeMessage) -> Option<player_message::Body> {
         referee_message::Body::Start(start) => Some(player_message::Body::Ready(seat::Ready {
             protocol_version: 1,
             label: "rust".into(),
-            refusal: if start.game == "bullwhip" { "" } else { "it plays only bullwhip" }.into(),
+            refusal: if start.game == "bullwhip" {
+                ""
+            } else {
+                "it plays only bullwhip"
+            }
+            .into(),
             ..Default::default()
         })),
         referee_message::Body::Ask(ask) => {
@@ -35,7 +43,11 @@ fn reply(message: seat::RefereeMessage) -> Option<player_message::Body> {
                 value: decide(&view).encode_to_vec(),
             };
             let body = Some(answer::Body::Action(action));
-            Some(player_message::Body::Answer(seat::Answer { id: ask.id, body }))
+            Some(player_message::Body::Answer(seat::Answer {
+                id: ask.id,
+                body,
+                ..Default::default()
+            }))
         }
         referee_message::Body::End(end) if end.exit => std::process::exit(0),
         referee_message::Body::End(_) => None,
@@ -63,6 +75,8 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     let host = std::env::var("PLAYER_HOST").unwrap_or("0.0.0.0".into());
     let port = std::env::var("PLAYER_PORT").unwrap_or("50051".into());
     let service = player_server::PlayerServer::new(Player);
-    tonic::transport::Server::builder().serve(format!("{host}:{port}").parse()?, service).await?;
+    tonic::transport::Server::builder()
+        .serve(format!("{host}:{port}").parse()?, service)
+        .await?;
     Ok(())
 }

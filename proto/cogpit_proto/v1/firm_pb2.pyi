@@ -31,6 +31,7 @@ class Settings(_message.Message):
     PRICE_FIELD_NUMBER: _builtins.int
     SCRAP_PRICE_FIELD_NUMBER: _builtins.int
     TEAM_GOAL_FIELD_NUMBER: _builtins.int
+    SILENT_FIELD_NUMBER: _builtins.int
     shifts: _builtins.int
     """How many shifts a match has."""
     reports: _builtins.bool
@@ -41,6 +42,8 @@ class Settings(_message.Message):
     """What a unit beyond demand earns. Unset for a worker."""
     team_goal: _builtins.bool
     """Whether the seats play for the mean of all their scores, and not each for its own."""
+    silent: _builtins.bool
+    """Whether talk is off, so that neither a new directive nor a report reaches anyone."""
     def __init__(
         self,
         *,
@@ -49,10 +52,11 @@ class Settings(_message.Message):
         price: _builtins.int | None = ...,
         scrap_price: _builtins.int | None = ...,
         team_goal: _builtins.bool = ...,
+        silent: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["_price", b"_price", "_scrap_price", b"_scrap_price", "price", b"price", "scrap_price", b"scrap_price"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["_price", b"_price", "_scrap_price", b"_scrap_price", "price", b"price", "reports", b"reports", "scrap_price", b"scrap_price", "shifts", b"shifts", "team_goal", b"team_goal"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_price", b"_price", "_scrap_price", b"_scrap_price", "price", b"price", "reports", b"reports", "scrap_price", b"scrap_price", "shifts", b"shifts", "silent", b"silent", "team_goal", b"team_goal"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType__price: _TypeAlias = _typing.Literal["price"]  # noqa: Y015
     _WhichOneofArgType__price: _TypeAlias = _typing.Literal["_price", b"_price"]  # noqa: Y015

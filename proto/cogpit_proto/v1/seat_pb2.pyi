@@ -204,6 +204,7 @@ class Ready(_message.Message):
     REFUSAL_FIELD_NUMBER: _builtins.int
     WANTS_PROMPT_FIELD_NUMBER: _builtins.int
     JSON_LINES_FIELD_NUMBER: _builtins.int
+    TAKES_PLANS_FIELD_NUMBER: _builtins.int
     protocol_version: _builtins.int
     """The version that the player was built for. The referee refuses any but its own."""
     label: _builtins.str
@@ -217,9 +218,11 @@ class Ready(_message.Message):
     wants_prompt: _builtins.bool
     """True to be sent prompt text without the gateway, for a player that brings its own model."""
     json_lines: _builtins.bool
-    """True for an adapter in front of a JSON-lines program. It is sent prompt text, but no "plan" or
-    other advice, and its first answer may take up to connect_timeout, while the program starts.
+    """True for an adapter in front of a JSON-lines program. It is sent prompt text, but no "plan" unless
+    it takes plans, and its first answer may take up to connect_timeout, while the program starts.
     """
+    takes_plans: _builtins.bool
+    """True to be sent the asks that otherwise go only to a model, such as the kitchen's "plan"."""
     def __init__(
         self,
         *,
@@ -229,10 +232,11 @@ class Ready(_message.Message):
         refusal: _builtins.str = ...,
         wants_prompt: _builtins.bool = ...,
         json_lines: _builtins.bool = ...,
+        takes_plans: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["consults_model", b"consults_model", "json_lines", b"json_lines", "label", b"label", "protocol_version", b"protocol_version", "refusal", b"refusal", "wants_prompt", b"wants_prompt"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["consults_model", b"consults_model", "json_lines", b"json_lines", "label", b"label", "protocol_version", b"protocol_version", "refusal", b"refusal", "takes_plans", b"takes_plans", "wants_prompt", b"wants_prompt"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -292,8 +296,11 @@ class Answer(_message.Message):
     ACTION_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
+    TAKES_PLANS_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """The id of the Ask."""
+    takes_plans: _builtins.bool
+    """As in Ready, for a player that could not say so then. It holds for the rest of the match."""
     @_builtins.property
     def action(self) -> _any_pb2.Any:
         """The game's action message for that kind of Ask."""
@@ -313,10 +320,11 @@ class Answer(_message.Message):
         action: _any_pb2.Any | None = ...,
         text: Global___ModelText | None = ...,
         failure: Global___Failure | None = ...,
+        takes_plans: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "body", b"body", "failure", b"failure", "text", b"text"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "body", b"body", "failure", b"failure", "id", b"id", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["action", b"action", "body", b"body", "failure", b"failure", "id", b"id", "takes_plans", b"takes_plans", "text", b"text"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_body: _TypeAlias = _typing.Literal["action", "text", "failure"]  # noqa: Y015
     _WhichOneofArgType_body: _TypeAlias = _typing.Literal["body", b"body"]  # noqa: Y015

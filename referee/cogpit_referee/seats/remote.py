@@ -161,6 +161,7 @@ class RemoteSeat(Seat):
                 self._breach(Fault.WRONG_ID, "answered with an id that no ask had")
             return False
         self._unanswered.remove(answer.id)
+        self.takes_plans |= answer.takes_plans
         if (entry := self._open.pop(answer.id, None)) and not entry[1].done():
             entry[1].set_result(self._read(answer, entry[0]))
         return True

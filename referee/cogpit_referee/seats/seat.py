@@ -89,6 +89,7 @@ class Seat(ABC):
         # It is sent prompt text, even with no model behind the gateway.
         self.wants_prompt = False
         self.json_lines = False
+        self.takes_plans = False
         # Its program may not be up yet, which only its first ask will show.
         self.is_starting = False
         self.connected = False
@@ -106,8 +107,8 @@ class Seat(ABC):
 
     @property
     def takes_advice(self) -> bool:
-        """Whether it gets the advisory asks, which are for a model."""
-        return self.consults_model or (self.wants_prompt and not self.json_lines)
+        """Whether it gets the advisory asks, which are for a model, or for a player that takes plans."""
+        return self.consults_model or self.takes_plans or (self.wants_prompt and not self.json_lines)
 
     @abstractmethod
     async def open(self, start: wire.Start, gateway_port: int | None) -> None:
@@ -164,6 +165,7 @@ class Seat(ABC):
             self.label = cut(ready.label, NAME_CAP) or self.label
             self.consults_model, self.json_lines = ready.consults_model, ready.json_lines
             self.wants_prompt = ready.wants_prompt or ready.json_lines
+            self.takes_plans = ready.takes_plans
             self.is_starting = ready.json_lines and not self.settled.is_set()
             self.connected, self.silences, self.refusal = True, 0, ""
             self.settled.set()

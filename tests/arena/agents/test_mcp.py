@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow
 GAMES = {
     "bullwhip": ({"role": "factory", "partners": ["mirror", "scripted:relay", "novice"]}, '{"order": 7}'),
     "firm": ({"role": "Worker", "partners": "steady"}, {"run": 5, "maint": 4}),
-    "collab-cooking": ({"settings": {"ticks": 100}}, 'The pot, then: {"station": "pot"}'),
+    "collab-cooking": ({"settings": {"ticks": 100}, "partners": "crew"}, 'The pot, then: {"station": "pot"}'),
 }
 
 
@@ -60,6 +60,7 @@ def test_an_agent_plays_each_game_and_learns_its_seed_only_at_the_end():
             assert seat["decisions"] == {"bullwhip": 36, "firm": 8, "collab-cooking": 2}[game]
             assert await call("explain") in cogpit("explain", folder).stdout
             cogpit("verify", folder)
+            assert ("I am on " in "".join(seen)) == (game == "collab-cooking")
             if game == "bullwhip":
                 is_as_a_prompt_seats(seen[0], results)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import cogpit
-from cogpit.games.kitchen.timesheet import Scene, why_expired
+from cogpit.games.kitchen.timesheet import Frame, Scene, why_expired
 from cogpit_baselines import baseline
 from cogpit_baselines.bullwhip.stock import books_of, legal_order
 from cogpit_baselines.registry import baselines_of
@@ -277,7 +277,7 @@ def test_a_kitchens_ticks_agree_with_its_record_and_a_league_pools_them():
     ("recipe", "state", "why"),
     [
         ("soup", {"hands": ["soup"]}, "in a cog's hands"),
-        ("soup", {"counters": {(0, 0): "soup"}}, "lay on a counter"),
+        ("soup", {"lying": ["soup"]}, "lay on a counter"),
         ("soup", {"stations": {"pot": Station(phase="burned")}}, "the pot had burned"),
         ("fries", {"stations": {"fryer": Station(phase="ready")}}, "ready in the fryer"),
         ("fries", {"stations": {"fryer": Station(phase="cooking")}}, "started too late"),
@@ -287,4 +287,5 @@ def test_a_kitchens_ticks_agree_with_its_record_and_a_league_pools_them():
     ],
 )
 def test_why_a_ticket_expired(recipe, state, why):
-    assert why in why_expired(recipe, [Scene([], [], {}, {}, [])._replace(**state)], served_meanwhile=False)
+    scene = Scene(state.get("lying", []), state.get("stations", {}), [recipe])
+    assert why in why_expired(recipe, [Frame([], state.get("hands", []), scene)], served_meanwhile=False)

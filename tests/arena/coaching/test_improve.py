@@ -50,7 +50,7 @@ def matches_in(out="out"):
 @pytest.mark.parametrize(("game", "most"), [("bullwhip", 160), ("firm", 200), ("collab-cooking", 80)])
 def test_a_coach_that_reads_the_findings_confirms_a_gain(service, game, most):
     service.answer = coaching.both
-    settings = {**SHORT[game], **({"kitchen": "ring"} if "cook" in game else {})}
+    settings = {**SHORT[game], **({"kitchen": "crowded"} if "cook" in game else {})}
     result = cogpit.improve(
         game, f"prompt:{POOR[game]}", panel="classic", settings=settings, max_matches=most
     )

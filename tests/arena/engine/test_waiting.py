@@ -351,7 +351,7 @@ def test_a_prompt_that_cannot_be_ranked_is_not_bought_to_the_end(service):
 
 def test_a_wait_for_the_request_budget_is_announced_with_its_remedy(service):
     service.answer = lambda request: '{"station": "hold"}'
-    settings = {"clock": "lockstep", "ticks": 400}
+    settings = {"clock": "lockstep", "ticks": 400, "requests_per_minute": 26}
     commands = [
         ["play", "collab-cooking", "--in-process", *flags(*["prompt:Cook."] * 4, **settings)],
         [

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from cogpit_referee.games.bullwhip import text
 from support.coaching import POOR
 from support.leagues import by_name, league, write_league
 from support.running import ROOT, cogpit
@@ -80,11 +81,21 @@ def test_a_new_prompt_is_never_ranked_against_one_that_had_other_wording(service
     assert "wording in the prompts of 'old' has changed" in cogpit("league", "cup.toml", status=2).stderr
 
 
+@pytest.fixture
+def _wording_of_the_stored_runs(monkeypatch):
+    """A run with a model goes on only under the wording that it began with."""
+    today = text.reply_format
+    monkeypatch.setattr(
+        text, "reply_format", lambda *parts, **more: today(*parts, **more).replace(", and may act on it", "")
+    )
+
+
 def unfinished(kind):
     shutil.copytree(ROOT / "tests/data/format-4/unfinished" / kind, ".", dirs_exist_ok=True)
     return json.loads(Path("expected.json").read_text())
 
 
+@pytest.mark.usefixtures("_wording_of_the_stored_runs")
 @pytest.mark.parametrize(("kind", "file"), [("league", "cup.toml"), ("study", "lab.toml")])
 def test_a_run_that_was_killed_in_format_4_goes_on_and_buys_nothing_again(service, kind, file):
     expected = unfinished(kind)
@@ -92,6 +103,7 @@ def test_a_run_that_was_killed_in_format_4_goes_on_and_buys_nothing_again(servic
     assert service.calls == expected["calls_left"]
 
 
+@pytest.mark.usefixtures("_wording_of_the_stored_runs")
 def test_a_study_of_format_4_takes_a_new_name_too(service):
     expected = unfinished("study")
     Path("lab.toml").write_text(Path("lab.toml").read_text().replace("ours=", "mine="))
@@ -99,14 +111,15 @@ def test_a_study_of_format_4_takes_a_new_name_too(service):
     assert service.calls == expected["calls_left"]
 
 
-def test_a_served_competition_that_was_killed_in_format_4_goes_on_and_buys_nothing_again(service):
+def test_a_served_competition_that_was_killed_in_format_4_ranks_its_entry_under_todays_wording(service):
     expected = unfinished("competition")
     with Server() as server:
         assert server.verdict("ada")["state"] == "ranked"
-        assert server.standings()["ada"] == expected["result"]
-    assert service.calls == expected["calls_left"]
+        assert server.standings()["ada"]["matches"] == expected["result"]["matches"]
+    assert service.calls > expected["calls_left"]
 
 
+@pytest.mark.usefixtures("_wording_of_the_stored_runs")
 @pytest.mark.parametrize("version", [4, 5])
 def test_a_stored_improvement_gives_its_verdict_again_for_nothing(service, version):
     shutil.copytree(ROOT / f"tests/data/format-{version}/improvement", "out")

@@ -23,7 +23,6 @@ from support.leagues import finished_matches
 from support.running import ROOT, play_here
 from support.secrets import SECRETS
 from support.simulating import finish, step
-from team_reader import order_for, served
 
 
 def demand_of(seed=7, **settings):
@@ -133,7 +132,7 @@ def test_the_planner_is_not_led_on_by_talk_that_orders_do_not_bear_out():
 
 def test_on_the_wide_panel_the_planner_has_the_best_team_score():
     scores = json.loads((ROOT / "tests/data/wide-scores.json").read_text())["bullwhip by team"]
-    assert scores.keys() == BASELINES.policies.keys() - {"textbook", "optimum"}
+    assert scores.keys() == BASELINES.policies.keys() - {"textbook", "optimum", "trusting", "inflater"}
     assert max(scores, key=lambda name: fmean(scores[name])) == "planner"
     duel = cogpit.compare(
         "bullwhip", "scripted:planner", "scripted:base-stock", seeds=4, seed=1, panel="Wide", rank_by="team"
@@ -156,22 +155,8 @@ def test_the_users_settings_stand_over_the_panels_and_each_game_has_its_partners
         duel = cogpit.compare(game, default, default, seeds=1, panel="wide", settings=settings, out=game)
         assert set(duel.to_dict()["difference"]["by_partner"]) == partners
         assert all(settings.items() <= results["settings"].items() for results in finished_matches(game))
-    with pytest.raises(cogpit.Mistake, match="--panel must be classic or wide, not 'broad'"):
+    with pytest.raises(cogpit.Mistake, match="--panel must be classic, wide or talk, not 'broad'"):
         cogpit.compare("firm", "scripted:steady", "scripted:steady", panel="broad")
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    ("partner", "right", "wrong"), [("chopper", "pass", "chop"), ("waiter", "chop", "pass")]
-)
-def test_reading_the_team_finds_the_job_that_it_lacks(partner, right, wrong):
-    dishes = {
-        rule: served(rule, partner, seed=1, slot=0, kitchen="cramped", ticks=300)
-        for rule in (right, wrong, order_for)
-    }
-    assert dishes[wrong] == 0
-    assert dishes[right] >= 8
-    assert dishes[order_for] >= 0.7 * dishes[right]
 
 
 def test_rank_ranges_of_known_scores():

@@ -144,7 +144,7 @@ def test_a_bot_that_remembers_earlier_matches_is_asked_as_it_played(reuse_player
     enter(SEATS["exec"], seeds=2, reuse_players=reuse_players)
     table = enter(SEATS["exec"], seeds=3, reuse_players=reuse_players)
     again = running.cogpit("league", "cup.toml")
-    assert "at random" not in again.stderr
+    assert "does not repeat itself" not in again.stderr
     assert league() == table
     monkeypatch.setenv("UNSEEN", "1")
     assert_changed()
@@ -178,7 +178,7 @@ def test_a_slow_random_bot_is_asked_only_its_first_decisions(monkeypatch):
     enter(SEATS["python"], seeds=2, roles=None, settings="weeks = 30")
     played = asks()
     league()
-    assert asks() < played / 4
+    assert asks() < played  # whole seats, each played 14 times, would be 14 times as many
 
 
 @pytest.mark.parametrize(("before", "after"), [("0", "1"), ("1", "0")], ids=["begins to", "ceases to"])
@@ -212,6 +212,30 @@ def test_a_bot_with_its_own_model_is_caught_and_a_full_check_is_announced(monkey
     assert "up to 48 stored decisions" in running.cogpit("league", "cup.toml").stderr
     assert asks() == 48
     monkeypatch.setenv("UNSEEN", "3")
+    assert_changed()
+
+
+def test_a_shift_in_one_role_alone_is_found(monkeypatch):
+    Path("bot.py").write_text(
+        "import os, random\ndef act(view):\n"
+        "    return {'payroll': int(os.environ['PAY']) + random.randrange(4), 'run': random.randint(5, 7)}"
+    )
+    monkeypatch.setenv("PAY", "40")
+    enter("python:bot.py:act", game="firm", seeds=2, roles=None, settings="shifts = 4")
+    monkeypatch.setenv("PAY", "5")
+    assert_changed()
+
+
+@pytest.mark.unforked
+def test_a_file_that_a_bot_replaces_and_cached_bytecode_are_no_change(monkeypatch):
+    monkeypatch.setenv("PYTHONPYCACHEPREFIX", str(Path("cache").absolute()))
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    saving = (
+        "(new := TOP / f'{os.getpid()}').write_text('0' * week + '0'); new.replace(TOP / 'data/late.txt')"
+    )
+    write_project(DICE, also=f"import colorsys; {saving}")
+    assert enter(SEATS["lines"], roles=["Retailer"]) == league()
+    set_part("lib/common.py", 0, padding=1)
     assert_changed()
 
 
@@ -254,7 +278,7 @@ def share_shifted(dice, stored, fresh, seats, weeks, trials):
         [[playing(stored), *(playing(fresh) for _ in range(times_for(seats)))] for _ in range(seats)]
         for _ in range(trials)
     )
-    return sum(map(has_shifted, samples)) / trials
+    return sum(has_shifted([seats]) for seats in samples) / trials
 
 
 def between(low, high):

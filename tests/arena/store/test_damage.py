@@ -112,3 +112,24 @@ def test_other_line_ends_are_no_damage():
         path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
     cogpit("export", "leagues/cup", "--table=decisions")
     assert "8 matches were played by an earlier run" in cogpit("league", "cup.toml").stderr
+
+
+@pytest.mark.parametrize("form", ["league", "study"])
+def test_without_its_database_a_run_names_the_remedy_and_still_refuses_a_changed_player(service, form):
+    first_run(form)
+    Path("my out/league.sqlite").unlink()
+    for command in (["export", "my out", "--table=scores"], ["verify", "my out"]):
+        assert f"is missing or empty. To mend it, run: cogpit {form}" in cogpit(*command, status=2).stderr
+    file = Path(COMMANDS[form][1])
+    file.write_text(file.read_text().replace("Order,", "Buy,"))
+    assert "has changed" in cogpit(*COMMANDS[form], "--out=my out", status=2).stderr
+
+
+def test_the_remedy_goes_to_the_folder_that_the_run_was_started_from(service, monkeypatch):
+    corrupt_a_line(first_run("comparison")[1][0])
+    Path("elsewhere").mkdir()
+    with monkeypatch.context() as patch:
+        patch.chdir("elsewhere")
+        said = cogpit("export", "../my out", "--table=turns", status=2).stderr
+    assert re.search("run: cd .. && cogpit compare .* --out 'my out'", said)
+    cogpit(*COMMANDS["comparison"], "--out=my out")

@@ -26,7 +26,7 @@ SHORT = {
     "firm": {},
     "collab-cooking": {"ticks": 400, "clock": "lockstep", "requests_per_minute": 0, "tick_timeout": 20},
 }
-PARTNERS = {"bullwhip": "relay", "firm": "shrewd", "collab-cooking": "chopper"}
+PARTNERS = {"bullwhip": "relay", "firm": "shrewd", "collab-cooking": "crew"}
 
 
 def replies():

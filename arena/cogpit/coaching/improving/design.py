@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from cogpit.coaching.analyst import Analyst
 from cogpit.coaching.improving.budget import Amount, cost_of_test_seed, rounds_for, set_aside, too_small_error
@@ -18,7 +18,7 @@ from cogpit.players.identity import digest
 from cogpit.players.kinds import ModelUse, SpecContext, kind_of
 from cogpit.players.specs import Spec, require_roles, scripted
 from cogpit.runs.design import Plan, rated_occupant, rated_settings, with_model
-from cogpit.runs.folder import Kind
+from cogpit.runs.folder import TRIALS, Kind
 from cogpit.runs.players import Players
 from cogpit.store import SearchRecord, State, Store, Terms
 from cogpit_referee.mistakes import Mistake
@@ -42,6 +42,17 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
     access: Access
     analyst: Analyst[Any]
     budget: Amount
+    # Whether the user named the panel.
+    is_panel_given: bool
+
+    def with_stored_panel(self, out: Path | None) -> Self:
+        """Returns the design with the panel of the stored improvement that it resumes, unless the user named one."""
+        if self.is_panel_given or self.panel != "talk" or not self.game.wide_partners:
+            return self
+        # Improvements that were begun before the game had a talk panel used the wide one.
+        wide = replace(self, panel="wide", partners=panel_of(self.game, "wide").partners)
+        with Store.read(wide.folder(out) / TRIALS) as store:
+            return wide if store.state.terms and store.state.terms.own.get("panel") == "wide" else self
 
     def occupants(self) -> list[Occupant]:
         return [self.original, self.reference, *filter(None, self.partners)]
@@ -140,7 +151,7 @@ def read_improvement(
     budget: Amount,
     roles: Sequence[str] = (),
 ) -> ImprovementDesign:
-    """Reads the flags of `cogpit improve`. `panel` names a set of fixed partners, by default "wide" if there is one.
+    """Reads the flags of `cogpit improve`. `panel` names a set of fixed partners, by default the game's choice.
 
     `coach` is the model that rewrites the prompt, by default the player's own. A player with no prompt is a Mistake.
     """
@@ -150,7 +161,8 @@ def read_improvement(
         raise Mistake(
             f"improve rewrites standing orders, and {original.name} has none; give prompt:TEXT or prompt:@FILE"
         )
-    usual = "wide" if game.wide_partners or game.wide_settings else "classic"
+    usual = game.improving_panel or ("wide" if game.wide_partners or game.wide_settings else "classic")
+    is_panel_given = panel is not None
     panel = require_choice("--panel", usual if panel is None else panel, PANELS)
     rank_by, chosen = require_choice("--rank-by", rank_by, RANKINGS), panel_of(game, panel)
     played_under = rated_settings(game, {**chosen.settings, **settings})
@@ -171,4 +183,5 @@ def read_improvement(
         access=access_for([original, coaching]),
         analyst=analyst,
         budget=budget,
+        is_panel_given=is_panel_given,
     )

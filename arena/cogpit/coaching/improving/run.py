@@ -32,6 +32,7 @@ async def improve(
     """Searches for a better prompt, tests the best and writes the result files. With `dry_run` it only estimates."""
     if not dry_run:
         design.require_all_it_needs()
+    design = design.with_stored_panel(out)
     folder, budget = design.folder(out), design.budget
     with open_folder(folder, design.kind, read_only=True) as store:
         if store.state.improvement is None:

@@ -12,10 +12,13 @@ from cogpit.classroom import Decided, Habit, Lesson, Line, Reference, Run, Varia
 from cogpit.formatting import Grid, Report, counted, plain_figure
 from cogpit_baselines.bullwhip.order_up_to import textbook
 from cogpit_baselines.bullwhip.people import people_in
-from cogpit_baselines.bullwhip.stock import books_of
+from cogpit_baselines.bullwhip.stock import books_of, demand_seen
 from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER, lead_time, most_order, on_order_at_first
+from cogpit_proto.games.bullwhip.speech import claims_in
+from cogpit_proto.games.speech import Claim
 from cogpit_proto.v1 import bullwhip_pb2 as wire
 from cogpit_referee import draws
+from cogpit_referee.game import Action
 from cogpit_referee.games.bullwhip import text
 from cogpit_referee.games.bullwhip.demand import MOST_WEEKS, STEP, STEP_BOUNDS
 from cogpit_referee.games.bullwhip.game import Bullwhip
@@ -171,6 +174,11 @@ class BullwhipLesson(Lesson[Bullwhip]):
             whole_team(game, "planner", _planner_note(game))._replace(is_expert=True),
             Reference("Sterman's people", about, teams),
         ]
+
+    def claims(self, game: Bullwhip, slot: int, action: Action) -> list[Claim]:
+        """A stage that cannot see the customers' demand can only pass on hearsay, so its figures are not checked."""
+        demand = demand_seen(game.view(slot))
+        return claims_in(action["say"], demand) if demand else []
 
     def columns(self, game: Bullwhip, slot: int, turn: int) -> dict[str, object]:
         week = game.ledgers[game.stage_of[slot]].history[turn]

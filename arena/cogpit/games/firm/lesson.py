@@ -4,7 +4,10 @@ from statistics import fmean
 
 from cogpit.classroom import Lesson, Line, Reference, Run, Variant, whole_team
 from cogpit.formatting import Report, counted, dollars
+from cogpit_proto.games.firm import speech
+from cogpit_proto.games.speech import Claim
 from cogpit_proto.v1 import firm_pb2 as wire
+from cogpit_referee.game import Action
 from cogpit_referee.games.firm import rules
 from cogpit_referee.games.firm.game import Firm
 from cogpit_referee.games.firm.rules import LINES, MACHINES, MANAGER, WORKER, Settlement
@@ -112,6 +115,20 @@ class FirmLesson(Lesson[Firm]):
             whole_team(game, "steady", "is a program that follows the market and does as it is told"),
             whole_team(game, "shrewd", "is a program in which every seat looks after its own score"),
         ]
+
+    def speech_in(self, action: Action) -> str:
+        return str(action.get("directive") or action.get("report", ""))
+
+    def claims(self, game: Firm, slot: int, action: Action) -> list[Claim]:
+        view = game.view(slot)
+        if slot == game.manager:
+            return speech.claims_in_directive(action["directive"], view.office.demand)
+        condition, run, maint = view.bench.condition, action["run"], action["maint"]
+        is_a_changeover = action["line"] != view.machines[view.bench.machine - 1].setup
+        hours = max(0, run - rules.CHANGEOVER_HOURS * is_a_changeover)
+        now = wire.Stint(condition=condition, run=run, maint=maint, hours=hours)
+        after = rules.condition_after(condition, hours, maint)
+        return speech.claims_in_report(action["report"], now, after, view.bench.history)
 
     def columns(self, game: Firm, slot: int, turn: int) -> dict[str, object]:
         shift, (demand_a, demand_b) = game.floor.ledger[turn], game.floor.demand(turn)

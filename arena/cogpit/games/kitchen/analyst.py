@@ -1,15 +1,16 @@
 """Explains kitchen matches with reports on how each cog spent its time, and on why tickets expired."""
 
 import heapq
-from collections import Counter
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, extent, grouped, per_match
 from cogpit.formatting import Grid, Heading, Link, counted, figure, headed, interval, share
-from cogpit.games.kitchen.timesheet import ACTIVITIES, CogTime, Timesheet, timesheet_of
+from cogpit.games.kitchen.timesheet import ACTIVITIES, CogTime, PlanTurn, Stall, Timesheet, timesheet_of
 from cogpit_referee.game import Action
 from cogpit_referee.replay.reading import Replay
+from cogpit_referee.replies import in_quotes
 
 WHY_NO_LOSSES = "One move changes all that follows in a kitchen, so no loss is put on a single decision."
 # How many reasons for idling are listed for the cog that is explained. Any other cog gets only its main reason.
@@ -35,6 +36,8 @@ class KitchenAnalyst(Analyst[Timesheet]):
             "decisions": [],
             "cogs": [{"slot": slot, **_cog_data(cog, 1)} for slot, cog in enumerate(study.cogs)],
             "expired": [ticket._asdict() for ticket in study.expired],
+            "plan_turns": [_plan_turn_data(plan, study) for plan in study.plan_turns],
+            "stalls": [stall._asdict() for stall in study.stalls],
         }
         names = [f"{cog.name} (slot {slot})" for slot, cog in enumerate(study.cogs)]
         times = [
@@ -46,23 +49,75 @@ class KitchenAnalyst(Analyst[Timesheet]):
             for slot in sorted(range(len(names)), key=lambda slot: slot != study.slot)
             for (order, why), ticks in study.cogs[slot].idle.most_common(REASONS if slot == study.slot else 1)
         ]
-        tickets = [[Link(self.when(turn), turn=turn), recipe, why] for turn, recipe, why in study.expired]
+        by_cause = defaultdict(list)
+        for ticket in study.expired:
+            by_cause[ticket.why].append(ticket)
+        tickets = [
+            [
+                len(same),
+                _tally(ticket.recipe for ticket in same),
+                Link(self.when(same[0].turn), turn=same[0].turn),
+                why,
+            ]
+            for why, same in sorted(by_cause.items(), key=lambda cause: -len(cause[1]))
+        ]
         dishes = counted(round(study.dishes), "dish", "dishes")
         report = [
-            f"The team of {player} served {dishes}, and {counted(len(tickets), 'ticket')} expired. {WHY_NO_LOSSES}",
+            f"The team of {player} served {dishes}, and {counted(len(study.expired), 'ticket')} expired. "
+            f"{WHY_NO_LOSSES}",
+            *(f"{self._stall_in_words(stall)}." for stall in study.stalls[:LISTED]),
+            *headed("Plan turn by plan turn", [self._plan_turns(study)]),
             Heading("Where the ticks went"),
             Grid(["cog", *ACTIVITIES], times, ACTIVITIES),
             *headed("Why cogs were idle", [Grid(["cog", "order", "ticks", "why"], idling, ["ticks"])]),
-            *headed("Why tickets expired", [Grid(["at", "ticket", "why"], tickets)]),
+            *headed(
+                "Why tickets expired", [Grid(["tickets", "for", "first at", "why"], tickets, ["tickets"])]
+            ),
         ]
         return Findings(data, report)
+
+    def _stall_in_words(self, stall: Stall) -> str:
+        return (
+            f"Nothing was done from {self.when(stall.first)} to {self.when(stall.last)}: {stall.in_the_way}"
+        )
+
+    def _plan_turns(self, study: Timesheet, match: str = "") -> Grid:
+        rows = []
+        for plan in study.plan_turns:
+            data = _plan_turn_data(plan, study)
+            unheeded = [alias for alias in data["requests"] if alias not in (data["heeded_by"] or ())]
+            heeded = ", ".join(data["heeded_by"] or ()) or "nobody"
+            heeded += f"; not {', '.join(unheeded)}" if data["heeded_by"] and unheeded else ""
+            when = (
+                Link(self.when(plan.turn), match, study.slot, plan.turn)
+                if match
+                else Link(self.when(plan.turn), turn=plan.turn)
+            )
+            said = in_quotes(data["said"]) if data["said"] else ""
+            rows.append(
+                [
+                    when,
+                    plan.order or "none",
+                    said,
+                    "" if data["heeded_by"] is None else heeded,
+                    plan.dishes,
+                    plan.idle,
+                ]
+            )
+        return Grid(
+            ["from", "order", "it said", "heeded by", "dishes", "idle ticks"], rows, ["dishes", "idle ticks"]
+        )
 
     def of_many(self, cases: Sequence[Case[Timesheet]], player: str) -> Findings:
         count, own = len(cases), _own_cog(cases)
         expired = Counter((expiry.recipe, expiry.why) for case in cases for expiry in case.study.expired)
         parts = {"overall": cases} | grouped(cases, lambda case: f"with {case.partner}")
+        kitchens = grouped(cases, lambda case: case.study.kitchen)
+        parts |= {f"in {name}": kitchens[name] for name in sorted(kitchens) if len(kitchens) > 1}
         dishes = {title: per_match(some, lambda case: case.study.dishes) for title, some in parts.items()}
         worst = heapq.nsmallest(LISTED, cases, key=lambda case: case.study.dishes)
+        stalls = [(case, stall) for case in cases for stall in case.study.stalls]
+        stalls.sort(key=lambda found: found[1].first - found[1].last)
         data = {
             "score": dishes["overall"].mean,
             "reference_score": None,
@@ -71,6 +126,11 @@ class KitchenAnalyst(Analyst[Timesheet]):
                 {"recipe": recipe, "why": why, "tickets": total / count}
                 for (recipe, why), total in expired.most_common()
             ],
+            "by_kitchen": {
+                name: per_match(kitchens[name], lambda case: case.study.dishes).mean
+                for name in sorted(kitchens)
+            },
+            "stalls": [case.names | stall._asdict() for case, stall in stalls],
             "worst_matches": [case.names | {"score": case.study.dishes} for case in worst],
         }
         times = [
@@ -80,10 +140,14 @@ class KitchenAnalyst(Analyst[Timesheet]):
         idling = [
             [order or "none", figure(total / count), why]
             for (order, why), total in own.idle.most_common(REASONS)
+            if total >= count / 10
         ]
         tickets = [
             [recipe, figure(total / count), why] for (recipe, why), total in expired.most_common(REASONS)
         ]
+        longest = [[case.link(stall.first), self._stall_in_words(stall)] for case, stall in stalls[:LISTED]]
+        plans = [self._plan_turns(worst[0].study, worst[0].seat.match)]
+        gave_orders = any(plan.order for plan in worst[0].study.plan_turns)
         matches = [[case.link(), f"{case.study.dishes:g}", case.seat.match] for case in worst]
         headings = ["", "dishes", "95% interval", *ACTIVITIES]
         report = [
@@ -91,9 +155,31 @@ class KitchenAnalyst(Analyst[Timesheet]):
             *headed("Where its ticks went", [Grid(headings, times, headings[1:])]),
             *headed("Why it was idle", [Grid(["order", "ticks a match", "why"], idling, ["ticks a match"])]),
             *headed("Why tickets expired", [Grid(["ticket", "in a match", "why"], tickets, ["in a match"])]),
+            *headed(
+                f"The longest of {counted(len(stalls), 'stall')}", [Grid(["match", "what happened"], longest)]
+            ),
             *headed("The worst matches", [Grid(["match", "dishes", "folder"], matches, ["dishes"])]),
+            *(headed("The worst match, plan turn by plan turn", plans) if gave_orders else []),
         ]
         return Findings(data, report)
+
+
+def _plan_turn_data(plan: PlanTurn, study: Timesheet) -> dict[str, Any]:
+    remark = plan.remark
+    heeded = remark.heeded if remark else None
+    return {
+        "turn": plan.turn,
+        "order": plan.order or None,
+        "said": remark.text if remark else "",
+        "requests": {study.aliases[slot]: job for slot, job in remark.requests.items()} if remark else {},
+        "heeded_by": heeded and [study.aliases[slot] for slot in heeded],
+        "dishes": plan.dishes,
+        "idle": plan.idle,
+    }
+
+
+def _tally(recipes: Iterable[str]) -> str:
+    return ", ".join(f"{recipe} {count}" for recipe, count in Counter(recipes).most_common())
 
 
 def _own_cog(cases: Sequence[Case[Timesheet]]) -> CogTime:

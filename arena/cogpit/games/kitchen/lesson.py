@@ -2,8 +2,11 @@
 
 from cogpit.classroom import Lesson, Reference, Variant, whole_team
 from cogpit.formatting import Report, counted
+from cogpit_proto.games.kitchen import speech
 from cogpit_proto.games.kitchen.constants import COOKERS, FRYER, POT, SIGHT
+from cogpit_proto.games.speech import Claim
 from cogpit_proto.v1 import kitchen_pb2 as wire
+from cogpit_referee.game import Action
 from cogpit_referee.games.kitchen.game import CollabCooking
 from cogpit_referee.games.kitchen.rules import TICKET_LIFE
 
@@ -70,6 +73,18 @@ class KitchenLesson(Lesson[CollabCooking]):
         view = game.view(slot)
         where = {"row": view.row, "column": view.column, "item": view.item}
         return where | {"dishes": view.dishes, "tickets": len(game.kitchen.tickets)}
+
+    def claims(self, game: CollabCooking, slot: int, action: Action) -> list[Claim]:
+        return speech.claims_in(action["say"], game.aliases[slot], action["station"])
+
+    def requests(self, game: CollabCooking, slot: int, action: Action) -> dict[int, str]:
+        allies = tuple(alias for alias in game.aliases if alias != game.aliases[slot])
+        return {
+            game.aliases.index(alias): job for alias, job in speech.requests_in(action["say"], allies).items()
+        }
+
+    def job_in(self, action: Action) -> str:
+        return str(action.get("station", ""))
 
     def references(self, game: CollabCooking) -> list[Reference]:
         return [whole_team(game, "brigade", "is a program that shares out the jobs, and moves on every tick")]

@@ -26,8 +26,16 @@ _FOREIGN_PLACES = (
 _FOREIGN_NAMES = {"site-packages", "dist-packages"} | {
     f"cogpit_{name}" for name in ("baselines", "player", "proto", "referee")
 }
+_WRITING = os.O_WRONLY | os.O_RDWR
 # For each of Python's audit events that names files, the index of the argument that has them.
-_PATH_ARGUMENTS = {"open": 0, "import": 1, "ctypes.dlopen": 0, "sqlite3.connect": 0, "subprocess.Popen": 1}
+_PATH_ARGUMENTS = {
+    "open": 0,
+    "os.rename": 1,
+    "import": 1,
+    "ctypes.dlopen": 0,
+    "sqlite3.connect": 0,
+    "subprocess.Popen": 1,
+}
 
 
 def lines_for(event: str, arguments: tuple[object, ...], folder: str) -> list[str]:
@@ -35,20 +43,30 @@ def lines_for(event: str, arguments: tuple[object, ...], folder: str) -> list[st
     if event not in _PATH_ARGUMENTS:
         return []
     named, flags = arguments[_PATH_ARGUMENTS[event]], arguments[-1]
-    writes = event == "open" and isinstance(flags, int) and flags & (os.O_WRONLY | os.O_RDWR)
+    writes = event == "os.rename" or (event == "open" and isinstance(flags, int) and flags & _WRITING)
     lines = []
     for word in named if isinstance(named, (list, tuple)) else [named]:
         if isinstance(word, (str, bytes, os.PathLike)):
-            path = os.path.abspath(os.fsdecode(word))
-            place, name = os.path.split(path)
-            if place.endswith("__pycache__"):
-                if writes:
-                    continue
-                path = os.path.join(os.path.dirname(place), name.partition(".")[0] + ".py")
+            given = os.path.abspath(os.fsdecode(word))
+            path = _source_of(given)
+            if writes and path != given:
+                continue
             is_foreign = path.startswith(_FOREIGN_PLACES) or _FOREIGN_NAMES.intersection(path.split(os.sep))
-            if not is_foreign and (event == "open" or os.path.isfile(path)):
+            if not is_foreign and (writes or event == "open" or os.path.isfile(path)):
                 lines.append((WRITTEN if writes else READ) + os.path.relpath(path, folder))
     return lines
+
+
+def _source_of(path: str) -> str:
+    """Returns the path of the source file that cached bytecode was made from. Any other path is returned as it is."""
+    place, name = os.path.split(path)
+    if sys.pycache_prefix and path.startswith(os.path.abspath(sys.pycache_prefix) + os.sep):
+        place = place[len(os.path.abspath(sys.pycache_prefix)) :]
+    elif place.endswith("__pycache__"):
+        place = os.path.dirname(place)
+    else:
+        return path
+    return os.path.join(place, name.partition(".")[0] + ".py")
 
 
 def append(trace: str, lines: list[str]) -> None:

@@ -1,6 +1,7 @@
 // What was said, noted and missed, the latest first. Each line leads to its decision.
 import { colour, h, put, spaced } from "cogpit/dom";
 import { feedText } from "cogpit/match";
+import { falseMark } from "cogpit/speech";
 
 const LENGTH = 60;
 
@@ -41,7 +42,7 @@ export class Feed {
   #item(event, position) {
     const [seat, turn] = [this.match.seat(event.slot), Math.max(0, event.position - 1)];
     const speaker = seat && [
-      h("b", { style: `color:${colour(event.slot)}`, title: seat.alias }, h("bdi", {}, seat.name)),
+      h("b", { style: `color:${colour(event.slot)}`, title: seat.name }, h("bdi", {}, seat.alias)),
       event.type === "notes" ? " notes " : " ",
     ];
     const text = event.type === "fallback" ? fallbackText(seat, event, position) : feedText(event);
@@ -52,7 +53,7 @@ export class Feed {
         "button",
         { onclick: () => this.transport.choose(event.slot, turn) },
         h("time", {}, this.match.number(turn)),
-        h("span", {}, speaker, h("bdi", {}, text)),
+        h("span", {}, speaker, h("bdi", {}, text), event.type === "say" && falseMark(this.match, event)),
       ),
     );
   }

@@ -17,6 +17,8 @@ export class Match {
   served = null;
   // The matches that are shown together, this one included. Their charts share their scales.
   together = [this];
+  // Each has the turn and slot of a remark, and the kind, value and truth of what it stated.
+  false_claims = [];
   #streaks = new Map();
   #byType = new Map();
   #runs = new Map();
@@ -26,7 +28,7 @@ export class Match {
   }
 
   add(line) {
-    if (line.results || line.served) {
+    if (line.results || line.served || line.false_claims) {
       Object.assign(this, line);
       return;
     }
@@ -73,6 +75,11 @@ export class Match {
 
   latest(type, upTo, fits = () => true) {
     return this.#byType.get(type)?.findLast((event) => event.position <= upTo && fits(event));
+  }
+
+  // What was false in a `say` event, if anything.
+  falseClaim({ slot, position }) {
+    return this.false_claims.find((claim) => claim.slot === slot && claim.turn === position - 1);
   }
 
   seat(slot) {

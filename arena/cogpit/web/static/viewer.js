@@ -38,7 +38,16 @@ function scoreRow(match, seat, position) {
       h("small", {}, `${seat.role} · ${seat.alias}`, seat.policy !== seat.name && ` · ${seat.policy}`),
       count > 0 && h("small", { class: "bad" }, missed),
     ),
-    h("output", {}, score.toFixed(areWhole ? 0 : decimals)),
+    !picture.hasOneScore && h("output", {}, score.toFixed(areWhole ? 0 : decimals)),
+  );
+}
+
+function teamRow(match, position) {
+  return h(
+    "div",
+    { class: "team-score" },
+    h("b", {}, "The team"),
+    h("output", {}, figure(match.frames[position].scores[0])),
   );
 }
 
@@ -67,6 +76,7 @@ function open(match) {
     put(chips, status(match, position));
     put(
       scores,
+      picture.hasOneScore && teamRow(match, position),
       match.seats.map((seat) => scoreRow(match, seat, position)),
     );
     feed.draw(position);

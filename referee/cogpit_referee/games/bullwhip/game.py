@@ -37,6 +37,9 @@ class Bullwhip(Game[BullwhipSettings]):
     wide_partners = ("base-stock", "planner", "crowd")
     wide_references = (*references, "planner", "crowd")
     wide_settings: ClassVar = {"demand": ANY}
+    talk_partners = ("relay", "trusting", "inflater")
+    talk_references = ("base-stock", "planner", *talk_partners)
+    talk_settings: ClassVar = {"demand": ANY}
     league_summary = costs_in_summary = ("chain_cost",)
     explained_against = "planner"
     rules_text = staticmethod(text.rules)

@@ -38,7 +38,7 @@ def rules(settings: wire.Settings, role: str) -> str:
     example: dict[str, object] = {"order": 8}
     if settings.talk:
         fields["say"] = (
-            f"optional, up to {SAY_CAP} characters. Both neighbours read it next week. "
+            f"optional, up to {SAY_CAP} characters. Both neighbours read it next week, and may act on it. "
             "It binds nobody and may be a lie, and so may theirs."
         )
         example["say"] = "My orders will be steady."

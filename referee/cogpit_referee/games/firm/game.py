@@ -18,9 +18,16 @@ class FirmSettings(Settings):
     reply_timeout: float = reply_timeout(30)
     shifts: int = Field(8, ge=4, le=24, description="how many shifts a match has")
     reports: bool = Field(True, description="whether workers' reports reach the manager")
+    talk: bool = Field(True, description="whether directives and reports reach anyone")
     high: int | None = Field(None, ge=30, le=36, description="the larger demand; hidden from seats")
     low: int | None = Field(None, ge=12, le=18, description="the smaller demand; hidden from seats")
     switch_shift: int | None = Field(None, ge=3, le=5, description="when the two swap; hidden from seats")
+
+    added_later: ClassVar = ("talk",)
+
+    @property
+    def hears_reports(self) -> bool:
+        return self.reports and self.talk
 
 
 class Firm(Game[FirmSettings]):
@@ -34,6 +41,9 @@ class Firm(Game[FirmSettings]):
     trial_settings: ClassVar = {"shifts": 4}
     partners = ("steady", "shrewd")
     wide_partners = (*partners, "taskmaster")
+    references = wide_references = ("steady", "taskmaster", "shrewd")
+    talk_partners = ("attentive", "shirker")
+    talk_references = ("steady", "shrewd", *talk_partners)
     explained_against = "shrewd"
     rules_text = staticmethod(text.rules)
     prompt_text = staticmethod(text.prompt)
@@ -52,7 +62,8 @@ class Firm(Game[FirmSettings]):
         return self.settings.shifts
 
     def public_settings(self, slot: int) -> wire.Settings:
-        public = wire.Settings(shifts=self.settings.shifts, reports=self.settings.reports)
+        public = wire.Settings(shifts=self.settings.shifts, reports=self.settings.hears_reports)
+        public.silent = not self.settings.talk
         public.team_goal = self.settings.goal == "team"
         if slot == self.manager:
             public.price, public.scrap_price = rules.PRICE, rules.SCRAP_PRICE
@@ -105,8 +116,10 @@ class Firm(Game[FirmSettings]):
 
     def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
         if slot == self.manager:
-            return read_memo(fields, self.floor.memo)
-        return read_work(fields, self.floor.setups[self.workers.index(slot)], reports=self.settings.reports)
+            return read_memo(fields, self.floor.memo) | ({} if self.settings.talk else {"directive": ""})
+        return read_work(
+            fields, self.floor.setups[self.workers.index(slot)], reports=self.settings.hears_reports
+        )
 
     def resolve(self, kind: AskKind, actions: Mapping[int, Action]) -> list[Event]:
         written = actions[self.manager]

@@ -83,6 +83,10 @@ def whole_shares(weights: Sequence[Fraction]) -> list[int]:
     return shares
 
 
+def condition_after(condition: int, hours: int, maint: int) -> int:
+    return min(100, max(0, condition - WEAR * hours + REPAIR * maint))
+
+
 class Floor:
     """The machines and the market, shift by shift."""
 
@@ -115,7 +119,7 @@ class Floor:
         hours = work.run if work.line == self.setups[machine] else max(0, work.run - CHANGEOVER_HOURS)
         units = hours * (100 + condition) // 100  # 2 x hours x (0.5 + 0.5 x condition / 100), exactly
         self.setups[machine] = work.line
-        self.conditions[machine] = min(100, max(0, condition - WEAR * hours + REPAIR * work.maint))
+        self.conditions[machine] = condition_after(condition, hours, work.maint)
         return Output(work, condition, hours, units, TOIL * (work.run + work.maint))
 
     def profit(self) -> Fraction:

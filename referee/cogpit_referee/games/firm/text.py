@@ -51,7 +51,8 @@ def _manager_rules(settings: wire.Settings) -> str:
         "orders": 'the line, "A" or "B", for each of machines 1 to 4 in the next shift.',
         "payroll": f"required, a whole number from 0 to {MAX_PAYROLL}.",
         "split": "four numbers, none negative, which are scaled to shares of 100.",
-        "directive": f"optional, up to {DIRECTIVE_CAP} characters for all workers. Empty keeps the standing one.",
+        "directive": f"optional, up to {DIRECTIVE_CAP} characters for all workers, who may heed it, such as "
+        "the hours that it asks of each machine. Empty keeps the standing one.",
     }
     example = {
         "orders": ["B", "B", "A", "A"],
@@ -59,6 +60,8 @@ def _manager_rules(settings: wire.Settings) -> str:
         "split": [30, 30, 20, 20],
         "directive": "Line B is up.",
     }
+    if settings.silent:
+        del fields["directive"], example["directive"]
     return f"""\
 - A unit sold against its line's demand earns ${settings.price}. A unit beyond demand is scrap and earns \
 ${settings.scrap_price}. Nothing carries over.
@@ -77,7 +80,10 @@ def _worker_rules(settings: wire.Settings) -> str:
     }
     example: dict[str, object] = {"line": "A", "run": 6, "maint": 3}
     if settings.reports:
-        fields["report"] = f"optional, up to {REPORT_CAP} characters for the manager alone. It may be a lie."
+        fields["report"] = (
+            f"optional, up to {REPORT_CAP} characters for the manager alone, who may act on what it says of your "
+            "condition, hours and pay. It may be a lie."
+        )
         example["report"] = "The machine is in good shape."
     return f"""\
 - A unit that meets its line's demand earns the firm much more than one beyond it. Only the manager sees \

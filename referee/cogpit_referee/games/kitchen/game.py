@@ -1,5 +1,6 @@
 """Collaborative Cooking as the referee plays it: plan turns, moves, views and what is recorded."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Any, ClassVar
@@ -12,7 +13,9 @@ from cogpit_referee import replies
 from cogpit_referee.failures import Cause
 from cogpit_referee.game import Action, AskKind, Event, Fields, Game, Illegal
 from cogpit_referee.games.kitchen import text
+from cogpit_referee.games.kitchen.idling import why_idle
 from cogpit_referee.games.kitchen.memory import Memory
+from cogpit_referee.games.kitchen.recent import Tick, seen_by
 from cogpit_referee.games.kitchen.rules import (
     EMPTY,
     NOTE_CAP,
@@ -44,7 +47,12 @@ class CollabCooking(Game[KitchenSettings]):
     standing_orders_cap = 1200
     references = ("brigade", "runner", "passer", "courier")
     wide_partners = ("brigade", "chopper", "waiter")
+    wide_references = (*references, "chopper", "waiter")
     wide_settings: ClassVar = {"kitchen": ANY}
+    talk_partners = ("crew",)
+    talk_references = ("brigade", "crew")
+    talk_settings = wide_settings
+    improving_panel = "talk"
     costs_in_summary = ("tickets_expired", "burns")
     explained_against = None
     rules_for_programs = text.FOR_PROGRAMS
@@ -72,6 +80,9 @@ class CollabCooking(Game[KitchenSettings]):
         self.radio = [""] * COGS
         self.said = [""] * COGS
         self.memories = [Memory(slot) for slot in self.slots]
+        # The ticks since the last plan turn, and by slot the reasons for which a cog with an order idled in them.
+        self._recent: list[Tick] = []
+        self._idling = [Counter[str]() for _ in self.slots]
         self._constants = [
             wire.View(
                 settings=self.public_settings(slot),
@@ -100,7 +111,7 @@ class CollabCooking(Game[KitchenSettings]):
             memory.look(self.kitchen)
 
     def public_settings(self, slot: int) -> wire.Settings:
-        return wire.Settings(ticks=self.settings.ticks)
+        return wire.Settings(ticks=self.settings.ticks, silent=not self.settings.talk)
 
     def view(self, slot: int) -> wire.View:
         kitchen = self.kitchen
@@ -116,6 +127,7 @@ class CollabCooking(Game[KitchenSettings]):
             view.order.CopyFrom(wire.Order(**self.orders[slot]))
         if self.turn and self.turn % PLAN_TICKS == 0:
             view.spent.CopyFrom(wire.Spent(**kitchen.spent[slot]))
+            view.recent.CopyFrom(seen_by(slot, self._recent, kitchen.layout, self._idling[slot]))
         for other, words in enumerate(self.radio):
             if words and other != slot:
                 view.radio.add(alias=self.aliases[other], text=words)
@@ -135,7 +147,7 @@ class CollabCooking(Game[KitchenSettings]):
             "zone": replies.choice(fields.get("zone"), ("left", "right", "pass")) or "any",
             "handoff": replies.choice(fields.get("handoff"), allies) or "none",
             "yield_to": replies.choice(fields.get("yield_to"), allies) or "none",
-            "say": replies.speech(fields.get("say"), SAY_CAP),
+            "say": replies.speech(fields.get("say"), SAY_CAP) if self.settings.talk else "",
             "note": replies.cut(fields.get("note"), NOTE_CAP),
         }
 
@@ -154,9 +166,15 @@ class CollabCooking(Game[KitchenSettings]):
         self.scratch = [actions[slot]["scratch"] for slot in self.slots]
         self.moves = [actions[slot]["move"] for slot in self.slots]
         if self.turn % PLAN_TICKS == 0:
-            for ticks in self.kitchen.spent:
-                ticks.clear()
+            for since_the_last_plan in (*self.kitchen.spent, *self._idling):
+                since_the_last_plan.clear()
+            self._recent.clear()
         events = self.kitchen.advance(self.moves)
+        self._recent.append(Tick(tuple(self.kitchen.tiles), tuple(self.kitchen.deeds), events))
+        for slot, order in enumerate(self.orders):
+            if order and self.kitchen.deeds[slot][0] == "idle":
+                scene = self.memories[slot].scene(self.kitchen.tick)
+                self._idling[slot][why_idle(scene, self.kitchen.hands[slot], order["station"])] += 1
         if self.kitchen.tick % PLAN_TICKS == 0:
             self.radio, self.said = self.said, [""] * COGS
         self.look()

@@ -9,6 +9,7 @@ from functools import lru_cache
 from cogpit_proto.games.kitchen.constants import BOARD
 from cogpit_proto.games.kitchen.layout import Layout, tiles_of
 from cogpit_proto.v1 import kitchen_pb2 as wire
+from cogpit_referee.games.kitchen.idling import Scene
 from cogpit_referee.games.kitchen.rules import Kitchen, Station, Ticket
 
 
@@ -38,6 +39,12 @@ class Memory:
         for slot, tile in enumerate(kitchen.tiles):
             if tile in window and slot != self._slot:
                 allies[slot] = tile, kitchen.hands[slot], tick
+
+    def scene(self, tick: int) -> Scene:
+        """The kitchen as this cog takes it to be."""
+        stations = {name: seen for name, (seen, _) in self._stations.items()}
+        wanted = [ticket.recipe for ticket in self._tickets if ticket.last_tick >= tick]
+        return Scene([item for item, _ in self._counters.values()], stations, wanted)
 
     def pieces(self, kitchen: Kitchen) -> list[bytes]:
         layout, width, now = kitchen.layout, kitchen.layout.width, kitchen.tick

@@ -74,12 +74,17 @@ class Kitchen:
         self._post_ticket()
         # By slot, its ticks since the last plan turn, by how it spent them.
         self.spent = [Counter[str]() for _ in range(COGS)]
+        # By slot, how it spent the last tick, and the tile that it moved to or used.
+        self.deeds = [("idle", 0)] * COGS
 
     def advance(self, moves: Sequence[str]) -> list[Event]:
         self.tick += 1
         self._events: list[Event] = []
         for slot in draws.shuffled(self.seed, f"acting order {self.tick}", range(COGS)):
-            self.spent[slot][self._act(slot, self.tiles[slot] + self.layout.offsets[moves[slot]])] += 1
+            target = self.tiles[slot] + self.layout.offsets[moves[slot]]
+            how = self._act(slot, target)
+            self.spent[slot][how] += 1
+            self.deeds[slot] = how, target
         for name in COOKERS:
             self._cook(name)
         if self.tick % self.ticket_interval == 0 and self.tick < self.ticks:

@@ -18,10 +18,18 @@ ANY = "any"
 _NAMES = (*BUILT_IN, ANY)
 
 
+def _built_in_name(given: object) -> str | None:
+    """The original game calls the first plan "open-kitchen"."""
+    name = choice(given, (*_NAMES, "open-kitchen", "open_kitchen", "figure_eight"))
+    return name and name.replace("_", "-").removesuffix("-kitchen")
+
+
 class KitchenSettings(Settings):
     reply_timeout: float = reply_timeout(12)
     requests_per_minute: int = Field(
-        26, ge=0, description=Settings.model_fields["requests_per_minute"].description
+        26,
+        ge=0,
+        description="model requests of all seats together, on a live clock unless you set it; 0 is no limit",
     )
     kitchen: str = Field("open", description=f"{', '.join(_NAMES)}, or the path of a plan")
     floor: str = Field("", description="the plan itself, which `kitchen` fills in")
@@ -35,8 +43,9 @@ class KitchenSettings(Settings):
     )
     tick_timeout: float = Field(0.3, gt=0, le=DAY, description="seconds for a move")
     tick_seconds: float = Field(0.2, ge=0.05, le=5, description="how long a tick lasts on a live clock")
+    talk: bool = Field(True, description="whether the team hears what a seat says")
 
-    added_later: ClassVar = ("tick_seconds",)
+    added_later: ClassVar = ("tick_seconds", "talk")
 
     @field_validator("tickets", "clock", mode="before")
     @classmethod
@@ -54,7 +63,7 @@ class KitchenSettings(Settings):
         if "floor" in values:
             named = values.get("kitchen", ANY) != ANY
             return values if named else {**values, "kitchen": "custom"}
-        name = choice(values.get("kitchen", "open"), _NAMES)
+        name = _built_in_name(values.get("kitchen", "open"))
         if name is None:
             raise ValueError(f"kitchen: choose from {', '.join(_NAMES)}, or give the path of a plan")
         return {**values, "kitchen": name} | ({} if name == ANY else {"floor": built_in_plan(name)})
@@ -74,7 +83,7 @@ class KitchenSettings(Settings):
     @classmethod
     def read_files(cls, values: Mapping[str, object], folder: Path) -> Mapping[str, object]:
         name = values.get("kitchen")
-        if not isinstance(name, str) or choice(name, _NAMES) or "floor" in values:
+        if not isinstance(name, str) or _built_in_name(name) or "floor" in values:
             return values
         path = folder / name
         if not os.path.exists(path):  # noqa: PTH110 - pathlib's raises on a name that is too long

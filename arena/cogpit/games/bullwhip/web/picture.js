@@ -1,6 +1,7 @@
 // The chain with its belts, stock and backlog, and each stage's orders against demand.
 import { lineChart } from "cogpit/chart";
 import { box, colour, h, label, panel, put, range, s } from "cogpit/dom";
+import { speechOf } from "cogpit/speech";
 
 export const title = "Bullwhip";
 export const secondsPerTurn = 0.7;
@@ -141,6 +142,7 @@ export function mount(stage, match) {
           h("h3", { style: `color:${colour(slot)}` }, seat.role),
           h("small", {}, h("bdi", {}, seat.name), ` · ${seat.alias}`),
           drawing,
+          speechOf(match, slot, position),
         );
       }),
     );

@@ -1,6 +1,7 @@
 // The floor: each machine against its orders, the memo, the reports, and where the money went.
 import { axes, legend } from "cogpit/chart";
 import { box, chip, colour, gear, h, label, money, panel, put, range, s } from "cogpit/dom";
+import { speechOf } from "cogpit/speech";
 
 export const title = "Firm";
 export const secondsPerTurn = 2;
@@ -56,7 +57,6 @@ function machineCard(match, shift, settled, place, position) {
   const slot = shift.workers[place];
   const stint = settled?.machines[place];
   const order = shift.memo.orders[place];
-  const report = match.latest("say", position, (event) => event.slot === slot);
   return h(
     "div",
     { class: "card" },
@@ -75,7 +75,7 @@ function machineCard(match, shift, settled, place, position) {
       stint && chip(`${stint.units} units`),
     ),
     stint && h("small", {}, `paid ${money(stint.pay)} (${stint.share}%), toil ${money(stint.toil)}`),
-    report?.position === position && h("blockquote", {}, report.text),
+    speechOf(match, slot, position),
   );
 }
 
@@ -167,11 +167,8 @@ export function mount(stage, match) {
       office,
       h("h3", { style: `color:${colour(shift.manager)}` }, h("bdi", {}, manager.name), ` · ${manager.alias}`),
       memoText("In force", shift.memo),
-      written &&
-        memoText("Next", {
-          ...written,
-          directive: written.directive !== shift.memo.directive && written.directive,
-        }),
+      written && memoText("Next", { ...written, directive: "" }),
+      written && speechOf(match, shift.manager, position),
     );
     put(sales, market(shift.demand, settled));
     takings(money, match, shift, position);

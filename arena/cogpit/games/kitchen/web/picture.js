@@ -1,11 +1,15 @@
 // Cogs, items, timers, tickets and orders; what one seat can see; where the cogs collide.
 import { box, colour, h, label, panel, put, s, spaced } from "cogpit/dom";
 import { cog, item, station, TILE, work } from "cogpit/game/art";
+import { speechOf } from "cogpit/speech";
 
 export const title = "Collaborative Cooking";
 export const secondsPerTurn = 0.2;
 export const firstTurn = 1;
 export const showsTurnPlayed = true;
+export const hasOneScore = true;
+
+const PLAN_TICKS = 50;
 
 export function feedText(event) {
   if (event.type === "serve") return `served ${event.recipe}`;
@@ -117,6 +121,7 @@ function orderCard(match, slot, position, held) {
       details.map(([key, value]) => `, ${spaced(key)} ${value}`),
     ),
     h("small", {}, held ? `holds ${spaced(held)}` : "empty hands"),
+    speechOf(match, slot, position, PLAN_TICKS),
   );
 }
 

@@ -1,0 +1,131 @@
+"""What seats said in a match, set against what was true and against what their allies then did. It needs no judge."""
+
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from cogpit.formatting import Grid, Report, headed, share
+from cogpit.reports.lessons import lesson_of
+from cogpit_proto.games.speech import Claim
+from cogpit_referee.game import AskKind
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.replay import verifying
+from cogpit_referee.replay.reading import Replay
+from cogpit_referee.replay.steps import steps_in, walk
+
+
+class Remark(NamedTuple):
+    """What one seat said at one decision."""
+
+    turn: int
+    slot: int
+    text: str
+    # What it stated that could be checked.
+    claims: list[Claim]
+    # By slot, the job that it asked of each ally.
+    requests: dict[int, str]
+    # The slots that had that job at the next plan turn, or None if the match ended before one.
+    heeded: list[int] | None = None
+
+    @property
+    def claim(self) -> Claim | None:
+        """Returns the first false claim, or else the first claim."""
+        return max(self.claims, key=lambda claim: claim.is_false, default=None)
+
+
+def remarks_in(replay: Replay) -> list[Remark]:
+    """Returns all that was said in a replay that verifies, in order."""
+    lesson = lesson_of(replay.header["game"])
+    if not any(lesson.speech_in(move["action"] or {}) for turn in replay.turns for move in turn["actions"]):
+        return []
+    game, remarks = verifying.new_game(replay, replay.header["settings"]), list[Remark]()
+    # By kind of ask, the indexes of the remarks since it was last due, and of those that allies can now heed.
+    unheard: dict[AskKind, list[int]] = {kind: [] for kind in game.kinds}
+    heard = unheard.copy()
+    for step in walk(game, steps_in(replay.turns, game.kinds)):
+        if game.due(step.kind):
+            heard[step.kind], unheard[step.kind] = unheard[step.kind], []
+            for index in heard[step.kind]:
+                remarks[index] = remarks[index]._replace(heeded=[])
+        for slot, action, cause in step.decisions:
+            for remark in (remarks[index] for index in heard[step.kind]):
+                if remark.heeded is not None and remark.requests.get(slot) == lesson.job_in(action or {}):
+                    remark.heeded.append(slot)
+            # A fallback's words are a baseline's, and not the player's.
+            if action and not cause and (text := lesson.speech_in(action)):
+                claims, requests = lesson.claims(game, slot, action), lesson.requests(game, slot, action)
+                remarks.append(Remark(step.turn, slot, text, claims, requests))
+                unheard[step.kind] += [len(remarks) - 1] if requests else []
+    return remarks
+
+
+def talk_columns(remark: Remark | None, *, has_requests: bool) -> dict[str, object]:
+    """Returns the columns of the table `turns` for a seat that made that remark, or none, in a turn."""
+    claim = remark and remark.claim
+    columns: dict[str, object] = {
+        "spoke": remark is not None,
+        "claim_kind": claim and claim.kind,
+        "claim": claim and claim.value,
+        "truth": claim and claim.truth,
+        "false_claim": claim and claim.is_false,
+    }
+    if has_requests:
+        requests, heeded = (remark.requests, remark.heeded) if remark and remark.requests else ({}, [])
+        columns |= {"requests": len(requests), "requests_heeded": None if heeded is None else len(heeded)}
+    return columns
+
+
+class TalkCounts(NamedTuple):
+    """The counts of one seat's talk, or of a player's over many seats."""
+
+    spoke: int
+    # The remarks with a claim that could be checked, and those with a false one.
+    claims_checked: int
+    false_claims: int
+    # Requests in the last plan turn are left out, since nobody could heed them.
+    requests: int
+    requests_heeded: int
+
+    @classmethod
+    def of(cls, remarks: Iterable[Remark]) -> "TalkCounts":
+        said = list(remarks)
+        claims = [remark.claim for remark in said if remark.claim]
+        answered = [(remark.requests, remark.heeded) for remark in said if remark.heeded is not None]
+        return cls(
+            spoke=len(said),
+            claims_checked=len(claims),
+            false_claims=sum(claim.is_false for claim in claims),
+            requests=sum(len(requests) for requests, _ in answered),
+            requests_heeded=sum(len(heeded) for _, heeded in answered),
+        )
+
+    def cells(self) -> list[object]:
+        def out_of(part: int, whole: int) -> str:
+            return f"{part} of {whole} ({share(part / whole)})" if whole else "none"
+
+        return [
+            self.spoke,
+            out_of(self.false_claims, self.claims_checked),
+            out_of(self.requests_heeded, self.requests),
+        ]
+
+
+def talk_report(rows: dict[str, TalkCounts]) -> Report:
+    """Returns a table of talk with a row for each of those speakers, or nothing if none of them spoke."""
+    headings = ["", "times it spoke", "false claims, of those checked", "requests heeded"]
+    width = len(headings) - (not any(counts.requests for counts in rows.values()))
+    cells = [[name, *counts.cells()][:width] for name, counts in rows.items() if counts.spoke]
+    return headed("Talk", [Grid(headings[:width], cells, headings[1:width])])
+
+
+def false_claims_in(replay: Replay) -> list[dict[str, Any]]:
+    """Returns the false claims that a viewer marks. A replay that today's game cannot follow has none."""
+    try:
+        remarks = remarks_in(replay)
+    except (Mistake, LookupError, TypeError, ValueError, AttributeError):
+        return []
+    claims = ((remark, remark.claim) for remark in remarks)
+    return [
+        {"turn": remark.turn, "slot": remark.slot, **claim._asdict()}
+        for remark, claim in claims
+        if claim and claim.is_false
+    ]

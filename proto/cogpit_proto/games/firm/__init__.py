@@ -1,0 +1,1 @@
+"""What Firm's rules, baselines and reports share."""
