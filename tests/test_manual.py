@@ -53,7 +53,8 @@ def output_of(command, variables):
         return "".join(lines) + notes
     merged = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     done = subprocess.run(command, shell=True, text=True, env=os.environ | variables, **merged)
-    assert done.returncode == 0, f"{command}\n{done.stdout}"
+    # The guide to prompts shows cases that fail.
+    assert done.returncode == command.startswith("cogpit cases"), f"{command}\n{done.stdout}"
     return done.stdout
 
 

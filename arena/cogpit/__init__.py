@@ -7,9 +7,31 @@ and `text_env` makes one seat into an environment for training.
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cogpit.api import Mistake, compare, explain, improve, load, play, run_league, run_study, text_env
+    from cogpit.api import (
+        Mistake,
+        compare,
+        explain,
+        improve,
+        load,
+        play,
+        run_cases,
+        run_league,
+        run_study,
+        text_env,
+    )
 
-__all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league", "run_study", "text_env"]
+__all__ = [
+    "Mistake",
+    "compare",
+    "explain",
+    "improve",
+    "load",
+    "play",
+    "run_cases",
+    "run_league",
+    "run_study",
+    "text_env",
+]
 
 
 def __getattr__(name: str) -> object:

@@ -7,19 +7,24 @@ from typing import TYPE_CHECKING, Any
 
 from cogpit.blocking import run_blocking
 from cogpit.coaching import explain as explaining
+from cogpit.coaching.cases.asking import CaseResults, ask_cases
+from cogpit.coaching.cases.file import read_cases
+from cogpit.coaching.history import record_comparison
 from cogpit.coaching.improving import run as improving
 from cogpit.coaching.improving.budget import budget_of
 from cogpit.coaching.improving.design import read_improvement
 from cogpit.competition.rounds import run_round
 from cogpit.display import Display, listener_for
 from cogpit.league.comparison import read_comparison, run_comparison
+from cogpit.league.gate import GATES, why_it_fails
 from cogpit.league.league_file import read_league
-from cogpit.limits import DEFAULT_SEEDS, require_extra
+from cogpit.limits import DEFAULT_SEEDS, require_choice, require_extra
 from cogpit.listener import Listener
 from cogpit.match.plan import PlayOptions, plan_play
 from cogpit.match.run import warn_of_seats
 from cogpit.players.specs import Spec
 from cogpit.present import present
+from cogpit.recent import latest_run, note_latest_run
 from cogpit.reports.league import unranked_notes
 from cogpit.reports.shown import DryRun
 from cogpit.results import LeagueResult, MatchResult, Result, StudyResult, open_result
@@ -31,7 +36,18 @@ if TYPE_CHECKING:
     from gymnasium import Env
 
 
-__all__ = ["Mistake", "compare", "explain", "improve", "load", "play", "run_league", "run_study", "text_env"]
+__all__ = [
+    "Mistake",
+    "compare",
+    "explain",
+    "improve",
+    "load",
+    "play",
+    "run_cases",
+    "run_league",
+    "run_study",
+    "text_env",
+]
 
 Place = str | os.PathLike[str]
 
@@ -87,6 +103,7 @@ def compare(
     stop_early: bool = False,
     fresh: bool = False,
     reuse_players: bool = False,
+    fail_if: str | None = None,
     out: Place | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
@@ -97,8 +114,13 @@ def compare(
     """Plays two players on the same seeds, and returns a result that says which is better and how sure that is.
 
     `model` is an id for both, or a list such as ["A=claude-haiku-5-5", "B=ollama:qwen3"]. With `dry_run` nothing is
-    played, and what is returned has the number of matches and their likely cost.
+    played, and what is returned has the number of matches and their likely cost. `second` may be "previous", for the
+    last version of the first player's prompt file. With `fail_if`, "worse" or "not-better", the result's `failure`
+    says why the first player fails that gate, or is "".
     """
+    gate = None if fail_if is None else require_choice("--fail-if", fail_if, GATES)
+    if gate and dry_run:
+        raise Mistake("a dry run has no result, so it cannot go with --fail-if")
     with listener_for(progress) as listener:
         design = read_comparison(
             _typed("game", game, str),
@@ -119,7 +141,15 @@ def compare(
         options = RunOptions(
             listener=listener, workers=workers, scheduler=scheduler, max_spend=max_spend, dry_run=dry_run
         )
-        return _league_result(run_blocking(run_comparison(design, _optional_path(out), options)), listener)
+        league = run_blocking(run_comparison(design, _optional_path(out), options))
+        if isinstance(league, DryRun):
+            return league
+        failure = why_it_fails(league, gate) if gate else ""
+        verdict = f"It fails the gate: {failure}." if failure else f"It passes the gate --fail-if {gate}."
+        advice = (*record_comparison(design, league), *league.advice, *[verdict] * bool(gate))
+        result = _league_result(league._replace(advice=advice), listener)
+        result.failure = failure
+        return result
 
 
 def run_league(
@@ -195,18 +225,56 @@ def load(folder: Place) -> Result:
 
 
 def explain(
-    folder: Place | Result,
+    folder: Place | Result | None = None,
     *,
     slot: int | None = None,
     player: str | None = None,
     against: str | None = None,
+    save_cases: Place | None = None,
     progress: bool | Listener = True,
 ) -> explaining.Explanation:
-    """Says why a player scored what it did, in a match, a comparison or a league. It calls no model."""
-    place = folder.folder if isinstance(folder, Result) else _as_path(folder)
+    """Says why a player scored what it did, in a match, a comparison or a league. It calls no model.
+
+    With no `folder`, it explains the latest run from the current folder. `save_cases` is a file of cases, to which the
+    costliest decisions are added.
+    """
     _require_texts(player=player, against=against)
     with listener_for(progress) as listener:
-        return run_blocking(explaining.explain(place, listener, slot=slot, player=player, against=against))
+        if folder is None:
+            folder = latest_run()
+            listener.note(f"the latest run is in {folder}")
+        place = folder.folder if isinstance(folder, Result) else _as_path(folder)
+        return run_blocking(
+            explaining.explain(
+                place,
+                listener,
+                slot=slot,
+                player=player,
+                against=against,
+                cases_file=_optional_path(save_cases),
+            )
+        )
+
+
+def run_cases(
+    file: Place,
+    spec: Spec,
+    *,
+    model: str | None = None,
+    repeats: int = 1,
+    max_spend: float | None = None,
+    progress: bool | Listener = True,
+) -> CaseResults:
+    """Asks a player what it does in each situation in a file of cases, and says which expectations it meets.
+
+    A case passes only if all its `repeats` replies do. The result's `failure` is "" if every case passes.
+    """
+    _require_texts(model=model)
+    with listener_for(progress) as listener:
+        cases = read_cases(_as_path(file))
+        return run_blocking(
+            ask_cases(cases, spec, listener, model=model, repeats=repeats, max_spend=max_spend)
+        )
 
 
 def improve(
@@ -286,6 +354,7 @@ def _require_texts(**optional: object) -> None:
 def _league_result(league: RatedLeague | DryRun, listener: Listener) -> LeagueResult | DryRun:
     if isinstance(league, DryRun):
         return league
+    note_latest_run(league.folder)
     for note in unranked_notes(league.table):
         listener.stress(note)
     if league.unfinished:

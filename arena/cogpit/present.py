@@ -8,6 +8,7 @@ from dataclasses import replace
 from cogpit.match.plan import MatchPlan, PlayOptions
 from cogpit.match.run import Commentary, run_match
 from cogpit.players.kinds import kind_of
+from cogpit.recent import note_latest_run
 from cogpit.web.pages import ReplayFile
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.formats import Results
@@ -25,6 +26,7 @@ async def present(
         from cogpit.runs.folder import Kind, require_kind
 
         require_kind(plan.out, Kind.MATCH)
+    note_latest_run(plan.out)
     commentary = Commentary(plan.listener)
     plan = replace(plan, spectators=[*plan.spectators, commentary, ReplayFile(plan.out)])
     if options.watch or any(kind_of(occupant).person for occupant in plan.occupants):

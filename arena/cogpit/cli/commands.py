@@ -17,6 +17,7 @@ from cogpit.cli.flags import (
     Json,
     LeagueOut,
     Listen,
+    Markdown,
     MatchFolder,
     MaxSpend,
     Models,
@@ -65,7 +66,7 @@ SPEC_HELP = f"A SPEC is {SPEC_FORMS}."
 
 
 def _call(function: str, flags: dict[str, Any]) -> None:
-    """Calls that function of `cogpit.api` with the flags, prints the result, and exits: 0 if it finished, or else 1."""
+    """Calls that function of `cogpit.api` with the flags, prints the result, and exits: 0 on success, or else 1."""
     from cogpit.cli.library_calls import call_library
 
     raise typer.Exit(0 if call_library(function, flags) else 1)
@@ -200,7 +201,13 @@ def verify(folder: AnyFolder) -> None:
 
 
 @app.command()
-def view(folder: AnyFolder, listen: Listen = None) -> None:
+def view(
+    folder: Annotated[
+        Path | None,
+        typer.Argument(metavar="[DIR]", help="What to open. [default: the history of this folder's prompts]"),
+    ] = None,
+    listen: Listen = None,
+) -> None:
     """Open a match, a league or a study in a browser, with explanations and transcripts."""
     from cogpit.cli import servers as command
 
@@ -210,8 +217,11 @@ def view(folder: AnyFolder, listen: Listen = None) -> None:
 @app.command()
 def explain(
     folder: Annotated[
-        Path, typer.Argument(metavar="DIR", help="The folder of a match, a comparison or a league.")
-    ],
+        Path | None,
+        typer.Argument(
+            metavar="[DIR]", help="A match, a comparison or a league. [default: the latest from here]"
+        ),
+    ] = None,
     slot: Annotated[
         int | None,
         typer.Option(metavar="N", help="The seat of a match. [default: the first that is no baseline]"),
@@ -222,6 +232,12 @@ def explain(
     against: Annotated[
         str | None,
         typer.Option(metavar="BASELINE", help="What to measure it against. [default: the game's best]"),
+    ] = None,
+    save_cases: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.toml", help="Add the costliest decisions to this file, for `cogpit cases`."
+        ),
     ] = None,
     as_json: Json = False,
 ) -> None:
@@ -291,7 +307,12 @@ def export(
 def compare(
     game: GameName,
     first: Annotated[str, typer.Argument(metavar="SPEC", help="One player.")],
-    second: Annotated[str, typer.Argument(metavar="SPEC", help="The other.")],
+    second: Annotated[
+        str,
+        typer.Argument(
+            metavar="SPEC", help="The other, or previous: the last version of the first one's file."
+        ),
+    ],
     seeds: Annotated[int, typer.Option(metavar="N", help="How many seeds both play.")] = DEFAULT_SEEDS,
     seed: Seed = None,
     partners: Annotated[
@@ -335,10 +356,50 @@ def compare(
     scheduler: Scheduler = None,
     max_spend: MaxSpend = None,
     dry_run: DryRun = False,
+    fail_if: Annotated[
+        str | None,
+        typer.Option(
+            metavar="worse|not-better",
+            help="Exit with 1 if the first player is clearly worse, or not clearly better.",
+        ),
+    ] = None,
     as_json: Json = False,
+    as_markdown: Markdown = False,
 ) -> None:
     """Say which of two players is better, and how sure that is."""
     _call("compare", locals())
+
+
+@app.command()
+def history(
+    game: Annotated[str | None, typer.Argument(metavar="[GAME]", help="Show only this game.")] = None,
+    as_json: Json = False,
+) -> None:
+    """List every version of a prompt that was compared from this folder, with its score."""
+    from cogpit.cli.library_calls import print_result
+    from cogpit.coaching.history import History
+
+    print_result(History(game), as_json=as_json)
+
+
+@app.command(epilog=SPEC_HELP)
+def cases(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE.toml", help="The situations, and what to expect in each.")
+    ],
+    spec: Annotated[str, typer.Argument(metavar="SPEC", help="The player.")],
+    model: Annotated[
+        str | None, typer.Option(metavar="ID", help=f"The player's model. [default: {DEFAULT_MODEL}]")
+    ] = None,
+    repeats: Annotated[
+        int, typer.Option(metavar="N", help="How often to ask each case. All replies must pass.")
+    ] = 1,
+    max_spend: MaxSpend = None,
+    as_json: Json = False,
+    as_markdown: Markdown = False,
+) -> None:
+    """Check what a player does in given situations. It exits with 1 if any case fails."""
+    _call("run_cases", locals())
 
 
 @app.command()

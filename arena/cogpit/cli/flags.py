@@ -33,6 +33,9 @@ Out = Annotated[
     typer.Option(metavar="DIR", help="Where the files go. [default: a new folder under matches/]"),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the results as JSON, and nothing else, on stdout.")]
+Markdown = Annotated[
+    bool, typer.Option("--markdown", help="Print the results as Markdown, such as for a CI job.")
+]
 Models = Annotated[
     list[str] | None,
     typer.Option(

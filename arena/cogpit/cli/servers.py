@@ -8,11 +8,14 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from aiohttp import web
+
 from cogpit.blocking import run_blocking
 from cogpit.classroom.debrief import Debrief
 from cogpit.classroom.run import ClassOptions, Invitation, serve_class
 from cogpit.classroom.stored import rounds_to_view
 from cogpit.cli.terminal import Terminal, tell
+from cogpit.coaching.history import history_page
 from cogpit.coaching.stored_pages import StoredPages
 from cogpit.competition.served import run
 from cogpit.competition.served.run import Opening, ServeOptions
@@ -23,7 +26,7 @@ from cogpit.stats.standings import reopen
 from cogpit.stats.study import reopen_study
 from cogpit.store import has_database, match_folder
 from cogpit.study.page import study_page
-from cogpit.web.site import Site
+from cogpit.web.site import Site, html
 from cogpit_referee.mistakes import Mistake
 
 
@@ -55,9 +58,27 @@ def _announce_class(invitation: Invitation, *, has_out: bool) -> None:
     tell(f"Ctrl-C stops serving. The same command{with_out} goes on from there, with the same links.")
 
 
-def view(folder: Path, listen: str | None) -> None:
+def view(folder: Path | None, listen: str | None) -> None:
+    if folder is None:
+        run_blocking(_serve_history(listen))
+        return
     for_others = bool(listen) and not str(listen).startswith(LOOPBACK)
     run_blocking(browse(folder, listen, Terminal(), partial(_announce_view, for_others=for_others)))
+
+
+async def _serve_history(listen: str | None) -> None:
+    """Serves the history until cancelled. Each visit reads it anew, so that a reload shows the latest comparison."""
+    history_page()  # which raises if there is none
+
+    async def handle(request: web.Request, rest: str) -> web.Response:
+        return html(history_page())
+
+    async with Site(listen) as site:
+        print(link := site.add(handle), flush=True)
+        tell("Keep that link, which shows your prompts. Ctrl-C stops serving it.")
+        if sys.stdout.isatty():
+            webbrowser.open(link)
+        await asyncio.Event().wait()
 
 
 def _announce_view(private: str, public: str, *, for_others: bool) -> None:

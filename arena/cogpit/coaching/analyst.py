@@ -33,6 +33,18 @@ class Findings(NamedTuple):
     report: Report
 
 
+class Blunder(NamedTuple):
+    """A decision that is worth keeping as a check of the player."""
+
+    turn: int
+    # How bad it was, on any scale that is the same in all the game's matches.
+    cost: float
+    # What the player did, in a few words.
+    what: str
+    # By field of the reply, an expectation as a file of cases has it, which that decision does not meet.
+    expect: dict[str, dict[str, Any]]
+
+
 class Case(NamedTuple, Generic[Study]):
     """The analysis (`study`) of a player's seat in one league match, with its score and its partner's name."""
 
@@ -71,6 +83,10 @@ class Analyst(ABC, Generic[Study]):
 
     @abstractmethod
     def of_many(self, cases: Sequence[Case[Study]], player: str) -> Findings: ...
+
+    def blunders(self, study: Study) -> list[Blunder]:
+        """Returns the seat's own costly decisions, for `explain --save-cases`."""
+        return []
 
     def deed(self, action: Action) -> str:
         """Returns a short text on what the action does, without its messages and notes. By default it is JSON."""

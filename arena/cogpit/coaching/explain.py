@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from cogpit.coaching.analyst import Analyst, Case, Findings, grouped
+from cogpit.coaching.cases.saving import StudiedSeat, add_cases
 from cogpit.coaching.losses import analyst_of
 from cogpit.engine import parallel_map
-from cogpit.formatting import Grid, Report
+from cogpit.formatting import Card, Grid, Heading, Report
 from cogpit.listener import Listener
 from cogpit.players.kinds import SCRIPTED
 from cogpit.reports.league import on_rough_intervals, tie_note
@@ -35,7 +36,13 @@ class Explanation(Shown):
 
 
 async def explain(
-    place: Path, listener: Listener, *, slot: int | None, player: str | None, against: str | None
+    place: Path,
+    listener: Listener,
+    *,
+    slot: int | None,
+    player: str | None,
+    against: str | None,
+    cases_file: Path | None = None,
 ) -> Explanation:
     if slot is not None and player is not None:
         raise Mistake("give --slot or --player, not both")
@@ -47,7 +54,15 @@ async def explain(
         league = reopen(place)
         standing = _standing_of(league, player, listener)
         analyst = analyst_of(league.schedule.game, league.table.settings, against, league.schedule.rank_by)
-        return Explanation(await explain_player(analyst, league.folder, standing, listener))
+        cases = await cases_of(analyst, league.folder, _seats_of(standing), listener)
+        data, report = findings_on(analyst, league.folder, standing, cases)
+        if cases_file:
+            seats = [
+                StudiedSeat(match_folder(place, case.seat.match), case.seat.slot, case.study)
+                for case in cases
+            ]
+            listener.note(add_cases(cases_file, analyst, seats))
+        return Explanation(Findings(data, [_with_paths(part, place) for part in report]))
     replay = open_match(place)
     if replay.results is None and not replay.turns:
         raise Mistake(f"{replay.describe_cut()}, so there is nothing to explain")
@@ -60,7 +75,19 @@ async def explain(
         slot = (rated or unscripted or [0])[0]
         listener.note(f"explaining slot {slot}; --slot or --player chooses another")
     analyst = analyst_of(replay.header["game"], settings or replay.header["settings"], against, rank_by)
-    return Explanation(explain_seat(analyst, replay, _slot_of(replay, slot, player or "")))
+    findings = explain_seat(analyst, replay, slot := _slot_of(replay, slot, player or ""))
+    if cases_file:
+        listener.note(add_cases(cases_file, analyst, [StudiedSeat(place, slot, analyst.study(replay, slot))]))
+    return Explanation(findings)
+
+
+def _with_paths(part: Grid | Heading | Card | str, league: Path) -> Grid | Heading | Card | str:
+    """Returns a table whose last column names matches with their paths instead, so that they can be pasted."""
+    if not (isinstance(part, Grid) and part.headings[-1] == "folder"):
+        return part
+    return part._replace(
+        rows=[[*cells, str(match_folder(league, str(match)))] for *cells, match in part.rows]
+    )
 
 
 def _league_context(match: Path) -> tuple[str, list[int], dict[str, Any]]:
@@ -107,8 +134,13 @@ async def explain_player(
     analyst: Analyst[Any], league: Path, standing: Standing, listener: Listener
 ) -> Findings:
     """Returns an explanation of a player's mean score in a league. Raises a Mistake if no match can be analysed."""
-    seats = [(seat, standing.row.partners[seat.partner]) for seat in standing.scores]
-    return findings_on(analyst, league, standing, await cases_of(analyst, league, seats, listener))
+    return findings_on(
+        analyst, league, standing, await cases_of(analyst, league, _seats_of(standing), listener)
+    )
+
+
+def _seats_of(standing: Standing) -> list[tuple[Score, str]]:
+    return [(seat, standing.row.partners[seat.partner]) for seat in standing.scores]
 
 
 def findings_on(

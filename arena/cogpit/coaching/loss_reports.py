@@ -22,7 +22,7 @@ FALLS_BACK = "falls back"
 Cases = Sequence[Case[Losses]]
 
 # For each text field of an action, the verb with which a card introduces its text.
-_WORDS = {"say": "said", "report": "reported", "directive": "directed", "notes": "noted"}
+FREE_TEXT = {"say": "said", "report": "reported", "directive": "directed", "notes": "noted"}
 
 # The turns of a long match are grouped into at most this many ranges.
 STRETCHES = 9
@@ -88,8 +88,8 @@ def card_of(analyst: Analyst[Losses], choice: Choice, link: Link, habit: str = "
     lines = [("saw", choice.saw), ("did", in_words(choice.action))]
     if choice.fallback:
         lines[-1] = (f"fell back ({choice.fallback})", in_words(choice.action))
-    lines += [(verb, in_quotes(action[key])) for key, verb in _WORDS.items() if action.get(key)]
-    said = "".join(f", and said {in_quotes(instead[key])}" for key in _WORDS if instead.get(key))
+    lines += [(verb, in_quotes(action[key])) for key, verb in FREE_TEXT.items() if action.get(key)]
+    said = "".join(f", and said {in_quotes(instead[key])}" for key in FREE_TEXT if instead.get(key))
     lines.append((analyst.reference, in_words(choice.reference_action) + said))
     if habit:
         lines.append(("habit", habit))

@@ -4,14 +4,15 @@ Let V(t) be the seat's final score if the reference takes over from decision t. 
 V(t) - V(t+1), so the losses add up to the reference's score minus the seat's.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from importlib.metadata import entry_points
 from typing import Any
 
 from cogpit.coaching import loss_reports
-from cogpit.coaching.analyst import TALK, Analyst, Case, Findings
-from cogpit.coaching.choices import Choice, Losses, Takeover
+from cogpit.coaching.analyst import TALK, Analyst, Blunder, Case, Findings
+from cogpit.coaching.choices import NEGLIGIBLE, Choice, Losses, Takeover
 from cogpit.coaching.loss_reports import FALLS_BACK
 from cogpit.match.simulate import TOO_CHAOTIC, reference_of, require_fit
 from cogpit.players.specs import scripted
@@ -68,6 +69,16 @@ class LossAnalyst(Analyst[Losses]):
             return loss_reports.differences_in_many(self, cases, self.cause(own), by_habit, player)
         return loss_reports.of_many(self, cases, self.cause(own), by_habit, player)
 
+    def blunders(self, study: Losses) -> list[Blunder]:
+        costly = (
+            choice for choice in study.choices if (choice.loss or 0) > NEGLIGIBLE and not choice.fallback
+        )
+        return [
+            Blunder(choice.turn, choice.known_loss, self.deed(choice.both[0]), expect)
+            for choice in costly
+            if (expect := _nearer_to_the_reference(*choice.both))
+        ]
+
     def situation(self, view: Any) -> str:
         """Returns what the seat saw, in a sentence or two. By default it is the end of the seat's prompt."""
         text = " ".join(self.game.prompt_text(view).split())
@@ -94,6 +105,21 @@ class LossAnalyst(Analyst[Losses]):
                     how = "a higher" if own > other else "a lower"
                 return f'gives {how} "{key}" than {self.reference}'
         return ""
+
+
+def _nearer_to_the_reference(action: Action, instead: Action) -> dict[str, dict[str, Any]]:
+    """Returns the expectation that each number is at least halfway to the reference's, and each choice is its own."""
+    expect: dict[str, dict[str, Any]] = {}
+    for field, wanted in instead.items():
+        given = action.get(field)
+        if isinstance(given, int) and isinstance(wanted, int) and given != wanted:
+            halfway = (given + wanted) / 2
+            expect[field] = (
+                {"at_most": math.floor(halfway)} if given > wanted else {"at_least": math.ceil(halfway)}
+            )
+        elif isinstance(wanted, str) and field not in loss_reports.FREE_TEXT and given != wanted:
+            expect[field] = {"is": wanted}
+    return expect
 
 
 def analyst_of(

@@ -14,16 +14,21 @@ from cogpit.limits import MAX_SEEDS, PANELS, RANKINGS, require_choice, require_w
 from cogpit.listener import Listener
 from cogpit.match.plan import new_folder, pick_seed
 from cogpit.players.identity import Identity
-from cogpit.players.kinds import SpecContext, kind_of
+from cogpit.players.kinds import PROMPT, SpecContext, kind_of
 from cogpit.players.specs import Spec, require_roles
 from cogpit.reports.shown import DryRun
 from cogpit.runs.design import rated_occupant, rated_settings
-from cogpit.runs.folder import Kind
+from cogpit.runs.folder import Kind, path_from
 from cogpit.runs.run import RunOptions, resolve_values
 from cogpit.stats.standings import RatedLeague
+from cogpit.store import read_measurements
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.replies import choice
+from cogpit_referee.seats.seat import Occupant
+
+# As the second player, this word stands for the last different text of the first one's file.
+PREVIOUS = "previous"
 
 
 def read_comparison(
@@ -50,10 +55,18 @@ def read_comparison(
     panel = require_choice("--panel", panel, PANELS)
     usual = panel_of(game, panel)
     by_side = _models_by_side(models)
+    if _is_word(specs[0], PREVIOUS):
+        raise Mistake(f"{PREVIOUS} goes second, after the prompt:@FILE whose last version it stands for")
+    is_against_previous = _is_word(specs[1], PREVIOUS)
     players = [
-        rated_occupant(spec, by_side.get(side) or by_side.get(""), reading)
+        rated_occupant(
+            specs[0] if is_against_previous else spec, by_side.get(side) or by_side.get(""), reading
+        )
         for side, spec in zip(SIDES, specs, strict=True)
     ]
+    if is_against_previous:
+        players[1] = _previous_version(players[1], game.name)
+        specs = specs[0], f"{PREVIOUS}=prompt:{players[1].standing_orders}"
     for side, player in zip(SIDES, players, strict=True):
         if choice(player.name, game.role_names) and not roles:
             listener.warn(
@@ -61,7 +74,10 @@ def read_comparison(
             )
         if side in by_side and not player.model:
             listener.warn(f"--model {side}= has no effect, since {player.name} consults no model")
-    chosen = [None if _is_self(spec) else rated_occupant(spec, by_side.get(""), reading) for spec in partners]
+    chosen = [
+        None if _is_word(spec, "self") else rated_occupant(spec, by_side.get(""), reading)
+        for spec in partners
+    ]
     names = [partner.name if partner else "self" for partner in chosen]
     if len(set(names)) < len(names):
         raise Mistake("two --partners have the same name; write NAME= before each")
@@ -114,8 +130,30 @@ def _models_by_side(flags: Sequence[str]) -> dict[str, str]:
     return by_side
 
 
-def _is_self(spec: Spec) -> bool:
-    return isinstance(spec, str) and spec.strip().lower() == "self"
+def _is_word(spec: Spec, word: str) -> bool:
+    return isinstance(spec, str) and spec.strip().lower() == word
+
+
+def file_of(player: Occupant) -> str:
+    """Returns the path of a prompt's file from the current folder, or "" if the player is no prompt in a file."""
+    files = PROMPT.inputs(player)
+    return path_from(Path(), files[0]) if files else ""
+
+
+def _previous_version(player: Occupant, game: str) -> Occupant:
+    """Returns the player with the last different text of its file that was a comparison's first player."""
+    if not (file := file_of(player)):
+        raise Mistake(
+            f"{PREVIOUS} is the last version of a prompt's file, so the first player must be prompt:@FILE"
+        )
+    for measured in reversed(read_measurements()):
+        is_its_own = measured.is_first and (measured.game, measured.file) == (game, file)
+        if is_its_own and measured.orders != player.standing_orders:
+            return replace(player, name=PREVIOUS, standing_orders=measured.orders)
+    raise Mistake(
+        f"no other version of {file} has been compared in {game} from this folder. "
+        f"Compare this one with a baseline first, then edit it, and give {PREVIOUS}"
+    )
 
 
 async def run_comparison(design: LeagueDesign, out: Path | None, options: RunOptions) -> RatedLeague | DryRun:

@@ -52,7 +52,12 @@ def _new_game(replay: Replay, at: int) -> Game[Any]:
     except verifying.Differs as difference:
         raise Mistake(f"cannot fork {replay.path}, which does not verify: {difference}") from None
     # Clocks at their default count as not set, so that a person who takes a seat gets none.
-    clocks = {"episode_timeout", "connect_timeout", *(kind.timeout for kind in parent.kinds)}
+    clocks = {
+        "episode_timeout",
+        "connect_timeout",
+        "requests_per_minute",
+        *(kind.timeout for kind in parent.kinds),
+    }
     unset = clocks - parent.settings.model_dump(exclude_defaults=True).keys()
     return verifying.new_game(replay, parent.settings.model_dump(mode="json", exclude=unset))
 

@@ -60,6 +60,8 @@ class MatchPlan:
     # By default, each seat may call its model, if there is a key for that.
     access: Access | None = None
     past: Past | None = None
+    # The turn after which the match ends, if that is before the game's last.
+    last_turn: int | None = None
     # Where the match is recorded. With None, it is recorded in `out`, which must not hold a match yet.
     records: Records | None = None
     # A league's matches share these two. Without `players`, the match starts and ends its own.

@@ -49,6 +49,7 @@ async def run_match(plan: MatchPlan) -> Results:
             rated=plan.rated,
             allowance=plan.allowance,
             past=plan.past,
+            last_turn=plan.last_turn,
             # A rated match's fallbacks are reported in the standings instead.
             warn=NOBODY.warn if plan.rated else warn,
             gate=plan.gate,

@@ -1,5 +1,6 @@
 """The base class of the results that the library returns and the command line prints, and their HTML for notebooks."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from html import escape
@@ -8,6 +9,7 @@ from typing import Any
 from cogpit.formatting import Grid, Report, as_text, printable, spelled_out
 
 REPLAY_HEIGHT = 760
+_MARKUP = re.compile(r"[\\`*_\[\]<>|&~#$@]|:(?=\S)|(?<=www)\.|^[-+](?= )")
 
 
 class Shown(ABC):
@@ -15,6 +17,8 @@ class Shown(ABC):
 
     # Why it is not complete, or "".
     unfinished = ""
+    # Why it should fail a build, or "": a comparison that fails its gate, or cases that fail.
+    failure = ""
 
     @abstractmethod
     def to_dict(self) -> dict[str, Any]:
@@ -29,6 +33,15 @@ class Shown(ABC):
         JSON output has no caveats, so with `as_json` they are among these lines.
         """
         return []
+
+    def to_markdown(self) -> str:
+        """Returns what the command prints with `--markdown`."""
+        parts = (
+            _markdown_table(part) if isinstance(part, Grid) else _markdown_text(part)
+            for part in spelled_out(self._report())
+            if part
+        )
+        return "\n\n".join(parts)
 
     def __repr__(self) -> str:
         return as_text(self._report())
@@ -80,6 +93,17 @@ def _table(grid: Grid) -> str:
 
     body = "".join(line("td", row) for row in grid.rows)
     return f"<table><thead>{line('th', grid.headings)}</thead><tbody>{body}</tbody></table>"
+
+
+def _markdown_text(value: object) -> str:
+    """Returns the text with a backslash before each mark that could begin markup, a link or a formula."""
+    return _MARKUP.sub(r"\\\g<0>", printable(value).strip())
+
+
+def _markdown_table(grid: Grid) -> str:
+    rule = ["--:" if heading in grid.right else "---" for heading in grid.headings]
+    headings, *rows = (map(_markdown_text, cells) for cells in (grid.headings, *grid.rows))
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in (headings, rule, *rows))
 
 
 def framed(page: str) -> str:

@@ -13,6 +13,7 @@ from cogpit.store.competition import (
     write_record,
 )
 from cogpit.store.database import lock_folder
+from cogpit.store.history import Measurement, add_measurements, read_measurements
 from cogpit.store.match_migrations import attempts_in
 from cogpit.store.results import (
     DAMAGED,
@@ -69,6 +70,7 @@ __all__ = [
     "Effort",
     "Entrant",
     "Level",
+    "Measurement",
     "Phase",
     "Proposal",
     "PublicPlayer",
@@ -85,6 +87,7 @@ __all__ = [
     "Terms",
     "Upload",
     "UploadState",
+    "add_measurements",
     "attempts_in",
     "began_at",
     "fits_its_stamp",
@@ -92,6 +95,7 @@ __all__ = [
     "has_whole_replay",
     "lock_folder",
     "match_folder",
+    "read_measurements",
     "read_record",
     "read_results",
     "read_seed",

@@ -95,6 +95,7 @@ class Match:
         rated: bool = False,
         allowance: Allowance = UNLIMITED,
         past: Past | None = None,
+        last_turn: int | None = None,
         warn: Callable[[str], None] = lambda message: None,
         gate: asyncio.Lock | None = None,
     ) -> None:
@@ -107,6 +108,7 @@ class Match:
         self._rated = rated
         self._allowance = allowance
         self._past = past
+        self._turns = game.turns if last_turn is None else last_turn + 1
         self._warn = warn
         self._gate = gate
         self._book = Scorebook(game)
@@ -230,7 +232,7 @@ class Match:
         ]
         deadline = EpisodeDeadline(game, self._clock("episode_timeout"), self._warn)
         opened = loop.time()
-        while game.turn < game.turns:
+        while game.turn < self._turns:
             if deadline.has_passed():
                 return
             for kind in game.kinds:

@@ -1,27 +1,21 @@
 """Searches for better standing orders with gepa, and keeps each version of them with its scores and its changes."""
 
-import difflib
 import math
-import re
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from statistics import fmean
 from typing import Any, NamedTuple
 
 from cogpit.blocking import Wait, on_a_thread
+from cogpit.coaching.edits import changes_between, edits_between
 from cogpit.coaching.improving.budget import MARGIN, Amount, no_room
 from cogpit.coaching.improving.coach import Answer
 from cogpit.coaching.improving.design import ImprovementDesign
 from cogpit.coaching.improving.trials import SeatOutcome, TrialSeat
-from cogpit.formatting import counted, figure
+from cogpit.formatting import figure
 from cogpit.listener import Listener
 from cogpit.store import Proposal, SearchRecord
-from cogpit_referee.replies import cut, in_quotes
 from cogpit_referee.seats.seat import Occupant
-
-# A summary of a version lists at most this many changes, and quotes at most this many characters of each.
-CHANGES_LISTED, CHANGE_CAP = 3, 60
-_WORD = re.compile(r"\s+|\S+")
 
 # The search gives up on a coach whose answers were unusable this many times in a row.
 PATIENCE = 3
@@ -63,23 +57,10 @@ class Version:
         return self.parent is not None and len(self.leads) < len(self.parent.leads)
 
     def edits(self) -> list[tuple[str, str]]:
-        """Returns a word diff as pairs of the parent's text and this version's. An unchanged stretch has both equal."""
-        old, new = (_WORD.findall(version.orders) for version in (self.parent or self, self))
-        stretches = difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
-        return [("".join(old[i:j]), "".join(new[k:m])) for _, i, j, k, m in stretches]
+        return edits_between((self.parent or self).orders, self.orders)
 
     def changes(self) -> str:
-        def describe(old: str, new: str) -> str:
-            before, after = (in_quotes(cut(text.strip(), CHANGE_CAP)) for text in (old, new))
-            if not old.strip():
-                return f"added {after}"
-            return f"{before} became {after}" if new.strip() else f"dropped {before}"
-
-        changed = [(old, new) for old, new in self.edits() if old.strip() != new.strip()]
-        lines = [describe(*edit) for edit in changed[:CHANGES_LISTED]]
-        if len(changed) > CHANGES_LISTED:
-            lines.append(counted(len(changed) - CHANGES_LISTED, "more change"))
-        return "; ".join(lines)
+        return changes_between((self.parent or self).orders, self.orders)
 
 
 def score_that_counts(own: SeatOutcome, original: SeatOutcome) -> float:

@@ -5,10 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, extent, grouped, per_match
+from cogpit.coaching.analyst import LISTED, Analyst, Blunder, Case, Findings, extent, grouped, per_match
 from cogpit.formatting import Grid, Heading, Link, counted, figure, headed, interval, share
 from cogpit.games.kitchen.timesheet import ACTIVITIES, CogTime, PlanTurn, Stall, Timesheet, timesheet_of
+from cogpit_proto.games.kitchen.constants import CHOP, PASS, PLATE
 from cogpit_referee.game import Action
+from cogpit_referee.games.kitchen.rules import PLAN_TICKS
 from cogpit_referee.replay.reading import Replay
 from cogpit_referee.replies import in_quotes
 
@@ -28,6 +30,19 @@ class KitchenAnalyst(Analyst[Timesheet]):
             key: value for key, value in action.items() if key != "say" and value not in ("any", "none")
         }
         return ", ".join(f"{key} {value}" for key, value in chosen.items())
+
+    def blunders(self, study: Timesheet) -> list[Blunder]:
+        """Returns the orders under which the cog stood idle for most of the time."""
+        return [
+            Blunder(
+                plan.turn,
+                plan.idle,
+                f"took {plan.order}, and idled for {plan.idle} ticks",
+                {"station": {"one_of": [job for job in (CHOP, PASS, PLATE) if job != plan.order]}},
+            )
+            for plan in study.plan_turns
+            if plan.order and plan.idle > PLAN_TICKS / 2
+        ]
 
     def of_match(self, study: Timesheet, player: str) -> Findings:
         data = {

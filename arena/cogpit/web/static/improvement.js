@@ -2,7 +2,7 @@
 import { differenceBars } from "cogpit/chart";
 import { chip, data, h, masthead, panel, put } from "cogpit/dom";
 import * as picture from "cogpit/game/picture";
-import { report } from "cogpit/report";
+import { editedText, report } from "cogpit/report";
 
 const { title, facts, headline, notes, bars, search, versions, featured } = data();
 
@@ -15,8 +15,6 @@ for (
 )
   line.add(number);
 
-const edit = ([old, now]) => (old === now ? now : [old && h("del", {}, old), now && h("ins", {}, now)]);
-
 function branch({ number, parent, fate, edits }) {
   const name = parent === null ? "Version 0" : `Version ${number}, from ${parent}`;
   const children = versions.filter((each) => each.parent === number);
@@ -26,7 +24,7 @@ function branch({ number, parent, fate, edits }) {
       "details",
       { class: line.has(number) ? "decision on-the-line" : "decision", open: line.has(number) && "" },
       h("summary", {}, name, " ", chip(fate)),
-      h("pre", {}, edits.map(edit)),
+      editedText(edits),
     ),
     aside.length > 0 && h("div", { class: "report offshoots" }, aside.map(branch)),
     onward.map(branch),

@@ -45,6 +45,14 @@ export const captioned = (lines) =>
     lines.map(([caption, text]) => [h("dt", {}, caption), h("dd", {}, text)]),
   );
 
+// A text with what was dropped and added marked. Each edit is a stretch of the old text, and one of the new.
+export const editedText = (edits) =>
+  h(
+    "pre",
+    {},
+    edits.map(([old, now]) => (old === now ? now : [old && h("del", {}, old), now && h("ins", {}, now)])),
+  );
+
 function card({ link, outcome, lines, costly }, inline) {
   return h(
     "div",

@@ -1,0 +1,200 @@
+"""`cogpit history`: the versions of each prompt that were compared from this folder, with their scores."""
+
+import os
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from cogpit.coaching.edits import changes_between, edits_between
+from cogpit.formatting import Grid, Heading, Report, counted, figure, interval
+from cogpit.league.comparison import PREVIOUS, file_of
+from cogpit.league.design import LeagueDesign
+from cogpit.players.identity import digest_of_text, wording_of
+from cogpit.players.kinds import PROMPT, kind_of
+from cogpit.reports.shown import Shown
+from cogpit.stats.comparison import sides
+from cogpit.stats.standings import RatedLeague
+from cogpit.store import Measurement, add_measurements, read_measurements, read_seed
+from cogpit.web.pages import page, report_data
+from cogpit_referee.mistakes import Mistake
+from cogpit_referee.registry import find_game
+
+_SHOWN_FIELDS = (
+    "name",
+    "orders",
+    "game",
+    "model",
+    "panel",
+    "settings",
+    "seeds",
+    "mean",
+    "low",
+    "high",
+    "folder",
+)
+NOTHING_YET = "no prompt has been compared from this folder yet"
+
+
+class Version(NamedTuple):
+    """One text of a prompt, as it was last measured on some terms."""
+
+    # The texts of one prompt are numbered from 1, in the order in which they first appeared.
+    number: int
+    measured: Measurement
+
+    @property
+    def title(self) -> str:
+        return f"{self.measured.prompt[1]}, version {self.number}"
+
+
+def versions_in(measurements: Sequence[Measurement]) -> list[Version]:
+    """Returns each text on each set of terms once, oldest first, with its latest score."""
+    texts: dict[tuple[str, str], dict[str, int]] = {}
+    versions: dict[tuple[object, ...], Version] = {}
+    for measured in measurements:
+        numbers = texts.setdefault(measured.prompt, {})
+        number = numbers.setdefault(measured.orders, len(numbers) + 1)
+        key = measured.prompt, number, measured.terms
+        if key not in versions or measured.mean is not None:
+            versions[key] = Version(number, measured)
+    return list(versions.values())
+
+
+def record_comparison(design: LeagueDesign, league: RatedLeague) -> list[str]:
+    """Adds the comparison's prompts to the history. Returns sentences on how they differ, and on earlier scores."""
+    earlier, measured = read_measurements(), list(_measurements_of(design, league))
+    if not measured:
+        return []
+    add_measurements(measured)
+    notes = []
+    if len(measured) == 2 and (changes := changes_between(measured[1].orders, measured[0].orders)):
+        first, second = sides(league.table)
+        notes.append(f"From {second.row.name} to {first.row.name}: {changes}")
+    texts = {each.orders for each in measured}
+    for now in measured:
+        same = [each for each in earlier if (each.prompt, each.terms) == (now.prompt, now.terms)]
+        last = next((each for each in reversed(same) if each.orders != now.orders), None)
+        if last and last.orders not in texts and last.mean is not None and now.mean is not None:
+            how = f" To test that difference, give {PREVIOUS} as the second player." * bool(now.file)
+            notes.append(
+                f"On the same seeds, the last version of {now.prompt[1]} scored {figure(last.mean)}, "
+                f"and this one scores {figure(now.mean)}.{how}"
+            )
+    return notes
+
+
+def _measurements_of(design: LeagueDesign, league: RatedLeague) -> Iterator[Measurement]:
+    table = league.table
+    defaults = design.game.settings_type().model_dump(mode="json") | {"episode_timeout": 0, "floor": None}
+    settings = {key: value for key, value in table.settings.items() if value != defaults.get(key)}
+    for side, standing in zip(design.sides, sides(table), strict=True):
+        if kind_of(side) is not PROMPT:
+            continue
+        mean, low, high = (not league.unfinished and standing.estimate) or (None, None, None)
+        partners = ["self" if key == standing.row.key else key for key in standing.row.partners]
+        seeds = table.schedule.seeds
+        terms = [side.model_id, table.settings, partners, design.rank_by, design.roles, seeds]
+        yield Measurement.model_validate(
+            {
+                "name": design.sides[0].name if side.name == PREVIOUS else side.name,
+                "file": file_of(side),
+                "orders": side.standing_orders,
+                "is_first": side is design.sides[0],
+                "game": design.game.name,
+                "model": side.model_id,
+                "panel": design.panel,
+                "settings": {key: value for key, value in settings.items() if key != "floor"},
+                "seeds": seeds,
+                "terms": digest_of_text([*terms, read_seed(league.folder), wording_of(design.sample_game())])[
+                    :8
+                ],
+                "mean": mean,
+                "low": low,
+                "high": high,
+                "folder": os.fsencode(league.folder).decode(errors="backslashreplace"),
+            }
+        )
+
+
+class History(Shown):
+    """The versions of every prompt that was compared from this folder, in one game or in all."""
+
+    def __init__(self, game: str | None = None) -> None:
+        wanted = game and find_game(game).name
+        self._versions = versions_in([each for each in read_measurements() if wanted in (None, each.game)])
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "versions": [
+                {key: getattr(measured, key) for key in _SHOWN_FIELDS}
+                | {"file": measured.file, "version": number}
+                for number, measured in self._versions
+            ]
+        }
+
+    def _series(self) -> dict[str, list[Version]]:
+        """Returns the versions that were measured on the same terms, under a title that gives those terms."""
+        by_terms: dict[tuple[str, str], list[Version]] = {}
+        for version in self._versions:
+            by_terms.setdefault((version.measured.game, version.measured.terms), []).append(version)
+        titled = {}
+        for number, series in enumerate(by_terms.values(), 1):
+            terms = series[0].measured
+            facts = [terms.game, terms.model, f"{terms.panel} panel", counted(terms.seeds, "seed")]
+            facts += [f"{key}={value}" for key, value in terms.settings.items()]
+            titled[f"Series {number}: {', '.join(facts)}"] = series
+        return titled
+
+    def _orders_before(self, version: Version) -> str:
+        """Returns the text of the version that came before this one, or its own if it is the first."""
+        wanted = max(1, version.number - 1), version.measured.prompt
+        return next(each.orders for number, each in self._versions if (number, each.prompt) == wanted)
+
+    def _grid(self, series: Sequence[Version]) -> Grid:
+        rows = [
+            [
+                version.title,
+                "no score" if version.measured.mean is None else figure(version.measured.mean),
+                interval(version.measured.low, version.measured.high),
+                changes_between(self._orders_before(version), version.measured.orders),
+                version.measured.folder,
+            ]
+            for version in series
+        ]
+        return Grid(["prompt", "mean", "95% interval", "changes", "folder"], rows, ["mean", "95% interval"])
+
+    def _notes(self) -> list[str]:
+        return [
+            "Scores are comparable only within a series, which has the same seeds, partners and settings.",
+            f"To test a version against the one before it, compare it with {PREVIOUS}.",
+        ]
+
+    def _report(self) -> Report:
+        if not self._versions:
+            return [f"{NOTHING_YET.capitalize()}."]
+        parts = (
+            part for title, series in self._series().items() for part in (Heading(title), self._grid(series))
+        )
+        return [*parts, "", *self._notes()]
+
+
+def history_page() -> str:
+    """Returns a page with each version's score, and the difference of its orders from those before."""
+    history = History()
+    if not history._versions:
+        raise Mistake(f"{NOTHING_YET}; give the folder of a match, a league or a study")
+    series = [
+        {
+            "title": title,
+            "scores": report_data([history._grid(versions)]),
+            "versions": [
+                {
+                    "title": version.title,
+                    "edits": edits_between(history._orders_before(version), version.measured.orders),
+                }
+                for version in versions
+            ],
+        }
+        for title, versions in reversed(history._series().items())
+    ]
+    game = history._versions[-1].measured.game
+    return page("history", game, {"series": series, "notes": report_data(history._notes())})
