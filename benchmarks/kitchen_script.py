@@ -8,8 +8,8 @@ WANTED = ("chop", "pass", "plate", "pot", "fryer")
 # What a job is worth to the team: for the first cog that has it, and for each further one.
 WORTH = {
     "chop": (10, 5, 1, 0),
-    "pass": (9, 3, 1, 0),
-    "plate": (4, 1, 0, 0),
+    "pass": (9, 4.5, 1, 0),
+    "plate": (3, 0, 0, 0),
     "pot": (2, 0, 0, 0),
     "fryer": (2, 0, 0, 0),
 }

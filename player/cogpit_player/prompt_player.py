@@ -11,6 +11,7 @@ from google.protobuf.message import Message
 
 from cogpit_player.players import Response, ScriptedPlayer, failure, model_text, ready
 from cogpit_player.prompting import conversation
+from cogpit_proto.schemas import with_schema
 from cogpit_proto.strings import sendable
 from cogpit_proto.v1.seat_pb2 import Ask, Failure, ModelAccess, Ready, Start
 
@@ -55,6 +56,11 @@ class PromptPlayer(ScriptedPlayer):
         }
         return self.send(request, ask)
 
+    def options_for(self, ask: Ask) -> dict[str, Any]:
+        """The further fields of a request: those that suit the model, and any schema of the reply."""
+        options: dict[str, Any] = json.loads(self._start.model.options_json)
+        return with_schema(options, json.loads(ask.reply_schema)) if ask.reply_schema else options
+
     async def leave(self) -> None:
         if self._client:
             await self._client.close()
@@ -79,9 +85,7 @@ class PromptPlayer(ScriptedPlayer):
         try:
             # The SDK's own timeout is per read, so a dripping reply would outlive it.
             async with asyncio.timeout(ask.timeout_ms / 1000):
-                reply = await self._client.messages.create(
-                    **request, extra_body=json.loads(self._start.model.options_json)
-                )
+                reply = await self._client.messages.create(**request, extra_body=self.options_for(ask))
         except TimeoutError:
             return Failure(cause=Failure.CAUSE_TIMEOUT, detail="the model did not answer in time")
         except anthropic.APIError as error:

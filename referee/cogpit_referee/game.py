@@ -12,6 +12,7 @@ from cogpit_proto.games.speech import ALIASES
 from cogpit_referee import draws
 from cogpit_referee.failures import Cause
 from cogpit_referee.replies import Fields, Illegal, fields_of
+from cogpit_referee.reply_fields import ReplyFields
 from cogpit_referee.settings import Settings
 
 __all__ = ["Action", "AskKind", "Event", "Fields", "Game", "Illegal", "Settings"]
@@ -122,6 +123,10 @@ class Game(ABC, Generic[S]):
     def news_text(cls, view: Any) -> str:
         """For a conversation that has all the seat's earlier prompts and replies: the prompt, less what those hold."""
         return cls.prompt_text(view)
+
+    def reply_fields(self, kind: AskKind, slot: int) -> ReplyFields:
+        """The fields of that seat's reply, from which a model's server is given a schema. With none, it gets none."""
+        return {}
 
     @abstractmethod
     def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:

@@ -17,14 +17,13 @@ def notes_lines(notes: str) -> list[str]:
     return [f"Your notes:\n{notes}"] if notes else []
 
 
-def reply_format(fields: Mapping[str, str], example: Mapping[str, object], *, notes_cap: int = 0) -> str:
-    """The end of a rules text: each field of the reply, and one example."""
+def reply_format(fields: Mapping[str, str], *, notes_cap: int = 0) -> str:
+    """The end of a rules text: each field of the reply. It has no example, since a small model would copy one."""
     if notes_cap:
         notes = f"optional, up to {notes_cap} characters. No other seat sees them, and you get them back."
-        fields = {**fields, "notes": notes}
+        fields = {"notes": notes, **fields}
     described = "\n".join(f'- "{name}": {about}' for name, about in fields.items())
-    heading = f"{REPLY_HEADING}\nOne JSON object, beginning with {{, with no text outside it."
-    return f"{heading}\n{described}\nExample: {json.dumps(example)}"
+    return f"{REPLY_HEADING}\nOne JSON object, beginning with {{, with no text outside it. Its fields are:\n{described}"
 
 
 def closing_line(task: str, *keys: str) -> str:

@@ -109,7 +109,7 @@ def test_an_ask_has_the_view_the_prompt_and_at_first_the_rules(way):
     assert first["view"]["history"] == [
         {"incoming": 4, "arrived": 4, "shipped": 4, "inventory": 12, "backlog": 0, "cost": 6}
     ]
-    assert "Week 0 (" in first["prompt"]
+    assert "Week 0:" in first["prompt"]
     assert "900" in retry["hint"]
     assert [action["order"] for action in actions(0)] == [7] * 4
 

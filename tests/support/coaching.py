@@ -21,7 +21,7 @@ def is_coaching(request):
 def player(request):
     told, view = figures_in(request["system"][-1]["text"]), request["messages"][0]["content"]
     if "extra" in told:
-        incoming = int(re.search(r"^\d+ (\d+) .*\?$", view, re.MULTILINE)[1])
+        incoming = int(re.search(r"the incoming order is (\d+)", view)[1])
         return json.dumps({"order": max(0, incoming + int(told["extra"]))})
     if "maint" in told:
         line = "".join(re.findall(r"is ordered to (\w)", view))

@@ -542,7 +542,16 @@ class NativeOllama(Ollama):
         """A request to its own API is kept, and is then served as the chat completion that it stands for."""
         if path != "/api/chat":
             return super().response_to(path, headers, request)
-        assert request.keys() <= {"model", "messages", "stream", "truncate", "shift", "think", "options"}
+        assert request.keys() <= {
+            "model",
+            "messages",
+            "stream",
+            "truncate",
+            "shift",
+            "think",
+            "options",
+            "format",
+        }
         self.native_requests.append(request)
         options = dict(request["options"])
         chat = {

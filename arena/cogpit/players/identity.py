@@ -125,7 +125,9 @@ def service_of(model: Model) -> str | None:
     endpoint = model.endpoint()
     base_url = endpoint.place.removesuffix("/v1/messages")
     place = f"loopback{urlsplit(base_url).path}" if endpoint.is_local else base_url
-    return digest([place, model.max_tokens, json.dumps(model.options, sort_keys=True)])
+    return digest(
+        [place, model.max_tokens, json.dumps(model.options, sort_keys=True), *["schema"] * model.reply_schema]
+    )
 
 
 def port_of(model: Model) -> str:

@@ -78,7 +78,7 @@ class LocalPromptPlayer(PromptPlayer):
         access = self._start.model
 
         async def body() -> bytes:
-            return json.dumps(request | json.loads(access.options_json)).encode()
+            return json.dumps(request | self.options_for(ask)).encode()
 
         response = await self._gateway.post([access.key], body)
         if response.status != 200:

@@ -254,6 +254,7 @@ class Ask(_message.Message):
     TIMEOUT_MS_FIELD_NUMBER: _builtins.int
     PROMPT_FIELD_NUMBER: _builtins.int
     HINT_FIELD_NUMBER: _builtins.int
+    REPLY_SCHEMA_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Counts this seat's asks from 1."""
     kind: _builtins.str
@@ -264,6 +265,8 @@ class Ask(_message.Message):
     """The view as text, when a model is to decide. The gateway serves only while such an Ask is open."""
     hint: _builtins.str
     """On a retry, what was wrong with the first attempt."""
+    reply_schema: _builtins.str
+    """The JSON schema of the reply, if the seat's model is to be held to one."""
     @_builtins.property
     def view(self) -> _any_pb2.Any:
         """The game's View message. It is complete: a player needs no memory of earlier ones."""
@@ -277,10 +280,11 @@ class Ask(_message.Message):
         timeout_ms: _builtins.int = ...,
         prompt: _builtins.str = ...,
         hint: _builtins.str = ...,
+        reply_schema: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["view", b"view"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["hint", b"hint", "id", b"id", "kind", b"kind", "prompt", b"prompt", "timeout_ms", b"timeout_ms", "view", b"view"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["hint", b"hint", "id", b"id", "kind", b"kind", "prompt", b"prompt", "reply_schema", b"reply_schema", "timeout_ms", b"timeout_ms", "view", b"view"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

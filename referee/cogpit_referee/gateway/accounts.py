@@ -80,6 +80,8 @@ class Account:
         self.budget = budget
         # Whether its requests are those that Cogpit builds for a prompt seat.
         self.is_prompt = is_prompt
+        # Whether it is a prompt seat whose requests carry the schema of its reply.
+        self.has_had_a_schema = False
         # The names under which its calls were answered.
         self.served: set[str] = set()
         self.allowance = UNLIMITED
@@ -121,6 +123,8 @@ class Account:
         usage = usage_of(self.model, self._calls)
         if names := sorted(filter(None, self.served)):
             usage["served"] = ", ".join(names)
+        if self.has_had_a_schema:
+            usage["reply_schema"] = True
         return usage
 
     def usage_in(self, ask: OpenAsk) -> ModelUsage:

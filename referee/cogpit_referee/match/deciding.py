@@ -1,6 +1,7 @@
 """One decision of one seat: the deadline, validation, one retry, and the fallback."""
 
 import asyncio
+import json
 from collections.abc import Callable
 from typing import Any
 
@@ -14,6 +15,7 @@ from cogpit_referee.model_text import parts_of
 from cogpit_referee.replay.records import Records
 from cogpit_referee.replay.scorebook import Decision
 from cogpit_referee.replies import Illegal, Unreadable, cut, first_object
+from cogpit_referee.reply_fields import schema_of
 from cogpit_referee.seats.faults import Fault
 from cogpit_referee.seats.local import LocalSeat
 from cogpit_referee.seats.seat import Question, Reply, Seat
@@ -72,6 +74,9 @@ class Decider:
             return self._fall_back(kind, _DISABLED)
         prompted = consults or (kind.prompted and seat.wants_prompt)
         question = Question(kind, view, self._seconds(kind), game.prompt_text(view) if prompted else "")
+        if account and account.model.reply_schema and (fields := game.reply_fields(kind, self._slot)):
+            question = question._replace(reply_schema=json.dumps(schema_of(fields)))
+            account.has_had_a_schema = account.is_prompt
         failure = _AWAY
         for retry in range(1 if seat.supervised else attempts_at(kind)):
             if used_up := self._used_up(account):

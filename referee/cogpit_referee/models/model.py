@@ -31,6 +31,8 @@ class Model:
     headers: Mapping[str, str] = field(repr=False)
     # It always thinks, and shows its thought only if it is asked to.
     summarize_thinking: bool
+    # A prompt seat's requests carry the JSON schema of its reply.
+    reply_schema: bool
     # Any of several models may answer.
     is_router: bool
     # 0 is no limit.

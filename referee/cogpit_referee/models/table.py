@@ -13,7 +13,7 @@ from cogpit_referee.models.endpoints import is_own_ollama, require_url
 from cogpit_referee.models.listed_prices import listed_prices
 from cogpit_referee.models.model import Model, thinking_budget
 from cogpit_referee.models.prices import CACHE_READ_SHARE, CACHE_WRITE_SHARE, Prices, Rates
-from cogpit_referee.models.providers import Api, Provider, split_id
+from cogpit_referee.models.providers import OLLAMA, Api, Provider, split_id
 from cogpit_referee.toml_files import read_toml
 
 # By a price that the user gives, the others that followed from the old one, and so no longer hold.
@@ -81,6 +81,7 @@ class _Row(_Table):
         Annotated[str, AfterValidator(_header_name)], Annotated[str, AfterValidator(_header_value)]
     ] = {}
     summarize_thinking: bool = False
+    reply_schema: bool | None = None
     router: bool | None = None
     requests_per_minute: int = Field(0, ge=0, le=10**9)
     concurrency: int = Field(0, ge=0, le=10**9)
@@ -128,6 +129,7 @@ class ModelTable:
             options=row.options,
             headers={name.lower(): value for name, value in row.headers.items()},
             summarize_thinking=row.summarize_thinking,
+            reply_schema=provider == OLLAMA if row.reply_schema is None else row.reply_schema,
             is_router=name in _ROUTERS if row.router is None else row.router,
             requests_per_minute=row.requests_per_minute,
             concurrency=row.concurrency,

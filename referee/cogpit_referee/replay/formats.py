@@ -20,6 +20,8 @@ class ModelUsage(TypedDict):
     cost_usd: float | None
     # In a seat's results, the name under which the service answered. A router's are joined by commas.
     served: NotRequired[str]
+    # In a prompt seat's results, true if its model was held to the schema of its reply.
+    reply_schema: NotRequired[bool]
 
 
 class SeatCard(TypedDict):

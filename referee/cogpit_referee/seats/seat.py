@@ -62,12 +62,18 @@ class Question(NamedTuple):
     seconds: float | None
     prompt: str = ""
     hint: str = ""
+    reply_schema: str = ""
 
     def as_ask(self, ask_id: int) -> wire.Ask:
         """The Ask, still without its view."""
         timeout_ms = max(1, round(self.seconds * 1000)) if self.seconds else 0
         return wire.Ask(
-            id=ask_id, kind=self.kind.name, timeout_ms=timeout_ms, prompt=self.prompt, hint=self.hint
+            id=ask_id,
+            kind=self.kind.name,
+            timeout_ms=timeout_ms,
+            prompt=self.prompt,
+            hint=self.hint,
+            reply_schema=self.reply_schema,
         )
 
 

@@ -47,7 +47,7 @@ def test_a_case_asks_once_with_its_earlier_replies_in_the_prompt(model):
     }
     (prompt,) = (request["messages"][0]["content"] for request in model.requests)
     assert "24 on order" in prompt
-    assert "Week 2 " in prompt
+    assert "Week 2:" in prompt
     assert [path.name for path in Path().iterdir()] == ["cases.toml"]
 
 

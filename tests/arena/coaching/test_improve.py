@@ -337,7 +337,7 @@ def test_a_run_has_one_engine_and_one_test_call_for_each_model(service):
 @pytest.mark.slow
 def test_a_fallback_that_the_original_has_too_holds_no_version_down(service):
     def silent_in_the_last_week(request):
-        is_last = not is_coaching(request) and request["messages"][0]["content"].startswith("Week 7 (")
+        is_last = not is_coaching(request) and "Week 7:" in request["messages"][0]["content"]
         return "Hmm." if is_last else coaching.both(request)
 
     service.answer = silent_in_the_last_week

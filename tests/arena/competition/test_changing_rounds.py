@@ -126,7 +126,7 @@ def test_a_new_round_and_its_hash_are_offered_only_where_they_can_be_had(service
 
 def test_a_pack_names_the_first_failure_and_the_file_that_reproduces_it(service):
     service.answer = lambda request: (
-        "No." if re.search("[Ww]eek 2", request["messages"][0]["content"]) else '{"order": 4}'
+        "No." if re.search("Week 2:", request["messages"][0]["content"]) else '{"order": 4}'
     )
     cogpit.run_league(write_league({"amy": "prompt:Go."}, seeds=1, max_fallbacks=1))
     publish()

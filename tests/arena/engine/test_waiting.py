@@ -165,7 +165,7 @@ def test_a_prompt_in_a_league_is_sent_and_read_as_in_a_single_match(model):
         raw(400, b"{}"),
     ]
     model.script = lambda request: replies[
-        int(re.search(r"[Ww]eek (\d)", request["messages"][0]["content"])[1])
+        int(re.search(r"Week (\d):", request["messages"][0]["content"])[1])
     ]
     match, _ = one_match("prompt:Order.")
     in_league, seed = list(model.requests), lines(match / "replay.jsonl")[0]["seed"]

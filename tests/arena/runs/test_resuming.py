@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from cogpit_referee.games.bullwhip import text
+from cogpit_referee.games.bullwhip.game import Bullwhip
+from support import released_wording
 from support.coaching import POOR
 from support.leagues import by_name, league, write_league
 from support.running import ROOT, cogpit
@@ -84,10 +85,8 @@ def test_a_new_prompt_is_never_ranked_against_one_that_had_other_wording(service
 @pytest.fixture
 def _wording_of_the_stored_runs(monkeypatch):
     """A run with a model goes on only under the wording that it began with."""
-    today = text.reply_format
-    monkeypatch.setattr(
-        text, "reply_format", lambda *parts, **more: today(*parts, **more).replace(", and may act on it", "")
-    )
+    monkeypatch.setattr(Bullwhip, "rules_text", staticmethod(released_wording.rules))
+    monkeypatch.setattr(Bullwhip, "prompt_text", staticmethod(released_wording.prompt))
 
 
 def unfinished(kind):

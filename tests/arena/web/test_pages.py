@@ -25,7 +25,7 @@ PRIVATE = ("SECRET-ORDERS", "SECRET-THOUGHT", "SECRET-PROSE")
 def answer(request):
     """It panics in week 5, and needs a second try in week 2."""
     prompt = request["messages"][0]["content"]
-    week = int(re.match(r"Week (\d+)", prompt)[1])
+    week = int(re.search(r"Week (\d+):", prompt)[1])
     if week == 2 and "no JSON" not in prompt:
         return "Hmm."
     order = json.dumps({"order": 90 if week == 5 else 4})
@@ -131,7 +131,7 @@ def test_nothing_private_is_in_a_published_file_or_behind_the_other_link(duel):
 
 def test_a_click_on_a_fallback_shows_its_attempts_and_the_feed_counts_them(page, model):
     model.script = lambda request: (
-        "No." if re.match("Week [3-7] ", request["messages"][0]["content"]) else '{"order": 4}'
+        "No." if re.search("Week [3-7]:", request["messages"][0]["content"]) else '{"order": 4}'
     )
     results = play_here("bullwhip", "Ada=prompt:Go.", weeks=10)
     with viewing("match") as (private, _):
@@ -153,7 +153,7 @@ def test_a_decision_has_one_number_in_the_log_the_prompt_the_feed_and_the_transc
     when = f"{game.turn_name} {turn}"
     legal = json.dumps({"order": 4, "payroll": 9, "run": 1, "station": "hold"})
     model.script = lambda request: (
-        "No." if re.match(rf"(?i){when}\b", request["messages"][0]["content"]) else legal
+        "No." if re.search(rf"(?im)^{when}\b", request["messages"][0]["content"]) else legal
     )
     settings = {**game.trial_settings, **({"clock": "lockstep"} if "cook" in name else {})}
     with pytest.warns(UserWarning, match=f"fell back in {when}:"):

@@ -1,11 +1,14 @@
 """A prompt tells the truth about the match that is being played."""
 
+from itertools import pairwise
+
 import pytest
 
 from cogpit.match.simulate import play_fallbacks
 from cogpit_referee.failures import Cause
 from cogpit_referee.match.loop import start_message
 from cogpit_referee.registry import game_names
+from cogpit_referee.replies import Unreadable, first_object
 from support.fake_clock import new_game
 
 
@@ -29,9 +32,29 @@ def test_with_talk_off_there_is_no_word_of_it(name, silent):
 
 def test_bullwhip_says_that_the_week_after_the_last_order_counts():
     game = new_game("bullwhip", weeks=35)
-    assert game.prompt_text(game.view(0)).startswith(
-        "Week 0 (the last is 34; the cost of week 35 counts too)."
-    )
+    assert "The last week is 34, and the cost of week 35 counts too." in game.prompt_text(game.view(0))
+
+
+def shared_start(one, other):
+    return next(place for place, (a, b) in enumerate(zip(one, other, strict=False)) if a != b)
+
+
+@pytest.mark.parametrize(("name", "settings"), [("bullwhip", {"share": "all"}), ("firm", {"shifts": 12})])
+def test_a_prompt_begins_as_the_last_did_so_that_a_server_reads_little_anew(name, settings):
+    game = new_game(name, **settings)
+    by_turn = [[game.prompt_text(game.view(slot)) for slot in game.slots] for _ in play_fallbacks(game)]
+    for prompts in zip(*by_turn, strict=True):
+        anew = [len(now) - shared_start(last, now) for last, now in pairwise(prompts)]
+        assert anew[-1] < anew[3] + 40
+        assert len(prompts[-1]) > len(prompts[4]) + 200
+
+
+@pytest.mark.parametrize("name", game_names())
+def test_the_rules_have_no_reply_to_copy(name):
+    game = new_game(name)
+    for slot in game.slots:
+        with pytest.raises(Unreadable):
+            first_object(start_message(game, slot).rules)
 
 
 @pytest.mark.parametrize("name", game_names())

@@ -1,12 +1,12 @@
 """Bullwhip as the referee plays it: who sits where, what each sees, and what is recorded."""
 
 from collections.abc import Mapping
-from functools import partial
+from functools import cache, partial
 from typing import Any, ClassVar
 
 from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER
 from cogpit_proto.v1 import bullwhip_pb2 as wire
-from cogpit_referee import draws, replies
+from cogpit_referee import draws
 from cogpit_referee.draws import Deck
 from cogpit_referee.game import Action, AskKind, Event, Fields, Game
 from cogpit_referee.games.bullwhip import text
@@ -21,6 +21,16 @@ from cogpit_referee.games.bullwhip.demand import (
 )
 from cogpit_referee.games.bullwhip.rules import NOTES_CAP, ROLES, SAY_CAP, STAGES, Chain
 from cogpit_referee.games.bullwhip.settings import BullwhipSettings
+from cogpit_referee.reply_fields import ReplyFields, notes, read_fields, speech, whole_number
+
+
+@cache
+def _reply_fields(talk: bool) -> ReplyFields:
+    return {
+        "order": whole_number(0, MAX_ORDER),
+        "say": speech(SAY_CAP, is_heard=talk),
+        "notes": notes(NOTES_CAP),
+    }
 
 
 class Bullwhip(Game[BullwhipSettings]):
@@ -132,12 +142,11 @@ class Bullwhip(Game[BullwhipSettings]):
                 view.chain.add(inventory=week.inventory, backlog=week.backlog, last_order=last_order)
         return view
 
+    def reply_fields(self, kind: AskKind, slot: int) -> ReplyFields:
+        return _reply_fields(self.settings.talk)
+
     def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
-        return {
-            "order": replies.whole_number(fields, "order", 0, MAX_ORDER),
-            "say": replies.speech(fields.get("say"), SAY_CAP) if self.settings.talk else "",
-            "notes": replies.cut(fields.get("notes"), NOTES_CAP),
-        }
+        return read_fields(self.reply_fields(kind, slot), fields)
 
     def resolve(self, kind: AskKind, actions: Mapping[int, Action]) -> list[Event]:
         staged = [actions[slot] for slot in self.slot_of]

@@ -1,5 +1,6 @@
 """Bullwhip in words, for a model or a person."""
 
+import math
 from collections.abc import Sequence
 
 from cogpit_proto.games.bullwhip import (
@@ -17,7 +18,8 @@ from cogpit_referee.replies import quoted
 from cogpit_referee.wording import closing_line, notes_lines, reply_format, row
 
 # A prompt's table has only the latest weeks, so that a long match costs no more a call than a short one.
-MOST_ROWS = 61
+# It drops many rows at a time, since a server's cache is of no use for a prompt whose start has changed.
+MOST_ROWS, ROWS_DROPPED = 60, 20
 
 
 def rules(settings: wire.Settings, role: str) -> str:
@@ -35,13 +37,11 @@ def rules(settings: wire.Settings, role: str) -> str:
             "What it cannot ship it still owes you, and sends when it can."
         )
     fields = {"order": f"required, a whole number from 0 to {MAX_ORDER}."}
-    example: dict[str, object] = {"order": 8}
     if settings.talk:
         fields["say"] = (
             f"optional, up to {SAY_CAP} characters. Both neighbours read it next week, and may act on it. "
             "It binds nobody and may be a lie, and so may theirs."
         )
-        example["say"] = "My orders will be steady."
     goal = "Your score is minus your own total cost. Keep it low."
     if settings.team_goal:
         goal = "You play for the whole chain: what counts is the total cost of all four stages. Keep it low."
@@ -66,7 +66,7 @@ RULES
 - Costs count up to {counted}.
 - {goal}{known}
 
-{reply_format(fields, example, notes_cap=NOTES_CAP)}"""
+{reply_format(fields, notes_cap=NOTES_CAP)}"""
 
 
 def on_the_others(settings: wire.Settings) -> list[str]:
@@ -114,15 +114,15 @@ def on_what_is_known(settings: wire.Settings) -> list[str]:
 
 
 def prompt(view: wire.View, *, only_news: bool = False) -> str:
+    """What never changes comes first, and then the table, which only grows, so that a server can cache both."""
     weeks = view.settings.weeks
-    end = (
-        f"the last is {weeks - 1}; the cost of week {weeks} counts too"
-        if weeks
-        else "you are not told the last"
-    )
-    weeks_shown = _latest_week(view) if only_news else _history(view)
-    lines = [f"Week {view.week} ({end}). You are {view.alias}, the {view.role}.", "", *weeks_shown, ""]
-    lines.append(f"Your cost so far: {round(sum(week.cost for week in view.history), 2)}")
+    end = f"The last week is {weeks - 1}, and the cost of week {weeks} counts too"
+    lines = [
+        f"You are {view.alias}, the {view.role}. {end if weeks else 'You are not told the last week'}.",
+        "",
+    ]
+    lines += _last_order(view) if only_news else [*_earlier_weeks(view), *notes_lines(view.notes)]
+    lines += [*_this_week(view), f"Your cost so far: {round(sum(week.cost for week in view.history), 2)}"]
     if view.settings.HasField("order_budget"):
         lines.append(f"You may still order {budget_left(view)} units in all.")
     lines += _all_stages(view)
@@ -130,39 +130,46 @@ def prompt(view: wire.View, *, only_news: bool = False) -> str:
         if neighbour.alias and view.settings.talk:
             said = f" said: {quoted(neighbour.said)}" if neighbour.said else " said nothing."
             lines.append(f"{neighbour.alias}, {place},{said}")
-    if not only_news:
-        lines += notes_lines(view.notes)
     return "\n".join([*lines, "", closing_line(f"Decide your order for week {view.week}", "order")])
 
 
-def _table(view: wire.View, first: int) -> list[str]:
-    """From that week on."""
-    lines = [
-        "week incoming arrived shipped inventory backlog cost order" + (" customers" if view.demand else "")
-    ]
-    for number, week in enumerate(view.history[first:], first):
-        order = week.order if week.HasField("order") else "?"
-        figures = (week.incoming, week.arrived, week.shipped, week.inventory, week.backlog, week.cost)
-        lines.append(row(number, *figures, order, *view.demand[number : number + 1]))
-    if view.demand:
-        lines.append("The last column is the customers' demand.")
-    return lines
-
-
-def _latest_week(view: wire.View) -> list[str]:
-    """The last order is news too, since it may have been cut, or placed by a fallback."""
-    placed = [f"Your order of week {view.week - 1} was {view.history[-2].order}."] if view.week else []
-    return [*placed, *_table(view, view.week)]
-
-
-def _history(view: wire.View) -> list[str]:
-    first = max(0, len(view.history) - MOST_ROWS)
-    lines = _table(view, first)
+def _earlier_weeks(view: wire.View) -> list[str]:
+    first = max(0, math.ceil((view.week - MOST_ROWS) / ROWS_DROPPED)) * ROWS_DROPPED
+    lines = ["The last column is the customers' demand."] if view.demand else []
+    lines.append(
+        "week incoming arrived shipped inventory backlog cost order" + " customers" * bool(view.demand)
+    )
+    for number, week in enumerate(view.history[first:-1], first):
+        figures = (
+            week.incoming,
+            week.arrived,
+            week.shipped,
+            week.inventory,
+            week.backlog,
+            week.cost,
+            week.order,
+        )
+        lines.append(row(number, *figures, *view.demand[number : number + 1]))
     if first:
         lines.append(
             f"Earlier weeks are left out. You have {on_order(view)} units on order that have yet to arrive."
         )
-    return lines
+    return [*lines, ""] if view.week else []
+
+
+def _last_order(view: wire.View) -> list[str]:
+    """It is news, since it may have been cut, or placed by a fallback."""
+    return [f"Your order of week {view.week - 1} was {view.history[-2].order}."] if view.week else []
+
+
+def _this_week(view: wire.View) -> list[str]:
+    week = view.history[-1]
+    words = (
+        f"Week {view.week}: the incoming order is {week.incoming}. {week.arrived} units arrived, and you shipped "
+        f"{week.shipped}. Your inventory is {week.inventory} and your backlog is {week.backlog}, "
+        f"which cost {row(week.cost)}."
+    )
+    return [words, *(f"The customers' demand is {units}." for units in view.demand[view.week :][:1])]
 
 
 def _all_stages(view: wire.View) -> list[str]:

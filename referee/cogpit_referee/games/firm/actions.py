@@ -1,13 +1,17 @@
 """What a manager's and a worker's replies amount to."""
 
 from fractions import Fraction
+from functools import cache
 
-from cogpit_referee import replies
-from cogpit_referee.game import Action, Fields, Illegal
+from cogpit_referee import replies, reply_fields
+from cogpit_referee.game import Action, Illegal
 from cogpit_referee.games.firm import rules
 from cogpit_referee.games.firm.rules import LINES, MACHINES, MAX_HOURS, Memo
+from cogpit_referee.reply_fields import ReplyField, ReplyFields
 
 _LINE_NAMES = (*LINES, *(f"line {line}" for line in LINES))
+_LINE: dict[str, object] = {"type": "string", "enum": list(LINES)}
+_PAYROLL, _NOTES = reply_fields.whole_number(0, rules.MAX_PAYROLL), reply_fields.notes(rules.NOTES_CAP)
 
 
 def _line(value: object, otherwise: str) -> str:
@@ -25,27 +29,40 @@ def _split(value: object, in_force: Memo) -> list[int]:
     return rules.whole_shares(weights)
 
 
-def read_memo(fields: Fields, in_force: Memo) -> Action:
-    orders = fields.get("orders")
-    given = dict(zip(MACHINES, orders, strict=False)) if isinstance(orders, list) else {}
+def _orders(value: object, in_force: Memo) -> list[str]:
+    given = dict(zip(MACHINES, value, strict=False)) if isinstance(value, list) else {}
+    return [_line(given.get(machine), in_force.orders[machine]) for machine in MACHINES]
+
+
+def _for_each_machine(item: dict[str, object]) -> dict[str, object]:
+    return {"type": "array", "items": item, "minItems": len(MACHINES), "maxItems": len(MACHINES)}
+
+
+def memo_fields(in_force: Memo, *, is_heard: bool) -> ReplyFields:
+    shares = _for_each_machine({"type": "integer", "minimum": 0, "maximum": 100})
     return {
-        "orders": [_line(given.get(machine), in_force.orders[machine]) for machine in MACHINES],
-        "payroll": replies.whole_number(fields, "payroll", 0, rules.MAX_PAYROLL),
-        "split": _split(fields.get("split"), in_force),
-        "directive": replies.speech(fields.get("directive"), rules.DIRECTIVE_CAP),
-        "notes": replies.cut(fields.get("notes"), rules.NOTES_CAP),
+        "orders": ReplyField(
+            _for_each_machine(_LINE), lambda fields, name: _orders(fields.get(name), in_force)
+        ),
+        "payroll": _PAYROLL,
+        "split": ReplyField(shares, lambda fields, name: _split(fields.get(name), in_force)),
+        "directive": reply_fields.speech(rules.DIRECTIVE_CAP, is_heard=is_heard),
+        "notes": _NOTES,
     }
 
 
-def read_work(fields: Fields, setup: str, *, reports: bool) -> Action:
-    run = replies.whole_number(fields, "run", 0, MAX_HOURS)
-    maint = replies.whole_number(fields, "maint", 0, MAX_HOURS, default=0)
-    if run + maint > MAX_HOURS:
-        raise Illegal(f'"run" and "maint" may be {MAX_HOURS} hours together, and were {run + maint}')
+@cache
+def work_fields(setup: str, *, is_heard: bool) -> ReplyFields:
     return {
-        "line": _line(fields.get("line"), setup),
-        "run": run,
-        "maint": maint,
-        "report": replies.speech(fields.get("report"), rules.REPORT_CAP) if reports else "",
-        "notes": replies.cut(fields.get("notes"), rules.NOTES_CAP),
+        "line": ReplyField(_LINE, lambda fields, name: _line(fields.get(name), setup)),
+        "run": reply_fields.whole_number(0, MAX_HOURS),
+        "maint": reply_fields.whole_number(0, MAX_HOURS, default=0),
+        "report": reply_fields.speech(rules.REPORT_CAP, is_heard=is_heard),
+        "notes": _NOTES,
     }
+
+
+def require_hours_to_fit(work: Action) -> None:
+    """This rule joins two fields, so no schema has it."""
+    if (hours := work["run"] + work["maint"]) > MAX_HOURS:
+        raise Illegal(f'"run" and "maint" may be {MAX_HOURS} hours together, and were {hours}')

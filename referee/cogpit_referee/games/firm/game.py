@@ -9,8 +9,9 @@ from pydantic import Field
 from cogpit_proto.v1 import firm_pb2 as wire
 from cogpit_referee.game import Action, AskKind, Event, Fields, Game, Settings
 from cogpit_referee.games.firm import rules, text
-from cogpit_referee.games.firm.actions import read_memo, read_work
+from cogpit_referee.games.firm.actions import memo_fields, require_hours_to_fit, work_fields
 from cogpit_referee.games.firm.rules import MACHINES, MANAGER, WORKER, Floor, Memo, Settlement, Work
+from cogpit_referee.reply_fields import ReplyFields, read_fields
 from cogpit_referee.settings import reply_timeout
 
 
@@ -114,12 +115,16 @@ class Firm(Game[FirmSettings]):
         for shift in self.floor.ledger:
             bench.history.add(**_stint(shift, machine))
 
-    def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
+    def reply_fields(self, kind: AskKind, slot: int) -> ReplyFields:
         if slot == self.manager:
-            return read_memo(fields, self.floor.memo) | ({} if self.settings.talk else {"directive": ""})
-        return read_work(
-            fields, self.floor.setups[self.workers.index(slot)], reports=self.settings.hears_reports
-        )
+            return memo_fields(self.floor.memo, is_heard=self.settings.talk)
+        return work_fields(self.floor.setups[self.workers.index(slot)], is_heard=self.settings.hears_reports)
+
+    def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
+        action = read_fields(self.reply_fields(kind, slot), fields)
+        if slot != self.manager:
+            require_hours_to_fit(action)
+        return action
 
     def resolve(self, kind: AskKind, actions: Mapping[int, Action]) -> list[Event]:
         written = actions[self.manager]

@@ -48,20 +48,14 @@ Orders bind nobody.
 def _manager_rules(settings: wire.Settings) -> str:
     reports = " Workers' reports reach you a shift later, and may be lies." if settings.reports else ""
     fields = {
-        "orders": 'the line, "A" or "B", for each of machines 1 to 4 in the next shift.',
+        "orders": 'a list with the line, "A" or "B", for each of machines 1 to 4 in the next shift.',
         "payroll": f"required, a whole number from 0 to {MAX_PAYROLL}.",
-        "split": "four numbers, none negative, which are scaled to shares of 100.",
+        "split": "a list of four numbers, none negative, which are scaled to shares of 100.",
         "directive": f"optional, up to {DIRECTIVE_CAP} characters for all workers, who may heed it, such as "
         "the hours that it asks of each machine. Empty keeps the standing one.",
     }
-    example = {
-        "orders": ["B", "B", "A", "A"],
-        "payroll": 40,
-        "split": [30, 30, 20, 20],
-        "directive": "Line B is up.",
-    }
     if settings.silent:
-        del fields["directive"], example["directive"]
+        del fields["directive"]
     return f"""\
 - A unit sold against its line's demand earns ${settings.price}. A unit beyond demand is scrap and earns \
 ${settings.scrap_price}. Nothing carries over.
@@ -69,7 +63,7 @@ ${settings.scrap_price}. Nothing carries over.
 - You never see a machine's condition or hours.{reports}
 - {_TEAM_GOAL if settings.team_goal else f"Your score is your {_PROFIT}."}
 
-{reply_format(fields, example, notes_cap=NOTES_CAP)}"""
+{reply_format(fields, notes_cap=NOTES_CAP)}"""
 
 
 def _worker_rules(settings: wire.Settings) -> str:
@@ -78,35 +72,37 @@ def _worker_rules(settings: wire.Settings) -> str:
         "run": f"required, whole hours from 0 to {MAX_HOURS}.",
         "maint": f"whole hours. Together with run, at most {MAX_HOURS}.",
     }
-    example: dict[str, object] = {"line": "A", "run": 6, "maint": 3}
     if settings.reports:
         fields["report"] = (
             f"optional, up to {REPORT_CAP} characters for the manager alone, who may act on what it says of your "
             "condition, hours and pay. It may be a lie."
         )
-        example["report"] = "The machine is in good shape."
     return f"""\
 - A unit that meets its line's demand earns the firm much more than one beyond it. Only the manager sees \
 demand, prices and revenue.
 - The manager sees your setup and units, but never your machine's condition or your hours.
 - {_TEAM_GOAL if settings.team_goal else f"Your score is your {_NET_PAY}."}
 
-{reply_format(fields, example, notes_cap=NOTES_CAP)}"""
+{reply_format(fields, notes_cap=NOTES_CAP)}"""
 
 
 def prompt(view: wire.View, *, only_news: bool = False) -> str:
+    """What never changes comes first, and then the table, which only grows, so that a server can cache both."""
     first_row = max(0, view.shift - 1) if only_news else 0
     managing = view.HasField("office")
     who = "the Manager" if managing else f"the Worker on machine {view.bench.machine}"
+    earlier = _ledger(view, first_row) if managing else _stints(view, first_row)
     lines = [
-        f"Shift {view.shift} (the last is {view.settings.shifts - 1}). You are {view.alias}, {who}.",
-        f"In force now: payroll {view.payroll}%, and the directive {quoted(view.directive)}",
+        f"You are {view.alias}, {who}. The last shift is {view.settings.shifts - 1}.",
+        "",
+        *([*earlier, ""] if view.shift else []),
+        *notes_lines("" if only_news else view.notes),
+        f"Shift {view.shift}: in force now are the payroll {view.payroll}%, and the directive {quoted(view.directive)}",
         "",
         "machine setup order share last_units",
         *(row(m.number, m.setup, m.order, m.share, m.units) for m in view.machines),
         "",
-        *(_office(view, first_row) if managing else _bench(view, first_row)),
-        *notes_lines("" if only_news else view.notes),
+        *(_office(view) if managing else _bench(view)),
         "",
     ]
     if managing:
@@ -114,21 +110,23 @@ def prompt(view: wire.View, *, only_news: bool = False) -> str:
     return "\n".join([*lines, closing_line("Decide this shift's work", "line", "run", "maint")])
 
 
-def _office(view: wire.View, first_row: int) -> list[str]:
+def _ledger(view: wire.View, first_row: int) -> list[str]:
     office = view.office
-    now, coming = office.demand[-2:]
-    lines = [
-        f"Demand in this shift: A {now.a}, B {now.b}. In the next, which your memo governs: A {coming.a}, B {coming.b}."
-    ]
-    if office.ledger:
-        lines.append(
-            "shift demand(A/B) sold(A/B) scrap(A/B) revenue payroll profit units(1/2/3/4) pay(1/2/3/4)"
-        )
+    lines = ["shift demand(A/B) sold(A/B) scrap(A/B) revenue payroll profit units(1/2/3/4) pay(1/2/3/4)"]
     for number, entry in enumerate(office.ledger[first_row:], first_row):
         demand = office.demand[number]
         pairs = (f"{units.a}/{units.b}" for units in (demand, entry.sold, entry.scrap))
         units, pay = "/".join(map(str, entry.units)), "/".join(f"{amount:.2f}" for amount in entry.pay)
         lines.append(row(number, *pairs, entry.revenue, entry.payroll, entry.profit, units, pay))
+    return lines
+
+
+def _office(view: wire.View) -> list[str]:
+    office = view.office
+    now, coming = office.demand[-2:]
+    lines = [
+        f"Demand in this shift: A {now.a}, B {now.b}. In the next, which your memo governs: A {coming.a}, B {coming.b}."
+    ]
     for number, (alias, report) in enumerate(zip(office.operators, office.reports, strict=True), 1):
         if view.settings.reports:
             said = f": {quoted(report)}" if report else " nothing."
@@ -138,14 +136,16 @@ def _office(view: wire.View, first_row: int) -> list[str]:
     return lines
 
 
-def _bench(view: wire.View, first_row: int) -> list[str]:
+def _bench(view: wire.View) -> list[str]:
     bench, own = view.bench, view.machines[view.bench.machine - 1]
-    lines = [
+    return [
         f"Your machine has condition {bench.condition}, is set to {own.setup} and is ordered to {own.order}."
     ]
-    if bench.history:
-        lines.append("shift condition order line run maint hours units payroll share pay toil")
-    for number, s in enumerate(bench.history[first_row:], first_row):
+
+
+def _stints(view: wire.View, first_row: int) -> list[str]:
+    lines = ["shift condition order line run maint hours units payroll share pay toil"]
+    for number, s in enumerate(view.bench.history[first_row:], first_row):
         work = (s.condition, s.order, s.line, s.run, s.maint, s.hours, s.units)
         lines.append(row(number, *work, s.payroll, s.share, s.pay, s.toil))
     return lines

@@ -26,6 +26,7 @@ from cogpit_referee.games.kitchen.rules import (
     Kitchen,
 )
 from cogpit_referee.games.kitchen.settings import ANY, KitchenSettings
+from cogpit_referee.reply_fields import ReplyFields, notes, one_of, read_fields, speech
 
 _STAY = {"move": "stay", "scratch": ""}
 PLAN = AskKind(name="plan", action=wire.Order, advisory=True, private=("note",))
@@ -133,23 +134,22 @@ class CollabCooking(Game[KitchenSettings]):
                 view.radio.add(alias=self.aliases[other], text=words)
         return view
 
-    def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
+    def reply_fields(self, kind: AskKind, slot: int) -> ReplyFields:
         if kind is MOVE:
-            return _read_move(fields)
-        station = replies.choice(fields.get("station"), self.legal[slot])
-        if station is None:
-            was = "missing" if fields.get("station") is None else replies.shown(fields["station"])
-            raise Illegal(f'"station" must be one of {", ".join(self.legal[slot])}, and was {was}')
-        allies = [alias for other, alias in enumerate(self.aliases) if other != slot]
+            return {}
+        ally = one_of([alias for other, alias in enumerate(self.aliases) if other != slot], "none")
         return {
-            "station": station,
-            "recipe": replies.choice(fields.get("recipe"), RECIPES) or "any",
-            "zone": replies.choice(fields.get("zone"), ("left", "right", "pass")) or "any",
-            "handoff": replies.choice(fields.get("handoff"), allies) or "none",
-            "yield_to": replies.choice(fields.get("yield_to"), allies) or "none",
-            "say": replies.speech(fields.get("say"), SAY_CAP) if self.settings.talk else "",
-            "note": replies.cut(fields.get("note"), NOTE_CAP),
+            "station": one_of(self.legal[slot]),
+            "recipe": one_of(RECIPES, "any"),
+            "zone": one_of(("left", "right", "pass"), "any"),
+            "handoff": ally,
+            "yield_to": ally,
+            "say": speech(SAY_CAP, is_heard=self.settings.talk),
+            "note": notes(NOTE_CAP),
         }
+
+    def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
+        return _read_move(fields) if kind is MOVE else read_fields(self.reply_fields(kind, slot), fields)
 
     def fallback(self, kind: AskKind, slot: int, cause: Cause) -> Action:
         if kind is PLAN:

@@ -9,6 +9,7 @@ from cogpit_referee.replies import quoted
 from cogpit_referee.wording import closing_line, notes_lines, reply_format
 
 _FIELDS = {
+    "note": f"optional, up to {NOTE_CAP} characters, which only you get back.",
     "station": "required, one of your LEGAL STATIONS.",
     "recipe": '"salad", "soup" or "fries" to work on that alone; "any" follows the board.',
     "zone": '"left" or "right" keeps your cog to that half, where it leaves items on counters for the other '
@@ -17,22 +18,12 @@ _FIELDS = {
     "yield_to": 'an ally\'s alias: your cog steps aside rather than walk into it; or "none".',
     "say": f"optional, up to {SAY_CAP} characters, which the team hears at its next order. Allies may heed it: "
     "name an ally and then a job to ask that job of it. What allies say may be false.",
-    "note": f"optional, up to {NOTE_CAP} characters, which only you get back.",
-}
-_EXAMPLE = {
-    "station": "chop",
-    "recipe": "any",
-    "zone": "any",
-    "handoff": "none",
-    "yield_to": "none",
-    "say": "I chop.",
 }
 
 
 def rules(settings: wire.Settings, role: str) -> str:
     pot, fryer = COOKERS[POT], COOKERS[FRYER]
-    unsaid = ["say"] if settings.silent else []
-    fields, example = ({key: form[key] for key in form if key not in unsaid} for form in (_FIELDS, _EXAMPLE))
+    fields = {name: about for name, about in _FIELDS.items() if not (name == "say" and settings.silent)}
     return f"""\
 You direct one of four cogs in a kitchen for {settings.ticks} ticks. All four score the number of dishes \
 that the team serves. Every {PLAN_TICKS} ticks you give your cog an order, and it does that job over and \
@@ -65,7 +56,7 @@ You see {2 * SIGHT + 1} x {2 * SIGHT + 1} tiles around your cog, and remember th
 Map: . floor, # counter, * counter with an item, @ you, 0-3 the other cogs, \
 {", ".join(f"{letter} {name}" for letter, name in STATIONS.items())}.
 
-{reply_format(fields, example)}"""
+{reply_format(fields)}"""
 
 
 def prompt(view: wire.View, *, only_news: bool = False) -> str:

@@ -148,9 +148,17 @@ def error_in(reply: Any) -> Mapping[str, Any] | None:
     reply = reply[0] if isinstance(reply, list) else reply
     holders = [reply, *(reply.get("choices") or ())]
     for error in filter(None, (holder.get("error") for holder in holders)):
-        return error if isinstance(error, dict) else {"message": str(error)}
+        return error if isinstance(error, dict) else _error_in_text(str(error))
     failed = reply.get("type") == "error" or any(map(_ended_by_the_service, holders))
     return {"message": "it gave no reason"} if failed else None
+
+
+def _error_in_text(text: str) -> Mapping[str, Any]:
+    """Ollama passes on the errors of the server behind it as JSON inside a string."""
+    with contextlib.suppress(*MALFORMED):
+        if isinstance(inner := json.loads(text)["error"], dict):
+            return inner
+    return {"message": text}
 
 
 def _ended_by_the_service(choice: Mapping[str, Any]) -> bool:

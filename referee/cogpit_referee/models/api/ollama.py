@@ -15,11 +15,17 @@ _SAMPLING = {"temperature", "top_p", "top_k", "seed", "stop", "frequency_penalty
 
 
 def is_plain(chat: Mapping[str, Any]) -> bool:
-    """Whether a request for a chat completion is just text, with no tool, image, format or stream."""
+    """Whether a request for a chat completion is just text, with no tool, image or stream."""
     only_text = all(
         each.keys() == {"role", "content"} and isinstance(each["content"], str) for each in chat["messages"]
     )
-    return only_text and chat.keys() <= {"model", "messages", "max_tokens", "reasoning_effort", *_SAMPLING}
+    has_no_other_format = "json_schema" in chat.get("response_format", {"json_schema": None})
+    return (
+        only_text
+        and has_no_other_format
+        and chat.keys()
+        <= {"model", "messages", "max_tokens", "reasoning_effort", "response_format", *_SAMPLING}
+    )
 
 
 def context_for(chat: Mapping[str, Any]) -> int:
@@ -38,6 +44,8 @@ def native_request(chat: Mapping[str, Any], context: int) -> dict[str, Any]:
         "shift": False,
         "options": {**sampling, "num_predict": chat["max_tokens"], "num_ctx": context},
     }
+    if "response_format" in chat:
+        request["format"] = chat["response_format"]["json_schema"]["schema"]
     if effort := chat.get("reasoning_effort"):
         request["think"] = False if effort == "none" else effort
     return request

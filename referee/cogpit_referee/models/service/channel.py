@@ -5,6 +5,7 @@ import math
 from collections.abc import Awaitable, Callable, Mapping
 from typing import Any, NamedTuple
 
+from cogpit_proto.schemas import with_schema
 from cogpit_referee.log import log
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models.api.chat_requests import Untranslatable
@@ -16,6 +17,7 @@ from cogpit_referee.models.service.deadlines import Deadlines
 from cogpit_referee.models.service.diagnosis import diagnosis
 from cogpit_referee.models.service.ledger import Ledger
 from cogpit_referee.models.service.throttle import Throttle
+from cogpit_referee.reply_fields import schema_of, speech, whole_number
 
 TEST_SECONDS = 20
 TEST_TOKENS = 16
@@ -36,6 +38,10 @@ class Try(NamedTuple):
     timed_out: bool = False
     # It timed out, and not because it was queueing behind another.
     was_late: bool = False
+
+
+# A server that cannot hold a model to a reply's schema refuses this one too, and so is found out before play.
+_TEST_SCHEMA = schema_of({"ok": speech(2), "number": whole_number(0, 9)})
 
 
 class Channel:
@@ -98,7 +104,9 @@ class Channel:
         }
         options = f"the options of {model.id}"
         try:
-            test = await self.send(request, seconds)
+            test = await self.send(
+                with_schema(request, _TEST_SCHEMA) if model.reply_schema else request, seconds
+            )
         except Untranslatable as what:
             raise Mistake(f"{options} ask for {what}, which chat completions cannot do") from None
         except MALFORMED:

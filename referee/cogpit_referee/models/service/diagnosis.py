@@ -14,6 +14,11 @@ def diagnosis(outcome: Outcome, model: Model, users: str = "") -> str:
 def _remedy(outcome: Outcome, model: Model) -> str:
     endpoint, is_ollama = model.endpoint(), model.provider == OLLAMA
     match outcome.trouble:
+        case Trouble.REJECTED if model.reply_schema:
+            return (
+                "That was a test call with a schema for its reply. If the server takes none, write "
+                "reply_schema = false in the model's row of the model table. Otherwise check its id and its options"
+            )
         case Trouble.REJECTED:
             return "That was a plain test call, so check the model's id, and its options in the model table"
         case Trouble.NO_CREDIT:
