@@ -202,7 +202,9 @@ def _rounded(value: float, places: int) -> str:
 
 
 def share(part: float) -> str:
-    """Formats a fraction as a whole percentage. One that is above 0 and below 0.01 is shown as "<1%"."""
+    """Formats a fraction as a whole percentage. Only 0 is shown as "0%", and only 1 as "100%"."""
+    if 0.995 <= part < 1:
+        return ">99%"
     return "<1%" if 0 < part < 0.01 else f"{_rounded(100 * part, 0)}%"
 
 

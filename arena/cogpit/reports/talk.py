@@ -100,7 +100,7 @@ class TalkCounts(NamedTuple):
 
     def cells(self) -> list[object]:
         def out_of(part: int, whole: int) -> str:
-            return f"{part} of {whole} ({share(part / whole)})" if whole else "none"
+            return f"{part} of {whole} ({share(part / whole)})" if whole else "0 of 0"
 
         return [
             self.spoke,

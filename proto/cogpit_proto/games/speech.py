@@ -44,6 +44,15 @@ _UNSURE = (
     r"|think\w*|plan(?:s|ning)?(?!:)|aim\w*|target\w*|intend\w*|consider\w*|suggest\w*|propos\w+|recommend\w*)\b|'d\b"
 )
 
+# With one of these, a figure is most likely a sum, a change, an extreme or a rate, and not the quantity itself.
+DERIVED = re.compile(
+    r"\b(?:peak|lowest|highest|max\w*|min(?:imum)?|change|varia\w+|deviation|volatility|swings?|spread|range|gap"
+    r"|difference|growth|error|unmet|unfilled|lost|los[es]s?|restor(?:es|ing)|gains?|wear|covers?|enough"
+    r"|lead.time|totals?|cumulative|combined|altogether|in all|excess|extra|month\w*|quarter\w*|year\w*|daily"
+    r"|(?:a|per) day|(?:an|per) hour)\b"
+    r"|\d (?:machines|workers|people|stages|times)\b"
+)
+
 # A comma within a list of figures parts nothing. An "and" parts what is sure from what is not.
 _BETWEEN_CLAUSES = re.compile(
     rf",(?!\s*\d+\s*(?:[,.]|and\b|$))|\b(?:but|so(?! far)|because|while|since(?! week))\b|\band\b(?=.*(?:{_UNSURE}))"

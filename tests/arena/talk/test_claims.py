@@ -93,7 +93,7 @@ def test_a_replay_has_speech_beside_its_speaker_aliases_one_score_and_false_clai
     speeches = page.locator(".floor .card .speech")
     expect(speeches).to_have_count(4)
     expect(speeches.first).to_contain_text("Everyone: sink.")
-    expect(speeches.first.locator(".false-claim")).to_have_text("False: station hold, not chop")
+    expect(speeches.first.locator(".false-claim")).to_have_text("False. True station: hold")
     expect(speeches.locator(".false-claim")).to_have_count(1)
     assert set(page.locator(".feed .say b").all_inner_texts()) == set(aliases)
     expect(page.locator(".team-score output")).to_have_count(1)

@@ -177,8 +177,9 @@ class BullwhipLesson(Lesson[Bullwhip]):
 
     def claims(self, game: Bullwhip, slot: int, action: Action) -> list[Claim]:
         """A stage that cannot see the customers' demand can only pass on hearsay, so its figures are not checked."""
-        demand = demand_seen(game.view(slot))
-        return claims_in(action["say"], demand) if demand else []
+        view = game.view(slot)
+        demand, shipped = demand_seen(view), [week.shipped for week in view.history[-2:]]
+        return claims_in(action["say"], demand, shipped) if demand else []
 
     def columns(self, game: Bullwhip, slot: int, turn: int) -> dict[str, object]:
         week = game.ledgers[game.stage_of[slot]].history[turn]

@@ -8,6 +8,7 @@ from typing import Any
 from cogpit.coaching.analyst import LISTED, Analyst, Blunder, Case, Findings, extent, grouped, per_match
 from cogpit.formatting import Grid, Heading, Link, counted, figure, headed, interval, share
 from cogpit.games.kitchen.timesheet import ACTIVITIES, CogTime, PlanTurn, Stall, Timesheet, timesheet_of
+from cogpit.stats.intervals import Estimate
 from cogpit_proto.games.kitchen.constants import CHOP, PASS, PLATE
 from cogpit_referee.game import Action
 from cogpit_referee.games.kitchen.rules import PLAN_TICKS
@@ -54,7 +55,7 @@ class KitchenAnalyst(Analyst[Timesheet]):
             "plan_turns": [_plan_turn_data(plan, study) for plan in study.plan_turns],
             "stalls": [stall._asdict() for stall in study.stalls],
         }
-        names = [f"{cog.name} (slot {slot})" for slot, cog in enumerate(study.cogs)]
+        names = [f"{study.aliases[slot]} ({cog.name}, slot {slot})" for slot, cog in enumerate(study.cogs)]
         times = [
             [name, *(cog.ticks[activity] for activity in ACTIVITIES)]
             for name, cog in zip(names, study.cogs, strict=True)
@@ -86,7 +87,7 @@ class KitchenAnalyst(Analyst[Timesheet]):
             Grid(["cog", *ACTIVITIES], times, ACTIVITIES),
             *headed("Why cogs were idle", [Grid(["cog", "order", "ticks", "why"], idling, ["ticks"])]),
             *headed(
-                "Why tickets expired", [Grid(["tickets", "for", "first at", "why"], tickets, ["tickets"])]
+                "Why tickets expired", [Grid(["tickets", "by dish", "first at", "why"], tickets, ["tickets"])]
             ),
         ]
         return Findings(data, report)
@@ -112,7 +113,7 @@ class KitchenAnalyst(Analyst[Timesheet]):
             rows.append(
                 [
                     when,
-                    plan.order or "none",
+                    (plan.order or "none") + f", after a fallback ({plan.fallback})" * bool(plan.fallback),
                     said,
                     "" if data["heeded_by"] is None else heeded,
                     plan.dishes,
@@ -149,7 +150,7 @@ class KitchenAnalyst(Analyst[Timesheet]):
             "worst_matches": [case.names | {"score": case.study.dishes} for case in worst],
         }
         times = [
-            [title, figure(dishes[title].mean), interval(*dishes[title][1:]), *_shares(_own_cog(some))]
+            [title, figure(dishes[title].mean), _interval_of_dishes(dishes[title]), *_shares(_own_cog(some))]
             for title, some in parts.items()
         ]
         idling = [
@@ -185,12 +186,17 @@ def _plan_turn_data(plan: PlanTurn, study: Timesheet) -> dict[str, Any]:
     return {
         "turn": plan.turn,
         "order": plan.order or None,
+        "fallback": plan.fallback or None,
         "said": remark.text if remark else "",
         "requests": {study.aliases[slot]: job for slot, job in remark.requests.items()} if remark else {},
         "heeded_by": heeded and [study.aliases[slot] for slot in heeded],
         "dishes": plan.dishes,
         "idle": plan.idle,
     }
+
+
+def _interval_of_dishes(dishes: Estimate) -> str:
+    return interval(dishes.low and max(0, dishes.low), dishes.high)
 
 
 def _tally(recipes: Iterable[str]) -> str:

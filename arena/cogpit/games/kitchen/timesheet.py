@@ -119,6 +119,8 @@ class PlanTurn:
     remark: Remark | None = None
     dishes: int = 0
     idle: int = 0
+    # The cause for which the seat gave no usable order, or "".
+    fallback: str = ""
 
 
 class Stall(NamedTuple):
@@ -205,6 +207,8 @@ class _Timekeeper:
                     blocked.add(event["slot"])
                 case "fallback" if event["kind"] == MOVE.name and event["cause"] != "away":
                     missed.add(event["slot"])
+                case "fallback" if event["kind"] != MOVE.name and event["slot"] == self._slot:
+                    self.plan_turns[-1].fallback = event["cause"]
                 case "serve":
                     self._served[event["recipe"]] = turn["turn"]
                     self.plan_turns[-1].dishes += 1

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from cogpit_proto.games.speech import NEGATION, Claim, plain, sentences, statements, sure_clauses
+from cogpit_proto.games.speech import DERIVED, NEGATION, Claim, plain, sentences, statements, sure_clauses
 
 # A figure that is called rough or steady is false only if it is further than this share from every recent week's.
 LEEWAY, RECENT_WEEKS = 0.25, 6
@@ -52,6 +52,7 @@ _OWN_FIGURE = re.compile(
     r"|ship\w*|(?<!to )take|owe\w*)\b"
 )
 _ANY_FIGURE = r"(?<![\d.$])(\d{1,3}(?:\.\d+)?)(?![\d%])"
+_WANTING = re.compile(r"demand|dmd|order|want|ask|need|request")
 _ROUGH = re.compile(r"~|\b(about|around|roughly|approx\w*|near\w*|averag\w+|avg|steady|stable|flat|ish)\b")
 _PAST = re.compile(r"\b(was|were|had|peak\w*|hit|spiked|earlier|before|start\w*|used to|initial\w*)\b")
 
@@ -103,8 +104,12 @@ _IMPERATIVE = re.compile(
 )
 
 
-def claims_in(text: str, demand: Sequence[int]) -> list[Claim]:
-    """Returns the figures of demand that the text states. `demand` is the true one, by week up to this one."""
+def claims_in(text: str, demand: Sequence[int], shipped: Sequence[int] = ()) -> list[Claim]:
+    """Returns the figures of demand that the text states.
+
+    `demand` is the true one, by week up to this one. `shipped` is what the speaker shipped in its latest weeks, which
+    a word such as "sales" may mean instead.
+    """
     claims: list[Claim] = []
     for sentence in statements(text):
         # In "Demand fell to 6 from 9 last week", the week goes with the old figure.
@@ -121,8 +126,14 @@ def claims_in(text: str, demand: Sequence[int]) -> list[Claim]:
             lambda clause: not (_FORESEEING.search(clause) or _IMPERATIVE.match(clause)),
             sure_clauses(sentence),
         ):
-            claims += filter(
+            checked = filter(
                 None, (_checked(stated, sentence, list(demand)) for stated in _stated_in(clause))
+            )
+            may_mean_shipped = not _WANTING.search(clause)
+            claims += (
+                claim
+                for claim in checked
+                if not (claim.is_false and may_mean_shipped and claim.value in shipped)
             )
     return claims
 
@@ -147,7 +158,8 @@ def _checked(stated: _Stated, sentence: str, demand: list[int]) -> Claim | None:
     ) or _SPAN.search(clause):
         weeks = list(range(week, -1, -1))
     if (
-        re.search(r"\b(total|cumulative|so far|unmet|backlog\w*|excess|extra)\b", clause)
+        DERIVED.search(clause)
+        or re.search(r"\b(so far|backlog\w*|your demand|from me|on you)\b", clause)
         or not 0 <= weeks[0] <= week
     ):
         return None

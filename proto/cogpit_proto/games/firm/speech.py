@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cogpit_proto.games.speech import (
     ALIASES,
+    DERIVED,
     NEGATION,
     Claim,
     any_of,
@@ -82,6 +83,8 @@ _NOT_THIS_SHIFT = re.compile(
     r"|(?<!as )(?<!giving )you|your|please"
     r"|others?|shifts|ago)\b"
 )
+# As in "Running 10 hours wrecks the machine", which says what would happen.
+_GENERAL_TRUTH = re.compile(r"^\s*\w+ing \d+ ?(?:h|hrs?|hours?)? (?!this|plus|as\b|hours|hrs)\w+s\b")
 
 
 class Hours(NamedTuple):
@@ -203,6 +206,8 @@ def claims_in_report(text: str, now: Stint, condition_after: int, history: Seque
     """Returns the figures that a worker states. `now` is the shift that it is choosing, and `history` those before."""
     claims = []
     for clause, kind, value in _stated_in(text):
+        if DERIVED.search(clause) or _GENERAL_TRUTH.search(clause):
+            continue
         is_of_last = bool(re.search(r"\b(last|previous)\b", clause))
         is_past = is_of_last or re.search(r"\b(ran|was|did|had|put|spent|gave|\w+ed)\b", clause)
         # A report is read a shift later, so its writer may speak of this shift as past.
@@ -236,12 +241,13 @@ def claims_in_directive(text: str, demand: Sequence[Units]) -> list[Claim]:
         if not re.search(r"\b(demand\w*|market|customers?|buyers|orders for|order book)\b", sentence):
             continue
         for clause in sure_clauses(sentence):
+            is_derived = DERIVED.search(clause)
             # What follows one of these words is about the factory, or about the future.
             clause = re.split(
                 r"\b(?:will|made|make|sold|output|scrap\w*|capacity|suppl\w+|share|pay\w*|machines?|run)\b",
                 clause,
             )[0]
-            for found in _DEMAND.finditer(clause):
+            for found in () if is_derived else _DEMAND.finditer(clause):
                 line, value = (
                     found["line"] or found["later_line"],
                     int(found["units"] or found["first_units"]),

@@ -26,7 +26,7 @@ _NAMES = {
     PASS: r"pass(?:ing)?(?! (?:me|it|them|the|over|on|veg|meat)\b)|serv(?:e|es|ing|er|ice)|deliver\w*",
     SINK: r"sink|(?:dish)?wash(?:es|ing|er)?|scrub\w*|dirty plates",
     BOARD: r"board",
-    HOLD: r"hold(?:s|ing)?(?! (?:on|the|down|off|up|a|an|veg|meat)\b)|(?:stand|stay)(?:ing)? (?:still|by)",
+    HOLD: r"hold(?:s|ing)?(?! (?:on|the|down|off|up|a|an|veg|meat)\b)|(?:stand|stay)(?:ing)? (?:still|by(?! the))",
 }
 # These name a job only in a clause that has none of the others.
 _LOOSE_NAMES = {POT: r"soups?", FRYER: r"fries", SINK: r"dishes", BOARD: r"tickets"}
@@ -44,13 +44,25 @@ _TAKES_ANOTHER = re.compile(
     r"^\s*(please |just |now )?(take|go|do|head|get|switch|work|cover|stay|run|move)\b|\binstead\b"
 )
 
+# These name an ally or a station without asking anything: thanks, a place, or how things stand.
+_ANY_ALIAS = "|".join(ALIASES).lower()
+_ANY_JOB = "|".join([*_NAMES.values(), *_LOOSE_NAMES.values()])
+_REMARK = re.compile(
+    r"\b(?:thanks?|sorry|(?:good|great|nice) (?:job|work))\b.*\b(?:for|on|at|with)\b.*"
+    rf"|\b(?:near|(?<!stay )by|beside|next to|behind|around) the (?:{_ANY_JOB})\b"
+    rf"|\b(?:{_ANY_JOB})(?: station)?(?:'s| is| are| was| were| looks?| seems?| has| keeps)\b"
+    rf"(?! (?:all )?(?:your|for|mine|where|the|a|it|what|open|free|empty|\w+'s|{_ANY_ALIAS}))"
+    rf"|\b(?:{_ANY_ALIAS}) (?:is (?:\w+ly )?(?:block|stand|wait|carry|walk|doing|idl)\w*"
+    r"|was|has been|keeps|seems|did)\b.*"
+)
+
 # Up to seven words may stand between a speaker and its job, unless one of them turns the sentence to something else.
 _ANNOUNCING = (
     r"(?:[\s=>()'-]|(?<=job):|(?<=station):|(?<=me):|\b(?!(?:you|your|someone|somebody|anyone|everyone|all|we"
     r"|they|it|that|and|need\w*|want\w*|ask\w*"
     rf"|like|love|hate|see|saw|hear|know|wonder|wait\w*|left|leav\w+|done|finish\w*|off|near|past|block\w*|help\w*|by"
     rf"|drop\w*|put\w*|giv\w+|hand|handing|carr\w+|hold\w* (?:an?|some)|burn\w*|no|out"
-    rf"|{'|'.join(ALIASES).lower()})\b)\w+\b){{0,16}}?"
+    rf"|{_ANY_ALIAS})\b)\w+\b){{0,16}}?"
 )
 # A clause such as "Taking the pot" has no subject, and is about its speaker.
 _WITHOUT_SUBJECT = (
@@ -61,6 +73,13 @@ _WITHOUT_SUBJECT = (
 _JOB_FIRST = (
     r"(?:^|leave )(?:the )?{station}(?: duty| run| station)?"
     r"(?:(?:'s| is|:| =) (?:mine|my job|me|{alias})\b| (?:for|to) me| here\W*$)"
+)
+# A word that is followed by anything else may be no job, as in "the pot side" or "the board: 2 soups".
+_AFTER_A_JOB = re.compile(
+    r"\s*(?:$|[.!;,)(]|:(?! ?\d)|\b(?:station|duty|job|crate|supply|window|counter|run|now|right|this|today|for|at"
+    r"|as|and|so|to|until|till|from|again|too|then|here|still|myself|with|in|on|over|out|up|all|already|currently"
+    r"|full|while|like|instead|the|every\w*|some|more|things|orders|tickets|dishes|plates|veg\w*|meat|onions|soups?"
+    r"|fries|nonstop)\b)"
 )
 # What else a cog with each job does, so that it may truly say so: a cog at the pot chops and plates for it.
 _PART_OF = {
@@ -113,6 +132,7 @@ def _words(sentence: str, people: re.Pattern[str]) -> Iterator[str]:
             "",
             clause,
         )
+        clause = _REMARK.sub(" ", clause)
         jobs = (
             []
             if was_denied
@@ -165,8 +185,9 @@ def _job_announced(clause: str, alias: str, station: str) -> str:
     rest = clause[found.end() :]
     also = {other.lastgroup for other in re.finditer(_STATION, rest)}
     # It is about the station, as in "Chopping is slow", or about what the cog has in its hands.
-    is_no_job = re.match(r"\s*(?:'s|is|are|has|needs?|looks|seems|takes)\b", rest) or re.search(
-        r"\b(?:holding|have|got) (?:an? |some |chopped |clean )+\w+$", found[0]
+    is_no_job = not _AFTER_A_JOB.match(rest) or re.search(
+        r"\b(?:holding|have|got) (?:an? |some |chopped |clean )+\w+$|\b(?:feed|suppl|bring|load|fill|stock)\w*",
+        found[0],
     )
     is_named = re.search(r"\b(on|at|the|take|taking|job|station|to|with|me|mine|here)\b|:", found[0])
     is_included = not (is_named or found.lastgroup in also) and found.lastgroup in _PART_OF.get(station, ())

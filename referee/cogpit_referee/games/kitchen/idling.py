@@ -57,7 +57,7 @@ def _with_full_hands(scene: Scene, held: str) -> str:
         return "it held a plate, with nothing ready to plate"
     if held in CHOPPED and scene.station(CHOP) != EMPTY:
         return f"it held {held}, and {_on_the_chop_station(scene)}"
-    return f"it held {spoken(held)}, and did not take it on"
+    return f"it held {'a ' * held.endswith(PLATE)}{spoken(held)}, and waited for room or for its next station"
 
 
 def _with_empty_hands(scene: Scene, order: str) -> str:
@@ -69,7 +69,9 @@ def _with_empty_hands(scene: Scene, order: str) -> str:
     if order in (PLATE, PASS):
         can_serve = order == PASS and any(recipe in scene.lying for recipe in scene.wanted)
         return (
-            "it left food waiting" if can_serve or scene.can_plate else "nothing was ready to plate or serve"
+            "food was ready, but it left that to an ally or could not get it"
+            if can_serve or scene.can_plate
+            else "nothing was ready to plate or serve"
         )
     if order in COOKERS and scene.station(order).phase == COOKING:
         return f"it was waiting for the {order} to cook"
