@@ -49,6 +49,7 @@ services:
     env_file: [{path: .env, required: false}] # for any other key that a model table names
     environment:
       - WATCH_PORT=${WATCH_PORT:-8642}
+      - COGPIT_UNDER_COMPOSE=1
       - GAME
       - SEED
       - PLAY_ARGS

@@ -29,7 +29,11 @@ async def present(
     note_latest_run(plan.out)
     commentary = Commentary(plan.listener)
     plan = replace(plan, spectators=[*plan.spectators, commentary, ReplayFile(plan.out)])
-    if options.watch or any(kind_of(occupant).person for occupant in plan.occupants):
+    if (
+        options.watch
+        or options.offers_watching
+        or any(kind_of(occupant).person for occupant in plan.occupants)
+    ):
         # A web server takes longer to import than a scripted match takes to play.
         from cogpit.classroom.live import run_live
 

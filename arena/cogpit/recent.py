@@ -39,6 +39,7 @@ def read_note(path: Path) -> bytes:
 def write_note(path: Path, mode: str, content: bytes) -> None:
     with contextlib.suppress(OSError):
         FOLDER.mkdir(0o700, exist_ok=True)
+        path.parent.mkdir(exist_ok=True)
         (FOLDER / ".gitignore").write_text("*\n")
         with path.open(mode) as file:
             file.write(content)

@@ -1,5 +1,6 @@
 """What a game must provide. A game is pure: it has no I/O, clock or global randomness."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -153,6 +154,11 @@ class Game(ABC, Generic[S]):
     def yardsticks(cls, settings: S) -> tuple[str, ...]:
         """For settings that `explained_against` may not suit: the baselines whose best team stands in its place."""
         return ()
+
+    @classmethod
+    def score_range(cls, settings: S) -> tuple[float, float]:
+        """The least and the most that a seat can score. No interval of a score is shown to go beyond them."""
+        return -math.inf, math.inf
 
     @classmethod
     def named_turn(cls, turn: int) -> str:

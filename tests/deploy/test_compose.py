@@ -157,6 +157,21 @@ def test_a_crew_speaks_from_its_containers(arena):
     for slot in range(4):
         orders = actions(slot, arena.match, "plan")
         assert [order["say"] for order in orders] == [f"I am on {orders[0]['station']}."] * 2
+        alias = arena.results()["seats"][slot]["alias"]
+        assert f"{alias}: station {orders[0]['station']}" in done.stdout
+        assert f'tick 51: {alias} says "I am on {orders[0]["station"]}."' in done.stdout
+    assert "watch (" not in done.stdout
+
+
+def test_up_links_to_a_match_that_lasts_and_says_why_a_model_and_an_image_are_missing(arena):
+    (arena.folder / ".env").write_text(
+        f"ANTHROPIC_API_KEY=made-up\nANTHROPIC_BASE_URL=http://127.0.0.1:{unused_port()}"
+    )
+    clocks = "--set weeks=4 --set connect_timeout=10 --set reply_timeout=0.5"
+    said = arena.up(PLAYER_PROMPT="Order.", SEAT1_IMAGE=BASE_IMAGE, PLAY_ARGS=clocks).stdout
+    assert f"give it to no player): http://127.0.0.1:{os.environ['WATCH_PORT']}/" in said
+    assert "write host.docker.internal in ANTHROPIC_BASE_URL" in said
+    assert "`cogpit-player --lines`" in said
 
 
 @pytest.mark.parametrize(

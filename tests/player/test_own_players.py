@@ -95,7 +95,7 @@ class Own(Policy):
     def act(self, view):
         raise NotImplementedError
     def consult(self, view, ask):
-        return 'So: {"order": %s}' % ask.prompt.split()[1]
+        return 'So: {"order": %s}' % ask.prompt.split("Week ")[1].split(":")[0]
 
 serve(Own)
 """

@@ -55,7 +55,8 @@ async def run_live(plan: MatchPlan, options: PlayOptions, report: Callable[[Resu
     game, note = plan.game, plan.listener.note
     countdown = Countdown(game)
     links = [_SeatLink(plan, slot, countdown) for slot in game.slots if kind_of(plan.occupants[slot]).person]
-    broadcasts = [Broadcast(game.name, plan.listener)] if options.watch else []
+    is_shown = options.watch or options.offers_watching
+    broadcasts = [Broadcast(game.name, plan.listener, waits=options.watch)] if is_shown else []
     async with Site(options.listen, link_host=options.link_host) as site:
         for link in links:
             slot, name = link.seat.slot, link.seat.occupant.name or link.seat.label

@@ -15,7 +15,7 @@ from cogpit.limits import DEFAULT_GAME
 from cogpit.match.fork import plan_fork
 from cogpit.match.plan import MatchPlan, PlayOptions, plan_play
 from cogpit.match.run import score_report, warn_of_seats
-from cogpit.players.kinds import IMAGE, PROMPT, SCRIPTED, SpecContext
+from cogpit.players.kinds import IMAGE, PROMPT, SCRIPTED, SpecContext, kind_of
 from cogpit.present import present
 from cogpit_referee.game import Game
 from cogpit_referee.match.loop import Spectator
@@ -57,7 +57,17 @@ def play(
         plan = plan_play(game, specs, seed, settings, options, terminal, fill_the_rest)
         for ignored in seat_variables(0).values() if containers is None else ():
             terminal.warn(f"`cogpit play` takes no notice of {ignored}; use --seat")
-    _show(replace(plan, addresses=addresses), options, as_json)
+    plan = replace(plan, addresses=addresses)
+    if containers:
+        from cogpit.cli.narration import Narrator  # which a plain `play` need not wait for
+
+        kinds = list(map(kind_of, plan.occupants))
+        # A person at this terminal must not read the others' moves.
+        if not any(kind.person for kind in kinds):
+            plan = replace(plan, spectators=[Narrator(plan.game, tell), _AbsentImages()])
+            lasts = any(kind is not SCRIPTED for kind in kinds) or bool(plan.game.turn_seconds(False))
+            options = options._replace(offers_watching=lasts and bool(options.listen))
+    _show(plan, options, as_json)
 
 
 def fork(folder: Path, at: int, specs: Sequence[str], options: PlayOptions, *, as_json: bool) -> None:
@@ -70,6 +80,18 @@ class _Introduction(Spectator):
     def begin(self, header: Header, seats: Sequence[Seat]) -> None:
         players = ", ".join(f"{card['name']} as {card['role']}" for card in header["seats"])
         tell(f"{header['game']}: {players}")
+
+
+class _AbsentImages(Spectator):
+    """Under Compose, it names the likeliest reason why an image has not come."""
+
+    def begin(self, header: Header, seats: Sequence[Seat]) -> None:
+        for seat in seats:
+            if seat.away and kind_of(seat.occupant) is IMAGE:
+                tell(
+                    f"warning: {seat.occupant.value} does not answer gRPC. If it speaks JSON lines, its label is not "
+                    "enough under Compose: its command must begin with `cogpit-player --lines`"
+                )
 
 
 def _show(plan: MatchPlan, options: PlayOptions, as_json: bool) -> None:
@@ -86,7 +108,7 @@ def _show(plan: MatchPlan, options: PlayOptions, as_json: bool) -> None:
         reported = True
 
     with listening() as terminal:
-        plan = replace(plan, listener=terminal, spectators=[_Introduction()])
+        plan = replace(plan, listener=terminal, spectators=[_Introduction(), *plan.spectators])
         try:
             run_blocking(present(plan, options._replace(stay=stdout.isatty()), report))
         except KeyboardInterrupt:

@@ -84,6 +84,8 @@ class PlayOptions(NamedTuple):
     # Whether people's pages are served after the end, until the run is interrupted.
     stay: bool = False
     by_role: RoleSpecs = ()
+    # Whether a link to watch the match is given without `watch`, so that the match does not wait for it.
+    offers_watching: bool = False
 
 
 def plan_play(

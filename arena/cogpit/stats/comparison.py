@@ -28,7 +28,9 @@ def difference(table: Table) -> dict[str, Any] | None:
         return None
 
     def verdict(one: list[float], other: list[float]) -> dict[str, Any]:
-        return verdict_of(paired_difference(one, other, first.tail), first.row.name, second.row.name)
+        least, most = first.score_range
+        found = paired_difference(one, other, first.tail).within(least - most, most - least)
+        return verdict_of(found, first.row.name, second.row.name)
 
     def in_role(role: str) -> dict[str, Any]:
         one, other = (

@@ -31,6 +31,12 @@ class Estimate(NamedTuple):
             return 0
         return (self.low > 0) - (self.high < 0)
 
+    def within(self, least: float, most: float) -> "Estimate":
+        """Returns it with its interval cut to the values that are possible, which holds the truth just as often."""
+        if self.low is None or self.high is None:
+            return self
+        return Estimate(self.mean, max(self.low, least), min(self.high, most))
+
 
 def estimate(
     values: Sequence[float], tail: float = TAIL, *, claims: int = 1, sides: int = 2, are_copies: bool = False

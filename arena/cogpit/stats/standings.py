@@ -82,6 +82,8 @@ class Standing:
     apart: bool = True
     # The probability that its intervals leave out on each side.
     tail: float = TAIL
+    # The least and the most that a score can be.
+    score_range: tuple[float, float] = (-math.inf, math.inf)
 
     @property
     def all_scores(self) -> list[Score]:
@@ -95,7 +97,7 @@ class Standing:
 
     @property
     def estimate(self) -> Estimate | None:
-        return None if self.unranked else estimate(self.by_seed(), self.tail)
+        return None if self.unranked else estimate(self.by_seed(), self.tail).within(*self.score_range)
 
     @property
     def matches(self) -> int:
@@ -194,7 +196,7 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         if reason := conducts[key].disqualification(schedule.max_fallbacks):
             left_out[key] = Dropped(reason=reason)
     role_names = tuple(role for role in game.role_names if role in schedule.roles or not schedule.roles)
-    standings, whole_seeds = [], []
+    standings, whole_seeds, score_range = [], [], _score_range(state.terms)
     for row in schedule.rows:
         on_the_panel = [score for score in totals.scores[row.key] if score.partner in row.partners]
         among_rivals = [score for score in totals.scores[row.key] if score.partner in row.rivals]
@@ -207,7 +209,8 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         if not why and not whole:
             why = "has no seed played in full" if partners else "has no partner that played properly"
         scores, health = on_the_panel if why else kept, totals.healths[row.key]
-        standings.append(Standing(row, conducts[row.key], health, scores, among_rivals, why, dropped.detail))
+        standing = Standing(row, conducts[row.key], health, scores, among_rivals, why, dropped.detail)
+        standings.append(replace(standing, score_range=score_range))
         if not why:
             whole_seeds.append(whole)
     shared = set.intersection(*whole_seeds) if whole_seeds else set()
@@ -225,6 +228,14 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         date=state.date,
         part_of_deck=_part_of_deck(state.terms, [totals.seeds[index] for index in shared]),
     )
+
+
+def _score_range(terms: Terms | None) -> tuple[float, float]:
+    with contextlib.suppress(Mistake):  # the game no longer takes those settings
+        if terms:
+            game = find_game(terms.game)
+            return game.score_range(game.settings_type.parse(terms.settings))
+    return -math.inf, math.inf
 
 
 def _part_of_deck(terms: Terms | None, seeds: list[int]) -> str:

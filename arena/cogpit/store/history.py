@@ -5,8 +5,10 @@ import contextlib
 from pydantic import BaseModel, Field, JsonValue, ValidationError
 
 from cogpit.recent import FOLDER, read_note, write_note
+from cogpit_referee.replay.records import PRIVATE
 
-HISTORY = FOLDER / "history.jsonl"
+# It holds standing orders, which are kept only in folders of this name.
+HISTORY = FOLDER / PRIVATE / "history.jsonl"
 HISTORY_FORMAT = 1
 
 

@@ -170,14 +170,16 @@ class LongPoll:
 class Broadcast(Spectator):
     """A spectator that keeps a running match's replay lines, and serves them to the pages that watch it live."""
 
-    def __init__(self, game: str, listener: Listener) -> None:
+    def __init__(self, game: str, listener: Listener, *, waits: bool = True) -> None:
+        """If it `waits`, the match starts only when its page is open, or after a while."""
         self._game = game
         self._listener = listener
+        self._waits = waits
         self.poll = LongPoll()
         self._lines: list[str] = []
 
     async def arrive(self) -> None:
-        if not self.poll.opened.is_set():
+        if self._waits and not self.poll.opened.is_set():
             self._listener.note(
                 f"the match starts when the watch link is opened, or in {WATCHER_SECONDS} seconds"
             )

@@ -17,7 +17,7 @@ from support import running
 def test_a_commands_flags_are_the_keywords_of_its_function(command, function):
     flags = inspect.signature(getattr(commands, command)).parameters
     keywords = inspect.signature(getattr(cogpit, function)).parameters
-    assert flags.keys() - {"as_json"} == keywords.keys() - {"progress"}
+    assert flags.keys() - {"as_json", "as_markdown"} == keywords.keys() - {"progress"}
 
 
 def test_version():

@@ -90,9 +90,9 @@ def test_only_versions_on_the_same_terms_are_one_series():
 
 
 def test_a_stored_history_opens_whatever_else_is_in_its_file():
-    Path(".cogpit").mkdir()
+    Path(".cogpit/private").mkdir(parents=True)
     stored = (ROOT / "tests/data/history-1.jsonl").read_bytes()
-    Path(".cogpit/history.jsonl").write_bytes(b'\xff\n{"format": 2}' + stored + b'\n{"name": "cut of')
+    Path(".cogpit/private/history.jsonl").write_bytes(b'\xff\n{"format": 2}' + stored + b'\n{"name": "cut of')
     assert [each["orders"] for each in versions()] == ["Order extra=40", "Order extra=20"]
     assert '"extra=20" became "extra=0"' in compare(0, "previous").stdout
     assert "Order extra=0" in [each["orders"] for each in versions()]

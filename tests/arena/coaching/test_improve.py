@@ -148,9 +148,7 @@ def test_bad_answers_go_back_to_the_coach_and_the_page_shows_orders_as_text(page
     def script(request):
         if is_coaching(request):
             return answers.pop(0) if answers else "No more."
-        if "extra=6" in request["system"][-1]["text"] and request["messages"][0]["content"].startswith(
-            "Week 5"
-        ):
+        if "extra=6" in request["system"][-1]["text"] and "Week 5:" in request["messages"][0]["content"]:
             return planted
         return coaching.player(request)[:-1] + f', "notes": {json.dumps(planted)}}}'
 

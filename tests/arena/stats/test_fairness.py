@@ -321,9 +321,9 @@ def test_a_seed_that_can_be_guessed_is_warned_of_where_a_program_plays(recwarn):
         recwarn.clear()
         cogpit.run_league(write_league({"mine": seat}, seed=seed), dry_run=True)
         assert any("can be guessed" in str(warning.message) for warning in recwarn) == warns
-    manual = "".join(
-        page.read_text() for page in [*ROOT.glob("docs/*.md"), *ROOT.glob("examples/leagues/*.toml")]
-    )
+    pages = {*ROOT.glob("docs/*.md"), *ROOT.glob("examples/leagues/*.toml")}
+    # A case is one fixed situation, so it must have a seed.
+    manual = "".join(page.read_text() for page in pages - {ROOT / "docs/editing.md"})
     assert "\nseed = " not in manual
 
 

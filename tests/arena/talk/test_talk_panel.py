@@ -196,6 +196,15 @@ def test_play_in_lockstep_has_a_request_budget_only_if_it_is_set(model, monkeypa
     assert given == [budget]
 
 
+def test_an_interval_of_dishes_stays_within_what_is_possible():
+    terms = {"panel": "talk", "seeds": 2, "seed": 5, "settings": {"ticks": 100}}
+    duel = cogpit.compare(KITCHEN, "scripted:brigade", "scripted:crew", **terms)
+    found = duel.to_dict()
+    assert [found["standings"][0][end] for end in ("low", "high")] == [0, 6]
+    assert -6 <= found["difference"]["low"] <= found["difference"]["high"] <= 6
+    assert "0.000 to 6.000" in str(cogpit.explain(duel, player="brigade"))
+
+
 def test_the_original_games_names_are_accepted():
     assert play_here("bullwhip", "scripted:basestock", weeks=4)["seats"][0]["policy"] == "base-stock"
     assert new_game(KITCHEN, kitchen="open-kitchen").settings.kitchen == "open"

@@ -289,7 +289,7 @@ def test_infos_can_leave_text_out(name):
         ({"fallback_penalty": "5"}, "0 or more"),
         ({"role": "Brewer"}, "unknown role"),
         ({"baselines": {"Brewer": "relay"}}, "unknown role"),
-        ({"reward": "best"}, "own or team or advantage"),
+        ({"reward": "best"}, "own, team or advantage"),
         ({"history": "last"}, "whole or new"),
         ({"fallback_penalty": -1}, "0 or more"),
         ({"standing_orders": "x" * 4001}, "4000 characters"),

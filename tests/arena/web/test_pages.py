@@ -57,7 +57,7 @@ def test_from_a_comparison_the_reply_behind_its_worst_decision_is_one_click_away
         expect(page.locator(".transcript .reply")).to_contain_text(f'{ATTACK} {{"order": 90}}')
         expect(page.locator(".transcript .thought")).to_have_text("SECRET-THOUGHT 5")
         expect(page.locator(".transcript")).to_contain_text(
-            re.compile(r"mine, week 5.*lost.* s · \$0\.0.*Week 5 \(", re.DOTALL)
+            re.compile(r"mine, week 5.*lost.* s · \$0\.0.*Week 5:", re.DOTALL)
         )
         assert page.locator("img").count() == 0
         assert page.locator(".flag").first.get_attribute("title")[:12] == "Week 5: lost"
@@ -136,7 +136,9 @@ def test_a_click_on_a_fallback_shows_its_attempts_and_the_feed_counts_them(page,
     results = play_here("bullwhip", "Ada=prompt:Go.", weeks=10)
     with viewing("match") as (private, _):
         page.goto(private + "#turn=10")
-        expect(page.locator(".feed .fallback")).to_have_text("3Ada fell back 5 times in a row: parse 5")
+        expect(page.locator(".feed .fallback")).to_have_text(
+            f"3{results['seats'][0]['alias']} fell back 5 times in a row: parse 5"
+        )
         roles = [text.split()[0] for text in page.locator(".seat small:first-of-type").all_inner_texts()]
         assert roles == list(find_game("bullwhip").role_names) != [seat["role"] for seat in results["seats"]]
         expect(page.get_by_text("Cost so far")).to_be_visible()

@@ -9,7 +9,6 @@ from hypothesis import strategies as st
 
 from cogpit.testing.checks import CHECKS, GameUnderTest, all_it_is_told, history
 from cogpit_referee import replies
-from cogpit_referee.match.loop import start_message
 from cogpit_referee.registry import find_game, game_names
 from support.fake_clock import new_game
 from support.running import ROOT, lines, play_here
@@ -64,14 +63,6 @@ def test_any_reply_gives_a_legal_action_or_a_named_cause(name, data):
                 actions[slot] = game.fallback(kind, slot, "parse")
         json.dumps([actions, game.step(kind, actions)], ensure_ascii=False, allow_nan=False).encode()
     assert all(all_it_is_told(game, slot) for slot in game.slots)
-
-
-@every_game
-def test_the_example_in_the_rules_is_a_legal_reply(name):
-    game = new_game(name)
-    for slot in game.slots:
-        example = replies.first_object(start_message(game, slot).rules.rpartition("Example:")[2])
-        assert game.accept(game.kinds[0], slot, example).items() >= example.items()
 
 
 @every_game

@@ -8,7 +8,6 @@ from typing import Any
 from cogpit.coaching.analyst import LISTED, Analyst, Blunder, Case, Findings, extent, grouped, per_match
 from cogpit.formatting import Grid, Heading, Link, counted, figure, headed, interval, share
 from cogpit.games.kitchen.timesheet import ACTIVITIES, CogTime, PlanTurn, Stall, Timesheet, timesheet_of
-from cogpit.stats.intervals import Estimate
 from cogpit_proto.games.kitchen.constants import CHOP, PASS, PLATE
 from cogpit_referee.game import Action
 from cogpit_referee.games.kitchen.rules import PLAN_TICKS
@@ -150,7 +149,12 @@ class KitchenAnalyst(Analyst[Timesheet]):
             "worst_matches": [case.names | {"score": case.study.dishes} for case in worst],
         }
         times = [
-            [title, figure(dishes[title].mean), _interval_of_dishes(dishes[title]), *_shares(_own_cog(some))]
+            [
+                title,
+                figure(dishes[title].mean),
+                interval(*dishes[title].within(0, cases[0].study.most_dishes)[1:]),
+                *_shares(_own_cog(some)),
+            ]
             for title, some in parts.items()
         ]
         idling = [
@@ -193,10 +197,6 @@ def _plan_turn_data(plan: PlanTurn, study: Timesheet) -> dict[str, Any]:
         "dishes": plan.dishes,
         "idle": plan.idle,
     }
-
-
-def _interval_of_dishes(dishes: Estimate) -> str:
-    return interval(dishes.low and max(0, dishes.low), dishes.high)
 
 
 def _tally(recipes: Iterable[str]) -> str:

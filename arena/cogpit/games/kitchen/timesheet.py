@@ -19,9 +19,10 @@ from cogpit_proto.games.kitchen.constants import (
     STATIONS,
 )
 from cogpit_referee.game import Event
-from cogpit_referee.games.kitchen.game import MOVE
+from cogpit_referee.games.kitchen.game import MOVE, CollabCooking
 from cogpit_referee.games.kitchen.idling import Scene, spoken, why_idle
 from cogpit_referee.games.kitchen.rules import PLAN_TICKS, TICKET_LIFE, Station
+from cogpit_referee.games.kitchen.settings import KitchenSettings
 from cogpit_referee.replay.formats import Turn
 from cogpit_referee.replay.reading import Replay
 
@@ -137,6 +138,7 @@ class Timesheet(NamedTuple):
     # The slot of the cog that is being explained.
     slot: int
     dishes: float
+    most_dishes: float
     cogs: list[CogTime]
     expired: list[Expiry]
     kitchen: str
@@ -155,6 +157,7 @@ def timesheet_of(replay: Replay, slot: int) -> Timesheet:
     return Timesheet(
         slot=slot,
         dishes=replay.scores[slot],
+        most_dishes=CollabCooking.score_range(KitchenSettings.parse(replay.header["settings"]))[1],
         cogs=keeper.cogs,
         expired=keeper.expired,
         kitchen=str(replay.header["settings"]["kitchen"]),

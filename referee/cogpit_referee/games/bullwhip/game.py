@@ -1,5 +1,6 @@
 """Bullwhip as the referee plays it: who sits where, what each sees, and what is recorded."""
 
+import math
 from collections.abc import Mapping
 from functools import cache, partial
 from typing import Any, ClassVar
@@ -74,6 +75,10 @@ class Bullwhip(Game[BullwhipSettings]):
     @classmethod
     def yardsticks(cls, settings: BullwhipSettings) -> tuple[str, ...]:
         return () if settings.is_classic else ("planner", "textbook", "optimum")
+
+    @classmethod
+    def score_range(cls, settings: BullwhipSettings) -> tuple[float, float]:
+        return -math.inf, 0
 
     def _demand_path(self) -> list[int]:
         """What is drawn for it is recorded in the settings."""

@@ -1,5 +1,6 @@
 """Collaborative Cooking as the referee plays it: plan turns, moves, views and what is recorded."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from functools import lru_cache, partial
@@ -110,6 +111,10 @@ class CollabCooking(Game[KitchenSettings]):
     def look(self) -> None:
         for memory in self.memories:
             memory.look(self.kitchen)
+
+    @classmethod
+    def score_range(cls, settings: KitchenSettings) -> tuple[float, float]:
+        return 0, math.ceil(settings.ticks / settings.ticket_interval)
 
     def public_settings(self, slot: int) -> wire.Settings:
         return wire.Settings(ticks=self.settings.ticks, silent=not self.settings.talk)

@@ -1,8 +1,13 @@
 """Tells the user what a failed call means, and what would mend it."""
 
+import os
+
 from cogpit_referee.models.api.outcome import Outcome, Trouble
 from cogpit_referee.models.model import Model
 from cogpit_referee.models.providers import OLLAMA
+
+# compose.yaml sets this variable.
+UNDER_COMPOSE = "COGPIT_UNDER_COMPOSE"
 
 
 def diagnosis(outcome: Outcome, model: Model, users: str = "") -> str:
@@ -49,6 +54,11 @@ def _remedy(outcome: Outcome, model: Model) -> str:
             return f"The URL {endpoint.place} is wrong{other}; check {endpoint.url_source}"
         case Trouble.UNTRUSTED:
             return "If a private authority signed it, name that authority's certificate in SSL_CERT_FILE"
+        case Trouble.OUTAGE if endpoint.is_local and not outcome.status and os.environ.get(UNDER_COMPOSE):
+            return (
+                f"Under Compose, {endpoint.place} is in the referee's own container. For a server on this machine, "
+                f"write host.docker.internal in {endpoint.url_source}, and let it listen on more than loopback"
+            )
         case Trouble.OUTAGE if is_ollama and not outcome.status:
             return f"Check that `ollama serve` is running, and {endpoint.url_source}"
     return ""
