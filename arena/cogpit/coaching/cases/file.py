@@ -105,8 +105,9 @@ def asked_kind(game: type[Game[Any]]) -> AskKind:
 
 def read_cases(path: Path) -> list[Case]:
     """Returns the file's cases. A mistake in one is raised with that case's name."""
-    with at(path, "its keys"):
-        file = _File.model_validate(read_toml(path, WHAT))
+    content = read_toml(path, WHAT)
+    with at(path, "at its top"):
+        file = _File.model_validate(content)
     with at(path, "game"):
         game = find_game(file.game)
     cases: dict[str, Case] = {}

@@ -60,6 +60,8 @@ class KitchenSettings(Settings):
     @model_validator(mode="before")
     @classmethod
     def _built_in(cls, values: dict[str, Any]) -> dict[str, Any]:
+        if (values.get("kitchen"), values.get("floor")) == (ANY, ""):  # as a run stores `any`
+            values = {key: value for key, value in values.items() if key != "floor"}
         if "floor" in values:
             named = values.get("kitchen", ANY) != ANY
             return values if named else {**values, "kitchen": "custom"}
