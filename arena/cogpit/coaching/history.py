@@ -69,12 +69,16 @@ def record_comparison(design: LeagueDesign, league: RatedLeague) -> list[str]:
     if len(measured) == 2 and (changes := changes_between(measured[1].orders, measured[0].orders)):
         first, second = sides(league.table)
         notes.append(f"From {second.row.name} to {first.row.name}: {changes}")
-    texts = {each.orders for each in measured}
-    for now in measured:
-        same = [each for each in earlier if (each.prompt, each.terms) == (now.prompt, now.terms)]
-        last = next((each for each in reversed(same) if each.orders != now.orders), None)
-        if last and last.orders not in texts and last.mean is not None and now.mean is not None:
-            how = f" To test that difference, give {PREVIOUS} as the second player." * bool(now.file)
+    # Two versions of one prompt have just been compared, which says more than an earlier score would.
+    for now in measured if len({each.prompt for each in measured}) == len(measured) else ():
+        same = (each for each in reversed(earlier) if (each.prompt, each.terms) == (now.prompt, now.terms))
+        last = next(
+            (each for each in same if each.is_first == now.is_first and each.orders != now.orders), None
+        )
+        if last and last.mean is not None and now.mean is not None:
+            how = f" To test that difference, give {PREVIOUS} as the second player." * bool(
+                now.file and now.is_first
+            )
             notes.append(
                 f"On the same seeds, the last version of {now.prompt[1]} scored {figure(last.mean)}, "
                 f"and this one scores {figure(now.mean)}.{how}"

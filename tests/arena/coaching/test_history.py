@@ -48,6 +48,7 @@ def test_previous_is_the_last_different_text_and_is_not_bought_again(service):
     assert service.calls == calls
     assert "orders is better" in said
     assert 'From previous to orders: "extra=40" became "extra=20"' in said
+    assert "the last version" not in said
     first, second = versions()
     assert [(each["name"], each["orders"]) for each in (first, second)] == [
         ("orders", "Order extra=40"),
@@ -56,6 +57,7 @@ def test_previous_is_the_last_different_text_and_is_not_bought_again(service):
     assert first["high"] < second["low"] < second["mean"] < second["high"]
     assert second["settings"] == {"weeks": 7, "demand": "uniform"}
     assert library.load(second["folder"]).to_dict()["standings"][0]["mean"] == second["mean"]
+    assert f"the last version of orders.txt scored {figure(second['mean'])}, " in compare(10).stdout
 
 
 def test_with_no_earlier_version_previous_is_refused():
