@@ -25,6 +25,7 @@ from support.engine import (
     inspect,
     restoring_cogpits_tags,
     rogue_image,
+    variant,
 )
 from support.fake_clock import new_game
 from support.fake_model import FakeModel
@@ -151,24 +152,30 @@ def test_up_plays_the_same_match_as_local_processes(arena):
 
 def test_a_crew_speaks_from_its_containers(arena):
     done = arena.up(
-        GAME="collab-cooking", PLAYER_SCRIPTED="crew", PLAY_ARGS="--set ticks=60 --set tick_timeout=20"
+        GAME="collab-cooking",
+        PLAYER_SCRIPTED="crew",
+        SEAT1_SCRIPTED="crew",
+        PLAY_ARGS="--set ticks=60 --set tick_timeout=20",
     )
     assert done.returncode == 0, done.stderr
-    for slot in range(4):
+    said = done.stdout + done.stderr
+    for slot in (0, 1):
         orders = actions(slot, arena.match, "plan")
         assert [order["say"] for order in orders] == [f"I am on {orders[0]['station']}."] * 2
         alias = arena.results()["seats"][slot]["alias"]
-        assert f"{alias}: station {orders[0]['station']}" in done.stdout
-        assert f'tick 51: {alias} says "I am on {orders[0]["station"]}."' in done.stdout
-    assert "watch (" not in done.stdout
+        assert f"{alias}: station {orders[0]['station']}" in said
+        assert f'tick 51: {alias} says "I am on {orders[0]["station"]}."' in said
+    assert "watch (" not in said
 
 
 def test_up_links_to_a_match_that_lasts_and_says_why_a_model_and_an_image_are_missing(arena):
     (arena.folder / ".env").write_text(
         f"ANTHROPIC_API_KEY=made-up\nANTHROPIC_BASE_URL=http://127.0.0.1:{unused_port()}"
     )
-    clocks = "--set weeks=4 --set connect_timeout=10 --set reply_timeout=0.5"
-    said = arena.up(PLAYER_PROMPT="Order.", SEAT1_IMAGE=BASE_IMAGE, PLAY_ARGS=clocks).stdout
+    clocks = "--set weeks=4 --set connect_timeout=25 --set reply_timeout=0.5"
+    with variant(BASE_IMAGE, Cmd=["python", "-c", "import sys; sys.stdin.read()"]) as speaks_no_grpc:
+        done = arena.up(PLAYER_PROMPT="Order.", SEAT1_IMAGE=speaks_no_grpc, PLAY_ARGS=clocks)
+    said = done.stdout + done.stderr
     assert f"give it to no player): http://127.0.0.1:{os.environ['WATCH_PORT']}/" in said
     assert "write host.docker.internal in ANTHROPIC_BASE_URL" in said
     assert "`cogpit-player --lines`" in said

@@ -267,7 +267,8 @@ def test_only_the_seat_whose_provider_has_no_key_is_disabled_and_the_variable_is
         (providers.Ollama, lambda request: 512, True),  # it is a little too long, and grows
         (providers.Ollama, lambda request: 200, True),
         (providers.LlamaCpp, lambda request: 258, True),
-        (providers.Ollama, lambda request: len(json.dumps(request)) // 3, False),
+        # A sound count that is never just above a multiple of 256, since that would be checked too.
+        (providers.Ollama, lambda request: len(json.dumps(request)) // 3 | 8, False),
     ],
 )
 def test_a_server_that_cuts_prompts_is_found_out_by_its_count(monkeypatch, kind, count, stops):
