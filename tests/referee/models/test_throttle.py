@@ -151,3 +151,45 @@ def test_a_service_that_is_down_is_tried_now_and_then_and_is_soon_in_full_use_ag
     service = drive(Simulated(noisy(1, 1, 0.2), refuses=refuses), 160)
     assert sum(when > 42 for when in service.refusals) < 50
     assert service.rate(130, 160) > 0.9 * service.rate(30, 40)
+
+
+class RemembersPrompts:
+    """A server whose slots each remember the last match that they served. A call of any other match takes longer."""
+
+    def __init__(self, slots, dice):
+        self.free, self.dice = [None] * slots, dice
+        self._room = asyncio.Semaphore(slots)
+
+    async def call(self, match):
+        async with self._room:
+            is_cached = match in self.free
+            self.free.pop(self.free.index(match) if is_cached else 0)
+            await asyncio.sleep(working := 6 * self.dice.lognormvariate(0, 0.3) + (0 if is_cached else 12))
+            self.free.append(match)
+        return working
+
+
+def calls_a_minute(server, matches, weeks):
+    async def match(throttle, loop, name):
+        for _ in range(weeks):
+            async with throttle.permit(match=name) as permit:
+                working = await server.call(name)
+                throttle.answered(permit, loop.time() - permit.sent_at, 300, working)
+            await asyncio.sleep(0.05)
+
+    async def all_matches():
+        throttle, loop = Throttle(ModelTable()["claude-haiku-5-5"]), asyncio.get_running_loop()
+        began = loop.time()
+        await asyncio.gather(*(match(throttle, loop, f"match {number}") for number in range(matches)))
+        return 60 * matches * weeks / (loop.time() - began)
+
+    with asyncio.Runner(loop_factory=JumpingLoop) as runner:
+        return runner.run(all_matches())
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("slots", [1, 2, 4])
+def test_matches_on_a_server_with_few_slots_keep_most_of_the_pace_of_one_match_for_each_slot(slots, seed):
+    alone = calls_a_minute(RemembersPrompts(1, random.Random(seed)), 1, 360)
+    together = calls_a_minute(RemembersPrompts(slots, random.Random(seed)), 8 * slots, 36)
+    assert together > 0.8 * slots * alone

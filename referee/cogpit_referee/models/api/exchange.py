@@ -59,6 +59,7 @@ class Exchange:
         self._note_name(reply)
         if self._is_chat:
             self._reply.add_whole(as_completion(reply) if self._outcome.context_was_set else reply)
+            self._outcome.working_seconds = _working_seconds(reply)
             self._end_reply()
         else:
             self._outcome.tokens = messages.tokens_of_message(reply)
@@ -178,3 +179,12 @@ def _used_before(error: ServiceError, reply: Any) -> Tokens | None:
     with contextlib.suppress(*messages.MALFORMED):
         return tokens_of_chat(reply["usage"])
     return Tokens() if error.status < 500 and "choices" not in reply else None
+
+
+def _working_seconds(reply: Any) -> float:
+    """Returns the time that Ollama or llama.cpp reports having spent on a reply, or 0 for any other server."""
+    with contextlib.suppress(KeyError, TypeError, ValueError, OverflowError):
+        if "timings" in reply:
+            return float(reply["timings"]["prompt_ms"] + reply["timings"]["predicted_ms"]) / 1e3
+        return float(sum(reply.get(f"{part}_duration", 0) for part in ("load", "prompt_eval", "eval"))) / 1e9
+    return 0

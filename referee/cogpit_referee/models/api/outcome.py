@@ -61,6 +61,8 @@ class Outcome:
     is_only_reasoning: bool = False
     # The server was told how long a context to use, and not to cut the prompt.
     context_was_set: bool = False
+    # How long the server says that it worked on the call, or 0 if it does not say.
+    working_seconds: float = 0
 
     @property
     def cause(self) -> str | None:

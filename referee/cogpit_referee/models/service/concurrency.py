@@ -2,12 +2,13 @@
 
 A hosted service refuses what it cannot take, so it is sent ever more until it does. A local server queues in
 silence. Either may be behind any address, so one rule serves both: keep in flight what the service has been
-seen to answer within a third of a call's clock.
+seen to answer within a third of a call's clock. A server whose slots can be counted is sent one call for each.
 """
 
 import math
 
 from cogpit_referee.log import log
+from cogpit_referee.models.service.slots import SlotCount
 
 FIRST_WIDTH = 4
 WIDEST = 256
@@ -25,6 +26,7 @@ class Concurrency:
     def __init__(self, model_id: str, widest: int) -> None:
         self.width = min(FIRST_WIDTH, widest)
         self.answers = 0
+        self.slots = SlotCount()
         self._model_id = model_id
         self._widest = widest
         # What the answers allow, and what the refusals do.
@@ -59,7 +61,7 @@ class Concurrency:
         self._set_width()
 
     def _set_width(self) -> None:
-        width = max(1, round(min(self._answerable, self._accepted)))
+        width = max(1, round(min(self._answerable, self._accepted, self.slots.most_calls)))
         if width != self.width:
             log("concurrency_changed", model=self._model_id, before=self.width, now=width)
         self.width = width

@@ -65,10 +65,10 @@ class Retries:
 
     async def _send(self, on_send: Callable[[], None]) -> Try:
         call, throttle = self._call, self._throttle
-        async with throttle.permit(len(self._failures)) as permit:
+        async with throttle.permit(len(self._failures), call.match if self._rated else "") as permit:
             last = await self._channel.send(call.request, call.seconds, on_send, self._ledger)
             if not last.outcome.trouble:
-                throttle.answered(permit, last.seconds, call.seconds)
+                throttle.answered(permit, last.seconds, call.seconds, last.outcome.working_seconds)
             elif last.outcome.trouble.passes:
                 # A bot may have built its request to be refused. That sets no limit until one is known to be real.
                 is_doubted = not call.by_cogpit and not self._channel.recovered_at

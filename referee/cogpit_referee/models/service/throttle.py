@@ -44,6 +44,7 @@ class _Wait(Enum):
 class _Waiter(NamedTuple):
     granted: asyncio.Future[Permit]
     failures: int
+    match: str
 
 
 class Throttle:
@@ -63,6 +64,8 @@ class Throttle:
         self._model = model
         self._loop = asyncio.get_running_loop()
         self._queue: deque[_Waiter] = deque()
+        # By match, until when a slot of the server is kept for its next call.
+        self._kept_until: dict[str, float] = {}
         self._timer: asyncio.TimerHandle | None = None
         self._numbers = itertools.count()
         self._failed_numbers: deque[int] = deque(maxlen=WIDEST)
@@ -86,9 +89,9 @@ class Throttle:
         return self._loop.time() < self._row_allows_at
 
     @contextlib.asynccontextmanager
-    async def permit(self, failures: int = 0) -> AsyncIterator[Permit]:
-        """For a call that has failed so often."""
-        waiter = _Waiter(self._loop.create_future(), failures)
+    async def permit(self, failures: int = 0, match: str = "") -> AsyncIterator[Permit]:
+        """Waits until a call may be sent, which has failed so often. On few slots, the calls of a `match` keep one."""
+        waiter = _Waiter(self._loop.create_future(), failures, match)
         self._queue.append(waiter)
         self._grant()
         try:
@@ -96,6 +99,8 @@ class Throttle:
         finally:
             if not waiter.granted.cancelled():
                 self.in_flight -= 1
+                if match and self._has_a_free_slot() and (seconds := self.concurrency.slots.seconds_kept):
+                    self._kept_until[match] = self._loop.time() + seconds
             self._grant()
 
     def pause(self, seconds: float) -> None:
@@ -112,9 +117,11 @@ class Throttle:
         if self._down_since is not None and sent_at > self._down_since:
             self._down_since, self._spaced_until, self._logged_wait = None, 0, None
 
-    def answered(self, permit: Permit, seconds: float, clock: float) -> None:
+    def answered(self, permit: Permit, seconds: float, clock: float, working_seconds: float = 0) -> None:
         self.works(permit.sent_at)
         self.rate_limit.answered()
+        if working_seconds:
+            self.concurrency.slots.answered(permit.load, seconds, working_seconds)
         self.concurrency.answered(permit.load, permit.answers_before, seconds, clock)
 
     def failed(self, permit: Permit, outcome: Outcome) -> None:
@@ -144,15 +151,28 @@ class Throttle:
                 self._timer = self._loop.call_later(max(0.001, wait), self._grant)
                 self._log_wait()
                 return
-            # A service that is down is tried with the call that is least likely to be at fault itself.
-            is_down = self._down_since is not None
-            waiter = min(self._queue, key=lambda each: each.failures) if is_down else self._queue[0]
+            if (waiter := self._next_waiter(now)) is None:
+                self._timer = self._loop.call_later(max(0.001, min(self._kept_until.values()) - now), self._grant)
+                return
             self._queue.remove(waiter)
+            self._kept_until.pop(waiter.match, None)
             if not waiter.granted.cancelled():
                 self.in_flight += 1
                 self._space_out(now)
                 number = None if waiter.failures else next(self._numbers)
                 waiter.granted.set_result(Permit(now, self.in_flight, self.concurrency.answers, number))
+
+    def _next_waiter(self, now: float) -> _Waiter | None:
+        """Returns the call to send next, or None if every free slot is being kept for a match that has not asked yet."""
+        if self._down_since is not None:
+            # A service that is down is tried with the call that is least likely to be at fault itself.
+            return min(self._queue, key=lambda waiter: waiter.failures)
+        self._kept_until = {match: until for match, until in self._kept_until.items() if until > now}
+        expected = (waiter for waiter in self._queue if waiter.match in self._kept_until) if self._kept_until else ()
+        return next(iter(expected), self._queue[0] if self._has_a_free_slot() else None)
+
+    def _has_a_free_slot(self) -> bool:
+        return self.in_flight + len(self._kept_until) < self.concurrency.width
 
     def _space_out(self, now: float) -> None:
         """Sets when the call after this one may go."""
