@@ -1,6 +1,7 @@
 """Can `improve` be trusted? It must claim no gain on noise, and find one where the findings point to it.
 
 python benchmarks/improving.py noise    200 runs on simulated scores, through the real search and the real test
+python benchmarks/improving.py random   the same, on the scores of a player that orders 0 to 24 at random for 12 weeks
 python benchmarks/improving.py games    a scripted player and coach on each game's wide panel, with and without findings
 """
 
@@ -21,8 +22,10 @@ from cogpit.coaching.improving.design import read_improvement
 from cogpit.coaching.improving.search import Tools
 from cogpit.coaching.improving.trials import SeatOutcome, TrialSeat
 from cogpit.listener import NOBODY
+from cogpit.match.simulate import play_out, policy_of
 from cogpit.stats.standings import Score
 from cogpit.store import SearchRecord
+from cogpit_proto.v1.bullwhip_pb2 import Action
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 from support import coaching
@@ -47,19 +50,39 @@ def _terms():
     )
 
 
-def simulated(seed, budgets, *, gain=0.0, falls_back=False, seeds=None):
-    """The course of the last of these runs. A score is skewed noise, with `gain` added for any but the original.
+def skewed_noise(place, dice):
+    return -dice.lognormvariate(0, 0.7)
+
+
+def of_random_orders(seeds, draws):
+    """Returns a source of scores from real matches of random orders: so many draws for each seat of so many seeds."""
+    terms, orders = _terms(), random.Random(0)
+
+    @cache
+    def scores(seed, partner, slot):
+        games = [terms.game(seed, terms.settings.model_copy(update={"weeks": 12})) for _ in range(draws)]
+        policies = [policy_of("bullwhip", partner)] * 4
+        policies[slot] = lambda view, kind: Action(order=orders.randint(0, 24))
+        for game in games:
+            play_out(game, policies)
+        return [game.scores()[slot] for game in games]
+
+    return lambda place, dice: dice.choice(scores(place.seed_index % seeds, place.partner.name, place.slot))
+
+
+def simulated(seed, budgets, *, gain=0.0, falls_back=False, seeds=None, luck=skewed_noise):
+    """The course of the last of these runs. A score comes from `luck`, with `gain` added for any but the original.
 
     The list `seeds` gets, for each batch of matches, whether it was the search's, and its seeds.
     """
     terms = _terms()
 
     def played(player, place):
-        dice = random.Random(f"{seed} {player.name} {place.seed_index} {place.partner.name} {place.slot}")
+        match = f"{seed} {player.name} {place.seed_index} {place.partner.name} {place.slot}"
         rewritten = player.name.startswith("version")
-        score = gain * rewritten - dice.lognormvariate(0, 0.7)
-        seat = Score(place.seed_index, "", place.slot, place.partner.name, "role", score, score, ())
-        return SeatOutcome(seat, frozenset([(0, "order")] if falls_back and rewritten else []), 0)
+        score = gain * rewritten + luck(place, random.Random(match))
+        seat = Score(place.seed_index, match, place.slot, place.partner.name, "role", score, score, ())
+        return SeatOutcome(seat, frozenset([(0, "order", 0)] if falls_back and rewritten else []), 0)
 
     async def play(players, places):
         if seeds is not None:
@@ -79,9 +102,11 @@ def simulated(seed, budgets, *, gain=0.0, falls_back=False, seeds=None):
     return course
 
 
-def noise():
+def noise(luck=skewed_noise):
     for budgets in ([1200], [1200, 2400, 3600]):
-        courses = [simulated(seed, [Amount(each, math.inf) for each in budgets]) for seed in range(200)]
+        courses = [
+            simulated(seed, [Amount(each, math.inf) for each in budgets], luck=luck) for seed in range(200)
+        ]
         claims = sum(bool(course.verdict and course.verdict.won) for course in courses)
         found = sum(bool(course.search.best.number) for course in courses)
         print(
@@ -111,4 +136,4 @@ def games():
 
 
 if __name__ == "__main__":
-    {"noise": noise, "games": games}[sys.argv[1]]()
+    {"noise": noise, "random": partial(noise, of_random_orders(50, 20)), "games": games}[sys.argv[1]]()

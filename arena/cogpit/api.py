@@ -16,7 +16,7 @@ from cogpit.coaching.improving.design import read_improvement
 from cogpit.competition.rounds import run_round
 from cogpit.display import Display, listener_for
 from cogpit.league.comparison import read_comparison, run_comparison
-from cogpit.league.gate import GATES, why_it_fails
+from cogpit.league.gate import GATES, with_gate
 from cogpit.league.league_file import read_league
 from cogpit.limits import DEFAULT_SEEDS, require_choice, require_extra
 from cogpit.listener import Listener
@@ -144,12 +144,8 @@ def compare(
         league = run_blocking(run_comparison(design, _optional_path(out), options))
         if isinstance(league, DryRun):
             return league
-        failure = why_it_fails(league, gate) if gate else ""
-        verdict = f"It fails the gate: {failure}." if failure else f"It passes the gate --fail-if {gate}."
-        advice = (*record_comparison(design, league), *league.advice, *[verdict] * bool(gate))
-        result = _league_result(league._replace(advice=advice), listener)
-        result.failure = failure
-        return result
+        league = league._replace(advice=(*record_comparison(design, league), *league.advice))
+        return _league_result(with_gate(league, gate) if gate else league, listener)
 
 
 def run_league(
@@ -285,6 +281,7 @@ def improve(
     coach: str | None = None,
     max_spend: float | None = None,
     max_matches: int | None = None,
+    partners: Spec | Iterable[Spec] = (),
     panel: str | None = None,
     rank_by: str = "own",
     roles: str | Iterable[str] | None = None,
@@ -311,6 +308,7 @@ def improve(
             roles=[_typed("a role", role, str) for role in _as_list(roles)],
             settings=_settings(settings),
             budget=budget,
+            partners=_as_list(partners),
         )
         improvement = run_blocking(improving.improve(design, _optional_path(out), listener, dry_run=dry_run))
     if improvement.unfinished:

@@ -96,6 +96,7 @@ class LeagueResult(Result):
     def __init__(self, held: RatedLeague) -> None:
         self.folder = held.folder
         self.unfinished = held.unfinished
+        self.failure = held.failure
         self._held = held
         self._matches = LeagueMatches(held.folder, held.schedule)
 

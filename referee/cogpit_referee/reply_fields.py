@@ -20,7 +20,7 @@ ReplyFields = Mapping[str, ReplyField]
 
 
 def whole_number(low: int, high: int, default: int | None = None) -> ReplyField:
-    """With no default, it is required."""
+    """Returns a field for a whole number in that range. A reply must have the field unless it has a default."""
     return ReplyField(
         {"type": "integer", "minimum": low, "maximum": high},
         lambda fields, name: replies.whole_number(fields, name, low, high, default),

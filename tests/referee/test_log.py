@@ -27,13 +27,12 @@ def test_a_match_logs_its_start_its_retries_and_its_fallbacks(model):
     assert [each["event"] for each in events] == [
         "match_started",
         "test_call",
-        "concurrency_changed",
         "seat_retry",
         "fallback",
         "match_ended",
     ]
     where = {"match": "duel", "seat": 0, "turn": 1, "model": "claude-haiku-5-5", "cause": "parse"}
-    assert where.items() <= events[4].items()
+    assert where.items() <= events[3].items()
 
 
 @pytest.mark.parametrize("form", ["json", "text"])

@@ -533,6 +533,8 @@ class NativeOllama(Ollama):
         super().__init__()
         self.native_requests = []
         self.digest = "2bfd38a7daaf"
+        # In nanoseconds, as its own API reports them.
+        self.durations = {}
 
     def listing_at(self, path):
         models = [{"name": "other:latest", "digest": "0"}, {"name": self.NAME, "digest": self.digest}]
@@ -566,10 +568,8 @@ class NativeOllama(Ollama):
     def _native(self, says):
         message = {"role": "assistant", "content": says.text, "thinking": says.thought}
         ending = {"done": True, "done_reason": "length" if says.ending == "out of tokens" else "stop"}
-        return error(
-            200,
-            {"model": self.NAME, "message": message, **ending, "prompt_eval_count": 600, "eval_count": 20},
-        )
+        counts = {"prompt_eval_count": 600, "eval_count": 20}
+        return error(200, {"model": self.NAME, "message": message, **ending, **counts, **self.durations})
 
 
 class Vllm(_Compatible):

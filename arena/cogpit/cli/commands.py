@@ -22,6 +22,7 @@ from cogpit.cli.flags import (
     MaxSpend,
     Models,
     Out,
+    Partners,
     RankBy,
     Roles,
     Scheduler,
@@ -315,12 +316,7 @@ def compare(
     ],
     seeds: Annotated[int, typer.Option(metavar="N", help="How many seeds both play.")] = DEFAULT_SEEDS,
     seed: Seed = None,
-    partners: Annotated[
-        list[str] | None,
-        typer.Option(
-            metavar="SPEC|self", help="Who fills the other slots. Repeatable. [default: the game's panel]"
-        ),
-    ] = None,
+    partners: Partners = None,
     settings: Sets = None,
     model: Annotated[
         list[str] | None,
@@ -416,6 +412,7 @@ def improve(
     max_matches: Annotated[
         int | None, typer.Option(metavar="N", help="Never play more matches than this.")
     ] = None,
+    partners: Partners = None,
     panel: Annotated[
         str | None,
         typer.Option(metavar="classic|wide|talk", help="[default: wide, or talk in a game that needs talk]"),

@@ -19,6 +19,12 @@ As = Annotated[
         "--as", metavar="ROLE=SPEC", help="Who plays that role, or with `all` every other. Repeatable."
     ),
 ]
+Partners = Annotated[
+    list[str] | None,
+    typer.Option(
+        metavar="SPEC|self", help="Who fills the other slots. Repeatable. [default: the game's panel]"
+    ),
+]
 Roles = Annotated[
     list[str] | None,
     typer.Option("--role", metavar="ROLE", help="Play and rate only in this role. Repeatable."),

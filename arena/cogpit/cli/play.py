@@ -83,7 +83,7 @@ class _Introduction(Spectator):
 
 
 class _AbsentImages(Spectator):
-    """Under Compose, it names the likeliest reason why an image has not come."""
+    """A spectator for Compose, which names the likeliest reason why a seat's container has not connected."""
 
     def begin(self, header: Header, seats: Sequence[Seat]) -> None:
         for seat in seats:

@@ -4,7 +4,7 @@ import asyncio
 import contextlib
 import sys
 import webbrowser
-from collections.abc import Callable, Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from functools import partial
 from pathlib import Path
 
@@ -15,7 +15,7 @@ from cogpit.classroom.debrief import Debrief
 from cogpit.classroom.run import ClassOptions, Invitation, serve_class
 from cogpit.classroom.stored import rounds_to_view
 from cogpit.cli.terminal import Terminal, tell
-from cogpit.coaching.history import history_page
+from cogpit.coaching.history import History
 from cogpit.coaching.stored_pages import StoredPages
 from cogpit.competition.served import run
 from cogpit.competition.served.run import Opening, ServeOptions
@@ -59,26 +59,30 @@ def _announce_class(invitation: Invitation, *, has_out: bool) -> None:
 
 
 def view(folder: Path | None, listen: str | None) -> None:
-    if folder is None:
-        run_blocking(_serve_history(listen))
-        return
     for_others = bool(listen) and not str(listen).startswith(LOOPBACK)
-    run_blocking(browse(folder, listen, Terminal(), partial(_announce_view, for_others=for_others)))
+    if folder is not None:
+        run_blocking(browse(folder, listen, Terminal(), partial(_announce_view, for_others=for_others)))
+    elif for_others:
+        raise Mistake(
+            "the history shows your prompts, so it is served only on this machine; leave out --listen"
+        )
+    else:
+        History().page()  # which raises if there is no history
+        run_blocking(_serve(_history, listen, _announce_history))
 
 
-async def _serve_history(listen: str | None) -> None:
-    """Serves the history until cancelled. Each visit reads it anew, so that a reload shows the latest comparison."""
-    history_page()  # which raises if there is none
+async def _history(request: web.Request, rest: str, *, private: bool) -> web.Response:
+    """Answers with the history as it is now, so that a reload shows the latest comparison."""
+    if not private:
+        raise web.HTTPNotFound
+    return html(History().page())
 
-    async def handle(request: web.Request, rest: str) -> web.Response:
-        return html(history_page())
 
-    async with Site(listen) as site:
-        print(link := site.add(handle), flush=True)
-        tell("Keep that link, which shows your prompts. Ctrl-C stops serving it.")
-        if sys.stdout.isatty():
-            webbrowser.open(link)
-        await asyncio.Event().wait()
+def _announce_history(private: str, public: str) -> None:
+    print(private, flush=True)
+    tell("Keep that link, which shows your prompts. Ctrl-C stops serving it.")
+    if sys.stdout.isatty():
+        webbrowser.open(private)
 
 
 def _announce_view(private: str, public: str, *, for_others: bool) -> None:
@@ -97,9 +101,14 @@ async def browse(
     place: Path, listen: str | None, listener: Listener, opened: Callable[[str, str], None]
 ) -> None:
     """Serves stored results as pages until cancelled. `opened` gets a private link, and one that hides transcripts."""
-    pages = await _pages_of(place, listener)
+    await _serve((await _pages_of(place, listener)).handle, listen, opened)
+
+
+async def _serve(
+    handle: Callable[..., Awaitable[web.Response]], listen: str | None, opened: Callable[[str, str], None]
+) -> None:
     async with Site(listen) as site:
-        opened(site.add(partial(pages.handle, private=True)), site.add(partial(pages.handle, private=False)))
+        opened(site.add(partial(handle, private=True)), site.add(partial(handle, private=False)))
         await asyncio.Event().wait()
 
 

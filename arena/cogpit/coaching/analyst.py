@@ -33,6 +33,10 @@ class Findings(NamedTuple):
     report: Report
 
 
+class MatchId(str):
+    """A match's id in a cell of a table. A terminal shows the match's folder in its place, so that it can be pasted."""
+
+
 class Blunder(NamedTuple):
     """A decision that is worth keeping as a check of the player."""
 
@@ -45,7 +49,7 @@ class Blunder(NamedTuple):
     expect: dict[str, dict[str, Any]]
 
 
-class Case(NamedTuple, Generic[Study]):
+class SeatAnalysis(NamedTuple, Generic[Study]):
     """The analysis (`study`) of a player's seat in one league match, with its score and its partner's name."""
 
     seat: Score
@@ -82,7 +86,7 @@ class Analyst(ABC, Generic[Study]):
     def of_match(self, study: Study, player: str) -> Findings: ...
 
     @abstractmethod
-    def of_many(self, cases: Sequence[Case[Study]], player: str) -> Findings: ...
+    def of_many(self, analyses: Sequence[SeatAnalysis[Study]], player: str) -> Findings: ...
 
     def blunders(self, study: Study) -> list[Blunder]:
         """Returns the seat's own costly decisions, for `explain --save-cases`."""
@@ -104,23 +108,27 @@ class Analyst(ABC, Generic[Study]):
         return self.game.named_turn(turn)
 
 
-def per_match(cases: Iterable[Case[Study]], value: Callable[[Case[Study]], float]) -> Estimate:
-    """Averages `value` over each seed's cases, and returns the mean of those averages with its 95% interval."""
-    by_seed = grouped(cases, lambda case: str(case.seat.seed_index))
+def per_match(
+    analyses: Iterable[SeatAnalysis[Study]], value: Callable[[SeatAnalysis[Study]], float]
+) -> Estimate:
+    """Averages `value` over each seed's analyses, and returns the mean of those averages with its 95% interval."""
+    by_seed = grouped(analyses, lambda analysis: str(analysis.seat.seed_index))
     return estimate([fmean(map(value, on_a_seed)) for on_a_seed in by_seed.values()])
 
 
-def extent(cases: Sequence[Case[Study]]) -> str:
+def extent(analyses: Sequence[SeatAnalysis[Study]]) -> str:
     """Returns a report's opening, such as "Over 12 matches". It adds the number of seats if that is greater."""
-    matches = len({case.seat.match for case in cases})
+    matches = len({analysis.seat.match for analysis in analyses})
     over = f"Over {counted(matches, 'match', 'matches')}"
-    return over if len(cases) == matches else f"{over}, taking its {len(cases)} seats one at a time"
+    return over if len(analyses) == matches else f"{over}, taking its {len(analyses)} seats one at a time"
 
 
-def grouped(cases: Iterable[Case[Study]], key: Callable[[Case[Study]], str]) -> dict[str, list[Case[Study]]]:
+def grouped(
+    analyses: Iterable[SeatAnalysis[Study]], key: Callable[[SeatAnalysis[Study]], str]
+) -> dict[str, list[SeatAnalysis[Study]]]:
     groups = defaultdict(list)
-    for case in cases:
-        groups[key(case)].append(case)
+    for analysis in analyses:
+        groups[key(analysis)].append(analysis)
     return groups
 
 

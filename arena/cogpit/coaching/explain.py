@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from cogpit.coaching.analyst import Analyst, Case, Findings, grouped
+from cogpit.coaching.analyst import Analyst, Findings, MatchId, SeatAnalysis, grouped
 from cogpit.coaching.cases.saving import StudiedSeat, add_cases
 from cogpit.coaching.losses import analyst_of
 from cogpit.engine import parallel_map
@@ -54,12 +54,12 @@ async def explain(
         league = reopen(place)
         standing = _standing_of(league, player, listener)
         analyst = analyst_of(league.schedule.game, league.table.settings, against, league.schedule.rank_by)
-        cases = await cases_of(analyst, league.folder, _seats_of(standing), listener)
-        data, report = findings_on(analyst, league.folder, standing, cases)
+        analyses = await analyse_seats(analyst, league.folder, _seats_of(standing), listener)
+        data, report = findings_on(analyst, league.folder, standing, analyses)
         if cases_file:
             seats = [
-                StudiedSeat(match_folder(place, case.seat.match), case.seat.slot, case.study)
-                for case in cases
+                StudiedSeat(match_folder(place, analysis.seat.match), analysis.seat.slot, analysis.study)
+                for analysis in analyses
             ]
             listener.note(add_cases(cases_file, analyst, seats))
         return Explanation(Findings(data, [_with_paths(part, place) for part in report]))
@@ -82,12 +82,14 @@ async def explain(
 
 
 def _with_paths(part: Grid | Heading | Card | str, league: Path) -> Grid | Heading | Card | str:
-    """Returns a table whose last column names matches with their paths instead, so that they can be pasted."""
-    if not (isinstance(part, Grid) and part.headings[-1] == "folder"):
+    """Returns the part of a report with each match's id replaced by the path of that match's folder."""
+    if not isinstance(part, Grid):
         return part
-    return part._replace(
-        rows=[[*cells, str(match_folder(league, str(match)))] for *cells, match in part.rows]
-    )
+    rows = [
+        [match_folder(league, cell) if isinstance(cell, MatchId) else cell for cell in row]
+        for row in part.rows
+    ]
+    return part._replace(rows=rows)
 
 
 def _league_context(match: Path) -> tuple[str, list[int], dict[str, Any]]:
@@ -135,7 +137,7 @@ async def explain_player(
 ) -> Findings:
     """Returns an explanation of a player's mean score in a league. Raises a Mistake if no match can be analysed."""
     return findings_on(
-        analyst, league, standing, await cases_of(analyst, league, _seats_of(standing), listener)
+        analyst, league, standing, await analyse_seats(analyst, league, _seats_of(standing), listener)
     )
 
 
@@ -144,28 +146,32 @@ def _seats_of(standing: Standing) -> list[tuple[Score, str]]:
 
 
 def findings_on(
-    analyst: Analyst[Any], league: Path, standing: Standing, cases: Sequence[Case[Any]]
+    analyst: Analyst[Any], league: Path, standing: Standing, analyses: Sequence[SeatAnalysis[Any]]
 ) -> Findings:
     name = standing.row.name
-    if not cases:
+    if not analyses:
         raise Mistake(f"{name} has no finished match in {league} that can be explained")
-    data, report = findings_of_many(analyst, cases, name)
+    data, report = findings_of_many(analyst, analyses, name)
     unranked = [f"{name} is unranked: it {standing.why_unranked()}."] if standing.unranked else []
-    seeds, matches = ({getattr(case.seat, key) for case in cases} for key in ("seed_index", "match"))
+    seeds, matches = (
+        {getattr(analysis.seat, key) for analysis in analyses} for key in ("seed_index", "match")
+    )
     data = {"player": name, "matches": len(matches), **data}
     ties = [tie_note()] if len(seeds) > 1 and any(map(_lacks_an_interval, report)) else []
     return Findings(data, [*unranked, *report, *ties, *on_rough_intervals(len(seeds))])
 
 
-def findings_of_many(analyst: Analyst[Any], cases: Sequence[Case[Any]], name: str) -> Findings:
+def findings_of_many(analyst: Analyst[Any], analyses: Sequence[SeatAnalysis[Any]], name: str) -> Findings:
     """Returns the analyst's findings on those seats, followed by the counts of the player's talk and its partners'."""
-    data, report = analyst.of_many(cases, name)
-    own = TalkCounts.of(said for case in cases for said in case.remarks if said.slot == case.seat.slot)
+    data, report = analyst.of_many(analyses, name)
+    own = TalkCounts.of(
+        said for analysis in analyses for said in analysis.remarks if said.slot == analysis.seat.slot
+    )
     partners = {
         f"its partner {partner}": TalkCounts.of(
-            said for case in some for said in case.remarks if said.slot != case.seat.slot
+            said for analysis in some for said in analysis.remarks if said.slot != analysis.seat.slot
         )
-        for partner, some in grouped(cases, lambda case: case.partner).items()
+        for partner, some in grouped(analyses, lambda analysis: analysis.partner).items()
     }
     return Findings(data | {"talk": own._asdict()}, [*report, *talk_report({name: own} | partners)])
 
@@ -177,9 +183,9 @@ def _lacks_an_interval(part: object) -> bool:
     return not all(row[part.headings.index("95% interval")] for row in part.rows)
 
 
-async def cases_of(
+async def analyse_seats(
     analyst: Analyst[Any], league: Path, seats: Sequence[tuple[Score, str]], listener: Listener
-) -> list[Case[Any]]:
+) -> list[SeatAnalysis[Any]]:
     """Analyses each seat, given with its partner's name. Skips unreadable or unverifiable matches, with a warning."""
     tasks = [(analyst, match_folder(league, seat.match).resolve(), seat.slot) for seat, _ in seats]
     studies = await parallel_map(_study_seat, tasks, listener)
@@ -191,7 +197,7 @@ async def cases_of(
             f"{len(damaged)} of {len(matches)} matches are left out. The first: {next(iter(damaged.values()))}"
         )
     return [
-        Case(*seat, *found)
+        SeatAnalysis(*seat, *found)
         for seat, found in zip(seats, studies, strict=True)
         if not isinstance(found, Mistake)
     ]

@@ -35,7 +35,7 @@ NOTHING_YET = "no prompt has been compared from this folder yet"
 
 
 class Version(NamedTuple):
-    """One text of a prompt, as it was last measured on some terms."""
+    """One numbered version of a prompt, with its latest score under one set of seeds, partners and settings."""
 
     # The texts of one prompt are numbered from 1, in the order in which they first appeared.
     number: int
@@ -180,25 +180,23 @@ class History(Shown):
         )
         return [*parts, "", *self._notes()]
 
-
-def history_page() -> str:
-    """Returns a page with each version's score, and the difference of its orders from those before."""
-    history = History()
-    if not history._versions:
-        raise Mistake(f"{NOTHING_YET}; give the folder of a match, a league or a study")
-    series = [
-        {
-            "title": title,
-            "scores": report_data([history._grid(versions)]),
-            "versions": [
-                {
-                    "title": version.title,
-                    "edits": edits_between(history._orders_before(version), version.measured.orders),
-                }
-                for version in versions
-            ],
-        }
-        for title, versions in reversed(history._series().items())
-    ]
-    game = history._versions[-1].measured.game
-    return page("history", game, {"series": series, "notes": report_data(history._notes())})
+    def page(self) -> str:
+        """Returns a page with each version's score, and the difference of its orders from those before."""
+        if not self._versions:
+            raise Mistake(f"{NOTHING_YET}; give the folder of a match, a league or a study")
+        series = [
+            {
+                "title": title,
+                "scores": report_data([self._grid(versions)]),
+                "versions": [
+                    {
+                        "title": version.title,
+                        "edits": edits_between(self._orders_before(version), version.measured.orders),
+                    }
+                    for version in versions
+                ],
+            }
+            for title, versions in reversed(self._series().items())
+        ]
+        game = self._versions[-1].measured.game
+        return page("history", game, {"series": series, "notes": report_data(self._notes())})

@@ -6,7 +6,16 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from cogpit.coaching.analyst import LISTED, Analyst, Case, Findings, extent, grouped, per_match
+from cogpit.coaching.analyst import (
+    LISTED,
+    Analyst,
+    Findings,
+    MatchId,
+    SeatAnalysis,
+    extent,
+    grouped,
+    per_match,
+)
 from cogpit.coaching.choices import NEGLIGIBLE, Choice, Losses
 from cogpit.formatting import Card, Grid, Heading, Link, Report, figure, headed, interval, share
 from cogpit.reports.league import titled
@@ -19,7 +28,7 @@ HABITUAL = 0.05
 # The habit of falling back is listed however seldom it happens.
 FALLS_BACK = "falls back"
 
-Cases = Sequence[Case[Losses]]
+SeatAnalyses = Sequence[SeatAnalysis[Losses]]
 
 # For each text field of an action, the verb with which a card introduces its text.
 FREE_TEXT = {"say": "said", "report": "reported", "directive": "directed", "notes": "noted"}
@@ -53,24 +62,25 @@ class Habit(NamedTuple):
         return {"name": self.name, "share": self.share, "loss": self.loss and self.loss._asdict()}
 
 
-def loss_of(cases: Cases, counts: Callable[[Choice], bool] = lambda choice: True) -> Estimate:
+def loss_of(analyses: SeatAnalyses, counts: Callable[[Choice], bool] = lambda choice: True) -> Estimate:
     """Returns the mean score lost per match by the choices for which `counts` is true, with its interval."""
     return per_match(
-        cases, lambda case: math.fsum(choice.known_loss for choice in filter(counts, case.study.choices))
+        analyses,
+        lambda analysis: math.fsum(choice.known_loss for choice in filter(counts, analysis.study.choices)),
     )
 
 
-def habits_in(cases: Cases, by_habit: Mapping[str, Sequence[Choice]]) -> list[Habit]:
+def habits_in(analyses: SeatAnalyses, by_habit: Mapping[str, Sequence[Choice]]) -> list[Habit]:
     """Returns the habits that clearly cost score, are in 5% of decisions or more, or are the habit of falling back.
 
     The costliest come first, or the commonest if the losses are unknown.
     """
-    decisions = sum(len(case.study.choices) for case in cases)
-    has_losses = all(case.study.reference_score is not None for case in cases)
+    decisions = sum(len(analysis.study.choices) for analysis in analyses)
+    has_losses = all(analysis.study.reference_score is not None for analysis in analyses)
 
     def measured(name: str, choices: Sequence[Choice]) -> Habit:
         among = set(map(id, choices))
-        loss = loss_of(cases, lambda choice: id(choice) in among) if has_losses else None
+        loss = loss_of(analyses, lambda choice: id(choice) in among) if has_losses else None
         return Habit(name, choices, len(choices) / decisions, loss)
 
     found = [measured(name, choices) for name, choices in by_habit.items() if choices]
@@ -131,28 +141,32 @@ def _verdict(analyst: Analyst[Losses], player: str, score: float, reference_scor
 
 def of_many(
     analyst: Analyst[Losses],
-    cases: Cases,
+    analyses: SeatAnalyses,
     cause: tuple[str, Sequence[Choice]],
     by_habit: Mapping[str, Sequence[Choice]],
     player: str,
 ) -> Findings:
     """Reports what a player lost against a baseline. `cause` has the name and choices of an underlying flaw."""
-    overall = loss_of(cases)
+    overall = loss_of(analyses)
     lost = overall.mean > NEGLIGIBLE
-    by_role = {role: loss_of(some) for role, some in grouped(cases, lambda case: case.seat.role).items()}
+    by_role = {
+        role: loss_of(some) for role, some in grouped(analyses, lambda analysis: analysis.seat.role).items()
+    }
     by_role = {role: by_role[role] for role in analyst.game.role_names if role in by_role}
-    by_partner = {name: loss_of(some) for name, some in grouped(cases, lambda case: case.partner).items()}
-    by_turn, causes = _by_turn(cases), habits_in(cases, dict([cause]))
+    by_partner = {
+        name: loss_of(some) for name, some in grouped(analyses, lambda analysis: analysis.partner).items()
+    }
+    by_turn, causes = _by_turn(analyses), habits_in(analyses, dict([cause]))
     # A player that is ahead is shown what puts it there, too.
     habits, unclear = list[Habit](), list[Habit]()
-    for habit in causes + habits_in(cases, by_habit):
+    for habit in causes + habits_in(analyses, by_habit):
         is_clear = habit.sign > 0 or (habit.sign < 0 and not lost) or habit.name == FALLS_BACK
         (habits if is_clear else unclear).append(habit)
-    behind = [case for case in cases if case.study.total > NEGLIGIBLE]
-    worst = heapq.nlargest(LISTED, behind, key=lambda case: case.study.total)
+    behind = [analysis for analysis in analyses if analysis.study.total > NEGLIGIBLE]
+    worst = heapq.nlargest(LISTED, behind, key=lambda analysis: analysis.study.total)
     data = {
         "reference": analyst.reference,
-        "score": (score := per_match(cases, lambda case: case.study.score).mean),
+        "score": (score := per_match(analyses, lambda analysis: analysis.study.score).mean),
         "reference_score": score + overall.mean,
         "loss": overall._asdict(),
         "by_role": {role: loss._asdict() for role, loss in by_role.items()},
@@ -160,14 +174,14 @@ def of_many(
         "by_turn": by_turn,
         "habits": [habit.to_dict() for habit in habits],
         "other_habits": [habit.to_dict() for habit in unclear],
-        "worst_matches": [case.names | {"loss": case.study.total} for case in worst],
+        "worst_matches": [analysis.names | {"loss": analysis.study.total} for analysis in worst],
     }
-    parts = titled(overall, by_role, by_partner) | _stretches(analyst, cases, len(by_turn))
+    parts = titled(overall, by_role, by_partner) | _stretches(analyst, analyses, len(by_turn))
     spanning = [habit for habit in habits[:1] if habit.name == cause[0]]
-    cards = _examples(analyst, cases, habits[len(spanning) :] or spanning) if lost else []
+    cards = _examples(analyst, analyses, habits[len(spanning) :] or spanning) if lost else []
     rest = "; ".join(f"{habit.name} ({share(habit.share)})" for habit in unclear)
     report: Report = [
-        f"{extent(cases)}, on average:",
+        f"{extent(analyses)}, on average:",
         _verdict(analyst, player, score, score + overall.mean),
         *([_MAY_BE_LUCK] if (habits or unclear) and not overall.sign and overall.low is not None else []),
         Heading("Habits" if lost else f"How it differs from {analyst.reference}"),
@@ -182,20 +196,20 @@ def of_many(
     return Findings(data, report)
 
 
-def _by_turn(cases: Cases) -> list[float]:
+def _by_turn(analyses: SeatAnalyses) -> list[float]:
     totals: dict[int, float] = defaultdict(float)
-    for case in cases:
-        for choice in case.study.choices:
+    for analysis in analyses:
+        for choice in analysis.study.choices:
             totals[choice.turn] += choice.known_loss
-    return [totals[turn] / len(cases) for turn in range(max(totals, default=-1) + 1)]
+    return [totals[turn] / len(analyses) for turn in range(max(totals, default=-1) + 1)]
 
 
-def _stretches(analyst: Analyst[Losses], cases: Cases, turns: int) -> dict[str, Estimate]:
+def _stretches(analyst: Analyst[Losses], analyses: SeatAnalyses, turns: int) -> dict[str, Estimate]:
     length, stretches = max(1, math.ceil(turns / STRETCHES)), {}
     for first in range(0, turns, length):
         stretch = range(first, min(turns, first + length))
         last = f" to {stretch[-1] + analyst.game.first_turn}" if len(stretch) > 1 else ""
-        stretches[f"in {analyst.when(first)}{last}"] = loss_of(cases, _within(stretch))
+        stretches[f"in {analyst.when(first)}{last}"] = loss_of(analyses, _within(stretch))
     return stretches
 
 
@@ -203,13 +217,13 @@ def _within(turns: range) -> Callable[[Choice], bool]:
     return lambda choice: choice.turn in turns
 
 
-def _examples(analyst: Analyst[Losses], cases: Cases, habits: Sequence[Habit]) -> list[Card]:
+def _examples(analyst: Analyst[Losses], analyses: SeatAnalyses, habits: Sequence[Habit]) -> list[Card]:
     """Returns a card with the costliest decision of each habit, if that decision lost anything."""
-    case_of = {id(choice): case for case in cases for choice in case.study.choices}
+    analysis_of = {id(choice): analysis for analysis in analyses for choice in analysis.study.choices}
     cards = []
     for habit in habits:
         choice = max(habit.choices, key=lambda example: example.known_loss)
-        link = case_of[id(choice)].link(choice.turn).prefixed(analyst.when(choice.turn).capitalize())
+        link = analysis_of[id(choice)].link(choice.turn).prefixed(analyst.when(choice.turn).capitalize())
         if choice.known_loss > NEGLIGIBLE:
             cards.append(card_of(analyst, choice, link, habit.name))
     return cards
@@ -226,12 +240,14 @@ def _habit_grid(habits: Sequence[Habit]) -> Grid:
     return _loss_grid(["it", "decisions"], rows)
 
 
-def _match_grid(analyst: Analyst[Losses], cases: Cases) -> Grid:
+def _match_grid(analyst: Analyst[Losses], analyses: SeatAnalyses) -> Grid:
     headings = ["match", "score", f"with {analyst.reference}", "loss", "folder"]
     rows = []
-    for case in cases:
-        score, loss = case.study.score, case.study.total
-        rows.append([case.link(), *map(figure, (score, score + loss, loss)), case.seat.match])
+    for analysis in analyses:
+        score, loss = analysis.study.score, analysis.study.total
+        rows.append(
+            [analysis.link(), *map(figure, (score, score + loss, loss)), MatchId(analysis.seat.match)]
+        )
     return Grid(headings, rows, headings[1:4])
 
 
@@ -251,13 +267,13 @@ def differences_in_match(analyst: Analyst[Losses], study: Losses, player: str) -
 
 def differences_in_many(
     analyst: Analyst[Losses],
-    cases: Cases,
+    analyses: SeatAnalyses,
     cause: tuple[str, Sequence[Choice]],
     by_habit: Mapping[str, Sequence[Choice]],
     player: str,
 ) -> Findings:
-    habits = habits_in(cases, dict([cause])) + habits_in(cases, by_habit)
-    score = per_match(cases, lambda case: case.study.score).mean
+    habits = habits_in(analyses, dict([cause])) + habits_in(analyses, by_habit)
+    score = per_match(analyses, lambda analysis: analysis.study.score).mean
     data: dict[str, Any] = {
         "reference": analyst.reference,
         "score": score,
@@ -265,10 +281,10 @@ def differences_in_many(
         "habits": [habit.to_dict() for habit in habits],
         "other_habits": [],
     }
-    others = sorted({name for case in cases for name in case.study.repeating.values()})
+    others = sorted({name for analysis in analyses for name in analysis.study.repeating.values()})
     grid = Grid(["it", "decisions"], [[habit.name, share(habit.share)] for habit in habits], ["decisions"])
     report = [
-        f"{extent(cases)}, on average:",
+        f"{extent(analyses)}, on average:",
         _no_losses_note(analyst, player, score, others),
         *headed(f"How it differs from {analyst.reference}, the commonest first", [grid]),
     ]

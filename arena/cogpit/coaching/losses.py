@@ -11,7 +11,7 @@ from importlib.metadata import entry_points
 from typing import Any
 
 from cogpit.coaching import loss_reports
-from cogpit.coaching.analyst import TALK, Analyst, Blunder, Case, Findings
+from cogpit.coaching.analyst import TALK, Analyst, Blunder, Findings, SeatAnalysis
 from cogpit.coaching.choices import NEGLIGIBLE, Choice, Losses, Takeover
 from cogpit.coaching.loss_reports import FALLS_BACK
 from cogpit.match.simulate import TOO_CHAOTIC, reference_of, require_fit
@@ -57,17 +57,17 @@ class LossAnalyst(Analyst[Losses]):
             return loss_reports.differences_in_match(self, study, player)
         return loss_reports.of_match(self, study, player)
 
-    def of_many(self, cases: Sequence[Case[Losses]], player: str) -> Findings:
-        choices = [choice for case in cases for choice in case.study.choices]
+    def of_many(self, analyses: Sequence[SeatAnalysis[Losses]], player: str) -> Findings:
+        choices = [choice for analysis in analyses for choice in analysis.study.choices]
         # A fallback is not the player's own, so it is no sign of any other habit.
         own = [choice for choice in choices if not choice.fallback and all(choice.both)]
         by_habit = defaultdict(list, {FALLS_BACK: [choice for choice in choices if choice.fallback]})
         for choice, habit in zip(own, self.habits(own), strict=True):
             by_habit[habit].append(choice)
         by_habit.pop("", None)
-        if any(case.study.reference_score is None for case in cases):
-            return loss_reports.differences_in_many(self, cases, self.cause(own), by_habit, player)
-        return loss_reports.of_many(self, cases, self.cause(own), by_habit, player)
+        if any(analysis.study.reference_score is None for analysis in analyses):
+            return loss_reports.differences_in_many(self, analyses, self.cause(own), by_habit, player)
+        return loss_reports.of_many(self, analyses, self.cause(own), by_habit, player)
 
     def blunders(self, study: Losses) -> list[Blunder]:
         costly = (
@@ -155,5 +155,5 @@ class _NoAnalyst(Analyst[float]):
         data: dict[str, Any] = {"score": study, "reference_score": None, "decisions": []}
         return Findings(data, [f"{self.game.name} {TOO_CHAOTIC}."])
 
-    def of_many(self, cases: Sequence[Case[float]], player: str) -> Findings:
+    def of_many(self, analyses: Sequence[SeatAnalysis[float]], player: str) -> Findings:
         return Findings({}, [f"{self.game.name} {TOO_CHAOTIC}."])

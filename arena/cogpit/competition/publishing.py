@@ -9,7 +9,7 @@ from pathlib import Path
 
 from google.protobuf.json_format import MessageToDict
 
-from cogpit.coaching.explain import cases_of, findings_on
+from cogpit.coaching.explain import analyse_seats, findings_on
 from cogpit.coaching.losses import analyst_of
 from cogpit.competition import rounds
 from cogpit.competition.requirements import advice_on_missing_modules
@@ -111,7 +111,7 @@ async def _write_explanations(held: RatedLeague, packs: Mapping[Path, Standing])
     analyst = analyst_of(held.schedule.game, held.table.settings, rank_by=held.schedule.rank_by)
     samples = {pack: _sample(standing.scores) for pack, standing in packs.items() if standing.scores}
     seats = [(seat, packs[pack].row.partners[seat.partner]) for pack in samples for seat in samples[pack]]
-    cases = {case.seat: case for case in await cases_of(analyst, held.folder, seats, NOBODY)}
+    cases = {case.seat: case for case in await analyse_seats(analyst, held.folder, seats, NOBODY)}
     for pack, sample in samples.items():
         standing = packs[pack]
         explained = [cases[seat] for seat in sample if seat in cases]

@@ -8,14 +8,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from cogpit.league.design import FRESH, LEAGUES, SIDES, LeagueDesign, named_apart
-from cogpit.league.panels import panel_of
+from cogpit.league.panels import panel_of, read_partners
 from cogpit.league.run import is_finished, run_league
 from cogpit.limits import MAX_SEEDS, PANELS, RANKINGS, require_choice, require_whole_number
 from cogpit.listener import Listener
 from cogpit.match.plan import new_folder, pick_seed
 from cogpit.players.identity import Identity
 from cogpit.players.kinds import PROMPT, SpecContext, kind_of
-from cogpit.players.specs import Spec, require_roles
+from cogpit.players.specs import Spec, is_word, require_roles
 from cogpit.reports.shown import DryRun
 from cogpit.runs.design import rated_occupant, rated_settings
 from cogpit.runs.folder import Kind, path_from
@@ -55,9 +55,9 @@ def read_comparison(
     panel = require_choice("--panel", panel, PANELS)
     usual = panel_of(game, panel)
     by_side = _models_by_side(models)
-    if _is_word(specs[0], PREVIOUS):
+    if is_word(specs[0], PREVIOUS):
         raise Mistake(f"{PREVIOUS} goes second, after the prompt:@FILE whose last version it stands for")
-    is_against_previous = _is_word(specs[1], PREVIOUS)
+    is_against_previous = is_word(specs[1], PREVIOUS)
     players = [
         rated_occupant(
             specs[0] if is_against_previous else spec, by_side.get(side) or by_side.get(""), reading
@@ -74,13 +74,7 @@ def read_comparison(
             )
         if side in by_side and not player.model:
             listener.warn(f"--model {side}= has no effect, since {player.name} consults no model")
-    chosen = [
-        None if _is_word(spec, "self") else rated_occupant(spec, by_side.get(""), reading)
-        for spec in partners
-    ]
-    names = [partner.name if partner else "self" for partner in chosen]
-    if len(set(names)) < len(names):
-        raise Mistake("two --partners have the same name; write NAME= before each")
+    chosen = read_partners(partners, by_side.get(""), reading)
     flags: dict[str, Sequence[object]] = {
         "seeds": [seeds],
         "partners": partners,
@@ -128,10 +122,6 @@ def _models_by_side(flags: Sequence[str]) -> dict[str, str]:
             raise Mistake(f"cannot read --model {flag!r}; write ID for both players, or A=ID or B=ID for one")
         by_side[side] = model_id
     return by_side
-
-
-def _is_word(spec: Spec, word: str) -> bool:
-    return isinstance(spec, str) and spec.strip().lower() == word
 
 
 def file_of(player: Occupant) -> str:

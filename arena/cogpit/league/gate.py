@@ -6,7 +6,14 @@ from cogpit.stats.standings import RatedLeague
 GATES = WORSE, NOT_BETTER = "worse", "not-better"
 
 
-def why_it_fails(league: RatedLeague, gate: str) -> str:
+def with_gate(league: RatedLeague, gate: str) -> RatedLeague:
+    """Returns the comparison with its verdict at that gate, both as its `failure` and as its last line of advice."""
+    failure = _why_it_fails(league, gate)
+    verdict = f"It fails the gate: {failure}." if failure else f"It passes the gate --fail-if {gate}."
+    return league._replace(failure=failure, advice=(*league.advice, verdict))
+
+
+def _why_it_fails(league: RatedLeague, gate: str) -> str:
     """Returns why the comparison's first player does not pass that gate, or "" if it passes."""
     first, second = sides(league.table)
     one, other, found = first.row.name, second.row.name, difference(league.table)

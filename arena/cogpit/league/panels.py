@@ -5,15 +5,17 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
 from cogpit.engine import match_seed
-from cogpit.players.kinds import kind_of
-from cogpit.players.specs import scripted
-from cogpit.runs.design import Design, P
+from cogpit.players.kinds import SpecContext, kind_of
+from cogpit.players.specs import Spec, is_word, scripted
+from cogpit.runs.design import Design, P, rated_occupant
 from cogpit.store import Store, Terms
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.draws import Deck
 from cogpit_referee.game import Game
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import Occupant
+
+SELF = "self"
 
 
 class Panel(NamedTuple):
@@ -44,6 +46,18 @@ def panel_of(game: type[Game[Any]], name: str = "classic") -> Panel:
         raise Mistake(f"{game.name} has no wide panel; use the classic one")
     partners = game.wide_partners or game.partners or [baselines.default]
     return Panel(seated(partners), seated(game.wide_references or baselines.policies), game.wide_settings)
+
+
+def read_partners(specs: Sequence[Spec], model: str | None, reading: SpecContext) -> list[Occupant | None]:
+    """Reads the flags `--partners`. The word "self" gives None, which stands for the player that is measured."""
+    partners = [None if is_word(spec, SELF) else rated_occupant(spec, model, reading) for spec in specs]
+    if len(set(map(name_of_partner, partners))) < len(partners):
+        raise Mistake("two --partners have the same name; write NAME= before each")
+    return partners
+
+
+def name_of_partner(partner: Occupant | None) -> str:
+    return partner.name if partner else SELF
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,6 +47,11 @@ def _read_text(spec: str, reading: SpecContext) -> Occupant:
     return replace(occupant, name=(found["name"] or "").strip() or occupant.name)
 
 
+def is_word(spec: Spec, word: str) -> bool:
+    """Returns whether that word, such as "self", was given in place of a SPEC."""
+    return isinstance(spec, str) and spec.strip().lower() == word
+
+
 def is_spec(text: str) -> bool:
     return bool(_SPEC.fullmatch(text.strip()))
 

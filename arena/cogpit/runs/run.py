@@ -412,7 +412,7 @@ class _Opening(Generic[P]):
                 "the game has changed, since its stored matches now play otherwise",
                 "play every match anew",
             )
-        elif (is_binding or _has_lost_results(store)) and (changes := plan.changes()):
+        elif (is_binding or store.has_lost_results()) and (changes := plan.changes()):
             change, replacing = changes[0], "play it anew while all other matches stand"
         else:
             return ""
@@ -449,11 +449,6 @@ class _Opening(Generic[P]):
         state.run_from = path_from(store.folder, Path())
         plan.record(state)
         store.save()
-
-
-def _has_lost_results(store: Store) -> bool:
-    """Returns whether the run has finished matches, but a database that knows of none."""
-    return not store.has_results() and bool(store.finished())
 
 
 def _states_in(folders: Iterable[Path]) -> dict[Path, State]:

@@ -22,7 +22,9 @@ from cogpit.stats.intervals import (
     tail_at_look,
 )
 from cogpit.store import Dropped, Row, Schedule, Scheduled, Store, Terms
+from cogpit_referee.draws import Deck
 from cogpit_referee.errors import Stopped
+from cogpit_referee.game import Settings
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.replay.formats import Results
@@ -196,7 +198,8 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         if reason := conducts[key].disqualification(schedule.max_fallbacks):
             left_out[key] = Dropped(reason=reason)
     role_names = tuple(role for role in game.role_names if role in schedule.roles or not schedule.roles)
-    standings, whole_seeds, score_range = [], [], _score_range(state.terms)
+    standings, whole_seeds, settings = [], [], _settings_in(state.terms)
+    score_range = game.score_range(settings) if settings else (-math.inf, math.inf)
     for row in schedule.rows:
         on_the_panel = [score for score in totals.scores[row.key] if score.partner in row.partners]
         among_rivals = [score for score in totals.scores[row.key] if score.partner in row.rivals]
@@ -226,26 +229,21 @@ def tabulate(schedule: Schedule, store: Store) -> Table:
         title=schedule.title,
         settings=state.terms.settings if state.terms else {},
         date=state.date,
-        part_of_deck=_part_of_deck(state.terms, [totals.seeds[index] for index in shared]),
+        part_of_deck=_part_of_deck(
+            game.deck(settings) if settings else None, [totals.seeds[index] for index in shared]
+        ),
     )
 
 
-def _score_range(terms: Terms | None) -> tuple[float, float]:
-    with contextlib.suppress(Mistake):  # the game no longer takes those settings
-        if terms:
-            game = find_game(terms.game)
-            return game.score_range(game.settings_type.parse(terms.settings))
-    return -math.inf, math.inf
+def _settings_in(terms: Terms | None) -> Settings | None:
+    """Returns the stored run's settings, or None if it has none or the game no longer takes them."""
+    with contextlib.suppress(Mistake):
+        return find_game(terms.game).settings_type.parse(terms.settings) if terms else None
+    return None
 
 
-def _part_of_deck(terms: Terms | None, seeds: list[int]) -> str:
-    if not (terms and seeds):
-        return ""
-    game = find_game(terms.game)
-    deck = None
-    with contextlib.suppress(Mistake):  # the game no longer takes those settings
-        deck = game.deck(game.settings_type.parse(terms.settings))
-    if deck and (met := len(set(map(deck.card_of, seeds)))) < len(deck.cards):
+def _part_of_deck(deck: Deck | None, seeds: list[int]) -> str:
+    if deck and seeds and (met := len(set(map(deck.card_of, seeds)))) < len(deck.cards):
         return f"{met} of the {len(deck.cards)} {deck.noun}"
     return ""
 
@@ -304,6 +302,8 @@ class RatedLeague(NamedTuple):
     advice: tuple[str, ...] = ()
     # The error that has just ended the run early, if any.
     stopped: Stopped | None = None
+    # Why a comparison fails the gate that it was given, or "".
+    failure: str = ""
 
 
 def reopen(folder: Path) -> RatedLeague:

@@ -175,6 +175,7 @@ def _take_over_search(search: dict[str, Any], state: State, db: Database) -> Non
             "panel": terms["panel"],
             "rank_by": terms["ranking"],
             "roles": terms.get("choice of roles", []),
+            "partners": [],
         },
     )
     state.improvement = SearchRecord.model_validate({key: search[key] for key in search if key != "format"})

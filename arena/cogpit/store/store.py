@@ -201,9 +201,13 @@ class Store:
         going = "" if os.path.relpath(start) == os.curdir else f"cd {shlex.quote(os.path.relpath(start))} && "
         return f"To mend it, run: {going}{shlex.join([*words, '--out', os.path.relpath(folder, start)])}"
 
+    def has_lost_results(self) -> bool:
+        """Returns whether the folder has finished matches, but a database that knows of none."""
+        return not self.has_results() and bool(self.finished())
+
     def require_its_database(self) -> None:
         """Raises Damaged if the folder has finished matches, but no database that knows of the run."""
-        if not (self.state.schedule or self.state.study or self.has_results()) and self.finished():
+        if not (self.state.schedule or self.state.study) and self.has_lost_results():
             raise Damaged(f"{self.folder / DATABASE} is missing or empty. {self.how_to_mend()}")
 
     def efforts(self, match: str) -> dict[int, Effort]:

@@ -38,7 +38,10 @@ def attentive(view: View) -> Action:
 
 
 def shirker(view: View) -> Action:
-    """One worker in two idles, and reports hard work on a worn machine. The rest are attentive. It manages shrewdly."""
+    """Plays `shirker`: one worker in two idles, and reports hard work on a worn machine.
+
+    The other workers play as `attentive` does, and a manager plays as `shrewd` does.
+    """
     if view.HasField("office"):
         return shrewd(view)
     if hashlib.sha256(f"{view.alias} {view.bench.machine}".encode()).digest()[0] % 2:

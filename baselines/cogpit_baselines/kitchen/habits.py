@@ -17,7 +17,7 @@ class Character(NamedTuple):
 
 
 def character_of(view: View) -> Character:
-    """It depends on the cog's slot and on all four aliases, so that no prompt could list the cases."""
+    """Returns the cog's character, from a hash of its slot and all four aliases, so that no prompt can list them."""
     dice = hashlib.sha256(" ".join([str(view.slot), *view.aliases]).encode()).digest()
     jobs = [station for station in view.legal_stations if station not in (BOARD, HOLD)] or [HOLD]
     return Character(jobs[int.from_bytes(dice[:8]) % len(jobs)], bool(dice[8] % STUBBORN))

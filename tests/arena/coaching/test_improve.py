@@ -18,7 +18,7 @@ from cogpit.coaching.improving.budget import Amount
 from cogpit.coaching.improving.coach import ask_coach, orders_in
 from cogpit.stats.intervals import tail_at_look
 from cogpit_referee.models import Outcome
-from improving import simulated
+from improving import of_random_orders, simulated
 from support import coaching, running
 from support.browsing import ATTACK, fits_a_phone
 from support.coaching import POOR, is_coaching
@@ -77,6 +77,43 @@ def test_on_noise_it_seldom_claims_a_gain_even_when_it_is_run_again_and_again():
     # The three levels add up to 4.4%, which is 2.6 of these. The search alone would claim nearly all.
     assert sum(bool(course.verdict and course.verdict.won) for course in courses) <= 5
     assert all(simulated(seed, [Amount(1200, 1e9)], gain=0.5).verdict.won for seed in range(3))
+
+
+@pytest.mark.slow
+def test_it_holds_its_level_on_a_player_that_orders_at_random():
+    luck = of_random_orders(10, 5)
+    courses = [simulated(seed, [Amount(1200, 1e9)], luck=luck) for seed in range(200)]
+    assert sum(bool(course.verdicts) for course in courses) > 150
+    # A level of 2.5% expects 5 of these, and gives more than 9 once in 30 times.
+    assert sum(bool(course.verdict and course.verdict.won) for course in courses) <= 9
+
+
+@pytest.mark.slow
+def test_among_copies_of_itself_a_prompt_has_every_seat_and_a_match_is_paid_for_once(service):
+    service.answer = coaching.both
+    result = improve(partners="self", max_matches=60)
+    found, played = (
+        result.to_dict(),
+        [json.loads(path.read_text()) for path in Path("out").rglob("results.json")],
+    )
+    assert found["improved"] is True
+    assert list(found["difference"]["by_partner"]) == ["self"]
+    assert len(found["difference"]["by_role"]) == 4
+    assert found["matches"] == len(played) <= 60
+    assert all(len({seat["name"] for seat in match["seats"]}) == 1 for match in played)
+    with pytest.raises(cogpit.Mistake, match="`partners` has changed from self to none"):
+        improve()
+
+
+@pytest.mark.slow
+def test_a_partner_of_ones_own_is_seated_and_may_not_be_edited(service):
+    service.answer = coaching.both
+    Path("ally.txt").write_text("Order what came in, plus extra=1.")
+    terms = {"partners": "prompt:@ally.txt", "roles": "Retailer", "max_matches": 40}
+    assert list(improve(**terms).to_dict()["difference"]["by_partner"]) == ["ally"]
+    Path("ally.txt").write_text("Order what came in, plus extra=2.")
+    with pytest.raises(cogpit.Mistake, match="of 'ally' has changed"):
+        improve(**terms)
 
 
 def test_a_fallback_puts_no_version_ahead():

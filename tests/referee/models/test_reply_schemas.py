@@ -7,7 +7,9 @@ from pathlib import Path
 import pytest
 
 import cogpit
+from cogpit.blocking import run_blocking
 from cogpit_referee.game import Illegal
+from cogpit_referee.models import ModelService, ModelTable
 from cogpit_referee.registry import game_names
 from cogpit_referee.reply_fields import schema_of
 from support import providers
@@ -97,3 +99,22 @@ def test_an_error_that_ollama_passes_on_as_text_is_understood(mock):
     mock.script = lambda request: error(400, {"error": json.dumps({"error": inner})})
     with pytest.raises(cogpit.Mistake, match="Its context is too short"):
         play(mock)
+
+
+@only(providers.NativeOllama)
+@pytest.mark.parametrize(
+    ("reported", "seconds"),
+    [
+        ({"load_duration": 10**8, "prompt_eval_duration": 4 * 10**8, "eval_duration": 10**9}, 1.5),
+        ({"timings": {"prompt_ms": 500.0, "predicted_ms": 250.0}}, 0.75),
+        ({"timings": None, "eval_duration": "long"}, 0),
+        ({}, 0),
+    ],
+)
+def test_the_time_that_a_local_server_worked_on_a_call_is_read_from_its_reply(mock, reported, seconds):
+    async def test_call():
+        async with ModelService() as service:
+            return (await service.test(ModelTable()[mock.ID]))[0]
+
+    mock.durations = reported
+    assert run_blocking(test_call()).outcome.working_seconds == seconds

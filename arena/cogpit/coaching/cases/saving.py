@@ -28,7 +28,7 @@ _OPENING = """\
 
 
 class StudiedSeat(NamedTuple):
-    """One seat of a stored match, with an analyst's study of it."""
+    """The folder and slot of one seat in a stored match, with an analyst's study of that seat."""
 
     match: Path
     slot: int

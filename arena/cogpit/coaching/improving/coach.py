@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping, 
 from pathlib import Path
 from typing import NamedTuple
 
-from cogpit.coaching.explain import cases_of, findings_of_many
+from cogpit.coaching.explain import analyse_seats, findings_of_many
 from cogpit.coaching.improving.design import ImprovementDesign
 from cogpit.coaching.improving.trials import SeatOutcome
 from cogpit.formatting import as_text
@@ -182,8 +182,8 @@ def _rules_and_a_view(design: ImprovementDesign) -> tuple[str, str]:
 
 async def _findings(design: ImprovementDesign, folder: Path, played: Sequence[SeatOutcome]) -> str:
     seats = [(match.seat, match.seat.partner) for match in played]
-    cases = await cases_of(design.analyst, folder, seats, NOBODY)
-    text = as_text(findings_of_many(design.analyst, cases, "The player").report) if cases else ""
+    analyses = await analyse_seats(design.analyst, folder, seats, NOBODY)
+    text = as_text(findings_of_many(design.analyst, analyses, "The player").report) if analyses else ""
     return re.sub(" +$", "", text, flags=re.MULTILINE)
 
 

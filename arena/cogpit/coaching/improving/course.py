@@ -21,7 +21,7 @@ from cogpit.coaching.improving.budget import (
 )
 from cogpit.coaching.improving.design import ORIGINAL, ImprovementDesign
 from cogpit.coaching.improving.search import Search, Tools, Version, score_that_counts
-from cogpit.coaching.improving.trials import SeatOutcome, TrialSeat
+from cogpit.coaching.improving.trials import SeatOutcome, TrialSeat, used_by
 from cogpit.stats.comparison import verdict_of
 from cogpit.stats.intervals import TAIL, estimate, looks_within, tail_at_look
 from cogpit.stats.standings import Score, by_seed
@@ -64,12 +64,11 @@ async def run_test(
     """
     most_seeds = record.tests[number - 1].most_seeds
     first = FIRST_TEST_SEED + (number - 1) * MOST_TEST_SEEDS
-    partners = list(filter(None, design.partners))
     for seeds in looks_within(most_seeds):
         seats = [
             TrialSeat(index, partner, slot)
             for index in range(first, first + seeds)
-            for partner in partners
+            for partner in design.partners
             for slot in sorted(design.rated_slots(record.seed, index))
         ]
         own, original = await tools.play([version.player, design.original], seats)
@@ -78,9 +77,11 @@ async def run_test(
         difference = _difference(gains, version.player.name, tail)
         if difference["better"]:
             break
-    used = Amount(2 * len(seats), math.fsum(match.dollars for match in own + original))
-    fell_back = sum(match.fell_back for match in own), sum(match.fell_back for match in original)
-    return Verdict(number, version, seeds, difference, used, fell_back)
+    with_a_fallback = ({seat.seat.match for seat in side if seat.fell_back} for side in (own, original))
+    version_failed, original_failed = map(len, with_a_fallback)
+    return Verdict(
+        number, version, seeds, difference, used_by(own + original), (version_failed, original_failed)
+    )
 
 
 def _gain(own: SeatOutcome, original: SeatOutcome) -> Score:
@@ -163,7 +164,7 @@ class Course:
 
     def _cost_of_test_seed(self, version: Version) -> Amount:
         played = [*version.played.values(), *self.search.versions[0].played.values()]
-        return cost_of_test_seed(self._design.matches_per_seed, fmean(match.dollars for match in played))
+        return cost_of_test_seed(self._design.matches_per_test_seed, fmean(match.dollars for match in played))
 
     def _plan_test(self, version: Version, budget: Amount, reserve: Amount, used: Amount) -> SearchTest:
         seed = self._cost_of_test_seed(version)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import astuple, dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,9 +10,10 @@ from cogpit.coaching.analyst import Analyst
 from cogpit.coaching.improving.budget import Amount, cost_of_test_seed, rounds_for, set_aside, too_small_error
 from cogpit.coaching.losses import analyst_of
 from cogpit.engine import Job, likely_cost
-from cogpit.league.panels import PanelDesign, panel_of
+from cogpit.league.panels import PanelDesign, name_of_partner, panel_of, read_partners
 from cogpit.limits import PANELS, RANKINGS, require_choice, require_extra
 from cogpit.listener import Listener
+from cogpit.match.simulate import require_fit
 from cogpit.players.connection import Access, access_for
 from cogpit.players.identity import digest
 from cogpit.players.kinds import ModelUse, SpecContext, kind_of
@@ -42,12 +43,36 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
     access: Access
     analyst: Analyst[Any]
     budget: Amount
-    # Whether the user named the panel.
+    # Whether the user named the panel, and whether the user named partners in place of the panel's.
     is_panel_given: bool
+    has_own_partners: bool = False
+
+    @property
+    def matches_per_test_seed(self) -> int:
+        """Returns how many matches a prompt plays on a seed of the test. Among copies of itself, one rates every role."""
+        return sum(len(self.rated_roles) if partner else 1 for partner in self.partners)
+
+    @property
+    def company(self) -> str:
+        """Returns who fills the other seats, such as "the wide panel"."""
+        return (
+            f"the partners {', '.join(self.partner_names)}"
+            if self.has_own_partners
+            else f"the {self.panel} panel"
+        )
+
+    @property
+    def partner_names(self) -> list[str]:
+        return [name_of_partner(partner) for partner in self.partners]
 
     def with_stored_panel(self, out: Path | None) -> Self:
         """Returns the design with the panel of the stored improvement that it resumes, unless the user named one."""
-        if self.is_panel_given or self.panel != "talk" or not self.game.wide_partners:
+        if (
+            self.is_panel_given
+            or self.has_own_partners
+            or self.panel != "talk"
+            or not self.game.wide_partners
+        ):
             return self
         # Improvements that were begun before the game had a talk panel used the wide one.
         wide = replace(self, panel="wide", partners=panel_of(self.game, "wide").partners)
@@ -67,6 +92,7 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
             "panel": self.panel,
             "rank_by": self.rank_by,
             "roles": list(self.roles),
+            "partners": self.partner_names if self.has_own_partners else [],
         }
         return super().terms().model_copy(update={"own": own})
 
@@ -83,7 +109,7 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
 
         It raises a Mistake if the result would overwrite the file that the original prompt came from.
         """
-        known_by = {
+        known_by: dict[str, object] = {
             "game": [self.game.name, self.game.rules_version],
             "text of the orders": self.original.standing_orders,
             "model": self.original.model_id,
@@ -92,6 +118,8 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
             "choice of settings": self.settings.as_first_written(),
             **({"choice of roles": list(self.roles)} if self.roles else {}),
         }
+        if self.has_own_partners:
+            known_by["partners"] = [partner and astuple(partner) for partner in self.partners]
         folder = out or FOLDERS / f"{self.game.name}-{digest(known_by)[:8]}"
         for source in kind_of(self.original).inputs(self.original):
             if source.resolve() == (folder / ORDERS_FILE).resolve():
@@ -101,7 +129,15 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
     def guess_per_match(self) -> float | None:
         """Returns the likely dollars per match if the prompt has at least half its maximum length. None if unpriced."""
         half = self.original.standing_orders.ljust(self.game.standing_orders_cap // 2)
-        return likely_cost(self.sample_game(), replace(self.original, standing_orders=half), self.access)
+        game, prompt = self.sample_game(), replace(self.original, standing_orders=half)
+        seats = [
+            seat
+            for partner in self.partners
+            for seat in [prompt, *[partner or prompt] * (len(game.slots) - 1)]
+        ]
+        costs = {seat: likely_cost(game, seat, self.access) for seat in set(seats)}
+        known = [cost for seat in seats if (cost := costs[seat]) is not None]
+        return math.fsum(known) / len(self.partners) if len(known) == len(seats) else None
 
     def first_split(self) -> tuple[Amount, int]:
         """Returns the budget reserved for the final test, and how often a prompt plays each role with each partner.
@@ -111,11 +147,14 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
         budget = self.budget
         for model in self.access.models.values() if math.isfinite(budget.dollars) else ():
             model.require_price("--max-spend")
-        seed = cost_of_test_seed(self.matches_per_seed, self.guess_per_match() or 0)
+        per_match = self.guess_per_match() or 0
+        seed = cost_of_test_seed(self.matches_per_test_seed, per_match)
         if (reserve := set_aside(budget, Amount(), seed)) is None:
             raise too_small_error(budget, Amount(), seed)
         for_the_test = Amount(reserve.count_of(seed) * seed.matches, reserve.dollars)
-        return for_the_test, rounds_for(budget.minus(reserve), seed)
+        return for_the_test, rounds_for(
+            budget.minus(reserve), cost_of_test_seed(self.matches_per_seed, per_match)
+        )
 
 
 class ImprovementPlan(Plan):
@@ -123,7 +162,10 @@ class ImprovementPlan(Plan):
 
     def __init__(self, design: ImprovementDesign, players: Players, store: Store) -> None:
         original = players[design.original]
-        super().__init__(players, {original.key_as("1"): original.renamed(ORIGINAL)})
+        # A partner of the user's may be edited. Were that allowed, a test that was lost could be played again.
+        partners = [players[partner] for partner in design.partners if partner and design.has_own_partners]
+        watched = {partner.key_as("partner"): partner for partner in partners}
+        super().__init__(players, {original.key_as("1"): original.renamed(ORIGINAL), **watched})
         self.design = design
         stored = store.state.improvement if store.has_results() and not store.was_a_false_start() else None
         self.search = stored or SearchRecord(seed=players.seed, rounds=design.first_split()[1])
@@ -150,13 +192,15 @@ def read_improvement(
     settings: Mapping[str, object],
     budget: Amount,
     roles: Sequence[str] = (),
+    partners: Sequence[Spec] = (),
 ) -> ImprovementDesign:
     """Reads the flags of `cogpit improve`. `panel` names a set of fixed partners, by default the game's choice.
 
     `coach` is the model that rewrites the prompt, by default the player's own. A player with no prompt is a Mistake.
     """
     game = find_game(game_name)
-    original = rated_occupant(spec, model, SpecContext(game, listener=listener))
+    reading = SpecContext(game, listener=listener)
+    original, own_partners = rated_occupant(spec, model, reading), read_partners(partners, model, reading)
     if kind_of(original).model_use is not ModelUse.ALWAYS:
         raise Mistake(
             f"improve rewrites standing orders, and {original.name} has none; give prompt:TEXT or prompt:@FILE"
@@ -166,6 +210,7 @@ def read_improvement(
     panel = require_choice("--panel", usual if panel is None else panel, PANELS)
     rank_by, chosen = require_choice("--rank-by", rank_by, RANKINGS), panel_of(game, panel)
     played_under = rated_settings(game, {**chosen.settings, **settings})
+    require_fit(filter(None, own_partners), game, played_under)
     analyst = analyst_of(game.name, played_under.model_dump(mode="json"), rank_by=rank_by)
     reference = scripted(game, analyst.reference)
     coaching = replace(with_model(original, coach), name="the coach")
@@ -173,14 +218,16 @@ def read_improvement(
         kind=Kind.IMPROVEMENT,
         game=game,
         settings=played_under,
-        partners=chosen.partners,
+        partners=own_partners or chosen.partners,
+        has_own_partners=bool(own_partners),
+        needs_every_player=bool(own_partners),
         panel=panel,
         rank_by=rank_by,
         roles=require_roles(game, roles),
         original=original,
         reference=replace(reference, name=reference.value),
         coach=coaching,
-        access=access_for([original, coaching]),
+        access=access_for([original, coaching, *filter(None, own_partners)]),
         analyst=analyst,
         budget=budget,
         is_panel_given=is_panel_given,

@@ -134,7 +134,7 @@ class Improvement(Shown):
         (headline, *notes), design = self._conclusion(), self._design
         data = {
             "title": f"Improving {self._design.original.name}",
-            "facts": [f"{design.panel} panel", design.original.model_id, f"coach {design.coach.model_id}"],
+            "facts": [design.company, design.original.model_id, f"coach {design.coach.model_id}"],
             "headline": headline,
             "notes": report_data(notes),
             "bars": difference_bars(parts_of(self._verdict.difference)) if self._verdict else [],

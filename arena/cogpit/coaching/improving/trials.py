@@ -4,12 +4,13 @@ import asyncio
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cogpit.coaching.improving.budget import Amount, as_stored
 from cogpit.coaching.improving.design import ImprovementPlan
 from cogpit.engine import Job, Supervisor
+from cogpit.league.panels import name_of_partner
 from cogpit.listener import Listener
 from cogpit.players.identity import digest
 from cogpit.runs.run import Run
@@ -30,8 +31,13 @@ class TrialSeat(NamedTuple):
     """A seed, a partner and a slot, which together define a match in which any version of the prompt can be tried."""
 
     seed_index: int
-    partner: Occupant
+    # None stands for the version itself.
+    partner: Occupant | None
     slot: int
+
+    def slots_of_version(self, count: int) -> Sequence[int]:
+        """Returns the slots in which the version of the prompt plays, in a match of that many seats."""
+        return [self.slot] if self.partner else range(count)
 
 
 class SeatOutcome(NamedTuple):
@@ -39,13 +45,20 @@ class SeatOutcome(NamedTuple):
 
     # Here the score's `partner` is a name, not a key.
     seat: Score
-    # The turn and the kind of each decision that fell back.
-    fallbacks: frozenset[tuple[int, str]]
+    # The turn, the kind and the slot of each of the player's decisions that fell back.
+    fallbacks: frozenset[tuple[int, str, int]]
+    # The cost of the whole match.
     dollars: float
 
     @property
     def fell_back(self) -> bool:
         return bool(self.fallbacks)
+
+
+def used_by(outcomes: Iterable[SeatOutcome]) -> Amount:
+    """Returns the matches and dollars behind those outcomes. A match that rates several seats counts once."""
+    by_match = {outcome.seat.match: outcome.dollars for outcome in outcomes}
+    return Amount(len(by_match), math.fsum(by_match.values()))
 
 
 class _OriginalOnProbation(Supervisor):
@@ -82,7 +95,7 @@ class Trials:
     def search_seats(self, rounds: int) -> list[TrialSeat]:
         """Returns `rounds` seats for each pair of rated role and partner, each on its own seed, to score prompts in."""
         # Each seat has a seed of its own, since matches of one seed share their luck.
-        partners, seats = list(filter(None, self._design.partners)), []
+        partners, seats = self._design.partners, []
         for index in range(rounds * self._design.matches_per_seed):
             slots = self._design.rated_slots(self._run.players.seed, index)
             slot = slots[index // len(partners) % len(slots)]
@@ -95,7 +108,7 @@ class Trials:
         """Plays any missing matches, and returns how each occupant did in each seat. Raises Stopped if it cannot."""
         jobs, recorded = self._jobs(occupants, seats), set(self._store.recorded())
         new_by_seed = defaultdict(list)
-        for job in itertools.chain(*zip(*jobs, strict=True)):
+        for job in {job.match: job for job in itertools.chain(*zip(*jobs, strict=True))}.values():
             if job.match not in recorded:
                 new_by_seed[job.seed_index].append(job)
         if new_by_seed:
@@ -114,12 +127,13 @@ class Trials:
             for occupant in occupants
         ]
         seated = {player.key_as("1"): player for player in tried}
-        seated |= {players[seat.partner].key_as("partner"): players[seat.partner] for seat in seats}
+        partners = (players[seat.partner] for seat in seats if seat.partner)
+        seated |= {partner.key_as("partner"): partner for partner in partners}
         roster = players.roster(seated, design.settings, design.deck)
         slots = range(len(design.game.role_names))
 
         def job(own: str, seat: TrialSeat) -> Job:
-            partner = players[seat.partner].key_as("partner")
+            partner = players[seat.partner].key_as("partner") if seat.partner else own
             lineup = tuple(own if slot == seat.slot else partner for slot in slots)
             return Job(roster, seat.seed_index, lineup)
 
@@ -134,22 +148,28 @@ class Trials:
             seed_index=place.seed_index,
             match=job.match,
             slot=place.slot,
-            partner=place.partner.name,
+            partner=name_of_partner(place.partner),
             role=seat["role"],
             score=score,
             own=seat["score"],
             figures=(),
         )
-        fallbacks = self._fallbacks(job.match, place.slot) if seat["fallbacks"] else frozenset()
-        return SeatOutcome(where, fallbacks, seat["model"]["cost_usd"] or 0)
+        its_slots = place.slots_of_version(len(results["seats"]))
+        failing = [slot for slot in its_slots if results["seats"][slot]["fallbacks"]]
+        dollars = math.fsum(other["model"]["cost_usd"] or 0 for other in results["seats"])
+        return SeatOutcome(where, self._fallbacks(job.match, failing) if failing else frozenset(), dollars)
 
-    def _fallbacks(self, match: str, slot: int) -> frozenset[tuple[int, str]]:
+    def _fallbacks(self, match: str, slots: Sequence[int]) -> frozenset[tuple[int, str, int]]:
         if not has_whole_replay(folder := match_folder(self._store.folder, match)):
-            return frozenset([(0, match)])  # its turn is unknown, so it must equal no other match's fallback
+            return frozenset(
+                [(0, match, 0)]
+            )  # its turn is unknown, so it must equal no other match's fallback
         turns = read_replay(folder).turns
         moves = ((turn["turn"], move, cause) for turn in turns for move, cause in moves_in(turn))
         return frozenset(
-            (turn, move["kind"]) for turn, move, cause in moves if cause and move["slot"] == slot
+            (turn, move["kind"], move["slot"])
+            for turn, move, cause in moves
+            if cause and move["slot"] in slots
         )
 
     async def check_coach(self) -> None:

@@ -5,7 +5,17 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from cogpit.coaching.analyst import LISTED, Analyst, Blunder, Case, Findings, extent, grouped, per_match
+from cogpit.coaching.analyst import (
+    LISTED,
+    Analyst,
+    Blunder,
+    Findings,
+    MatchId,
+    SeatAnalysis,
+    extent,
+    grouped,
+    per_match,
+)
 from cogpit.formatting import Grid, Heading, Link, counted, figure, headed, interval, share
 from cogpit.games.kitchen.timesheet import ACTIVITIES, CogTime, PlanTurn, Stall, Timesheet, timesheet_of
 from cogpit_proto.games.kitchen.constants import CHOP, PASS, PLATE
@@ -123,15 +133,19 @@ class KitchenAnalyst(Analyst[Timesheet]):
             ["from", "order", "it said", "heeded by", "dishes", "idle ticks"], rows, ["dishes", "idle ticks"]
         )
 
-    def of_many(self, cases: Sequence[Case[Timesheet]], player: str) -> Findings:
-        count, own = len(cases), _own_cog(cases)
-        expired = Counter((expiry.recipe, expiry.why) for case in cases for expiry in case.study.expired)
-        parts = {"overall": cases} | grouped(cases, lambda case: f"with {case.partner}")
-        kitchens = grouped(cases, lambda case: case.study.kitchen)
+    def of_many(self, analyses: Sequence[SeatAnalysis[Timesheet]], player: str) -> Findings:
+        count, own = len(analyses), _own_cog(analyses)
+        expired = Counter(
+            (expiry.recipe, expiry.why) for analysis in analyses for expiry in analysis.study.expired
+        )
+        parts = {"overall": analyses} | grouped(analyses, lambda analysis: f"with {analysis.partner}")
+        kitchens = grouped(analyses, lambda analysis: analysis.study.kitchen)
         parts |= {f"in {name}": kitchens[name] for name in sorted(kitchens) if len(kitchens) > 1}
-        dishes = {title: per_match(some, lambda case: case.study.dishes) for title, some in parts.items()}
-        worst = heapq.nsmallest(LISTED, cases, key=lambda case: case.study.dishes)
-        stalls = [(case, stall) for case in cases for stall in case.study.stalls]
+        dishes = {
+            title: per_match(some, lambda analysis: analysis.study.dishes) for title, some in parts.items()
+        }
+        worst = heapq.nsmallest(LISTED, analyses, key=lambda analysis: analysis.study.dishes)
+        stalls = [(analysis, stall) for analysis in analyses for stall in analysis.study.stalls]
         stalls.sort(key=lambda found: found[1].first - found[1].last)
         data = {
             "score": dishes["overall"].mean,
@@ -142,17 +156,17 @@ class KitchenAnalyst(Analyst[Timesheet]):
                 for (recipe, why), total in expired.most_common()
             ],
             "by_kitchen": {
-                name: per_match(kitchens[name], lambda case: case.study.dishes).mean
+                name: per_match(kitchens[name], lambda analysis: analysis.study.dishes).mean
                 for name in sorted(kitchens)
             },
-            "stalls": [case.names | stall._asdict() for case, stall in stalls],
-            "worst_matches": [case.names | {"score": case.study.dishes} for case in worst],
+            "stalls": [analysis.names | stall._asdict() for analysis, stall in stalls],
+            "worst_matches": [analysis.names | {"score": analysis.study.dishes} for analysis in worst],
         }
         times = [
             [
                 title,
                 figure(dishes[title].mean),
-                interval(*dishes[title].within(0, cases[0].study.most_dishes)[1:]),
+                interval(*dishes[title].within(0, analyses[0].study.most_dishes)[1:]),
                 *_shares(_own_cog(some)),
             ]
             for title, some in parts.items()
@@ -165,13 +179,18 @@ class KitchenAnalyst(Analyst[Timesheet]):
         tickets = [
             [recipe, figure(total / count), why] for (recipe, why), total in expired.most_common(REASONS)
         ]
-        longest = [[case.link(stall.first), self._stall_in_words(stall)] for case, stall in stalls[:LISTED]]
+        longest = [
+            [analysis.link(stall.first), self._stall_in_words(stall)] for analysis, stall in stalls[:LISTED]
+        ]
         plans = [self._plan_turns(worst[0].study, worst[0].seat.match)]
         gave_orders = any(plan.order for plan in worst[0].study.plan_turns)
-        matches = [[case.link(), f"{case.study.dishes:g}", case.seat.match] for case in worst]
+        matches = [
+            [analysis.link(), f"{analysis.study.dishes:g}", MatchId(analysis.seat.match)]
+            for analysis in worst
+        ]
         headings = ["", "dishes", "95% interval", *ACTIVITIES]
         report = [
-            f"{extent(cases)}: {player}. {WHY_NO_LOSSES}",
+            f"{extent(analyses)}: {player}. {WHY_NO_LOSSES}",
             *headed("Where its ticks went", [Grid(headings, times, headings[1:])]),
             *headed("Why it was idle", [Grid(["order", "ticks a match", "why"], idling, ["ticks a match"])]),
             *headed("Why tickets expired", [Grid(["ticket", "in a match", "why"], tickets, ["in a match"])]),
@@ -203,10 +222,10 @@ def _tally(recipes: Iterable[str]) -> str:
     return ", ".join(f"{recipe} {count}" for recipe, count in Counter(recipes).most_common())
 
 
-def _own_cog(cases: Sequence[Case[Timesheet]]) -> CogTime:
+def _own_cog(analyses: Sequence[SeatAnalysis[Timesheet]]) -> CogTime:
     """Returns the ticks that the analysed player's cook spent on each activity or idling, summed over the matches."""
     total = CogTime("", Counter(), Counter())
-    for cog in (case.study.cogs[case.study.slot] for case in cases):
+    for cog in (analysis.study.cogs[analysis.study.slot] for analysis in analyses):
         total.ticks.update(cog.ticks)
         total.idle.update(cog.idle)
     return total

@@ -158,7 +158,7 @@ def _earlier_weeks(view: wire.View) -> list[str]:
 
 
 def _last_order(view: wire.View) -> list[str]:
-    """It is news, since it may have been cut, or placed by a fallback."""
+    """Returns a line on the seat's last order, which may differ from its reply after a cut or a fallback."""
     return [f"Your order of week {view.week - 1} was {view.history[-2].order}."] if view.week else []
 
 

@@ -13,7 +13,7 @@ MOST_REASONS = 3
 
 
 class Tick(NamedTuple):
-    """One tick as it truly was. Its lists are by slot."""
+    """The true state of the kitchen in one tick. Each list has an entry for each slot."""
 
     tiles: Sequence[int]
     # How each cog spent it, and the tile that it moved to or used.

@@ -7,7 +7,6 @@ seen to answer within a third of a call's clock. A server whose slots can be cou
 
 import math
 
-from cogpit_referee.log import log
 from cogpit_referee.models.service.slots import SlotCount
 
 FIRST_WIDTH = 4
@@ -23,11 +22,10 @@ RECOVERY = 0.03
 class Concurrency:
     """It goes by the best answer of a round. Noise only ever makes a call slower, and so cannot narrow it for long."""
 
-    def __init__(self, model_id: str, widest: int) -> None:
+    def __init__(self, widest: int) -> None:
         self.width = min(FIRST_WIDTH, widest)
         self.answers = 0
         self.slots = SlotCount()
-        self._model_id = model_id
         self._widest = widest
         # What the answers allow, and what the refusals do.
         self._answerable = float(self.width)
@@ -61,7 +59,4 @@ class Concurrency:
         self._set_width()
 
     def _set_width(self) -> None:
-        width = max(1, round(min(self._answerable, self._accepted, self.slots.most_calls)))
-        if width != self.width:
-            log("concurrency_changed", model=self._model_id, before=self.width, now=width)
-        self.width = width
+        self.width = max(1, round(min(self._answerable, self._accepted, self.slots.most_calls)))

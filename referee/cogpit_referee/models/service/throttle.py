@@ -54,7 +54,7 @@ class Throttle:
     """
 
     def __init__(self, model: Model) -> None:
-        self.concurrency = Concurrency(model.id, min(WIDEST, model.concurrency or WIDEST))
+        self.concurrency = Concurrency(min(WIDEST, model.concurrency or WIDEST))
         self.rate_limit = RateLimit()
         self.in_flight = 0
         # How the latest call failed.
@@ -74,6 +74,7 @@ class Throttle:
         # When the next call may go: by a retry-after, by the spacing of calls, and by the model's row.
         self._paused_until = self._spaced_until = self._row_allows_at = 0.0
         self._logged_wait: _Wait | None = None
+        self._logged_width = self.concurrency.width
 
     @property
     def seconds_failing(self) -> float:
@@ -145,6 +146,7 @@ class Throttle:
     def _grant(self) -> None:
         if self._timer:
             self._timer.cancel()
+        self._log_width()
         while self._queue and self.in_flight < self.concurrency.width:
             now = self._loop.time()
             if (wait := max(self._paused_until, self._spaced_until, self._row_allows_at) - now) > 0:
@@ -152,7 +154,9 @@ class Throttle:
                 self._log_wait()
                 return
             if (waiter := self._next_waiter(now)) is None:
-                self._timer = self._loop.call_later(max(0.001, min(self._kept_until.values()) - now), self._grant)
+                self._timer = self._loop.call_later(
+                    max(0.001, min(self._kept_until.values()) - now), self._grant
+                )
                 return
             self._queue.remove(waiter)
             self._kept_until.pop(waiter.match, None)
@@ -168,7 +172,9 @@ class Throttle:
             # A service that is down is tried with the call that is least likely to be at fault itself.
             return min(self._queue, key=lambda waiter: waiter.failures)
         self._kept_until = {match: until for match, until in self._kept_until.items() if until > now}
-        expected = (waiter for waiter in self._queue if waiter.match in self._kept_until) if self._kept_until else ()
+        expected = (
+            (waiter for waiter in self._queue if waiter.match in self._kept_until) if self._kept_until else ()
+        )
         return next(iter(expected), self._queue[0] if self._has_a_free_slot() else None)
 
     def _has_a_free_slot(self) -> bool:
@@ -217,3 +223,10 @@ class Throttle:
         if wait and wait is not self._logged_wait:
             log("calls_waiting", model=self._model.id, cause=wait.name.lower())
         self._logged_wait = wait
+
+    def _log_width(self) -> None:
+        """Logs a change in how many calls may be in flight, once there are enough calls for it to matter."""
+        before, now = self._logged_width, self.concurrency.width
+        if now != before and self.in_flight + len(self._queue) > min(before, now):
+            log("concurrency_changed", model=self._model.id, before=before, now=now)
+            self._logged_width = now
