@@ -179,7 +179,7 @@ def run_league(
 
 
 def run_study(
-    file: Place,
+    file: Place | Mapping[str, Any],
     *,
     replace: bool = False,
     out: Place | None = None,
@@ -191,6 +191,7 @@ def run_study(
 ) -> Any:
     """Runs a study file's experiment, writes its HTML report, and returns the results. Calling it again resumes it.
 
+    In place of a file it takes a dict with the same keys, in which a seat or a measure may be a function.
     With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
     """
     from cogpit.study import run as studying
@@ -205,11 +206,11 @@ def run_study(
             replace=replace,
             dry_run=dry_run,
         )
-        study = run_blocking(
-            studying.run_study(read_study(_as_path(file), listener), _optional_path(out), options)
-        )
+        design = read_study(file if isinstance(file, Mapping) else _as_path(file), listener)
+        study = run_blocking(studying.run_study(design, _optional_path(out), options, MatchResult))
     if isinstance(study, DryRun):
         return study
+    note_latest_run(study.folder)
     if study.unfinished:
         listener.stress(f"the study is unfinished: {study.unfinished}")
     return StudyResult(study)
@@ -225,14 +226,15 @@ def explain(
     *,
     slot: int | None = None,
     player: str | None = None,
+    cell: Mapping[str, object] | None = None,
     against: str | None = None,
     save_cases: Place | None = None,
     progress: bool | Listener = True,
 ) -> explaining.Explanation:
-    """Says why a player scored what it did, in a match, a comparison or a league. It calls no model.
+    """Says why a player scored what it did, in a match, a comparison, a league or a study. It calls no model.
 
     With no `folder`, it explains the latest run from the current folder. `save_cases` is a file of cases, to which the
-    costliest decisions are added.
+    costliest decisions are added. In a study, `cell` has the level of each factor, and `player` may be a role.
     """
     _require_texts(player=player, against=against)
     with listener_for(progress) as listener:
@@ -246,6 +248,7 @@ def explain(
                 listener,
                 slot=slot,
                 player=player,
+                cell=_typed("cell", cell or {}, Mapping),
                 against=against,
                 cases_file=_optional_path(save_cases),
             )
@@ -325,16 +328,16 @@ def text_env(
     settings: Mapping[str, object] | None = None,
     standing_orders: str = "",
     fallback_penalty: float = 0,
-    reward: str = "own",
+    reward: str | None = None,
     history: str = "whole",
 ) -> "Env[str, str]":
     """Returns a Gymnasium environment for one seat. An observation is a prompt, and an action is the reply's text.
 
     The seat is slot 0, unless a `slot` or a `role` is given. `baselines` names the programs in other seats, by slot or
-    role. The rewards sum to the seat's score, or with `reward="team"` to the mean of all scores. With
-    `reward="advantage"`, each is minus the loss that `explain` gives that decision. `fallback_penalty` is subtracted
-    for each decision that a baseline had to make instead. With `history="new"`, observations omit what earlier ones
-    held.
+    role. With `reward="own"` the rewards sum to the seat's score, and with "team" to the mean of all scores. By
+    default they follow the setting `goal`. With "advantage", each is minus the loss that `explain` gives that decision.
+    `fallback_penalty` is subtracted for each decision that a baseline had to make instead. With `history="new"`,
+    observations omit what earlier ones held.
     """
     require_extra("gymnasium", "gymnasium", "text_env needs Gymnasium")
     from cogpit.training.dialogue import TextOptions

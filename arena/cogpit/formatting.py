@@ -150,6 +150,13 @@ def interval(low: float | None, high: float | None) -> str:
     return "" if low is None or high is None else _figure((low, high), _places_for([low, high]))
 
 
+def setting_as_text(value: object) -> str:
+    """Returns a setting's value as `--set` takes it, such as "true" or "2,1.5,1,0.25"."""
+    if isinstance(value, list | tuple):
+        return ",".join(map(setting_as_text, value))
+    return str(value).lower() if isinstance(value, bool) else str(value)
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"1 {noun}" if count == 1 else f"{count} {plural or noun + 's'}"
 

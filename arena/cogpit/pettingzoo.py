@@ -21,7 +21,7 @@ def parallel_env(
     *,
     baselines: Mapping[int, str] | None = None,
     settings: Mapping[str, object] | None = None,
-    reward: str = "own",
+    reward: str | None = None,
     text_infos: bool = True,
     text: bool = False,
     history: str = "whole",
@@ -30,9 +30,9 @@ def parallel_env(
 ) -> ParallelEnv[str, Any, Any]:
     """Returns the game as a PettingZoo environment. Each slot N that is not in `baselines` is the agent `seat_N`.
 
-    An agent's rewards sum to its score, or with `reward="team"` to the mean of all scores. With `text_infos=False`,
-    `infos` has numbers in place of names, for a library that makes tensors of it. With `text=True`, observations are
-    prompts and actions are replies, and the last three keywords are as for `cogpit.text_env`.
+    `reward` is as for `cogpit.text_env`. With `text_infos=False`, `infos` has numbers in place of names, for a library
+    that makes tensors of it. With `text=True`, observations are prompts and actions are replies, and the last three
+    keywords are as for `cogpit.text_env` too.
     """
     terms = TextOptions(standing_orders, fallback_penalty, history)
     if text and text_infos:

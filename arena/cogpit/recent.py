@@ -18,7 +18,7 @@ def note_latest_run(folder: Path) -> None:
 
 
 def latest_run() -> Path:
-    """Returns the folder of the last match, comparison or league that was run from here. Raises a Mistake if none."""
+    """Returns the folder of the last match, comparison, league or study run from here. Raises a Mistake if none."""
     if not (noted := read_note(LATEST)):
         raise Mistake(
             "nothing has been played from this folder yet; give the folder of a match or a comparison"

@@ -3,6 +3,7 @@
 import copy
 from abc import abstractmethod
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 from cogpit.formatting import Report, dollars
@@ -14,6 +15,7 @@ from cogpit.reports import tables
 from cogpit.reports.league import as_json, caveats, comparison_report, conclusion, standings_report
 from cogpit.reports.shown import Shown, framed
 from cogpit.reports.stored import STUDY_PAGE, LeagueMatches, LoneMatch, Stored, StudyMatches
+from cogpit.reports.transcripts import transcripts
 from cogpit.runs.folder import Kind, kind_in, open_match
 from cogpit.stats.comparison import difference
 from cogpit.stats.standings import RatedLeague, reopen
@@ -27,8 +29,12 @@ _NUMBER_TYPES = {
     **dict.fromkeys(("seed_index", "repeat", "attempts", "requests_heeded"), "Int64"),
     "false_claim": "boolean",
     **dict.fromkeys(("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens"), "Int64"),
-    **dict.fromkeys(("score", "seconds", "cost_usd"), "float64"),
+    **dict.fromkeys(
+        ("score", "seconds", "cost_usd", "mean", "low", "high", "median", "sd", "worst"), "float64"
+    ),
 }
+# By the types of a column's cells, its type in pandas.
+_WITH_EMPTY_CELLS = {frozenset([int, NoneType]): "Int64", frozenset([bool, NoneType]): "boolean"}
 
 
 class Result(Shown):
@@ -53,6 +59,10 @@ class Result(Shown):
         """Returns a pandas DataFrame of chat messages for fine-tuning: a row for each prompt that a player answered."""
         return _frame(tables.examples(self._stored()))
 
+    def transcripts(self) -> list[dict[str, Any]]:
+        """Returns what each seat with a model was sent and answered in each match, as dicts in the format ATIF."""
+        return list(transcripts(self._stored()))
+
     @abstractmethod
     def _stored(self) -> Stored: ...
 
@@ -62,8 +72,12 @@ def _frame(table: tables.Rows) -> Any:
     import pandas
 
     rows = [[row.get(column) for column in table.columns] for row in table.rows]
-    frame = pandas.DataFrame(rows, columns=table.columns)
-    return frame.astype({column: kind for column, kind in _NUMBER_TYPES.items() if column in table.columns})
+    types = {column: kind for column, kind in _NUMBER_TYPES.items() if column in table.columns}
+    for column, cells in zip(table.columns, zip(*rows, strict=True), strict=False):
+        # Left to itself, pandas would turn whole numbers into decimals because some cells are empty.
+        if kind := _WITH_EMPTY_CELLS.get(frozenset(map(type, cells))):
+            types[column] = kind
+    return pandas.DataFrame(rows, columns=table.columns).astype(types)
 
 
 class MatchResult(Result):
@@ -141,6 +155,17 @@ class StudyResult(Result):
     def to_dict(self) -> dict[str, Any]:
         return copy.deepcopy(study_reports.as_json(self._study))
 
+    def cells(self) -> Any:
+        """Returns a pandas DataFrame with a row for each measure and cell: its mean, interval, median and failures."""
+        rows = study_reports.cell_rows(self._study)
+        return _frame(tables.Rows(list(rows[0]), iter(rows)))
+
+    def effects(self) -> Any:
+        """Returns a pandas DataFrame with a row for each effect, interaction and simple effect on each measure."""
+        return _frame(
+            tables.Rows(list(study_reports.EFFECT_COLUMNS), iter(study_reports.effect_rows(self._study)))
+        )
+
     def _report(self) -> Report:
         return study_reports.study_report(self._study)
 
@@ -152,7 +177,7 @@ class StudyResult(Result):
             lines.append("That also counts replaced matches, and calls that were cut off, at their worst.")
         lines.append(f"To watch its runs: cogpit view {study.folder}")
         if as_json:
-            lines += study_reports.method(study)
+            lines += [*study_reports.on_the_sample(study), *study_reports.caveats(study)]
         return [*lines, f"the study is unfinished: {study.unfinished}"] if study.unfinished else lines
 
     def _stored(self) -> Stored:

@@ -26,6 +26,8 @@ class Baselines:
     conditions: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
     # The names of those that act on what other seats say.
     listeners: Collection[str] = ()
+    # The names of those whose play depends on the seats' aliases. None, the default, says that any may.
+    going_by_aliases: Collection[str] | None = None
 
     def refusal(self, name: str, settings: Message) -> str:
         """A sentence on why that baseline cannot play under those settings, or ""."""

@@ -161,6 +161,11 @@ class Game(ABC, Generic[S]):
         return -math.inf, math.inf
 
     @classmethod
+    def range_of(cls, figure: str, settings: S) -> tuple[float, float]:
+        """Returns the least and the most that a figure of the summary, the stats or the table `turns` can be."""
+        return -math.inf, math.inf
+
+    @classmethod
     def named_turn(cls, turn: int) -> str:
         """A turn of the replay, as the game's prompts count it."""
         return f"{cls.turn_name} {turn + cls.first_turn}"

@@ -75,6 +75,11 @@ class Settings(BaseModel):
         """False for a game that has a setting of its own by that name."""
         return cls.model_fields["goal"].description == Settings.model_fields["goal"].description
 
+    @classmethod
+    def goal_in(cls, values: Mapping[str, object]) -> str:
+        """Returns "team" if seats with those settings are told to play for the team, and otherwise "own"."""
+        return "team" if cls.has_the_common_goal() and values.get("goal") == "team" else "own"
+
     def with_implied_goal(self, goal: object) -> Self:
         """A goal that the user has given stays."""
         if "goal" in self.model_fields_set or not self.has_the_common_goal():

@@ -25,14 +25,14 @@ class StrictTable(BaseModel):
 
 
 @contextlib.contextmanager
-def at(path: Path, key: str) -> Iterator[None]:
-    """Says where in the file a mistake is."""
+def at(source: object, key: str) -> Iterator[None]:
+    """Adds to the message of any mistake in the block where it is: the `source`, such as a file's path, and the key."""
     try:
         yield
     except Mistake as mistake:
-        raise Mistake(f"in {path}: {key}: {mistake}") from None
+        raise Mistake(f"in {source}: {key}: {mistake}") from None
     except ValidationError as error:
-        raise Mistake(f"in {path}: {key}: {describe(error)}") from None
+        raise Mistake(f"in {source}: {key}: {describe(error)}") from None
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:

@@ -42,7 +42,10 @@ def coach(request, *, blind=False):
     sections = sections_of(request)
     orders = sections["THE CURRENT STANDING ORDERS"].split("\n")[1]
     findings = "" if blind else sections["FINDINGS"]
-    told, habits = figures_in(orders), findings.partition("Habits:")[2].partition("\n\n")[0]
+    told, habits = (
+        figures_in(orders),
+        "".join(re.findall(r"(?:Habits|commonest first):((?s:.*?))(?:\n\n|\Z)", findings)),
+    )
     habit = "".join(re.findall(r"\w+-orders|skips maintenance|higher payroll|runs \w+ hours", habits)[:1])
     if "-orders" in habit:
         told["extra"] = int(told["extra"]) + (-2 if "over-orders" in habit else 1)

@@ -220,7 +220,8 @@ def explain(
     folder: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[DIR]", help="A match, a comparison or a league. [default: the latest from here]"
+            metavar="[DIR]",
+            help="A match, a comparison, a league or a study. [default: the latest from here]",
         ),
     ] = None,
     slot: Annotated[
@@ -229,6 +230,10 @@ def explain(
     ] = None,
     player: Annotated[
         str | None, typer.Option(metavar="NAME", help="[default: in a league, the entrant that did worst]")
+    ] = None,
+    cell: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FACTOR=LEVEL", help="In a study, the cell. Give it for each factor."),
     ] = None,
     against: Annotated[
         str | None,
@@ -275,6 +280,7 @@ class Table(StrEnum):
     DECISIONS = "decisions"
     TURNS = "turns"
     EXAMPLES = "examples"
+    TRANSCRIPTS = "transcripts"
 
 
 class Format(StrEnum):
@@ -289,14 +295,18 @@ def export(
         Table,
         typer.Option(
             case_sensitive=False,
-            help="A row for each seat of each match, decision, or seat and turn; or chat messages for fine-tuning.",
+            help="A row for each seat of each match, decision, or seat and turn; chat messages for fine-tuning; "
+            "or a file in ATIF for each seat that had a model.",
         ),
     ],
     form: Annotated[
         Format | None,
         typer.Option("--format", case_sensitive=False, help="[default: csv, unless FILE ends in .jsonl]"),
     ] = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="[default: standard output]")] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="For transcripts, a folder. [default: standard output]"),
+    ] = None,
 ) -> None:
     """Write the results as a table, for a spreadsheet or a program."""
     from cogpit.cli import folders as command
@@ -472,16 +482,17 @@ def league(
 STUDY_HELP = f"""\b
 A study file:
   game = "{DEFAULT_GAME}"
-  seeds = 1           # optional, as are: title, seed, model, measure = "team"
+  seeds = 1           # optional, as are: title, seed, model
+  measure = ["team", "all.false_claim"]     # optional: scores, figures, ROLE.FIGURE or python:FILE:NAME
   repeats = 30        # runs on each seed
   [settings]          # optional
   [seats]             # by role; `all` is the rest
   all = "prompt:@orders.txt"
   [factors]           # a list varies that setting, or `model`
   talk = [true, false]
-  [factors.orders]    # a table names its levels, which may give settings, seats and model
+  [factors.orders]    # a table names its levels, which may give settings, seats, model and add_orders
   plain = {{}}
-  careful = {{ seats = {{ all = "prompt:@careful.txt" }} }}
+  careful = {{ add_orders = {{ all = "Be careful." }} }}
 """
 
 

@@ -90,13 +90,13 @@ DryRun = Annotated[
 ]
 
 
-def assignments(pairs: Sequence[str] | None) -> dict[str, str]:
-    """Reads the `--set KEY=VALUE` flags into a dict of settings."""
+def assignments(pairs: Sequence[str] | None, flag: str = "--set") -> dict[str, str]:
+    """Reads flags such as `--set KEY=VALUE` into a dict."""
     values = {}
     for pair in pairs or ():
         key, equals, value = pair.partition("=")
         if not equals:
-            raise Mistake(f"cannot read --set {pair!r}; write KEY=VALUE")
+            raise Mistake(f"cannot read {flag} {pair!r}; write KEY=VALUE")
         values[key.strip()] = value.strip()
     return values
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 from cogpit.blocking import run_blocking
 from cogpit.cli.terminal import listening, tell
-from cogpit.formatting import printable
+from cogpit.formatting import counted, printable
 from cogpit.reports.export import FORMATS, format_for, write_export
 from cogpit.reports.publishing import FRONT
 from cogpit.reports.tables import TABLES
+from cogpit.reports.transcripts import write_transcripts
 from cogpit.results import open_stored
 from cogpit.runs.folder import Kind, kind_in, open_match
 from cogpit.runs.verifying import audit
@@ -22,6 +23,13 @@ MOST_TOLD = 10
 
 
 def export(folder: Path, table: str, form: str | None, out: Path | None) -> None:
+    if table not in TABLES:
+        if form or not out:
+            raise Mistake(
+                "transcripts are files of JSON, one for each seat; give --out FOLDER, and no --format"
+            )
+        tell(f"{counted(write_transcripts(open_stored(folder), out), 'transcript')} in {out}")
+        return
     lines = FORMATS[form or format_for(out)](TABLES[table](open_stored(folder)))
     if out:
         write_export(lines, out)

@@ -16,6 +16,8 @@ def call_library(function: str, flags: dict[str, Any]) -> bool:
         raise Mistake("give --json or --markdown, not both")
     if "settings" in flags:
         flags["settings"] = assignments(flags["settings"])
+    if "cell" in flags:
+        flags["cell"] = assignments(flags["cell"], "--cell")
     with listening() as terminal:
         result: Shown = getattr(api, function)(**flags, progress=terminal)
     return print_result(result, as_json=as_json, as_markdown=as_markdown)

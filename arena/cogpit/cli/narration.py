@@ -16,7 +16,7 @@ _UNTOLD_FIELDS, _UNTOLD_VALUES = ("notes",), ("", "any", "none")
 
 
 class Narrator(Spectator):
-    """A spectator that tells each decision that a model could have been asked for, all speech, and other changes of score."""
+    """A spectator that tells each decision that has a prompt, all speech, and other changes of score."""
 
     def __init__(self, game: Game[Any], tell: Callable[[str], None]) -> None:
         self._game, self._tell, self._lesson = game, tell, lesson_of(game.name)

@@ -57,6 +57,13 @@ class SeatAnalysis(NamedTuple, Generic[Study]):
     study: Study
     # All that was said in that match.
     remarks: Sequence[Remark] = ()
+    # Whether each match is a sample, as in a study with one seed. Otherwise all the matches of a seed are one.
+    is_a_unit_by_itself: bool = False
+
+    @property
+    def unit(self) -> str:
+        """Returns the name of the sample that this seat belongs to."""
+        return self.seat.match if self.is_a_unit_by_itself else str(self.seat.seed_index)
 
     @property
     def names(self) -> dict[str, Any]:
@@ -112,7 +119,7 @@ def per_match(
     analyses: Iterable[SeatAnalysis[Study]], value: Callable[[SeatAnalysis[Study]], float]
 ) -> Estimate:
     """Averages `value` over each seed's analyses, and returns the mean of those averages with its 95% interval."""
-    by_seed = grouped(analyses, lambda analysis: str(analysis.seat.seed_index))
+    by_seed = grouped(analyses, lambda analysis: analysis.unit)
     return estimate([fmean(map(value, on_a_seed)) for on_a_seed in by_seed.values()])
 
 

@@ -1,14 +1,15 @@
-"""`explain`: why a player scored what it did, in one match or over a league."""
+"""`explain`: why a player scored what it did, in one match, over a league, or in a cell of a study."""
 
 import contextlib
 import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from cogpit.coaching.analyst import Analyst, Findings, MatchId, SeatAnalysis, grouped
 from cogpit.coaching.cases.saving import StudiedSeat, add_cases
 from cogpit.coaching.losses import analyst_of
+from cogpit.coaching.study_cells import seats_in
 from cogpit.engine import parallel_map
 from cogpit.formatting import Card, Grid, Heading, Report
 from cogpit.listener import Listener
@@ -16,8 +17,9 @@ from cogpit.players.kinds import SCRIPTED
 from cogpit.reports.league import on_rough_intervals, tie_note
 from cogpit.reports.shown import Shown
 from cogpit.reports.talk import Remark, TalkCounts, remarks_in, talk_report
-from cogpit.runs.folder import open_match
+from cogpit.runs.folder import Kind, kind_in, open_match
 from cogpit.stats.standings import RatedLeague, Score, Standing, first_to_explain, reopen
+from cogpit.stats.study import reopen_study
 from cogpit.store import Store, has_database, match_folder, read_stored_replay, seed_index_of
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
@@ -42,27 +44,48 @@ async def explain(
     slot: int | None,
     player: str | None,
     against: str | None,
+    cell: Mapping[str, object] | None = None,
     cases_file: Path | None = None,
 ) -> Explanation:
     if slot is not None and player is not None:
         raise Mistake("give --slot or --player, not both")
-    if has_database(place):
-        if slot is not None:
-            raise Mistake(
-                f"--slot is for one match; give --player, or one of the folders in {place / 'matches'}"
-            )
+    is_a_study = kind_in(place) == Kind.STUDY
+    if cell and not is_a_study:
+        raise Mistake(f"--cell is for a study, and {place} holds none")
+    if not has_database(place):
+        return _explain_match(place, listener, slot, player, against, cases_file)
+    if slot is not None:
+        raise Mistake(f"--slot is for one match; give --player, or one of the folders in {place / 'matches'}")
+    if is_a_study:
+        study = reopen_study(place)
+        chosen = seats_in(study, cell or {}, player, listener)
+        analyst = analyst_of(study.record.game, chosen.cell.settings, against)
+        analyses = await analyse_seats(analyst, place, chosen.seats, listener)
+        if study.unit == "run":
+            analyses = [analysis._replace(is_a_unit_by_itself=True) for analysis in analyses]
+        data, report = _findings_on(analyst, place, chosen.name, analyses)
+    else:
         league = reopen(place)
         standing = _standing_of(league, player, listener)
         analyst = analyst_of(league.schedule.game, league.table.settings, against, league.schedule.rank_by)
-        analyses = await analyse_seats(analyst, league.folder, _seats_of(standing), listener)
-        data, report = findings_on(analyst, league.folder, standing, analyses)
-        if cases_file:
-            seats = [
-                StudiedSeat(match_folder(place, analysis.seat.match), analysis.seat.slot, analysis.study)
-                for analysis in analyses
-            ]
-            listener.note(add_cases(cases_file, analyst, seats))
-        return Explanation(Findings(data, [_with_paths(part, place) for part in report]))
+        analyses = await analyse_seats(analyst, place, _seats_of(standing), listener)
+        data, report = findings_on_standing(analyst, place, standing, analyses)
+    if cases_file:
+        seats = [
+            StudiedSeat(match_folder(place, one.seat.match), one.seat.slot, one.study) for one in analyses
+        ]
+        listener.note(add_cases(cases_file, analyst, seats))
+    return Explanation(Findings(data, [_with_paths(part, place) for part in report]))
+
+
+def _explain_match(
+    place: Path,
+    listener: Listener,
+    slot: int | None,
+    player: str | None,
+    against: str | None,
+    cases_file: Path | None,
+) -> Explanation:
     replay = open_match(place)
     if replay.results is None and not replay.turns:
         raise Mistake(f"{replay.describe_cut()}, so there is nothing to explain")
@@ -75,10 +98,10 @@ async def explain(
         slot = (rated or unscripted or [0])[0]
         listener.note(f"explaining slot {slot}; --slot or --player chooses another")
     analyst = analyst_of(replay.header["game"], settings or replay.header["settings"], against, rank_by)
-    findings = explain_seat(analyst, replay, slot := _slot_of(replay, slot, player or ""))
+    study = _verified_study(analyst, replay, slot := _slot_of(replay, slot, player or ""))
     if cases_file:
-        listener.note(add_cases(cases_file, analyst, [StudiedSeat(place, slot, analyst.study(replay, slot))]))
-    return Explanation(findings)
+        listener.note(add_cases(cases_file, analyst, [StudiedSeat(place, slot, study)]))
+    return Explanation(_findings_on_seat(analyst, replay, slot, study))
 
 
 def _with_paths(part: Grid | Heading | Card | str, league: Path) -> Grid | Heading | Card | str:
@@ -92,23 +115,30 @@ def _with_paths(part: Grid | Heading | Card | str, league: Path) -> Grid | Headi
     return part._replace(rows=rows)
 
 
-def _league_context(match: Path) -> tuple[str, list[int], dict[str, Any]]:
+def _league_context(match: Path) -> tuple[str | None, list[int], dict[str, Any]]:
     """Returns its league's ranking basis ("own" or "team" score), the match's rated slots, and the game settings.
 
-    For a match that is in no league, it returns ("own", [], {}).
+    For a match that is in no league, it returns (None, [], {}).
     """
     if seed_index_of(match.name) is not None:
         with contextlib.suppress(Mistake), Store.read(match.parent.parent) as store:
             schedule = store.schedule
             cells, terms = schedule.rated_seats_of_match(match.name), store.state.terms
             return schedule.rank_by, [cell.slot for cell in cells], terms.settings if terms else {}
-    return "own", [], {}
+    return None, [], {}
 
 
 def explain_seat(analyst: Analyst[Any], replay: Replay, slot: int) -> Findings:
+    return _findings_on_seat(analyst, replay, slot, _verified_study(analyst, replay, slot))
+
+
+def _verified_study(analyst: Analyst[Any], replay: Replay, slot: int) -> Any:
     with _refusing_unverified(replay.path):
         verifying.verify_turns(replay, len(replay.turns))
-        study = analyst.study(replay, slot)
+        return analyst.study(replay, slot)
+
+
+def _findings_on_seat(analyst: Analyst[Any], replay: Replay, slot: int, study: Any) -> Findings:
     cards = replay.header["seats"]
     card = cards[slot]
     data, report = analyst.of_match(study, f"{card['name']} ({card['role']}, slot {slot})")
@@ -136,7 +166,7 @@ async def explain_player(
     analyst: Analyst[Any], league: Path, standing: Standing, listener: Listener
 ) -> Findings:
     """Returns an explanation of a player's mean score in a league. Raises a Mistake if no match can be analysed."""
-    return findings_on(
+    return findings_on_standing(
         analyst, league, standing, await analyse_seats(analyst, league, _seats_of(standing), listener)
     )
 
@@ -145,20 +175,30 @@ def _seats_of(standing: Standing) -> list[tuple[Score, str]]:
     return [(seat, standing.row.partners[seat.partner]) for seat in standing.scores]
 
 
-def findings_on(
+def findings_on_standing(
     analyst: Analyst[Any], league: Path, standing: Standing, analyses: Sequence[SeatAnalysis[Any]]
 ) -> Findings:
-    name = standing.row.name
-    if not analyses:
-        raise Mistake(f"{name} has no finished match in {league} that can be explained")
-    data, report = findings_of_many(analyst, analyses, name)
-    unranked = [f"{name} is unranked: it {standing.why_unranked()}."] if standing.unranked else []
-    seeds, matches = (
-        {getattr(analysis.seat, key) for analysis in analyses} for key in ("seed_index", "match")
+    data, report = _findings_on(analyst, league, standing.row.name, analyses)
+    unranked = (
+        [f"{standing.row.name} is unranked: it {standing.why_unranked()}."] if standing.unranked else []
     )
-    data = {"player": name, "matches": len(matches), **data}
-    ties = [tie_note()] if len(seeds) > 1 and any(map(_lacks_an_interval, report)) else []
-    return Findings(data, [*unranked, *report, *ties, *on_rough_intervals(len(seeds))])
+    return Findings(data, [*unranked, *report])
+
+
+def _findings_on(
+    analyst: Analyst[Any], run: Path, name: str, analyses: Sequence[SeatAnalysis[Any]]
+) -> Findings:
+    """Returns the findings on the named player's seats in a league or a study, with notes on their intervals."""
+    if not analyses:
+        raise Mistake(f"{name} has no finished match in {run} that can be explained")
+    data, report = findings_of_many(analyst, analyses, name)
+    units, noun = (
+        {analysis.unit for analysis in analyses},
+        "run" if analyses[0].is_a_unit_by_itself else "seed",
+    )
+    data = {"player": name, "matches": len({analysis.seat.match for analysis in analyses}), **data}
+    ties = [tie_note(noun)] if len(units) > 1 and any(map(_lacks_an_interval, report)) else []
+    return Findings(data, [*report, *ties, *on_rough_intervals(len(units), noun)])
 
 
 def findings_of_many(analyst: Analyst[Any], analyses: Sequence[SeatAnalysis[Any]], name: str) -> Findings:

@@ -123,14 +123,16 @@ def _nearer_to_the_reference(action: Action, instead: Action) -> dict[str, dict[
 
 
 def analyst_of(
-    game_name: str, settings: Mapping[str, object], against: str | None = None, rank_by: str = "own"
+    game_name: str, settings: Mapping[str, object], against: str | None = None, rank_by: str | None = None
 ) -> Analyst[Any]:
     """Returns the analyst that is registered for the game, or else a general one.
 
     `against` names the baseline to measure players against. By default the game and `settings` decide that.
+    `rank_by` says whose score the losses are in. By default that is the goal that the seats were told to play for.
     It raises a Mistake if that baseline is unknown or unfit, or if the game allows none.
     """
     game = find_game(game_name)
+    rank_by = rank_by or game.settings_type.goal_in(settings)
     own: list[type[Analyst[Any]]] = [
         entry.load() for entry in entry_points(group="cogpit.analysts", name=game.name)
     ]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from google.protobuf.json_format import MessageToDict
 
-from cogpit.coaching.explain import analyse_seats, findings_on
+from cogpit.coaching.explain import analyse_seats, findings_on_standing
 from cogpit.coaching.losses import analyst_of
 from cogpit.competition import rounds
 from cogpit.competition.requirements import advice_on_missing_modules
@@ -115,7 +115,7 @@ async def _write_explanations(held: RatedLeague, packs: Mapping[Path, Standing])
     for pack, sample in samples.items():
         standing = packs[pack]
         explained = [cases[seat] for seat in sample if seat in cases]
-        report = findings_on(analyst, held.folder, standing, explained).report
+        report = findings_on_standing(analyst, held.folder, standing, explained).report
         if len(sample) < len(standing.scores):
             report = [
                 f"This is a sample of its {standing.matches} matches, spread over the seeds, roles and partners.",
@@ -243,7 +243,7 @@ async def publish(
     `league` is a folder or a league file. Only finished rounds are written, and their seeds are recorded as revealed.
     """
     if league.suffix.lower() == ".toml" and league.is_file():
-        league = folder_for(league, Kind.LEAGUE, None, LEAGUES)
+        league = folder_for(league, Kind.LEAGUE, None, LEAGUES / league.stem)
     require_separate_folders(out, league, packs)
     rounds.finish_moving(league)
     if not (rounds.earlier_rounds(league) or has_database(league)):

@@ -32,10 +32,10 @@ async def run_round(
     design = replace(design, replays_python_players=out is None)
     assert design.file
     if options.dry_run:
-        folder = folder_for(design.file, Kind.LEAGUE, out, LEAGUES)
+        folder = folder_for(design.file, Kind.LEAGUE, out, LEAGUES / design.file.stem)
         return await _forecast_round(folder, design, options, new_round=new_round)
     finish_moving(out or LEAGUES / design.file.stem)
-    folder, listener = folder_for(design.file, Kind.LEAGUE, out, LEAGUES), options.listener
+    folder, listener = folder_for(design.file, Kind.LEAGUE, out, LEAGUES / design.file.stem), options.listener
     require_keys_for_prompts(design.occupants(), access_for(design.occupants()))
     require_a_key(design, expects_prompts=new_round or _has_had_models(folder))
     if new_round and is_finished(folder):

@@ -80,8 +80,10 @@ class Chat(NamedTuple):
     prompt: str
 
 
-def chat_of(game: Game[Any], slot: int, prompt: str, *, orders: str = "", hint: str = "") -> Chat:
-    request = conversation(start_message(game, slot), orders, Ask(prompt=prompt, hint=hint))
+def chat_of(
+    game: Game[Any], slot: int, prompt: str, *, orders: str = "", hint: str = "", own_rules: str = ""
+) -> Chat:
+    request = conversation(start_message(game, slot, own_rules), orders, Ask(prompt=prompt, hint=hint))
     blocks = [block["text"] for block in request["system"]]
     return Chat("\n\n".join(blocks if orders else blocks[:1]), request["messages"][0]["content"].lstrip())
 

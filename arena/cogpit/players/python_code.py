@@ -250,13 +250,13 @@ def _loading(place: str, folder: Path) -> Iterator[None]:
     except Mistake as mistake:
         raise Mistake(f"cannot load {place}: {mistake}") from None
     except (Exception, SystemExit) as error:
-        raise Mistake(f"cannot load {place}: {_summary(error, folder)}") from error
+        raise Mistake(f"cannot load {place}: {summary_of(error, folder)}") from error
     finally:
         being_loaded.reset(token)
         _being_loaded.remove(place)
 
 
-def _summary(error: BaseException, folder: Path) -> str:
+def summary_of(error: BaseException, folder: Path) -> str:
     """Returns the exception's type and message, with the last file and line in `folder` that it passed through."""
     frames = [f for f in traceback.extract_tb(error.__traceback__) if Path(f.filename).parent == folder]
     where = f" ({Path(frames[-1].filename).name}, line {frames[-1].lineno})" if frames else ""

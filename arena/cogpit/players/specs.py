@@ -47,6 +47,16 @@ def _read_text(spec: str, reading: SpecContext) -> Occupant:
     return replace(occupant, name=(found["name"] or "").strip() or occupant.name)
 
 
+def split_spec(spec: str) -> tuple[str, str, str]:
+    """Returns all of a SPEC up to the end of its kind's prefix, that prefix in lower case, and the text after it."""
+    found = _SPEC.fullmatch(spec.strip())
+    return (
+        (found.string[: found.end("prefix")], found["prefix"].lower(), found["text"].strip())
+        if found
+        else ("", "", spec)
+    )
+
+
 def is_word(spec: Spec, word: str) -> bool:
     """Returns whether that word, such as "self", was given in place of a SPEC."""
     return isinstance(spec, str) and spec.strip().lower() == word

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import tempfile
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,9 @@ from cogpit.formatting import FORMULA_START, spreadsheet_cell
 from cogpit.reports.tables import Rows
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.records import DATABASE, PRIVATE, REPLAY, RESULTS, write_whole
+
+# Other programs find the types of a JSONL file's columns from no fewer than this many bytes.
+SAMPLED_BYTES = 8 * 2**20
 
 
 class _Echo:
@@ -35,8 +39,30 @@ def _cell(value: object) -> object:
 
 
 def jsonl_lines(table: Rows) -> Iterator[str]:
-    for row in table.rows:
-        yield json.dumps({column: row.get(column) for column in table.columns}) + "\n"
+    """Yields a line of JSON for each row.
+
+    Hugging Face `datasets` takes each column's type from the first 10 MiB, and fails on a later value of another type.
+    So if a type first occurs later than that, the seats that first have each type are moved to the front.
+    """
+    first_seats: dict[tuple[str, type], bytes] = {}
+    needs_moving = False
+    with tempfile.TemporaryFile() as spool:
+        for row in table.rows:
+            cells, seat = (
+                {column: row.get(column) for column in table.columns},
+                b"%a" % [row.get("match"), row.get("slot")],
+            )
+            if new := set(zip(cells, map(type, cells.values()), strict=True)).difference(first_seats):
+                typed = {(column, kind) for column, kind in new if cells[column] is not None}
+                first_seats |= dict.fromkeys(new, b"") | dict.fromkeys(typed, seat)
+                needs_moving |= bool(typed) and spool.tell() > SAMPLED_BYTES
+            spool.write(b"%b\t%b\n" % (seat, json.dumps(cells).encode()))
+        in_front = set(first_seats.values()) if needs_moving else set()
+        for is_the_front in [True] * needs_moving + [False]:
+            spool.seek(0)
+            for seat, _, line in (spooled.partition(b"\t") for spooled in spool):
+                if (seat in in_front) == is_the_front:
+                    yield line.decode()
 
 
 FORMATS = {"csv": csv_lines, "jsonl": jsonl_lines}

@@ -79,6 +79,21 @@ class Habit(NamedTuple):
     report: Report
 
 
+class StudyTable(NamedTuple):
+    """A table of a game's own about the matches of one cell. A study shows it, and writes it as a CSV file."""
+
+    # The file's name, without `.csv`.
+    name: str
+    title: str
+    # How its figures were worked out.
+    note: str
+    columns: Sequence[str]
+    # A row may lack a column, which is then empty.
+    rows: list[dict[str, Any]]
+    # If so, it is shown as a chart. Its three columns are the name of a line, the turn, and the value.
+    is_a_chart: bool = False
+
+
 class Lesson(Generic[G]):
     """The texts, figures and charts with which a game is explained to people, before and after they play.
 
@@ -150,6 +165,18 @@ class Lesson(Generic[G]):
     def charts(self, run: Run[G]) -> dict[str, list[Line]]:
         """Returns all the charts of one team's match, by title. The review after play also draws the class's means."""
         return {self.chart_title: self.chart(run)}
+
+    def study_tables(self, games: Sequence[G]) -> list[StudyTable]:
+        """Returns the figures that papers on this game report, from the finished matches of one cell of a study."""
+        return []
+
+    def settings_as_rated(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Returns stored settings as they applied in a rated match, which always runs in lockstep."""
+        return dict(settings)
+
+    def luck_of(self, game: G) -> object:
+        """Returns what makes two matches the same problem, as plain JSON. Training and test examples never share it."""
+        return [getattr(game.settings, name) for name in self.drawn] or game.seed
 
     def by_role(self, game: G) -> dict[str, dict[str, float]]:
         """Returns, for each role, the named parts that add up to the result of one seat in that role."""
@@ -253,7 +280,10 @@ def simulated(game: Game[Any], team: Mapping[str, Baseline], turns: int) -> Run[
 
 
 def lesson_columns(replay: Replay) -> dict[tuple[int, int], dict[str, object]]:
-    """Returns the extra export columns that the game's `Lesson` gives for a replay, keyed by turn and slot."""
+    """Returns the extra export columns that the game's `Lesson` gives for a replay, keyed by turn and slot.
+
+    If something still happens after a seat's last decision, that has the number of one more turn.
+    """
     finished, game = played(replay).game, verifying.new_game(replay, replay.header["settings"])
     lesson, figures = lesson_of(game.name), {}
     for step in walk(game, steps_in(replay.turns, game.kinds)):
@@ -262,7 +292,8 @@ def lesson_columns(replay: Replay) -> dict[tuple[int, int], dict[str, object]]:
                 figures[step.turn, slot] = lesson.columns_before(game, slot) | lesson.columns(
                     finished, slot, step.turn
                 )
-    return figures
+    closing = {(len(replay.turns), slot): lesson.closing_columns(finished, slot) for slot in game.slots}
+    return figures | {key: columns for key, columns in closing.items() if columns}
 
 
 def seats_in_order(game: Game[Any]) -> list[int]:

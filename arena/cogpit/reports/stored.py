@@ -1,9 +1,11 @@
 """Reads the stored matches of a league, a study or a single replay in one common form, for exporting as tables."""
 
-from collections.abc import Iterator
+import re
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
+from cogpit.formatting import setting_as_text
 from cogpit.store import Schedule, Scheduled, Store, StudyRecord, has_database, match_folder
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.formats import MatchFacts, Results
@@ -27,8 +29,35 @@ class StoredMatch(NamedTuple):
     is_of_a_run: bool = True
 
 
-def _settings_of(facts: MatchFacts) -> dict[str, Any]:
-    return {f"setting_{key}": value for key, value in facts["settings"].items()}
+def _settings_of(facts: MatchFacts, as_text: Collection[str] = ()) -> dict[str, Any]:
+    """Returns the columns of a match's settings. A list is given as text, and so are the settings that are named."""
+    columns = {}
+    for key, value in facts["settings"].items():
+        is_text = isinstance(value, list) or (key in as_text and value is not None)
+        columns[f"setting_{key}"] = re.sub(r"\.0(?=,|$)", "", setting_as_text(value)) if is_text else value
+    return columns
+
+
+def _has_one_type(values: Iterable[object]) -> bool:
+    """Returns whether the values are all numbers, all true or false, or all text."""
+    types = {float if type(value) is int else type(value) for value in values}
+    return len(types) <= 1 and types <= {float, bool, str}
+
+
+def level_columns(record: StudyRecord) -> list[dict[str, Any]]:
+    """Returns each cell's `level_FACTOR` columns. A factor whose values are not all of one type has them as text."""
+    columns = {}
+    for factor, levels in record.factors.items():
+        values: list[Any] = [level.value for level in levels]
+        if not _has_one_type(values):
+            values = [level.name for level in levels]
+        elif float in map(type, values):
+            values = list(map(float, values))
+        columns[factor] = {level.name: value for level, value in zip(levels, values, strict=True)}
+    return [
+        {f"level_{factor}": columns[factor][name] for factor, name in cell.levels.items()}
+        for cell in record.cells
+    ]
 
 
 class Stored(Protocol):
@@ -100,13 +129,18 @@ class StudyMatches:
         if not has_database(self._folder):
             raise Mistake(f"the study in {self._folder} has gone")
         record = self._record
+        by_key = {key: [cell.settings.get(key) for cell in record.cells] for key in record.cells[0].settings}
+        mixed = [
+            key
+            for key, values in by_key.items()
+            if not _has_one_type(one for one in values if one is not None)
+        ]
         with Store.read(self._folder) as store:
-            for cell in record.cells:
-                levels = {f"level_{factor}": value for factor, value in record.levels_of(cell).items()}
+            for cell, levels in zip(record.cells, level_columns(record), strict=True):
                 for seed_index, repeat in record.runs():
                     scheduled = record.match_of(cell, seed_index, repeat)
                     if results := store.results(scheduled.match):
-                        terms = {"repeat": repeat, **levels, **_settings_of(results)}
+                        terms = {"repeat": repeat, **levels, **_settings_of(results, mixed)}
                         seats = [
                             self._seat(scheduled, seat["slot"], seat["role"]) for seat in results["seats"]
                         ]

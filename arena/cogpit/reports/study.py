@@ -1,55 +1,116 @@
-"""A study's figures, as JSON and as a report."""
+"""A study's figures, as JSON, as tables and as a report."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
-from cogpit.formatting import Grid, Report, dollars, figure, headed, interval, on_matches_left_out, share
+from cogpit.formatting import (
+    Grid,
+    Heading,
+    Report,
+    counted,
+    dollars,
+    figure,
+    headed,
+    interval,
+    on_matches_left_out,
+    share,
+)
 from cogpit.reports.league import on_rough_intervals, tie_note
-from cogpit.stats.study import TEAM, CellResult, Effect, RatedStudy
-from cogpit_referee.registry import find_game
+from cogpit.reports.stored import level_columns
+from cogpit.stats.intervals import Estimate
+from cogpit.stats.study import Analysis, CellFigures, CellResult, Effect, RatedStudy
+from cogpit.store import Measure
 
 
 def as_json(study: RatedStudy) -> dict[str, Any]:
+    """Returns the figures of the main measure, and under `measures` the same keys for every measure."""
+    by_measure = {analysis.measure.name: _measure_json(study, analysis) for analysis in study.analyses}
+    return _measure_json(study, study.analyses[0]) | {"measures": by_measure}
+
+
+def _measure_json(study: RatedStudy, analysis: Analysis) -> dict[str, Any]:
     record = study.record
-    effects = list(map(_effect_json, study.effects))
     return {
         "game": record.game,
-        "measure": record.measure,
+        "measure": analysis.measure.name,
         "unit": study.unit,
         "seeds": record.seeds,
         "repeats": record.repeats,
         "matches": study.matches,
-        "cells": [_cell_json(study, cell) for cell in study.cells],
-        "effects": [effect for effect in effects if "other_factor" not in effect],
-        "interactions": [effect for effect in effects if "other_factor" in effect],
+        "cells": [
+            {"levels": record.levels_of(result.cell), **_cell_json(result, figures)}
+            for result, figures in zip(study.cells, analysis.cells, strict=True)
+        ],
+        "effects": [_effect_json(effect) for effect in analysis.effects if len(effect.steps) == 1],
+        "interactions": [_effect_json(effect) for effect in analysis.effects if len(effect.steps) == 2],
+        "simple_effects": list(map(_effect_json, analysis.simple_effects)),
         "served": served_in(study),
-        "versions": record.versions,
+        "versions": list(record.versions),
         **({"matches_left_out": study.left_out} if study.left_out else {}),
     }
 
 
-def _cell_json(study: RatedStudy, cell: CellResult) -> dict[str, Any]:
-    mean, low, high = study.estimate_of(cell) or (None, None, None)
+def _estimate_json(estimate: Estimate | None) -> dict[str, Any]:
+    return estimate._asdict() if estimate else dict.fromkeys(Estimate._fields)
+
+
+def _cell_json(result: CellResult, figures: CellFigures) -> dict[str, Any]:
     return {
-        "levels": study.record.levels_of(cell.cell),
-        "matches": len(cell.runs),
-        "mean": mean,
-        "low": low,
-        "high": high,
-        "sd": cell.sd,
-        "worst": study.worst_of(cell),
-        "fallback_share": cell.fallback_share,
-        "cost_usd": cell.cost_usd,
+        "matches": figures.runs,
+        **_estimate_json(figures.estimate),
+        "sd": figures.sd,
+        "worst": figures.worst,
+        "fallback_share": result.fallback_share,
+        "cost_usd": result.cost_usd,
+        "median": figures.median,
+        "retry_share": result.retry_share,
     }
 
 
-def _effect_json(effect: Effect) -> dict[str, Any]:
-    steps: dict[str, Any] = {}
-    for prefix, step in zip(("", "other_"), effect.steps, strict=False):
-        fields = {"factor": step.factor, "level": step.level.value, "against": step.against.value}
-        steps |= {prefix + key: value for key, value in fields.items()}
-    doubt = f"it may come of {effect.doubt}" if effect.doubt else None
-    return steps | effect.estimate._asdict() | {"finding": effect.is_a_finding, "doubt": doubt}
+def _effect_json(effect: Effect, level_as: str = "value") -> dict[str, Any]:
+    """Returns an effect's keys. `level_as` is "value" for levels as the study file has them, or "name" for text."""
+    keys: dict[str, Any] = {}
+    for prefix, (factor, *levels) in zip(("", "other_"), effect.steps, strict=False):
+        level, against = (getattr(known, level_as) for known in levels)
+        keys |= {f"{prefix}factor": factor, f"{prefix}level": level, f"{prefix}against": against}
+    if effect.within:
+        keys |= {
+            "within_factor": effect.within.factor,
+            "within_level": getattr(effect.within.level, level_as),
+        }
+    doubt = f"it may be due to {effect.doubt}" if effect.doubt else None
+    return keys | _estimate_json(effect.estimate) | {"finding": effect.is_a_finding, "doubt": doubt}
+
+
+def cell_rows(study: RatedStudy) -> list[dict[str, Any]]:
+    """Returns the rows of `cells.csv`: one for each measure and cell."""
+    return [
+        levels | _cell_json(result, figures) | {"measure": analysis.measure.name}
+        for analysis in study.analyses
+        for levels, result, figures in zip(
+            level_columns(study.record), study.cells, analysis.cells, strict=True
+        )
+    ]
+
+
+EFFECT_COLUMNS = (
+    *("measure", "kind", "factor", "level", "against", "other_factor", "other_level", "other_against"),
+    *("within_factor", "within_level", "mean", "low", "high", "finding", "doubt"),
+)
+
+
+def effect_rows(study: RatedStudy) -> list[dict[str, Any]]:
+    """Returns the rows of `effects.csv`: every effect, interaction and simple effect, on each measure."""
+    return [
+        {"measure": analysis.measure.name, "kind": _kind_of(effect), **_effect_json(effect, "name")}
+        for analysis in study.analyses
+        for effect in (*analysis.effects, *analysis.simple_effects)
+    ]
+
+
+def _kind_of(effect: Effect) -> str:
+    return "simple effect" if effect.within else "effect" if len(effect.steps) == 1 else "interaction"
 
 
 def served_in(study: RatedStudy) -> dict[str, list[str]]:
@@ -61,88 +122,144 @@ def served_in(study: RatedStudy) -> dict[str, list[str]]:
     return {model: sorted(names) for model, names in sorted(served.items())}
 
 
-def measure_of(study: RatedStudy) -> str:
-    """Returns the name of what the study measures, as a sentence would have it, such as "team score"."""
-    measure = study.record.measure
-    if measure == TEAM:
-        return "team score"
-    is_a_role = measure in find_game(study.record.game).role_names
-    return f"{measure}'s score" if is_a_role else measure.replace("_", " ")
+def measure_title(measure: Measure) -> str:
+    """Returns a measure's name as a sentence would have it after "the", such as "team score"."""
+    words = measure.figure.replace("_", " ") + " rate" * measure.is_a_rate
+    if measure.source == "score":
+        return f"{measure.role}'s score" if measure.role else "team score"
+    if measure.source in ("summary", "function"):
+        return words
+    return f"{measure.role}'s {words}" if measure.role else f"{words} of all seats"
 
 
 def title_of(effect: Effect) -> str:
-    return ", by ".join(f"{step.factor}: {step.level.name} less {step.against.name}" for step in effect.steps)
+    steps = ", by ".join(
+        f"{step.factor}: {step.level.name} minus {step.against.name}" for step in effect.steps
+    )
+    return f"{steps}, with {effect.within.factor} {effect.within.level.name}" if effect.within else steps
 
 
-def cells_grid(study: RatedStudy) -> Grid:
-    rows = []
-    for cell in study.cells:
-        row = _cell_json(study, cell)
-        mean, sd, worst = ("" if row[key] is None else figure(row[key]) for key in ("mean", "sd", "worst"))
-        spread = [mean, interval(row["low"], row["high"]), sd, worst]
-        fell_back, cost = share(cell.fallback_share), dollars(cell.cost_usd)
-        rows.append([*cell.cell.levels.values(), row["matches"], *spread, fell_back, cost])
-    figures = ["runs", measure_of(study), "95% interval", "SD", "worst", "fell back", "cost"]
-    return Grid([*study.record.factors, *figures], rows, right=figures)
+def figure_or_blank(value: float | None) -> str:
+    return "" if value is None else figure(value)
 
 
-def effects_grid(study: RatedStudy, steps: int) -> Grid:
-    """Returns the table of the study's main effects if `steps` is 1, or of its interactions if `steps` is 2."""
+def _estimate_cells(estimate: Estimate | None) -> list[str]:
+    return [figure(estimate.mean), interval(estimate.low, estimate.high)] if estimate else ["", ""]
 
+
+def cells_grid(study: RatedStudy, analysis: Analysis) -> Grid:
+    """Returns the table of one measure's cells. That of the main measure also has their failures and costs."""
+    title, rows = measure_title(analysis.measure), []
+    for result, figures in zip(study.cells, analysis.cells, strict=True):
+        row: dict[str, object] = {"runs": figures.runs}
+        row |= zip((f"mean {title}", "95% interval"), _estimate_cells(figures.estimate), strict=True)
+        row |= {"median": figure_or_blank(figures.median), "SD": figure_or_blank(figures.sd)}
+        if analysis.less_is_better is not None:
+            row["worst"] = figure_or_blank(figures.worst)
+        if analysis is study.analyses[0]:
+            row |= {"asked again": share(result.retry_share), "fell back": share(result.fallback_share)}
+            row["cost"] = dollars(result.cost_usd)
+        rows.append([*result.cell.levels.values(), *row.values()])
+    return Grid([*study.record.factors, *row], rows, right=list(row))
+
+
+def _effects_grid(what: str, effects: Sequence[Effect]) -> Grid:
     def verdict(effect: Effect) -> str:
+        if effect.estimate is None:
+            return "no values"
         return "in doubt" if effect.doubt else "finding" if effect.is_a_finding else "cannot tell"
 
-    rows = [
-        [title_of(effect), figure(effect.estimate.mean), interval(*effect.estimate[1:]), verdict(effect)]
-        for effect in study.effects
-        if len(effect.steps) == steps
+    rows = [[title_of(effect), *_estimate_cells(effect.estimate), verdict(effect)] for effect in effects]
+    return Grid([what, "difference", "interval", "verdict"], rows, right=["difference", "interval"])
+
+
+def effects_report(analysis: Analysis) -> Report:
+    main, interactions = (
+        [effect for effect in analysis.effects if len(effect.steps) == steps] for steps in (1, 2)
+    )
+    return [
+        *headed(f"Effects on the {measure_title(analysis.measure)}", [_effects_grid("effect", main)]),
+        *headed("Interactions", [_effects_grid("interaction", interactions)]),
+        *headed(
+            "Effects within each level of another factor", [_effects_grid("effect", analysis.simple_effects)]
+        ),
     ]
-    return Grid(["", "difference", "interval", "verdict"], rows, right=["difference", "interval"])
 
 
 def findings(study: RatedStudy) -> list[str]:
-    """Returns a sentence for each clear effect, or one that says there is none, and one for each reason for doubt."""
-    stated = [_in_words(effect, measure_of(study)) for effect in study.effects if effect.is_a_finding]
-    in_doubt = defaultdict(list)
-    for effect in study.effects:
-        if effect.doubt:
-            in_doubt[effect.doubt].append(title_of(effect))
+    """Returns a sentence for each clear effect, or one that says there is none, and one for each reason for doubt.
+
+    An effect within a level gets a sentence only if the same effect is no finding over all levels.
+    """
+    stated, in_doubt = [], defaultdict[str, dict[str, None]](dict)
+    for analysis in study.analyses:
+        overall = [effect.steps for effect in analysis.effects if effect.is_a_finding]
+        further = [effect for effect in analysis.simple_effects if effect.steps not in overall]
+        title = measure_title(analysis.measure)
+        stated += [
+            _in_words(effect, title) for effect in (*analysis.effects, *further) if effect.is_a_finding
+        ]
+        for effect in analysis.effects:
+            if effect.doubt:
+                in_doubt[effect.doubt][title_of(effect)] = None
     doubts = [
-        f"In doubt: {'; '.join(titles)}. That may come of {doubt}." for doubt, titles in in_doubt.items()
+        f"In doubt: {'; '.join(titles)}. That may be due to {doubt}." for doubt, titles in in_doubt.items()
     ]
-    return (stated or (["There is no finding."] if study.effects else [])) + doubts
+    return (stated or (["There is no finding."] if study.analyses[0].effects else [])) + doubts
 
 
 def _in_words(effect: Effect, measure: str) -> str:
+    assert effect.estimate
     (mean, low, high), first = effect.estimate, effect.steps[0]
     assert low is not None and high is not None
-    by = f"{'higher' if mean > 0 else 'lower'} by {figure(abs(mean))} ({interval(*sorted([abs(low), abs(high)]))})"
-    if len(effect.steps) == 1:
+    change = f"changing {first.factor} from {first.against.name} to {first.level.name}"
+    confidence = f"{99 if effect.within else 95}% interval"
+    if len(effect.steps) == 2:
+        other, (before, after) = effect.steps[1], map(figure, effect.parts)
         return (
-            f"With {first.factor} {first.level.name} in place of {first.against.name}, the {measure} is {by}."
+            f"The effect on the {measure} of {change} depended on {other.factor}: it was {before} with "
+            f"{other.against.name} and {after} with {other.level.name}, "
+            f"a difference of {figure(mean)} ({confidence} {interval(low, high)})."
         )
-    other, (before, after) = effect.steps[1], map(figure, effect.simple_effects)
-    return (
-        f"The effect of {first.factor} {first.level.name} is {before} with {other.factor} {other.against.name}, "
-        f"and {after} with {other.level.name}, which is {by}."
+    opening = (
+        f"With {effect.within.factor} {effect.within.level.name}, {change}"
+        if effect.within
+        else f"C{change[1:]}"
     )
+    size = f"{figure(abs(mean))} ({confidence} {interval(*sorted([abs(low), abs(high)]))})"
+    return f"{opening} {'raised' if mean > 0 else 'lowered'} the {measure} by {size}."
 
 
-def method(study: RatedStudy) -> list[str]:
-    """Returns the notes below a study's figures: what its sample is, and what limits its intervals."""
-    units = len(study.by_unit(study.cells[0]))
+def on_the_sample(study: RatedStudy) -> list[str]:
+    """Returns a few sentences on what a study's sample is, and on how its intervals are to be read."""
+    units, main, measures = study.units, study.analyses[0], len(study.analyses)
     notes = [f"The unit is the seed, of which there {'is 1' if units == 1 else f'are {units}'}."]
     if study.unit == "run":
         notes = [
             f"The unit is the run, of which each cell has {units}. All are on one seed, and may not hold on others."
         ]
-    if len(study.effects) > 1 and units > 1:
+    over = f", over the {measures} measures," if measures > 1 else ""
+    if (count := len(main.effects) * measures) > 1 and units > 1:
         notes.append(
-            f"The {len(study.effects)} intervals of effects and interactions all hold at once, with 95% confidence."
+            f"The {count} intervals of effects and interactions{over} all hold at once, with 95% confidence."
         )
-    notes += on_rough_intervals(units, study.unit)
-    if units > 1 and any(effect.estimate.low is None for effect in study.effects):
+    if (count := len(main.simple_effects) * measures) and units > 1:
+        notes.append(f"The {count} intervals of effects within levels all hold at once, with 99% confidence.")
+    return notes
+
+
+def caveats(study: RatedStudy) -> list[str]:
+    """Returns a sentence on each thing that limits a study's figures, such as a small sample or missing values."""
+    notes = on_rough_intervals(study.units, study.unit)
+    estimates = (effect.estimate for analysis in study.analyses for effect in analysis.effects)
+    if study.units > 1 and any(estimate and estimate.low is None for estimate in estimates):
         notes.append(tie_note(study.unit))
+    for analysis in study.analyses:
+        if lacking := len(study.cells) * len(study.cells[0].runs) - sum(cell.runs for cell in analysis.cells):
+            notes.append(
+                f"The {measure_title(analysis.measure)} has no value in {counted(lacking, 'match', 'matches')}, "
+                "which its figures leave out."
+            )
     ids_by_name = defaultdict(list)
     for model, names in served_in(study).items():
         ids_by_name[", ".join(names)].append(model)
@@ -154,16 +271,13 @@ def method(study: RatedStudy) -> list[str]:
     if study.left_out:
         notes.append(on_matches_left_out(study.left_out, "seeds or repeats"))
     if study.unfinished:
-        notes.append("It is unfinished. Only the runs that every cell has finished count.")
+        notes.append("The study is unfinished. Only the runs that every cell has finished count.")
     return notes
 
 
 def study_report(study: RatedStudy) -> Report:
-    return [
-        cells_grid(study),
-        *headed(f"Effects on the {measure_of(study)}", [effects_grid(study, 1)]),
-        *headed("Interactions", [effects_grid(study, 2)]),
-        "",
-        *findings(study),
-        *method(study),
-    ]
+    report: list[Any] = []
+    for analysis in study.analyses:
+        heading = [Heading(f"The {measure_title(analysis.measure)} in each cell")] if report else []
+        report += [*heading, cells_grid(study, analysis), *effects_report(analysis)]
+    return [*report, "", *findings(study), *on_the_sample(study), *caveats(study)]

@@ -2,13 +2,15 @@
 
 import itertools
 import json
+import zlib
 from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cogpit.match.catalogue import chat_of
-from cogpit.players.journal import Attempt
-from cogpit.reports.lessons import lesson_columns, played
+from cogpit.match.simulate import play_fallbacks
+from cogpit.players.journal import Attempt, stored_occupants
+from cogpit.reports.lessons import lesson_columns, lesson_of, played
 from cogpit.reports.stored import Stored, StoredMatch
 from cogpit.reports.talk import remarks_in, talk_columns
 from cogpit.store import attempts_in, read_stored_replay
@@ -31,7 +33,7 @@ _SEAT_COLUMNS = ("match", "seed_index", "slot", "player", "role", "partner", "ra
 _SCORE_COLUMNS = ("score", "alias", "seat_kind", "decisions", "fallbacks", "model", "requests")
 _DECISION_COLUMNS = ("turn", "kind", "action", "fallback", *ATTEMPT_COLUMNS)
 
-# One seed in this many is kept for the test split of the examples.
+# One match in this many is kept for the test split of the examples.
 TEST_EVERY = 5
 
 
@@ -150,13 +152,13 @@ def _action_columns(stored: Stored) -> list[str]:
     return [f"action_{name}" for name in dict.fromkeys(fields)]
 
 
-def _replay_of(match: StoredMatch) -> Replay:
+def replay_of(match: StoredMatch) -> Replay:
     """Returns the match's replay. Raises a Mistake if it is damaged."""
     return read_stored_replay(match.place) if match.is_of_a_run else read_replay(match.place)
 
 
 def _decision_rows(match: StoredMatch) -> Iterator[Row]:
-    replay = _replay_of(match)
+    replay = replay_of(match)
     finder = AttemptFinder(replay)
     for turn in replay.turns:
         for move, cause in moves_in(turn):
@@ -189,7 +191,7 @@ def turns(stored: Stored) -> Rows:
     """Returns a table with a row for each seat and turn: its action, and the game's true state, found by simulation."""
     first = itertools.islice(stored.matches(), 1)
     figures = dict.fromkeys(
-        name for match in first for row in lesson_columns(_replay_of(match)).values() for name in row
+        name for match in first for row in lesson_columns(replay_of(match)).values() for name in row
     )
     talk = talk_columns(None, has_requests=_has_plans(stored.game))
     actions, terms = _action_columns(stored), _term_columns(stored)
@@ -202,18 +204,51 @@ def _has_plans(game: str) -> bool:
 
 
 def _turn_rows(match: StoredMatch) -> Iterator[Row]:
-    replay = _replay_of(match)
+    replay = replay_of(match)
+    for row in turn_rows(replay):
+        yield row | match.seats[row["slot"]] | _former_player(replay, row["turn"], row["slot"]) | match.terms
+
+
+def turn_rows(replay: Replay) -> Iterator[Row]:
+    """Yields a match's rows of the table `turns`, without the columns that say which match and which player it is."""
     figures, has_plans = lesson_columns(replay), _has_plans(replay.header["game"])
     remarks = {(remark.turn, remark.slot): remark for remark in remarks_in(replay)}
+    seats = [{"slot": card["slot"], "role": card["role"]} for card in replay.header["seats"]]
     for number, turn in enumerate(replay.turns):
-        done: list[Row] = [{"fallback": None} for _ in match.seats]
+        done: list[Row] = [{"fallback": None} for _ in seats]
         for move, cause in moves_in(turn):
             cells = done[move["slot"]]
             cells |= _prefixed("action", move["action"] or {}) | {"fallback": cells["fallback"] or cause}
-        for slot, who in enumerate(match.seats):
-            when = {**_former_player(replay, number, slot), "turn": number, "score": turn["scores"][slot]}
+        for slot, who in enumerate(seats):
             talk = talk_columns(remarks.get((number, slot)), has_requests=has_plans)
-            yield figures[number, slot] | who | when | done[slot] | talk | match.terms
+            yield (
+                figures[number, slot]
+                | who
+                | {"turn": number, "score": turn["scores"][slot]}
+                | done[slot]
+                | talk
+            )
+    for slot, who in enumerate(seats):
+        if closing := figures.get((len(replay.turns), slot)):
+            yield closing | who | {"turn": len(replay.turns), "score": replay.scores[slot]}
+
+
+def sample_turn_rows(game_type: type[Game[Any]]) -> list[Row]:
+    """Returns a row for each seat of a short match, with an example of each figure that the table `turns` can have."""
+    game, lesson = (
+        game_type(0, game_type.settings_type.parse(game_type.trial_settings)),
+        lesson_of(game_type.name),
+    )
+    rows = [lesson.columns_before(game, slot) for slot in game.slots]
+    for kind in play_fallbacks(game):
+        for slot in game.due(kind):
+            rows[slot] |= _prefixed("action", game.fallback(kind, slot, Cause.AWAY) or {})
+    talk = {"spoke": False, "false_claim": False} | dict.fromkeys(
+        ["requests", "requests_heeded"] * _has_plans(game.name), 0
+    )
+    return [
+        lesson.columns(game, slot, 0) | rows[slot] | talk | {"role": game.roles[slot]} for slot in game.slots
+    ]
 
 
 def examples(stored: Stored) -> Rows:
@@ -230,8 +265,10 @@ def examples(stored: Stored) -> Rows:
 
 
 def _example_rows(match: StoredMatch) -> Iterator[Row]:
-    replay = _replay_of(match)
-    split = split_of(replay.header["seed"])
+    replay = replay_of(match)
+    split = split_of(
+        lesson_of(replay.header["game"]).luck_of(played(replay).game)
+    )  # which verifies the replay
     for slot, turn, messages in examples_in(replay):
         own = {"turn": turn, "split": split, "score": replay.scores[slot], "messages": messages}
         yield match.seats[slot] | _former_player(replay, turn, slot) | own | match.terms
@@ -246,14 +283,15 @@ class Example(NamedTuple):
     messages: list[dict[str, str]]
 
 
-def split_of(seed: int) -> str:
-    """Returns "test" for about one seed in five, and "train" for the rest. A seed always gets the same answer."""
+def split_of(luck: object) -> str:
+    """Returns "test" for about one in five of a game's paths of demand or other luck, and "train" for the rest."""
+    seed = luck if isinstance(luck, int) else zlib.crc32(json.dumps(luck).encode())
     return "train" if draws.integer(seed, "split", 1, TEST_EVERY) > 1 else "test"
 
 
 def examples_in(replay: Replay) -> Iterator[Example]:
-    """Yields the chat messages of each decision in the replay that has a prompt and did not fall back."""
-    played(replay)  # raises unless the replay verifies
+    """Yields the chat messages of each decision that has a prompt and did not fall back, in a replay that verifies."""
+    own_rules = {slot: player.rules for slot, player in stored_occupants(replay.path.parent).items()}
     game = verifying.new_game(replay, replay.header["settings"])
     # By kind and slot, the prompt that is yet to be answered. On a live clock, the answer comes some turns later.
     open_prompts: dict[tuple[str, int], str] = {}
@@ -268,7 +306,10 @@ def examples_in(replay: Replay) -> Iterator[Example]:
                 continue
             prompt = open_prompts.pop((step.kind.name, slot), "") or asked.pop(slot, "")
             if action and not cause:
-                texts = (*chat_of(game, slot, prompt), _reply_for(game, step.kind, slot, action))
+                texts = (
+                    *chat_of(game, slot, prompt, own_rules=own_rules.get(slot, "")),
+                    _reply_for(game, step.kind, slot, action),
+                )
                 roles = ("system", "user", "assistant")
                 messages = [{"role": role, "content": text} for role, text in zip(roles, texts, strict=True)]
                 yield Example(slot, step.turn, messages)

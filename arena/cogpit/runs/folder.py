@@ -89,20 +89,20 @@ def open_folder(folder: Path, kind: str, *, read_only: bool = False) -> Iterator
         yield store
 
 
-def folder_for(file: Path, kind: str, out: Path | None, parent: Path) -> Path:
-    """Returns the output folder for a league or study file: `out`, or else one in `parent` named after the file.
+def folder_for(file: Path | None, kind: str, out: Path | None, default: Path) -> Path:
+    """Returns the output folder for a league or a study: `out`, or else the default. `file` is the one that has it.
 
     It raises a Mistake if the folder belongs to another kind of run or another file, unless `out` is given and that
     file is gone.
     """
-    folder = out or parent / file.stem
+    folder = out or default
     require_kind(folder, kind)
     with Store.read(folder) as store:
         owner = store.state.file
     other = Path(os.path.normpath(folder.resolve() / owner))
-    if owner in ("", path_from(folder, file)) or (out and not other.exists()):
+    if owner in ("", file and path_from(folder, file)) or (out and not other.exists()):
         return folder
-    remedy = f"Give {file} a folder of its own with --out"
+    remedy = f"Give {file or 'this one'} a folder of its own with --out"
     if not other.exists():
         remedy += f". If it is that same file, moved, give --out {folder} once"
     raise Mistake(f"{folder} belongs to the {kind} file {other}. {remedy}")

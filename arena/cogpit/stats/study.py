@@ -1,31 +1,25 @@
-"""Rates a study: the results of each cell, the effects and interactions of its factors, and reasons to doubt them.
+"""Rates a study: each cell's figures and each factor's effects, on every measure, with any reasons to doubt them."""
 
-A cell is one combination of the factors' levels. A unit is one sample: a seed, or a repeat if there is only one seed.
-Every cell is played on the same units, so all differences are paired.
-"""
-
-import itertools
+import contextlib
 import math
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
-from statistics import fmean, variance
+from statistics import fmean, median, variance
 from typing import Any, NamedTuple
 
 from cogpit.formatting import share
 from cogpit.players.kinds import SCRIPTED
 from cogpit.stats.conduct import missable_stats
-from cogpit.stats.intervals import Estimate, estimate
-from cogpit.store import Cell, Level, Store, StudyRecord
+from cogpit.stats.contrasts import TAIL_WITHIN_LEVELS, Contrast, Factorial, LevelIndex, Sample, estimate_of
+from cogpit.stats.intervals import TAIL, Estimate
+from cogpit.store import Cell, Effort, Level, Measure, Store, StudyRecord
 from cogpit_referee.game import Game
+from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.replay.formats import Results
-
-# A difference that is at most this fraction of the values is only a rounding error.
-ROUNDING = 1e-12
-
-TEAM = "team"
 
 # A cell with a greater share of fallbacks than this says little about its players.
 MOST_FALLBACKS = 0.05
@@ -33,77 +27,14 @@ MOST_FALLBACKS = 0.05
 MOST_APART = 0.25
 
 
-class Contrast(NamedTuple):
-    """A signed sum of a study's cells (combinations of factor levels) that measures an effect or an interaction.
-
-    An effect is a level minus its factor's first level. An interaction is how much another factor changes that effect.
-    """
-
-    # Each step is the index of a factor and the index of one of its levels. An interaction has two steps.
-    steps: tuple[tuple[int, int], ...]
-    # 1 or -1 for each cell in the sum, by the cell's index.
-    signs: Mapping[int, int]
-    # An interaction is the second of these two effects minus the first.
-    parts: tuple["Contrast", ...] = ()
-
-    def of(self, by_cell: Sequence[float]) -> float:
-        """Returns the contrast's value, given a value for each cell. It is averaged over the other factors' levels."""
-        values = [sign * by_cell[cell] for cell, sign in self.signs.items()]
-        total = math.fsum(values)
-        is_rounding = abs(total) <= ROUNDING * max(map(abs, values))
-        return 0.0 if is_rounding else total * 2 ** len(self.steps) / len(values)
-
-
-def contrasts_of(level_counts: Sequence[int]) -> list[Contrast]:
-    """Returns the contrasts for all effects and then all interactions, given how many levels each factor has."""
-    cells = list(itertools.product(*map(range, level_counts)))  # the last factor changes fastest
-    later_levels = [
-        [(factor, level) for level in range(1, count)] for factor, count in enumerate(level_counts)
-    ]
-    factor_pairs = itertools.combinations(later_levels, 2)
-
-    def effect(step: tuple[int, int], among: Iterable[int]) -> Contrast:
-        factor, level = step
-        involved = (index for index in among if cells[index][factor] in (0, level))
-        return Contrast((step,), {index: 1 if cells[index][factor] else -1 for index in involved})
-
-    def interaction(step: tuple[int, int], other: tuple[int, int]) -> Contrast:
-        factor, level = other
-        before, after = (
-            effect(step, (index for index, cell in enumerate(cells) if cell[factor] == fixed))
-            for fixed in (0, level)
-        )
-        signs = {**after.signs, **{index: -sign for index, sign in before.signs.items()}}
-        return Contrast((step, other), signs, (before, after))
-
-    effects = [effect(step, range(len(cells))) for steps in later_levels for step in steps]
-    return effects + [interaction(*steps) for pair in factor_pairs for steps in itertools.product(*pair)]
-
-
-def estimates_of(
-    contrasts: Sequence[Contrast], by_unit: Sequence[Sequence[float]], copied: Collection[int] = ()
-) -> list[Estimate]:
-    """Returns each contrast's mean over the samples, with intervals that all hold at once 95% of the time (Bonferroni).
-
-    `by_unit[i][c]` is the value of study cell c in sample i, which is a seed or a repeat. `copied` lists the cells that
-    may be deterministic. A contrast of only such cells gets no interval if it is the same in every sample.
-    """
-    return [
-        estimate(
-            list(map(contrast.of, by_unit)),
-            claims=len(contrasts),
-            are_copies=all(index in copied for index in contrast.signs),
-        )
-        for contrast in contrasts
-    ]
-
-
 class RunResult(NamedTuple):
     """The result of one match in one cell of a study."""
 
+    match: str
     seed_index: int
     repeat: int
-    value: float
+    # By the name of each measure, its value. A measure that has none in this match is left out.
+    values: Mapping[str, float]
     fell_back: bool
     # The number of the invocation of the command in which the match was begun.
     sitting: int
@@ -114,9 +45,10 @@ class CellResult:
     cell: Cell
     # Only the runs that every cell has finished.
     runs: list[RunResult] = field(default_factory=list)
-    # These two are counted over the seats in those runs that no baseline played.
+    # These three are counted over the seats in those runs that no baseline played.
     decisions: int = 0
     fallbacks: int = 0
+    retries: int = 0
     # By a model's id, the model names that the service gave in its answers.
     served: dict[str, set[str]] = field(default_factory=lambda: defaultdict(set))
     # The cost of all its finished matches, or None if a model has no price.
@@ -127,9 +59,10 @@ class CellResult:
             cost = seat["model"]["cost_usd"]
             self.cost_usd = None if cost is None or self.cost_usd is None else round(self.cost_usd + cost, 10)
 
-    def add_seats(self, results: Results, game: type[Game[Any]]) -> bool:
-        """Adds a match's decisions, fallbacks and model names. Returns whether any non-baseline missed a reply."""
+    def add_seats(self, results: Results, efforts: Mapping[int, Effort], game: type[Game[Any]]) -> bool:
+        """Adds a match's decisions, failures and model names. Returns whether any non-baseline missed a reply."""
         fell_back = False
+        self.retries += sum(sum(effort.retries.values()) for effort in efforts.values())
         for seat in results["seats"]:
             if seat["kind"] != SCRIPTED.name:
                 self.decisions += seat["decisions"]
@@ -143,28 +76,46 @@ class CellResult:
     def fallback_share(self) -> float:
         return self.fallbacks / max(1, self.decisions)
 
-    def by_seed(self) -> list[list[float]]:
-        values = defaultdict(list)
-        for run in self.runs:
-            values[run.seed_index].append(run.value)
-        return list(values.values())
-
     @property
-    def sd(self) -> float | None:
-        """Returns the standard deviation between repeats of a seed, pooled over seeds, or None with no repeats."""
-        repeated = [values for values in self.by_seed() if len(values) > 1]
-        freedom = [len(values) - 1 for values in repeated]
-        return math.sqrt(fmean(list(map(variance, repeated)), freedom)) if repeated else None
+    def retry_share(self) -> float:
+        return self.retries / max(1, self.decisions)
+
+    def runs_with(self, measure: Measure) -> list[RunResult]:
+        return [run for run in self.runs if measure.name in run.values]
+
+    def by_seed(self, measure: Measure) -> dict[int, list[float]]:
+        values = defaultdict(list)
+        for run in self.runs_with(measure):
+            values[run.seed_index].append(run.values[measure.name])
+        return values
 
 
-def value_of(results: Results, measure: str) -> float:
-    seats = [seat for seat in results["seats"] if measure in (TEAM, seat["role"])]
-    return fmean(seat["score"] for seat in seats) if seats else float(results["summary"][measure])
+def value_in(results: Results, measure: Measure) -> float | None:
+    """Returns the value of a measure that a match's results hold, or None if that is not a number there."""
+    seats = [seat for seat in results["seats"] if measure.covers(seat["role"])]
+    if measure.source == "summary":
+        found = [results["summary"].get(measure.figure)]
+    else:
+        found = [
+            seat["score"] if measure.source == "score" else seat["stats"].get(measure.figure)
+            for seat in seats
+        ]
+    return mean_of_numbers(found)
 
 
-def read_cells(record: StudyRecord, store: Store) -> tuple[list[CellResult], int]:
-    """Returns each cell's results on the seeds and repeats that all cells finished, and a count of all results."""
+def mean_of_numbers(values: Sequence[object]) -> float | None:
+    """Returns the mean of those values that are numbers, with true as 1, or None if none is."""
+    numbers = [value for value in values if isinstance(value, int | float)]
+    return fmean(numbers) if numbers else None
+
+
+def read_cells(record: StudyRecord, store: Store) -> tuple[list[CellResult], int, set[str]]:
+    """Returns each cell's results on the seeds and repeats that all cells finished, and a count of all results.
+
+    The third value has the names of the measures whose values have yet to be worked out for some of those matches.
+    """
     cells, finished, game = list(map(CellResult, record.cells)), 0, find_game(record.game)
+    stored, unmeasured = store.measured(), set[str]()
     for seed_index, repeat in record.runs():
         matches = [record.match_of(cell, seed_index, repeat).match for cell in record.cells]
         found = list(map(store.results, matches))
@@ -173,32 +124,36 @@ def read_cells(record: StudyRecord, store: Store) -> tuple[list[CellResult], int
                 finished += 1
                 cell.add_cost(results)
             if results and all(found):
-                fell_back = cell.add_seats(results, game)
-                value = value_of(results, record.measure)
-                cell.runs.append(RunResult(seed_index, repeat, value, fell_back, store.sitting_of(match)))
-    return cells, finished
+                fell_back = cell.add_seats(results, store.efforts(match), game)
+                values: dict[str, float] = {}
+                for measure in record.measures:
+                    if measure.is_stored and (match, measure.name) not in stored:
+                        unmeasured.add(measure.name)
+                    value = (
+                        stored.get((match, measure.name)) if measure.is_stored else value_in(results, measure)
+                    )
+                    values |= {} if value is None else {measure.name: value}
+                cell.runs.append(
+                    RunResult(match, seed_index, repeat, values, fell_back, store.sitting_of(match))
+                )
+    return cells, finished, unmeasured
 
 
-def doubt_of(contrast: Contrast, found: Estimate, cells: Sequence[CellResult]) -> str:
-    """Returns a phrase on what else may explain this effect (fallbacks, a changed model, time of play), or ""."""
-    changed_model = _changed_model_doubt([cells[index] for index in contrast.signs])
-    doubts = [_fallback_doubt(contrast, found, cells), changed_model, _drift_doubt(contrast, cells)]
-    return "; or of ".join(filter(None, doubts))
-
-
-def _fallback_doubt(contrast: Contrast, found: Estimate, cells: Sequence[CellResult]) -> str:
-    involved = [cells[index] for index in contrast.signs]
-    worst = max(involved, key=lambda cell: cell.fallback_share)
+def _fallback_doubt(
+    contrast: Contrast, found: Estimate, cells: Sequence[CellResult], measure: Measure
+) -> str:
+    worst = max((cells[index] for index in contrast.signs), key=lambda cell: cell.fallback_share)
     doubt = f"fallbacks: a baseline made {share(worst.fallback_share)} of the players' decisions in {worst.cell.title}"
     if worst.fallback_share > MOST_FALLBACKS:
         return doubt
     if not (found.sign and worst.fallback_share):
         return ""
     # A few fallbacks cast no doubt if most runs had none, and those show most of the effect by themselves.
-    clean = [[run.value for run in cell.runs if not run.fell_back] for cell in cells]
-    if any(2 * len(clean[index]) < len(cells[index].runs) for index in contrast.signs):
+    runs = {index: cells[index].runs_with(measure) for index in contrast.signs}
+    clean = {index: [run.values[measure.name] for run in runs[index] if not run.fell_back] for index in runs}
+    if any(2 * len(clean[index]) < len(runs[index]) for index in runs):
         return doubt
-    return doubt if contrast.of([fmean(values or [0]) for values in clean]) / found.mean < 0.5 else ""
+    return doubt if contrast.of({index: fmean(clean[index]) for index in clean}) / found.mean < 0.5 else ""
 
 
 def _changed_model_doubt(cells: Sequence[CellResult]) -> str:
@@ -237,27 +192,134 @@ class Effect(NamedTuple):
     """The estimated effect of changing one factor of a study. If it has two steps, it is their interaction."""
 
     steps: list[Step]
-    estimate: Estimate
-    # What else may have caused it, or "". It completes "it may come of ...".
+    # For an effect within one level of another factor, that factor and level.
+    within: Step | None
+    # None if a cell has no value of the measure.
+    estimate: Estimate | None
+    # What else may have caused it, or "". It completes "it may be due to ...".
     doubt: str
     # For an interaction, the first step's effect before and after the second step is taken.
-    simple_effects: tuple[float, ...]
+    parts: tuple[float, ...]
 
     @property
     def is_a_finding(self) -> bool:
-        return bool(self.estimate.sign) and not self.doubt
+        return bool(self.estimate and self.estimate.sign) and not self.doubt
+
+
+class CellFigures(NamedTuple):
+    """The figures of one measure in one cell, or in several cells together. One that cannot be had is None."""
+
+    runs: int
+    estimate: Estimate | None
+    median: float | None
+    # The standard deviation between the repeats of a seed, pooled over seeds.
+    sd: float | None
+    worst: float | None
+
+
+class Analysis:
+    """The figures of a study's cells and the effects of its factors, on one measure."""
+
+    def __init__(self, record: StudyRecord, cells: Sequence[CellResult], measure: Measure) -> None:
+        self.measure = measure
+        self.factorial = Factorial([len(levels) for levels in record.factors.values()])
+        self._record, self._cells, self._game = record, cells, find_game(record.game)
+        self._samples = list(map(self._sample_of, cells))
+        self._ranges = [self._range_in(result.cell) for result in cells]
+
+    @property
+    def less_is_better(self) -> bool | None:
+        """Returns whether a lower value is better, or None for a measure of the user's own, where that is unknown."""
+        if self.measure.source not in ("score", "summary"):
+            return None
+        return self.measure.figure in self._game.costs_in_summary
+
+    def _sample_of(self, result: CellResult) -> Sample:
+        if self._record.seeds > 1:
+            return Sample({seed: fmean(values) for seed, values in result.by_seed(self.measure).items()})
+        by_repeat = {run.repeat: run.values[self.measure.name] for run in result.runs_with(self.measure)}
+        return Sample(by_repeat, result.cell.has_independent_runs, may_be_copies=not result.cell.may_drift)
+
+    def _range_in(self, cell: Cell) -> tuple[float, float]:
+        """Returns the least and the most that the measure can be in that cell."""
+        measure, game = self.measure, self._game
+        if measure.is_a_rate:
+            return 0, 1
+        with contextlib.suppress(Mistake):  # the game no longer takes those settings
+            if measure.source != "function":
+                settings = game.settings_type.parse(cell.settings)
+                is_a_score = measure.source == "score"
+                return game.score_range(settings) if is_a_score else game.range_of(measure.figure, settings)
+        return -math.inf, math.inf
+
+    def estimate(self, contrast: Contrast, tail: float = TAIL, claims: int = 1) -> Estimate | None:
+        """Returns the contrast's mean, with an interval that stays within what is possible."""
+        ends = [sorted(sign * end for end in self._ranges[cell]) for cell, sign in contrast.signs.items()]
+        least, most = (contrast.weight * sum(side) for side in zip(*ends, strict=True))
+        found = estimate_of(contrast, self._samples, tail, claims)
+        return found and found.within(least, most)
+
+    @cached_property
+    def cells(self) -> list[CellFigures]:
+        return [self._figures_of(index) for index in range(len(self._cells))]
+
+    def _figures_of(self, index: int) -> CellFigures:
+        by_seed = self._cells[index].by_seed(self.measure).values()
+        if not (values := [value for on_a_seed in by_seed for value in on_a_seed]):
+            return CellFigures(0, None, None, None, None)
+        repeated = [on_a_seed for on_a_seed in by_seed if len(on_a_seed) > 1]
+        freedom = [len(on_a_seed) - 1 for on_a_seed in repeated]
+        return CellFigures(
+            runs=len(values),
+            estimate=self.estimate(Contrast((), {index: 1})),
+            median=median(values),
+            sd=math.sqrt(fmean(list(map(variance, repeated)), freedom)) if repeated else None,
+            worst=None if self.less_is_better is None else (max if self.less_is_better else min)(values),
+        )
+
+    @cached_property
+    def effects(self) -> list[Effect]:
+        """Returns the effects and then the interactions. Their intervals hold at once, over all measures, at 95%."""
+        return self._family(self.factorial.effects_and_interactions(), TAIL)
+
+    @cached_property
+    def simple_effects(self) -> list[Effect]:
+        """Returns each effect within each level of another factor. Their intervals hold at once, at 99%."""
+        return self._family(self.factorial.effects_within_levels(), TAIL_WITHIN_LEVELS)
+
+    def _family(self, contrasts: Sequence[Contrast], tail: float) -> list[Effect]:
+        claims = len(contrasts) * len(self._record.measures)
+        return [self._effect(contrast, tail, claims) for contrast in contrasts] if self._cells[0].runs else []
+
+    def _effect(self, contrast: Contrast, tail: float, claims: int) -> Effect:
+        steps, within = list(map(self._step, contrast.steps)), contrast.within and self._step(contrast.within)
+        if (found := self.estimate(contrast, tail, claims)) is None:
+            return Effect(steps, within, None, "", ())
+        doubts = [
+            _fallback_doubt(contrast, found, self._cells, self.measure),
+            _changed_model_doubt([self._cells[index] for index in contrast.signs]),
+            _drift_doubt(contrast, self._cells),
+        ]
+        parts = map(self.estimate, self.factorial.parts_of(*contrast.steps) if len(steps) == 2 else ())
+        means = tuple(part.mean for part in parts if part)
+        return Effect(steps, within, found, "; or to ".join(filter(None, doubts)), means)
+
+    def _step(self, index: LevelIndex) -> Step:
+        name, levels = list(self._record.factors.items())[index[0]]
+        return Step(name, levels[index[1]], levels[0])
 
 
 class RatedStudy(NamedTuple):
     folder: Path
     record: StudyRecord
     cells: list[CellResult]
-    effects: list[Effect]
+    # One for each measure. The first is that of the main measure.
+    analyses: list[Analysis]
     # How many matches have a result.
     matches: int
     # The dollars booked by all its runs.
     spent: float
-    # Why some matches have no result, or "".
+    # Why some matches have no result or no value of a measure, or "".
     unfinished: str
     # How many finished matches of its cells are on seeds or repeats that its file no longer has.
     left_out: int
@@ -267,69 +329,38 @@ class RatedStudy(NamedTuple):
         return "seed" if self.record.seeds > 1 else "run"
 
     @property
-    def less_is_better(self) -> bool:
-        return self.record.measure in find_game(self.record.game).costs_in_summary
-
-    def by_unit(self, cell: CellResult) -> list[float]:
-        return list(map(fmean, cell.by_seed())) if self.unit == "seed" else [run.value for run in cell.runs]
+    def units(self) -> int:
+        """Returns how many seeds, or with one seed how many runs, every cell has finished."""
+        runs = self.cells[0].runs
+        return len({run.seed_index for run in runs}) if self.unit == "seed" else len(runs)
 
     def rated_matches(self) -> list[str]:
         """Returns the ids of the matches that the study's figures come from."""
-        runs = ((result.cell, run) for result in self.cells for run in result.runs)
-        return [self.record.match_of(cell, run.seed_index, run.repeat).match for cell, run in runs]
-
-    def estimate_of(self, cell: CellResult) -> Estimate | None:
-        return estimate(self.by_unit(cell), are_copies=self.may_be_copies(cell)) if cell.runs else None
-
-    def may_be_copies(self, cell: CellResult) -> bool:
-        """Returns whether the cell's matches may be identical: one seed, and no model or long-lived player to vary."""
-        return self.unit == "run" and not cell.cell.may_drift
-
-    def worst_of(self, cell: CellResult) -> float | None:
-        return (max if self.less_is_better else min)((run.value for run in cell.runs), default=None)
+        return [run.match for result in self.cells for run in result.runs]
 
 
 def rate_study(store: Store, why_unfinished: str = "") -> RatedStudy:
     record = store.state.study
     assert record
-    cells, matches = read_cells(record, store)
-    missing = record.count() - matches
-    unfinished = why_unfinished or (f"{missing} matches have no result" if missing else "")
-    study = RatedStudy(
-        store.folder,
-        record,
-        cells,
-        [],
-        matches,
-        store.spent(),
-        unfinished,
-        record.count_left_out(store.finished()),
+    cells, matches, unmeasured = read_cells(record, store)
+    if missing := record.count() - matches:
+        why_unfinished = why_unfinished or f"{missing} matches have no result"
+    if unmeasured:
+        why_unfinished = (
+            why_unfinished or f"{', '.join(sorted(unmeasured))} has yet to be measured in every match"
+        )
+    return RatedStudy(
+        folder=store.folder,
+        record=record,
+        cells=cells,
+        analyses=[Analysis(record, cells, measure) for measure in record.measures],
+        matches=matches,
+        spent=store.spent(),
+        unfinished=why_unfinished,
+        left_out=record.count_left_out(store.finished()),
     )
-    return study._replace(effects=_effects_of(study)) if cells[0].runs else study
 
 
 def reopen_study(folder: Path) -> RatedStudy:
     with Store.read(folder) as store:
         return rate_study(store)
-
-
-def _effects_of(study: RatedStudy) -> list[Effect]:
-    factors = list(study.record.factors.items())
-    contrasts = contrasts_of([len(levels) for _, levels in factors])
-    by_unit = list(zip(*map(study.by_unit, study.cells), strict=True))
-
-    def step(factor: int, level: int) -> Step:
-        name, levels = factors[factor]
-        return Step(name, levels[level], levels[0])
-
-    copied = {index for index, cell in enumerate(study.cells) if study.may_be_copies(cell)}
-    means = [fmean(study.by_unit(cell)) for cell in study.cells]
-    return [
-        Effect(
-            steps=[step(*indexes) for indexes in contrast.steps],
-            estimate=found,
-            doubt=doubt_of(contrast, found, study.cells),
-            simple_effects=tuple(part.of(means) for part in contrast.parts),
-        )
-        for contrast, found in zip(contrasts, estimates_of(contrasts, by_unit, copied), strict=True)
-    ]

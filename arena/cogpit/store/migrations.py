@@ -1,6 +1,7 @@
 """Upgrades a run's database from any earlier format. No module outside the migrations knows an earlier format."""
 
 import contextlib
+import itertools
 import json
 from pathlib import Path
 from typing import Any
@@ -37,6 +38,7 @@ _TABLES = (
     "answers (match TEXT, call TEXT, facts TEXT NOT NULL, body BLOB NOT NULL, cost REAL NOT NULL, "
     "PRIMARY KEY (match, call))",
     "sittings (match TEXT PRIMARY KEY, sitting INTEGER NOT NULL)",
+    "measured (match TEXT, measure TEXT, value REAL, PRIMARY KEY (match, measure))",
     "purse AS SELECT 0.0 AS spent",
 )
 _RATED_AMONG_RIVALS = (
@@ -64,6 +66,7 @@ def upgrade(db: Database, folder: Path) -> None:
             state = _state_before_format_4(facts, db, folder)
             _add_efforts(db, folder)
         else:
+            facts["study"] = facts.get("study") and _study_since_format_2(facts["study"])
             state = State.model_validate(
                 facts | {"known_players": list(map(_since_format_5, facts["marks"]))}
             )
@@ -124,6 +127,20 @@ def _since_format_5(record: list[Any]) -> list[Any]:
         {name: digest for name, digest in digests.items() if " " not in digest} for digests in record[7][:2]
     ]
     return [*record[:7], files, *record[9:]]
+
+
+def _study_since_format_2(study: dict[str, Any]) -> dict[str, Any]:
+    """Returns a study's record of format 1 in format 2, which has a list of measures and numbers for the prompts.
+
+    Format 1 did not record which prompts had the same text, so each gets a number of its own.
+    """
+    name, numbers = study.pop("measure"), itertools.count(1)
+    measure = {"source": "summary", "figure": name}
+    if name == "team" or name in study["roles"][0]:
+        measure = {"source": "score", "role": "" if name == "team" else name}
+    for player in study["players"].values():
+        player["orders_number"] = next(numbers) if player["kind"] == PROMPT_KIND else 0
+    return study | {"format": 2, "measures": [{"name": name, **measure}]}
 
 
 def _restore_from_copies(state: State, folder: Path) -> None:

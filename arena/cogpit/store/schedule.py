@@ -4,7 +4,7 @@ import itertools
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from pydantic import BaseModel, Field, JsonValue
 
@@ -16,7 +16,9 @@ SEED_DIGITS = 5
 # This suffix is added to a baseline's name if an entrant has the same name.
 BASELINE_SUFFIX = " (baseline)"
 
-FORMAT = 1
+STUDY_FORMAT = 2
+
+T = TypeVar("T")
 
 _STUDY_MATCH = re.compile(r"(?P<seed>\d+)-(\w+)-(\w+)-(?P<repeat>\d+)")
 
@@ -172,6 +174,37 @@ class PublicPlayer(BaseModel):
     name: str
     kind: str
     model: str = ""
+    # Each distinct text of standing orders, and of rules, has a number from 1. A player with no such text has 0.
+    orders_number: int = 0
+    rules_number: int = 0
+
+
+class Measure(BaseModel):
+    """One number that a study takes from each match."""
+
+    # As the study's output has it, such as "Worker.obedience".
+    name: str
+    source: Literal["score", "summary", "stat", "turns", "function"]
+    # The role whose seats it is the mean over, or "" for all seats.
+    role: str = ""
+    # The key of the summary or of the stats, the column of the table `turns`, or the name of the function.
+    figure: str = ""
+    # Whether it is the mean of a column that is true or false.
+    is_a_rate: bool = False
+
+    @property
+    def is_stored(self) -> bool:
+        """Returns whether its values are kept in the database, because a match's results do not hold them."""
+        return self.source in ("turns", "function")
+
+    def covers(self, role: str) -> bool:
+        return self.role in ("", role)
+
+
+def deal_to_slots(players: Sequence[T], their_roles: Sequence[str], dealt_roles: Sequence[str]) -> list[T]:
+    """Returns the players by slot, given the role that each slot was dealt. Those of one role keep their order."""
+    waiting = list(zip(their_roles, players, strict=True))
+    return [waiting.pop([role for role, _ in waiting].index(dealt))[1] for dealt in dealt_roles]
 
 
 class Cell(BaseModel):
@@ -180,14 +213,24 @@ class Cell(BaseModel):
     # By factor, the level's name.
     levels: dict[str, str]
     settings: dict[str, Any]
-    # By role, its player's key.
-    seats: dict[str, str]
+    # By role, its player's key. If its seats have different players, their keys in the order of their slots.
+    seats: dict[str, str | list[str]]
     # A digest of its settings and of its prompts' wording.
     terms: str
     # Cells that are alike in all else are numbered, so that each has matches of its own.
     copy_number: int
     # Whether any of its players depends on a service whose behaviour may change over time.
     may_drift: bool
+    # Whether its runs on one seed share no luck with other cells' runs, as they do if play goes by the aliases.
+    has_independent_runs: bool = False
+
+    def lineup(self, roles: Sequence[str]) -> tuple[str, ...]:
+        """Returns the key of the player in each slot, given the role of each."""
+        by_role = {
+            role: itertools.repeat(keys) if isinstance(keys, str) else iter(keys)
+            for role, keys in self.seats.items()
+        }
+        return tuple(next(by_role[role]) for role in roles)
 
     @property
     def title(self) -> str:
@@ -202,12 +245,13 @@ class Cell(BaseModel):
 
 
 class StudyRecord(BaseModel):
-    format: int = Field(FORMAT, le=FORMAT)
+    format: int = Field(STUDY_FORMAT, le=STUDY_FORMAT)
     # The releases of Cogpit that have run it.
     versions: list[str]
     title: str
     game: str
-    measure: str
+    # The first is the main one.
+    measures: list[Measure]
     repeats: int
     # By the index of each seed, the roles that it deals to the slots.
     roles: list[list[str]]
@@ -231,15 +275,14 @@ class StudyRecord(BaseModel):
         return ((index, repeat) for repeat in range(self.repeats) for index in range(self.seeds))
 
     def match_of(self, cell: Cell, seed_index: int, repeat: int) -> Scheduled:
-        lineup = tuple(cell.seats[role] for role in self.roles[seed_index])
-        return Scheduled(seed_index, lineup, cell.variant, repeat)
+        return Scheduled(seed_index, cell.lineup(self.roles[seed_index]), cell.variant, repeat)
 
     def count_left_out(self, matches: Iterable[str]) -> int:
         """Returns how many of those matches belong to its cells, but to a seed or a repeat that it no longer has."""
         cells = {
             (_lineup_digest(lineup), cell.variant)
             for cell in self.cells
-            for lineup in set(itertools.permutations(cell.seats[role] for role in self.roles[0]))
+            for lineup in set(itertools.permutations(cell.lineup(self.roles[0])))
         }
         found = filter(None, map(_STUDY_MATCH.fullmatch, matches))
         runs = [(int(name["seed"]), int(name["repeat"])) for name in found if name.group(2, 3) in cells]

@@ -7,7 +7,7 @@ import os
 import shlex
 import shutil
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, Self
@@ -229,12 +229,31 @@ class Store:
             if efforts:
                 self._db.run("REPLACE INTO efforts VALUES (?, ?)", match, json.dumps(efforts))
             self._db.run("DELETE FROM answers WHERE match = ?", match)
+            self._db.run("DELETE FROM measured WHERE match = ?", match)
 
     def forget(self, matches: Iterable[str]) -> None:
         with self._db.transaction():
             for match in matches:
                 self._db.run("DELETE FROM results WHERE match = ?", match)
                 self._db.run("DELETE FROM answers WHERE match = ?", match)
+
+    # The values of those of a study's measures that a match's results do not hold.
+
+    def measured(self) -> dict[tuple[str, str], float | None]:
+        """Returns the stored values by match and measure. None says that the measure has no value in that match."""
+        return {(match, measure): value for match, measure, value in self._db.run("SELECT * FROM measured")}
+
+    def keep_measured(self, measure: str, by_match: Mapping[str, float | None]) -> None:
+        with self._db.transaction():
+            for match, value in by_match.items():
+                self._db.run("REPLACE INTO measured VALUES (?, ?, ?)", match, measure, value)
+
+    def forget_measured(self, kept: Sequence[str]) -> None:
+        """Forgets the stored values of every measure but those that are named."""
+        with self._db.transaction():
+            self._db.run(
+                "DELETE FROM measured WHERE measure NOT IN (SELECT value FROM json_each(?))", json.dumps(kept)
+            )
 
     # Sittings: which use of the command on a study began each match.
 

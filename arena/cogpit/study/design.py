@@ -1,21 +1,26 @@
 """The design of a study, and the plan of its matches."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from cogpit.engine import Job, Roster, match_seed
 from cogpit.formatting import counted
 from cogpit.listener import Listener
 from cogpit.players.identity import digest, wording_of
-from cogpit.players.kinds import ModelUse, kind_of
+from cogpit.players.kinds import PROMPT, SCRIPTED, ModelUse, kind_of
 from cogpit.runs.design import Design, Plan, rated_settings
 from cogpit.runs.folder import Kind
 from cogpit.runs.players import Players
 from cogpit.runs.terms import changed_settings
 from cogpit.store import Cell, PublicPlayer, State, Store, StudyRecord, Terms
-from cogpit.study.cells import Layout, PlannedCell, read_layout
+from cogpit.study.cells import Layout, read_layout
+from cogpit.study.probing import PlannedCell
+from cogpit.study.study_file import read_source
+from cogpit_baselines.registry import baselines_of
 from cogpit_referee.draws import Deck
 from cogpit_referee.seats.seat import Occupant
 
@@ -27,11 +32,18 @@ class StudyDesign(Design["StudyPlan"]):
     Its players are identified under the game's default settings, so that adding a level does not change their ids.
     """
 
-    file: Path
     layout: Layout
 
+    @property
+    def title(self) -> str:
+        """Returns the title that the study gives, or else its file's name, or else its game and its factors."""
+        layout = self.layout
+        return layout.file.title.strip() or (
+            self.file.stem if self.file else " ".join([self.game.name, *layout.factors])[:200]
+        )
+
     def occupants(self) -> list[Occupant]:
-        return list(dict.fromkeys(player for cell in self.layout.cells for player in cell.players.values()))
+        return list(dict.fromkeys(player for cell in self.layout.cells for player in cell.players))
 
     def plan(self, players: Players, store: Store) -> "StudyPlan":
         return StudyPlan(self, players, store)
@@ -49,10 +61,10 @@ class StudyDesign(Design["StudyPlan"]):
         """Returns the digest that `terms_of` gave a stored cell with the same settings and kinds of player, or ""."""
         if study is None:
             return ""
-        kinds = {role: player.kind for role, player in planned.players.items()}
+        kinds = [player.kind for player in planned.players]
         settings = planned.settings.model_dump(mode="json")
         for cell in study.cells:
-            has_its_kinds = kinds == {role: study.players[key].kind for role, key in cell.seats.items()}
+            has_its_kinds = kinds == [study.players[key].kind for key in cell.lineup(self.game.role_names)]
             if has_its_kinds and not changed_settings(self.game.name, cell.settings, settings):
                 return cell.terms
         return ""
@@ -60,22 +72,22 @@ class StudyDesign(Design["StudyPlan"]):
     def terms_of(self, planned: PlannedCell) -> str:
         """Returns a digest of the cell's settings, and of the game's prompt text if any player may read prompts."""
         # This does not go by who was greeted, so that a dry run finds the same matches.
-        kinds = map(kind_of, planned.players.values())
+        kinds = map(kind_of, planned.players)
         may_read = any(kind.model_use is ModelUse.ALWAYS or not kind.built_in for kind in kinds)
         wording = wording_of(self.game(0, planned.settings)) if may_read else ""
         settings = planned.settings.model_dump(mode="json", exclude_defaults=True)
         return digest([self.game.name, sorted(settings.items()), wording])[:12]
 
 
-def read_study(path: Path, listener: Listener) -> StudyDesign:
-    layout = read_layout(path, listener)
+def read_study(study: Path | Mapping[str, Any], listener: Listener) -> StudyDesign:
+    layout = read_layout(read_source(study), listener)
     patience = max(cell.settings.connect_timeout for cell in layout.cells)
     return StudyDesign(
         kind=Kind.STUDY,
         game=layout.game,
         settings=rated_settings(layout.game, {"connect_timeout": patience}),
         seed=layout.file.seed,
-        file=path,
+        file=layout.source.path,
         further_inputs=layout.inputs,
         needs_every_player=True,
         keeps_order=True,
@@ -97,22 +109,34 @@ class StudyPlan(Plan):
         seeds = (match_seed(players.seed, index, deck) for index in range(file.seeds))
         self.study = StudyRecord(
             versions=list(dict.fromkeys([*(before.versions if before else ()), metadata.version("cogpit")])),
-            title=file.title.strip() or design.file.stem,
+            title=design.title,
             game=design.game.name,
-            measure=design.layout.measure,
+            measures=design.layout.measures.listed,
             repeats=file.repeats,
             roles=[design.game(seed, cells[0].settings).roles for seed in seeds],
             deck=bounds,
             factors=design.layout.factors,
             cells=self._numbered(list(map(self._cell, cells))),
-            players={key: _as_the_public_knows(player.occupant) for key, player in self.entrants.items()},
+            players=_as_the_public_knows({key: player.occupant for key, player in self.entrants.items()}),
         )
         self._cells_by_roster = {
             players.roster(
-                {key: self.entrants[key] for key in cell.seats.values()}, planned.settings, deck
+                {key: self.entrants[key] for key in cell.lineup(design.game.role_names)},
+                planned.settings,
+                deck,
             ): cell
             for planned, cell in zip(cells, self.study.cells, strict=True)
         }
+
+    @property
+    def measures_that_stand(self) -> list[str]:
+        """Returns the names of the measures whose stored values still hold. Another release may read talk otherwise."""
+        is_the_same_release = self._before is not None and self._before.versions == self.study.versions
+        return [
+            measure.name
+            for measure in self.study.measures
+            if measure.source == "turns" and is_the_same_release
+        ]
 
     def groups(self) -> Iterator[list[Job]]:
         """Yields a list with one match per study cell, for each seed and repeat. Cells take turns at going first."""
@@ -153,16 +177,22 @@ class StudyPlan(Plan):
         return self._cells_by_roster[roster].levels
 
     def _cell(self, planned: PlannedCell) -> Cell:
-        players = [self.players[occupant] for occupant in planned.players.values()]
+        players = [self.players[occupant] for occupant in planned.players]
+        by_role = defaultdict(list)
+        for role, occupant in zip(self.design.game.role_names, planned.players, strict=True):
+            by_role[role].append(self._keys[occupant])
         stored = self.players.keeps_earlier_wording and self.design.stored_terms_of(planned, self._before)
         return Cell(
             levels=planned.levels,
             settings=planned.settings.model_dump(mode="json"),
-            seats={role: self._keys[occupant] for role, occupant in planned.players.items()},
+            seats={role: keys if len(set(keys)) > 1 else keys[0] for role, keys in by_role.items()},
             terms=stored or self.design.terms_of(planned),
             copy_number=-1,
             may_drift=any(
                 player.greeting.reads_prompts or kind_of(player.occupant).stays_up for player in players
+            ),
+            has_independent_runs=not any(
+                _may_go_by_aliases(player, self.design.game.name) for player in planned.players
             ),
         )
 
@@ -193,8 +223,24 @@ def _deck_for(design: StudyDesign) -> dict[str, tuple[int, int]]:
     return next((dict(deck.bounds) for deck in decks if deck), {})
 
 
-def _as_the_public_knows(player: Occupant) -> PublicPlayer:
-    consults = kind_of(player).model_use is ModelUse.ALWAYS
-    return PublicPlayer(
-        name=player.name, kind=player.kind, model=player.model_id if consults else player.model
+def _may_go_by_aliases(player: Occupant, game: str) -> bool:
+    """Returns whether the player is a program whose play may depend on the aliases, which a repeat's cells share."""
+    known = baselines_of(game).going_by_aliases
+    return kind_of(player) is not PROMPT and (
+        kind_of(player) is not SCRIPTED or known is None or player.value in known
     )
+
+
+def _as_the_public_knows(by_key: Mapping[str, Occupant]) -> dict[str, PublicPlayer]:
+    orders = list(dict.fromkeys(["", *(player.standing_orders for player in by_key.values())]))
+    rules = list(dict.fromkeys(["", *(player.rules for player in by_key.values())]))
+    return {
+        key: PublicPlayer(
+            name=player.name,
+            kind=player.kind,
+            model=player.model_id if kind_of(player).model_use is ModelUse.ALWAYS else player.model,
+            orders_number=orders.index(player.standing_orders),
+            rules_number=rules.index(player.rules),
+        )
+        for key, player in by_key.items()
+    }

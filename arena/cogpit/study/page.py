@@ -1,26 +1,20 @@
 """Builds a study's page, and publishes it with its replays. The page has no private files or standing orders."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cogpit.formatting import Grid, Report, counted, figure, headed
+from cogpit.formatting import Grid, Heading, Report, counted, figure
 from cogpit.listener import Listener, Progress
-from cogpit.reports.lessons import lesson_of
+from cogpit.reports.lessons import StudyTable, lesson_of
 from cogpit.reports.publishing import FRONT, OutputFolder, require_separate_folders, without_faults
-from cogpit.reports.study import cells_grid, effects_grid, findings, measure_of, method, served_in
+from cogpit.reports.stored import level_columns
+from cogpit.reports.study import cells_grid, effects_report, figure_or_blank, findings, measure_title
 from cogpit.stats.study import CellResult, RatedStudy, reopen_study
 from cogpit.store import match_folder, read_stored_replay
-from cogpit.study.charts import (
-    MOST_RUNS,
-    Chart,
-    RunSummary,
-    cells_chart,
-    effects_chart,
-    game_charts,
-    teams_by_cell,
-)
-from cogpit.web.league_page import settings_shown
+from cogpit.study.charts import Chart, cells_charts, effects_charts, game_charts, table_charts
+from cogpit.study.method import method_report
+from cogpit.study.summaries import MOST_RUNS, RunSummary, teams_by_cell
 from cogpit.web.pages import page, replay_page, report_data
 from cogpit_referee.replay.records import write_whole
 
@@ -36,6 +30,8 @@ class _Section(NamedTuple):
 class StudyPage(NamedTuple):
     study: RatedStudy
     sections: list[_Section]
+    # The game's own tables, each with the rows of all the cells.
+    tables: list[StudyTable]
 
     @property
     def charts(self) -> list[Chart]:
@@ -63,7 +59,8 @@ class StudyPage(NamedTuple):
                 for title, report, charts in self.sections
             ],
             "link": link,
-            "measure": measure_of(study),
+            "measure": measure_title(study.analyses[0].measure),
+            "order": "lowest" if study.analyses[0].less_is_better is None else "worst",
             "cells": [
                 {"title": result.cell.title, "runs": _run_rows(study, result)} for result in study.cells
             ],
@@ -72,31 +69,62 @@ class StudyPage(NamedTuple):
 
 
 async def study_page(study: RatedStudy, listener: Listener) -> StudyPage:
-    has_runs = bool(study.cells[0].runs)
-    sections = [_Section("Cells", [cells_grid(study)], [cells_chart(study)] if has_runs else [])]
-    if study.effects:
-        grids = [effects_grid(study, 1), *headed("Interactions", [effects_grid(study, 2)])]
-        sections.append(_Section("Effects", grids, [effects_chart(study)]))
-    if has_runs:
+    sections, tables = [], []
+    for analysis in study.analyses:
+        title = f"The {measure_title(analysis.measure)} in each cell"
+        sections.append(_Section(title, [cells_grid(study, analysis)], list(cells_charts(study, analysis))))
+        if analysis.effects:
+            heading, *report = effects_report(analysis)
+            assert isinstance(heading, Heading)
+            sections.append(_Section(heading.text, report, list(effects_charts(study, analysis))))
+    if study.cells[0].runs:
         teams = await teams_by_cell(study, listener)
         sections.append(
             _Section("How the runs went", _figures_table(study, teams), list(game_charts(study, teams)))
         )
-    return StudyPage(study, [*sections, _Section("Method", _method(study))])
+        for section, table in _game_tables(study, teams):
+            sections.append(section)
+            tables.append(table)
+    return StudyPage(study, [*sections, _Section("Method", method_report(study))], tables)
+
+
+def _game_tables(
+    study: RatedStudy, teams: Sequence[Sequence[RunSummary]]
+) -> Iterator[tuple[_Section, StudyTable]]:
+    """Yields each of the game's own tables that has rows: as a section of the page, and with all the cells' rows."""
+    cells = [
+        (result.cell.title, levels, own[0].tables)
+        for result, levels, own in zip(study.cells, level_columns(study.record), teams, strict=True)
+        if own
+    ]
+    for place in range(len(cells[0][2]) if cells else 0):
+        titled = [(title, tables[place]) for title, _, tables in cells if tables[place].rows]
+        if not titled:
+            continue
+        first, rows = (
+            titled[0][1],
+            [levels | row for _, levels, tables in cells for row in tables[place].rows],
+        )
+        whole = first._replace(columns=[*cells[0][1], *first.columns], rows=rows)
+        if first.is_a_chart:
+            yield _Section(first.title, [first.note], list(table_charts(titled))), whole
+            continue
+        label, *figures = first.columns
+        shown = [
+            [title, row[label], *(figure_or_blank(row.get(column)) for column in figures)]
+            for title, table in titled
+            for row in table.rows
+        ]
+        headings = [column.replace("_", " ") for column in figures]
+        yield _Section(first.title, [first.note, Grid(["cell", label, *headings], shown, headings)]), whole
 
 
 def _run_rows(study: RatedStudy, cell: CellResult) -> list[list[Any]]:
-    """Returns a row for each match of the study cell, the worst first: its id, seed index, repeat and value."""
-    ordered = sorted(cell.runs, key=lambda run: run.value, reverse=study.less_is_better)
-    return [
-        [
-            study.record.match_of(cell.cell, run.seed_index, run.repeat).match,
-            run.seed_index,
-            run.repeat,
-            figure(run.value),
-        ]
-        for run in ordered
-    ]
+    """Returns a row for each match of the study cell, the worst first: its id, seed index, repeat and main value."""
+    main = study.analyses[0]
+    name, sign = main.measure.name, -1 if main.less_is_better else 1
+    ordered = sorted(cell.runs, key=lambda run: (name not in run.values, sign * run.values.get(name, 0)))
+    return [[run.match, run.seed_index, run.repeat, figure_or_blank(run.values.get(name))] for run in ordered]
 
 
 def _figures_table(study: RatedStudy, teams_by_cell: Sequence[Sequence[RunSummary]]) -> Report:
@@ -134,7 +162,7 @@ def _figures_table(study: RatedStudy, teams_by_cell: Sequence[Sequence[RunSummar
         notes.append(f"These figures and charts are from the first {MOST_RUNS} runs of each cell.")
     if lesson.profile:
         notes.append("The programs beside a cell are simulated under its settings, on the same seeds.")
-    return [Grid(["", *headings], rows, right=headings), " ".join(notes)]
+    return [Grid(["team", *headings], rows, right=headings), " ".join(notes)]
 
 
 _Cells = list[tuple[CellResult, Sequence[RunSummary]]]
@@ -145,48 +173,6 @@ def _grouped_by_programs(cells: _Cells) -> list[tuple[Sequence[RunSummary], _Cel
     for result, teams in cells:
         groups.setdefault(repr(teams[1:]), []).append((result, teams))
     return [(group[0][1][1:], group) for group in groups.values()]
-
-
-def _method(study: RatedStudy) -> Report:
-    record = study.record
-    first = record.cells[0].settings
-    shared = {
-        key: value
-        for key, value in first.items()
-        if all(cell.settings[key] == value for cell in record.cells)
-    }
-    rows = [
-        [
-            cell.title,
-            _players_in_words(study, cell.seats),
-            ", ".join(
-                f"{key} {value}"
-                for key, value in cell.settings.items()
-                if key not in shared and key not in cell.levels
-            ),
-        ]
-        for cell in record.cells
-    ]
-    return [
-        *method(study),
-        "The SD is between runs on one seed. "
-        "The share that fell back is of the decisions of seats that are no baselines.",
-        f"Played with Cogpit {', '.join(record.versions)}. "
-        f"Every cell has: {', '.join(settings_shown(record.game, shared))}.",
-        *(f"{model} was answered as {' and as '.join(names)}." for model, names in served_in(study).items()),
-        Grid(["cell", "players", "further settings"], rows),
-    ]
-
-
-def _players_in_words(study: RatedStudy, seats: Mapping[str, str]) -> str:
-    players = {role: study.record.players[key] for role, key in seats.items()}
-    names = {
-        role: f"{player.name} on {player.model}" if player.model else player.name
-        for role, player in players.items()
-    }
-    if len(set(names.values())) == 1:
-        return f"all: {next(iter(names.values()))}"
-    return "; ".join(f"{role}: {name}" for role, name in names.items())
 
 
 async def publish_study(folder: Path, out: Path, listener: Listener) -> None:

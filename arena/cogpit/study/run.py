@@ -1,7 +1,8 @@
-"""Plays a study, and writes its method, its figures, its charts and its page."""
+"""Plays a study, measures its matches, and writes its figures, its charts and its page."""
 
 import json
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from cogpit.engine import Job, Supervisor
@@ -10,20 +11,24 @@ from cogpit.reports.export import write_csv
 from cogpit.reports.publishing import file_name
 from cogpit.reports.shown import DryRun
 from cogpit.reports.stored import STUDY_PAGE
-from cogpit.reports.study import as_json
+from cogpit.reports.study import EFFECT_COLUMNS, as_json, cell_rows, effect_rows
 from cogpit.runs.folder import folder_for
 from cogpit.runs.run import RunOptions, open_run
 from cogpit.stats.study import RatedStudy, rate_study
 from cogpit.store import Store, StudyRecord
-from cogpit.study.design import StudyDesign, StudyPlan
+from cogpit.study.design import StudyDesign
+from cogpit.study.measures import measure_turns, run_functions
+from cogpit.study.method import write_method
 from cogpit.study.page import study_page
 from cogpit_referee.errors import Stopped
-from cogpit_referee.mistakes import read_input
+from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.records import write_whole
 
 STUDIES = Path("studies")
 
-METHOD, CHARTS = "method", "charts"
+CHARTS = "charts"
+# The names of all the charts that a study writes.
+_CHART_FILES = ("cell-*.svg", "cells*.svg", "effects*.svg", "interaction-*.svg", "table-*.svg")
 
 
 class _StartRecorder(Supervisor):
@@ -47,53 +52,54 @@ class _StartRecorder(Supervisor):
                     self._store.note_begun(self._study.match_of(cell, *run).match, self._sitting)
 
 
-async def run_study(design: StudyDesign, out: Path | None, options: RunOptions) -> RatedStudy | DryRun:
-    """Plays the missing matches and writes the page, or with `options.dry_run` says what that would take."""
-    async with open_run(folder_for(design.file, design.kind, out, STUDIES), design, options) as run:
+async def run_study(
+    design: StudyDesign, out: Path | None, options: RunOptions, load: Callable[[Path], object]
+) -> RatedStudy | DryRun:
+    """Plays the missing matches and writes the page, or with `options.dry_run` says what that would take.
+
+    `load` turns a match's folder into what a measure's function is given.
+    """
+    default = STUDIES / (
+        design.file.stem if design.file else file_name(design.title.lower().replace(" ", "-"))
+    )
+    async with open_run(folder_for(design.file, design.kind, out, default), design, options) as run:
         if options.dry_run:
             return run.forecast()
-        record, unfinished = run.plan.study, ""
-        write_method(run.plan, run.store.folder)
-        supervisor = _StartRecorder(run.store, record)
+        store, record, measures, unfinished = run.store, run.plan.study, design.layout.measures, ""
+        store.forget_measured(run.plan.measures_that_stand)
+        write_method(run.plan, store.folder)
         try:
-            await run.play(run.plan.groups(), total=record.count(), supervisor=supervisor)
+            await run.play(run.plan.groups(), total=record.count(), supervisor=_StartRecorder(store, record))
         except Stopped as why:
             unfinished = str(why)
-        study = rate_study(run.store, unfinished)
+        scheduled = (
+            record.match_of(cell, *its_run).match for its_run in record.runs() for cell in record.cells
+        )
+        matches = list(filter(set(store.recorded()).__contains__, scheduled))
+        await measure_turns(measures, matches, store, options.listener)
+        try:
+            await run_functions(measures, matches, store, load, options.listener)
+        except Mistake:
+            await write_files(
+                rate_study(store, unfinished), options.listener
+            )  # or an earlier run's would remain
+            raise
+        study = rate_study(store, unfinished)
         await write_files(study, options.listener)
         return study
 
 
-def write_method(plan: StudyPlan, folder: Path) -> None:
-    """Writes the `method` folder: the study file, the seed, the prompts, and each cell's players and settings."""
-    (method := folder / METHOD).mkdir(exist_ok=True)
-    write_whole(method / "study.toml", [read_input(plan.design.file, "study file")])
-    players = {}
-    for key, entrant in plan.entrants.items():
-        player = entrant.occupant
-        players[key] = plan.study.players[key].model_dump()
-        for what, text in {"orders": player.standing_orders, "rules": player.rules}.items():
-            if text:
-                players[key][what] = name = f"{file_name(player.name)}-{key[:8]}-{what}.txt"
-                write_whole(method / name, [text, "\n"])
-    cells = [cell.model_dump(include={"levels", "settings", "seats"}) for cell in plan.study.cells]
-    facts = {"cogpit": plan.study.versions, "seed": plan.players.seed, "players": players, "cells": cells}
-    write_whole(method / "method.json", [json.dumps(facts, indent=1), "\n"], secret=True)
-
-
 async def write_files(study: RatedStudy, listener: Listener) -> None:
-    folder, figures = study.folder, as_json(study)
-    write_whole(folder / "study.json", [json.dumps(figures, indent=1), "\n"])
-    cells = [
-        {f"level_{factor}": level for factor, level in cell.cell.levels.items()}
-        | {key: row[key] for key in row if key != "levels"}
-        for cell, row in zip(study.cells, figures["cells"], strict=True)
-    ]
-    write_csv(folder / "cells.csv", cells)
+    folder = study.folder
+    write_whole(folder / "study.json", [json.dumps(as_json(study), indent=1), "\n"])
+    write_csv(folder / "cells.csv", cell_rows(study))
+    write_csv(folder / "effects.csv", effect_rows(study), columns=EFFECT_COLUMNS)
     page = await study_page(study, listener)
+    for table in page.tables:
+        write_csv(folder / f"{table.name}.csv", table.rows, columns=table.columns)
     (folder / CHARTS).mkdir(exist_ok=True)
     # A chart of an earlier run must not pass for one of this.
-    for pattern in ("cell-*.svg", "cells.svg", "effects.svg"):
+    for pattern in _CHART_FILES:
         for earlier in (folder / CHARTS).glob(pattern):
             earlier.unlink()
     for chart in page.charts:

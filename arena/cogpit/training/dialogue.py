@@ -8,6 +8,7 @@ from typing import Any
 from cogpit.limits import require_choice
 from cogpit.match.catalogue import Chat, chat_of
 from cogpit.training.episode import Episode, Episodes, as_value_errors
+from cogpit.training.rewards import earnings_for
 from cogpit_player.players import model_text
 from cogpit_referee.failures import Failure
 from cogpit_referee.game import Action, asked_slots
@@ -42,19 +43,28 @@ class Dialogue:
     """
 
     def __init__(
-        self, episodes: Episodes, episode: Episode, slots: Sequence[int], terms: TextOptions
+        self,
+        episodes: Episodes,
+        episode: Episode,
+        slots: Sequence[int],
+        terms: TextOptions,
+        reward: str | None,
     ) -> None:
         self.episode = episode
         self._episodes = episodes
         self._slots = slots
         self._terms = terms
+        self._earnings = earnings_for(reward, episodes, episode, slots)
+        # The slots whose latest reply was rejected, and those that have fallen back at the current ask.
+        self._rejected: set[int] = set()
+        self._fallen_back: set[int] = set()
         self._planners = episodes.planners_in(episode, slots)
         # By slot, the actions and the failed attempts at the current ask. It is resolved once all have decided.
         self._decided: dict[int, Action] = {}
         self._failures: dict[int, list[Failure]] = {}
         # The seats that have been shown the rules.
         self._has_seen_rules: set[int] = set()
-        self.play_until_asked()
+        self._play_until_asked()
 
     @property
     def asked(self) -> list[int]:
@@ -66,32 +76,38 @@ class Dialogue:
         return [slot for slot in self._slots if slot in due and slot not in self._decided]
 
     def take_replies(self, replies: Mapping[int, object]) -> dict[int, str]:
-        """Reads a reply from each slot that is asked, and steps the game once all of them have decided.
+        """Reads a reply from each slot that is asked, and plays on to the next ask once all have decided.
 
         A bad reply is asked for again until the slot is out of attempts. Returns, by slot, why any then fell back.
         """
         game, kind, fallbacks = self.episode.game, self.episode.kind, {}
         texts = {slot: _text_of(replies[slot]) for slot in self.asked}
-        for slot, text in texts.items():
-            outcome = read_reply(game, kind, slot, model_text(text))
+        outcomes = {slot: read_reply(game, kind, slot, model_text(text)) for slot, text in texts.items()}
+        self._decided |= {
+            slot: outcome for slot, outcome in outcomes.items() if not isinstance(outcome, Failure)
+        }
+        self._rejected = outcomes.keys() - self._decided.keys()
+        for slot, outcome in outcomes.items():
             if isinstance(outcome, Failure):
+                self._earnings.note_rejection(slot, self._decided)
                 failures = self._failures.setdefault(slot, [])
                 failures.append(outcome)
                 if len(failures) < attempts_at(kind):
                     continue
                 fallbacks[slot] = str(outcome.cause)
-                outcome = game.fallback(kind, slot, outcome.cause)
+                self._fallen_back.add(slot)
+                self._decided[slot] = game.fallback(kind, slot, outcome.cause)
             self._failures.pop(slot, None)
-            self._decided[slot] = outcome
-        if not self.asked:
-            self._resolve()
+        self._play_until_asked()
         return fallbacks
 
-    @property
-    def is_retrying(self) -> bool:
-        return bool(self._failures)
+    def pay(self, slot: int, *, fell_back: bool) -> float:
+        """Returns the slot's reward for the replies that have just been taken."""
+        is_fined = slot in self._rejected if self._earnings.judges_replies else fell_back
+        gain = self._earnings.pay(slot, is_retrying=bool(self._failures))
+        return gain - self._terms.fallback_penalty * is_fined
 
-    def play_until_asked(self) -> None:
+    def _play_until_asked(self) -> None:
         while not (self.episode.is_over or self.asked):
             self._resolve()
 
@@ -99,8 +115,10 @@ class Dialogue:
         """Steps the game with the actions already decided. Baselines decide for the other slots."""
         game, kind = self.episode.game, self.episode.kind
         due = asked_slots(game, kind, [*self._decided, *self._planners])
-        self.episode.step({slot: self._action(slot) for slot in due})
-        self._decided = {}
+        actions = {slot: self._action(slot) for slot in due}
+        self._earnings.note_decisions(actions, self._decided.keys() - self._fallen_back)
+        self.episode.step(actions)
+        self._decided, self._fallen_back = {}, set()
 
     def _action(self, slot: int) -> Action:
         if slot in self._decided:

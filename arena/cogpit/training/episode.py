@@ -1,13 +1,12 @@
-"""What all the training environments share: episodes that can be copied, their seeds, baselines and rewards."""
+"""What all the training environments share: episodes that can be copied, with their seeds and baselines."""
 
 import contextlib
-import copy
 from collections.abc import Collection, Iterator, Mapping
-from statistics import fmean
+from pathlib import Path
 from typing import Any
 
 from cogpit.match.plan import pick_seed, read_settings
-from cogpit.match.simulate import TOO_CHAOTIC, Decide, play_out, policy_of, reference_of, require_fit
+from cogpit.match.simulate import Decide, policy_of, require_fit
 from cogpit.players.specs import require_role, scripted
 from cogpit_baselines.registry import takes_plans
 from cogpit_referee import draws
@@ -18,8 +17,6 @@ from cogpit_referee.replies import fields_of
 
 # By slot or by role, the names of baselines.
 Baselines = Mapping[Any, str]
-
-OWN, TEAM, ADVANTAGE = "own", "team", "advantage"
 
 
 @contextlib.contextmanager
@@ -36,6 +33,8 @@ class Episode:
 
     def __init__(self, name: str, seed: int, settings: Settings) -> None:
         self.game: Game[Any] = find_game(name)(seed, settings)
+        # The settings as they were given, before the game drew any from the seed.
+        self.settings = settings
         self._terms = name, seed, settings
         # The actions of each kind of ask that has been resolved.
         self._steps: list[Mapping[int, Action]] = []
@@ -48,10 +47,6 @@ class Episode:
     def kind(self) -> AskKind:
         """Returns the kind of decision that the next step asks for."""
         return self.game.kinds[len(self._steps) % len(self.game.kinds)]
-
-    @property
-    def last_kind(self) -> AskKind | None:
-        return self.game.kinds[(len(self._steps) - 1) % len(self.game.kinds)] if self._steps else None
 
     def step(self, actions: Mapping[int, Action]) -> None:
         self.game.step(self.kind, actions)
@@ -72,7 +67,7 @@ class Episodes:
     """A factory for an environment's episodes, which also plays their baselines. It raises ValueError on bad input."""
 
     def __init__(
-        self, name: str, baselines: Baselines, settings: Mapping[str, object], goal: str = "own"
+        self, name: str, baselines: Baselines, settings: Mapping[str, object], goal: str | None = None
     ) -> None:
         """Checks the arguments. Seats are told that they play for `goal`, unless the settings give a goal."""
         if not (isinstance(baselines, Mapping) and all(isinstance(bot, str) for bot in baselines.values())):
@@ -95,18 +90,27 @@ class Episodes:
     def sample_game(self) -> Game[Any]:
         return self.game(0, self.settings)
 
-    def start(self, seed: int | None) -> Episode:
+    def start(self, seed: int | None, options: Mapping[str, object] | None = None) -> Episode:
         """Returns a new episode on `seed`. Without one, the seed follows from the previous episode's.
 
         If no seed was ever given, each is drawn at random, so that no two copies of an environment play alike.
+        Any of the `options` that is a setting of the game holds for this episode. The others are ignored.
         """
-        if seed is None and self._next_seed is None:
-            return Episode(self.game.name, pick_seed(None), self.settings)
-        seed = int(seed) if seed is not None else self._next_seed
         with as_value_errors():
-            seed = pick_seed(seed)
+            settings = self._settings_with(options or {})
+            if seed is None and self._next_seed is None:
+                return Episode(self.game.name, pick_seed(None), settings)
+            seed = pick_seed(int(seed) if seed is not None else self._next_seed)
         self._next_seed = draws.integer(seed, "next episode", 0, 2**draws.SEED_BITS - 1)
-        return Episode(self.game.name, seed, self.settings)
+        return Episode(self.game.name, seed, settings)
+
+    def _settings_with(self, options: Mapping[str, object]) -> Settings:
+        known = self.game.settings_type
+        if not (changes := {key: value for key, value in options.items() if key in known.model_fields}):
+            return self.settings
+        settings = known.parse(known.amended(self._terms[2], known.read_files(changes, Path())))
+        require_fit([scripted(self.game, bot) for bot in self._baselines.values()], self.game, settings)
+        return settings
 
     def policy_in(self, episode: Episode, slot: int) -> Decide:
         """Returns the policy of the baseline given for that slot, or else for its role, or else the default one."""
@@ -124,37 +128,3 @@ class Episodes:
 
     def __reduce__(self) -> tuple[object, ...]:
         return Episodes, self._terms, {"_next_seed": self._next_seed}
-
-
-class Earnings:
-    """A record of the reward paid so far in one episode. Each payment is the growth of the seat's or team's score."""
-
-    def __init__(self, reward: str) -> None:
-        self._is_shared = reward == TEAM
-        self._paid: dict[int, float] = {}
-
-    def pay(self, episode: Episode, slot: int) -> float:
-        scores = episode.game.scores()
-        earned, paid = fmean(scores) if self._is_shared else scores[slot], self._paid.get(slot, 0.0)
-        self._paid[slot] = earned
-        return earned - paid
-
-
-def reference_for(episodes: Episodes) -> str:
-    """Returns the name of the baseline that advantages are measured against. Raises ValueError if the game has none."""
-    reference = reference_of(episodes.game, episodes.settings)
-    if reference is None:
-        raise ValueError(f'{episodes.game.name} {TOO_CHAOTIC}, so it has no advantage; use reward="own"')
-    return reference
-
-
-def value_under_reference(episodes: Episodes, episode: Episode, slot: int, reference: str) -> float:
-    """Returns the seat's final score if the reference baseline plays it from now on.
-
-    A decision's advantage is how much it raises this value.
-    """
-    game = copy.deepcopy(episode.game)
-    policies = [episodes.policy_in(episode, other) for other in game.slots]
-    policies[slot] = policy_of(game.name, reference)
-    play_out(game, policies, episode.last_kind)
-    return game.scores()[slot]

@@ -8,14 +8,15 @@ from google.protobuf.message import Message
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
-from cogpit.limits import require_choice
 from cogpit.training.dialogue import Dialogue, TextOptions
-from cogpit.training.episode import OWN, TEAM, Earnings, Episode, Episodes, as_value_errors
+from cogpit.training.episode import Episode, Episodes, as_value_errors
+from cogpit.training.rewards import earnings_for, require_reward
 from cogpit.training.spaces import spaces_of
 from cogpit.training.text import AnyText
 from cogpit_baselines.registry import taking_kind
 from cogpit_player import Policy, serve
-from cogpit_referee.game import Action
+from cogpit_referee.game import Action, Game
+from cogpit_referee.registry import find_game
 
 ByAgent = dict[str, Any]
 StepResult = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
@@ -28,10 +29,10 @@ class TeamEnvironment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # pett
     action_spaces: dict[str, spaces.Space[Any]]
 
     def __init__(
-        self, name: str, baselines: Mapping[int, str], settings: Mapping[str, object], reward: str
+        self, name: str, baselines: Mapping[int, str], settings: Mapping[str, object], reward: str | None
     ) -> None:
         with as_value_errors():
-            self._reward = reward = require_choice("reward", reward, (OWN, TEAM))
+            self._reward = reward = require_reward(reward, find_game(name))
         self._episodes = Episodes(name, baselines, settings, reward)
         game = self._episodes.game
         slots = range(len(game.role_names))
@@ -75,7 +76,7 @@ class TeamTextEnvironment(TeamEnvironment):
         name: str,
         baselines: Mapping[int, str],
         settings: Mapping[str, object],
-        reward: str,
+        reward: str | None,
         terms: TextOptions,
     ) -> None:
         super().__init__(name, baselines, settings, reward)
@@ -85,9 +86,8 @@ class TeamTextEnvironment(TeamEnvironment):
         self.action_spaces = {agent: AnyText() for agent in self._slots}
 
     def reset(self, seed: int | None = None, options: ByAgent | None = None) -> tuple[ByAgent, ByAgent]:
-        episodes = self._episodes
-        self._dialogue = Dialogue(episodes, episodes.start(seed), list(self._slots.values()), self._terms)
-        self._earnings = Earnings(self._reward)
+        episode, slots = self._episodes.start(seed, options), list(self._slots.values())
+        self._dialogue = Dialogue(self._episodes, episode, slots, self._terms, self._reward)
         self.agents = list(self._slots)
         return self._observe_all({})
 
@@ -98,11 +98,9 @@ class TeamTextEnvironment(TeamEnvironment):
         if silent := [agent for agent in asked if agent not in actions]:
             raise ValueError(f"{silent[0]} is asked, and needs a reply")
         fallbacks = dialogue.take_replies({slot: actions[agent] for agent, slot in asked.items()})
-        dialogue.play_until_asked()
-        rewards = {}
-        for agent, slot in self._slots.items():
-            gain = 0.0 if dialogue.is_retrying else self._earnings.pay(dialogue.episode, slot)
-            rewards[agent] = gain - self._terms.fallback_penalty * (slot in fallbacks)
+        rewards = {
+            agent: dialogue.pay(slot, fell_back=slot in fallbacks) for agent, slot in self._slots.items()
+        }
         observations, infos = self._observe_all(fallbacks)
         return self._end_step(observations, rewards, infos, is_over=dialogue.episode.is_over)
 
@@ -122,19 +120,20 @@ class ArrayEnvironment(TeamEnvironment):
         name: str,
         baselines: Mapping[int, str],
         settings: Mapping[str, object],
-        reward: str,
+        reward: str | None,
         text_infos: bool,
     ) -> None:
         self._load_functions(name)
         super().__init__(name, baselines, settings, reward)
         self._text_infos = text_infos
-        own = spaces_of(name)
-        sample, space_for = self._episodes.sample_game(), own.observation_space_for
-        self.observation_spaces = {}
-        for agent, slot in self._slots.items():
-            space = space_for(sample.public_settings(slot)) if space_for else own.observation_space
-            self.observation_spaces[agent] = _reseeded_copy(space)
-        self.action_spaces = {agent: _reseeded_copy(own.action_space) for agent in self._slots}
+        by_agent = self._observation_spaces_in(self._episodes.sample_game())
+        self.observation_spaces = {agent: _reseeded_copy(space) for agent, space in by_agent.items()}
+        self.action_spaces = {agent: _reseeded_copy(spaces_of(name).action_space) for agent in self._slots}
+
+    def _observation_spaces_in(self, game: Game[Any]) -> dict[str, spaces.Space[Any]]:
+        own = spaces_of(self._name)
+        space_for = own.observation_space_for or (lambda settings: own.observation_space)
+        return {agent: space_for(game.public_settings(slot)) for agent, slot in self._slots.items()}
 
     def _load_functions(self, name: str) -> None:
         own = spaces_of(name)
@@ -149,18 +148,25 @@ class ArrayEnvironment(TeamEnvironment):
         self._load_functions(self._name)
 
     def reset(self, seed: int | None = None, options: ByAgent | None = None) -> tuple[ByAgent, ByAgent]:
-        self._episode = episode = self._episodes.start(seed)
+        episode = self._episodes.start(seed, options)
+        if options and self._observation_spaces_in(episode.game) != self.observation_spaces:
+            raise ValueError(
+                "those options change the shape of an observation; give them as settings to parallel_env"
+            )
+        self._episode = episode
         self._skip_advice(episode)
-        self._earnings = Earnings(self._reward)
+        self._earnings = earnings_for(self._reward, self._episodes, episode, self._slots.values())
         self.agents = list(self._slots)
         return self._observe_all(episode)
 
     def step(self, actions: ByAgent) -> StepResult:
         self._require_episode()
         episode = self._episode
-        episode.step({slot: self._action(episode, slot, actions) for slot in episode.game.due(episode.kind)})
+        chosen = {slot: self._action(episode, slot, actions) for slot in episode.game.due(episode.kind)}
+        self._earnings.note_decisions(chosen, chosen.keys() & self._slots.values())
+        episode.step(chosen)
         self._skip_advice(episode)
-        rewards = {agent: self._earnings.pay(episode, slot) for agent, slot in self._slots.items()}
+        rewards = {agent: self._earnings.pay(slot) for agent, slot in self._slots.items()}
         observations, infos = self._observe_all(episode)
         return self._end_step(observations, rewards, infos, is_over=episode.is_over)
 

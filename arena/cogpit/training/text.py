@@ -8,21 +8,12 @@ from gymnasium import spaces
 from gymnasium.error import CustomSpaceError
 from gymnasium.vector.utils import create_shared_memory
 
-from cogpit.limits import require_choice
 from cogpit.players.specs import require_role
 from cogpit.training.dialogue import Dialogue, Info, TextOptions
-from cogpit.training.episode import (
-    ADVANTAGE,
-    OWN,
-    TEAM,
-    Baselines,
-    Earnings,
-    Episodes,
-    as_value_errors,
-    reference_for,
-    value_under_reference,
-)
+from cogpit.training.episode import Baselines, Episodes, as_value_errors
+from cogpit.training.rewards import require_reward
 from cogpit_referee import draws
+from cogpit_referee.registry import find_game
 
 
 class AnyText(spaces.Text):
@@ -51,11 +42,11 @@ class TextEnvironment(gymnasium.Env[str, str]):
         role: str | None,
         baselines: Baselines,
         settings: Mapping[str, object],
-        reward: str,
+        reward: str | None,
         terms: TextOptions,
     ) -> None:
         with as_value_errors():
-            self._reward = reward = require_choice("reward", reward, (OWN, TEAM, ADVANTAGE))
+            self._reward = reward = require_reward(reward, find_game(game))
         self._episodes = episodes = Episodes(game, baselines, settings, reward)
         terms.check(episodes)
         if role is not None and slot is not None:
@@ -72,40 +63,24 @@ class TextEnvironment(gymnasium.Env[str, str]):
         ):
             raise ValueError(f"slot must be from 0 to {slots[-1]}, and baselines may fill only the others")
         self.observation_space, self.action_space = AnyText(), AnyText()
-        self._reference = reference_for(episodes) if reward == ADVANTAGE else ""
         self._terms = terms
         self._dialogue: Dialogue | None = None
 
     def reset(self, *, seed: int | None = None, options: Info | None = None) -> tuple[str, Info]:
         super().reset(seed=seed)
-        episode = self._episodes.start(seed)
+        episode = self._episodes.start(seed, options)
         if self._role:
             game = episode.game
             seats = [slot for slot in game.slots if game.roles[slot] == self._role]
             self._slot = seats[draws.integer(game.seed, "trained seat", 0, len(seats) - 1)]
-        self._dialogue = Dialogue(self._episodes, episode, [self._slot], self._terms)
-        self._earnings = Earnings(self._reward)
+        self._dialogue = Dialogue(self._episodes, episode, [self._slot], self._terms, self._reward)
         return self._dialogue.observe(self._slot)
 
     def step(self, action: str) -> tuple[str, float, bool, bool, Info]:
         dialogue = self._dialogue
         if dialogue is None or dialogue.episode.is_over:
             raise RuntimeError("there is no episode under way; call reset")
-        before = self._value(dialogue)
         fallback = dialogue.take_replies({self._slot: action}).get(self._slot, "")
-        if dialogue.is_retrying:
-            gain = 0.0  # a retry earns nothing, not even the score that a game opens with
-        elif self._reward == ADVANTAGE:
-            gain = self._value(dialogue) - before
-            dialogue.play_until_asked()
-        else:
-            dialogue.play_until_asked()
-            gain = self._earnings.pay(dialogue.episode, self._slot)
+        reward = dialogue.pay(self._slot, fell_back=bool(fallback))
         observation, info = dialogue.observe(self._slot, fallback)
-        reward = gain - self._terms.fallback_penalty * bool(fallback)
         return observation, reward, dialogue.episode.is_over, False, info
-
-    def _value(self, dialogue: Dialogue) -> float:
-        if self._reward != ADVANTAGE:
-            return 0.0
-        return value_under_reference(self._episodes, dialogue.episode, self._slot, self._reference)

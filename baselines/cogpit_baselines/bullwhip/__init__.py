@@ -26,4 +26,5 @@ BASELINES = Baselines(
     },
     conditions={"optimum": why_not},
     listeners=("relay", "planner", "trusting", "inflater"),
+    going_by_aliases=("crowd",),
 )

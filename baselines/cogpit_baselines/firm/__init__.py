@@ -14,4 +14,5 @@ BASELINES = Baselines(
         "shirker": shirker,
     },
     listeners=("attentive", "shirker"),
+    going_by_aliases=("shirker",),
 )

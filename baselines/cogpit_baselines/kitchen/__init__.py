@@ -87,4 +87,5 @@ BASELINES = Baselines(
         "crew": crew,
     },
     listeners=("crew",),
+    going_by_aliases=("crew",),
 )

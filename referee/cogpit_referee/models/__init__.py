@@ -4,7 +4,7 @@ Only this package reads a real key.
 """
 
 from cogpit_referee.models.api.chat_requests import why_untranslatable
-from cogpit_referee.models.api.messages import error_of, tokens_in
+from cogpit_referee.models.api.messages import MALFORMED, blocks_in, error_of, tokens_in
 from cogpit_referee.models.api.outcome import Outcome, Trouble
 from cogpit_referee.models.endpoints import variables_holding
 from cogpit_referee.models.model import Model
@@ -16,6 +16,7 @@ from cogpit_referee.models.service.model_service import ModelService, Payer, Ser
 from cogpit_referee.models.table import ModelTable
 
 __all__ = [
+    "MALFORMED",
     "PROVIDERS",
     "AnswerCache",
     "Call",
@@ -32,6 +33,7 @@ __all__ = [
     "Tokens",
     "Trouble",
     "Upstream",
+    "blocks_in",
     "error_of",
     "tokens_in",
     "variables_holding",

@@ -52,13 +52,12 @@ def test_a_fallback_is_left_out_and_so_are_standing_orders(model):
     assert "secret" not in json.dumps(list(own["messages"]))
 
 
-def test_a_seed_is_on_one_side_of_the_split():
-    cogpit.compare(
-        "bullwhip", "scripted:relay", "scripted:mirror", seeds=12, seed=1, settings={"weeks": 4}, out="duel"
-    )
-    sides = {(row["seed_index"], row["split"]) for row in examples("duel")}
-    assert len(sides) == 12
-    assert {side for _, side in sides} == {"train", "test"}
+@pytest.mark.slow
+def test_a_path_of_demand_is_on_one_side_of_the_split():
+    cogpit.run_study({"game": "bullwhip", "seeds": 90, "seed": 1, "settings": {"weeks": 4}}, out="lab")
+    sides = {(row["setting_step_week"], row["setting_step_level"], row["split"]) for row in examples("lab")}
+    assert len(sides) == 30
+    assert 3 <= sum(side == "test" for *_, side in sides) <= 10
     assert sum(split_of(seed) == "test" for seed in range(2000)) == pytest.approx(400, abs=50)
 
 

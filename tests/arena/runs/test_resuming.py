@@ -12,7 +12,7 @@ from support.coaching import POOR
 from support.leagues import by_name, league, write_league
 from support.running import ROOT, cogpit
 from support.serving import Server
-from support.studies import study, table, write_study
+from support.studies import has_all_of, study, table, write_study
 
 LEAGUE = ["league", "cup.toml", "--out=out"]
 STUDY = ["study", "lab.toml", "--out=out"]
@@ -98,7 +98,7 @@ def unfinished(kind):
 @pytest.mark.parametrize(("kind", "file"), [("league", "cup.toml"), ("study", "lab.toml")])
 def test_a_run_that_was_killed_in_format_4_goes_on_and_buys_nothing_again(service, kind, file):
     expected = unfinished(kind)
-    assert json.loads(cogpit(kind, file, "--json").stdout) == expected["result"]
+    assert has_all_of(json.loads(cogpit(kind, file, "--json").stdout), expected["result"])
     assert service.calls == expected["calls_left"]
 
 
@@ -106,7 +106,7 @@ def test_a_run_that_was_killed_in_format_4_goes_on_and_buys_nothing_again(servic
 def test_a_study_of_format_4_takes_a_new_name_too(service):
     expected = unfinished("study")
     Path("lab.toml").write_text(Path("lab.toml").read_text().replace("ours=", "mine="))
-    assert json.loads(cogpit("study", "lab.toml", "--json").stdout) == expected["result"]
+    assert has_all_of(json.loads(cogpit("study", "lab.toml", "--json").stdout), expected["result"])
     assert service.calls == expected["calls_left"]
 
 

@@ -16,6 +16,7 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 from pettingzoo.test import parallel_api_test
 
 import cogpit
+from cogpit.match.simulate import action_of, fit_baselines, policy_of
 from cogpit.pettingzoo import parallel_env
 from cogpit_referee.registry import game_names
 from support.running import fallbacks, play_here
@@ -174,23 +175,93 @@ def test_a_role_that_several_seats_have_is_played_in_each_of_them():
     assert machines == set("1234")
 
 
-@pytest.mark.parametrize("name", ["bullwhip", "firm"])
-def test_an_advantage_is_minus_the_loss_that_explain_gives(model, name):
+@pytest.mark.parametrize(("name", "goal"), [("bullwhip", "own"), ("firm", "own"), ("bullwhip", "team")])
+def test_an_advantage_is_minus_the_loss_that_explain_gives(model, name, goal):
     script = replies()
     model.script = lambda request: next(script) if "system" in request else "OK"
-    play_here(name, "prompt:Go.", f"scripted:{PARTNERS[name]}", seed=2, **SHORT[name])
-    losses = [each["loss"] for each in cogpit.explain("match", slot=0).to_dict()["decisions"]]
-    env = cogpit.text_env(name, baselines={1: PARTNERS[name]}, settings=SHORT[name], reward="advantage")
+    play_here(
+        name, "prompt:Go.", f"scripted:{PARTNERS[name]}", seed=2, **(settings := SHORT[name] | {"goal": goal})
+    )
+    decisions = cogpit.explain("match", slot=0).to_dict()["decisions"]
+    env = cogpit.text_env(name, baselines={1: PARTNERS[name]}, settings=settings, reward="advantage")
     env.reset(seed=2)
     advantages = []
     for reply in replies():
         _, reward, is_over, _, info = env.step(reply)
-        if not info["hint"]:
+        if not (info["hint"] or info["fallback"]):
             advantages.append(reward)
         if is_over:
             break
-    assert advantages == pytest.approx([-loss for loss in losses])
+    assert advantages == pytest.approx([-made["loss"] for made in decisions if not made["fallback"]])
     assert len(set(advantages)) > 3
+
+
+@pytest.mark.parametrize("name", ["bullwhip", "firm"])
+@pytest.mark.parametrize("penalty", [0, 50])
+def test_a_rejected_reply_earns_less_than_zero_and_less_than_any_baselines_would(name, penalty):
+    env = cogpit.text_env(name, reward="advantage", fallback_penalty=penalty)
+    env.reset(seed=1)
+    for reply in itertools.islice(replies(), 0, 12, 3):
+        game = env.unwrapped._dialogue.episode.game
+        fit = fit_baselines(type(game), game.settings)
+        actions = [action_of(game, policy_of(name, baseline), game.kinds[0], 0) for baseline in fit]
+        least = min(0, *(copy.deepcopy(env).step(json.dumps(action))[1] for action in actions))
+        twin = copy.deepcopy(env)
+        (_, first, *_), (_, second, _, _, info) = twin.step("hmm"), twin.step("hmm")
+        assert info["fallback"] == "parse"
+        assert first == second < least - penalty
+        env.step(reply if "think" in reply else json.dumps(actions[0]))
+
+
+@pytest.mark.parametrize(("reward", "whose"), [(None, "team"), ("team", "team"), ("own", "own")])
+def test_rewards_follow_the_goal_unless_one_is_named(reward, whose):
+    settings = {"weeks": 8, "goal": "team"}
+    env = cogpit.text_env("bullwhip", settings=settings, reward=reward)
+    env.reset(seed=4)
+    total = sum(env.step('{"order": 7}')[1] for _ in range(8))
+    match = cogpit.play("bullwhip", [lambda view: {"order": 7}], seed=4, settings=settings, progress=False)
+    scores = match.scores()["score"]
+    assert total == (scores.mean() if whose == "team" else scores[0])
+    assert cogpit.explain(match, slot=0).to_dict()["score"] == scores.mean()
+
+
+@pytest.mark.parametrize("text", [True, False])
+def test_in_a_team_an_advantage_is_that_of_each_agents_own_decision(text):
+    def rewards_for(orders, **terms):
+        env = parallel_env("bullwhip", text=text, reward="advantage", settings={"goal": "team"}, **terms)
+        env.reset(seed=1)
+        actions = {
+            f"seat_{slot}": json.dumps({"order": order}) if text else order for slot, order in orders.items()
+        }
+        return env.step(actions)[1]
+
+    alone = rewards_for({0: 90}, baselines=dict.fromkeys([1, 2, 3], "base-stock"))["seat_0"]
+    single = cogpit.text_env("bullwhip", reward="advantage", settings={"goal": "team"})
+    single.reset(seed=1)
+    assert alone == single.step('{"order": 90}')[1] < 0
+    together = rewards_for({0: 4, 1: 4, 2: 200, 3: 4})
+    assert together.pop("seat_2") < -100 < min(together.values())
+
+
+def test_the_options_of_a_reset_set_that_episodes_settings():
+    def weeks_played(env, reply, options):
+        env.reset(seed=1, options=options)
+        ends = (env.step(reply)[2] for _ in itertools.count())
+        return next(
+            week for week, end in enumerate(ends, 1) if (all(end.values()) if isinstance(end, dict) else end)
+        )
+
+    arrays = parallel_env("bullwhip")
+    for env, reply in [
+        (cogpit.text_env("bullwhip"), '{"order": 4}'),
+        (arrays, dict.fromkeys(arrays.possible_agents, 4)),
+    ]:
+        assert weeks_played(env, reply, {"weeks": 8, "options": 1}) == 8
+        assert weeks_played(env, reply, None) == 36
+        with pytest.raises(ValueError, match="weeks"):
+            env.reset(options={"weeks": 1})
+    with pytest.raises(ValueError, match="shape of an observation"):
+        arrays.reset(options={"share": "all"})
 
 
 def test_an_advantage_tells_orders_apart_at_once_and_is_refused_in_the_kitchen():

@@ -12,7 +12,7 @@ from cogpit.web.pages import page as page_text
 
 
 def texts_of(drawing):
-    return [text.text for text in ElementTree.fromstring(drawing).findall("{*}text")]
+    return [text.text for text in ElementTree.fromstring(drawing).findall(".//{*}text")]
 
 
 @pytest.mark.browser

@@ -49,7 +49,7 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
 
     @property
     def matches_per_test_seed(self) -> int:
-        """Returns how many matches a prompt plays on a seed of the test. Among copies of itself, one rates every role."""
+        """Returns how many matches a prompt plays on a test seed. Among copies of itself, one rates every role."""
         return sum(len(self.rated_roles) if partner else 1 for partner in self.partners)
 
     @property

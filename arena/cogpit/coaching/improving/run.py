@@ -116,12 +116,13 @@ def _forecast(run: Run[ImprovementPlan], listener: Listener) -> DryRun:
     whole = one_version.dollars * (versions + 1) + reserve.matches * (per_match or 0)
     cost = None if per_match is None or per_call is None else max(0, whole - used.dollars)
     earlier = f"Earlier runs have played {used.matches:.0f} matches, for {dollars(used.dollars)}."
+    test_seeds = reserve.matches / 2 / design.matches_per_test_seed
     report = [
         f"{design.game.name}, with {design.company}. The player is {design.original.model_id}, "
         f"and the coach is {design.coach.model_id}.",
         f"Search: about {searching} matches. The original and {design.reference.name} play {seats} each, and so does "
         f"each promising version. That is {versions} versions, and more where some fail early.",
-        f"Test: up to {reserve.matches:.0f} matches, on {reserve.matches / 2 / design.matches_per_test_seed:.0f} new seeds.",
+        f"Test: up to {reserve.matches:.0f} matches, on {test_seeds:.0f} new seeds.",
         *([earlier] if used.matches else []),
     ]
     return forecast.dry_run(matches, cost, report)

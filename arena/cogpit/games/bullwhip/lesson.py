@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from cogpit.classroom import Decided, Habit, Lesson, Line, Reference, Run, Variant, whole_team
 from cogpit.formatting import Grid, Report, counted, plain_figure
+from cogpit.games.bullwhip.papers import sterman_fit, variance_across_runs
+from cogpit.reports.lessons import StudyTable
 from cogpit_baselines.bullwhip.order_up_to import textbook
 from cogpit_baselines.bullwhip.people import people_in
 from cogpit_baselines.bullwhip.stock import books_of, demand_seen
@@ -139,6 +141,12 @@ class BullwhipLesson(Lesson[Bullwhip]):
             "Stock": [Line(role, [week.inventory for week in weeks]) for role, weeks in histories.items()],
             "Backlog": [Line(role, [week.backlog for week in weeks]) for role, weeks in histories.items()],
         }
+
+    def study_tables(self, games: Sequence[Bullwhip]) -> list[StudyTable]:
+        return [variance_across_runs(games), sterman_fit(games)]
+
+    def luck_of(self, game: Bullwhip) -> object:
+        return list(game.chain.demand_path)
 
     def by_role(self, game: Bullwhip) -> dict[str, dict[str, float]]:
         terms, costs = game.chain.terms, {}

@@ -1,5 +1,8 @@
 """Collaborative Cooking's lesson: its rules for people, and the figures of its debrief."""
 
+from collections.abc import Mapping
+from typing import Any
+
 from cogpit.classroom import Lesson, Reference, Variant, whole_team
 from cogpit.formatting import Report, counted
 from cogpit_proto.games.kitchen import speech
@@ -68,6 +71,10 @@ class KitchenLesson(Lesson[CollabCooking]):
             "burns": kitchen.burns,
             "collisions": sum(kitchen.blocked),
         }
+
+    def settings_as_rated(self, settings: Mapping[str, Any]) -> dict[str, Any]:
+        only_live = ("tick_seconds", "requests_per_minute")
+        return {key: value for key, value in settings.items() if key not in only_live} | {"clock": "lockstep"}
 
     def columns_before(self, game: CollabCooking, slot: int) -> dict[str, object]:
         view = game.view(slot)

@@ -80,6 +80,10 @@ class Bullwhip(Game[BullwhipSettings]):
     def score_range(cls, settings: BullwhipSettings) -> tuple[float, float]:
         return -math.inf, 0
 
+    @classmethod
+    def range_of(cls, figure: str, settings: BullwhipSettings) -> tuple[float, float]:
+        return 0, math.inf
+
     def _demand_path(self) -> list[int]:
         """What is drawn for it is recorded in the settings."""
         if self.settings.demand == ANY:

@@ -1,5 +1,6 @@
 """Firm as the referee plays it: who sits where, what each sees, and what is recorded."""
 
+import math
 from collections.abc import Mapping
 from functools import partial
 from typing import Any, ClassVar
@@ -57,6 +58,11 @@ class Firm(Game[FirmSettings]):
         self.workers = [slot for slot in self.slots if slot != self.manager]
         self.reports = ["" for _ in MACHINES]
         self.notes = ["" for _ in self.slots]
+
+    @classmethod
+    def range_of(cls, figure: str, settings: FirmSettings) -> tuple[float, float]:
+        most = {"obedience": 1, "idle_shifts": settings.shifts, "condition": 100}
+        return -math.inf if figure == "net_pay" else 0, most.get(figure, math.inf)
 
     @property
     def turns(self) -> int:

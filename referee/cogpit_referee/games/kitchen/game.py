@@ -116,6 +116,10 @@ class CollabCooking(Game[KitchenSettings]):
     def score_range(cls, settings: KitchenSettings) -> tuple[float, float]:
         return 0, math.ceil(settings.ticks / settings.ticket_interval)
 
+    @classmethod
+    def range_of(cls, figure: str, settings: KitchenSettings) -> tuple[float, float]:
+        return cls.score_range(settings) if figure in ("dishes", "deliveries") else (0, math.inf)
+
     def public_settings(self, slot: int) -> wire.Settings:
         return wire.Settings(ticks=self.settings.ticks, silent=not self.settings.talk)
 

@@ -96,3 +96,17 @@ def thought_in(body: bytes) -> str:
         for event in events_in(body):
             pieces.append(str(event.get("delta", {}).get("thinking", "")))
     return "".join(pieces)
+
+
+def blocks_in(body: bytes) -> list[dict[str, Any]]:
+    """Returns the content blocks of a message or a stream. It raises one of MALFORMED if the body is neither."""
+    if body.lstrip().startswith(b"{"):
+        return list(json.loads(body)["content"])
+    blocks: dict[int, dict[str, Any]] = {}
+    for event in events_in(body):
+        if event["type"] == "content_block_start":
+            blocks[event["index"]] = dict(event["content_block"])
+        for key, piece in event["delta"].items() if event["type"] == "content_block_delta" else ():
+            if key != "type" and isinstance(piece, str):
+                blocks[event["index"]][key] = blocks[event["index"]].get(key, "") + piece
+    return list(blocks.values())

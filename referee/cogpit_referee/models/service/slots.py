@@ -31,7 +31,7 @@ class SlotCount:
         return min(self._at_most, 2 * self._at_least)
 
     def answered(self, load: int, seconds: float, working_seconds: float) -> None:
-        """Notes a call that was sent as one of `load` in flight, and on which the server worked for part of its time."""
+        """Notes a call that was sent as one of `load` in flight, and how long the server worked on it."""
         if math.isinf(self._at_least):
             self._at_least = 1
         if load > 1 and seconds - working_seconds > max(WAITED_SECONDS, WAITED_SHARE * seconds):

@@ -167,7 +167,7 @@ class Throttle:
                 waiter.granted.set_result(Permit(now, self.in_flight, self.concurrency.answers, number))
 
     def _next_waiter(self, now: float) -> _Waiter | None:
-        """Returns the call to send next, or None if every free slot is being kept for a match that has not asked yet."""
+        """Returns the call to send next, or None if every free slot is kept for a match that has yet to ask."""
         if self._down_since is not None:
             # A service that is down is tried with the call that is least likely to be at fault itself.
             return min(self._queue, key=lambda waiter: waiter.failures)

@@ -2,7 +2,7 @@
 import { data, h, put } from "cogpit/dom";
 import { report } from "cogpit/report";
 
-const { title, facts, findings, sections, link, measure, cells } = data();
+const { title, facts, findings, sections, link, measure, order, cells } = data();
 
 // It is shown just as it is saved.
 function chart({ name, drawing }) {
@@ -52,7 +52,7 @@ put(
       "section",
       { class: "on-screen" },
       h("h2", {}, "Every run"),
-      h("p", {}, `By its ${measure}, the worst first. ${HOW_TO_OPEN}`),
+      h("p", {}, `Each cell's runs are listed by the ${measure}, the ${order} first. ${HOW_TO_OPEN}`),
       cells.map(runsOf),
     ),
   ),
