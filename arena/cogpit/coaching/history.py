@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 from cogpit.coaching.edits import changes_between, edits_between
 from cogpit.formatting import Grid, Heading, Report, counted, figure, interval
-from cogpit.league.comparison import PREVIOUS, file_of
+from cogpit.league.comparison import file_of
 from cogpit.league.design import LeagueDesign
 from cogpit.players.identity import digest_of_text, wording_of
 from cogpit.players.kinds import PROMPT, kind_of
 from cogpit.reports.shown import Shown
 from cogpit.stats.comparison import sides
 from cogpit.stats.standings import RatedLeague
-from cogpit.store import Measurement, add_measurements, read_measurements, read_seed
+from cogpit.store import PREVIOUS, Measurement, add_measurements, read_measurements, read_seed
 from cogpit.web.pages import page, report_data
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
@@ -40,23 +40,36 @@ class Version(NamedTuple):
     # The texts of one prompt are numbered from 1, in the order in which they first appeared.
     number: int
     measured: Measurement
-
-    @property
-    def title(self) -> str:
-        return f"{self.measured.prompt[1]}, version {self.number}"
+    # The text from which it was edited, or its own if it is the first.
+    edited_from: str
 
 
 def versions_in(measurements: Sequence[Measurement]) -> list[Version]:
-    """Returns each text on each set of terms once, oldest first, with its latest score."""
-    texts: dict[tuple[str, str], dict[str, int]] = {}
+    """Returns each text once for each set of terms, oldest first, preferring its scores as a first player."""
+    first_seen: dict[tuple[str, str], dict[str, Version]] = {}
+    last_text: dict[tuple[str, str], str] = {}
     versions: dict[tuple[object, ...], Version] = {}
     for measured in measurements:
-        numbers = texts.setdefault(measured.prompt, {})
-        number = numbers.setdefault(measured.orders, len(numbers) + 1)
-        key = measured.prompt, number, measured.terms
-        if key not in versions or measured.mean is not None:
-            versions[key] = Version(number, measured)
+        texts, before = first_seen.setdefault(measured.prompt, {}), last_text.get(measured.prompt)
+        version = texts.setdefault(
+            measured.orders, Version(len(texts) + 1, measured, before or measured.orders)
+        )
+        if measured.is_first or not before:
+            last_text[measured.prompt] = measured.orders
+        key = measured.prompt, version.number, measured.terms
+        known = versions.get(key)
+        if not known or _weight_of(measured) >= _weight_of(known.measured):
+            versions[key] = version._replace(measured=measured)
     return list(versions.values())
+
+
+def _weight_of(measured: Measurement) -> tuple[bool, bool]:
+    return measured.mean is not None, measured.is_first
+
+
+def _changes_in(version: Version) -> str:
+    before, after = version.edited_from, version.measured.orders
+    return changes_between(before, after) or "only the spacing" * (before != after)
 
 
 def record_comparison(design: LeagueDesign, league: RatedLeague) -> list[str]:
@@ -124,14 +137,16 @@ class History(Shown):
 
     def __init__(self, game: str | None = None) -> None:
         wanted = game and find_game(game).name
-        self._versions = versions_in([each for each in read_measurements() if wanted in (None, each.game)])
+        measurements = [each for each in read_measurements() if wanted in (None, each.game)]
+        self._versions = versions_in(measurements)
+        self._latest_texts = {each.prompt: each.orders for each in measurements if each.is_first}
 
     def to_dict(self) -> dict[str, Any]:
         return {
             "versions": [
                 {key: getattr(measured, key) for key in _SHOWN_FIELDS}
                 | {"file": measured.file, "version": number}
-                for number, measured in self._versions
+                for number, measured, _ in self._versions
             ]
         }
 
@@ -140,26 +155,29 @@ class History(Shown):
         by_terms: dict[tuple[str, str], list[Version]] = {}
         for version in self._versions:
             by_terms.setdefault((version.measured.game, version.measured.terms), []).append(version)
-        titled = {}
+        titled: dict[str, list[Version]] = {}
+        first_with: dict[str, int] = {}
         for number, series in enumerate(by_terms.values(), 1):
             terms = series[0].measured
             facts = [terms.game, terms.model, f"{terms.panel} panel", counted(terms.seeds, "seed")]
             facts += [f"{key}={value}" for key, value in terms.settings.items()]
-            titled[f"Series {number}: {', '.join(facts)}"] = series
+            if (like := first_with.setdefault(", ".join(facts), number)) != number:
+                facts.append(f"with other seeds, partners or roles than series {like}")
+            in_order = sorted(series, key=lambda version: (version.measured.prompt, version.number))
+            titled[f"Series {number}: {', '.join(facts)}"] = in_order
         return titled
 
-    def _orders_before(self, version: Version) -> str:
-        """Returns the text of the version that came before this one, or its own if it is the first."""
-        wanted = max(1, version.number - 1), version.measured.prompt
-        return next(each.orders for number, each in self._versions if (number, each.prompt) == wanted)
+    def _title_of(self, version: Version) -> str:
+        is_latest = self._latest_texts.get(version.measured.prompt) == version.measured.orders
+        return f"{version.measured.prompt[1]}, version {version.number}" + " (last compared)" * is_latest
 
     def _grid(self, series: Sequence[Version]) -> Grid:
         rows = [
             [
-                version.title,
+                self._title_of(version),
                 "no score" if version.measured.mean is None else figure(version.measured.mean),
                 interval(version.measured.low, version.measured.high),
-                changes_between(self._orders_before(version), version.measured.orders),
+                _changes_in(version),
                 version.measured.folder,
             ]
             for version in series
@@ -169,7 +187,7 @@ class History(Shown):
     def _notes(self) -> list[str]:
         return [
             "Scores are comparable only within a series, which has the same seeds, partners and settings.",
-            f"To test a version against the one before it, compare it with {PREVIOUS}.",
+            f"To test your next edit, give {PREVIOUS} as the second player of compare.",
         ]
 
     def _report(self) -> Report:
@@ -190,8 +208,8 @@ class History(Shown):
                 "scores": report_data([self._grid(versions)]),
                 "versions": [
                     {
-                        "title": version.title,
-                        "edits": edits_between(self._orders_before(version), version.measured.orders),
+                        "title": self._title_of(version),
+                        "edits": edits_between(version.edited_from, version.measured.orders),
                     }
                     for version in versions
                 ],

@@ -187,7 +187,7 @@ def of_many(
         Heading("Habits" if lost else f"How it differs from {analyst.reference}"),
         _habit_grid(habits) if habits else f"None clearly loses against {analyst.reference}.",
         *([_FIRST_ROW_SPANS] if spanning else []),
-        *([f"With no clear loss, it also {rest}."] if rest else []),
+        *([f"These habits lose nothing clearly: {rest}."] if rest else []),
         *headed("The costliest example of each", cards),
         Heading("Where the loss is" if lost else "Where the difference is"),
         _loss_grid([""], [([title], loss) for title, loss in parts.items()]),

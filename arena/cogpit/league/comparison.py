@@ -21,14 +21,11 @@ from cogpit.runs.design import rated_occupant, rated_settings
 from cogpit.runs.folder import Kind, path_from
 from cogpit.runs.run import RunOptions, resolve_values
 from cogpit.stats.standings import RatedLeague
-from cogpit.store import read_measurements
+from cogpit.store import PREVIOUS, read_measurements
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
 from cogpit_referee.replies import choice
 from cogpit_referee.seats.seat import Occupant
-
-# As the second player, this word stands for the last different text of the first one's file.
-PREVIOUS = "previous"
 
 
 def read_comparison(
@@ -131,17 +128,17 @@ def file_of(player: Occupant) -> str:
 
 
 def _previous_version(player: Occupant, game: str) -> Occupant:
-    """Returns the player with the last different text of its file that was a comparison's first player."""
+    """Returns the player with the last different text of its file that got a score as a comparison's first player."""
     if not (file := file_of(player)):
         raise Mistake(
             f"{PREVIOUS} is the last version of a prompt's file, so the first player must be prompt:@FILE"
         )
     for measured in reversed(read_measurements()):
         is_its_own = measured.is_first and (measured.game, measured.file) == (game, file)
-        if is_its_own and measured.orders != player.standing_orders:
+        if is_its_own and measured.mean is not None and measured.orders != player.standing_orders:
             return replace(player, name=PREVIOUS, standing_orders=measured.orders)
     raise Mistake(
-        f"no other version of {file} has been compared in {game} from this folder. "
+        f"no other version of {file} has been given a score in {game} from this folder. "
         f"Compare this one with a baseline first, then edit it, and give {PREVIOUS}"
     )
 

@@ -21,7 +21,7 @@ from cogpit.stats.intervals import (
     ranks_of,
     tail_at_look,
 )
-from cogpit.store import Dropped, Row, Schedule, Scheduled, Store, Terms
+from cogpit.store import PREVIOUS, Dropped, Row, Schedule, Scheduled, Store, Terms
 from cogpit_referee.draws import Deck
 from cogpit_referee.errors import Stopped
 from cogpit_referee.game import Settings
@@ -255,10 +255,11 @@ def _standing_of_refused(refusal: tuple[str, str]) -> Standing:
 
 
 def first_to_explain(standings: list[Standing]) -> Standing:
-    """Returns the lowest-placed player, preferring first one that has scores and then one that is not a baseline."""
+    """Returns the lowest-placed player, preferring one that has scores, and is no baseline or earlier version."""
 
-    def priority(standing: Standing) -> tuple[bool, bool, bool]:
-        return bool(standing.scores), not standing.row.reference, not standing.health.scripted
+    def priority(standing: Standing) -> tuple[bool, ...]:
+        row = standing.row
+        return bool(standing.scores), not row.reference, not standing.health.scripted, row.name != PREVIOUS
 
     return max(reversed(standings), key=priority)
 

@@ -13,7 +13,7 @@ from cogpit.store.competition import (
     write_record,
 )
 from cogpit.store.database import lock_folder
-from cogpit.store.history import Measurement, add_measurements, read_measurements
+from cogpit.store.history import PREVIOUS, Measurement, add_measurements, read_measurements
 from cogpit.store.match_migrations import attempts_in
 from cogpit.store.results import (
     DAMAGED,
@@ -61,6 +61,7 @@ __all__ = [
     "COPIES",
     "DAMAGED",
     "MATCHES",
+    "PREVIOUS",
     "SEED_FILE",
     "UPLOAD_FILE",
     "WASTED",

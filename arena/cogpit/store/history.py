@@ -10,6 +10,8 @@ from cogpit_referee.replay.records import PRIVATE
 # It holds standing orders, which are kept only in folders of this name.
 HISTORY = FOLDER / PRIVATE / "history.jsonl"
 HISTORY_FORMAT = 1
+# As a comparison's second player, this word stands for the last different text of the first one's file.
+PREVIOUS = "previous"
 
 
 class Measurement(BaseModel):

@@ -41,7 +41,7 @@ def test_a_case_asks_once_with_its_earlier_replies_in_the_prompt(model):
                 "name": "stays calm",
                 "passed": True,
                 "replies": [{"order": 10, "say": "demand is 4", "notes": ""}],
-                "failures": [""],
+                "failures": [],
             }
         ],
     }

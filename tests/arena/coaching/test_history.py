@@ -158,3 +158,28 @@ def test_view_with_no_folder_shows_each_versions_score_and_changes(page):
         expect(page.locator("table")).to_contain_text(figure(versions()[0]["mean"]))
         assert page.locator("img").count() == 0
         assert fits_a_phone(page)
+
+
+def test_after_a_good_edit_explain_is_of_the_new_version():
+    compare(40)
+    compare(0, "previous")
+    assert "explaining orders" in cogpit("explain").stderr
+
+
+def test_an_edit_after_an_undone_one_is_shown_against_the_text_that_was_edited():
+    compare(0)
+    own_folder = versions()[0]["folder"]
+    compare(9, "previous")
+    assert versions()[0]["folder"] == own_folder
+    compare(0, "previous")
+    assert "version 1 (last compared)" in cogpit("history").stdout
+    compare(1, "previous")
+    assert re.search(r'version 3 \(last compared\).*"extra=0" became "extra=1"', cogpit("history").stdout)
+
+
+def test_a_version_that_got_no_score_is_not_previous(service):
+    compare(40)
+    service.answer = lambda request: "Hm."
+    compare(30)
+    service.answer = coaching.player
+    assert '"extra=40" became "extra=0"' in compare(0, "previous", "--fail-if=worse").stdout

@@ -390,3 +390,10 @@ def test_an_improvement_is_not_resumed_on_another_model_nor_added_to_on_new_prom
     with pytest.raises(cogpit.Mistake, match="nothing can be added"):
         improve(out="old", max_matches=600)
     assert improve(out="old").to_dict() == json.loads(Path("old/expected.json").read_text())
+
+
+def test_the_least_budget_among_copies_of_itself_tries_a_version(service):
+    service.answer = coaching.both
+    with pytest.raises(cogpit.Mistake, match=r"The least that would do is --max-matches 24$"):
+        improve(partners="self", max_matches=20)
+    assert improve(partners="self", max_matches=24).improved

@@ -54,7 +54,7 @@ class CaseResults(Shown):
     def to_dict(self) -> dict[str, Any]:
         cases = [
             {"name": name, "passed": name not in self._failed, "replies": [reply.action for reply in some]}
-            | {"failures": [reply.failure for reply in some]}
+            | {"failures": [reply.failure for reply in some if reply.failure]}
             for name, some in self._replies.items()
         ]
         return {"passed": len(cases) - len(self._failed), "failed": len(self._failed), "cases": cases}

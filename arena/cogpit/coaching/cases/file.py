@@ -35,6 +35,13 @@ class Expectation(StrictTable):
     at_most: float | None = Field(None, allow_inf_nan=False)
     contains: str | None = Field(None, min_length=1)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _is_a_table(cls, value: object) -> object:
+        if not isinstance(value, dict):
+            raise ValueError("write a table, such as { is = 4 } or { at_least = 4 }")
+        return value
+
     @model_validator(mode="after")
     def _can_be_met_and_missed(self) -> Self:
         if not self.model_fields_set:

@@ -24,6 +24,7 @@ MOST_TRIED = 20
 _OPENING = """\
 # Check a player against these with: cogpit cases FILE SPEC
 # Each expectation is only a suggestion. Edit it, or delete the case.
+# A deleted case comes back if you save cases from the same run again.
 """
 
 

@@ -99,7 +99,7 @@ def _fault_in(orders: str | None, cap: int, known: Collection[str]) -> str:
     if _CONTROL.search(orders):
         return "the orders held a control character"
     if _is_among(orders, known):
-        return "those orders have been tried already, so change something that the findings point to"
+        return "those orders have been tried already"
     return ""
 
 

@@ -7,7 +7,15 @@ from pathlib import Path
 from typing import Any, Self
 
 from cogpit.coaching.analyst import Analyst
-from cogpit.coaching.improving.budget import Amount, cost_of_test_seed, rounds_for, set_aside, too_small_error
+from cogpit.coaching.improving.budget import (
+    FEWEST_TEST_SEEDS,
+    Amount,
+    cost_of_test_seed,
+    flags_needed,
+    rounds_for,
+    set_aside,
+    shortest_test,
+)
 from cogpit.coaching.losses import analyst_of
 from cogpit.engine import Job, likely_cost
 from cogpit.league.panels import PanelDesign, name_of_partner, panel_of, read_partners
@@ -56,7 +64,7 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
     def company(self) -> str:
         """Returns who fills the other seats, such as "the wide panel"."""
         return (
-            f"the partners {', '.join(self.partner_names)}"
+            f"{', '.join(self.partner_names)} in the other seats"
             if self.has_own_partners
             else f"the {self.panel} panel"
         )
@@ -149,8 +157,13 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
             model.require_price("--max-spend")
         per_match = self.guess_per_match() or 0
         seed = cost_of_test_seed(self.matches_per_test_seed, per_match)
-        if (reserve := set_aside(budget, Amount(), seed)) is None:
-            raise too_small_error(budget, Amount(), seed)
+        # The search has half of the budget. The baseline, the original and one new version must each play in it.
+        least = Amount(2 * 3 * self.matches_per_seed, 0).at_least(shortest_test(seed).times(2))
+        if not budget.covers(least) or (reserve := set_aside(budget, Amount(), seed)) is None:
+            raise Mistake(
+                f"that budget is too small to try a version, and to test it on {FEWEST_TEST_SEEDS} seeds. "
+                f"{flags_needed(least, budget)}"
+            )
         for_the_test = Amount(reserve.count_of(seed) * seed.matches, reserve.dollars)
         return for_the_test, rounds_for(
             budget.minus(reserve), cost_of_test_seed(self.matches_per_seed, per_match)

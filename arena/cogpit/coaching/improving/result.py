@@ -119,6 +119,8 @@ class Improvement(Shown):
             return f"Improved: version {self._chosen.number} is better than the original."
         if self.unfinished:
             return f"No verdict yet, so keep the original: {self.unfinished}."
+        if len(self._course.search.versions) == 1:
+            return "Not improved: the search ended before a new version had played."
         if not self._verdict:
             return "Not improved: no version beat the original in the search, so none was tested."
         mean, most = self._verdict.difference["mean"], self._verdict.difference["high"]

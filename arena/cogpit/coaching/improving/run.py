@@ -11,7 +11,7 @@ from cogpit.coaching.improving.design import ORDERS_FILE, ImprovementDesign, Imp
 from cogpit.coaching.improving.result import Improvement
 from cogpit.coaching.improving.search import MOST_PROPOSALS, Tools, Version
 from cogpit.coaching.improving.trials import Trials, used_in
-from cogpit.formatting import dollars, figure
+from cogpit.formatting import counted, dollars, figure
 from cogpit.listener import Listener
 from cogpit.reports.shown import DryRun
 from cogpit.runs import forecast
@@ -120,8 +120,8 @@ def _forecast(run: Run[ImprovementPlan], listener: Listener) -> DryRun:
     report = [
         f"{design.game.name}, with {design.company}. The player is {design.original.model_id}, "
         f"and the coach is {design.coach.model_id}.",
-        f"Search: about {searching} matches. The original and {design.reference.name} play {seats} each, and so does "
-        f"each promising version. That is {versions} versions, and more where some fail early.",
+        f"Search: about {searching} matches. The original, {design.reference.name} and each promising version play "
+        f"{seats} matches each. That leaves room for {counted(versions, 'version')}, or more if some fail early.",
         f"Test: up to {reserve.matches:.0f} matches, on {test_seeds:.0f} new seeds.",
         *([earlier] if used.matches else []),
     ]

@@ -38,14 +38,14 @@ class FirmAnalyst(LossAnalyst):
 
     def _as_manager(self, memo: Action, instead: Action) -> str:
         if memo["orders"].count("A") != instead["orders"].count("A"):
-            return f"as manager, shares the machines between the lines otherwise than {self.reference}"
+            return f"as manager, shares the machines between the lines differently from {self.reference}"
         if memo["payroll"] != instead["payroll"]:
             higher = memo["payroll"] > instead["payroll"]
             return f"as manager, sets a {'higher' if higher else 'lower'} payroll than {self.reference}"
         if memo["orders"] != instead["orders"]:
             return "as manager, moves machines between lines without need"
         if memo["split"] != instead["split"]:
-            return f"as manager, splits the pay otherwise than {self.reference}"
+            return f"as manager, splits the pay differently from {self.reference}"
         return ""
 
     def _as_worker(self, work: Action, instead: Action) -> str:
