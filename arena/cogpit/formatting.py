@@ -1,6 +1,7 @@
 """Formats figures, tables and reports for people to read, and escapes any text that came from a player."""
 
 import io
+import math
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,8 @@ if TYPE_CHECKING:
 
 # These characters are invisible, but emoji and some scripts are spelled with them.
 _JOINERS = "\u200c\u200d"
+# A smaller figure than this is shown as zero.
+ROUNDING_ERROR = 1e-10
 # Where there is no terminal, a table is wrapped only past this width.
 PAGE_WIDTH = 240
 # Where the language's list separator is a semicolon, a spreadsheet begins a cell after each, and after a line break.
@@ -169,9 +172,17 @@ def figure(value: float) -> str:
     return _figure((value,), _places_for([value]))
 
 
+def figures_alike(values: Sequence[float]) -> list[str]:
+    """Formats the figures of one sentence, all with the same number of decimals."""
+    return [_rounded(value, _places_for(values)) for value in values]
+
+
 def _places_for(values: Sequence[float]) -> int:
-    """Returns how many decimals to show for these values: three if all are under 10 in size, or else one."""
-    return 3 if max(map(abs, values)) < 10 else 1
+    """Returns how many decimals to show: one, or three if all the values are under 10, or more if they are tiny."""
+    largest = max(map(abs, values))
+    if ROUNDING_ERROR < largest < 0.001:
+        return 1 - math.floor(math.log10(largest))
+    return 3 if largest < 10 else 1
 
 
 def _figure(values: tuple[float, ...], places: int) -> Figure:

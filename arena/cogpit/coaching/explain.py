@@ -207,11 +207,14 @@ def findings_of_many(analyst: Analyst[Any], analyses: Sequence[SeatAnalysis[Any]
     own = TalkCounts.of(
         said for analysis in analyses for said in analysis.remarks if said.slot == analysis.seat.slot
     )
+    # The player may have several seats in one match, whose other seats must then be counted once.
+    own_seats = {(analysis.seat.match, analysis.seat.slot) for analysis in analyses}
+    matches = list({analysis.seat.match: analysis for analysis in analyses}.values())
     partners = {
         f"its partner {partner}": TalkCounts.of(
-            said for analysis in some for said in analysis.remarks if said.slot != analysis.seat.slot
+            said for one in some for said in one.remarks if (one.seat.match, said.slot) not in own_seats
         )
-        for partner, some in grouped(analyses, lambda analysis: analysis.partner).items()
+        for partner, some in grouped(matches, lambda analysis: analysis.partner).items()
     }
     return Findings(data | {"talk": own._asdict()}, [*report, *talk_report({name: own} | partners)])
 

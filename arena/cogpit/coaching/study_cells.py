@@ -8,7 +8,7 @@ from cogpit.listener import Listener
 from cogpit.players.kinds import SCRIPTED
 from cogpit.stats.standings import Score
 from cogpit.stats.study import CellResult, RatedStudy
-from cogpit.store import Cell
+from cogpit.store import Cell, PublicPlayer
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replies import choice
 
@@ -27,22 +27,34 @@ def seats_in(
     """Returns the seats of that player or role in the cell with those levels. By default it is no baseline."""
     record, result = study.record, _cell_with(study, levels)
     roles, cell = record.roles[0], result.cell
-    players = [record.players[key] for key in cell.lineup(roles)]
-    options = list(dict.fromkeys([*(seated.name for seated in players), *roles]))
+    name_of = _names_in({key: record.players[key] for key in cell.lineup(roles)})
+    options = list(dict.fromkeys([*name_of.values(), *roles]))
     if player is None:
-        player = min(players, key=lambda seated: seated.kind == SCRIPTED.name).name
+        player = name_of[min(name_of, key=lambda key: record.players[key].kind == SCRIPTED.name)]
         listener.note(f"explaining {player}; --player chooses another player or a role: {', '.join(options)}")
     if not (wanted := player if player in options else choice(player, options)):
         raise Mistake(f"no player or role in that cell is named {player!r}; choose from {', '.join(options)}")
     seats = []
     for run in result.runs:
         roles = record.roles[run.seed_index]
-        names = [record.players[key].name for key in cell.lineup(roles)]
-        for slot, role in enumerate(roles):
-            if wanted in (names[slot], role):
-                others = " and ".join(sorted({name for other, name in enumerate(names) if other != slot}))
-                seats.append((Score(run.seed_index, run.match, slot, others, role, 0, 0, ()), others))
+        names = [name_of[key] for key in cell.lineup(roles)]
+        slots = [slot for slot, role in enumerate(roles) if wanted in (names[slot], role)]
+        others = (
+            " and ".join(sorted({name for slot, name in enumerate(names) if slot not in slots})) or wanted
+        )
+        seats += [
+            (Score(run.seed_index, run.match, slot, others, roles[slot], 0, 0, ()), others) for slot in slots
+        ]
     return ChosenSeats(cell, f"{wanted} (in {cell.title})", seats)
+
+
+def _names_in(players: Mapping[str, PublicPlayer]) -> dict[str, str]:
+    """Returns each player's name by its key. Different prompts with one name get the numbers that the Method gives."""
+    names = [name for name, _ in {(player.name, player.orders_number) for player in players.values()}]
+    return {
+        key: player.name + f" {player.orders_number}" * (names.count(player.name) > 1)
+        for key, player in players.items()
+    }
 
 
 def _cell_with(study: RatedStudy, levels: Mapping[str, object]) -> CellResult:

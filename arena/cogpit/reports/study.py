@@ -11,6 +11,7 @@ from cogpit.formatting import (
     counted,
     dollars,
     figure,
+    figures_alike,
     headed,
     interval,
     on_matches_left_out,
@@ -21,6 +22,7 @@ from cogpit.reports.stored import level_columns
 from cogpit.stats.intervals import Estimate
 from cogpit.stats.study import Analysis, CellFigures, CellResult, Effect, RatedStudy
 from cogpit.store import Measure
+from cogpit_referee.draws import Deck
 
 
 def as_json(study: RatedStudy) -> dict[str, Any]:
@@ -170,7 +172,8 @@ def _effects_grid(what: str, effects: Sequence[Effect]) -> Grid:
         return "in doubt" if effect.doubt else "finding" if effect.is_a_finding else "cannot tell"
 
     rows = [[title_of(effect), *_estimate_cells(effect.estimate), verdict(effect)] for effect in effects]
-    return Grid([what, "difference", "interval", "verdict"], rows, right=["difference", "interval"])
+    figures = ["difference", f"joint {99 if effects and effects[0].within else 95}% interval"]
+    return Grid([what, *figures, "verdict"], rows, right=figures)
 
 
 def effects_report(analysis: Analysis) -> Report:
@@ -189,15 +192,18 @@ def effects_report(analysis: Analysis) -> Report:
 def findings(study: RatedStudy) -> list[str]:
     """Returns a sentence for each clear effect, or one that says there is none, and one for each reason for doubt.
 
-    An effect within a level gets a sentence only if the same effect is no finding over all levels.
+    An effect within a level gets no sentence if it only repeats a finding over all levels, in the same direction.
     """
     stated, in_doubt = [], defaultdict[str, dict[str, None]](dict)
     for analysis in study.analyses:
-        overall = [effect.steps for effect in analysis.effects if effect.is_a_finding]
-        further = [effect for effect in analysis.simple_effects if effect.steps not in overall]
-        title = measure_title(analysis.measure)
+        overall = [_direction_of(effect) for effect in analysis.effects if effect.is_a_finding]
+        further = [effect for effect in analysis.simple_effects if _direction_of(effect) not in overall]
+        title, factors = measure_title(analysis.measure), study.record.factors
+        varied = [factor for factor, levels in factors.items() if levels[1:]]
         stated += [
-            _in_words(effect, title) for effect in (*analysis.effects, *further) if effect.is_a_finding
+            _in_words(effect, title, varied)
+            for effect in (*analysis.effects, *further)
+            if effect.is_a_finding
         ]
         for effect in analysis.effects:
             if effect.doubt:
@@ -208,26 +214,31 @@ def findings(study: RatedStudy) -> list[str]:
     return (stated or (["There is no finding."] if study.analyses[0].effects else [])) + doubts
 
 
-def _in_words(effect: Effect, measure: str) -> str:
+def _direction_of(effect: Effect) -> object:
+    return effect.steps, effect.estimate and effect.estimate.sign
+
+
+def _in_words(effect: Effect, measure: str, factors: Sequence[str]) -> str:
     assert effect.estimate
     (mean, low, high), first = effect.estimate, effect.steps[0]
     assert low is not None and high is not None
     change = f"changing {first.factor} from {first.against.name} to {first.level.name}"
     confidence = f"{99 if effect.within else 95}% interval"
+    named = [step.factor for step in (*effect.steps, effect.within) if step]
+    others = " and ".join(factor for factor in factors if factor not in named)
+    averaged = f", averaged over the levels of {others}" * bool(others)
     if len(effect.steps) == 2:
-        other, (before, after) = effect.steps[1], map(figure, effect.parts)
+        other, (before, after, gap, *ends) = effect.steps[1], figures_alike([*effect.parts, mean, low, high])
         return (
             f"The effect on the {measure} of {change} depended on {other.factor}: it was {before} with "
-            f"{other.against.name} and {after} with {other.level.name}, "
-            f"a difference of {figure(mean)} ({confidence} {interval(low, high)})."
+            f"{other.factor} {other.against.name} and {after} with {other.factor} {other.level.name}, "
+            f"a difference of {gap} ({confidence} {' to '.join(ends)}){averaged}."
         )
-    opening = (
-        f"With {effect.within.factor} {effect.within.level.name}, {change}"
-        if effect.within
-        else f"C{change[1:]}"
-    )
-    size = f"{figure(abs(mean))} ({confidence} {interval(*sorted([abs(low), abs(high)]))})"
-    return f"{opening} {'raised' if mean > 0 else 'lowered'} the {measure} by {size}."
+    within = effect.within
+    opening = f"With {within.factor} {within.level.name}, {change}" if within else f"C{change[1:]}"
+    size, *ends = figures_alike([abs(mean), *sorted([abs(low), abs(high)])])
+    verb = "raised" if mean > 0 else "lowered"
+    return f"{opening} {verb} the {measure} by {size} ({confidence} {' to '.join(ends)}){averaged}."
 
 
 def on_the_sample(study: RatedStudy) -> list[str]:
@@ -251,6 +262,10 @@ def on_the_sample(study: RatedStudy) -> list[str]:
 def caveats(study: RatedStudy) -> list[str]:
     """Returns a sentence on each thing that limits a study's figures, such as a small sample or missing values."""
     notes = on_rough_intervals(study.units, study.unit)
+    if (deck := study.record.deck) and study.record.seeds > (cards := len(Deck("", deck).cards)):
+        notes.append(
+            f"A seed can draw {' and '.join(deck)} in only {cards} ways, so the {study.record.seeds} seeds repeat some."
+        )
     estimates = (effect.estimate for analysis in study.analyses for effect in analysis.effects)
     if study.units > 1 and any(estimate and estimate.low is None for estimate in estimates):
         notes.append(tie_note(study.unit))

@@ -76,14 +76,15 @@ def _on_the_matches(record: StudyRecord, shared: Mapping[str, Any]) -> str:
     drawn = [name for name in lesson_of(record.game).drawn if name in shared and shared[name] is None]
     return " ".join(
         [
-            f"The game was {record.game}, as Cogpit {_listed(record.versions)} plays it.",
-            find_game(record.game).about,
+            f"The game was {record.game} ({find_game(record.game).about.rstrip('.')}), "
+            f"as Cogpit {_listed(record.versions)} plays it.",
             "Matches ran in lockstep: the game waited for every decision.",
             *[
                 f"Every cell had these settings: {'; '.join(shown)}."
                 for shown in [settings_shown(record.game, shared)]
                 if shown
             ],
+            "Any setting that is not named here had that release's default.",
             *[f"Where the game needed them, the seed drew {_listed(drawn)}." for _ in drawn[:1]],
         ]
     )
@@ -94,7 +95,7 @@ def _own_settings(settings: Mapping[str, Any], already_told: set[str]) -> str:
     return "; ".join(
         f"{key} {text}"
         for key, text in texts.items()
-        if key not in already_told and len(text) <= LONGEST_SETTING
+        if key not in already_told and len(text) <= LONGEST_SETTING and "\n" not in text
     )
 
 
@@ -126,7 +127,8 @@ def _players_in_words(record: StudyRecord, cell: Cell) -> str:
 def _on_the_players(study: RatedStudy) -> list[str]:
     players = study.record.players.values()
     sentences = [
-        f"{model} answered as {' and as '.join(names)}." for model, names in served_in(study).items()
+        f"Calls to {model} were answered by a model that gave its name as {' and as '.join(names)}."
+        for model, names in served_in(study).items()
     ]
     if any(player.orders_number or player.rules_number for player in players):
         sentences.insert(
@@ -150,7 +152,10 @@ def _definition_of(measure: Measure) -> str:
         "turns": f"the mean of {measure.figure} over every turn of {seats} in which it has a value",
         "function": f"the value of our own function {measure.figure} for the match",
     }
-    return f"The {measure_title(measure)} is {meanings[measure.source]}."
+    claims = " A claim is a figure in a message, which fixed rules check against the game's state."
+    return f'The measure "{measure_title(measure)}" is {meanings[measure.source]}.' + claims * (
+        measure.figure == "false_claim"
+    )
 
 
 def _on_the_analysis(study: RatedStudy) -> list[str]:
@@ -161,7 +166,8 @@ def _on_the_analysis(study: RatedStudy) -> list[str]:
     if study.unit == "run":
         unit = "The unit of analysis was the run. All runs were on one seed, so the results may not hold on others"
     sentences = [
-        f"{unit}. A cell's interval is Student's t interval, and its SD is between the repeats of a seed."
+        f"{unit}. A cell's interval is Student's t interval"
+        + (", and its SD is between the repeats of a seed." if study.record.repeats > 1 else ".")
     ]
     if main.effects:
         unpaired = [study.unit == "run" and cell.has_independent_runs for cell in study.record.cells]

@@ -1,6 +1,7 @@
 """What all the training environments share: episodes that can be copied, with their seeds and baselines."""
 
 import contextlib
+import difflib
 from collections.abc import Collection, Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -106,6 +107,10 @@ class Episodes:
 
     def _settings_with(self, options: Mapping[str, object]) -> Settings:
         known = self.game.settings_type
+        # PettingZoo's own test passes a made-up option, so only a likely slip is refused.
+        for key in options.keys() - known.model_fields.keys():
+            if meant := difflib.get_close_matches(str(key), known.model_fields, 1, 0.75):
+                raise Mistake(f"unknown option {key!r}; did you mean {meant[0]}?")
         if not (changes := {key: value for key, value in options.items() if key in known.model_fields}):
             return self.settings
         settings = known.parse(known.amended(self._terms[2], known.read_files(changes, Path())))

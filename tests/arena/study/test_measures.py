@@ -330,3 +330,40 @@ def test_a_notebook_gives_a_dict_and_gets_frames_and_an_explanation_of_a_cell():
         "Retailer (in "
         in cogpit("explain", "--cell=who=usual", "--cell=order_budget=none", "--player=retailer").stdout
     )
+
+
+def test_an_effect_that_changes_its_sign_gets_a_sentence_for_each_direction(service):
+    def answer(request):
+        added = re.findall(r"add ([35])", standing_orders(request))
+        noise = random.Random(json.dumps(request)).randint(0, 1)
+        return json.dumps({"order": [10, 6, 30][len(added)] + noise})
+
+    Path("second.txt").write_text("add 5")
+    Path("tiny.py").write_text("def tiny(match):\n    return match.turns().placed.max() / 1e6")
+    service.answer = answer
+    write_study(ADDING, repeats=6, measure=["Retailer.placed", "python:tiny.py:tiny"])
+    study()
+    said = repr(library.load("lab"))
+    assert re.search(
+        r"Changing second from plain to more raised .*, averaged over the levels of first\.", said
+    )
+    assert "With first plain, changing second from plain to more lowered the Retailer's placed" in said
+    assert re.search(r"raised the tiny by 0\.0000\d*[1-9]", said)
+
+
+def test_explain_counts_each_partners_words_once_and_keeps_two_prompts_of_one_name_apart(service):
+    service.answer = lambda request: json.dumps({"run": 6, "maint": 3, "report": "Fine."})
+    workers = json.dumps(["prompt:Work."] * 3 + ["prompt:Rest."])
+    write_study(
+        f'[seats]\nManager = "scripted:attentive"\nWorker = {workers}',
+        game="firm",
+        seeds=2,
+        settings="shifts = 4",
+    )
+    study()
+    spoken = library.load("lab").turns().query("spoke")
+    explained = cogpit("explain", "lab", "--player=Worker")
+    assert re.search(r"its partner attentive +(\d+)", explained.stdout)[1] == str(
+        sum(spoken.role == "Manager")
+    )
+    assert "explaining prompt 1; --player chooses another player or a role" in cogpit("explain", "lab").stderr

@@ -258,6 +258,8 @@ def test_the_options_of_a_reset_set_that_episodes_settings():
     ]:
         assert weeks_played(env, reply, {"weeks": 8, "options": 1}) == 8
         assert weeks_played(env, reply, None) == 36
+        with pytest.raises(ValueError, match="did you mean weeks"):
+            env.reset(options={"wekes": 8})
         with pytest.raises(ValueError, match="weeks"):
             env.reset(options={"weeks": 1})
     with pytest.raises(ValueError, match="shape of an observation"):
