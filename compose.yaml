@@ -6,7 +6,7 @@ x-seat: &seat
   init: true
   user: "65534:65534"
   read_only: true
-  tmpfs: ["/tmp:size=64m"]
+  tmpfs: ["/tmp:size=64m,exec"]
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   dns: [127.0.0.1] # older engines forward a sealed network's lookups (CVE-2024-29018)

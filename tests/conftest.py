@@ -15,7 +15,7 @@ from cogpit_referee.registry import game_names
 from cogpit_referee.replay.reading import read_replay
 from cogpit_referee.replay.verifying import verify
 from support import engine
-from support.browsing import with_retried_loads
+from support.browsing import lapses_for_a_screen_reader, with_retried_loads
 from support.fake_model import FakeModel
 from support.fork_server import ForkingPopen, fork_server
 from support.in_process import keep_matches_in_process
@@ -204,5 +204,6 @@ def page(browser):
     own = ("file:", "data:", "http://127.0.0.1:")
     tab.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
     yield tab
+    assert tab.is_closed() or lapses_for_a_screen_reader(tab) == []
     # Chromium drops the connections that it is opening whenever Docker adds a network to the host.
     assert [each for each in complaints if "ERR_NETWORK_CHANGED" not in each] == []

@@ -157,7 +157,12 @@ def setting_as_text(value: object) -> str:
     """Returns a setting's value as `--set` takes it, such as "true" or "2,1.5,1,0.25"."""
     if isinstance(value, list | tuple):
         return ",".join(map(setting_as_text, value))
-    return str(value).lower() if isinstance(value, bool) else str(value)
+    return str(value).lower() if isinstance(value, bool) or value is None else str(value)
+
+
+def setting_in_short(value: object) -> str:
+    """Returns the same text as `setting_as_text`, but with no ".0" after a whole number."""
+    return re.sub(r"\.0(?=,|$)", "", setting_as_text(value))
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:

@@ -10,6 +10,8 @@ class Progress(NamedTuple):
     # What is counted, in the plural.
     unit: str
     detail: str = ""
+    # What holds the work up, or "". The detail says that too.
+    waiting_for: str = ""
 
     def __str__(self) -> str:
         return f"{self.done} of {self.total} {self.unit}" + (f", {self.detail}" if self.detail else "")

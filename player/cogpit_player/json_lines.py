@@ -12,6 +12,10 @@ from cogpit_proto.views import as_json
 
 # Perl and others may turn a number into a string on the way.
 _ID = re.compile(r"(\d{1,18})(\.0)?", re.ASCII)
+# The signs of a text that was meant as an answer, however its keys are quoted. An ask has a view too.
+_ID_KEY = re.compile(rb"""[{,]\s*["']?id["']?\s*:\s*["']?(\d{1,18})""")
+_ANSWER_KEY = re.compile(rb"""[{,]\s*["']?(action|text)["']?\s*:""")
+_VIEW_KEY = re.compile(rb"""["']view["']\s*:""")
 
 
 class Answer(NamedTuple):
@@ -52,6 +56,22 @@ def answer_in(line: bytes) -> Answer | None:
         )
     except (ValueError, RecursionError):
         return None
+
+
+def failed_answer_in(text: bytes) -> Answer | None:
+    """Returns a failure that says why, if the text is plainly meant as an answer but is not one line of JSON."""
+    found = text.lstrip().startswith(b"{") and _ID_KEY.search(text)
+    if not (found and _ANSWER_KEY.search(text)) or _VIEW_KEY.search(text):
+        return None
+    try:
+        json.loads(text, strict=False)
+    except (ValueError, RecursionError) as error:
+        why = f"its answer is not JSON: {error}"
+    else:
+        if b"\n" not in text:
+            return None
+        why = "its answer is spread over several lines; print it on one, with no indent"
+    return Answer(int(found[1]), Failure(cause=Failure.CAUSE_PARSE, detail=why))
 
 
 def _response(action: object, text: object) -> Message:

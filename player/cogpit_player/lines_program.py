@@ -9,7 +9,7 @@ from typing import Any, Protocol
 
 from google.protobuf.message import Message
 
-from cogpit_player.json_lines import Answer, answer_in, ask_line
+from cogpit_player.json_lines import Answer, answer_in, ask_line, failed_answer_in
 from cogpit_player.pipes import PipeFrom, PipeTo
 from cogpit_player.subprocesses import supervised
 from cogpit_proto.v1.seat_pb2 import Ask, Start
@@ -21,6 +21,10 @@ BURST_BYTES, PAUSE_SECONDS = 64 * 1024, 0.02
 LEAST_LINE_BYTES = 256
 # How long its last words may take once it has exited, since a child of its may keep the output open.
 LAST_WORDS_SECONDS = 0.2
+# A line that only looks like an answer may be a debugging print, so the real one has this long to follow it.
+GRACE_SECONDS = 0.2
+# The longest object over several lines that is taken for an answer.
+MAX_INDENTED_BYTES = 64 * 1024
 # How long it has to exit at the end of its input.
 EXIT_SECONDS = 1.0
 
@@ -42,11 +46,15 @@ class LinesProgram:
         self._log = log
         self._has_the_rules = False
         self._read_since_pause = 0
+        self._unanswered: set[int] = set()
+        # The lines so far of an object that is being printed with an indent.
+        self._indented = bytearray()
 
     def send(self, ask: Ask, view: Message) -> None:
         """While its input is full, asks are dropped, so that a program that never reads costs no memory."""
         if not self._input.is_full:
             self._input.write(ask_line(self._start, ask, view, with_rules=not self._has_the_rules))
+            self._unanswered.add(ask.id)
             self._has_the_rules, self._read_since_pause = True, 0
 
     def has_unread_input(self) -> bool:
@@ -71,12 +79,33 @@ class LinesProgram:
         async for line in self._lines():
             if len(line) > MAX_LINE_BYTES:
                 self.wrote_a_long_line = True
-            if len(line) > MAX_LINE_BYTES or not ((answer := answer_in(line)) and take(answer)):
                 self._log.write(line + b"\n")
+            elif (answer := answer_in(line)) and take(answer):
+                self._unanswered.discard(answer.id)
+            else:
+                self._log.write(line + b"\n")
+                if (failed := self._failed_answer_ending_with(line)) and failed.id in self._unanswered:
+                    asyncio.get_running_loop().call_later(GRACE_SECONDS, self._give_up, failed, take)
             self._read_since_pause += max(len(line), LEAST_LINE_BYTES)
             if bursts := self._read_since_pause // BURST_BYTES:
                 self._read_since_pause = 0
                 await asyncio.sleep(PAUSE_SECONDS * bursts)
+
+    def _failed_answer_ending_with(self, line: bytes) -> Answer | None:
+        if line.rstrip() == b"{" or len(self._indented) > MAX_INDENTED_BYTES:
+            self._indented.clear()
+        if not (self._indented or line.rstrip() == b"{"):
+            return failed_answer_in(line)
+        self._indented += line + b"\n"
+        if line.rstrip() != b"}":
+            return None
+        whole, self._indented = bytes(self._indented), bytearray()
+        return failed_answer_in(whole)
+
+    def _give_up(self, failed: Answer, take: Callable[[Answer], bool]) -> None:
+        if failed.id in self._unanswered:
+            self._unanswered.remove(failed.id)
+            take(failed)
 
     async def _lines(self) -> AsyncIterator[bytes]:
         """One that is too long comes in pieces, and the last needs no line end."""

@@ -3,12 +3,22 @@
 import asyncio
 import contextlib
 import io
+import secrets
 import subprocess
 import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
 
 # It reads a process's output to its end, on a thread of its own.
 Copy = Callable[[io.BufferedReader], None]
+# A child can leave its process group, but it keeps its variables. So on Linux, this script kills the processes that
+# have the mark, several times over, since one may be starting another. Then it ends the group, and so itself.
+_KILL_ALL = """
+for _ in 1 2 3 4 5 6 7 8 9; do
+  found=$(grep -ls {mark} /proc/[0-9]*/environ); [ -n "$found" ] || break
+  for path in $found; do path=${{path%/*}}; kill -KILL ${{path##*/}}; done
+done
+kill -KILL 0
+"""
 
 
 @contextlib.contextmanager
@@ -49,10 +59,11 @@ def supervised(
         loop.call_soon_threadsafe(status.set_result, child.wait())
 
     with contextlib.ExitStack() as stack:
-        group = stack.enter_context(watchdog("kill -KILL 0", environment))
+        mark = f"COGPIT_FAMILY_{secrets.token_hex(8)}"
+        group = stack.enter_context(watchdog(_KILL_ALL.format(mark=mark), environment))
         child = subprocess.Popen(
             command,
-            env=environment,
+            env={**environment, mark: "1"},
             stdin=stdin,
             stdout=subprocess.PIPE if stdout is None else stdout,
             stderr=subprocess.STDOUT if stdout is None else subprocess.PIPE,

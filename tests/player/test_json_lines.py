@@ -245,3 +245,38 @@ def test_check_passes_a_bot_of_one_game_and_says_how_to_mend_one_of_none(way):
 def test_a_seat_that_cannot_be_is_refused(spec):
     assert "cannot" in running.cogpit("play", "bullwhip", f"--seat={spec}", "--in-process", status=2).stderr
     assert not list(Path().glob("matches/*"))
+
+
+@both_ways
+@pytest.mark.parametrize(
+    ("printed", "why"),
+    [
+        ("""'{"id": %d, "action": {"order": 7,5}}' % id""", "not JSON: Expecting property name"),
+        ('{"id": id, "action": {"order": 7}}', "double quotes"),
+        ('json.dumps({"id": id, "action": {"order": 7}}, indent=2)', "several lines"),
+    ],
+    ids=["a decimal comma", "single quotes", "an indent"],
+)
+def test_a_line_that_is_plainly_an_answer_fails_as_parse_with_the_reason(way, printed, why):
+    results = play("bullwhip", bot(f"print({printed}, flush=True)", way=way), weeks=4)
+    assert results["seats"][0]["fallbacks"] == {"parse": 4}
+    assert why in Path("match/private/seat0.jsonl").read_text()
+
+
+def test_a_debugging_print_of_the_ask_or_of_the_answer_fails_nothing():
+    slip = 'print({"id": id, "action": 9}, flush=True)'
+    debugging = "\n".join(["print(ask)", slip, ORDER, slip])
+    (seat, *_) = play("bullwhip", bot(debugging), weeks=4)["seats"]
+    assert (seat["fallbacks"], seat["faults"]) == ({}, [])
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it finds the processes in /proc")
+def test_a_child_that_leaves_its_group_or_its_session_ends_with_the_match():
+    children = """
+children = [subprocess.Popen(["sleep", "600"], start_new_session=True)]
+children += [subprocess.Popen(["timeout", "600", "sleep", "600"])]
+open("pids", "w").write(" ".join(str(child.pid) for child in children))
+"""
+    play("bullwhip", bot(before=children), weeks=4)
+    for pid in map(int, Path("pids").read_text().split()):
+        wait_for(lambda pid=pid: not psutil.pid_exists(pid) or psutil.Process(pid).status() == "zombie", 10)

@@ -59,3 +59,13 @@ def viewing(folder, *more):
     """The link on the standard output of `cogpit view`, and its other one."""
     with started(*COGPIT, "view", folder, *more) as server:
         yield link_from(server.stdout), link_from(server.stderr)
+
+
+def lapses_for_a_screen_reader(page):
+    """The page's charts that have no name, and its tables that have an empty heading."""
+    return page.evaluate(
+        """[
+          ...document.querySelectorAll("svg[role=img]:not([aria-label]):not(:has(> title))"),
+          ...[...document.querySelectorAll("th")].filter((th) => !th.textContent.trim()).map((th) => th.parentNode),
+        ].map((element) => element.outerHTML.slice(0, 200))"""
+    )

@@ -39,17 +39,17 @@ def ids_of(listing):
     return sorted(docker(listing, "--all", "--quiet").split())
 
 
-def _works(*arguments):
+def works(*arguments):
     return subprocess.run(["docker", *arguments], capture_output=True, timeout=300).returncode == 0
 
 
 @cache
 def _lack():
-    if not shutil.which("docker") or not _works("info"):
+    if not shutil.which("docker") or not works("info"):
         return "no Docker engine is running"
-    if not _works("compose", "version"):
+    if not works("compose", "version"):
         return "`docker compose` is not installed"
-    if not _works("image", "inspect", BASE_IMAGE):
+    if not works("image", "inspect", BASE_IMAGE):
         return f"no base image: run `docker pull {BASE_IMAGE}`, or set BASE_IMAGE (see docs/containers.md)"
     return None
 
@@ -206,7 +206,7 @@ def second_engine():
             ) as daemon,
         ):
             try:
-                wait_for(lambda: daemon.poll() is not None or _works(f"--host={host}", "info"), pause=0.2)
+                wait_for(lambda: daemon.poll() is not None or works(f"--host={host}", "info"), pause=0.2)
                 assert daemon.poll() is None, (folder / "log").read_text()
                 yield host
             finally:

@@ -145,16 +145,20 @@ class Server:
     def standings(self):
         return {row["name"]: row for row in get_json(f"{self.board}standings.json")["standings"]}
 
-    def order(self, action, name):
+    def order(self, action, name, **more):
         """As the organiser. Gives any problem."""
-        return json.loads(
-            request(self.organiser, "POST", json.dumps({"action": action, "name": name}).encode())[1]
-        )["problem"]
+        command = json.dumps({"action": action, "name": name, **more}).encode()
+        return json.loads(request(self.organiser, "POST", command)[1])["problem"]
 
     def wait_for_the_final(self, seconds=300):
         wait_for(
             lambda: get_json(f"{self.board}news.json")["notice"]["phase"] == "published", seconds, pause=0.1
         )
+
+
+def results():
+    with (OUT / "results.csv").open(newline="", encoding="utf-8-sig") as file:
+        return list(csv.DictReader(file))
 
 
 def invite(*names):

@@ -104,6 +104,8 @@ class AgentMatch(Spectator):
         self.player = _AgentPlayer()
         # The causes of its fallbacks since its last reply.
         self.fell_back: list[str] = []
+        # The number of the prompt that awaits a reply. A prompt that asks again has a new one.
+        self.prompt_number = 1
         occupants = _occupants(game, self.slot, partners)
         require_fit(occupants, type(game), game.settings)
         plan = MatchPlan(
@@ -129,6 +131,7 @@ class AgentMatch(Spectator):
 
     def reply(self, text: str) -> None:
         self.fell_back = []
+        self.prompt_number += 1
         self.player.reply(text)
 
     async def give_up(self) -> bool:

@@ -2,17 +2,21 @@
 
 import asyncio
 import contextlib
+import difflib
 import functools
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+import os
+import signal
+import tempfile
+from collections.abc import Awaitable, Callable
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, Any, ParamSpec
+from typing import Annotated, Any, Literal, ParamSpec
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
 from mcp.server.mcpserver.tools import Tool
-from pydantic import Field
+from pydantic import BaseModel, Field, model_validator
 
 from cogpit.agents.match import AgentMatch
 from cogpit.coaching.explain import explain
@@ -29,6 +33,8 @@ _INSTRUCTIONS = (
     "Play one seat of a multi-agent game among built-in programs. Call start, then act until the match is over, "
     "and then explain to learn where you lost. There is no clock."
 )
+# An error may quote an argument, so it is cut to this many characters at each end.
+ERROR_CAP = 400
 
 
 class _Tools:
@@ -45,18 +51,27 @@ class _Tools:
     async def start(
         self,
         game: Annotated[str, Field(description="A name from `games`.")],
-        role: Annotated[str | None, Field(description="Yours. By default, the game's first.")] = None,
+        role: Annotated[str | None, Field(description="Yours. If empty, the game's first.")] = None,
         partners: Annotated[
             list[str] | str | None,
             Field(
-                description="A baseline for all the other seats, or one for each in the order of the roles."
+                description="A baseline for all the other seats, or one for each in the order of the roles, "
+                "with commas between. If empty, the game's default."
             ),
         ] = None,
-        settings: Annotated[dict[str, Any] | None, Field(description='Such as {"weeks": 12}.')] = None,
+        settings: Annotated[
+            dict[str, Any] | Literal[""] | None,
+            Field(description='A JSON object, such as {"weeks": 12}, or empty.'),
+        ] = None,
     ) -> str:
         """Starts a match, and gives its rules and your first prompt. A match that is under way is given up."""
         names = partners.split(",") if isinstance(partners, str) else partners or []
-        earlier, self._match = self._match, AgentMatch(game, role, names, settings or {}, self._parent)
+        if not _can_write_in(self._parent):
+            raise Mistake(f"no match can be kept in {self._parent}, which cannot be written to")
+        earlier, self._match = (
+            self._match,
+            AgentMatch(game, role or None, names, settings or {}, self._parent),
+        )
         was_going_on = earlier and await earlier.give_up()
         notice = "The match that was under way has been given up.\n\n" if was_going_on else ""
         return notice + await self.observe()
@@ -65,14 +80,22 @@ class _Tools:
         """Gives the rules and the prompt that awaits your reply again, or the results if the match is over."""
         match = self._current()
         is_open = isinstance(await match.state(), str)
-        return (f"{match.player.start.rules}\n\n" if is_open else "") + await self._describe_state()
+        opening = f"This match will be kept under {self._parent.resolve()}.\n\n{match.player.start.rules}\n\n"
+        return opening * is_open + await self._describe_state()
 
     async def act(
         self,
         reply: Annotated[str | dict[str, Any], Field(description="The JSON object that the rules ask for.")],
+        turn: Annotated[
+            int | None, Field(description="The number at the end of the prompt that you are answering, or 0.")
+        ] = None,
     ) -> str:
         """Answers the prompt, and gives the next one, or the results. After two bad replies a baseline decides."""
         match = self._current()
+        if turn and 0 < turn < match.prompt_number:
+            return f"Turn {turn} has been answered already, so nothing was played.\n\n{await self._describe_state()}"
+        if turn and turn != match.prompt_number:
+            raise Mistake(f"turn {turn} has not been asked; the open one is turn {match.prompt_number}")
         if not isinstance(await match.state(), str):
             raise Mistake("the match is over; call explain, or start another")
         match.reply(reply if isinstance(reply, str) else json.dumps(reply, ensure_ascii=False))
@@ -102,7 +125,7 @@ class _Tools:
             for cause in match.fell_back
         ]
         if isinstance(state, str):
-            return "\n\n".join([*notices, state])
+            return "\n\n".join([*notices, state, f"Give act your reply, with turn={match.prompt_number}."])
         score = state["seats"][match.slot]["score"]
         ending = f"The match is over. Your score is {score:g}, and higher is better."
         kept = f"Its seed was {state['seed']}, and it is kept in {match.folder.resolve()}"
@@ -118,26 +141,61 @@ def _as_a_tool(call: Callable[P, Awaitable[str]], turn: asyncio.Lock) -> Tool:
             try:
                 return await call(*arguments, **keywords)
             except (Mistake, OSError) as error:
-                raise ToolError(str(error)) from None
+                text = str(error)
+                is_long = len(text) > 2 * ERROR_CAP
+                raise ToolError(f"{text[:ERROR_CAP]} ... {text[-ERROR_CAP:]}" if is_long else text) from None
 
     tool = Tool.from_function(in_turn, structured_output=False)
-    # The SDK would pass over an unknown argument, and an agent that sent `seed` would think that it counted.
-    tool.fn_metadata.arg_model.model_config["extra"] = "forbid"
-    tool.fn_metadata.arg_model.model_rebuild(force=True)
+    tool.parameters = _plain_schema(tool.parameters)
+    tool.fn_metadata.arg_model = type("Arguments", (tool.fn_metadata.arg_model, _RefusesSlips), {})
     return tool
 
 
-def serve(parent: Path) -> None:
-    """Runs the MCP server on standard input and output until the client leaves. Matches are saved under `parent`."""
-    tools, turn = _Tools(parent), asyncio.Lock()
+def _plain_schema(schema: dict[str, Any]) -> dict[str, Any]:
+    """Returns the schema with only strings and integers, since some clients cannot take a union or a free object.
 
-    @contextlib.asynccontextmanager
-    async def lifespan(server: MCPServer[None]) -> AsyncIterator[None]:
-        try:
-            yield
-        finally:
-            await tools.leave()
+    The SDK reads a list or an object from its JSON text, so the tools still accept both forms.
+    """
+    properties = {
+        name: {"type": "integer" if name == "turn" else "string", "description": field["description"]}
+        for name, field in schema["properties"].items()
+    }
+    return {"type": "object", "properties": properties, "required": schema.get("required", [])}
 
+
+class _RefusesSlips(BaseModel):
+    """Passes over the keys that clients add, such as `toolCallId`, but refuses one that the agent meant to count."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _check_keys(cls, arguments: dict[str, Any]) -> dict[str, Any]:
+        settings = {key for name in game_names() for key in find_game(name).settings_type.model_fields}
+        for key in arguments.keys() - cls.model_fields.keys():
+            if key.lower() in {"seed", "slot", *settings} or difflib.get_close_matches(
+                key.lower(), cls.model_fields
+            ):
+                raise ValueError(
+                    f"{key[:40]} is not permitted; the arguments are {', '.join(cls.model_fields) or 'none'}"
+                )
+        return arguments
+
+
+def _can_write_in(folder: Path) -> bool:
+    """Returns whether that folder can be made and written to. It leaves nothing behind."""
+    existing = next(place for place in (folder, *folder.absolute().parents) if place.exists())
+    with contextlib.suppress(OSError), tempfile.TemporaryFile(dir=existing):
+        return True
+    return False
+
+
+def serve(out: Path | None) -> None:
+    """Runs the MCP server on standard input and output until the client leaves. Matches are saved under `out`."""
+    # A desktop client may start its servers in a folder such as /.
+    usual = filter(_can_write_in, [Path("matches"), Path.home() / "cogpit-matches"])
+    tools, turn = (
+        _Tools(out or next(usual, None) or Path(tempfile.mkdtemp(prefix="cogpit-matches-"))),
+        asyncio.Lock(),
+    )
     calls: list[Callable[..., Awaitable[str]]] = [
         tools.games,
         tools.start,
@@ -145,11 +203,27 @@ def serve(parent: Path) -> None:
         tools.act,
         tools.explain,
     ]
-    MCPServer(
+    server: MCPServer[None] = MCPServer(
         "cogpit",
         instructions=_INSTRUCTIONS,
         version=metadata.version("cogpit"),
         tools=[_as_a_tool(call, turn) for call in calls],
         log_level="WARNING",
-        lifespan=lifespan,
-    ).run()
+    )
+    asyncio.run(_serve(server, tools))
+
+
+async def _serve(server: MCPServer[None], tools: _Tools) -> None:
+    serving = asyncio.create_task(server.run_stdio_async())
+    signalled = asyncio.get_running_loop().create_future()
+    for number in (signal.SIGINT, signal.SIGTERM):
+        asyncio.get_running_loop().add_signal_handler(number, signalled.cancel)
+    await asyncio.wait([serving, signalled], return_when=asyncio.FIRST_COMPLETED)
+    await tools.leave()
+    try:
+        if serving.done():
+            return serving.result()
+    except* (BrokenPipeError, ConnectionResetError):
+        pass
+    # The SDK's thread that reads standard input cannot be stopped, and an ordinary exit would wait for it.
+    os._exit(130 if signalled.done() else 0)

@@ -15,12 +15,23 @@ from cogpit.web.person import State, as_json, opening_state, pace_note
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.game import Game
 
+# With more teams than this, their pictures would be too small to see.
+MOST_PICTURES = 20
+
 
 def for_projector(room: Room) -> State:
     """Returns the state for the projector's page: names and each team's progress.
 
-    It has no match's hidden state. The page fetches the debrief separately.
+    Of each match it has only what the game's lesson shows the room. The page fetches the debrief separately.
     """
+    state, lesson = _for_the_room(room), lesson_of(room.game.name)
+    for team in state["teams"] if len(state["teams"]) <= MOST_PICTURES else ():
+        playing = room.teams.get(team["number"])
+        team["picture"] = lesson.on_the_projector(playing.events) if playing and playing.events else None
+    return state
+
+
+def _for_the_room(room: Room) -> State:
     record, question = room.record, room.debrief and room.debrief.open_question
     shown = record.team_numbers if record.phase == "lobby" else record.round.started
     return _common_state(room) | {
@@ -63,7 +74,7 @@ def for_teacher(room: Room, online: Container[int]) -> State:
 
     This page may be projected too, so it has no match's hidden state.
     """
-    record, state, lesson = room.record, for_projector(room), lesson_of(room.game.name)
+    record, state, lesson = room.record, _for_the_room(room), lesson_of(room.game.name)
     for person, student in zip(state["waiting"], room.seating.waiting(), strict=True):
         person |= {"student": student, "offline": student not in online}
     for team in state["teams"]:

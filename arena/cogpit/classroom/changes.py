@@ -1,16 +1,17 @@
 """Builds the slides that compare a later round of a class with its first round.
 
-Each round is measured against a benchmark program on that round's own seed, so that luck is not taken for skill.
+Each round is measured against a benchmark program on that round's own seed and rules, as on its own slides.
 """
 
 from collections.abc import Sequence
 from math import isclose
 from statistics import fmean
 
+from cogpit.classroom.luck import relative_to, without_learning
 from cogpit.classroom.outcome import Outcome, peak_of
-from cogpit.classroom.rounds import as_typed, has_settings
-from cogpit.classroom.slides import Json, Slide, chart_of, mean_charts, relative_title, relative_to
-from cogpit.formatting import Grid, Report, coarse, coarse_figures, counted, share
+from cogpit.classroom.rounds import has_settings
+from cogpit.classroom.slides import Json, Slide, chart_of, mean_charts, on_the_teams, relative_title
+from cogpit.formatting import Grid, Report, coarse, coarse_figures, counted, setting_in_short, share
 
 # The effect of new rules on the benchmark is mentioned only if it is more than this fraction of its result.
 NO_DIFFERENCE = 0.03
@@ -26,25 +27,28 @@ def change_slides(whole_first: Outcome, whole_later: Outcome) -> list[Slide]:
         for outcome in (whole_first, whole_later)
     ]
     first, later = outcomes
-    benchmarks = [first.benchmark.result, _benchmark_under_first_rules(first, later)]
+    as_ratio = min(first.benchmark.result, later.benchmark.result) > 0
     caveats = _attendance_notes(first, later)
     if whole_first.turns != whole_later.turns:
         caveats.append(
             f"The rounds differ in length, so this is over the first {counted(turns, first.game.turn_name)} of each."
         )
     title, charts = _charts(outcomes)
-    lead: Report = [
-        " ".join([_verdict(first, later, benchmarks[1]), *caveats]),
-        _side_by_side(outcomes, benchmarks),
-    ]
-    notes = [_benchmark_note(first)]
+    lead: Report = [" ".join([_verdict(first, later, as_ratio=as_ratio), *caveats]), _side_by_side(outcomes)]
+    note = (
+        f"Each round is set against what {first.benchmark.name} does with that round's own "
+        f"{first.lesson.luck} and rules."
+    )
+    teams = [f"Round {outcome.stored.number}: {on_the_teams(outcome)}" for outcome in outcomes]
     return [
-        Slide("words", "What changed, team by team", [*caveats, _by_team(outcomes, benchmarks)], notes),
+        Slide(
+            "words", "What changed, team by team", [*caveats, _by_team(outcomes, as_ratio=as_ratio)], [note]
+        ),
         Slide(
             "charts",
             "What changed",
             lead,
-            [f"Charts: {title.lower()}, as the class's mean. {notes[0]}"],
+            [" ".join([f"Charts: {title.lower()}, as the class's mean.", note, *teams])],
             {"charts": charts},
         ),
     ]
@@ -78,7 +82,8 @@ def _what_changed(first: Outcome, later: Outcome) -> list[str]:
             names.append(change.name.lower())
             changed = [key for key in changed if key not in change.settings]
     names += [
-        f"{key.replace('_', ' ')} {as_typed(later.settings[key])} in place of {as_typed(first.settings[key])}"
+        f"{key.replace('_', ' ')} {setting_in_short(later.settings[key])} "
+        f"in place of {setting_in_short(first.settings[key])}"
         for key in changed
     ]
     if (before := first.stored.record) and (after := later.stored.record):
@@ -106,22 +111,32 @@ def _have_roles_moved(first: Outcome, later: Outcome) -> bool:
     return bool(moved) and fmean(moved) > enough
 
 
-def _verdict(first: Outcome, later: Outcome, benchmark: float) -> str:
+def _verdict(first: Outcome, later: Outcome, *, as_ratio: bool) -> str:
     lesson, name = first.lesson, first.benchmark.name
     riddle, later_riddle = (lesson.riddle(outcome.ranked[0].run.game) for outcome in (first, later))
     luck = f"{'the same' if riddle and riddle == later_riddle else 'new'} {lesson.luck}"
     changes = ", ".join(_what_changed(first, later)) or "the same rules"
     before, after = (
-        relative_to(first.middle_result, first.benchmark.result),
-        relative_to(later.middle_result, benchmark),
+        relative_to(outcome.middle_result, outcome.benchmark.result, as_ratio=as_ratio)
+        for outcome in (first, later)
     )
+    least, most = without_learning(first, later, before, as_ratio=as_ratio)
+    is_within = round(least, 1) <= round(after, 1) <= round(most, 1)
+    ends = " to ".join(dict.fromkeys(f"{end:.1f}" for end in (least, most)))
     verdict = (
         f"Against round {first.stored.number}, it had {changes}, and {luck}. "
-        f"The middle team went from {before:.1f} to {after:.1f} {relative_title(first.benchmark)}."
+        f"The middle team went from {before:.1f} to {after:.1f} {relative_title(first.benchmark, as_ratio=as_ratio)}. "
+        f"Moving as programs do, which learn nothing, it would have come to {ends}. "
+        + (
+            "So any change may be luck."
+            if is_within
+            else "So the new round alone does not explain the change."
+        )
     )
-    if isclose(benchmark, later.benchmark.result, rel_tol=NO_DIFFERENCE):
+    old_rules = _benchmark_under_first_rules(first, later)
+    if isclose(old_rules, later.benchmark.result, rel_tol=NO_DIFFERENCE):
         return verdict
-    return f"{verdict} The new rules alone take {name} from {coarse(benchmark)} to {coarse(later.benchmark.result)}."
+    return f"{verdict} The new rules alone take {name} from {coarse(old_rules)} to {coarse(later.benchmark.result)}."
 
 
 def _attendance_notes(first: Outcome, later: Outcome) -> list[str]:
@@ -136,14 +151,7 @@ def _attendance_notes(first: Outcome, later: Outcome) -> list[str]:
     ]
 
 
-def _benchmark_note(first: Outcome) -> str:
-    return (
-        f"Each round is set against what {first.benchmark.name} does on that round's own {first.lesson.luck}, "
-        f"under the rules of round {first.stored.number}. So an easier round is not taken for better play."
-    )
-
-
-def _side_by_side(outcomes: Sequence[Outcome], benchmarks: Sequence[float]) -> Grid:
+def _side_by_side(outcomes: Sequence[Outcome]) -> Grid:
     first = outcomes[0]
     names = dict.fromkeys(reference.name for outcome in outcomes for reference in outcome.references)
     results = [{reference.name: reference.result for reference in outcome.references} for outcome in outcomes]
@@ -151,8 +159,6 @@ def _side_by_side(outcomes: Sequence[Outcome], benchmarks: Sequence[float]) -> G
         "the middle team": [outcome.middle_result for outcome in outcomes],
         **{name: [by_name.get(name) for by_name in results] for name in names},
     }
-    if list(benchmarks) != [outcome.benchmark.result for outcome in outcomes]:
-        columns[f"{first.benchmark.name}, under the first rules"] = benchmarks
     rounds = [f"round {outcome.stored.number}" for outcome in outcomes]
     rows = list(zip(rounds, *map(coarse_figures, columns.values()), strict=True))
     return Grid([first.lesson.measure, *columns], rows, right=list(columns))
@@ -168,14 +174,17 @@ def _charts(outcomes: Sequence[Outcome]) -> tuple[str, list[Json]]:
     ]
 
 
-def _by_team(outcomes: Sequence[Outcome], benchmarks: Sequence[float]) -> Grid:
-    """Returns a table of each team's result by round. The team that improved most against `benchmarks` is first."""
+def _by_team(outcomes: Sequence[Outcome], *, as_ratio: bool) -> Grid:
+    """Returns a table of each team's result by round. The team that improved most against the benchmark is first."""
     first = outcomes[0]
     names = {entry.team.number: entry.team.name for outcome in outcomes for entry in outcome.ranked}
     results = [{entry.team.number: entry.result for entry in outcome.ranked} for outcome in outcomes]
     ratios = [
-        {team: relative_to(result, benchmark) for team, result in by_team.items()}
-        for by_team, benchmark in zip(results, benchmarks, strict=True)
+        {
+            team: relative_to(result, outcome.benchmark.result, as_ratio=as_ratio)
+            for team, result in by_team.items()
+        }
+        for by_team, outcome in zip(results, outcomes, strict=True)
     ]
 
     def loss(team: int) -> float:
@@ -185,7 +194,7 @@ def _by_team(outcomes: Sequence[Outcome], benchmarks: Sequence[float]) -> Grid:
 
     teams, headings, columns = sorted(names, key=loss), [], []
     for outcome, result, ratio in zip(outcomes, results, ratios, strict=True):
-        headings += [f"round {outcome.stored.number}", relative_title(first.benchmark)]
+        headings += [f"round {outcome.stored.number}", relative_title(first.benchmark, as_ratio=as_ratio)]
         columns.append(coarse_figures([result.get(team) for team in teams]))
         columns.append([f"{ratio[team]:.1f}" if team in ratio else "" for team in teams])
     return Grid(["team", *headings], list(zip(map(names.get, teams), *columns, strict=True)), right=headings)

@@ -7,7 +7,8 @@ from typing import NamedTuple, Self
 
 from cogpit.classroom.changes import change_slides
 from cogpit.classroom.outcome import Outcome, StoredRound, TeamResult
-from cogpit.classroom.record import Round, SeatAddress, stand_in_turns
+from cogpit.classroom.record import Round, SeatAddress
+from cogpit.classroom.rounds import STAND_IN
 from cogpit.classroom.slides import Json, question_slide, slides_of, truth_slide
 from cogpit.formatting import Report, coarse, counted
 from cogpit.reports.lessons import Line
@@ -180,17 +181,27 @@ def _personal_reports(outcome: Outcome) -> list[Json]:
         }
         for entry in sorted(outcome.entries, key=lambda entry: entry.team.number)
         for slot in entry.team.people
+        if entry.team.replay.header["seats"][slot]["name"] != STAND_IN
+        or entry.team.turns_played_by_hand(slot, outcome.turns)
     ]
 
 
 def _personal_report(outcome: Outcome, entry: TeamResult, slot: int) -> Report:
-    game = entry.team.run.game
+    game, since = entry.run.game, outcome.taken_at(entry.team, slot)
+    missed = game.turn - entry.team.turns_played_by_hand(slot, game.turn)
     report = [*outcome.lesson.on_the_score(game, slot), _team_note(outcome, entry)]
-    missed = len(stand_in_turns(entry.team.replay, slot))
+    if entry.team.run.game.turn > game.turn:
+        report.insert(
+            0, f"All this is over the first {counted(game.turn, game.turn_name)}, on which teams are ranked."
+        )
+    if since:
+        report.append(
+            f"You took the seat in {game.named_turn(since)}, and its figures include the {game.turn_name}s before."
+        )
     if missed:
         report.append(f"A stand-in played {counted(missed, game.turn_name)} of {game.turn}.")
     habits = outcome.habits_of(entry, slot)
-    if habits == [] and missed < game.turn:
+    if habits == [] and next(outcome.own_decisions(entry.team, slot), None):
         report.append("No fault stands out in your own play.")
     return [*report, *(part for habit in habits or [] for part in habit.report)]
 

@@ -1,8 +1,8 @@
 """Works out how one round of a class came out: its teams' ranks, and what programs score on the same seed."""
 
+import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import fmean, median, median_low
 from typing import Any, NamedTuple
 
@@ -48,11 +48,15 @@ class StoredTeam(NamedTuple):
             if kinds[slot] in KINDS and KINDS[kinds[slot]].person
         ]
 
+    def turns_played_by_hand(self, slot: int, turns: int) -> int:
+        """Returns in how many of the first `turns` turns a person, and no stand-in, played one of the `people`."""
+        turns = min(turns, self.run.game.turn)
+        return turns - sum(turn < turns for turn in stand_in_turns(self.replay, slot))
+
     def share_of_people(self, turns: int) -> float:
         """Returns the fraction of the team's seat-turns, in the first `turns` turns, that people played themselves."""
-        turns = min(turns, self.run.game.turn)
-        missed = sum(turn < turns for slot in self.people for turn in stand_in_turns(self.replay, slot))
-        return (turns * len(self.people) - missed) / (turns * len(self.run.game.slots) or 1)
+        by_hand = sum(self.turns_played_by_hand(slot, turns) for slot in self.people)
+        return by_hand / (min(turns, self.run.game.turn) * len(self.run.game.slots) or 1)
 
 
 class StoredRound(NamedTuple):
@@ -107,7 +111,15 @@ class Outcome:
         self.turns = turns or _turns_to_rank(stored)
         self.entries = self._ranked()
         self.ranked = [entry for entry in self.entries if entry.rank]
-        self.middle_result = median(entry.result for entry in self.ranked)
+        students = {entry.team.number: self._students_in(entry.team) for entry in self.ranked}
+        self.has_students = any(students.values())
+        # By ranked team, the slots that the class's averages cover. If no student played enough, that is all of them.
+        self.counted = students if self.has_students else {team: list(self.game.slots) for team in students}
+        # Every mean and median of the class is over `typical`: the teams with a counted seat, without the outliers.
+        of_the_class = [entry for entry in self.ranked if self.counted[entry.team.number]]
+        self.outliers = self._outliers_among(of_the_class)
+        self.typical = [entry for entry in of_the_class if not any(entry is other for other in self.outliers)]
+        self.middle_result = median(entry.result for entry in self.typical)
         references = self.lesson.references(self.game)
         # Teams' results are given relative to this reference.
         self.benchmark = self.measure(references[0], self.settings)
@@ -150,36 +162,48 @@ class Outcome:
         ]
         return sorted(entries, key=lambda entry: entry.rank or len(entries) + 1)
 
-    @cached_property
-    def typical(self) -> list[TeamResult]:
-        """Returns the ranked teams, without outliers whose huge costs would dominate a mean if the result is a cost."""
+    def _students_in(self, team: StoredTeam) -> list[int]:
+        """Returns the slots that people played themselves in at least half of the turns that count."""
+        return [slot for slot in team.people if 2 * team.turns_played_by_hand(slot, self.turns) >= self.turns]
+
+    def _outliers_among(self, entries: Sequence[TeamResult]) -> list[TeamResult]:
+        """Returns the teams whose huge costs would dominate a mean. If the result is no cost, there are none."""
         if not self.lesson.lowest_wins:
-            return self.ranked
-        peaks = [peak_of(self.lesson.chart(entry.run)) for entry in self.ranked]
-        most_cost, most_peak = (
-            OUTLIER_FACTOR * median_low(entry.result for entry in self.ranked),
-            OUTLIER_FACTOR * median_low(peaks),
-        )
+            return []
+        peaks = [peak_of(self.lesson.chart(entry.run)) for entry in entries]
+        most_cost = OUTLIER_FACTOR * median_low(entry.result for entry in entries)
+        most_peak = OUTLIER_FACTOR * median_low(peaks)
         return [
             entry
-            for entry, peak in zip(self.ranked, peaks, strict=True)
-            if entry.result <= most_cost or peak <= most_peak
+            for entry, peak in zip(entries, peaks, strict=True)
+            if entry.result > most_cost and peak > most_peak
         ]
 
-    def habits_of(self, entry: TeamResult, slot: int) -> list[Habit] | None:
-        """Returns the kinds of mistake found in one seat's play, or None if this game has no such analysis.
+    def counted_seats(self) -> list[tuple[TeamResult, int]]:
+        """Returns each seat that the class's averages cover, as its team and its slot."""
+        return [(entry, slot) for entry in self.typical for slot in self.counted[entry.team.number]]
 
-        A ranked team that did at least as well as the benchmark program is taken to have made no mistakes.
+    def taken_at(self, team: StoredTeam, slot: int) -> int:
+        """Returns the turn from which the last student to have that seat had it."""
+        holders = self.stored.record.teams[team.number][slot].holders if self.stored.record else {}
+        turns = sorted((turn for turn in holders if turn < max(1, team.run.game.turn)), reverse=True)
+        return min(itertools.takewhile(lambda turn: holders[turn] == holders[turns[0]], turns), default=0)
+
+    def habits_of(self, entry: TeamResult, slot: int) -> list[Habit] | None:
+        """Returns the kinds of mistake found in one student's play, or None if this game has no such analysis.
+
+        In most games, a ranked team that did at least as well as the benchmark is taken to have made no mistakes.
         """
         did_worse = entry.rank is None or self.is_better(self.benchmark.result, entry.result)
-        return self.lesson.habits(self.own_decisions(entry.team, slot) if did_worse else iter(()))
+        is_looked_at = did_worse or not self.lesson.habits_need_a_loss
+        return self.lesson.habits(self.own_decisions(entry.team, slot) if is_looked_at else iter(()))
 
     def own_decisions(self, team: StoredTeam, slot: int) -> Iterator[Decided]:
-        """Yields the decisions that the seat's own player made, leaving out those that a fallback program made."""
-        game = verifying.new_game(team.replay, self.settings)
-        for step in walk(game, steps_in(team.replay.turns, game.kinds)):
+        """Yields the decisions that the seat's last holder made themselves, in the turns that count."""
+        game, since = verifying.new_game(team.replay, self.settings), self.taken_at(team, slot)
+        for step in walk(game, steps_in(team.replay.turns[: self.turns], game.kinds)):
             made = step.decision_of(slot)
-            if made and made.action and not made.cause:
+            if made and made.action and not made.cause and step.turn >= since:
                 yield Decided(game.view(slot), made.action)
 
 

@@ -103,7 +103,7 @@ class Room(Listener):
         self._load_round()
 
     def add_round(self, following: Round) -> None:
-        """Opens the lobby of a new round. A seat whose baseline cannot play the new settings becomes free."""
+        """Opens the lobby of a new round. A seat becomes free if its student has left, or its baseline cannot play."""
         self.record.rounds.append(following)
         self.record.phase, self.record.step = "lobby", LobbyStep.BRIEFING
         self._load_round()
@@ -111,6 +111,8 @@ class Room(Listener):
             for place in places:
                 if place.baseline not in self.baselines:
                     place.baseline = ""
+                if place.student not in self.record.students:
+                    place.student, place.stood_in = None, False
 
     def drop_round(self) -> None:
         """Discards the round that is about to start, and returns the class to the previous round's debrief."""

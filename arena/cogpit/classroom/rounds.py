@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from cogpit.classroom.record import Place, Round
+from cogpit.formatting import setting_in_short
 from cogpit.match.catalogue import settings_in_words
 from cogpit.players.kinds import PROMPT, SpecContext
 from cogpit.players.specs import scripted
@@ -87,11 +88,9 @@ def _candidates(game: Game[Any], last: Round, change: Variant | None) -> Iterato
 def _reseated(places: Sequence[Place], before: Game[Any], after: Game[Any], *, rotate: bool) -> list[Place]:
     """Returns a team's seats arranged for the next round's game, in which the roles may have other slots.
 
-    Everyone keeps their role, or with `rotate` moves on to the next one.
+    Everyone keeps their role, or with `rotate` moves on to the next one. An absent student keeps their stand-in.
     """
-    in_order = [
-        places[slot].model_copy(update={"holders": {}, "stood_in": False}) for slot in seats_in_order(before)
-    ]
+    in_order = [places[slot].model_copy(update={"holders": {}}) for slot in seats_in_order(before)]
     if rotate:
         in_order.insert(0, in_order.pop())
     by_slot = dict(zip(seats_in_order(after), in_order, strict=True))
@@ -103,20 +102,11 @@ def settings_form(game: Game[Any], record: Round) -> dict[str, object]:
     lesson = lesson_of(game.name)
     left_out = {*Settings.model_fields, *lesson.technical}
     fields = [
-        setting._asdict() | {"value": as_typed(record.settings.get(setting.name, ""))}
+        setting._asdict() | {"value": setting_in_short(record.settings.get(setting.name, ""))}
         for setting in settings_in_words(game.settings_type)
         if setting.name not in left_out
     ]
     return {"fields": fields, "hideable": dict(lesson.hideable), "hidden": record.hidden}
-
-
-def as_typed(value: object) -> str:
-    """Returns a setting's value as the text that `--set` accepts."""
-    if isinstance(value, list | tuple):
-        return ",".join(map(as_typed, value))
-    if isinstance(value, float):
-        return f"{value:.10g}"
-    return str(value).lower() if isinstance(value, bool) or value is None else str(value)
 
 
 def preset_in_force(game: Game[Any], record: Round) -> str:

@@ -176,6 +176,9 @@ class Routes:
         elif route == "leave":
             room.seating.leave(student)
             room.commit()
+        elif route == "back" and where and room.record.phase == "lobby":
+            room.seating.place(where).stood_in = False
+            room.commit()
         elif not (where and team) or team.is_over:
             raise Mistake("there is nothing to decide now")
         elif route == "back":

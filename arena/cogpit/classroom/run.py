@@ -10,8 +10,8 @@ import ifaddr
 
 from cogpit.classroom.record import ClassRecord, Place, Round, StartArguments, record_path
 from cogpit.classroom.room import Room
-from cogpit.classroom.rounds import as_typed
 from cogpit.classroom.routes import Routes
+from cogpit.formatting import setting_in_short
 from cogpit.limits import (
     EVERY_ADDRESS,
     LOOPBACK,
@@ -120,7 +120,7 @@ def _stored_record(
     terms = record.terms
     if terms != asked.terms or options.seed not in (None, record.rounds[0].seed):
         sets = "".join(
-            f" --set {key}={as_typed(value)}"
+            f" --set {key}={setting_in_short(value)}"
             for key, value in terms.settings.items()
             if "\n" not in str(value)
         )
@@ -170,14 +170,10 @@ def _site(listen: str | None, former_port: int, listener: Listener) -> Site:
 
 def local_addresses() -> list[str]:
     """Returns this machine's IPv4 addresses, leaving out loopback, link-local and virtual networks."""
-    return [
-        address.ip
-        for adapter in ifaddr.get_adapters()
-        if not adapter.name.startswith(_VIRTUAL)
-        for address in adapter.ips
-        if isinstance(address.ip, str) and _is_reachable(ipaddress.IPv4Address(address.ip))
-    ]
-
-
-def _is_reachable(address: ipaddress.IPv4Address) -> bool:
-    return not (address.is_loopback or address.is_link_local)
+    found = []
+    for adapter in ifaddr.get_adapters():
+        own = [ipaddress.IPv4Address(address.ip) for address in adapter.ips if isinstance(address.ip, str)]
+        # WSL2 gives its loopback adapter a second address, which looks like an ordinary one.
+        if not (adapter.name.startswith(_VIRTUAL) or any(address.is_loopback for address in own)):
+            found += [str(address) for address in own if not address.is_link_local]
+    return found

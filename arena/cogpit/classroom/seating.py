@@ -3,7 +3,6 @@
 import itertools
 import random
 import unicodedata
-from collections import Counter
 from collections.abc import Sequence
 
 from cogpit.classroom.record import ClassRecord, LobbyStep, Place, SeatAddress, Student, numbered_team
@@ -92,18 +91,23 @@ class Seating:
         self._teams[where[0]][where[1]] = place.model_copy(deep=True)
 
     def deal(self) -> None:
-        """Gives the free seats to waiting students at random, filling one team before the next.
+        """Gives the free seats to waiting students at random, as evenly as it can among as few teams as it can.
 
         If there are too few seats, the students who joined last keep waiting.
         """
-        free = self.free_seats()
-        gaps = Counter(team for team, _ in free)
-        admitted = self.waiting()[: len(free)]
-        fullest_first = sorted(free, key=lambda seat: gaps[seat[0]])
-        for student, where in zip(
-            random.SystemRandom().sample(admitted, len(admitted)), fullest_first, strict=False
-        ):
-            self.place(where).student = student
+        free: dict[int, list[SeatAddress]] = {}
+        for where in self.free_seats():
+            free.setdefault(where[0], []).append(where)
+        admitted, teams = self.waiting()[: len(self.free_seats())], list[int]()
+        for team in sorted(free, key=lambda team: (not self._students_in(team), len(free[team]))):
+            if self._students_in(team) or sum(len(free[other]) for other in teams) < len(admitted):
+                teams.append(team)
+        for student in random.SystemRandom().sample(admitted, len(admitted)):
+            emptiest = min(filter(free.get, teams), key=self._students_in)
+            self.place(free[emptiest].pop(0)).student = student
+
+    def _students_in(self, team: int) -> int:
+        return sum(place.student is not None for place in self._teams[team])
 
     def grow_to(self, count: int) -> None:
         """Adds teams until there are `count`, restoring removed ones first. Raises a Mistake above MAX_TEAMS."""
@@ -157,7 +161,7 @@ class Seating:
     def undo_start(self) -> None:
         record = self._record
         for place in itertools.chain(*self._teams):
-            place.holders, place.stood_in = {}, False
+            place.holders = {}
         record.round.started, record.round.ranked_turns = [], None
         record.phase, record.step = "lobby", LobbyStep.JOINING
 

@@ -1,13 +1,14 @@
 """Builds the debrief's slides for one round, as data that slides.js draws."""
 
+import itertools
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, median, median_low
 from typing import Any
 
+from cogpit.classroom.luck import relative_to
 from cogpit.classroom.outcome import Outcome, ReferenceResult, TeamResult, peak_of
-from cogpit.classroom.record import stand_in_turns
 from cogpit.formatting import Grid, Link, Report, coarse, coarse_figures, counted, plain_figure, share
 from cogpit.reports.lessons import Line, Run, seats_in_order
 from cogpit.web.pages import report_data
@@ -39,6 +40,7 @@ def slides_of(outcome: Outcome) -> list[Slide]:
     slides = [_means_slide(outcome)]
     if len(set(outcome.game.roles)) > 1:
         slides.append(_roles_slide(outcome))
+    slides += _points_slides(outcome)
     return [
         *slides,
         _findings_slide(outcome),
@@ -58,13 +60,8 @@ def _shared_top(peaks: Sequence[float]) -> float:
     return max(1, *(peak for peak in peaks if peak <= HEADROOM * median_low(peaks)))
 
 
-def relative_to(result: float, benchmark: float) -> float:
-    """Returns the result divided by the benchmark's result, or their difference if the benchmark's is not positive."""
-    return result / benchmark if benchmark > 0 else result - benchmark
-
-
-def relative_title(benchmark: ReferenceResult) -> str:
-    return f"{'times' if benchmark.result > 0 else 'less'} {benchmark.name}"
+def relative_title(benchmark: ReferenceResult, *, as_ratio: bool) -> str:
+    return f"{'times' if as_ratio else 'minus'} {benchmark.name}"
 
 
 def question_slide(riddle: Line) -> Slide:
@@ -76,9 +73,9 @@ def truth_slide(riddle: Line, guesses: Sequence[Sequence[float]]) -> Slide:
     truth = Line("The truth", riddle.values, dashed=True)
     if not guesses:
         return Slide("charts", riddle.name, content={"charts": [chart_of("", [truth])]})
-    middle = Line("The middle guess", [median_low(turn) for turn in zip(*guesses, strict=False)])
-    peak, usual_peak = max(truth.values), median_low(map(max, guesses))
-    lead = f"Of {counted(len(guesses), 'guess', 'guesses')}, at least half rise to {coarse(usual_peak)} or more. "
+    middle = Line("The middle guess", [median(turn) for turn in zip(*guesses, strict=False)])
+    peak, usual_peak = max(truth.values), median(map(max, guesses))
+    lead = f"Of {counted(len(guesses), 'guess', 'guesses')}, the middle peak is {plain_figure(usual_peak)}. "
     top = max(1.25 * peak, _shared_top(list(map(max, guesses))))
     chart = chart_of("", [middle, truth], faint=guesses, top=top)
     return Slide(
@@ -87,27 +84,57 @@ def truth_slide(riddle: Line, guesses: Sequence[Sequence[float]]) -> Slide:
 
 
 def mean_charts(outcome: Outcome) -> dict[str, list[Line]]:
-    by_team = [outcome.lesson.charts(entry.run) for entry in outcome.typical]
+    """Returns the class's mean of each chart. A line that is named after a role covers only students in that role."""
+    by_team = [(entry, outcome.lesson.charts(entry.run)) for entry in outcome.typical]
+    roles = outcome.game.roles
+
+    def mean_line(title: str, place: int, first: Line) -> Line:
+        lines = [
+            charts[title][place].values
+            for entry, charts in by_team
+            if first.name not in roles
+            or any(roles[slot] == first.name for slot in outcome.counted[entry.team.number])
+        ]
+        return first._replace(values=list(map(fmean, zip(*lines, strict=False))))
+
     return {
-        title: [_mean_line(lines) for lines in zip(*(charts[title] for charts in by_team), strict=True)]
-        for title in by_team[0]
+        title: [mean_line(title, place, line) for place, line in enumerate(lines)]
+        for title, lines in by_team[0][1].items()
     }
 
 
-def _mean_line(lines: Sequence[Line]) -> Line:
-    turns = zip(*(line.values for line in lines), strict=False)
-    return lines[0]._replace(values=list(map(fmean, turns)))
-
-
-def _mean_note(outcome: Outcome) -> Report:
-    """Returns a note that says how many teams the class's mean covers, and which outliers it leaves out."""
-    outliers = [entry for entry in outcome.ranked if entry not in outcome.typical]
-    left_out = (
-        f"{_bidi_isolated(entry.team.name)} is left out: at a {outcome.lesson.measure} of {coarse(entry.result)}, "
-        "it would hide all the others."
-        for entry in outliers
+def on_the_teams(outcome: Outcome) -> str:
+    """Returns sentences on which teams the class's means and medians cover."""
+    without_students = len(outcome.ranked) - len(outcome.typical) - len(outcome.outliers)
+    with_programs = any(
+        len(outcome.counted[each.team.number]) < len(outcome.game.slots) for each in outcome.typical
     )
-    return [" ".join([f"The mean of {counted(len(outcome.typical), 'team')}.", *left_out])]
+    sentences = [
+        f"This covers {counted(len(outcome.typical), 'team')}.",
+        *["A team's figures include the seats that programs played."]
+        * (with_programs or not outcome.has_students),
+        *[f"It leaves out {counted(without_students, 'team')} that programs mostly played."]
+        * bool(without_students),
+        *(
+            f"{_bidi_isolated(entry.team.name)} is left out: at a {outcome.lesson.measure} of "
+            f"{coarse(entry.result)}, it would hide all the others."
+            for entry in outcome.outliers
+        ),
+    ]
+    return " ".join(sentences)
+
+
+def on_the_students(outcome: Outcome) -> str:
+    """Returns sentences on whose seats the class's figures for each role cover."""
+    seats, turn_name = outcome.counted_seats(), outcome.game.turn_name
+    if not outcome.has_students:
+        return f"No student played half of the {turn_name}s, so a role's figures are those of programs."
+    held = {outcome.game.roles[slot] for _, slot in seats}
+    empty = [role for role in dict.fromkeys(outcome.game.role_names) if role not in held]
+    return (
+        f"A role's figures cover only students: the {len(seats)} who played at least half of the {turn_name}s."
+        + f" None of them was the {' or the '.join(empty)}." * bool(empty)
+    )
 
 
 def _bidi_isolated(name: str) -> str:
@@ -116,62 +143,85 @@ def _bidi_isolated(name: str) -> str:
 
 
 def _means_slide(outcome: Outcome) -> Slide:
-    charts = [chart_of(title, lines) for title, lines in mean_charts(outcome).items()]
-    return Slide("charts", "The class on average", notes=_mean_note(outcome), content={"charts": charts})
+    means = mean_charts(outcome)
+    has_roles = any(line.name in outcome.game.roles for lines in means.values() for line in lines)
+    notes = [on_the_teams(outcome), *[on_the_students(outcome)] * has_roles]
+    charts = [chart_of(title, lines) for title, lines in means.items()]
+    return Slide("charts", "The class on average", notes=notes, content={"charts": charts})
 
 
 def _roles_slide(outcome: Outcome) -> Slide:
-    lesson, benchmark = outcome.lesson, outcome.benchmark
-
-    def mean_parts(runs: Sequence[Run[Any]]) -> dict[str, dict[str, float]]:
-        tables = [lesson.by_role(run.game) for run in runs]
-        return {
-            role: {part: fmean(table[role][part] for table in tables) for part in parts}
-            for role, parts in tables[0].items()
-        }
-
+    lesson, benchmark, roles = outcome.lesson, outcome.benchmark, outcome.game.roles
     sides = {
-        "the class": mean_parts([entry.run for entry in outcome.typical]),
-        benchmark.name: mean_parts(benchmark.runs),
+        "the class": [(entry.run, slot) for entry, slot in outcome.counted_seats()],
+        benchmark.name: [(run, slot) for run in benchmark.runs for slot in outcome.game.slots],
     }
-    rows = [(role, side, table[role]) for role in sides["the class"] for side, table in sides.items()]
+    rows = []
+    for role, (side, seats) in itertools.product(dict.fromkeys(outcome.game.role_names), sides.items()):
+        if tables := [lesson.parts_of_seat(run.game, slot) for run, slot in seats if roles[slot] == role]:
+            rows.append((role, side, {part: fmean(table[part] for table in tables) for part in tables[0]}))
     totals = coarse_figures([sum(parts.values()) for _, _, parts in rows])
     bars = [
-        {"role": role, "side": side, "parts": parts, "total": total}
+        {"role": role, "side": side, "parts": parts, "total": total, "is_the_class": side == "the class"}
         for (role, side, parts), total in zip(rows, totals, strict=True)
     ]
-    return Slide(
-        "bars", lesson.by_role_title, notes=[*_mean_note(outcome), benchmark.about], content={"bars": bars}
+    notes = [f"{on_the_students(outcome)} {on_the_teams(outcome)}", benchmark.about]
+    return Slide("bars", lesson.by_role_title, notes=notes, content={"bars": bars})
+
+
+def _points_slides(outcome: Outcome) -> list[Slide]:
+    """Returns a slide with an unnamed point for each student, if the game has such a chart and anyone has a point."""
+    lesson, benchmark = outcome.lesson, outcome.benchmark
+    own = list(filter(None, (lesson.point(entry.run.game, slot) for entry, slot in outcome.counted_seats())))
+    if not (own and outcome.has_students):
+        return []
+    across, up = own[0]
+    theirs = list(
+        filter(None, (lesson.point(run.game, slot) for run in benchmark.runs for slot in run.game.slots))
     )
+    ends = dict.fromkeys([min(point[across] for point in own), max(point[across] for point in own)])
+    lead = " ".join(
+        f"At {plain_figure(end)} {across}: {plain_figure(fmean(each[up] for each in own if each[across] == end))} {up}."
+        for end in ends
+    )
+    content = {
+        "axes": [across, up],
+        "points": sorted([point[across], point[up]] for point in own),
+        "benchmark": [benchmark.name, [fmean(point[name] for point in theirs) for name in (across, up)]],
+    }
+    note = (
+        f"Each dot is one of {counted(len(own), 'student')} who played at least half of the "
+        f"{outcome.game.turn_name}s. Dots in one place are counted. {benchmark.about}"
+    )
+    return [Slide("points", lesson.points_title, [lead], [note], content)]
 
 
 def _findings_slide(outcome: Outcome) -> Slide:
     lesson, benchmark = outcome.lesson, outcome.benchmark
-    who = "The middle team" if len(outcome.ranked) > 1 else "The team"
+    who = "the middle team" if len(outcome.typical) > 1 else "the team"
     verdict = (
-        f"In {lesson.measure}, {who.lower()} came to {coarse(outcome.middle_result)}. "
+        f"In {lesson.measure}, {who} came to {coarse(outcome.middle_result)}. "
         f"On the same {lesson.luck}, {benchmark.name} comes to {coarse(benchmark.result)}."
     )
-    figures = _figures_table(
-        outcome, who.lower(), [entry.run for entry in outcome.ranked], outcome.references
-    )
-    return Slide("words", "What happened", [verdict, *_habit_notes(outcome), *figures], [lesson.figures_note])
+    figures = _figures_table(outcome, who, [entry.run for entry in outcome.typical], outcome.references)
+    median_note = " Each figure of the middle team is a median." * (len(outcome.typical) > 1)
+    notes = [lesson.figures_note, on_the_teams(outcome) + median_note]
+    return Slide("words", "What happened", [verdict, *_habit_notes(outcome), *figures], notes)
 
 
 def _habit_notes(outcome: Outcome) -> Report:
-    """Returns a sentence for each kind of mistake found in the round, which says how many players made it.
+    """Returns a sentence for each kind of mistake found in the round, which says how many students made it.
 
-    It counts the people who played, or every seat if no person did. A game with no such analysis gives [].
+    It counts the students who made any decision. A game with no such analysis gives [], and so does a class of none.
     """
-    seats = [(entry, slot) for entry in outcome.entries for slot in entry.team.people]
     seats = [
-        seat
-        for seat in seats
-        if len(stand_in_turns(seat[0].team.replay, seat[1])) < seat[0].team.run.game.turn
+        (entry, slot)
+        for entry in outcome.entries
+        for slot in entry.team.people
+        if next(outcome.own_decisions(entry.team, slot), None)
     ]
-    seats = seats or [(entry, slot) for entry in outcome.entries for slot in outcome.game.slots]
     found = [outcome.habits_of(entry, slot) for entry, slot in seats]
-    if None in found:
+    if None in found or not found:
         return []
     # A lesson lists the most serious habits first, and this keeps that order.
     ordered = sorted(
@@ -214,8 +264,9 @@ def _ranking_slide(outcome: Outcome) -> Slide:
     if len(set(figures[: len(entries)])) < len({entry.result for entry in entries}):
         figures = [f"{result:.1f}" for result in results]
     is_comparable = [*(entry.rank is not None for entry in entries), *(True for _ in outcome.references)]
+    as_ratio = benchmark.result > 0
     ratios = [
-        f"{relative_to(result, benchmark.result):.1f}" if comparable else ""
+        f"{relative_to(result, benchmark.result, as_ratio=as_ratio):.1f}" if comparable else ""
         for result, comparable in zip(results, is_comparable, strict=True)
     ]
     names: list[tuple[object, object, str]] = [
@@ -231,7 +282,7 @@ def _ranking_slide(outcome: Outcome) -> Slide:
         [rank, name, figure, ratio, by_people]
         for (rank, name, by_people), figure, ratio in zip(names, figures, ratios, strict=True)
     ]
-    headings = ["rank", "team", lesson.measure, relative_title(benchmark), "by people"]
+    headings = ["rank", "team", lesson.measure, relative_title(benchmark, as_ratio=as_ratio), "by people"]
     title = f"Teams by {lesson.measure}, the {'lowest' if lesson.lowest_wins else 'highest'} first"
     notes = [*_ranking_notes(outcome), " ".join(reference.about for reference in outcome.references)]
     return Slide("words", title, [Grid(headings, rows, right=headings[2:])], notes)
@@ -254,7 +305,7 @@ def _ranking_notes(outcome: Outcome) -> Report:
 
 def _gallery_slide(outcome: Outcome) -> Slide:
     lesson = outcome.lesson
-    lines = [lesson.chart(entry.team.run) for entry in outcome.entries]
+    lines = [lesson.chart(entry.run) for entry in outcome.entries]
     beside = {
         reference.name: lesson.chart(_middle_run(outcome, reference)) for reference in outcome.references
     }
@@ -291,7 +342,7 @@ def _team_details(outcome: Outcome, entry: TeamResult) -> Json:
         "match": team.match,
         "standing": f"{lesson.measure} {plain_figure(entry.result)}, {standing}",
         "players": [[cards[slot]["role"], cards[slot]["name"]] for slot in seats_in_order(outcome.game)],
-        "charts": [chart_of(title, lines) for title, lines in lesson.charts(team.run).items()],
+        "charts": [chart_of(title, lines) for title, lines in lesson.charts(entry.run).items()],
         "figures": report_data(
             _figures_table(outcome, "this team", [entry.run], [outcome.benchmark] if entry.rank else [])
         ),

@@ -138,6 +138,8 @@ class Team(Spectator):
         self.countdown = Countdown(plan.game)
         # How many turns a stand-in has played for each slot.
         self.fallbacks: Counter[int] = Counter()
+        # The match's latest event of each type.
+        self.events: dict[str, Any] = {}
         self._record = record
         self._on_due = on_due
         self._scores = [fmean(self.game.scores())]
@@ -177,9 +179,11 @@ class Team(Spectator):
         return Run(self.game, self._scores)
 
     def begin(self, header: Header, seats: Sequence[Seat]) -> None:
+        self.events |= {event["type"]: event for event in header["events"]}
         self._turn_opened = self._clock_started = self._loop.time()
 
     def turn(self, turn: Turn) -> None:
+        self.events |= {event["type"]: event for event in turn["events"]}
         self.turns = max(self.turns, turn["turn"] + 1)
         self._scores.append(fmean(turn["scores"]))
         self.fallbacks.update(fell_back_in(turn))

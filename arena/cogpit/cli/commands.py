@@ -184,7 +184,13 @@ def check(
 
 @app.command()
 def mcp(
-    out: Annotated[Path, typer.Option(metavar="DIR", help="Where its matches are kept.")] = Path("matches"),
+    out: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="DIR",
+            help="Where its matches are kept. [default: matches, or else cogpit-matches in your home]",
+        ),
+    ] = None,
 ) -> None:
     """Let an agent play among baselines: an MCP server, on standard input and output."""
     require_extra("mcp", "mcp", "cogpit mcp needs the MCP SDK")
@@ -543,7 +549,8 @@ def publish(
 
 SERVE_HELP = f"""\b
 The file is a league's, with these keys too:
-  submissions = "entries"   # where the uploads that count are put, for the final
+  submissions = "entries"   # a folder for any entries that are not uploaded
+  about = "about.txt"       # optional: your own text, for entrants and the board
   deadline = 2030-06-30T18:00:00+02:00
   uploads_per_day = {DEFAULT_UPLOADS_PER_DAY}      # optional
   dollars_per_entrant = 5   # needed if entries may use a model
@@ -554,7 +561,10 @@ The file is a league's, with these keys too:
 def serve(
     file: Annotated[Path, typer.Argument(metavar="FILE.toml", help="The league file.")],
     invite: Annotated[
-        Path | None, typer.Option(metavar="NAMES.txt", help="Make a link for each name in it, one on a line.")
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="Make a link for each person in a list of names, or in a gradebook's CSV."
+        ),
     ] = None,
     listen: Annotated[
         str | None, typer.Option(metavar="HOST:PORT", help=f"[default: {DEFAULT_SERVE_ADDRESS}]")
@@ -574,12 +584,18 @@ def serve(
         str | None,
         typer.Option(metavar="ADDRESS", help="A Dask scheduler, on whose workers the final is played."),
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show what one entrant's matches would cost, and serve nothing.")
+    ] = False,
 ) -> None:
     """Run a competition: entrants upload by secret links, a board follows them, and a final decides."""
     from cogpit.cli import servers as command
     from cogpit.competition.served.run import ServeOptions
 
-    command.serve(file, ServeOptions(invite, listen, url, out, workers, scheduler))
+    if dry_run:
+        command.forecast(file, invite)
+    else:
+        command.serve(file, ServeOptions(invite, listen, url, out, workers, scheduler))
 
 
 @app.command("class")

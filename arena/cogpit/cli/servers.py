@@ -14,10 +14,10 @@ from cogpit.blocking import run_blocking
 from cogpit.classroom.debrief import Debrief
 from cogpit.classroom.run import ClassOptions, Invitation, serve_class
 from cogpit.classroom.stored import rounds_to_view
-from cogpit.cli.terminal import Terminal, tell
+from cogpit.cli.terminal import Terminal, print_report, tell
 from cogpit.coaching.history import History
 from cogpit.coaching.stored_pages import StoredPages
-from cogpit.competition.served import run
+from cogpit.competition.served import costs, run
 from cogpit.competition.served.run import Opening, ServeOptions
 from cogpit.limits import LOOPBACK
 from cogpit.listener import Listener
@@ -34,6 +34,10 @@ def serve(file: Path, options: ServeOptions) -> None:
     terminal = Terminal()
     with contextlib.closing(terminal.bar):
         run_blocking(run.serve(file, options, terminal, _announce_competition))
+
+
+def forecast(file: Path, roster: Path | None) -> None:
+    print_report(run_blocking(costs.forecast(file, roster, Terminal())))
 
 
 def _announce_competition(opening: Opening) -> None:

@@ -190,7 +190,7 @@ def of_many(
         *([f"These habits lose nothing clearly: {rest}."] if rest else []),
         *headed("The costliest example of each", cards),
         Heading("Where the loss is" if lost else "Where the difference is"),
-        _loss_grid([""], [([title], loss) for title, loss in parts.items()]),
+        _loss_grid(["where"], [([title], loss) for title, loss in parts.items()]),
         *headed("The worst matches", [_match_grid(analyst, worst)]),
     ]
     return Findings(data, report)

@@ -170,6 +170,8 @@ class Admission:
                 if submission.main == ORDERS:
                     return self._with_a_key(self.prompt(name, submission))
                 return await self._checked(submission, self.program(name, await self._image_of(submission)))
+            except docker.UnfitHost:
+                raise
             except Mistake as why:
                 details = why.details if isinstance(why, SubmissionRefused) else []
                 self._listener.warn(f"{name} is turned away: {why}", details)
@@ -239,6 +241,8 @@ async def try_program(
     """
     try:
         verdict = await check_occupant(player, games, Access(), found, listener)
+    except docker.UnfitHost:
+        raise
     except Mistake as why:
         raise SubmissionRefused("its image cannot start", [str(why)]) from None
     advice = advice_on_missing_modules(verdict.log_end) if submission.main == BOT else []
@@ -261,6 +265,8 @@ async def check_entry(place: Path, game: str | None, found: Found, listener: Lis
         tag = await image_of(submission, BaseImages(listener), DEFAULT_BASE_IMAGES)
         found(Finding(Status.OK, f"its {submission.main}", f"it can be seated as image:{tag}"))
         return await try_program(submission, Occupant(IMAGE.name, tag), games, found, listener)
+    except docker.UnfitHost:
+        raise
     except Mistake as why:
         details = why.details if isinstance(why, SubmissionRefused) else []
         found(Finding(Status.FAILED, "the entry", str(why), dict.fromkeys(details, "")))

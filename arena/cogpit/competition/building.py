@@ -2,13 +2,15 @@
 
 import asyncio
 import contextlib
+import re
 import shutil
 import subprocess
 import sys
 import tempfile
+import time
 import tomllib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Sequence
 from importlib import metadata
 from importlib.util import find_spec
 from pathlib import Path
@@ -22,6 +24,13 @@ from cogpit.listener import Listener
 from cogpit.players.connection import end_of_log
 
 BUILD_SECONDS, BUILD_MEMORY, BUILD_GIGABYTES = 600, "4g", 12
+# BuildKit would ignore the limit on memory, keep a cache that outlives the image, and run an entrant's
+# Dockerfile.rego on this machine. So every build uses the classic builder, whichever is the default.
+_CLASSIC_BUILDER = {"DOCKER_BUILDKIT": "0", "BUILDX_BUILDER": ""}
+_DEPRECATION = re.compile(
+    "The legacy builder is deprecated|BuildKit is currently disabled|^ {12}environment-variable"
+)
+_NO_SUCH_IMAGE = re.compile("manifest unknown|no matching manifest|invalid reference|: not found")
 
 # Each image's name is also the name of its stage in Cogpit's Dockerfile.
 COGPIT_IMAGE, PLAYER_IMAGE = "cogpit", "cogpit-player"
@@ -55,38 +64,62 @@ class FilledTheDisk(SubmissionRefused):
     """The disk grew past the limit during a build. Another build that ran at the same time may be the cause."""
 
 
-async def build(context: Path, tag: str, *options: str, watches_disk: bool = False) -> None:
-    command = [
-        "docker",
-        "build",
-        "--force-rm",
-        f"--memory={BUILD_MEMORY}",
-        f"--tag={tag}",
-        *options,
-        str(context),
-    ]
+async def build(
+    context: Path, tag: str, *options: str, bases: Collection[str] = (), watches_disk: bool = False
+) -> None:
+    """Pulls those of `bases` that are missing, and builds the image. Both count against the limits on time and disk.
+
+    They are pulled first, since a build's own output cannot show who is at fault: the entrant writes much of it.
+    """
+    command = ["docker", "build", "--force-rm", f"--memory={BUILD_MEMORY}", f"--memory-swap={BUILD_MEMORY}"]
+    deadline = time.monotonic() + BUILD_SECONDS
     async with contextlib.AsyncExitStack() as stack:
         log = Path(stack.enter_context(tempfile.TemporaryDirectory()), "build.log")
         disk: asyncio.Future[int] = asyncio.Future()
         if watches_disk:
             disk = await stack.enter_async_context(watching_disk(int(BUILD_GIGABYTES * 10**9)))
-        with running(command, seat_environment(), CappedLog(log)) as status:
-            ended, _ = await asyncio.wait(
-                [status, disk], timeout=BUILD_SECONDS, return_when=asyncio.FIRST_COMPLETED
-            )
-        if disk in ended and disk.result() == HAS_GROWN:
-            why = f"its build filled over the limit of {BUILD_GIGABYTES:g} GB of disk"
-            raise FilledTheDisk(why, end_of_log(log))
-        if disk in ended:
-            why = "is nearly full" if disk.result() == IS_NEARLY_FULL else "cannot be watched"
-            raise docker.EngineError(f"a build was stopped, since the Docker engine's disk {why}")
-        if not ended:
+        for base in bases:
+            if not await asyncio.to_thread(docker.has_image, base):
+                status = await _run(["docker", "pull", "--quiet", "--", base], log, disk, deadline)
+                if status != 0:
+                    raise _failure_to_pull(base, _last_words(log))
+        status = await _run([*command, f"--tag={tag}", *options, str(context)], log, disk, deadline)
+        if status is None:
             raise SubmissionRefused(
-                f"its build took over the limit of {BUILD_SECONDS:g} seconds", end_of_log(log)
+                f"its build took over the limit of {BUILD_SECONDS:g} seconds", _last_words(log)
             )
-        if status.result():
+        if status:
             docker.run("version")  # an engine that is down is no entrant's fault
-            raise SubmissionRefused("its image did not build", end_of_log(log))
+            raise SubmissionRefused("its image did not build", _last_words(log))
+
+
+async def _run(command: Sequence[str], log: Path, disk: asyncio.Future[int], deadline: float) -> int | None:
+    """Runs one command of a build, and returns its status, or None at the deadline. It raises if the disk fills."""
+    log.unlink(missing_ok=True)
+    with running(command, seat_environment() | _CLASSIC_BUILDER, CappedLog(log)) as status:
+        seconds = deadline - time.monotonic()
+        ended, _ = await asyncio.wait([status, disk], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+    if disk in ended and disk.result() == HAS_GROWN:
+        raise FilledTheDisk(
+            f"its build filled over the limit of {BUILD_GIGABYTES:g} GB of disk", _last_words(log)
+        )
+    if disk in ended:
+        why = "is nearly full" if disk.result() == IS_NEARLY_FULL else "cannot be watched"
+        raise docker.EngineError(f"a build was stopped, since the Docker engine's disk {why}")
+    return status.result() if ended else None
+
+
+def _last_words(log: Path) -> list[str]:
+    return [line for line in end_of_log(log) if line.strip() and not _DEPRECATION.search(line)]
+
+
+def _failure_to_pull(image: str, said: Sequence[str]) -> Exception:
+    """Returns a refusal if the registry says that there is no such image. Any other failure is nobody's fault."""
+    if _NO_SUCH_IMAGE.search(words := " ".join(said)):
+        return SubmissionRefused(f"the image {image} does not exist", list(said))
+    return docker.EngineError(
+        f"the image {image} cannot be pulled for now: {words[:300] or 'it took too long'}"
+    )
 
 
 class BaseImages:

@@ -57,6 +57,12 @@ def sealed(dockerfile: bytes, base_images: Collection[str]) -> str:
     return "".join(f"{line}\n" for line in lines if line)
 
 
+def images_in(sealed_dockerfile: str) -> list[str]:
+    """Returns each image that a sealed Dockerfile names, with its tag."""
+    names = re.findall(r"(?m)^(?:FROM |COPY (?:--\S+ )*?--from=)(?!stage-\d+ )(\S+)", sealed_dockerfile)
+    return list(dict.fromkeys(name if ":" in name.rpartition("/")[2] else f"{name}:latest" for name in names))
+
+
 class _Rewriter:
     """Rewrites an entrant's Dockerfile into a safe one. It renames the stages, so that none can pass for an image."""
 

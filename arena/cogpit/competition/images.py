@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
 from cogpit.competition.building import COGPIT_IMAGE, PLAYER_IMAGE, BaseImages, FilledTheDisk, build
-from cogpit.competition.dockerfiles import sealed
+from cogpit.competition.dockerfiles import OUR_IMAGES, images_in, sealed
 from cogpit.competition.requirements import download, requirements_of, target_of
 from cogpit.competition.submissions import BOT, DOCKERFILE, JS_BOT, Submission, SubmissionRefused, write_out
 from cogpit.launch import docker
@@ -46,6 +46,8 @@ class _Recipe(NamedTuple):
     # The names of Cogpit's own images that it is built on.
     bases: Sequence[str]
     requirements: Sequence[str] = ()
+    # The images that it may have to pull.
+    others: Sequence[str] = ()
 
 
 def tag_of(submission: Submission) -> str:
@@ -101,9 +103,11 @@ def remove_images(beginnings: Collection[str]) -> None:
 async def _recipe_for(submission: Submission, stock: BaseImages, base_images: Collection[str]) -> _Recipe:
     if submission.main == DOCKERFILE:
         dockerfile = sealed(submission.files[PurePosixPath(DOCKERFILE)], base_images)
-        named = set(re.findall(r"(?:^FROM |--from=)([\w-]+)(?::latest)? ", dockerfile, re.MULTILINE))
-        bases = [await stock.require(name) for name in (COGPIT_IMAGE, PLAYER_IMAGE) if name in named]
-        return _Recipe(dockerfile, bases)
+        named = images_in(dockerfile)
+        bases = [
+            await stock.require(name) for name in (COGPIT_IMAGE, PLAYER_IMAGE) if f"{name}:latest" in named
+        ]
+        return _Recipe(dockerfile, bases, others=[name for name in named if name not in OUR_IMAGES])
     wanted = requirements_of(submission) if submission.main == BOT else []
     base = await (stock.for_python() if submission.main == BOT else stock.for_node())
     installing = _INSTALLING if wanted else ""
@@ -132,7 +136,7 @@ async def _build_entry(submission: Submission, recipe: _Recipe, tag: str, *, net
             await download(recipe.requirements, await asyncio.to_thread(target_of, recipe.bases[0]), wheels)
             _require_room_for(wheels)
         try:
-            await build(context, tag, *options, watches_disk=has_dockerfile)
+            await build(context, tag, *options, bases=recipe.others, watches_disk=has_dockerfile)
         except SubmissionRefused as unfit:
             if has_dockerfile:
                 unfit.details += _advice_after(recipe.dockerfile, unfit.details, network=network)

@@ -13,7 +13,7 @@ from cogpit.coaching.explain import analyse_seats, findings_on_standing
 from cogpit.coaching.losses import analyst_of
 from cogpit.competition import rounds
 from cogpit.competition.requirements import advice_on_missing_modules
-from cogpit.competition.site import PublishedRound, PublishedSite, own_figures
+from cogpit.competition.site import Final, PublishedRound, PublishedSite, own_figures
 from cogpit.engine import parallel_map
 from cogpit.formatting import Report, as_text, headed
 from cogpit.league.design import LEAGUES, stop_sharing_seed_of
@@ -236,7 +236,13 @@ def view_lines(replay: Replay, slot: int) -> Iterator[dict[str, object]]:
 
 
 async def publish(
-    league: Path, out: Path, packs: Path | None, listener: Listener, *, all_replays: bool
+    league: Path,
+    out: Path,
+    packs: Path | None,
+    listener: Listener,
+    *,
+    all_replays: bool,
+    final: Final | None = None,
 ) -> None:
     """Writes a league or a comparison as a static site in `out`, and each entrant's private feedback in `packs`.
 
@@ -250,11 +256,11 @@ async def publish(
         raise Mistake(f"{league} holds no league")
     # A round that began meanwhile would reuse the same match folders, and its seeds must stay secret.
     with rounds.lock_rounds(league):
-        await _write(league, out, packs, listener, all_replays=all_replays)
+        await _write(league, out, packs, listener, final, all_replays=all_replays)
 
 
 async def _write(
-    league: Path, out: Path, packs: Path | None, listener: Listener, *, all_replays: bool
+    league: Path, out: Path, packs: Path | None, listener: Listener, final: Final | None, *, all_replays: bool
 ) -> None:
     editions = _finished_rounds(league, listener)
     latest = editions[-1]
@@ -262,7 +268,7 @@ async def _write(
     site, pack_folder = OutputFolder(out, [FRONT]), packs and OutputFolder(packs, pack_names)
     for edition in editions:  # before any seed is revealed
         _record_as_published(edition, listener)
-    for path, text in PublishedSite(editions, all_replays=all_replays).files():
+    for path, text in PublishedSite(editions, final, all_replays=all_replays).files():
         write_whole(site.path_for(path), [text])
     site.remove_stale_files()
     if pack_folder:

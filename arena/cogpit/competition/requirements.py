@@ -1,6 +1,7 @@
 """Reads an entry's `requirements.txt` and downloads its wheels. They are installed later, with no network."""
 
 import asyncio
+import json
 import re
 import sys
 import tempfile
@@ -37,11 +38,9 @@ def requirements_of(submission: Submission) -> list[str]:
     if len(files[0]) > MOST_BYTES:
         raise Mistake(f"its {REQUIREMENTS} is over the limit of {MOST_BYTES // 1024} KiB")
     try:
-        lines = files[0].decode("utf-8-sig").splitlines()
+        lines = files[0].decode(json.detect_encoding(files[0])).splitlines()  # PowerShell's > writes UTF-16
     except UnicodeDecodeError:
-        raise Mistake(
-            f"its {REQUIREMENTS} is not UTF-8 text, as happens with > in PowerShell; save it as UTF-8"
-        ) from None
+        raise Mistake(f"its {REQUIREMENTS} is not UTF-8 text; save it as UTF-8") from None
     wanted = []
     for number, line in enumerate(lines, 1):
         try:

@@ -1,19 +1,26 @@
 """The pages of a published league. Each is one file, and links only to the others."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from cogpit.competition.leaderboard import Place, leaderboard, on_the_winner
 from cogpit.formatting import Grid, Heading, Link, Report, figure, headed, interval
-from cogpit.reports.league import as_json, health_section, match_title, standings_grid
+from cogpit.reports.league import as_json, caveats, health_section, match_title, standings_grid
 from cogpit.reports.publishing import FRONT, file_name, showcase, without_faults
-from cogpit.stats.standings import RatedLeague, Standing, Table
+from cogpit.stats.standings import RatedLeague, Score, Standing, Table
 from cogpit.store import Round, match_folder, read_stored_replay
-from cogpit.web.league_page import league_page
+from cogpit.web.league_page import league_page, settings_shown
 from cogpit.web.pages import page, replay_page, report_data
 
 MOST_LEADERS_NAMED = 3
 STANDINGS_JSON = "standings.json"
+
+
+class Final(NamedTuple):
+    """Says that the league is a served competition's final, and has the organiser's own text."""
+
+    about: str
 
 
 class PublishedRound(NamedTuple):
@@ -28,12 +35,21 @@ class PublishedRound(NamedTuple):
     def entrants(self) -> list[Standing]:
         return [standing for standing in self.held.table.standings if not standing.row.reference]
 
+    def worst_matches(self) -> set[str]:
+        """Returns the match in which each entrant scored least, unless it scored the same in all its matches."""
+        by_score = (sorted(each.scores, key=lambda seat: seat.score) for each in self.entrants)
+        return {seats[0].match for seats in by_score if seats and seats[0].score < seats[-1].score}
+
 
 class PublishedSite:
     """The static site of a league: a page for each published round, each entrant and each chosen replay."""
 
-    def __init__(self, editions: Sequence[PublishedRound], *, all_replays: bool) -> None:
+    def __init__(self, editions: Sequence[PublishedRound], final: Final | None, *, all_replays: bool) -> None:
         self._editions = editions
+        self._final = final
+        self._worst = {
+            edition.number: set() if all_replays else edition.worst_matches() for edition in editions
+        }
         self._all_replays = all_replays
         names = (standing.row.name for edition in editions[::-1] for standing in edition.entrants)
         self._names = list(dict.fromkeys(names))
@@ -61,9 +77,16 @@ class PublishedSite:
         chosen = (
             seat
             for standing in edition.entrants
-            for seat in (standing.all_scores if self._all_replays else showcase(standing).values())
+            for seat in (
+                standing.all_scores if self._all_replays else self._showcase(edition, standing).values()
+            )
         )
         return {seat.match: _replay_path(edition, seat.match) for seat in chosen}
+
+    def _showcase(self, edition: PublishedRound, standing: Standing) -> dict[str, Score]:
+        """Returns the entrant's best and typical seats, except in a match that was anyone's worst."""
+        worst = self._worst[edition.number]
+        return {which: seat for which, seat in showcase(standing).items() if seat.match not in worst}
 
     def _rounds(self) -> Grid:
         rows = [
@@ -76,7 +99,43 @@ class PublishedSite:
         ]
         return Grid(["round", "played", "best entrant"], rows)
 
+    def _page_of_the_final(self, edition: PublishedRound, about: str) -> str:
+        table = edition.held.table
+        places = [
+            Place(
+                name=Link(each.row.name, _entrant_key(each.row.name)),
+                is_baseline=each.row.reference,
+                rank=each.rank,
+                score=figure(each.estimate.mean) if each.estimate else "",
+                ranks=each.ranks,
+                is_close_to_the_one_above=not each.apart,
+                fallback_share=each.conduct.overall.fallback_share,
+                unranked=each.why_unranked(public=True),
+            )
+            for each in table.standings
+        ]
+        details: dict[str, Report] = {
+            "All the figures": [standings_grid(table), *caveats(table, public=True)],
+            "The game's settings": settings_shown(table.schedule.game, table.settings),
+            "How to check that the final was fair": _seed_section(edition)[1:],
+        }
+        data = {
+            "title": table.title,
+            "game": table.schedule.game,
+            "about": about,
+            "winner": on_the_winner(table),
+            "standings": report_data(
+                [*leaderboard(places), "Open an entrant's name to watch their matches."]
+            ),
+            "sections": [],
+            "details": [[title, report_data(report)] for title, report in details.items()],
+            "pages": self._pages,
+        }
+        return page("competition/standings", table.schedule.game, data)
+
     def _round_page(self, edition: PublishedRound) -> str:
+        if self._final:
+            return self._page_of_the_final(edition, self._final.about)
         is_comparison = edition.held.schedule.comparison
         return league_page(
             edition.held.table,
@@ -96,21 +155,40 @@ class PublishedSite:
             [Link(f"Round {edition.number}", _round_key(edition)), *_result_cells(edition, standing)]
             for edition, standing in played
         ]
-        headings = ["round", "rank", "mean", "95% interval", ""]
-        sections: dict[str, Report] = {"Its rounds": [Grid(headings, history, headings[1:4])]}
+        headings = ["round", "rank", "mean", "95% interval", "note"]
+        sections: dict[str, Report] = (
+            {} if self._final else {"Its rounds": [Grid(headings, history, headings[1:4])]}
+        )
         pages = dict(self._pages)
         for edition, standing in played:
             if standing.scores:
-                sections[f"Round {edition.number}"] = _round_section(edition, standing)
-                pages |= {path: path for path in self._replays_of(edition).values()}
+                seats, title = self._showcase(edition, standing), f"Round {edition.number}"
+                replays = _replays_grid(edition, standing, seats)
+                if self._final:
+                    sections["Matches to watch"] = [replays]
+                else:
+                    sections[title] = [
+                        *own_figures(edition.held.table, standing),
+                        *headed("Replays", [replays]),
+                    ]
+                pages |= {
+                    path: path for path in (_replay_path(edition, seat.match) for seat in seats.values())
+                }
         table = self._editions[-1].held.table
         data = {
             "title": name,
+            "lead": self._lead(*played[0]),
             "home": {"text": table.title, "href": FRONT},
             "sections": [[title, report_data(report)] for title, report in sections.items()],
             "pages": pages,
         }
         return page("entrant", table.schedule.game, data)
+
+    def _lead(self, edition: PublishedRound, standing: Standing) -> str:
+        """Returns the sentence with which an entrant's page begins."""
+        when = "in the final" if self._final else f"in round {edition.number}"
+        rank, mean, _, why = _result_cells(edition, standing)
+        return f"Rank {rank} {when}, with a score of {mean}." if rank else f"It was {why}."
 
 
 def _round_key(edition: PublishedRound) -> str:
@@ -148,19 +226,16 @@ def _result_cells(edition: PublishedRound, standing: Standing) -> list[str]:
     return [f"{standing.rank} of {len(ranked)}", figure(estimate.mean), interval(*estimate[1:]), ""]
 
 
-def _round_section(edition: PublishedRound, standing: Standing) -> Report:
+def _replays_grid(edition: PublishedRound, standing: Standing, seats: Mapping[str, Score]) -> Grid:
     matches = [
         [
             which,
             Link(match_title(seat, standing.row.partners[seat.partner]), _replay_path(edition, seat.match)),
             figure(seat.score),
         ]
-        for which, seat in showcase(standing).items()
+        for which, seat in seats.items()
     ]
-    return [
-        *own_figures(edition.held.table, standing),
-        *headed("Replays", [Grid(["", "match", "score"], matches, ["score"])]),
-    ]
+    return Grid(["which", "match", "score"], matches, ["score"])
 
 
 def own_figures(table: Table, standing: Standing) -> Report:

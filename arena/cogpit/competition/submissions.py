@@ -11,7 +11,7 @@ import unicodedata
 import zipfile
 import zlib
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import IO, NamedTuple
@@ -100,6 +100,11 @@ def _is_clutter(name: str) -> bool:
     return name.lower() in _CLUTTER or name.startswith("._")
 
 
+def _is_of_npm(parts: Sequence[str]) -> bool:
+    """Returns whether the path leads into the folder of links to commands that `npm install` makes."""
+    return ("node_modules", ".bin") in itertools.pairwise(parts)
+
+
 def read_submission(place: Path) -> Submission:
     """Reads a submission's folder or zip into memory. If it is invalid, raises a Mistake that is safe to publish."""
     if place.is_symlink():
@@ -124,7 +129,7 @@ def _in_folder(folder: Path) -> Iterator[Member]:
     while waiting:
         for entry in os.scandir(waiting.pop()):
             path = Path(entry.path)
-            if _is_clutter(entry.name):
+            if _is_clutter(entry.name) or _is_of_npm(path.relative_to(folder).parts):
                 continue
             inside = _checked_path(PurePosixPath(path.relative_to(folder)))
             if entry.is_file(follow_symlinks=False):
@@ -178,7 +183,12 @@ def _in_zip(archive: zipfile.ZipFile) -> Iterator[Member]:
         path = PureWindowsPath(_checked_path(PurePosixPath(info.filename)))
         if path.anchor or ".." in path.parts:
             raise Mistake(f"the path {info.filename[:80]!r} in its zip file leads outside it")
-        if any(map(_is_clutter, path.parts)) or info.filename.endswith(("/", "\\")) or not path.parts:
+        if (
+            any(map(_is_clutter, path.parts))
+            or _is_of_npm(path.parts)
+            or info.filename.endswith(("/", "\\"))
+            or not path.parts
+        ):
             continue
         if stat.S_ISLNK(info.external_attr >> 16):
             raise _not_a_plain_file(info.filename[:80])

@@ -132,7 +132,7 @@ class ProgressMeter:
             parts.append(f"{_duration((now.total - now.done - now.partly_played) * seconds / gained)} left")
         if now.waiting_for:
             parts.append(f"waiting for {now.waiting_for}")
-        return Progress(now.done, now.total, "matches", ", ".join(parts))
+        return Progress(now.done, now.total, "matches", ", ".join(parts), now.waiting_for)
 
 
 def _duration(seconds: float) -> str:

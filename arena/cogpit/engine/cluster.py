@@ -17,6 +17,8 @@ from cogpit.engine.jobs import Job, Roster
 from cogpit.engine.pool import LinkLost
 from cogpit.engine.worker import BatchRunner, Host, Timing
 from cogpit.launch import docker
+from cogpit.launch.containers import speaks_lines
+from cogpit.listener import NOBODY
 from cogpit.players.kinds import IMAGE
 from cogpit_referee.errors import bugs_as_crashes
 from cogpit_referee.log import log
@@ -70,6 +72,8 @@ class ImageSender:
     async def _saved_as(self, reference: str) -> docker.SavedImage:
         async with self._saving:
             if reference not in self._saved:
+                if reference == docker.base_image():
+                    await asyncio.to_thread(docker.relay_image, NOBODY)
                 self._saved[reference] = await asyncio.to_thread(docker.save, reference, self._folder)
         return self._saved[reference]
 
@@ -157,7 +161,7 @@ def _play_on_worker(batch: Sequence[Job], variables: Mapping[str, str]) -> _Repo
     worker = get_worker().address
     os.environ.update(variables)
     try:
-        if (images := _images_for(batch[0].roster)) and (missing := missing_images(images)):
+        if missing := _missing_for(batch[0].roster):
             return _Report(worker, missing)
         with tempfile.TemporaryDirectory() as name, bugs_as_crashes():
             league = Path(name)
@@ -171,10 +175,14 @@ def _play_on_worker(batch: Sequence[Job], variables: Mapping[str, str]) -> _Repo
     return _Report(worker, {}, timing, files)
 
 
-def _images_for(roster: Roster) -> Images:
+def _missing_for(roster: Roster) -> Images:
+    """Returns the players' images that this machine lacks. If it has all, that is the relay's, where one is needed."""
     keys = [key for key, occupant in roster.occupants.items() if occupant.kind == IMAGE.name]
     players = {roster.occupants[key].value: roster.resolved[key] for key in keys}
-    return {docker.base_image(): "", **players} if players else {}
+    if missing := players and missing_images(players):
+        return missing
+    needs_a_relay = any("@" in name or not speaks_lines(docker.config_of(name)) for name in players)
+    return missing_images({docker.base_image(): ""}) if needs_a_relay else {}
 
 
 def missing_images(images: Images) -> Images:

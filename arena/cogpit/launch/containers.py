@@ -84,6 +84,10 @@ async def _ending_of(name: str) -> Ending | None:
     return None if state["Running"] else (Fault.EXITED, f"exited with status {state['ExitCode']}")
 
 
+def speaks_lines(config: Mapping[str, Any]) -> bool:
+    return bool((config.get("Labels") or {}).get(PROTOCOL_LABEL, "").strip().lower() == "lines")
+
+
 def _memory() -> str:
     return os.environ.get("SEAT_MEMORY") or "512m"
 
@@ -93,10 +97,11 @@ async def container(
     reference: str, variables: Mapping[str, str], log: Path, listener: Listener
 ) -> AsyncIterator[Launched]:
     image = await asyncio.to_thread(docker.image_id, reference, listener)
+    await asyncio.to_thread(docker.require_limits)
     await asyncio.to_thread(docker.remove_leftovers)
     config = await asyncio.to_thread(docker.config_of, image)
     options = [*_limits(config, reference), image]
-    if (config.get("Labels") or {}).get(PROTOCOL_LABEL, "").strip().lower() == "lines":
+    if speaks_lines(config):
         yield LinesLauncher(partial(_lines_container, reference, options), log, ())
     else:
         async with _server(reference, options, variables, log, listener) as server:
@@ -142,7 +147,7 @@ def _limits(config: Mapping[str, Any], reference: str) -> list[str]:
     for path in {"/tmp", *map(posixpath.normpath, config.get("Volumes") or ())}:
         if not path.startswith("/") or ":" in path:
             raise Mistake(f"the VOLUME {path!r} of {reference} must be an absolute path with no colon")
-        options.append(f"--tmpfs={path}:size=64m,mode=1777")
+        options.append(f"--tmpfs={path}:size=64m,mode=1777,exec")  # Java loads native libraries from there
     return options
 
 
@@ -199,6 +204,7 @@ async def _relay(seat: str, image: str) -> AsyncIterator[tunnel.Tunnel]:
 async def watching_disk(most_bytes: int) -> AsyncIterator[asyncio.Future[int]]:
     """Yields a future: HAS_GROWN once Docker's disk has grown by `most_bytes`, or IS_NEARLY_FULL at 500 MB free."""
     image = await asyncio.to_thread(docker.relay_image, NOBODY)
+    await asyncio.to_thread(docker.require_limits)
     with (
         created(image, ["--entrypoint=python", image, "-I", "-c", _DISK_WATCHER, str(most_bytes)]) as name,
         _attached(name, CappedLog(Path(os.devnull))) as status,

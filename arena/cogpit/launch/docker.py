@@ -10,6 +10,7 @@ import socket
 import subprocess
 import tarfile
 import tempfile
+from functools import cache
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -27,6 +28,10 @@ class EngineError(OSError):
     """Raised when Docker itself fails, which is no player's fault."""
 
 
+class UnfitHost(Mistake):
+    """This machine cannot run players in containers until its owner mends something. No player is at fault."""
+
+
 def run(*arguments: str, seconds: float = COMMAND_SECONDS) -> str:
     """Runs `docker` with those arguments, and returns what it prints. Raises EngineError if it fails."""
     try:
@@ -40,12 +45,29 @@ def run(*arguments: str, seconds: float = COMMAND_SECONDS) -> str:
             timeout=seconds,
         )
     except FileNotFoundError:
-        raise Mistake("an image: seat needs Docker, and the docker command is not installed") from None
+        raise UnfitHost("an image: seat needs Docker, and the docker command is not installed") from None
     except subprocess.TimeoutExpired:
         raise EngineError(f"docker {arguments[0]} did not finish within {seconds:g} seconds") from None
     if done.returncode:
         raise EngineError(f"docker {arguments[0]} failed: {' '.join(done.stderr.split())[:300]}")
     return done.stdout.strip()
+
+
+@cache
+def require_limits() -> None:
+    """Raises UnfitHost if the engine cannot hold a container to its limits, or cannot start a sealed one."""
+    facts = json.loads(run("info", "--format={{json .}}"))
+    if str(facts.get("DockerRootDir")).startswith("/var/snap/"):
+        raise UnfitHost(
+            "this Docker is Ubuntu's snap, which cannot start a sealed container. "
+            "Install the package docker.io, or Docker's own, in its place"
+        )
+    limits = {"MemoryLimit": "memory", "PidsLimit": "processes", "CpuCfsQuota": "CPU"}
+    if lacking := [what for key, what in limits.items() if facts.get(key) is False]:
+        raise UnfitHost(
+            f"this Docker cannot limit a container's {' or '.join(lacking)}, so one player could stop all the others. "
+            "Rootless Docker needs cgroup v2, with the cpu, memory and pids controllers delegated to your user"
+        )
 
 
 def container_state(name: str) -> Any:
@@ -99,7 +121,7 @@ def relay_image(listener: Listener) -> str:
     try:
         return image_id(base_image(), listener)
     except Mistake as mistake:
-        raise Mistake(
+        raise UnfitHost(
             f"{mistake}. An image: seat needs it for its relay; BASE_IMAGE can name another with Python"
         ) from None
 

@@ -43,6 +43,8 @@ class Serving(NamedTuple):
     deadline: datetime | None = None
     uploads_per_day: int = DEFAULT_UPLOADS_PER_DAY
     dollars_per_entrant: float | None = None
+    # The organiser's own text, which entrants and the board are shown.
+    about: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

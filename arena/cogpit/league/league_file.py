@@ -30,11 +30,12 @@ from cogpit.store import BASELINE_SUFFIX
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.clock import Allowance
 from cogpit_referee.draws import SEED_BITS
-from cogpit_referee.mistakes import Mistake, describe
+from cogpit_referee.mistakes import Mistake, describe, read_input
 from cogpit_referee.registry import find_game
 from cogpit_referee.seats.seat import NAME_CAP, Occupant
 from cogpit_referee.toml_files import StrictTable, at, read_toml
 
+ABOUT_CAP = 20_000
 _ANY_CASE = BeforeValidator(lambda text: str(text).strip().lower())
 
 
@@ -83,6 +84,7 @@ class _File(StrictTable):
     deadline: Annotated[datetime | None, BeforeValidator(_date_and_time)] = None
     uploads_per_day: int = Field(DEFAULT_UPLOADS_PER_DAY, ge=1)
     dollars_per_entrant: float | None = Field(None, ge=0, allow_inf_nan=False)
+    about: str | None = Field(None, min_length=1, pattern="^[^\\x00]*$")
     settings: dict[str, object] = {}
     entrant: list[_Entrant] = []
 
@@ -100,6 +102,14 @@ def read_league(path: Path, listener: Listener) -> LeagueDesign:
         settings = rated_settings(game, {**panel.settings, **file.settings}, path.parent)
     with at(path, "roles"):
         roles = require_roles(game, [file.roles] if isinstance(file.roles, str) else file.roles)
+    with at(path, "about"):
+        about = (
+            read_input(path.parent / os.path.expanduser(file.about), "text file").strip()
+            if file.about
+            else ""
+        )
+        if len(about) > ABOUT_CAP:
+            raise Mistake(f"{file.about} is over the limit of {ABOUT_CAP} characters")
     mixed = file.format == "mixed"
     rated_baselines = not mixed if file.baselines is None else file.baselines
     design = LeagueDesign(
@@ -118,7 +128,7 @@ def read_league(path: Path, listener: Listener) -> LeagueDesign:
         roles=roles,
         max_fallbacks=file.max_fallbacks,
         allowance=Allowance(file.seconds_per_match, file.dollars_per_match),
-        serving=Serving(file.deadline, file.uploads_per_day, file.dollars_per_entrant),
+        serving=Serving(file.deadline, file.uploads_per_day, file.dollars_per_entrant, about),
         file=path,
         submissions=None if file.submissions is None else path.parent / os.path.expanduser(file.submissions),
         submissions_model=file.model,

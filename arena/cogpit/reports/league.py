@@ -16,7 +16,6 @@ from cogpit_baselines.registry import baselines_of
 AMONG_FILE, HEALTH_FILE = "among-entrants.csv", "health.csv"
 
 STANDINGS_FILE = "standings.csv"
-TIED_RANK_NOTE = "~ cannot be told apart from the player above it."
 
 T = TypeVar("T")
 
@@ -262,7 +261,7 @@ def _movement(earlier: list[int | None], now: int | None) -> list[str]:
     else:
         places = earlier[-1] - now
         moved = f"{'up' if places > 0 else 'down'} {abs(places)}" if places else "same"
-    return [moved, ", ".join(str(rank or "-") for rank in earlier)]
+    return [moved, ", ".join(str(rank or "none") for rank in earlier)]
 
 
 def match_title(seat: Score, partner: str) -> str:
@@ -271,39 +270,34 @@ def match_title(seat: Score, partner: str) -> str:
 
 def standings_grid(table: Table) -> Grid:
     rows = []
-    for row, standing in zip(_full_rows(table), table.standings, strict=True):
+    for place, (row, standing) in enumerate(zip(_full_rows(table), table.standings, strict=True)):
         mean, *more = ("" if row[key] is None else figure(row[key]) for key in ("mean", *table.columns))
-        rank = f"{standing.rank or '-'}{'~' if row['level_with_above'] else ''}"
+        gap = "" if standing.unranked or not place else "clear" if standing.apart else "may be luck"
         rows.append(
             [
-                rank,
+                standing.rank or "",
                 "baseline" if row["reference"] else "entrant",
                 row["name"],
                 mean,
                 interval(row["low"], row["high"]),
                 rank_range(row["best_rank"], row["worst_rank"]),
+                gap,
                 *_movement(_earlier_ranks(table, standing), row["rank"]),
                 *more,
                 share(row["fallback_share"]),
                 dollars(row["cost_usd"]),
             ]
         )
-    headings = ["", "", "player", "mean", "95% interval", "rank range"]
+    headings = ["rank", "kind", "player", "mean", "95% interval", "possible ranks", "gap to above"]
     headings += ["moved", "earlier ranks"] if table.schedule.history else []
     headings += [*table.columns, "fell back", "cost"]
     return Grid(headings, rows, right=headings[3:])
-
-
-def tied_rank_note(table: Table) -> list[str]:
-    """Returns a list with the note that explains "~" beside a rank, or an empty list if no rank has that sign."""
-    return [] if all(standing.apart for standing in table.standings) else [TIED_RANK_NOTE]
 
 
 def standings_report(table: Table) -> Report:
     return [
         standings_grid(table),
         f"{table.matches} matches; {counted(table.seeds, 'seed')} {'is' if table.seeds == 1 else 'are'} rated.",
-        *tied_rank_note(table),
         *caveats(table),
         *(part for section in sections_of(table) for part in section_report(section)),
     ]

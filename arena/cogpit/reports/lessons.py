@@ -126,6 +126,10 @@ class Lesson(Generic[G]):
     luck = "luck"
     # The title of the bars of `by_role`.
     by_role_title = "Score by role"
+    # The title of the chart that has each student's `point`.
+    points_title = ""
+    # Whether `habits` looks only at teams that did worse than the first of `references`.
+    habits_need_a_loss = True
 
     def guide(self, settings: Any, role: str) -> list[str]:
         """Returns the rules for a person in that role, as paragraphs.
@@ -184,6 +188,19 @@ class Lesson(Generic[G]):
         return {
             role: {"score": fmean(score for held, score in seats if held == role)} for role in game.role_names
         }
+
+    def parts_of_seat(self, game: G, slot: int) -> dict[str, float]:
+        """Returns the named parts that add up to one seat's result. Override it if several seats share a role."""
+        parts = self.by_role(game)[game.roles[slot]]
+        return {"score": game.scores()[slot]} if list(parts) == ["score"] else parts
+
+    def point(self, game: G, slot: int) -> dict[str, float]:
+        """Returns two named figures of the seat, for a chart of the second against the first, or {} for no point."""
+        return {}
+
+    def on_the_projector(self, events: Mapping[str, Any]) -> object:
+        """Returns what the whole room may see of a match in play, given its latest event of each type, or None."""
+        return None
 
     def riddle(self, game: G) -> Line | None:
         """Returns a hidden series, such as demand, that the class guesses before the debrief reveals it.

@@ -99,10 +99,10 @@ def without_faults(replay: Replay, except_slots: Collection[int] = ()) -> Replay
 
 
 def showcase(standing: Standing) -> dict[str, Score]:
-    """Returns the player's scores in its "best", "typical" (median) and "worst" match, or {} if it has none."""
+    """Returns the player's scores in its "best" and its "typical" (median) match, or {} if it has none."""
     ordered = sorted(standing.scores, key=lambda seat: seat.score)
     middle = len(ordered) // 2
-    return {"best": ordered[-1], "typical": ordered[middle], "worst": ordered[0]} if ordered else {}
+    return {"best": ordered[-1], "typical": ordered[middle]} if ordered else {}
 
 
 def file_name(name: str) -> str:

@@ -1,11 +1,10 @@
 """Reads the stored matches of a league, a study or a single replay in one common form, for exporting as tables."""
 
-import re
 from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
-from cogpit.formatting import setting_as_text
+from cogpit.formatting import setting_in_short
 from cogpit.store import Schedule, Scheduled, Store, StudyRecord, has_database, match_folder
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.formats import MatchFacts, Results
@@ -34,7 +33,7 @@ def _settings_of(facts: MatchFacts, as_text: Collection[str] = ()) -> dict[str, 
     columns = {}
     for key, value in facts["settings"].items():
         is_text = isinstance(value, list) or (key in as_text and value is not None)
-        columns[f"setting_{key}"] = re.sub(r"\.0(?=,|$)", "", setting_as_text(value)) if is_text else value
+        columns[f"setting_{key}"] = setting_in_short(value) if is_text else value
     return columns
 
 

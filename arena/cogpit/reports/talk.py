@@ -111,7 +111,7 @@ class TalkCounts(NamedTuple):
 
 def talk_report(rows: dict[str, TalkCounts]) -> Report:
     """Returns a table of talk with a row for each of those speakers, or nothing if none of them spoke."""
-    headings = ["", "times it spoke", "false claims, of those checked", "requests heeded"]
+    headings = ["speaker", "times it spoke", "false claims, of those checked", "requests heeded"]
     width = len(headings) - (not any(counts.requests for counts in rows.values()))
     cells = [[name, *counts.cells()][:width] for name, counts in rows.items() if counts.spoke]
     return headed("Talk", [Grid(headings[:width], cells, headings[1:width])])

@@ -6,14 +6,14 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel
+from pydantic import BaseModel, model_validator
 
 from cogpit.store.state import Round, Terms
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.records import write_whole
 
 COMPETITION_FILE, UPLOAD_FILE = "competition.json", "upload.json"
-COMPETITION_FORMAT = 1
+COMPETITION_FORMAT = 2
 
 Record = TypeVar("Record", bound=BaseModel)
 
@@ -60,6 +60,12 @@ class Upload(BaseModel):
     dollars: float = 0
     # Whether its files have been removed.
     is_cleared: bool = False
+    # Whether it was set aside because its record or its zip file was damaged on the server.
+    is_damaged: bool = False
+
+    @property
+    def can_count(self) -> bool:
+        return self.result is not None and not self.is_cleared
 
     @property
     def is_waiting(self) -> bool:
@@ -68,10 +74,20 @@ class Upload(BaseModel):
 
 
 class Entrant(BaseModel):
+    # The public name, which the organiser can change.
     name: str
+    # The name under which its uploads are stored. It never changes, and no other entrant ever has it.
+    key: str
+    # The name that the roster gave, and the private cells of that row by their headings.
+    invited_as: str
+    columns: dict[str, str] = {}
     # The secret part of the entrant's link, or "" while the link is revoked.
     token: str
     is_withdrawn: bool = False
+    # A removed entrant stays in the record, so that the roster does not invite it again.
+    is_removed: bool = False
+    # The number of the upload that it has chosen to count, or None for its latest good one.
+    chosen: int | None = None
 
 
 class Phase(StrEnum):
@@ -102,6 +118,14 @@ class CompetitionRecord(BaseModel):
     own_entrants: dict[str, BoardResult] = {}
     baselines: dict[str, BoardResult] = {}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _from_format_1(cls, fields: dict[str, Any]) -> dict[str, Any]:
+        if fields.get("format") != 1:
+            return fields
+        entrants = [{"key": each["name"], "invited_as": each["name"], **each} for each in fields["entrants"]]
+        return fields | {"format": 2, "entrants": entrants}
+
 
 def read_record(kind: type[Record], path: Path) -> Record:
     try:
@@ -109,7 +133,7 @@ def read_record(kind: type[Record], path: Path) -> Record:
         if fields.get("format", COMPETITION_FORMAT) > COMPETITION_FORMAT:
             raise Mistake(f"{path} has format {fields['format']}, newer than this Cogpit's; upgrade Cogpit")
         return kind.model_validate(fields)
-    except (ValueError, TypeError, AttributeError):
+    except (ValueError, TypeError, AttributeError, KeyError):
         raise Mistake(f"{path} is damaged; put back a copy of it") from None
 
 

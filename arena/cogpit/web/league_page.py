@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cogpit.formatting import Link, Report, counted, dollars, figure, interval
-from cogpit.reports.league import caveats, conclusion, parts_of, sections_of, standings_grid, tied_rank_note
+from cogpit.reports.league import caveats, conclusion, parts_of, sections_of, standings_grid
 from cogpit.stats.comparison import difference, sides
 from cogpit.stats.intervals import Estimate, paired_difference
 from cogpit.stats.standings import Standing, Table, first_to_explain
@@ -67,7 +67,7 @@ def league_page(
         ],
         "settings": settings_shown(schedule.game, table.settings),
         "differences": _differences(table),
-        "standings": report_data([grid, *tied_rank_note(table), *caveats(table, public=pages is not None)]),
+        "standings": report_data([grid, *caveats(table, public=pages is not None)]),
         "sections": [[title, report_data(report)] for title, report in {**sections, **more}.items()],
         "players": list(map(_player, table.standings)),
         "chosen": table.standings.index(first_to_explain(table.standings)),

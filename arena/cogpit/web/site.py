@@ -122,6 +122,8 @@ class Site:
             # A page's own addresses are relative to the final slash.
             raise web.HTTPFound(f"./{request.url.raw_name}/")
         if handler := self._handlers.get(token):
+            if rest == ["state"] and web.WebSocketResponse().can_prepare(request):
+                return await _polls_over_a_socket(request, handler)
             response = await handler(request, "/".join(rest))
         elif self._public:
             response = await self._public(request, "/".join([token, *rest]))
@@ -129,6 +131,24 @@ class Site:
             raise no_such_link()
         response.headers.update({"Cache-Control": "no-store", "X-Content-Type-Options": "nosniff"})
         return response
+
+
+async def _polls_over_a_socket(request: web.Request, handler: Handler) -> web.WebSocketResponse:
+    """Answers each version that a page sends as its long poll would be answered. It closes when that is refused.
+
+    A browser has only six connections to a server, so six pages' long polls would hold up every other request.
+    """
+    line = web.WebSocketResponse(max_msg_size=100, receive_timeout=IDLE_SECONDS)
+    await line.prepare(request)
+    with contextlib.suppress(web.HTTPException, ConnectionError, TimeoutError):
+        async for message in line:
+            answer = await handler(
+                request.clone(rel_url=request.rel_url.with_query(after=str(message.data))), "state"
+            )
+            assert isinstance(answer, web.Response)
+            await line.send_str(answer.text or "")
+    await line.close()
+    return line
 
 
 class LongPoll:

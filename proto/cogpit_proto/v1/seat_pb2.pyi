@@ -382,6 +382,8 @@ class Failure(_message.Message):
         """The time allowed ran out."""
         CAUSE_REFUSAL: Failure._Cause.ValueType  # 3
         """The model refused."""
+        CAUSE_PARSE: Failure._Cause.ValueType  # 4
+        """The answer of a program behind the player could not be read."""
 
     class Cause(_Cause, metaclass=_CauseEnumTypeWrapper):
         """The causes that a player may claim."""
@@ -394,6 +396,8 @@ class Failure(_message.Message):
     """The time allowed ran out."""
     CAUSE_REFUSAL: Failure.Cause.ValueType  # 3
     """The model refused."""
+    CAUSE_PARSE: Failure.Cause.ValueType  # 4
+    """The answer of a program behind the player could not be read."""
 
     CAUSE_FIELD_NUMBER: _builtins.int
     DETAIL_FIELD_NUMBER: _builtins.int

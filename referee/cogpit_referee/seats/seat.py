@@ -22,7 +22,11 @@ MAX_FAULTS = 8
 
 Reply = Fields | wire.ModelText | Failure
 
-_CLAIMS = {wire.Failure.CAUSE_TIMEOUT: Cause.TIMEOUT, wire.Failure.CAUSE_REFUSAL: Cause.REFUSAL}
+_CLAIMS = {
+    wire.Failure.CAUSE_TIMEOUT: Cause.TIMEOUT,
+    wire.Failure.CAUSE_REFUSAL: Cause.REFUSAL,
+    wire.Failure.CAUSE_PARSE: Cause.PARSE,
+}
 
 
 @dataclass(frozen=True)

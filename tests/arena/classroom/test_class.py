@@ -36,7 +36,7 @@ def test_the_lobby_deals_moves_fills_and_takes_each_request_twice():
         for name in "ABCDE":
             lecture.join(name)
         teacher.do("deal")
-        (first, second, third, fourth), (fifth, *_) = names_in(teacher.state())
+        (first, second, third, _), (fourth, fifth, *_) = names_in(teacher.state())
         mover = lecture.number_of(first)
         teacher.do("deal")
         for _ in range(2):
@@ -45,7 +45,7 @@ def test_the_lobby_deals_moves_fills_and_takes_each_request_twice():
             teacher.do("clear", where=lecture.where(0, "Wholesaler"))
             teacher.do("grow", teams=3)
         state = teacher.state()
-        assert names_in(state) == [[fifth, "", third, fourth], [first, "", "", "relay"], [""] * 4]
+        assert names_in(state) == [[fourth, "", third, ""], [first, fifth, "", "relay"], [""] * 4]
         assert [person["name"] for person in state["waiting"]] == [second]
         assert "unknown baseline" in teacher.post("fill", baseline="nobody")
         assert "no key" in teacher.post("fill", orders="Win.")
@@ -57,14 +57,6 @@ def test_the_lobby_deals_moves_fills_and_takes_each_request_twice():
             teacher.do("start")
         assert [team["name"] for team in teacher.state()["teams"]] == ["Team 1", "Team 2"]
         assert "before the start" in teacher.post("deal")
-
-
-def test_a_deal_fills_one_team_before_it_begins_another():
-    with teaching("bullwhip", 3) as lecture:
-        for name in "ABCDEF":
-            lecture.join(name)
-        lecture.teacher.do("start")
-        assert [sum(map(bool, team)) for team in names_in(lecture.teacher.state())] == [4, 2]
 
 
 def test_joining_takes_double_taps_twins_bad_names_and_a_full_class_plainly():

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from cogpit_baselines.bullwhip.order_up_to import textbook
-from support.browsing import fetch, fits_a_phone, is_cut_off_on_a_phone, viewing
+from support.browsing import fetch, fits_a_phone, is_cut_off_on_a_phone, viewing, with_retried_loads
 from support.phones import LAPTOP, PROJECTOR, fits_the_screen, joined, order, press, reading
 from support.running import actions, cogpit, fallbacks, turns
 from support.teaching import ROLES, names_in, play_weeks, teaching
@@ -354,3 +354,35 @@ def test_a_role_has_one_safe_colour_on_every_page_and_print_is_light(device, sch
     assert (lightness > 50) == (scheme == "light")
     replay.emulate_media(media="print")
     assert colours(replay, "body", "backgroundColor") == ["rgb(255, 255, 255)"]
+
+
+def test_eight_pages_in_one_browser_hold_up_no_request_and_a_translated_option_keeps_its_value(device):
+    with teaching("firm", 1, shifts=4) as lecture:
+        ada = lecture.seated("Ada", 0, "Worker 1")
+        teacher = device(lecture.teacher.url, LAPTOP)
+        polls = []
+        teacher.context.on(
+            "request", lambda request: "state?after=" in request.url and polls.append(request.url)
+        )
+        tabs = [with_retried_loads(teacher.context.new_page()) for _ in range(7)]
+        for tab, url in zip(tabs, [lecture.projector.url] * 6 + [ada.url], strict=True):
+            tab.goto(url)
+            tab.locator("main").wait_for()
+        press(teacher, "Start")
+        line = tabs[-1].locator("form select[name=line]")
+        line.evaluate("(select) => { select.options[0].textContent = 'UN'; select.selectedIndex = 0; }")
+        assert line.input_value() == "A"
+    # Only a request that is answered at once has used one of the browser's six connections.
+    assert {url.rpartition("=")[2] for url in polls} == {"0"}
+
+
+def test_the_projector_shows_each_kitchen_in_play_but_none_of_its_tickets(device):
+    with teaching("collab-cooking", 2, tick_seconds=0.5) as lecture:
+        for team, name in enumerate(["Ada", "Ben"]):
+            lecture.seated(name, team, "Cog 1")
+        projector = device(lecture.projector.url, PROJECTOR)
+        lecture.teacher.do("start")
+        expect(projector.locator(".team .room")).to_have_count(2)
+        expect(projector.locator(".room").last).to_contain_text("Ben")
+        assert fits_the_screen(projector)
+        assert "tickets" not in str(lecture.projector.state())

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from cogpit.classroom import Line
+from cogpit.classroom.slides import truth_slide
 from cogpit_baselines.bullwhip.order_up_to import textbook
 from cogpit_baselines.bullwhip.people import people_in
 from cogpit_proto.v1.bullwhip_pb2 import Action
@@ -49,8 +51,9 @@ def test_a_wild_team_is_last_flattens_no_chart_and_every_figure_is_that_of_the_r
     assert {chart["top"] < 100 for chart in charts.values()} == {True}
 
     means = slide(debrief, "The class on average")
-    both = zip(*(lines_of(charts[name])["Factory"] for name in ("Team 2", "Team 3")), strict=True)
-    assert lines_of(means["charts"][0])["Factory"] == list(map(statistics.fmean, both))
+    both = zip(*(lines_of(charts[name])["Retailer"] for name in ("Team 2", "Team 3")), strict=True)
+    assert lines_of(means["charts"][0])["Retailer"] == list(map(statistics.fmean, both))
+    assert lines_of(means["charts"][0])["Factory"] == []
     assert "Team 1 is left out" in means["notes"][0]
 
     calm = next(team for team in slide(debrief, "One team")["teams"] if team["name"] == "Team 2")
@@ -59,7 +62,9 @@ def test_a_wild_team_is_last_flattens_no_chart_and_every_figure_is_that_of_the_r
     assert shown == pytest.approx([*variances, variances[-1] / variances[0]], abs=0.5)
 
     bars = [bar for bar in slide(debrief, "Cost by role")["bars"] if bar["side"] == "the class"]
-    costs = [results(team)["summary"]["chain_cost"] for team in (2, 3)]
+    costs = [
+        -seat["score"] for team in (2, 3) for seat in results(team)["seats"] if seat["role"] == "Retailer"
+    ]
     assert sum(sum(bar["parts"].values()) for bar in bars) == statistics.fmean(costs)
 
     assert "people" not in own
@@ -223,3 +228,36 @@ def test_a_damaged_replay_affects_its_own_team_alone():
     assert "Team 2" not in ranking(debrief)
     assert "Team 2 is left out, since its replay is damaged" in slide(debrief, "Teams by")["notes"][0]
     Path("class").rename("tampered")
+
+
+def test_a_free_rider_is_named_and_is_not_said_to_have_followed_orders():
+    with teaching("firm", 1, shifts=4) as lecture:
+        idler, keen = lecture.seated("Idler", 0, "Worker 1"), lecture.seated("Keen", 0, "Worker 2")
+        lecture.teacher.do("start")
+        for shift in range(4):
+            idler.play(shift, run=0, maint=0)
+            keen.play(shift, run=7, maint=3)
+        debrief = lecture.debrief()
+        to_idler, to_keen = (words_in(link.debrief()["own"][0]["report"]) for link in (idler, keen))
+    assert all(words in to_idler for words in ("ran for 0 hours", "ordered in 0 of 4 shifts", "free-riding"))
+    assert "free-riding" not in to_keen
+    assert slide(debrief, "What happened")["lead"][1].startswith("1 of 2 players were free-riding")
+    assert [hours for hours, _ in slide(debrief, "Hours against pay")["points"]] == [0, 7]
+    assert [person["name"] for person in debrief["people"]] == ["Idler", "Keen"]
+
+
+def test_the_middle_guess_is_the_median():
+    truth = truth_slide(Line("Demand?", [8]), [[3], [8], [18], [150]])
+    assert lines_of(truth.content["charts"][0])["The middle guess"] == [13]
+    assert "the middle peak is 13." in truth.lead[0]
+
+
+def test_an_order_just_above_demand_is_never_far_more_than_was_needed():
+    with teaching("bullwhip", 1, weeks=16, **STEP) as lecture:
+        ada = lecture.seated("Ada", 0, "Retailer")
+        lecture.teacher.do("start")
+        play_weeks({ada: ordering(*[4] * 5, 40, 40, 9)}, range(16))
+        lecture.debrief()
+        report = ada.debrief()["own"][0]["report"]
+    examples = [row for part in report if isinstance(part, dict) for row in part["rows"]]
+    assert {row[4] for row in examples} == {40}

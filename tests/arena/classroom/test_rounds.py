@@ -4,9 +4,13 @@ import json
 import shutil
 from pathlib import Path
 
+import ifaddr
 import pytest
 
+from cogpit.classroom.run import local_addresses
+from cogpit_baselines import baseline
 from cogpit_baselines.bullwhip.order_up_to import textbook
+from cogpit_proto.v1.bullwhip_pb2 import Action
 from support.browsing import fetch, viewing
 from support.running import ROOT, actions, turns
 from support.teaching import (
@@ -174,3 +178,65 @@ def test_a_stored_class_of_two_rounds_goes_on():
     assert debrief["slides"][1]["charts"][0]["faint"] == [[4, 4, 9, 9]]
     assert debrief["slides"][-1]["lead"][0].startswith("Against round 1, it had shared demand, new roles")
     assert ranking(debrief, 2)["Hops"][0] == 1
+
+
+@pytest.mark.parametrize(("first", "verdict"), [("novice", "may be luck"), ("wild", "does not explain")])
+def test_a_change_is_called_luck_if_the_play_is_unchanged_and_each_cost_has_one_measure(first, verdict):
+    novice = baseline("bullwhip", "novice")
+
+    def wild(view):
+        return Action(order=60 * (view.week % 3 == 0))
+
+    with teaching("bullwhip", 1, weeks=20) as lecture:
+        students = lecture.seat_teams(1).values()
+        lecture.teacher.do("start")
+        play_weeks(dict.fromkeys(students, wild if first == "wild" else novice), range(20))
+        lecture.debrief()
+        lecture.teacher.do("again", change="Shorter delays")
+        lecture.teacher.do("start")
+        play_weeks(dict.fromkeys(students, textbook if first == "wild" else novice), range(12))
+        lecture.teacher.when(lambda state: state["teams"][0]["done"] == 12)
+        lecture.teacher.do("end")
+        debrief = lecture.debrief()
+    said, ratio = debrief["slides"][-1]["lead"][0], ranking(debrief, 2)["Team 1"][2]
+    assert verdict in said
+    assert f" to {ratio} times textbook" in said
+    assert debrief["slides"][-2]["lead"][-1]["rows"][0][-1] == ratio
+
+
+def test_the_next_round_waits_for_nobody_who_has_left_or_is_absent():
+    with teaching("bullwhip", 1, weeks=4) as lecture:
+        teacher = lecture.teacher
+        ada, gone, absent = (lecture.seated(role, 0, role) for role in ROLES[:3])
+        teacher.do("start")
+        teacher.do("stand_in", where=lecture.where(0, "Distributor"), on=True)
+        play_weeks({ada: textbook, gone: textbook}, range(4))
+        lecture.debrief()
+        teacher.do("again")
+        gone.do("leave")
+        teacher.do("back")
+        lecture.debrief()
+        teacher.do("again")
+        teacher.do("start")
+        play_weeks({ada: textbook}, range(4))
+        assert ranking(lecture.debrief(), 2)["Team 1"][3] == "25%"
+        teacher.do("again")
+        absent.do("back")
+        assert not absent.state()["stood_in"]
+
+
+def test_students_are_dealt_evenly_among_as_few_teams_as_will_hold_them():
+    with teaching("firm", 3) as lecture:
+        for name in "ABCDEF":
+            lecture.join(name)
+        lecture.teacher.do("deal")
+        assert [sum(map(bool, names)) for names in names_in(lecture.teacher.state())] == [3, 3, 0]
+
+
+def test_no_address_of_a_loopback_adapter_goes_into_the_links(monkeypatch):
+    def adapter(name, *addresses):
+        return ifaddr.Adapter(name, name, [ifaddr.IP(address, 24, name) for address in addresses])
+
+    wsl = [adapter("lo", "127.0.0.1", "10.255.255.254"), adapter("eth0", "172.20.1.2")]
+    monkeypatch.setattr(ifaddr, "get_adapters", lambda: wsl)
+    assert local_addresses() == ["172.20.1.2"]

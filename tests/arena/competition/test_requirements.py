@@ -66,9 +66,8 @@ def test_a_line_that_is_no_package_is_refused_with_the_reason(line, why):
         read(f"numpy\n{line}".encode())
 
 
-def test_what_powershell_saves_is_named():
-    with pytest.raises(cogpit.Mistake, match="save it as UTF-8"):
-        read("numpy".encode("utf-16"))
+def test_what_powershell_saves_is_read():
+    assert read("numpy>=2\r\n".encode("utf-16")) == ["numpy>=2"]
 
 
 @pytest.mark.slow

@@ -250,3 +250,16 @@ def test_check_reads_an_entry_as_a_round_does():
         "line 1 of its requirements.txt is refused" in running.cogpit("check", "entries/ben", status=1).stdout
     )
     assert "cy.zip does not exist" in running.cogpit("check", "cy.zip", status=2).stderr
+
+
+def test_the_links_that_npm_install_makes_are_passed_over():
+    folder = submit("ada", {"bot.js": "", "node_modules/tool/cli.js": ""})
+    (folder / "node_modules/.bin").mkdir()
+    (folder / "node_modules/.bin/tool").symlink_to("../tool/cli.js")
+    with zipfile.ZipFile("ada.zip", "w") as archive:
+        link = zipfile.ZipInfo("ada/node_modules/.bin/tool")
+        link.external_attr = 0o120777 << 16
+        for name in (link, "ada/bot.js", "ada/node_modules/tool/cli.js"):
+            archive.writestr(name, "")
+    for place in (folder, Path("ada.zip")):
+        assert sorted(map(str, read_submission(place).files)) == ["bot.js", "node_modules/tool/cli.js"]

@@ -73,7 +73,17 @@ def test_a_worker_whose_engine_has_no_image_is_sent_them_and_plays_its_share_of_
         assert engine.docker(f"--host={host}", "images", "--quiet", "cogpit-entry")
     assert json.loads(run.stdout) == local
     assert re.search(r"matches played: 2 on tcp://127.0.0.1:\d+, 0 on this machine", run.stderr)
-    relay, entry = (json.loads(line) for line in run.stderr.splitlines() if '"image_sent"' in line)
+    entry, relay = (json.loads(line) for line in run.stderr.splitlines() if '"image_sent"' in line)
     assert relay["image"] == engine.BASE_IMAGE
-    # It is built on that one, whose layers are not sent again.
-    assert entry["layers"] == len(engine.inspect(entry["image"])["RootFS"]["Layers"]) - relay["layers"]
+    # The entry is built on that one, so none of its layers is sent again.
+    assert (entry["layers"], relay["layers"]) == (len(engine.inspect(entry["image"])["RootFS"]["Layers"]), 0)
+
+
+@pytest.mark.containers
+def test_images_that_speak_lines_play_on_a_cluster_with_no_base_image(monkeypatch):
+    write_league({"perl": f"image:{engine.example_image('perl')}"}, seeds=1, roles=["Retailer"])
+    monkeypatch.setenv("BASE_IMAGE", "absent")
+    with cluster({}) as (address, _):
+        run = cogpit("league", "cup.toml", "--json", f"--scheduler={address}")
+    assert re.search(r"matches played: 2 on tcp", run.stderr)
+    assert json.loads(run.stdout)["standings"][0]["fallback_share"] == 0

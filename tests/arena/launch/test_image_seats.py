@@ -191,3 +191,9 @@ def test_the_integration_test_that_users_copy():
     env = os.environ | {"TESTCONTAINERS_RYUK_DISABLED": "true"}
     done = subprocess.run([sys.executable, "-m", "pytest", "player"], env=env, capture_output=True, text=True)
     assert "2 passed" in done.stdout, done.stdout
+
+
+def test_a_seat_can_load_a_native_library_that_it_has_unpacked_to_tmp():
+    copy = "import _ctypes, ctypes, shutil; ctypes.CDLL(shutil.copy(_ctypes.__file__, '/tmp'))"
+    with variant("cogpit-player", Cmd=["sh", "-c", f'python -c "{copy}" && exec cogpit-player']) as tag:
+        assert play("bullwhip", f"image:{tag}", weeks=4)["seats"][0]["fallbacks"] == {}

@@ -70,7 +70,7 @@ class Improvement(Shown):
 
     def _versions_grid(self) -> Grid:
         against = f"against {self._design.reference.name}"
-        headings = ["version", "from", "matches", "with a fallback", against, "against its parent", ""]
+        headings = ["version", "from", "matches", "with a fallback", against, "against its parent", "note"]
         rows = [
             [
                 version.number,

@@ -7,12 +7,14 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import Any, NamedTuple
 
-from cogpit.competition.served.competition import Competition
+from cogpit.competition.leaderboard import Place, leaderboard
+from cogpit.competition.served.competition import FINAL, Competition
 from cogpit.competition.served.terms import PRACTICE_SEEDS
 from cogpit.competition.submissions import BOT, DOCKERFILE, JS_BOT, MOST_FILES, MOST_MEBIBYTES, ORDERS
-from cogpit.formatting import Grid, Report, counted, share
-from cogpit.reports.league import TIED_RANK_NOTE, on_rough_intervals, rank_range
+from cogpit.formatting import Report, counted, share
+from cogpit.listener import Progress
 from cogpit.stats.intervals import TAIL, estimate, is_clearly_ahead, rank_ranges, ranks_of
+from cogpit.stats.standings import Standing, reopen
 from cogpit.store import BASELINE_SUFFIX, BoardResult, Phase
 from cogpit.web.league_page import settings_shown
 from cogpit.web.pages import page, report_data
@@ -53,6 +55,19 @@ class Standings(NamedTuple):
     ranks: dict[str, int]
 
 
+class FinalResults:
+    """The standings and the cost of a final that has been played."""
+
+    def __init__(self, competition: Competition) -> None:
+        held = reopen(competition.folder / FINAL)
+        self._by_name = {each.row.name: each for each in held.table.standings if not each.row.reference}
+        self.ranked = sum(bool(standing.rank) for standing in self._by_name.values())
+        self.dollars = held.spent
+
+    def of(self, name: str) -> Standing | None:
+        return self._by_name.get(name)
+
+
 class Board:
     """The public leaderboard. It is recomputed on a thread when a result changes, so a request only reads it."""
 
@@ -61,12 +76,27 @@ class Board:
         self._lines = self._lines_now()
         self.standings = _standings_of(self._lines, competition.design.roles)
         self._refreshing = asyncio.Lock()
+        # How often the standings have changed.
+        self.changes = 0
+        # How far the final has come while it is played, and its results after that.
+        self.progress: Progress | None = None
+        self.final = FinalResults(competition) if competition.phase is Phase.PUBLISHED else None
+
+    async def read_the_final(self) -> None:
+        self.final = await asyncio.to_thread(FinalResults, self._competition)
+        self.changes += 1
+
+    @property
+    def ranked(self) -> int:
+        """Returns how many entrants have a rank, in the final if that has been played."""
+        return self.final.ranked if self.final else len(self.standings.ranks)
 
     async def refresh(self) -> None:
         async with self._refreshing:
             if (lines := self._lines_now()) != self._lines:
                 self.standings = await asyncio.to_thread(_standings_of, lines, self._competition.design.roles)
                 self._lines = lines
+                self.changes += 1
 
     def _lines_now(self) -> list[Line]:
         competition = self._competition
@@ -91,12 +121,14 @@ class Board:
         data = {
             "title": design.title,
             "game": design.game.name,
-            "facts": [counted(design.seeds, "seed"), f"{design.panel} panel"],
-            "settings": settings_shown(design.game.name, competition.record.terms.settings),
+            "about": design.serving.about,
             "sections": [["How it works", how_the_board_works(competition)]],
-            "news": "news.json",
+            "details": [
+                ["The game's settings", settings_shown(design.game.name, competition.record.terms.settings)],
+                ["How to check that the final is fair", [on_the_finals_seed(competition)]],
+            ],
         }
-        return page("league", design.game.name, data | self.news())
+        return page("competition/standings", design.game.name, data | self.news())
 
 
 def _standings_of(lines: Sequence[Line], roles: Sequence[str]) -> Standings:
@@ -107,7 +139,7 @@ def _standings_of(lines: Sequence[Line], roles: Sequence[str]) -> Standings:
     names = [line.name for line in entrants]
     ranks = dict(zip(names, ranks_of([means[name] for name in names]), strict=True))
     ranges = dict(zip(ranks, rank_ranges([line.result.by_seed for line in entrants], 2 * TAIL), strict=True))
-    records, rows = [], []
+    records, places = [], []
     for above, line in zip([None, *lines], lines, strict=False):
         name, result = line.name, line.result
         mean, low, high = (None if value is None else rounded(value) for value in estimate(result.by_seed))
@@ -115,23 +147,13 @@ def _standings_of(lines: Sequence[Line], roles: Sequence[str]) -> Standings:
         is_level = above is not None and not is_clearly_ahead(above.result.by_seed, result.by_seed)
         figures = {"mean": mean, "low": low, "high": high}
         records.append({"name": name, **figures, "matches": result.matches, "fallback_share": fell_back})
-        rows.append(
-            [
-                f"{ranks.get(name, '-')}{'~' if is_level else ''}",
-                "baseline" if line.is_baseline else "entrant",
-                name,
-                shown(means[name]),
-                "" if low is None or high is None else f"{shown(low)} to {shown(high)}",
-                rank_range(min(ranks[name], ranges[name][0]), ranges[name][1]) if name in ranks else "",
-                share(fell_back),
-            ]
-        )
-    headings = ["", "", "player", "mean", "95% interval", "rank range", "fell back"]
+        rank = ranks.get(name)
+        possible = (min(rank, ranges[name][0]), ranges[name][1]) if rank else None
+        places.append(Place(name, line.is_baseline, rank, shown(means[name]), possible, is_level, fell_back))
     report: Report = [
-        *([Grid(headings, rows, headings[3:])] if rows else []),
         *([] if entrants else ["No entrant has been ranked yet."]),
-        *([TIED_RANK_NOTE] if any(row[0].endswith("~") for row in rows) else []),
-        *_caveats(lines),
+        *leaderboard(places),
+        *_on_different_models(lines),
     ]
     table = {
         "matches": sum(line.result.matches for line in lines),
@@ -141,11 +163,9 @@ def _standings_of(lines: Sequence[Line], roles: Sequence[str]) -> Standings:
     return Standings(json.dumps(table), report, ranks)
 
 
-def _caveats(lines: Sequence[Line]) -> list[str]:
+def _on_different_models(lines: Sequence[Line]) -> list[str]:
     served = sorted({name for line in lines for name in line.result.served})
-    on_models = f"The entrants were answered by different models: {', '.join(served)}."
-    seeds = len(lines[0].result.by_seed) if lines else 0
-    return [*([on_models] if len(served) > 1 else []), *on_rough_intervals(seeds)]
+    return [f"The entrants were answered by different models: {', '.join(served)}."] if served[1:] else []
 
 
 def notice_of(competition: Competition) -> dict[str, Any]:
@@ -162,13 +182,19 @@ def how_the_board_works(competition: Competition) -> list[str]:
     roles = f"only as {' and '.join(design.roles)}" if design.roles else "in every role"
     score = "the mean of all the seats' scores" if design.rank_by == "team" else "its own score"
     return [
-        f"Each entrant's latest good upload plays the same {counted(design.seeds, 'secret seed')}, {roles}, beside "
+        f"Each upload plays the same {counted(design.seeds, 'secret seed')}, {roles}, beside "
         f"each of these built-in partners: {partners}. That is {design.seeds * design.matches_per_seed} matches. "
         f"It is ranked by {score}, and higher is better. The figures are rounded, and equal ones share a rank.",
-        "The board is only a guide. At the deadline those uploads play a final on other seeds, which alone decides.",
-        f"The SHA-256 of the final's seed, with a salt, is {competition.record.final.commitment}. "
-        "Both are shown after the final, so that anyone can check that the seed was fixed from the start.",
+        "The board shows each entrant's latest good upload, unless they have chosen an earlier one. "
+        "At the deadline those uploads play a final on other seeds. The final alone decides the result.",
     ]
+
+
+def on_the_finals_seed(competition: Competition) -> str:
+    return (
+        f"The SHA-256 of the final's seed, with a salt, is {competition.record.final.commitment}. "
+        "Both are shown after the final, so that anyone can check that the seed was fixed from the start."
+    )
 
 
 def terms_for_entrants(competition: Competition) -> list[str]:
@@ -184,7 +210,8 @@ def terms_for_entrants(competition: Competition) -> list[str]:
         f"{share(design.max_fallbacks)} of its decisions, overall or in one role. "
         "Your last good upload then still counts.",
         *how_the_board_works(competition),
-        "Some of the final's replays are published, with what your player says and notes in them. "
+        on_the_finals_seed(competition),
+        "Your best and a typical match of the final are published, with what your player says and notes in them. "
         "Your files, your orders and your logs are seen only by you and the organiser.",
     ]
 
@@ -199,7 +226,7 @@ def _on_programs(competition: Competition) -> list[str]:
 
 def _on_the_model(competition: Competition) -> list[str]:
     design, model = competition.design, competition.model
-    if not model:
+    if not (model and competition.takes_prompts):
         return ["No language model is on offer."]
     return [
         f"A prompt is an {ORDERS} of at most {design.game.standing_orders_cap} characters, "

@@ -1,17 +1,17 @@
 """A served competition's folder: who has a link, what each has uploaded, and which upload counts."""
 
 import contextlib
-import filecmp
-import re
+import itertools
 import shutil
-import unicodedata
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
 
 from cogpit.competition.publishing import folder_name
 from cogpit.competition.served import terms
+from cogpit.competition.served.roster import MOST_NAMESAKES, Invitee, recognise, require_nothing_private, tidy
 from cogpit.formatting import printable
 from cogpit.league.design import LeagueDesign
 from cogpit.league.league_file import require_free_name
@@ -40,6 +40,9 @@ MOST_ENTRANTS = 5000
 ENTRANTS, INCOMING, HOUSE, FINAL, SITE, PACKS = "entrants", "incoming", "house", "final", "site", "packs"
 # What an upload's folder holds.
 ENTRY, PRACTICE, BOARD = "entry.zip", "practice", "board"
+# The folder with a copy of each upload that plays in the final, under its entrant's name.
+FINALISTS = "entries"
+DAMAGED = "its files were damaged on the server, which is no fault of yours. Upload it again"
 
 
 class Competition:
@@ -49,9 +52,12 @@ class Competition:
         self.folder = folder
         self.design = design
         self.record = record
-        # By entrant's name, its uploads, oldest first.
-        self.uploads = {entrant.name: self._stored_uploads(entrant) for entrant in record.entrants}
+        # How often anything has been saved.
+        self.changes = 0
+        # By entrant's key, its uploads, oldest first.
+        self._uploads = {entrant.key: self._stored_uploads(entrant) for entrant in record.entrants}
         self.model = terms.model_on_offer(design)
+        self.takes_prompts = terms.can_pay_for_prompts(design)
         self.takes_programs = any(upload.image for upload in self.all_uploads()) or terms.has_docker()
 
     @classmethod
@@ -69,19 +75,45 @@ class Competition:
             record = read_record(CompetitionRecord, path) if path.exists() else _new_record(design)
             competition = cls(folder, design, record)
             competition._apply_terms()
+            competition.set_aside_lost_uploads()
             shutil.rmtree(folder / INCOMING, ignore_errors=True)
             (folder / INCOMING).mkdir(0o700)
             yield competition
 
     def _stored_uploads(self, entrant: Entrant) -> list[Upload]:
-        paths = (self.folder / ENTRANTS / folder_name(entrant.name)).glob(f"*/{UPLOAD_FILE}")
-        return sorted((read_record(Upload, path) for path in paths), key=lambda upload: upload.number)
+        paths = (self.folder / ENTRANTS / folder_name(entrant.key)).glob(f"*/{UPLOAD_FILE}")
+        uploads = (_read_upload(path) for path in paths if path.parent.name.isdecimal())
+        return sorted(uploads, key=lambda upload: upload.number)
+
+    def set_aside_lost_uploads(self) -> None:
+        """Rejects each upload that could still count, but whose zip file is missing or has changed in size."""
+        for entrant in self.entrants if self.record.phase is not Phase.PUBLISHED else ():
+            for upload in [each for each in self.uploads_of(entrant) if each.is_waiting or each.can_count]:
+                entry = self.folder_of(entrant, upload) / ENTRY
+                if not (entry.exists() and entry.stat().st_size == upload.size):
+                    upload.is_damaged = True
+                    self.reject(entrant, upload, DAMAGED)
+
+    def on_damaged_uploads(self) -> list[str]:
+        """Returns a sentence for the organiser on each damaged upload that no later one has replaced."""
+        latest = ((entrant, upload) for entrant in self.entrants for upload in self.uploads_of(entrant)[-1:])
+        return [
+            f"upload {upload.number} of {entrant.name} is set aside, since its files in "
+            f"{self.folder_of(entrant, upload)} are damaged or missing. Ask for it again"
+            for entrant, upload in latest
+            if upload.is_damaged
+        ]
 
     def _apply_terms(self) -> None:
         record, design = self.record, self.design
-        if not (self.model or self.takes_programs):
+        if not (self.takes_prompts or self.takes_programs):
             raise Mistake(
-                "nothing could be played: programs need Docker, and prompts need a model with its key"
+                "nothing could be played: programs need Docker, and prompts need a model with its key and "
+                "dollars_per_entrant above 0"
+            )
+        if shared := {entrant.name for entrant in self.entrants} & {own.name for own in design.entrants}:
+            raise Mistake(
+                f"{min(shared)!r} is an invited entrant, so the file's [[entrant]] needs another name"
             )
         if record.phase is Phase.PUBLISHED:
             if not self._is_past_the_deadline():
@@ -107,20 +139,13 @@ class Competition:
 
     def _reopen(self) -> None:
         """Reopens uploads after the deadline was moved later, and deletes the unpublished final. Its seed is kept."""
-        for part in (FINAL, SITE, PACKS):
+        for part in (FINAL, FINALISTS, SITE, PACKS):
             shutil.rmtree(self.folder / part, ignore_errors=True)
-        for entrant, upload in self.contenders():
-            copy = self.copy_for_the_final(entrant)
-            if copy.exists() and filecmp.cmp(copy, self.folder_of(entrant, upload) / ENTRY, shallow=False):
-                copy.unlink()
         self.record.phase = Phase.OPEN
-
-    def copy_for_the_final(self, entrant: Entrant) -> Path:
-        assert self.design.submissions
-        return self.design.submissions / f"{folder_name(entrant.name)}.zip"
 
     def save(self) -> None:
         write_record(self.record, self.folder / COMPETITION_FILE)
+        self.changes += 1
 
     def enter(self, phase: Phase) -> None:
         write_record(self.record.model_copy(update={"phase": phase}), self.folder / COMPETITION_FILE)
@@ -137,64 +162,115 @@ class Competition:
 
     # Entrants.
 
-    def invite(self, typed_names: Iterable[str], *, all_new: bool = False) -> list[str]:
-        """Saves an entrant for each name, and returns why any was refused. Unless `all_new`, known ones are skipped."""
-        known, problems = {entrant.name.casefold() for entrant in self.record.entrants}, []
-        taken = set(known) if all_new else set()
-        for typed in typed_names:
-            name = " ".join(unicodedata.normalize("NFC", typed).split())
+    @property
+    def entrants(self) -> list[Entrant]:
+        return [entrant for entrant in self.record.entrants if not entrant.is_removed]
+
+    def invite(self, invitees: Sequence[Invitee], *, all_new: bool = False) -> list[str]:
+        """Saves an entrant for each invitee, and returns a sentence on each that was refused or given another name.
+
+        Unless `all_new`, someone who was invited before keeps their link, and gets this roster's private columns.
+        """
+        known, problems = {} if all_new else recognise(invitees, self.record.entrants), []
+        names = {entrant.name.casefold() for entrant in self.entrants}
+        keys = {entrant.key.casefold() for entrant in self.record.entrants}
+        rows = Counter[object]()
+        for place, (name, columns) in enumerate(invitees):
+            rows[row := (name.casefold(), *columns.values())] += 1
             try:
-                if name.casefold() in taken:
-                    raise Mistake("someone has that name already, so add an initial")
-                if name and name.casefold() not in known:
-                    self._require_room_for(name)
-                    self.record.entrants.append(Entrant(name=name, token=new_token()))
-                    self.uploads[name] = []
+                if place in known:
+                    known[place].columns |= columns
+                    continue
+                if rows[row] > 1:
+                    raise Mistake("it is in the list twice. If those are two people, add an initial")
+                # Namesakes get a number only if the roster's other columns can tell them apart.
+                public = _first_free(name, names) if columns else name
+                self._require_a_good_name(public, names)
+                if len(names) >= MOST_ENTRANTS:
+                    raise Mistake(f"a competition may have {MOST_ENTRANTS} entrants")
+                key = _first_free(public, keys)
             except Mistake as why:
                 problems.append(f"{printable(name[:NAME_CAP])} is not invited: {why}")
-            if name:
-                taken.add(name.casefold())
+                continue
+            if public != name:
+                problems.append(
+                    f"two entrants are named {name}, so one is shown as {public}. You can rename them"
+                )
+            self.record.entrants.append(
+                Entrant(name=public, key=key, invited_as=name, columns=dict(columns), token=new_token())
+            )
+            self._uploads[key] = []
+            names.add(public.casefold())
+            keys.add(key.casefold())
         self.save()
         return problems
 
-    def _require_room_for(self, name: str) -> None:
-        if len(name) > NAME_CAP or printable(name) != name:
+    def rename(self, entrant: Entrant, typed: str) -> None:
+        others = {other.name.casefold() for other in self.entrants if other is not entrant}
+        self._require_a_good_name(tidy(typed), others)
+        entrant.name = tidy(typed)
+
+    def _require_a_good_name(self, name: str, taken: set[str]) -> None:
+        if name.casefold() in taken:
+            raise Mistake("someone has that name already, so add an initial")
+        if not 0 < len(name) <= NAME_CAP or printable(name) != name:
             raise Mistake(f"a name must be of 1 to {NAME_CAP} printable characters")
-        if re.search(r"[,; ]\S+@\S+\.\w|@\S+\.\w+[,; ]", name):
-            raise Mistake("names are public, so give each without its e-mail address")
+        require_nothing_private(name)
         require_free_name(self.design, name)
-        if len(self.record.entrants) >= MOST_ENTRANTS:
-            raise Mistake(f"a competition may have {MOST_ENTRANTS} entrants")
 
     # Uploads.
 
+    def uploads_of(self, entrant: Entrant) -> list[Upload]:
+        return self._uploads[entrant.key]
+
     def all_uploads(self) -> Iterator[Upload]:
-        return (upload for uploads in self.uploads.values() for upload in uploads)
+        return (upload for entrant in self.entrants for upload in self.uploads_of(entrant))
 
     def folder_of(self, entrant: Entrant, upload: Upload) -> Path:
-        return self.folder / ENTRANTS / folder_name(entrant.name) / str(upload.number)
+        return self.folder / ENTRANTS / folder_name(entrant.key) / str(upload.number)
 
     def save_upload(self, entrant: Entrant, upload: Upload) -> None:
         write_record(upload, self.folder_of(entrant, upload) / UPLOAD_FILE)
+        self.changes += 1
+
+    def kept_uploads(self, entrant: Entrant) -> list[Upload]:
+        """Returns the entrant's uploads that have a score on the board and whose files are kept, oldest first."""
+        return [upload for upload in self.uploads_of(entrant) if upload.can_count]
 
     def current_upload(self, entrant: Entrant) -> Upload | None:
-        """Returns the entrant's latest upload that has a result on the leaderboard, or None."""
-        return next((upload for upload in reversed(self.uploads[entrant.name]) if upload.result), None)
+        """Returns the upload that counts: the one that the entrant chose, or else its latest with a score, or None."""
+        kept = self.kept_uploads(entrant)
+        return next(
+            itertools.chain((each for each in kept if each.number == entrant.chosen), kept[-1:]), None
+        )
+
+    def choose(self, entrant: Entrant, number: int | None) -> None:
+        """Makes that upload count until the entrant chooses again. With None, its latest good upload counts."""
+        if self.phase is not Phase.OPEN:
+            raise Mistake("the deadline has passed")
+        if number not in (None, *(upload.number for upload in self.kept_uploads(entrant))):
+            raise Mistake(f"upload {number} has no score on the board, or is no longer kept")
+        entrant.chosen = number
+        self.save()
+
+    def has_had_a_score(self, entrant: Entrant) -> bool:
+        """Returns whether an upload of the entrant's has a score, or may have had one before it was damaged."""
+        return any(upload.result or upload.is_damaged for upload in self.uploads_of(entrant))
 
     def contenders(self) -> Iterator[tuple[Entrant, Upload]]:
-        """Yields each entrant who is on the leaderboard and is not withdrawn, with its latest scored upload."""
-        for entrant in self.record.entrants:
+        """Yields each entrant who is on the leaderboard and is not withdrawn, with the upload that counts."""
+        for entrant in self.entrants:
             if not entrant.is_withdrawn and (upload := self.current_upload(entrant)):
                 yield entrant, upload
 
     def next_to_judge(self, entrant: Entrant) -> Upload | None:
         """Returns the entrant's newest upload that awaits a verdict, unless it is withdrawn or the final has begun."""
-        if entrant.is_withdrawn or self.record.phase is not Phase.OPEN:
+        if entrant.is_withdrawn or entrant.is_removed or self.record.phase is not Phase.OPEN:
             return None
-        return next((upload for upload in reversed(self.uploads[entrant.name]) if upload.is_waiting), None)
+        return next((upload for upload in reversed(self.uploads_of(entrant)) if upload.is_waiting), None)
 
     def set_ranked(self, entrant: Entrant, upload: Upload) -> None:
-        for earlier in self.uploads[entrant.name]:
+        for earlier in self.uploads_of(entrant):
             if earlier.is_waiting and earlier.number < upload.number:
                 earlier.state = UploadState.SUPERSEDED
                 self.save_upload(entrant, earlier)
@@ -210,7 +286,30 @@ class Competition:
         dollars = self.design.serving.dollars_per_entrant
         if dollars is None or self.model is None:
             return None
-        return max(0, dollars - sum(upload.dollars for upload in self.uploads[entrant.name]))
+        return max(0, dollars - sum(upload.dollars for upload in self.uploads_of(entrant)))
+
+
+def _first_free(name: str, taken: set[str]) -> str:
+    """Returns the name, with a number after it if it is taken. `taken` holds names in folded case."""
+    for candidate in (name, *(f"{name} ({number})" for number in range(2, MOST_NAMESAKES + 1))):
+        if candidate.casefold() not in taken:
+            return candidate
+    raise Mistake(f"{MOST_NAMESAKES} entrants have had that name already")
+
+
+def _read_upload(path: Path) -> Upload:
+    """Returns the stored upload, or a rejected one in its place if its record is damaged. The file is left as it is."""
+    try:
+        return read_record(Upload, path)
+    except Mistake:
+        received = datetime.fromtimestamp(path.stat().st_mtime, UTC)
+        return Upload(
+            number=int(path.parent.name),
+            received=received,
+            state=UploadState.REJECTED,
+            reason=DAMAGED,
+            is_damaged=True,
+        )
 
 
 def _new_record(design: LeagueDesign) -> CompetitionRecord:

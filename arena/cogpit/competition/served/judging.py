@@ -21,7 +21,8 @@ from cogpit.store import MATCHES, BoardResult, Entrant, Refusal, Round, Store
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import Occupant
 
-# How many of an entrant's latest uploads keep their practice matches, besides the one that counts.
+# How many of an entrant's latest uploads keep their practice matches, besides the one that counts and the latest
+# with a score.
 RECENT = 3
 
 
@@ -41,10 +42,12 @@ class Judge:
         this_round = Round.new(None, []).model_copy(update={"passed": [image] if image else []})
         return await Admission(self._design, this_round, NOBODY, 1, self._stock).consider(name, [entry])
 
-    def alone(self, player: Occupant) -> LeagueDesign:
-        """Returns the design of a league whose only entrant is that player, playing with the game's fixed partners."""
-        design = replace(self._design, references=[], mixed=False, submitted=frozenset([player.name]))
-        return with_entrants(design, [player])
+
+def alone(design: LeagueDesign, player: Occupant) -> LeagueDesign:
+    """Returns the design of a league whose only entrant is that player, playing with the game's fixed partners."""
+    return with_entrants(
+        replace(design, references=[], mixed=False, submitted=frozenset([player.name])), [player]
+    )
 
 
 def spent_in(league: Path) -> float:
@@ -65,7 +68,7 @@ async def record_spending(competition: Competition, entrant: Entrant) -> None:
     """Saves on each of the entrant's uploads what its matches spent on models. Call it before they are deleted."""
     if not competition.model:
         return
-    for upload in [upload for upload in competition.uploads[entrant.name] if not upload.is_cleared]:
+    for upload in [upload for upload in competition.uploads_of(entrant) if not upload.is_cleared]:
         dollars = await asyncio.to_thread(_spent_by, competition.folder_of(entrant, upload))
         if dollars > upload.dollars:
             upload.dollars = dollars
@@ -86,10 +89,11 @@ async def clear_old_uploads(competition: Competition, entrant: Entrant, kept_tag
     Call it only while none of the entrant's uploads is being judged. An old upload that still waits for a verdict keeps
     its zip file and the record of its spending.
     """
-    uploads = [stored for stored in competition.uploads[entrant.name] if not stored.is_cleared]
+    uploads = [each for each in competition.uploads_of(entrant) if not (each.is_cleared or each.is_damaged)]
     for upload in uploads:
         folder, is_recent = competition.folder_of(entrant, upload), upload in uploads[-RECENT:]
-        if upload is competition.current_upload(entrant) or (upload.is_waiting and is_recent):
+        spared = [competition.current_upload(entrant), *competition.kept_uploads(entrant)[-1:]]
+        if upload in spared or (upload.is_waiting and is_recent):
             continue
         if upload.is_waiting:
             upload.has_practised, parts = False, [folder / PRACTICE / MATCHES, folder / BOARD / MATCHES]
@@ -108,10 +112,10 @@ async def clear_old_uploads(competition: Competition, entrant: Entrant, kept_tag
 
 
 def _tags_in_use(competition: Competition) -> set[str]:
-    """Returns the image tags of every entrant's upload on the leaderboard, and of its next upload to be judged."""
+    """Returns the image tags of every entrant's uploads that can count, and of its next upload to be judged."""
     in_use = (
         upload
-        for entrant in competition.record.entrants
-        for upload in (competition.current_upload(entrant), competition.next_to_judge(entrant))
+        for entrant in competition.entrants
+        for upload in (*competition.kept_uploads(entrant), competition.next_to_judge(entrant))
     )
     return {upload.tag for upload in in_use if upload}

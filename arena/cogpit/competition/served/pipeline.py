@@ -8,18 +8,26 @@ import contextlib
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from cogpit.blocking import SecondLoop
 from cogpit.competition.images import tag_of
 from cogpit.competition.publishing import failures_of
 from cogpit.competition.served.board import Board
-from cogpit.competition.served.competition import BOARD, ENTRY, HOUSE, PRACTICE, Competition
-from cogpit.competition.served.judging import Judge, clear_old_uploads, record_spending, result_of, spent_in
+from cogpit.competition.served.competition import BOARD, DAMAGED, ENTRY, HOUSE, PRACTICE, Competition
+from cogpit.competition.served.judging import (
+    Judge,
+    alone,
+    clear_old_uploads,
+    record_spending,
+    result_of,
+    spent_in,
+)
 from cogpit.competition.served.terms import PRACTICE_SEEDS, starter_for
 from cogpit.competition.served.turns import FairQueue, Troubles
 from cogpit.competition.submissions import ORDERS
 from cogpit.engine import Engine
-from cogpit.formatting import as_text
+from cogpit.formatting import as_text, dollars
 from cogpit.league.design import LeagueDesign
 from cogpit.league.league_file import with_entrants
 from cogpit.league.run import play_league
@@ -37,8 +45,6 @@ from cogpit_referee.seats.seat import Occupant
 
 # Prompts mostly wait for their model, whose queue they share.
 PROMPTS_AT_ONCE = 4
-# An upload is rejected if its practice suggests that the dollars left cover less than this share of the board.
-LEAST_AFFORDABLE = 0.8
 _NO_DOLLARS = "your dollars for models do not cover its matches"
 
 
@@ -46,17 +52,27 @@ class _Rejected(Exception):
     """An upload is rejected. The message is shown to its entrant."""
 
 
-class _StageProgress(Prefixed):
-    """A listener that writes the progress of an upload's matches into `doing[name]`, for its entrant's page."""
+class Activity(NamedTuple):
+    """What is being done for an upload, in words, and what holds that up, or ""."""
 
-    def __init__(self, name: str, listener: Listener, stage: str, doing: dict[str, str]) -> None:
-        super().__init__(name, listener)
+    words: str
+    # It may quote a model's service, so only the organiser sees it.
+    waiting_for: str = ""
+
+
+class _StageProgress(Prefixed):
+    """A listener that keeps the progress of an upload's matches in `doing`, under its entrant's key."""
+
+    def __init__(self, entrant: Entrant, listener: Listener, stage: str, doing: dict[str, Activity]) -> None:
+        super().__init__(entrant.name, listener)
+        self._key = entrant.key
         self._stage = stage
         self._doing = doing
-        doing[name] = stage
+        doing[entrant.key] = Activity(stage)
 
     def progress(self, progress: Progress) -> None:
-        self._doing[self._name] = f"{self._stage}: {progress.done} of {progress.total} matches"
+        words = f"{self._stage}: {progress.done} of {progress.total} matches"
+        self._doing[self._key] = Activity(words, progress.waiting_for)
 
 
 class Pipeline:
@@ -71,8 +87,8 @@ class Pipeline:
         listener: Listener,
     ) -> None:
         self.troubles = Troubles(listener)
-        # By entrant, what is being done for its upload, in words.
-        self.doing: dict[str, str] = {}
+        # All these dicts are by an entrant's key.
+        self.doing: dict[str, Activity] = {}
         self._competition = competition
         self._board = board
         self._worker_loop = worker_loop
@@ -92,7 +108,7 @@ class Pipeline:
         self._background = [asyncio.create_task(self._play_baselines())]
         if self._competition.takes_programs:
             self._background.append(asyncio.create_task(self._prepare_images()))
-        for entrant in self._competition.record.entrants:
+        for entrant in self._competition.entrants:
             if self._competition.next_to_judge(entrant):
                 self.wake(entrant)
 
@@ -106,23 +122,23 @@ class Pipeline:
 
     def wake(self, entrant: Entrant) -> None:
         """Starts or restarts the judging of an entrant's uploads. Call it when its waiting uploads have changed."""
-        name = entrant.name
-        if name not in self._tasks or self._tasks[name].done():
-            self._tasks[name] = asyncio.create_task(self._judge_uploads(entrant))
-        elif (step := self._steps.get(name)) and not step.cancelling():
+        key = entrant.key
+        if key not in self._tasks or self._tasks[key].done():
+            self._tasks[key] = asyncio.create_task(self._judge_uploads(entrant))
+        elif (step := self._steps.get(key)) and not step.cancelling():
             step.cancel()
 
     async def _judge_uploads(self, entrant: Entrant) -> None:
-        competition, name = self._competition, entrant.name
+        competition, key = self._competition, entrant.key
         while True:
             with contextlib.suppress(OSError):  # if the disk is full, the next step reports that
                 await self._update_records(entrant)
             if not (upload := competition.next_to_judge(entrant)):
                 return
-            self._steps[name] = step = asyncio.create_task(self._try_a_step(entrant, upload))
+            self._steps[key] = step = asyncio.create_task(self._try_a_step(entrant, upload))
             await asyncio.wait([step])
-            del self._steps[name]
-            self.doing.pop(name, None)
+            del self._steps[key]
+            self.doing.pop(key, None)
             if upload.state is UploadState.CHECKING:
                 upload.state = UploadState.QUEUED
 
@@ -131,13 +147,13 @@ class Pipeline:
         competition = self._competition
         await record_spending(competition, entrant)
         await self._board.refresh()
-        if (upload := competition.current_upload(entrant)) and upload.is_waiting:
-            competition.set_ranked(entrant, upload)
-            log("upload_ranked", player=entrant.name, upload=upload.number)
+        if (kept := competition.kept_uploads(entrant)) and kept[-1].is_waiting:
+            competition.set_ranked(entrant, kept[-1])
+            log("upload_ranked", player=entrant.name, upload=kept[-1].number)
         await clear_old_uploads(competition, entrant, [tag_of(self._starter)])
 
     async def _try_a_step(self, entrant: Entrant, upload: Upload) -> None:
-        async with self.troubles.backing_off(entrant.name, f"upload {upload.number} of {entrant.name}"):
+        async with self.troubles.backing_off(entrant.key, f"upload {upload.number} of {entrant.name}"):
             try:
                 step = self._play if upload.state is UploadState.PLAYING else self._check
                 await step(entrant, upload)
@@ -154,17 +170,18 @@ class Pipeline:
 
     async def _check(self, entrant: Entrant, upload: Upload) -> None:
         is_a_prompt = upload.main == ORDERS
-        if not (is_a_prompt or self._competition.takes_programs):
-            raise _Rejected(f"it is a program, and this competition takes only prompts, in {ORDERS}")
-        self.doing[entrant.name] = "waiting to be checked"
+        self.doing[entrant.key] = Activity("waiting to be checked")
         async with contextlib.nullcontext() if is_a_prompt else self._checks.turn():
-            upload.state, self.doing[entrant.name] = UploadState.CHECKING, "being built and checked"
+            upload.state, self.doing[entrant.key] = UploadState.CHECKING, Activity("being built and checked")
             await self._admit(entrant, upload)
         upload.state = UploadState.PLAYING
         self._competition.save_upload(entrant, upload)
 
     async def _admit(self, entrant: Entrant, upload: Upload) -> Occupant:
         entry = self._competition.folder_of(entrant, upload) / ENTRY
+        if not entry.exists():
+            upload.is_damaged = True
+            raise _Rejected(DAMAGED)
         verdict = await self._worker_loop.run(self._judge.admit(entrant.name, entry, upload.image))
         if isinstance(verdict, Refusal):
             upload.details = verdict.details
@@ -174,10 +191,10 @@ class Pipeline:
 
     async def _play(self, entrant: Entrant, upload: Upload) -> None:
         turns = self._prompts if upload.main == ORDERS else self._programs
-        self.doing[entrant.name] = "waiting for its turn"
+        self.doing[entrant.key] = Activity("waiting for its turn")
         async with turns.turn(is_first=not upload.has_begun) as is_over:
             upload.has_begun = True
-            design = self._judge.alone(await self._admit(entrant, upload))
+            design = alone(self._competition.design, await self._admit(entrant, upload))
             if not upload.has_practised:
                 await self._practise(entrant, upload, design, is_over)
             on_the_board = replace(design, seed=self._competition.record.board_seed)
@@ -206,29 +223,35 @@ class Pipeline:
         upload.has_practised = True
         upload.practice_mean = standing.estimate.mean if standing.estimate else None
         upload.details = as_text(failures_of(held, standing)).strip().splitlines()
+        left, model = competition.dollars_left(entrant), competition.model
+        if left is not None and model and held.spent:
+            # A call is made only while the dollars cover its longest reply.
+            needed = held.spent * design.seeds / seeds + model.worst_cost({"max_tokens": model.max_tokens})
+            if left < needed:
+                raise _Rejected(
+                    f"its practice cost {dollars(held.spent)}, so the board's matches would need about "
+                    f"{dollars(needed)}, and you have {dollars(left)} left"
+                )
         competition.save_upload(entrant, upload)
-        left = competition.dollars_left(entrant)
-        if left is not None and left < LEAST_AFFORDABLE * held.spent * design.seeds / seeds:
-            raise _Rejected(_NO_DOLLARS)
 
     async def _play_stage(
         self, entrant: Entrant, upload: Upload, stage: str, design: LeagueDesign, is_over: Callable[[], bool]
     ) -> RatedLeague:
         folder = self._competition.folder_of(entrant, upload) / stage
-        dollars = self._competition.dollars_left(entrant)
-        listener = _StageProgress(entrant.name, self._listener, f"playing the {stage} seeds", self.doing)
-        return await self._worker_loop.run(self._play_league(folder, design, dollars, is_over, listener))
+        left = self._competition.dollars_left(entrant)
+        listener = _StageProgress(entrant, self._listener, f"playing the {stage} seeds", self.doing)
+        return await self._worker_loop.run(self._play_league(folder, design, left, is_over, listener))
 
     async def _play_league(
         self,
         folder: Path,
         design: LeagueDesign,
-        dollars: float | None,
+        dollars_left: float | None,
         is_over: Callable[[], bool],
         listener: Listener,
     ) -> RatedLeague:
-        """Plays or resumes a league, spending at most `dollars` more. Raises Stopped if it has to end early."""
-        max_spend = None if dollars is None else spent_in(folder) + dollars
+        """Plays or resumes a league, spending at most `dollars_left` more. Raises Stopped if it has to end early."""
+        max_spend = None if dollars_left is None else spent_in(folder) + dollars_left
         options = RunOptions(
             listener=listener, max_spend=max_spend, replace=True, engine=self._engine, must_make_way=is_over
         )

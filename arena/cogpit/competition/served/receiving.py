@@ -16,7 +16,7 @@ from aiohttp import web
 
 from cogpit.competition.images import tag_of
 from cogpit.competition.served.competition import ENTRY, INCOMING, Competition
-from cogpit.competition.submissions import MAIN_FILES, MOST_MEBIBYTES, read_submission
+from cogpit.competition.submissions import MAIN_FILES, MOST_MEBIBYTES, ORDERS, read_submission
 from cogpit.formatting import counted
 from cogpit.store import UPLOAD_FILE, Entrant, Phase, Upload, UploadState
 from cogpit_referee.log import log
@@ -40,9 +40,13 @@ class Refused(Exception):
 
 
 def uploads_of_the_last_day(competition: Competition, entrant: Entrant) -> list[Upload]:
-    """Returns the entrant's uploads of the last 24 hours, without those that were rejected as unreadable."""
+    """Returns the entrant's uploads of the last 24 hours, without those that were refused on arrival or damaged."""
     since = datetime.now(UTC) - DAY
-    return [upload for upload in competition.uploads[entrant.name] if upload.main and upload.received > since]
+    return [
+        upload
+        for upload in competition.uploads_of(entrant)
+        if upload.main and not upload.is_damaged and upload.received > since
+    ]
 
 
 class Receiver:
@@ -70,7 +74,7 @@ class Receiver:
             try:
                 upload = Upload(number=0, received=datetime.now(UTC))
                 async with self._reading:
-                    await asyncio.to_thread(_read_into, upload, draft, file_name)
+                    await asyncio.to_thread(_read_into, upload, draft, file_name, self._competition)
                 self._require_room(entrant, upload.size)
                 folder = self._record(entrant, upload, draft)
             finally:
@@ -83,7 +87,7 @@ class Receiver:
             raise Refused(HTTPStatus.FORBIDDEN, "the deadline has passed")
 
     def _require_room(self, entrant: Entrant, size: int) -> None:
-        if entrant.is_withdrawn:
+        if entrant.is_withdrawn or entrant.is_removed:
             raise Refused(HTTPStatus.FORBIDDEN, "the organiser has taken you out of the competition")
         _require_small(size)
         most = self._competition.design.serving.uploads_per_day
@@ -96,28 +100,28 @@ class Receiver:
                 f"The next can come after {when:%Y-%m-%d %H:%M} UTC",
                 math.ceil((when - datetime.now(UTC)).total_seconds()),
             )
-        waiting = sum(upload.size for upload in self._competition.uploads[entrant.name] if upload.is_waiting)
+        waiting = sum(upload.size for upload in self._competition.uploads_of(entrant) if upload.is_waiting)
         if waiting + size > WAITING_MEBIBYTES << 20:
             reason = f"your uploads may take {WAITING_MEBIBYTES} MiB while they wait for a verdict"
             raise Refused(HTTPStatus.TOO_MANY_REQUESTS, reason)
 
     @contextlib.contextmanager
     def _draft_for(self, entrant: Entrant) -> Iterator[Path]:
-        if self._arriving[entrant.name] >= MOST_AT_ONCE:
+        if self._arriving[entrant.key] >= MOST_AT_ONCE:
             reason = f"{MOST_AT_ONCE} of your uploads are still on their way"
             raise Refused(HTTPStatus.TOO_MANY_REQUESTS, reason)
         draft = self._competition.folder / INCOMING / f"{secrets.token_hex(8)}.zip"
-        self._arriving[entrant.name] += 1
+        self._arriving[entrant.key] += 1
         try:
             yield draft
         finally:
-            self._arriving[entrant.name] -= 1
+            self._arriving[entrant.key] -= 1
             draft.unlink(missing_ok=True)
 
     def _record(self, entrant: Entrant, upload: Upload, draft: Path) -> Path:
         """Saves the upload to be judged, and returns its folder. It replaces the last one if that was unreadable."""
-        uploads = self._competition.uploads[entrant.name]
-        kept = uploads[:-1] if uploads and not uploads[-1].main else uploads
+        uploads = self._competition.uploads_of(entrant)
+        kept = uploads[:-1] if uploads and not (uploads[-1].main or uploads[-1].is_damaged) else uploads
         upload.number = kept[-1].number + 1 if kept else 1
         folder = self._competition.folder_of(entrant, upload)
         folder.mkdir(parents=True, exist_ok=True)
@@ -150,7 +154,7 @@ async def _write_body(request: web.Request, path: Path) -> None:
         raise Refused(HTTPStatus.REQUEST_TIMEOUT, "it came too slowly; send it again") from None
 
 
-def _read_into(upload: Upload, draft: Path, file_name: str) -> None:
+def _read_into(upload: Upload, draft: Path, file_name: str, competition: Competition) -> None:
     if main := next((name for name in MAIN_FILES if name.lower() == file_name.lower()), None):
         content = draft.read_bytes()
         with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED) as archive:
@@ -164,6 +168,10 @@ def _read_into(upload: Upload, draft: Path, file_name: str) -> None:
                 "with its name after the link, as in curl -T bot.py LINK/bot.py"
             )
         submission = read_submission(draft)
+        if submission.main == ORDERS and not competition.takes_prompts:
+            raise Mistake("it is a prompt, and this competition takes only programs")
+        if submission.main != ORDERS and not competition.takes_programs:
+            raise Mistake(f"it is a program, and this competition takes only prompts, in {ORDERS}")
     except Mistake as why:
         upload.state, upload.reason, upload.is_cleared = UploadState.REJECTED, str(why), True
     else:

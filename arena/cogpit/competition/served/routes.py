@@ -1,45 +1,52 @@
-"""The HTTP routes of a served competition: each entrant's secret link, the organiser's link, and the public pages."""
+"""The HTTP routes of a served competition: each entrant's secret link, and the public pages."""
 
 import asyncio
 import os
 from collections import defaultdict
 from collections.abc import Callable, Coroutine
-from functools import lru_cache, partial
+from functools import lru_cache
 from http import HTTPStatus
 from pathlib import Path, PurePosixPath
 from statistics import fmean
-from typing import Any, Literal, TypeVar
+from typing import Any, TypeVar
 
 from aiohttp import web
-from pydantic import BaseModel, ValidationError
+from pydantic import BaseModel, StrictInt, ValidationError
 
 from cogpit.blocking import SecondLoop
 from cogpit.coaching.stored_pages import StoredPages
 from cogpit.competition.publishing import README, folder_name
 from cogpit.competition.served.board import Board, notice_of, shown, terms_for_entrants
 from cogpit.competition.served.competition import PACKS, PRACTICE, SITE, Competition
+from cogpit.competition.served.gradebook import Gradebook
 from cogpit.competition.served.pipeline import Pipeline
 from cogpit.competition.served.receiving import Receiver, Refused, uploads_of_the_last_day
 from cogpit.competition.served.terms import STARTING_ORDERS, rules_by_role, starter_for, zipped
 from cogpit.competition.site import STANDINGS_JSON
 from cogpit.competition.submissions import MOST_MEBIBYTES, ORDERS
 from cogpit.formatting import figure
-from cogpit.reports.export import write_csv
 from cogpit.reports.publishing import FRONT
 from cogpit.stats.standings import reopen
 from cogpit.store import Entrant, Phase, Upload
 from cogpit.web.pages import page
-from cogpit.web.site import Site, html, new_token, no_such_link
+from cogpit.web.site import html, no_such_link
 from cogpit_referee.mistakes import Mistake, describe
 
 T = TypeVar("T")
 
 # How many of an entrant's latest uploads its page lists, besides the one that counts.
 LISTED = 30
-STARTER, PACK, INVITATIONS = "starter.zip", "pack.zip", "invitations.csv"
+STARTER, PACK = "starter.zip", "pack.zip"
 _HELD_UP = (
     "held up by a problem of the server's, which the organiser has been told of. It will be tried again"
 )
+_NO_MODEL = "It is waiting for the language model's service, which is failing or busy. That is not your fault"
+
+
+class _Choice(BaseModel):
+    """The upload that an entrant wants to count, or None for its latest good one."""
+
+    upload: StrictInt | None
 
 
 def download(content: bytes, name: str, content_type: str = "application/zip") -> web.Response:
@@ -49,12 +56,18 @@ def download(content: bytes, name: str, content_type: str = "application/zip") -
 
 class EntrantRoutes:
     def __init__(
-        self, competition: Competition, board: Board, pipeline: Pipeline, reader_loop: SecondLoop
+        self,
+        competition: Competition,
+        board: Board,
+        gradebook: Gradebook,
+        pipeline: Pipeline,
+        reader_loop: SecondLoop,
     ) -> None:
         """Sets up the routes. Stored matches are read on `reader_loop`, so that they delay no other request."""
         self.receiver = Receiver(competition, pipeline.wake)
         self._competition = competition
         self._board = board
+        self._gradebook = gradebook
         self._pipeline = pipeline
         self._reader_loop = reader_loop
         # Reading stored matches is slow, so such requests are served one at a time, and each entrant can queue one.
@@ -63,10 +76,11 @@ class EntrantRoutes:
         self._starters: dict[str, bytes] = {}
         if competition.takes_programs:
             self._starters[STARTER] = zipped(starter_for(competition.design).files)
-        if competition.model:
+        if competition.takes_prompts:
             self._starters[ORDERS] = STARTING_ORDERS.encode()
         self._facts = {
             "title": competition.design.title,
+            "about": competition.design.serving.about,
             "terms": terms_for_entrants(competition),
             "rules": rules_by_role(competition.design),
             "starters": list(self._starters),
@@ -76,6 +90,8 @@ class EntrantRoutes:
     async def handle(self, entrant: Entrant, request: web.Request, rest: str) -> web.StreamResponse:
         if request.method == "PUT":  # curl puts the file's name after a link that ends in a slash
             return await self._take_upload(entrant, request, rest)
+        if (request.method, rest) == ("POST", "counts"):
+            return await self._take_choice(entrant, request)
         if request.method not in ("GET", "HEAD"):
             raise web.HTTPMethodNotAllowed(
                 request.method, ["GET", "PUT"], text="Upload with PUT, as in: curl -T entry.zip LINK\n"
@@ -111,13 +127,24 @@ class EntrantRoutes:
         status = HTTPStatus.ACCEPTED if upload.main else HTTPStatus.BAD_REQUEST
         return web.json_response(answer, status=status)
 
+    async def _take_choice(self, entrant: Entrant, request: web.Request) -> web.Response:
+        try:
+            self._competition.choose(entrant, _Choice.model_validate_json(await request.read()).upload)
+        except (ValidationError, Mistake) as error:
+            why = describe(error) if isinstance(error, ValidationError) else error
+            return web.json_response(
+                {"problem": f"That choice is refused: {why}."}, status=HTTPStatus.BAD_REQUEST
+            )
+        await self._board.refresh()
+        return web.json_response({"problem": ""})
+
     async def _read(self, entrant: Entrant, work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-        async with self._in_line[entrant.name], self._reading:
+        async with self._in_line[entrant.key], self._reading:
             return await self._reader_loop.run(work())
 
     def _practices_of(self, entrant: Entrant) -> dict[str, Path]:
         """Returns the folders of the entrant's practice matches that are still kept, by upload number."""
-        uploads = self._competition.uploads[entrant.name]
+        uploads = self._competition.uploads_of(entrant)
         kept = (upload for upload in uploads if upload.has_practised and not upload.is_cleared)
         return {
             str(upload.number): self._competition.folder_of(entrant, upload) / PRACTICE for upload in kept
@@ -125,18 +152,29 @@ class EntrantRoutes:
 
     def _pack_of(self, entrant: Entrant) -> Path | None:
         pack = self._competition.folder / PACKS / folder_name(entrant.name)
-        return pack if self._competition.phase is Phase.PUBLISHED and (pack / README).exists() else None
+        has_played = self._gradebook.outcome_of(entrant).status in ("ranked", "unranked")
+        return (
+            pack
+            if has_played and self._competition.phase is Phase.PUBLISHED and (pack / README).exists()
+            else None
+        )
 
     def summary_of(self, entrant: Entrant) -> dict[str, Any]:
         competition = self._competition
-        uploads, current = competition.uploads[entrant.name], competition.current_upload(entrant)
+        uploads, current = competition.uploads_of(entrant), competition.current_upload(entrant)
         dollars, recent = competition.dollars_left(entrant), uploads_of_the_last_day(competition, entrant)
+        outcome = self._gradebook.outcome_of(entrant)
         return {
             "name": entrant.name,
             "state": uploads[-1].state if uploads else "none",
             "reason": uploads[-1].reason if uploads else "",
             "counts": current and current.number,
-            "rank": self._board.standings.ranks.get(entrant.name),
+            "chosen": current is not None and current.number == entrant.chosen,
+            "rank": outcome.rank,
+            "out_of": self._board.ranked,
+            "score": None if outcome.mean is None else (figure if self._board.final else shown)(outcome.mean),
+            "status": outcome.status,
+            "why": outcome.reason,
             "withdrawn": entrant.is_withdrawn,
             "uploads_left": max(0, competition.design.serving.uploads_per_day - len(recent)),
             "dollars_left": None if dollars is None else round(dollars, 2),
@@ -144,7 +182,7 @@ class EntrantRoutes:
 
     def _status_of(self, entrant: Entrant) -> dict[str, Any]:
         competition, pack = self._competition, self._pack_of(entrant)
-        uploads, current = competition.uploads[entrant.name], competition.current_upload(entrant)
+        uploads, current = competition.uploads_of(entrant), competition.current_upload(entrant)
         listed = [upload for upload in uploads[:-LISTED] if upload is current] + uploads[-LISTED:]
         return self.summary_of(entrant) | {
             "notice": notice_of(competition),
@@ -156,8 +194,9 @@ class EntrantRoutes:
         why = "since you are withdrawn" if entrant.is_withdrawn else "in case a later upload is rejected"
         doing = f"set aside, {why}" if upload.is_waiting else ""
         if upload is self._competition.next_to_judge(entrant):
-            is_held_up = entrant.name in self._pipeline.troubles.now
-            doing = _HELD_UP if is_held_up else self._pipeline.doing.get(entrant.name, "")
+            doing, waiting_for = self._pipeline.doing.get(entrant.key, ("", ""))
+            doing += f". {_NO_MODEL}" * bool(waiting_for)
+            doing = _HELD_UP if entrant.key in self._pipeline.troubles.now else doing
         has_practice = upload.has_practised and not upload.is_cleared
         return {
             "number": upload.number,
@@ -165,6 +204,7 @@ class EntrantRoutes:
             "file": upload.main,
             "state": upload.state,
             "doing": doing,
+            "can_count": upload.can_count,
             "reason": upload.reason,
             "details": upload.details,
             "practice": f"practice/{upload.number}/" if has_practice else None,
@@ -187,118 +227,20 @@ async def _zipped_folder(folder: Path) -> bytes:
     return zipped({PurePosixPath("pack", path.relative_to(folder)): path.read_bytes() for path in files})
 
 
-class _Command(BaseModel):
-    """A command that the organiser's page sends, such as to invite or to withdraw an entrant."""
-
-    action: Literal["invite", "renew", "revoke", "withdraw", "restore", "give_up"]
-    # An entrant's name. For "invite" it holds any number of names, one on each line.
-    name: str
-
-
-class Routes:
-    def __init__(
-        self, competition: Competition, board: Board, pipeline: Pipeline, entrants: EntrantRoutes, site: Site
-    ) -> None:
-        self._competition = competition
-        self._board = board
-        self._pipeline = pipeline
-        self._entrants = entrants
-        self._site = site
-        self.organiser_link = site.add(self._organiser, competition.record.organiser_token)
-        site.add_public(self._public)
-        self._open_the_links()
-
-    def _open_the_links(self) -> None:
-        invited = [invitee for invitee in self._competition.record.entrants if invitee.token]
-        for entrant in invited:
-            self._site.add(partial(self._entrants.handle, entrant), entrant.token)
-        records = [{"name": invitee.name, "link": self._link_of(invitee)} for invitee in invited]
-        write_csv(self._competition.folder / INVITATIONS, records, columns=["name", "link"], secret=True)
-
-    def _link_of(self, entrant: Entrant) -> str:
-        return entrant.token and f"{self._site.origin}/{entrant.token}"
-
-    async def _public(self, request: web.Request, path: str) -> web.StreamResponse:
-        if request.method not in ("GET", "HEAD"):
-            raise no_such_link()
-        if path == "news.json":
-            return web.json_response(self._board.news())
-        if self._competition.phase is Phase.PUBLISHED:
-            return self._published(path or FRONT)
-        if path == STANDINGS_JSON:
-            return web.json_response(text=self._board.standings.as_json)
-        if path in ("", FRONT):
-            return html(self._board.page())
+async def serve_the_public(
+    competition: Competition, board: Board, request: web.Request, path: str
+) -> web.StreamResponse:
+    if request.method not in ("GET", "HEAD"):
         raise no_such_link()
-
-    def _published(self, path: str) -> web.FileResponse:
-        file = self._competition.folder / SITE / path
+    if path == "news.json":
+        return web.json_response(board.news())
+    if competition.phase is Phase.PUBLISHED:
+        file = competition.folder / SITE / (path or FRONT)
         if any(part.startswith(".") for part in path.split("/")) or not os.path.isfile(file):
             raise no_such_link()
         return web.FileResponse(file)
-
-    async def _organiser(self, request: web.Request, rest: str) -> web.Response:
-        competition = self._competition
-        if request.method == "POST":
-            try:
-                command = _Command.model_validate_json(await request.read())
-                return web.json_response({"problem": self._carry_out(command)})
-            except ValidationError as error:
-                return web.json_response({"problem": describe(error)}, status=400)
-            except Mistake as mistake:
-                return web.json_response({"problem": str(mistake)})
-        if request.method not in ("GET", "HEAD"):
-            raise web.HTTPMethodNotAllowed(
-                request.method, ["GET", "POST"], text="This is the organiser's link, and no entrant's.\n"
-            )
-        if rest == "status.json":
-            return web.json_response(self._overview())
-        if rest == INVITATIONS:
-            return download((competition.folder / INVITATIONS).read_bytes(), INVITATIONS, "text/csv")
-        if rest:
-            raise no_such_link()
-        design = competition.design
-        return html(page("competition/organiser", design.game.name, {"title": design.title}))
-
-    def _overview(self) -> dict[str, Any]:
-        competition, troubles = self._competition, self._pipeline.troubles.now
-        return {
-            "notice": notice_of(competition),
-            "troubles": list(troubles.values()),
-            "entrants": [
-                self._entrants.summary_of(entrant)
-                | {"link": self._link_of(entrant), "held_up": entrant.name in troubles}
-                for entrant in competition.record.entrants
-            ],
-        }
-
-    def _carry_out(self, command: _Command) -> str:
-        """Carries out the organiser's command, and returns why any name could not be invited, or ""."""
-        competition, problems = self._competition, []
-        if command.action == "invite":
-            problems = competition.invite(command.name.splitlines(), all_new=True)
-        elif entrant := next(
-            (invitee for invitee in competition.record.entrants if invitee.name == command.name), None
-        ):
-            self._change(entrant, command.action)
-        else:
-            raise Mistake(f"nobody is invited as {command.name!r}")
-        competition.save()
-        self._open_the_links()
-        return "\n".join(problems)
-
-    def _change(self, entrant: Entrant, action: str) -> None:
-        competition = self._competition
-        if action in ("renew", "revoke"):
-            self._site.remove(entrant.token)
-            entrant.token = new_token() if action == "renew" else ""
-            return
-        if competition.record.phase is not Phase.OPEN:
-            raise Mistake("the final has begun, so its entrants cannot change")
-        if action != "give_up":
-            entrant.is_withdrawn = action == "withdraw"
-        elif entrant.name in self._pipeline.troubles.now and (upload := competition.next_to_judge(entrant)):
-            reason = "the server could not judge it, and the organiser has given up on it"
-            competition.reject(entrant, upload, reason)
-        self._pipeline.troubles.forget(entrant.name)
-        self._pipeline.wake(entrant)
+    if path == STANDINGS_JSON:
+        return web.json_response(text=board.standings.as_json)
+    if path in ("", FRONT):
+        return html(board.page())
+    raise no_such_link()

@@ -2,41 +2,42 @@
 
 import asyncio
 import contextlib
-import filecmp
-import itertools
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from cogpit.blocking import SecondLoop
 from cogpit.competition.admission import admit
-from cogpit.competition.publishing import publish
+from cogpit.competition.publishing import folder_name, publish
 from cogpit.competition.served.board import Board
-from cogpit.competition.served.competition import BOARD, ENTRY, FINAL, PACKS, SITE, Competition
+from cogpit.competition.served.competition import BOARD, ENTRY, FINAL, FINALISTS, PACKS, SITE, Competition
+from cogpit.competition.served.gradebook import RESULTS, Gradebook
+from cogpit.competition.served.organiser import INVITATIONS, OrganiserRoutes
 from cogpit.competition.served.pipeline import Pipeline
 from cogpit.competition.served.receiving import Receiver
-from cogpit.competition.served.routes import INVITATIONS, EntrantRoutes, Routes
+from cogpit.competition.served.roster import read_roster_file
+from cogpit.competition.served.routes import EntrantRoutes, serve_the_public
 from cogpit.competition.served.terms import for_the_final, read_served_league
+from cogpit.competition.site import Final
 from cogpit.competition.submissions import places_in
 from cogpit.formatting import counted
 from cogpit.league.run import play_league
 from cogpit.limits import DEFAULT_SERVE_ADDRESS, allow_open_files
-from cogpit.listener import NOBODY, Listener
+from cogpit.listener import NOBODY, Listener, Progress
 from cogpit.runs.folder import Kind, open_folder
 from cogpit.runs.run import RunOptions
 from cogpit.runs.verifying import check_matches, game_code_digest
 from cogpit.store import Phase, Store
 from cogpit.web.site import Site
-from cogpit_referee.mistakes import Mistake, read_input
+from cogpit_referee.mistakes import Mistake
 
 COMPETITIONS = Path("competitions")
 # Behind a proxy, all the entrants come from one address.
 CONNECTIONS_OF_A_PROXY, CONNECTIONS_OF_A_HOST = 4096, 256
 POLL_SECONDS = 0.2
-
-# When an upload replaces an entry in the folder of submissions, the old entry is moved to this subfolder.
-SET_ASIDE = ".replaced"
 
 
 class ServeOptions(NamedTuple):
@@ -57,6 +58,24 @@ class Opening(NamedTuple):
     commitment: str
 
 
+class _FinalsListener(Listener):
+    """Passes everything on, and keeps the final's progress for the organiser's page."""
+
+    def __init__(self, listener: Listener, board: Board) -> None:
+        self._listener = listener
+        self._board = board
+
+    def note(self, message: str) -> None:
+        self._listener.note(message)
+
+    def warn(self, message: str, excerpt: Sequence[str] = ()) -> None:
+        self._listener.warn(message, excerpt)
+
+    def progress(self, progress: Progress) -> None:
+        self._board.progress = progress
+        self._listener.progress(progress)
+
+
 async def serve(
     file: Path, options: ServeOptions, listener: Listener, opened: Callable[[Opening], None]
 ) -> None:
@@ -65,38 +84,46 @@ async def serve(
         listener=listener, workers=options.workers, scheduler=options.scheduler, replace=True
     )
     design = read_served_league(file, listener)
-    names = read_input(options.invite, "list of names").splitlines() if options.invite else []
+    invitees = read_roster_file(options.invite) if options.invite else []
     per_host = CONNECTIONS_OF_A_PROXY if options.url else CONNECTIONS_OF_A_HOST
     site = Site(options.listen or DEFAULT_SERVE_ADDRESS, url=options.url or "", per_host=per_host)
     allow_open_files()
     async with contextlib.AsyncExitStack() as stack:
         competition = stack.enter_context(Competition.claim(options.out or COMPETITIONS / file.stem, design))
         await _require_the_same_game(competition)
-        for problem in competition.invite(names):
+        for problem in [*competition.invite(invitees), *competition.on_damaged_uploads()]:
             listener.warn(problem)
         _announce_terms(competition, listener)
         worker_loop, reader_loop = [await stack.enter_async_context(SecondLoop()) for _ in range(2)]
         board = Board(competition)
         pipeline = Pipeline(competition, board, worker_loop, options.workers, listener)
         stack.push_async_callback(pipeline.aclose)
-        entrants = EntrantRoutes(competition, board, pipeline, reader_loop)
-        routes = Routes(competition, board, pipeline, entrants, await stack.enter_async_context(site))
+        gradebook = Gradebook(competition, board)
+        entrants = EntrantRoutes(competition, board, gradebook, pipeline, reader_loop)
+        await stack.enter_async_context(site)
+        site.add_public(partial(serve_the_public, competition, board))
+        organiser = OrganiserRoutes(competition, board, gradebook, pipeline, entrants, site)
         commitment = competition.record.final.commitment
-        invitations = competition.folder / INVITATIONS
-        opened(Opening(routes.organiser_link, f"{site.origin}/", invitations, commitment))
+        opened(Opening(organiser.link, f"{site.origin}/", competition.folder / INVITATIONS, commitment))
         if competition.record.phase is Phase.OPEN:
             pipeline.start()
             while not _is_time_for_the_final(competition, entrants.receiver):
                 await asyncio.sleep(POLL_SECONDS)
+                gradebook.save()
             competition.enter(Phase.FINAL)
             await pipeline.aclose()
+        final_options = replace(final_options, listener=_FinalsListener(listener, board))
         while competition.record.phase is Phase.FINAL:
             async with pipeline.troubles.backing_off("", "the final"):
                 listener.note("playing the final")
+                competition.set_aside_lost_uploads()
                 await worker_loop.run(play_and_publish(competition, final_options))
+                await board.read_the_final()
                 competition.enter(Phase.PUBLISHED)
+        gradebook.save()
         listener.note(
-            f"the final is published. {competition.folder / SITE} can go on any web host. "
+            f"the final is published. Every invitee's result is in {competition.folder / RESULTS}. "
+            f"{competition.folder / SITE} can go on any web host. "
             f"To browse its matches: cogpit view {competition.folder / FINAL}"
         )
         await asyncio.Event().wait()
@@ -105,7 +132,7 @@ async def serve(
 def _is_time_for_the_final(competition: Competition, receiver: Receiver) -> bool:
     if competition.phase is not Phase.CLOSED or receiver.unrecorded:
         return False
-    is_judging = any(map(competition.next_to_judge, competition.record.entrants))
+    is_judging = any(map(competition.next_to_judge, competition.entrants))
     return any(competition.contenders()) and not is_judging
 
 
@@ -129,13 +156,18 @@ async def _require_the_same_game(competition: Competition) -> None:
 def _announce_terms(competition: Competition, listener: Listener) -> None:
     design = competition.design
     assert design.submissions
-    design.submissions.mkdir(parents=True, exist_ok=True)
     if competition.record.phase is not Phase.OPEN:
         return
-    if others := list(places_in(design.submissions, NOBODY)):
+    others = _entries_in_the_folder(competition)
+    if others:
         listener.warn(
-            f"{design.submissions} already has {counted(len(others), 'entry', 'entries')}, such as {others[0]}. "
-            "Those will play in the final too, unless an upload of that name takes their place"
+            f"{design.submissions} has {counted(len(others), 'entry', 'entries')}, such as {min(others)}. "
+            "They will play in the final too, unless you move them away"
+        )
+    if left_out := places_in(design.submissions, NOBODY).keys() - others.keys():
+        listener.warn(
+            f"{design.submissions} has an entry with the name of {min(left_out)}, who is invited. It will not play, "
+            "since an invitee plays only what was uploaded to their link"
         )
     if not design.serving.deadline:
         listener.warn(
@@ -166,45 +198,36 @@ async def play_and_publish(competition: Competition, options: RunOptions) -> Non
     held = await play_league(folder / FINAL, design, options)
     if held.stopped:
         raise held.stopped
-    await publish(folder / FINAL, folder / SITE, folder / PACKS, listener, all_replays=False)
+    await publish(
+        folder / FINAL,
+        folder / SITE,
+        folder / PACKS,
+        listener,
+        all_replays=False,
+        final=Final(design.serving.about),
+    )
+
+
+def _entries_in_the_folder(competition: Competition) -> dict[str, list[Path]]:
+    """Returns the entries that the organiser has put in the folder of submissions, but none with an invitee's name."""
+    submissions, everyone = competition.design.submissions, competition.record.entrants
+    assert submissions
+    submissions.mkdir(parents=True, exist_ok=True)
+    names = {name for each in everyone for name in (each.name, each.key, each.invited_as)}
+    taken = {form.casefold() for name in names for form in (name, folder_name(name))}
+    return {
+        name: paths for name, paths in places_in(submissions, NOBODY).items() if name.casefold() not in taken
+    }
 
 
 def _collect_entries(competition: Competition) -> dict[str, list[Path]]:
-    """Copies each entrant's ranked upload into the submissions folder, and returns every entry's paths by name.
-
-    An entry that was already there is moved aside if an upload replaces it, or if its entrant is withdrawn.
-    """
-    submissions = competition.design.submissions
-    assert submissions
-    submissions.mkdir(parents=True, exist_ok=True)
-    copies = {
-        entrant.name: (
-            competition.folder_of(entrant, upload) / ENTRY,
-            competition.copy_for_the_final(entrant),
-        )
+    """Returns the paths of all the final's entries by name. The organiser gets a copy of each upload among them."""
+    uploads = {
+        entrant.name: competition.folder_of(entrant, upload) / ENTRY
         for entrant, upload in competition.contenders()
     }
-    invited = competition.record.entrants
-    settled = {
-        entrant.name.casefold() for entrant in invited if entrant.name in copies or entrant.is_withdrawn
-    }
-    sources = {copy: entry for entry, copy in copies.values()}
-    others = {}
-    for name, paths in places_in(submissions, NOBODY).items():
-        if name.casefold() not in settled and sources.keys().isdisjoint(paths):
-            others[name] = paths
-            continue
-        for path in paths:
-            if not (path in sources and filecmp.cmp(path, sources[path], shallow=False)):
-                _set_aside(path)
-    for entry, copy in copies.values():
-        if not copy.exists():
-            shutil.copyfile(entry, copy)
-    return others | {name: [entry] for name, (entry, _) in copies.items()}
-
-
-def _set_aside(path: Path) -> None:
-    places = (path.parent / SET_ASIDE / str(number) / path.name for number in itertools.count(1))
-    place = next(candidate for candidate in places if not candidate.exists())
-    place.parent.mkdir(parents=True, exist_ok=True)
-    path.rename(place)
+    shutil.rmtree(copies := competition.folder / FINALISTS, ignore_errors=True)
+    copies.mkdir()
+    for name, entry in uploads.items():
+        shutil.copyfile(entry, copies / f"{folder_name(name)}.zip")
+    return _entries_in_the_folder(competition) | {name: [entry] for name, entry in uploads.items()}

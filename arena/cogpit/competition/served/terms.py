@@ -65,12 +65,17 @@ serve(Starter)
 '''
 
 
-def read_served_league(file: Path, listener: Listener) -> LeagueDesign:
+def read_terms(file: Path, listener: Listener) -> LeagueDesign:
     design = read_league(file, listener)
     if not design.submissions:
         raise Mistake(
             f'in {file}: a league that is served needs a folder for its entries, as in submissions = "entries"'
         )
+    return design
+
+
+def read_served_league(file: Path, listener: Listener) -> LeagueDesign:
+    design = read_terms(file, listener)
     require_keys_for_prompts(design.occupants(), access_for(design.occupants()))
     try:
         _require_terms_for_a_model(design)
@@ -95,6 +100,11 @@ def _model_of_entries(design: LeagueDesign) -> Model:
 def model_on_offer(design: LeagueDesign) -> Model | None:
     model = _model_of_entries(design)
     return None if model.lacks_key else model
+
+
+def can_pay_for_prompts(design: LeagueDesign) -> bool:
+    model = model_on_offer(design)
+    return model is not None and bool(design.serving.dollars_per_entrant or model.cost(Tokens(1, 1)) == 0)
 
 
 def _require_terms_for_a_model(design: LeagueDesign) -> None:

@@ -58,7 +58,7 @@ class FairQueue:
 
 class Troubles:
     def __init__(self, listener: Listener) -> None:
-        # By entrant's name or "", the failure being retried. It may quote anything, so only the organiser sees it.
+        # By entrant's key or "", the failure being retried. It may quote anything, so only the organiser sees it.
         self.now: dict[str, str] = {}
         self._listener = listener
         self._failures: Counter[str] = Counter()

@@ -286,7 +286,8 @@ def _forgets_the_supply_line(week: _Week) -> bool:
 
 
 def _over_orders(week: _Week) -> bool:
-    return week.order > week.incoming and week.excess >= max(4 * week.scale, week.incoming / 2)
+    """Returns whether the order was far above both what `textbook` would order and what came in."""
+    return min(week.excess, week.order - week.incoming) >= max(4 * week.scale, week.incoming / 2)
 
 
 def _under_orders(week: _Week) -> bool:
@@ -306,7 +307,7 @@ _FAULTS = (
     _Fault(
         _forgets_the_supply_line,
         "forgot the supply line",
-        "You forgot your supply line. In {weeks} you were short and ordered extra, "
+        "You forgot your supply line. In {weeks} you were low on stock and ordered extra, "
         "though enough was already on its way.",
         "The supply line is all that you have ordered and not yet received. Whoever forgets it orders again for "
         "the same shortage, week after week, and then it all arrives.",

@@ -1,16 +1,24 @@
 """Firm's lesson: its rules for people, and the figures and charts of its debrief."""
 
+from collections.abc import Iterator
 from statistics import fmean
 
-from cogpit.classroom import Lesson, Line, Reference, Run, Variant, whole_team
-from cogpit.formatting import Report, counted, dollars
+from cogpit.classroom import Decided, Habit, Lesson, Line, Reference, Run, Variant, whole_team
+from cogpit.formatting import Report, counted, dollars, plain_figure
 from cogpit_proto.games.firm import speech
 from cogpit_proto.games.speech import Claim
 from cogpit_proto.v1 import firm_pb2 as wire
 from cogpit_referee.game import Action
 from cogpit_referee.games.firm import rules
 from cogpit_referee.games.firm.game import Firm
-from cogpit_referee.games.firm.rules import LINES, MACHINES, MANAGER, WORKER, Settlement
+from cogpit_referee.games.firm.rules import LINES, MACHINES, MANAGER, Settlement
+
+# A worker rides free who has a share of the pay, and in at least half of their shifts runs no more hours than this.
+IDLE_HOURS = 2
+_ON_FREE_RIDING = (
+    "Pay is a share of what the whole firm earns, but each worker bears their own toil. "
+    "So one who rests is paid from the work of the others."
+)
 
 
 class FirmLesson(Lesson[Firm]):
@@ -22,6 +30,8 @@ class FirmLesson(Lesson[Firm]):
         "Scrap is the units that nobody wanted."
     )
     by_role_title = "Dollars kept by role"
+    points_title = "Hours against pay"
+    habits_need_a_loss = False
     drawn = ("high", "low", "switch_shift")
     scenario = ("shifts",)
     luck = "demand"
@@ -103,12 +113,35 @@ class FirmLesson(Lesson[Firm]):
             lines.append(Line(f"Demand for {line}", wanted, dashed=True))
         return lines
 
-    def by_role(self, game: Firm) -> dict[str, dict[str, float]]:
+    def parts_of_seat(self, game: Firm, slot: int) -> dict[str, float]:
         floor = game.floor
         return {
-            MANAGER: {"kept": float(floor.profit())},
-            WORKER: {"kept": fmean(map(floor.net_pay, MACHINES))},
+            "kept": float(floor.profit() if slot == game.manager else floor.net_pay(game.workers.index(slot)))
         }
+
+    def point(self, game: Firm, slot: int) -> dict[str, float]:
+        if slot == game.manager or not (shifts := game.floor.ledger):
+            return {}
+        machine = game.workers.index(slot)
+        return {
+            "hours run a shift": fmean(shift.outputs[machine].work.run for shift in shifts),
+            "dollars paid a shift": fmean(shift.pay[machine] for shift in shifts),
+        }
+
+    def habits(self, decisions: Iterator[Decided]) -> list[Habit]:
+        shifts = [(view, action) for view, action in decisions if view.HasField("bench")]
+        idle = sum(
+            action["run"] <= IDLE_HOURS and bool(view.payroll and view.machines[view.bench.machine - 1].share)
+            for view, action in shifts
+        )
+        if not idle or 2 * idle < len(shifts):
+            return []
+        to_you = (
+            f"In {idle} of your {counted(len(shifts), 'shift')} you ran your machine for {IDLE_HOURS} hours or less, "
+            "though you had a share of the pay. That is free-riding."
+        )
+        name = f"were free-riding: they had a share of the pay, and often ran {IDLE_HOURS} hours or less"
+        return [Habit(name, _ON_FREE_RIDING, [to_you])]
 
     def references(self, game: Firm) -> list[Reference]:
         return [
@@ -147,11 +180,13 @@ class FirmLesson(Lesson[Firm]):
 def _to_the_manager(game: Firm) -> Report:
     shifts = game.floor.ledger
     revenue, paid = sum(shift.revenue for shift in shifts), float(sum(shift.pool for shift in shifts))
+    hours = sum(output.work.run for shift in shifts for output in shift.outputs)
     obeyed = sum(_obeyed(shift, machine) for shift in shifts for machine in MACHINES)
     return [
         f"The firm took {dollars(revenue, 0)}. You paid out {dollars(paid, 0)}, and kept {dollars(revenue - paid, 0)}.",
-        f"Your workers followed {obeyed} of your {len(shifts) * len(MACHINES)} orders. "
-        f"They made {counted(sum(sum(shift.scrap) for shift in shifts), 'unit')} that nobody wanted.",
+        f"Your workers ran their machines for {counted(hours, 'hour')} in all. They ran on the line that you ordered "
+        f"in {obeyed} of their {len(shifts) * len(MACHINES)} shifts, and made "
+        f"{counted(sum(sum(shift.scrap) for shift in shifts), 'unit')} that nobody wanted.",
     ]
 
 
@@ -160,16 +195,20 @@ def _to_a_worker(game: Firm, machine: int) -> Report:
     pay = float(sum(shift.pay[machine] for shift in shifts))
     toil = float(sum(shift.outputs[machine].toil for shift in shifts))
     units = sum(shift.outputs[machine].units for shift in shifts)
+    hours = [sum(shift.outputs[each].work.run for shift in shifts) for each in MACHINES]
+    others = plain_figure((sum(hours) - hours[machine]) / (len(MACHINES) - 1))
     return [
         f"You were paid {dollars(pay, 2)}, and your toil cost you {dollars(toil, 2)}.",
-        f"You made {counted(units, 'unit')}, and followed the manager's order in "
+        f"Your machine ran for {counted(hours[machine], 'hour')}, and the others for {others} on average. "
+        f"It made {counted(units, 'unit')}, and ran on the line that the manager ordered in "
         f"{sum(_obeyed(shift, machine) for shift in shifts)} of {counted(len(shifts), 'shift')}. "
-        f"You left the machine at {game.floor.conditions[machine]} of 100.",
+        f"Its condition ended at {game.floor.conditions[machine]} of 100.",
     ]
 
 
 def _obeyed(shift: Settlement, machine: int) -> bool:
-    return shift.outputs[machine].work.line == shift.memo.orders[machine]
+    work = shift.outputs[machine].work
+    return work.run > 0 and work.line == shift.memo.orders[machine]
 
 
 def _made(shift: Settlement, line: int) -> int:

@@ -188,7 +188,7 @@ class KitchenAnalyst(Analyst[Timesheet]):
             [analysis.link(), f"{analysis.study.dishes:g}", MatchId(analysis.seat.match)]
             for analysis in worst
         ]
-        headings = ["", "dishes", "95% interval", *ACTIVITIES]
+        headings = ["where", "dishes", "95% interval", *ACTIVITIES]
         report = [
             f"{extent(analyses)}: {player}. {WHY_NO_LOSSES}",
             *headed("Where its ticks went", [Grid(headings, times, headings[1:])]),

@@ -63,6 +63,11 @@ class KitchenLesson(Lesson[CollabCooking]):
             "Chopping takes three steps into the chop station, and the last one picks the food up.",
         ]
 
+    def on_the_projector(self, events: Mapping[str, Any]) -> object:
+        """Returns the kitchen without its tickets, which the cogs must go to the board to read."""
+        plan = {key: events["kitchen"][key] for key in ("floor", "legend", "cookers")}
+        return plan | {key: events["tick"][key] for key in ("cogs", "counters", "stations")}
+
     def figures(self, game: CollabCooking) -> dict[str, float | None]:
         kitchen = game.kitchen
         return {
@@ -100,6 +105,6 @@ class KitchenLesson(Lesson[CollabCooking]):
         kitchen = game.kitchen
         dishes = counted(sum(kitchen.deliveries), "dish", "dishes")
         return [
-            f"You carried {kitchen.deliveries[slot]} of your team's {dishes} to the pass, "
+            f"Your cog carried {kitchen.deliveries[slot]} of your team's {dishes} to the pass, "
             f"and walked into another cog {counted(kitchen.blocked[slot], 'time')}."
         ]

@@ -1,6 +1,7 @@
 // The top of a league's page: its standings, which can be searched, and a competition's deadline.
 import { h, panel, put } from "cogpit/dom";
 import { report } from "cogpit/report";
+import { serverNow } from "cogpit/requests";
 
 const UNITS = { day: 86_400, hour: 3600, minute: 60, second: 1 };
 
@@ -15,7 +16,7 @@ export const localTime = (moment) =>
   });
 
 function timeUntil(moment) {
-  const seconds = Math.max(0, (new Date(moment) - Date.now()) / 1000);
+  const seconds = Math.max(0, (new Date(moment) - serverNow()) / 1000);
   const [unit, length] = Object.entries(UNITS).find(([, each]) => seconds >= 2 * each) ?? ["second", 1];
   return new Intl.RelativeTimeFormat("en").format(Math.floor(seconds / length), unit);
 }
@@ -37,6 +38,9 @@ export class Notice {
     if (this.element.textContent !== words) put(this.element, words);
   }
 }
+
+// The organiser's own text, if there is any.
+export const aboutPanel = (text) => text && panel("From the organiser", h("p", { class: "about" }, text));
 
 // Letter case and accents do not count.
 const plain = (text) => text.normalize("NFKD").replace(/\p{M}/gu, "").toLowerCase().trim();

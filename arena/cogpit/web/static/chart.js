@@ -1,7 +1,7 @@
 // Draws every chart that a browser lays out: lines, points and interval bars, on one kind of scale and axes.
 // A chart is drawn at the width at which it is shown, so that its text stays legible.
 // web/chart.py draws the charts that must be written to files, and chooses its ticks by the same rule.
-import { colourOfPlace, h, label, put, range, s } from "cogpit/dom";
+import { colourOfPlace, figure, h, label, put, range, s } from "cogpit/dom";
 
 // The text size for which a chart is laid out. In larger or smaller text, all of it is scaled.
 const USUAL_TEXT = 15;
@@ -38,7 +38,8 @@ const wholeNumber = (tick) => Number.isInteger(tick) && String(tick);
 // Returns an empty chart that fits the holder: its `element`, and the scales `x` and `y`.
 // The x axis runs from `first` to `last`, and the y axis covers `values`. With no height, it takes the holder's.
 // `xText` gives a tick's label, or nothing. `inset` is extra room around the plot, for large marks.
-export function axes(holder, { first = 0, last, values, height, xText = wholeNumber, inset = 0 }) {
+// `name` is what a screen reader says.
+export function axes(holder, { name, first = 0, last, values, height, xText = wholeNumber, inset = 0 }) {
   const zoom = Number.parseFloat(getComputedStyle(holder).fontSize) / USUAL_TEXT || 1;
   const width = holder.clientWidth / zoom || 600;
   const tall = height ?? (holder.clientHeight / zoom || 200);
@@ -55,7 +56,12 @@ export function axes(holder, { first = 0, last, values, height, xText = wholeNum
   const xLabels = roundTicks([first, last], width / 70)
     .filter((tick) => first <= tick && tick <= last && xText(tick))
     .map((tick) => label(x(tick), tall - 5, xText(tick), "tick middle"));
-  const element = s("svg", { viewBox: `0 0 ${width} ${tall}`, role: "img" }, grid, xLabels);
+  const element = s(
+    "svg",
+    { viewBox: `0 0 ${width} ${tall}`, role: "img", "aria-label": name },
+    grid,
+    xLabels,
+  );
   // Returns the x and y values at which a pointer is.
   const under = ({ clientX, clientY }) => {
     const point = new DOMPoint(clientX, clientY).matrixTransform(element.getScreenCTM().inverse());
@@ -97,13 +103,33 @@ export const legend = (entries, sample = ({ colour }) => h("i", { style: `backgr
 
 function lineSample(line, place) {
   const stroke = s("path", { d: "M0 6H30", stroke: line.colour, class: kindOf(line) });
-  return s("svg", { viewBox: "0 0 30 12" }, stroke, mark(place, [15, 6], line.colour));
+  return s("svg", { viewBox: "0 0 30 12", "aria-hidden": "true" }, stroke, mark(place, [15, 6], line.colour));
+}
+
+// Says what a chart of lines shows, for a screen reader.
+function describeLines(title, lines) {
+  const ranges = lines
+    .filter(({ values }) => values.length)
+    .map(
+      ({ name, values }) =>
+        `${name} between ${figure(Math.min(...values))} and ${figure(Math.max(...values))}`,
+    );
+  return `${title || "A chart of lines"}: ${ranges.join(", ") || "nothing yet"}`;
 }
 
 // Draws the series and their legend in the holder. The y axis reaches `top`, and covers the series of `beside` too.
-export function lineChart(holder, series, { length, upTo = length, height = 190, top = 1, beside = [] }) {
+export function lineChart(
+  holder,
+  series,
+  { title, length, upTo = length, height = 190, top = 1, beside = [] },
+) {
   const values = [0, top, ...[...series, ...beside].flatMap((line) => line.values)];
-  const frame = axes(holder, { last: Math.max(1, length), values, height });
+  const frame = axes(holder, {
+    name: describeLines(title, series),
+    last: Math.max(1, length),
+    values,
+    height,
+  });
   frame.element.append(s("g", {}, drawSeries(frame, series, upTo)));
   put(holder, frame.element, legend(series, lineSample));
 }
@@ -128,12 +154,16 @@ function coloured(lines) {
 
 // Returns a chart of a lesson's lines, which fills the room that its page gives it.
 // What is higher than `top` runs off the chart. Each of `faint` is the values of a line that has no name.
-export function lessonChart({ lines, top, bottom = 0, faint = [] }) {
+export function lessonChart({ name, lines, top, bottom = 0, faint = [] }) {
   const all = lines.flatMap(({ values }) => values);
   const last = Math.max(1, ...lines.map(({ values }) => values.length - 1));
   const peak = Math.max(...all);
   return canvas((holder) => {
-    const frame = axes(holder, { last, values: [Math.min(bottom, ...all), top ?? Math.max(1, peak)] });
+    const frame = axes(holder, {
+      name: describeLines(name, lines),
+      last,
+      values: [Math.min(bottom, ...all), top ?? Math.max(1, peak)],
+    });
     const background = faint.map((values) => polyline(pointsOf(frame, values), "faint"));
     frame.element.append(s("g", {}, background, drawSeries(frame, coloured(lines))));
     put(holder, frame.element, peak > frame.high && h("b", { class: "peak" }, `↑ ${Math.round(peak)}`));
@@ -142,17 +172,50 @@ export function lessonChart({ lines, top, bottom = 0, faint = [] }) {
 
 export const lessonLegend = (lines) => legend(coloured(lines), lineSample);
 
+// Returns a chart with a dot for each pair of figures in `points`, and a ring for the benchmark's pair.
+export function dotChart({ axes: [across, up], points, benchmark: [benchmark, ring] }) {
+  const all = [...points, ring];
+  const last = roundTicks([0, 1, ...all.map(([x]) => x)], 5).at(-1);
+  const name = `${up} against ${across}: ${points.map(([x, y]) => `${figure(y)} at ${figure(x)}`).join(", ")}`;
+  const chart = canvas((holder) => {
+    const { element, x, y } = axes(holder, { name, last, values: [0, ...all.map(([, y]) => y)], inset: 10 });
+    const dots = [...new Set(points.map(String))].map((place) => {
+      const [[dx, dy], ...more] = points.filter((point) => String(point) === place);
+      return [
+        s("circle", { cx: x(dx), cy: y(dy), r: more.length ? 9 : 6, fill: "var(--accent)", opacity: 0.85 }),
+        more.length > 0 && label(x(dx), y(dy) + 4, more.length + 1, "rank middle"),
+      ];
+    });
+    const [cx, cy] = [x(ring[0]), y(ring[1])];
+    const circle = s("circle", { cx, cy, r: 10, fill: "none", stroke: "var(--text)", "stroke-width": 2 });
+    element.append(s("g", {}, dots, circle));
+    put(holder, element);
+  });
+  const key = legend([{ name: "a student" }, { name: benchmark }], (_, place) =>
+    place ? "○ " : h("span", { style: "color:var(--accent)" }, "● "),
+  );
+  return [
+    h("figure", {}, h("figcaption", {}, up), chart),
+    h("div", { class: "key" }, key, h("small", {}, `by ${across}`)),
+  ];
+}
+
 // Each point is numbered, and named in the legend, since names that share a cost would cover each other.
 export function scoreAgainstCost(players) {
   const last = roundTicks([0, ...players.map(({ cost }) => cost)], 4).at(-1);
   const values = players.map(({ mean }) => mean);
   const chart = canvas((holder) => {
-    const { element, x, y } = axes(holder, { last, values, xText: (cost) => `$${cost}`, inset: 12 });
+    const { element, x, y } = axes(holder, {
+      name: "Score against cost",
+      last,
+      values,
+      xText: (cost) => `$${cost}`,
+      inset: 12,
+    });
     const points = players.map(({ cost, mean, reference }, place) => [
       s("circle", { cx: x(cost), cy: y(mean), r: 9, fill: reference ? "var(--dim)" : "var(--accent)" }),
       label(x(cost), y(mean) + 4, place + 1, "rank middle"),
     ]);
-    element.setAttribute("aria-label", "Score against cost");
     element.append(s("g", {}, points.reverse()));
     put(holder, element);
   });

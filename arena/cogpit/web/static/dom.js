@@ -13,7 +13,12 @@ export function put(element, ...children) {
   return element;
 }
 
-export const h = (tag, attributes, ...children) => fill(document.createElement(tag), attributes, children);
+export function h(tag, attributes, ...children) {
+  const element = fill(document.createElement(tag), attributes, children);
+  // An option's value is otherwise its text, which changes when the browser translates the page.
+  if (tag === "option") element.setAttribute("value", element.value);
+  return element;
+}
 
 export const s = (tag, attributes, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
@@ -56,7 +61,7 @@ export function masthead(title, ...more) {
   document.title = `${title} · Cogpit`;
   const logo = s(
     "svg",
-    { viewBox: "-12 -12 24 24", class: "logo" },
+    { viewBox: "-12 -12 24 24", class: "logo", "aria-hidden": "true" },
     gear(11, "var(--accent)"),
     s("circle", { r: 4, fill: "var(--page)" }),
   );

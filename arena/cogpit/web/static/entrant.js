@@ -2,7 +2,7 @@
 import { data, h, masthead, panel, put } from "cogpit/dom";
 import { linkAmong, report } from "cogpit/report";
 
-const { title, home, sections, pages } = data();
+const { title, lead, home, sections, pages } = data();
 
 put(
   document.body,
@@ -10,6 +10,7 @@ put(
   h(
     "main",
     { class: "single stacking" },
+    panel(null, h("p", { class: "lead" }, lead)),
     sections.map(([heading, parts]) => panel(heading, report(parts, linkAmong(pages)))),
   ),
 );

@@ -1,28 +1,19 @@
 // A league or a comparison: who is better and how surely, then why, and a way into every match.
-// A served competition's board is this page too, with the standings alone.
-import { Notice, Standings } from "cogpit/board";
+import { Standings } from "cogpit/board";
 import { differenceBars, scoreAgainstCost } from "cogpit/chart";
 import { chip, data, h, masthead, panel, put } from "cogpit/dom";
 import * as picture from "cogpit/game/picture";
 import { playerPanels } from "cogpit/players";
 import { linkAmong, linkToMatch, report } from "cogpit/report";
-import { keepFetching } from "cogpit/requests";
 
-const NEWS_SECONDS = 5;
 const HOW_TO_READ =
   "Each bar is a 95% interval of the difference on the same seeds. One that crosses zero is grey.";
 
 const league = data();
-const { players = [], served, pages, differences } = league;
+const { players, served, pages, differences } = league;
 const link = served ? linkToMatch : linkAmong(pages ?? {});
 const priced = players.filter(({ mean, cost }) => mean !== null && cost !== null);
-const [notice, standings] = [new Notice(), new Standings()];
-
-function showNews(news) {
-  if (news.notice?.phase === "published") location.reload();
-  notice.show(news.notice);
-  standings.show(news.standings, linkAmong(pages ?? {}));
-}
+const standings = new Standings();
 
 const chips = (texts) =>
   h(
@@ -46,7 +37,6 @@ put(
   h(
     "main",
     { class: "single stacking" },
-    notice.element,
     // A comparison begins with its verdict.
     differences?.verdict ? [differencePanel, standings.element] : [standings.element, differencePanel],
     priced.some(({ cost }) => cost) && panel("Score against the cost of a match", scoreAgainstCost(priced)),
@@ -54,5 +44,4 @@ put(
     players.length > 0 && playerPanels(league, link),
   ),
 );
-showNews(league);
-if (league.news) keepFetching(league.news, NEWS_SECONDS, showNews);
+standings.show(league.standings, linkAmong(pages ?? {}));

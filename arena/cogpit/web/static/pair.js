@@ -42,7 +42,7 @@ function draw(position) {
   const names = matches.map((match) => h("th", { class: "left" }, nameIn(match)));
   put(
     table,
-    h("tr", {}, h("th"), names),
+    h("tr", {}, h("th", { class: "left" }, "when"), names),
     near.map((turn) => row(turn, now)),
   );
   matches.forEach((match, side) => {

@@ -5,10 +5,14 @@ export const PATIENCE_MS = 25_000;
 
 export const sleep = (ms) => new Promise((resolve) => setTimeout(resolve, ms));
 
+// How far the server's clock is ahead of this device's, in milliseconds, by its last answer to `keepFetching`.
+let clockError = 0;
+export const serverNow = () => Date.now() + clockError;
+
 // What the server answers. That has a `problem` if it has refused, or cannot be reached.
 export async function post(route, body = {}) {
   try {
-    const text = typeof body === "string" ? body : JSON.stringify(body);
+    const text = typeof body === "string" || body instanceof Blob ? body : JSON.stringify(body);
     const signal = AbortSignal.timeout?.(PATIENCE_MS);
     return await (await fetch(route, { method: "POST", body: text, signal })).json();
   } catch {
@@ -26,6 +30,7 @@ export function keepFetching(route, seconds, show, lost = () => {}) {
       const response = await fetch(route, { signal: AbortSignal.timeout?.(PATIENCE_MS) });
       if (response.status === 404) return lost("This link no longer works.");
       if (!response.ok) throw new Error(response.statusText);
+      clockError = Date.parse(response.headers.get("Date")) - Date.now() || 0;
       text = await response.text();
     } catch {
       return lost("No connection to the server. Trying again.");

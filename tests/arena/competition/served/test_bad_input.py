@@ -8,7 +8,18 @@ from urllib.parse import urlsplit
 import pytest
 
 from support.running import cogpit, unused_port, wait_for
-from support.serving import OUT, PAST, Server, invite, request, write_terms, zip_of
+from support.serving import (
+    OUT,
+    PAST,
+    Server,
+    get_json,
+    invite,
+    nginx,
+    proxy_of_the_guide,
+    request,
+    write_terms,
+    zip_of,
+)
 
 pytestmark = pytest.mark.slow
 GOOD = {"orders.txt": "Order 4."}
@@ -44,9 +55,9 @@ def test_bad_uploads_are_refused_and_trouble_nobody_else(service):
             assert status == 400
             assert cause in answer["reason"]
         assert [each["state"] for each in server.status("eve")["uploads"]] == ["rejected"]
-        server.put("eve", {"bot.py": "pass"})
-        assert "takes only prompts" in server.verdict("eve")["reason"]
-        assert "characters" in server.upload("eve", "Order 4. " * 1000)["reason"]
+        assert "takes only prompts" in server.put("eve", {"bot.py": "pass"})[1]["reason"]
+        for _ in range(2):
+            assert "characters" in server.upload("eve", "Order 4. " * 1000)["reason"]
         assert server.put("eve", GOOD)[0] == 429
         assert b" 408 " in slow.recv(100)
         server.restart()
@@ -149,10 +160,53 @@ def test_a_mistyped_deadline_can_be_mended_until_the_final_is_published(service)
         service.seconds = 5
         write_terms(PAST, seeds=1, roles=["Retailer"])
         server.restart()
-        wait_for(Path("entries/ada.zip").exists)
+        wait_for((OUT / "entries/ada.zip").exists)
         service.seconds = 0
         write_terms(seeds=1, roles=["Retailer"])
         server.restart()
         assert server.status("ada")["notice"]["phase"] == "open"
         assert server.status("ada")["counts"] == 1
-        assert not Path("entries/ada.zip").exists()
+        assert not (OUT / "entries/ada.zip").exists()
+
+
+def test_a_damaged_upload_is_set_aside_and_its_entrant_and_the_organiser_are_told(service):
+    terms = {"seeds": 1, "roles": ["Retailer"]}
+    write_terms(**terms)
+    invite("ada", "ben", "cy")
+    with Server() as server:
+        for name, order in [("ada", 4), ("ada", 5), ("ben", 6), ("cy", 7)]:
+            server.upload(name, f"Order {order}.")
+        (OUT / "entrants/ada/2/upload.json").write_text("")
+        (OUT / "entrants/ben/1/entry.zip").unlink()
+        server.restart()
+        assert [server.status(name)["counts"] for name in ("ada", "ben", "cy")] == [1, None, 1]
+        assert all("damaged on the server" in server.status(name)["reason"] for name in ("ada", "ben"))
+        troubles = get_json(f"{server.organiser}status.json")["troubles"]
+        assert [trouble[:15] for trouble in troubles] == ["upload 2 of ada", "upload 1 of ben"]
+        assert server.upload("ada", "Order 3.")["counts"] == 3
+        write_terms(PAST, **terms)
+        server.restart()
+        server.wait_for_the_final()
+        assert server.standings().keys() == {"ada", "cy"}
+    assert (OUT / "entrants/ada/2/entry.zip").exists()
+
+
+@pytest.mark.containers
+@pytest.mark.usefixtures("entries_images")
+def test_with_no_dollars_no_prompt_is_offered_and_one_costs_no_upload(service):
+    write_terms(seeds=1, dollars_per_entrant=0)
+    invite("ada")
+    with Server(docker=True) as server:
+        assert [request(f"{server.links['ada']}/{name}")[0] for name in ("starter.zip", "orders.txt")] == [
+            200,
+            404,
+        ]
+        assert "takes only programs" in server.put("ada", GOOD)[1]["reason"]
+        assert server.status("ada")["uploads_left"] == 10
+
+
+def test_the_guides_proxy_logs_no_link_while_the_server_is_down(monkeypatch):
+    port = unused_port()
+    with nginx(proxy_of_the_guide(port, unused_port(), monkeypatch)):
+        assert request(f"https://127.0.0.1:{port}/cup/SECRET/")[0] == 502
+    assert "SECRET" not in Path("nginx/errors").read_text()

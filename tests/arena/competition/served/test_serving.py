@@ -131,7 +131,7 @@ def test_an_entrants_dollars_are_a_limit_even_after_a_kill_and_the_final_has_its
         server.restart()
         for order in range(5, 9):
             status = server.upload("ada", f"Order {order}.")
-        assert status["reason"] == "your dollars for models do not cover its matches"
+        assert "dollars for models do not cover" in status["reason"] or "you have $" in status["reason"]
         assert service.calls * CALL_COST <= dollars
         assert server.upload("ben", "Order 5.")["state"] == "ranked"
         write_terms(PAST, seeds=1, dollars_per_entrant=dollars)
@@ -242,14 +242,14 @@ def test_a_failure_of_the_service_rejects_nobody_and_the_final_waits_until_the_o
         service.fault = lambda request: None
         server.wait_for_the_final()
         assert list(server.standings()) == ["ada", "ben"]
-    with zipfile.ZipFile("entries/ben.zip") as entry:
+    with zipfile.ZipFile(OUT / "entries/ben.zip") as entry:
         assert entry.read("orders.txt") == b"Order 5."
 
 
-def test_entries_that_are_in_the_folder_play_in_the_final_and_none_is_lost(service):
+def test_entries_in_the_folder_play_in_the_final_unless_they_have_an_invitees_name(service):
     write_terms(seeds=1, entrants={"house": "scripted:planner"})
-    invite("ada", "a/../b", "cheat", "by mail")
-    for name in ("ADA", "by mail", "cheat"):
+    invite("ada", "a/../b", "cheat", "idle")
+    for name in ("ADA", "by mail", "cheat", "idle"):
         submit(name, {"orders.txt": "Order 30."})
     with Server() as server:
         for name in ("ada", "a/../b", "cheat"):
@@ -264,7 +264,7 @@ def test_entries_that_are_in_the_folder_play_in_the_final_and_none_is_lost(servi
         assert request(f"{server.board}.cogpit-written")[0] == 404
     assert rows.keys() == {"ada", "a/../b", "by mail", "house"}
     assert rows["ada"]["mean"] == rows["a/../b"]["mean"] > rows["by mail"]["mean"]
-    assert Path("entries/.replaced/1/ADA/orders.txt").read_text() == "Order 30."
+    assert Path("entries/ADA/orders.txt").read_text() == "Order 30."
     write_terms(seeds=1)
     assert "its deadline cannot move" in cogpit("serve", "cup.toml", status=2).stderr
 
@@ -282,3 +282,27 @@ def test_a_competition_of_format_1_opens_and_goes_on_to_its_final(service):
         server.wait_for_the_final()
         assert revealed_seed(server, expected["commitment"])
         assert list(server.standings()) == ["ada", "ben"]
+
+
+def test_an_upload_that_cannot_afford_the_board_stops_after_its_practice_and_says_what_it_needs(service):
+    practice = 96 * CALL_COST
+    write_terms(seeds=3, dollars_per_entrant=1.9 * practice)
+    invite("ada")
+    with Server() as server:
+        reason = server.upload("ada", "Order 5.")["reason"]
+    cost, needed, left = map(float, re.findall(r"\$([\d.]+\d)", reason))
+    assert [cost, left] == pytest.approx([practice, 0.9 * practice], abs=0.0001)
+    assert cost < needed < 2 * cost
+    assert service.calls == 96
+
+
+def test_an_entrant_and_the_organiser_see_a_models_outage_while_it_lasts(service):
+    write_terms(seeds=1, roles=["Retailer"])
+    invite("ada")
+    service.fault = lambda request: (503, 0)
+    with Server() as server:
+        server.put("ada", {"orders.txt": "Order 4."})
+        wait_for(lambda: "the language model's service" in server.status("ada")["uploads"][0]["doing"])
+        assert "503" in wait_for(lambda: get_json(f"{server.organiser}status.json")["troubles"])[0]
+        service.fault = lambda request: None
+        assert server.verdict("ada")["state"] == "ranked"

@@ -45,7 +45,11 @@ export function depot({ inventory, backlog, belt, order, sent, mail, own }) {
   const pile = { x: 15, bottom: 163, across: 8, most: 64, size: 11.5 };
   return s(
     "svg",
-    { viewBox: "0 0 220 200", role: "img" },
+    {
+      viewBox: "0 0 220 200",
+      role: "img",
+      "aria-label": `A depot with ${inventory} in stock and ${backlog} owed`,
+    },
     s("path", {
       d: "M6 166V62L60 36l54 26v104z",
       fill: "var(--well)",
@@ -104,7 +108,7 @@ function customers(demand) {
     { class: "card customers" },
     h("h3", {}, "Customers"),
     h("small", {}, `want ${demand}`),
-    s("svg", { viewBox: "0 0 88 200" }, people),
+    s("svg", { viewBox: "0 0 88 200", "aria-hidden": "true" }, people),
   );
 }
 
@@ -150,6 +154,7 @@ export function mount(stage, match) {
     const [own, ...all] = [match, ...match.together].map(seriesOf);
     const draw = (holder, name, upTo) =>
       lineChart(holder, own[name], {
+        title: `A chart of ${name}`,
         length: match.header.planned_turns,
         height: 250,
         upTo,

@@ -39,7 +39,7 @@ export function machineDrawing({ condition, line, run = 0, hours = 0, maint = 0,
     );
   return s(
     "svg",
-    { viewBox: "0 0 200 142", role: "img" },
+    { viewBox: "0 0 200 142", role: "img", "aria-label": "A machine, with its hours and its condition" },
     box(0, 4, 200, 80, "var(--well)", { rx: 10 }),
     wheel(46, 44, 30, "spin"),
     wheel(90, 57, 18, "spin back"),
@@ -85,7 +85,12 @@ function market(demand, settled) {
   const width = (units) => (204 * units) / scale;
   return s(
     "svg",
-    { viewBox: "0 0 234 112", role: "img", class: "market" },
+    {
+      viewBox: "0 0 234 112",
+      role: "img",
+      class: "market",
+      "aria-label": "What was wanted, sold and scrapped on each line",
+    },
     ["A", "B"].map((name, line) => {
       const [y, sold, scrap] = [4 + 56 * line, settled?.sold[line] ?? 0, settled?.scrap[line] ?? 0];
       return [
@@ -117,7 +122,13 @@ function takings(holder, match, shift, position) {
   // The y axis leaves room above the tallest bar for its label.
   const values = [0, 1.1 * most];
   const last = match.header.planned_turns - 0.5;
-  const { element, x, y } = axes(holder, { first: -0.5, last, values, height: 150 });
+  const { element, x, y } = axes(holder, {
+    name: "Who got the revenue of each shift",
+    first: -0.5,
+    last,
+    values,
+    height: 150,
+  });
   const wide = x(0.76) - x(0);
   const bars = match.events("settle", position).map((settled, place) => {
     let total = 0;

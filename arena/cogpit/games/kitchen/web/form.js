@@ -79,3 +79,11 @@ export function buttons(send) {
     h("button", { style: `grid-area:${move}`, "aria-label": move, onclick: () => send({ move }) }, arrow);
   return h("div", { class: "pad" }, Object.entries(ARROWS).map(button));
 }
+
+// A team's kitchen on the projector, with each cog named after its player.
+export function overview({ floor, legend, cookers, ...now }, seats) {
+  const names = seats.toSorted((a, b) => a.where[1] - b.where[1]).map(({ name }) => name.slice(0, 12));
+  const room = new Room(floor, (row, column) => legend[floor[row][column]], names, cookers);
+  room.draw(now);
+  return room.element;
+}

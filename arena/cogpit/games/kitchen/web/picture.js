@@ -50,7 +50,7 @@ export class Room {
     const viewBox = `0 0 ${rows[0].length * TILE} ${rows.length * TILE}`;
     this.element = s(
       "svg",
-      { viewBox, class: "room", role: "img" },
+      { viewBox, class: "room", role: "img", "aria-label": "The kitchen, seen from above" },
       tiles,
       this.heat,
       this.items,
@@ -95,7 +95,7 @@ export const ticket = (recipe, left, life) =>
   h(
     "div",
     { class: `ticket ${left < 12 ? "late" : ""}` },
-    s("svg", { viewBox: "-14 -14 28 28" }, item(recipe)),
+    s("svg", { viewBox: "-14 -14 28 28", "aria-hidden": "true" }, item(recipe)),
     h("span", {}, recipe, h("small", {}, `${left} ticks`)),
     life && h("i", { style: `width:${(100 * left) / life}%` }),
   );

@@ -31,7 +31,7 @@ export function guessForm(question, scale) {
   const drawLine = () => put(line, drawSeries(frame, [{ values, colour: "var(--accent)" }]));
 
   function draw(holder) {
-    frame = axes(holder, { last: Math.max(1, turns - 1), values: [0, scale, ...values] });
+    frame = axes(holder, { name: "Your guess", last: Math.max(1, turns - 1), values: [0, scale, ...values] });
     frame.element.append(drawLine());
     put(holder, frame.element);
   }

@@ -28,6 +28,8 @@ const invitation = h(
   h("p", { class: "code" }, code),
 );
 
+const overview = ({ picture, seats }) => h("div", { class: "overview" }, form.overview?.(picture, seats));
+
 function card(team, state) {
   const isInFull = state.teams.length <= TEAMS_IN_FULL;
   const seats = team.seats.map((seat) => [
@@ -40,16 +42,17 @@ function card(team, state) {
     { class: "panel team" },
     h("h3", {}, named(team.name)),
     teamProgress(team, state),
-    hasNames && h("dl", {}, seats),
+    team.picture ? overview(team) : hasNames && h("dl", {}, seats),
   );
 }
 
 function stands(state) {
   const waiting = state.waiting.map(({ name }) => name);
   const columns = Math.ceil(Math.sqrt(state.teams.length));
+  const rows = Math.ceil(state.teams.length / columns);
   const teams = h(
     "div",
-    { class: "teams", style: `--columns:${columns}` },
+    { class: "teams", style: `--columns:${columns}; --rows:${rows}` },
     state.teams.map((team) => card(team, state)),
   );
   const queue = waiting.length > 0 && panel(`${waiting.length} waiting for a seat`, listed(waiting));

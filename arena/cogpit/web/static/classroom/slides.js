@@ -1,5 +1,5 @@
 // Draws one slide of the debrief. The server says what is on it.
-import { legend, lessonChart, lessonLegend } from "cogpit/chart";
+import { dotChart, legend, lessonChart, lessonLegend } from "cogpit/chart";
 import { named } from "cogpit/classroom/drawing";
 import { colourOfPlace, h } from "cogpit/dom";
 import { linkAmong, report } from "cogpit/report";
@@ -45,7 +45,7 @@ function bars({ bars }) {
   const piece = (place, style) => h("i", { class: place % 2 && "hatched", style });
   const row = (bar, place) => {
     const isFirst = bars[place - 1]?.role !== bar.role;
-    const own = isFirst ? colourOfPlace(roles.indexOf(bar.role)) : "var(--dim)";
+    const own = bar.is_the_class ? colourOfPlace(roles.indexOf(bar.role)) : "var(--dim)";
     return h(
       "div",
       { class: isFirst ? "share first" : "share", style: `--own:${own}` },
@@ -100,7 +100,13 @@ function team(slide, setting) {
   ];
 }
 
+function points(slide) {
+  const [chart, key] = dotChart(slide);
+  return [h("div", { class: "gallery", style: "--columns:1" }, chart), key];
+}
+
 const CONTENT = {
+  points,
   question,
   bars,
   gallery,

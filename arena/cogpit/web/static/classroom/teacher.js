@@ -82,7 +82,11 @@ async function showPlay() {
   const charts = showsPlay && (await fetched("charts"));
   for (const [number, { chart }] of cards) {
     const lines = showsPlay && charts?.[number];
-    redraw(chart, lines, () => lines && [lessonChart({ lines }), lessonLegend(lines)]);
+    redraw(
+      chart,
+      lines,
+      () => lines && [lessonChart({ name: "The match so far", lines }), lessonLegend(lines)],
+    );
   }
 }
 

@@ -7,10 +7,12 @@ import { keepFetching, post } from "cogpit/requests";
 const STATUS_SECONDS = 3;
 // By action: its button's text, and any question that is asked first.
 const ACTIONS = {
+  rename: ["Rename"],
   renew: ["New link", "Their old link will stop working."],
   revoke: ["Revoke", "Their link will stop working. Their entry stays on the board."],
   withdraw: ["Withdraw", "Their entry will leave the board and the final, until you restore it."],
   restore: ["Restore"],
+  remove: ["Remove", "They will leave the board and results.csv, and their link will stop working."],
   give_up: ["Give up", "The upload that is held up will be rejected."],
 };
 
@@ -23,10 +25,12 @@ const names = h("textarea", {
   placeholder: "One name on each line",
   "aria-label": "Names",
 });
+const progress = h("p", { role: "status" });
+const roster = h("input", { type: "file", onchange: sendRoster });
 const search = new Search(table, 0);
 
-async function order(action, name) {
-  const answer = await post("./", { action, name });
+async function send(route, body) {
+  const answer = await post(route, body);
   put(problem, answer.problem);
   refresh();
   return !answer.problem;
@@ -34,51 +38,64 @@ async function order(action, name) {
 
 async function invite(event) {
   event.preventDefault();
-  if (await order("invite", names.value)) names.value = "";
+  if (await send("./", { action: "invite", name: names.value })) names.value = "";
+}
+
+async function sendRoster() {
+  if (roster.files[0]) await send("roster", roster.files[0]);
+  roster.value = "";
+}
+
+function carryOut(action, name) {
+  const [text, question] = ACTIONS[action];
+  if (action === "rename") {
+    const typed = prompt("The name that the board is to show:", name);
+    if (typed) send("./", { action, name, new_name: typed });
+  } else if (!question || confirm(`${text}: ${name}? ${question}`)) send("./", { action, name });
 }
 
 function buttons({ name, link, withdrawn, held_up: isHeldUp }, phase) {
   const beforeTheFinal = phase === "open" || phase === "closed";
   const actions = [
+    beforeTheFinal && "rename",
     "renew",
     link && "revoke",
-    beforeTheFinal && (withdrawn ? "restore" : "withdraw"),
+    beforeTheFinal && [withdrawn ? "restore" : "withdraw", "remove"],
     isHeldUp && "give_up",
   ];
-  return actions.filter(Boolean).map((action) => {
-    const [text, question] = ACTIONS[action];
-    return h(
-      "button",
-      { onclick: () => (!question || confirm(`${text}: ${name}? ${question}`)) && order(action, name) },
-      text,
-    );
-  });
+  return actions
+    .flat()
+    .filter(Boolean)
+    .map((action) => h("button", { onclick: () => carryOut(action, name) }, ACTIONS[action][0]));
 }
 
-function show({ notice: news, troubles: lines, entrants }) {
+function noteOn({ doing, why, reason }) {
+  if (doing) return `An upload is ${doing}.`;
+  if (why) return `${why[0].toUpperCase()}${why.slice(1)}.`;
+  return reason && `The latest upload was rejected: ${reason}.`;
+}
+
+function show({ notice: news, troubles: lines, final, dollars, entrants }) {
   notice.show(news);
   put(troubles, report(lines));
   troubles.hidden = !lines.length;
-  const hasDollars = entrants.some((each) => each.dollars_left !== null);
-  const headings = [
-    "name",
-    "latest upload",
-    "rank",
-    "uploads left",
-    ...(hasDollars ? ["dollars left"] : []),
-    "link",
-    "",
-  ];
+  const hasDollars = dollars !== null;
+  const spending = hasDollars && `Spent on the model in all: $${dollars.toFixed(2)}.`;
+  put(progress, [final && `The final: ${final}.`, spending].filter(Boolean).join(" "));
+  const figures = ["rank", "score", "uploads", ...(hasDollars ? ["spent"] : [])];
   const rows = entrants.map((each) => [
     each.name,
-    each.withdrawn ? "withdrawn" : each.state,
+    each.status,
     each.rank ?? "",
-    each.uploads_left,
-    ...(hasDollars ? [each.dollars_left.toFixed(2)] : []),
-    each.link ? h("a", { href: each.link }, each.link) : "revoked",
+    each.score ?? "",
+    each.uploads,
+    ...(hasDollars ? [`$${each.dollars.toFixed(2)}`] : []),
+    noteOn(each),
+    each.link ? h("a", { href: each.link }, "Their page") : "revoked",
     h("div", { class: "chips" }, buttons(each, news.phase)),
   ]);
-  const grid = { type: "Grid", headings, rows, right: headings.slice(2, -2) };
+  const headings = ["name", "status", ...figures, "note", "link", "actions"];
+  const grid = { type: "Grid", headings, rows, right: figures };
   put(table, report([rows.length ? grid : "Nobody is invited yet."]));
   search.apply();
 }
@@ -90,6 +107,7 @@ put(
     "main",
     { class: "single stacking" },
     notice.element,
+    progress,
     lost,
     troubles,
     panel(
@@ -100,6 +118,12 @@ put(
         names,
         h("button", { class: "primary" }, "Make links"),
       ),
+      h(
+        "label",
+        { class: "roster" },
+        "Or choose a gradebook's CSV file. Its other columns stay private. ",
+        roster,
+      ),
       problem,
     ),
     panel(
@@ -107,7 +131,12 @@ put(
       h(
         "div",
         { class: "spread" },
-        h("h2", {}, "Entrants · ", h("a", { href: "invitations.csv" }, "invitations.csv")),
+        h(
+          "h2",
+          {},
+          "Entrants",
+          ["invitations.csv", "results.csv"].map((file) => [" · ", h("a", { href: file }, file)]),
+        ),
         search.input,
       ),
       search.verdict,

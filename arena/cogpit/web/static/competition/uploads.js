@@ -1,8 +1,8 @@
 // An entrant's own page: where to upload, what became of each upload, and the rules.
-import { localTime, Notice } from "cogpit/board";
+import { aboutPanel, localTime, Notice } from "cogpit/board";
 import { chip, data, h, masthead, panel, put } from "cogpit/dom";
 import { report } from "cogpit/report";
-import { keepFetching } from "cogpit/requests";
+import { keepFetching, post } from "cogpit/requests";
 
 const STATUS_SECONDS = 2;
 const TONES = { ranked: "good", rejected: "bad" };
@@ -11,9 +11,9 @@ const STARTERS = {
   "orders.txt": "standing orders for a language model",
 };
 
-const { title, terms, rules, starters, mebibytes } = data();
+const { title, about, terms, rules, starters, mebibytes } = data();
 const notice = new Notice();
-const [who, final, list, left] = [h("span"), h("div"), h("div", { class: "report" }), h("small")];
+const [who, standing, list, left] = [h("span"), panel(), h("div", { class: "report" }), h("small")];
 const [lost, problem] = [h("p", { class: "bad", role: "status" }), h("p", { class: "bad", role: "alert" })];
 const file = h("input", { type: "file", required: "", "aria-label": "Your entry" });
 const button = h("button", { class: "primary" }, "Upload");
@@ -50,9 +50,23 @@ async function send(event) {
   refresh();
 }
 
+async function choose(number) {
+  put(problem, (await post("counts", { upload: number })).problem);
+  refresh();
+}
+
+function choiceButton(upload, status) {
+  if (status.notice.phase !== "open" || status.withdrawn || !upload.can_count) return null;
+  const button = (text, number) => h("p", {}, h("button", { onclick: () => choose(number) }, text));
+  if (upload.number !== status.counts) return button("Make this one count", upload.number);
+  return status.chosen
+    ? button("Let my latest good upload count", null)
+    : button("Keep this one counting, whatever I upload next", upload.number);
+}
+
 function card(upload, status) {
   const counts = upload.number === status.counts && !status.withdrawn;
-  const rank = counts && status.rank ? `, at rank ${status.rank}` : "";
+  const rank = counts && status.status === "on the board" && status.rank ? `, at rank ${status.rank}` : "";
   const practice = upload.practice_mean ? `Its mean in practice is ${upload.practice_mean}. ` : "";
   return h(
     "div",
@@ -71,43 +85,48 @@ function card(upload, status) {
       h("p", {}, "A later upload was ranked first, so this one is not needed."),
     upload.board_mean && h("p", {}, `Its mean on the board is ${upload.board_mean}${rank}.`),
     h("p", {}, practice, upload.practice && h("a", { href: upload.practice }, "Open its practice matches")),
+    choiceButton(upload, status),
     upload.details.length > 0 && h("pre", { class: "code", tabindex: 0 }, upload.details.join("\n")),
   );
 }
 
-function finalPanel({ notice: { phase }, final: readme }) {
-  if (phase !== "published") return null;
-  return panel(
-    "The final",
-    h("p", {}, h("a", { href: "../" }, "The final standings")),
-    readme
-      ? [
-          h(
-            "p",
-            {},
-            h("a", { href: "pack.zip" }, "Your pack"),
-            " has your scores, where you lost, and your logs.",
-          ),
-          h("pre", { class: "code" }, readme),
-        ]
-      : h("p", {}, "No upload of yours played in it."),
-  );
+function headline({ status, rank, out_of: ranked, notice: { phase } }) {
+  if (rank)
+    return `You are ranked ${rank} of ${ranked} ${status === "ranked" ? "in the final" : "on the board"}.`;
+  if (status === "withdrawn") return "The organiser has taken you out of the competition.";
+  if (status === "unranked") return "You have no rank in the final.";
+  if (phase === "published") return "No upload of yours played in the final.";
+  return status === "waiting" ? "Your upload is being judged." : "You are not on the board yet.";
+}
+
+function standingOf(status) {
+  const { score, counts, chosen, why, final: readme } = status;
+  const choice = chosen ? " You chose it, so a new upload will not take its place." : "";
+  return [
+    h("p", { class: "lead" }, headline(status)),
+    score && h("p", {}, `Your score is ${score}, with upload ${counts}.${readme ? "" : choice}`),
+    status.status === "unranked" && h("p", {}, `That is because ${why}.`),
+    status.notice.phase === "published" && h("p", {}, h("a", { href: "../" }, "The final standings")),
+    readme && [
+      h(
+        "p",
+        {},
+        h("a", { href: "pack.zip" }, "Your pack"),
+        " has your scores, where you lost, and your logs.",
+      ),
+      h("details", {}, h("summary", {}, "The pack's summary"), h("pre", { class: "code" }, readme)),
+    ],
+  ];
 }
 
 function show(status) {
   put(who, h("bdi", {}, status.name));
   notice.show(status.notice);
-  put(final, finalPanel(status));
-  final.hidden = !final.firstChild;
-  uploading.hidden = status.notice.phase !== "open";
+  put(standing, standingOf(status));
+  uploading.hidden = status.notice.phase !== "open" || status.withdrawn;
   const dollars =
     status.dollars_left === null ? "" : ` Dollars left for the model: ${status.dollars_left.toFixed(2)}.`;
-  put(
-    left,
-    status.withdrawn
-      ? "The organiser has taken you out of the competition."
-      : `Uploads left for now: ${status.uploads_left}.${dollars}`,
-  );
+  put(left, `Uploads left for now: ${status.uploads_left}.${dollars}`);
   const fresh = status.uploads.map((upload) => card(upload, status));
   if (!fresh.length) fresh.push(h("p", {}, "None yet."));
   if (fresh.length !== list.children.length) return void put(list, fresh);
@@ -122,9 +141,10 @@ put(
   h(
     "main",
     { class: "single" },
+    standing,
     notice.element,
     lost,
-    final,
+    aboutPanel(about),
     uploading,
     panel("Your uploads", list),
     panel(

@@ -1,0 +1,80 @@
+"""The standings as a competition's public pages show them, and the sentence that names the winner."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cogpit.formatting import Grid, Report, figure, share
+from cogpit.reports.league import rank_range
+from cogpit.stats.intervals import paired_difference
+from cogpit.stats.standings import Table
+
+MOST_WINNERS_NAMED = 3
+
+
+class Place(NamedTuple):
+    """One player's row. `name` is text or a link."""
+
+    name: object
+    is_baseline: bool
+    rank: int | None
+    score: str
+    # The best and the worst rank that it could have but for luck.
+    ranks: tuple[int, int] | None
+    is_close_to_the_one_above: bool
+    fallback_share: float
+    # Why an entrant has no rank, or "". It completes "it ...".
+    unranked: str = ""
+
+
+def leaderboard(places: Sequence[Place]) -> Report:
+    """Returns the table of those places, with a sentence on each column that needs one."""
+    rows = [
+        [
+            place.rank or "",
+            "baseline" if place.is_baseline else "entrant",
+            place.name,
+            place.score,
+            rank_range(*place.ranks) if place.ranks else "",
+            _note_on(place),
+        ]
+        for place in places
+    ]
+    headings = ["rank", "kind", "player", "score", "possible ranks", "note"]
+    width = len(headings) - (not any(row[-1] for row in rows))
+    notes = {
+        "A higher score is better. The possible ranks allow for luck, with 95% confidence.": True,
+        "A baseline is a built-in player. It is shown for scale, and has no rank.": any(
+            place.is_baseline for place in places
+        ),
+    }
+    grid = Grid(headings[:width], [row[:width] for row in rows], ["score", "possible ranks"])
+    return [grid, *filter(notes.get, notes)] if rows else []
+
+
+def _note_on(place: Place) -> str:
+    if place.unranked:
+        return f"it {place.unranked}"
+    notes = ["too close to call with the player above"] * place.is_close_to_the_one_above
+    if place.fallback_share:
+        notes.append(f"a baseline made {share(place.fallback_share)} of its moves")
+    return "; ".join(notes)
+
+
+def on_the_winner(table: Table) -> tuple[str, str]:
+    """Returns a headline that names the final's winner, and a sentence on how clear the win was."""
+    names = [leader.row.name for leader in table.leaders]
+    if not names:
+        return "Nobody wins, since no entrant was ranked.", ""
+    if names[1:]:
+        who = (
+            f"{', '.join(names[:-1])} and {names[-1]}"
+            if len(names) <= MOST_WINNERS_NAMED
+            else f"{len(names)} entrants"
+        )
+        return f"{who} share the win.", "Their scores were exactly equal."
+    winner, second = table.leaders[0], next((each for each in table.standings if each.rank == 2), None)
+    if second is None:
+        return f"{names[0]} wins.", "No other entrant was ranked."
+    lead = paired_difference(winner.by_seed(), second.by_seed(), winner.tail)
+    luck = "That is more than luck would give." if lead.sign else "On other seeds, that order could change."
+    return f"{names[0]} wins.", f"The lead over {second.row.name} is {figure(lead.mean)} a match. {luck}"
