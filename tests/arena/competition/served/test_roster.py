@@ -122,7 +122,7 @@ def test_an_entrant_chooses_its_upload_and_every_page_has_the_finals_ranks(servi
         service.seconds = 0.5
         write_terms(PAST, **terms)
         server.restart()
-        wait_for(lambda: "of 2 matches" in (get_json(f"{server.organiser}status.json")["final"] or ""))
+        wait_for(lambda: "of 4 matches" in (get_json(f"{server.organiser}status.json")["final"] or ""))
         assert choose(5) == 400
         server.wait_for_the_final()
         for _ in range(2):
