@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Awaitable, Callable
 from importlib import metadata
 from pathlib import Path
-from typing import Annotated, Any, Literal, ParamSpec
+from typing import Annotated, Any, ParamSpec
 
 from mcp.server.mcpserver import MCPServer
 from mcp.server.mcpserver.exceptions import ToolError
@@ -60,17 +60,19 @@ class _Tools:
             ),
         ] = None,
         settings: Annotated[
-            dict[str, Any] | Literal[""] | None,
+            dict[str, Any] | str | None,
             Field(description='A JSON object, such as {"weeks": 12}, or empty.'),
         ] = None,
     ) -> str:
         """Starts a match, and gives its rules and your first prompt. A match that is under way is given up."""
         names = partners.split(",") if isinstance(partners, str) else partners or []
+        if isinstance(settings := settings or {}, str):
+            raise Mistake('settings must be a JSON object, such as {"weeks": 12}')
         if not _can_write_in(self._parent):
             raise Mistake(f"no match can be kept in {self._parent}, which cannot be written to")
         earlier, self._match = (
             self._match,
-            AgentMatch(game, role or None, names, settings or {}, self._parent),
+            AgentMatch(game, role or None, names, settings, self._parent),
         )
         was_going_on = earlier and await earlier.give_up()
         notice = "The match that was under way has been given up.\n\n" if was_going_on else ""

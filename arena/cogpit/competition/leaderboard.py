@@ -35,9 +35,9 @@ def leaderboard(places: Sequence[Place]) -> Report:
             place.name,
             place.score,
             rank_range(*place.ranks) if place.ranks else "",
-            _note_on(place),
+            _note_on(place, above),
         ]
-        for place in places
+        for above, place in zip([None, *places], places, strict=False)
     ]
     headings = ["rank", "kind", "player", "score", "possible ranks", "note"]
     width = len(headings) - (not any(row[-1] for row in rows))
@@ -51,10 +51,13 @@ def leaderboard(places: Sequence[Place]) -> Report:
     return [grid, *filter(notes.get, notes)] if rows else []
 
 
-def _note_on(place: Place) -> str:
+def _note_on(place: Place, above: Place | None) -> str:
     if place.unranked:
         return f"it {place.unranked}"
-    notes = ["too close to call with the player above"] * place.is_close_to_the_one_above
+    is_behind_a_rival = bool(above and above.rank and place.rank and above.rank < place.rank)
+    notes = ["too close to call with the player above"] * (
+        is_behind_a_rival and place.is_close_to_the_one_above
+    )
     if place.fallback_share:
         notes.append(f"a baseline made {share(place.fallback_share)} of its moves")
     return "; ".join(notes)
@@ -66,6 +69,7 @@ def on_the_winner(table: Table) -> tuple[str, str]:
     if not names:
         return "Nobody wins, since no entrant was ranked.", ""
     if names[1:]:
+        names = [f'"{name}"' if "," in name else name for name in names]
         who = (
             f"{', '.join(names[:-1])} and {names[-1]}"
             if len(names) <= MOST_WINNERS_NAMED

@@ -63,4 +63,4 @@ def dry_run(matches: int, cost: float | None, opening: Report, notes: Report = (
 def _total(costs: Iterable[float | None]) -> float | None:
     """Returns the sum, or None if any cost is unknown because its model has no price."""
     known = list(costs)
-    return None if None in known else sum(filter(None, known), 0.0)
+    return None if None in known else round(sum(filter(None, known), 0.0), 10)

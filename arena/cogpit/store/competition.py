@@ -114,6 +114,8 @@ class CompetitionRecord(BaseModel):
     # The id of the model that entries have been offered, or "".
     model: str = ""
     entrants: list[Entrant] = []
+    # A digest of each roster that has been read.
+    rosters: list[str] = []
     # By name, the results of the league file's own entrants, and of the baselines.
     own_entrants: dict[str, BoardResult] = {}
     baselines: dict[str, BoardResult] = {}

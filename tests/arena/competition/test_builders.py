@@ -83,7 +83,7 @@ def test_only_an_image_that_does_not_exist_is_the_entrants_fault(monkeypatch, sa
     [
         ({"MemoryLimit": False, "PidsLimit": False}, None, "cannot limit a container's memory or processes"),
         ({"DockerRootDir": "/var/snap/docker/common/var-lib-docker"}, None, "Ubuntu's snap"),
-        ({}, "absent", "can be neither found nor pulled"),
+        ({}, "127.0.0.1:1/absent", "can be neither found nor pulled"),
     ],
 )
 def test_a_machine_that_cannot_seal_a_seat_stops_the_round_and_turns_nobody_away(

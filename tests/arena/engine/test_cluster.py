@@ -81,9 +81,11 @@ def test_a_worker_whose_engine_has_no_image_is_sent_them_and_plays_its_share_of_
 
 @pytest.mark.containers
 def test_images_that_speak_lines_play_on_a_cluster_with_no_base_image(monkeypatch):
-    write_league({"perl": f"image:{engine.example_image('perl')}"}, seeds=1, roles=["Retailer"])
-    monkeypatch.setenv("BASE_IMAGE", "absent")
-    with cluster({}) as (address, _):
-        run = cogpit("league", "cup.toml", "--json", f"--scheduler={address}")
+    speaks_lines = {"Labels": {"cogpit.protocol": "lines"}, "Cmd": ["perl", "/bot/bot.pl"]}
+    with engine.variant(engine.example_image("perl"), **speaks_lines) as tag:
+        write_league({"perl": f"image:{tag}"}, seeds=1, roles=["Retailer"])
+        monkeypatch.setenv("BASE_IMAGE", f"127.0.0.1:{unused_port()}/absent")
+        with cluster({}) as (address, _):
+            run = cogpit("league", "cup.toml", "--json", f"--scheduler={address}")
     assert re.search(r"matches played: 2 on tcp", run.stderr)
     assert json.loads(run.stdout)["standings"][0]["fallback_share"] == 0

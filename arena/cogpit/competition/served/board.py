@@ -206,7 +206,8 @@ def terms_for_entrants(competition: Competition) -> list[str]:
         *_on_the_model(competition),
         f"An upload is checked, and plays {counted(min(PRACTICE_SEEDS, design.seeds), 'practice seed')}, "
         "which you can watch. It then plays the board's seeds, of which you learn only the figures.",
-        "Where your player fails or is late, a built-in one decides for it. It is rejected if that is so for over "
+        "When your player fails or is late, a built-in one moves for it. "
+        "Your upload is rejected if that happens in over "
         f"{share(design.max_fallbacks)} of its decisions, overall or in one role. "
         "Your last good upload then still counts.",
         *how_the_board_works(competition),

@@ -4,7 +4,7 @@ import contextlib
 import itertools
 import shutil
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Self
@@ -16,6 +16,7 @@ from cogpit.formatting import printable
 from cogpit.league.design import LeagueDesign
 from cogpit.league.league_file import require_free_name
 from cogpit.match.plan import pick_seed
+from cogpit.players.identity import digest_of_text
 from cogpit.runs.folder import Kind, require_kind
 from cogpit.runs.verifying import game_code_digest
 from cogpit.store import (
@@ -35,7 +36,7 @@ from cogpit.web.site import new_token
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import NAME_CAP
 
-MOST_ENTRANTS = 5000
+MOST_ENTRANTS, NAMES_LISTED = 5000, 20
 # Folders in the competition's folder. HOUSE holds the league of the baselines and of the league file's own entrants.
 ENTRANTS, INCOMING, HOUSE, FINAL, SITE, PACKS = "entrants", "incoming", "house", "final", "site", "packs"
 # What an upload's folder holds.
@@ -167,11 +168,12 @@ class Competition:
         return [entrant for entrant in self.record.entrants if not entrant.is_removed]
 
     def invite(self, invitees: Sequence[Invitee], *, all_new: bool = False) -> list[str]:
-        """Saves an entrant for each invitee, and returns a sentence on each that was refused or given another name.
+        """Saves an entrant for each invitee, and returns a sentence on each thing that the organiser should check.
 
-        Unless `all_new`, someone who was invited before keeps their link, and gets this roster's private columns.
+        Unless `all_new`, someone who was invited before keeps their link.
         """
-        known, problems = {} if all_new else recognise(invitees, self.record.entrants), []
+        known = {} if all_new else recognise(invitees, self.record.entrants)
+        problems = self._update_from(invitees, known) if any(row.columns for row in invitees) else []
         names = {entrant.name.casefold() for entrant in self.entrants}
         keys = {entrant.key.casefold() for entrant in self.record.entrants}
         rows = Counter[object]()
@@ -179,12 +181,11 @@ class Competition:
             rows[row := (name.casefold(), *columns.values())] += 1
             try:
                 if place in known:
-                    known[place].columns |= columns
                     continue
                 if rows[row] > 1:
                     raise Mistake("it is in the list twice. If those are two people, add an initial")
                 # Namesakes get a number only if the roster's other columns can tell them apart.
-                public = _first_free(name, names) if columns else name
+                public = _first_free(name, names | keys) if columns and name.casefold() in names else name
                 self._require_a_good_name(public, names)
                 if len(names) >= MOST_ENTRANTS:
                     raise Mistake(f"a competition may have {MOST_ENTRANTS} entrants")
@@ -194,7 +195,7 @@ class Competition:
                 continue
             if public != name:
                 problems.append(
-                    f"two entrants are named {name}, so one is shown as {public}. You can rename them"
+                    f"two entrants are named {name!r}, so one is shown as {public!r}. You can rename them"
                 )
             self.record.entrants.append(
                 Entrant(name=public, key=key, invited_as=name, columns=dict(columns), token=new_token())
@@ -204,6 +205,27 @@ class Competition:
             keys.add(key.casefold())
         self.save()
         return problems
+
+    def _update_from(self, table: Sequence[Invitee], known: Mapping[int, Entrant]) -> list[str]:
+        """Gives the known entrants their rows' private columns. Returns sentences on who has a new name, or no row.
+
+        A table that was read before, as at every restart, may be out of date. So it only fills in missing columns.
+        """
+        digest = digest_of_text([[name, list(columns.items())] for name, columns in table])
+        is_new, notes = digest not in self.record.rosters, []
+        for place, entrant in known.items():
+            name, columns = table[place]
+            entrant.columns = {**entrant.columns, **columns, **({} if is_new else entrant.columns)}
+            if name.casefold() not in (entrant.invited_as.casefold(), entrant.name.casefold()):
+                notes.append(
+                    f"{entrant.name!r} is called {name!r} in this roster, and keeps their link and name"
+                )
+        present = {entrant.key for entrant in known.values()}
+        if absent := [repr(entrant.name) for entrant in self.entrants if entrant.key not in present]:
+            some = ", ".join(absent[:NAMES_LISTED]) + " and others" * (len(absent) > NAMES_LISTED)
+            notes.append(f"this roster lacks {some}. They stay in the competition unless you remove them")
+        self.record.rosters += [digest] * is_new
+        return notes if is_new else []
 
     def rename(self, entrant: Entrant, typed: str) -> None:
         others = {other.name.casefold() for other in self.entrants if other is not entrant}

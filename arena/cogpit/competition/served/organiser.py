@@ -127,6 +127,8 @@ class OrganiserRoutes:
                 ) from None
             problems = competition.invite(invitees)
         elif (command := _Command.model_validate_json(await request.read())).action == "invite":
+            if competition.record.phase is not Phase.OPEN:
+                raise Mistake("the final has begun, so its entrants cannot change")
             invitees = read_roster(command.name.encode())
             problems = competition.invite(invitees, all_new=not any(invitee.columns for invitee in invitees))
         elif entrant := next((each for each in competition.entrants if each.name == command.name), None):

@@ -6,7 +6,7 @@ import itertools
 import json
 import re
 import unicodedata
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +17,8 @@ from cogpit_referee.mistakes import MAX_INPUT_BYTES, Mistake
 # A table's headings may stand below a title, within this many rows.
 HEADING_ROWS = 10
 MOST_NAMESAKES = 50
+# A shorter cell is more likely to be the number of a row than an ID.
+SHORTEST_ID = 3
 _SEPARATORS = ",;\t|"
 # The ways in which a table can give names, the best first. Each has a pattern for each column's heading.
 _NAME_COLUMNS = (
@@ -24,13 +26,17 @@ _NAME_COLUMNS = (
     ("(first|given)name", "(last|family|sur)name"),
     ("student",),
 )
-# Canvas puts this in the column of names, in a row below the headings.
-_NO_STUDENT = "points possible"
+# What gradebooks put in the column of names, in rows that are nobody's.
+_NO_STUDENT = re.compile(
+    r"(?i)|date|points( possible)?|totals?|(class |overall )?average|mean|`+|student, test|.*_previewuser"
+)
 _ADVICE = "head the names' column Name or Student, or head two columns First name and Last name"
 # A comma in a name is followed by a space and a word. Any other separator marks a row of a table.
 _TABLE_ROW = re.compile(r"\S *[;\t|]|,\S|,\s*\S*(\d{3}|@)")
 _PRIVATE_CELL = re.compile(r"[,;\t|].*\d{3}|\d{3}.*[,;\t|]|[,; \t]\S+@\S+\.\w|@\S+\.\w+[,; \t]")
-_IDENTIFYING = re.compile(r"(?i)(?<![a-z])id\b|number|login|user|mail")
+# A cell may identify a person if its heading or its own form says so. 100 is more likely to be a grade.
+_ID_HEADING = re.compile(r"(?i)id\b|\bno\b|\bnr\b|number|nummer|matrikel|login|user|mail|\buin\b|candidate")
+_ID_CELL = re.compile(r"(?!100$)[A-Za-z]*\d{3,}\w*|\S+@\S+")
 
 
 class Invitee(NamedTuple):
@@ -60,7 +66,7 @@ def read_roster(content: bytes) -> list[Invitee]:
         invitees = _in_a_list(text) if invitees is None else invitees
     except csv.Error as error:
         raise Mistake(f"it cannot be read as a table: {error}") from None
-    return [invitee for invitee in invitees if invitee.name.casefold() not in ("", _NO_STUDENT)]
+    return [invitee for invitee in invitees if invitee.name]
 
 
 def tidy(name: str) -> str:
@@ -82,17 +88,28 @@ def _in_a_table(text: str) -> list[Invitee] | None:
     for separator in _SEPARATORS:
         rows = _rows(text, separator)
         for headings in itertools.islice(rows, HEADING_ROWS):
-            if not (places := _places_of_names(headings)):
+            if not (places := _places_of_names(headings)) or _NO_STUDENT.fullmatch(", ".join(headings)):
                 continue
             if len(headings) == 1:
                 return _in_a_list("\n".join(f"{separator} ".join(row) for row in rows))
             invitees = [_invitee_in(row, headings, places) for row in rows if row != headings]
+            invitees = list(filter(_is_a_person, invitees))
+            if not invitees:
+                raise Mistake(f"its column {headings[places[0]]} has no names")
             if 2 * sum(bool(re.search(r"\d{4}", each.name)) for each in invitees) > len(invitees):
                 raise Mistake(
                     f"its column {headings[places[0]]} holds numbers, which would be public; {_ADVICE}"
                 )
             return invitees
     return None
+
+
+def _is_a_person(row: Invitee) -> bool:
+    """Returns whether a table's row is someone's. It raises a Mistake if the row has an ID or the like, but no name."""
+    marks = [cell for heading, cell in row.columns.items() if cell and _ID_HEADING.search(heading)]
+    if marks and not row.name:
+        raise Mistake(f"the row with {marks[0][:40]!r} has no name")
+    return not _NO_STUDENT.fullmatch(row.name)
 
 
 def _places_of_names(headings: Sequence[str]) -> list[int]:
@@ -128,26 +145,51 @@ def _in_a_list(text: str) -> list[Invitee]:
     return [Invitee(tidy(name)) for name in names]
 
 
+def _shared_cells(people: Sequence[Invitee] | Sequence[Entrant]) -> set[tuple[str, str]]:
+    """Returns the headings and cells that several of those people have, and that therefore identify nobody."""
+    counts = Counter(cell for person in people for cell in person.columns.items())
+    return {cell for cell, count in counts.items() if count > 1}
+
+
 def recognise(invitees: Sequence[Invitee], entrants: Sequence[Entrant]) -> dict[int, Entrant]:
     """Returns, by place in `invitees`, the entrant whom that row stands for, if there is one.
 
-    A row stands for an entrant of its name, unless their student numbers, logins and addresses all differ. Among
-    namesakes, the rows and entrants that have the most cells in common go together.
+    A row stands for an entrant of its name, unless their IDs, logins and addresses all differ. It stands for an
+    entrant of another name if those all agree. Where there is a choice, the pair with the most in common goes together.
     """
-    by_name, pairs = defaultdict(list), []
+    shared = _shared_cells(invitees) | _shared_cells(
+        [entrant for entrant in entrants if not entrant.is_removed]
+    )
+
+    def marks_of(person: Invitee | Entrant) -> dict[str, str]:
+        cells = (
+            cell for cell in person.columns.items() if cell not in shared and len(cell[1]) >= SHORTEST_ID
+        )
+        return {
+            heading: cell
+            for heading, cell in cells
+            if _ID_HEADING.search(heading) or _ID_CELL.fullmatch(cell)
+        }
+
+    index, pairs = defaultdict[object, dict[str, Entrant]](dict), []
     for entrant in entrants:
-        for name in {entrant.invited_as.casefold(), entrant.name.casefold()}:
-            by_name[name].append(entrant)
-    for place, (name, columns) in enumerate(invitees):
-        for entrant in by_name[name.casefold()]:
-            same = {
-                key: cell == entrant.columns[key]
-                for key, cell in columns.items()
-                if cell and entrant.columns.get(key)
-            }
-            marks = [is_same for key, is_same in same.items() if _IDENTIFYING.search(key)]
-            if any(marks) or not marks:
-                pairs.append(((sum(marks), sum(same.values()), not entrant.is_removed), place, entrant))
+        for sign in (entrant.invited_as.casefold(), entrant.name.casefold(), *marks_of(entrant).items()):
+            index[sign][entrant.key] = entrant
+    for place, row in enumerate(invitees):
+        own, namesakes = marks_of(row), index[row.name.casefold()]
+        certain = {
+            heading: cell for heading, cell in own.items() if _ID_HEADING.search(heading) or "@" in cell
+        }
+        others = {key: entrant for mark in certain.items() for key, entrant in index[mark].items()}
+        for key, entrant in (others | namesakes).items():
+            theirs = marks_of(entrant)
+            agree = [cell == theirs[heading] for heading, cell in own.items() if heading in theirs]
+            is_certain = all(theirs.get(heading, cell) == cell for heading, cell in certain.items())
+            if (any(agree) or not agree) if key in namesakes else is_certain:
+                in_common = len(row.columns.items() & entrant.columns.items())
+                pairs.append(
+                    ((not entrant.is_removed, key in namesakes, sum(agree), in_common), place, entrant)
+                )
     found, taken = dict[int, Entrant](), set[str]()
     for _, place, entrant in sorted(pairs, key=lambda pair: pair[0], reverse=True):
         if place not in found and entrant.key not in taken:

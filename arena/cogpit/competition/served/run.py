@@ -166,8 +166,8 @@ def _announce_terms(competition: Competition, listener: Listener) -> None:
         )
     if left_out := places_in(design.submissions, NOBODY).keys() - others.keys():
         listener.warn(
-            f"{design.submissions} has an entry with the name of {min(left_out)}, who is invited. It will not play, "
-            "since an invitee plays only what was uploaded to their link"
+            f"these entries in {design.submissions} will not play, since an invitee plays only what was uploaded "
+            f"to their link: {', '.join(map(repr, sorted(left_out)))}"
         )
     if not design.serving.deadline:
         listener.warn(

@@ -9,7 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from cogpit.competition.served.roster import read_roster
+from cogpit.competition.served.roster import read_roster, recognise
+from cogpit.store import Entrant
 from cogpit_referee.mistakes import Mistake
 from support.running import ROOT, cogpit, wait_for
 from support.serving import OUT, PAST, Server, get_json, invite, ordering, request, results, write_terms
@@ -30,7 +31,16 @@ def saved(rows, separator=",", encoding="utf-8", line_end="\n"):
     "form", [(",", "utf-8", "\n"), (";", "utf-8-sig", "\r\n"), ("\t", "utf-16", "\r\n"), ("|", "utf-8", "\r")]
 )
 def test_a_gradebook_reads_the_same_however_it_is_saved(form, above):
-    rows = [*above, HEADINGS, ["    Points Possible", "", "", ""], ROWS[0], [""] * 4, HEADINGS, ROWS[1]]
+    rows = [
+        *above,
+        HEADINGS,
+        ["    Points Possible", "", "", ""],
+        ROWS[0],
+        [""] * 4,
+        HEADINGS,
+        ROWS[1],
+        ["Total"],
+    ]
     assert read_roster(saved(rows, *form)) == [
         (row[0], dict(zip(HEADINGS, row, strict=True))) for row in ROWS
     ]
@@ -55,6 +65,8 @@ def test_names_come_from_the_right_columns_or_from_a_list(text, names):
         (saved(ROWS), "no column of names; head the names' column Name or Student"),
         (b"Person,Login\nAda,aquill", "no column of names"),
         (b"Student,Grade\n2200417,A", "holds numbers, which would be public"),
+        (b"ID,Name\n1041,\n1042,Ben", "the row with '1041' has no name"),
+        (b"ID,Name\n", "its column Name has no names"),
         (b"ID,Name\n1041,Quill, Ada", "more cells than there are headings"),
         (saved([HEADINGS, *ROWS], encoding="cp1252"), "CSV UTF-8"),
         (b"Ada\n" * 300_000, "over 1 MiB"),
@@ -185,3 +197,45 @@ def test_a_competition_of_format_2_opens(service):
         assert list(server.links) == ["Ada"]
         assert (server.status("Ada")["counts"], len(server.status("Ada")["uploads"])) == (1, 2)
     assert [(row["name"], row["ID"], row["rank"]) for row in results()] == [("Ada", "1041", "1")]
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "known"),
+    [
+        (
+            "Name;Vorname;Matr\nRoe;Jo;111\nRoe;Anna;222",
+            "Name;Vorname;Matr\nRoe;Anna;222\nRoe;Bea;333",
+            {0: 1},
+        ),
+        ("Name,NetID,Section ID\nPat,pp1,S101\nBo,bo2,S101", "Name,NetID,Section ID\nPat,pp9,S101", {}),
+        ("Name,ID,Email\nAda Roe,501,a@x.org", "Name,ID,Email\nAda King,501,a@x.org", {0: 0}),
+        ("Name,ID,Email\nAda,501,a@x.org", "Name,ID,Email\nAda,510,a@x.org", {0: 0}),
+        ("No,Name,Quiz\n1,Ada,100\n2,Bo,7", "No,Name,Quiz\n1,Al,100\n2,Ada,95\n3,Bo,250", {1: 0, 2: 1}),
+        ("Ada\nStudent, Test", "Last Name,First Name,Email\nDate,,\nPoints,,\n,Ada,a@x.org", {0: 0}),
+    ],
+    ids=["a new namesake", "one section", "a new name", "a mended ID", "numbered rows", "a list at first"],
+)
+def test_a_row_of_a_new_export_stands_for_the_same_person_and_no_other(before, after, known):
+    entrants = [
+        Entrant(name=name, key=str(place), invited_as=name, columns=columns, token="")
+        for place, (name, columns) in enumerate(read_roster(before.encode()))
+    ]
+    found = recognise(read_roster(after.encode()), entrants)
+    assert {place: int(entrant.key) for place, entrant in found.items()} == known
+
+
+@pytest.mark.slow
+def test_a_restart_with_an_older_export_undoes_nothing_and_a_dropped_student_is_named(service):
+    write_terms(seeds=1)
+    invite("Name,ID,Quiz", "Ada,501,5", "Ben,502,6")
+    with Server() as server:
+        told = request(f"{server.organiser}roster", "POST", b"Name,ID,Quiz\nAda King,501,9")[1].decode()
+        assert "'Ada' is called 'Ada King'" in told
+        assert "this roster lacks 'Ben'" in told
+        server.order("remove", "Ben")
+        server.order("invite", "Ben")
+        server.restart()
+    assert [(row["name"], row["ID"], row["Quiz"]) for row in results()] == [
+        ("Ada", "501", "9"),
+        ("Ben", "502", "6"),
+    ]

@@ -12,7 +12,7 @@ const ACTIONS = {
   revoke: ["Revoke", "Their link will stop working. Their entry stays on the board."],
   withdraw: ["Withdraw", "Their entry will leave the board and the final, until you restore it."],
   restore: ["Restore"],
-  remove: ["Remove", "They will leave the board and results.csv, and their link will stop working."],
+  remove: ["Remove", "They will leave the board and results.csv, and their uploads will never count."],
   give_up: ["Give up", "The upload that is held up will be rejected."],
 };
 

@@ -17,6 +17,7 @@ const [who, standing, list, left] = [h("span"), panel(), h("div", { class: "repo
 const [lost, problem] = [h("p", { class: "bad", role: "status" }), h("p", { class: "bad", role: "alert" })];
 const file = h("input", { type: "file", required: "", "aria-label": "Your entry" });
 const button = h("button", { class: "primary" }, "Upload");
+const howItWorks = panel("How it works", report(terms));
 const ownLink = `${location.origin}${location.pathname}`.replace(/\/+$/, "");
 const uploading = panel(
   "Upload",
@@ -123,6 +124,7 @@ function show(status) {
   put(who, h("bdi", {}, status.name));
   notice.show(status.notice);
   put(standing, standingOf(status));
+  howItWorks.hidden = status.notice.phase === "published";
   uploading.hidden = status.notice.phase !== "open" || status.withdrawn;
   const dollars =
     status.dollars_left === null ? "" : ` Dollars left for the model: ${status.dollars_left.toFixed(2)}.`;
@@ -155,7 +157,7 @@ put(
         starters.map((name) => h("p", {}, h("a", { href: name }, name), `: ${STARTERS[name]}.`)),
       ),
     ),
-    panel("How it works", report(terms)),
+    howItWorks,
     panel(
       "The rules of the game, as each role is told them",
       Object.entries(rules).map(([role, text], place) =>
