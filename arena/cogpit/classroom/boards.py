@@ -179,6 +179,7 @@ def _team_state(room: Room, number: int) -> State:
         "turns": game.turns if game.tells_turns else None,
         "seconds_open": team.seconds_open,
         "seconds_left": team.seconds_left,
+        "countdown": team.countdown.seconds_left,
     }
 
 

@@ -28,7 +28,7 @@ def change_slides(whole_first: Outcome, whole_later: Outcome) -> list[Slide]:
     ]
     first, later = outcomes
     as_ratio = min(first.benchmark.result, later.benchmark.result) > 0
-    caveats = _attendance_notes(first, later)
+    caveats = [*_attendance_notes(first, later), *_on_other_students(first, later)]
     if whole_first.turns != whole_later.turns:
         caveats.append(
             f"The rounds differ in length, so this is over the first {counted(turns, first.game.turn_name)} of each."
@@ -126,7 +126,7 @@ def _verdict(first: Outcome, later: Outcome, *, as_ratio: bool) -> str:
     verdict = (
         f"Against round {first.stored.number}, it had {changes}, and {luck}. "
         f"The middle team went from {before:.1f} to {after:.1f} {relative_title(first.benchmark, as_ratio=as_ratio)}. "
-        f"Moving as programs do, which learn nothing, it would have come to {ends}. "
+        f"Programs, which learn nothing, played both rounds too. A change like theirs would give {ends}. "
         + (
             "So any change may be luck."
             if is_within
@@ -149,6 +149,18 @@ def _attendance_notes(first: Outcome, later: Outcome) -> list[str]:
     return [
         f"People made {share(before)} of the decisions then, and {share(after)} now. Programs made the rest."
     ]
+
+
+def _on_other_students(first: Outcome, later: Outcome) -> list[str]:
+    before, after = (
+        {
+            entry.team.number: {stint.name for stint in outcome.stints_in(entry.team) if stint.played}
+            for entry in outcome.ranked
+        }
+        for outcome in (first, later)
+    )
+    changed = sum(before[team] != after[team] for team in before.keys() & after.keys())
+    return [f"In {counted(changed, 'team')}, not all the same students played both rounds."] * bool(changed)
 
 
 def _side_by_side(outcomes: Sequence[Outcome]) -> Grid:

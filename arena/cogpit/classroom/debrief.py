@@ -1,14 +1,13 @@
 """Puts a debrief's slides in order, and decides which of them each page may be sent."""
 
 import secrets
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 from cogpit.classroom.changes import change_slides
-from cogpit.classroom.outcome import Outcome, StoredRound, TeamResult
-from cogpit.classroom.record import Round, SeatAddress
-from cogpit.classroom.rounds import STAND_IN
+from cogpit.classroom.outcome import Outcome, Stint, StoredRound, TeamResult
+from cogpit.classroom.record import Round
 from cogpit.classroom.slides import Json, question_slide, slides_of, truth_slide
 from cogpit.formatting import Report, coarse, counted
 from cogpit.reports.lessons import Line
@@ -124,22 +123,21 @@ class Debrief:
             "people": [person for person in self._people if self._is_revealed(person["round"])]
         }
 
-    def for_person(self, seats: Mapping[int, SeatAddress]) -> Json:
+    def for_person(self, is_own: Callable[[Json], bool]) -> Json:
         """Returns the debrief for one person's page, with their own reports and no other team's details.
 
-        `seats` maps each round's number to that person's team and slot.
+        `is_own` picks that person's reports, each of which has a `name`, and `where` they sat as a team and a slot.
         """
+        reports = [person for person in self._people if is_own(person) and self._is_revealed(person["round"])]
+        teams = {(person["round"], person["where"][0]) for person in reports}
         slides = []
         for slide in self._revealed():
             if slide["kind"] == "team":
-                own = [
-                    team for team in slide["teams"] if team["team"] == seats.get(slide["round"], (None,))[0]
-                ]
+                own = [team for team in slide["teams"] if (slide["round"], team["team"]) in teams]
                 slides += [slide | {"title": "Your team", "teams": own}] if own else []
             elif slide["kind"] not in ("question", "gallery"):
                 slides.append(slide)
-        own = [person for person in self._people if seats.get(person["round"]) == person["where"]]
-        return self._facts(slides) | {"own": [person for person in own if self._is_revealed(person["round"])]}
+        return self._facts(slides) | {"own": reports}
 
     def page(self, address_of: Callable[[str], str] = _replay_address) -> str:
         """Returns the whole debrief as a stand-alone HTML page, including any answers that are still hidden.
@@ -173,36 +171,36 @@ def _personal_reports(outcome: Outcome) -> list[Json]:
     return [
         {
             "round": outcome.stored.number,
-            "where": (entry.team.number, slot),
+            "where": (entry.team.number, stint.slot),
             "team": entry.team.name,
-            "name": entry.team.replay.header["seats"][slot]["name"],
-            "role": outcome.game.roles[slot],
-            "report": report_data(_personal_report(outcome, entry, slot)),
+            "name": stint.name,
+            "role": outcome.game.roles[stint.slot],
+            "report": report_data(_personal_report(outcome, entry, stint)),
         }
         for entry in sorted(outcome.entries, key=lambda entry: entry.team.number)
-        for slot in entry.team.people
-        if entry.team.replay.header["seats"][slot]["name"] != STAND_IN
-        or entry.team.turns_played_by_hand(slot, outcome.turns)
+        for stint in outcome.stints_in(entry.team)
     ]
 
 
-def _personal_report(outcome: Outcome, entry: TeamResult, slot: int) -> Report:
-    game, since = entry.run.game, outcome.taken_at(entry.team, slot)
-    missed = game.turn - entry.team.turns_played_by_hand(slot, game.turn)
-    report = [*outcome.lesson.on_the_score(game, slot), _team_note(outcome, entry)]
+def _personal_report(outcome: Outcome, entry: TeamResult, stint: Stint) -> Report:
+    game = entry.run.game
+    turns, report = counted(game.turn, game.turn_name), list[Any]()
     if entry.team.run.game.turn > game.turn:
-        report.insert(
-            0, f"All this is over the first {counted(game.turn, game.turn_name)}, on which teams are ranked."
-        )
-    if since:
+        report.append(f"All this is over the first {turns}, on which teams are ranked.")
+    if not stint.played:
+        return [*report, f"You played none of the {turns}.", _team_note(outcome, entry)]
+    if len(stint.played) < game.turn:
         report.append(
-            f"You took the seat in {game.named_turn(since)}, and its figures include the {game.turn_name}s before."
+            f"You played {len(stint.played)} of the {turns}. A stand-in or another student played the rest, "
+            "and your seat's figures include those."
         )
-    if missed:
-        report.append(f"A stand-in played {counted(missed, game.turn_name)} of {game.turn}.")
-    habits = outcome.habits_of(entry, slot)
-    if habits == [] and next(outcome.own_decisions(entry.team, slot), None):
-        report.append("No fault stands out in your own play.")
+    report += [*outcome.lesson.on_the_score(game, stint.slot), _team_note(outcome, entry)]
+    habits = outcome.habits_of(entry, stint)
+    if habits == []:
+        not_examined = (
+            f"Your team did at least as well as {outcome.benchmark.name}, so no fault was looked for."
+        )
+        report.append("No fault stands out in your own play." if outcome.is_examined(entry) else not_examined)
     return [*report, *(part for habit in habits or [] for part in habit.report)]
 
 

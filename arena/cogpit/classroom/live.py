@@ -34,7 +34,7 @@ class _SeatLink:
         self._game = plan.game.name
 
     def show_debrief(self, debrief: Debrief) -> None:
-        self._debrief = debrief.for_person({1: (0, self.seat.slot)})
+        self._debrief = debrief.for_person(lambda person: person["where"][1] == self.seat.slot)
         self.poll.publish()
 
     async def handle(self, request: web.Request, rest: str) -> web.Response:

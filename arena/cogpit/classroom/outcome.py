@@ -1,12 +1,12 @@
 """Works out how one round of a class came out: its teams' ranks, and what programs score on the same seed."""
 
-import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import fmean, median, median_low
 from typing import Any, NamedTuple
 
 from cogpit.classroom.record import Round, stand_in_turns
+from cogpit.classroom.rounds import STAND_IN
 from cogpit.players.kinds import KINDS
 from cogpit.reports.lessons import (
     Decided,
@@ -57,6 +57,16 @@ class StoredTeam(NamedTuple):
         """Returns the fraction of the team's seat-turns, in the first `turns` turns, that people played themselves."""
         by_hand = sum(self.turns_played_by_hand(slot, turns) for slot in self.people)
         return by_hand / (min(turns, self.run.game.turn) * len(self.run.game.slots) or 1)
+
+
+class Stint(NamedTuple):
+    """One student's time in a seat, as far as it lies within the turns that count."""
+
+    name: str
+    slot: int
+    # The turns in which they had the seat, and those of them that they played themselves.
+    held: Sequence[int]
+    played: Sequence[int]
 
 
 class StoredRound(NamedTuple):
@@ -162,9 +172,27 @@ class Outcome:
         ]
         return sorted(entries, key=lambda entry: entry.rank or len(entries) + 1)
 
+    def stints_in(self, team: StoredTeam) -> list[Stint]:
+        """Returns a stint for each student who had a seat in the team, in the order of the roles and then of time."""
+        stints, turns = [], range(min(self.turns, team.run.game.turn))
+        for slot in team.people:
+            holders = {0: team.replay.header["seats"][slot]["name"]}
+            if record := self.stored.record:
+                holders = dict(sorted(record.teams[team.number][slot].holders.items())) or holders
+            by_turn = [
+                next((holders[since] for since in reversed(holders) if since <= turn), None) for turn in turns
+            ]
+            missed = set(stand_in_turns(team.replay, slot))
+            for name in dict.fromkeys(holders.values()):
+                held = [turn for turn in turns if by_turn[turn] == name]
+                stints.append(Stint(name, slot, held, [turn for turn in held if turn not in missed]))
+        return [stint for stint in stints if stint.played or stint.name != STAND_IN]
+
     def _students_in(self, team: StoredTeam) -> list[int]:
-        """Returns the slots that people played themselves in at least half of the turns that count."""
-        return [slot for slot in team.people if 2 * team.turns_played_by_hand(slot, self.turns) >= self.turns]
+        """Returns the slots that one student played in at least half of the turns that count."""
+        return list(
+            dict.fromkeys(each.slot for each in self.stints_in(team) if 2 * len(each.played) >= self.turns)
+        )
 
     def _outliers_among(self, entries: Sequence[TeamResult]) -> list[TeamResult]:
         """Returns the teams whose huge costs would dominate a mean. If the result is no cost, there are none."""
@@ -183,28 +211,23 @@ class Outcome:
         """Returns each seat that the class's averages cover, as its team and its slot."""
         return [(entry, slot) for entry in self.typical for slot in self.counted[entry.team.number]]
 
-    def taken_at(self, team: StoredTeam, slot: int) -> int:
-        """Returns the turn from which the last student to have that seat had it."""
-        holders = self.stored.record.teams[team.number][slot].holders if self.stored.record else {}
-        turns = sorted((turn for turn in holders if turn < max(1, team.run.game.turn)), reverse=True)
-        return min(itertools.takewhile(lambda turn: holders[turn] == holders[turns[0]], turns), default=0)
-
-    def habits_of(self, entry: TeamResult, slot: int) -> list[Habit] | None:
-        """Returns the kinds of mistake found in one student's play, or None if this game has no such analysis.
-
-        In most games, a ranked team that did at least as well as the benchmark is taken to have made no mistakes.
-        """
+    def is_examined(self, entry: TeamResult) -> bool:
+        """Returns whether faults are looked for in the team. In most games, it must have lost to the benchmark."""
         did_worse = entry.rank is None or self.is_better(self.benchmark.result, entry.result)
-        is_looked_at = did_worse or not self.lesson.habits_need_a_loss
-        return self.lesson.habits(self.own_decisions(entry.team, slot) if is_looked_at else iter(()))
+        return did_worse or not self.lesson.habits_need_a_loss
 
-    def own_decisions(self, team: StoredTeam, slot: int) -> Iterator[Decided]:
-        """Yields the decisions that the seat's last holder made themselves, in the turns that count."""
-        game, since = verifying.new_game(team.replay, self.settings), self.taken_at(team, slot)
+    def habits_of(self, entry: TeamResult, stint: Stint) -> list[Habit] | None:
+        """Returns the kinds of mistake found in one student's play, or None if this game has no such analysis."""
+        return self.lesson.habits(
+            self._own_decisions(entry.team, stint) if self.is_examined(entry) else iter(())
+        )
+
+    def _own_decisions(self, team: StoredTeam, stint: Stint) -> Iterator[Decided]:
+        game = verifying.new_game(team.replay, self.settings)
         for step in walk(game, steps_in(team.replay.turns[: self.turns], game.kinds)):
-            made = step.decision_of(slot)
-            if made and made.action and not made.cause and step.turn >= since:
-                yield Decided(game.view(slot), made.action)
+            made = step.decision_of(stint.slot)
+            if made and made.action and step.turn in stint.played:
+                yield Decided(game.view(stint.slot), made.action)
 
 
 def _turns_to_rank(stored: StoredRound) -> int:

@@ -152,8 +152,8 @@ class Routes:
         if rest == "state":
             return _json(boards.for_student(room, student))
         if rest == "debrief" and room.debrief:
-            seats = {number: played.seat_of(student) for number, played in enumerate(room.record.rounds, 1)}
-            return _json(room.debrief.for_person({number: seat for number, seat in seats.items() if seat}))
+            name = room.record.students[student].name
+            return _json(room.debrief.for_person(lambda person: person["name"] == name))
         if rest:
             raise web.HTTPNotFound
         return self._page("seat")

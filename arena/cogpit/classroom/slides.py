@@ -9,6 +9,7 @@ from typing import Any
 
 from cogpit.classroom.luck import relative_to
 from cogpit.classroom.outcome import Outcome, ReferenceResult, TeamResult, peak_of
+from cogpit.classroom.rounds import STAND_IN
 from cogpit.formatting import Grid, Link, Report, coarse, coarse_figures, counted, plain_figure, share
 from cogpit.reports.lessons import Line, Run, seats_in_order
 from cogpit.web.pages import report_data
@@ -103,8 +104,8 @@ def mean_charts(outcome: Outcome) -> dict[str, list[Line]]:
     }
 
 
-def on_the_teams(outcome: Outcome) -> str:
-    """Returns sentences on which teams the class's means and medians cover."""
+def on_the_teams(outcome: Outcome, *, by_role: bool = False) -> str:
+    """Returns sentences on which teams a slide covers. `by_role` says that it shows no figure of a whole team."""
     without_students = len(outcome.ranked) - len(outcome.typical) - len(outcome.outliers)
     with_programs = any(
         len(outcome.counted[each.team.number]) < len(outcome.game.slots) for each in outcome.typical
@@ -112,7 +113,7 @@ def on_the_teams(outcome: Outcome) -> str:
     sentences = [
         f"This covers {counted(len(outcome.typical), 'team')}.",
         *["A team's figures include the seats that programs played."]
-        * (with_programs or not outcome.has_students),
+        * ((with_programs or not outcome.has_students) and not by_role),
         *[f"It leaves out {counted(without_students, 'team')} that programs mostly played."]
         * bool(without_students),
         *(
@@ -132,8 +133,8 @@ def on_the_students(outcome: Outcome) -> str:
     held = {outcome.game.roles[slot] for _, slot in seats}
     empty = [role for role in dict.fromkeys(outcome.game.role_names) if role not in held]
     return (
-        f"A role's figures cover only students: the {len(seats)} who played at least half of the {turn_name}s."
-        + f" None of them was the {' or the '.join(empty)}." * bool(empty)
+        f"Only students are averaged: the {counted(len(seats), 'seat')} that one student played in at least half "
+        f"of the {turn_name}s." + f" None of them was the {' or the '.join(empty)}." * bool(empty)
     )
 
 
@@ -145,7 +146,7 @@ def _bidi_isolated(name: str) -> str:
 def _means_slide(outcome: Outcome) -> Slide:
     means = mean_charts(outcome)
     has_roles = any(line.name in outcome.game.roles for lines in means.values() for line in lines)
-    notes = [on_the_teams(outcome), *[on_the_students(outcome)] * has_roles]
+    notes = [on_the_teams(outcome, by_role=has_roles), *[on_the_students(outcome)] * has_roles]
     charts = [chart_of(title, lines) for title, lines in means.items()]
     return Slide("charts", "The class on average", notes=notes, content={"charts": charts})
 
@@ -165,24 +166,31 @@ def _roles_slide(outcome: Outcome) -> Slide:
         {"role": role, "side": side, "parts": parts, "total": total, "is_the_class": side == "the class"}
         for (role, side, parts), total in zip(rows, totals, strict=True)
     ]
-    notes = [f"{on_the_students(outcome)} {on_the_teams(outcome)}", benchmark.about]
+    notes = [f"{on_the_students(outcome)} {on_the_teams(outcome, by_role=True)}", benchmark.about]
     return Slide("bars", lesson.by_role_title, notes=notes, content={"bars": bars})
 
 
 def _points_slides(outcome: Outcome) -> list[Slide]:
     """Returns a slide with an unnamed point for each student, if the game has such a chart and anyone has a point."""
     lesson, benchmark = outcome.lesson, outcome.benchmark
-    own = list(filter(None, (lesson.point(entry.run.game, slot) for entry, slot in outcome.counted_seats())))
+    seats = [
+        (entry, slot)
+        for entry, slot in outcome.counted_seats()
+        if sum(stint.slot == slot and bool(stint.played) for stint in outcome.stints_in(entry.team)) == 1
+    ]
+    own = list(filter(None, (lesson.point(entry.run.game, slot) for entry, slot in seats)))
     if not (own and outcome.has_students):
         return []
     across, up = own[0]
     theirs = list(
         filter(None, (lesson.point(run.game, slot) for run in benchmark.runs for slot in run.game.slots))
     )
-    ends = dict.fromkeys([min(point[across] for point in own), max(point[across] for point in own)])
+    ranges = {
+        name: coarse_figures([end(point[name] for point in own) for end in (min, max)])
+        for name in (across, up)
+    }
     lead = " ".join(
-        f"At {plain_figure(end)} {across}: {plain_figure(fmean(each[up] for each in own if each[across] == end))} {up}."
-        for end in ends
+        f"{name.capitalize()}: {' to '.join(dict.fromkeys(ends))}." for name, ends in ranges.items()
     )
     content = {
         "axes": [across, up],
@@ -190,8 +198,8 @@ def _points_slides(outcome: Outcome) -> list[Slide]:
         "benchmark": [benchmark.name, [fmean(point[name] for point in theirs) for name in (across, up)]],
     }
     note = (
-        f"Each dot is one of {counted(len(own), 'student')} who played at least half of the "
-        f"{outcome.game.turn_name}s. Dots in one place are counted. {benchmark.about}"
+        f"Each dot is a seat that only one student had, and played in at least half of the {outcome.game.turn_name}s. "
+        f"A number on a dot says how many seats share it. {benchmark.about}"
     )
     return [Slide("points", lesson.points_title, [lead], [note], content)]
 
@@ -205,8 +213,12 @@ def _findings_slide(outcome: Outcome) -> Slide:
     )
     figures = _figures_table(outcome, who, [entry.run for entry in outcome.typical], outcome.references)
     median_note = " Each figure of the middle team is a median." * (len(outcome.typical) > 1)
-    notes = [lesson.figures_note, on_the_teams(outcome) + median_note]
-    return Slide("words", "What happened", [verdict, *_habit_notes(outcome), *figures], notes)
+    habits, is_partial = _habit_notes(outcome), not all(map(outcome.is_examined, outcome.typical))
+    where = f" Faults are looked for only in teams that did worse than {benchmark.name}." * bool(
+        habits and is_partial
+    )
+    notes = [lesson.figures_note, on_the_teams(outcome) + median_note + where]
+    return Slide("words", "What happened", [verdict, *habits, *figures], notes)
 
 
 def _habit_notes(outcome: Outcome) -> Report:
@@ -215,12 +227,9 @@ def _habit_notes(outcome: Outcome) -> Report:
     It counts the students who made any decision. A game with no such analysis gives [], and so does a class of none.
     """
     seats = [
-        (entry, slot)
-        for entry in outcome.entries
-        for slot in entry.team.people
-        if next(outcome.own_decisions(entry.team, slot), None)
+        (entry, stint) for entry in outcome.entries for stint in outcome.stints_in(entry.team) if stint.played
     ]
-    found = [outcome.habits_of(entry, slot) for entry, slot in seats]
+    found = [outcome.habits_of(entry, stint) for entry, stint in seats]
     if None in found or not found:
         return []
     # A lesson lists the most serious habits first, and this keeps that order.
@@ -335,13 +344,19 @@ def _team_slide(outcome: Outcome) -> Slide:
 def _team_details(outcome: Outcome, entry: TeamResult) -> Json:
     team, lesson = entry.team, outcome.lesson
     cards = team.replay.header["seats"]
+    stints = outcome.stints_in(team)
+
+    def who_played(slot: int) -> str:
+        names = [stint.name for stint in stints if stint.slot == slot and stint.played]
+        return " then ".join(names) or (STAND_IN if slot in team.people else cards[slot]["name"])
+
     standing = f"rank {entry.rank} of {len(outcome.ranked)}" if entry.rank else "not ranked"
     return {
         "team": team.number,
         "name": team.name,
         "match": team.match,
-        "standing": f"{lesson.measure} {plain_figure(entry.result)}, {standing}",
-        "players": [[cards[slot]["role"], cards[slot]["name"]] for slot in seats_in_order(outcome.game)],
+        "standing": f"{lesson.measure} {coarse(entry.result)}, {standing}",
+        "players": [[cards[slot]["role"], who_played(slot)] for slot in seats_in_order(outcome.game)],
         "charts": [chart_of(title, lines) for title, lines in lesson.charts(entry.run).items()],
         "figures": report_data(
             _figures_table(outcome, "this team", [entry.run], [outcome.benchmark] if entry.rank else [])

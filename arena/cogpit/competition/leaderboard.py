@@ -1,9 +1,10 @@
 """The standings as a competition's public pages show them, and the sentence that names the winner."""
 
 from collections.abc import Sequence
+from statistics import fmean
 from typing import NamedTuple
 
-from cogpit.formatting import Grid, Report, figure, share
+from cogpit.formatting import Grid, Report, figures_alike, share
 from cogpit.reports.league import rank_range
 from cogpit.stats.intervals import paired_difference
 from cogpit.stats.standings import Table
@@ -80,5 +81,6 @@ def on_the_winner(table: Table) -> tuple[str, str]:
     if second is None:
         return f"{names[0]} wins.", "No other entrant was ranked."
     lead = paired_difference(winner.by_seed(), second.by_seed(), winner.tail)
+    gap, _ = figures_alike([lead.mean, fmean(winner.by_seed())])
     luck = "That is more than luck would give." if lead.sign else "On other seeds, that order could change."
-    return f"{names[0]} wins.", f"The lead over {second.row.name} is {figure(lead.mean)} a match. {luck}"
+    return f"{names[0]} wins.", f"The lead over {second.row.name} is {gap} a match. {luck}"

@@ -224,7 +224,7 @@ def test_the_pause_the_clock_a_stand_in_and_a_hand_over():
     assert ranking(debrief)["Team 1"][3] == "29%"
     players = slide(debrief, "One team")["teams"][0]["players"]
     assert [name for _, name in players] == ["Ada", "Ben", "Late", "mirror"]
-    assert "A stand-in played 3 weeks of 6." in debrief["people"][1]["report"]
+    assert "You played 3 of the 6 weeks." in str(debrief["people"][1]["report"])
 
 
 @pytest.mark.slow

@@ -106,7 +106,7 @@ def test_two_rounds_with_a_kill_between_them_and_one_in_each(device, page):
         expect(projector.locator(".slide")).to_contain_text("1 of 1 guesses are in")
         step_on(projector)
         expect(projector.locator(".slide")).to_contain_text("the middle peak is 9. The true peak was 8.")
-        expect(ben.locator(".debrief")).to_contain_text("A stand-in played 2 weeks of 5")
+        expect(ben.locator(".debrief")).to_contain_text("You played 3 of the 5 weeks")
         assert fetch(lecture.teacher.url + "debrief.csv").count("stand-in") == 2
         slots = [lecture.where(*seat)[1] for seat in ((0, "Factory"), (1, "Retailer"))]
     with teaching(weeks=5) as lecture:

@@ -261,3 +261,22 @@ def test_an_order_just_above_demand_is_never_far_more_than_was_needed():
         report = ada.debrief()["own"][0]["report"]
     examples = [row for part in report if isinstance(part, dict) for row in part["rows"]]
     assert {row[4] for row in examples} == {40}
+
+
+def test_each_of_two_students_who_had_one_seat_is_told_only_of_their_own_play():
+    with teaching("firm", 1, shifts=6) as lecture:
+        early = lecture.seated("Early", 0, "Worker 1")
+        lecture.teacher.do("start")
+        late, where = lecture.join("Late"), lecture.where(0, "Worker 1")
+        for shift in range(6):
+            if shift == 2:
+                early.when(lambda state: state["ask"] == 3)
+                lecture.teacher.do("seat", student=lecture.number_of("Late"), where=where)
+            (early if shift < 2 else late).play(shift, run=0 if shift < 2 else 8, maint=0)
+        debrief = lecture.debrief()
+        to_early, to_late = (words_in(link.debrief()["own"][0]["report"]) for link in (early, late))
+    assert to_early.startswith("You played 2 of the 6 shifts.")
+    assert to_late.startswith("You played 4 of the 6 shifts.")
+    assert ("free-riding" in to_early, "free-riding" in to_late) == (True, False)
+    assert slide(debrief, "What happened")["lead"][1].startswith("1 of 2 players were free-riding")
+    assert "Hours against pay" not in str(debrief)

@@ -19,7 +19,7 @@ def action_for(state, game, rng):
         return {"order": rng.choice([0, 4, 8, 12, 20])}
     if state["role"] == "Manager":
         return {"orders": rng.choices("AB", k=4), "payroll": rng.randint(20, 60), "split": [40, 30, 20, 10]}
-    return {"line": rng.choice("AB"), "run": rng.choice([0, 1, 6, 8]), "maint": 2}
+    return {"line": rng.choice("AB"), "run": rng.choice([0, 1, 6, 8]), "maint": 1}
 
 
 def play_a_round(lecture, game, students, rng):
@@ -128,7 +128,7 @@ def check_slides(debrief, number, known):
     shown = {bar["role"]: sum(bar["parts"].values()) for bar in bars["bars"] if bar["side"] == "the class"}
     held = {role: known.in_role(role) for role in (*ROLES, "Manager", "Worker") if known.in_role(role)}
     assert shown == pytest.approx({role: fmean(map(known.kept, seats)) for role, seats in held.items()})
-    assert f"only students: the {sum(map(len, held.values()))} who" in bars["notes"][0]
+    assert f"Only students are averaged: the {sum(map(len, held.values()))} seat" in bars["notes"][0]
     (check_bullwhip if known.game == "bullwhip" else check_firm)(debrief, number, known)
 
 
@@ -204,8 +204,12 @@ def check_own_page(report, known, name):
         return figures_in(re.search(pattern, text)[0])
 
     assert said(r"over \d+ \w+, your team came to \S+") == rounded([turns, known.result(team)])
-    missed = turns - known.by_hand(seat)
-    assert said(r"A stand-in played .*? of \d+") == [missed, turns] if missed else "stand-in" not in text
+    if not (played := known.by_hand(seat)):
+        assert said(r"You played none of the \d+") == [turns]
+        return
+    assert (
+        said(r"You played \d+ of the \d+") == [played, turns] if played < turns else "You played" not in text
+    )
     if known.game == "bullwhip":
         assert said(r"Your stage cost \S+") == rounded([known.kept(seat)], 0.005)
     elif seat[0]["role"] == "Manager":
@@ -214,10 +218,10 @@ def check_own_page(report, known, name):
         assert said(r"machines for \d+") == [hours]
     else:
         sums = [sum(known.series(seat, column)) for column in ("pay", "toil", "run", "units")]
-        assert said(r"You were paid .*? ran for \d+") + said(r"It made \d+") == rounded(sums, 0.005)
+        assert said(r"You were paid .*? ran for \d+") + said(r"Yours made \d+") == rounded(sums, 0.005)
         own = [row for row in seat[:turns] if row["played_by"] == "student"]
-        idle = sum(int(row["run"]) <= 2 and float(row["pay"]) > 0 for row in own)
-        assert ("free-riding" in text) == (0 < len(own) <= 2 * idle)
+        idle = [float(row["pay"]) for row in own if int(row["run"]) + int(row["maint"]) <= 2]
+        assert ("free-riding" in text) == (any(idle) and len(own) <= 2 * len(idle))
 
 
 def check_changes(debrief, first, later):

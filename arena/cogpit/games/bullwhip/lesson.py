@@ -51,7 +51,8 @@ class BullwhipLesson(Lesson[Bullwhip]):
     figures_title = "How the swings grew along the chain"
     figures_note = (
         "Each figure is the variance of weekly orders: the larger it is, the more they swung. "
-        "The last is the Factory's over the customers'. That growth is the bullwhip effect."
+        "Growth is the Factory's variance divided by the customers', and is blank if demand never moved. "
+        "That growth is the bullwhip effect."
     )
     by_role_title = "Cost by role"
     stand_in = "textbook"

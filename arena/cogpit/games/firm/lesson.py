@@ -13,7 +13,7 @@ from cogpit_referee.games.firm import rules
 from cogpit_referee.games.firm.game import Firm
 from cogpit_referee.games.firm.rules import LINES, MACHINES, MANAGER, Settlement
 
-# A worker rides free who has a share of the pay, and in at least half of their shifts runs no more hours than this.
+# A worker rides free who works no more hours than this in at least half of their shifts, and is paid for one of them.
 IDLE_HOURS = 2
 _ON_FREE_RIDING = (
     "Pay is a share of what the whole firm earns, but each worker bears their own toil. "
@@ -130,17 +130,15 @@ class FirmLesson(Lesson[Firm]):
 
     def habits(self, decisions: Iterator[Decided]) -> list[Habit]:
         shifts = [(view, action) for view, action in decisions if view.HasField("bench")]
-        idle = sum(
-            action["run"] <= IDLE_HOURS and bool(view.payroll and view.machines[view.bench.machine - 1].share)
-            for view, action in shifts
-        )
-        if not idle or 2 * idle < len(shifts):
+        idle = [view for view, action in shifts if action["run"] + action["maint"] <= IDLE_HOURS]
+        paid = sum(bool(view.payroll and view.machines[view.bench.machine - 1].share) for view in idle)
+        if not paid or 2 * len(idle) < len(shifts):
             return []
         to_you = (
-            f"In {idle} of your {counted(len(shifts), 'shift')} you ran your machine for {IDLE_HOURS} hours or less, "
-            "though you had a share of the pay. That is free-riding."
+            f"In {len(idle)} of your {counted(len(shifts), 'shift')} you worked for {IDLE_HOURS} hours or less. "
+            f"In {paid} of those you had a share of the pay, which is free-riding."
         )
-        name = f"were free-riding: they had a share of the pay, and often ran {IDLE_HOURS} hours or less"
+        name = f"were free-riding: they often worked {IDLE_HOURS} hours or less, even while they had a share of the pay"
         return [Habit(name, _ON_FREE_RIDING, [to_you])]
 
     def references(self, game: Firm) -> list[Reference]:
@@ -199,8 +197,8 @@ def _to_a_worker(game: Firm, machine: int) -> Report:
     others = plain_figure((sum(hours) - hours[machine]) / (len(MACHINES) - 1))
     return [
         f"You were paid {dollars(pay, 2)}, and your toil cost you {dollars(toil, 2)}.",
-        f"Your machine ran for {counted(hours[machine], 'hour')}, and the others for {others} on average. "
-        f"It made {counted(units, 'unit')}, and ran on the line that the manager ordered in "
+        f"Your machine ran for {counted(hours[machine], 'hour')}, and the other machines for {others} on average. "
+        f"Yours made {counted(units, 'unit')}, and ran on the line that the manager ordered in "
         f"{sum(_obeyed(shift, machine) for shift in shifts)} of {counted(len(shifts), 'shift')}. "
         f"Its condition ended at {game.floor.conditions[machine]} of 100.",
     ]

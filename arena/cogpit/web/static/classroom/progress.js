@@ -5,6 +5,7 @@ import { h } from "cogpit/dom";
 function whomItAwaits(team, { paused, together }) {
   if (team.over) return "Finished.";
   if (paused) return "Paused";
+  if (team.countdown) return ["Starting in ", countingDown(team.countdown, true)];
   const awaited = team.seats.filter((seat) => seat.awaited).map((seat) => seat.name);
   if (!awaited.length) return together && "Waiting for the other teams";
   return [
