@@ -22,7 +22,8 @@ from cogpit_referee.replay.reading import read_replay
 from cogpit_referee.replay.steps import moves_in
 from cogpit_referee.seats.seat import Occupant
 
-COACH_SECONDS = 600
+# The coach writes far more than a seat does. So it has ten minutes, or five times reply_timeout if that is longer.
+COACH_SECONDS, COACH_TIMEOUTS = 600, 5
 # The store files model answers by match id. The coach's answers are filed under this id.
 _COACH = "coach"
 
@@ -185,7 +186,8 @@ class Trials:
         coach = self._design.coach
         model = self._design.access.models[coach.model_id]
         request = _request(model, messages, self._design.game.standing_orders_cap)
-        call = Call(model, request, COACH_SECONDS, coach.name, _COACH, digest([asking, request]))
+        seconds = max(COACH_SECONDS, COACH_TIMEOUTS * self._design.settings.reply_timeout)
+        call = Call(model, request, seconds, coach.name, _COACH, digest([asking, request]))
         announcing = asyncio.create_task(self._announce_a_wait())
         try:
             delivery = await self._run.call_model(call)
