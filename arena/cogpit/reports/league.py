@@ -275,7 +275,7 @@ def standings_grid(table: Table) -> Grid:
         gap = "" if standing.unranked or not place else "clear" if standing.apart else "may be luck"
         rows.append(
             [
-                standing.rank or "",
+                standing.rank or "none",
                 "baseline" if row["reference"] else "entrant",
                 row["name"],
                 mean,

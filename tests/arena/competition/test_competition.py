@@ -141,7 +141,7 @@ def the_site_works(page, front):
     page.locator(".standings").get_by_role("link", name="Di Åm").press("Enter")
     expect(page.locator("h1")).to_have_text("Di Åm")
     assert fits_a_phone(page)
-    page.locator("tr", has_text="worst").first.get_by_role("link").click()
+    page.locator("tr", has_text="best").first.get_by_role("link").click()
     expect(page.locator(".seat", has_text="Di Åm")).to_have_count(1)
 
 
