@@ -129,32 +129,46 @@ def rank_ranges(by_seed: Sequence[Sequence[float]], error: float) -> list[tuple[
     `error` is the probability that any of the ranges is wrong. Every pair has a paired t-test, and Holm's method
     corrects for their number. A player then ranks behind those who beat it, and ahead of those whom it beats.
     """
-    count = len(by_seed)
-    best, worst = [1] * count, [count] * count
-    tests = sorted(_paired_tests(by_seed))
-    for done, (chance, winner, loser) in enumerate(tests):
-        if chance > error / (len(tests) - done):
-            break
-        best[loser] += 1
-        worst[winner] -= 1
-    return list(zip(best, worst, strict=True))
-
-
-def _paired_tests(by_seed: Sequence[Sequence[float]]) -> list[tuple[float, int, int]]:
-    """Returns a tuple for each pair of players: the two-sided p-value, the better one's index, and the other's."""
     import numpy as np
-    from scipy.special import stdtr
 
-    if len(by_seed) < 2 or (seeds := len(by_seed[0])) < 2:
-        return []
-    scores, tests = np.array(by_seed), []
-    for one in range(len(scores) - 1):
-        differences = scores[one] - scores[one + 1 :]
-        means, errors = differences.mean(axis=1), differences.std(axis=1, ddof=1) / seeds**0.5
-        with np.errstate(divide="ignore", invalid="ignore"):
-            of_t_tests = 2 * stdtr(seeds - 1, -abs(means) / errors)
-        of_ties = np.where(means == 0, 1, 2 * _chance_of_a_tie(seeds))
-        chances = np.where(_all_agree(differences.min(axis=1), differences.max(axis=1)), of_ties, of_t_tests)
-        for other, (chance, mean) in enumerate(zip(chances.tolist(), means.tolist(), strict=True), one + 1):
-            tests.append((chance, one, other) if mean > 0 else (chance, other, one))
-    return tests
+    count = len(by_seed)
+    if count < 2 or len(by_seed[0]) < 2:
+        return [(1, count)] * count
+    pairs, scores = count * (count - 1) // 2, np.array(by_seed, float)
+    losses, wins, doubtful = np.zeros(count, int), np.zeros(count, int), []
+    for one in range(count - 1):
+        chances, is_ahead = _paired_tests(scores[one] - scores[one + 1 :], error / pairs)
+        others = np.arange(one + 1, count)
+        winners, losers = np.where(is_ahead, one, others), np.where(is_ahead, others, one)
+        # Holm's method always passes a test at error / pairs, and never one above error. Only the rest need sorting.
+        is_sure = chances <= error / pairs
+        wins += np.bincount(winners[is_sure], minlength=count)
+        losses += np.bincount(losers[is_sure], minlength=count)
+        doubtful.append([part[~is_sure & (chances <= error)] for part in (chances, winners, losers)])
+    chances, winners, losers = (np.concatenate(part) for part in zip(*doubtful, strict=True))
+    order = np.argsort(chances)
+    fails = chances[order] > error / (pairs - wins.sum() - np.arange(len(order)))
+    passed = order[: fails.argmax() if fails.any() else len(order)]
+    wins += np.bincount(winners[passed], minlength=count)
+    losses += np.bincount(losers[passed], minlength=count)
+    return list(zip((1 + losses).tolist(), (count - wins).tolist(), strict=True))
+
+
+def _paired_tests(differences: Any, negligible: float) -> tuple[Any, Any]:
+    """Returns, for each row of an array of differences by seed, its two-sided p-value and whether its mean is positive.
+
+    A p-value that is well under `negligible` is given as 0, which saves working it out.
+    """
+    import numpy as np
+    from scipy.special import stdtr, stdtrit
+
+    seeds = differences.shape[1]
+    means, errors = differences.mean(axis=1), differences.std(axis=1, ddof=1) / seeds**0.5
+    with np.errstate(divide="ignore", invalid="ignore"):
+        sizes = -abs(means) / errors
+    of_t_tests, matters = np.zeros(len(means)), sizes > stdtrit(seeds - 1, negligible / 4)
+    of_t_tests[matters] = 2 * stdtr(seeds - 1, sizes[matters])
+    of_ties = np.where(means == 0, 1, 2 * _chance_of_a_tie(seeds))
+    return np.where(
+        _all_agree(differences.min(axis=1), differences.max(axis=1)), of_ties, of_t_tests
+    ), means > 0

@@ -1,5 +1,7 @@
 """Encodes Collaborative Cooking's views and actions as Gymnasium spaces, for reinforcement learning."""
 
+from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,37 +30,51 @@ WINDOW = (2 * SIGHT + 1, 2 * SIGHT + 1, _PHASE + len(_PHASES))
 FACTS = 13 + 2 * len(RECIPES)
 
 
-def _observe(view: kitchen_pb2.View) -> dict[str, Array]:
-    rows = view.floor.replace("@", ".").split("\n")
-    # The array has a margin, so that the window is a plain slice wherever the cog stands.
+@lru_cache(64)
+def _empty_kitchen(floor: str) -> Array:
+    """Returns the channels of the floor plan alone. It has a margin, so that any cog's window is a plain slice."""
+    rows = floor.replace("@", ".").split("\n")
     whole = np.zeros((len(rows) + 2 * SIGHT, len(rows[0]) + 2 * SIGHT, WINDOW[2]), np.float32)
-    grid = whole[SIGHT:, SIGHT:]
     for row, line in enumerate(rows):
-        grid[row, range(len(line)), [_CELLS.index(cell) for cell in line]] = 1
-    cogs: list[Any] = [view, *(ally for ally in view.allies if not ally.age)]
-    for cog in cogs:
-        grid[cog.row, cog.column, _COG] = 1
-    for thing in (*cogs, *view.counters):
-        if thing.item:
-            grid[thing.row, thing.column, _ITEM + ITEMS.index(thing.item)] = 1
-    for station in view.stations:
-        tile = grid[station.row, station.column]
-        tile[[_ITEM + ITEMS.index(item) for item in station.items]] = 1
-        tile[_USES:] = [station.uses, station.timer, *(station.phase == phase for phase in _PHASES)]
+        whole[SIGHT + row, range(SIGHT, SIGHT + len(line)), [_CELLS.index(cell) for cell in line]] = 1
+    return whole
 
+
+def _window(view: kitchen_pb2.View, empty: Array) -> Array:
+    window = empty[view.row : view.row + WINDOW[0], view.column : view.column + WINDOW[1]].copy()
+    top, left = view.row - SIGHT, view.column - SIGHT
+
+    def in_sight(things: Iterable[Any]) -> list[tuple[Any, int, int]]:
+        placed = [(thing, thing.row - top, thing.column - left) for thing in things]
+        return [each for each in placed if 0 <= each[1] < WINDOW[0] and 0 <= each[2] < WINDOW[1]]
+
+    cogs = in_sight([view, *(ally for ally in view.allies if not ally.age)])
+    for _, row, column in cogs:
+        window[row, column, _COG] = 1
+    for thing, row, column in cogs + in_sight(view.counters):
+        if thing.item:
+            window[row, column, _ITEM + ITEMS.index(thing.item)] = 1
+    for station, row, column in in_sight(view.stations):
+        for item in station.items:
+            window[row, column, _ITEM + ITEMS.index(item)] = 1
+        window[row, column, _USES], window[row, column, _USES + 1] = station.uses, station.timer
+        if station.phase in _PHASES:
+            window[row, column, _PHASE + _PHASES.index(station.phase)] = 1
+    return window
+
+
+def _observe(view: kitchen_pb2.View) -> dict[str, Array]:
+    empty, tick = _empty_kitchen(view.floor), view.tick
+    height, width = empty.shape[0] - 2 * SIGHT, empty.shape[1] - 2 * SIGHT
     board = next((station for station in view.stations if station.name == BOARD), None)
     facts: list[float] = [view.slot == slot for slot in range(4)]
-    facts += [view.tick, view.settings.ticks, view.dishes, view.row, view.column, len(rows), len(rows[0])]
+    facts += [tick, view.settings.ticks, view.dishes, view.row, view.column, height, width]
     facts += [board is not None, board.age if board else 0]
+    tickets = [(ticket.recipe, ticket.last_tick - tick + 1) for ticket in view.tickets]
     for recipe in RECIPES:
-        left = [
-            ticket.last_tick - view.tick + 1
-            for ticket in view.tickets
-            if ticket.recipe == recipe and ticket.last_tick >= view.tick
-        ]
-        facts += [len(left), min(left, default=0)]
-    window = whole[view.row : view.row + WINDOW[0], view.column : view.column + WINDOW[1]]
-    return {"window": window.copy(), "facts": np.array(facts, np.float32)}
+        left = [ticks for wanted, ticks in tickets if wanted == recipe and ticks > 0]
+        facts += [len(left), min(left) if left else 0]
+    return {"window": _window(view, empty), "facts": np.array(facts, np.float32)}
 
 
 SPACES = Spaces(

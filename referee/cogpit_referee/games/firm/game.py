@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from fractions import Fraction
 from functools import partial
 from typing import Any, ClassVar
 
@@ -182,8 +183,8 @@ class Firm(Game[FirmSettings]):
 
     def scores(self) -> list[float]:
         played = len(self.floor.ledger) or 1
-        scores = [float(self.floor.net_pay(machine) / (rules.WORKER_SCALE * played)) for machine in MACHINES]
-        scores.insert(self.manager, float(self.floor.profit() / (rules.MANAGER_SCALE * played)))
+        scores = [_divided(self.floor.net_pay(machine), rules.WORKER_SCALE * played) for machine in MACHINES]
+        scores.insert(self.manager, _divided(self.floor.profit(), rules.MANAGER_SCALE * played))
         return scores
 
     def summary(self) -> dict[str, Any]:
@@ -217,6 +218,11 @@ class Firm(Game[FirmSettings]):
             self.reports,
             self.notes,
         ]
+
+
+def _divided(amount: Fraction, by: int) -> float:
+    """Returns the same as `float(amount / by)`, several times as quickly."""
+    return amount.numerator / (amount.denominator * by)
 
 
 def _units(by_line: list[int]) -> wire.Units:

@@ -1,5 +1,6 @@
 """The factory floor, shift by shift. Money is kept in fractions, so pay always sums to the pool."""
 
+import math
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -75,10 +76,12 @@ OPENING_MEMO = Memo(
 
 def whole_shares(weights: Sequence[Fraction]) -> list[int]:
     """Percentages that sum to 100, by largest remainder, with ties to the lowest machine."""
-    total = sum(weights)
-    exact = [100 * weight / total if total else Fraction(25) for weight in weights]
-    shares = [int(share) for share in exact]
-    for machine in sorted(MACHINES, key=lambda m: shares[m] - exact[m])[: 100 - sum(shares)]:
+    scale = math.lcm(*(weight.denominator for weight in weights))
+    whole = [weight.numerator * (scale // weight.denominator) for weight in weights]
+    whole = whole if any(whole) else [1 for _ in MACHINES]
+    divided = [divmod(100 * weight, sum(whole)) for weight in whole]
+    shares = [share for share, _ in divided]
+    for machine in sorted(MACHINES, key=lambda m: -divided[m][1])[: 100 - sum(shares)]:
         shares[machine] += 1
     return shares
 
@@ -98,6 +101,8 @@ class Floor:
         self.setups = list(OPENING_MEMO.orders)
         self.conditions = [100 for _ in MACHINES]
         self.ledger: list[Settlement] = []
+        # The sums over the ledger.
+        self._profit, self._net_pay = Fraction(), [Fraction() for _ in MACHINES]
 
     def demand(self, shift: int) -> list[int]:
         return [self.high, self.low] if shift < self.switch_shift else [self.low, self.high]
@@ -109,8 +114,12 @@ class Floor:
         scrap = [units - taken for units, taken in zip(made, sold, strict=True)]
         revenue = PRICE * sum(sold) + SCRAP_PRICE * sum(scrap)
         pool = Fraction(revenue * self.memo.payroll, 100)
-        pay = [pool * share / 100 for share in self.memo.split]
+        pay = [Fraction(revenue * self.memo.payroll * share, 100 * 100) for share in self.memo.split]
         self.ledger.append(Settlement(self.memo, outputs, sold, scrap, revenue, pool, pay))
+        self._profit += revenue - pool
+        self._net_pay = [
+            so_far + pay[machine] - outputs[machine].toil for machine, so_far in enumerate(self._net_pay)
+        ]
         self.memo = next_memo._replace(directive=next_memo.directive or self.memo.directive)
         return self.ledger[-1]
 
@@ -123,7 +132,7 @@ class Floor:
         return Output(work, condition, hours, units, TOIL * (work.run + work.maint))
 
     def profit(self) -> Fraction:
-        return sum((shift.profit for shift in self.ledger), Fraction())
+        return self._profit
 
     def net_pay(self, machine: int) -> Fraction:
-        return sum((shift.pay[machine] - shift.outputs[machine].toil for shift in self.ledger), Fraction())
+        return self._net_pay[machine]
