@@ -109,7 +109,9 @@ def test_two_rounds_with_a_kill_between_them_and_one_in_each(device, page):
         expect(ben.locator(".debrief")).to_contain_text("You played 3 of the 5 weeks")
         assert fetch(lecture.teacher.url + "debrief.csv").count("stand-in") == 2
         slots = [lecture.where(*seat)[1] for seat in ((0, "Factory"), (1, "Retailer"))]
+    expect(teacher.locator(".trouble")).to_contain_text("No connection")
     with teaching(weeks=5) as lecture:
+        lecture.teacher.when(lambda state: state["closed"])
         expect(teacher.locator(".trouble")).to_be_hidden()
         teacher.get_by_label("What changes").select_option("Shared demand")
         teacher.get_by_label("Everyone moves on").check()

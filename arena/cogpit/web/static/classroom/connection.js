@@ -15,11 +15,15 @@ class Line {
     const socket = this.#socket;
     return new Promise((resolve, reject) => {
       socket.onmessage = ({ data }) => resolve(JSON.parse(data));
-      socket.onclose = () => reject("closed");
+      socket.onclose = () => reject(socket.onopen ? "never opened" : "closed");
       signal.onabort = () => reject(signal.reason);
-      socket.onopen = () => socket.send(version);
       if (socket.readyState === WebSocket.OPEN) socket.send(version);
       else if (socket.readyState !== WebSocket.CONNECTING) reject("closed");
+      else
+        socket.onopen = () => {
+          socket.onopen = null;
+          socket.send(version);
+        };
     });
   }
 
@@ -53,11 +57,11 @@ export async function follow(show, restMs = 0) {
     } catch (error) {
       version = 0;
       line.close();
-      if (error === "woken") continue;
+      if (error === "woken" || error === "closed") continue;
       // On a network that allows no WebSocket, the page goes on by fetching its state after each such pause.
-      if (error !== "closed")
+      if (error !== "never opened")
         put(trouble, "No connection. Trying again; nothing that is finished will be lost.");
-      await sleep(error === "closed" ? RETRY_MS / 3 : RETRY_MS);
+      await sleep(error === "never opened" ? RETRY_MS / 3 : RETRY_MS);
       continue;
     } finally {
       clearTimeout(timer);
