@@ -204,6 +204,7 @@ def page(browser):
     own = ("file:", "data:", "http://127.0.0.1:")
     tab.on("request", lambda request: request.url.startswith(own) or complaints.append(request.url))
     yield tab
-    assert tab.is_closed() or lapses_for_a_screen_reader(tab) == []
     # Chromium drops the connections that it is opening whenever Docker adds a network to the host.
     assert [each for each in complaints if "ERR_NETWORK_CHANGED" not in each] == []
+    # This comes last, since it also collects the errors of requests that the test's server cut off as it ended.
+    assert tab.is_closed() or lapses_for_a_screen_reader(tab) == []
