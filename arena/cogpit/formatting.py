@@ -165,6 +165,11 @@ def setting_in_short(value: object) -> str:
     return re.sub(r"\.0(?=,|$)", "", setting_as_text(value))
 
 
+def listed(words: Sequence[str]) -> str:
+    """Joins one word or more as a sentence would, as in "a, b and c"."""
+    return f"{', '.join(words[:-1])} and {words[-1]}" if words[1:] else words[0]
+
+
 def counted(count: int, noun: str, plural: str = "") -> str:
     return f"1 {noun}" if count == 1 else f"{count} {plural or noun + 's'}"
 

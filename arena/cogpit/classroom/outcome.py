@@ -48,24 +48,19 @@ class StoredTeam(NamedTuple):
             if kinds[slot] in KINDS and KINDS[kinds[slot]].person
         ]
 
-    def turns_played_by_hand(self, slot: int, turns: int) -> int:
-        """Returns in how many of the first `turns` turns a person, and no stand-in, played one of the `people`."""
-        turns = min(turns, self.run.game.turn)
-        return turns - sum(turn < turns for turn in stand_in_turns(self.replay, slot))
-
     def share_of_people(self, turns: int) -> float:
         """Returns the fraction of the team's seat-turns, in the first `turns` turns, that people played themselves."""
-        by_hand = sum(self.turns_played_by_hand(slot, turns) for slot in self.people)
-        return by_hand / (min(turns, self.run.game.turn) * len(self.run.game.slots) or 1)
+        turns = min(turns, self.run.game.turn)
+        missed = sum(turn < turns for slot in self.people for turn in stand_in_turns(self.replay, slot))
+        return (turns * len(self.people) - missed) / (turns * len(self.run.game.slots) or 1)
 
 
 class Stint(NamedTuple):
-    """One student's time in a seat, as far as it lies within the turns that count."""
+    """A stint is the time for which one student had one seat in a round of a class."""
 
     name: str
     slot: int
-    # The turns in which they had the seat, and those of them that they played themselves.
-    held: Sequence[int]
+    # Of the turns on which teams are ranked, those that the student played, and no stand-in.
     played: Sequence[int]
 
 
@@ -184,8 +179,8 @@ class Outcome:
             ]
             missed = set(stand_in_turns(team.replay, slot))
             for name in dict.fromkeys(holders.values()):
-                held = [turn for turn in turns if by_turn[turn] == name]
-                stints.append(Stint(name, slot, held, [turn for turn in held if turn not in missed]))
+                own = [turn for turn in turns if by_turn[turn] == name and turn not in missed]
+                stints.append(Stint(name, slot, own))
         return [stint for stint in stints if stint.played or stint.name != STAND_IN]
 
     def _students_in(self, team: StoredTeam) -> list[int]:

@@ -95,10 +95,10 @@ class Seating:
 
         If there are too few seats, the students who joined last keep waiting.
         """
-        free: dict[int, list[SeatAddress]] = {}
-        for where in self.free_seats():
+        seats, free = self.free_seats(), dict[int, list[SeatAddress]]()
+        for where in seats:
             free.setdefault(where[0], []).append(where)
-        admitted, teams = self.waiting()[: len(self.free_seats())], list[int]()
+        admitted, teams = self.waiting()[: len(seats)], list[int]()
         for team in sorted(free, key=lambda team: (not self._students_in(team), len(free[team]))):
             if self._students_in(team) or sum(len(free[other]) for other in teams) < len(admitted):
                 teams.append(team)

@@ -35,7 +35,7 @@ NOTHING_YET = "no prompt has been compared from this folder yet"
 
 
 class Version(NamedTuple):
-    """One numbered version of a prompt, with its latest score under one set of seeds, partners and settings."""
+    """A version is one text of a prompt, with its score under one set of seeds, partners and settings."""
 
     # The texts of one prompt are numbered from 1, in the order in which they first appeared.
     number: int

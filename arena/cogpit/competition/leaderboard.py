@@ -4,16 +4,16 @@ from collections.abc import Sequence
 from statistics import fmean
 from typing import NamedTuple
 
-from cogpit.formatting import Grid, Report, figures_alike, share
+from cogpit.formatting import Grid, Report, figures_alike, listed, share
 from cogpit.reports.league import rank_range
 from cogpit.stats.intervals import paired_difference
 from cogpit.stats.standings import Table
 
-MOST_WINNERS_NAMED = 3
+MOST_LEADERS_NAMED = 3
 
 
 class Place(NamedTuple):
-    """One player's row. `name` is text or a link."""
+    """A place is one player's row in a competition's public standings. Its `name` is text or a link."""
 
     name: object
     is_baseline: bool
@@ -71,11 +71,7 @@ def on_the_winner(table: Table) -> tuple[str, str]:
         return "Nobody wins, since no entrant was ranked.", ""
     if names[1:]:
         names = [f'"{name}"' if "," in name else name for name in names]
-        who = (
-            f"{', '.join(names[:-1])} and {names[-1]}"
-            if len(names) <= MOST_WINNERS_NAMED
-            else f"{len(names)} entrants"
-        )
+        who = listed(names) if len(names) <= MOST_LEADERS_NAMED else f"{len(names)} entrants"
         return f"{who} share the win.", "Their scores were exactly equal."
     winner, second = table.leaders[0], next((each for each in table.standings if each.rank == 2), None)
     if second is None:

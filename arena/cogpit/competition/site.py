@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from cogpit.competition.leaderboard import Place, leaderboard, on_the_winner
+from cogpit.competition.leaderboard import MOST_LEADERS_NAMED, Place, leaderboard, on_the_winner
 from cogpit.formatting import Grid, Heading, Link, Report, figure, headed, interval
 from cogpit.reports.league import as_json, caveats, health_section, match_title, standings_grid
 from cogpit.reports.publishing import FRONT, file_name, showcase, without_faults
@@ -13,7 +13,6 @@ from cogpit.store import Round, match_folder, read_stored_replay
 from cogpit.web.league_page import league_page, settings_shown
 from cogpit.web.pages import page, replay_page, report_data
 
-MOST_LEADERS_NAMED = 3
 STANDINGS_JSON = "standings.json"
 
 

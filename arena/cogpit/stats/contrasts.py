@@ -96,7 +96,7 @@ class Factorial:
 
 
 class Sample(NamedTuple):
-    """One cell's values of one measure."""
+    """A sample holds the values that one measure took in one cell of a study."""
 
     # By unit, its value. A unit that has no value is left out.
     by_unit: Mapping[int, float]

@@ -15,7 +15,7 @@ PREVIOUS = "previous"
 
 
 class Measurement(BaseModel):
-    """One prompt's score in one comparison."""
+    """A measurement records a prompt's text, and the score that it got in one comparison."""
 
     format: int = Field(HISTORY_FORMAT, le=HISTORY_FORMAT)
     name: str

@@ -180,7 +180,7 @@ class PublicPlayer(BaseModel):
 
 
 class Measure(BaseModel):
-    """One number that a study takes from each match."""
+    """A measure is a number that a study takes from each match, such as the team's score."""
 
     # As the study's output has it, such as "Worker.obedience".
     name: str

@@ -2,11 +2,11 @@
 
 import json
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cogpit.formatting import Grid, Report, counted, setting_as_text
+from cogpit.formatting import Grid, Report, counted, listed, setting_as_text
 from cogpit.players.kinds import PROMPT, PYTHON, SCRIPTED
 from cogpit.players.python_code import name_of
 from cogpit.players.specs import split_spec
@@ -47,19 +47,13 @@ def method_report(study: RatedStudy) -> Report:
     ]
 
 
-def _listed(words: Sequence[str]) -> str:
-    return f"{', '.join(words[:-1])} and {words[-1]}" if words[1:] else words[0]
-
-
 def _on_the_design(study: RatedStudy) -> str:
     record = study.record
     factors = [
         f"{name} ({', '.join(level.name for level in levels)})" for name, levels in record.factors.items()
     ]
     shape = " \N{MULTIPLICATION SIGN} ".join(str(len(levels)) for levels in record.factors.values())
-    design = (
-        f"We used a {shape} factorial design, with the factors {_listed(factors)}." if factors[1:] else ""
-    )
+    design = f"We used a {shape} factorial design, with the factors {listed(factors)}." if factors[1:] else ""
     design = design or (f"We varied one factor, {factors[0]}." if factors else "We varied no factor.")
     cells = f"Each of the {len(record.cells)} cells" if record.cells[1:] else "The only cell"
     times = "once" if record.repeats == 1 else f"{record.repeats} times"
@@ -77,7 +71,7 @@ def _on_the_matches(record: StudyRecord, shared: Mapping[str, Any]) -> str:
     return " ".join(
         [
             f"The game was {record.game} ({find_game(record.game).about.rstrip('.')}), "
-            f"as Cogpit {_listed(record.versions)} plays it.",
+            f"as Cogpit {listed(record.versions)} plays it.",
             "Matches ran in lockstep: the game waited for every decision.",
             *[
                 f"Every cell had these settings: {'; '.join(shown)}."
@@ -85,7 +79,7 @@ def _on_the_matches(record: StudyRecord, shared: Mapping[str, Any]) -> str:
                 if shown
             ],
             "Any setting that is not named here had that release's default.",
-            *[f"Where the game needed them, the seed drew {_listed(drawn)}." for _ in drawn[:1]],
+            *[f"Where the game needed them, the seed drew {listed(drawn)}." for _ in drawn[:1]],
         ]
     )
 

@@ -91,7 +91,7 @@ class _File(StrictTable):
 
 
 class Case(NamedTuple):
-    """One situation: a match up to a decision of one seat, and what that seat should reply."""
+    """A case describes a match up to one seat's decision, and says what that seat should reply."""
 
     name: str
     game: type[Game[Any]]

@@ -15,7 +15,7 @@ RESULTS = "results.csv"
 
 
 class Outcome(NamedTuple):
-    """One invitee's columns in `results.csv`. Until the final is published, the rank and the mean are the board's."""
+    """An outcome is an invitee's result in `results.csv`. Before the final, its rank and mean are the board's."""
 
     status: str
     reason: str = ""

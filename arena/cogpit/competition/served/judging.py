@@ -90,9 +90,9 @@ async def clear_old_uploads(competition: Competition, entrant: Entrant, kept_tag
     its zip file and the record of its spending.
     """
     uploads = [each for each in competition.uploads_of(entrant) if not (each.is_cleared or each.is_damaged)]
+    spared = [competition.current_upload(entrant), *competition.kept_uploads(entrant)[-1:]]
     for upload in uploads:
         folder, is_recent = competition.folder_of(entrant, upload), upload in uploads[-RECENT:]
-        spared = [competition.current_upload(entrant), *competition.kept_uploads(entrant)[-1:]]
         if upload in spared or (upload.is_waiting and is_recent):
             continue
         if upload.is_waiting:
