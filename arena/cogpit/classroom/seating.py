@@ -58,7 +58,10 @@ class Seating:
         if len(record.students) >= len(self._teams) * len(self._order) + WAITING_ROOM:
             raise Mistake("This class is full, and so is its waiting list. Tell the teacher.")
         names = itertools.chain([name], (f"{name} ({count})" for count in itertools.count(2)))
-        taken = {student.name.casefold() for student in record.students.values()}
+        # A personal debrief goes by its student's name, so the name of someone who has played and left stays taken.
+        places = (place for played in record.rounds for team in played.teams for place in team)
+        taken = {holder.casefold() for place in places for holder in place.holders.values()}
+        taken |= {student.name.casefold() for student in record.students.values()}
         record.joined += 1
         unique = next(candidate for candidate in names if candidate.casefold() not in taken)
         record.students[record.joined] = Student(name=unique, given_name=name, device=device)

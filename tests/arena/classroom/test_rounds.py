@@ -240,3 +240,16 @@ def test_no_address_of_a_loopback_adapter_goes_into_the_links(monkeypatch):
     wsl = [adapter("lo", "127.0.0.1", "10.255.255.254"), adapter("eth0", "172.20.1.2")]
     monkeypatch.setattr(ifaddr, "get_adapters", lambda: wsl)
     assert local_addresses() == ["172.20.1.2"]
+
+
+def test_a_newcomer_with_the_name_of_someone_who_has_left_is_not_shown_their_debrief():
+    with teaching("bullwhip", 1, weeks=4) as lecture:
+        ada = lecture.seated("Ada", 0, "Retailer")
+        lecture.teacher.do("start")
+        play_weeks({ada: textbook}, range(4))
+        lecture.debrief()
+        lecture.teacher.do("again")
+        ada.do("leave")
+        lecture.teacher.do("back")
+        assert [person["name"] for person in lecture.debrief()["people"]] == ["Ada"]
+        assert lecture.join("Ada").debrief()["own"] == []
