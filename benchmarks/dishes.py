@@ -13,13 +13,16 @@ from multiprocessing import Pool
 from pathlib import Path
 from statistics import fmean
 
-from cogpit.match.simulate import play_ask, play_out, policy_of
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
+from cogpit.match.simulate import play_out, policy_of
 from cogpit_baselines.kitchen import BASELINES
 from cogpit_baselines.registry import takes_plans
 from cogpit_referee.games.kitchen.floor_plans import BUILT_IN, built_in_plan
 from cogpit_referee.games.kitchen.game import MOVE, PLAN, CollabCooking
 from cogpit_referee.games.kitchen.settings import KitchenSettings
 from plan_generator import FAMILIES, generate
+from support.simulating import play_ask
 
 SEEDS = range(10)
 

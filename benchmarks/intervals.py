@@ -13,14 +13,16 @@ from multiprocessing import Pool
 from pathlib import Path
 from statistics import fmean, pvariance
 
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
 from cogpit.engine import match_seed
 from cogpit.league.panels import panel_of
 from cogpit.match.plan import read_settings
-from cogpit.match.simulate import play_ask
 from cogpit.stats.intervals import estimate, paired_difference, rank_ranges
 from cogpit_baselines import baseline
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee.registry import find_game
+from support.simulating import play_ask
 
 SCORES = Path(__file__).parents[1] / "tests/data/panel-scores.json"
 # By game: the seeds, the settings, and the baseline that a noisy player follows one turn in four.

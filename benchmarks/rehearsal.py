@@ -1,13 +1,17 @@
 """The kitchen match of the speed benchmark. Run as a player, it knows its moves and never thinks."""
 
+import sys
 import time
+from pathlib import Path
 
-from cogpit.match.simulate import play_ask
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+
 from cogpit_baselines.kitchen import brigade
 from cogpit_player.players import ScriptedPlayer
 from cogpit_player.server import run_server
 from cogpit_referee.games.kitchen.game import CollabCooking
 from cogpit_referee.games.kitchen.settings import KitchenSettings
+from support.simulating import play_ask
 
 
 def new_game():

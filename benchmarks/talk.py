@@ -18,8 +18,8 @@ from cogpit.stats.intervals import paired_difference
 from cogpit_baselines import baseline
 from cogpit_baselines.bullwhip.informed import demand_claim
 from cogpit_baselines.bullwhip.listening import order_for
-from cogpit_baselines.bullwhip.stock import books_of, demand_seen
 from cogpit_baselines.registry import taking_kind, taking_plans
+from cogpit_proto.games.bullwhip.books import Books
 from cogpit_proto.games.bullwhip.speech import demand_told
 from cogpit_proto.v1.bullwhip_pb2 import Action
 from cogpit_proto.v1.kitchen_pb2 import Order
@@ -62,9 +62,10 @@ def believer():
     def act(view):
         heard = demand_told(view.downstream.said)
         told.extend(told[-1:] if heard is None else [round(heard)])
-        known, books = demand_seen(view) or told, books_of(view)
-        say = demand_claim(view, (known or books.incoming)[-1])
-        return Action(order=order_for(known, books, view), say=say)
+        books = Books(view)
+        known = books.demand or told
+        say = demand_claim(books, (known or books.incoming)[-1])
+        return Action(order=order_for(known, books), say=say)
 
     return act
 

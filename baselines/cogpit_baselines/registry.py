@@ -96,4 +96,6 @@ def taking_kind(function: Callable[..., Any]) -> Callable[[Any, str], Any]:
     decide = (
         (lambda view, kind: function(view, kind=kind)) if wants_kind else (lambda view, kind: function(view))
     )
-    return taking_plans(decide) if takes_plans(function) else decide
+    # These attributes say what else the function can do. See `takes_plans` and `Game.scores_if`.
+    vars(decide).update(takes_plans=takes_plans(function), rule=getattr(function, "rule", None))
+    return decide

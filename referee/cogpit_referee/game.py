@@ -1,10 +1,11 @@
 """What a game must provide. A game is pure: it has no I/O, clock or global randomness."""
 
+import copy
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from google.protobuf.message import Message
 
@@ -21,6 +22,8 @@ __all__ = ["Action", "AskKind", "Event", "Fields", "Game", "Illegal", "Settings"
 # Both are plain JSON, as the replay records them. An event has a "type".
 Action = dict[str, Any]
 Event = dict[str, Any]
+# A baseline as a simulation calls it. It takes a view and the name of the kind of ask, and returns an action.
+Decide = Callable[[Any, str], Message]
 
 S = TypeVar("S", bound=Settings)
 
@@ -98,6 +101,8 @@ class Game(ABC, Generic[S]):
         self.turn = 0
         # The baseline that plays a seat's fallbacks, where that is not the default one.
         self.stand_in = ""
+        # A simulation that reads no events sets this to False. `resolve` may then save the time of making them.
+        self.needs_events = True
 
     @property
     @abstractmethod
@@ -199,8 +204,24 @@ class Game(ABC, Generic[S]):
 
     def fallback(self, kind: AskKind, slot: int, cause: Cause) -> Action:
         """What a seat does when its player has failed."""
-        action = taking_kind(baseline(self.name, self.stand_in))(self.view(slot), kind.name)
-        return self.accept(kind, slot, fields_of(action))
+        return self.baseline_action(taking_kind(baseline(self.name, self.stand_in)), kind, slot)
+
+    def baseline_action(self, policy: Decide, kind: AskKind, slot: int) -> Action:
+        """Returns the action that the baseline takes in that seat now."""
+        return self.accept(kind, slot, fields_of(policy(self.view(slot), kind.name)))
+
+    def branch(self) -> Self:
+        """Returns a copy of the match, which can be played on without changing this one."""
+        return copy.deepcopy(self)
+
+    def scores_if(
+        self, actions: Mapping[int, Action], policies: Sequence[Decide], turns: int
+    ) -> list[float] | None:
+        """Returns the scores after `turns` turns, if those actions are taken now and the baselines play from then on.
+
+        It is a shortcut that changes nothing. With None, which is the default, a copy of the match is played instead.
+        """
+        return None
 
     def pin(self, name: str, low: int, high: int) -> int:
         """The setting of that name. If it is None, it is drawn from the seed and recorded."""

@@ -67,6 +67,8 @@ def _plain(value: object) -> object:
 
 def number(value: object) -> float | None:
     """The value as a finite number, if it is one or is a numeric string."""
+    if type(value) is int:
+        return value
     if isinstance(value, str) and _NUMERIC.fullmatch(value.strip()):
         value = float(value.strip())
     if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) < math.inf:

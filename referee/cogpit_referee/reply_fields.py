@@ -1,6 +1,7 @@
 """The fields of a reply, each described once: for the referee to read it, and for a model's server to enforce it."""
 
 from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
 from cogpit_referee import replies
@@ -39,19 +40,21 @@ def one_of(options: Sequence[str], otherwise: str | None = None) -> ReplyField:
     return ReplyField({"type": "string", "enum": [*filter(None, [otherwise]), *options]}, read)
 
 
+@cache
 def speech(cap: int, *, is_heard: bool = True) -> ReplyField:
     """Words for other seats. If nobody would hear them, they are not asked for, and count as empty."""
     if not is_heard:
         return ReplyField(None, lambda fields, name: "")
     return ReplyField(
-        {"type": "string", "maxLength": cap}, lambda fields, name: replies.speech(fields.get(name), cap)
+        {"type": "string", "maxLength": cap},
+        lambda fields, name: replies.speech(text, cap) if (text := fields.get(name)) else "",
     )
 
 
 def notes(cap: int) -> ReplyField:
     return ReplyField(
         {"type": "string", "maxLength": cap},
-        lambda fields, name: replies.cut(fields.get(name), cap),
+        lambda fields, name: replies.cut(text, cap) if (text := fields.get(name)) else "",
         comes_first=True,
     )
 

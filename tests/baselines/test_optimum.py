@@ -9,8 +9,8 @@ from scipy import stats
 
 import cogpit
 from cogpit_baselines.bullwhip.clark_scarf import levels
-from cogpit_baselines.bullwhip.stock import books_of
 from cogpit_proto.games.bullwhip import lead_time
+from cogpit_proto.games.bullwhip.books import Books
 from cogpit_proto.v1.bullwhip_pb2 import Action
 from support import running
 from support.fake_clock import new_game
@@ -90,7 +90,7 @@ def test_no_levels_within_a_unit_of_its_own_do_better(terms):
 
 
 def up_to_published_levels(view):
-    books = books_of(view)
+    books = Books(view)
     return Action(order=max(0, (19, 20, 20, 14)[view.stage] - books.net_stock - books.on_order))
 
 

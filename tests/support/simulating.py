@@ -1,7 +1,7 @@
 """Plays a game with no referee."""
 
-from cogpit.match.simulate import play_ask
 from cogpit_baselines import baseline
+from cogpit_referee.replies import fields_of
 
 
 def step(game, policies):
@@ -14,6 +14,14 @@ def finish(game, policies):
     while game.turn < game.turns:
         step(game, [policies] * len(game.slots) if isinstance(policies, str) else policies)
     return game
+
+
+def play_ask(game, kind, chosen):
+    """Steps the game with the chosen message of each slot that is due. Returns the accepted actions and the events."""
+    actions = {
+        slot: game.accept(kind, slot, fields_of(chosen[slot])) for slot in game.due(kind) if slot in chosen
+    }
+    return actions, game.step(kind, actions)
 
 
 def play_turn(game, chosen):

@@ -1,12 +1,11 @@
 """Compares each of a seat's decisions with what the reference baseline would have done, by simulating the match."""
 
-import copy
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from google.protobuf.message import Message
 
-from cogpit.match.simulate import action_of, faithful_baselines, is_as_recorded, policy_of
+from cogpit.match.simulate import action_of, faithful_baselines, is_as_recorded, policy_of, without_skipped
 from cogpit.players.kinds import SCRIPTED
 from cogpit_referee.game import Action, Game
 from cogpit_referee.replay import verifying
@@ -132,9 +131,14 @@ class Takeover:
                 yield DecisionPoint(step, made, game.view(slot), instead, scores)
 
     def _play_out(self, game: Game[Any], index: int, instead: Action | None) -> list[float] | None:
-        game, first = copy.deepcopy(game), self._steps[index]
-        actions = {**first.actions, self._slot: instead}
-        game.step(first.kind, {slot: action for slot, action in actions.items() if action is not None})
+        first = self._steps[index]
+        actions: dict[int, Any] = without_skipped({**first.actions, self._slot: instead})
+        if not self.repeating:
+            policies = [self._policies[slot] for slot in game.slots]
+            if scores := game.scores_if(actions, policies, len(self._replay.turns)):
+                return scores
+        game = game.branch()
+        game.step(first.kind, actions)
         for later, step in enumerate(self._steps[index + 1 :], index + 1):
             if game.turn >= game.turns:
                 break
@@ -147,5 +151,5 @@ class Takeover:
                 else:
                     self.is_exact = False
                     return None
-            game.step(step.kind, {slot: action for slot, action in actions.items() if action is not None})
+            game.step(step.kind, without_skipped(actions))
         return game.scores()

@@ -1,29 +1,23 @@
 """Plays games directly, with no seats or clocks, to measure baselines and to check that stored matches still hold."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import Enum, auto
 from functools import lru_cache
 from pathlib import Path
 from statistics import fmean
 from typing import Any
 
-from google.protobuf.message import Message
-
 from cogpit.players.kinds import SCRIPTED
 from cogpit_baselines.registry import UnknownBaseline, baseline, baselines_of, takes_plans, taking_kind
 from cogpit_referee.failures import Cause
-from cogpit_referee.game import Action, AskKind, Event, Game, Settings, advance, asked_slots
+from cogpit_referee.game import Action, AskKind, Decide, Game, Settings, advance, asked_slots
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
 from cogpit_referee.replay.reading import Replay, read_replay
 from cogpit_referee.replay.steps import steps_in, walk
 from cogpit_referee.replay.verifying import as_recorded, new_game
-from cogpit_referee.replies import fields_of
 from cogpit_referee.seats.seat import Occupant
-
-# A policy: it takes a view and the name of the kind of ask, and returns an action.
-Decide = Callable[[Any, str], Message]
 
 TOO_CHAOTIC = "is too chaotic for a loss to be put on one decision"
 # Some settings are drawn from the seed, so they are judged on several.
@@ -35,20 +29,14 @@ def policy_of(game: str, name: str) -> Decide:
     return taking_kind(baseline(game, name))
 
 
-def play_ask(
-    game: Game[Any], kind: AskKind, chosen: Mapping[int, Message]
-) -> tuple[dict[int, Action], list[Event]]:
-    """Steps the game with the chosen action of each slot that is due. Returns the accepted actions and the events."""
-    actions = {
-        slot: game.accept(kind, slot, fields_of(chosen[slot])) for slot in game.due(kind) if slot in chosen
-    }
-    return actions, game.step(kind, actions)
-
-
 def play_policies(game: Game[Any], kind: AskKind, policies: Sequence[Decide]) -> None:
     """Steps the game through one ask of that kind, with each due slot's action chosen by its policy."""
+    game.step(kind, _actions_of(game, kind, policies))
+
+
+def _actions_of(game: Game[Any], kind: AskKind, policies: Sequence[Decide]) -> dict[int, Action]:
     asked = asked_slots(game, kind, planners_among(policies) if kind.advisory else ())
-    play_ask(game, kind, {slot: policies[slot](game.view(slot), kind.name) for slot in asked})
+    return {slot: game.baseline_action(policies[slot], kind, slot) for slot in asked}
 
 
 def planners_among(policies: Sequence[Decide]) -> list[int]:
@@ -58,9 +46,21 @@ def planners_among(policies: Sequence[Decide]) -> list[int]:
 
 def play_out(game: Game[Any], policies: Sequence[Decide], after: AskKind | None = None) -> None:
     """Plays the game to its end with one policy for each slot. `after` is the kind of ask that was last resolved."""
-    planners = planners_among(policies)
+    planners, game.needs_events = planners_among(policies), False
     while after := advance(game, after, planners):
         play_policies(game, after, policies)
+
+
+def scores_if(
+    game: Game[Any], kind: AskKind, actions: Mapping[int, Action], policies: Sequence[Decide]
+) -> list[float]:
+    """Returns the final scores if those actions are taken now, and the policies play on. It changes nothing."""
+    if scores := game.scores_if(actions, policies, game.turns):
+        return scores
+    game = game.branch()
+    game.step(kind, actions)
+    play_out(game, policies, kind)
+    return game.scores()
 
 
 def play_fallbacks(game: Game[Any]) -> Iterator[AskKind]:
@@ -75,7 +75,12 @@ def action_of(game: Game[Any], policy: Decide, kind: AskKind, slot: int) -> Acti
     """Returns the policy's action for that slot now, or None if `kind` asks for a plan and it takes none."""
     if kind.advisory and not takes_plans(policy):
         return None
-    return game.accept(kind, slot, fields_of(policy(game.view(slot), kind.name)))
+    return game.baseline_action(policy, kind, slot)
+
+
+def without_skipped(actions: Mapping[int, Action | None]) -> dict[int, Action]:
+    """Returns the actions by slot, without the slots that have none."""
+    return {slot: action for slot, action in actions.items() if action is not None}
 
 
 def is_as_recorded(action: Action | None, kind: AskKind, recorded: Action | None) -> bool:
@@ -165,7 +170,9 @@ def best_team(names: Iterable[str], game: type[Game[Any]], settings: Settings, s
 
     def team_score(name: str, seed: int) -> float:
         match = game(seed, settings)
-        play_out(match, [policy_of(game.name, name)] * len(match.slots))
-        return fmean(match.scores())
+        policies = [policy_of(game.name, name)] * len(match.slots)
+        if not (kind := advance(match, None, planners_among(policies))):
+            return fmean(match.scores())
+        return fmean(scores_if(match, kind, _actions_of(match, kind, policies), policies))
 
     return max(names, key=lambda name: fmean(team_score(name, seed) for seed in seeds))

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from cogpit.match.simulate import action_of, policy_of
+from cogpit.match.simulate import action_of, policy_of, without_skipped
 from cogpit.players.kinds import PROMPT, SCRIPTED, kind_of
 from cogpit.store import deal_to_slots
 from cogpit_referee.failures import Cause
@@ -102,7 +102,7 @@ def _course(game_type: type[Game[Any]], cell: PlannedCell) -> Iterator[object]:
                 else _probe(game, kind, slot, bound)
                 for slot in due
             }
-            yield game.step(kind, {slot: action for slot, action in actions.items() if action is not None})
+            yield game.step(kind, without_skipped(actions))
             yield game.scores()
 
 

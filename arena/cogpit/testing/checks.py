@@ -243,8 +243,17 @@ def its_pages_are_installed(trial: GameUnderTest) -> None:
 def its_spaces_hold_its_views_and_only_legal_actions(trial: GameUnderTest) -> None:
     if not entry_points(group="cogpit.spaces", name=trial.game.name):
         return
-    from cogpit.training.parallel import ArrayEnvironment
+    from gymnasium.utils.env_checker import data_equivalence
 
+    from cogpit.training.parallel import ArrayEnvironment
+    from cogpit.training.spaces import spaces_of
+
+    own, game = spaces_of(trial.game.name), trial.new_game()
+    for _ in trial.asks(game, most_turns=SAMPLED_STEPS):
+        if own.observe_all:
+            from_views = [own.observe(game.view(slot)) for slot in game.slots]
+            agrees = all(map(data_equivalence, own.observe_all(game), from_views))
+            require(agrees, f"in turn {game.turn}, observe_all differs from observe")
     env = ArrayEnvironment(trial.game.name, {}, trial.settings, "own", text_infos=True)
     for number, agent in enumerate(env.possible_agents):
         env.action_space(agent).seed(number)

@@ -133,7 +133,7 @@ class Dialogue:
         skips_rules = self._terms.history == "new" and slot in self._has_seen_rules
         self._has_seen_rules.add(slot)
         observation = chat.prompt if skips_rules else "\n\n".join(chat)
-        standing = {"role": game.roles[slot], "turn": game.turn, "score": game.scores()[slot]}
+        standing = {"role": game.roles[slot], "turn": game.turn, "score": self.episode.scores[slot]}
         return observation, {**chat._asdict(), **standing, "hint": hint, "fallback": fallback}
 
     def _chat(self, slot: int, hint: str) -> Chat:

@@ -3,18 +3,18 @@
 import contextlib
 import difflib
 from collections.abc import Collection, Iterator, Mapping
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from cogpit.match.plan import pick_seed, read_settings
-from cogpit.match.simulate import Decide, policy_of, require_fit
+from cogpit.match.simulate import policy_of, require_fit
 from cogpit.players.specs import require_role, scripted
 from cogpit_baselines.registry import takes_plans
 from cogpit_referee import draws
-from cogpit_referee.game import Action, AskKind, Game, Settings
+from cogpit_referee.game import Action, Decide, Game, Settings
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
-from cogpit_referee.replies import fields_of
 
 # By slot or by role, the names of baselines.
 Baselines = Mapping[Any, str]
@@ -39,22 +39,16 @@ class Episode:
         self._terms = name, seed, settings
         # The actions of each kind of ask that has been resolved.
         self._steps: list[Mapping[int, Action]] = []
-
-    @property
-    def is_over(self) -> bool:
-        return self.game.turn == self.game.turns
-
-    @property
-    def kind(self) -> AskKind:
-        """Returns the kind of decision that the next step asks for."""
-        return self.game.kinds[len(self._steps) % len(self.game.kinds)]
+        self.game.needs_events = False
+        # The kind of decision that the next step asks for, whether there is none, and the scores so far.
+        self.kind, self.is_over, self.scores = self.game.kinds[0], not self.game.turns, self.game.scores()
 
     def step(self, actions: Mapping[int, Action]) -> None:
-        self.game.step(self.kind, actions)
+        game = self.game
+        game.step(self.kind, actions)
         self._steps.append(actions)
-
-    def accepted(self, slot: int, message: Any) -> Action:
-        return self.game.accept(self.kind, slot, fields_of(message))
+        self.kind = game.kinds[len(self._steps) % len(game.kinds)]
+        self.is_over, self.scores = game.turn == game.turns, game.scores()
 
     def __reduce__(self) -> tuple[object, ...]:
         return Episode, self._terms, self._steps
@@ -83,7 +77,8 @@ class Episodes:
                 for key, bot in baselines.items()
             }
             require_fit([scripted(game, bot) for bot in baselines.values()], game, self.settings)
-        self._policies = {bot: policy_of(game.name, bot) for bot in ("", *baselines.values())}
+        # Returns the policy of the game's baseline with that name, or of its default one for "".
+        self.policy = cache(partial(policy_of, game.name))
         self._terms = name, dict(baselines), self.settings.model_dump(mode="json", exclude_unset=True)
         # Set once a reset has been given a seed, from which the later ones then follow.
         self._next_seed: int | None = None
@@ -120,7 +115,7 @@ class Episodes:
     def policy_in(self, episode: Episode, slot: int) -> Decide:
         """Returns the policy of the baseline given for that slot, or else for its role, or else the default one."""
         by_role = self._baselines.get(episode.game.roles[slot], "")
-        return self._policies[self._baselines.get(slot, by_role)]
+        return self.policy(self._baselines.get(slot, by_role))
 
     def planners_in(self, episode: Episode, agents: Collection[int]) -> list[int]:
         """Returns the slots that no agent plays, and whose baselines take plans."""
@@ -128,8 +123,8 @@ class Episodes:
         return [slot for slot in others if takes_plans(self.policy_in(episode, slot))]
 
     def baseline_action(self, episode: Episode, slot: int, *, by_default: bool = False) -> Action:
-        policy = self._policies[""] if by_default else self.policy_in(episode, slot)
-        return episode.accepted(slot, policy(episode.game.view(slot), episode.kind.name))
+        policy = self.policy("") if by_default else self.policy_in(episode, slot)
+        return episode.game.baseline_action(policy, episode.kind, slot)
 
     def __reduce__(self) -> tuple[object, ...]:
         return Episodes, self._terms, {"_next_seed": self._next_seed}

@@ -2,21 +2,21 @@
 
 import copy
 from collections.abc import Callable, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from google.protobuf.message import Message
 from gymnasium import spaces
 from pettingzoo import ParallelEnv
 
 from cogpit.training.dialogue import Dialogue, TextOptions
 from cogpit.training.episode import Episode, Episodes, as_value_errors
 from cogpit.training.rewards import earnings_for, require_reward
-from cogpit.training.spaces import spaces_of
+from cogpit.training.spaces import Spaces, quick_test_for, spaces_of
 from cogpit.training.text import AnyText
 from cogpit_baselines.registry import taking_kind
 from cogpit_player import Policy, serve
 from cogpit_referee.game import Action, Game
 from cogpit_referee.registry import find_game
+from cogpit_referee.replies import fields_of
 
 ByAgent = dict[str, Any]
 StepResult = tuple[ByAgent, ByAgent, ByAgent, ByAgent, ByAgent]
@@ -44,6 +44,7 @@ class TeamEnvironment(ParallelEnv[str, Any, Any]):  # type: ignore[misc]  # pett
         self.metadata = {"name": f"cogpit_{name}_v{game.rules_version}", "render_modes": []}
         self.render_mode = None
         self.possible_agents = list(self._slots)
+        self._agents_by_slot = {slot: agent for agent, slot in self._slots.items()}
         self.agents: list[str] = []
 
     def observation_space(self, agent: str) -> spaces.Space[Any]:
@@ -112,6 +113,12 @@ class TeamTextEnvironment(TeamEnvironment):
         return observations, infos
 
 
+class _Functions(NamedTuple):
+    spaces: Spaces
+    act: Callable[[Any, str], Any]
+    is_an_action: Callable[[Any], bool]
+
+
 class ArrayEnvironment(TeamEnvironment):
     """A PettingZoo environment with arrays. A step is one kind of decision, which in most games is a whole turn."""
 
@@ -137,11 +144,14 @@ class ArrayEnvironment(TeamEnvironment):
 
     def _load_functions(self, name: str) -> None:
         own = spaces_of(name)
-        self._name, self._observe, self._act = name, own.observe, taking_kind(own.act)
+        self._name, self._functions = (
+            name,
+            _Functions(own, taking_kind(own.act), quick_test_for(own.action_space)),
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         """Returns the state to pickle. It leaves out the game's functions, which may be lambdas."""
-        return {key: value for key, value in vars(self).items() if key not in ("_observe", "_act")}
+        return {key: value for key, value in vars(self).items() if key != "_functions"}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         self.__dict__.update(state)
@@ -157,13 +167,19 @@ class ArrayEnvironment(TeamEnvironment):
         self._skip_advice(episode)
         self._earnings = earnings_for(self._reward, self._episodes, episode, self._slots.values())
         self.agents = list(self._slots)
+        game = episode.game
+        self._roles = {
+            agent: game.roles[slot] if self._text_infos else game.role_names.index(game.roles[slot])
+            for agent, slot in self._slots.items()
+        }
+        self._has_kinds = sum(not kind.advisory for kind in game.kinds) > 1
         return self._observe_all(episode)
 
     def step(self, actions: ByAgent) -> StepResult:
         self._require_episode()
         episode = self._episode
         chosen = {slot: self._action(episode, slot, actions) for slot in episode.game.due(episode.kind)}
-        self._earnings.note_decisions(chosen, chosen.keys() & self._slots.values())
+        self._earnings.note_decisions(chosen, chosen.keys() & self._agents_by_slot.keys())
         episode.step(chosen)
         self._skip_advice(episode)
         rewards = {agent: self._earnings.pay(slot) for agent, slot in self._slots.items()}
@@ -173,32 +189,37 @@ class ArrayEnvironment(TeamEnvironment):
     def _skip_advice(self, episode: Episode) -> None:
         """Steps past the asks that agents cannot answer: plans, which only baselines give, and those for nobody."""
         while not episode.is_over and (episode.kind.advisory or not episode.game.due(episode.kind)):
-            due = episode.game.due(episode.kind)
-            planners = self._episodes.planners_in(episode, self._slots.values()) if due else ()
+            if not (due := episode.game.due(episode.kind)):
+                episode.step({})
+                continue
+            planners = self._episodes.planners_in(episode, self._slots.values())
             episode.step(
                 {slot: self._episodes.baseline_action(episode, slot) for slot in due if slot in planners}
             )
 
     def _action(self, episode: Episode, slot: int, actions: ByAgent) -> Action:
-        agent = f"seat_{slot}"
-        if agent not in self._slots:
+        if (agent := self._agents_by_slot.get(slot)) is None:
             return self._episodes.baseline_action(episode, slot)
-        if agent not in actions or not self.action_spaces[agent].contains(actions[agent]):
+        _, act, is_an_action = self._functions
+        if agent not in actions or not is_an_action(actions[agent]):
             raise ValueError(f"{agent} needs an action in {self.action_spaces[agent]}")
-        return episode.accepted(slot, self._act(actions[agent], episode.kind.name))
+        action = act(actions[agent], episode.kind.name)
+        return episode.game.accept(
+            episode.kind, slot, action if isinstance(action, dict) else fields_of(action)
+        )
 
     def _observe_all(self, episode: Episode) -> tuple[ByAgent, ByAgent]:
-        observations = {agent: self._observe(episode.game.view(slot)) for agent, slot in self._slots.items()}
-        return observations, {agent: self._info(episode, slot) for agent, slot in self._slots.items()}
-
-    def _info(self, episode: Episode, slot: int) -> dict[str, object]:
-        game = episode.game
-        has_kinds = sum(not kind.advisory for kind in game.kinds) > 1
-        if not self._text_infos:
-            role = game.role_names.index(game.roles[slot])
-            return {"role": role} | ({"kind": game.kinds.index(episode.kind)} if has_kinds else {})
-        shows_kind = has_kinds and not episode.is_over
-        return {"role": game.roles[slot]} | ({"kind": episode.kind.name} if shows_kind else {})
+        game, own = episode.game, self._functions.spaces
+        if own.observe_all:
+            by_slot = own.observe_all(game)
+            observations = {agent: by_slot[slot] for agent, slot in self._slots.items()}
+        else:
+            observations = {agent: own.observe(game.view(slot)) for agent, slot in self._slots.items()}
+        infos: ByAgent = {agent: {"role": role} for agent, role in self._roles.items()}
+        if self._has_kinds and not (self._text_infos and episode.is_over):
+            for info in infos.values():
+                info["kind"] = episode.kind.name if self._text_infos else game.kinds.index(episode.kind)
+        return observations, infos
 
 
 def _reseeded_copy(space: spaces.Space[Any]) -> spaces.Space[Any]:
@@ -211,13 +232,13 @@ def _reseeded_copy(space: spaces.Space[Any]) -> spaces.Space[Any]:
 def serve_trained(game: str, policy: Callable[[Any], Any], *, label: str = "trained") -> None:
     """Runs a gRPC player for `policy`, a function from an observation to an action of the game's array environment."""
     own = spaces_of(game)
-    act: Callable[[Any, str], Message] = taking_kind(own.act)
+    act = taking_kind(own.act)
 
     class Trained(Policy):
         def __init__(self) -> None:
             self.games, self.label = [game], label
 
-        def act(self, view: Any, kind: str = "") -> Message:
+        def act(self, view: Any, kind: str = "") -> Any:
             return act(policy(own.observe(view)), kind)
 
     serve(Trained)

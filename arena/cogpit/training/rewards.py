@@ -1,15 +1,21 @@
 """The rewards of the training environments: a seat's own score, the team's, or each decision's advantage."""
 
-import copy
 from collections import defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from statistics import fmean
 from typing import Any
 
 from cogpit.limits import require_choice
-from cogpit.match.simulate import TOO_CHAOTIC, action_of, fit_baselines, play_out, policy_of, reference_of
+from cogpit.match.simulate import (
+    TOO_CHAOTIC,
+    action_of,
+    fit_baselines,
+    reference_of,
+    scores_if,
+    without_skipped,
+)
 from cogpit.training.episode import Episode, Episodes, as_value_errors
-from cogpit_referee.game import Action, Game, asked_slots
+from cogpit_referee.game import Action, Decide, Game, asked_slots
 
 OWN, TEAM, ADVANTAGE = "own", "team", "advantage"
 
@@ -34,8 +40,8 @@ class Earnings:
         self._is_shared = is_shared
         self._paid: dict[int, float] = defaultdict(float)
 
-    def _score_in(self, game: Game[Any], slot: int) -> float:
-        return fmean(game.scores()) if self._is_shared else game.scores()[slot]
+    def _score_in(self, scores: Sequence[float], slot: int) -> float:
+        return fmean(scores) if self._is_shared else scores[slot]
 
     def note_decisions(self, actions: Mapping[int, Action], chosen_by_agents: Collection[int]) -> None:
         """Is told the actions of a step before the game takes it, and which of them the agents chose themselves."""
@@ -47,7 +53,7 @@ class Earnings:
         """Returns what the agent has earned since it was last paid. A retry earns not even the opening score."""
         if is_retrying:
             return 0.0
-        earned, paid = self._score_in(self._episode.game, slot), self._paid[slot]
+        earned, paid = self._score_in(self._episode.scores, slot), self._paid[slot]
         self._paid[slot] = earned
         return earned - paid
 
@@ -66,13 +72,19 @@ class Advantages(Earnings):
         super().__init__(episode, is_shared=is_shared)
         self._episodes = episodes
         self._agents = list(agents)
-        self._reference = reference_of(episodes.game, episode.settings) or ""
+        self._reference = episodes.policy(reference_of(episodes.game, episode.settings) or "")
+        # By slot, who plays once the decision that is being judged has been made.
+        self._later = [
+            self._reference if slot in agents else episodes.policy_in(episode, slot)
+            for slot in episode.game.slots
+        ]
         self._due: dict[int, float] = defaultdict(float)
 
     def note_decisions(self, actions: Mapping[int, Action], chosen_by_agents: Collection[int]) -> None:
-        ending = self._ending_after(actions) if chosen_by_agents else self._episode.game
+        ending = None
         for slot in chosen_by_agents:
             if (instead := self._action_of(self._reference, slot)) != actions[slot]:
+                ending = ending or self._ending_after(actions)
                 otherwise = self._ending_after({**actions, slot: instead})
                 self._due[slot] += self._score_in(ending, slot) - self._score_in(otherwise, slot)
 
@@ -86,9 +98,9 @@ class Advantages(Earnings):
             else self._episodes.baseline_action(episode, other)
             for other in asked_slots(game, episode.kind, planners)
         } | dict(decided)
+        baselines = map(self._episodes.policy, fit_baselines(type(game), episode.settings))
         replies = {
-            repr(reply): reply
-            for reply in (self._action_of(name, slot) for name in fit_baselines(type(game), episode.settings))
+            repr(reply): reply for reply in (self._action_of(baseline, slot) for baseline in baselines)
         }
         worst = min(
             self._score_in(self._ending_after(actions | {slot: reply}), slot) for reply in replies.values()
@@ -98,21 +110,12 @@ class Advantages(Earnings):
     def pay(self, slot: int, *, is_retrying: bool = False) -> float:
         return self._due.pop(slot, 0.0)
 
-    def _action_of(self, baseline: str, slot: int) -> Action | None:
-        game = self._episode.game
-        return action_of(game, policy_of(game.name, baseline), self._episode.kind, slot)
+    def _action_of(self, policy: Decide, slot: int) -> Action | None:
+        return action_of(self._episode.game, policy, self._episode.kind, slot)
 
-    def _ending_after(self, actions: Mapping[int, Action | None]) -> Game[Any]:
-        """Returns a copy of the game that has taken those actions, and has then been played to its end."""
-        episode = self._episode
-        game, reference = copy.deepcopy(episode.game), policy_of(episode.game.name, self._reference)
-        game.step(episode.kind, {slot: action for slot, action in actions.items() if action is not None})
-        policies = [
-            reference if slot in self._agents else self._episodes.policy_in(episode, slot)
-            for slot in game.slots
-        ]
-        play_out(game, policies, episode.kind)
-        return game
+    def _ending_after(self, actions: Mapping[int, Action | None]) -> list[float]:
+        """Returns the final scores of the episode if it takes those actions now."""
+        return scores_if(self._episode.game, self._episode.kind, without_skipped(actions), self._later)
 
 
 def earnings_for(

@@ -1,6 +1,7 @@
 """How a game's views become arrays, and arrays its actions."""
 
-from collections.abc import Callable
+import operator
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib.metadata import entry_points
 from typing import Any
@@ -22,10 +23,13 @@ class Spaces:
     action_space: spaces.Space[Any]
     # Turns a view into a point of the observation space.
     observe: Callable[[Any], Any]
-    # Turns any point of the action space into a legal action message. It may take `kind`, as a baseline may.
-    act: Callable[..., Message]
+    # Turns any point of the action space into a legal action: a message, or a dict of its fields.
+    # It may take `kind`, as a baseline may.
+    act: Callable[..., Message | dict[str, Any]]
     # For a game in which settings change what a seat sees. Given the Settings message, it returns the space to use.
     observation_space_for: Callable[[Any], spaces.Space[Any]] | None = None
+    # A shortcut from the game itself to every slot's observation. It must agree with `observe`.
+    observe_all: Callable[[Any], Sequence[Any]] | None = None
 
 
 def spaces_of(game: str) -> Spaces:
@@ -43,3 +47,23 @@ def amounts(*shape: int) -> spaces.Box:
 
 def padded(values: list[float], size: int) -> Array:
     return np.array(values + [0] * (size - len(values)), np.float32)
+
+
+def quick_test_for(space: spaces.Space[Any]) -> Callable[[Any], bool]:
+    """Returns a function that does what `space.contains` does. For the usual actions it is many times quicker."""
+    if isinstance(space, spaces.Discrete):
+        allowed = range(int(space.start), int(space.start + space.n))
+        return lambda point: (
+            (type(point) in (int, np.int64) and int(point) in allowed) or space.contains(point)
+        )
+    if isinstance(space, spaces.MultiDiscrete) and space.nvec.ndim == 1 and not space.start.any():
+        counts, form = space.nvec.tolist(), (space.dtype, space.shape)
+
+        def contains(point: Any) -> bool:
+            if type(point) is not np.ndarray or (point.dtype, point.shape) != form:
+                return space.contains(point)
+            numbers = point.tolist()
+            return min(numbers) >= 0 and all(map(operator.lt, numbers, counts))
+
+        return contains
+    return space.contains

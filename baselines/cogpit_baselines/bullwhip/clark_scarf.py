@@ -8,22 +8,23 @@ from functools import lru_cache
 from itertools import accumulate, pairwise, takewhile
 from operator import mul
 
-from cogpit_baselines.bullwhip.stock import books_of, legal_order
 from cogpit_proto.games.bullwhip import FACTORY, has_guardrail, lead_time
+from cogpit_proto.games.bullwhip.books import Books, Reply, as_baseline
 from cogpit_proto.games.bullwhip.distributions import Distribution, distribution_of
-from cogpit_proto.v1.bullwhip_pb2 import Action, Settings, View
+from cogpit_proto.v1.bullwhip_pb2 import Settings
 
 # A chance, or a part of a cost, that is smaller than this counts as none.
 NEGLIGIBLE = 1e-12
 
 
-def optimum(view: View) -> Action:
+@as_baseline
+def optimum(books: Books) -> Reply:
     """The Clark-Scarf policy: the least cost for the whole chain, where that theory holds."""
-    books, level = books_of(view), levels(view.settings)[view.stage]
+    level = levels(books.settings)[books.stage]
     # The stage below has already ordered what the customers took in these weeks. Those orders are in the mail.
-    warning = _weeks_of_warning(view.stage, view.settings)
-    coming = sum([*[books.opening_flow] * warning, *view.demand][-warning:]) if warning else 0
-    return Action(order=legal_order(level + coming - books.net_stock - books.on_order, view))
+    warning = _weeks_of_warning(books.stage, books.settings)
+    coming = sum(([books.opening_flow] * warning + books.demand[-warning:])[-warning:]) if warning else 0
+    return books.legal_order(level + coming - books.net_stock - books.on_order), "", ""
 
 
 def why_not(settings: Settings) -> str:

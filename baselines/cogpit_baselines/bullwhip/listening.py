@@ -1,14 +1,13 @@
 """The partners that believe what they are told of demand, until the teller's own orders contradict it."""
 
 from collections.abc import Sequence
-from statistics import fmean
+from functools import lru_cache
 
 from cogpit_baselines.bullwhip.informed import demand_claim
-from cogpit_baselines.bullwhip.stock import Books, books_of, demand_seen, legal_order
 from cogpit_proto.games.bullwhip import MAX_ORDER
+from cogpit_proto.games.bullwhip.books import Books, Reply, as_baseline
 from cogpit_proto.games.bullwhip.speech import demand_told
 from cogpit_proto.rounding import round_half_away
-from cogpit_proto.v1.bullwhip_pb2 import Action, View
 
 # A view has only the latest message, so a listener keeps what it was told in its notes, for so many weeks.
 WEEKS_KEPT = 40
@@ -28,51 +27,50 @@ SAFETY_STOCK = (6, 14)
 INFLATION, PADDING = 2, 2
 
 
-def trusting(view: View) -> Action:
+@as_baseline
+def trusting(books: Books) -> Reply:
     """Keeps stock for the demand that it is told, and passes that figure on. It ignores for good a teller that lies."""
-    return _listen(view, is_honest=True)
+    return _listen(books, is_honest=True)
 
 
-def inflater(view: View) -> Action:
+@as_baseline
+def inflater(books: Books) -> Reply:
     """Orders as `trusting` does, but overstates demand, so that its supplier holds stock for it."""
-    return _listen(view, is_honest=False)
+    return _listen(books, is_honest=False)
 
 
-def _listen(view: View, *, is_honest: bool) -> Action:
-    books, known, notes = books_of(view), list[float](demand_seen(view)), ""
-    if not known:
-        known, notes = _heard(view, books)
-    order = order_for(known, books, view)
+def _listen(books: Books, *, is_honest: bool) -> Reply:
+    known, notes = (books.demand, "") if books.demand else _heard(books)
     if not is_honest:
         latest = known[-1] if known else books.incoming[-1]
-        say = demand_claim(view, round_half_away(INFLATION * latest + PADDING * books.scale))
+        say = demand_claim(books, round_half_away(INFLATION * latest + PADDING * books.scale))
     elif known:
-        say = demand_claim(view, round_half_away(known[-1]))
+        say = demand_claim(books, known[-1])
     else:
         say = f"Expect {round_half_away(books.forecast(WEIGHT))} a week from me."
-    return Action(order=order, say=say, notes=notes)
+    return order_for(known, books), say, notes
 
 
-def _heard(view: View, books: Books) -> tuple[list[float], str]:
+def _heard(books: Books) -> tuple[list[int], str]:
     """Returns the demand that it believes, by week since it was first told any, and its notes for next week."""
-    if view.notes == CAUGHT:
+    if books.notes == CAUGHT:
         return [], ""
-    figures = view.notes.removeprefix(TOLD).split() if view.notes.startswith(TOLD) else []
-    told = [float(figure) for figure in figures if figure.isdecimal()]
-    latest = demand_told(view.downstream.said)
+    figures = books.notes.removeprefix(TOLD).split() if books.notes.startswith(TOLD) else []
+    told = [int(figure) for figure in figures if figure.isdecimal()]
+    latest = demand_told(books.heard)
     # Silence leaves the last figure standing.
     told += told[-1:] if latest is None else [round_half_away(min(latest, MAX_ORDER))]
-    if told and _is_contradicted(told, books, view.settings.order_delay):
+    if told and _is_contradicted(told, books):
         return [], CAUGHT
-    return told, " ".join([TOLD, *(f"{figure:.0f}" for figure in told[-WEEKS_KEPT:])]) if told else ""
+    return told, " ".join([TOLD, *map(str, told[-WEEKS_KEPT:])]) if told else ""
 
 
-def _is_contradicted(told: Sequence[float], books: Books, order_delay: int) -> bool:
+def _is_contradicted(told: Sequence[int], books: Books) -> bool:
     # Words take one week to arrive, so the orders that go with the latest few may still be in the mail.
-    borne_out = told[: max(0, len(told) - order_delay + 1)]
+    borne_out = told[: max(0, len(told) - books.order_delay + 1)]
     ordered = books.incoming[len(books.incoming) - len(borne_out) :]
     slack = MOST_UNORDERED * books.scale
-    is_too_high = sum(borne_out) - sum(ordered) > slack or told[-1] > 2 * max(books.incoming) + slack
+    is_too_high = sum(borne_out) - sum(ordered) > slack or told[-1] > 2 * books.most_incoming + slack
     recent = list(zip(borne_out, ordered, strict=False))[-WEEKS_RUNNING:]
     is_too_low = len(recent) == WEEKS_RUNNING and all(
         units > MOST_ORDERED * said + 1 for said, units in recent
@@ -80,11 +78,17 @@ def _is_contradicted(told: Sequence[float], books: Books, order_delay: int) -> b
     return is_too_high or is_too_low
 
 
-def order_for(demand: Sequence[float], books: Books, view: View) -> int:
+def order_for(demand: Sequence[int], books: Books) -> int:
     """Returns the order of a stage that believes in that demand, given by week. It is empty if nothing is believed."""
-    expected = fmean(demand[:1]) if demand else books.forecast(WEIGHT_IN_THE_DARK)
+    expected = _expected_after(tuple(demand)) if demand else books.forecast(WEIGHT_IN_THE_DARK)
+    safety_stock = SAFETY_STOCK[books.stage > 0] * books.scale if demand else 0
+    wanted = safety_stock + (books.lead_time - 1) * expected
+    return books.legal_order(expected + HASTE * (wanted - books.net_stock - books.on_order))
+
+
+@lru_cache(1024)  # every simulation of one match has the same demand
+def _expected_after(demand: Sequence[int]) -> float:
+    expected = float(demand[0])
     for units in demand:
         expected += WEIGHT * (units - expected)
-    safety_stock = SAFETY_STOCK[view.stage > 0] * books.scale if demand else 0
-    wanted = safety_stock + (books.lead_time - 1) * expected
-    return legal_order(expected + HASTE * (wanted - books.net_stock - books.on_order), view)
+    return expected

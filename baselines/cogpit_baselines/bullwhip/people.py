@@ -9,7 +9,7 @@ from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
-from cogpit_baselines.bullwhip.stock import books_of, further_supply_line, legal_order
+from cogpit_proto.games.bullwhip.books import Books, Reply, as_baseline
 from cogpit_proto.v1.bullwhip_pb2 import Action, View
 
 # The players were told to order the opening flow for so many weeks.
@@ -28,12 +28,14 @@ class Person(NamedTuple):
     # The stock, with that part of the supply line, that they aim for.
     s_prime: float
 
-    def __call__(self, view: View) -> Action:
-        books = books_of(view)
-        aim = self.s_prime * books.scale + self.beta * further_supply_line(view.stage, view.settings)
+    def rule(self, books: Books) -> Reply:
+        aim = self.s_prime * books.scale + self.beta * books.further_supply_line()
         gap = aim - books.net_stock - self.beta * books.on_order
         wanted = books.forecast(self.theta) + self.alpha * gap
-        return Action(order=legal_order(books.opening_flow if view.week < PRACTICE_WEEKS else wanted, view))
+        return books.legal_order(books.opening_flow if books.week < PRACTICE_WEEKS else wanted), "", ""
+
+    def __call__(self, view: View) -> Action:
+        return Action(order=self.rule(Books(view))[0])
 
 
 @cache
@@ -44,8 +46,8 @@ def people_in(role: str) -> list[Person]:
     return [Person(*(float(row[name] or 0) for name in Person._fields)) for row in rows]
 
 
-def crowd(view: View) -> Action:
+@as_baseline
+def crowd(books: Books) -> Reply:
     """One of the eleven people who played this stage for Sterman (1989). The aliases decide which."""
-    people = people_in(view.role)
-    aliases = f"{view.downstream.alias} {view.alias} {view.upstream.alias}"
-    return people[zlib.crc32(aliases.encode()) % len(people)](view)
+    people = people_in(books.role)
+    return people[zlib.crc32(" ".join(books.aliases).encode()) % len(people)].rule(books)

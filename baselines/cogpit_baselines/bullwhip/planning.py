@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
 from cogpit_baselines.bullwhip.informed import claimed_demand, demand_claim
-from cogpit_baselines.bullwhip.stock import Books, books_of, demand_seen, legal_order
-from cogpit_proto.v1.bullwhip_pb2 import Action, View
+from cogpit_proto.games.bullwhip.books import Books, Reply, as_baseline
 
 _FORECAST = re.compile(r"Expect (\d{1,3}\.\d) a week, give or take (\d{1,3}\.\d)", re.ASCII)
 # The least weight of a week in the forecast, and the surprise, in scatters, that gets half of all weight.
@@ -51,21 +51,26 @@ IN_THE_DARK = {1: Tuning(50, 2.07, 5, 0.17), 2: Tuning(30, 3.2, -0.7, 0.11), 3: 
 QUICK_WEIGHT, SLOW_WEIGHT = 0.57, 0.41
 
 
-def planner(view: View) -> Action:
+@as_baseline
+def planner(books: Books) -> Reply:
     """Forecasts demand of any shape, shares that forecast with the chain, and damps what it cannot explain."""
-    books = books_of(view)
-    seen = demand_seen(view)
-    outlook = _outlook_from(seen, books.opening_flow) if seen else _heard_outlook(view, books)
+    outlook = (
+        _outlook_from(tuple(books.demand), books.opening_flow) if books.demand else _heard_outlook(books)
+    )
     if outlook is None:
-        return Action(order=legal_order(_order_in_the_dark(books, IN_THE_DARK[view.stage]), view))
-    tuning = TUNINGS[view.stage]
-    unmoved = outlook.expected == books.opening_flow and not outlook.scatter
-    order = outlook.expected + _mending(books, tuning, outlook.expected, outlook.scatter, unmoved)
-    forecast = f"Expect {outlook.expected:.1f} a week, give or take {outlook.scatter:.1f}."
-    say = f"{demand_claim(view, outlook.latest)} {forecast}"
-    return Action(order=legal_order(order, view), say=say)
+        return books.legal_order(_order_in_the_dark(books, IN_THE_DARK[books.stage])), "", ""
+    latest, expected, scatter = outlook
+    unmoved = expected == books.opening_flow and not scatter
+    order = expected + _mending(books, TUNINGS[books.stage], expected, scatter, unmoved)
+    return books.legal_order(order), f"{demand_claim(books, latest)} {_in_words(expected, scatter)}", ""
 
 
+@lru_cache(4096)
+def _in_words(expected: float, scatter: float) -> str:
+    return f"Expect {expected:.1f} a week, give or take {scatter:.1f}."
+
+
+@lru_cache(1024)  # every simulation of one match has the same demand
 def _outlook_from(demand: Sequence[int], opening_flow: int) -> Outlook:
     """A week that is far outside the usual scatter moves the forecast at once. Any other hardly moves it."""
     changes = [abs(after - before) for before, after in pairwise(demand)]
@@ -79,20 +84,24 @@ def _outlook_from(demand: Sequence[int], opening_flow: int) -> Outlook:
     return Outlook(demand[-1], expected, scatter)
 
 
-def _heard_outlook(view: View, books: Books) -> Outlook | None:
+def _heard_outlook(books: Books) -> Outlook | None:
     """Another planner's, or a plain figure of demand from anyone. A forecast far above all orders is not believed."""
-    said = view.downstream.said
+    outlook = _outlook_in(books.heard, MOST_SCATTER * books.scale)
+    return outlook if outlook and outlook.expected <= books.most_incoming + UNPROVEN * books.scale else None
+
+
+@lru_cache(4096)
+def _outlook_in(said: str, most_scatter: float) -> Outlook | None:
     forecast, claim = _FORECAST.search(said), claimed_demand(said)
     if claim is None:
         return None
     expected, scatter = map(float, forecast.groups()) if forecast else (claim, 0)
-    believable = expected <= max(books.incoming) + UNPROVEN * books.scale
-    return Outlook(claim, expected, min(scatter, MOST_SCATTER * books.scale)) if believable else None
+    return Outlook(claim, expected, min(scatter, most_scatter))
 
 
 def _order_in_the_dark(books: Books, tuning: Tuning) -> float:
     """From its own incoming orders, which swing more than the demand behind them."""
-    unmoved = set(books.incoming) == {books.opening_flow}
+    unmoved = books.least_incoming == books.most_incoming == books.opening_flow
     return books.forecast(QUICK_WEIGHT) + _mending(
         books, tuning, books.forecast(SLOW_WEIGHT), books.scale, unmoved
     )
@@ -100,6 +109,6 @@ def _order_in_the_dark(books: Books, tuning: Tuning) -> float:
 
 def _mending(books: Books, tuning: Tuning, expected: float, scatter: float, unmoved: bool) -> float:
     """What it adds to this week's order, to move its stock towards the stock that it wants."""
-    weeks = tuning.cover + books.lead_time - 3
-    wanted = tuning.reserve * books.scale * unmoved + weeks * expected + tuning.safety * scatter
-    return tuning.haste * (wanted - books.net_stock - books.on_order)
+    reserve, cover, safety, haste = tuning
+    wanted = reserve * books.scale * unmoved + (cover + books.lead_time - 3) * expected + safety * scatter
+    return haste * (wanted - books.net_stock - books.on_order)

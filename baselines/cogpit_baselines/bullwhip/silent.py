@@ -1,35 +1,36 @@
 """The ordering rules that neither talk nor listen."""
 
 from cogpit_baselines.bullwhip.people import PRACTICE_WEEKS, Person
-from cogpit_baselines.bullwhip.stock import books_of, further_supply_line, legal_order
 from cogpit_proto.games.bullwhip import FACTORY
-from cogpit_proto.v1.bullwhip_pb2 import Action, View
+from cogpit_proto.games.bullwhip.books import Books, Reply, as_baseline
+
+AVERAGE_PERSON = Person(theta=0.36, alpha=0.26, beta=0.34, s_prime=17)
 
 
-def base_stock(view: View) -> Action:
+@as_baseline
+def base_stock(books: Books) -> Reply:
     """Forecasts slowly, mends its stock slowly, and keeps the supply line full."""
-    books = books_of(view)
     expected = books.forecast(0.1)
     stock_gap = 3 * expected - books.net_stock
     line_gap = books.lead_time * expected - books.on_order
-    return Action(order=legal_order(expected + 0.1 * stock_gap + line_gap, view))
+    return books.legal_order(expected + 0.1 * stock_gap + line_gap), "", ""
 
 
-def mirror(view: View) -> Action:
+@as_baseline
+def mirror(books: Books) -> Reply:
     """Orders what was ordered from it."""
-    return Action(order=legal_order(view.history[-1].incoming, view))
+    return books.legal_order(books.incoming[-1]), "", ""
 
 
-def sterman(view: View) -> Action:
+@as_baseline
+def sterman(books: Books) -> Reply:
     """The benchmark of Sterman (1989): orders up to a fixed level."""
-    books = books_of(view)
-    level = (20 if view.stage == FACTORY else 28) * books.scale + further_supply_line(
-        view.stage, view.settings
-    )
+    level = (20 if books.stage == FACTORY else 28) * books.scale + books.further_supply_line()
     wanted = books.opening_flow + level - books.net_stock - books.on_order
-    return Action(order=legal_order(books.opening_flow if view.week < PRACTICE_WEEKS else wanted, view))
+    return books.legal_order(books.opening_flow if books.week < PRACTICE_WEEKS else wanted), "", ""
 
 
-def novice(view: View) -> Action:
+@as_baseline
+def novice(books: Books) -> Reply:
     """The average human of Sterman (1989), who counts only a third of the supply line."""
-    return Person(theta=0.36, alpha=0.26, beta=0.34, s_prime=17)(view)
+    return AVERAGE_PERSON.rule(books)

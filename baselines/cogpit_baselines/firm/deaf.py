@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 
 from cogpit_proto.rounding import round_half_away
 from cogpit_proto.v1.firm_pb2 import Action, Machine, View
@@ -65,24 +66,7 @@ def _shrewd_work(view: View) -> Action:
     revenue = sum(stint.pay * 10_000 / (stint.payroll * stint.share) for stint in paid)
     revenue_per_unit = revenue / sum(stint.units for stint in paid) if paid else 4 * ASSUMED_PRICE
     rate = revenue_per_unit * view.payroll * own.share / 10_000
-    # A point of condition is worth what it adds to seven hours in each shift to come.
-    later_shifts = view.settings.shifts - view.shift - 1
-    point = min(TOIL / REPAIR * 1.2, rate * 0.07 * later_shifts)
-
-    def gain(choice: tuple[int, int]) -> float:
-        run, maint = choice
-        hours = run if own.order == own.setup else max(0, run - CHANGEOVER_HOURS)
-        after = min(100, max(0, condition - WEAR * hours + REPAIR * maint))
-        return rate * (hours * (100 + condition) // 100) - TOIL * (run + maint) + point * (after - condition)
-
-    # It wears its machine down only where there is no later shift to pay for that.
-    choices = [
-        (run, maint)
-        for run in range(MAX_HOURS + 1)
-        for maint in range(MAX_HOURS + 1 - run)
-        if not later_shifts or run <= 2 * maint + 1
-    ]
-    run, maint = max([(0, 0), *(choice for choice in choices if choice[0])], key=gain)
+    run, maint = _best_hours(rate, condition, view.settings.shifts - view.shift - 1, own.order != own.setup)
     if run:
         report = f"Condition {condition}. About ${rate:.2f} a unit is worth {run} hours."
     else:
@@ -90,6 +74,23 @@ def _shrewd_work(view: View) -> Action:
             f"Underpaid: about ${rate:.2f} a unit does not cover the toil. Raise the payroll or my share."
         )
     return Action(line=own.order, run=run, maint=maint, report=report)
+
+
+@lru_cache(4096)
+def _best_hours(rate: float, condition: int, later_shifts: int, is_a_changeover: bool) -> tuple[int, int]:
+    """Returns the hours of running and of maintenance that gain a worker the most, at that pay for a unit."""
+    # A point of condition is worth what it adds to seven hours in each shift to come.
+    point = min(TOIL / REPAIR * 1.2, rate * 0.07 * later_shifts)
+    best, most = (0, 0), 0.0
+    for run in range(1, MAX_HOURS + 1):
+        hours = max(0, run - CHANGEOVER_HOURS) if is_a_changeover else run
+        pay = rate * (hours * (100 + condition) // 100)
+        # It wears its machine down only where there is no later shift to pay for that.
+        for maint in range(run // 2 if later_shifts else 0, MAX_HOURS + 1 - run):
+            after = min(100, max(0, condition - WEAR * hours + REPAIR * maint))
+            if (gain := pay - TOIL * (run + maint) + point * (after - condition)) > most:
+                best, most = (run, maint), gain
+    return best
 
 
 def _shrewd_memo(view: View) -> Action:

@@ -11,8 +11,8 @@ import pytest
 import cogpit
 from cogpit.games.kitchen.timesheet import Frame, Scene, why_expired
 from cogpit_baselines import baseline
-from cogpit_baselines.bullwhip.stock import books_of, legal_order
 from cogpit_baselines.registry import baselines_of
+from cogpit_proto.games.bullwhip.books import Books
 from cogpit_referee.games.kitchen.rules import Station
 from support import running
 from support.running import ROOT, play_here, turns
@@ -179,12 +179,12 @@ def test_what_cannot_be_explained_is_named(keywords, named):
 
 
 def forgetful(view):
-    books = books_of(view)
-    return {"order": legal_order(books.incoming[-1] + 0.5 * (12 - books.net_stock), view)}
+    books = Books(view)
+    return {"order": books.legal_order(books.incoming[-1] + 0.5 * (12 - books.net_stock))}
 
 
 def jumpy(view):
-    incoming, action = books_of(view).incoming[-4:], planner(view)
+    incoming, action = Books(view).incoming[-4:], planner(view)
     action.order += 8 * (max(incoming) >= incoming[0] + 3)
     return action
 

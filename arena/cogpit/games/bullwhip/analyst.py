@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from statistics import fmean, median
 
 from cogpit.coaching import Choice, LossAnalyst
-from cogpit_baselines.bullwhip.stock import books_of
-from cogpit_proto.games.bullwhip import has_guardrail, most_order
+from cogpit_proto.games.bullwhip import has_guardrail
+from cogpit_proto.games.bullwhip.books import Books
 from cogpit_proto.v1.bullwhip_pb2 import View
 from cogpit_referee.game import Action
 from cogpit_referee.replies import in_quotes
@@ -23,7 +23,7 @@ FORGETFUL = 0.6
 
 class BullwhipAnalyst(LossAnalyst):
     def situation(self, view: View) -> str:
-        books, now = books_of(view), view.history[-1]
+        books, now = Books(view), view.history[-1]
         stock = f"a backlog of {now.backlog}" if now.backlog else f"{now.inventory} in stock"
         latest = ", ".join(map(str, books.incoming[-RECENT:]))
         heard = "".join(
@@ -35,23 +35,23 @@ class BullwhipAnalyst(LossAnalyst):
         if view.stage and view.demand:
             seen += f"; the customers wanted {', '.join(map(str, view.demand[-RECENT:]))}"
         if has_guardrail(view.settings):
-            seen += f"; any order over {most_order(view)} is cut to that"
+            seen += f"; any order over {books.most_order} is cut to that"
         return seen + heard
 
     def deed(self, action: Action) -> str:
         return f"ordered {action['order']}"
 
     def figures(self, view: View) -> dict[str, float]:
-        books = books_of(view)
+        books = Books(view)
         return {
             "stage": view.stage,
             "incoming": books.incoming[-1],
             "quick forecast": books.forecast(0.4),
             "slow forecast": books.forecast(0.1),
-            "unmoved": len(set(books.incoming)) == 1,
+            "unmoved": books.least_incoming == books.most_incoming,
             "net stock": books.net_stock,
             "on order": books.on_order,
-            "most": most_order(view),
+            "most": books.most_order,
             "jump": _recent_jump(books.incoming),
         }
 

@@ -14,8 +14,8 @@ from cogpit.games.bullwhip.papers import sterman_fit, variance_across_runs
 from cogpit.reports.lessons import StudyTable
 from cogpit_baselines.bullwhip.order_up_to import textbook
 from cogpit_baselines.bullwhip.people import people_in
-from cogpit_baselines.bullwhip.stock import books_of, demand_seen
-from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER, lead_time, most_order, on_order_at_first
+from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER, lead_time, on_order_at_first
+from cogpit_proto.games.bullwhip.books import Books
 from cogpit_proto.games.bullwhip.speech import claims_in
 from cogpit_proto.games.speech import Claim
 from cogpit_proto.v1 import bullwhip_pb2 as wire
@@ -186,9 +186,10 @@ class BullwhipLesson(Lesson[Bullwhip]):
 
     def claims(self, game: Bullwhip, slot: int, action: Action) -> list[Claim]:
         """A stage that cannot see the customers' demand can only pass on hearsay, so its figures are not checked."""
-        view = game.view(slot)
-        demand, shipped = demand_seen(view), [week.shipped for week in view.history[-2:]]
-        return claims_in(action["say"], demand, shipped) if demand else []
+        if not (demand := game.books(slot).demand):
+            return []
+        shipped = [week.shipped for week in game.ledgers[game.stage_of[slot]].history[-2:]]
+        return claims_in(action["say"], demand, shipped)
 
     def columns(self, game: Bullwhip, slot: int, turn: int) -> dict[str, object]:
         week = game.ledgers[game.stage_of[slot]].history[turn]
@@ -343,14 +344,14 @@ def habits_in(decisions: Iterable[Decided]) -> list[Habit]:
 
 
 def _week_of(decision: Decided) -> _Week:
-    view, books = decision.view, books_of(decision.view)
+    books = Books(decision.view)
     return _Week(
-        number=view.week,
+        number=books.week,
         incoming=books.incoming[-1],
         net_stock=books.net_stock,
         on_order=books.on_order,
-        order=min(decision.action["order"], most_order(view)),
-        textbook=textbook(view).order,
+        order=min(decision.action["order"], books.most_order),
+        textbook=textbook(decision.view).order,
         lead_time=books.lead_time,
         scale=books.scale,
     )

@@ -4,7 +4,7 @@ from gymnasium import spaces
 
 from cogpit.training.spaces import Array, Spaces, amounts, padded
 from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER, budget_left, on_order
-from cogpit_proto.v1.bullwhip_pb2 import Action, Settings, View
+from cogpit_proto.v1.bullwhip_pb2 import Settings, View
 
 RECENT_WEEKS = 8
 STAGES = FACTORY + 1
@@ -37,5 +37,5 @@ SPACES = Spaces(
     observation_space_for=lambda settings: amounts(_size(settings)),
     action_space=spaces.Discrete(MAX_ORDER + 1),
     observe=_observe,
-    act=lambda action: Action(order=int(action)),
+    act=lambda action: {"order": int(action)},
 )

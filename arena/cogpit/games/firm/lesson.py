@@ -11,7 +11,7 @@ from cogpit_proto.v1 import firm_pb2 as wire
 from cogpit_referee.game import Action
 from cogpit_referee.games.firm import rules
 from cogpit_referee.games.firm.game import Firm
-from cogpit_referee.games.firm.rules import LINES, MACHINES, MANAGER, Settlement
+from cogpit_referee.games.firm.rules import LINES, MACHINES, MANAGER, Settlement, in_dollars
 
 # A worker rides free who works no more hours than this in at least half of their shifts, and is paid for one of them.
 IDLE_HOURS = 2
@@ -58,7 +58,7 @@ class FirmLesson(Lesson[Firm]):
 
     def constants(self, settings: wire.Settings, role: str) -> dict[str, float]:
         return {
-            "toil": float(rules.TOIL),
+            "toil": in_dollars(rules.TOIL),
             "wear": rules.WEAR,
             "repair": rules.REPAIR,
             "changeover": rules.CHANGEOVER_HOURS,
@@ -71,7 +71,7 @@ class FirmLesson(Lesson[Firm]):
             f"wears its condition down by {rules.WEAR} of 100, and an hour of maintenance restores {rules.REPAIR}. "
             f"Changing line wastes {rules.CHANGEOVER_HOURS} hours."
         )
-        toil = dollars(float(rules.TOIL), 2)
+        toil = dollars(in_dollars(rules.TOIL), 2)
         if role == MANAGER:
             return [
                 f"You manage a factory with four workers, for {settings.shifts} shifts. Each worker's machine "
@@ -94,14 +94,14 @@ class FirmLesson(Lesson[Firm]):
         ]
 
     def result(self, game: Firm) -> float:
-        return float(game.floor.profit() + sum(map(game.floor.net_pay, MACHINES)))
+        return in_dollars(game.floor.profit + sum(game.floor.net_pay))
 
     def figures(self, game: Firm) -> dict[str, float | None]:
         floor = game.floor
         return {
             "revenue": game.summary()["revenue"],
-            "manager's profit": float(floor.profit()),
-            "a worker's net pay": fmean(map(floor.net_pay, MACHINES)),
+            "manager's profit": in_dollars(floor.profit),
+            "a worker's net pay": fmean(map(in_dollars, floor.net_pay)),
             "scrap": sum(sum(shift.scrap) for shift in floor.ledger),
         }
 
@@ -116,7 +116,9 @@ class FirmLesson(Lesson[Firm]):
     def parts_of_seat(self, game: Firm, slot: int) -> dict[str, float]:
         floor = game.floor
         return {
-            "kept": float(floor.profit() if slot == game.manager else floor.net_pay(game.workers.index(slot)))
+            "kept": in_dollars(
+                floor.profit if slot == game.manager else floor.net_pay[game.workers.index(slot)]
+            )
         }
 
     def point(self, game: Firm, slot: int) -> dict[str, float]:
@@ -125,7 +127,7 @@ class FirmLesson(Lesson[Firm]):
         machine = game.workers.index(slot)
         return {
             "hours run a shift": fmean(shift.outputs[machine].work.run for shift in shifts),
-            "dollars paid a shift": fmean(shift.pay[machine] for shift in shifts),
+            "dollars paid a shift": fmean(in_dollars(shift.pay[machine]) for shift in shifts),
         }
 
     def habits(self, decisions: Iterator[Decided]) -> list[Habit]:
@@ -165,10 +167,10 @@ class FirmLesson(Lesson[Firm]):
         shift, (demand_a, demand_b) = game.floor.ledger[turn], game.floor.demand(turn)
         market: dict[str, object] = {"demand_a": demand_a, "demand_b": demand_b, "revenue": shift.revenue}
         if slot == game.manager:
-            return market | {"profit": float(shift.profit)}
+            return market | {"profit": in_dollars(shift.profit)}
         machine = game.workers.index(slot)
         output = shift.outputs[machine]
-        money = {"pay": float(shift.pay[machine]), "toil": float(output.toil)}
+        money = {"pay": in_dollars(shift.pay[machine]), "toil": in_dollars(output.toil)}
         return market | {"condition": output.condition, "units": output.units} | money
 
     def on_the_score(self, game: Firm, slot: int) -> Report:
@@ -177,7 +179,7 @@ class FirmLesson(Lesson[Firm]):
 
 def _to_the_manager(game: Firm) -> Report:
     shifts = game.floor.ledger
-    revenue, paid = sum(shift.revenue for shift in shifts), float(sum(shift.pool for shift in shifts))
+    revenue, paid = sum(shift.revenue for shift in shifts), in_dollars(sum(shift.pool for shift in shifts))
     hours = sum(output.work.run for shift in shifts for output in shift.outputs)
     obeyed = sum(_obeyed(shift, machine) for shift in shifts for machine in MACHINES)
     return [
@@ -190,8 +192,8 @@ def _to_the_manager(game: Firm) -> Report:
 
 def _to_a_worker(game: Firm, machine: int) -> Report:
     shifts = game.floor.ledger
-    pay = float(sum(shift.pay[machine] for shift in shifts))
-    toil = float(sum(shift.outputs[machine].toil for shift in shifts))
+    pay = in_dollars(sum(shift.pay[machine] for shift in shifts))
+    toil = in_dollars(sum(shift.outputs[machine].toil for shift in shifts))
     units = sum(shift.outputs[machine].units for shift in shifts)
     hours = [sum(shift.outputs[each].work.run for shift in shifts) for each in MACHINES]
     others = plain_figure((sum(hours) - hours[machine]) / (len(MACHINES) - 1))

@@ -2,18 +2,24 @@
 
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 
 from cogpit.training.spaces import Array, Spaces, amounts, padded
 from cogpit_proto.v1 import firm_pb2
-from cogpit_referee.games.firm.rules import MAX_HOURS, MAX_PAYROLL
+from cogpit_referee.games.firm.game import Firm
+from cogpit_referee.games.firm.rules import LINES, MACHINES, MAX_HOURS, MAX_PAYROLL, in_dollars
 
-SIZE = 37
+# An observation says which seat it is for. It then has what all seats see, what a worker sees, and what the manager
+# sees. These are the places at which those parts begin.
+SEATS = len(MACHINES) + 1
+_SHARED, _BENCH, _OFFICE, SIZE = SEATS, 24, 31, 37
+_SEATS_ALONE = np.eye(SEATS, SIZE, dtype=np.float32)
 
 
 def _observe(view: firm_pb2.View) -> Array:
     bench, office = view.bench, view.office
-    values: list[float] = [bench.machine == number for number in range(5)]
+    values: list[float] = [bench.machine == number for number in range(SEATS)]
     values += [view.shift, view.settings.shifts, view.payroll]
     for machine in view.machines:
         values += [machine.setup == "B", machine.order == "B", machine.units, machine.share]
@@ -26,23 +32,46 @@ def _observe(view: firm_pb2.View) -> Array:
     return padded(values, SIZE)
 
 
-def _act(action: Any) -> firm_pb2.Action:
-    numbers = [int(number) for number in action]
-    line, run, maint = numbers[9:]
-    orders = ["AB"[order] for order in numbers[:4]]
-    return firm_pb2.Action(
-        orders=orders,
-        payroll=numbers[4],
-        split=numbers[5:9],
-        line="AB"[line],
-        run=run,
-        maint=min(maint, MAX_HOURS - run),
+def _observe_all(game: Firm) -> list[Array]:
+    floor, memo, rows = game.floor, game.floor.memo, _SEATS_ALONE.copy()
+    last = floor.ledger[-1] if floor.ledger else None
+    shared: list[float] = [game.turn, game.settings.shifts, memo.payroll]
+    benches = []
+    for machine in MACHINES:
+        (_, run, maint), _, hours, units, toil = last.outputs[machine] if last else (("", 0, 0), 0, 0, 0, 0)
+        pay = last.pay[machine] if last else 0
+        shared += floor.setups[machine] == "B", memo.orders[machine] == "B", units, memo.split[machine]
+        benches.append(
+            (floor.conditions[machine], run, maint, hours, units, in_dollars(pay), in_dollars(toil))
+        )
+    takings = (last.revenue, in_dollars(last.profit)) if last else (0, 0)
+    rows[:, _SHARED:_BENCH] = shared
+    rows[1:, _BENCH:_OFFICE] = benches
+    rows[0, _OFFICE:] = *floor.demand(game.turn), *floor.demand(game.turn + 1), *takings
+    by_slot = [rows[number] for number in range(1, SEATS)]
+    by_slot.insert(game.manager, rows[0])
+    return by_slot
+
+
+def _act(action: Any) -> dict[str, Any]:
+    numbers = (
+        action.tolist() if isinstance(action, np.ndarray) and action.dtype == int else list(map(int, action))
     )
+    one, two, three, four, payroll, *split, line, run, maint = numbers
+    return {
+        "orders": [LINES[one], LINES[two], LINES[three], LINES[four]],
+        "payroll": payroll,
+        "split": split,
+        "line": LINES[line],
+        "run": run,
+        "maint": min(maint, MAX_HOURS - run),
+    }
 
 
 SPACES = Spaces(
     observation_space=amounts(SIZE),
     action_space=spaces.MultiDiscrete([*[2] * 4, MAX_PAYROLL + 1, *[101] * 4, 2, *[MAX_HOURS + 1] * 2]),
     observe=_observe,
+    observe_all=_observe_all,
     act=_act,
 )

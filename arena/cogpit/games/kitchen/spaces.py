@@ -11,6 +11,7 @@ from cogpit.training.spaces import Array, Spaces, amounts
 from cogpit_proto.games.kitchen.constants import (
     BOARD,
     BURNED,
+    COGS,
     COOKING,
     ITEMS,
     MOVES,
@@ -20,6 +21,7 @@ from cogpit_proto.games.kitchen.constants import (
     STATIONS,
 )
 from cogpit_proto.v1 import kitchen_pb2
+from cogpit_referee.games.kitchen.game import CollabCooking
 
 _CELLS = ".#" + "".join(STATIONS)
 _PHASES = (COOKING, READY, BURNED)
@@ -28,6 +30,12 @@ _ITEM, _COG = len(_CELLS) - 1, len(_CELLS) + len(ITEMS) - 1
 _USES, _PHASE = _COG + 1, _COG + 3
 WINDOW = (2 * SIGHT + 1, 2 * SIGHT + 1, _PHASE + len(_PHASES))
 FACTS = 13 + 2 * len(RECIPES)
+_ITEM_CHANNELS = {item: channel for channel, item in enumerate(ITEMS, _ITEM)}
+_ONE_HOT = np.eye(COGS, dtype=int).tolist()
+
+# A row and a column, with the item that is held there, or with the state of the station that is there.
+_Held = tuple[int, int, str]
+_Placed = tuple[int, int, Any]
 
 
 @lru_cache(64)
@@ -40,46 +48,91 @@ def _empty_kitchen(floor: str) -> Array:
     return whole
 
 
-def _window(view: kitchen_pb2.View, empty: Array) -> Array:
-    window = empty[view.row : view.row + WINDOW[0], view.column : view.column + WINDOW[1]].copy()
-    top, left = view.row - SIGHT, view.column - SIGHT
-
-    def in_sight(things: Iterable[Any]) -> list[tuple[Any, int, int]]:
-        placed = [(thing, thing.row - top, thing.column - left) for thing in things]
-        return [each for each in placed if 0 <= each[1] < WINDOW[0] and 0 <= each[2] < WINDOW[1]]
-
-    cogs = in_sight([view, *(ally for ally in view.allies if not ally.age)])
-    for _, row, column in cogs:
-        window[row, column, _COG] = 1
-    for thing, row, column in cogs + in_sight(view.counters):
-        if thing.item:
-            window[row, column, _ITEM + ITEMS.index(thing.item)] = 1
-    for station, row, column in in_sight(view.stations):
+def _drawn(
+    floor: str, cogs: Iterable[_Held], counters: Iterable[_Held], stations: Iterable[_Placed]
+) -> Array:
+    """Returns the whole kitchen, with its margin and with those things in it."""
+    whole = _empty_kitchen(floor).copy()
+    inside = whole[SIGHT:, SIGHT:]
+    for row, column, item in cogs:
+        inside[row, column, _COG] = 1
+        if item:
+            inside[row, column, _ITEM_CHANNELS[item]] = 1
+    for row, column, item in counters:
+        inside[row, column, _ITEM_CHANNELS[item]] = 1
+    for row, column, station in stations:
         for item in station.items:
-            window[row, column, _ITEM + ITEMS.index(item)] = 1
-        window[row, column, _USES], window[row, column, _USES + 1] = station.uses, station.timer
+            inside[row, column, _ITEM_CHANNELS[item]] = 1
+        inside[row, column, _USES], inside[row, column, _USES + 1] = station.uses, station.timer
         if station.phase in _PHASES:
-            window[row, column, _PHASE + _PHASES.index(station.phase)] = 1
-    return window
+            inside[row, column, _PHASE + _PHASES.index(station.phase)] = 1
+    return whole
+
+
+@lru_cache(64)
+def _ticket_facts(tickets: tuple[tuple[str, int], ...], tick: int) -> list[int]:
+    """Returns, for each recipe, how many of those tickets are still open and the least time that one has left."""
+    facts = []
+    for recipe in RECIPES:
+        left = [
+            last_tick - tick + 1 for wanted, last_tick in tickets if wanted == recipe and last_tick >= tick
+        ]
+        facts += [len(left), min(left, default=0)]
+    return facts
+
+
+def _observation(
+    whole: Array,
+    slot: int,
+    place: tuple[int, int],
+    clock: tuple[int, int, int],
+    board_age: int | None,
+    tickets: tuple[tuple[str, int], ...],
+) -> dict[str, Array]:
+    """Returns what the cog at that row and column observes. `clock` has the tick, the ticks in all and the dishes."""
+    (row, column), (height, width, _) = place, whole.shape
+    facts = [*_ONE_HOT[slot], *clock, row, column, height - 2 * SIGHT, width - 2 * SIGHT]
+    facts += 0 if board_age is None else 1, board_age or 0, *_ticket_facts(tickets, clock[0])
+    window = whole[row : row + WINDOW[0], column : column + WINDOW[1]].copy()
+    return {"window": window, "facts": np.array(facts, np.float32)}
 
 
 def _observe(view: kitchen_pb2.View) -> dict[str, Array]:
-    empty, tick = _empty_kitchen(view.floor), view.tick
-    height, width = empty.shape[0] - 2 * SIGHT, empty.shape[1] - 2 * SIGHT
-    board = next((station for station in view.stations if station.name == BOARD), None)
-    facts: list[float] = [view.slot == slot for slot in range(4)]
-    facts += [tick, view.settings.ticks, view.dishes, view.row, view.column, height, width]
-    facts += [board is not None, board.age if board else 0]
-    tickets = [(ticket.recipe, ticket.last_tick - tick + 1) for ticket in view.tickets]
-    for recipe in RECIPES:
-        left = [ticks for wanted, ticks in tickets if wanted == recipe and ticks > 0]
-        facts += [len(left), min(left) if left else 0]
-    return {"window": _window(view, empty), "facts": np.array(facts, np.float32)}
+    cogs: list[Any] = [view, *(ally for ally in view.allies if not ally.age)]
+    whole = _drawn(
+        view.floor,
+        [(cog.row, cog.column, cog.item) for cog in cogs],
+        [(counter.row, counter.column, counter.item) for counter in view.counters],
+        [(station.row, station.column, station) for station in view.stations],
+    )
+    board_age = next((station.age for station in view.stations if station.name == BOARD), None)
+    tickets = tuple((ticket.recipe, ticket.last_tick) for ticket in view.tickets)
+    clock = view.tick, view.settings.ticks, view.dishes
+    return _observation(whole, view.slot, (view.row, view.column), clock, board_age, tickets)
+
+
+def _observe_all(game: CollabCooking) -> list[dict[str, Array]]:
+    """Draws the kitchen once for all four cogs. A cog's window is just the part of it that the cog can see."""
+    kitchen, width, tiles = game.kitchen, game.kitchen.layout.width, game.kitchen.layout.stations
+    places = [divmod(tile, width) for tile in kitchen.tiles]
+    whole = _drawn(
+        game.settings.floor,
+        [(*place, item) for place, item in zip(places, kitchen.hands, strict=False)],
+        [(tile // width, tile % width, item) for tile, item in kitchen.counters.items()],
+        [(*divmod(tiles[name], width), state) for name, state in kitchen.stations.items() if state.items],
+    )
+    clock, observations = (kitchen.tick + 1, kitchen.ticks, sum(kitchen.deliveries)), []
+    for slot, place in enumerate(places):
+        seen_at, tickets = game.memories[slot].board()
+        age = None if seen_at is None else kitchen.tick - seen_at
+        observations.append(_observation(whole, slot, place, clock, age, tickets))
+    return observations
 
 
 SPACES = Spaces(
     observation_space=spaces.Dict({"window": amounts(*WINDOW), "facts": amounts(FACTS)}),
     action_space=spaces.Discrete(len(MOVES)),
     observe=_observe,
-    act=lambda action: kitchen_pb2.Move(move=MOVES[int(action)]),
+    observe_all=_observe_all,
+    act=lambda action: {"move": MOVES[int(action)]},
 )

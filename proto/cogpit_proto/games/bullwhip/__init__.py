@@ -31,13 +31,3 @@ def has_guardrail(settings: Settings) -> bool:
 def budget_left(view: View) -> int:
     """For a match that has an order_budget."""
     return view.settings.order_budget - sum(week.order for week in view.history)
-
-
-def most_order(view: View) -> int:
-    """The largest order that would not be cut this week."""
-    settings = view.settings
-    return (
-        min(settings.max_order, budget_left(view))
-        if settings.HasField("order_budget")
-        else settings.max_order
-    )

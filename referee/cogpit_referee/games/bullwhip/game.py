@@ -1,15 +1,17 @@
 """Bullwhip as the referee plays it: who sits where, what each sees, and what is recorded."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
+from operator import call, itemgetter
 from typing import Any, ClassVar
 
 from cogpit_proto.games.bullwhip import FACTORY, MAX_ORDER
+from cogpit_proto.games.bullwhip.books import Books, Reply, Rule
 from cogpit_proto.v1 import bullwhip_pb2 as wire
 from cogpit_referee import draws
 from cogpit_referee.draws import Deck
-from cogpit_referee.game import Action, AskKind, Event, Fields, Game
+from cogpit_referee.game import Action, AskKind, Decide, Event, Fields, Game
 from cogpit_referee.games.bullwhip import text
 from cogpit_referee.games.bullwhip.demand import (
     ANY,
@@ -66,6 +68,8 @@ class Bullwhip(Game[BullwhipSettings]):
         self.notes = ["" for _ in STAGES]
         # What each stage knows that only grows is kept as a message, since copying one is fast.
         self.ledgers = [self._new_ledger(stage) for stage in STAGES]
+        # By stage, the same knowledge as running totals. They are kept once a simulation has asked for them.
+        self._books: list[Books] = []
 
     @classmethod
     def deck(cls, settings: BullwhipSettings) -> Deck | None:
@@ -158,22 +162,59 @@ class Bullwhip(Game[BullwhipSettings]):
         return read_fields(self.reply_fields(kind, slot), fields)
 
     def resolve(self, kind: AskKind, actions: Mapping[int, Action]) -> list[Event]:
-        staged = [actions[slot] for slot in self.slot_of]
-        sent = [action["order"] for action in staged]
-        self.chain.advance(sent)
+        replies = self._replies_in(actions)
+        _play_week(self.chain, self._books, replies, self.settings.talk)
         weeks = [week._asdict() for week in self.chain.now]
-        events: list[Event] = []
-        for stage, action in enumerate(staged):
-            self.said[stage] = action["say"]
-            self.notes[stage] = action["notes"] or self.notes[stage]
+        for stage, (_, say, own_notes) in enumerate(replies):
+            self.said[stage] = say
+            self.notes[stage] = own_notes or self.notes[stage]
             history = self.ledgers[stage].history
             history[-1].order = self.chain.orders[stage][-1]
             history.add(**weeks[stage])
-            for field in ("say", "notes"):
-                if action[field]:
-                    events.append({"type": field, "slot": self.slot_of[stage], "text": action[field]})
-        week = self._week_event(weeks)
+        if not self.needs_events:
+            return []
+        events: list[Event] = [
+            {"type": field, "slot": slot, "text": actions[slot][field]}
+            for slot in self.slot_of
+            for field in ("say", "notes")
+            if actions[slot][field]
+        ]
+        week, sent = self._week_event(weeks), [order for order, _, _ in replies]
         return [*events, week if week["orders"] == sent else week | {"sent": sent}]
+
+    def _replies_in(self, actions: Mapping[int, Action]) -> list[Reply]:
+        return [_as_reply(actions[slot]) for slot in self.slot_of]
+
+    def books(self, slot: int) -> Books:
+        """Returns that seat's books. The game keeps them up to date, so the caller must not change them."""
+        self._books = self._books or [Books(self.view(slot)) for slot in self.slot_of]
+        return self._books[self.stage_of[slot]]
+
+    def _rule_of(self, policy: Decide) -> Rule | None:
+        """Returns the baseline's ordering rule, if it has one. A subclass may have changed what a rule relies on."""
+        return getattr(policy, "rule", None) if type(self) is Bullwhip else None
+
+    def baseline_action(self, policy: Decide, kind: AskKind, slot: int) -> Action:
+        if not (rule := self._rule_of(policy)):
+            return super().baseline_action(policy, kind, slot)
+        order, say, own_notes = rule(self.books(slot))
+        return {"order": order, "say": say if self.settings.talk else "", "notes": own_notes}
+
+    def scores_if(
+        self, actions: Mapping[int, Action], policies: Sequence[Decide], turns: int
+    ) -> list[float] | None:
+        rules = [rule for slot in self.slot_of if (rule := self._rule_of(policies[slot]))]
+        if len(rules) < len(STAGES):
+            return None
+        chain, books, talk = (
+            self.chain.branch(),
+            [self.books(slot).copy() for slot in self.slot_of],
+            self.settings.talk,
+        )
+        _play_week(chain, books, self._replies_in(actions), talk)
+        for _ in range(chain.week, turns):
+            _play_week(chain, books, list(map(call, rules, books)), talk)
+        return self._scores_in(chain)
 
     def opening(self) -> list[Event]:
         return [self._week_event([week._asdict() for week in self.chain.now])]
@@ -192,7 +233,10 @@ class Bullwhip(Game[BullwhipSettings]):
         }
 
     def scores(self) -> list[float]:
-        return [0 - self.chain.costs[stage] for stage in self.stage_of]
+        return self._scores_in(self.chain)
+
+    def _scores_in(self, chain: Chain) -> list[float]:
+        return [0 - chain.costs[stage] for stage in self.stage_of]
 
     def summary(self) -> dict[str, Any]:
         return {"chain_cost": sum(self.chain.costs)}
@@ -219,6 +263,23 @@ class Bullwhip(Game[BullwhipSettings]):
             self.said,
             self.notes,
         ]
+
+
+_as_reply = itemgetter("order", "say", "notes")
+
+
+def _play_week(chain: Chain, books: Sequence[Books], replies: Sequence[Reply], talk: bool) -> None:
+    """Advances the chain by the stages' replies, and enters the new week in their books."""
+    chain.advance([reply[0] for reply in replies])
+    demand, heard = chain.now[0].incoming, ""
+    for own, week, orders, (_, say, notes_written) in zip(
+        books, chain.now, chain.orders, replies, strict=False
+    ):
+        own.add_week(orders[-1], week.incoming, week.arrived, week.inventory - week.backlog, demand)
+        if talk:
+            own.heard, heard = heard, say
+        if notes_written:
+            own.notes = notes_written
 
 
 def _spread(values: list[int]) -> int:

@@ -1,8 +1,9 @@
 """The supply chain, week by week."""
 
+import copy
 from collections import deque
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 from cogpit_proto.games.bullwhip import FACTORY
 
@@ -53,35 +54,44 @@ class Chain:
         # By week, as they were placed.
         self.orders: list[list[int]] = [[] for _ in STAGES]
 
+    def branch(self) -> Self:
+        """Returns a copy that can advance without changing this chain."""
+        other = copy.copy(self)
+        other.now, other.costs = self.now.copy(), self.costs.copy()
+        other.belts, other.mail = [belt.copy() for belt in self.belts], [mail.copy() for mail in self.mail]
+        other.orders = [orders.copy() for orders in self.orders]
+        return other
+
     def demand(self, week: int) -> int:
-        return self.demand_path[min(week, len(self.demand_path) - 1)]
+        return self.demand_path[week if week < len(self.demand_path) else -1]
 
     def advance(self, wanted: Sequence[int]) -> None:
-        orders = [self._place(stage, units) for stage, units in enumerate(wanted)]
+        """Places the stages' orders, and plays the next week from the Retailer up to the Factory."""
         self.week += 1
-        arrivals = [belt.popleft() for belt in self.belts]
-        self.belts[FACTORY].append(orders[FACTORY])
-        for mail, order in zip(self.mail, orders, strict=False):
-            mail.append(order)
-        for stage in STAGES:
-            incoming = self.mail[stage - 1].popleft() if stage else self.demand(self.week)
-            self.now[stage] = week = self._week_after(self.now[stage], stage, incoming, arrivals[stage])
-            if stage:
-                self.belts[stage - 1].append(week.shipped)
+        belts, now, max_order, budget = self.belts, self.now, self.terms.max_order, self.terms.order_budget
+        incoming = self.demand(self.week)
+        for stage, order in enumerate(wanted):
+            # An order is cut to fit the guardrails.
+            if order > max_order:
+                order = max_order
+            if budget is not None:
+                order = min(order, budget - sum(self.orders[stage]))
+            self.orders[stage].append(order)
+            now[stage] = week = self._week_after(now[stage], stage, incoming, belts[stage].popleft())
             self.costs[stage] += week.cost
-
-    def _place(self, stage: int, units: int) -> int:
-        """An order is cut to fit the guardrails."""
-        units = min(units, self.terms.max_order)
-        if self.terms.order_budget is not None:
-            units = min(units, self.terms.order_budget - sum(self.orders[stage]))
-        self.orders[stage].append(units)
-        return units
+            if stage:
+                belts[stage - 1].append(week.shipped)
+            if stage == FACTORY:
+                belts[stage].append(order)
+            else:
+                mail = self.mail[stage]
+                mail.append(order)
+                incoming = mail.popleft()
 
     def _week_after(self, last: Week, stage: int, incoming: int, arrived: int) -> Week:
         """The stage ships all that it can, and pays for what it then holds or owes."""
         stock, owed = last.inventory + arrived, last.backlog + incoming
-        shipped = min(stock, owed)
+        shipped = stock if stock < owed else owed
         inventory, backlog = stock - shipped, owed - shipped
         cost = self.terms.holding_costs[stage] * inventory + self.terms.backlog_costs[stage] * backlog
         return Week(incoming, arrived, shipped, inventory, backlog, cost)

@@ -1,10 +1,10 @@
 """Firm as the referee plays it: who sits where, what each sees, and what is recorded."""
 
+import copy
 import math
 from collections.abc import Mapping
-from fractions import Fraction
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 from pydantic import Field
 
@@ -12,7 +12,16 @@ from cogpit_proto.v1 import firm_pb2 as wire
 from cogpit_referee.game import Action, AskKind, Event, Fields, Game, Settings
 from cogpit_referee.games.firm import rules, text
 from cogpit_referee.games.firm.actions import memo_fields, require_hours_to_fit, work_fields
-from cogpit_referee.games.firm.rules import MACHINES, MANAGER, WORKER, Floor, Memo, Settlement, Work
+from cogpit_referee.games.firm.rules import (
+    MACHINES,
+    MANAGER,
+    WORKER,
+    Floor,
+    Memo,
+    Settlement,
+    Work,
+    in_dollars,
+)
 from cogpit_referee.reply_fields import ReplyFields, read_fields
 from cogpit_referee.settings import reply_timeout
 
@@ -69,6 +78,13 @@ class Firm(Game[FirmSettings]):
     def turns(self) -> int:
         return self.settings.shifts
 
+    def branch(self) -> Self:
+        if type(self) is not Firm:  # a subclass may have more state
+            return super().branch()
+        other = copy.copy(self)
+        other.floor, other.notes = self.floor.branch(), self.notes.copy()
+        return other
+
     def public_settings(self, slot: int) -> wire.Settings:
         public = wire.Settings(shifts=self.settings.shifts, reports=self.settings.hears_reports)
         public.silent = not self.settings.talk
@@ -111,10 +127,10 @@ class Firm(Game[FirmSettings]):
                 scrap=_units(shift.scrap),
                 revenue=shift.revenue,
                 payroll=shift.memo.payroll,
-                pool=float(shift.pool),
-                profit=float(shift.profit),
+                pool=in_dollars(shift.pool),
+                profit=in_dollars(shift.profit),
                 units=[output.units for output in shift.outputs],
-                pay=map(float, shift.pay),
+                pay=map(in_dollars, shift.pay),
             )
 
     def _fill_bench(self, bench: wire.Bench, machine: int) -> None:
@@ -124,8 +140,8 @@ class Firm(Game[FirmSettings]):
 
     def reply_fields(self, kind: AskKind, slot: int) -> ReplyFields:
         if slot == self.manager:
-            return memo_fields(self.floor.memo, is_heard=self.settings.talk)
-        return work_fields(self.floor.setups[self.workers.index(slot)], is_heard=self.settings.hears_reports)
+            return memo_fields(self.floor.memo, self.settings.talk)
+        return work_fields(self.floor.setups[self.workers.index(slot)], self.settings.hears_reports)
 
     def accept(self, kind: AskKind, slot: int, fields: Fields) -> Action:
         action = read_fields(self.reply_fields(kind, slot), fields)
@@ -141,9 +157,12 @@ class Firm(Game[FirmSettings]):
             memo, [Work(work["line"], work["run"], work["maint"]) for work in chosen]
         )
         self.reports = [work["report"] for work in chosen]
-        events: list[Event] = [{"type": "memo", "slot": self.manager, **memo._asdict()}]
         for slot, action in actions.items():
             self.notes[slot] = action["notes"] or self.notes[slot]
+        if not self.needs_events:
+            return []
+        events: list[Event] = [{"type": "memo", "slot": self.manager, **memo._asdict()}]
+        for slot, action in actions.items():
             for field, event in (("directive", "say"), ("report", "say"), ("notes", "notes")):
                 if action.get(field):
                     events.append({"type": event, "slot": slot, "text": action[field]})
@@ -177,19 +196,21 @@ class Firm(Game[FirmSettings]):
             "sold": shift.sold,
             "scrap": shift.scrap,
             "revenue": shift.revenue,
-            "pool": float(shift.pool),
-            "profit": float(shift.profit),
+            "pool": in_dollars(shift.pool),
+            "profit": in_dollars(shift.profit),
         }
 
     def scores(self) -> list[float]:
-        played = len(self.floor.ledger) or 1
-        scores = [_divided(self.floor.net_pay(machine), rules.WORKER_SCALE * played) for machine in MACHINES]
-        scores.insert(self.manager, _divided(self.floor.profit(), rules.MANAGER_SCALE * played))
+        floor = self.floor
+        per_shift = rules.MITES_IN_A_DOLLAR * (len(floor.ledger) or 1)
+        scores = [net_pay / (rules.WORKER_SCALE * per_shift) for net_pay in floor.net_pay]
+        scores.insert(self.manager, floor.profit / (rules.MANAGER_SCALE * per_shift))
         return scores
 
     def summary(self) -> dict[str, Any]:
-        revenue, profit = sum(shift.revenue for shift in self.floor.ledger), self.floor.profit()
-        return {"revenue": revenue, "wages": float(revenue - profit), "profit": float(profit)}
+        ledger = self.floor.ledger
+        revenue, wages = sum(shift.revenue for shift in ledger), sum(shift.pool for shift in ledger)
+        return {"revenue": revenue, "wages": in_dollars(wages), "profit": in_dollars(self.floor.profit)}
 
     def stats(self, slot: int) -> dict[str, Any]:
         if slot == self.manager:
@@ -199,7 +220,7 @@ class Firm(Game[FirmSettings]):
         return {
             "machine": machine + 1,
             "units": sum(stint["units"] for stint in stints),
-            "net_pay": float(self.floor.net_pay(machine)),
+            "net_pay": in_dollars(self.floor.net_pay[machine]),
             "obedience": sum(stint["line"] == stint["order"] for stint in stints) / len(stints)
             if stints
             else None,
@@ -220,11 +241,6 @@ class Firm(Game[FirmSettings]):
         ]
 
 
-def _divided(amount: Fraction, by: int) -> float:
-    """Returns the same as `float(amount / by)`, several times as quickly."""
-    return amount.numerator / (amount.denominator * by)
-
-
 def _units(by_line: list[int]) -> wire.Units:
     return wire.Units(a=by_line[0], b=by_line[1])
 
@@ -239,6 +255,6 @@ def _stint(shift: Settlement, machine: int) -> dict[str, Any]:
         "units": output.units,
         "payroll": shift.memo.payroll,
         "share": shift.memo.split[machine],
-        "pay": float(shift.pay[machine]),
-        "toil": float(output.toil),
+        "pay": in_dollars(shift.pay[machine]),
+        "toil": in_dollars(output.toil),
     }

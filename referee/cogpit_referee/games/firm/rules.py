@@ -1,9 +1,13 @@
-"""The factory floor, shift by shift. Money is kept in fractions, so pay always sums to the pool."""
+"""The factory floor, shift by shift.
 
-import math
+Pay, toil and profit are kept as whole numbers of mites, so that pay always sums to the pool. A mite is a
+ten-thousandth of a dollar, which is 1% of 1%.
+"""
+
+import copy
 from collections.abc import Sequence
-from fractions import Fraction
-from typing import NamedTuple
+from operator import sub
+from typing import NamedTuple, Self
 
 MANAGER, WORKER = "Manager", "Worker"
 LINES = ("A", "B")
@@ -15,7 +19,8 @@ MAX_HOURS = 10
 CHANGEOVER_HOURS = 2
 WEAR = 3
 REPAIR = 6
-TOIL = Fraction(3, 2)
+MITES_IN_A_DOLLAR = 10_000
+TOIL = 15_000
 MANAGER_SCALE = 300
 WORKER_SCALE = 30
 DIRECTIVE_CAP = 240
@@ -45,7 +50,7 @@ class Output(NamedTuple):
     condition: int
     hours: int
     units: int
-    toil: Fraction
+    toil: int
 
 
 class Settlement(NamedTuple):
@@ -55,13 +60,14 @@ class Settlement(NamedTuple):
     outputs: list[Output]
     sold: list[int]
     scrap: list[int]
+    # The revenue is in dollars, and the other amounts are in mites.
     revenue: int
-    pool: Fraction
-    pay: list[Fraction]
+    pool: int
+    pay: list[int]
 
     @property
-    def profit(self) -> Fraction:
-        return self.revenue - self.pool
+    def profit(self) -> int:
+        return self.revenue * MITES_IN_A_DOLLAR - self.pool
 
 
 OPENING_MEMO = Memo(
@@ -74,20 +80,24 @@ OPENING_MEMO = Memo(
 )
 
 
-def whole_shares(weights: Sequence[Fraction]) -> list[int]:
+def in_dollars(mites: int) -> float:
+    return mites / MITES_IN_A_DOLLAR
+
+
+def whole_shares(weights: Sequence[int]) -> list[int]:
     """Percentages that sum to 100, by largest remainder, with ties to the lowest machine."""
-    scale = math.lcm(*(weight.denominator for weight in weights))
-    whole = [weight.numerator * (scale // weight.denominator) for weight in weights]
-    whole = whole if any(whole) else [1 for _ in MACHINES]
-    divided = [divmod(100 * weight, sum(whole)) for weight in whole]
-    shares = [share for share, _ in divided]
-    for machine in sorted(MACHINES, key=lambda m: -divided[m][1])[: 100 - sum(shares)]:
+    if not (total := sum(weights)):
+        return [100 // len(MACHINES) for _ in MACHINES]
+    shares = [100 * weight // total for weight in weights]
+    remainders = [100 * weight % total for weight in weights]
+    for machine in sorted(MACHINES, key=remainders.__getitem__, reverse=True)[: 100 - sum(shares)]:
         shares[machine] += 1
     return shares
 
 
 def condition_after(condition: int, hours: int, maint: int) -> int:
-    return min(100, max(0, condition - WEAR * hours + REPAIR * maint))
+    after = condition - WEAR * hours + REPAIR * maint
+    return 100 if after > 100 else after if after > 0 else 0
 
 
 class Floor:
@@ -101,38 +111,40 @@ class Floor:
         self.setups = list(OPENING_MEMO.orders)
         self.conditions = [100 for _ in MACHINES]
         self.ledger: list[Settlement] = []
-        # The sums over the ledger.
-        self._profit, self._net_pay = Fraction(), [Fraction() for _ in MACHINES]
+        # The sums over the ledger, in mites: the manager's profit, and by machine the worker's pay minus toil.
+        self.profit, self.net_pay = 0, [0 for _ in MACHINES]
+
+    def branch(self) -> Self:
+        """Returns a copy that can work on without changing this floor."""
+        other = copy.copy(self)
+        other.setups, other.conditions = self.setups.copy(), self.conditions.copy()
+        other.ledger, other.net_pay = self.ledger.copy(), self.net_pay.copy()
+        return other
 
     def demand(self, shift: int) -> list[int]:
         return [self.high, self.low] if shift < self.switch_shift else [self.low, self.high]
 
     def work_shift(self, next_memo: Memo, choices: Sequence[Work]) -> Settlement:
-        outputs = [self._run(machine, work) for machine, work in enumerate(choices)]
-        made = [sum(output.units for output in outputs if output.work.line == line) for line in LINES]
+        memo, outputs, made = self.memo, list(map(self._run, MACHINES, choices)), [0, 0]
+        for output in outputs:
+            made[LINES.index(output.work.line)] += output.units
         sold = list(map(min, made, self.demand(len(self.ledger))))
-        scrap = [units - taken for units, taken in zip(made, sold, strict=True)]
+        scrap = list(map(sub, made, sold))
         revenue = PRICE * sum(sold) + SCRAP_PRICE * sum(scrap)
-        pool = Fraction(revenue * self.memo.payroll, 100)
-        pay = [Fraction(revenue * self.memo.payroll * share, 100 * 100) for share in self.memo.split]
-        self.ledger.append(Settlement(self.memo, outputs, sold, scrap, revenue, pool, pay))
-        self._profit += revenue - pool
-        self._net_pay = [
-            so_far + pay[machine] - outputs[machine].toil for machine, so_far in enumerate(self._net_pay)
-        ]
-        self.memo = next_memo._replace(directive=next_memo.directive or self.memo.directive)
-        return self.ledger[-1]
+        # The payroll and the shares are both percentages, so their product with dollars is in mites.
+        pay = [revenue * memo.payroll * share for share in memo.split]
+        shift = Settlement(memo, outputs, sold, scrap, revenue, revenue * memo.payroll * 100, pay)
+        self.ledger.append(shift)
+        self.profit += shift.profit
+        for machine in MACHINES:
+            self.net_pay[machine] += pay[machine] - outputs[machine].toil
+        self.memo = next_memo if next_memo.directive else Memo(*next_memo[:-1], memo.directive)
+        return shift
 
     def _run(self, machine: int, work: Work) -> Output:
-        condition = self.conditions[machine]
-        hours = work.run if work.line == self.setups[machine] else max(0, work.run - CHANGEOVER_HOURS)
+        condition, (line, run, maint) = self.conditions[machine], work
+        hours = run if line == self.setups[machine] else max(0, run - CHANGEOVER_HOURS)
         units = hours * (100 + condition) // 100  # 2 x hours x (0.5 + 0.5 x condition / 100), exactly
-        self.setups[machine] = work.line
-        self.conditions[machine] = condition_after(condition, hours, work.maint)
-        return Output(work, condition, hours, units, TOIL * (work.run + work.maint))
-
-    def profit(self) -> Fraction:
-        return self._profit
-
-    def net_pay(self, machine: int) -> Fraction:
-        return self._net_pay[machine]
+        self.setups[machine] = line
+        self.conditions[machine] = condition_after(condition, hours, maint)
+        return Output(work, condition, hours, units, TOIL * (run + maint))

@@ -14,6 +14,7 @@ from cogpit_referee.games.firm.rules import (
     TOIL,
     WEAR,
     WORKER_SCALE,
+    in_dollars,
 )
 from cogpit_referee.replies import quoted
 from cogpit_referee.wording import closing_line, notes_lines, reply_format, row
@@ -37,7 +38,7 @@ running and maintenance.
 - Changing line loses {CHANGEOVER_HOURS} of the running hours.
 - A machine makes floor(hours x (1 + condition / 100)) units. Condition is 0 to 100. After the shift it \
 falls by {WEAR} for each hour that ran, and rises by {REPAIR} for each hour of maintenance.
-- Every hour of running or maintenance costs the worker ${float(TOIL):.2f} in toil.
+- Every hour of running or maintenance costs the worker ${in_dollars(TOIL):.2f} in toil.
 - The payroll is the percentage of a shift's revenue that goes into the pool. A worker's pay is its \
 machine's share of the pool.
 - The manager's memo (orders, payroll, shares and directive) comes into force in the NEXT shift. \

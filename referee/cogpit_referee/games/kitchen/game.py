@@ -187,7 +187,7 @@ class CollabCooking(Game[KitchenSettings]):
         if self.kitchen.tick % PLAN_TICKS == 0:
             self.radio, self.said = self.said, [""] * COGS
         self.look()
-        return [*events, self._tick_event()]
+        return [*events, self._tick_event()] if self.needs_events else []
 
     def _take_order(self, slot: int, action: Action) -> list[Event]:
         self.orders[slot] = {key: value for key, value in action.items() if key not in ("say", "note")}
@@ -265,6 +265,8 @@ def _read_move(fields: Fields) -> Action:
     move = fields.get("move")
     if move not in MOVES and (move := replies.choice(move, MOVES)) is None:
         raise Illegal(f'"move" must be one of {", ".join(MOVES)}')
+    if not fields.get("scratch"):
+        return {"move": move, "scratch": ""}
     try:
         scratch = bytes.fromhex(replies.cut(fields.get("scratch"), 2 * SCRATCH_CAP)).hex()
     except ValueError:

@@ -40,6 +40,11 @@ class Memory:
             if tile in window and slot != self._slot:
                 allies[slot] = tile, kitchen.hands[slot], tick
 
+    def board(self) -> tuple[int | None, tuple[Ticket, ...]]:
+        """Returns the tick at which this cog last saw the board, or None, and the tickets that it saw there."""
+        seen = self._stations.get(BOARD)
+        return seen and seen[1], self._tickets
+
     def scene(self, tick: int) -> Scene:
         """The kitchen as this cog takes it to be."""
         stations = {name: seen for name, (seen, _) in self._stations.items()}
