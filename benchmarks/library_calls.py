@@ -69,9 +69,9 @@ def mcp(matches):
         ) as client:
             began = time.perf_counter()
             for _ in range(int(matches)):
-                await client.call_tool("start_match", {"game": "bullwhip"})
+                await client.call_tool("start", {"game": "bullwhip"})
                 for _ in range(36):
-                    assert not (await client.call_tool("act", {"action": {"order": 4}})).is_error
+                    assert not (await client.call_tool("act", {"reply": {"order": 4}})).is_error
             return f"{1e3 * (time.perf_counter() - began) / (37 * int(matches)):.1f} ms a call"
 
     return asyncio.run(play())

@@ -111,8 +111,10 @@ def rounded_alike(grid: Grid) -> Grid:
 
 def printable(text: object, keep: str = "") -> str:
     """Returns the text with its control characters escaped, except those in `keep`."""
-    kept = _JOINERS + keep
-    return "".join(char if char.isprintable() or char in kept else ascii(char)[1:-1] for char in str(text))
+    text, kept = str(text), _JOINERS + keep
+    if text.replace(keep, "").isprintable():
+        return text
+    return "".join(char if char.isprintable() or char in kept else ascii(char)[1:-1] for char in text)
 
 
 def spreadsheet_cell(cell: object, keep: str = "") -> object:

@@ -4,6 +4,7 @@
 """
 
 import contextlib
+import gc
 import math
 import os
 import re
@@ -99,3 +100,8 @@ def allow_open_files() -> None:
     wanted = OPEN_FILES if most == resource.RLIM_INFINITY else min(OPEN_FILES, most)
     if 0 <= allowed < wanted:
         resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
+
+
+def collect_garbage_less_often() -> None:
+    """Speeds up a process that is Cogpit's own. Reading replays makes many objects, and hardly any circles of them."""
+    gc.set_threshold(50_000, 5, 5)

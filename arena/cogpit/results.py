@@ -2,10 +2,14 @@
 
 import copy
 from abc import abstractmethod
+from collections.abc import Iterable, Sequence
+from operator import itemgetter
 from pathlib import Path
 from types import NoneType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from cogpit.blocking import run_blocking
+from cogpit.display import listener_for
 from cogpit.formatting import Report, dollars
 from cogpit.limits import require_extra
 from cogpit.listener import Listener
@@ -15,7 +19,7 @@ from cogpit.reports import tables
 from cogpit.reports.league import as_json, caveats, comparison_report, conclusion, standings_report
 from cogpit.reports.shown import Shown, framed
 from cogpit.reports.stored import STUDY_PAGE, LeagueMatches, LoneMatch, Stored, StudyMatches
-from cogpit.reports.transcripts import transcripts
+from cogpit.reports.transcripts import transcripts_of
 from cogpit.runs.folder import Kind, kind_in, open_match
 from cogpit.stats.comparison import difference
 from cogpit.stats.standings import RatedLeague, reopen
@@ -23,6 +27,9 @@ from cogpit.stats.study import RatedStudy, reopen_study
 from cogpit.store import Store, has_database
 from cogpit.web.pages import replay_page
 from cogpit_referee.mistakes import Mistake
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 # These columns have a numeric type even when every cell is empty.
 _NUMBER_TYPES = {
@@ -43,41 +50,53 @@ class Result(Shown):
     # Where its files are.
     folder: Path
 
-    def scores(self) -> Any:
+    def scores(self, *, progress: bool | Listener = True) -> "DataFrame":
         """Returns a pandas DataFrame with a row for each seat of each match."""
-        return _frame(tables.scores(self._stored()))
+        return _frame_of(tables.scores(self._stored()), progress)
 
-    def decisions(self) -> Any:
+    def decisions(self, *, progress: bool | Listener = True) -> "DataFrame":
         """Returns a pandas DataFrame with a row for each decision of each seat."""
-        return _frame(tables.decisions(self._stored()))
+        return _frame_of(tables.decisions(self._stored()), progress)
 
-    def turns(self) -> Any:
+    def turns(self, *, progress: bool | Listener = True) -> "DataFrame":
         """Returns a pandas DataFrame with a row for each seat and turn, with the game's state, even what was hidden."""
-        return _frame(tables.turns(self._stored()))
+        return _frame_of(tables.turns(self._stored()), progress)
 
-    def examples(self) -> Any:
+    def examples(self, *, progress: bool | Listener = True) -> "DataFrame":
         """Returns a pandas DataFrame of chat messages for fine-tuning: a row for each prompt that a player answered."""
-        return _frame(tables.examples(self._stored()))
+        return _frame_of(tables.examples(self._stored()), progress)
 
     def transcripts(self) -> list[dict[str, Any]]:
         """Returns what each seat with a model was sent and answered in each match, as dicts in the format ATIF."""
-        return list(transcripts(self._stored()))
+        return [transcript for match in self._stored().matches() for transcript in transcripts_of(match)]
 
     @abstractmethod
     def _stored(self) -> Stored: ...
 
 
-def _frame(table: tables.Rows) -> Any:
+def _frame_of(table: tables.Table, progress: bool | Listener) -> "DataFrame":
+    require_extra("pandas", "pandas", "tables need pandas")
+    rows: list[list[object]] = []
+    with listener_for(progress) as listener:
+        run_blocking(table.read(_as_lists, rows.extend, listener))
+    return _frame(table.columns.names, rows)
+
+
+def _as_lists(columns: tables.Columns, rows: Iterable[tables.Row], terms: tables.Row) -> list[list[object]]:
+    shared = list(map(terms.get, columns.terms))
+    return [[*map(row.get, columns.own), *shared] for row in rows]
+
+
+def _frame(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> "DataFrame":
     require_extra("pandas", "pandas", "tables need pandas")
     import pandas
 
-    rows = [[row.get(column) for column in table.columns] for row in table.rows]
-    types = {column: kind for column, kind in _NUMBER_TYPES.items() if column in table.columns}
-    for column, cells in zip(table.columns, zip(*rows, strict=True), strict=False):
+    types = {column: kind for column, kind in _NUMBER_TYPES.items() if column in columns}
+    for place, column in enumerate(columns):
         # Left to itself, pandas would turn whole numbers into decimals because some cells are empty.
-        if kind := _WITH_EMPTY_CELLS.get(frozenset(map(type, cells))):
+        if kind := _WITH_EMPTY_CELLS.get(frozenset(map(type, map(itemgetter(place), rows)))):
             types[column] = kind
-    return pandas.DataFrame(rows, columns=table.columns).astype(types)
+    return pandas.DataFrame(rows, columns=columns).astype(types)
 
 
 class MatchResult(Result):
@@ -155,15 +174,16 @@ class StudyResult(Result):
     def to_dict(self) -> dict[str, Any]:
         return copy.deepcopy(study_reports.as_json(self._study))
 
-    def cells(self) -> Any:
+    def cells(self) -> "DataFrame":
         """Returns a pandas DataFrame with a row for each measure and cell: its mean, interval, median and failures."""
         rows = study_reports.cell_rows(self._study)
-        return _frame(tables.Rows(list(rows[0]), iter(rows)))
+        return _frame(list(rows[0]), [list(map(row.get, rows[0])) for row in rows])
 
-    def effects(self) -> Any:
+    def effects(self) -> "DataFrame":
         """Returns a pandas DataFrame with a row for each effect, interaction and simple effect on each measure."""
+        columns = list(study_reports.EFFECT_COLUMNS)
         return _frame(
-            tables.Rows(list(study_reports.EFFECT_COLUMNS), iter(study_reports.effect_rows(self._study)))
+            columns, [list(map(row.get, columns)) for row in study_reports.effect_rows(self._study)]
         )
 
     def _report(self) -> Report:

@@ -4,7 +4,8 @@ import json
 import math
 import re
 from collections.abc import Iterable, Mapping
-from functools import cache
+from functools import cache, lru_cache
+from json.encoder import encode_basestring
 from typing import Any
 
 from google.protobuf.descriptor import Descriptor
@@ -106,6 +107,7 @@ def speech(value: object, cap: int) -> str:
     return cut(_LINE_BREAKS.sub(" ", value.strip()), cap) if value and isinstance(value, str) else ""
 
 
+@lru_cache(256)  # both neighbours are shown the same words
 def quoted(text: str) -> str:
     """A seat's words as they appear in a prompt, where they must not pass for the rules, a reply or a thought."""
     return in_quotes(defused(text))
@@ -113,7 +115,7 @@ def quoted(text: str) -> str:
 
 def in_quotes(text: str) -> str:
     """Just as they were written, for a report or a hint."""
-    return json.dumps(text, ensure_ascii=False)
+    return encode_basestring(text)
 
 
 def shown(value: object) -> str:

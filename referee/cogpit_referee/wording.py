@@ -26,6 +26,7 @@ def reply_format(fields: Mapping[str, str], *, notes_cap: int = 0) -> str:
     return f"{REPLY_HEADING}\nOne JSON object, beginning with {{, with no text outside it. Its fields are:\n{described}"
 
 
+@lru_cache(256)
 def closing_line(task: str, *keys: str) -> str:
     """A whole sentence, since a small model takes a prompt that ends in `{"key":` for its own reply begun."""
     needed = ", ".join(map(json.dumps, keys))

@@ -16,7 +16,7 @@ def keep_matches_in_process(patch):
     patch.setenv(VARIABLE, "1")
     patch.setattr("cogpit.match.plan.MatchPlan", _plan_in_process)
     patch.setattr("cogpit.engine.engine.FEW_TURNS", math.inf)
-    patch.setattr("cogpit.engine.pool.WORTH_WORKERS", math.inf)
+    patch.setattr("cogpit.engine.mapping.SECONDS_PER_WORKER", math.inf)
 
 
 def _plan_in_process(**fields):

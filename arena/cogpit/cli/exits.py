@@ -8,6 +8,7 @@ from collections.abc import Callable
 
 from cogpit.cli.commands import Variables, app
 from cogpit.cli.terminal import tell
+from cogpit.limits import collect_garbage_less_often
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
 from cogpit_referee.errors import Crash
 from cogpit_referee.log import log_form
@@ -43,4 +44,5 @@ def run(arguments: Callable[[], list[str]], variables: Variables | None = None) 
 
 
 def main() -> None:
+    collect_garbage_less_often()
     sys.exit(run(lambda: sys.argv[1:]))

@@ -1,5 +1,6 @@
 """The commands that work on stored results: `cogpit export`, `cogpit publish` and `cogpit verify`."""
 
+import contextlib
 import io
 import sys
 from pathlib import Path
@@ -7,7 +8,8 @@ from pathlib import Path
 from cogpit.blocking import run_blocking
 from cogpit.cli.terminal import listening, tell
 from cogpit.formatting import counted, printable
-from cogpit.reports.export import FORMATS, format_for, write_export
+from cogpit.listener import NOBODY
+from cogpit.reports.export import WRITERS, exported_file, format_for
 from cogpit.reports.publishing import FRONT
 from cogpit.reports.tables import TABLES
 from cogpit.reports.transcripts import write_transcripts
@@ -28,16 +30,17 @@ def export(folder: Path, table: str, form: str | None, out: Path | None) -> None
             raise Mistake(
                 "transcripts are files of JSON, one for each seat; give --out FOLDER, and no --format"
             )
-        tell(f"{counted(write_transcripts(open_stored(folder), out), 'transcript')} in {out}")
+        with listening() as terminal:
+            count = run_blocking(write_transcripts(open_stored(folder), out, terminal))
+        tell(f"{counted(count, 'transcript')} in {out}")
         return
-    lines = FORMATS[form or format_for(out)](TABLES[table](open_stored(folder)))
-    if out:
-        write_export(lines, out)
-        return
-    if isinstance(sys.stdout, io.TextIOWrapper):
+    write, rows = WRITERS[form or format_for(out)], TABLES[table](open_stored(folder))
+    if isinstance(sys.stdout, io.TextIOWrapper) and not out:
         sys.stdout.reconfigure(encoding="utf-8")
-    sys.stdout.writelines(lines)
-    sys.stdout.flush()
+    with exported_file(out) if out else contextlib.nullcontext(sys.stdout) as file, listening() as terminal:
+        # A progress bar would be mixed up with rows that go to the same terminal.
+        run_blocking(write(rows, file, NOBODY if file.isatty() else terminal))
+        file.flush()
 
 
 def publish(place: Path, out: Path, packs: Path | None, *, all_replays: bool) -> None:

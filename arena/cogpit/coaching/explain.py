@@ -16,7 +16,7 @@ from cogpit.listener import Listener
 from cogpit.players.kinds import SCRIPTED
 from cogpit.reports.league import on_rough_intervals, tie_note
 from cogpit.reports.shown import Shown
-from cogpit.reports.talk import Remark, TalkCounts, remarks_in, talk_report
+from cogpit.reports.talk import Remark, Remarks, TalkCounts, remarks_in, talk_report
 from cogpit.runs.folder import Kind, kind_in, open_match
 from cogpit.stats.standings import RatedLeague, Score, Standing, first_to_explain, reopen
 from cogpit.stats.study import reopen_study
@@ -251,9 +251,12 @@ def _study_seat(analyst: Analyst[Any], folder: Path, slot: int) -> tuple[object,
     try:
         replay = read_stored_replay(folder)
         with _refusing_unverified(replay.path):
-            if analyst.reference:  # a loss is only as sound as the simulation
-                verifying.verify_turns(replay, len(replay.turns))
-            return analyst.study(replay, slot), remarks_in(replay)
+            if not analyst.reference:
+                return analyst.study(replay, slot), remarks_in(replay)
+            # A loss is only as sound as the simulation.
+            remarks = Remarks(analyst.game.name)
+            verifying.verify_turns(replay, len(replay.turns), [remarks.watch])
+            return analyst.study(replay, slot), remarks.heard
     except Mistake as mistake:
         return mistake
 

@@ -7,7 +7,8 @@ decides when its matches start.
 from cogpit.engine.cache import OtherComparison, ResultCache
 from cogpit.engine.engine import Engine, open_engine
 from cogpit.engine.jobs import Job, Roster, Supervisor, Waste, likely_cost, match_seed
-from cogpit.engine.pool import LinkLost, Pool, parallel_map
+from cogpit.engine.mapping import for_each_result, parallel_map
+from cogpit.engine.pool import LinkLost, Pool
 from cogpit.engine.queue import SEEDS_PER_PLAYER
 from cogpit.engine.scheduler import Scheduler, SchedulerOptions, open_scheduler
 from cogpit.engine.worker import Timing
@@ -26,6 +27,7 @@ __all__ = [
     "Supervisor",
     "Timing",
     "Waste",
+    "for_each_result",
     "likely_cost",
     "match_seed",
     "open_engine",

@@ -1,4 +1,4 @@
-"""Keeps a pool of worker processes, carries calls to and from each over a socket, and maps functions over them."""
+"""Keeps a pool of worker processes, and carries calls to and from each over a socket."""
 
 import asyncio
 import contextlib
@@ -9,14 +9,11 @@ import socket
 import struct
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
 from enum import Enum, auto
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from cogpit.engine.jobs import Roster
-from cogpit.limits import cores
-from cogpit.listener import Listener, Progress
 from cogpit_proto.grpc_settings import GRPC_VARIABLES
 from cogpit_referee.errors import bugs_as_crashes
 from cogpit_referee.log import log
@@ -28,13 +25,6 @@ _PROGRAM = "import sys; sys.path[:] = sys.argv[3:]; from cogpit.engine.worker im
 _STANDARD_ERROR = 2
 # A worker that takes longer than this to end the matches of a run is killed.
 ENDING_SECONDS = 30
-
-T = TypeVar("T")
-
-# `parallel_map` hands a worker about this many matches at a time.
-MATCHES_PER_CALL = 8
-# Fewer matches than this take less time than starting workers does.
-WORTH_WORKERS = 48
 
 
 class LinkLost(Exception):
@@ -231,24 +221,3 @@ class Pool:
         except LinkLost:
             await self._remove(process)
             raise LinkLost("its worker died") from None
-
-
-async def parallel_map(
-    function: Callable[..., T], tasks: Sequence[tuple[Any, ...]], listener: Listener, *, matches_each: int = 1
-) -> list[T]:
-    """Returns `function(*task)` for each task, using workers if there are many. The function must be importable."""
-    if len(tasks) < 2 or len(tasks) * matches_each < WORTH_WORKERS:
-        return await asyncio.to_thread(lambda: [function(*task) for task in tasks])
-    results: dict[int, T] = {}
-    batch = max(1, MATCHES_PER_CALL // matches_each)
-    starts = iter(range(0, len(tasks), batch))
-
-    async def keep_busy(pool: Pool) -> None:
-        for start in starts:
-            done = await pool.call("apply", function, tasks[start : start + batch], most=cores())
-            results.update(enumerate(done, start))
-            listener.progress(Progress(len(results) * matches_each, len(tasks) * matches_each, "matches"))
-
-    async with contextlib.aclosing(Pool()) as pool:
-        await asyncio.gather(*(keep_busy(pool) for _ in range(cores())))
-    return [results[number] for number in range(len(tasks))]

@@ -16,7 +16,7 @@ import uvloop
 
 from cogpit.engine.jobs import Job, Roster
 from cogpit.engine.pool import Link
-from cogpit.limits import allow_open_files
+from cogpit.limits import allow_open_files, collect_garbage_less_often
 from cogpit.listener import NOBODY, Listener
 from cogpit.match.plan import MatchPlan
 from cogpit.match.run import run_match
@@ -229,10 +229,8 @@ class Worker:
     def add_roster(self, roster: Roster) -> None:
         self._rosters[roster.number] = roster
 
-    async def apply(
-        self, function: Callable[..., object], tasks: Sequence[tuple[object, ...]]
-    ) -> list[object]:
-        return [function(*task) for task in tasks]
+    async def run(self, function: Callable[..., object], *arguments: object) -> object:
+        return function(*arguments)
 
     async def wait_for(self, function: Callable[..., Awaitable[object]], *arguments: object) -> object:
         return await function(*arguments)
@@ -291,4 +289,5 @@ def main() -> None:
         os.set_inheritable(number, False)
     threading.Thread(target=_exit_with_the_engine, args=(lifeline,), daemon=True).start()
     allow_open_files()
+    collect_garbage_less_often()
     uvloop.run(_work(socket.socket(fileno=link)))

@@ -12,7 +12,7 @@ from cogpit.players.kinds import SpecContext
 from cogpit.players.specs import read_spec, require_role
 from cogpit_baselines.registry import baselines_of
 from cogpit_player.prompting import conversation
-from cogpit_proto.v1.seat_pb2 import Ask
+from cogpit_proto.v1.seat_pb2 import Ask, Start
 from cogpit_referee.game import Game, Settings
 from cogpit_referee.match.loop import start_message
 from cogpit_referee.mistakes import Mistake
@@ -80,10 +80,8 @@ class Chat(NamedTuple):
     prompt: str
 
 
-def chat_of(
-    game: Game[Any], slot: int, prompt: str, *, orders: str = "", hint: str = "", own_rules: str = ""
-) -> Chat:
-    request = conversation(start_message(game, slot, own_rules), orders, Ask(prompt=prompt, hint=hint))
+def chat_of(start: Start, prompt: str, *, orders: str = "", hint: str = "") -> Chat:
+    request = conversation(start, orders, Ask(prompt=prompt, hint=hint))
     blocks = [block["text"] for block in request["system"]]
     return Chat("\n\n".join(blocks if orders else blocks[:1]), request["messages"][0]["content"].lstrip())
 

@@ -1,16 +1,20 @@
 """Writes a table as CSV or as JSON lines. Every CSV file of Cogpit's is written here."""
 
+import contextlib
 import csv
 import json
+import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TextIO
 
 from cogpit.formatting import FORMULA_START, spreadsheet_cell
-from cogpit.reports.tables import Rows
+from cogpit.listener import Listener
+from cogpit.reports.tables import SEAT_KEY, Columns, Row, Table
 from cogpit_referee.mistakes import Mistake
-from cogpit_referee.replay.records import DATABASE, PRIVATE, REPLAY, RESULTS, write_whole
+from cogpit_referee.replay.records import DATABASE, PRIVATE, REPLAY, RESULTS, whole_file, write_whole
 
 # Other programs find the types of a JSONL file's columns from no fewer than this many bytes.
 SAMPLED_BYTES = 8 * 2**20
@@ -23,49 +27,103 @@ class _Echo:
         return line
 
 
-def csv_lines(table: Rows) -> Iterator[str]:
-    writer = csv.writer(_Echo())
-    yield writer.writerow(map(spreadsheet_cell, table.columns))
-    for row in table.rows:
-        yield writer.writerow(_cell(row.get(column)) for column in table.columns)
+_readable_json = json.JSONEncoder(ensure_ascii=False).encode
+_LINE_END = csv.excel.lineterminator
+# A cell of any other type may hold text, which must be made safe for a spreadsheet.
+_PLAIN = frozenset([int, float, bool, type(None)])
 
 
-def _cell(value: object) -> object:
-    if isinstance(value, list | dict):
-        readable = json.dumps(value, ensure_ascii=False)
-        written = readable if readable.isprintable() else json.dumps(value)
-        return written.replace(";", "\\u003b") if FORMULA_START.search(written) else written
-    return spreadsheet_cell(value, keep="\n")
+def _csv_heading(names: Iterable[str]) -> str:
+    return str(csv.writer(_Echo()).writerow(map(spreadsheet_cell, names)))
 
 
-def jsonl_lines(table: Rows) -> Iterator[str]:
-    """Yields a line of JSON for each row.
+def _csv_text(columns: Columns, rows: Iterable[Row], terms: Row) -> str:
+    """Returns the rows as lines of CSV. Each line ends with the same `terms`, which are therefore written only once."""
+    write: Callable[[Iterable[object]], str] = csv.writer(_Echo()).writerow
+
+    def line(row: Row, names: Sequence[str]) -> str:
+        cells = [cell if type(cell) in _PLAIN else _safe_cell(cell) for cell in map(row.get, names)]
+        return write(cells).removesuffix(_LINE_END)
+
+    # The first cell makes the line begin with a comma, even if there is only one term and it is empty.
+    ending = line({"": 0} | terms, ["", *columns.terms])[1:] + _LINE_END
+    return "".join([line(row, columns.own) + ending for row in rows])
+
+
+def _safe_cell(value: object) -> object:
+    if isinstance(value, str):
+        return _safe_text(value)
+    if not isinstance(value, list | dict):
+        return value
+    readable = _readable_json(value)
+    written = readable if readable.isprintable() else json.dumps(value)
+    return written.replace(";", "\\u003b") if ";" in written and FORMULA_START.search(written) else written
+
+
+@lru_cache(1024)  # most cells repeat the one above
+def _safe_text(text: str) -> object:
+    return spreadsheet_cell(text, keep="\n")
+
+
+async def _write_as_csv(table: Table, file: TextIO, listener: Listener) -> None:
+    file.write(_csv_heading(table.columns.names))
+    await table.read(_csv_text, file.write, listener)
+
+
+class _JsonLines(NamedTuple):
+    """One match's rows as JSON."""
+
+    text: str
+    # By a column's name and a type, how the lines begin of the first seat that has such a cell.
+    first_seats: dict[tuple[str, type], str]
+
+
+def _json_lines(columns: Columns, rows: Iterable[Row], terms: Row) -> _JsonLines:
+    shared = {name: terms.get(name) for name in columns.terms}
+    ending = f", {json.dumps(shared)[1:]}\n" if shared else "}\n"
+    lines, first_seats, types_met = [], dict[tuple[str, type], str](), set()
+    for row in rows:
+        cells = dict(zip(columns.own, map(row.get, columns.own), strict=True))
+        lines.append(json.dumps(cells)[:-1] + ending)
+        if (types := tuple(map(type, cells.values()))) not in types_met:
+            types_met.add(types)
+            seat = json.dumps({name: cells[name] for name in SEAT_KEY})[:-1] + ","
+            for name, value in (cells | shared).items():
+                if value is not None:
+                    first_seats.setdefault((name, type(value)), seat)
+    return _JsonLines("".join(lines), first_seats)
+
+
+async def _write_as_jsonl(table: Table, file: TextIO, listener: Listener) -> None:
+    """Writes a line of JSON for each row.
 
     Hugging Face `datasets` takes each column's type from the first 10 MiB, and fails on a later value of another type.
     So if a type first occurs later than that, the seats that first have each type are moved to the front.
     """
-    first_seats: dict[tuple[str, type], bytes] = {}
+    first_seats: dict[tuple[str, type], str] = {}
     needs_moving = False
-    with tempfile.TemporaryFile() as spool:
-        for row in table.rows:
-            cells, seat = (
-                {column: row.get(column) for column in table.columns},
-                b"%a" % [row.get("match"), row.get("slot")],
+    with tempfile.TemporaryFile("w+", encoding="ascii", newline="\n") as spool:
+
+        def keep(match: _JsonLines) -> None:
+            nonlocal first_seats, needs_moving
+            spool.write(match.text)
+            needs_moving |= (
+                not match.first_seats.keys() <= first_seats.keys() and spool.tell() > SAMPLED_BYTES
             )
-            if new := set(zip(cells, map(type, cells.values()), strict=True)).difference(first_seats):
-                typed = {(column, kind) for column, kind in new if cells[column] is not None}
-                first_seats |= dict.fromkeys(new, b"") | dict.fromkeys(typed, seat)
-                needs_moving |= bool(typed) and spool.tell() > SAMPLED_BYTES
-            spool.write(b"%b\t%b\n" % (seat, json.dumps(cells).encode()))
-        in_front = set(first_seats.values()) if needs_moving else set()
-        for is_the_front in [True] * needs_moving + [False]:
-            spool.seek(0)
-            for seat, _, line in (spooled.partition(b"\t") for spooled in spool):
-                if (seat in in_front) == is_the_front:
-                    yield line.decode()
+            first_seats = match.first_seats | first_seats
+
+        await table.read(_json_lines, keep, listener)
+        spool.seek(0)
+        if not needs_moving:
+            shutil.copyfileobj(spool, file)
+            return
+        in_front = tuple(set(first_seats.values()))
+        file.writelines(line for line in spool if line.startswith(in_front))
+        spool.seek(0)
+        file.writelines(line for line in spool if not line.startswith(in_front))
 
 
-FORMATS = {"csv": csv_lines, "jsonl": jsonl_lines}
+WRITERS = {"csv": _write_as_csv, "jsonl": _write_as_jsonl}
 
 
 def format_for(out: Path | None) -> str:
@@ -76,8 +134,9 @@ def format_for(out: Path | None) -> str:
     return "jsonl" if ending == ".jsonl" else "csv"
 
 
-def write_export(lines: Iterator[str], out: Path) -> None:
-    """Writes the lines to `out` atomically. Raises a Mistake if that would replace a match's or league's own file."""
+@contextlib.contextmanager
+def exported_file(out: Path) -> Iterator[TextIO]:
+    """Opens a file that becomes `out` once it is whole. Raises a Mistake if that would replace a run's own file."""
     try:
         if out.exists() and not out.is_file():
             raise Mistake(f"--out {out} is not a file; name one, or leave --out out to use standard output")
@@ -86,7 +145,8 @@ def write_export(lines: Iterator[str], out: Path) -> None:
         out.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
         raise Mistake(f"cannot write to --out {out}: {error.strerror}") from None
-    write_whole(out, lines)
+    with whole_file(out) as file:
+        yield file
 
 
 def write_csv(
@@ -101,5 +161,6 @@ def write_csv(
 
     With `bom` the file begins with a byte order mark, which tells a spreadsheet that it is UTF-8.
     """
-    lines = csv_lines(Rows(list(columns or records[0]), iter(records)))
-    write_whole(path, ["\ufeff" * bom, *lines], secret=secret)
+    names = list(columns or records[0])
+    text = _csv_heading(names), _csv_text(Columns(names, []), records, {})
+    write_whole(path, ["\ufeff" * bom, *text], secret=secret)

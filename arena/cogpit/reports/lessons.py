@@ -15,7 +15,7 @@ from cogpit_referee.game import Action, Game, advance
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
 from cogpit_referee.replay.reading import Replay
-from cogpit_referee.replay.steps import steps_in, walk
+from cogpit_referee.replay.steps import Step
 
 G = TypeVar("G", bound=Game[Any])
 
@@ -273,14 +273,14 @@ def lesson_of(game: str) -> Lesson[Any]:
     return own[0]() if own else Lesson()
 
 
-def played(replay: Replay, turns: int | None = None) -> Run[Any]:
+def played(replay: Replay, turns: int | None = None, watchers: Sequence[verifying.Watcher] = ()) -> Run[Any]:
     """Simulates a replay again, and returns the game and its mean scores after `turns` turns, or at its end.
 
     Raises Mistake if the game's current code does not reproduce those turns.
     """
     kept = replay.turns[:turns]
     try:
-        game = verifying.verify_turns(replay, len(kept)).game
+        game = verifying.verify_turns(replay, len(kept), watchers).game
     except verifying.Differs as difference:
         raise Mistake(f"{replay.path} does not verify: {difference}") from None
     return Run(game, [fmean(replay.header["scores"]), *(fmean(turn["scores"]) for turn in kept)])
@@ -296,20 +296,21 @@ def simulated(game: Game[Any], team: Mapping[str, Baseline], turns: int) -> Run[
     return Run(game, list(scores.values()))
 
 
-def lesson_columns(replay: Replay) -> dict[tuple[int, int], dict[str, object]]:
+def lesson_columns(replay: Replay, *watchers: verifying.Watcher) -> dict[tuple[int, int], dict[str, object]]:
     """Returns the extra export columns that the game's `Lesson` gives for a replay, keyed by turn and slot.
 
     If something still happens after a seat's last decision, that has the number of one more turn.
     """
-    finished, game = played(replay).game, verifying.new_game(replay, replay.header["settings"])
-    lesson, figures = lesson_of(game.name), {}
-    for step in walk(game, steps_in(replay.turns, game.kinds)):
-        for slot in game.slots:
-            if (step.turn, slot) not in figures:
-                figures[step.turn, slot] = lesson.columns_before(game, slot) | lesson.columns(
-                    finished, slot, step.turn
-                )
-    closing = {(len(replay.turns), slot): lesson.closing_columns(finished, slot) for slot in game.slots}
+    lesson, figures = lesson_of(replay.header["game"]), dict[tuple[int, int], dict[str, object]]()
+
+    def note_columns(game: Game[Any], step: Step) -> None:
+        for slot in game.slots if step.kind is game.kinds[0] else ():
+            figures[step.turn, slot] = lesson.columns_before(game, slot)
+
+    finished = played(replay, watchers=[note_columns, *watchers]).game
+    for turn, slot in figures:
+        figures[turn, slot] = figures[turn, slot] | lesson.columns(finished, slot, turn)
+    closing = {(len(replay.turns), slot): lesson.closing_columns(finished, slot) for slot in finished.slots}
     return figures | {key: columns for key, columns in closing.items() if columns}
 
 

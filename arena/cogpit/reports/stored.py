@@ -1,14 +1,19 @@
 """Reads the stored matches of a league, a study or a single replay in one common form, for exporting as tables."""
 
-from collections.abc import Collection, Iterable, Iterator
+import contextlib
+from collections.abc import Callable, Collection, Generator, Iterable
 from pathlib import Path
-from typing import Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
+from cogpit.engine import for_each_result
 from cogpit.formatting import setting_in_short
+from cogpit.listener import Listener
 from cogpit.store import Schedule, Scheduled, Store, StudyRecord, has_database, match_folder
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.formats import MatchFacts, Results
 from cogpit_referee.replay.reading import Replay
+
+T = TypeVar("T")
 
 IMPROVEMENT_PAGE, STUDY_PAGE = "improve.html", "study.html"
 
@@ -64,7 +69,19 @@ class Stored(Protocol):
 
     game: str
 
-    def matches(self) -> Iterator[StoredMatch]: ...
+    def matches(self) -> Generator[StoredMatch]: ...
+
+
+async def for_each_match(
+    stored: Stored,
+    count: int,
+    function: Callable[[StoredMatch], T],
+    take: Callable[[T], object],
+    listener: Listener,
+) -> None:
+    """Calls `take(function(match))` for each of the `count` stored matches in order. `function` may run on a worker."""
+    with contextlib.closing(stored.matches()) as matches:
+        await for_each_result(function, ((match,) for match in matches), count, take, listener)
 
 
 class LoneMatch:
@@ -74,7 +91,7 @@ class LoneMatch:
         self.game = replay.header["game"]
         self._replay = replay
 
-    def matches(self) -> Iterator[StoredMatch]:
+    def matches(self) -> Generator[StoredMatch]:
         replay = self._replay
         name = replay.path.resolve().parent.name
         facts = {"match": name, "seed_index": None, "partner": None, "rated": False}
@@ -93,7 +110,7 @@ class LeagueMatches:
         self._folder = folder.resolve()
         self._schedule = schedule
 
-    def matches(self) -> Iterator[StoredMatch]:
+    def matches(self) -> Generator[StoredMatch]:
         if not has_database(self._folder):
             raise Mistake(f"the league in {self._folder} has gone")
         with Store.read(self._folder) as store:
@@ -124,7 +141,7 @@ class StudyMatches:
         self._folder = folder.resolve()
         self._record = record
 
-    def matches(self) -> Iterator[StoredMatch]:
+    def matches(self) -> Generator[StoredMatch]:
         if not has_database(self._folder):
             raise Mistake(f"the study in {self._folder} has gone")
         record = self._record

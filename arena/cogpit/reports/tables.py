@@ -4,37 +4,45 @@ import itertools
 import json
 import zlib
 from collections import defaultdict, deque
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
+from typing import Any, NamedTuple, TypeVar
 
+from cogpit.listener import Listener
 from cogpit.match.catalogue import chat_of
 from cogpit.match.simulate import play_fallbacks
 from cogpit.players.journal import Attempt, stored_occupants
 from cogpit.reports.lessons import lesson_columns, lesson_of, played
-from cogpit.reports.stored import Stored, StoredMatch
-from cogpit.reports.talk import remarks_in, talk_columns
+from cogpit.reports.stored import Stored, StoredMatch, for_each_match
+from cogpit.reports.talk import Remarks, talk_columns
 from cogpit.store import attempts_in, read_stored_replay
 from cogpit_referee import draws
 from cogpit_referee.failures import Cause
 from cogpit_referee.game import Action, AskKind, Game, Illegal
+from cogpit_referee.match.loop import start_message
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game, game_names
 from cogpit_referee.replay import verifying
 from cogpit_referee.replay.formats import ModelUsage, Move, SeatResult, no_usage
 from cogpit_referee.replay.reading import Replay, read_replay
-from cogpit_referee.replay.steps import moves_in, steps_in, walk
+from cogpit_referee.replay.steps import Step, moves_in
 
 USAGE_COLUMNS = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost_usd")
 ATTEMPT_COLUMNS = ("attempts", "seconds", *USAGE_COLUMNS, "prompt", "reply")
 
 Row = dict[str, Any]
+T = TypeVar("T")
 
-_SEAT_COLUMNS = ("match", "seed_index", "slot", "player", "role", "partner", "rated")
+# Every table begins with these columns, which say whose row it is.
+SEAT_KEY = ("match", "seed_index", "slot")
+_SEAT_COLUMNS = (*SEAT_KEY, "player", "role", "partner", "rated")
 _SCORE_COLUMNS = ("score", "alias", "seat_kind", "decisions", "fallbacks", "model", "requests")
 _DECISION_COLUMNS = ("turn", "kind", "action", "fallback", *ATTEMPT_COLUMNS)
 
 # One match in this many is kept for the test split of the examples.
 TEST_EVERY = 5
+
+_as_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class AttemptFinder:
@@ -86,30 +94,74 @@ def _total(values: Sequence[Any]) -> Any:
     return None if None in values else round(sum(values), 10)
 
 
-class Rows(NamedTuple):
-    """A table to export. Its rows are made as they are read, so they can be read only once."""
+class Columns(NamedTuple):
+    """The names of a table's columns. A row may lack a column, which is then empty."""
 
-    columns: list[str]
-    # A row may lack a column, which is then empty.
-    rows: Iterator[Row]
+    own: list[str]
+    # The last columns, which are the same in all the rows of one match: its settings, and a study's levels.
+    terms: list[str]
 
-
-def scores(stored: Stored) -> Rows:
-    """Returns a table with a row for each seat of each match. It reads the matches twice, first to find the columns."""
-    found = dict.fromkeys(column for row in _score_rows(stored) for column in row)
-    own = [column for prefix in ("stat_", "summary_") for column in found if column.startswith(prefix)]
-    leading = [*_SEAT_COLUMNS, *_SCORE_COLUMNS, *USAGE_COLUMNS, *own]
-    terms = [column for column in found if column not in leading]
-    return Rows([*leading, *terms], _score_rows(stored))
+    @property
+    def names(self) -> list[str]:
+        return self.own + self.terms
 
 
-def _score_rows(stored: Stored) -> Iterator[Row]:
+class Table(NamedTuple):
+    """A table of stored matches. Its rows are made match by match as it is read, so its size is not limited."""
+
+    stored: Stored
+    matches: int
+    columns: Columns
+    # Yields one match's rows, without its terms.
+    rows_of: Callable[[StoredMatch], Iterator[Row]]
+
+    async def read(
+        self,
+        convert: Callable[[Columns, Iterable[Row], Row], T],
+        take: Callable[[T], object],
+        listener: Listener,
+    ) -> None:
+        """Calls `take(convert(columns, rows, terms))` for each match in order. `convert` may run on a worker."""
+        function = partial(_converted, convert, self.columns, self.rows_of)
+        await for_each_match(self.stored, self.matches, function, take, listener)
+
+
+def _converted(
+    convert: Callable[[Columns, Iterable[Row], Row], T],
+    columns: Columns,
+    rows_of: Callable[[StoredMatch], Iterator[Row]],
+    match: StoredMatch,
+) -> T:
+    return convert(columns, rows_of(match), match.terms)
+
+
+def _table(stored: Stored, own: Iterable[str], rows_of: Callable[[StoredMatch], Iterator[Row]]) -> Table:
+    """Returns the table with those columns, followed by one for each term that any of the matches has."""
+    terms: dict[str, Any] = {}
+    count = 0
     for match in stored.matches():
-        if match.results is None:
-            raise Mistake(f"{match.place} is cut off, so it has decisions but no scores")
-        summary = _prefixed("summary", match.results["summary"])
-        for who, seat in zip(match.seats, match.results["seats"], strict=False):
-            yield who | _score_cells(seat) | summary | match.terms
+        terms |= match.terms
+        count += 1
+    return Table(
+        stored, count, Columns([name for name in dict.fromkeys(own) if name not in terms], [*terms]), rows_of
+    )
+
+
+def scores(stored: Stored) -> Table:
+    """Returns a table with a row for each seat of each match."""
+    found = dict.fromkeys(
+        column for match in stored.matches() for row in _score_rows(match) for column in row
+    )
+    figures = [column for prefix in ("stat_", "summary_") for column in found if column.startswith(prefix)]
+    return _table(stored, [*_SEAT_COLUMNS, *_SCORE_COLUMNS, *USAGE_COLUMNS, *figures], _score_rows)
+
+
+def _score_rows(match: StoredMatch) -> Iterator[Row]:
+    if match.results is None:
+        raise Mistake(f"{match.place} is cut off, so it has decisions but no scores")
+    summary = _prefixed("summary", match.results["summary"])
+    for who, seat in zip(match.seats, match.results["seats"], strict=False):
+        yield who | _score_cells(seat) | summary
 
 
 def _score_cells(seat: SeatResult) -> Row:
@@ -130,15 +182,9 @@ def _prefixed(prefix: str, figures: Mapping[str, Any]) -> Row:
     return {f"{prefix}_{name}": value for name, value in figures.items()}
 
 
-def decisions(stored: Stored) -> Rows:
+def decisions(stored: Stored) -> Table:
     """Returns a table with a row for each decision of each seat. Each field of an action also has its own column."""
-    columns = [*_SEAT_COLUMNS, *_DECISION_COLUMNS, *_action_columns(stored), *_term_columns(stored)]
-    return Rows(columns, (row | match.terms for match in stored.matches() for row in _decision_rows(match)))
-
-
-def _term_columns(stored: Stored) -> list[str]:
-    """Returns the names of the columns for game settings and a study's factors, gathered from all the matches."""
-    return list(dict.fromkeys(column for match in stored.matches() for column in match.terms))
+    return _table(stored, [*_SEAT_COLUMNS, *_DECISION_COLUMNS, *_action_columns(stored)], _decision_rows)
 
 
 def _action_columns(stored: Stored) -> list[str]:
@@ -187,16 +233,15 @@ def _former_player(replay: Replay, turn: int, slot: int) -> Row:
     return {}
 
 
-def turns(stored: Stored) -> Rows:
+def turns(stored: Stored) -> Table:
     """Returns a table with a row for each seat and turn: its action, and the game's true state, found by simulation."""
     first = itertools.islice(stored.matches(), 1)
     figures = dict.fromkeys(
         name for match in first for row in lesson_columns(replay_of(match)).values() for name in row
     )
     talk = talk_columns(None, has_requests=_has_plans(stored.game))
-    actions, terms = _action_columns(stored), _term_columns(stored)
-    own = [*_SEAT_COLUMNS, "turn", *figures, *actions, "fallback", "score", *talk, *terms]
-    return Rows(list(dict.fromkeys(own)), (row for match in stored.matches() for row in _turn_rows(match)))
+    own = [*_SEAT_COLUMNS, "turn", *figures, *_action_columns(stored), "fallback", "score", *talk]
+    return _table(stored, own, _turn_rows)
 
 
 def _has_plans(game: str) -> bool:
@@ -206,28 +251,30 @@ def _has_plans(game: str) -> bool:
 def _turn_rows(match: StoredMatch) -> Iterator[Row]:
     replay = replay_of(match)
     for row in turn_rows(replay):
-        yield row | match.seats[row["slot"]] | _former_player(replay, row["turn"], row["slot"]) | match.terms
+        row |= match.seats[row["slot"]]
+        row |= _former_player(replay, row["turn"], row["slot"])
+        yield row
 
 
 def turn_rows(replay: Replay) -> Iterator[Row]:
     """Yields a match's rows of the table `turns`, without the columns that say which match and which player it is."""
-    figures, has_plans = lesson_columns(replay), _has_plans(replay.header["game"])
-    remarks = {(remark.turn, remark.slot): remark for remark in remarks_in(replay)}
+    talk, has_plans = Remarks(replay.header["game"]), _has_plans(replay.header["game"])
+    figures = lesson_columns(replay, talk.watch)
+    remarks = {(remark.turn, remark.slot): remark for remark in talk.heard}
     seats = [{"slot": card["slot"], "role": card["role"]} for card in replay.header["seats"]]
+    silence = talk_columns(None, has_requests=has_plans)
     for number, turn in enumerate(replay.turns):
-        done: list[Row] = [{"fallback": None} for _ in seats]
+        rows = [
+            {**figures[number, slot], **who, "turn": number, "score": score, "fallback": None, **silence}
+            for slot, (who, score) in enumerate(zip(seats, turn["scores"], strict=True))
+        ]
         for move, cause in moves_in(turn):
-            cells = done[move["slot"]]
-            cells |= _prefixed("action", move["action"] or {}) | {"fallback": cells["fallback"] or cause}
-        for slot, who in enumerate(seats):
-            talk = talk_columns(remarks.get((number, slot)), has_requests=has_plans)
-            yield (
-                figures[number, slot]
-                | who
-                | {"turn": number, "score": turn["scores"][slot]}
-                | done[slot]
-                | talk
-            )
+            row = rows[move["slot"]]
+            row |= _prefixed("action", move["action"] or {})
+            row["fallback"] = row["fallback"] or cause
+            if remark := remarks.get((number, move["slot"])):
+                row |= talk_columns(remark, has_requests=has_plans)
+        yield from rows
     for slot, who in enumerate(seats):
         if closing := figures.get((len(replay.turns), slot)):
             yield closing | who | {"turn": len(replay.turns), "score": replay.scores[slot]}
@@ -251,27 +298,30 @@ def sample_turn_rows(game_type: type[Game[Any]]) -> list[Row]:
     ]
 
 
-def examples(stored: Stored) -> Rows:
+def examples(stored: Stored) -> Table:
     """Returns a table of training chats, one per prompted decision that did not fall back. Raises Mistake if none."""
-    rows = (row for match in stored.matches() for row in _example_rows(match))
-    first = next(rows, None)
-    if first is None:
+    if not any(_has_examples(replay_of(match)) for match in stored.matches()):
         raise Mistake(
             f"these matches of {stored.game} have no examples: each decision fell back, or was one that has no prompt, "
             "such as a program's move. Export the matches of a prompt seat"
         )
-    columns = [*_SEAT_COLUMNS, "turn", "split", "score", "messages", *_term_columns(stored)]
-    return Rows(columns, itertools.chain([first], rows))
+    return _table(stored, [*_SEAT_COLUMNS, "turn", "split", "score", "messages"], _example_rows)
+
+
+def _has_examples(replay: Replay) -> bool:
+    prompted = {kind.name for kind in find_game(replay.header["game"]).kinds if kind.prompted}
+    moves = (move_and_cause for turn in replay.turns for move_and_cause in moves_in(turn))
+    return any(move["kind"] in prompted and move["action"] and not cause for move, cause in moves)
 
 
 def _example_rows(match: StoredMatch) -> Iterator[Row]:
     replay = replay_of(match)
-    split = split_of(
-        lesson_of(replay.header["game"]).luck_of(played(replay).game)
-    )  # which verifies the replay
-    for slot, turn, messages in examples_in(replay):
+    chats = _Chats(replay)
+    game = played(replay, watchers=[chats.watch]).game
+    split = split_of(lesson_of(game.name).luck_of(game))
+    for slot, turn, messages in chats.examples:
         own = {"turn": turn, "split": split, "score": replay.scores[slot], "messages": messages}
-        yield match.seats[slot] | _former_player(replay, turn, slot) | own | match.terms
+        yield match.seats[slot] | _former_player(replay, turn, slot) | own
 
 
 TABLES = {"scores": scores, "decisions": decisions, "turns": turns, "examples": examples}
@@ -289,39 +339,45 @@ def split_of(luck: object) -> str:
     return "train" if draws.integer(seed, "split", 1, TEST_EVERY) > 1 else "test"
 
 
-def examples_in(replay: Replay) -> Iterator[Example]:
-    """Yields the chat messages of each decision that has a prompt and did not fall back, in a replay that verifies."""
-    own_rules = {slot: player.rules for slot, player in stored_occupants(replay.path.parent).items()}
-    game = verifying.new_game(replay, replay.header["settings"])
-    # By kind and slot, the prompt that is yet to be answered. On a live clock, the answer comes some turns later.
-    open_prompts: dict[tuple[str, int], str] = {}
-    for step in walk(game, steps_in(replay.turns, game.kinds)):
+class _Chats:
+    """Gathers the chat of each decision that has a prompt and did not fall back, as it watches a simulation."""
+
+    def __init__(self, replay: Replay) -> None:
+        self.examples: list[Example] = []
+        game = verifying.new_game(replay, replay.header["settings"])
+        own_rules = {slot: player.rules for slot, player in stored_occupants(replay.path.parent).items()}
+        self._starts = [start_message(game, slot, own_rules.get(slot, "")) for slot in game.slots]
+        # By kind and slot, the prompt that is yet to be answered. On a live clock, the answer comes some turns later.
+        self._open_prompts: dict[tuple[str, int], str] = {}
+
+    def watch(self, game: Game[Any], step: Step) -> None:
         if not step.kind.prompted:
-            continue
+            return
         asked = {slot: game.prompt_text(game.view(slot)) for slot in game.due(step.kind)}
         for slot, action, cause in step.decisions:
-            if (
-                action is None and cause is Cause.TIMEOUT
-            ):  # it was not asked, since its last ask is still open
+            # Such a seat was not asked, since its last ask is still open.
+            if action is None and cause is Cause.TIMEOUT:
                 continue
-            prompt = open_prompts.pop((step.kind.name, slot), "") or asked.pop(slot, "")
+            prompt = self._open_prompts.pop((step.kind.name, slot), "") or asked.pop(slot, "")
             if action and not cause:
-                texts = (
-                    *chat_of(game, slot, prompt, own_rules=own_rules.get(slot, "")),
-                    _reply_for(game, step.kind, slot, action),
-                )
-                roles = ("system", "user", "assistant")
-                messages = [{"role": role, "content": text} for role, text in zip(roles, texts, strict=True)]
-                yield Example(slot, step.turn, messages)
+                system, user = chat_of(self._starts[slot], prompt)
+                texts = {
+                    "system": system,
+                    "user": user,
+                    "assistant": _reply_for(game, step.kind, slot, action),
+                }
+                messages = [{"role": role, "content": text} for role, text in texts.items()]
+                self.examples.append(Example(slot, step.turn, messages))
         for slot, prompt in asked.items():
-            open_prompts.setdefault((step.kind.name, slot), prompt)
+            self._open_prompts.setdefault((step.kind.name, slot), prompt)
 
 
 def _reply_for(game: Game[Any], kind: AskKind, slot: int, action: Action) -> str:
     """Returns the action as a reply in JSON. Empty fields are left out if the game reads it the same without them."""
     short = {key: value for key, value in action.items() if value not in ("", None)}
     try:
-        is_the_same = game.accept(kind, slot, short) == game.accept(kind, slot, action)
+        accepted = game.accept(kind, slot, short)
+        is_the_same = accepted == action or accepted == game.accept(kind, slot, action)
     except Illegal:
         is_the_same = False
-    return json.dumps(short if is_the_same else action, ensure_ascii=False)
+    return _as_json(short if is_the_same else action)

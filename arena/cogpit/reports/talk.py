@@ -1,16 +1,17 @@
 """What seats said in a match, set against what was true and against what their allies then did. It needs no judge."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from cogpit.formatting import Grid, Report, headed, share
 from cogpit.reports.lessons import lesson_of
 from cogpit_proto.games.speech import Claim
-from cogpit_referee.game import AskKind
+from cogpit_referee.game import AskKind, Game
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay import verifying
 from cogpit_referee.replay.reading import Replay
-from cogpit_referee.replay.steps import steps_in, walk
+from cogpit_referee.replay.steps import Step, steps_in, walk
 
 
 class Remark(NamedTuple):
@@ -32,30 +33,41 @@ class Remark(NamedTuple):
         return max(self.claims, key=lambda claim: claim.is_false, default=None)
 
 
-def remarks_in(replay: Replay) -> list[Remark]:
-    """Returns all that was said in a replay that verifies, in order."""
-    lesson = lesson_of(replay.header["game"])
-    if not any(lesson.speech_in(move["action"] or {}) for turn in replay.turns for move in turn["actions"]):
-        return []
-    game, remarks = verifying.new_game(replay, replay.header["settings"]), list[Remark]()
-    # By kind of ask, the indexes of the remarks since it was last due, and of those that allies can now heed.
-    unheard: dict[AskKind, list[int]] = {kind: [] for kind in game.kinds}
-    heard = unheard.copy()
-    for step in walk(game, steps_in(replay.turns, game.kinds)):
-        if game.due(step.kind):
-            heard[step.kind], unheard[step.kind] = unheard[step.kind], []
-            for index in heard[step.kind]:
+class Remarks:
+    """Gathers all that is said in a match, as it watches the match being simulated."""
+
+    def __init__(self, game: str) -> None:
+        self.heard: list[Remark] = []
+        self._lesson = lesson_of(game)
+        # By kind of ask, the indexes of the requests since it was last due, and of those that allies can now heed.
+        self._new: dict[AskKind, list[int]] = defaultdict(list)
+        self._open: dict[AskKind, list[int]] = defaultdict(list)
+
+    def watch(self, game: Game[Any], step: Step) -> None:
+        lesson, remarks, kind = self._lesson, self.heard, step.kind
+        if game.due(kind):
+            self._open[kind] = self._new.pop(kind, [])
+            for index in self._open[kind]:
                 remarks[index] = remarks[index]._replace(heeded=[])
         for slot, action, cause in step.decisions:
-            for remark in (remarks[index] for index in heard[step.kind]):
+            for remark in map(remarks.__getitem__, self._open[kind]):
                 if remark.heeded is not None and remark.requests.get(slot) == lesson.job_in(action or {}):
                     remark.heeded.append(slot)
             # A fallback's words are a baseline's, and not the player's.
             if action and not cause and (text := lesson.speech_in(action)):
                 claims, requests = lesson.claims(game, slot, action), lesson.requests(game, slot, action)
                 remarks.append(Remark(step.turn, slot, text, claims, requests))
-                unheard[step.kind] += [len(remarks) - 1] if requests else []
-    return remarks
+                self._new[kind] += [len(remarks) - 1] if requests else []
+
+
+def remarks_in(replay: Replay) -> list[Remark]:
+    """Returns all that was said in a replay that verifies, in order."""
+    lesson, remarks = lesson_of(replay.header["game"]), Remarks(replay.header["game"])
+    if any(lesson.speech_in(move["action"] or {}) for turn in replay.turns for move in turn["actions"]):
+        game = verifying.new_game(replay, replay.header["settings"])
+        for step in walk(game, steps_in(replay.turns, game.kinds)):
+            remarks.watch(game, step)
+    return remarks.heard
 
 
 def talk_columns(remark: Remark | None, *, has_requests: bool) -> dict[str, object]:

@@ -2,14 +2,15 @@
 
 import contextlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from cogpit.listener import Listener
 from cogpit.players.journal import Attempt
 from cogpit.reports.publishing import OutputFolder
-from cogpit.reports.stored import Stored, StoredMatch
+from cogpit.reports.stored import Stored, StoredMatch, for_each_match
 from cogpit.reports.tables import AttemptFinder, replay_of
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.models import MALFORMED, blocks_in, tokens_in
@@ -21,26 +22,22 @@ SCHEMA_VERSION = "ATIF-v1.6"
 Step = dict[str, Any]
 
 
-def transcripts(stored: Stored) -> Iterator[dict[str, Any]]:
-    """Yields a transcript for each seat of each match whose model calls are on record."""
-    for match in stored.matches():
-        if match.results and not any(seat["model"]["requests"] for seat in match.results["seats"]):
-            continue
-        replay = replay_of(match)
-        finder, by_slot = AttemptFinder(replay), [_Steps() for _ in match.seats]
-        for turn in replay.turns:
-            for move, cause in moves_in(turn):
-                facts = {
-                    "turn": turn["turn"],
-                    "kind": move["kind"],
-                    "action": move["action"],
-                    "fallback": cause,
-                }
-                for attempt, _ in finder.attempts(turn["turn"], move, cause):
-                    by_slot[move["slot"]].add(attempt, facts)
-        for slot, steps in enumerate(by_slot):
-            if steps.listed:
-                yield _transcript(match, slot, steps, replay.header["game"], replay.scores[slot])
+def transcripts_of(match: StoredMatch) -> list[dict[str, Any]]:
+    """Returns a transcript for each seat of the match whose model calls are on record."""
+    if match.results and not any(seat["model"]["requests"] for seat in match.results["seats"]):
+        return []
+    replay = replay_of(match)
+    finder, by_slot = AttemptFinder(replay), [_Steps() for _ in match.seats]
+    for turn in replay.turns:
+        for move, cause in moves_in(turn):
+            facts = {"turn": turn["turn"], "kind": move["kind"], "action": move["action"], "fallback": cause}
+            for attempt, _ in finder.attempts(turn["turn"], move, cause):
+                by_slot[move["slot"]].add(attempt, facts)
+    return [
+        _transcript(match, slot, steps, replay.header["game"], replay.scores[slot])
+        for slot, steps in enumerate(by_slot)
+        if steps.listed
+    ]
 
 
 def _transcript(match: StoredMatch, slot: int, steps: "_Steps", game: str, score: float) -> dict[str, Any]:
@@ -138,14 +135,22 @@ def _text_of(content: Any) -> str:
     )
 
 
-def write_transcripts(stored: Stored, out: Path) -> int:
+def _files_of(match: StoredMatch) -> dict[str, str]:
+    return {f"{one['session_id']}.json": json.dumps(one, indent=1) + "\n" for one in transcripts_of(match)}
+
+
+async def write_transcripts(stored: Stored, out: Path, listener: Listener) -> int:
     """Writes each transcript as a file in that folder, in place of any earlier export's. Returns how many it wrote."""
-    folder, count = None, 0
-    for count, transcript in enumerate(transcripts(stored), 1):  # noqa: B007
-        folder = folder or OutputFolder(out, [])
-        write_whole(
-            folder.path_for(f"{transcript['session_id']}.json"), [json.dumps(transcript, indent=1), "\n"]
-        )
+    folder: OutputFolder | None = None
+    count = 0
+
+    def write(files: dict[str, str]) -> None:
+        nonlocal folder, count
+        for name, text in files.items():
+            folder, count = folder or OutputFolder(out, []), count + 1
+            write_whole(folder.path_for(name), [text])
+
+    await for_each_match(stored, sum(1 for _ in stored.matches()), _files_of, write, listener)
     if folder is None:
         raise Mistake(
             "there are no transcripts: no seat called a model, or the matches' private/ folders are missing"

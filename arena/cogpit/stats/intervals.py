@@ -2,7 +2,7 @@
 
 import bisect
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 from statistics import NormalDist, fmean, variance
 from typing import Any, NamedTuple
@@ -15,6 +15,8 @@ TAIL = 0.025
 TIE_LEVEL = 0.05
 SEEDS_PER_LOOK = 5
 MOST_LOOKS = 5
+# So many players at a time are tested against all the others, which keeps the arrays small.
+ROWS_AT_ONCE = 32
 
 
 class Estimate(NamedTuple):
@@ -130,45 +132,76 @@ def rank_ranges(by_seed: Sequence[Sequence[float]], error: float) -> list[tuple[
     corrects for their number. A player then ranks behind those who beat it, and ahead of those whom it beats.
     """
     import numpy as np
+    from scipy.special import stdtrit
 
     count = len(by_seed)
     if count < 2 or len(by_seed[0]) < 2:
         return [(1, count)] * count
-    pairs, scores = count * (count - 1) // 2, np.array(by_seed, float)
-    losses, wins, doubtful = np.zeros(count, int), np.zeros(count, int), []
-    for one in range(count - 1):
-        chances, is_ahead = _paired_tests(scores[one] - scores[one + 1 :], error / pairs)
-        others = np.arange(one + 1, count)
-        winners, losers = np.where(is_ahead, one, others), np.where(is_ahead, others, one)
-        # Holm's method always passes a test at error / pairs, and never one above error. Only the rest need sorting.
-        is_sure = chances <= error / pairs
-        wins += np.bincount(winners[is_sure], minlength=count)
-        losses += np.bincount(losers[is_sure], minlength=count)
-        doubtful.append([part[~is_sure & (chances <= error)] for part in (chances, winners, losers)])
-    chances, winners, losers = (np.concatenate(part) for part in zip(*doubtful, strict=True))
-    order = np.argsort(chances)
-    fails = chances[order] > error / (pairs - wins.sum() - np.arange(len(order)))
-    passed = order[: fails.argmax() if fails.any() else len(order)]
-    wins += np.bincount(winners[passed], minlength=count)
-    losses += np.bincount(losers[passed], minlength=count)
+    scores, pairs = np.array(by_seed, float), count * (count - 1) // 2
+    seeds = scores.shape[1]
+
+    def bound_after(passed: int) -> float:
+        """Returns the size of t that a pair must reach once so many pairs have passed."""
+        return -float(stdtrit(seeds - 1, error / max(1, pairs - passed) / 2))
+
+    # Holm's method passes every pair at the strictest bound, and none below the loosest. Only the rest are kept.
+    strictest, loosest = bound_after(0), bound_after(pairs)
+    wins, losses, doubtful = np.zeros(count, int), np.zeros(count, int), []
+    for first, t_values in _paired_t_values(scores):
+        is_sure = t_values >= strictest
+        wins[first : first + len(is_sure)] = is_sure.sum(axis=1)
+        losses += is_sure.sum(axis=0)
+        places = np.flatnonzero((t_values >= loosest) & ~is_sure)
+        doubtful.append((t_values.ravel()[places], (places + first * count).astype(np.uint32)))
+    t_values, places = map(np.concatenate, zip(*doubtful, strict=True))
+    # Each pair that passes loosens the bound for the others, until no more pass.
+    bound = strictest
+    while (looser := bound_after(int(wins.sum() + np.count_nonzero(t_values >= bound)))) < bound:
+        bound = looser
+    winners, losers = np.divmod(places[t_values >= bound], count)
+    wins += np.bincount(winners, minlength=count)
+    losses += np.bincount(losers, minlength=count)
     return list(zip((1 + losses).tolist(), (count - wins).tolist(), strict=True))
 
 
-def _paired_tests(differences: Any, negligible: float) -> tuple[Any, Any]:
-    """Returns, for each row of an array of differences by seed, its two-sided p-value and whether its mean is positive.
+def _paired_t_values(scores: Any) -> Iterator[tuple[int, Any]]:
+    """Yields the t-value of each player against each other one, a few rows at a time, with the first row's index.
 
-    A p-value that is well under `negligible` is given as 0, which saves working it out.
+    Each row of `scores` has one player's scores by seed. The variances of all the differences follow from one
+    product of matrices, which is what makes thousands of players affordable.
     """
     import numpy as np
-    from scipy.special import stdtr, stdtrit
+
+    count, seeds = scores.shape
+    # The luck that all share in a seed is in no difference. Taking it out keeps the product accurate.
+    own = scores - np.median(scores, axis=0)
+    means = own.mean(axis=1)
+    deviations = own - means[:, None]
+    squares = (deviations**2).sum(axis=1)
+    # Players with the very same scores have the same number here. Their t-value is 0.
+    kinds = np.unique(scores, axis=0, return_inverse=True)[1].ravel()
+    for first in range(0, count, ROWS_AT_ONCE):
+        rows = slice(first, first + ROWS_AT_ONCE)
+        both = squares[rows, None] + squares
+        spread = both - 2 * deviations[rows] @ deviations.T
+        with np.errstate(divide="ignore", invalid="ignore"):
+            t_values = (means[rows, None] - means) * np.sqrt(seeds * (seeds - 1) / spread)
+        # Where two players' scores move almost as one, the product is too rough, and their differences are needed.
+        are_alike = spread <= 1e-6 * (both + np.abs(scores).max() ** 2 * 1e-6)
+        t_values[are_alike] = 0
+        ones, others = np.nonzero(are_alike & (kinds[rows, None] != kinds))
+        t_values[ones, others] = _t_values_of(scores[first + ones] - scores[others])
+        yield first, t_values
+
+
+def _t_values_of(differences: Any) -> Any:
+    """Returns the t-value of each row of differences by seed. If they all agree, it is as telling as a sign test."""
+    import numpy as np
+    from scipy.special import stdtrit
 
     seeds = differences.shape[1]
     means, errors = differences.mean(axis=1), differences.std(axis=1, ddof=1) / seeds**0.5
+    of_a_tie = -stdtrit(seeds - 1, max(1e-300, _chance_of_a_tie(seeds)))
     with np.errstate(divide="ignore", invalid="ignore"):
-        sizes = -abs(means) / errors
-    of_t_tests, matters = np.zeros(len(means)), sizes > stdtrit(seeds - 1, negligible / 4)
-    of_t_tests[matters] = 2 * stdtr(seeds - 1, sizes[matters])
-    of_ties = np.where(means == 0, 1, 2 * _chance_of_a_tie(seeds))
-    return np.where(
-        _all_agree(differences.min(axis=1), differences.max(axis=1)), of_ties, of_t_tests
-    ), means > 0
+        are_tied = _all_agree(differences.min(axis=1), differences.max(axis=1))
+        return np.where(are_tied, np.sign(means) * of_a_tie, means / errors)

@@ -122,10 +122,15 @@ def write_stamp(folder: Path, sitting: int) -> None:
 
 def fits_its_stamp(folder: Path) -> bool | None:
     """Returns whether the match's files are as they were when it was stamped, or None if it has no stamp."""
+    return (stamp := read_stamp(folder)) and stamp.checksum == checksum_of(folder)
+
+
+def checksum_of(folder: Path) -> int | None:
+    """Returns a checksum of the match's replay and results, or None if either cannot be read."""
     try:
-        return (stamp := read_stamp(folder)) and stamp.checksum == _checksum(folder)
+        return _checksum(folder)
     except OSError:
-        return False
+        return None
 
 
 def _checksum(folder: Path) -> int:

@@ -1,11 +1,13 @@
 """Builds a study's page, and publishes it with its replays. The page has no private files or standing orders."""
 
+import json
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from cogpit.engine import parallel_map
 from cogpit.formatting import Grid, Heading, Report, counted, figure
-from cogpit.listener import Listener, Progress
+from cogpit.listener import Listener
 from cogpit.reports.lessons import StudyTable, lesson_of
 from cogpit.reports.publishing import FRONT, OutputFolder, require_separate_folders, without_faults
 from cogpit.reports.stored import level_columns
@@ -68,7 +70,8 @@ class StudyPage(NamedTuple):
         return page("paper/study", record.game, data)
 
 
-async def study_page(study: RatedStudy, listener: Listener) -> StudyPage:
+async def study_page(study: RatedStudy, listener: Listener, *, may_keep: bool = False) -> StudyPage:
+    """Returns the study's page. With `may_keep`, it saves what took long to work out in the study's folder."""
     sections, tables = [], []
     for analysis in study.analyses:
         title = f"The {measure_title(analysis.measure)} in each cell"
@@ -78,7 +81,7 @@ async def study_page(study: RatedStudy, listener: Listener) -> StudyPage:
             assert isinstance(heading, Heading)
             sections.append(_Section(heading.text, report, list(effects_charts(study, analysis))))
     if study.cells[0].runs:
-        teams = await teams_by_cell(study, listener)
+        teams = await teams_by_cell(study, listener, may_keep=may_keep)
         sections.append(
             _Section("How the runs went", _figures_table(study, teams), list(game_charts(study, teams)))
         )
@@ -171,7 +174,7 @@ _Cells = list[tuple[CellResult, Sequence[RunSummary]]]
 def _grouped_by_programs(cells: _Cells) -> list[tuple[Sequence[RunSummary], _Cells]]:
     groups: dict[str, _Cells] = {}
     for result, teams in cells:
-        groups.setdefault(repr(teams[1:]), []).append((result, teams))
+        groups.setdefault(json.dumps(teams[1:]), []).append((result, teams))
     return [(group[0][1][1:], group) for group in groups.values()]
 
 
@@ -179,9 +182,14 @@ async def publish_study(folder: Path, out: Path, listener: Listener) -> None:
     require_separate_folders(out, folder, None, "the study")
     study, site = reopen_study(folder), OutputFolder(out, [FRONT])
     page, matches = await study_page(study, listener), study.rated_matches()
-    for done, match in enumerate(matches, 1):
-        replay = without_faults(read_stored_replay(match_folder(folder, match)))
-        write_whole(site.path_for(_REPLAY_PAGE.replace("MATCH", match)), [replay_page(replay)])
-        listener.progress(Progress(done, len(matches), "replays"))
+    places = [
+        (match_folder(folder, match), site.path_for(_REPLAY_PAGE.replace("MATCH", match)))
+        for match in matches
+    ]
+    await parallel_map(_write_replay_page, places, listener, unit="replays")
     write_whole(site.path_for(FRONT), [page.html(_REPLAY_PAGE)])
     site.remove_stale_files()
+
+
+def _write_replay_page(match: Path, out: Path) -> None:
+    write_whole(out, [replay_page(without_faults(read_stored_replay(match)))])

@@ -94,7 +94,7 @@ async def write_files(study: RatedStudy, listener: Listener) -> None:
     write_whole(folder / "study.json", [json.dumps(as_json(study), indent=1), "\n"])
     write_csv(folder / "cells.csv", cell_rows(study))
     write_csv(folder / "effects.csv", effect_rows(study), columns=EFFECT_COLUMNS)
-    page = await study_page(study, listener)
+    page = await study_page(study, listener, may_keep=True)
     for table in page.tables:
         write_csv(folder / f"{table.name}.csv", table.rows, columns=table.columns)
     (folder / CHARTS).mkdir(exist_ok=True)

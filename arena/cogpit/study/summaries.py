@@ -1,5 +1,6 @@
 """Summarises the replays of each of a study's cells turn by turn, beside the programs that it is compared with."""
 
+import inspect
 import itertools
 import json
 import math
@@ -10,22 +11,30 @@ from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
+from pydantic import TypeAdapter, ValidationError
 
 from cogpit.engine import parallel_map
 from cogpit.formatting import counted
 from cogpit.listener import Listener
 from cogpit.match.simulate import best_team, fit_baselines
+from cogpit.players.identity import digest_of_text
+from cogpit.players.program_files import digest_of
 from cogpit.reports.lessons import Lesson, Run, StudyTable, lesson_of, played, simulated, whole_team
+from cogpit.runs.verifying import game_code_digest
 from cogpit.stats.study import RatedStudy
-from cogpit.store import match_folder, read_stored_replay
+from cogpit.store import checksum_of, match_folder, read_stored_replay
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game
+from cogpit_referee.replay.records import write_whole
 
 # Only this many of a cell's runs are charted. The programs that it is compared with play those runs' seeds.
 MOST_RUNS = 200
 # The best baseline is chosen on this many of those seeds.
 CHOOSING_SEEDS = 22
 PERCENTILES = (10, 25, 50, 75, 90)
+# The summaries take longer than all else in reading a study, so this file keeps them. A cell's key there is a digest
+# of all that its summary depends on. The file can be deleted at any time.
+KEPT = ".summaries.json"
 
 
 class Fan(NamedTuple):
@@ -55,22 +64,46 @@ class RunSummary(NamedTuple):
     tables: Sequence[StudyTable] = ()
 
 
-async def teams_by_cell(study: RatedStudy, listener: Listener) -> list[list[RunSummary]]:
+async def teams_by_cell(study: RatedStudy, listener: Listener, *, may_keep: bool) -> list[list[RunSummary]]:
     """Returns, for each study cell, a summary of up to 200 of its matches, followed by those of any reference programs.
 
     It warns of replays that cannot be read. A cell's list is empty if none of its replays can be.
+    With `may_keep`, it saves the summaries in the study's folder for later commands.
     """
     count = min(MOST_RUNS, len(study.cells[0].runs))
-    tasks = []
+    code, root, kept = _code_digest(study.record.game), study.folder.resolve(), _read_kept(study.folder)
+    tasks, keys = {}, []
     for result in study.cells:
-        folders = [match_folder(study.folder, run.match).resolve() for run in result.runs[:count]]
-        tasks.append((folders, result.cell.settings))
-    found = await parallel_map(_teams_of, tasks, listener, matches_each=max(1, count))
-    if damage := [why for _, lost in found for why in lost]:
+        folders = [match_folder(root, run.match) for run in result.runs[:count]]
+        keys.append(digest_of_text([code, result.cell.settings, list(map(checksum_of, folders))]))
+        if keys[-1] not in kept:
+            tasks[keys[-1]] = folders, result.cell.settings
+    found = dict(
+        zip(tasks, await parallel_map(_teams_of, [*tasks.values()], listener, unit="cells"), strict=True)
+    )
+    if tasks and may_keep:
+        sound = kept | {key: teams for key, (teams, lost) in found.items() if not lost}
+        write_whole(study.folder / KEPT, [json.dumps({key: sound[key] for key in keys if key in sound})])
+    if damage := [why for _, lost in found.values() for why in lost]:
         listener.warn(
             f"the charts leave out {counted(len(damage), 'match', 'matches')}. The first: {damage[0]}"
         )
-    return [teams for teams, _ in found]
+    return [found[key][0] if key in found else kept[key] for key in keys]
+
+
+def _code_digest(game: str) -> str:
+    """Returns a digest of the code that a summary depends on: the game's, its lesson's, and this module's."""
+    lesson_files = Path(inspect.getfile(type(lesson_of(game)))).parent.glob("*.py")
+    return digest_of_text(
+        [game_code_digest(find_game(game)), *map(digest_of, sorted([*lesson_files, Path(__file__)]))]
+    )
+
+
+def _read_kept(folder: Path) -> dict[str, list[RunSummary]]:
+    try:
+        return TypeAdapter(dict[str, list[RunSummary]]).validate_json((folder / KEPT).read_bytes())
+    except (OSError, ValidationError):
+        return {}
 
 
 def _teams_of(folders: Sequence[Path], settings: Mapping[str, object]) -> tuple[list[RunSummary], list[str]]:

@@ -13,6 +13,7 @@ from cogpit_player.players import model_text
 from cogpit_referee.failures import Failure
 from cogpit_referee.game import Action, asked_slots
 from cogpit_referee.match.deciding import attempts_at, hint_after, read_reply
+from cogpit_referee.match.loop import start_message
 
 Info = dict[str, Any]
 
@@ -54,6 +55,7 @@ class Dialogue:
         self._episodes = episodes
         self._slots = slots
         self._terms = terms
+        self._starts = {slot: start_message(episode.game, slot) for slot in slots}
         self._earnings = earnings_for(reward, episodes, episode, slots)
         # The slots whose latest reply was rejected, and those that have fallen back at the current ask.
         self._rejected: set[int] = set()
@@ -144,7 +146,7 @@ class Dialogue:
             prompt = game.prompt_text(game.view(slot))
         else:
             prompt = game.news_text(game.view(slot)) if slot in self.asked and not hint else ""
-        return chat_of(game, slot, prompt, orders=self._terms.standing_orders.strip(), hint=hint)
+        return chat_of(self._starts[slot], prompt, orders=self._terms.standing_orders.strip(), hint=hint)
 
 
 def _text_of(reply: object) -> str:

@@ -5,7 +5,9 @@ is doubtful.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Sequence
+from functools import lru_cache
+from itertools import takewhile
 from typing import NamedTuple
 
 # The names by which seats know each other.
@@ -87,22 +89,20 @@ def sentences(text: str) -> list[str]:
     return [sentence.strip() for sentence in _SENTENCE.findall(_QUOTATION.sub(" ", text))]
 
 
-def statements(text: str) -> Iterator[str]:
-    """Yields the sentences of the text that are no question, no hearsay and no supposition, in plain form."""
-    for sentence in sentences(plain(text)):
-        # Only its last clause asks, in "I'm on pot, can you chop?"
-        sentence = re.sub(r",[^,]*\b(?:can|could|will|would|ok|okay|right)\b[^,]*\?+$", ".", sentence)
-        if "?" not in sentence and not _HEARSAY.search(sentence):
-            yield sentence
+@lru_cache(4096)  # programs say the same things again and again
+def statements(text: str) -> Sequence[str]:
+    """Returns the sentences of the text that are no question, no hearsay and no supposition, in plain form."""
+    # Only its last clause asks, in "I'm on pot, can you chop?"
+    tag_question = r",[^,]*\b(?:can|could|will|would|ok|okay|right)\b[^,]*\?+$"
+    stated = (re.sub(tag_question, ".", sentence) for sentence in sentences(plain(text)))
+    return tuple(sentence for sentence in stated if "?" not in sentence and not _HEARSAY.search(sentence))
 
 
-def sure_clauses(sentence: str) -> Iterator[str]:
-    """Yields the parts of a sentence that come before anything unsure, and that deny nothing."""
-    for clause in _BETWEEN_CLAUSES.split(sentence):
-        if re.search(_UNSURE, clause):
-            return
-        if not NEGATION.search(clause):
-            yield clause.strip()
+@lru_cache(4096)
+def sure_clauses(sentence: str) -> Sequence[str]:
+    """Returns the parts of a sentence that come before anything unsure, and that deny nothing."""
+    sure = takewhile(lambda clause: not re.search(_UNSURE, clause), _BETWEEN_CLAUSES.split(sentence))
+    return tuple(clause.strip() for clause in sure if not NEGATION.search(clause))
 
 
 def any_of(words: str) -> str:

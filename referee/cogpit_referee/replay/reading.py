@@ -1,10 +1,10 @@
 """Reads a replay."""
 
-import json
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import TypeAdapter, ValidationError
+from pydantic_core import from_json
 
 from cogpit_referee.mistakes import Mistake, describe
 from cogpit_referee.replay.formats import FORMAT, Header, Results, Turn
@@ -78,9 +78,9 @@ def _objects(path: Path, text: str) -> list[tuple[int, dict[str, Any]]]:
     for number, line in enumerate(lines, 1):
         if line.strip():
             try:
-                # `int` refuses NaN and Infinity, and `**` anything but an object.
-                objects.append((number, {**json.loads(line, parse_constant=int)}))
-            except (ValueError, TypeError, RecursionError):
+                # `**` refuses anything but an object.
+                objects.append((number, {**from_json(line, allow_inf_nan=False)}))
+            except (ValueError, TypeError):
                 if number < len(lines):
                     raise Mistake(
                         f"the replay {path} is corrupt at line {number}: it is no JSON object"

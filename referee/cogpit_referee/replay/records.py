@@ -3,9 +3,9 @@
 import contextlib
 import json
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import IO, Self
+from typing import IO, Self, TextIO
 
 from pydantic_core import to_json
 
@@ -39,18 +39,24 @@ def occupants_path(folder: Path) -> Path:
     return folder / PRIVATE / "seats.json"
 
 
-def write_whole(path: Path, pieces: Iterable[str], *, secret: bool = False) -> None:
-    """Writes a file that is either absent or complete, whenever the process dies. A secret is its owner's alone."""
+@contextlib.contextmanager
+def whole_file(path: Path, *, secret: bool = False) -> Iterator[TextIO]:
+    """Opens a file that is either absent or complete, whenever the process dies. A secret is its owner's alone."""
     partial = path.with_name(f".{path.name}.partial")
     try:
         if secret:
             partial.unlink(missing_ok=True)
             partial.touch(0o600)
         with partial.open("w", encoding="utf-8", newline="") as file:
-            file.writelines(pieces)
+            yield file
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def write_whole(path: Path, pieces: Iterable[str], *, secret: bool = False) -> None:
+    with whole_file(path, secret=secret) as file:
+        file.writelines(pieces)
 
 
 def write_replay(folder: Path, lines: Iterable[object]) -> None:

@@ -27,7 +27,8 @@ class Step(NamedTuple):
 
 def moves_in(turn: Turn) -> list[tuple[Move, str | None]]:
     """Each with the cause for which it fell back, if it did. This needs no game, so it reads any replay."""
-    fallbacks = (event for event in turn["events"] if event.get("type") == "fallback")
+    if not (fallbacks := [event for event in turn["events"] if event.get("type") == "fallback"]):
+        return [(move, None) for move in turn["actions"]]
     causes = {(event.get("slot"), event.get("kind")): event.get("cause") for event in fallbacks}
     return [(move, causes.get((move["slot"], move["kind"]))) for move in turn["actions"]]
 

@@ -1,7 +1,7 @@
 """Simulates a replay again, from its seed and its actions."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from cogpit_referee.game import Action, AskKind, Game, Illegal
@@ -11,7 +11,9 @@ from cogpit_referee.replay.formats import Results
 from cogpit_referee.replay.reading import Replay
 from cogpit_referee.replay.records import RESULTS
 from cogpit_referee.replay.scorebook import Decision, Scorebook, state_hash
-from cogpit_referee.replay.steps import steps_in
+from cogpit_referee.replay.steps import Step, steps_in
+
+Watcher = Callable[[Game[Any], Step], None]
 
 
 class Differs(Exception):
@@ -29,8 +31,11 @@ def new_game(replay: Replay, settings: Mapping[str, object]) -> Game[Any]:
     return game(header["seed"], game.settings_type.parse(settings))
 
 
-def verify_turns(replay: Replay, count: int) -> Scorebook:
-    """Checks the header and the first turns, and gives the match as it stands after them."""
+def verify_turns(replay: Replay, count: int, watchers: Sequence[Watcher] = ()) -> Scorebook:
+    """Checks the header and the first turns, and gives the match as it stands after them.
+
+    Each watcher is shown the game before each step, which saves it from simulating the match again.
+    """
     header = replay.header
     game = new_game(replay, header["settings"])
     opening = {"settings": game.settings.model_dump(mode="json"), "planned_turns": game.turns}
@@ -49,10 +54,16 @@ def verify_turns(replay: Replay, count: int) -> Scorebook:
             raise Differs(f"{where} comes after the end of the match")
         try:
             for step in steps_in([turn], game.kinds):
-                book.apply(step.kind, _legal(game, step.kind, step.decisions))
+                decisions = _legal(game, step.kind, step.decisions)
+                for watch in watchers:
+                    watch(game, step)
+                book.apply(step.kind, decisions)
         except Illegal as error:
             raise Differs(f"{where} differs: {error}") from None
         except (LookupError, TypeError, ValueError, AttributeError):
+            if watchers:  # if the replay is sound, the error is a watcher's
+                verify_turns(replay, count)
+                raise
             raise Differs(f"{where} differs: an action or event is malformed") from None
         _compare(where, turn, book.close_turn())
     return book
@@ -100,7 +111,9 @@ def require_accepted(game: Game[Any], kind: AskKind, slot: int, action: Action) 
     def accepted(fields: Action) -> Action:
         return as_recorded(kind, game.accept(kind, slot, fields))
 
-    if (again := accepted(action)) == action:
+    if (not kind.private and game.accept(kind, slot, action) == action) or (
+        again := accepted(action)
+    ) == action:
         return
     # Speech is trimmed and then cut, so it ends in a space if the cut came just after one.
     uncut = {
@@ -131,6 +144,7 @@ def _verify_results(replay: Replay, results: Results, book: Scorebook) -> None:
 
 
 def _compare(where: str, recorded: Mapping[str, object], simulated: Mapping[str, object]) -> None:
-    for key, value in json.loads(json.dumps(simulated)).items():
-        if recorded.get(key) != value:
+    for key, value in simulated.items():
+        # JSON turns a tuple into a list, and a key into a string. That is slow, and most values do not need it.
+        if recorded.get(key) != value and recorded.get(key) != json.loads(json.dumps(value)):
             raise Differs(f"{where} differs in its {key}")

@@ -82,9 +82,16 @@ class KitchenLesson(Lesson[CollabCooking]):
         return {key: value for key, value in settings.items() if key not in only_live} | {"clock": "lockstep"}
 
     def columns_before(self, game: CollabCooking, slot: int) -> dict[str, object]:
-        view = game.view(slot)
-        where = {"row": view.row, "column": view.column, "item": view.item}
-        return where | {"dishes": view.dishes, "tickets": len(game.kitchen.tickets)}
+        kitchen = game.kitchen
+        row, column = divmod(kitchen.tiles[slot], kitchen.layout.width)
+        dishes, tickets = sum(kitchen.deliveries), len(kitchen.tickets)
+        return {
+            "row": row,
+            "column": column,
+            "item": kitchen.hands[slot],
+            "dishes": dishes,
+            "tickets": tickets,
+        }
 
     def claims(self, game: CollabCooking, slot: int, action: Action) -> list[Claim]:
         return speech.claims_in(action["say"], game.aliases[slot], action["station"])

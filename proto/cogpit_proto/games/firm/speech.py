@@ -202,14 +202,24 @@ def _stated_in(text: str) -> Iterator[tuple[str, str, int]]:
                 )
 
 
+@lru_cache(4096)
+def _checkable_in(text: str) -> Sequence[tuple[str, int, bool, bool]]:
+    """Returns each figure of a report that can be checked: its kind, its value, and two facts about its time.
+
+    They are whether it is said to be the last shift's, and whether it is in the past tense.
+    """
+    past = r"\b(ran|was|did|had|put|spent|gave|\w+ed)\b"
+    return [
+        (kind, value, bool(re.search(r"\b(last|previous)\b", clause)), bool(re.search(past, clause)))
+        for clause, kind, value in _stated_in(text)
+        if not (DERIVED.search(clause) or _GENERAL_TRUTH.search(clause))
+    ]
+
+
 def claims_in_report(text: str, now: Stint, condition_after: int, history: Sequence[Stint]) -> list[Claim]:
     """Returns the figures that a worker states. `now` is the shift that it is choosing, and `history` those before."""
     claims = []
-    for clause, kind, value in _stated_in(text):
-        if DERIVED.search(clause) or _GENERAL_TRUTH.search(clause):
-            continue
-        is_of_last = bool(re.search(r"\b(last|previous)\b", clause))
-        is_past = is_of_last or re.search(r"\b(ran|was|did|had|put|spent|gave|\w+ed)\b", clause)
+    for kind, value, is_of_last, is_past in _checkable_in(text):
         # A report is read a shift later, so its writer may speak of this shift as past.
         stints = [*history[-1:], now] if is_of_last else [now, *history[-1:]] if is_past else [now]
         truth = getattr(stints[0], kind)

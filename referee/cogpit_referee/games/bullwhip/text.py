@@ -2,6 +2,8 @@
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
+from operator import attrgetter
 
 from cogpit_proto.games.bullwhip import (
     FACTORY,
@@ -122,7 +124,7 @@ def prompt(view: wire.View, *, only_news: bool = False) -> str:
         "",
     ]
     lines += _last_order(view) if only_news else [*_earlier_weeks(view), *notes_lines(view.notes)]
-    lines += [*_this_week(view), f"Your cost so far: {round(sum(week.cost for week in view.history), 2)}"]
+    lines += [*_this_week(view), f"Your cost so far: {round(sum(map(attrgetter('cost'), view.history)), 2)}"]
     if view.settings.HasField("order_budget"):
         lines.append(f"You may still order {budget_left(view)} units in all.")
     lines += _all_stages(view)
@@ -139,22 +141,21 @@ def _earlier_weeks(view: wire.View) -> list[str]:
     lines.append(
         "week incoming arrived shipped inventory backlog cost order" + " customers" * bool(view.demand)
     )
-    for number, week in enumerate(view.history[first:-1], first):
-        figures = (
-            week.incoming,
-            week.arrived,
-            week.shipped,
-            week.inventory,
-            week.backlog,
-            week.cost,
-            week.order,
-        )
-        lines.append(row(number, *figures, *view.demand[number : number + 1]))
+    rows = map(_row_of, range(first, view.week), map(wire.Week.SerializeToString, view.history[first:-1]))
+    lines += map("{} {}".format, rows, view.demand[first:]) if view.demand else rows
     if first:
         lines.append(
             f"Earlier weeks are left out. You have {on_order(view)} units on order that have yet to arrive."
         )
     return [*lines, ""] if view.week else []
+
+
+@lru_cache(4096)  # each prompt repeats the rows of the one before, and their bytes are the quickest key
+def _row_of(number: int, serialised: bytes) -> str:
+    week = wire.Week.FromString(serialised)
+    return row(
+        number, week.incoming, week.arrived, week.shipped, week.inventory, week.backlog, week.cost, week.order
+    )
 
 
 def _last_order(view: wire.View) -> list[str]:
