@@ -2,6 +2,7 @@
 
 import contextlib
 import sys
+import threading
 import time
 import warnings
 from collections.abc import Sequence
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 
 REDRAW_SECONDS = 0.2
+SILENT_SECONDS = 1.5
 
 
 class TerminalBar:
@@ -23,19 +25,37 @@ class TerminalBar:
 
     def __init__(self) -> None:
         self._bar: progress.Progress | None = None
+        self._lock = threading.Lock()
+        self._timer = threading.Timer(SILENT_SECONDS, self._show, [None])
+        self._timer.daemon = True
+
+    def expect_work(self) -> None:
+        """Makes the bar appear after a moment even without an update, so that the user sees that work goes on."""
+        self._timer.start()
 
     def update(self, now: Progress) -> None:
-        if self._bar is None:
-            self._bar = _new_bar()
-            self._task = self._bar.add_task("", unit=now.unit)
-            self._bar.start()
-        self._bar.update(
-            self._task, completed=now.done, total=now.total, description=printable(now.detail), unit=now.unit
-        )
+        self._timer.cancel()
+        self._show(now)
+
+    def _show(self, now: Progress | None) -> None:
+        with self._lock:
+            if now is None and self._timer.finished.is_set():
+                return
+            if self._bar is None:
+                self._bar = _new_bar()
+                self._task = self._bar.add_task("", total=None, count="working")
+                self._bar.start()
+            if now:
+                count, detail = f"{now.done}/{now.total} {now.unit}", printable(now.detail)
+                self._bar.update(
+                    self._task, completed=now.done, total=now.total, description=detail, count=count
+                )
 
     def close(self) -> None:
-        if self._bar:
-            self._bar.stop()
+        self._timer.cancel()
+        with self._lock:
+            if self._bar:
+                self._bar.stop()
 
 
 def _new_bar() -> "progress.Progress":
@@ -43,8 +63,7 @@ def _new_bar() -> "progress.Progress":
 
     return progress.Progress(
         progress.BarColumn(16),
-        progress.MofNCompleteColumn(),
-        "{task.fields[unit]}",
+        "{task.fields[count]}",
         progress.TimeElapsedColumn(),
         progress.TextColumn("{task.description}", markup=False, table_column=table.Column(overflow="fold")),
         console=console.Console(stderr=True),
@@ -62,6 +81,7 @@ class Display(Listener):
             self._bar = _NotebookBar()
         elif progress and sys.stderr.isatty():
             self._bar = TerminalBar()
+            self._bar.expect_work()
 
     def note(self, message: str) -> None:
         sys.stderr.write(printable(message) + "\n")

@@ -2,8 +2,7 @@
 
 import copy
 from abc import abstractmethod
-from collections.abc import Iterable, Sequence
-from operator import itemgetter
+from collections.abc import Iterable
 from pathlib import Path
 from types import NoneType
 from typing import TYPE_CHECKING, Any
@@ -76,27 +75,35 @@ class Result(Shown):
 
 def _frame_of(table: tables.Table, progress: bool | Listener) -> "DataFrame":
     require_extra("pandas", "pandas", "tables need pandas")
-    rows: list[list[object]] = []
+    cells: dict[str, list[object]] = {name: [] for name in table.columns.names}
+
+    def add(by_column: list[list[object]]) -> None:
+        for earlier, more in zip(cells.values(), by_column, strict=True):
+            earlier += more
+
     with listener_for(progress) as listener:
-        run_blocking(table.read(_as_lists, rows.extend, listener))
-    return _frame(table.columns.names, rows)
+        run_blocking(table.read(_by_column, add, listener))
+        return _frame(cells)
 
 
-def _as_lists(columns: tables.Columns, rows: Iterable[tables.Row], terms: tables.Row) -> list[list[object]]:
-    shared = list(map(terms.get, columns.terms))
-    return [[*map(row.get, columns.own), *shared] for row in rows]
+def _by_column(columns: tables.Columns, rows: Iterable[tables.Row], terms: tables.Row) -> list[list[object]]:
+    listed = list(rows)
+    own = ([row.get(name) for row in listed] for name in columns.own)
+    return [*own, *([terms.get(name)] * len(listed) for name in columns.terms)]
 
 
-def _frame(columns: Sequence[str], rows: Sequence[Sequence[object]]) -> "DataFrame":
+def _frame(cells: dict[str, list[object]]) -> "DataFrame":
+    """Returns a frame of those columns. It empties the dict as it goes, to save memory."""
     require_extra("pandas", "pandas", "tables need pandas")
     import pandas
 
-    types = {column: kind for column, kind in _NUMBER_TYPES.items() if column in columns}
-    for place, column in enumerate(columns):
+    columns = {}
+    for name in list(cells):
+        column = cells.pop(name)
         # Left to itself, pandas would turn whole numbers into decimals because some cells are empty.
-        if kind := _WITH_EMPTY_CELLS.get(frozenset(map(type, map(itemgetter(place), rows)))):
-            types[column] = kind
-    return pandas.DataFrame(rows, columns=columns).astype(types)
+        kind = _WITH_EMPTY_CELLS.get(frozenset(map(type, column))) or _NUMBER_TYPES.get(name)
+        columns[name] = pandas.Series(column, dtype=kind)
+    return pandas.DataFrame(columns, copy=False)
 
 
 class MatchResult(Result):
@@ -177,14 +184,12 @@ class StudyResult(Result):
     def cells(self) -> "DataFrame":
         """Returns a pandas DataFrame with a row for each measure and cell: its mean, interval, median and failures."""
         rows = study_reports.cell_rows(self._study)
-        return _frame(list(rows[0]), [list(map(row.get, rows[0])) for row in rows])
+        return _frame({name: [row.get(name) for row in rows] for name in rows[0]})
 
     def effects(self) -> "DataFrame":
         """Returns a pandas DataFrame with a row for each effect, interaction and simple effect on each measure."""
-        columns = list(study_reports.EFFECT_COLUMNS)
-        return _frame(
-            columns, [list(map(row.get, columns)) for row in study_reports.effect_rows(self._study)]
-        )
+        rows = study_reports.effect_rows(self._study)
+        return _frame({name: [row.get(name) for row in rows] for name in study_reports.EFFECT_COLUMNS})
 
     def _report(self) -> Report:
         return study_reports.study_report(self._study)

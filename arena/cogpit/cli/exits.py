@@ -45,4 +45,6 @@ def run(arguments: Callable[[], list[str]], variables: Variables | None = None) 
 
 def main() -> None:
     collect_garbage_less_often()
+    # Otherwise NumPy's and SciPy's threads spin for a quarter of a second after they are imported.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "16")
     sys.exit(run(lambda: sys.argv[1:]))

@@ -34,12 +34,16 @@ def export(folder: Path, table: str, form: str | None, out: Path | None) -> None
             count = run_blocking(write_transcripts(open_stored(folder), out, terminal))
         tell(f"{counted(count, 'transcript')} in {out}")
         return
-    write, rows = WRITERS[form or format_for(out)], TABLES[table](open_stored(folder))
+    write, stored = WRITERS[form or format_for(out)], open_stored(folder)
     if isinstance(sys.stdout, io.TextIOWrapper) and not out:
         sys.stdout.reconfigure(encoding="utf-8")
-    with exported_file(out) if out else contextlib.nullcontext(sys.stdout) as file, listening() as terminal:
+    with contextlib.ExitStack() as stack:
+        stdout = sys.stdout
         # A progress bar would be mixed up with rows that go to the same terminal.
-        run_blocking(write(rows, file, NOBODY if file.isatty() else terminal))
+        listener = stack.enter_context(listening()) if out or not stdout.isatty() else NOBODY
+        rows = TABLES[table](stored)
+        file = stack.enter_context(exported_file(out)) if out else stdout
+        run_blocking(write(rows, file, listener))
         file.flush()
 
 

@@ -14,7 +14,7 @@ from cogpit.blocking import run_blocking
 from cogpit.classroom.debrief import Debrief
 from cogpit.classroom.run import ClassOptions, Invitation, serve_class
 from cogpit.classroom.stored import rounds_to_view
-from cogpit.cli.terminal import Terminal, print_report, tell
+from cogpit.cli.terminal import Terminal, listening, print_report, tell
 from cogpit.coaching.history import History
 from cogpit.coaching.stored_pages import StoredPages
 from cogpit.competition.served import costs, run
@@ -65,7 +65,7 @@ def _announce_class(invitation: Invitation, *, has_out: bool) -> None:
 def view(folder: Path | None, listen: str | None) -> None:
     for_others = bool(listen) and not str(listen).startswith(LOOPBACK)
     if folder is not None:
-        run_blocking(browse(folder, listen, Terminal(), partial(_announce_view, for_others=for_others)))
+        run_blocking(browse(folder, listen, partial(_announce_view, for_others=for_others)))
     elif for_others:
         raise Mistake(
             "the history shows your prompts, so it is served only on this machine; leave out --listen"
@@ -101,11 +101,11 @@ def _announce_view(private: str, public: str, *, for_others: bool) -> None:
         webbrowser.open(private)
 
 
-async def browse(
-    place: Path, listen: str | None, listener: Listener, opened: Callable[[str, str], None]
-) -> None:
+async def browse(place: Path, listen: str | None, opened: Callable[[str, str], None]) -> None:
     """Serves stored results as pages until cancelled. `opened` gets a private link, and one that hides transcripts."""
-    await _serve((await _pages_of(place, listener)).handle, listen, opened)
+    with listening() as terminal:
+        pages = await _pages_of(place, terminal)
+    await _serve(pages.handle, listen, opened)
 
 
 async def _serve(

@@ -28,6 +28,10 @@ def print_json(value: object) -> None:
     print(json.dumps(value, indent=2), flush=True)
 
 
+def _is_a_terminal() -> bool:
+    return bool(sys.__stderr__ and sys.__stderr__.isatty())
+
+
 class Terminal(Listener):
     """The command line's listener. It shows progress as a bar in a terminal, and as occasional lines elsewhere."""
 
@@ -47,7 +51,7 @@ class Terminal(Listener):
             tell(f"  {line}")
 
     def progress(self, progress: Progress) -> None:
-        if sys.__stderr__ and sys.__stderr__.isatty():
+        if _is_a_terminal():
             self.bar.update(progress)
             return
         if progress.unit != self._unit:
@@ -64,5 +68,7 @@ class Terminal(Listener):
 def listening() -> Iterator[Terminal]:
     """Yields a Terminal listener, and redirects standard output to standard error until the block ends."""
     terminal = Terminal()
+    if _is_a_terminal():
+        terminal.bar.expect_work()
     with contextlib.closing(terminal.bar), contextlib.redirect_stdout(sys.stderr):
         yield terminal

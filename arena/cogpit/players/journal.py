@@ -63,10 +63,15 @@ def _attempt_type() -> TypeAdapter[Attempt]:
     return TypeAdapter(Attempt)
 
 
+@cache
+def _occupants_type() -> TypeAdapter[list[Occupant]]:
+    return TypeAdapter(list[Occupant])
+
+
 def stored_occupants(folder: Path) -> dict[int, Occupant]:
     """Returns the players of the match in that folder, by slot, or {} if their file is missing or damaged."""
     try:
-        return dict(enumerate(TypeAdapter(list[Occupant]).validate_json(occupants_path(folder).read_bytes())))
+        return dict(enumerate(_occupants_type().validate_json(occupants_path(folder).read_bytes())))
     except (OSError, ValueError):
         return {}
 

@@ -6,9 +6,11 @@ import json
 import shutil
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
+
+from pydantic_core import to_json
 
 from cogpit.formatting import FORMULA_START, spreadsheet_cell
 from cogpit.listener import Listener
@@ -28,6 +30,7 @@ class _Echo:
 
 
 _readable_json = json.JSONEncoder(ensure_ascii=False).encode
+_as_json = partial(to_json, ensure_ascii=True)
 _LINE_END = csv.excel.lineterminator
 # A cell of any other type may hold text, which must be made safe for a spreadsheet.
 _PLAIN = frozenset([int, float, bool, type(None)])
@@ -73,25 +76,25 @@ async def _write_as_csv(table: Table, file: TextIO, listener: Listener) -> None:
 class _JsonLines(NamedTuple):
     """One match's rows as JSON."""
 
-    text: str
+    text: bytes
     # By a column's name and a type, how the lines begin of the first seat that has such a cell.
-    first_seats: dict[tuple[str, type], str]
+    first_seats: dict[tuple[str, type], bytes]
 
 
 def _json_lines(columns: Columns, rows: Iterable[Row], terms: Row) -> _JsonLines:
     shared = {name: terms.get(name) for name in columns.terms}
-    ending = f", {json.dumps(shared)[1:]}\n" if shared else "}\n"
-    lines, first_seats, types_met = [], dict[tuple[str, type], str](), set()
+    ending = (b"," if shared else b"") + _as_json(shared)[1:] + b"\n"
+    pieces, first_seats, types_met = list[bytes](), dict[tuple[str, type], bytes](), set()
     for row in rows:
         cells = dict(zip(columns.own, map(row.get, columns.own), strict=True))
-        lines.append(json.dumps(cells)[:-1] + ending)
+        pieces += _as_json(cells)[:-1], ending
         if (types := tuple(map(type, cells.values()))) not in types_met:
             types_met.add(types)
-            seat = json.dumps({name: cells[name] for name in SEAT_KEY})[:-1] + ","
+            seat = _as_json({name: cells[name] for name in SEAT_KEY})[:-1] + b","
             for name, value in (cells | shared).items():
                 if value is not None:
                     first_seats.setdefault((name, type(value)), seat)
-    return _JsonLines("".join(lines), first_seats)
+    return _JsonLines(b"".join(pieces), first_seats)
 
 
 async def _write_as_jsonl(table: Table, file: TextIO, listener: Listener) -> None:
@@ -100,9 +103,9 @@ async def _write_as_jsonl(table: Table, file: TextIO, listener: Listener) -> Non
     Hugging Face `datasets` takes each column's type from the first 10 MiB, and fails on a later value of another type.
     So if a type first occurs later than that, the seats that first have each type are moved to the front.
     """
-    first_seats: dict[tuple[str, type], str] = {}
+    first_seats: dict[tuple[str, type], bytes] = {}
     needs_moving = False
-    with tempfile.TemporaryFile("w+", encoding="ascii", newline="\n") as spool:
+    with tempfile.TemporaryFile() as spool:
 
         def keep(match: _JsonLines) -> None:
             nonlocal first_seats, needs_moving
@@ -115,12 +118,12 @@ async def _write_as_jsonl(table: Table, file: TextIO, listener: Listener) -> Non
         await table.read(_json_lines, keep, listener)
         spool.seek(0)
         if not needs_moving:
-            shutil.copyfileobj(spool, file)
+            shutil.copyfileobj(spool, file.buffer)
             return
         in_front = tuple(set(first_seats.values()))
-        file.writelines(line for line in spool if line.startswith(in_front))
+        file.buffer.writelines(line for line in spool if line.startswith(in_front))
         spool.seek(0)
-        file.writelines(line for line in spool if not line.startswith(in_front))
+        file.buffer.writelines(line for line in spool if not line.startswith(in_front))
 
 
 WRITERS = {"csv": _write_as_csv, "jsonl": _write_as_jsonl}

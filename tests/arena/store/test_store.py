@@ -30,7 +30,7 @@ from pathlib import Path
 
 async def front_page():
     link = asyncio.get_running_loop().create_future()
-    serving = asyncio.create_task(browse(Path("stored"), None, NOBODY, lambda private, public: link.set_result(public)))
+    serving = asyncio.create_task(browse(Path("stored"), None, lambda private, public: link.set_result(public)))
     await asyncio.wait([link, serving], return_when=asyncio.FIRST_COMPLETED)
     return await asyncio.to_thread(lambda: urllib.request.urlopen(link.result()).status)
 

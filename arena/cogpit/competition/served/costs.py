@@ -23,7 +23,7 @@ async def forecast(file: Path, roster: Path | None, listener: Listener) -> Repor
         "x" * design.game.standing_orders_cap, SpecContext(design.game), name="entrant"
     )
     prompt = with_model(prompt, design.submissions_model)
-    stages = {"practice": min(PRACTICE_SEEDS, design.seeds), "board": design.seeds, "final": design.seeds}
+    stages = {"practice": min(PRACTICE_SEEDS, design.seeds), "board": design.seeds}
     rows, costs = [], {}
     for stage, seeds in stages.items():
         with tempfile.TemporaryDirectory() as folder:
@@ -32,6 +32,7 @@ async def forecast(file: Path, roster: Path | None, listener: Listener) -> Repor
         assert isinstance(found, DryRun)
         costs[stage] = found.to_dict()["cost_usd"]
         rows.append([stage, found.to_dict()["matches"], dollars(costs[stage])])
+    rows.append(["final", *rows[-1][1:]])
     budget, lines = design.serving.dollars_per_entrant, []
     if costs["board"]:
         upload = costs["practice"] + costs["board"]

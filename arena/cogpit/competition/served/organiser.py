@@ -119,6 +119,7 @@ class OrganiserRoutes:
         """Takes a roster or carries out a command. Returns a sentence on each name that was not invited as it was."""
         competition, problems = self._competition, []
         if rest == "roster":
+            self._require_open()
             try:
                 invitees = read_roster(await request.clone(client_max_size=MAX_INPUT_BYTES + 1).read())
             except (Mistake, web.HTTPRequestEntityTooLarge) as why:
@@ -127,8 +128,7 @@ class OrganiserRoutes:
                 ) from None
             problems = competition.invite(invitees)
         elif (command := _Command.model_validate_json(await request.read())).action == "invite":
-            if competition.record.phase is not Phase.OPEN:
-                raise Mistake("the final has begun, so its entrants cannot change")
+            self._require_open()
             invitees = read_roster(command.name.encode())
             problems = competition.invite(invitees, all_new=not any(invitee.columns for invitee in invitees))
         elif entrant := next((each for each in competition.entrants if each.name == command.name), None):
@@ -140,10 +140,14 @@ class OrganiserRoutes:
         self._open_the_links()
         return problems
 
+    def _require_open(self) -> None:
+        if self._competition.record.phase is not Phase.OPEN:
+            raise Mistake("the final has begun, so its entrants cannot change")
+
     def _change(self, entrant: Entrant, command: _Command) -> None:
         competition, action = self._competition, command.action
-        if action not in ("renew", "revoke") and competition.record.phase is not Phase.OPEN:
-            raise Mistake("the final has begun, so its entrants cannot change")
+        if action not in ("renew", "revoke"):
+            self._require_open()
         if action in ("renew", "revoke", "remove"):
             self._site.remove(entrant.token)
             entrant.token = new_token() if action == "renew" else ""

@@ -27,9 +27,9 @@ _NAME_COLUMNS = (
     ("student",),
 )
 # What gradebooks put in the column of names, in rows that are nobody's.
-_NO_STUDENT = re.compile(
-    r"(?i)|date|points( possible)?|totals?|(class |overall )?average|mean|`+|student, test|.*_previewuser"
-)
+_NO_STUDENT = re.compile(r"(?i)|date|points( possible)?|totals?|(class |overall )?average|mean|`+")
+# The accounts with which a teacher tries a course. They have IDs, as students do.
+_TEST_STUDENT = re.compile(r"(?i)student, test|.*_previewuser")
 _ADVICE = "head the names' column Name or Student, or head two columns First name and Last name"
 # A comma in a name is followed by a space and a word. Any other separator marks a row of a table.
 _TABLE_ROW = re.compile(r"\S *[;\t|]|,\S|,\s*\S*(\d{3}|@)")
@@ -88,7 +88,7 @@ def _in_a_table(text: str) -> list[Invitee] | None:
     for separator in _SEPARATORS:
         rows = _rows(text, separator)
         for headings in itertools.islice(rows, HEADING_ROWS):
-            if not (places := _places_of_names(headings)) or _NO_STUDENT.fullmatch(", ".join(headings)):
+            if not (places := _places_of_names(headings)) or _TEST_STUDENT.fullmatch(", ".join(headings)):
                 continue
             if len(headings) == 1:
                 return _in_a_list("\n".join(f"{separator} ".join(row) for row in rows))
@@ -109,7 +109,9 @@ def _is_a_person(row: Invitee) -> bool:
     marks = [cell for heading, cell in row.columns.items() if cell and _ID_HEADING.search(heading)]
     if marks and not row.name:
         raise Mistake(f"the row with {marks[0][:40]!r} has no name")
-    return not _NO_STUDENT.fullmatch(row.name)
+    # Mean and Date are people's names too.
+    is_a_summary = _NO_STUDENT.fullmatch(row.name) and not any(map(_ID_CELL.fullmatch, marks))
+    return not (is_a_summary or _TEST_STUDENT.fullmatch(row.name))
 
 
 def _places_of_names(headings: Sequence[str]) -> list[int]:

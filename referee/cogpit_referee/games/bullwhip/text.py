@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
-from operator import attrgetter
+from itertools import count
 
 from cogpit_proto.games.bullwhip import (
     FACTORY,
@@ -123,8 +123,11 @@ def prompt(view: wire.View, *, only_news: bool = False) -> str:
         f"You are {view.alias}, the {view.role}. {end if weeks else 'You are not told the last week'}.",
         "",
     ]
-    lines += _last_order(view) if only_news else [*_earlier_weeks(view), *notes_lines(view.notes)]
-    lines += [*_this_week(view), f"Your cost so far: {round(sum(map(attrgetter('cost'), view.history)), 2)}"]
+    rows, costs = zip(
+        *map(_row_and_cost, count(), map(wire.Week.SerializeToString, view.history)), strict=True
+    )
+    lines += _last_order(view) if only_news else [*_earlier_weeks(view, rows[:-1]), *notes_lines(view.notes)]
+    lines += [*_this_week(view), f"Your cost so far: {round(sum(costs), 2)}"]
     if view.settings.HasField("order_budget"):
         lines.append(f"You may still order {budget_left(view)} units in all.")
     lines += _all_stages(view)
@@ -135,14 +138,13 @@ def prompt(view: wire.View, *, only_news: bool = False) -> str:
     return "\n".join([*lines, "", closing_line(f"Decide your order for week {view.week}", "order")])
 
 
-def _earlier_weeks(view: wire.View) -> list[str]:
+def _earlier_weeks(view: wire.View, rows: Sequence[str]) -> list[str]:
     first = max(0, math.ceil((view.week - MOST_ROWS) / ROWS_DROPPED)) * ROWS_DROPPED
     lines = ["The last column is the customers' demand."] if view.demand else []
     lines.append(
         "week incoming arrived shipped inventory backlog cost order" + " customers" * bool(view.demand)
     )
-    rows = map(_row_of, range(first, view.week), map(wire.Week.SerializeToString, view.history[first:-1]))
-    lines += map("{} {}".format, rows, view.demand[first:]) if view.demand else rows
+    lines += map("{} {}".format, rows[first:], view.demand[first:]) if view.demand else rows[first:]
     if first:
         lines.append(
             f"Earlier weeks are left out. You have {on_order(view)} units on order that have yet to arrive."
@@ -151,11 +153,10 @@ def _earlier_weeks(view: wire.View) -> list[str]:
 
 
 @lru_cache(4096)  # each prompt repeats the rows of the one before, and their bytes are the quickest key
-def _row_of(number: int, serialised: bytes) -> str:
+def _row_and_cost(number: int, serialised: bytes) -> tuple[str, float]:
     week = wire.Week.FromString(serialised)
-    return row(
-        number, week.incoming, week.arrived, week.shipped, week.inventory, week.backlog, week.cost, week.order
-    )
+    figures = week.incoming, week.arrived, week.shipped, week.inventory, week.backlog, week.cost, week.order
+    return row(number, *figures), week.cost
 
 
 def _last_order(view: wire.View) -> list[str]:

@@ -51,6 +51,7 @@ def test_a_gradebook_reads_the_same_however_it_is_saved(form, above):
     [
         ("LAST NAME,first_name,Student\nQuill,Ada,1041", ["Ada Quill"]),
         ("Student;Name\n1041;Ada", ["Ada"]),
+        ("ID,Name,Grade\n1041,Ada,7\n1042,Mean,9\n,Mean,8", ["Ada", "Mean"]),
         ('name\nQuill, Ada\n"Roe, Ben"', ["Quill, Ada", "Roe, Ben"]),
         ('Quill, Ada\n\n"Roe, Ben",,\nTeam 7', ["Quill, Ada", "Roe, Ben", "Team 7"]),
     ],
