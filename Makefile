@@ -25,7 +25,7 @@ lint: .venv/dev
 	$(BIN)/lint-imports
 	scripts/stubs --check
 
-bench: bytecode benchmarks/peers/.kaggle benchmarks/peers/.overcooked benchmarks/peers/.inspect
+bench: bytecode benchmarks/peers/.kaggle benchmarks/peers/.overcooked benchmarks/peers/.inspect benchmarks/peers/.jaxmarl
 	$(BIN)/python benchmarks/speed.py $(PARTS)
 
 soak: bytecode

@@ -15,25 +15,26 @@ os.environ["GRPC_ENABLE_FORK_SUPPORT"] = "0"
 import psutil
 import uvloop
 
+import commands
 import empty_lockstep
 import leagues
+import library_calls
 import noisy_calls
 import rehearsal
 from cogpit.match.plan import MatchPlan
 from cogpit.match.run import run_match
 from cogpit.players.kinds import SpecContext
 from cogpit.players.specs import read_spec
-from cogpit_referee.games.kitchen.game import MOVE, CollabCooking
+from cogpit_referee.games.kitchen.game import CollabCooking
 from cogpit_referee.match.loop import Spectator
 
 PEERS = Path(__file__).with_name("peers")
 ROUNDS = 5
 
 
-def peer(name):
-    python = PEERS / f".{name}/bin/python"
-    done = subprocess.run([python, "-P", PEERS / f"{name}.py"], capture_output=True, text=True, check=True)
-    return float(done.stdout.split()[-1])
+def peer(name, script="", *arguments):
+    command = [PEERS / f".{name}/bin/python", "-P", PEERS / f"{script or name}.py", *arguments]
+    return float(subprocess.run(command, capture_output=True, text=True, check=True).stdout.split()[-1])
 
 
 def side_by_side(*measures, rounds=ROUNDS):
@@ -81,15 +82,20 @@ def metered_kitchen(spec):
     return meter
 
 
-def steps_per_second(script):
-    began = time.perf_counter()
-    for _ in range(ROUNDS):
-        game = rehearsal.new_game()
-        for actions in script:
-            game.step(MOVE, actions)
-            for slot in game.slots:
-                game.view(slot)
-    return ROUNDS * len(script) / (time.perf_counter() - began)
+def training():
+    """Each figure is steps times agents a second. Our kitchen has four agents, and both peers' have two."""
+
+    def ours():
+        return 4 * float(library_calls.arrays("collab-cooking", 20_000).split()[0])
+
+    ours, theirs = side_by_side(ours, lambda: 2 * peer("overcooked"))
+    row("the kitchen through parallel_env, against overcooked-ai with its lossless encoding", ours, theirs)
+    for kitchens in ("1", "256"):
+        row(
+            f"the same, against JaxMARL with {kitchens} at once",
+            ours,
+            2 * peer("jaxmarl", "jaxmarl_steps", kitchens),
+        )
 
 
 def kitchen():
@@ -108,16 +114,12 @@ def kitchen():
     for who, ours in (("brigade", rate), ("players that never think", ceiling)):
         row(f"kitchen ticks/s over gRPC with {who}, against empty messages", ours, empty)
         row("the same, against kaggle-environments' steps/s", ours, kaggle)
-    stepping, theirs = side_by_side(lambda: steps_per_second(played.actions), lambda: peer("overcooked"))
-    row("kitchen steps/s with four views, against overcooked-ai", stepping, theirs)
     for who, meters in (("brigade", brigades), ("players that never think", rehearsed)):
         wall, referee, seats = (
             1e3 * median(getattr(meter, name) for meter in meters) for name in ("wall", "referee", "seats")
         )
         print(f"A tick with {who}: {wall:.2f} ms. CPU: the referee {referee:.2f}, the players {seats:.2f}.")
-    print(
-        f"Run alone, the step and views take {1e3 / stepping:.2f} ms, the brains {1e3 * played.thinking:.2f}."
-    )
+    print(f"Run alone, the brains take {1e3 * played.thinking:.2f} ms.")
     print(f"The largest scripted player holds {max(meter.megabytes for meter in brigades):.0f} MB.")
 
 
@@ -175,25 +177,6 @@ def python():
     row("matches/s of a python: entrant, against the same code as a baseline", ours, theirs)
 
 
-def export():
-    peaks = []
-    for matches in (20_000, 200):
-        with tempfile.TemporaryDirectory() as out:
-            command("league", f"--out={out}", f'game = "bullwhip"\nseeds = {matches // 40}')
-            peaks.append(command("export", out, "--table=decisions")[1])
-    row("peak MB to export the decisions of 20,000 matches, against 200", *peaks)
-
-
-def growth():
-    ticks = [command("play", "collab-cooking", f"--set=ticks={count}") for count in (9000, 900)]
-    for what, (large, usual) in {
-        "ticks": ticks,
-        "matches": [bullwhip_league(n, 2) for n in (20_000, 2000)],
-    }.items():
-        row(f"seconds at ten times the {what}", large[0], usual[0])
-        row(f"peak MB at ten times the {what}", large[1], usual[1])
-
-
 if __name__ == "__main__":
     print(f"{platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}")
     print("| work | Cogpit | against | ratio |")
@@ -205,11 +188,12 @@ if __name__ == "__main__":
         leagues.study,
         leagues.reuse,
         kitchen,
+        training,
         start,
         league,
         python,
-        export,
-        growth,
     ):
         if part.__name__ in sys.argv[1:] or not sys.argv[1:]:
             part()
+    if "commands" in sys.argv[1:] or not sys.argv[1:]:
+        commands.main()

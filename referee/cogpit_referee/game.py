@@ -210,7 +210,7 @@ class Game(ABC, Generic[S]):
         """Returns the action that the baseline takes in that seat now."""
         return self.accept(kind, slot, fields_of(policy(self.view(slot), kind.name)))
 
-    def branch(self) -> Self:
+    def playable_copy(self) -> Self:
         """Returns a copy of the match, which can be played on without changing this one."""
         return copy.deepcopy(self)
 

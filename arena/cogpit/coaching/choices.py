@@ -137,7 +137,7 @@ class Takeover:
             policies = [self._policies[slot] for slot in game.slots]
             if scores := game.scores_if(actions, policies, len(self._replay.turns)):
                 return scores
-        game = game.branch()
+        game = game.playable_copy()
         game.step(first.kind, actions)
         for later, step in enumerate(self._steps[index + 1 :], index + 1):
             if game.turn >= game.turns:

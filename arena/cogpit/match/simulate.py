@@ -57,7 +57,7 @@ def scores_if(
     """Returns the final scores if those actions are taken now, and the policies play on. It changes nothing."""
     if scores := game.scores_if(actions, policies, game.turns):
         return scores
-    game = game.branch()
+    game = game.playable_copy()
     game.step(kind, actions)
     play_out(game, policies, kind)
     return game.scores()

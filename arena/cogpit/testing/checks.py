@@ -14,12 +14,12 @@ from typing import Any
 from cogpit.blocking import run_blocking
 from cogpit.match.plan import PlayOptions, plan_play, read_settings
 from cogpit.match.run import run_match
-from cogpit.match.simulate import fit_baselines, play_policies, policy_of
+from cogpit.match.simulate import fit_baselines, planners_among, play_policies, policy_of
 from cogpit.web.pages import game_folder
 from cogpit_baselines.registry import baselines_of
 from cogpit_referee import replies
 from cogpit_referee.failures import Cause
-from cogpit_referee.game import Action, AskKind, Game, Illegal, advance
+from cogpit_referee.game import Action, AskKind, Game, Illegal, advance, asked_slots
 from cogpit_referee.match.loop import start_message
 from cogpit_referee.registry import find_game
 from cogpit_referee.replay import verifying
@@ -38,7 +38,7 @@ _ODD_VALUES: list[object] = [
     *([], {}, [1, 2, 3, 4], [None, "A", [], -1], {"a": 1}),
 ]
 
-SAMPLED_STEPS = 100
+SAMPLED_STEPS, SHORT_MATCH = 100, 36
 
 
 def require(condition: object, otherwise: str) -> None:
@@ -110,6 +110,34 @@ def baselines_are_legal_and_need_only_their_view(trial: GameUnderTest) -> None:
                     seen.append((game.view(slot), kind.name, action))
             pure = all(policy(view, kind) == action for view, kind, action in reversed(seen))
             require(pure, f"the baseline {name} answers the same view in different ways")
+
+
+def its_shortcuts_change_nothing(trial: GameUnderTest) -> None:
+    """Checks the methods that a game may override for speed against plain play on its views."""
+    for seed, name in enumerate(trial.baselines):
+        game, plain, forecasts = trial.new_game(seed), trial.new_game(seed), []
+        team = [name if (seed + slot) % 3 else other for slot, other in enumerate(trial.mixed_team(game))]
+        policies, turns = [policy_of(game.name, name) for name in team], min(game.turns, SHORT_MATCH)
+        game.needs_events = False
+        for kind in list(game.kinds) * turns:
+            due = asked_slots(game, kind, planners_among(policies))
+            actions = {slot: Game.baseline_action(plain, policies[slot], kind, slot) for slot in due}
+            quick = {slot: game.baseline_action(policies[slot], kind, slot) for slot in due}
+            require(quick == actions, f"baseline_action gives {quick}, where the baselines give {actions}")
+            forecasts.append(game.scores_if(actions, policies, turns))
+            game.playable_copy().step(kind, actions)
+            game.step(kind, actions)
+            plain.step(kind, actions)
+            require(
+                state_hash(game) == state_hash(plain),
+                "playable_copy, scores_if or needs_events changes the match",
+            )
+        require(
+            all(scores in (None, plain.scores()) for scores in forecasts), "scores_if differs from plain play"
+        )
+        require(
+            game.scores() == plain.scores(), "playable_copy, scores_if or needs_events changes the scores"
+        )
 
 
 def any_reply_gives_a_legal_action_or_a_hint(trial: GameUnderTest) -> None:
@@ -293,6 +321,7 @@ CHECKS = (
     its_declarations_agree,
     same_seed_gives_same_match,
     baselines_are_legal_and_need_only_their_view,
+    its_shortcuts_change_nothing,
     any_reply_gives_a_legal_action_or_a_hint,
     the_example_in_the_rules_is_a_legal_reply,
     a_seat_is_told_all_that_it_may_know_and_nothing_else,

@@ -1,5 +1,6 @@
 """The wide panels: demand and kitchens that are drawn from the seed, and the baselines that go with them."""
 
+import itertools
 import json
 import random
 from collections import Counter
@@ -8,6 +9,7 @@ from pathlib import Path
 from statistics import fmean
 
 import pytest
+from scipy.stats import ttest_rel
 
 import cogpit
 from cogpit.stats.intervals import rank_ranges
@@ -157,6 +159,27 @@ def test_the_users_settings_stand_over_the_panels_and_each_game_has_its_partners
         assert all(settings.items() <= results["settings"].items() for results in finished_matches(game))
     with pytest.raises(cogpit.Mistake, match="--panel must be classic, wide or talk, not 'broad'"):
         cogpit.compare("firm", "scripted:steady", "scripted:steady", panel="broad")
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_rank_ranges_are_those_of_holms_method_on_scipys_paired_tests(seed):
+    dice = random.Random(seed)
+    luck = [dice.gauss(-5000, 900) for _ in range(dice.choice([4, 12, 30]))]
+    skills = [dice.gauss(0, 40) for _ in range(dice.randint(2, 40))]
+    players = [[shared + skill + dice.gauss(0, 20) for shared in luck] for skill in skills]
+    # This one is so like the first that their difference is lost in a sum of squares.
+    players.append([score + 1e-7 * dice.gauss(5, 1) for score in players[0]])
+    pairs = list(itertools.combinations(range(len(players)), 2))
+    tests = ttest_rel(*([players[pair[side]] for pair in pairs] for side in (0, 1)), axis=1)
+    best, worst = [1] * len(players), [len(players)] * len(players)
+    for passed, (chance, t_value, pair) in enumerate(
+        sorted(zip(tests.pvalue, tests.statistic, pairs, strict=True))
+    ):
+        if chance > 0.05 / (len(pairs) - passed):
+            break
+        winner, loser = pair if t_value > 0 else pair[::-1]
+        worst[winner], best[loser] = worst[winner] - 1, best[loser] + 1
+    assert rank_ranges(players, 0.05) == list(zip(best, worst, strict=True))
 
 
 def test_rank_ranges_of_known_scores():

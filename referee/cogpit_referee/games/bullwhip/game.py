@@ -207,7 +207,7 @@ class Bullwhip(Game[BullwhipSettings]):
         if len(rules) < len(STAGES):
             return None
         chain, books, talk = (
-            self.chain.branch(),
+            self.chain.playable_copy(),
             [self.books(slot).copy() for slot in self.slot_of],
             self.settings.talk,
         )

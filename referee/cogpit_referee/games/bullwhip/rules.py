@@ -54,7 +54,7 @@ class Chain:
         # By week, as they were placed.
         self.orders: list[list[int]] = [[] for _ in STAGES]
 
-    def branch(self) -> Self:
+    def playable_copy(self) -> Self:
         """Returns a copy that can advance without changing this chain."""
         other = copy.copy(self)
         other.now, other.costs = self.now.copy(), self.costs.copy()

@@ -78,11 +78,11 @@ class Firm(Game[FirmSettings]):
     def turns(self) -> int:
         return self.settings.shifts
 
-    def branch(self) -> Self:
+    def playable_copy(self) -> Self:
         if type(self) is not Firm:  # a subclass may have more state
-            return super().branch()
+            return super().playable_copy()
         other = copy.copy(self)
-        other.floor, other.notes = self.floor.branch(), self.notes.copy()
+        other.floor, other.notes = self.floor.playable_copy(), self.notes.copy()
         return other
 
     def public_settings(self, slot: int) -> wire.Settings:

@@ -114,7 +114,7 @@ class Floor:
         # The sums over the ledger, in mites: the manager's profit, and by machine the worker's pay minus toil.
         self.profit, self.net_pay = 0, [0 for _ in MACHINES]
 
-    def branch(self) -> Self:
+    def playable_copy(self) -> Self:
         """Returns a copy that can work on without changing this floor."""
         other = copy.copy(self)
         other.setups, other.conditions = self.setups.copy(), self.conditions.copy()
