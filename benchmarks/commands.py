@@ -110,7 +110,7 @@ def league(size):
 
 
 def study(size):
-    for name, seat, weeks in (("baselines", "scripted:relay", 36), ("prompts", "prompt:Add extra=0.", 8)):
+    for name, seat, weeks in (("baselines", "scripted:relay", 36), ("prompts", "prompt:Keep costs low.", 8)):
         file = write(f"{name}.toml", STUDY.format(seeds=30 * size, seat=seat, weeks=weeks))
         yield from [f"study {file} --out {name}", f"study {file} --out {name}"]
         yield from [f"view {name}", f"publish {name} --out {name}-site"]
@@ -148,7 +148,7 @@ class Timing(NamedTuple):
     seconds: float
     # Of the command and all its workers.
     cpu_seconds: float
-    # Of its largest process.
+    # Of its largest process. Linux counts the size of this benchmark too, so it is never under about 70.
     megabytes: float
     # The longest time for which its terminal showed nothing new.
     silence: float
@@ -193,11 +193,11 @@ def timed(command, folder, environment):
 
 def install(commit, folder):
     """Installs that commit of Cogpit in the folder, and returns the variables under which Python uses it."""
-    subprocess.run(
-        ["git", "-C", ROOT, "archive", f"--output={folder / 'cogpit.tar'}", "--prefix=x/", commit], check=True
-    )
+    source = folder / "source"
+    subprocess.run(["git", "clone", "--quiet", "--no-checkout", ROOT, source], check=True)
+    subprocess.run(["git", "-C", source, "checkout", "--quiet", commit], check=True)
     pip = [sys.executable, "-m", "pip", "--disable-pip-version-check", "install", "--quiet", "--no-deps"]
-    subprocess.run([*pip, "--no-build-isolation", "--target", folder, folder / "cogpit.tar"], check=True)
+    subprocess.run([*pip, "--target", folder, "-r", source / "requirements/runtime.txt", source], check=True)
     return {"PYTHONPATH": str(folder)}
 
 
@@ -235,7 +235,9 @@ def main(names=(), commit=None, sizes=(1, 10)):
     beside = f" CPU of {commit} | ratio | its measure |" if commit else ""
     print(f"| group | size | command | seconds | CPU | MB | longest silence | its own measure |{beside}")
     with Service() as service, tempfile.TemporaryDirectory() as installed:
-        service.answer = coaching.both
+        # `improve` needs a player that obeys its orders, and a coach. Any other call gets an order at random.
+        at_random = service.answer
+        service.answer = lambda request: (coaching.both if "extra=" in str(request) else at_random)(request)
         ours = os.environ | service.environment | {"BROWSER": "true", "TERM": "xterm"}
         environments = [ours, ours | install(commit, Path(installed))] if commit else [ours]
         for group in GROUPS:

@@ -7,14 +7,15 @@ import os
 import sys
 import time
 
-import jax
-import jaxmarl
+# JAX counts the cores when it is imported.
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
+
+import jax  # noqa: E402
+import jaxmarl  # noqa: E402
 
 KITCHENS = int(sys.argv[1])
 STEPS = max(400, 100_000 // KITCHENS)
 
-# JAX starts its threads when it is first used, and they inherit this.
-os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 env = jaxmarl.make("overcooked")
 
 
