@@ -1,6 +1,7 @@
 """Whatever is done for speed gives the same results as the plain way."""
 
 import os
+import pickle
 import pty
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from cogpit import text_env
 from cogpit.blocking import run_blocking
 from cogpit.engine import for_each_result
 from cogpit.listener import Listener
@@ -83,6 +85,21 @@ def test_results_come_in_order_while_few_tasks_are_held(on_workers, monkeypatch)
     run_blocking(for_each_result(pow, tasks, 200, take, Listener()))
     assert results == [number**2 for number in range(200)]
     assert max(ahead) < 10
+
+
+def test_a_worker_that_is_killed_gives_a_message(on_workers):
+    on_workers()
+    program = f"import os; os.getpid() == {os.getpid()} or os._exit(1)"
+    with pytest.raises(OSError, match="a worker process was killed"):
+        run_blocking(for_each_result(exec, [(program,)] * 50, 50, lambda result: None, Listener()))
+
+
+def test_an_environment_with_advantages_is_pickled_in_the_middle_of_an_episode():
+    env = text_env("bullwhip", reward="advantage", baselines={1: "relay"})
+    env.reset(seed=1)
+    env.step('{"order": 9}')
+    copied = pickle.loads(pickle.dumps(env))
+    assert copied.step('{"order": 40}')[1] == env.step('{"order": 40}')[1] < 0
 
 
 def test_tables_and_explanations_are_the_same_on_workers(on_workers):

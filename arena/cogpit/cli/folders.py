@@ -39,8 +39,9 @@ def export(folder: Path, table: str, form: str | None, out: Path | None) -> None
         sys.stdout.reconfigure(encoding="utf-8")
     with contextlib.ExitStack() as stack:
         stdout = sys.stdout
-        # A progress bar would be mixed up with rows that go to the same terminal.
-        listener = stack.enter_context(listening()) if out or not stdout.isatty() else NOBODY
+        # A progress bar would be mixed up with rows that reach the same terminal, as those in a pipe may.
+        goes_to_a_file = out or (stdout.seekable() and not stdout.isatty())
+        listener = stack.enter_context(listening()) if goes_to_a_file else NOBODY
         rows = TABLES[table](stored)
         file = stack.enter_context(exported_file(out)) if out else stdout
         run_blocking(write(rows, file, listener))

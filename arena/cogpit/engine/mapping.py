@@ -7,9 +7,11 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
-from cogpit.engine.pool import Pool
+from cogpit.blocking import on_callers_thread
+from cogpit.engine.pool import LinkLost, Pool
 from cogpit.limits import cores
 from cogpit.listener import Listener, Progress
 
@@ -28,6 +30,11 @@ def _run_batch(function: Callable[..., T], batch: Sequence[Task]) -> tuple[list[
     """Returns the result of each task, and the seconds of CPU that one task took on average."""
     began = time.thread_time()
     return [function(*task) for task in batch], (time.thread_time() - began) / len(batch)
+
+
+def _take_all(take: Callable[[T], object], results: Iterable[T]) -> None:
+    for result in results:
+        take(result)
 
 
 async def for_each_result(
@@ -58,8 +65,8 @@ async def for_each_result(
                 if not running:
                     return
                 results, seconds_each = await running.popleft()
-                for result in results:
-                    take(result)
+                # There Ctrl-C can interrupt it, even while it waits for the reader of a pipe.
+                await on_callers_thread(partial(_take_all, take, results))
                 # The first task also imports what it needs, so it says little about the others, unless it is long.
                 is_typical = done > 0 or seconds_each > SECONDS_PER_WORKER
                 done += len(results)
@@ -68,6 +75,8 @@ async def for_each_result(
                 workers = workers or (int(worth) if is_typical and worth >= 2 else 0)
                 if time.monotonic() - began > QUIET_SECONDS:
                     listener.progress(Progress(done, count, unit))
+        except LinkLost:
+            raise OSError("a worker process was killed. The machine may have run out of memory") from None
         finally:
             for unfinished in running:
                 unfinished.cancel()

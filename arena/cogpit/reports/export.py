@@ -8,10 +8,11 @@ import tempfile
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache, partial
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import IO, Any, NamedTuple, TextIO
 
 from pydantic_core import to_json
 
+from cogpit.blocking import on_callers_thread
 from cogpit.formatting import FORMULA_START, spreadsheet_cell
 from cogpit.listener import Listener
 from cogpit.reports.tables import SEAT_KEY, Columns, Row, Table
@@ -45,7 +46,10 @@ def _csv_text(columns: Columns, rows: Iterable[Row], terms: Row) -> str:
     write: Callable[[Iterable[object]], str] = csv.writer(_Echo()).writerow
 
     def line(row: Row, names: Sequence[str]) -> str:
-        cells = [cell if type(cell) in _PLAIN else _safe_cell(cell) for cell in map(row.get, names)]
+        cells = [
+            cell if type(cell) in _PLAIN else _safe_text(cell) if type(cell) is str else _safe_cell(cell)
+            for cell in map(row.get, names)
+        ]
         return write(cells).removesuffix(_LINE_END)
 
     # The first cell makes the line begin with a comma, even if there is only one term and it is empty.
@@ -116,14 +120,19 @@ async def _write_as_jsonl(table: Table, file: TextIO, listener: Listener) -> Non
             first_seats = match.first_seats | first_seats
 
         await table.read(_json_lines, keep, listener)
-        spool.seek(0)
-        if not needs_moving:
-            shutil.copyfileobj(spool, file.buffer)
-            return
-        in_front = tuple(set(first_seats.values()))
-        file.buffer.writelines(line for line in spool if line.startswith(in_front))
-        spool.seek(0)
-        file.buffer.writelines(line for line in spool if not line.startswith(in_front))
+        in_front = tuple(set(first_seats.values())) if needs_moving else ()
+        await on_callers_thread(partial(_copy_lines, spool, file.buffer, in_front))
+
+
+def _copy_lines(source: IO[bytes], target: IO[bytes], in_front: tuple[bytes, ...]) -> None:
+    """Copies a file, and moves the lines that begin in one of those ways to the front."""
+    source.seek(0)
+    if not in_front:
+        shutil.copyfileobj(source, target)
+        return
+    target.writelines(line for line in source if line.startswith(in_front))
+    source.seek(0)
+    target.writelines(line for line in source if not line.startswith(in_front))
 
 
 WRITERS = {"csv": _write_as_csv, "jsonl": _write_as_jsonl}

@@ -9,6 +9,7 @@ from cogpit.engine import for_each_result
 from cogpit.formatting import setting_in_short
 from cogpit.listener import Listener
 from cogpit.store import Schedule, Scheduled, Store, StudyRecord, has_database, match_folder
+from cogpit_proto.strings import sendable
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.formats import MatchFacts, Results
 from cogpit_referee.replay.reading import Replay
@@ -93,7 +94,7 @@ class LoneMatch:
 
     def matches(self) -> Generator[StoredMatch]:
         replay = self._replay
-        name = replay.path.resolve().parent.name
+        name = sendable(replay.path.resolve().parent.name)
         facts = {"match": name, "seed_index": None, "partner": None, "rated": False}
         seats = [
             {**facts, "slot": card["slot"], "player": card["name"], "role": card["role"]}

@@ -250,9 +250,11 @@ def _has_plans(game: str) -> bool:
 
 def _turn_rows(match: StoredMatch) -> Iterator[Row]:
     replay = replay_of(match)
+    is_a_fork = "forked_from" in replay.header
     for row in turn_rows(replay):
         row |= match.seats[row["slot"]]
-        row |= _former_player(replay, row["turn"], row["slot"])
+        if is_a_fork:
+            row |= _former_player(replay, row["turn"], row["slot"])
         yield row
 
 
@@ -270,7 +272,8 @@ def turn_rows(replay: Replay) -> Iterator[Row]:
         ]
         for move, cause in moves_in(turn):
             row = rows[move["slot"]]
-            row |= _prefixed("action", move["action"] or {})
+            for name, value in (move["action"] or {}).items():
+                row[f"action_{name}"] = value
             row["fallback"] = row["fallback"] or cause
             if remark := remarks.get((number, move["slot"])):
                 row |= talk_columns(remark, has_requests=has_plans)

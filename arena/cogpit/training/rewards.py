@@ -72,13 +72,13 @@ class Advantages(Earnings):
         super().__init__(episode, is_shared=is_shared)
         self._episodes = episodes
         self._agents = list(agents)
-        self._reference = episodes.policy(reference_of(episodes.game, episode.settings) or "")
-        # By slot, who plays once the decision that is being judged has been made.
-        self._later = [
-            self._reference if slot in agents else episodes.policy_in(episode, slot)
-            for slot in episode.game.slots
-        ]
+        self._reference_name = reference_of(episodes.game, episode.settings) or ""
         self._due: dict[int, float] = defaultdict(float)
+
+    @property
+    def _reference(self) -> Decide:
+        """Returns the reference baseline. Only its name is kept, since a policy cannot be pickled."""
+        return self._episodes.policy(self._reference_name)
 
     def note_decisions(self, actions: Mapping[int, Action], chosen_by_agents: Collection[int]) -> None:
         ending = None
@@ -115,7 +115,12 @@ class Advantages(Earnings):
 
     def _ending_after(self, actions: Mapping[int, Action | None]) -> list[float]:
         """Returns the final scores of the episode if it takes those actions now."""
-        return scores_if(self._episode.game, self._episode.kind, without_skipped(actions), self._later)
+        episode = self._episode
+        later = [
+            self._reference if slot in self._agents else self._episodes.policy_in(episode, slot)
+            for slot in episode.game.slots
+        ]
+        return scores_if(episode.game, episode.kind, without_skipped(actions), later)
 
 
 def earnings_for(
