@@ -45,19 +45,27 @@ class Remarks:
 
     def watch(self, game: Game[Any], step: Step) -> None:
         lesson, remarks, kind = self._lesson, self.heard, step.kind
-        if game.due(kind):
-            self._open[kind] = self._new.pop(kind, [])
-            for index in self._open[kind]:
-                remarks[index] = remarks[index]._replace(heeded=[])
+        if self._new[kind] or self._open[kind]:
+            self._note_who_heeds(game, step)
         for slot, action, cause in step.decisions:
-            for remark in map(remarks.__getitem__, self._open[kind]):
-                if remark.heeded is not None and remark.requests.get(slot) == lesson.job_in(action or {}):
-                    remark.heeded.append(slot)
             # A fallback's words are a baseline's, and not the player's.
             if action and not cause and (text := lesson.speech_in(action)):
                 claims, requests = lesson.claims(game, slot, action), lesson.requests(game, slot, action)
                 remarks.append(Remark(step.turn, slot, text, claims, requests))
                 self._new[kind] += [len(remarks) - 1] if requests else []
+
+    def _note_who_heeds(self, game: Game[Any], step: Step) -> None:
+        remarks, kind = self.heard, step.kind
+        if game.due(kind):
+            self._open[kind] = self._new.pop(kind)
+            for index in self._open[kind]:
+                remarks[index] = remarks[index]._replace(heeded=[])
+        for slot, action, _ in step.decisions:
+            for remark in map(remarks.__getitem__, self._open[kind]):
+                if remark.heeded is not None and remark.requests.get(slot) == self._lesson.job_in(
+                    action or {}
+                ):
+                    remark.heeded.append(slot)
 
 
 def remarks_in(replay: Replay) -> list[Remark]:

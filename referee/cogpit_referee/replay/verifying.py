@@ -89,6 +89,8 @@ def verify(replay: Replay) -> None:
 
 
 def _legal(game: Game[Any], kind: AskKind, decisions: list[Decision]) -> list[Decision]:
+    if kind.advisory and not decisions:
+        return decisions
     slots = [decision.slot for decision in decisions]
     if slots != ([slot for slot in game.slots if slot in slots] if kind.advisory else list(game.due(kind))):
         raise Illegal(f"the seats that decide a {kind.name} are not those that were due")

@@ -140,7 +140,10 @@ def test_text_stays_text_in_a_spreadsheet(model):
 
 @pytest.mark.slow
 @pytest.mark.unforked
-def test_export_needs_no_more_memory_for_a_larger_league():
+def test_export_needs_no_more_memory_for_a_larger_league(monkeypatch):
+    # Even the larger of these leagues would fit in a few batches of the usual size.
+    monkeypatch.setattr("cogpit.engine.mapping.BATCH_SECONDS", 1e-9)
+
     def peak(seeds):
         write_league({"copycat": "scripted:mirror"}, seeds=seeds)
         folder = cogpit.run_league("cup.toml", out="source").folder

@@ -215,9 +215,10 @@ class CollabCooking(Game[KitchenSettings]):
             "type": "tick",
             "tick": kitchen.tick,
             "cogs": [
-                [*divmod(tile, width), item] for tile, item in zip(kitchen.tiles, kitchen.hands, strict=True)
+                [tile // width, tile % width, item]
+                for tile, item in zip(kitchen.tiles, kitchen.hands, strict=True)
             ],
-            "counters": [[*divmod(tile, width), item] for tile, item in kitchen.counters.items()],
+            "counters": [[tile // width, tile % width, item] for tile, item in kitchen.counters.items()],
             "stations": {name: [list(s.items), *s[1:]] for name, s in kitchen.stations.items() if s != EMPTY},
             "tickets": [list(ticket) for ticket in kitchen.tickets],
         }
