@@ -17,6 +17,8 @@ from support.running import ROOT, copy_of_checkout, started
 
 BLOCK = re.compile(r"^```(\w*) ?(.*)\n((?s:.*?))^```$", re.MULTILINE)
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("examples/*/README.md")]
+MANUAL = {str(page.relative_to(ROOT / "docs"))[:-3]: page for page in ROOT.glob("docs/**/*.md")}
+WITH_DOCKER = ["containers", "guides/competition"]
 # They run until they are stopped. By command, the lines that they print first.
 SERVERS = {"cogpit view": 1, "cogpit class": 3, "cogpit serve": 2}
 # The test's environment has these already.
@@ -67,35 +69,41 @@ def require_shown(shown, printed):
             assert any(re.fullmatch(pattern, each) for each in unread), f"{line}\nis not in\n{printed}"
 
 
-def follow(guide, variables):
+def examples_in(page):
+    """Returns the code blocks that are run: all of a guide's, and those of any other page before its first section."""
+    text = page.read_text()
+    return BLOCK.findall(text if page.parent.name == "guides" else re.split(r"(?m)^## ", text)[0])
+
+
+def follow(page, variables, show=require_shown):
     """Saves its files, runs its commands and compares their output, in a copy of the checkout."""
     os.chdir(copy_of_checkout(Path("source").resolve()))
     printed, compared = "", 0
-    for language, name, text in BLOCK.findall((ROOT / f"docs/guides/{guide}.md").read_text()):
+    for language, name, text in examples_in(page):
         if name:
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(text)
         elif language == "sh":
             printed = "".join(output_of(each, variables) for each in text.replace("\\\n", "").splitlines())
-        else:
-            require_shown(text, printed)
+        elif language == "text":
+            show(text, printed)
             compared += 1
     return compared
 
 
 @pytest.mark.slow
 @pytest.mark.xdist_group("manual")
-@pytest.mark.parametrize(
-    "guide", sorted({page.stem for page in ROOT.glob("docs/guides/*")} - {"competition"})
-)
-def test_a_guide(guide, installed, service):
+@pytest.mark.parametrize("page", sorted(set(MANUAL) - set(WITH_DOCKER) - {"performance"}))
+def test_a_page_shows_what_its_commands_print(page, installed, service):
     service.answer = coaching.both
-    assert follow(guide, installed)
+    assert follow(MANUAL[page], installed)
 
 
 @pytest.mark.containers
 @pytest.mark.usefixtures("entries_images")
-def test_the_guide_to_a_competition():
-    assert follow("competition", {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"})
+@pytest.mark.parametrize("page", WITH_DOCKER)
+def test_a_page_shows_what_its_commands_print_with_docker(page):
+    assert follow(MANUAL[page], {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"})
 
 
 def anchors_in(page):

@@ -151,6 +151,34 @@ def write_report(report: Report, console: "Console") -> None:
         console.print(table)
 
 
+class Precision(NamedTuple):
+    """How one quantity, such as a game's score, is written wherever it appears."""
+
+    decimals: int
+    # Whether its value in one match is a whole count. A mean of counts still has decimals.
+    is_a_count: bool = False
+
+    @classmethod
+    def of_scores(cls, game: str) -> "Precision":
+        """Returns the precision of that game's scores. A stored match may be of a game that is not installed."""
+        from cogpit_referee.registry import find_game, game_names
+
+        if game not in game_names():
+            return cls(2)
+        return cls(find_game(game).score_decimals, find_game(game).scores_are_counts)
+
+    def mean(self, value: float) -> str:
+        """Formats a mean, or a difference of means."""
+        return _figure((value,), self.decimals)
+
+    def single(self, value: float) -> str:
+        """Formats the value in one match."""
+        return _figure((value,), 0 if self.is_a_count and float(value).is_integer() else self.decimals)
+
+    def interval(self, low: float | None, high: float | None) -> str:
+        return "" if low is None or high is None else _figure((low, high), self.decimals)
+
+
 def interval(low: float | None, high: float | None) -> str:
     return "" if low is None or high is None else _figure((low, high), _places_for([low, high]))
 

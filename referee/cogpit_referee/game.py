@@ -63,6 +63,10 @@ class Game(ABC, Generic[S]):
     turn_name: ClassVar[str] = "turn"
     # What its prompts call the replay's turn 0. Logs, pages and explanations count from there too.
     first_turn: ClassVar[int] = 0
+    # A score, a mean of scores or a difference of scores is always shown with so many decimals.
+    score_decimals: ClassVar[int] = 2
+    # Whether a seat's score in one match is a whole count, which is then shown without decimals.
+    scores_are_counts: ClassVar[bool] = False
     # What a JSON-lines program is told after the rules text, if that describes other asks than it gets.
     rules_for_programs: ClassVar[str] = ""
     standing_orders_cap: ClassVar[int] = 4000

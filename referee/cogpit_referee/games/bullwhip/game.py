@@ -44,6 +44,7 @@ class Bullwhip(Game[BullwhipSettings]):
     role_names = ROLES
     kinds = (AskKind(name="order", action=wire.Action),)
     turn_name = "week"
+    score_decimals = 1
     trial_settings: ClassVar = {"weeks": 4}
     partners = ("base-stock", "relay")
     references = ("base-stock", "mirror", "sterman", "novice", "relay")

@@ -50,6 +50,7 @@ class Firm(Game[FirmSettings]):
     role_names = (MANAGER, WORKER, WORKER, WORKER, WORKER)
     kinds = (AskKind(name="shift", action=wire.Action),)
     turn_name = "shift"
+    score_decimals = 3
     trial_settings: ClassVar = {"shifts": 4}
     partners = ("steady", "shrewd")
     wide_partners = (*partners, "taskmaster")

@@ -45,6 +45,8 @@ class CollabCooking(Game[KitchenSettings]):
     kinds = (PLAN, MOVE)
     turn_name = "tick"
     first_turn = 1
+    score_decimals = 1
+    scores_are_counts = True
     trial_settings: ClassVar = {"ticks": 60}
     standing_orders_cap = 1200
     references = ("brigade", "runner", "passer", "courier")
