@@ -5,7 +5,7 @@ REQUIRE_3_11 := -c 'import sys; sys.version_info >= (3, 11) or sys.exit( \
   "Cogpit needs Python 3.11 or later, and this is %d.%d. Name a newer one, as in: make play PYTHON=python3.11" \
   % sys.version_info[:2])'
 
-.PHONY: play test quick lint bench soak stubs lock screenshots bytecode
+.PHONY: play test quick lint docs bench soak stubs lock screenshots bytecode
 
 play: .venv/runtime
 	@$(BIN)/python -m cogpit.from_variables
@@ -24,6 +24,9 @@ lint: .venv/dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 	scripts/stubs --check
+
+docs: .venv/dev
+	$(BIN)/python scripts/site
 
 bench: bytecode benchmarks/peers/.kaggle benchmarks/peers/.overcooked benchmarks/peers/.inspect benchmarks/peers/.jaxmarl
 	$(BIN)/python benchmarks/speed.py $(PARTS)

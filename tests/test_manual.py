@@ -16,7 +16,7 @@ from support.installing import install
 from support.running import ROOT, copy_of_checkout, started
 
 BLOCK = re.compile(r"^```(\w*) ?(.*)\n((?s:.*?))^```$", re.MULTILINE)
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("examples/*/README.md")]
+PAGES = [*ROOT.glob("*.md"), *sorted(ROOT.glob("docs/**/*.md")), *ROOT.glob("examples/*/README.md")]
 MANUAL = {str(page.relative_to(ROOT / "docs"))[:-3]: page for page in ROOT.glob("docs/**/*.md")}
 WITH_DOCKER = ["containers", "guides/competition"]
 # They run until they are stopped. By command, the lines that they print first.

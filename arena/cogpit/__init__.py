@@ -7,21 +7,24 @@ and `text_env` makes one seat into an environment for training.
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cogpit.api import (
-        Mistake,
-        compare,
-        explain,
-        improve,
-        load,
-        play,
-        run_cases,
-        run_league,
-        run_study,
-        text_env,
-    )
+    from cogpit.api import compare, explain, improve, load, play, run_cases, run_league, run_study, text_env
+    from cogpit.coaching.cases.asking import CaseResults
+    from cogpit.coaching.explain import Explanation
+    from cogpit.coaching.improving.result import Improvement
+    from cogpit.reports.shown import DryRun
+    from cogpit.results import LeagueResult, MatchResult, Result, StudyResult
+    from cogpit_referee.mistakes import Mistake
 
 __all__ = [
+    "CaseResults",
+    "DryRun",
+    "Explanation",
+    "Improvement",
+    "LeagueResult",
+    "MatchResult",
     "Mistake",
+    "Result",
+    "StudyResult",
     "compare",
     "explain",
     "improve",

@@ -1,18 +1,23 @@
-"""The functions of `import cogpit`. Their keywords are the command line's flags."""
+"""The functions of `import cogpit`. Their keywords are the command line's flags.
+
+Four of them have overloads, which tell an editor that the result is a `DryRun` only with `dry_run=True`.
+"""
 
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal, overload
 
 from cogpit.blocking import run_blocking
 from cogpit.coaching import explain as explaining
 from cogpit.coaching.cases.asking import CaseResults, ask_cases
 from cogpit.coaching.cases.file import read_cases
+from cogpit.coaching.explain import Explanation
 from cogpit.coaching.history import record_comparison
 from cogpit.coaching.improving import run as improving
 from cogpit.coaching.improving.budget import budget_of
 from cogpit.coaching.improving.design import read_improvement
+from cogpit.coaching.improving.result import Improvement
 from cogpit.competition.rounds import run_round
 from cogpit.display import Display, listener_for
 from cogpit.league.comparison import read_comparison, run_comparison
@@ -36,19 +41,6 @@ if TYPE_CHECKING:
     from gymnasium import Env
 
 
-__all__ = [
-    "Mistake",
-    "compare",
-    "explain",
-    "improve",
-    "load",
-    "play",
-    "run_cases",
-    "run_league",
-    "run_study",
-    "text_env",
-]
-
 Place = str | os.PathLike[str]
 
 
@@ -66,11 +58,22 @@ def play(
     listen: str | None = None,
     progress: bool | Listener = True,
 ) -> MatchResult:
-    """Plays one match, saves it in `out` or a new folder, and returns its results.
+    """Plays one match, saves it, and returns its results.
 
-    A seat is a player's description such as "prompt:TEXT", a function from a view to an action, or a `Policy` class. A
-    list of seats fills the slots in order, and a dict is keyed by role. The game's default baseline fills the rest.
-    `model` is one model's id, or a list of "SLOT=ID" or "ROLE=ID".
+    Args:
+        game: The game's name, such as "bullwhip".
+        seats: The players. A player is a SPEC such as "prompt:@orders.txt", a function from a view to an action, or
+            a `Policy` class. A list fills the slots from 0, and a dict is keyed by role. The game's default baseline
+            plays every other seat.
+        seed: The number from which the match's chance events are drawn. By default it is random.
+        settings: Changes to the game's settings, such as `{"weeks": 20}`.
+        out: The folder for the match. By default it is a new folder under `matches/`.
+        in_process: Whether baselines and prompts play inside this process, which starts sooner.
+        model: The id of the model for all prompts, or a list of "SLOT=ID" or "ROLE=ID".
+        max_spend: The most dollars that may be spent on model calls.
+        watch: Whether to serve a page on which the match can be watched.
+        listen: The "HOST:PORT" at which pages are served.
+        progress: Whether to show a progress bar.
     """
     models = [_typed("model", model_id, str) for model_id in _as_list(model)]
     options = PlayOptions(_optional_path(out), in_process, models, max_spend, watch, listen)
@@ -87,6 +90,33 @@ def play(
     return MatchResult(plan.out)
 
 
+@overload
+def compare(*arguments: Any, dry_run: Literal[True], **keywords: Any) -> DryRun: ...
+@overload
+def compare(
+    game: str,
+    first: Spec,
+    second: Spec,
+    *,
+    seeds: int = ...,
+    seed: int | None = ...,
+    partners: Spec | Iterable[Spec] = ...,
+    settings: Mapping[str, object] | None = ...,
+    model: str | Iterable[str] | None = ...,
+    panel: str = ...,
+    rank_by: str = ...,
+    roles: str | Iterable[str] | None = ...,
+    stop_early: bool = ...,
+    fresh: bool = ...,
+    reuse_players: bool = ...,
+    fail_if: str | None = ...,
+    out: Place | None = ...,
+    workers: int | None = ...,
+    scheduler: str | None = ...,
+    max_spend: float | None = ...,
+    dry_run: bool = ...,
+    progress: bool | Listener = ...,
+) -> LeagueResult: ...
 def compare(
     game: str,
     first: Spec,
@@ -110,13 +140,31 @@ def compare(
     max_spend: float | None = None,
     dry_run: bool = False,
     progress: bool | Listener = True,
-) -> Any:
-    """Plays two players on the same seeds, and returns a result that says which is better and how sure that is.
+) -> LeagueResult | DryRun:
+    """Plays two players on the same seeds, and returns which is better and how sure that is.
 
-    `model` is an id for both, or a list such as ["A=claude-haiku-5-5", "B=ollama:qwen3"]. With `dry_run` nothing is
-    played, and what is returned has the number of matches and their likely cost. `second` may be "previous", for the
-    last version of the first player's prompt file. With `fail_if`, "worse" or "not-better", the result's `failure`
-    says why the first player fails that gate, or is "".
+    Args:
+        game: The game's name, such as "bullwhip".
+        first: One player, in any form that `play` takes.
+        second: The other player. "previous" means the last version of the first player's prompt file.
+        seeds: How many seeds both players play.
+        seed: The number from which those seeds are drawn.
+        partners: The players for the other seats, in place of the panel's partners.
+        settings: Changes to the game's settings.
+        model: The id of the model for both players, or a list such as `["A=claude-haiku-5-5", "B=ollama:qwen3"]`.
+        panel: The set of partners and settings: "classic", "wide" or "talk".
+        rank_by: "own" compares the players' own scores, and "team" compares the mean scores of their teams.
+        roles: The roles that the players play. By default they play every role.
+        stop_early: Whether to check the result up to five times, and stop once it is clear.
+        fresh: Whether to play on new seeds, which no other comparison shares.
+        reuse_players: Whether one process or container may play many matches.
+        fail_if: "worse" or "not-better". If the first player is that, the result's `failure` says so.
+        out: The folder in which the comparison is kept, and from which it resumes.
+        workers: How many worker processes play the matches.
+        scheduler: The address of a Dask scheduler, on whose workers the matches are played.
+        max_spend: The most dollars that may be spent on model calls.
+        dry_run: If true, nothing is played, and the result has only the number of matches and their likely cost.
+        progress: Whether to show a progress bar.
     """
     gate = None if fail_if is None else require_choice("--fail-if", fail_if, GATES)
     if gate and dry_run:
@@ -148,6 +196,21 @@ def compare(
         return _league_result(with_gate(league, gate) if gate else league, listener)
 
 
+@overload
+def run_league(*arguments: Any, dry_run: Literal[True], **keywords: Any) -> DryRun: ...
+@overload
+def run_league(
+    file: Place,
+    *,
+    replace: bool = ...,
+    new_round: bool = ...,
+    out: Place | None = ...,
+    workers: int | None = ...,
+    scheduler: str | None = ...,
+    max_spend: float | None = ...,
+    dry_run: bool = ...,
+    progress: bool | Listener = ...,
+) -> LeagueResult: ...
 def run_league(
     file: Place,
     *,
@@ -159,10 +222,15 @@ def run_league(
     max_spend: float | None = None,
     dry_run: bool = False,
     progress: bool | Listener = True,
-) -> Any:
-    """Plays a league file's matches, and returns the standings. Calling it again plays only the missing matches.
+) -> LeagueResult | DryRun:
+    """Plays the matches of a league file, and returns the standings. A second call plays only the missing matches.
 
-    With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
+    `out`, `workers`, `scheduler`, `max_spend`, `dry_run` and `progress` mean the same as in `compare`.
+
+    Args:
+        file: The league's TOML file.
+        replace: Whether an entrant that has changed plays its matches again. Otherwise the change is refused.
+        new_round: Whether to keep the last round, and play another round on new secret seeds.
     """
     with listener_for(progress) as listener:
         design = read_league(_as_path(file), listener)
@@ -178,6 +246,20 @@ def run_league(
         return _league_result(league, listener)
 
 
+@overload
+def run_study(*arguments: Any, dry_run: Literal[True], **keywords: Any) -> DryRun: ...
+@overload
+def run_study(
+    file: Place | Mapping[str, Any],
+    *,
+    replace: bool = ...,
+    out: Place | None = ...,
+    workers: int | None = ...,
+    scheduler: str | None = ...,
+    max_spend: float | None = ...,
+    dry_run: bool = ...,
+    progress: bool | Listener = ...,
+) -> StudyResult: ...
 def run_study(
     file: Place | Mapping[str, Any],
     *,
@@ -188,11 +270,14 @@ def run_study(
     max_spend: float | None = None,
     dry_run: bool = False,
     progress: bool | Listener = True,
-) -> Any:
-    """Runs a study file's experiment, writes its HTML report, and returns the results. Calling it again resumes it.
+) -> StudyResult | DryRun:
+    """Plays the matches of a study, writes its page, and returns the results. A second call resumes the study.
 
-    In place of a file it takes a dict with the same keys, in which a seat or a measure may be a function.
-    With `dry_run` nothing is played, and what is returned has the number of matches and their likely cost.
+    `out`, `workers`, `scheduler`, `max_spend`, `dry_run` and `progress` mean the same as in `compare`.
+
+    Args:
+        file: The study's TOML file, or a dict with the same keys. In a dict, a seat or a measure may be a function.
+        replace: Whether cells that have changed are played again. Otherwise the change is refused.
     """
     from cogpit.study import run as studying
     from cogpit.study.design import read_study
@@ -230,11 +315,18 @@ def explain(
     against: str | None = None,
     save_cases: Place | None = None,
     progress: bool | Listener = True,
-) -> explaining.Explanation:
+) -> Explanation:
     """Says why a player scored what it did, in a match, a comparison, a league or a study. It calls no model.
 
-    With no `folder`, it explains the latest run from the current folder. `save_cases` is a file of cases, to which the
-    costliest decisions are added. In a study, `cell` has the level of each factor, and `player` may be a role.
+    Args:
+        folder: The folder to explain, or a result from another function. By default it is whatever was played last
+            from the current folder.
+        slot: In a single match, the number of the seat to explain.
+        player: The name of the player to explain. In a study, it may be a role.
+        cell: In a study, the level of each factor, such as `{"talk": True}`.
+        against: The baseline that the player is measured against. By default the game chooses one.
+        save_cases: A file of cases, to which the player's costliest decisions are added.
+        progress: Whether to show a progress bar.
     """
     _require_texts(player=player, against=against)
     with listener_for(progress) as listener:
@@ -264,9 +356,15 @@ def run_cases(
     max_spend: float | None = None,
     progress: bool | Listener = True,
 ) -> CaseResults:
-    """Asks a player what it does in each situation in a file of cases, and says which expectations it meets.
+    """Asks a player what it does in each situation in a file of cases, and returns which cases it passes.
 
-    A case passes only if all its `repeats` replies do. The result's `failure` is "" if every case passes.
+    Args:
+        file: The TOML file of cases.
+        spec: The player, in any form that `play` takes.
+        model: The id of the player's model.
+        repeats: How many times each case is asked. A case passes only if every reply passes.
+        max_spend: The most dollars that may be spent on model calls.
+        progress: Whether to show a progress bar.
     """
     _require_texts(model=model)
     with listener_for(progress) as listener:
@@ -276,6 +374,26 @@ def run_cases(
         )
 
 
+@overload
+def improve(*arguments: Any, dry_run: Literal[True], **keywords: Any) -> DryRun: ...
+@overload
+def improve(
+    game: str,
+    spec: str,
+    *,
+    model: str | None = ...,
+    coach: str | None = ...,
+    max_spend: float | None = ...,
+    max_matches: int | None = ...,
+    partners: Spec | Iterable[Spec] = ...,
+    panel: str | None = ...,
+    rank_by: str = ...,
+    roles: str | Iterable[str] | None = ...,
+    settings: Mapping[str, object] | None = ...,
+    out: Place | None = ...,
+    dry_run: bool = ...,
+    progress: bool | Listener = ...,
+) -> Improvement: ...
 def improve(
     game: str,
     spec: str,
@@ -292,10 +410,19 @@ def improve(
     out: Place | None = None,
     dry_run: bool = False,
     progress: bool | Listener = True,
-) -> Any:
-    """Has a coach model rewrite a prompt player's instructions, and tests on unseen seeds whether it plays better.
+) -> Improvement | DryRun:
+    """Has a second model, the coach, rewrite a prompt. It then tests on unseen seeds whether the new prompt is better.
 
-    It needs `max_spend` or `max_matches`. The result's `improved` is the verdict, and its `orders` is the text to use.
+    It needs `max_spend` or `max_matches`. `partners`, `panel`, `rank_by`, `roles`, `settings`, `out`, `dry_run` and
+    `progress` mean the same as in `compare`.
+
+    Args:
+        game: The game's name, such as "bullwhip".
+        spec: The prompt to start from, as "prompt:TEXT" or "prompt:@FILE".
+        model: The id of the model that plays.
+        coach: The id of the model that rewrites the prompt. By default it is the model that plays.
+        max_spend: The most dollars that may be spent on model calls.
+        max_matches: The most matches that may be played.
     """
     budget = budget_of(max_matches, max_spend)
     _require_texts(model=model, coach=coach)
@@ -331,13 +458,21 @@ def text_env(
     reward: str | None = None,
     history: str = "whole",
 ) -> "Env[str, str]":
-    """Returns a Gymnasium environment for one seat. An observation is a prompt, and an action is the reply's text.
+    """Returns a Gymnasium environment for one seat. An observation is the text that a model would be sent, and an
+    action is the text of its reply.
 
-    The seat is slot 0, unless a `slot` or a `role` is given. `baselines` names the programs in other seats, by slot or
-    role. With `reward="own"` the rewards sum to the seat's score, and with "team" to the mean of all scores. By
-    default they follow the setting `goal`. With "advantage", each is minus the loss that `explain` gives that decision.
-    `fallback_penalty` is subtracted for each decision that a baseline had to make instead. With `history="new"`,
-    observations omit what earlier ones held.
+    Args:
+        game: The game's name, such as "bullwhip".
+        slot: The number of the seat. By default it is 0.
+        role: The role of the seat, in place of `slot`.
+        baselines: The names of the baselines in the other seats, by slot or by role.
+        settings: Changes to the game's settings.
+        standing_orders: A prompt, which is added after the rules.
+        fallback_penalty: What is subtracted from the reward whenever a baseline has to decide for the seat.
+        reward: With "own" the rewards add up to the seat's score, and with "team" to the mean of all the scores. With
+            "advantage", a decision earns minus the loss that `explain` gives it. By default the setting `goal`
+            chooses between "own" and "team".
+        history: With "whole", each observation is complete. With "new", it leaves out what earlier ones had.
     """
     require_extra("gymnasium", "gymnasium", "text_env needs Gymnasium")
     from cogpit.training.dialogue import TextOptions

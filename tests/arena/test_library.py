@@ -1,11 +1,13 @@
 """`import cogpit`, from a script."""
 
 import asyncio
+import inspect
 import json
 import shutil
 import signal
 import subprocess
 import sys
+import typing
 from pathlib import Path
 
 import psutil
@@ -210,3 +212,19 @@ except KeyboardInterrupt:
 def test_help_imports_nothing_heavy():
     imports = running.cogpit("--help", env={"PYTHONPROFILEIMPORTTIME": "1"}).stderr
     assert [name for name in ("grpc", "pydantic", "numpy", "aiohttp") if f" {name}\n" in imports] == []
+
+
+@pytest.mark.parametrize("function", ["compare", "run_league", "run_study", "improve"])
+def test_an_editor_is_told_the_true_keywords_and_result(function):
+    real = getattr(cogpit, function)
+    dry, usual = map(inspect.signature, typing.get_overloads(real))
+    assert usual.return_annotation | dry.return_annotation == inspect.signature(real).return_annotation
+    assert usual.return_annotation.__name__ in cogpit.__all__
+    told, true = (
+        [
+            (each.name, each.kind, each.annotation, each.default is each.empty)
+            for each in signature.parameters.values()
+        ]
+        for signature in (usual, inspect.signature(real))
+    )
+    assert told == true

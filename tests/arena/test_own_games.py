@@ -15,7 +15,7 @@ from cogpit.pettingzoo import parallel_env
 from cogpit.testing import check_game
 from cogpit_player import Policy
 from support import odd_games as odd
-from support.installing import install
+from support.installing import example_game, install
 from support.leagues import by_name, league, write_league
 from support.running import ROOT, actions, cogpit, flags, link_from, play, started
 
@@ -26,21 +26,13 @@ shares_the_install = pytest.mark.xdist_group("guess")
 
 @pytest.fixture(scope="module")
 def scripts(tmp_path_factory, wheel):
-    """Those of an environment that has Cogpit's wheel, and the guess game installed from its own package."""
+    """Those of an environment that has Cogpit's wheel, and the example games installed from their own packages."""
     with pytest.MonkeyPatch.context() as patch:
         patch.chdir(tmp_path_factory.mktemp("guess"))
-        package = shutil.copytree(ROOT / "examples/guess-game", Path("guess-game").resolve())
-        protoc = [
-            sys.executable,
-            "-m",
-            "grpc_tools.protoc",
-            "-I.",
-            "--python_out=.",
-            "guess_game/guess.proto",
-        ]
-        subprocess.run(protoc, cwd=package, check=True)
-        installed = install(wheel, package)
-        shutil.rmtree(package)
+        packages = example_game("guess"), example_game("commons")
+        installed = install(wheel, *packages)
+        for package in packages:
+            shutil.rmtree(package)
     return installed
 
 
@@ -67,6 +59,19 @@ def test_a_game_from_another_package(model, run):
     assert run("verify", "fork").startswith("verified: all 3 turns")
     assert ",action_guess,setting_" in run("export", "fork", "--table=decisions").splitlines()[0]
     assert len(run("export", "fork", "--table=turns").splitlines()) == 1 + 3 * 3
+
+
+@shares_the_install
+def test_a_model_is_believed_in_a_game_with_talk_and_two_kinds_of_ask(model, run):
+    def gifts_after(words):
+        seat = "prompt:" + json.dumps({"say": words, "give": 7})
+        run("play", "commons", f"--out={len(words)}", *flags(seat, rounds=1))
+        return [actions(slot, str(len(words)), "give") for slot in range(3)]
+
+    assert gifts_after("Count on 7.") == [[{"give": 7}]] * 3
+    assert gifts_after("Hello.") == [[{"give": 7}], [{"give": 0}], [{"give": 0}]]
+    run("compare", "commons", "scripted:cheat", "scripted:fair", "--seeds=2", "--out=duel")
+    assert json.loads(run("explain", "duel", "--player=cheat", "--json"))["talk"]["spoke"] == 2 * 6 * 6
 
 
 @shares_the_install

@@ -29,6 +29,7 @@ from support.engine import (
 )
 from support.fake_clock import new_game
 from support.fake_model import FakeModel
+from support.installing import example_game
 from support.running import (
     actions,
     copy_of_checkout,
@@ -148,6 +149,25 @@ def test_up_plays_the_same_match_as_local_processes(arena):
     assert {file.stat().st_uid for file in [arena.match, *arena.match.rglob("*")]} == {OWNER}
     play("bullwhip", "scripted:mirror", env={"PYTHONHASHSEED": "3"})
     assert (arena.match / "replay.jsonl").read_bytes() == Path("match/replay.jsonl").read_bytes()
+
+
+def test_a_game_from_another_package_plays_in_an_image_that_has_only_its_wheel(arena):
+    package, tag = example_game("commons"), f"{arena.project}-commons"
+    (package / ".env").write_text("KEY=secret")
+    docker("build", f"--tag={tag}", f"--file={arena.folder / 'deploy/game.Dockerfile'}", package)
+    try:
+        files = "compose.yaml:compose.override.yaml:deploy/compose.game.yaml"
+        done = arena.up(COMPOSE_FILE=files, GAME="commons", GAME_IMAGE=tag, SEAT0_SCRIPTED="cheat")
+        assert done.returncode == 0, done.stderr
+        assert [round(seat["score"]) for seat in arena.results()["seats"]] == [73, 63, 63]
+        assert [seat["fallbacks"] for seat in arena.results()["seats"]] == [{}] * 3
+        assert (
+            docker("run", "--rm", "--network=none", tag, "sh", "-c", "ls -d /package 2>/dev/null || true")
+            == ""
+        )
+    finally:
+        docker("compose", "down", "--timeout=0", cwd=arena.folder)
+        docker("image", "rm", tag)
 
 
 def test_a_crew_speaks_from_its_containers(arena):
