@@ -1,11 +1,11 @@
-"""Formats figures, tables and reports for people to read, and escapes any text that came from a player."""
+"""Formats numbers, tables and reports for people to read, and escapes any text that came from a player."""
 
 import io
 import math
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from decimal import ROUND_HALF_UP, Decimal
+from collections.abc import Iterable, Iterator, Sequence
+from decimal import ROUND_HALF_UP, Context, Decimal
 from statistics import median
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -14,8 +14,10 @@ if TYPE_CHECKING:
 
 # These characters are invisible, but emoji and some scripts are spelled with them.
 _JOINERS = "\u200c\u200d"
-# A smaller figure than this is shown as zero.
+# A number that is smaller than this is shown as zero.
 ROUNDING_ERROR = 1e-10
+# The default of 28 digits is too few for a huge number in a report that also has tiny ones.
+_ROUNDING = Context(prec=60, rounding=ROUND_HALF_UP)
 # Where there is no terminal, a table is wrapped only past this width.
 PAGE_WIDTH = 240
 # Where the language's list separator is a semicolon, a spreadsheet begins a cell after each, and after a line break.
@@ -167,16 +169,40 @@ class Precision(NamedTuple):
             return cls(2)
         return cls(find_game(game).score_decimals, find_game(game).scores_are_counts)
 
-    def mean(self, value: float) -> str:
-        """Formats a mean, or a difference of means."""
-        return _figure((value,), self.decimals)
+    @classmethod
+    def fitting(cls, values: Iterable[float], *, is_a_count: bool = False) -> "Precision":
+        """Returns a precision for a quantity that is not a score, with which none of these values shows as zero."""
+        sizes = [abs(value) for value in values if ROUNDING_ERROR < abs(value) < math.inf] or [0]
+        usual = 1 if max(sizes) >= 10 or (is_a_count and max(sizes) > 1) else 3
+        if not 0 < min(sizes) < 10**-usual:
+            return cls(usual, is_a_count)
+        return cls(1 - math.floor(math.log10(min(sizes))), is_a_count)
 
-    def single(self, value: float) -> str:
-        """Formats the value in one match."""
-        return _figure((value,), 0 if self.is_a_count and float(value).is_integer() else self.decimals)
+    def mean(self, value: float | None) -> str:
+        """Formats a mean, or a difference of means. None becomes ""."""
+        return "" if value is None else _rounded(value, self.decimals)
+
+    def single(self, value: float | None) -> str:
+        """Formats the value in one match. None becomes ""."""
+        is_whole = value is not None and self.is_a_count and float(value).is_integer()
+        return self._replace(decimals=0).mean(value) if is_whole else self.mean(value)
+
+    def size(self, value: float) -> str:
+        """Formats the size of a gain or a loss for a sentence. A tiny one becomes, say, "less than 0.1"."""
+        is_hidden = value and self._shows_as_zero(value)
+        return f"less than {self.mean(10**-self.decimals)}" if is_hidden else self.mean(abs(value))
 
     def interval(self, low: float | None, high: float | None) -> str:
-        return "" if low is None or high is None else _figure((low, high), self.decimals)
+        """Formats an interval. If rounding hides that the interval excludes zero, the text says so."""
+        if low is None or high is None:
+            return ""
+        text = f"{self.mean(low)} to {self.mean(high)}"
+        if low > 0 and self._shows_as_zero(low):
+            return f"{text} (above 0)"
+        return f"{text} (below 0)" if high < 0 and self._shows_as_zero(high) else text
+
+    def _shows_as_zero(self, value: float) -> bool:
+        return not float(self.mean(value))
 
 
 def interval(low: float | None, high: float | None) -> str:
@@ -256,7 +282,8 @@ def _rounded(value: float, places: int) -> str:
     """Formats a number, rounding half away from zero as the web pages do. Python's formats round half to even."""
     if not abs(value) < 1e20:
         return str(value)
-    return f"{Decimal(value).quantize(Decimal(10) ** -places, ROUND_HALF_UP) + 0:f}"
+    # Adding zero turns -0.0 into 0.0.
+    return f"{_ROUNDING.add(_ROUNDING.quantize(Decimal(value), Decimal(10) ** -places), 0):f}"
 
 
 def share(part: float) -> str:
@@ -268,6 +295,6 @@ def share(part: float) -> str:
 
 def on_matches_left_out(count: int, what_was_cut: str) -> str:
     return (
-        f"These figures leave out {counted(count, 'finished match', 'finished matches')}, since the number of "
-        f"{what_was_cut} has been cut. A result that was chosen in that way can be luck."
+        f"These results leave out {counted(count, 'finished match', 'finished matches')}, because the number of "
+        f"{what_was_cut} was reduced. If you chose that number after seeing the results, they may be luck."
     )
