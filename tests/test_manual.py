@@ -45,7 +45,7 @@ def output_of(command, variables):
     if command.startswith("cd "):
         os.chdir(command.removeprefix("cd "))
         return ""
-    if first_lines := SERVERS.get(" ".join(command.split()[:2])):
+    if "--dry-run" not in command and (first_lines := SERVERS.get(" ".join(command.split()[:2]))):
         with started(*shlex.split(command), "--listen=127.0.0.1:0", env=variables) as server:
             lines = [server.stdout.readline() for _ in range(first_lines)]
             assert "<title>" in fetch(lines[0].split()[-1])
