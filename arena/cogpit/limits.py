@@ -33,8 +33,8 @@ MAX_SEEDS = 100_000
 MAX_TEAMS = 100
 MAX_CLASS_ROUNDS = 4
 SPEC_FORMS = (
-    "[NAME=] and one of scripted:BASELINE, prompt:TEXT, prompt:@FILE, python:FILE:NAME, image:REF, "
-    "exec:COMMAND, lines:COMMAND, grpc://HOST:PORT or human"
+    "one of scripted:BASELINE, prompt:TEXT, prompt:@FILE, python:FILE:NAME, image:REF, "
+    "exec:COMMAND, lines:COMMAND, grpc://HOST:PORT or human. To name the player, put NAME= first"
 )
 
 # The hosts that mean every address of this machine, and the prefixes of addresses that only this machine can reach.

@@ -44,6 +44,6 @@ async def present(
         if not commentary.turns_played:
             raise
         go_on = f"cogpit fork {shlex.quote(str(plan.out))} --at {commentary.turns_played}"
-        raise Mistake(f"{mistake}. To keep the turns that were played, go on with: {go_on}") from None
+        raise Mistake(f"{mistake}. To keep the turns that were played, continue with: {go_on}") from None
     report(results)
     return results

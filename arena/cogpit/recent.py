@@ -25,7 +25,9 @@ def latest_run() -> Path:
         )
     folder = Path(os.fsdecode(noted))
     if not os.path.isdir(folder):  # noqa: PTH112 - pathlib's raises on a name that is too long
-        raise Mistake(f"the latest run from this folder was in {folder}, which is gone; give another folder")
+        raise Mistake(
+            f"the latest run from this folder was in {folder}, which no longer exists; give another folder"
+        )
     return folder
 
 

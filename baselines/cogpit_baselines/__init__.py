@@ -1,4 +1,8 @@
-"""Scripted policies. Each is a pure function of one view, so it can take over at any turn."""
+"""The baselines: built-in programs that can play a seat.
+
+A baseline is a pure function from a view (what one seat may know) to an action. It remembers nothing between calls,
+so it can take over a seat at any turn.
+"""
 
 from cogpit_baselines.registry import Baselines, baseline
 

@@ -18,19 +18,29 @@ Baseline = Callable[..., Message]
 
 @dataclass(frozen=True)
 class Baselines:
-    """A game's baselines by name. The default one fills empty seats, and is the fallback."""
+    """The built-in programs of one game.
+
+    A game registers its Baselines as an entry point in the group `cogpit.baselines`, under the game's name.
+
+    Attributes:
+        default: The name of the baseline that fills empty seats, and that decides when a player gives no usable answer.
+        policies: Each baseline by name, as a pure function from a view to an action message. `cogpit games GAME`
+            shows the first line of each function's docstring.
+        conditions: A function, by name, for each baseline that suits only some settings. The function takes the
+            game's Settings message, and returns why the baseline cannot play, or "" if it can.
+        listeners: The names of the baselines that act on what other seats say.
+        going_by_aliases: The names of the baselines whose play depends on the seats' aliases. The default, None,
+            means that any of them might.
+    """
 
     default: str
     policies: Mapping[str, Baseline]
-    # For those that suit only some settings: from the game's Settings message, why it cannot play, or "".
     conditions: Mapping[str, Callable[[Any], str]] = field(default_factory=dict)
-    # The names of those that act on what other seats say.
     listeners: Collection[str] = ()
-    # The names of those whose play depends on the seats' aliases. None, the default, says that any may.
     going_by_aliases: Collection[str] | None = None
 
     def refusal(self, name: str, settings: Message) -> str:
-        """A sentence on why that baseline cannot play under those settings, or ""."""
+        """Returns a sentence on why the named baseline cannot play under those settings, or "" if it can play."""
         why = self.conditions[name](settings) if name in self.conditions else ""
         return why and f"{name} cannot play under these settings: {why}"
 
@@ -83,7 +93,12 @@ def require_in_some_game(name: str) -> str:
 
 
 def baseline(game: str, name: str = "") -> Callable[..., Any]:
-    """A game's baseline of that name, or its default: a function from a view to an action."""
+    """Returns one of a game's built-in programs, as a function from a view to an action message.
+
+    `game` is the name of the game. `name` is one of the baselines that `cogpit games GAME` lists, and without it you
+    get the game's default baseline. An unknown game or name raises UnknownBaseline. A bot can call the function to
+    learn what the baseline would do in its place, as in `baseline("bullwhip", "planner")(view)`.
+    """
     return find_baseline(game, name)[1]
 
 

@@ -18,11 +18,14 @@ USAGE = """\
 usage: cogpit-player
        cogpit-player --lines COMMAND...
 
-Serves a player over gRPC. With --lines, that is a JSON-lines program, which is started for each match.
-Otherwise it is one of Cogpit's own, as these variables say:
-  PLAYER_PROMPT    standing orders for a model
-  PLAYER_SCRIPTED  the name of a baseline; with neither, the game's default plays
-Either way:
+Serves a player over gRPC. With --lines, the player is COMMAND, a bot that reads and prints JSON lines.
+COMMAND is started for each match.
+
+Without --lines, set one of these variables. If neither is set, the game's default baseline plays.
+  PLAYER_PROMPT    the prompt for a model
+  PLAYER_SCRIPTED  the name of a baseline (a built-in program)
+
+These variables apply with or without --lines:
   PLAYER_PORT      the port to listen on (default 50051)
   PLAYER_HOST      the address to listen on (default: all)"""
 
@@ -36,7 +39,7 @@ def _built_in_player() -> Callable[[], Player]:
         log.error("%s", why)
         return lambda: RefusingPlayer(why)
     if orders:
-        log.info("playing a prompt, with %d characters of standing orders", len(orders))
+        log.info("playing a prompt of %d characters", len(orders))
         return lambda: PromptPlayer(orders)
     try:
         log.info(

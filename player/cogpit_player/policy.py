@@ -20,37 +20,57 @@ being_loaded = ContextVar("being_loaded", default=False)
 
 
 class Policy(ABC):
-    """A bot. One is made for each seat of each match. An exception costs it that attempt only."""
+    """The base class of a bot. Subclass it, write `act`, and pass the class to `serve`.
 
-    # The games that it can play. Empty means all.
+    Cogpit makes a new instance for each seat of each match, so an instance can remember things during its match. If
+    a method raises an exception, only that attempt at a decision fails, and the bot stays in the match.
+
+    Attributes:
+        games: The names of the games that the bot can play. The default, which is empty, means every game.
+        label: The name that spectators see. The default is the name of the class.
+        consults_model: Set this to True if the bot calls a model through the referee's gateway. Cogpit then calls
+            `consult` for each decision that has turn text, and the gateway accepts the bot's calls meanwhile.
+        wants_prompt: Set this to True if the bot has a model of its own. Cogpit then calls `consult` in the same
+            way, but offers no gateway.
+        takes_plans: Set this to True to take part in plan turns, in which the kitchen's cogs choose their jobs.
+            `act` then needs the parameter `kind`, and must return an Order when `kind` is "plan".
+        start: The Start message, which has the facts of the match, the rules text and the gateway's address. Cogpit
+            sets it after `__init__`, and before the first decision.
+    """
+
     games: Sequence[str] = ()
-    # What spectators are told plays here. By default, the name of the class.
     label: str = ""
-    # True to have `consult` called, and to be served by the referee's gateway meanwhile.
     consults_model: bool = False
-    # True to have `consult` called with no gateway, for a policy that brings its own model.
     wants_prompt: bool = False
-    # True to be sent a game's plan asks too. `act` then needs the parameter `kind`, and answers "plan"
-    # with an Order.
     takes_plans: bool = False
-    # The match, the rules and the model access. It is set before the first decision.
     start: Start
 
     @abstractmethod
     def act(self, view: Any) -> Message | Mapping[str, object]:
-        """The game's action message, or a dict of its fields, for its View message.
+        """Makes one decision, and returns the game's action message or a dict of that message's fields.
 
-        Give it a further parameter, `kind`, to learn which kind of ask it is answering.
+        `view` is the game's View message, which has everything that this seat may know. If the game has several kinds
+        of decision, add a parameter named `kind` to be told the name of this one.
         """
 
     def consult(self, view: Any, ask: Ask) -> Message | Mapping[str, object] | str:
-        """Called instead of `act` when the ask has prompt text. A model's reply may be returned as it is."""
+        """Makes one decision with the help of a model. The default calls `act`.
+
+        If `consults_model` or `wants_prompt` is set, Cogpit calls this instead of `act` for each decision that has
+        turn text. `ask.prompt` is that text. After a rejected reply, `ask.hint` says what was wrong. Return an action
+        as `act` does, or return the text of the model's reply for the referee to read.
+        """
         action: Message = taking_kind(self.act)(view, ask.kind)
         return action
 
 
 def serve(policy: Callable[[], Policy]) -> None:
-    """Serves a Policy class over gRPC, on PLAYER_PORT or 50051, until told to exit."""
+    """Serves a bot over gRPC, until the referee tells it to exit.
+
+    `policy` is a subclass of Policy (not an instance), or any function with no arguments that returns a new Policy.
+    The server listens on the port in the variable PLAYER_PORT, or on 50051. When Cogpit loads the bot's file for a
+    `python:` seat, this call does nothing, so the same file works for both `exec:` and `python:`.
+    """
     if isinstance(policy, Policy):
         raise TypeError(f"serve takes the class, not an instance: write serve({type(policy).__name__})")
     if not being_loaded.get():

@@ -37,7 +37,7 @@ class PromptPlayer(ScriptedPlayer):
             return joined
         self._start = start
         if len(self._orders) > start.standing_orders_cap:
-            log.warning("standing orders cut to %d characters", start.standing_orders_cap)
+            log.warning("the prompt was cut to %d characters", start.standing_orders_cap)
             self._orders = self._orders[: start.standing_orders_cap]
         if start.model.key:
             await self.connect(start.model)

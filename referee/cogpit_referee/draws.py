@@ -1,4 +1,8 @@
-"""Everything random in a match: each draw is a hash of the seed and a label for its purpose."""
+"""The source of everything random in a match.
+
+Each draw is a hash of the match's seed and a label that names its purpose, such as "demand week 3". The same seed and
+label always give the same result, whatever else has been drawn. So give each draw a label of its own.
+"""
 
 import hashlib
 import itertools
@@ -15,12 +19,15 @@ def _bits(seed: int, label: str) -> int:
 
 
 def integer(seed: int, label: str, low: int, high: int) -> int:
-    """A whole number from `low` to `high`, both included."""
+    """Returns a random whole number from `low` to `high`, both included. The seed and the label decide it."""
     return low + _bits(seed, label) % (high - low + 1)
 
 
 def shuffled(seed: int, label: str, items: Iterable[T]) -> list[T]:
-    """The items in a random order. One hash is enough for up to 40 of them."""
+    """Returns the items as a shuffled list. The seed and the label decide the sequence.
+
+    Give at most 40 items, because the shuffle takes all its randomness from one hash.
+    """
     bits, left, order = _bits(seed, label), list(items), []
     while left:
         bits, index = divmod(bits, len(left))
@@ -29,17 +36,23 @@ def shuffled(seed: int, label: str, items: Iterable[T]) -> list[T]:
 
 
 class Deck(NamedTuple):
-    """All the ways in which some settings can be drawn. They are few enough for a run to deal each in turn."""
+    """Every combination of values for a few settings that are drawn from the seed. Each combination is a card.
 
-    # What they are, in the plural.
+    A league or a study chooses its seeds so that each card comes up in turn, which makes its results less noisy.
+
+    Attributes:
+        noun: What reports call the cards, in the plural, such as "paths of demand".
+        bounds: The lowest and the highest value of each setting, by the setting's name.
+    """
+
     noun: str
-    # By setting, its lowest and its highest value.
     bounds: Mapping[str, tuple[int, int]]
 
     @property
     def cards(self) -> list[tuple[int, ...]]:
+        """Every combination, as a tuple with one value for each setting in `bounds`."""
         return list(itertools.product(*(range(low, high + 1) for low, high in self.bounds.values())))
 
     def card_of(self, seed: int) -> tuple[int, ...]:
-        """What a match on that seed draws."""
+        """Returns the combination that a match on that seed draws."""
         return tuple(integer(seed, name, *bounds) for name, bounds in self.bounds.items())

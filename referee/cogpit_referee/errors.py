@@ -15,7 +15,7 @@ class OutOfBudget(Stopped):
     """It has reached a limit that the user set, which the flag names."""
 
     def __init__(self, flag: str) -> None:
-        super().__init__(f"it reached {flag}; run it again with a higher one to go on")
+        super().__init__(f"it reached {flag}; run it again with a higher limit to continue")
 
 
 class TurnIsOver(Stopped):

@@ -23,7 +23,7 @@ def read_input(path: Path, what: str) -> str:
     except UnicodeDecodeError:
         raise Mistake(f"the {what} {path} is not UTF-8 text; save it as UTF-8") from None
     if "\0" in text:
-        raise Mistake(f"the {what} {path} holds a NUL byte; save it as UTF-8 text")
+        raise Mistake(f"the {what} {path} contains a NUL byte; save it as UTF-8 text")
     if len(text) > MAX_INPUT_BYTES:
         raise Mistake(f"the {what} {path} is over 1 MiB")
     return text

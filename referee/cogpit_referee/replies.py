@@ -1,4 +1,8 @@
-"""Reading a reply: the JSON object in a model's text, and the fields of any action."""
+"""Helpers for reading a player's reply, mostly for use in `Game.accept`.
+
+A reply reaches a game as `Fields`, a mapping from field names to values that have not been checked. A hint is the
+sentence that tells a player why its reply was rejected.
+"""
 
 import json
 import math
@@ -22,15 +26,15 @@ _LINE_BREAKS = re.compile("[\n\r\v\f\x1c-\x1e\x85\u2028\u2029]+")
 
 
 class Unreadable(Exception):
-    """The text holds no JSON object. The message is the hint."""
+    """Raised when a reply contains no valid JSON object. The message is sent to the player as a hint."""
 
 
 class Illegal(Exception):
-    """The action breaks the rules. The message is the hint."""
+    """Raise this when an action breaks the rules. The message is sent to the player as a hint."""
 
 
 def first_object(text: str) -> Fields:
-    """The reply in a model's text, parsed."""
+    """Returns the JSON object in a model's reply, or raises Unreadable. Every number in it is a float."""
     _, reply, lack, _ = parts_of(text)
     if not reply:
         raise Unreadable(lack)
@@ -45,7 +49,7 @@ def first_object(text: str) -> Fields:
 
 
 def fields_of(action: Message) -> Fields:
-    """A typed action as the fields that a model would have written, with bytes in hex."""
+    """Returns an action message as the fields that a model would have written. Bytes become hexadecimal text."""
     fields = _zero_fields(action.DESCRIPTOR).copy()
     for field, value in action.ListFields():
         if type(value) not in (int, str):
@@ -67,7 +71,7 @@ def _plain(value: object) -> object:
 
 
 def number(value: object) -> float | None:
-    """The value as a finite number, if it is one or is a numeric string."""
+    """Returns the value as a number, if it is a finite number or a string that spells one. Otherwise returns None."""
     if type(value) is int:
         return value
     if isinstance(value, str) and _NUMERIC.fullmatch(value.strip()):
@@ -78,7 +82,10 @@ def number(value: object) -> float | None:
 
 
 def whole_number(fields: Fields, key: str, low: int, high: int, default: int | None = None) -> int:
-    """A field rounded, then checked against its range. With no default, it is required."""
+    """Returns the field `key`, rounded to a whole number. Raises Illegal unless that is from `low` to `high`.
+
+    A missing field gives `default`. If there is no default, a missing field raises Illegal too.
+    """
     value = fields.get(key)
     if type(value) is int and low <= value <= high:
         return value
@@ -92,34 +99,37 @@ def whole_number(fields: Fields, key: str, low: int, high: int, default: int | N
 
 
 def choice(value: object, options: Iterable[str]) -> str | None:
-    """The option that the value names, in any letter case."""
+    """Returns the option that the value names, or None. Letter case and surrounding spaces are ignored."""
     wanted = value.strip().lower() if isinstance(value, str) else None
     return next((option for option in options if option.lower() == wanted), None)
 
 
 def cut(value: object, cap: int) -> str:
-    """Free text, cut to `cap` code points. What is not a string counts as empty."""
+    """Returns the first `cap` characters (code points) of a text. Any value that is not a string gives ""."""
     return sendable(value[:cap]) if value and isinstance(value, str) else ""
 
 
 def speech(value: object, cap: int) -> str:
-    """Free text for other seats: trimmed, on one line, and cut."""
+    """Returns a message for other seats: trimmed, on one line, and cut to `cap` characters. A non-string gives ""."""
     return cut(_LINE_BREAKS.sub(" ", value.strip()), cap) if value and isinstance(value, str) else ""
 
 
 @lru_cache(256)  # both neighbours are shown the same words
 def quoted(text: str) -> str:
-    """A seat's words as they appear in a prompt, where they must not pass for the rules, a reply or a thought."""
+    """Returns a seat's words in quotes, for another seat's turn text.
+
+    Markup is made harmless, so that a model cannot mistake the words for the rules, a reply or its own reasoning.
+    """
     return in_quotes(defused(text))
 
 
 def in_quotes(text: str) -> str:
-    """Just as they were written, for a report or a hint."""
+    """Returns the text as a JSON string, for a report or a hint. Unlike `quoted`, it leaves markup as it is."""
     return encode_basestring(text)
 
 
 def shown(value: object) -> str:
-    """A wrong value, briefly, for a hint."""
+    """Returns a short description of a wrong value, for use in a hint."""
     if isinstance(value, list | dict):
         return "a list" if isinstance(value, list) else "an object"
     if isinstance(value, float):

@@ -22,34 +22,58 @@ _Goal = Annotated[Literal["own", "team"], BeforeValidator(lambda text: str(text)
 
 
 def reply_timeout(default: float) -> float:
-    """The field, for a game whose default is another."""
-    return Field(float(default), gt=0, le=DAY, description="seconds for each attempt at a decision")
+    """Returns the field `reply_timeout` with another default, as in `reply_timeout: float = reply_timeout(30)`."""
+    return Field(
+        float(default),
+        gt=0,
+        le=DAY,
+        description="how many seconds a player has for each attempt at a decision",
+    )
 
 
 class Settings(BaseModel):
-    """A game adds its own settings in a subclass."""
+    """The settings that every game has. A game adds its own in a subclass, as Pydantic fields with defaults.
+
+    Give each field a `description`, which `cogpit games GAME` shows. An instance cannot be changed.
+
+    Attributes:
+        added_later: The names of any settings that were added after the game's first release. A stored match that
+            lacks one counts as played with its default, and so can still be reused.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
     reply_timeout: float = reply_timeout(60)
     episode_timeout: float = Field(
-        1200.0, ge=0, description="seconds; no turn opens after 60% of it has passed; 0 is none"
+        1200.0,
+        ge=0,
+        description="a match's time limit in seconds; 0 means no limit. "
+        "No turn starts after 60% of this time, so that the last turn can finish",
     )
     connect_timeout: float = Field(
-        60.0, gt=0, le=DAY, description="seconds to wait for the seats at the start"
+        60.0, gt=0, le=DAY, description="how many seconds to wait for the players to connect"
     )
     requests_per_minute: int = Field(
-        0, ge=0, description="model requests of all seats together; 0 is no limit"
+        0, ge=0, description="the most model calls a minute, for all seats together; 0 means no limit"
     )
     calls_per_ask: int = Field(
-        CALLS_PER_ASK, ge=1, le=64, description="model calls that a bot may make for one ask"
+        CALLS_PER_ASK,
+        ge=1,
+        le=64,
+        description="the most model calls that a bot may make in one attempt at a decision",
     )
     alias_draw: int = Field(
-        0, ge=0, description="another number gives other aliases, and changes nothing else"
+        0,
+        ge=0,
+        description="change this to give the seats other aliases (the names by which they know each other) on the "
+        "same seed",
     )
-    goal: _Goal = Field("own", description="what seats are told that they play for; it changes no score")
+    goal: _Goal = Field(
+        "own",
+        description="whether seats are told to play for their own score or for the team's; "
+        "the scoring itself does not change",
+    )
 
-    # A game's settings that its earlier matches lack. At their defaults, they change no folder's name.
     added_later: ClassVar[tuple[str, ...]] = ()
 
     @field_validator("*", mode="before")
@@ -61,7 +85,7 @@ class Settings(BaseModel):
 
     @classmethod
     def parse(cls, values: Mapping[str, object]) -> Self:
-        """Settings from a user or a replay. Reads no file."""
+        """Returns the settings for values from a user or a replay. A bad value raises a Mistake. No file is read."""
         for key in values:
             if key not in cls.model_fields:
                 raise Mistake(f"unknown setting {key!r}; choose from {', '.join(sorted(cls.model_fields))}")
@@ -72,7 +96,7 @@ class Settings(BaseModel):
 
     @classmethod
     def has_the_common_goal(cls) -> bool:
-        """False for a game that has a setting of its own by that name."""
+        """Returns whether `goal` is Cogpit's common setting, and not a setting of the game's own with that name."""
         return cls.model_fields["goal"].description == Settings.model_fields["goal"].description
 
     @classmethod
@@ -81,7 +105,7 @@ class Settings(BaseModel):
         return "team" if cls.has_the_common_goal() and values.get("goal") == "team" else "own"
 
     def with_implied_goal(self, goal: object) -> Self:
-        """A goal that the user has given stays."""
+        """Returns a copy with that goal, unless the user has set a goal or the game has its own setting `goal`."""
         if "goal" in self.model_fields_set or not self.has_the_common_goal():
             return self
         return self.model_copy(update={"goal": goal})
@@ -92,23 +116,30 @@ class Settings(BaseModel):
         return (*newer, "goal") if cls.has_the_common_goal() else newer
 
     def as_first_written(self) -> str:
-        """As JSON, without the later settings that are at their defaults. A goal that was given differs from none."""
+        """Returns the text from which the name of a run's folder is made.
+
+        It is the settings as JSON, without any that were added later and are at their defaults, so that adding a
+        setting renames no folder. The text also says whether the user set `goal`.
+        """
         changed = self.model_dump(exclude_defaults=True)
         written = self.model_dump_json(exclude={key for key in self._newer() if key not in changed})
         return f"{written} with its goal given" if "goal" in self.model_fields_set else written
 
     @classmethod
     def unrecorded(cls, recorded: Mapping[str, object]) -> dict[str, object]:
-        """The settings that a record lacks, since they are newer. It was played with these, their defaults."""
+        """Returns the default of each setting that a stored record lacks because the setting was added later."""
         return {key: cls.model_fields[key].default for key in cls._newer() if key not in recorded}
 
     @classmethod
     def amended(cls, values: Mapping[str, object], changes: Mapping[str, object]) -> dict[str, object]:
-        """The values with those changes, checked and in their plain form. None puts a setting back to its default."""
+        """Applies the changes, checks the result, and returns it as plain JSON. A change to None restores a default."""
         merged = {key: value for key, value in {**values, **changes}.items() if value is not None}
         return cls.parse(merged).model_dump(mode="json", exclude_unset=True)
 
     @classmethod
     def read_files(cls, values: Mapping[str, object], folder: Path) -> Mapping[str, object]:
-        """The values with the content of any file that they name, so that a replay stands alone."""
+        """Returns the values with the content of any file that they name. Relative paths start from `folder`.
+
+        Override this if a setting names a file, so that a replay can be read without that file.
+        """
         return values

@@ -86,7 +86,7 @@ def test_the_examples_tie_in_a_comparison_and_a_rerun_plays_nothing():
         ]
         return running.cogpit("compare", "bullwhip", *arguments, "--reuse-players", "--out=duel")
 
-    assert "bot.js less bot.pl" in compare().stdout
+    assert "bot.js minus bot.pl" in compare().stdout
     assert len({match["summary"]["chain_cost"] for match in finished_matches("duel")}) == 4
     assert "8 matches were played by an earlier run" in compare().stderr
 

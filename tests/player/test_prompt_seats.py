@@ -171,7 +171,7 @@ def test_max_spend_holds_with_calls_in_flight_that_cost_their_worst(model, limit
     ("table", "named"),
     [
         ("", "homemade, which has no price"),
-        ("[homemade]\ninput = 1", "both input and output"),
+        ("[homemade]\ninput = 1", "both the input and the output price"),
         ("[", "not valid TOML"),
     ],
 )
@@ -215,7 +215,7 @@ def test_a_player_cannot_earn_the_cause_provider(model, mode):
 
 def test_a_seat_that_claims_a_model_and_never_calls_it_is_announced(model):
     done = cogpit("play", "bullwhip", "--in-process", *flags(rogue("model-poser"), weeks=4))
-    assert "no call of its own reached one" in done.stderr
+    assert "none of its calls reached a model" in done.stderr
 
 
 @pytest.mark.parametrize("path", sorted(ROOT.glob("examples/orders/*")), ids=lambda path: path.stem)

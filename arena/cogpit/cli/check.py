@@ -15,12 +15,15 @@ from cogpit_referee.mistakes import Mistake
 
 def check(spec: str, game: str | None, views: Path | None) -> bool:
     if views and game:
-        raise Mistake("--from says which game it is, so leave out --game")
+        raise Mistake("the file given to --from already names the game, so leave out --game")
     is_an_entry = not is_spec(spec) and (os.path.lexists(spec) or spec.lower().endswith((".zip", "/")))
     if is_an_entry and not os.path.lexists(spec):
         raise Mistake(f"{spec} does not exist")
     if views and is_an_entry:
-        raise Mistake("--from needs a SPEC; checking the entry without it gives that of its image")
+        raise Mistake(
+            "--from needs a SPEC, not an entry. Check the entry without --from first, which prints the SPEC of "
+            "its image"
+        )
     if is_an_entry:
         verdict = run_blocking(check_entry(Path(spec), game, _print_finding, Terminal()))
     elif views:

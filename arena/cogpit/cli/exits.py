@@ -35,7 +35,7 @@ def run(arguments: Callable[[], list[str]], variables: Variables | None = None) 
     except Crash as crash:
         for line in str(crash).splitlines():
             tell(line)
-        tell("error: the run has stopped, since a match ran into the bug above")
+        tell("error: the run has stopped, because a match hit the bug that is shown above")
         return 1
     except OSError as error:
         tell(f"error: {error}")

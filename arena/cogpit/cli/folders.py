@@ -28,7 +28,7 @@ def export(folder: Path, table: str, form: str | None, out: Path | None) -> None
     if table not in TABLES:
         if form or not out:
             raise Mistake(
-                "transcripts are files of JSON, one for each seat; give --out FOLDER, and no --format"
+                "transcripts are written as one JSON file for each seat; give --out FOLDER, and leave out --format"
             )
         with listening() as terminal:
             count = run_blocking(write_transcripts(open_stored(folder), out, terminal))
@@ -62,9 +62,9 @@ def publish(place: Path, out: Path, packs: Path | None, *, all_replays: bool) ->
             run_blocking(publishing.publish(place, out, packs, terminal, all_replays=all_replays))
     tell(f"The site is in {out}. Open {out / FRONT}, or put the folder on any web host.")
     if packs:
-        tell(f"Give each entrant their own folder of {packs}, and no other.")
+        tell(f"The folders in {packs} are private. Give each entrant only their own.")
     if kind_in(place) not in (Kind.STUDY, Kind.COMPARISON):
-        tell("The seeds are now known, so a new or changed entrant needs --new-round.")
+        tell("The site reveals the seeds. To add or change an entrant, run the league with --new-round.")
 
 
 def verify(folder: Path) -> bool:
@@ -73,13 +73,13 @@ def verify(folder: Path) -> bool:
 
 def _verify_all(folder: Path) -> bool:
     with listening() as terminal:
-        matches, failures, how_to_mend = run_blocking(audit(folder, terminal))
+        matches, failures, how_to_fix = run_blocking(audit(folder, terminal))
     for match, why in list(failures.items())[:MOST_TOLD]:
         print(printable(f"{match}: {why}"))
     outcome = f"not verified: {len(failures)} of" if failures else "verified: all"
     print(f"{outcome} {matches} matches")
     if failures:
-        tell(how_to_mend)
+        tell(how_to_fix)
     return not failures
 
 
@@ -93,5 +93,5 @@ def _verify_match(folder: Path) -> bool:
     if replay.results:
         print(f"verified: all {len(replay.turns)} turns, the scores and the summary")
     else:
-        print(printable(f"verified as far as it goes; {replay.describe_cut()}, and no result"))
+        print(printable(f"verified as far as it goes; {replay.describe_cut()}, and the match has no result"))
     return True

@@ -14,7 +14,8 @@ from cogpit_referee.models import PROVIDERS, Model, ModelService, ModelTable, Ou
 TEST_SECONDS = 60
 _RATES = ["input", "output", "cache read", "cache write"]
 _NO_PRICE = (
-    "It has no price, so --max-spend refuses it. A row in a table named by COGPIT_MODELS can give it one."
+    "This model has no price, so it cannot be used with --max-spend. To give it a price, add it to a "
+    "model table (a TOML file), and set COGPIT_MODELS to that file's path."
 )
 
 
@@ -23,12 +24,13 @@ def list_models() -> None:
     providers = [_provider_row(table[f"{name}:any"]) for name in PROVIDERS]
     print_report(
         [
-            Grid(["provider", "api", "base URL", "key"], providers),
+            Grid(["provider", "api", "base URL", "API key"], providers),
             "",
             _prices([table[model_id] for model_id in table.ids()]),
             "",
             f"Prices are dollars per million tokens. The default model is {DEFAULT_MODEL}.",
-            "Any other id works too, as in ollama:qwen3. `cogpit models ID` gives its price, and tests it.",
+            "You can also use a model that is not listed, such as ollama:qwen3. "
+            "`cogpit models ID` prints a model's price, and tests it.",
         ]
     )
 
@@ -44,7 +46,7 @@ def test_model(model_id: str) -> bool:
     source = f"prices: dollars per million tokens ({model.prices.source})" if model.prices else _NO_PRICE
     print_report([_prices([model]), "", source])
     if model.lacks_key:
-        raise Mistake(f"there is no key to test it with. {model.how_to_give_key()}")
+        raise Mistake(f"the model cannot be tested without an API key. {model.how_to_give_key()}")
     print_report([f"calling {model.name} at {model.endpoint().place}"])
     return run_blocking(_test_call(model))
 
@@ -74,7 +76,7 @@ def _prices(models: list[Model]) -> Grid:
         usual, *dearer = model.prices.tiers if model.prices else [None]
         rows.append([model.id, *_figures(usual), model.max_tokens, model.key_status()])
         rows += [[f"  over {rates.above:,} tokens", *_figures(rates)] for rates in dearer if rates]
-    return Grid(["model", *_RATES, "max_tokens", "key"], rows, right=[*_RATES, "max_tokens"])
+    return Grid(["model", *_RATES, "max_tokens", "API key"], rows, right=[*_RATES, "max_tokens"])
 
 
 def _figures(rates: Sequence[float] | None) -> list[str]:

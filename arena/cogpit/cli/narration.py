@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from cogpit.formatting import plain_figure
+from cogpit.formatting import Precision
 from cogpit.reports.lessons import lesson_of
 from cogpit_referee.game import Action, Game
 from cogpit_referee.match.loop import Spectator
@@ -21,6 +21,7 @@ class Narrator(Spectator):
     def __init__(self, game: Game[Any], tell: Callable[[str], None]) -> None:
         self._game, self._tell, self._lesson = game, tell, lesson_of(game.name)
         self._told_kinds = {kind.name for kind in game.kinds if kind.prompted}
+        self._precision = Precision.of_scores(game.name)
 
     def begin(self, header: Header, seats: Sequence[Seat]) -> None:
         self._scores = header["scores"]
@@ -39,7 +40,7 @@ class Narrator(Spectator):
         if told:
             yield "; ".join(f"{alias}: {self._deed(action)}" for alias, action in told)
         elif turn["scores"] != self._scores:
-            scores = list(map(plain_figure, turn["scores"]))
+            scores = list(map(self._precision.single, turn["scores"]))
             yield (
                 f"the team's score is {scores[0]}"
                 if len(set(scores)) == 1

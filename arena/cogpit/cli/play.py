@@ -56,7 +56,7 @@ def play(
         fill_the_rest = None if containers is None else from_variables
         plan = plan_play(game, specs, seed, settings, options, terminal, fill_the_rest)
         for ignored in seat_variables(0).values() if containers is None else ():
-            terminal.warn(f"`cogpit play` takes no notice of {ignored}; use --seat")
+            terminal.warn(f"`cogpit play` ignores the variable {ignored}; use --seat")
     plan = replace(plan, addresses=addresses)
     if containers:
         from cogpit.cli.narration import Narrator  # which a plain `play` need not wait for
@@ -89,8 +89,9 @@ class _AbsentImages(Spectator):
         for seat in seats:
             if seat.away and kind_of(seat.occupant) is IMAGE:
                 tell(
-                    f"warning: {seat.occupant.value} does not answer gRPC. If it speaks JSON lines, its label is not "
-                    "enough under Compose: its command must begin with `cogpit-player --lines`"
+                    f"warning: {seat.occupant.value} does not answer gRPC. If this bot speaks JSON lines, the "
+                    "image's command must begin with `cogpit-player --lines`, because Compose does not read the "
+                    "image's label"
                 )
 
 

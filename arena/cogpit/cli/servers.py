@@ -42,10 +42,13 @@ def forecast(file: Path, roster: Path | None) -> None:
 
 def _announce_competition(opening: Opening) -> None:
     print(f"organiser (keep this secret): {opening.organiser}")
-    print(f"board: {opening.board}", flush=True)
+    print(f"leaderboard: {opening.board}", flush=True)
     tell(f"Send each entrant their own link from {opening.invitations}.")
-    tell(f"The hash of the final's seed is {opening.commitment}.")
-    tell("Ctrl-C stops serving. The same command goes on from there, with the same links.")
+    tell(
+        f"The hash of the final's seed is {opening.commitment}. "
+        "Announce it, so that entrants can later check that the seed was not changed."
+    )
+    tell("Ctrl-C stops serving. Run the same command again to resume, with the same links.")
 
 
 def hold(game: str, teams: int, settings: Mapping[str, str], options: ClassOptions) -> None:
@@ -59,7 +62,7 @@ def _announce_class(invitation: Invitation, *, has_out: bool) -> None:
     print(f"join: {invitation.join}", flush=True)
     tell(f"Students can also open {invitation.address} and type the code {invitation.code}.")
     with_out = "" if has_out else f" with --out {invitation.folder}"
-    tell(f"Ctrl-C stops serving. The same command{with_out} goes on from there, with the same links.")
+    tell(f"Ctrl-C stops serving. Run the same command{with_out} to resume. The links stay the same.")
 
 
 def view(folder: Path | None, listen: str | None) -> None:
@@ -84,7 +87,7 @@ async def _history(request: web.Request, rest: str, *, private: bool) -> web.Res
 
 def _announce_history(private: str, public: str) -> None:
     print(private, flush=True)
-    tell("Keep that link, which shows your prompts. Ctrl-C stops serving it.")
+    tell("Keep that link private, because it shows your prompts. Ctrl-C stops serving it.")
     if sys.stdout.isatty():
         webbrowser.open(private)
 
@@ -93,9 +96,13 @@ def _announce_view(private: str, public: str, *, for_others: bool) -> None:
     """Prints one link on stdout (`public` if `for_others`), and one on stderr. In a terminal, it opens `private`."""
     print(public if for_others else private, flush=True)
     if for_others:
-        tell(f"Anyone may have that link. Keep this one, which also shows prompts and replies: {private}")
+        tell(
+            f"You can share that link. Keep this one private, because it also shows prompts and replies: {private}"
+        )
     else:
-        tell(f"Keep that link, which shows prompts and replies. This one does not: {public}")
+        tell(
+            f"Keep that link private, because it shows prompts and replies. You can share this one: {public}"
+        )
     tell("Ctrl-C stops serving them.")
     if sys.stdout.isatty():
         webbrowser.open(private)

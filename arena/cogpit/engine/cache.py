@@ -72,7 +72,9 @@ class ResultCache:
     def report_reuse(self) -> None:
         note, resumed = self._listener.note, self.resumed
         if resumed:
-            note(f"{resumed} matches were played by an earlier run; give a new --out to play them afresh")
+            note(
+                f"{resumed} matches were played by an earlier run and are reused; give a new --out to play them again"
+            )
         if self.borrowed:
             note(f"{self.borrowed} matches were taken from other comparisons on the same seeds")
 
@@ -142,8 +144,8 @@ class ResultCache:
         if not self._has_told_of_damage:
             self._has_told_of_damage = True
             self._listener.warn(
-                f"match {match} is damaged, so it is played again, as any other such match is. "
-                f"What is left of them is in {place.parent}"
+                f"match {match} is damaged, so it is played again. So is any other damaged match. "
+                f"The damaged files are moved to {place.parent}"
             )
         self.store.forget([match])
         for slot in stored_occupants(folder):

@@ -66,7 +66,8 @@ class ImageSender:
                     failure = await self._load(image, 0, worker)
                 if failure or await self._on(worker, missing_images, {reference: images[reference]}):
                     raise Mistake(
-                        f"the worker {worker} cannot take the image {reference}: {failure or 'it differs there'}"
+                        f"the worker {worker} cannot load the image {reference}: "
+                        f"{failure or 'its copy differs from this one'}"
                     )
 
     async def _saved_as(self, reference: str) -> docker.SavedImage:

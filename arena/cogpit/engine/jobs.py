@@ -236,7 +236,7 @@ class Waste(NamedTuple):
 
     def message(self, name: str, folder: Path) -> str:
         return (
-            f"{name!r} {self.reason}, which took {self.cost}. {self.remedy}, and run this again. See {folder}"
+            f"{name!r} {self.reason}, which used {self.cost}. {self.remedy}, and run this again. See {folder}"
         )
 
 

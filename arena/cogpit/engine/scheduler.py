@@ -111,7 +111,9 @@ class Scheduler(Host):
         finally:
             self._tell_progress()
         if self._given_up:
-            raise Stopped(f"{self._given_up} matches could not be rated; run it again to retry them")
+            raise Stopped(
+                f"{self._given_up} matches could not be rated; run the same command again to retry them"
+            )
 
     async def _play_groups(self, groups: Iterable[Sequence[Job]]) -> None:
         block: list[Job] = []
@@ -267,7 +269,7 @@ class Scheduler(Host):
                 self._collect(job.match)
             if batch and (failure or batch[0] is first):
                 failures[batch[0]] += 1
-                failure = failure or FileNotFoundError("its results have gone")
+                failure = failure or FileNotFoundError("its results file is missing")
                 await self._recover(batch[0], failure, failures[batch[0]])
 
     def _take_out(self, job: Job) -> None:
@@ -344,7 +346,7 @@ class Scheduler(Host):
         self._told_progress_at = self._loop.time()
         waiting_for = self._service.waiting_for()
         if self._waiting_for_money and not waiting_for:
-            waiting_for = "earlier seeds to show what the budget covers"
+            waiting_for = "earlier seeds to finish, which will show how many more the budget covers"
         now = RunCounts(
             done=self._done,
             total=self._total,
@@ -424,4 +426,7 @@ def _first_error(job: Job, slot: int, folder: Path) -> str:
     errors = (attempt for attempt in journal.attempts(folder, slot) if attempt.get("cause") == Cause.ERROR)
     detail = next((attempt.get("detail") for attempt in errors), Cause.ERROR)
     its_log = log_path(folder, slot)
-    return f"{job.occupants[slot].name} fell back: {detail}; see {its_log if its_log.exists() else folder}"
+    return (
+        f"{job.occupants[slot].name} failed, so a baseline decided for it: {detail}; "
+        f"see {its_log if its_log.exists() else folder}"
+    )

@@ -172,7 +172,7 @@ def _require_same_players(job: Job) -> None:
     for key in set(job.lineup):
         occupant = job.roster.occupants[key]
         if kind_of(occupant).resolve(occupant, NOBODY) != job.roster.resolved[key]:
-            raise Mistake(f"{occupant.value} is no longer the {occupant.kind} that the league entered")
+            raise Mistake(f"the {occupant.kind} {occupant.value} has changed since the run began")
 
 
 def _require_same_source(job: Job) -> None:
@@ -180,8 +180,9 @@ def _require_same_source(job: Job) -> None:
         for path, digest in job.roster.sources.get(key, {}).items():
             if digest_of(path) != digest:
                 raise Mistake(
-                    f"{path}, of {job.roster.occupants[key].name!r}, has changed during the run, so it stops. "
-                    "The matches so far are kept, and the same command finds out whether they still stand"
+                    f"{path}, a file of {job.roster.occupants[key].name!r}, has changed during the run, so the "
+                    "run stops. "
+                    "The finished matches are kept. Run the same command again, which checks whether they still count"
                 )
 
 

@@ -70,7 +70,7 @@ class Container(Server):
     async def ending(self) -> Ending | None:
         ending = await _ending_of(self._name)
         if not ending and self._tunnel.closed:
-            raise EngineError("the relay to a seat's container has died, through no fault of its player")
+            raise EngineError("the relay to a seat's container has died. This is not the player's fault")
         return ending
 
 
@@ -165,7 +165,7 @@ def created(reference: str, options: Sequence[str]) -> Iterator[str]:
         except EngineError as error:
             docker.run("version")  # if the engine itself is down, say that instead
             raise Mistake(
-                f"the image {reference} cannot start with SEAT_MEMORY and SEAT_CPUS as they are: {error}"
+                f"the image {reference} cannot start with the current values of SEAT_MEMORY and SEAT_CPUS: {error}"
             ) from None
         yield name
 

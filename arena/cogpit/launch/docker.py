@@ -60,7 +60,7 @@ def require_limits() -> None:
     if str(facts.get("DockerRootDir")).startswith("/var/snap/"):
         raise UnfitHost(
             "this Docker is Ubuntu's snap, which cannot start a sealed container. "
-            "Install the package docker.io, or Docker's own, in its place"
+            "Install the package docker.io, or Docker's own package, instead"
         )
     limits = {"MemoryLimit": "memory", "PidsLimit": "processes", "CpuCfsQuota": "CPU"}
     if lacking := [what for key, what in limits.items() if facts.get(key) is False]:
@@ -122,7 +122,8 @@ def relay_image(listener: Listener) -> str:
         return image_id(base_image(), listener)
     except Mistake as mistake:
         raise UnfitHost(
-            f"{mistake}. An image: seat needs it for its relay; BASE_IMAGE can name another with Python"
+            f"{mistake}. Cogpit needs that image to relay messages to an image: seat. "
+            "You can set BASE_IMAGE to any other image that has Python"
         ) from None
 
 

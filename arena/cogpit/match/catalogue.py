@@ -18,6 +18,8 @@ from cogpit_referee.match.loop import start_message
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.registry import find_game, game_names
 
+_SEEDED = "seeded"
+
 
 def list_of_games() -> Report:
     rows = [(game.name, len(game.role_names), game.about) for game in map(find_game, game_names())]
@@ -26,8 +28,11 @@ def list_of_games() -> Report:
 
 def description_of(game: type[Game[Any]]) -> Report:
     opening = [f"{game.name}: {game.about}", "", f"roles: {', '.join(game.role_names)}", ""]
-    settings = Grid(["setting", "default", "values", "about"], settings_in_words(game.settings_type))
-    return [*opening, _baselines(game.name), "", settings]
+    in_words = settings_in_words(game.settings_type)
+    settings = Grid(["setting", "default", "values", "about"], in_words)
+    legend = ["", f'A default of "{_SEEDED}" means that the value is drawn from the seed of each match.']
+    has_seeded = any(setting.default == _SEEDED for setting in in_words)
+    return [*opening, _baselines(game.name), "", settings, *(legend if has_seeded else ())]
 
 
 def _baselines(game: str) -> Grid:
@@ -59,7 +64,7 @@ def settings_in_words(settings: type[Settings]) -> list[Setting]:
 def _default(schema: dict[str, Any]) -> str:
     value = schema.get("default")
     if value is None:
-        return str(schema.get("unset", "seeded"))
+        return str(schema.get("unset", _SEEDED))
     return f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
@@ -99,11 +104,11 @@ def preview(
     game_type = find_game(name)
     game = game_type(pick_seed(seed), read_settings(game_type, settings))
     chosen = require_role(game_type, role)
-    orders = "(your standing orders go here)"
+    orders = "(your prompt goes here)"
     if spec:
         orders = read_spec(spec, SpecContext(game_type, listener=listener)).standing_orders
     if not orders:
-        raise Mistake("--seat must be prompt:TEXT or prompt:@FILE here")
+        raise Mistake("--seat must be prompt:TEXT or prompt:@FILE for this command")
     if turn >= game.turns:
         raise Mistake(f"--turn must be below {game.turns}, the length of this match")
     for _ in play_fallbacks(game):

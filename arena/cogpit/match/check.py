@@ -48,34 +48,36 @@ Problems = Mapping[str, Fault | Cause | None]
 
 _HOW_TO_BE_READY = "Listen on the port in PLAYER_PORT, and answer Start with Ready on every stream."
 _REMEDIES: dict[Fault | Cause | None, str] = {
-    Fault.OUT_OF_MEMORY: "Use less memory, or raise SEAT_MEMORY for every seat alike.",
-    Fault.EXITED: "It must keep running until an End says exit, as serve(YourClass) does in Python. Any log is below.",
+    Fault.OUT_OF_MEMORY: "Use less memory, or raise SEAT_MEMORY, which is the limit for every seat.",
+    Fault.EXITED: "The bot must keep running until an End message tells it to exit. "
+    "In Python, serve(YourClass) does that. If the bot wrote a log, it is below.",
     Fault.WRONG_VERSION: "Generate the stubs from this release's seat.proto, and send protocol_version 1 in Ready.",
     Fault.NEVER_CAME: _HOW_TO_BE_READY,
     Fault.NOT_READY: _HOW_TO_BE_READY,
     Fault.STRAY_MESSAGE: "Send one Answer for each Ask, and nothing else.",
     Fault.WRONG_ID: "Copy each Ask's id into its Answer.",
-    Fault.LONG_LOG: "Log less.",
+    Fault.LONG_LOG: "Write less than 1 MiB to the log.",
     Fault.LONG_MESSAGE: "Keep each message under 1 MiB.",
-    Fault.TOO_MANY_CALLS: "Make fewer calls, or play it with a higher calls_per_ask.",
+    Fault.TOO_MANY_CALLS: "Make fewer model calls for each decision, or raise the setting calls_per_ask.",
     Fault.WRONG_ACTION: "Pack the game's own action message into Answer.action.",
     Cause.TIMEOUT: "Answer every Ask within its timeout_ms.",
-    Cause.ILLEGAL: "Keep to the ranges in the game's .proto file. If it plays only some games, check it with --game.",
-    Cause.ERROR: "Its log is below. If it plays only some games, check it with --game.",
+    Cause.ILLEGAL: "Keep each value within its range in the game's .proto file. "
+    "If the bot plays only some games, check it with --game.",
+    Cause.ERROR: "The bot's log is below. If the bot plays only some games, check it with --game.",
 }
 _HOW_TO_ANSWER = (
     'Read each ask as it comes, print {"id": ITS_ID, "action": {...}} on one line, and flush the output.'
 )
 _REMEDIES_FOR_LINES = _REMEDIES | {
-    Fault.EXITED: "It must keep running until its input ends. Any log is below.",
+    Fault.EXITED: "The bot must keep running until its input ends. If the bot wrote a log, it is below.",
     Fault.NEVER_CAME: _HOW_TO_ANSWER,
     Fault.SILENT: _HOW_TO_ANSWER,
     Fault.STRAY_MESSAGE: "Print one answer for each ask.",
     Fault.WRONG_ID: "Copy each ask's id into its answer.",
     Fault.LONG_MESSAGE: "Keep each line under 1 MiB.",
     Cause.TIMEOUT: _HOW_TO_ANSWER,
-    Cause.ILLEGAL: "Keep to the fields and the ranges in the game's rules.",
-    Cause.ERROR: "Its log is below.",
+    Cause.ILLEGAL: "Use only the fields and the ranges that the game's rules give.",
+    Cause.ERROR: "The bot's log is below.",
 }
 
 
@@ -93,7 +95,7 @@ class Finding(NamedTuple):
     status: Status
     trial: str
     note: str = ""
-    # For each problem's description, how to mend it, or "".
+    # For each problem's description, how to fix it, or "".
     remedies: Mapping[str, str] = {}
 
 
@@ -184,7 +186,7 @@ class _Checker:
             await dismiss(launched.address, EXIT_SECONDS)
             await asyncio.wait([launched.status], timeout=EXIT_SECONDS)
             obeyed = launched.status.done() and launched.status.result() == 0
-            problem = "it must exit with status 0 when an End says exit"
+            problem = "it must exit with status 0 when an End message tells it to exit"
             self._report("exit on End", {} if obeyed else {problem: None})
         return self._has_passed
 
@@ -200,7 +202,9 @@ class _Checker:
                 self._found(Finding(Status.SKIPPED, title, trial.refusal))
             elif trial.problems and self._speaks_lines and len(games) > 1:
                 excused.append((title, trial.problems, end_of_log(self._player.log)))
-                note = f"it does not play this; --game {game.name} shows why"
+                note = (
+                    f"it failed in this game, which it may not be written for; --game {game.name} shows why"
+                )
                 self._found(Finding(Status.SKIPPED, title, note))
             else:
                 self._report(title, trial.problems, trial.note)
@@ -238,11 +242,11 @@ class _Checker:
 
         causes = {cause for slot in seats for cause in results["seats"][slot]["fallbacks"]}
         faults = {text: fault for seat in seats.values() for text, fault in seat.faults.items()}
-        absence = {"it fell away": None} if Cause.AWAY in causes else {}
+        absence = {"it disconnected or stopped answering": None} if Cause.AWAY in causes else {}
         notes = [_latency(attempts)] if attempts else []
         if Cause.DISABLED in causes:
             model = ModelTable()[self._player.occupant.model_id]
-            notes.append(f"its model decisions were not tried. {model.how_to_give_key()}")
+            notes.append(f"the decisions that need a model were not tested. {model.how_to_give_key()}")
         return _Trial(faults or _first_failure(attempts) or absence, "; ".join(notes))
 
     async def _reconnect(self, game_type: type[Game[Any]]) -> None:
@@ -257,7 +261,9 @@ class _Checker:
         second = await self._player.greet(game)
         problems: Problems = {}
         if not second.connected:
-            problems = {"no Ready came on a new stream, after the first was cut": Fault.NOT_READY}
+            problems = {
+                "no Ready came on a new stream, after the first stream was disconnected": Fault.NOT_READY
+            }
         elif not second.takes_advice:
             pending = await put_question(second, game, kind, slot, REPLY_SECONDS)
             try:

@@ -31,7 +31,9 @@ def plan_fork(
     if replay.results is None:
         listener.warn(replay.describe_cut())
     if not 0 <= at <= len(replay.turns):
-        raise Mistake(f"--at must be from 0 to {len(replay.turns)}, the turns that {replay.path} holds")
+        raise Mistake(
+            f"--at must be from 0 to {len(replay.turns)}, which is the number of turns in {replay.path}"
+        )
     game = _new_game(replay, at)
     new = [None if spec.strip().lower() == KEEP else spec for spec in specs]
     given = seated(game, new, options.by_role, listener)
@@ -71,11 +73,11 @@ def _occupants(replay: Replay, given: dict[int, Occupant], reading: SpecContext)
             continue
         try:
             if card["kind"] not in KINDS:
-                raise Mistake(f"its kind is {card['kind']}")
+                raise Mistake(f"that player is of the kind {card['kind']}")
             former = KINDS[card["kind"]].restore(card, stored.get(slot), reading)
             occupants.append(replace(former, name=cut(card["name"], NAME_CAP)))
         except Mistake as why:
-            vacant[slot] = f"seat {slot} cannot be seated again, since {why}"
+            vacant[slot] = f"seat {slot} cannot keep its player, since {why}"
     if vacant:
         needed = {*vacant, *given}
         flags = " ".join(f"--seat {'SPEC' if slot in needed else KEEP}" for slot in range(max(vacant) + 1))

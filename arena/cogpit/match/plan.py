@@ -117,7 +117,7 @@ def plan_match(
         seats = zip(occupants, game.roles, strict=True)
         uses = {kind_of(occupant).model_use for occupant, its_role in seats if its_role == role}
         if uses == {ModelUse.NEVER}:
-            listener.warn(f"--model {flag} has no effect, since the {role} consults no model")
+            listener.warn(f"--model {flag} has no effect, since the {role} uses no model")
     return MatchPlan(
         game=game,
         occupants=with_models(occupants, options.models, game.roles),

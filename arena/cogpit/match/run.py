@@ -4,7 +4,7 @@ import contextlib
 from collections.abc import Sequence
 from pathlib import Path
 
-from cogpit.formatting import Grid, Report, dollars, figure, share
+from cogpit.formatting import Grid, Precision, Report, dollars, share
 from cogpit.listener import NOBODY, Listener, Progress
 from cogpit.match.plan import MatchPlan
 from cogpit.players.connection import RunningPlayers, access_for, serving
@@ -103,9 +103,13 @@ class Commentary(Spectator):
         for slot, seat in enumerate(seats):
             if seat.consults_model and (model := ModelTable()[seat.occupant.model_id]).lacks_key:
                 advice = model.how_to_give_key()
-                self._listener.warn(f"seat {slot} has no model, so a baseline will play for it. {advice}")
+                self._listener.warn(
+                    f"seat {slot} has no API key for its model, so a baseline will play for it. {advice}"
+                )
             if seat.away:
-                self._listener.warn(f"seat {slot} is not here, so a baseline plays for it until it comes")
+                self._listener.warn(
+                    f"seat {slot} is not connected, so a baseline plays for it until it connects"
+                )
         self._listener.progress(self._start)
 
     def turn(self, turn: Turn) -> None:
@@ -115,11 +119,12 @@ class Commentary(Spectator):
 
 def score_report(results: Results) -> Report:
     modelled = any(seat["model"]["id"] for seat in results["seats"])
-    headings = ["slot", "player", "alias", "role", "score", "fell back"]
+    headings = ["slot", "player", "alias", "role", "score", "fallbacks"]
+    precision = Precision.of_scores(results["game"])
     rows = []
     for seat in results["seats"]:
         who = [seat["slot"], seat["name"], seat["alias"], seat["role"]]
-        row = [*who, figure(seat["score"]), _fell_back(seat)]
+        row = [*who, precision.single(seat["score"]), _fallbacks(seat)]
         if modelled:
             usage = seat["model"]
             row += [usage["id"] or "", usage["requests"], dollars(usage["cost_usd"])]
@@ -132,7 +137,7 @@ def score_report(results: Results) -> Report:
     ]
 
 
-def _fell_back(seat: SeatResult) -> str:
+def _fallbacks(seat: SeatResult) -> str:
     part = sum(seat["fallbacks"].values()) / max(1, seat["decisions"])
     causes = ", ".join(f"{cause} {count}" for cause, count in seat["fallbacks"].items())
     return share(part) + (f" ({causes})" if causes else "")
@@ -144,9 +149,11 @@ def warn_of_seats(results: Results, folder: Path, listener: Listener) -> None:
         who = f"seat {seat['slot']} ({seat['name']})"
         if Cause.DISABLED in seat["fallbacks"]:
             model = ModelTable()[stored_occupants(folder)[seat["slot"]].model_id]
-            listener.warn(f"{who} had no model, so its score is a baseline's. {model.how_to_give_key()}")
+            listener.warn(
+                f"{who} had no API key for its model, so a baseline earned its score. {model.how_to_give_key()}"
+            )
         elif seat["model"]["id"] and not seat["model"]["requests"]:
-            listener.warn(f"{who} says that it consults a model, but no call of its own reached one")
+            listener.warn(f"{who} says that it uses a model, but none of its calls reached a model")
         if seat["model"]["requests"] and Cause.TRUNCATED in seat["fallbacks"]:
             listener.warn(
                 f"replies of {who} were cut off; raise max_tokens in its model's row of the model table"
@@ -154,7 +161,9 @@ def warn_of_seats(results: Results, folder: Path, listener: Listener) -> None:
         if seat["model"]["unmetered_requests"] and Cause.TIMEOUT in seat["fallbacks"]:
             listener.warn(f"replies of {who} were late; raise the setting reply_timeout")
         if calls := seat["model"]["unmetered_requests"]:
-            listener.warn(f"the cost of {who} leaves out {calls} calls that ended before their usage came")
+            listener.warn(
+                f"the cost of {who} leaves out {calls} calls that ended before the service reported their tokens"
+            )
         for fault in seat["faults"]:
             listener.warn(f"{who}: {fault}")
         log = log_path(folder, seat["slot"])

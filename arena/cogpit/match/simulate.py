@@ -19,7 +19,7 @@ from cogpit_referee.replay.steps import steps_in, walk
 from cogpit_referee.replay.verifying import as_recorded, new_game
 from cogpit_referee.seats.seat import Occupant
 
-TOO_CHAOTIC = "is too chaotic for a loss to be put on one decision"
+TOO_CHAOTIC = "is too chaotic for Cogpit to measure what a single decision cost"
 # Some settings are drawn from the seed, so they are judged on several.
 SAMPLE_SEEDS = range(8)
 

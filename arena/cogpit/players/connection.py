@@ -218,7 +218,7 @@ def require_keys_for_prompts(occupants: Iterable[Occupant], access: Access) -> N
     for occupant in occupants:
         if kind_of(occupant).model_use is ModelUse.ALWAYS and occupant.model_id not in access.offered:
             advice = access.models[occupant.model_id].how_to_give_key()
-            raise Mistake(f"{occupant.name!r} is a prompt with no model to call. {advice}")
+            raise Mistake(f"{occupant.name!r} is a prompt, but there is no API key for its model. {advice}")
 
 
 async def greet(
@@ -269,7 +269,9 @@ def _model_status(seat: Seat, access: Access, listener: Listener) -> ModelStatus
     if occupant.model_id in access.offered:
         return ModelStatus.IN_USE
     advice = access.models[occupant.model_id].how_to_give_key()
-    listener.warn(f"{occupant.name} consults a model and has none, so it cannot be rated. {advice}")
+    listener.warn(
+        f"{occupant.name} uses a model, but there is no API key for it, so the player cannot be rated. {advice}"
+    )
     return ModelStatus.LACKS_KEY
 
 
@@ -279,6 +281,6 @@ def _on_a_misplaced_file(occupant: Occupant, file: Path | None) -> str:
         if file and os.path.isfile(file.parent / word) and not os.path.isfile(word):
             return (
                 f" A command runs in the current folder, and {word} is in {file.parent}: "
-                "run the league from there, or give the file's whole path."
+                "run the league from there, or give the file's full path."
             )
     return ""

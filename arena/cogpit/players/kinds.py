@@ -121,7 +121,7 @@ class SeatKind:
 
     def restore(self, card: SeatCard, stored: Occupant | None, reading: SpecContext) -> Occupant:
         """Rebuilds a stored match's player, or raises a Mistake. The files may be a stranger's, so no code is run."""
-        raise Mistake(f"its kind is {self.name}")
+        raise Mistake(f"that player is of the kind {self.name}")
 
     def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:
         """Returns a context that starts the player and ends it afterwards. It yields None if nothing is started."""
@@ -190,7 +190,7 @@ class _Prompt(SeatKind):
 
     def restore(self, card: SeatCard, stored: Occupant | None, reading: SpecContext) -> Occupant:
         if not stored or not stored.standing_orders.strip() or "\0" in stored.standing_orders:
-            raise Mistake(f"its standing orders are not in {PRIVATE}/")
+            raise Mistake(f"that player's prompt is not in {PRIVATE}/")
         return self.with_orders(stored.standing_orders, reading, model=stored.model, rules=stored.rules)
 
     def launch(self, occupant: Occupant, log: Path, listener: Listener, withheld: Withheld) -> Launching:

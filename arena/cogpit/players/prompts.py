@@ -44,19 +44,19 @@ def orders_in_file(path: Path, listener: Listener, *, rated: bool) -> str:
 
 def refuse_file_name(text: str, folder: Path) -> None:
     if os.path.isfile(folder / os.path.expanduser(text)) or _FILE_NAME.fullmatch(text):
-        raise Mistake(
-            f"the standing orders would be just the words {text!r}; to send a file, write prompt:@{text}"
-        )
+        raise Mistake(f"the prompt would be just the words {text!r}; to send a file, write prompt:@{text}")
 
 
 def within_cap(orders: str, game: type[Game[Any]], listener: Listener, *, rated: bool) -> str:
     orders, cap = orders.strip(), game.standing_orders_cap
     if len(orders) > cap and rated:
         raise Mistake(
-            f"the standing orders have {len(orders)} characters; shorten them to {cap}, the cap in {game.name}"
+            f"the prompt has {len(orders)} characters; shorten it to {cap}, the limit in {game.name}"
         )
     if len(orders) > cap:
-        listener.warn(f"standing orders of {len(orders)} characters are cut to {cap}, the cap in {game.name}")
+        listener.warn(
+            f"the prompt has {len(orders)} characters, so it is cut to {cap}, the limit in {game.name}"
+        )
     return cut(orders, cap)
 
 

@@ -237,7 +237,8 @@ def _loading(place: str, folder: Path) -> Iterator[None]:
     """Wraps the loading of a bot: lets it import afresh from its own folder, and turns its errors into Mistakes."""
     if place in _being_loaded:
         raise Mistake(
-            'it seats itself while it is being loaded; put that call under `if __name__ == "__main__":`, '
+            "it starts a match with itself as a player while it is being loaded; "
+            'put that call under `if __name__ == "__main__":`, '
             "or pass the function itself as the seat"
         )
     _being_loaded.add(place)

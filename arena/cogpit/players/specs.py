@@ -111,7 +111,9 @@ def _slot_or_role(flag: str, whose: str, roles: Sequence[str]) -> int | str:
     if role := choice(whose, roles):
         return role
     known = ", ".join(sorted(set(roles)))
-    raise Mistake(f"--model {flag} names no seat; the slots are 0 to {len(roles) - 1}, and the roles {known}")
+    raise Mistake(
+        f"--model {flag} names no seat; the slots are 0 to {len(roles) - 1}, and the roles are {known}"
+    )
 
 
 def require_role(game: type[Game[Any]], role: str | None) -> str:
@@ -161,12 +163,13 @@ def _read_seat(slot: int, spec: Spec, reading: SpecContext) -> Occupant:
     occupant = read_spec(spec, reading)
     if isinstance(spec, str) and (role := choice(spec.partition("=")[0], reading.game.role_names)):
         raise Mistake(
-            f"in --seat, what comes before = is a name. To play as the {role}, write --as {role}=SPEC"
+            "in --seat, the text before = is the player's name, not a role. "
+            f"To play as the {role}, write --as {role}=SPEC"
         )
     if isinstance(spec, str) and (number := re.match(r"\s*(\d)\s*=", spec)) and int(number[1]) != slot:
         reading.listener.warn(
-            f"the player of slot {slot} is named {number[1]!r}: what comes before = is a name, not a slot. "
-            "Each --seat fills the next slot, and in a fork, --seat keep leaves one its player"
+            f"the player of slot {slot} is named {number[1]!r}, because the text before = is a name, not a slot. "
+            "Each --seat fills the next slot. In a fork, write --seat keep to skip a slot"
         )
     return occupant
 

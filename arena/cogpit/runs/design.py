@@ -60,7 +60,7 @@ class Plan(ABC):
         return self.players.changes(self.entrants.values())
 
     def remedies(self, replacing: str) -> list[str]:
-        """Returns advice on resuming after a change, such as "give --replace to ...", which `replacing` completes."""
+        """Returns advice on resuming after a change, such as "give --replace to ...". `replacing` completes it."""
         return [f"give --replace to {replacing}"]
 
     def record(self, state: State) -> None:  # noqa: B027 - many plans store nothing of their own
@@ -158,9 +158,12 @@ class Design(ABC, Generic[P]):
 def rated_settings(game: type[Game[Any]], values: Mapping[str, object], folder: Path = Path()) -> Settings:
     settings = read_settings(game, {"episode_timeout": 0, **values}, folder)
     if settings.episode_timeout:
-        raise Mistake("episode_timeout must be 0 in rated matches, so that nobody can stall a bad one away")
+        raise Mistake(
+            "episode_timeout must be 0 in rated matches, because a player could otherwise stall to end a bad "
+            "match early"
+        )
     if game(0, settings).turn_seconds(False):
-        raise Mistake("rated matches run in lockstep, so the clock cannot be live")
+        raise Mistake("rated matches wait for every answer, so the clock cannot be live; use clock=lockstep")
     return settings
 
 

@@ -71,7 +71,7 @@ def _require_same(folder: Path, found: str, wanted: str) -> None:
     # A folder's record may leave a choice open, as in "league or comparison".
     if found and wanted not in found.split(" or "):
         article = "an" if found[0] in "aeiou" else "a"
-        raise Mistake(f"--out {folder} already holds {article} {found}; choose another folder")
+        raise Mistake(f"--out {folder} already contains {article} {found}; choose another folder")
 
 
 @contextlib.contextmanager
@@ -81,7 +81,7 @@ def open_folder(folder: Path, kind: str, *, read_only: bool = False) -> Iterator
     place = folder / TRIALS if kind == Kind.IMPROVEMENT else folder
     if place != folder and has_database(folder):
         raise Mistake(
-            f"--out {folder} holds the matches of an improvement; give its own folder, {folder.parent}"
+            f"--out {folder} contains the matches of an improvement; give the improvement's own folder, {folder.parent}"
         )
     with Store.read(place) if read_only else Store.claim(place) as store:
         _require_same(place, store.state.kind, kind)  # another run may have taken it in the meantime
@@ -104,7 +104,7 @@ def folder_for(file: Path | None, kind: str, out: Path | None, default: Path) ->
         return folder
     remedy = f"Give {file or 'this one'} a folder of its own with --out"
     if not other.exists():
-        remedy += f". If it is that same file, moved, give --out {folder} once"
+        remedy += f". If you have only moved or renamed that file, give --out {folder} once"
     raise Mistake(f"{folder} belongs to the {kind} file {other}. {remedy}")
 
 
@@ -118,16 +118,16 @@ def open_match(place: Path) -> Replay:
     if place.is_dir() and not (place / REPLAY).exists():
         kind = kind_in(place)
         if kind == Kind.IMPROVEMENT:
-            raise Mistake(f"{place} holds an improvement; open {place / IMPROVEMENT_PAGE} in a browser")
+            raise Mistake(f"{place} contains an improvement; open {place / IMPROVEMENT_PAGE} in a browser")
         if kind == Kind.COMPETITION:
             raise Mistake(
-                f"{place} holds a served competition; give one of its leagues, such as {place / 'final'}"
+                f"{place} contains a served competition; give one of its leagues, such as {place / 'final'}"
             )
         with Store.read(place) as store:
             store.require_its_database()
         if inside := sorted(place.glob(f"*/{REPLAY}")):
             raise Mistake(f"{place} is a folder of matches; give one of them, such as {inside[0].parent}")
-        raise Mistake(f"{place} holds neither a match ({REPLAY}) nor a league ({DATABASE})")
+        raise Mistake(f"{place} contains neither a match ({REPLAY}) nor a league ({DATABASE})")
     if place.suffix == ".html":
         raise Mistake(f"{place} is a page for a browser; give its folder, {place.parent}")
     return read_replay(place)

@@ -38,7 +38,7 @@ def forecast(plan: Plan, results: ResultCache) -> DryRun:
     if done := planned.total() - left.total():
         notes.append(f"That leaves out {done} matches that have been played already, or are not needed.")
     if any(kind_of(occupant).model_use is ModelUse.ITS_CHOICE for occupant in plan.players.by_occupant):
-        notes.append("That leaves out any calls that custom players make. --max-spend covers those too.")
+        notes.append("That leaves out any model calls that bots make. --max-spend limits those calls too.")
     opening: Report = [*filter(None, [plan.overview()]), Grid([*headings, *figures], rows, right=figures)]
     return dry_run(left.total(), _total(chain.from_iterable(costs.values())), opening, notes)
 
@@ -56,7 +56,7 @@ def count_matches(plan: Plan, results: ResultCache) -> tuple[Counts, Counts]:
 
 def dry_run(matches: int, cost: float | None, opening: Report, notes: Report = ()) -> DryRun:
     """Returns a dry run's result. Its report is `opening`, then a sentence with `matches` and `cost`, then `notes`."""
-    total = f"{matches} matches, likely cost {dollars(cost)}, with no retries and no caching."
+    total = f"{matches} matches, likely cost {dollars(cost)}, assuming no retries and no caching."
     return DryRun(matches, cost, [*opening, total, *notes])
 
 

@@ -160,13 +160,13 @@ def _own_key(player_id: str, name: str) -> str:
 def _what_changed(known: PlayerRecord, now: Identity) -> str:
     if known.code_digest == now.code_digest:
         if now.served and known.served not in ("", now.served):
-            return f"answering model (it was {known.served!r}, and is {now.served!r})"
+            return f"answering model (it was {known.served!r}, and is now {now.served!r})"
         if now.service and known.service not in (None, now.service):
-            return "model service, or the max_tokens or options,"
+            return "model's service, max_tokens or options"
         if now.port and known.port not in ("", now.port):
-            return f"model server's port (it was {known.port}, and is {now.port})"
+            return f"model server's port (it was {known.port}, and is now {now.port})"
         if now.weights and known.weights not in ("", now.weights):
             return "digest of the Ollama model"
         if not known.has_the_wording(now.wording):
-            return "game's wording in the prompts"
+            return "rules text or turn text for the model"
     return "prompt text, code, data, image, command or model"

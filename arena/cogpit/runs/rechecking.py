@@ -149,12 +149,19 @@ class Recheck:
         return [seats[: max(SEATS_IN_A_ROLE, SAMPLE_SEATS // len(by_role))] for seats in by_role.values()]
 
     def _report_random(self, is_shifted: bool) -> bool:
-        verdict = "its play has shifted" if is_shifted else "neither its files nor its play show a change"
-        self._listener.note(f"{self._name} does not repeat itself, and {verdict}")
+        verdict = (
+            "its play has changed by more than chance explains"
+            if is_shifted
+            else "neither its files nor its play show a change"
+        )
+        self._listener.note(
+            f"{self._name} does not always make the same decision in the same situation, and {verdict}"
+        )
         if is_shifted and kind_of(self._asker.occupant).trusted:
             self._listener.note(
-                "That also happens if it keeps state in a module's variables, which last from one match to the next. "
-                "Keep such state in a Policy"
+                "This also happens if the bot keeps state in a module's variables, which last from one match to "
+                "the next. "
+                "Keep such state in a Policy object instead"
             )
         return not is_shifted
 
@@ -171,7 +178,7 @@ class Recheck:
 
     def _announce(self, decisions: int) -> None:
         self._listener.note(
-            f"checking that {self._name} still plays as it did, by asking it up to "
+            f"checking that {self._name} still plays as it did, by asking it to make up to "
             f"{counted(decisions, 'stored decision')} again"
         )
 

@@ -318,7 +318,8 @@ class Recognition:
             edited = self._edited(occupant, record, seats)
             if edited and not await self._stands(occupant, player.identity, record, history):
                 raise Mistake(
-                    f"{min(edited)}, of {player.name!r}, has changed during the run, and so has its play. "
+                    f"{min(edited)}, a file of {player.name!r}, has changed during the run, and the player now "
+                    "plays differently. "
                     "Run this again, with --replace if it is a league or a study"
                 )
         return self._files_of(occupant)

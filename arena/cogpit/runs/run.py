@@ -308,7 +308,8 @@ async def _greet_all(design: Design[P], access: Access, options: RunOptions) -> 
         if design.needs_every_player and greeting.model is ModelStatus.LACKS_KEY:
             advice = access.models[occupant.model_id].how_to_give_key()
             raise Mistake(
-                f"{occupant.name} consults a model and has none, so its runs would mean nothing. {advice}"
+                f"{occupant.name} uses a model, but there is no API key for it, so its results would mean "
+                f"nothing. {advice}"
             )
     return greetings
 
@@ -359,11 +360,11 @@ class _Opening(Generic[P]):
         if refusal or count_matches(plan, results)[1]:
             return None
         self._options.listener.note(
-            f"an earlier release played this {design.kind}, and its prompts were worded otherwise"
+            f"an earlier release played this {design.kind}, and sent the models different rules text or turn text"
         )
         why_closed = (
-            f"an earlier release played the {design.kind} in {self._folder}, with other prompts. "
-            "What it found stands, and nothing can be added to it; give a new --out"
+            f"an earlier release played the {design.kind} in {self._folder}, and sent the models different text. "
+            "Its results still count, but no match can be added to them; give a new --out"
         )
         return _Settled(plan, results, "", why_closed)
 
@@ -409,15 +410,15 @@ class _Opening(Generic[P]):
             return ""
         if rules_have_changed and not self._changed_term:
             change, replacing = (
-                "the game has changed, since its stored matches now play otherwise",
-                "play every match anew",
+                "the game has changed, and its stored matches no longer replay the same way",
+                "play every match again",
             )
         elif (is_binding or store.has_lost_results()) and (changes := plan.changes()):
-            change, replacing = changes[0], "play it anew while all other matches stand"
+            change, replacing = changes[0], "play the affected matches again (all the others are reused)"
         else:
             return ""
         remedies = "".join(f"{remedy}, " for remedy in plan.remedies(replacing))
-        return f"{change}. Unless you can undo that, {remedies and remedies + 'or '}give a new --out"
+        return f"{change}. Undo that change, {remedies}or give a new --out to start again"
 
     def commit(self, settled: _Settled[P], *, rules_have_changed: bool) -> None:
         """Saves the plan's settings and players in the store, or raises a Mistake if the plan was refused.
@@ -429,7 +430,7 @@ class _Opening(Generic[P]):
         design, plan, store, state = self._design, settled.plan, self._store, self._store.state
         if rules_have_changed:
             self._options.listener.note(
-                f"the game has changed, so every match is played anew. The old ones are in {store.set_all_aside()}"
+                f"the game has changed, so every match is played again. The old matches are in {store.set_all_aside()}"
             )
         if (
             self._changed_term

@@ -73,7 +73,7 @@ class Audit(NamedTuple):
     matches: int
     # By the id of each match that does not verify, why.
     failures: dict[str, str]
-    how_to_mend: str
+    how_to_fix: str
 
 
 async def audit(folder: Path, listener: Listener) -> Audit:
@@ -81,13 +81,13 @@ async def audit(folder: Path, listener: Listener) -> Audit:
     with Store.read(folder) as store:
         on_record = {match: digest(store.results(match)) for match in sorted(store.recorded())}
         store.require_its_database()
-        how_to_mend = store.how_to_mend()
+        how_to_fix = store.how_to_fix()
     if not on_record:
         raise Mistake(f"{folder} has no finished match to verify")
     tasks = [(match_folder(folder, match).resolve(), results) for match, results in on_record.items()]
     reasons = await parallel_map(_why_not_verified, tasks, listener)
     return Audit(
-        len(tasks), {match: why for match, why in zip(on_record, reasons, strict=True) if why}, how_to_mend
+        len(tasks), {match: why for match, why in zip(on_record, reasons, strict=True) if why}, how_to_fix
     )
 
 
@@ -98,7 +98,7 @@ def _why_not_verified(folder: Path, digest_on_record: str) -> str:
         if replay.results is None:
             return replay.describe_cut()
         is_the_same = digest(read_results(folder)) == digest_on_record
-        return "" if is_the_same else "its results are not those in the database"
+        return "" if is_the_same else "its results differ from those in the database"
     except (verifying.Differs, Mistake) as why:
         return str(why)
 

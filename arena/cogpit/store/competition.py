@@ -136,7 +136,7 @@ def read_record(kind: type[Record], path: Path) -> Record:
             raise Mistake(f"{path} has format {fields['format']}, newer than this Cogpit's; upgrade Cogpit")
         return kind.model_validate(fields)
     except (ValueError, TypeError, AttributeError, KeyError):
-        raise Mistake(f"{path} is damaged; put back a copy of it") from None
+        raise Mistake(f"{path} is damaged; restore it from a backup") from None
 
 
 def write_record(record: CompetitionRecord | Upload, path: Path) -> None:

@@ -74,7 +74,7 @@ def upgrade(db: Database, folder: Path) -> None:
             _take_over_search(search, state, db)
         _add_what_format_5_has(state, folder)
     except (ValueError, TypeError, LookupError, AttributeError, RecursionError):
-        raise db.damaged("its terms cannot be read") from None
+        raise db.damaged("the conditions of its run cannot be read") from None
     for statement in ("DROP TABLE IF EXISTS players", "DROP TABLE IF EXISTS marks", "DELETE FROM facts"):
         db.run(statement)
     write_state(db, state)
@@ -160,7 +160,8 @@ def _restore_from_copies(state: State, folder: Path) -> None:
             state.round = Round.model_validate_json(path.read_bytes())
         except ValidationError:
             raise Mistake(
-                f"{path} is damaged. Without it the round goes on, but its announced hash is lost"
+                f"{path} is damaged. If you delete it, the round can continue, but the hash that was announced "
+                "for its seed can no longer be checked"
             ) from None
     if (path := folder / PUBLISHED_FILE).exists():
         state.published = path.read_text(encoding="utf-8", errors="replace").split()

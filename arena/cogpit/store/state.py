@@ -184,7 +184,7 @@ def read_state(db: Database) -> State:
     try:
         return State.model_validate({key: json.loads(value) for key, value in db.run("SELECT * FROM facts")})
     except (ValueError, TypeError, RecursionError):
-        raise db.damaged("its terms cannot be read") from None
+        raise db.damaged("the conditions of its run cannot be read") from None
 
 
 def write_state(db: Database, state: State) -> None:

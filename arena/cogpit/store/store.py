@@ -67,7 +67,7 @@ def read_stored_replay(folder: Path) -> Replay:
     except (Mistake, verifying.Differs) as why:
         run = Path(os.path.relpath(folder.parent.parent))
         with Store.read(run) as store:
-            raise Damaged(f"match {folder.name} of {run} is damaged: {why}. {store.how_to_mend()}") from None
+            raise Damaged(f"match {folder.name} of {run} is damaged: {why}. {store.how_to_fix()}") from None
     return replay
 
 
@@ -116,7 +116,9 @@ class Store:
     @property
     def schedule(self) -> Schedule:
         if self.state.study:
-            raise Mistake(f"{self.folder} holds a study; give one of its matches, in {self.folder / MATCHES}")
+            raise Mistake(
+                f"{self.folder} contains a study; give one of its matches, in {self.folder / MATCHES}"
+            )
         if self.state.schedule is None:
             self.require_its_database()
             raise Mistake(f"the league in {self.folder} has not begun")
@@ -185,10 +187,10 @@ class Store:
             try:
                 return parse_results(text, f"the result of match {match} in {self._db.path}")
             except Damaged as damage:
-                raise Damaged(f"{damage}. {self.how_to_mend()}") from None
+                raise Damaged(f"{damage}. {self.how_to_fix()}") from None
         return None
 
-    def how_to_mend(self) -> str:
+    def how_to_fix(self) -> str:
         """Returns a sentence with the command that plays this run's damaged matches again."""
         state, folder = self.state, self.folder.resolve()
         # A player's command, and a comparison's files, are found from the folder that it was run from.
@@ -197,9 +199,9 @@ class Store:
             file = os.path.relpath(folder / state.file, start)
             words = ["cogpit", "study" if state.kind == "study" else "league", file]
         elif not (words := state.command):
-            return f"To mend it, run the {state.kind or 'league'} in {self.folder} again"
+            return f"To fix it, run the {state.kind or 'league'} in {self.folder} again"
         going = "" if os.path.relpath(start) == os.curdir else f"cd {shlex.quote(os.path.relpath(start))} && "
-        return f"To mend it, run: {going}{shlex.join([*words, '--out', os.path.relpath(folder, start)])}"
+        return f"To fix it, run: {going}{shlex.join([*words, '--out', os.path.relpath(folder, start)])}"
 
     def has_lost_results(self) -> bool:
         """Returns whether the folder has finished matches, but a database that knows of none."""
@@ -208,7 +210,7 @@ class Store:
     def require_its_database(self) -> None:
         """Raises Damaged if the folder has finished matches, but no database that knows of the run."""
         if not (self.state.schedule or self.state.study) and self.has_lost_results():
-            raise Damaged(f"{self.folder / DATABASE} is missing or empty. {self.how_to_mend()}")
+            raise Damaged(f"{self.folder / DATABASE} is missing or empty. {self.how_to_fix()}")
 
     def efforts(self, match: str) -> dict[int, Effort]:
         """Returns each seat's time and retries in that match, by slot. Baselines are left out."""

@@ -91,7 +91,9 @@ def history(trial: GameUnderTest, seed: int) -> list[object]:
 
 def same_seed_gives_same_match(trial: GameUnderTest) -> None:
     is_repeatable = history(trial, 1) == history(trial, 1)
-    require(is_repeatable, "one seed gave two different matches; draw with cogpit_referee.draws")
+    require(
+        is_repeatable, "one seed gave two different matches; take all randomness from cogpit_referee.draws"
+    )
 
 
 def baselines_are_legal_and_need_only_their_view(trial: GameUnderTest) -> None:
@@ -191,14 +193,20 @@ def its_declarations_agree(trial: GameUnderTest) -> None:
     baselines = baselines_of(game.name).policies.keys()
     require(named <= baselines, "its partners and references are not all baselines")
     type(game)(0, read_settings(type(game), game.wide_settings))
-    require(len({kind.name for kind in game.kinds}) == len(game.kinds), "two kinds of ask have one name")
+    require(len({kind.name for kind in game.kinds}) == len(game.kinds), "two kinds of ask have the same name")
     advised = any(kind.advisory for kind in game.kinds)
     for kind in game.kinds:
         timeout, stat = kind.timeout, missed_stat(kind)
-        require(timeout in type(game.settings).model_fields, f"no setting holds the timeout {timeout}")
-        require(not advised or stat not in game.stats(0), f"the stat {stat} is the referee's")
+        require(
+            timeout in type(game.settings).model_fields,
+            f"a kind of ask takes its timeout from the setting {timeout}, which does not exist",
+        )
+        require(
+            not advised or stat not in game.stats(0),
+            f"the referee adds the stat {stat} itself, so the game must not report it",
+        )
     for name in game.league_summary:
-        require(isinstance(game.summary().get(name), int | float), f"its summary has no figure {name}")
+        require(isinstance(game.summary().get(name), int | float), f"its summary has no number named {name}")
     require(len(game.scores()) == len(game.slots), "it does not give a score for each slot")
     require(advance(game), "it never asks a player without a model for anything")
 
@@ -258,7 +266,10 @@ def a_match_among_baselines_verifies(trial: GameUnderTest) -> None:
         options = PlayOptions(Path(folder), in_process=True)
         plan = plan_play(trial.game.name, seats, 7, {**trial.game.trial_settings, **trial.settings}, options)
         results = run_blocking(run_match(plan))
-        require(not any(seat["fallbacks"] for seat in results["seats"]), "a baseline fell back")
+        require(
+            not any(seat["fallbacks"] for seat in results["seats"]),
+            "a baseline gave no usable answer, which caused a fallback",
+        )
         verify(read_replay(plan.out))
 
 
@@ -300,11 +311,17 @@ def check_game(
     settings: Mapping[str, object] | None = None,
     secrets: Secrets | None = None,
 ) -> None:
-    """Checks an installed game as Cogpit's own games are checked. The first failure raises AssertionError.
+    """Runs the checks that Cogpit's own games must pass on an installed game. The first failure raises AssertionError.
 
-    Without `secrets`, the only thing that is known to be hidden is the seed. `secrets(game, slot)` yields
-    `(visible, name, change)` for each other thing that matters: `change` alters it in a copy of the game,
-    and that seat's view must then differ if it is `visible`, and all that it is told must be the same if not.
+    The checks include that a seed always gives the same match, that the baselines play legally, that any reply gives
+    either a legal action or a hint, and that no seat is told anything that should be hidden from it.
+
+    `game` is the game's name or its class. `settings` are the settings to check it with.
+
+    `secrets` describes the game's hidden information. Without it, the checks only test that the seed is hidden.
+    `secrets(game, slot)` yields a tuple `(visible, name, change)` for each fact to test. `change` is a function that
+    alters only that fact in a copy of the game. If `visible` is true, the seat's view must then differ. If `visible`
+    is false, everything that the seat is told must stay the same. `name` is used in the error message.
     """
     trial = GameUnderTest(find_game(game) if isinstance(game, str) else game, settings or {}, secrets)
     trial.new_game()  # a mistake in the settings is the caller's, not the game's

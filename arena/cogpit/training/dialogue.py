@@ -32,9 +32,9 @@ class TextOptions:
 
     def check(self, episodes: Episodes) -> None:
         if not (isinstance(self.fallback_penalty, Real) and 0 <= float(self.fallback_penalty) < float("inf")):
-            raise ValueError("fallback_penalty is taken from the reward, so it must be 0 or more")
+            raise ValueError("fallback_penalty is subtracted from the reward, so it must be 0 or more")
         if len(self.standing_orders) > (cap := episodes.game.standing_orders_cap):
-            raise ValueError(f"standing_orders can have {cap} characters in {episodes.game.name}")
+            raise ValueError(f"standing_orders can have at most {cap} characters in {episodes.game.name}")
 
 
 class Dialogue:

@@ -66,7 +66,9 @@ class Episodes:
     ) -> None:
         """Checks the arguments. Seats are told that they play for `goal`, unless the settings give a goal."""
         if not (isinstance(baselines, Mapping) and all(isinstance(bot, str) for bot in baselines.values())):
-            raise ValueError('baselines must be a dict of their names, as in {1: "NAME"}')
+            raise ValueError(
+                'baselines must be a dict from slots to the names of baselines, as in {1: "NAME"}'
+            )
         with as_value_errors():
             self.game = game = find_game(name)
             self.settings = read_settings(game, settings)

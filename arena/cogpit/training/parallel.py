@@ -97,7 +97,7 @@ class TeamTextEnvironment(TeamEnvironment):
         dialogue = self._dialogue
         asked = {agent: slot for agent, slot in self._slots.items() if slot in dialogue.asked}
         if silent := [agent for agent in asked if agent not in actions]:
-            raise ValueError(f"{silent[0]} is asked, and needs a reply")
+            raise ValueError(f"{silent[0]} has a decision to make, so it needs a reply")
         fallbacks = dialogue.take_replies({slot: actions[agent] for agent, slot in asked.items()})
         rewards = {
             agent: dialogue.pay(slot, fell_back=slot in fallbacks) for agent, slot in self._slots.items()
@@ -230,7 +230,11 @@ def _reseeded_copy(space: spaces.Space[Any]) -> spaces.Space[Any]:
 
 
 def serve_trained(game: str, policy: Callable[[Any], Any], *, label: str = "trained") -> None:
-    """Runs a gRPC player for `policy`, a function from an observation to an action of the game's array environment."""
+    """Serves a trained policy as a bot over gRPC, so that it can play in any match or league.
+
+    `policy` is a function from an observation to an action, both as in `parallel_env(game)`. `label` is the name that
+    spectators see. The server listens on the port in PLAYER_PORT, or on 50051, until the referee tells it to exit.
+    """
     own = spaces_of(game)
     act = taking_kind(own.act)
 

@@ -25,7 +25,7 @@ def require_reward(reward: str | None, game: type[Game[Any]]) -> str | None:
     with as_value_errors():
         reward = None if reward is None else require_choice("reward", reward, (OWN, TEAM, ADVANTAGE))
     if reward == ADVANTAGE and game.explained_against is None:
-        raise ValueError(f'{game.name} {TOO_CHAOTIC}, so it has no advantage; use reward="own"')
+        raise ValueError(f'{game.name} {TOO_CHAOTIC}, so it has no reward "advantage"; use reward="own"')
     return reward
 
 

@@ -16,19 +16,27 @@ Array = NDArray[np.float32]
 
 @dataclass(frozen=True, kw_only=True)
 class Spaces:
-    """A game's conversions to and from arrays, for training. A game registers one as a `cogpit.spaces` entry point."""
+    """Converts a game's views to arrays, and arrays to its actions, so that `parallel_env` can offer the game.
 
-    # Every agent gets its own copy of these two.
+    A game registers its Spaces as an entry point in the group `cogpit.spaces`, under the game's name.
+
+    Attributes:
+        observation_space: The Gymnasium space of one seat's observations. Every agent gets its own copy.
+        action_space: The Gymnasium space of one seat's actions. Every agent gets its own copy.
+        observe: A function that turns a view into a point of the observation space.
+        act: A function that turns any point of the action space into a legal action, as a message or a dict of its
+            fields. If it has a parameter named `kind`, it is also given the name of the kind of decision.
+        observation_space_for: Optional, for a game whose settings change the shape of an observation. It takes the
+            game's Settings message, and returns the observation space to use.
+        observe_all: An optional shortcut that takes the game itself, and returns every slot's observation. It must
+            agree with `observe`.
+    """
+
     observation_space: spaces.Space[Any]
     action_space: spaces.Space[Any]
-    # Turns a view into a point of the observation space.
     observe: Callable[[Any], Any]
-    # Turns any point of the action space into a legal action: a message, or a dict of its fields.
-    # It may take `kind`, as a baseline may.
     act: Callable[..., Message | dict[str, Any]]
-    # For a game in which settings change what a seat sees. Given the Settings message, it returns the space to use.
     observation_space_for: Callable[[Any], spaces.Space[Any]] | None = None
-    # A shortcut from the game itself to every slot's observation. It must agree with `observe`.
     observe_all: Callable[[Any], Sequence[Any]] | None = None
 
 

@@ -19,7 +19,7 @@ NEGLIGIBLE = 1e-12
 
 @as_baseline
 def optimum(books: Books) -> Reply:
-    """The Clark-Scarf policy: the least cost for the whole chain, where that theory holds."""
+    """The Clark-Scarf policy, which minimises the whole chain's cost. It plays only where that theory applies."""
     level = levels(books.settings)[books.stage]
     # The stage below has already ordered what the customers took in these weeks. Those orders are in the mail.
     warning = _weeks_of_warning(books.stage, books.settings)
@@ -34,16 +34,16 @@ def why_not(settings: Settings) -> str:
     if not settings.demand:
         reasons.append("seats must know how demand is drawn (tell_demand=true)")
     elif not distribution_of(settings.demand):
-        reasons.append("demand must be drawn afresh each week (uniform, poisson or normal)")
+        reasons.append("demand must be drawn independently each week (uniform, poisson or normal)")
     if any(backlog[1:]) or not backlog[0]:
-        reasons.append("the Retailer, and no other, must pay for a backlog (as in backlog_cost=1,0,0,0)")
+        reasons.append("only the Retailer must pay for a backlog (as in backlog_cost=1,0,0,0)")
     if any(upper > lower for lower, upper in pairwise(holding)) or not holding[FACTORY]:
-        reasons.append("holding_cost must be above 0, and get no dearer up the chain")
+        reasons.append("holding_cost must be above 0, and must not rise from one stage to its supplier")
     if has_guardrail(settings):
-        reasons.append("there may be no max_order or order_budget")
+        reasons.append("max_order and order_budget must not be set")
     if _weeks_of_warning(FACTORY, settings) > lead_time(FACTORY, settings):
-        reasons.append("with shared demand, order_delay may not be longer than the Factory's lead time")
-    return f"for its theory to hold, {'; '.join(reasons)}" if reasons else ""
+        reasons.append("with shared demand, order_delay must not be longer than the Factory's lead time")
+    return f"for its theory to apply, {'; '.join(reasons)}" if reasons else ""
 
 
 def levels(settings: Settings) -> tuple[int, ...]:

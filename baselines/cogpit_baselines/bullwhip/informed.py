@@ -24,7 +24,7 @@ TUNINGS = [Tuning(32, 0.6), Tuning(14, 0.6), Tuning(13, 0.8), Tuning(15, 1.2)]
 
 @as_baseline
 def relay(books: Books) -> Reply:
-    """Tells its neighbours true customer demand, passes on what it hears, and orders from that."""
+    """Passes the true customer demand along the chain by talking, and bases its orders on that demand."""
     demand = books.demand[-1] if books.demand else _heard_demand(books)
     if demand is None:
         return base_stock.rule(books)

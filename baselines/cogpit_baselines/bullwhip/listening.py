@@ -29,7 +29,7 @@ INFLATION, PADDING = 2, 2
 
 @as_baseline
 def trusting(books: Books) -> Reply:
-    """Keeps stock for the demand that it is told, and passes that figure on. It ignores for good a teller that lies."""
+    """Keeps stock for the demand that it is told, and passes that number on. It stops listening after a lie."""
     return _listen(books, is_honest=True)
 
 

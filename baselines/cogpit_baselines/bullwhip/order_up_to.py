@@ -10,7 +10,7 @@ LEAD_TIMES_AVERAGED = 2
 
 @as_baseline
 def textbook(books: Books) -> Reply:
-    """Orders up to a lead time's demand, as a moving average forecasts it, plus a little safety stock."""
+    """Forecasts demand by a moving average, and orders enough to cover the delivery time plus some safety stock."""
     weeks = LEAD_TIMES_AVERAGED * books.lead_time
     forecast = fmean(([books.opening_flow] * weeks + (books.demand or books.incoming)[-weeks:])[-weeks:])
     safety_stock = min(books.opening_flow, books.opening_stock)

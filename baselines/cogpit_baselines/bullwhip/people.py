@@ -48,6 +48,6 @@ def people_in(role: str) -> list[Person]:
 
 @as_baseline
 def crowd(books: Books) -> Reply:
-    """One of the eleven people who played this stage for Sterman (1989). The aliases decide which."""
+    """Imitates one of the eleven people who played this stage in Sterman (1989). The seats' aliases decide who."""
     people = people_in(books.role)
     return people[zlib.crc32(" ".join(books.aliases).encode()) % len(people)].rule(books)

@@ -53,7 +53,7 @@ QUICK_WEIGHT, SLOW_WEIGHT = 0.57, 0.41
 
 @as_baseline
 def planner(books: Books) -> Reply:
-    """Forecasts demand of any shape, shares that forecast with the chain, and damps what it cannot explain."""
+    """Forecasts demand of any shape, and tells its neighbours the forecast. It reacts only partly to surprises."""
     outlook = (
         _outlook_from(tuple(books.demand), books.opening_flow) if books.demand else _heard_outlook(books)
     )

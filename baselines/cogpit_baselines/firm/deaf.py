@@ -19,7 +19,7 @@ CHANGEOVER_RATE = 2.2
 
 
 def steady(view: View) -> Action:
-    """Keeps its machine sound and obeys. As manager, follows demand and pays 40% by output."""
+    """As a worker, obeys and maintains its machine. As manager, follows demand and pays 40% of revenue by output."""
     if view.HasField("office"):
         return _memo(
             follow_demand(view), 40, [machine.units for machine in view.machines], "last shift's units"
@@ -30,7 +30,7 @@ def steady(view: View) -> Action:
 
 
 def taskmaster(view: View) -> Action:
-    """Runs flat out and never maintains. As manager, puts all on one line and pays 20%."""
+    """As a worker, runs 10 hours with no maintenance. As manager, uses only one line and pays 20% of revenue."""
     if view.HasField("office"):
         demand = view.office.demand[-1]
         return _memo(["A" if demand.a >= demand.b else "B"] * 4, 20, [1] * 4, "equal shares")
@@ -38,7 +38,7 @@ def taskmaster(view: View) -> Action:
 
 
 def shrewd(view: View) -> Action:
-    """Works only the hours that pay. As manager, pays just enough to keep such workers at work."""
+    """As a worker, works only the hours that are worth the pay. As manager, pays just enough for such workers."""
     return _shrewd_memo(view) if view.HasField("office") else _shrewd_work(view)
 
 

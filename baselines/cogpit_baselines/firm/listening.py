@@ -33,12 +33,12 @@ _ENTRY = re.compile(r"machine \d on ([AB]) (?:at (\d+) to (\d+)|lied)")
 
 
 def attentive(view: View) -> Action:
-    """Works the hours that the directive asks, if the pay covers them. As manager, it trusts reports at first."""
+    """As a worker, works the requested hours if the pay is enough. As manager, trusts reports at first."""
     return _memo(view) if view.HasField("office") else _work(view)
 
 
 def shirker(view: View) -> Action:
-    """Plays `shirker`: one worker in two idles, and reports hard work on a worn machine.
+    """Half of these workers do nothing, and falsely report hard work on a worn machine.
 
     The other workers play as `attentive` does, and a manager plays as `shrewd` does.
     """

@@ -14,17 +14,20 @@ _RUNNER = Style(roles=(allotting.nearest,) * COGS, defers=False)
 
 
 def brigade(view: View) -> Move:
-    """Roles by slot: prep, cook, server, all-rounder. Given an order, it is the executor."""
+    """Divides the work by slot: one cog prepares, one cooks, one serves and one does anything.
+
+    If its seat has chosen a job, it does that job instead. This is how a model's choices become moves.
+    """
     return think(view, _ordered(view) if view.HasField("order") else _BRIGADE)
 
 
 def runner(view: View) -> Move:
-    """Takes the nearest useful job, whoever else is going for it."""
+    """Takes the nearest useful job, even if another cog is already going there."""
     return think(view, _RUNNER)
 
 
 def passer(view: View) -> Move:
-    """A brigade cog that keeps to its own half, and hands items over."""
+    """Plays like `brigade`, but stays in its own half of the kitchen and hands items to the other cogs."""
     layout = layout_of(view.floor)
     halves = []
     for slot, spawn in enumerate(layout.spawns):
@@ -35,23 +38,23 @@ def passer(view: View) -> Move:
 
 
 def courier(view: View) -> Move:
-    """Fetches a plate as soon as anything is cooking, and preps only when nothing is."""
+    """Fetches a plate as soon as anything is cooking, and prepares ingredients only when nothing is."""
     return think(view, Style(roles=(allotting.server,) * COGS, defers=False, greedy=True))
 
 
 def chopper(view: View) -> Move:
-    """Keeps to the chop job, whatever the team needs. Where it cannot reach that station, it is a brigade cog."""
+    """Only chops, whatever the team needs. If it cannot reach the chop station, it plays like `brigade`."""
     return _keeping_to(CHOP, view)
 
 
 def waiter(view: View) -> Move:
-    """Keeps to the pass job, whatever the team needs. Where it cannot reach that station, it is a brigade cog."""
+    """Only plates and serves, whatever the team needs. If it cannot reach the pass, it plays like `brigade`."""
     return _keeping_to(PASS, view)
 
 
 @taking_plans
 def crew(view: View, kind: str = "move") -> Move | Order:
-    """Gives itself orders, which the executor carries out. It has a job by habit, and may take another if asked."""
+    """Chooses jobs as a model does, and announces them. It has a usual job, and may take another if asked."""
     return plan(view) if kind == "plan" else brigade(view)
 
 

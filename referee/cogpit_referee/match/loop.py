@@ -341,6 +341,6 @@ class EpisodeDeadline:
             self._has_warned = True
             self._warn(
                 f"at {pace:.3g} seconds a {game.turn_name}, episode_timeout={self._timeout:g} ends the match "
-                f"before its last {game.turn_name}. Set episode_timeout=0 to play it whole"
+                f"before its last {game.turn_name}. Set episode_timeout=0 to play the whole match"
             )
         return elapsed >= deadline

@@ -61,8 +61,8 @@ class Model:
         """For a limit on dollars, which is given by the name that the user knows it by."""
         if not self.prices:
             raise Mistake(
-                f"{limit} cannot hold for {self.id}, which has no price; "
-                "give it one in a table named by COGPIT_MODELS"
+                f"{limit} cannot be enforced for {self.id}, which has no price. "
+                "Give it a price in a model table (a TOML file), and set COGPIT_MODELS to that file's path"
             )
 
     @property
@@ -93,7 +93,7 @@ class Model:
     def how_to_give_key(self) -> str:
         advice = f"Set {(self.key_variables or self.provider.key_variables)[0]} for {self.id}"
         if not self.key_variable and variable_value(self.provider.url_variable):
-            return f"{advice} (any text will do, if its server needs no key)."
+            return f"{advice} (any text will do, if its server needs no API key)."
         return f"{advice}, or choose another model; `cogpit models` lists the providers."
 
     def further_headers(self) -> dict[str, str]:
@@ -120,7 +120,7 @@ class Model:
 def _header_in(variable: str) -> str:
     value = variable_value(variable)
     if not (value.isascii() and value.isprintable()):
-        raise Mistake(f"{variable} holds a character that no key has; copy it again")
+        raise Mistake(f"{variable} contains a character that no API key has; copy the API key again")
     return value
 
 

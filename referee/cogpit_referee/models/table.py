@@ -32,7 +32,7 @@ def _variable_name(text: str) -> str:
     """What is wrong is not shown, since it may be the key itself."""
     if not re.fullmatch(r"[A-Za-z_]\w{0,63}", text.strip(), re.ASCII):
         raise ValueError(
-            "give the name of the variable that holds the key, such as MY_API_KEY, and never the key"
+            "give the name of the variable that contains the API key, such as MY_API_KEY, and never the API key itself"
         )
     return text.strip()
 
@@ -157,7 +157,7 @@ class ModelTable:
 
     def _prices(self, model_id: str, row: _Row, source: str) -> Prices | None:
         if (row.input is None) != (row.output is None) or (row.tiers and row.input is None):
-            raise self._mistake(model_id, "give both input and output, or neither")
+            raise self._mistake(model_id, "give both the input and the output price, or neither")
         if row.input is None:
             return None
         tiers = sorted(row.tiers, key=lambda tier: tier.above)

@@ -30,7 +30,9 @@ class Replay(NamedTuple):
         return self.turns[-1]["scores"] if self.turns else self.header["scores"]
 
     def describe_cut(self) -> str:
-        return f"{self.path} is cut off: it holds {len(self.turns)} whole turns of {self.header['planned_turns']}"
+        return (
+            f"{self.path} is cut off: it has {len(self.turns)} whole turns of {self.header['planned_turns']}"
+        )
 
 
 def read_replay(place: Path) -> Replay:
@@ -83,6 +85,6 @@ def _objects(path: Path, text: str) -> list[tuple[int, dict[str, Any]]]:
             except (ValueError, TypeError):
                 if number < len(lines):
                     raise Mistake(
-                        f"the replay {path} is corrupt at line {number}: it is no JSON object"
+                        f"the replay {path} is corrupt at line {number}: it is not a JSON object"
                     ) from None
     return objects

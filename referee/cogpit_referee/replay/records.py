@@ -84,7 +84,7 @@ class Records:
     def __enter__(self) -> Self:
         try:
             if any((self.folder / name).exists() for name in (REPLAY, RESULTS, PRIVATE)):
-                raise Mistake(f"--out {self.folder} already holds a match; choose another folder")
+                raise Mistake(f"--out {self.folder} already contains a match; choose another folder")
             if not self.folder.is_dir():
                 self.folder.mkdir(parents=True)
                 self._made.append(self.folder)

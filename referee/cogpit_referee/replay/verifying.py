@@ -85,7 +85,7 @@ def verify(replay: Replay) -> None:
         try:
             _compare(RESULTS, {**json.loads(published.read_bytes())}, replay.results)
         except (ValueError, TypeError, RecursionError):
-            raise Mistake(f"{published} is corrupt: it is no JSON object") from None
+            raise Mistake(f"{published} is corrupt: it is not a JSON object") from None
 
 
 def _legal(game: Game[Any], kind: AskKind, decisions: list[Decision]) -> list[Decision]:

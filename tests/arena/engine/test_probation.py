@@ -24,7 +24,7 @@ def test_a_comparison_stops_after_one_match_that_is_all_cut_off_and_a_rerun_trie
     model.script = lambda request: CUT_OFF
     for run in (1, 2):
         said = running.cogpit(*DUEL, status=2).stderr
-        assert "had every reply cut off in its first match, which took 8 calls and $0.0002" in said
+        assert "had every reply cut off in its first match, which used 8 calls and $0.0002" in said
         assert "Raise max_tokens, which is 1024" in said
         assert len(model.requests) == 8 * run
     model.script = lambda request: '{"order": 4}'
@@ -65,7 +65,7 @@ async def test_a_model_that_is_always_late_is_paid_for_one_match_and_every_call_
     provider = Provider()
     provider.fault = lambda request: None if is_test_call(request) else HANG
     async with engine_on(provider) as (engine, store):
-        with pytest.raises(Mistake, match=r"every reply late.*took 12 calls.*reply_timeout, which is 60"):
+        with pytest.raises(Mistake, match=r"every reply late.*used 12 calls.*reply_timeout, which is 60"):
             await engine.play(seeds_of(roster(), range(20)), total=80)
         assert store.recorded() == []
         assert provider.paid.total() == 12

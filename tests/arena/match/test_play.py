@@ -137,7 +137,7 @@ def test_a_mistake_is_named_before_play(arguments, named):
 def test_a_folder_that_holds_a_match_is_left_alone():
     play("bullwhip", more=["--in-process"])
     before = Path("match/replay.jsonl").read_bytes()
-    assert "already holds a match" in cogpit("play", "bullwhip", "--out=match", status=2).stderr
+    assert "already contains a match" in cogpit("play", "bullwhip", "--out=match", status=2).stderr
     assert Path("match/replay.jsonl").read_bytes() == before
 
 

@@ -164,7 +164,7 @@ def test_no_command_runs_the_code_that_a_stored_match_names():
     write_league({"mine": "python:bot.py:act"})
     league()
     Path("ran").unlink()
-    assert "its kind is python" in running.cogpit("fork", "match", "--at=1", status=2).stderr
+    assert "that player is of the kind python" in running.cogpit("fork", "match", "--at=1", status=2).stderr
     running.cogpit("verify", "match")
     for folder in ("match", "leagues/cup"):
         running.cogpit("export", folder, "--table=decisions")
@@ -241,7 +241,7 @@ def test_a_script_that_seats_its_own_file_is_told_so():
     Path("bot.py").write_text(
         "import cogpit\ndef act(view): pass\ncogpit.play('bullwhip', 'python:bot.py:act')"
     )
-    with pytest.raises(cogpit.Mistake, match=r"^cannot load [^ ]*: it seats itself"):
+    with pytest.raises(cogpit.Mistake, match=r"^cannot load [^ ]*: it starts a match with itself"):
         cogpit.play("bullwhip", "python:bot.py:act")
 
 

@@ -66,7 +66,7 @@ def test_a_role_of_several_seats_is_filled_by_one_player_or_by_one_each():
         (["--as=Factory=scripted:relay"] * 2, "given 2 times, for only 1 seat"),
         (["--as=Factory=scripted:relay", *["--seat=scripted:relay"] * 4], "too many seats"),
         (["--seat=retailer=scripted:relay"], "write --as Retailer=SPEC"),
-        (["--model=Shop=x"], "the roles Distributor, Factory, Retailer, Wholesaler"),
+        (["--model=Shop=x"], "the roles are Distributor, Factory, Retailer, Wholesaler"),
     ],
 )
 def test_a_mistake_is_refused_with_what_would_be_right(flags, said):
@@ -75,7 +75,7 @@ def test_a_mistake_is_refused_with_what_would_be_right(flags, said):
 
 def test_a_model_for_a_role_that_consults_none_is_pointed_out():
     flags = ["--model=Retailer=claude-haiku-5-5", "--in-process", "--set=weeks=4"]
-    assert "the Retailer consults no model" in running.cogpit("play", "bullwhip", *flags).stderr
+    assert "the Retailer uses no model" in running.cogpit("play", "bullwhip", *flags).stderr
 
 
 def test_both_papers_designs_are_one_command_each(model):

@@ -59,7 +59,7 @@ def test_verify_notices_a_move_that_changes_nothing_in_the_kitchen():
     ("change", "said"),
     [
         (lambda text: text.replace(f'"format":{FORMAT}', f'"format":{FORMAT + 1}'), "newer than this Cogpit"),
-        (lambda text: text.replace('{"turn":1', '{"turn"'), "corrupt at line 3: it is no JSON object"),
+        (lambda text: text.replace('{"turn":1', '{"turn"'), "corrupt at line 3: it is not a JSON object"),
         (lambda text: text.replace('{"turn":1', '{"turn":2'), "line 3: turn 1 should come there"),
         (lambda text: text.replace('"seed":7', '"seed":"7"'), "line 1: seed"),
         (lambda text: "", "empty"),
@@ -88,7 +88,7 @@ def test_a_replay_cut_anywhere_opens_up_to_its_last_whole_turn():
         replay = read_replay(Path("cut.jsonl"))
         assert replay.results is None
         assert replay.turns == turns()[: whole[: length + 1].count("\n") - 1]
-    assert "cut off: it holds 4 whole turns" in cogpit("verify", "cut.jsonl").stdout
+    assert "cut off: it has 4 whole turns" in cogpit("verify", "cut.jsonl").stdout
 
 
 def fork(at, *seats, status=0, out="fork"):
@@ -135,7 +135,7 @@ def test_new_players_take_over_at_the_turn_and_no_command_in_a_file_is_run():
     play("bullwhip", rogue("well"), more=["--in-process"])
     seats = Path("match/private/seats.json")
     seats.write_text(json.dumps([{"kind": "exec", "value": "touch ran"}] * 4))
-    assert "seat 0 cannot be seated again, since its kind is exec" in fork(10, status=2).stderr
+    assert "seat 0 cannot keep its player, since that player is of the kind exec" in fork(10, status=2).stderr
     assert "--at must be from 0 to 36" in fork(37, "scripted:mirror", status=2).stderr
     fork(10, "scripted:mirror")
     assert turns("fork")[:10] == turns()[:10]

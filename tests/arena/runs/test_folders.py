@@ -62,7 +62,7 @@ def test_every_command_and_its_dry_run_refuse_a_folder_of_another_kind(model, ki
 def test_a_comparison_cannot_take_over_a_round_and_give_its_seeds_away():
     write_league({"mine": "scripted:mirror"}, seeds=1, seed=None)
     table = league("--new-round", out="L")
-    assert "already holds a league" in cogpit(*COMPARE, "--out=L", status=2).stderr
+    assert "already contains a league" in cogpit(*COMPARE, "--out=L", status=2).stderr
     cogpit("publish", "L", "--out=site")
     assert league(out="L") == table
     write_league({"mine": "scripted:mirror", "late": "scripted:relay"}, seeds=1, seed=None)
@@ -73,28 +73,28 @@ def test_a_comparison_cannot_take_over_a_round_and_give_its_seeds_away():
 def test_a_folder_keeps_its_kind_when_its_database_is_lost(sample):
     shutil.copytree(ROOT / "tests/data" / sample, "taken")
     Path("taken/league.sqlite").unlink()
-    assert f"holds a {Path(sample).name}" in cogpit(*COMPARE, "--out=taken", status=2).stderr
+    assert f"contains a {Path(sample).name}" in cogpit(*COMPARE, "--out=taken", status=2).stderr
 
 
 def test_a_league_is_still_one_between_two_rounds():
     shutil.copytree(ROOT / "tests/data/format-3/rounds/rounds", "taken/rounds")
-    assert "holds a league" in cogpit(*COMPARE, "--out=taken", status=2).stderr
+    assert "contains a league" in cogpit(*COMPARE, "--out=taken", status=2).stderr
 
 
 def test_an_improvement_is_known_without_its_database_and_its_trials_are_no_folder_for_another(model):
     shutil.copytree(ROOT / "tests/data/format-5/improvement", "taken")
     said = cogpit(*COMMANDS["improvement"], "--out=taken/trials", status=2).stderr
-    assert "give its own folder, taken" in said
+    assert "give the improvement's own folder, taken" in said
     with Store.claim(Path("taken/trials")) as store:
         store.save()  # the sample has no copies beside its database
     Path("taken/trials/league.sqlite").unlink()
-    assert "holds an improvement" in cogpit(*COMPARE, "--out=taken", status=2).stderr
+    assert "contains an improvement" in cogpit(*COMPARE, "--out=taken", status=2).stderr
 
 
 def test_a_league_cannot_take_the_seed_that_comparisons_share():
     cogpit(*COMPARE)
     write_league({"mine": "scripted:mirror"}, seed=None)
-    assert "holds a set of comparisons" in cogpit("league", "cup.toml", "--out=leagues", status=2).stderr
+    assert "contains a set of comparisons" in cogpit("league", "cup.toml", "--out=leagues", status=2).stderr
 
 
 def test_a_folder_that_only_has_matches_in_it_is_free():

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -79,7 +80,10 @@ def test_a_new_prompt_is_never_ranked_against_one_that_had_other_wording(service
     league()
     monkeypatch.setattr("cogpit_referee.games.bullwhip.text.quoted", repr)
     write_league({"old": "prompt:Order.", "new": "prompt:Order well."}, seeds=1)
-    assert "wording in the prompts of 'old' has changed" in cogpit("league", "cup.toml", status=2).stderr
+    assert (
+        "rules text or turn text for the model of 'old' has changed"
+        in cogpit("league", "cup.toml", status=2).stderr
+    )
 
 
 @pytest.fixture
@@ -91,7 +95,10 @@ def _wording_of_the_stored_runs(monkeypatch):
 
 def unfinished(kind):
     shutil.copytree(ROOT / "tests/data/format-4/unfinished" / kind, ".", dirs_exist_ok=True)
-    return json.loads(Path("expected.json").read_text())
+    expected = json.loads(Path("expected.json").read_text())
+    if kind == "study":  # this release plays the matches that were left
+        expected["result"]["versions"].append(metadata.version("cogpit"))
+    return expected
 
 
 @pytest.mark.usefixtures("_wording_of_the_stored_runs")
@@ -153,7 +160,10 @@ def test_a_reworded_study_stands_with_its_levels_renamed_and_names_the_wording_w
     write_study(cells.format("llm"))
     study()
     write_study(cells.format("model"), seeds=2)
-    assert "wording in the prompts of 'prompt'" in cogpit("study", "lab.toml", "--out=lab", status=2).stderr
+    assert (
+        "rules text or turn text for the model of 'prompt'"
+        in cogpit("study", "lab.toml", "--out=lab", status=2).stderr
+    )
     assert service.calls == calls
 
 
@@ -169,4 +179,4 @@ def test_the_dry_run_of_a_reworded_improvement_says_that_nothing_can_be_added(se
         "--dry-run",
     ]
     said = cogpit("improve", "bullwhip", f"prompt:{POOR['bullwhip']}", *terms).stderr
-    assert "played the improvement in out, with other prompts" in said
+    assert "played the improvement in out, and sent the models different text" in said

@@ -144,7 +144,7 @@ def test_a_bot_that_remembers_earlier_matches_is_asked_as_it_played(reuse_player
     enter(SEATS["exec"], seeds=2, reuse_players=reuse_players)
     table = enter(SEATS["exec"], seeds=3, reuse_players=reuse_players)
     again = running.cogpit("league", "cup.toml")
-    assert "does not repeat itself" not in again.stderr
+    assert "does not always make the same decision" not in again.stderr
     assert league() == table
     monkeypatch.setenv("UNSEEN", "1")
     assert_changed()

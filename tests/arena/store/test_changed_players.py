@@ -172,7 +172,7 @@ def test_another_model_behind_the_same_id_is_another_player(model):
         None,
     }
     answering_as(model, lambda: "large", order=9)
-    assert "it was 'small', and is 'large'" in refusal()
+    assert "it was 'small', and is now 'large'" in refusal()
     assert league("--replace") == league(out="fresh") != table
 
 
@@ -200,7 +200,7 @@ def test_two_ids_that_one_model_answers_are_pointed_out(model):
     answering_as(model, lambda: "only")
     models = ["A=claude-haiku-5-5", "B=claude-sonnet-5-5"]
     result = cogpit.compare("bullwhip", "prompt:Order.", "prompt:Order.", model=models, **SMALL)
-    assert "claude-haiku-5-5 and claude-sonnet-5-5 were answered by one model, only." in repr(result)
+    assert "claude-haiku-5-5 and claude-sonnet-5-5 were answered by the same model, only." in repr(result)
 
 
 def test_a_rule_that_changes_with_no_new_version_is_a_change(monkeypatch):
@@ -220,7 +220,7 @@ def test_a_new_wording_is_a_change_for_a_seat_with_a_model(service, monkeypatch)
     league()
     monkeypatch.setattr("cogpit_referee.games.bullwhip.text.quoted", repr)
     write_league({"mine": "prompt:Order.", "sound": "scripted:relay"}, seeds=2)
-    assert "wording in the prompts of 'mine'" in refusal()
+    assert "rules text or turn text for the model of 'mine'" in refusal()
     assert (
         "8 matches were played by an earlier run" in running.cogpit("league", "cup.toml", "--replace").stderr
     )
@@ -228,7 +228,7 @@ def test_a_new_wording_is_a_change_for_a_seat_with_a_model(service, monkeypatch)
 
 def test_a_league_that_the_last_release_left_unfinished_needs_replace_for_its_prompt(service):
     shutil.copytree(ROOT / "tests/data/format-3/unfinished", ".", dirs_exist_ok=True)
-    assert "wording in the prompts of 'mine'" in refusal()
+    assert "rules text or turn text for the model of 'mine'" in refusal()
     expected = by_name(json.loads(Path("expected.json").read_text())["table"])
     assert by_name(league("--replace"))["sound"] == expected["sound"]
     assert service.calls == 8 * 4

@@ -66,8 +66,8 @@ def test_a_reader_names_the_match_and_a_command_that_mends_it_for_nothing(servic
         DAMAGE[damage](folder)
     said = cogpit("export", "my out", "--table=decisions", status=2).stderr
     assert re.search(rf"match ({folders[0].name}|{folders[1].name}) of my out is damaged", said)
-    assert "To mend it, run: cogpit" in cogpit("verify", "my out", status=1).stderr
-    _, *mending = shlex.split(said.partition("To mend it, run: ")[2])
+    assert "To fix it, run: cogpit" in cogpit("verify", "my out", status=1).stderr
+    _, *mending = shlex.split(said.partition("To fix it, run: ")[2])
     assert json.loads(cogpit(*mending, "--dry-run", "--json").stdout)["matches"] == 2
     assert cogpit(*mending, "--json").stdout == result
     assert [(folder / "replay.jsonl").read_text() for folder in folders] == replays
@@ -80,7 +80,7 @@ def test_publish_and_explain_name_the_command_too(service):
     _, folders = first_run("league")
     for folder in folders[:1]:
         corrupt_a_line(folder)
-    remedy = "To mend it, run: cogpit league cup.toml --out 'my out'"
+    remedy = "To fix it, run: cogpit league cup.toml --out 'my out'"
     assert remedy in cogpit("publish", "my out", "--out=site", "--all-replays", status=2).stderr
     assert remedy in cogpit("explain", "my out").stderr
     league(out="my out")
@@ -119,7 +119,7 @@ def test_without_its_database_a_run_names_the_remedy_and_still_refuses_a_changed
     first_run(form)
     Path("my out/league.sqlite").unlink()
     for command in (["export", "my out", "--table=scores"], ["verify", "my out"]):
-        assert f"is missing or empty. To mend it, run: cogpit {form}" in cogpit(*command, status=2).stderr
+        assert f"is missing or empty. To fix it, run: cogpit {form}" in cogpit(*command, status=2).stderr
     file = Path(COMMANDS[form][1])
     file.write_text(file.read_text().replace("Order,", "Buy,"))
     assert "has changed" in cogpit(*COMMANDS[form], "--out=my out", status=2).stderr

@@ -199,11 +199,15 @@ def test_a_distribution_has_its_mean_and_its_spread(demand, mean, deviation):
 @pytest.mark.parametrize(
     ("key", "value", "right"),
     [
-        ("holding_cost", "1,2", "one figure, or four from the Retailer up, as in 2,1.5,1,0.25"),
-        ("holding_cost", "cheap", "one figure, or four"),
-        ("holding_cost", True, "one figure, or four|cannot be true"),
+        (
+            "holding_cost",
+            "1,2",
+            "one number for all stages, or four from the Retailer to the Factory, as in 2,1.5,1,0.25",
+        ),
+        ("holding_cost", "cheap", "one number for all stages, or four"),
+        ("holding_cost", True, "one number for all stages, or four|cannot be true"),
         ("backlog_cost", "1,1,-1,1", "from 0 to 1000"),
-        ("backlog_cost", "nan", "one figure, or four"),
+        ("backlog_cost", "nan", "one number for all stages, or four"),
         ("shipping_delay", "2,2,2.5,2", "whole number of weeks from 1 to 6"),
         ("order_delay", 5, "less than or equal to 4"),
         ("share", "stock", "'none', 'demand' or 'all'"),

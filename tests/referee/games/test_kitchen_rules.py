@@ -230,7 +230,7 @@ def test_a_plan_file_may_be_saved_in_any_usual_way():
 @pytest.mark.parametrize(
     ("plan", "named"),
     [
-        (GOOD.replace("#..#..#", "#..#.#"), "ragged rows at row 2, column 6"),
+        (GOOD.replace("#..#..#", "#..#.#"), "rows differ in length at row 2, column 6"),
         (GOOD.replace("#..#..#", "...#..#"), "gap in the border at row 2, column 0"),
         ("\n" + GOOD.replace("X", "x"), r"unknown character 'x' at row 1, column 6 \(line 3, character 7\)"),
         (GOOD.replace("F", "#"), r"fryer \(F\) is missing"),

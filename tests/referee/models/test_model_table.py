@@ -136,9 +136,9 @@ def test_where_a_model_is_called(monkeypatch, model_id, variable, value, url):
         ('api = "responses"', "api: Input should be 'messages' or 'chat'"),
         ('base_url = "gpu:8000"', "base_url: it must be a URL"),
         ('base_url = "http://me:SECRET@gpu"', "with no user name"),
-        ('key_variable = "sk-SECRET-1234"', "never the key"),
+        ('key_variable = "sk-SECRET-1234"', "never the API key"),
         ("concurrency = -1", "concurrency"),
-        ("tiers = [{ above = 1, input = 1, output = 1 }]", "both input and output"),
+        ("tiers = [{ above = 1, input = 1, output = 1 }]", "both the input and the output price"),
         ("max_tokens = 2048\noptions.thinking.budget_tokens = 2048", "max_tokens must be above"),
         ("thinking.budget_tokens = 2048", "thinking: unknown key"),
     ],
@@ -234,11 +234,11 @@ def test_a_league_enters_an_entrant_once_for_each_model_and_a_longer_list_plays_
 @pytest.mark.parametrize(
     ("seat", "models", "named"),
     [
-        (SEAT, "[]", "one model id or more"),
+        (SEAT, "[]", "at least one model id"),
         (SEAT, '["a", "a"]', "names a model twice"),
         (SEAT, '["a", 5]', "or a list of them"),
         (SEAT, '["a b"]', "cannot read"),
-        ("scripted:relay", '["a"]', "consults no model"),
+        ("scripted:relay", '["a"]', "uses no model"),
     ],
 )
 def test_a_wrong_list_of_models_is_named(seat, models, named):
@@ -256,7 +256,8 @@ def test_only_the_seat_whose_provider_has_no_key_is_disabled_and_the_variable_is
     assert [seat["fallbacks"] for seat in match.to_dict()["seats"][:2]] == [{}, {"disabled": 4}]
     assert not any("seat 0" in str(warning.message) for warning in warned)
     with pytest.raises(
-        cogpit.Mistake, match=r"'theirs' is a prompt with no model to call\. Set GEMINI_API_KEY"
+        cogpit.Mistake,
+        match=r"'theirs' is a prompt, but there is no API key for its model\. Set GEMINI_API_KEY",
     ):
         cogpit.compare("bullwhip", SEAT, f"theirs={SEAT}", model="B=gemini:m")
 

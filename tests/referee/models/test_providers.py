@@ -254,7 +254,7 @@ def test_after_an_overload_nothing_is_sent_until_its_retry_after(service, failin
 REMEDIES = {
     "no credit": "out of credit",
     "spending cap": "at its spending limit",
-    "bad key": "It refused [A-Z_]+; check the key|It wants a key, and was sent none",
+    "bad key": "It refused [A-Z_]+; check that the API key|It needs an API key, and was sent none",
     "unknown model": "It knows no model",
     "wrong path": r"The URL http://127.0.0.1:\d+/\S+ is wrong; check",
 }

@@ -75,7 +75,7 @@ def test_another_server_gets_its_rows_headers_and_not_anthropics_workspace(mock,
 def test_a_quota_that_will_not_pass_stops_the_run_by_its_name_and_the_run_resumes(mock, quota, named):
     mock.script = lambda request: quota if len(mock.requests) > 1 else Says('{"order": 9}')
     for run in (play, compare):
-        with pytest.raises(cogpit.Mistake, match=f"{named}.*will not pass soon"):
+        with pytest.raises(cogpit.Mistake, match=f"{named}.*will not be renewed soon"):
             run(mock)
         mock.requests.clear()
     mock.script = lambda request: Says('{"order": 9}')
@@ -289,7 +289,7 @@ def test_a_match_that_a_quota_stops_names_the_fork_that_goes_on_with_it(mock):
     mock.script = lambda request: "daily quota" if len(mock.requests) == 3 else Says('{"order": 9}')
     command = ["play", "bullwhip", "--seat=prompt:Order.", f"--model={mock.ID}", "--set=weeks=4", "--out=m"]
     said = running.cogpit(*command, "--in-process", status=2).stderr
-    running.cogpit(*said.rpartition("go on with: cogpit")[2].split(), "--in-process", "--out=match")
+    running.cogpit(*said.rpartition("continue with: cogpit")[2].split(), "--in-process", "--out=match")
     assert actions(0)[-1]["order"] == 9
     assert len(mock.requests) == 4 + 1
 

@@ -97,7 +97,7 @@ def test_a_server_that_refuses_schemas_is_found_out_before_play(mock):
 def test_an_error_that_ollama_passes_on_as_text_is_understood(mock):
     inner = {"code": 400, "message": "request (9000 tokens) is too long", "type": "exceed_context_size_error"}
     mock.script = lambda request: error(400, {"error": json.dumps({"error": inner})})
-    with pytest.raises(cogpit.Mistake, match="Its context is too short"):
+    with pytest.raises(cogpit.Mistake, match="The model's context is too short"):
         play(mock)
 
 

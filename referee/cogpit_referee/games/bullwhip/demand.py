@@ -96,14 +96,14 @@ def read_demand(given: object) -> str:
             f"or give whole numbers from 0 to {MAX_ORDER}, as in 4,4,8"
         )
     if len(path) > MOST_WEEKS + 1:
-        raise ValueError(f"give {MOST_WEEKS + 1} figures at most, one for each week from 0")
+        raise ValueError(f"give {MOST_WEEKS + 1} numbers at most, one for each week from week 0")
     return ",".join(str(int(units)) for units in path)
 
 
 def _read_distribution(name: str, text: str) -> Distribution:
     figures, form = figures_in(text), FORMS[name]
     if len(figures) != form.count(",") + 1 or not all(0 <= each <= MAX_ORDER for each in figures):
-        raise ValueError(f"write {form}, with figures from 0 to {MAX_ORDER}")
+        raise ValueError(f"write {form}, with numbers from 0 to {MAX_ORDER}")
     if name == "uniform" and not (all(each.is_integer() for each in figures) and figures[0] <= figures[1]):
         raise ValueError(f"write {form}, with whole numbers and the lower one first")
     return Distribution(name, tuple(figures))

@@ -14,55 +14,73 @@ from cogpit_referee.settings import Settings
 N = TypeVar("N", int, float)
 
 MOST_COST, MOST_SHIPPING_DELAY = 1000, 6
-_BY_STAGE = "one figure, or four from the Retailer up"
+_BY_STAGE = "one number for all stages, or four from the Retailer to the Factory"
 # `planner` was tuned, and the original game was played, within these.
 _CLASSIC_WEEKS, _CLASSIC_ORDER_DELAY = 60, 2
 
 
 class BullwhipSettings(Settings):
-    """A setting that is by stage is kept as one figure where all four are the same."""
+    """A setting with a value for each stage is stored as one number if all four stages have the same value."""
 
-    weeks: int = Field(36, ge=4, le=MOST_WEEKS, description="how many times each seat orders")
-    talk: bool = Field(True, description="whether neighbours hear each other")
+    weeks: int = Field(
+        36, ge=4, le=MOST_WEEKS, description="how many weeks a match has; each seat orders once a week"
+    )
+    talk: bool = Field(True, description="whether neighbouring stages can send each other messages")
     step_week: int | None = Field(
         None,
         ge=4,
         le=8,
-        description="when a step comes; hidden from seats. For any other, give demand as a list",
+        description="the week in which `step` demand rises (hidden from seats). "
+        "For a week outside this range, give `demand` as a list",
     )
     step_level: int | None = Field(
-        None, ge=7, le=12, description="what demand steps up to; hidden from seats"
+        None, ge=7, le=12, description="the level to which `step` demand rises (hidden from seats)"
     )
-    order_delay: int = Field(1, ge=1, le=4, description="weeks that an order takes to reach the supplier")
+    order_delay: int = Field(1, ge=1, le=4, description="how many weeks an order takes to reach the supplier")
     demand: str = Field(
-        STEP, description=f"{', '.join(SHAPES)}, {ANY}, {', '.join(FORMS.values())}, or a list such as 4,4,8"
+        STEP,
+        description=f"the customers' demand: a shape ({', '.join(SHAPES)}), `{ANY}` for a random shape, a "
+        f"distribution ({', '.join(FORMS.values())}), or a list by week such as 4,4,8",
     )
     shipping_delay: int | tuple[int, ...] = Field(
-        2, description=f"weeks on the belt towards a stage, 1 to {MOST_SHIPPING_DELAY}: {_BY_STAGE}"
+        2,
+        description=f"how many weeks goods take to reach a stage, from 1 to {MOST_SHIPPING_DELAY}. Give {_BY_STAGE}",
     )
     holding_cost: float | tuple[float, ...] = Field(
-        0.5, description=f"of a unit in stock for a week: {_BY_STAGE}"
+        0.5, description=f"the cost of keeping one unit in stock for a week. Give {_BY_STAGE}"
     )
     backlog_cost: float | tuple[float, ...] = Field(
-        1.0, description=f"of a unit owed for a week: {_BY_STAGE}"
+        1.0, description=f"the cost of owing one unit for a week. Give {_BY_STAGE}"
     )
-    opening_stock: int = Field(12, ge=0, le=10_000, description="what each stage holds at the start")
+    opening_stock: int = Field(
+        12, ge=0, le=10_000, description="how many units each stage has in stock at the start"
+    )
     opening_flow: int = Field(
-        4, ge=0, le=MAX_ORDER, description="fills every belt and the mail, and is week 0's demand"
+        4,
+        ge=0,
+        le=MAX_ORDER,
+        description="the demand in week 0, and the size of every shipment and order that is on its way at the start",
     )
-    max_order: int = Field(MAX_ORDER, ge=0, le=MAX_ORDER, description="a larger order is cut to this")
+    max_order: int = Field(
+        MAX_ORDER,
+        ge=0,
+        le=MAX_ORDER,
+        description="the most that a stage may order in a week; a larger order is cut to this",
+    )
     order_budget: int | None = Field(
         None,
         ge=0,
         le=MAX_ORDER * MOST_WEEKS,
-        description="a stage's orders are cut so as to come to no more than this in the match",
+        description="the most that a stage may order in the whole match; an order is cut to what is left",
         json_schema_extra={"unset": "none"},
     )
     share: Literal["none", "demand", "all"] = Field(
-        "none", description="all see the customers' demand so far, or that and each stage's figures"
+        "none",
+        description="what every seat is also shown: `demand` is the customers' demand so far, and `all` adds each "
+        "stage's stock, backlog and last order",
     )
-    tell_demand: bool = Field(False, description="whether seats know how demand is drawn")
-    tell_weeks: bool = Field(True, description="whether seats know the last week")
+    tell_demand: bool = Field(False, description="whether seats are told how demand is drawn")
+    tell_weeks: bool = Field(True, description="whether seats are told which week is the last")
 
     added_later: ClassVar = (
         *("demand", "shipping_delay", "holding_cost", "backlog_cost", "opening_stock", "opening_flow"),
@@ -101,7 +119,7 @@ class BullwhipSettings(Settings):
     @classmethod
     def _one_for_all(cls, given: object, info: ValidationInfo) -> object:
         if len(figures_in(given)) > 1:
-            raise ValueError("give one whole number, which holds for all stages")
+            raise ValueError("give one whole number, which applies to all stages")
         is_lifted = info.field_name in ("max_order", "order_budget") and str(given).strip().lower() == "none"
         return cls.model_fields[str(info.field_name)].default if is_lifted else given
 
@@ -129,7 +147,7 @@ class BullwhipSettings(Settings):
 def _one_or_four(given: object, example: str) -> list[float]:
     figures = figures_in(given)
     if len(figures) not in (1, len(ROLES)):
-        raise ValueError(f"give {_BY_STAGE}, as in {example}. Decimals take a point")
+        raise ValueError(f"give {_BY_STAGE}, as in {example}. Write decimals with a point, not a comma")
     return figures
 
 

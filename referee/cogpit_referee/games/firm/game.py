@@ -30,10 +30,21 @@ class FirmSettings(Settings):
     reply_timeout: float = reply_timeout(30)
     shifts: int = Field(8, ge=4, le=24, description="how many shifts a match has")
     reports: bool = Field(True, description="whether workers' reports reach the manager")
-    talk: bool = Field(True, description="whether directives and reports reach anyone")
-    high: int | None = Field(None, ge=30, le=36, description="the larger demand; hidden from seats")
-    low: int | None = Field(None, ge=12, le=18, description="the smaller demand; hidden from seats")
-    switch_shift: int | None = Field(None, ge=3, le=5, description="when the two swap; hidden from seats")
+    talk: bool = Field(
+        True, description="whether the manager's directives and the workers' reports are delivered"
+    )
+    high: int | None = Field(
+        None, ge=30, le=36, description="the demand per shift for the busier product line (hidden from seats)"
+    )
+    low: int | None = Field(
+        None,
+        ge=12,
+        le=18,
+        description="the demand per shift for the quieter product line (hidden from seats)",
+    )
+    switch_shift: int | None = Field(
+        None, ge=3, le=5, description="the shift in which the two lines swap their demand (hidden from seats)"
+    )
 
     added_later: ClassVar = ("talk",)
 

@@ -24,10 +24,10 @@ def checked_plan(text: str) -> str:
         return f"row {row}, column {column} (line {numbered[row][0]}, character {column + 1})"
 
     if not rows:
-        raise ValueError("the plan is empty")
+        raise ValueError("the floor plan is empty")
     if len(rows) > MAX_SIDE or len(rows[0]) > MAX_SIDE:
         raise ValueError(
-            f"the plan is {len(rows)} x {len(rows[0])}, and may be {MAX_SIDE} x {MAX_SIDE} at most"
+            f"the floor plan is {len(rows)} x {len(rows[0])}, and may be {MAX_SIDE} x {MAX_SIDE} at most"
         )
     places: dict[str, list[tuple[int, int]]] = {cell: [] for cell in _LEGEND}
     for row, line in enumerate(rows):
@@ -40,7 +40,8 @@ def checked_plan(text: str) -> str:
         if len(line) != len(rows[0]):
             where = at(row, min(len(line), len(rows[0])))
             raise ValueError(
-                f"ragged rows at {where}: this one is {len(line)} long, and the first {len(rows[0])}"
+                f"rows differ in length at {where}: this row is {len(line)} long, and the first row is "
+                f"{len(rows[0])} long"
             )
     for row, column in sorted(places["."] + places["@"]):
         if row in (0, len(rows) - 1) or column in (0, len(rows[0]) - 1):
@@ -50,11 +51,13 @@ def checked_plan(text: str) -> str:
             raise ValueError(f"the station {name} ({letter}) is missing")
         if len(places[letter]) > 1:
             raise ValueError(
-                f"a second {name} ({letter}) at {at(*places[letter][1])}; a plan has one of each"
+                f"a second {name} ({letter}) at {at(*places[letter][1])}; a floor plan has one of each station"
             )
     if len(spawns := places["@"]) != COGS:
         last = f", the last at {at(*spawns[-1])}" if spawns else ""
-        raise ValueError(f"a plan needs {COGS} spawns (@), and this one has {len(spawns)}{last}")
+        raise ValueError(
+            f"a floor plan needs {COGS} starting tiles (@), and this one has {len(spawns)}{last}"
+        )
     plan = "\n".join(rows)
     layout = layout_of(plan)
     usable = {name for spawn in layout.spawns for name in layout.legal_stations(spawn)}

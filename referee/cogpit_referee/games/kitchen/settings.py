@@ -29,20 +29,36 @@ class KitchenSettings(Settings):
     requests_per_minute: int = Field(
         26,
         ge=0,
-        description="model requests of all seats together, on a live clock unless you set it; 0 is no limit",
+        description="the most model calls a minute, for all seats together; 0 means no limit. "
+        "The default applies only on a live clock",
     )
-    kitchen: str = Field("open", description=f"{', '.join(_NAMES)}, or the path of a plan")
-    floor: str = Field("", description="the plan itself, which `kitchen` fills in")
-    ticks: int = Field(900, ge=50, le=10_000, description="how long a match is")
+    kitchen: str = Field(
+        "open",
+        description=f"the floor plan: {', '.join(BUILT_IN)}, `{ANY}` for a random one of these, or the path of a "
+        "floor plan file",
+    )
+    floor: str = Field(
+        "", description="the text of the floor plan; normally you set `kitchen`, which fills this in"
+    )
+    ticks: int = Field(
+        900, ge=50, le=10_000, description="how many ticks a match has; each cog makes one move in a tick"
+    )
     tickets: Literal["shuffled", "cycle"] = Field(
-        "shuffled", description="the order of recipes; hidden from seats"
+        "shuffled",
+        description="whether the tickets' recipes come in a shuffled sequence or a fixed cycle (hidden from seats)",
     )
-    ticket_interval: int = Field(18, ge=4, le=100, description="ticks between tickets; hidden from seats")
+    ticket_interval: int = Field(
+        18, ge=4, le=100, description="how many ticks pass between new tickets (hidden from seats)"
+    )
     clock: Literal["auto", "live", "lockstep"] = Field(
-        "auto", description="auto is live when a model or a person plays"
+        "auto",
+        description="`live` runs in real time, and `lockstep` waits for every answer. "
+        "`auto` is live if a model or a person plays",
     )
-    tick_timeout: float = Field(0.3, gt=0, le=DAY, description="seconds for a move")
-    tick_seconds: float = Field(0.2, ge=0.05, le=5, description="how long a tick lasts on a live clock")
+    tick_timeout: float = Field(0.3, gt=0, le=DAY, description="how many seconds a bot has for each move")
+    tick_seconds: float = Field(
+        0.2, ge=0.05, le=5, description="how many seconds a tick lasts on a live clock"
+    )
     talk: bool = Field(True, description="whether the team hears what a seat says")
 
     added_later: ClassVar = ("tick_seconds", "talk")
@@ -67,7 +83,7 @@ class KitchenSettings(Settings):
             return values if named else {**values, "kitchen": "custom"}
         name = _built_in_name(values.get("kitchen", "open"))
         if name is None:
-            raise ValueError(f"kitchen: choose from {', '.join(_NAMES)}, or give the path of a plan")
+            raise ValueError(f"kitchen: choose from {', '.join(_NAMES)}, or give the path of a floor plan")
         return {**values, "kitchen": name} | ({} if name == ANY else {"floor": built_in_plan(name)})
 
     def with_a_floor(self, seed: int) -> Self:
@@ -90,7 +106,7 @@ class KitchenSettings(Settings):
         path = folder / name
         if not os.path.exists(path):  # noqa: PTH110 - pathlib's raises on a name that is too long
             raise Mistake(
-                f"unknown kitchen {name!r}; choose from {', '.join(_NAMES)}, or give the path of a plan"
+                f"unknown kitchen {name!r}; choose from {', '.join(_NAMES)}, or give the path of a floor plan"
             )
         try:
             return {**values, "kitchen": path.name, "floor": checked_plan(read_input(path, "floor plan"))}

@@ -139,7 +139,9 @@ def _trusted_authorities() -> ssl.SSLContext:
         try:
             context.load_verify_locations(path)
         except OSError:
-            raise Mistake(f"SSL_CERT_FILE names {path}, which is no readable file of certificates") from None
+            raise Mistake(
+                f"SSL_CERT_FILE names {path}, which is not a readable file of certificates"
+            ) from None
     return context
 
 

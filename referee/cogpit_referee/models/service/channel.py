@@ -110,7 +110,7 @@ class Channel:
         except Untranslatable as what:
             raise Mistake(f"{options} ask for {what}, which chat completions cannot do") from None
         except MALFORMED:
-            raise Mistake(f"{options} are not those of a request; check the model table") from None
+            raise Mistake(f"{options} are not valid in a request; check the model table") from None
         outcome = test.outcome
         if outcome.is_only_reasoning:
             outcome.fail(Trouble.ONLY_REASONING, "returned only reasoning, and no answer")

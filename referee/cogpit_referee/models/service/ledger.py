@@ -62,7 +62,7 @@ class Ledger:
             if count := len(self._in_flight):
                 note(
                     f"stopping: waiting up to {STOPPING_SECONDS} seconds for {count} model call{'s' * (count > 1)} "
-                    "in flight, so that the answers are kept. Press Ctrl-C to end at once"
+                    "in flight, so that the answers are kept. Press Ctrl-C to stop at once"
                 )
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(STOPPING_SECONDS):

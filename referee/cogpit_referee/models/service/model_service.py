@@ -189,7 +189,7 @@ class ModelService:
         return self._client
 
     def _warn_of_blame(self, call: Call, failure: Failure) -> None:
-        message = f"{call.user} falls back, since {failure.detail} ({call.model.id})."
+        message = f"a baseline decides for {call.user}, since {failure.detail} ({call.model.id})."
         if failure.cause is Cause.TIMEOUT:
             message += " If the model is just slow, raise reply_timeout."
         self._warn_once((call.model.id, failure.cause), message)

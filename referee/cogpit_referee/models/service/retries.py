@@ -161,7 +161,7 @@ class Retries:
     def _why_stopped(self, outcome: Outcome) -> str:
         why = (
             f"{self._call.model.id}, the model of {self._channel.users}: the model service {outcome.report}, "
-            f"and is not back within {PATIENCE_SECONDS:g} seconds; run it again later to go on from here"
+            f"and is not back within {PATIENCE_SECONDS:g} seconds; run the same command later to resume"
         )
         if outcome.trouble is Trouble.RATE_LIMIT:
             why += ". If its limit on tokens is too low for one call, raise that, or lower the model's max_tokens"
