@@ -81,7 +81,7 @@ def test_a_copy_without_the_dot_files_is_still_a_published_round(model):
     with Store.read(Path("new")) as copy, Store.read(Path("leagues/cup")) as original:
         assert copy.state == original.state
     submit("late", {"orders.txt": '{"order": 5}'})
-    with pytest.raises(cogpit.Mistake, match="'late' is new.*its seeds are known"):
+    with pytest.raises(cogpit.Mistake, match=r"'late' is new.*its seeds are known"):
         cogpit.run_league("cup.toml", out="new")
 
 
