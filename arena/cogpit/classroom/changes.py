@@ -10,8 +10,16 @@ from statistics import fmean
 from cogpit.classroom.luck import relative_to, without_learning
 from cogpit.classroom.outcome import Outcome, peak_of
 from cogpit.classroom.rounds import has_settings
-from cogpit.classroom.slides import Json, Slide, chart_of, mean_charts, on_the_teams, relative_title
-from cogpit.formatting import Grid, Report, coarse, coarse_figures, counted, setting_in_short, share
+from cogpit.classroom.slides import (
+    Json,
+    Slide,
+    chart_of,
+    mean_charts,
+    on_the_teams,
+    relative_as_text,
+    relative_title,
+)
+from cogpit.formatting import Grid, Report, counted, setting_in_short, share
 
 # The effect of new rules on the benchmark is mentioned only if it is more than this fraction of its result.
 NO_DIFFERENCE = 0.03
@@ -30,13 +38,12 @@ def change_slides(whole_first: Outcome, whole_later: Outcome) -> list[Slide]:
     as_ratio = min(first.benchmark.result, later.benchmark.result) > 0
     caveats = [*_attendance_notes(first, later), *_on_other_students(first, later)]
     if whole_first.turns != whole_later.turns:
-        caveats.append(
-            f"The rounds differ in length, so this is over the first {counted(turns, first.game.turn_name)} of each."
-        )
+        compared = counted(turns, first.game.turn_name)
+        caveats.append(f"The rounds differ in length, so this slide compares the first {compared} of each.")
     title, charts = _charts(outcomes)
     lead: Report = [" ".join([_verdict(first, later, as_ratio=as_ratio), *caveats]), _side_by_side(outcomes)]
     note = (
-        f"Each round is set against what {first.benchmark.name} does with that round's own "
+        f"Each round is compared with what the program {first.benchmark.name} gets with that round's "
         f"{first.lesson.luck} and rules."
     )
     teams = [f"Round {outcome.stored.number}: {on_the_teams(outcome)}" for outcome in outcomes]
@@ -48,7 +55,11 @@ def change_slides(whole_first: Outcome, whole_later: Outcome) -> list[Slide]:
             "charts",
             "What changed",
             lead,
-            [" ".join([f"Charts: {title.lower()}, as the class's mean.", note, *teams])],
+            [
+                " ".join(
+                    [f"The charts show {title[0].lower()}{title[1:]}, averaged over the class.", note, *teams]
+                )
+            ],
             {"charts": charts},
         ),
     ]
@@ -83,7 +94,7 @@ def _what_changed(first: Outcome, later: Outcome) -> list[str]:
             changed = [key for key in changed if key not in change.settings]
     names += [
         f"{key.replace('_', ' ')} {setting_in_short(later.settings[key])} "
-        f"in place of {setting_in_short(first.settings[key])}"
+        f"instead of {setting_in_short(first.settings[key])}"
         for key in changed
     ]
     if (before := first.stored.record) and (after := later.stored.record):
@@ -121,22 +132,29 @@ def _verdict(first: Outcome, later: Outcome, *, as_ratio: bool) -> str:
         for outcome in (first, later)
     )
     least, most = without_learning(first, later, before, as_ratio=as_ratio)
-    is_within = round(least, 1) <= round(after, 1) <= round(most, 1)
-    ends = " to ".join(dict.fromkeys(f"{end:.1f}" for end in (least, most)))
+    was, now, low, high = (
+        relative_as_text(later, value, as_ratio=as_ratio) for value in (before, after, least, most)
+    )
+    is_within = float(low) <= float(now) <= float(high)
+    ends = " to ".join(dict.fromkeys((low, high)))
     verdict = (
-        f"Against round {first.stored.number}, it had {changes}, and {luck}. "
-        f"The middle team went from {before:.1f} to {after:.1f} {relative_title(first.benchmark, as_ratio=as_ratio)}. "
-        f"Programs, which learn nothing, played both rounds too. A change like theirs would give {ends}. "
+        f"Compared with round {first.stored.number}, this round had {changes}, and {luck}. "
+        f"The median team's {lesson.measure}, {'divided by' if as_ratio else 'minus'} that of the program {name}, "
+        f"went from {was} to {now}. Programs that cannot learn played both rounds too. "
+        f"Judging by them, a team that played the same way again would now get {ends}. "
         + (
             "So any change may be luck."
             if is_within
-            else "So the new round alone does not explain the change."
+            else "So luck and the rules alone do not explain the change."
         )
     )
     old_rules = _benchmark_under_first_rules(first, later)
     if isclose(old_rules, later.benchmark.result, rel_tol=NO_DIFFERENCE):
         return verdict
-    return f"{verdict} The new rules alone take {name} from {coarse(old_rules)} to {coarse(later.benchmark.result)}."
+    return (
+        f"{verdict} The new rules alone change the {lesson.measure} of {name} "
+        f"from {later.as_text(old_rules)} to {later.as_text(later.benchmark.result)}."
+    )
 
 
 def _attendance_notes(first: Outcome, later: Outcome) -> list[str]:
@@ -147,7 +165,8 @@ def _attendance_notes(first: Outcome, later: Outcome) -> list[str]:
     if abs(after - before) <= SAME_ATTENDANCE:
         return []
     return [
-        f"People made {share(before)} of the decisions then, and {share(after)} now. Programs made the rest."
+        f"People made {share(before)} of the decisions in round {first.stored.number}, and {share(after)} in "
+        f"round {later.stored.number}. Programs made the rest."
     ]
 
 
@@ -160,7 +179,7 @@ def _on_other_students(first: Outcome, later: Outcome) -> list[str]:
         for outcome in (first, later)
     )
     changed = sum(before[team] != after[team] for team in before.keys() & after.keys())
-    return [f"In {counted(changed, 'team')}, not all the same students played both rounds."] * bool(changed)
+    return [f"In {counted(changed, 'team')}, the students changed between the rounds."] * bool(changed)
 
 
 def _side_by_side(outcomes: Sequence[Outcome]) -> Grid:
@@ -168,11 +187,16 @@ def _side_by_side(outcomes: Sequence[Outcome]) -> Grid:
     names = dict.fromkeys(reference.name for outcome in outcomes for reference in outcome.references)
     results = [{reference.name: reference.result for reference in outcome.references} for outcome in outcomes]
     columns: dict[str, Sequence[float | None]] = {
-        "the middle team": [outcome.middle_result for outcome in outcomes],
+        "the median team": [outcome.middle_result for outcome in outcomes],
         **{name: [by_name.get(name) for by_name in results] for name in names},
     }
-    rounds = [f"round {outcome.stored.number}" for outcome in outcomes]
-    rows = list(zip(rounds, *map(coarse_figures, columns.values()), strict=True))
+    rows = [
+        [
+            f"round {outcome.stored.number}",
+            *map(outcome.as_text, values),
+        ]
+        for outcome, *values in zip(outcomes, *columns.values(), strict=True)
+    ]
     return Grid([first.lesson.measure, *columns], rows, right=list(columns))
 
 
@@ -207,6 +231,11 @@ def _by_team(outcomes: Sequence[Outcome], *, as_ratio: bool) -> Grid:
     teams, headings, columns = sorted(names, key=loss), [], []
     for outcome, result, ratio in zip(outcomes, results, ratios, strict=True):
         headings += [f"round {outcome.stored.number}", relative_title(first.benchmark, as_ratio=as_ratio)]
-        columns.append(coarse_figures([result.get(team) for team in teams]))
-        columns.append([f"{ratio[team]:.1f}" if team in ratio else "" for team in teams])
+        columns.append([outcome.as_text(result.get(team)) for team in teams])
+        columns.append(
+            [
+                relative_as_text(outcome, ratio[team], as_ratio=as_ratio) if team in ratio else ""
+                for team in teams
+            ]
+        )
     return Grid(["team", *headings], list(zip(map(names.get, teams), *columns, strict=True)), right=headings)

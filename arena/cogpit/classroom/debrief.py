@@ -9,7 +9,7 @@ from cogpit.classroom.changes import change_slides
 from cogpit.classroom.outcome import Outcome, Stint, StoredRound, TeamResult
 from cogpit.classroom.record import Round
 from cogpit.classroom.slides import Json, question_slide, slides_of, truth_slide
-from cogpit.formatting import Report, coarse, counted
+from cogpit.formatting import Report, counted, listed
 from cogpit.reports.lessons import Line
 from cogpit.web.pages import page, report_data
 from cogpit_referee.replay.records import write_whole
@@ -186,28 +186,31 @@ def _personal_report(outcome: Outcome, entry: TeamResult, stint: Stint) -> Repor
     game = entry.run.game
     turns, report = counted(game.turn, game.turn_name), list[Any]()
     if entry.team.run.game.turn > game.turn:
-        report.append(f"All this is over the first {turns}, on which teams are ranked.")
+        report.append(f"Teams are ranked on the first {turns}, so this report covers no more than that.")
     if not stint.played:
         return [*report, f"You played none of the {turns}.", _team_note(outcome, entry)]
     if len(stint.played) < game.turn:
         report.append(
-            f"You played {len(stint.played)} of the {turns}. A stand-in or another student played the rest, "
-            "and your seat's figures include those."
+            f"You played {len(stint.played)} of the {turns}. A stand-in program or another student played the rest. "
+            "Your seat's results include their play too."
         )
     report += [*outcome.lesson.on_the_score(game, stint.slot), _team_note(outcome, entry)]
     habits = outcome.habits_of(entry, stint)
     if habits == []:
         not_examined = (
-            f"Your team did at least as well as {outcome.benchmark.name}, so no fault was looked for."
+            f"Your team did at least as well as the program {outcome.benchmark.name}, "
+            "so your decisions were not checked for mistakes."
         )
-        report.append("No fault stands out in your own play." if outcome.is_examined(entry) else not_examined)
+        report.append(
+            "No common mistake was found in your decisions." if outcome.is_examined(entry) else not_examined
+        )
     return [*report, *(part for habit in habits or [] for part in habit.report)]
 
 
 def _team_note(outcome: Outcome, entry: TeamResult) -> str:
     lesson, turns = outcome.lesson, counted(entry.run.game.turn, outcome.game.turn_name)
-    own = f"In {lesson.measure} over {turns}, your team came to {coarse(entry.result)}."
+    own = f"Over {turns}, your team's {lesson.measure} was {outcome.as_text(entry.result)}."
     if entry.rank is None:
-        return f"{own} It is not ranked."
-    others = "; ".join(f"{reference.name}, {coarse(reference.result)}" for reference in outcome.references)
-    return f"{own} Simulated on the same {lesson.luck}: {others}."
+        return f"{own} Your team is not ranked."
+    others = [f"{outcome.as_text(reference.result)} for {reference.name}" for reference in outcome.references]
+    return f"{own} When programs play with the same {lesson.luck}, the result is {listed(others)}."

@@ -62,9 +62,11 @@ async def run_live(plan: MatchPlan, options: PlayOptions, report: Callable[[Resu
             slot, name = link.seat.slot, link.seat.occupant.name or link.seat.label
             note(f"seat {slot} ({name}, {game.roles[slot]}): {site.add(link.handle)}")
         if links:
-            note("give each person their own link; the match starts when all are open")
+            note("give each person their own link. The match starts when everyone has opened theirs")
         for broadcast in broadcasts:
-            note(f"watch (it shows hidden state, so give it to no player): {site.add(broadcast.handle)}")
+            note(
+                f"watch (this link shows hidden information, so give it to no player): {site.add(broadcast.handle)}"
+            )
         seats = {link.seat.slot: link.seat for link in links}
         spectators = [*plan.spectators, *broadcasts, countdown, *seats.values()]
         results = await run_match(replace(plan, seats=seats, spectators=spectators))
@@ -74,7 +76,7 @@ async def run_live(plan: MatchPlan, options: PlayOptions, report: Callable[[Resu
         report(results)
         if in_browsers:
             until = "until Ctrl-C" if options.stay else f"for {DEBRIEF_SECONDS} seconds"
-            note(f"the debrief is in {plan.out / DEBRIEF_PAGE}, and at each person's link {until}")
+            note(f"the debrief is in {plan.out / DEBRIEF_PAGE}. Each person's link also shows it {until}")
             await (asyncio.Event().wait() if options.stay else asyncio.sleep(DEBRIEF_SECONDS))
         return results
 

@@ -134,6 +134,10 @@ class Outcome:
             if not reference.is_expert or self.is_better(measured.result, self.benchmark.result):
                 self.references.append(measured)
 
+    def as_text(self, result: float | None) -> str:
+        """Returns the result of a team or a program as it is written on every slide and page. None becomes ""."""
+        return self.lesson.precision(self.game).single(result)
+
     def is_better(self, result: float, other: float) -> bool:
         return result < other if self.lesson.lowest_wins else result > other
 

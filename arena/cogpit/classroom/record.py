@@ -163,7 +163,7 @@ class ClassRecord(BaseModel):
         except ValidationError as error:
             raise Mistake(f"{path} is damaged: {describe(error)}") from None
         except (ValueError, TypeError, RecursionError):
-            raise Mistake(f"{path} is damaged: it is no JSON object") from None
+            raise Mistake(f"{path} is damaged: it is not a JSON object") from None
 
 
 def _upgraded(fields: dict[str, Any]) -> dict[str, Any]:

@@ -87,7 +87,9 @@ class Room(Listener):
         damage = damage_in(folder) if (folder / REPLAY).exists() else None
         if damage and self.record.phase == "playing":
             kept = counted(salvage(folder), self.game.turn_name)
-            self.warn(f"{self.record.name_of(number)} goes on from its first {kept}, since {damage}")
+            self.warn(
+                f"{self.record.name_of(number)} keeps only its first {kept} and plays on, because {damage}"
+            )
         return not damage or self.record.phase == "playing"
 
     def _folder_of(self, number: int) -> Path:
@@ -161,7 +163,9 @@ class Room(Listener):
         try:
             await self.teams[number].play()
         except Mistake as mistake:  # the prompts' model has failed, but the students can play on
-            self.warn(f"{self.record.name_of(number)} plays with stand-ins for its prompts. {mistake}")
+            self.warn(
+                f"In {self.record.name_of(number)}, stand-in programs now play the prompts' seats. {mistake}"
+            )
             self.teams[number] = self._new_team(number, Access())
             await self.teams[number].play()
 
@@ -179,7 +183,9 @@ class Room(Listener):
         if debrief := await asyncio.to_thread(Debrief.of, rounds):
             await asyncio.to_thread(save_table, self.folder, record, rounds)
             await asyncio.to_thread(debrief.save, self.folder)
-            self._listener.note(f"The debrief is in {self.folder / DEBRIEF_PAGE}, and {DEBRIEF_TABLE}.")
+            self._listener.note(
+                f"The debrief is in {self.folder / DEBRIEF_PAGE}. Every decision is in {DEBRIEF_TABLE}, beside it."
+            )
             if record.step is None:
                 record.step = debrief.opening_step
         self.debrief, self.is_closed = debrief, True

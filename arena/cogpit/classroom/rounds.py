@@ -141,14 +141,14 @@ async def checked_program(
     if baseline:
         return Place(baseline=scripted(game, baseline).value)
     if not orders.strip():
-        raise Mistake("Choose a baseline, or write the prompt's standing orders.")
+        raise Mistake("Choose a built-in program, or write a prompt.")
     if len(orders) > game.standing_orders_cap:
-        raise Mistake(f"Standing orders can have {game.standing_orders_cap} characters at most.")
+        raise Mistake(f"A prompt can have {game.standing_orders_cap} characters at most.")
     place = Place(standing_orders=orders.strip())
     played_on = ModelTable()[occupant_of(place, game, model).model_id]
     if played_on.lacks_key:
         raise Mistake(
-            f"A prompt needs a model, and there is no key for {played_on.id}. {played_on.how_to_give_key()}"
+            f"A prompt needs a model, and there is no API key for {played_on.id}. {played_on.how_to_give_key()}"
         )
     _, problem = await service.test(played_on)
     if problem:

@@ -130,7 +130,7 @@ class Routes:
         """
         if not self._wrong_codes.may_try(address, time.monotonic()):
             return _problem(
-                "Too many wrong codes have come from here. Wait a minute, or scan the QR code.", 429
+                "Too many wrong codes have come from this network. Wait a minute, or scan the QR code.", 429
             )
         code = "".join(filter(str.isalnum, typed)).upper()
         if secrets.compare_digest(code.encode(), self._room.record.code.encode()):
@@ -191,9 +191,9 @@ class Routes:
     def _take_guess(self, student: int, values: list[int]) -> None:
         question = self._room.debrief and self._room.debrief.open_question
         if not (question and student in question.guessers):
-            raise Mistake("No guess is being taken now.")
+            raise Mistake("You cannot send a guess now.")
         if len(values) != question.outcome.turns:
-            raise Mistake(f"A guess needs {question.outcome.turns} figures.")
+            raise Mistake(f"A guess needs {question.outcome.turns} numbers.")
         question.record.guesses[student] = values
         self._room.commit_for(student)
 

@@ -87,8 +87,10 @@ async def serve_class(
     allow_open_files()
     require_kind(folder, Kind.CLASS)
     if not os.path.isfile(record_path(folder)) and _holds_something(folder):
-        raise Mistake(f"--out {folder} holds something that is not a class; choose an empty or new folder")
-    with lock_folder(folder / PRIVATE, f"the class in {folder} is being served by another run", 0o700):
+        raise Mistake(f"--out {folder} has files in it, and is not a class. Choose an empty or new folder")
+    with lock_folder(
+        folder / PRIVATE, f"the class in {folder} is already being served by another process", 0o700
+    ):
         record = _stored_record(folder, asked, options, listener) if record_path(folder).exists() else asked
         room = Room(folder, record, options.max_spend, listener)
         async with room.service, _site(options.listen, record.port, listener) as site:
@@ -126,7 +128,8 @@ def _stored_record(
         )
         was = f"`{terms.game} --teams {terms.teams}{sets}`" if terms != asked.terms else "another seed"
         raise Mistake(
-            f"{folder} holds a class that began with {was}. Give the same to go on with it, or another --out"
+            f"{folder} has a class that was started with {was}. "
+            "To resume that class, use the same options again. To start a new class, give another --out"
         )
     record.model = asked.model or record.model
     if record.phase == "ended":
@@ -134,7 +137,7 @@ def _stored_record(
             f"The class in {folder} has ended, so its links show the debrief. A new class needs another --out."
         )
     else:
-        listener.note(f"Going on with the class in {folder}.")
+        listener.note(f"Resuming the class in {folder}.")
     return record
 
 
@@ -157,11 +160,13 @@ def _site(listen: str | None, former_port: int, listener: Listener) -> Site:
         link_host, *others = local_addresses() or ["127.0.0.1"]
         if others:
             listener.note(
-                f"This machine also has {', '.join(others)}. --listen ADDRESS:0 puts another in the links."
+                f"This machine also has these addresses: {', '.join(others)}. "
+                "To use one of them in the links, give --listen ADDRESS:0."
             )
     if link_host.startswith(LOOPBACK) or listen.startswith(LOOPBACK):
         listener.warn(
-            "only this machine can reach the class. Phones need it to listen on a network that they share"
+            "only this machine can reach the class. "
+            "For phones to join, the class must listen on a network that the phones are on too"
         )
     return Site(
         f"{host}:{former_port}" if port == "0" else listen, link_host=link_host, per_host=CONNECTIONS_PER_HOST

@@ -141,7 +141,7 @@ class Seating:
         if team not in record.team_numbers:
             return
         if [team] in (record.team_numbers, started):
-            raise Mistake("That is the only team.")
+            raise Mistake("You cannot remove the only team.")
         self._teams[team] = [Place() for _ in self._order]
         record.removed_teams.append(team)
         if team in started:
@@ -179,7 +179,8 @@ class Seating:
             return
         if place.has_program or self.where_is(student):
             raise Mistake(
-                "During play, only someone who is waiting can be given a seat, and not a program's."
+                "During play, you can give a seat only to a student who is waiting. "
+                "A seat that you filled with a program or a prompt cannot be given away."
             )
         newcomer, former = students[student], students.get(place.student or 0)
         if former and _alike(former.given_name, newcomer.given_name):  # the same student, on another device

@@ -10,12 +10,14 @@ from typing import Any
 from cogpit.classroom.luck import relative_to
 from cogpit.classroom.outcome import Outcome, ReferenceResult, TeamResult, peak_of
 from cogpit.classroom.rounds import STAND_IN
-from cogpit.formatting import Grid, Link, Report, coarse, coarse_figures, counted, plain_figure, share
+from cogpit.formatting import Grid, Link, Precision, Report, coarse_figures, counted, plain_figure, share
 from cogpit.reports.lessons import Line, Run, seats_in_order
 from cogpit.web.pages import report_data
 
 # Where charts share a scale, it reaches no higher than this many times their median peak.
 HEADROOM = 2.5
+# How a team's result is written after it is divided by the benchmark's.
+RATIO = Precision(1)
 
 Json = dict[str, Any]
 
@@ -62,11 +64,16 @@ def _shared_top(peaks: Sequence[float]) -> float:
 
 
 def relative_title(benchmark: ReferenceResult, *, as_ratio: bool) -> str:
-    return f"{'times' if as_ratio else 'minus'} {benchmark.name}"
+    return f"{'ratio to' if as_ratio else 'minus'} {benchmark.name}"
+
+
+def relative_as_text(outcome: Outcome, relative: float, *, as_ratio: bool) -> str:
+    """Formats a result that has been divided by the benchmark's result, or has had that result subtracted."""
+    return RATIO.mean(relative) if as_ratio else outcome.as_text(relative)
 
 
 def question_slide(riddle: Line) -> Slide:
-    lead = ["Draw it on your phone, or type it. If you saw it, give nothing away."]
+    lead = ["Draw or type your guess on your phone. If you saw the answer, do not tell anyone."]
     return Slide("question", riddle.name, lead)
 
 
@@ -74,14 +81,15 @@ def truth_slide(riddle: Line, guesses: Sequence[Sequence[float]]) -> Slide:
     truth = Line("The truth", riddle.values, dashed=True)
     if not guesses:
         return Slide("charts", riddle.name, content={"charts": [chart_of("", [truth])]})
-    middle = Line("The middle guess", [median(turn) for turn in zip(*guesses, strict=False)])
+    middle = Line("The median guess", [median(turn) for turn in zip(*guesses, strict=False)])
     peak, usual_peak = max(truth.values), median(map(max, guesses))
-    lead = f"Of {counted(len(guesses), 'guess', 'guesses')}, the middle peak is {plain_figure(usual_peak)}. "
+    lead = (
+        f"The class made {counted(len(guesses), 'guess', 'guesses')}. "
+        f"The median guess at the peak was {plain_figure(usual_peak)}. The true peak was {plain_figure(peak)}."
+    )
     top = max(1.25 * peak, _shared_top(list(map(max, guesses))))
     chart = chart_of("", [middle, truth], faint=guesses, top=top)
-    return Slide(
-        "charts", riddle.name, [f"{lead}The true peak was {coarse(peak)}."], content={"charts": [chart]}
-    )
+    return Slide("charts", riddle.name, [lead], content={"charts": [chart]})
 
 
 def mean_charts(outcome: Outcome) -> dict[str, list[Line]]:
@@ -112,13 +120,13 @@ def on_the_teams(outcome: Outcome, *, by_role: bool = False) -> str:
     )
     sentences = [
         f"This covers {counted(len(outcome.typical), 'team')}.",
-        *["A team's figures include the seats that programs played."]
+        *["A team's results include the seats that programs played."]
         * ((with_programs or not outcome.has_students) and not by_role),
-        *[f"It leaves out {counted(without_students, 'team')} that programs mostly played."]
+        *[f"It leaves out {counted(without_students, 'team')} played mostly by programs."]
         * bool(without_students),
         *(
-            f"{_bidi_isolated(entry.team.name)} is left out: at a {outcome.lesson.measure} of "
-            f"{coarse(entry.result)}, it would hide all the others."
+            f"{_bidi_isolated(entry.team.name)} is left out, because its {outcome.lesson.measure} of "
+            f"{outcome.as_text(entry.result)} would swamp the other teams' results."
             for entry in outcome.outliers
         ),
     ]
@@ -129,12 +137,14 @@ def on_the_students(outcome: Outcome) -> str:
     """Returns sentences on whose seats the class's figures for each role cover."""
     seats, turn_name = outcome.counted_seats(), outcome.game.turn_name
     if not outcome.has_students:
-        return f"No student played half of the {turn_name}s, so a role's figures are those of programs."
+        return (
+            f"No student played at least half of the {turn_name}s, so the averages cover the programs' seats."
+        )
     held = {outcome.game.roles[slot] for _, slot in seats}
     empty = [role for role in dict.fromkeys(outcome.game.role_names) if role not in held]
     return (
-        f"Only students are averaged: the {counted(len(seats), 'seat')} that one student played in at least half "
-        f"of the {turn_name}s." + f" None of them was the {' or the '.join(empty)}." * bool(empty)
+        f"The averages cover only the {counted(len(seats), 'seat')} where the same student played at least half "
+        f"of the {turn_name}s." + f" No such student was the {' or the '.join(empty)}." * bool(empty)
     )
 
 
@@ -161,7 +171,7 @@ def _roles_slide(outcome: Outcome) -> Slide:
     for role, (side, seats) in itertools.product(dict.fromkeys(outcome.game.role_names), sides.items()):
         if tables := [lesson.parts_of_seat(run.game, slot) for run, slot in seats if roles[slot] == role]:
             rows.append((role, side, {part: fmean(table[part] for table in tables) for part in tables[0]}))
-    totals = coarse_figures([sum(parts.values()) for _, _, parts in rows])
+    totals = [lesson.precision(outcome.game).mean(sum(parts.values())) for _, _, parts in rows]
     bars = [
         {"role": role, "side": side, "parts": parts, "total": total, "is_the_class": side == "the class"}
         for (role, side, parts), total in zip(rows, totals, strict=True)
@@ -198,23 +208,23 @@ def _points_slides(outcome: Outcome) -> list[Slide]:
         "benchmark": [benchmark.name, [fmean(point[name] for point in theirs) for name in (across, up)]],
     }
     note = (
-        f"Each dot is a seat that only one student had, and played in at least half of the {outcome.game.turn_name}s. "
-        f"A number on a dot says how many seats share it. {benchmark.about}"
+        f"Each dot is a student who played at least half of the {outcome.game.turn_name}s, and shared the seat with "
+        f"no other student. A number on a dot says how many students are at that point. {benchmark.about}"
     )
     return [Slide("points", lesson.points_title, [lead], [note], content)]
 
 
 def _findings_slide(outcome: Outcome) -> Slide:
     lesson, benchmark = outcome.lesson, outcome.benchmark
-    who = "the middle team" if len(outcome.typical) > 1 else "the team"
+    who = "the median team" if len(outcome.typical) > 1 else "the team"
     verdict = (
-        f"In {lesson.measure}, {who} came to {coarse(outcome.middle_result)}. "
-        f"On the same {lesson.luck}, {benchmark.name} comes to {coarse(benchmark.result)}."
+        f"{who.capitalize()}'s {lesson.measure} was {outcome.as_text(outcome.middle_result)}. With the same "
+        f"{lesson.luck}, the program {benchmark.name} gets {outcome.as_text(benchmark.result)}."
     )
     figures = _figures_table(outcome, who, [entry.run for entry in outcome.typical], outcome.references)
-    median_note = " Each figure of the middle team is a median." * (len(outcome.typical) > 1)
+    median_note = " Each number in the first row is the median of the teams." * (len(outcome.typical) > 1)
     habits, is_partial = _habit_notes(outcome), not all(map(outcome.is_examined, outcome.typical))
-    where = f" Faults are looked for only in teams that did worse than {benchmark.name}." * bool(
+    where = f" Only teams that did worse than {benchmark.name} were checked for mistakes." * bool(
         habits and is_partial
     )
     notes = [lesson.figures_note, on_the_teams(outcome) + median_note + where]
@@ -239,7 +249,7 @@ def _habit_notes(outcome: Outcome) -> Report:
     counts = Counter((name, why) for _, name, why in ordered)
     players = counted(len(seats), "player")
     lines = [f"{count} of {players} {name}. {why}" for (name, why), count in counts.items()]
-    return lines or [f"No fault was found in the play of its {players}."]
+    return lines or [f"No common mistake was found in the decisions of the {players}."]
 
 
 def _figures_table(
@@ -256,11 +266,11 @@ def _figures_table(
     if not names:
         return []
 
-    def middle(group: Sequence[Mapping[str, float | None]], name: str) -> float | None:
+    def middle(group: Sequence[Mapping[str, float | None]], name: str) -> str:
         known = [value for table in group if (value := table[name]) is not None]
-        return median(known) if known else None
+        return lesson.figure_precision(name).single(median(known)) if known else ""
 
-    columns = [coarse_figures([middle(group, name) for group in tables]) for name in names]
+    columns = [[middle(group, name) for group in tables] for name in names]
     rows = [[name, *cells] for (name, _), *cells in zip(groups, *columns, strict=True)]
     return [Grid([lesson.figures_title, *names], rows, right=names)]
 
@@ -268,14 +278,13 @@ def _figures_table(
 def _ranking_slide(outcome: Outcome) -> Slide:
     lesson, entries, benchmark = outcome.lesson, outcome.entries, outcome.benchmark
     results = [entry.result for entry in entries] + [reference.result for reference in outcome.references]
-    figures = coarse_figures(results)
-    # Teams with different results must not appear tied through rounding.
-    if len(set(figures[: len(entries)])) < len({entry.result for entry in entries}):
-        figures = [f"{result:.1f}" for result in results]
+    figures = list(map(outcome.as_text, results))
     is_comparable = [*(entry.rank is not None for entry in entries), *(True for _ in outcome.references)]
     as_ratio = benchmark.result > 0
     ratios = [
-        f"{relative_to(result, benchmark.result, as_ratio=as_ratio):.1f}" if comparable else ""
+        relative_as_text(outcome, relative_to(result, benchmark.result, as_ratio=as_ratio), as_ratio=as_ratio)
+        if comparable
+        else ""
         for result, comparable in zip(results, is_comparable, strict=True)
     ]
     names: list[tuple[object, object, str]] = [
@@ -291,7 +300,13 @@ def _ranking_slide(outcome: Outcome) -> Slide:
         [rank, name, figure, ratio, by_people]
         for (rank, name, by_people), figure, ratio in zip(names, figures, ratios, strict=True)
     ]
-    headings = ["rank", "team", lesson.measure, relative_title(benchmark, as_ratio=as_ratio), "by people"]
+    headings = [
+        "rank",
+        "team",
+        lesson.measure,
+        relative_title(benchmark, as_ratio=as_ratio),
+        "played by people",
+    ]
     title = f"Teams by {lesson.measure}, the {'lowest' if lesson.lowest_wins else 'highest'} first"
     notes = [*_ranking_notes(outcome), " ".join(reference.about for reference in outcome.references)]
     return Slide("words", title, [Grid(headings, rows, right=headings[2:])], notes)
@@ -303,11 +318,16 @@ def _ranking_notes(outcome: Outcome) -> Report:
     ]
     if any(entry.team.run.game.turn != outcome.turns for entry in outcome.entries):
         first = counted(outcome.turns, outcome.game.turn_name)
-        notes.append(f"Teams played to different points, so all figures cover the first {first}.")
+        notes.append(f"Some teams got further than others, so all results cover only the first {first}.")
     for entry in outcome.entries:
         if entry.rank is None:
             turns = entry.run.game.turn
-            why = f"finished only {turns}" if turns < outcome.turns else "was played by stand-ins alone"
+            finished = counted(turns, outcome.game.turn_name)
+            why = (
+                f"finished only {finished}"
+                if turns < outcome.turns
+                else "was played only by stand-in programs"
+            )
             notes.append(f"{_bidi_isolated(entry.team.name)} {why}, and is not ranked.")
     return [" ".join(notes)] if notes else []
 
@@ -355,7 +375,7 @@ def _team_details(outcome: Outcome, entry: TeamResult) -> Json:
         "team": team.number,
         "name": team.name,
         "match": team.match,
-        "standing": f"{lesson.measure} {coarse(entry.result)}, {standing}",
+        "standing": f"{lesson.measure} {outcome.as_text(entry.result)}, {standing}",
         "players": [[cards[slot]["role"], who_played(slot)] for slot in seats_in_order(outcome.game)],
         "charts": [chart_of(title, lines) for title, lines in lesson.charts(entry.run).items()],
         "figures": report_data(

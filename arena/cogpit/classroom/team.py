@@ -108,7 +108,7 @@ class StudentSeat(PersonSeat):
         if self._team.is_paused:
             raise Illegal("the game is paused")
         if self.is_stood_in:
-            raise Illegal("a stand-in has your seat; take it back first")
+            raise Illegal("a stand-in is playing your seat, so take your seat back first")
         super()._answer(ask, text)
 
     def _submit(self, fields: Fields) -> None:

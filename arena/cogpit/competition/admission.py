@@ -83,7 +83,7 @@ def as_if_admitted(design: LeagueDesign, this_round: Round, listener: Listener) 
         except Mistake as why:
             listener.warn(f"{name} would be turned away: {why}")
     for model_id in sorted({player.model_id for player in entered if _lacks_a_key(player)}):
-        listener.warn(f"no key is set for {model_id}, and the prompts cannot play without one")
+        listener.warn(f"no API key is set for {model_id}, and the prompts cannot play without one")
     return _with_submissions(design, entered, this_round)
 
 
@@ -103,7 +103,8 @@ def require_a_key(design: LeagueDesign, *, expects_prompts: bool) -> None:
     if prompts and (expects_prompts or design.submissions_model or len(prompts) == len(mains)):
         advice = access_for([player]).models[player.model_id].how_to_give_key()
         raise Mistake(
-            f"{counted(len(prompts), 'prompt')} among the entries, such as {prompts[0]!r}, have no model. {advice}"
+            f"the entries include {counted(len(prompts), 'prompt')}, such as {prompts[0]!r}, "
+            f"but no API key is set for their model. {advice}"
         )
 
 
@@ -120,7 +121,7 @@ def _listed_as(design: LeagueDesign, name: str) -> str:
 def _with_submissions(design: LeagueDesign, entered: list[Occupant], this_round: Round) -> LeagueDesign:
     whole = with_entrants(design, [*design.entrants, *entered])
     if not (whole.entrants or whole.references):
-        raise Mistake(f"nobody can play: no submission in {design.submissions} could be entered")
+        raise Mistake(f"nobody can play: no entry in {design.submissions} was accepted")
     return replace(
         whole,
         submitted=frozenset(player.name for player in entered),
@@ -143,7 +144,7 @@ class Admission:
         self._round = this_round
         self._listener = listener
         self._stock = stock or BaseImages(listener)
-        self._progress = Progress(0, total, "submissions checked")
+        self._progress = Progress(0, total, "entries checked")
         # If the game has short timeouts, starting one entry could make another miss a move.
         self._at_once = asyncio.Semaphore(1 if has_hurried_asks(design.sample_game()) else cores())
 
@@ -154,9 +155,11 @@ class Admission:
 
     def read(self, name: str, paths: list[Path]) -> Submission:
         if len(paths) > 1:
-            raise Mistake(f"{' and '.join(path.name for path in paths)} have the same name; keep one")
+            raise Mistake(
+                f"{' and '.join(path.name for path in paths)} have the same name. Keep only one of them"
+            )
         if not (0 < len(name) <= NAME_CAP and paths[0].name.translate(SPACES).isprintable()):
-            raise Mistake(f"its name must be of 1 to {NAME_CAP} printable characters")
+            raise Mistake(f"its name must have 1 to {NAME_CAP} printable characters")
         require_free_name(self._design, name)
         submission = read_submission(paths[0])
         if not self.tag_in_round(submission):
@@ -201,7 +204,7 @@ class Admission:
 
     def _with_a_key(self, player: Occupant) -> Occupant:
         if _lacks_a_key(player):
-            raise Mistake(f"it is a prompt, and the organiser has set no key for {player.model_id}")
+            raise Mistake(f"it is a prompt, and the organiser has set no API key for {player.model_id}")
         return player
 
     async def _checked(self, submission: Submission, player: Occupant) -> Occupant:
@@ -213,7 +216,9 @@ class Admission:
         if not verdict.sound:
             failure = next(finding for finding in findings if finding.status is Status.FAILED)
             details = [line for pair in failure.remedies.items() for line in pair if line]
-            raise SubmissionRefused(f"it failed the check, at {failure.trial}", details + verdict.log_end)
+            raise SubmissionRefused(
+                f"it failed this part of the check: {failure.trial}", details + verdict.log_end
+            )
         self._round.passed.append(player.value)
         return player
 
@@ -258,12 +263,14 @@ async def check_entry(place: Path, game: str | None, found: Found, listener: Lis
             roomiest = max(games, key=lambda tried: tried.standing_orders_cap)
             length = len(prompt_in(submission, roomiest, listener).standing_orders)
             fits = ", ".join(tried.name for tried in games if length <= tried.standing_orders_cap)
-            note = f"{length} characters, which is within the cap of {fits}"
+            note = f"{length} characters, which is within the limit for {fits}"
             found(Finding(Status.OK, f"its {ORDERS}", note))
             return Verdict(True, [])
         require_buildable(submission, DEFAULT_BASE_IMAGES)
         tag = await image_of(submission, BaseImages(listener), DEFAULT_BASE_IMAGES)
-        found(Finding(Status.OK, f"its {submission.main}", f"it can be seated as image:{tag}"))
+        found(
+            Finding(Status.OK, f"its {submission.main}", f"it was built, and you can play it as image:{tag}")
+        )
         return await try_program(submission, Occupant(IMAGE.name, tag), games, found, listener)
     except docker.UnfitHost:
         raise

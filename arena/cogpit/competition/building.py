@@ -86,7 +86,7 @@ async def build(
         status = await _run([*command, f"--tag={tag}", *options, str(context)], log, disk, deadline)
         if status is None:
             raise SubmissionRefused(
-                f"its build took over the limit of {BUILD_SECONDS:g} seconds", _last_words(log)
+                f"its build took longer than the limit of {BUILD_SECONDS:g} seconds", _last_words(log)
             )
         if status:
             docker.run("version")  # an engine that is down is no entrant's fault
@@ -101,10 +101,10 @@ async def _run(command: Sequence[str], log: Path, disk: asyncio.Future[int], dea
         ended, _ = await asyncio.wait([status, disk], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
     if disk in ended and disk.result() == HAS_GROWN:
         raise FilledTheDisk(
-            f"its build filled over the limit of {BUILD_GIGABYTES:g} GB of disk", _last_words(log)
+            f"its build used more than the limit of {BUILD_GIGABYTES:g} GB of disk", _last_words(log)
         )
     if disk in ended:
-        why = "is nearly full" if disk.result() == IS_NEARLY_FULL else "cannot be watched"
+        why = "is nearly full" if disk.result() == IS_NEARLY_FULL else "cannot be monitored"
         raise docker.EngineError(f"a build was stopped, since the Docker engine's disk {why}")
     return status.result() if ended else None
 
@@ -165,7 +165,8 @@ class BaseImages:
         if is_outdated := _is_outdated(name):
             docker.run("tag", name, f"{name}:previous")
             self._listener.note(
-                f"the image {name} has another Cogpit than this one. It is kept as {name}:previous"
+                f"the image {name} has a different version of Cogpit, so it will be built again. "
+                f"The old image is kept as {name}:previous"
             )
         return is_outdated
 

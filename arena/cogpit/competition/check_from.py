@@ -41,7 +41,7 @@ def _seat_in(place: Path) -> tuple[Replay, int]:
     slot = next((int(found[1]) for found in named if found), None)
     if slot is None or not (folder / REPLAY).exists():
         raise Mistake(
-            f"--from takes a match's seatN.views.jsonl, where it lies in a pack beside its {REPLAY}"
+            f"--from needs a seatN.views.jsonl file from a pack, with the match's {REPLAY} in the same folder"
         )
     replay = read_replay(folder)
     if slot >= len(replay.header["seats"]):
@@ -60,7 +60,7 @@ async def check_from(spec: str, place: Path, found: Callable[[Finding], None], l
     occupant = read_spec(spec, SpecContext(type(game), listener=listener))
     if kind_of(occupant).person or kind_of(occupant).model_use is ModelUse.ALWAYS:
         raise Mistake(
-            "--from is for a bot. A prompt's replies are in the pack already; `cogpit view` shows them"
+            "--from works only with a bot. A prompt's replies are already in the pack, and `cogpit view` shows them"
         )
     with tempfile.TemporaryDirectory() as folder:
         log = Path(folder, "player.log")
@@ -93,14 +93,21 @@ async def _ask_all(
         asked += 1
         when, now = game.named_turn(game.turn), await _ask(seat, game, kind, slot)
         if isinstance(now, Failure):
-            then = f"fell back there too ({cause})" if cause else "did not fail there"
-            found(Finding(Status.FAILED, when, f"in the match it {then}", {f"{now.cause}: {now.detail}": ""}))
+            then = f"failed here too ({cause})" if cause else "did not fail here"
+            found(
+                Finding(
+                    Status.FAILED,
+                    when,
+                    f"in the stored match, the bot {then}",
+                    {f"{now.cause}: {now.detail}": ""},
+                )
+            )
             return False
         if cause or json.loads(encode(now)) != json.loads(encode(before)):
             differing += 1
             if differing <= DIFFERENCES_TOLD:
                 found(Finding(Status.DIFFERS, when, _difference(before or {}, now, cause)))
-    note = f"{differing} actions differ from the match's"
+    note = f"{differing} actions differ from those in the stored match"
     found(Finding(Status.OK, f"{asked} views as the {game.roles[slot]}", note))
     return True
 
@@ -117,6 +124,6 @@ async def _ask(seat: Seat, game: Game[Any], kind: AskKind, slot: int) -> Action 
 def _difference(before: Action, now: Action, cause: Cause | None) -> str:
     if cause:
         given = {key: value for key, value in now.items() if value != ""}
-        return f"it fell back ({cause}), and now gives {encode(given)}"
+        return f"the bot failed here in the stored match ({cause}), and now answers {encode(given)}"
     changed = (key for key in now if json.loads(encode(now[key])) != before.get(key))
     return "; ".join(f"{key} was {encode(before.get(key))}, and is now {encode(now[key])}" for key in changed)

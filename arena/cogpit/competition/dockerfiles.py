@@ -42,7 +42,7 @@ def sealed(dockerfile: bytes, base_images: Collection[str]) -> str:
     except UnicodeDecodeError:
         raise Mistake("its Dockerfile is not UTF-8 text") from None
     if _CONTROL.search(text):
-        raise Mistake("its Dockerfile holds a control character")
+        raise Mistake("its Dockerfile contains a control character")
     rewriter, lines = _Rewriter(base_images), []
     # A blank line may stand inside a continued instruction, which the parser would take for its end.
     # The blank lines that are appended end an instruction that continues to the end of the file.
@@ -76,18 +76,18 @@ class _Rewriter:
         """Returns the rewritten instruction, or "" for a comment. Raises a Mistake if it is not allowed."""
         if instruction == "COMMENT":
             if (directive := _DIRECTIVE.fullmatch(value)) and not _USUAL_DIRECTIVES.fullmatch(directive[2]):
-                raise Mistake(f"it may not choose its own {directive[1].lower()}")
+                raise Mistake(f"a Dockerfile may not choose its own {directive[1].lower()} directive")
             return ""
         if value.endswith("\\") or (instruction in ("RUN", "COPY", "ADD") and _HEREDOC.search(value)):
             raise Mistake(
-                "heredocs and doubled backslashes at a line's end are not read; put the text in a file"
+                "heredocs, and two backslashes at the end of a line, are not supported. Put the text in a file"
             )
         if instruction == "FROM":
             return self._from(value)
         if instruction in ("COPY", "ADD"):
             return self._copy(instruction, value)
         if instruction == "RUN" and value.startswith("--"):
-            raise Mistake("RUN may have no flag, such as --mount or --network")
+            raise Mistake("RUN may not have any flag, such as --mount or --network")
         if instruction not in (*_HARMLESS, "RUN"):
             raise Mistake(f"{instruction[:20]!r} is not allowed")
         if instruction == "ARG" and not self._stages:
@@ -115,7 +115,7 @@ class _Rewriter:
                 raise Mistake(f"{instruction} may not have the flag {flag[:40]!r}")
             flags.append(flag)
         if instruction == "ADD" and not all(map(_LOCAL_PATH.fullmatch, _words_of(value)[:-1])):
-            raise Mistake("ADD may take only plain paths of the entry's own files; use COPY")
+            raise Mistake("ADD may take only plain paths of the entry's own files. Use COPY instead")
         return " ".join([instruction, *flags, value])
 
     def _source_of_a_copy(self, name: str) -> str:
@@ -133,10 +133,11 @@ class _Rewriter:
         if name in self._base_images or (is_listed and _IMAGE.fullmatch(short)):
             return short
         if "@" in name:
-            raise Mistake("an image is named by its tag, and may have no digest (@sha256:...)")
+            raise Mistake("name the image by its tag. A digest (@sha256:...) is not allowed")
         allowed = ", ".join([*(ours.removesuffix(":latest") for ours in OUR_IMAGES), *self._base_images])
         raise Mistake(
-            f"it names the image {name[:80]!r}, and may name only its own earlier stages and these: {allowed}"
+            f"it names the image {name[:80]!r}. "
+            f"A Dockerfile may name only its own earlier stages and these images: {allowed}"
         )
 
 

@@ -23,8 +23,10 @@ CLEANING_SECONDS = 30
 REPOSITORY = "cogpit-entry"
 HOW_TO_REMOVE = f"docker image rm $(docker images --format '{{{{.Repository}}}}:{{{{.Tag}}}}' {REPOSITORY})"
 
-_NO_NETWORK = "A build has no network, so an entry must bring all that it installs."
-_NOT_ROOT = "Cogpit's images run as a user who may install nothing. Put the line USER root before your RUN."
+_NO_NETWORK = "A build has no network, so the entry must include everything that it installs."
+_NOT_ROOT = (
+    "Cogpit's images run as a user who cannot install anything. Put the line USER root before your RUN."
+)
 _COMMANDS = {BOT: f'["python", "{BOT}"]', JS_BOT: f'["cogpit-player", "--lines", "node", "{JS_BOT}"]'}
 # The build runs none of the bot's code. That runs only in a seat's isolated container.
 # The COPY is last, so that all bots share the steps before it, each of which can take seconds.

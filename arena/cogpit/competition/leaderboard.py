@@ -1,10 +1,9 @@
 """The standings as a competition's public pages show them, and the sentence that names the winner."""
 
 from collections.abc import Sequence
-from statistics import fmean
 from typing import NamedTuple
 
-from cogpit.formatting import Grid, Report, figures_alike, listed, share
+from cogpit.formatting import Grid, Precision, Report, listed, share
 from cogpit.reports.league import rank_range
 from cogpit.stats.intervals import paired_difference
 from cogpit.stats.standings import Table
@@ -43,8 +42,9 @@ def leaderboard(places: Sequence[Place]) -> Report:
     headings = ["rank", "kind", "player", "score", "possible ranks", "note"]
     width = len(headings) - (not any(row[-1] for row in rows))
     notes = {
-        "A higher score is better. The possible ranks allow for luck, with 95% confidence.": True,
-        "A baseline is a built-in player. It is shown for scale, and has no rank.": any(
+        "A higher score is better. "
+        "The possible ranks are the ranks that a player could have with other luck, at 95% confidence.": True,
+        "A baseline is a built-in program. It is shown for comparison, and has no rank.": any(
             place.is_baseline for place in places
         ),
     }
@@ -56,11 +56,11 @@ def _note_on(place: Place, above: Place | None) -> str:
     if place.unranked:
         return f"it {place.unranked}"
     is_behind_a_rival = bool(above and above.rank and place.rank and above.rank < place.rank)
-    notes = ["too close to call with the player above"] * (
+    notes = ["the gap to the player above may be luck"] * (
         is_behind_a_rival and place.is_close_to_the_one_above
     )
     if place.fallback_share:
-        notes.append(f"a baseline made {share(place.fallback_share)} of its moves")
+        notes.append(f"a baseline had to make {share(place.fallback_share)} of its decisions")
     return "; ".join(notes)
 
 
@@ -77,6 +77,6 @@ def on_the_winner(table: Table) -> tuple[str, str]:
     if second is None:
         return f"{names[0]} wins.", "No other entrant was ranked."
     lead = paired_difference(winner.by_seed(), second.by_seed(), winner.tail)
-    gap, _ = figures_alike([lead.mean, fmean(winner.by_seed())])
-    luck = "That is more than luck would give." if lead.sign else "On other seeds, that order could change."
-    return f"{names[0]} wins.", f"The lead over {second.row.name} is {gap} a match. {luck}"
+    gap = Precision.of_scores(table.schedule.game).size(lead.mean)
+    luck = "That lead is too large to be luck." if lead.sign else "That lead is small enough to be luck."
+    return f"{names[0]} wins.", f"The lead over {second.row.name} is {gap} per match. {luck}"

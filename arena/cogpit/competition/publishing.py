@@ -15,7 +15,7 @@ from cogpit.competition import rounds
 from cogpit.competition.requirements import advice_on_missing_modules
 from cogpit.competition.site import Final, PublishedRound, PublishedSite, own_figures
 from cogpit.engine import parallel_map
-from cogpit.formatting import Report, as_text, headed
+from cogpit.formatting import Report, as_text, counted, headed
 from cogpit.league.design import LEAGUES, stop_sharing_seed_of
 from cogpit.league.run import is_finished
 from cogpit.listener import NOBODY, Listener, Progress
@@ -55,17 +55,19 @@ MOST_MATCHES = 24
 MOST_EXPLAINED = 40
 
 _GUIDE = """\
-scores.csv has all your matches, and explain.txt says where you lost against a baseline.
-matches/ has some of those matches, chosen for their fallbacks and low scores. In each:
+scores.csv lists your score in every match.
+explain.txt says where you did worse than a baseline, which is a built-in program.
+matches/ has some of your matches, mainly those with low scores or with fallbacks. A fallback is a decision that a
+baseline made because your player gave no usable answer. The folder of each match has these files:
   seatN.views.jsonl    what you saw and did in each turn
   private/seatN.log    what your program printed
-  private/seatN.jsonl  each attempt, with any prompt and reply
-Run these in the folder of your bot.py, with the path of this pack in place of PACK.
-To watch a match, with your transcripts:
+  private/seatN.jsonl  each attempt at a decision, with any text that a model was sent and its reply
+Run the commands below in the folder of your bot.py. Replace PACK with the path of this pack.
+To watch a match, with what your player was sent and what it answered:
   cogpit view PACK/matches/{match}
-To give your bot the same views again:
+To show your bot again what it saw in that match, and compare its answers:
   cogpit check "exec:python bot.py" --from PACK/matches/{match}/seat{slot}.views.jsonl
-For a bot.js, write "lines:node bot.js" in place of "exec:python bot.py" there."""
+For a bot.js, replace "exec:python bot.py" with "lines:node bot.js"."""
 
 PACKS_AT_A_TIME = 16
 
@@ -118,7 +120,8 @@ async def _write_explanations(held: RatedLeague, packs: Mapping[Path, Standing])
         report = findings_on_standing(analyst, held.folder, standing, explained).report
         if len(sample) < len(standing.scores):
             report = [
-                f"This is a sample of its {standing.matches} matches, spread over the seeds, roles and partners.",
+                f"This report covers a sample of your {standing.matches} matches, "
+                "spread evenly over the seeds, roles and partners.",
                 *report,
             ]
         pack.mkdir(exist_ok=True)
@@ -140,7 +143,7 @@ def _sample(scores: Sequence[Score]) -> Sequence[Score]:
 def _summary(edition: PublishedRound, standing: Standing) -> Report:
     table, name = edition.held.table, standing.row.name
     refusal = edition.record and edition.record.refused.get(name)
-    unranked = [f"It is unranked: it {standing.why_unranked()}."] if standing.unranked else []
+    unranked = [f"Your entry is unranked: it {standing.why_unranked()}."] if standing.unranked else []
     was_entered = bool(standing.row.partners)
     return [
         f"{name}, in round {edition.number} of {table.title}",
@@ -155,8 +158,11 @@ def failures_of(held: RatedLeague, standing: Standing) -> Report:
     """Returns a private report of a player's ten commonest faults, and its first failed attempt in one sample match."""
     faults = standing.health.faults.most_common(10)
     return [
-        *headed("Faults", [f"in {count} matches: {fault}" for fault, count in faults]),
-        *headed("Its first failed attempt in the match to look at", _first_failure(held, standing)),
+        *headed("Faults", [f"in {counted(count, 'match', 'matches')}: {fault}" for fault, count in faults]),
+        *headed(
+            f"The first failed attempt in match {standing.health.match_to_look_at}",
+            _first_failure(held, standing),
+        ),
     ]
 
 
@@ -253,7 +259,7 @@ async def publish(
     require_separate_folders(out, league, packs)
     rounds.finish_moving(league)
     if not (rounds.earlier_rounds(league) or has_database(league)):
-        raise Mistake(f"{league} holds no league")
+        raise Mistake(f"there is no league in {league}")
     # A round that began meanwhile would reuse the same match folders, and its seeds must stay secret.
     with rounds.lock_rounds(league):
         await _write(league, out, packs, listener, final, all_replays=all_replays)
@@ -286,7 +292,7 @@ async def _write(
 def _record_as_published(edition: PublishedRound, listener: Listener) -> None:
     if edition.held.schedule.comparison:
         if stop_sharing_seed_of(edition.held.folder):
-            listener.note("its seeds are now known, so later comparisons get new ones")
+            listener.note("this comparison's seeds are now public, so later comparisons will use new seeds")
         return
     with Store.claim(edition.held.folder) as store:
         store.state.published = [row.key for row in edition.held.schedule.rows]
@@ -302,7 +308,7 @@ def _finished_rounds(league: Path, listener: Listener) -> list[PublishedRound]:
         listener.warn(f"round {len(finished) + 1} is unfinished, so it is left out")
     else:
         raise Mistake(
-            f"the league in {league} is unfinished, and a site would give its seeds away; run it to its end"
+            f"the league in {league} is unfinished, and publishing it would reveal its seeds. Finish the league first"
         )
     return [
         PublishedRound(number, reopen(folder), rounds.round_in(folder))

@@ -40,7 +40,7 @@ def requirements_of(submission: Submission) -> list[str]:
     try:
         lines = files[0].decode(json.detect_encoding(files[0])).splitlines()  # PowerShell's > writes UTF-16
     except UnicodeDecodeError:
-        raise Mistake(f"its {REQUIREMENTS} is not UTF-8 text; save it as UTF-8") from None
+        raise Mistake(f"its {REQUIREMENTS} is not UTF-8 text. Save it as UTF-8") from None
     wanted = []
     for number, line in enumerate(lines, 1):
         try:
@@ -57,9 +57,11 @@ def _requirement_in(line: str) -> list[str]:
     if not line or re.match(r"(?i)cogpit(?![\w.-])", line):
         return []
     if re.search(r"(^|\s)-", line) or "\\" in line:
-        raise Mistake("it has an option, such as --index-url, --hash or -r; list only names and versions")
+        raise Mistake("it has an option, such as --index-url, --hash or -r. List only names and versions")
     if "/" in line or "@" in line or _ARCHIVE.match(line):
-        raise Mistake("it is a URL or a path, from which any code could be run; name a package of the index")
+        raise Mistake(
+            "it is a URL or a path, which could run any code. Name a package from the package index"
+        )
     try:
         requirement = Requirement(line)
     except (InvalidRequirement, RecursionError):
@@ -80,18 +82,19 @@ async def download(wanted: Sequence[str], target: str, wheels: Path) -> None:
     status, said = await _pip(target, wheels, "--", *wanted)
     if status is None:
         raise SubmissionRefused(
-            f"its {REQUIREMENTS} took over the limit of {DOWNLOAD_SECONDS:g} seconds to download", []
+            f"the packages in its {REQUIREMENTS} took more than {DOWNLOAD_SECONDS:g} seconds to download",
+            [],
         )
     if status == guarded_pip.REFUSED:
-        why = f"a package in its {REQUIREMENTS} depends on a URL, from which any code could be run"
+        why = f"a package in its {REQUIREMENTS} depends on a URL, which could run any code"
         raise SubmissionRefused(why, [said[-1][:200]])
     if status:
         await _require_an_index(target, wheels)
         errors = [line[:200] for line in said if line.startswith("ERROR")]
-        advice = (
-            "Each package, and all that it needs, must have a wheel for Linux and for the image's Python."
+        advice = "Each package, and each of its dependencies, must have a wheel for Linux and for the image's Python."
+        raise SubmissionRefused(
+            f"the packages in its {REQUIREMENTS} cannot be installed", [*errors[:5], advice]
         )
-        raise SubmissionRefused(f"its {REQUIREMENTS} cannot be met", [*errors[:5], advice])
 
 
 async def _pip(target: str, wheels: Path, *arguments: str) -> tuple[int | None, list[str]]:
@@ -123,9 +126,9 @@ async def _require_an_index(target: str, wheels: Path) -> None:
 def advice_on_missing_modules(lines: Sequence[str]) -> list[str]:
     """Returns a sentence of advice for each module that those lines of a bot's log report as missing."""
     return [
-        f"A bot.py has only the standard library and Cogpit's player. If {name} is a package, list it in "
+        f"A bot.py starts with only the standard library and cogpit_player. If {name} is a package, list it in "
         f"{REQUIREMENTS}, beside bot.py."
         if name not in ("cogpit", "cogpit_referee")
-        else f"A bot.py has no {name}. To import that, send a Dockerfile that begins FROM cogpit."
+        else f"A bot.py cannot import {name}. If you need it, send a Dockerfile that begins FROM cogpit."
         for name in dict.fromkeys(_MISSING.findall("\n".join(lines)))
     ]

@@ -112,7 +112,7 @@ def ranks_in(held: RatedLeague) -> dict[str, int]:
 
 def lock_rounds(league: Path) -> contextlib.AbstractContextManager[None]:
     """Returns a lock against archiving or publishing the league's rounds. Taking it fails if another process has it."""
-    refusal = f"the league in {league} is being published, or is beginning a round; try again after that"
+    refusal = f"the league in {league} is being published, or is beginning a round. Try again later"
     return lock_folder(league / ROUNDS, refusal)
 
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from cogpit.competition.leaderboard import MOST_LEADERS_NAMED, Place, leaderboard, on_the_winner
-from cogpit.formatting import Grid, Heading, Link, Report, figure, headed, interval
+from cogpit.formatting import Grid, Heading, Link, Precision, Report, headed
 from cogpit.reports.league import as_json, caveats, health_section, match_title, standings_grid
 from cogpit.reports.publishing import FRONT, file_name, showcase, without_faults
 from cogpit.stats.standings import RatedLeague, Score, Standing, Table
@@ -33,6 +33,10 @@ class PublishedRound(NamedTuple):
     @property
     def entrants(self) -> list[Standing]:
         return [standing for standing in self.held.table.standings if not standing.row.reference]
+
+    @property
+    def precision(self) -> Precision:
+        return Precision.of_scores(self.held.schedule.game)
 
     def worst_matches(self) -> set[str]:
         """Returns the match in which each entrant scored least, unless it scored the same in all its matches."""
@@ -105,7 +109,7 @@ class PublishedSite:
                 name=Link(each.row.name, _entrant_key(each.row.name)),
                 is_baseline=each.row.reference,
                 rank=each.rank,
-                score=figure(each.estimate.mean) if each.estimate else "",
+                score=edition.precision.mean(each.estimate.mean) if each.estimate else "",
                 ranks=each.ranks,
                 is_close_to_the_one_above=not each.apart,
                 fallback_share=each.conduct.overall.fallback_share,
@@ -114,7 +118,7 @@ class PublishedSite:
             for each in table.standings
         ]
         details: dict[str, Report] = {
-            "All the figures": [standings_grid(table), *caveats(table, public=True)],
+            "The full results": [standings_grid(table), *caveats(table, public=True)],
             "The game's settings": settings_shown(table.schedule.game, table.settings),
             "How to check that the final was fair": _seed_section(edition)[1:],
         }
@@ -124,7 +128,7 @@ class PublishedSite:
             "about": about,
             "winner": on_the_winner(table),
             "standings": report_data(
-                [*leaderboard(places), "Open an entrant's name to watch their matches."]
+                [*leaderboard(places), "Click an entrant's name to watch their matches."]
             ),
             "sections": [],
             "details": [[title, report_data(report)] for title, report in details.items()],
@@ -154,9 +158,9 @@ class PublishedSite:
             [Link(f"Round {edition.number}", _round_key(edition)), *_result_cells(edition, standing)]
             for edition, standing in played
         ]
-        headings = ["round", "rank", "mean", "95% interval", "note"]
+        headings = ["round", "rank", "mean score", "95% interval", "note"]
         sections: dict[str, Report] = (
-            {} if self._final else {"Its rounds": [Grid(headings, history, headings[1:4])]}
+            {} if self._final else {"Results by round": [Grid(headings, history, headings[1:4])]}
         )
         pages = dict(self._pages)
         for edition, standing in played:
@@ -187,7 +191,7 @@ class PublishedSite:
         """Returns the sentence with which an entrant's page begins."""
         when = "in the final" if self._final else f"in round {edition.number}"
         rank, mean, _, why = _result_cells(edition, standing)
-        return f"Rank {rank} {when}, with a score of {mean}." if rank else f"It was {why}."
+        return f"Rank {rank} {when}, with a score of {mean}." if rank else f"This entrant was {why}."
 
 
 def _round_key(edition: PublishedRound) -> str:
@@ -204,7 +208,7 @@ def _replay_path(edition: PublishedRound, match: str) -> str:
 
 def _leader(table: Table) -> str:
     names = [leader.row.name for leader in table.leaders]
-    return ", ".join(names) if len(names) <= MOST_LEADERS_NAMED else f"{len(names)} share the lead"
+    return ", ".join(names) if len(names) <= MOST_LEADERS_NAMED else f"{len(names)} entrants share the lead"
 
 
 def _seed_section(edition: PublishedRound) -> Report:
@@ -212,9 +216,11 @@ def _seed_section(edition: PublishedRound) -> Report:
         return []
     return [
         Heading(f"The seed of round {edition.number}"),
-        f"The hash that was given before play is {record.commitment}.",
+        "The seed is the number from which all chance events were drawn. Its hash was announced before play, "
+        "so that the seed could not be changed later. The salt is random text that kept the hash from revealing it.",
+        f"The hash that was announced is {record.commitment}.",
         f"The seed is {record.seed}, and the salt is {record.salt}.",
-        f"To check that they give that hash: printf %s {record.sealed} | sha256sum",
+        f"To check that the seed and the salt give that hash: printf %s {record.sealed} | sha256sum",
     ]
 
 
@@ -222,7 +228,8 @@ def _result_cells(edition: PublishedRound, standing: Standing) -> list[str]:
     if not (estimate := standing.estimate):
         return ["", "", "", f"unranked: it {standing.why_unranked(public=True)}"]
     ranked = [other for other in edition.held.table.standings if other.rank]
-    return [f"{standing.rank} of {len(ranked)}", figure(estimate.mean), interval(*estimate[1:]), ""]
+    mean, interval = edition.precision.mean(estimate.mean), edition.precision.interval(*estimate[1:])
+    return [f"{standing.rank} of {len(ranked)}", mean, interval, ""]
 
 
 def _replays_grid(edition: PublishedRound, standing: Standing, seats: Mapping[str, Score]) -> Grid:
@@ -230,11 +237,11 @@ def _replays_grid(edition: PublishedRound, standing: Standing, seats: Mapping[st
         [
             which,
             Link(match_title(seat, standing.row.partners[seat.partner]), _replay_path(edition, seat.match)),
-            figure(seat.score),
+            edition.precision.single(seat.score),
         ]
         for which, seat in seats.items()
     ]
-    return Grid(["which", "match", "score"], matches, ["score"])
+    return Grid(["example", "match", "score"], matches, ["score"])
 
 
 def own_figures(table: Table, standing: Standing) -> Report:

@@ -32,7 +32,7 @@ MAIN_FILES = (DOCKERFILE, BOT, JS_BOT, ORDERS)
 _CLUTTER = {"__macosx", ".ds_store", "thumbs.db", "desktop.ini", "__pycache__", ".git", ".venv", "venv"}
 _SIGN_OF_AN_ENVIRONMENT = "pyvenv.cfg"
 _LISTED_FILE = b"PK\x01\x02"
-_NOT_UTF8 = "it has a file whose name is not UTF-8; rename that in plain letters"
+_NOT_UTF8 = "it has a file whose name is not UTF-8. Rename that file using plain letters"
 _SCRIPTS = (".py", ".sh")
 _ZIP_ERRORS = (
     zipfile.BadZipFile,
@@ -71,13 +71,13 @@ def places_in(folder: Path, listener: Listener) -> dict[str, list[Path]]:
             path for path in folder.iterdir() if not (path.name.startswith(".") or _is_clutter(path.name))
         )
     except OSError as error:
-        raise Mistake(f"cannot read the submissions in {folder}: {error.strerror}") from None
+        raise Mistake(f"cannot read the entries in {folder}: {error.strerror}") from None
     alike = defaultdict(list)
     for path in filter(_may_be_an_entry, found):
         alike[_name_of(path).casefold()].append(path)
     for path in itertools.filterfalse(_may_be_an_entry, found):
         if (name := _name_of(path).casefold()) in alike or name == "readme":
-            listener.warn(f"{path} is left out, since a submission is a folder or a .zip")
+            listener.warn(f"{path} is left out, since an entry must be a folder or a .zip")
         else:
             alike[name].append(path)  # its sender is told why it cannot play
     return {_name_of(paths[0]): paths for paths in alike.values()}
@@ -108,11 +108,11 @@ def _is_of_npm(parts: Sequence[str]) -> bool:
 def read_submission(place: Path) -> Submission:
     """Reads a submission's folder or zip into memory. If it is invalid, raises a Mistake that is safe to publish."""
     if place.is_symlink():
-        raise Mistake("it is a link")
+        raise Mistake("it is a symbolic link. Send the folder or the .zip itself")
     if not _may_be_an_entry(place):
         raise Mistake(
-            f"it is the loose file {printable(place.name)}; "
-            f"send a folder or a .zip, with {BOT}, {JS_BOT} or {ORDERS} in it"
+            f"it is the single file {printable(place.name)}. "
+            f"Send a folder or a .zip, with {BOT}, {JS_BOT} or {ORDERS} in it"
         )
     try:
         files = _read(_in_folder(place)) if place.is_dir() else _unzipped(place)
@@ -150,7 +150,7 @@ def _checked_path(path: PurePosixPath) -> PurePosixPath:
 
 
 def _not_a_plain_file(path: object) -> Mistake:
-    return Mistake(f"{path} is a link or a special file; send the file itself")
+    return Mistake(f"{path} is a link or a special file. Send the file itself")
 
 
 def _unzipped(place: Path | io.BytesIO) -> Files:
@@ -182,7 +182,9 @@ def _in_zip(archive: zipfile.ZipFile) -> Iterator[Member]:
             continue
         path = PureWindowsPath(_checked_path(PurePosixPath(info.filename)))
         if path.anchor or ".." in path.parts:
-            raise Mistake(f"the path {info.filename[:80]!r} in its zip file leads outside it")
+            raise Mistake(
+                f"the path {info.filename[:80]!r} in its zip file points outside the entry's folder"
+            )
         if (
             any(map(_is_clutter, path.parts))
             or _is_of_npm(path.parts)
@@ -195,13 +197,13 @@ def _in_zip(archive: zipfile.ZipFile) -> Iterator[Member]:
         # Python unpacks any other kind with no limit on memory.
         if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
             raise Mistake(
-                "its zip file is packed in an unusual way, such as bzip2 or LZMA; make an ordinary one"
+                "its zip file uses an unusual compression, such as bzip2 or LZMA. Make an ordinary zip file"
             )
         yield PurePosixPath(*path.parts), partial(archive.open, info)
 
 
 def _too_large() -> Mistake:
-    return Mistake(f"it is over the limit of {MOST_MEBIBYTES} MiB and {MOST_FILES} files")
+    return Mistake(f"it is over the limit of {MOST_MEBIBYTES} MiB or {MOST_FILES} files")
 
 
 def _read(members: Iterator[Member]) -> Files:
@@ -232,7 +234,7 @@ def _with_its_main_file(files: Files) -> Submission:
     mains = _mains_among(files)
     if not mains:
         some = ", ".join(sorted(path.name[:40] for path in files)[:5]) or "nothing"
-        raise Mistake(f"it has no {ORDERS}, {BOT}, {JS_BOT} or {DOCKERFILE}; it has {some}")
+        raise Mistake(f"it has no {ORDERS}, {BOT}, {JS_BOT} or {DOCKERFILE}. It has {some}")
 
     def precedence(path: PurePosixPath) -> tuple[int, int]:
         return len(path.parts), MAIN_FILES.index(wanted[path.name.lower()])
@@ -241,7 +243,7 @@ def _with_its_main_file(files: Files) -> Submission:
     for other in others:
         is_in_another_folder = len(other.parts) == len(main.parts) and other.parent != main.parent
         if precedence(other) == precedence(main) or is_in_another_folder:
-            raise Mistake(f"it has both {main} and {other}; send one")
+            raise Mistake(f"it has both {main} and {other}. Send only one of them")
     name = wanted[main.name.lower()]
     inside = {
         path.relative_to(main.parent): data
@@ -259,7 +261,7 @@ def write_out(files: Files, folder: Path) -> None:
             (folder / path).parent.mkdir(parents=True, exist_ok=True)
             (folder / path).write_bytes(content)
     except (FileExistsError, IsADirectoryError, NotADirectoryError):
-        raise Mistake(f"it has both a file and a folder on the way to {path}") from None
+        raise Mistake(f"it has a file and a folder with the same name, in the path {path}") from None
     except OSError as error:
         if error.errno != errno.ENAMETOOLONG:
             raise

@@ -7,7 +7,7 @@ from statistics import fmean
 from types import MappingProxyType
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from cogpit.formatting import Report, plain_figure
+from cogpit.formatting import Precision, Report
 from cogpit.match.simulate import planners_among, play_policies
 from cogpit_baselines.registry import Baseline, baseline, find_baseline, taking_kind
 from cogpit_proto.games.speech import Claim
@@ -123,7 +123,7 @@ class Lesson(Generic[G]):
     drawn: tuple[str, ...] = ()
     scenario: tuple[str, ...] = ()
     # A word for what `drawn` and `scenario` decide together, such as "demand".
-    luck = "luck"
+    luck = "random events"
     # The title of the bars of `by_role`.
     by_role_title = "Score by role"
     # The title of the chart that has each student's `point`.
@@ -160,8 +160,16 @@ class Lesson(Generic[G]):
     def result(self, game: G) -> float:
         return fmean(game.scores())
 
+    def precision(self, game: G) -> Precision:
+        """Returns how a team's `result`, and each seat's part of it, is written on every slide and page."""
+        return Precision.of_scores(game.name)
+
     def figures(self, game: G) -> dict[str, float | None]:
         return {}
+
+    def figure_precision(self, name: str) -> Precision:
+        """Returns how the value with that name in `figures` is written. By default, a whole number has no decimals."""
+        return Precision(2, is_a_count=True)
 
     def chart(self, run: Run[G]) -> list[Line]:
         return [Line(self.measure, run.scores)]
@@ -224,7 +232,7 @@ class Lesson(Generic[G]):
     def references(self, game: G) -> list[Reference]:
         """Returns the programs that teams are compared with. The first is the benchmark for their results."""
         name, _ = find_baseline(game.name, game.explained_against or "")
-        return [whole_team(game, name, "is a program")]
+        return [whole_team(game, name, "is a built-in program")]
 
     def columns(self, game: G, slot: int, turn: int) -> dict[str, object]:
         """Returns extra table columns for the seat's decision in that turn, read from the finished game."""
@@ -259,7 +267,7 @@ class Lesson(Generic[G]):
 
     def on_the_score(self, game: G, slot: int) -> Report:
         """Returns a report that tells the seat's player how their score came about."""
-        return [f"You scored {plain_figure(game.scores()[slot])}."]
+        return [f"You scored {Precision.of_scores(game.name).single(game.scores()[slot])}."]
 
 
 def whole_team(game: Game[Any], name: str, about: str) -> Reference:

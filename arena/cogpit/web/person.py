@@ -9,7 +9,7 @@ from aiohttp import web
 from google.protobuf.json_format import MessageToDict
 from google.protobuf.message import Message
 
-from cogpit.formatting import counted
+from cogpit.formatting import Precision, counted
 from cogpit.reports.lessons import lesson_of, seats_in_order
 from cogpit_proto.v1 import seat_pb2 as wire
 from cogpit_referee.game import Fields, Game, Illegal
@@ -57,7 +57,9 @@ def pace_note(game: Game[Any]) -> list[str]:
 
 def final_state(game: Game[Any], slot: int) -> State:
     """Returns what a person's page is sent when the match is over: the seat's score and its last view."""
-    return {"over": True, "score": game.scores()[slot], **_view_state(game, game.view(slot))}
+    score = game.scores()[slot]
+    scored = {"score": score, "score_text": Precision.of_scores(game.name).single(score)}
+    return {"over": True, **scored, **_view_state(game, game.view(slot))}
 
 
 def _view_state(game: Game[Any], view: Message) -> State:

@@ -48,7 +48,7 @@ def test_the_lobby_deals_moves_fills_and_takes_each_request_twice():
         assert names_in(state) == [[fourth, "", third, ""], [first, fifth, "", "relay"], [""] * 4]
         assert [person["name"] for person in state["waiting"]] == [second]
         assert "unknown baseline" in teacher.post("fill", baseline="nobody")
-        assert "no key" in teacher.post("fill", orders="Win.")
+        assert "no API key" in teacher.post("fill", orders="Win.")
         assert teacher.post("clear", where=[-1, 0]) == "There is no such seat."
         assert call(teacher.url + "clock", {"seconds": "soon"})["status"] == 400
         assert call(teacher.url + "commit", {})["status"] == 404
@@ -235,7 +235,7 @@ def test_a_killed_class_goes_on_at_the_same_links_and_never_passes_its_budget(mo
         ada, ben = lecture.seated("Ada", 0, "Retailer"), lecture.seated("Ben", 1, "Retailer")
         lecture.teacher.do("fill", orders="Order seven.", where=lecture.where(0, "Factory"))
         links = lecture.teacher.url, lecture.projector.url, lecture.door.url, lecture.code
-        assert "another run" in cogpit(*class_command(*command, weeks=4), status=2).stderr
+        assert "another process" in cogpit(*class_command(*command, weeks=4), status=2).stderr
     with teaching(*command, weeks=4) as lecture:
         assert (lecture.teacher.url, lecture.projector.url, lecture.door.url, lecture.code) == links
         lecture.teacher.do("start")
@@ -277,11 +277,11 @@ def test_a_model_that_has_gone_since_the_lobby_stops_no_student(model, monkeypat
         for shift in range(4):
             ada.play(shift, payroll=40)
         rows = ranking(lecture.debrief())
-        assert "stand-ins for its prompts" in lecture.teacher.state()["warnings"][0]
+        assert "stand-in programs now play the prompts' seats" in lecture.teacher.state()["warnings"][0]
     assert {row["played_by"] for row in table() if row["role"] == "Worker"} == {"stand-in"}
     seats = results(1)["seats"]
     value = results(1)["summary"]["profit"] + sum(seat["stats"].get("net_pay", 0) for seat in seats)
-    assert float(rows["Team 1"][1]) == pytest.approx(value, abs=0.5)
+    assert float(rows["Team 1"][1]) == pytest.approx(value, abs=0.005)
 
 
 @pytest.mark.slow

@@ -69,7 +69,7 @@ def test_two_rounds_with_a_kill_between_them_and_one_in_each(device, page):
         expect(teacher.locator(".plot svg")).to_have_count(2)
         browser = ben.context
         ben.close()
-        press(teacher, "Stand in: Factory, Team 1")
+        press(teacher, "Use stand-in: Factory, Team 1")
         order(ada, 2, 6)
         ada.locator("form[data-ask='4']").wait_for()
         ben = browser.new_page()
@@ -90,11 +90,11 @@ def test_two_rounds_with_a_kill_between_them_and_one_in_each(device, page):
         for week in (3, 4):
             order(ada, week, 6)
             order(ben, week, 9)
-        expect(ada.locator(".status")).to_contain_text("once every team has ended")
+        expect(ada.locator(".status")).to_contain_text("when every team has finished")
         for week in (2, 3, 4):
             order(di, week, 7)
 
-        expect(ada.locator(".question")).to_contain_text("Give nothing away")
+        expect(ada.locator(".question")).to_contain_text("Do not tell them the answer")
         pad = ben.locator(".drawable svg").bounding_box()
         ben.mouse.move(pad["x"] + 1, pad["y"] + pad["height"] - 1)
         ben.mouse.down()
@@ -105,7 +105,7 @@ def test_two_rounds_with_a_kill_between_them_and_one_in_each(device, page):
         press(ben, "Send my guess")
         expect(projector.locator(".slide")).to_contain_text("1 of 1 guesses are in")
         step_on(projector)
-        expect(projector.locator(".slide")).to_contain_text("the middle peak is 9. The true peak was 8.")
+        expect(projector.locator(".slide")).to_contain_text("guess at the peak was 9. The true peak was 8.")
         expect(ben.locator(".debrief")).to_contain_text("You played 3 of the 5 weeks")
         assert fetch(lecture.teacher.url + "debrief.csv").count("stand-in") == 2
         slots = [lecture.where(*seat)[1] for seat in ((0, "Factory"), (1, "Retailer"))]
@@ -133,7 +133,9 @@ def test_two_rounds_with_a_kill_between_them_and_one_in_each(device, page):
         while step_on(teacher) != "Round 2 · What changed":
             pass
         for tab in (ada, ben, cy, di, projector):
-            expect(tab.locator("main")).to_contain_text("it had shared demand, new roles, and new demand.")
+            expect(tab.locator("main")).to_contain_text(
+                "this round had shared demand, new roles, and new demand."
+            )
         expect(di.locator(".debrief")).to_contain_text(f"{MARKUP} then Di")
         assert [tab.locator("img").count() for tab in (ada, di, teacher)] == [0, 0, 0]
         assert not is_cut_off_on_a_phone(di)
@@ -147,14 +149,14 @@ def test_two_rounds_with_a_kill_between_them_and_one_in_each(device, page):
             page.goto(address)
             while "Teams by" not in step_on(page):
                 pass
-            page.get_by_label("Whose").select_option(index=1)
-            expect(page.locator("main")).to_contain_text("your team came to")
+            page.get_by_label("Student").select_option(index=1)
+            expect(page.locator("main")).to_contain_text("your team's chain cost was")
             with page.expect_popup() as replay:
                 page.get_by_role("link", name="Team 1").click()
             expect(replay.value.locator(".seat .name").first).to_have_text("Ada")
             expect(replay.value.locator(".seat").last).to_contain_text("Ben")
             replay.value.keyboard.press("End")
-            expect(replay.value.locator(".seat").last).to_contain_text("turns by a stand-in: 2")
+            expect(replay.value.locator(".seat").last).to_contain_text("turns played by a stand-in: 2")
 
 
 def test_the_projector_has_25_teams_on_one_screen_from_the_lobby_to_the_last_slide(device):
@@ -197,7 +199,7 @@ def test_a_slip_of_the_finger_plays_nothing_and_the_page_says_what_was_played(de
         units = ada.get_by_label("Units to order")
         units.fill("80")
         ada.get_by_role("button", name="Send").dblclick()
-        expect(ada.locator(".doubt")).to_contain_text("You typed 80. You are asked for 4.")
+        expect(ada.locator(".doubt")).to_contain_text("You typed 80. Your customer ordered 4.")
         assert lecture.seat_of("Ada")["awaited"]
         press(ada, "Yes, send it")
         expect(ada.locator(".status")).to_contain_text("You sent: an order of 80. You can change it")
@@ -217,7 +219,7 @@ def test_a_slip_of_the_finger_plays_nothing_and_the_page_says_what_was_played(de
         played = [action["order"] for action in actions(lecture.where(0, "Retailer")[1], "class/team-1")]
         assert played[0] == 12
         expect(ada.locator(".missed")).to_have_text(
-            f"Time ran out in week 1, so a stand-in played: an order of {played[1]}."
+            f"Time ran out in week 1, so a stand-in program sent this for you: an order of {played[1]}."
         )
 
 
@@ -258,7 +260,7 @@ def test_ending_uneven_teams_asks_the_teacher_which_weeks_count(device):
         press(teacher, "Save")
         expect(teacher.locator(".in-force")).to_contain_text("a unit owed costs 3")
         press(teacher, "Rename Team 3")
-        teacher.get_by_label("Its new name").fill("Hops")
+        teacher.get_by_label("The team's new name").fill("Hops")
         teacher.keyboard.press("Enter")
         press(teacher, "Start")
         for student, weeks in zip(students, (12, 12, 7), strict=True):

@@ -81,7 +81,7 @@ def test_a_wild_team_is_last_flattens_no_chart_and_every_figure_is_that_of_the_r
     ("rule_of", "finding"),
     [
         (lambda team, role: people_in(role)[team], "forgot the supply line"),
-        (lambda team, role: textbook, "No fault was found in the play of its 12 players."),
+        (lambda team, role: textbook, "No common mistake was found in the decisions of the 12 players."),
     ],
     ids=["Sterman's people", "textbook"],
 )
@@ -104,9 +104,9 @@ def test_a_student_who_wrecks_the_chain_is_told_so_and_of_no_gain_or_loss():
         lecture.debrief()
         report = ada.debrief()["own"][0]["report"]
     words = words_in(report)
-    assert "You forgot your supply line" in words or "You ordered far more than you needed" in words
-    assert f"your team came to {results(1)['summary']['chain_cost']:.0f}"[:-1] in words
-    assert "textbook, " in words
+    assert "You forgot your supply line" in words or "you ordered far more than you needed" in words
+    assert f"your team's chain cost was {results(1)['summary']['chain_cost']:.1f}." in words
+    assert " for textbook" in words
     assert not any(word in words for word in ("gain", "loss", "0.000"))
     examples = [row for part in report if isinstance(part, dict) for row in part["rows"]]
     assert 61 in [row[4] for row in examples]
@@ -145,7 +145,7 @@ def test_stermans_people_cost_what_they_did_on_his_demand():
     with teaching("bullwhip", 1, weeks=35, order_delay=2, **STEP) as lecture:
         lecture.teacher.do("fill", baseline="mirror")
         lecture.teacher.do("start")
-        assert ranking(lecture.debrief())["Sterman's people"][1] == "1789"
+        assert ranking(lecture.debrief())["Sterman's people"][1] == "1789.0"
 
 
 def test_no_page_has_demand_until_the_guesses_are_in_and_then_they_stand_beside_it():
@@ -161,8 +161,8 @@ def test_no_page_has_demand_until_the_guesses_are_in_and_then_they_stand_beside_
             True,
             True,
         ]
-        assert retailer.post("guess", values=[4, 317, 317, 419]) == "No guess is being taken now."
-        assert factory.post("guess", values=[1]) == "A guess needs 4 figures."
+        assert retailer.post("guess", values=[4, 317, 317, 419]) == "You cannot send a guess now."
+        assert factory.post("guess", values=[1]) == "A guess needs 4 numbers."
         for link, values in (
             (wholesaler, [9] * 4),
             (wholesaler, [1, 2, 3, 4]),
@@ -177,9 +177,9 @@ def test_no_page_has_demand_until_the_guesses_are_in_and_then_they_stand_beside_
     with teaching("bullwhip", 1, weeks=4, demand="4,317,317,419") as lecture:
         lecture.projector.when(lambda state: state["closed"])
         lecture.projector.do("step", to=1)
-        assert factory.post("guess", values=[4, 317, 317, 419]) == "No guess is being taken now."
+        assert factory.post("guess", values=[4, 317, 317, 419]) == "You cannot send a guess now."
         chart = lecture.projector.debrief()["slides"][1]["charts"][0]
-    assert lines_of(chart) == {"The middle guess": [1, 3, 3, 3], "The truth": [4, 317, 317, 419]}
+    assert lines_of(chart) == {"The median guess": [1, 3, 3, 3], "The truth": [4, 317, 317, 419]}
     assert chart["faint"] == [[1, 2, 3, 4], [3] * 4, [0, 50, 50, 0]]
 
 
@@ -218,7 +218,7 @@ def test_a_damaged_replay_affects_its_own_team_alone():
         lecture.teacher.when(lambda state: [team["done"] for team in state["teams"]] == [4, 4])
     damage(1, 3)
     with teaching(weeks=5) as lecture:
-        assert "Team 1 goes on from its first 2 weeks" in lecture.teacher.state()["warnings"][0]
+        assert "Team 1 keeps only its first 2 weeks" in lecture.teacher.state()["warnings"][0]
         play_weeks({ada: textbook}, range(2, 5))
         play_weeks({ben: textbook}, [4])
         assert [row[0] for row in ranking(lecture.debrief()).values()][:2] == [1, 1]
@@ -246,10 +246,27 @@ def test_a_free_rider_is_named_and_is_not_said_to_have_followed_orders():
     assert [person["name"] for person in debrief["people"]] == ["Idler", "Keen"]
 
 
+@pytest.mark.parametrize(("holding_cost", "decimals"), [(0.5, 1), (0.25, 2)])
+def test_a_cost_has_the_same_decimals_on_every_slide_and_on_the_students_page(holding_cost, decimals):
+    with teaching("bullwhip", 1, weeks=4, holding_cost=holding_cost) as lecture:
+        ada = lecture.seated("Ada", 0, "Retailer")
+        lecture.teacher.do("start")
+        play_weeks({ada: ordering(7)}, range(4))
+        debrief = lecture.debrief()
+        own, constants = words_in(ada.debrief()["own"][0]["report"]), ada.state()["constants"]
+    cost = f"{results(1)['summary']['chain_cost']:.{decimals}f}"
+    assert ranking(debrief)["Team 1"][1] == cost
+    assert f"chain cost was {cost}. " in slide(debrief, "What happened")["lead"][0]
+    assert slide(debrief, "One team")["teams"][0]["standing"].startswith(f"chain cost {cost},")
+    assert f"chain cost was {cost}. " in own
+    assert f"Your total cost was {slide(debrief, 'Cost by role')['bars'][0]['total']}. " in own
+    assert constants["cost_decimals"] == decimals
+
+
 def test_the_middle_guess_is_the_median():
     truth = truth_slide(Line("Demand?", [8]), [[3], [8], [18], [150]])
-    assert lines_of(truth.content["charts"][0])["The middle guess"] == [13]
-    assert "the middle peak is 13." in truth.lead[0]
+    assert lines_of(truth.content["charts"][0])["The median guess"] == [13]
+    assert "The median guess at the peak was 13." in truth.lead[0]
 
 
 def test_an_order_just_above_demand_is_never_far_more_than_was_needed():

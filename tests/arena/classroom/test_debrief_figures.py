@@ -122,13 +122,13 @@ def check_slides(debrief, number, known):
     )
     assert f"This covers {len(known.of_the_class)} team" in happened["notes"][1]
     players = sum(len(known.students(team, 1)) for team in known.seats)
-    assert all(re.search(rf"(of|its) {players} player", line) for line in happened["lead"][1:-1])
+    assert all(re.search(rf"(of|the) {players} player", line) for line in happened["lead"][1:-1])
 
     bars = slide(debrief, "Cost by role" if known.game == "bullwhip" else "Dollars kept", number)
     shown = {bar["role"]: sum(bar["parts"].values()) for bar in bars["bars"] if bar["side"] == "the class"}
     held = {role: known.in_role(role) for role in (*ROLES, "Manager", "Worker") if known.in_role(role)}
     assert shown == pytest.approx({role: fmean(map(known.kept, seats)) for role, seats in held.items()})
-    assert f"Only students are averaged: the {sum(map(len, held.values()))} seat" in bars["notes"][0]
+    assert f"The averages cover only the {sum(map(len, held.values()))} seat" in bars["notes"][0]
     (check_bullwhip if known.game == "bullwhip" else check_firm)(debrief, number, known)
 
 
@@ -203,7 +203,7 @@ def check_own_page(report, known, name):
     def said(pattern):
         return figures_in(re.search(pattern, text)[0])
 
-    assert said(r"over \d+ \w+, your team came to \S+") == rounded([turns, known.result(team)])
+    assert said(r"Over \d+ \w+, your team's [a-z ]+ was \S+") == rounded([turns, known.result(team)])
     if not (played := known.by_hand(seat)):
         assert said(r"You played none of the \d+") == [turns]
         return
@@ -211,14 +211,14 @@ def check_own_page(report, known, name):
         said(r"You played \d+ of the \d+") == [played, turns] if played < turns else "You played" not in text
     )
     if known.game == "bullwhip":
-        assert said(r"Your stage cost \S+") == rounded([known.kept(seat)], 0.005)
+        assert said(r"Your total cost was \S+") == rounded([known.kept(seat)], 0.005)
     elif seat[0]["role"] == "Manager":
         assert said(r"and kept \S+") == rounded([known.kept(seat)])
         hours = sum(sum(known.series(worker, "run")) for worker in known.seats[team][1:])
         assert said(r"machines for \d+") == [hours]
     else:
         sums = [sum(known.series(seat, column)) for column in ("pay", "toil", "run", "units")]
-        assert said(r"You were paid .*? ran for \d+") + said(r"Yours made \d+") == rounded(sums, 0.005)
+        assert said(r"You were paid .*? ran for \d+") + said(r"Your machine made \d+") == rounded(sums, 0.005)
         own = [row for row in seat[:turns] if row["played_by"] == "student"]
         idle = [float(row["pay"]) for row in own if int(row["run"]) + int(row["maint"]) <= 2]
         assert ("free-riding" in text) == (any(idle) and len(own) <= 2 * len(idle))

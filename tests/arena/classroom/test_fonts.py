@@ -79,6 +79,19 @@ def test_every_slide_of_a_debrief_fits(device):
     assert_fits(device(Path("class/debrief.html").resolve().as_uri()), "main .slide")
 
 
+def test_firms_dollars_and_cents_fit(device):
+    with teaching("firm", 1, shifts=4) as lecture:
+        manager, worker = lecture.seated("Ada", 0, "Manager"), lecture.seated("Ben", 0, "Worker 1")
+        phones = [device(student.url) for student in (manager, worker)]
+        lecture.teacher.do("start")
+        for shift in range(4):
+            manager.play(shift, payroll=45)
+            worker.play(shift, run=7, maint=3)
+        lecture.debrief()
+        for phone in phones:
+            assert_fits(phone, ".of-team")
+
+
 @pytest.mark.parametrize("game", ["bullwhip", "firm", "collab-cooking"])
 def test_a_replay_fits(device, game):
     cogpit("play", game, "--in-process", "--seed=1", "--out=match")

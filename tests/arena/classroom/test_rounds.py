@@ -1,6 +1,7 @@
 """What the teacher chooses before and during a round, and playing again."""
 
 import json
+import re
 import shutil
 from pathlib import Path
 
@@ -115,7 +116,9 @@ def test_a_second_round_keeps_the_links_changes_one_thing_and_takes_no_luck_for_
     assert demand_in(debrief, 1) != demand_in(debrief, 2)
     assert len(set(demand_in(debrief, 2))) == 2
     assert ranking(debrief, 1)["Team 1"][1] != ranking(debrief, 2)["Team 1"][1]
-    assert "The middle team went from 1.0 to 1.0 times textbook." in debrief["slides"][-1]["lead"][0]
+    assert (
+        "divided by that of the program textbook, went from 1.0 to 1.0." in debrief["slides"][-1]["lead"][0]
+    )
     assert {row["round"] for row in table()} == {"1", "2"}
     with viewing("class") as (link, _):
         assert "What changed" in fetch(link)
@@ -134,7 +137,7 @@ def test_a_change_of_rules_is_told_to_the_room_and_its_own_worth_is_named():
         teacher.do("start")
         debrief = lecture.debrief()
     verdict = debrief["slides"][-1]["lead"][0]
-    assert verdict.startswith("Against round 1, it had shorter delays, and new demand.")
+    assert verdict.startswith("Compared with round 1, this round had shorter delays, and new demand.")
     assert verdict.endswith(f" to {ranking(debrief, 2)['textbook'][1]}.")
     assert len(turns("class/round-2/team-1")) == 24
 
@@ -160,11 +163,11 @@ def test_rounds_of_other_lengths_and_kinds_are_compared_like_with_like():
             assert teacher.debrief()["slides"][state["step"]]["round"] == state["round"]
         debrief = lecture.debrief()
     assert ranking(debrief)["Team 2"][0] == ""
-    assert "Team 2 was played by stand-ins alone" in slide(debrief, "Teams by")["notes"][0]
+    assert "Team 2 was played only by stand-in programs" in slide(debrief, "Teams by")["notes"][0]
     second, third = (each["lead"][0] for each in debrief["slides"] if each["title"] == "What changed")
-    assert "it had the same rules, and the same demand." in second
-    assert "over the first 1 week of each" in second
-    assert "demand uniform:0,8 in place of 8, backlog cost 5 in place of 1" in third
+    assert "this round had the same rules, and the same demand." in second
+    assert "compares the first 1 week of each" in second
+    assert "demand uniform:0,8 instead of 8, backlog cost 5 instead of 1" in third
 
 
 def test_a_stored_class_of_two_rounds_goes_on():
@@ -176,11 +179,13 @@ def test_a_stored_class_of_two_rounds_goes_on():
         play_weeks(dict.fromkeys(students, textbook), [2, 3])
         debrief = lecture.debrief()
     assert debrief["slides"][1]["charts"][0]["faint"] == [[4, 4, 9, 9]]
-    assert debrief["slides"][-1]["lead"][0].startswith("Against round 1, it had shared demand, new roles")
+    assert debrief["slides"][-1]["lead"][0].startswith(
+        "Compared with round 1, this round had shared demand, new roles"
+    )
     assert ranking(debrief, 2)["Hops"][0] == 1
 
 
-@pytest.mark.parametrize(("first", "verdict"), [("novice", "may be luck"), ("wild", "does not explain")])
+@pytest.mark.parametrize(("first", "verdict"), [("novice", "may be luck"), ("wild", "do not explain")])
 def test_a_change_is_called_luck_if_the_play_is_unchanged_and_each_cost_has_one_measure(first, verdict):
     novice = baseline("bullwhip", "novice")
 
@@ -200,7 +205,7 @@ def test_a_change_is_called_luck_if_the_play_is_unchanged_and_each_cost_has_one_
         debrief = lecture.debrief()
     said, ratio = debrief["slides"][-1]["lead"][0], ranking(debrief, 2)["Team 1"][2]
     assert verdict in said
-    assert f" to {ratio} times textbook" in said
+    assert re.search(rf"textbook, went from [\d.]+ to {re.escape(ratio)}\. ", said)
     assert debrief["slides"][-2]["lead"][-1]["rows"][0][-1] == ratio
 
 

@@ -58,7 +58,7 @@ def test_a_person_plays_bullwhip_learns_nothing_hidden_and_keeps_the_final_state
             score = ends_with_own_score(page)
             expect(page.locator("header")).to_contain_text("Ada")
             expect(page.locator("header")).to_contain_text("all 4 weeks played")
-            expect(reading(page, "Your total cost")).to_have_text(f"{-score:g}")
+            expect(reading(page, "Your total cost")).to_have_text(f"{-score:.1f}")
             page.reload()
         assert json.load(referee.stdout)["seats"][0]["score"] == score
         assert referee.wait() == 0
@@ -133,7 +133,7 @@ def test_a_person_plays_firm_with_a_true_preview_and_a_slip_costs_nothing(page, 
             assert fits_a_phone(page)
             form.get_by_text("Send").click()
         score = ends_with_own_score(page)
-        expect(page.locator(".numbers")).to_contain_text(f"Score {round(score, 3):g}: ")
+        expect(page.locator(".numbers")).to_contain_text(f"Your score is {score:.3f}. ")
         view = json.loads(fetch(link + "state"))["view"]
     assert bool(managing) == (new_game("firm", seed).manager == 0)
     assert {action["payroll" if managing else "run"] for action in actions(0)} == {45 if managing else 5}

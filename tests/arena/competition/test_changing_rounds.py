@@ -99,7 +99,7 @@ def test_publishing_again_keeps_the_organisers_files_in_a_pack():
     assert first_matches.isdisjoint(Path("packs/amy/matches").iterdir())
     submit("amy", SAME)
     refused = running.cogpit("publish", "cup.toml", "--out=site", "--packs=entries", status=2)
-    assert "not Cogpit's" in refused.stderr
+    assert "Cogpit did not write it" in refused.stderr
 
 
 def test_an_entrant_that_takes_a_baselines_name_does_not_take_its_earlier_rank():

@@ -121,13 +121,14 @@ def the_crash_is_reproduced():
         return running.cogpit("check", spec, "--from", views, status=status, env={"AT_HOME": "1"}).stdout
 
     assert re.search(
-        r"FAIL +week 5: in the match it fell back there too.*bot.py.*ValueError",
+        r"FAIL +week 5: in the stored match, the bot failed here too.*bot.py.*ValueError",
         check("crasher", 1),
         re.DOTALL,
     )
     submit("mended", {"bot.py": bot("crasher", "7 + (view.week == 2)")})
     assert re.search(
-        r"week 2: order was 7, and is now 8\n.*week 5: it fell back.*\n.*2 actions differ", check("mended", 0)
+        r"week 2: order was 7, and is now 8\n.*week 5: the bot failed here.*\n.*2 actions differ",
+        check("mended", 0),
     )
 
 
@@ -157,11 +158,14 @@ def test_the_limits_of_a_build_and_a_failed_check(monkeypatch):
     league = write_league({}, submissions="entries", seeds=1, roles=["Retailer"], reuse_players=True)
     rows = by_name(cogpit.run_league(league).to_dict())
     assert "its image is over" in rows["large"]["unranked"]
-    assert rows["typo"]["unranked"] == "was turned away: it failed the check, at a short match of bullwhip"
+    assert (
+        rows["typo"]["unranked"]
+        == "was turned away: it failed this part of the check: a short match of bullwhip"
+    )
     assert rows["starter"]["matches"] == 2
     assert rows["starter"]["fallback_share"] == 0
     monkeypatch.setattr("cogpit.competition.building.BUILD_SECONDS", 3)
-    with pytest.raises(cogpit.Mistake, match="over the limit of 3 seconds"):
+    with pytest.raises(cogpit.Mistake, match="longer than the limit of 3 seconds"):
         run_blocking(
             image_of(
                 read_submission(submit("slow", {"Dockerfile": f"FROM {engine.BASE_IMAGE}\nRUN sleep 600\n"})),
@@ -179,6 +183,6 @@ def test_a_build_that_fills_the_disk_is_stopped_and_leaves_nothing(monkeypatch):
     before = engine.ids_of("images")
     filling = "for n in $(seq 60); do head -c 50000000 /dev/zero > /$n; sleep 0.1; done"
     entry = submit("greedy", {"Dockerfile": f"FROM {engine.BASE_IMAGE}\nRUN {filling}\n"})
-    with pytest.raises(cogpit.Mistake, match=r"filled over the limit of 0\.2 GB"):
+    with pytest.raises(cogpit.Mistake, match=r"used more than the limit of 0\.2 GB"):
         run_blocking(image_of(read_submission(entry), BaseImages(NOBODY), [engine.BASE_IMAGE]))
     assert engine.ids_of("images") == before

@@ -102,7 +102,7 @@ def test_a_package_with_no_wheel_is_not_built(index, tmp_path):
     Path("index/source").mkdir(parents=True)
     with tarfile.open("index/source/source-1.0.tar.gz", "w:gz") as archive:
         archive.add("setup.py", "source-1.0/setup.py")
-    with pytest.raises(SubmissionRefused, match="cannot be met") as refusal:
+    with pytest.raises(SubmissionRefused, match="cannot be installed") as refusal:
         downloaded("source", "x; os_name == 'Could not fetch URL'")
     assert "No matching distribution found for source" in str(refusal.value.details)
     assert not Path("ran").exists()

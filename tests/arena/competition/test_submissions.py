@@ -52,15 +52,15 @@ def test_what_leads_outside_or_is_too_large_is_refused():
     for place, why in [
         (Path("entries/linked"), "key is a link"),
         (Path("entries/piped"), "pipe is a link or a special file"),
-        (Path("entries/elsewhere"), "it is a link"),
+        (Path("entries/elsewhere"), "it is a symbolic link"),
         (zipped("link.zip", {link: "../secret"}), "bot.py is a link"),
-        (zipped("up.zip", BOT | {"a/../../x": ""}), "leads outside"),
-        (zipped("root.zip", BOT | {"C:\\x": ""}), "leads outside"),
+        (zipped("up.zip", BOT | {"a/../../x": ""}), "points outside"),
+        (zipped("root.zip", BOT | {"C:\\x": ""}), "points outside"),
         (zipped("bomb.zip", BOT | {"zeros": "\0" * (51 << 20)}), "over the limit of 50 MiB"),
         (zipped("many.zip", BOT | dict.fromkeys(map(str, range(1000)), "")), "1000 files"),
         (submit("torn", {"bot.zip": "PK"}), "zip file is damaged"),
         (submit("two", {"a/bot.py": "", "b/bot.py": ""}), "both a/bot.py and b/bot.py"),
-        (submit("misnamed", {"orders.txt.txt": ""}), "it has orders.txt.txt"),
+        (submit("misnamed", {"orders.txt.txt": ""}), "It has orders.txt.txt"),
     ]:
         with pytest.raises(cogpit.Mistake, match=why):
             read_submission(place)
@@ -86,12 +86,12 @@ def test_a_bad_entry_is_listed_with_its_reason_and_holds_nobody_up(model):
 def test_a_dry_run_says_that_prompts_need_a_key():
     submit("ada", {"orders.txt": ORDERS})
     write_league({}, submissions="entries")
-    assert "no key is set" in running.cogpit("league", "cup.toml", "--dry-run").stderr
+    assert "no API key is set" in running.cogpit("league", "cup.toml", "--dry-run").stderr
 
 
 def test_a_league_with_submissions_runs_no_python_seat():
     Path("bot.py").write_text("open('ran', 'w')")
-    with pytest.raises(cogpit.Mistake, match="can have none"):
+    with pytest.raises(cogpit.Mistake, match="not allowed in a league with `submissions`"):
         cogpit.run_league(write_league({"mine": "python:bot.py:act"}, submissions="entries"))
     assert not Path("ran").exists()
 
@@ -142,7 +142,7 @@ def test_a_published_round_takes_no_new_or_changed_entrant_and_replaces_only_its
     Path("other").mkdir()
     Path("other/index.html").write_text("mine")
     for flags, why in [
-        (["--out=other"], "not Cogpit's"),
+        (["--out=other"], "Cogpit did not write it"),
         (["--out=."], "inside the site"),
         (["--out=x", "--packs=x/p"], "inside"),
     ]:
@@ -213,11 +213,11 @@ def test_a_bad_archive_or_a_loose_file_costs_only_its_own_entry_and_gets_a_pack(
         "raw": "not UTF-8",
         "j\\udcf6rg": "printable",
     }
-    reasons |= {"x": "loose file x.py", "y": "loose file y.tar.gz"}
+    reasons |= {"x": "single file x.py", "y": "single file y.tar.gz"}
     assert rows.keys() == reasons.keys()
     assert [name for name, why in reasons.items() if why not in rows[name]["unranked"]] == []
     running.cogpit("publish", "cup.toml", "--out=site", "--packs=packs")
-    assert "loose file x.py" in Path("packs/x/README.txt").read_text()
+    assert "single file x.py" in Path("packs/x/README.txt").read_text()
 
 
 def test_a_new_round_with_no_key_moves_nothing(model, monkeypatch):

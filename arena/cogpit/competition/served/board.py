@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 
 from cogpit.competition.leaderboard import Place, leaderboard
 from cogpit.competition.served.competition import FINAL, Competition
-from cogpit.competition.served.terms import PRACTICE_SEEDS
 from cogpit.competition.submissions import BOT, DOCKERFILE, JS_BOT, MOST_FILES, MOST_MEBIBYTES, ORDERS
-from cogpit.formatting import Report, counted, share
+from cogpit.formatting import Report, counted, dollars, share
 from cogpit.listener import Progress
 from cogpit.stats.intervals import TAIL, estimate, is_clearly_ahead, rank_ranges, ranks_of
 from cogpit.stats.standings import Standing, reopen
@@ -23,7 +22,7 @@ SIGNIFICANT_DIGITS, MOST_PLACES = 3, 3
 
 _PHASES = {
     Phase.OPEN: "Uploads are open.",
-    Phase.CLOSED: "Uploads are closed. The final begins once those that came in time have been judged.",
+    Phase.CLOSED: "Uploads are closed. The final begins when every upload that arrived in time has been judged.",
     Phase.FINAL: "The final is being played.",
     Phase.PUBLISHED: "The final has been played.",
 }
@@ -172,7 +171,7 @@ def notice_of(competition: Competition) -> dict[str, Any]:
     deadline, words = competition.design.serving.deadline, _PHASES[competition.phase]
     good_uploads = (upload for upload in competition.all_uploads() if upload.is_waiting or upload.result)
     if competition.phase is Phase.CLOSED and not any(good_uploads):
-        words = "Uploads are closed. Nobody has a good one, so there is no final."
+        words = "Uploads are closed. No upload has a score, so there is no final."
     return {"phase": competition.phase, "deadline": deadline and deadline.isoformat(), "text": words}
 
 
@@ -182,18 +181,22 @@ def how_the_board_works(competition: Competition) -> list[str]:
     roles = f"only as {' and '.join(design.roles)}" if design.roles else "in every role"
     score = "the mean of all the seats' scores" if design.rank_by == "team" else "its own score"
     return [
-        f"Each upload plays the same {counted(design.seeds, 'secret seed')}, {roles}, beside "
-        f"each of these built-in partners: {partners}. That is {design.seeds * design.matches_per_seed} matches. "
-        f"It is ranked by {score}, and higher is better. The figures are rounded, and equal ones share a rank.",
-        "The board shows each entrant's latest good upload, unless they have chosen an earlier one. "
-        "At the deadline those uploads play a final on other seeds. The final alone decides the result.",
+        f"Every upload plays on the same {counted(design.seeds, 'secret seed')}. A seed is the number from which a "
+        f"match's chance events are drawn. The upload plays {roles}, with each of these built-in programs in the other "
+        f"seats: {partners}. That makes {design.seeds * design.matches_per_seed} matches.",
+        f"An upload is ranked by {score}, averaged over those matches. Higher is better. The leaderboard rounds "
+        f"scores to {SIGNIFICANT_DIGITS} significant digits, so that they reveal little about the seeds. "
+        "Equal scores share a rank.",
+        "The leaderboard shows each entrant's latest scored upload, unless the entrant has chosen an earlier one. "
+        "After the deadline, those uploads play a final on new seeds. Only the final decides the result.",
     ]
 
 
 def on_the_finals_seed(competition: Competition) -> str:
     return (
-        f"The SHA-256 of the final's seed, with a salt, is {competition.record.final.commitment}. "
-        "Both are shown after the final, so that anyone can check that the seed was fixed from the start."
+        "The final's seed is already chosen. Together with some random text (the salt), it has the SHA-256 hash "
+        f"{competition.record.final.commitment}. The seed and the salt are published after the final, "
+        "so anyone can check that the seed was not changed."
     )
 
 
@@ -204,23 +207,23 @@ def terms_for_entrants(competition: Competition) -> list[str]:
         f"You may upload {counted(design.serving.uploads_per_day, 'time')} in 24 hours.",
         *(_on_programs(competition) if competition.takes_programs else []),
         *_on_the_model(competition),
-        f"An upload is checked, and plays {counted(min(PRACTICE_SEEDS, design.seeds), 'practice seed')}, "
-        "which you can watch. It then plays the board's seeds, of which you learn only the figures.",
-        "When your player fails or is late, a built-in one moves for it. "
+        "Each upload is checked first. It then plays practice matches, which you can watch. "
+        "Last, it plays the leaderboard's matches. You cannot watch those, and see only the overall result.",
+        "If your player fails or answers too late, a built-in program makes that decision for it. "
         "Your upload is rejected if that happens in over "
         f"{share(design.max_fallbacks)} of its decisions, overall or in one role. "
-        "Your last good upload then still counts.",
+        "A rejected upload does not replace your last scored upload.",
         *how_the_board_works(competition),
         on_the_finals_seed(competition),
-        "Your best and a typical match of the final are published, with what your player says and notes in them. "
-        "Your files, your orders and your logs are seen only by you and the organiser.",
+        "Your best match and a typical match from the final are published, including your player's messages and notes. "
+        "Only you and the organiser can see your files, your prompt and your logs.",
     ]
 
 
 def _on_programs(competition: Competition) -> list[str]:
     return [
-        f"A program is a {BOT}, with any packages in a requirements.txt; a {JS_BOT}; or a {DOCKERFILE}. "
-        "It runs with no network, may write only to /tmp, "
+        f"To enter a program, upload a {BOT}, a {JS_BOT} or a {DOCKERFILE}. With a {BOT}, list any packages that it "
+        "needs in a requirements.txt. A program runs with no network, may write only to /tmp, "
         f"and has {competition.design.allowance.seconds:g} seconds for a match."
     ]
 
@@ -228,10 +231,10 @@ def _on_programs(competition: Competition) -> list[str]:
 def _on_the_model(competition: Competition) -> list[str]:
     design, model = competition.design, competition.model
     if not (model and competition.takes_prompts):
-        return ["No language model is on offer."]
+        return ["Entries cannot use a language model in this competition."]
     return [
-        f"A prompt is an {ORDERS} of at most {design.game.standing_orders_cap} characters, "
-        f"which is given to {model.id} after the rules. "
-        f"All your uploads together may spend ${design.serving.dollars_per_entrant:g} on that model, "
-        "and the final has as much again."
+        f"To enter a prompt, upload a file named {ORDERS} of at most {design.game.standing_orders_cap} characters. "
+        f"The model {model.id} is given the game's rules and then your prompt. "
+        f"All your uploads together may spend {dollars(design.serving.dollars_per_entrant, 2)} on that model. "
+        "Your entry may spend the same amount again in the final."
     ]

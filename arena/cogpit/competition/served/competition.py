@@ -43,7 +43,7 @@ ENTRANTS, INCOMING, HOUSE, FINAL, SITE, PACKS = "entrants", "incoming", "house",
 ENTRY, PRACTICE, BOARD = "entry.zip", "practice", "board"
 # The folder with a copy of each upload that plays in the final, under its entrant's name.
 FINALISTS = "entries"
-DAMAGED = "its files were damaged on the server, which is no fault of yours. Upload it again"
+DAMAGED = "its files were damaged on the server, which is not your fault. Upload it again"
 
 
 class Competition:
@@ -69,10 +69,12 @@ class Competition:
         It raises a Mistake if the folder is in use, or if the design has changed in a way that stored uploads forbid.
         """
         require_kind(folder, Kind.COMPETITION)
-        with lock_folder(folder, f"the competition in {folder} is being served already", mode=0o700):
+        with lock_folder(folder, f"the competition in {folder} is already being served", mode=0o700):
             path = folder / COMPETITION_FILE
             if (folder / ENTRANTS).exists() and not path.exists():
-                raise Mistake(f"{folder} has uploads, and no {COMPETITION_FILE}; put back a copy of that")
+                raise Mistake(
+                    f"{folder} has uploads, but no {COMPETITION_FILE}. Restore that file from a backup"
+                )
             record = read_record(CompetitionRecord, path) if path.exists() else _new_record(design)
             competition = cls(folder, design, record)
             competition._apply_terms()
@@ -99,8 +101,8 @@ class Competition:
         """Returns a sentence for the organiser on each damaged upload that no later one has replaced."""
         latest = ((entrant, upload) for entrant in self.entrants for upload in self.uploads_of(entrant)[-1:])
         return [
-            f"upload {upload.number} of {entrant.name} is set aside, since its files in "
-            f"{self.folder_of(entrant, upload)} are damaged or missing. Ask for it again"
+            f"upload {upload.number} of {entrant.name} cannot be used, since its files in "
+            f"{self.folder_of(entrant, upload)} are damaged or missing. Ask the entrant to upload it again"
             for entrant, upload in latest
             if upload.is_damaged
         ]
@@ -109,8 +111,8 @@ class Competition:
         record, design = self.record, self.design
         if not (self.takes_prompts or self.takes_programs):
             raise Mistake(
-                "nothing could be played: programs need Docker, and prompts need a model with its key and "
-                "dollars_per_entrant above 0"
+                "no kind of entry could play. Programs need Docker. Prompts need a model's API key, "
+                "and dollars_per_entrant above 0"
             )
         if shared := {entrant.name for entrant in self.entrants} & {own.name for own in design.entrants}:
             raise Mistake(
@@ -119,7 +121,8 @@ class Competition:
         if record.phase is Phase.PUBLISHED:
             if not self._is_past_the_deadline():
                 raise Mistake(
-                    f"the final in {self.folder} is published, so its deadline cannot move; give a new --out"
+                    f"the final in {self.folder} is published, so its deadline cannot move. "
+                    "To start a new competition, give a new --out"
                 )
             return
         if record.phase is Phase.FINAL and not self._is_past_the_deadline():
@@ -127,8 +130,8 @@ class Competition:
         if changed := terms.changed_term(record, design):
             if any(upload.main for upload in self.all_uploads()):
                 raise Mistake(
-                    f"cannot go on with the competition in {self.folder}: {changed}. "
-                    "Undo that, or give a new --out"
+                    f"cannot resume the competition in {self.folder}: {changed}. "
+                    "Undo that change, or give a new --out"
                 )
             shutil.rmtree(self.folder / HOUSE, ignore_errors=True)
             if design.seed != record.ranking["seed"]:
@@ -183,12 +186,12 @@ class Competition:
                 if place in known:
                     continue
                 if rows[row] > 1:
-                    raise Mistake("it is in the list twice. If those are two people, add an initial")
+                    raise Mistake("that name is in the list twice. If those are two people, add an initial")
                 # Namesakes get a number only if the roster's other columns can tell them apart.
                 public = _first_free(name, names | keys) if columns and name.casefold() in names else name
                 self._require_a_good_name(public, names)
                 if len(names) >= MOST_ENTRANTS:
-                    raise Mistake(f"a competition may have {MOST_ENTRANTS} entrants")
+                    raise Mistake(f"a competition may have at most {MOST_ENTRANTS} entrants")
                 key = _first_free(public, keys)
             except Mistake as why:
                 problems.append(f"{printable(name[:NAME_CAP])} is not invited: {why}")
@@ -218,12 +221,14 @@ class Competition:
             entrant.columns = {**entrant.columns, **columns, **({} if is_new else entrant.columns)}
             if name.casefold() not in (entrant.invited_as.casefold(), entrant.name.casefold()):
                 notes.append(
-                    f"{entrant.name!r} is called {name!r} in this roster, and keeps their link and name"
+                    f"{entrant.name!r} is called {name!r} in this roster. They keep their link and their old name"
                 )
         present = {entrant.key for entrant in known.values()}
         if absent := [repr(entrant.name) for entrant in self.entrants if entrant.key not in present]:
             some = ", ".join(absent[:NAMES_LISTED]) + " and others" * (len(absent) > NAMES_LISTED)
-            notes.append(f"this roster lacks {some}. They stay in the competition unless you remove them")
+            notes.append(
+                f"this roster does not list {some}. They stay in the competition unless you remove them"
+            )
         self.record.rosters += [digest] * is_new
         return notes if is_new else []
 
@@ -236,7 +241,7 @@ class Competition:
         if name.casefold() in taken:
             raise Mistake("someone has that name already, so add an initial")
         if not 0 < len(name) <= NAME_CAP or printable(name) != name:
-            raise Mistake(f"a name must be of 1 to {NAME_CAP} printable characters")
+            raise Mistake(f"a name must have 1 to {NAME_CAP} printable characters")
         require_nothing_private(name)
         require_free_name(self.design, name)
 
@@ -271,7 +276,7 @@ class Competition:
         if self.phase is not Phase.OPEN:
             raise Mistake("the deadline has passed")
         if number not in (None, *(upload.number for upload in self.kept_uploads(entrant))):
-            raise Mistake(f"upload {number} has no score on the board, or is no longer kept")
+            raise Mistake(f"upload {number} has no score on the leaderboard, or its files have been deleted")
         entrant.chosen = number
         self.save()
 

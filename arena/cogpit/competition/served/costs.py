@@ -23,7 +23,7 @@ async def forecast(file: Path, roster: Path | None, listener: Listener) -> Repor
         "x" * design.game.standing_orders_cap, SpecContext(design.game), name="entrant"
     )
     prompt = with_model(prompt, design.submissions_model)
-    stages = {"practice": min(PRACTICE_SEEDS, design.seeds), "board": design.seeds}
+    stages = {"practice": min(PRACTICE_SEEDS, design.seeds), "leaderboard": design.seeds}
     rows, costs = [], {}
     for stage, seeds in stages.items():
         with tempfile.TemporaryDirectory() as folder:
@@ -34,10 +34,11 @@ async def forecast(file: Path, roster: Path | None, listener: Listener) -> Repor
         rows.append([stage, found.to_dict()["matches"], dollars(costs[stage])])
     rows.append(["final", *rows[-1][1:]])
     budget, lines = design.serving.dollars_per_entrant, []
-    if costs["board"]:
-        upload = costs["practice"] + costs["board"]
+    if costs["leaderboard"]:
+        upload = costs["practice"] + costs["leaderboard"]
         lines.append(
-            f"Each upload plays the practice and the board, for {dollars(upload)}. The final is played once."
+            f"Each upload plays the practice matches and the leaderboard's matches, which cost {dollars(upload)} "
+            "together. The final is played once."
         )
         if budget is not None:
             lines.append(
@@ -45,7 +46,7 @@ async def forecast(file: Path, roster: Path | None, listener: Listener) -> Repor
             )
     if people:
         most = (
-            f" Together they can spend at most {dollars(2 * budget * people, 2)}, with the final."
+            f" Together they can spend at most {dollars(2 * budget * people, 2)}, including the final."
             if budget
             else ""
         )
@@ -54,5 +55,5 @@ async def forecast(file: Path, roster: Path | None, listener: Listener) -> Repor
         f"One entrant's matches, for a prompt of {design.game.standing_orders_cap} characters on {prompt.model_id}:",
         Grid(["stage", "matches", "likely cost"], rows, right=["matches", "likely cost"]),
         *lines,
-        "A program costs only the calls that it makes to the model.",
+        "An entry that is a program costs money only if it calls the model.",
     ]

@@ -71,7 +71,9 @@ class OrganiserRoutes:
                 return web.json_response({"problem": str(mistake)})
         if request.method not in ("GET", "HEAD"):
             raise web.HTTPMethodNotAllowed(
-                request.method, ["GET", "POST"], text="This is the organiser's link, and no entrant's.\n"
+                request.method,
+                ["GET", "POST"],
+                text="This is the organiser's link. To upload, use an entrant's link.\n",
             )
         if rest == "status.json":
             return web.json_response(self._overview())
@@ -136,7 +138,7 @@ class OrganiserRoutes:
             competition.save()
             await self._board.refresh()
         else:
-            raise Mistake(f"nobody is invited as {command.name!r}")
+            raise Mistake(f"no entrant is named {command.name!r}")
         self._open_the_links()
         return problems
 
@@ -164,7 +166,7 @@ class OrganiserRoutes:
             case _ if entrant.key in self._pipeline.troubles.now and (
                 upload := competition.next_to_judge(entrant)
             ):
-                reason = "the server could not judge it, and the organiser has given up on it"
+                reason = "the server could not judge it, and the organiser has stopped further tries"
                 competition.reject(entrant, upload, reason)
         self._pipeline.troubles.forget(entrant.key)
         self._pipeline.wake(entrant)

@@ -45,7 +45,7 @@ from cogpit_referee.seats.seat import Occupant
 
 # Prompts mostly wait for their model, whose queue they share.
 PROMPTS_AT_ONCE = 4
-_NO_DOLLARS = "your dollars for models do not cover its matches"
+_NO_DOLLARS = "you do not have enough of your model budget left to pay for its matches"
 
 
 class _Rejected(Exception):
@@ -191,7 +191,7 @@ class Pipeline:
 
     async def _play(self, entrant: Entrant, upload: Upload) -> None:
         turns = self._prompts if upload.main == ORDERS else self._programs
-        self.doing[entrant.key] = Activity("waiting for its turn")
+        self.doing[entrant.key] = Activity("waiting in the queue to play")
         async with turns.turn(is_first=not upload.has_begun) as is_over:
             upload.has_begun = True
             design = alone(self._competition.design, await self._admit(entrant, upload))
@@ -202,7 +202,7 @@ class Pipeline:
             (standing,) = held.table.standings
         # No text from the board's matches may reach the entrant, whose player could use it to leak the seeds.
         if standing.unranked:
-            raise _Rejected(f"on the board's seeds it {standing.why_unranked(public=True)}")
+            raise _Rejected(f"in the leaderboard's matches it {standing.why_unranked(public=True)}")
         upload.result = result_of(standing)
         self._competition.save_upload(entrant, upload)
 
@@ -229,8 +229,8 @@ class Pipeline:
             needed = held.spent * design.seeds / seeds + model.worst_cost({"max_tokens": model.max_tokens})
             if left < needed:
                 raise _Rejected(
-                    f"its practice cost {dollars(held.spent)}, so the board's matches would need about "
-                    f"{dollars(needed)}, and you have {dollars(left)} left"
+                    f"its practice matches cost {dollars(held.spent)}, so the leaderboard's matches would need about "
+                    f"{dollars(needed)}. You have only {dollars(left)} left"
                 )
         competition.save_upload(entrant, upload)
 
@@ -239,7 +239,8 @@ class Pipeline:
     ) -> RatedLeague:
         folder = self._competition.folder_of(entrant, upload) / stage
         left = self._competition.dollars_left(entrant)
-        listener = _StageProgress(entrant, self._listener, f"playing the {stage} seeds", self.doing)
+        words = "playing for the leaderboard" if stage == BOARD else "playing its practice matches"
+        listener = _StageProgress(entrant, self._listener, words, self.doing)
         return await self._worker_loop.run(self._play_league(folder, design, left, is_over, listener))
 
     async def _play_league(
@@ -270,10 +271,10 @@ class Pipeline:
         competition, record, held = self._competition, self._competition.record, None
         design = with_entrants(competition.design, competition.design.entrants)
         design = replace(design, seed=record.board_seed, mixed=False)
-        quiet = Prefixed("on the board", self._listener)
+        quiet = Prefixed("on the leaderboard", self._listener)
         while (design.entrants or design.references) and not held:
             async with (
-                self.troubles.backing_off("", "the board's baselines"),
+                self.troubles.backing_off("", "the baselines' matches for the leaderboard"),
                 self._programs.turn(is_first=False) as is_over,
             ):
                 with contextlib.suppress(TurnIsOver):

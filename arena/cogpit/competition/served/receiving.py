@@ -97,18 +97,20 @@ class Receiver:
             raise Refused(
                 HTTPStatus.TOO_MANY_REQUESTS,
                 f"you are at the limit of {counted(most, 'upload')} in 24 hours. "
-                f"The next can come after {when:%Y-%m-%d %H:%M} UTC",
+                f"You can upload again after {when:%Y-%m-%d %H:%M} UTC",
                 math.ceil((when - datetime.now(UTC)).total_seconds()),
             )
         waiting = sum(upload.size for upload in self._competition.uploads_of(entrant) if upload.is_waiting)
         if waiting + size > WAITING_MEBIBYTES << 20:
-            reason = f"your uploads may take {WAITING_MEBIBYTES} MiB while they wait for a verdict"
+            reason = (
+                f"your uploads that are waiting to be judged may not exceed {WAITING_MEBIBYTES} MiB in total"
+            )
             raise Refused(HTTPStatus.TOO_MANY_REQUESTS, reason)
 
     @contextlib.contextmanager
     def _draft_for(self, entrant: Entrant) -> Iterator[Path]:
         if self._arriving[entrant.key] >= MOST_AT_ONCE:
-            reason = f"{MOST_AT_ONCE} of your uploads are still on their way"
+            reason = f"{MOST_AT_ONCE} of your uploads are still being sent. Wait for one to finish"
             raise Refused(HTTPStatus.TOO_MANY_REQUESTS, reason)
         draft = self._competition.folder / INCOMING / f"{secrets.token_hex(8)}.zip"
         self._arriving[entrant.key] += 1
@@ -151,7 +153,7 @@ async def _write_body(request: web.Request, path: Path) -> None:
                     file.write(chunk)
                     limit.reschedule(PAUSE_SECONDS + min(now(), began + file.tell() / LEAST_BYTES_A_SECOND))
     except TimeoutError:
-        raise Refused(HTTPStatus.REQUEST_TIMEOUT, "it came too slowly; send it again") from None
+        raise Refused(HTTPStatus.REQUEST_TIMEOUT, "it arrived too slowly. Send it again") from None
 
 
 def _read_into(upload: Upload, draft: Path, file_name: str, competition: Competition) -> None:
@@ -164,14 +166,16 @@ def _read_into(upload: Upload, draft: Path, file_name: str, competition: Competi
             raise Mistake("it is empty")
         if not zipfile.is_zipfile(draft):
             raise Mistake(
-                f"it is no zip file, or is cut short. Send a zip, or one of {', '.join(MAIN_FILES)} by itself, "
-                "with its name after the link, as in curl -T bot.py LINK/bot.py"
+                f"it is not a zip file, or is incomplete. Send a zip, or one of {', '.join(MAIN_FILES)} by itself. "
+                "To send a single file with curl, put its name after the link, as in curl -T bot.py LINK/bot.py"
             )
         submission = read_submission(draft)
         if submission.main == ORDERS and not competition.takes_prompts:
             raise Mistake("it is a prompt, and this competition takes only programs")
         if submission.main != ORDERS and not competition.takes_programs:
-            raise Mistake(f"it is a program, and this competition takes only prompts, in {ORDERS}")
+            raise Mistake(
+                f"it is a program, and this competition takes only prompts, in a file named {ORDERS}"
+            )
     except Mistake as why:
         upload.state, upload.reason, upload.is_cleared = UploadState.REJECTED, str(why), True
     else:

@@ -30,7 +30,10 @@ _NAME_COLUMNS = (
 _NO_STUDENT = re.compile(r"(?i)|date|points( possible)?|totals?|(class |overall )?average|mean|`+")
 # The accounts with which a teacher tries a course. They have IDs, as students do.
 _TEST_STUDENT = re.compile(r"(?i)student, test|.*_previewuser")
-_ADVICE = "head the names' column Name or Student, or head two columns First name and Last name"
+_ADVICE = (
+    'Give the column of names the heading "Name" or "Student", '
+    'or use two columns with the headings "First name" and "Last name"'
+)
 # A comma in a name is followed by a space and a word. Any other separator marks a row of a table.
 _TABLE_ROW = re.compile(r"\S *[;\t|]|,\S|,\s*\S*(\d{3}|@)")
 _PRIVATE_CELL = re.compile(r"[,;\t|].*\d{3}|\d{3}.*[,;\t|]|[,; \t]\S+@\S+\.\w|@\S+\.\w+[,; \t]")
@@ -75,7 +78,7 @@ def tidy(name: str) -> str:
 
 def require_nothing_private(name: str) -> None:
     if _PRIVATE_CELL.search(name):
-        raise Mistake("names are public, so give each without a student number or an e-mail address")
+        raise Mistake("names are public, so give each name without a student number or an e-mail address")
 
 
 def _rows(text: str, separator: str) -> Iterator[list[str]]:
@@ -98,7 +101,7 @@ def _in_a_table(text: str) -> list[Invitee] | None:
                 raise Mistake(f"its column {headings[places[0]]} has no names")
             if 2 * sum(bool(re.search(r"\d{4}", each.name)) for each in invitees) > len(invitees):
                 raise Mistake(
-                    f"its column {headings[places[0]]} holds numbers, which would be public; {_ADVICE}"
+                    f"its column {headings[places[0]]} contains numbers, which would be shown in public. {_ADVICE}"
                 )
             return invitees
     return None
@@ -127,7 +130,7 @@ def _invitee_in(row: Sequence[str], headings: Sequence[str], places: Sequence[in
     if any(row[len(headings) :]):
         raise Mistake(
             f"the row that begins {row[0][:40]!r} has more cells than there are headings. "
-            "Put quotes around a cell that has the separator in it"
+            "Put quotes around any cell that contains the separator, such as a comma"
         )
     cells, columns = [*row, *[""] * len(headings)], dict[str, str]()
     for number, (heading, cell) in enumerate(zip(headings, cells, strict=False), 1):
@@ -143,7 +146,7 @@ def _in_a_list(text: str) -> list[Invitee]:
     lines = [line.strip(f"{_SEPARATORS} ") for line in text.splitlines()]
     names = [re.sub(r'^"([^"]*)"$', r"\1", line) for line in lines if line]
     if 2 * sum(bool(_TABLE_ROW.search(name)) for name in names) > len(names):
-        raise Mistake(f"it is a table with no column of names; {_ADVICE}")
+        raise Mistake(f"it is a table with no column of names. {_ADVICE}")
     return [Invitee(tidy(name)) for name in names]
 
 

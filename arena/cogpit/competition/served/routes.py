@@ -24,7 +24,7 @@ from cogpit.competition.served.receiving import Receiver, Refused, uploads_of_th
 from cogpit.competition.served.terms import STARTING_ORDERS, rules_by_role, starter_for, zipped
 from cogpit.competition.site import STANDINGS_JSON
 from cogpit.competition.submissions import MOST_MEBIBYTES, ORDERS
-from cogpit.formatting import figure
+from cogpit.formatting import Precision
 from cogpit.reports.publishing import FRONT
 from cogpit.stats.standings import reopen
 from cogpit.store import Entrant, Phase, Upload
@@ -38,7 +38,7 @@ T = TypeVar("T")
 LISTED = 30
 STARTER, PACK = "starter.zip", "pack.zip"
 _HELD_UP = (
-    "held up by a problem of the server's, which the organiser has been told of. It will be tried again"
+    "delayed by a problem on the server. The organiser has been told, and the upload will be tried again"
 )
 _NO_MODEL = "It is waiting for the language model's service, which is failing or busy. That is not your fault"
 
@@ -70,6 +70,7 @@ class EntrantRoutes:
         self._gradebook = gradebook
         self._pipeline = pipeline
         self._reader_loop = reader_loop
+        self._precision = Precision.of_scores(competition.design.game.name)
         # Reading stored matches is slow, so such requests are served one at a time, and each entrant can queue one.
         self._reading = asyncio.Lock()
         self._in_line: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -121,7 +122,7 @@ class EntrantRoutes:
             return web.json_response({"problem": problem}, status=refusal.status, headers=headers)
         except OSError as error:
             why = error.strerror or "its connection was lost"
-            problem = f"The upload could not be kept: {why}. Send it again."
+            problem = f"The upload could not be saved: {why}. Send it again."
             return web.json_response({"problem": problem}, status=HTTPStatus.SERVICE_UNAVAILABLE)
         answer = {"upload": upload.number, "state": upload.state, "reason": upload.reason}
         status = HTTPStatus.ACCEPTED if upload.main else HTTPStatus.BAD_REQUEST
@@ -164,6 +165,7 @@ class EntrantRoutes:
         uploads, current = competition.uploads_of(entrant), competition.current_upload(entrant)
         dollars, recent = competition.dollars_left(entrant), uploads_of_the_last_day(competition, entrant)
         outcome = self._gradebook.outcome_of(entrant)
+        score_as_text = self._precision.mean if self._board.final else shown
         return {
             "name": entrant.name,
             "state": uploads[-1].state if uploads else "none",
@@ -172,7 +174,7 @@ class EntrantRoutes:
             "chosen": current is not None and current.number == entrant.chosen,
             "rank": outcome.rank,
             "out_of": self._board.ranked,
-            "score": None if outcome.mean is None else (figure if self._board.final else shown)(outcome.mean),
+            "score": None if outcome.mean is None else score_as_text(outcome.mean),
             "status": outcome.status,
             "why": outcome.reason,
             "withdrawn": entrant.is_withdrawn,
@@ -191,8 +193,12 @@ class EntrantRoutes:
         }
 
     def _upload_as_shown(self, entrant: Entrant, upload: Upload) -> dict[str, Any]:
-        why = "since you are withdrawn" if entrant.is_withdrawn else "in case a later upload is rejected"
-        doing = f"set aside, {why}" if upload.is_waiting else ""
+        why = (
+            "because the organiser has withdrawn you"
+            if entrant.is_withdrawn
+            else "and will be judged only if your later upload is rejected"
+        )
+        doing = f"on hold, {why}" if upload.is_waiting else ""
         if upload is self._competition.next_to_judge(entrant):
             doing, waiting_for = self._pipeline.doing.get(entrant.key, ("", ""))
             doing += f". {_NO_MODEL}" * bool(waiting_for)
@@ -208,7 +214,7 @@ class EntrantRoutes:
             "reason": upload.reason,
             "details": upload.details,
             "practice": f"practice/{upload.number}/" if has_practice else None,
-            "practice_mean": None if upload.practice_mean is None else figure(upload.practice_mean),
+            "practice_mean": self._precision.mean(upload.practice_mean) or None,
             "board_mean": upload.result and shown(fmean(upload.result.by_seed)),
         }
 

@@ -123,7 +123,7 @@ async def serve(
         gradebook.save()
         listener.note(
             f"the final is published. Every invitee's result is in {competition.folder / RESULTS}. "
-            f"{competition.folder / SITE} can go on any web host. "
+            f"You can copy the site in {competition.folder / SITE} to any web host. "
             f"To browse its matches: cogpit view {competition.folder / FINAL}"
         )
         await asyncio.Event().wait()
@@ -147,8 +147,8 @@ async def _require_the_same_game(competition: Competition) -> None:
             with Store.claim(competition.folder_of(entrant, upload) / BOARD) as store:
                 if (await check_matches(store, design.sample_game(), NOBODY)).rules_have_changed:
                     raise Mistake(
-                        f"cannot go on with the competition in {competition.folder}: the game has changed, since the "
-                        "board's matches now play otherwise. Undo that, or give a new --out"
+                        f"cannot resume the competition in {competition.folder}: the game has changed, and the "
+                        "leaderboard's stored matches now play differently. Undo that change, or give a new --out"
                     )
         record.game_code = game_code_digest(design.game)
 
@@ -171,19 +171,20 @@ def _announce_terms(competition: Competition, listener: Listener) -> None:
         )
     if not design.serving.deadline:
         listener.warn(
-            "the file has no deadline, so there will be no final. Add one at any time, and start this again"
+            "the league file has no deadline, so there will be no final. "
+            "You can add a deadline at any time, and then restart the server"
         )
     elif competition.phase is Phase.CLOSED:
         listener.warn(
-            f"the deadline, {design.serving.deadline}, has passed, so no upload is taken and the final begins. "
-            "If that is a mistake, stop this before the final is published, and mend it"
+            f"the deadline, {design.serving.deadline}, has passed, so uploads are closed and the final begins. "
+            "If the deadline is wrong, stop the server before the final is published, and fix the league file"
         )
     else:
         listener.note(f"the deadline is {design.serving.deadline}")
     if not competition.takes_programs:
-        listener.note("Docker is not available, so only prompts are taken")
+        listener.note("Docker is not available, so only prompts can be uploaded")
     elif not design.reuse_players:
-        listener.note("with reuse_players = true in the file, programs would have their verdicts far sooner")
+        listener.note("programs would be judged much faster with reuse_players = true in the league file")
 
 
 async def play_and_publish(competition: Competition, options: RunOptions) -> None:

@@ -40,10 +40,12 @@ LOG_MEBIBYTES = 200
 
 STARTING_ORDERS = "Think about what your decision does to the later turns, and not only to this one.\n"
 _BOT = '''\
-"""A bot to start from. It plays as the built-in {baseline} does, until you change `act`.
+"""A bot to start from. It plays like the built-in program {baseline} until you change `act`.
 
-rules.txt has the rules, view.json a view that `act` is given, and any .proto file each field's meaning.
-What you print is shown with your practice matches. List any packages in a requirements.txt beside this.
+`act` is given a view, which is everything that your bot can see. view.json is an example of a view.
+If there is a .proto file, it explains each field of the view. rules.txt has the rules of the game.
+What you print is shown with your practice matches. List any packages that you need in a requirements.txt
+in this folder.
 """
 
 from cogpit_baselines import baseline
@@ -83,9 +85,9 @@ def read_served_league(file: Path, listener: Listener) -> LeagueDesign:
         raise Mistake(f"in {file}: {mistake}") from None
     if design.seed is not None:
         listener.warn(
-            "the final is played on the file's seed"
+            "the final will be played on the seed in the league file"
             + (", which a program could guess" if design.seed < GUESSABLE_SEEDS else "")
-            + ". Leave it out, and a secret one is drawn"
+            + ". Remove `seed` from the file, and Cogpit will draw a secret seed"
         )
     if design.allowance.seconds == math.inf:
         design = replace(design, allowance=design.allowance._replace(seconds=DEFAULT_SECONDS_PER_MATCH))
@@ -110,12 +112,15 @@ def can_pay_for_prompts(design: LeagueDesign) -> bool:
 def _require_terms_for_a_model(design: LeagueDesign) -> None:
     model = _model_of_entries(design)
     if model.lacks_key and design.submissions_model:
-        raise Mistake(f"the entries are to use {model.id}, which has no key. {model.how_to_give_key()}")
+        raise Mistake(
+            f"the entries will use {model.id}, but no API key is set for it. {model.how_to_give_key()}"
+        )
     if model.lacks_key:
         return
     if design.serving.dollars_per_entrant is None:
         raise Mistake(
-            f"the entries can call {model.id} at your cost, so give dollars_per_entrant. With 0, they can spend nothing"
+            f"the entries can call {model.id} at your cost, so set dollars_per_entrant in the league file. "
+            "Set it to 0 to let them spend nothing"
         )
     model.require_price("dollars_per_entrant")
     if design.mixed:
@@ -160,7 +165,7 @@ def changed_term(record: CompetitionRecord, design: LeagueDesign) -> str:
     """
     model = model_on_offer(design)
     if record.model and not model:
-        return f"the key of {record.model} is no longer set"
+        return f"the API key for {record.model} is no longer set"
     return (
         (record.model and first_change({"model": record.model}, {"model": model and model.id}))
         or changed_terms(record.terms, design.terms())

@@ -9,7 +9,7 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from cogpit.classroom import Decided, Habit, Lesson, Line, Reference, Run, Variant, whole_team
-from cogpit.formatting import Grid, Report, counted, plain_figure
+from cogpit.formatting import Grid, Precision, Report, counted
 from cogpit.games.bullwhip.papers import sterman_fit, variance_across_runs
 from cogpit.reports.lessons import StudyTable
 from cogpit_baselines.bullwhip.order_up_to import textbook
@@ -50,9 +50,9 @@ class BullwhipLesson(Lesson[Bullwhip]):
     profile, profile_title = ("Customers", *ROLES), "Variance of orders"
     figures_title = "How the swings grew along the chain"
     figures_note = (
-        "Each figure is the variance of weekly orders: the larger it is, the more they swung. "
-        "Growth is the Factory's variance divided by the customers', and is blank if demand never moved. "
-        "That growth is the bullwhip effect."
+        "The table shows the variance of weekly orders. A larger variance means bigger swings. "
+        "Growth is the Factory's variance divided by the customers' variance, and measures the bullwhip effect. "
+        "Growth is blank if demand never changed."
     )
     by_role_title = "Cost by role"
     stand_in = "textbook"
@@ -86,6 +86,7 @@ class BullwhipLesson(Lesson[Bullwhip]):
         return {
             "lead_time": lead_time(stage, settings),
             "on_order_at_first": on_order_at_first(stage, settings),
+            "cost_decimals": _cost_precision(settings).decimals,
         }
 
     def guide(self, settings: wire.Settings, role: str) -> list[str]:
@@ -96,7 +97,7 @@ class BullwhipLesson(Lesson[Bullwhip]):
             f"Then you decide how much to make. It is ready {weeks} weeks later."
             if stage == FACTORY
             else f"Then you order from the {ROLES[stage + 1]}. The goods take {weeks} weeks to come, or longer if "
-            "your supplier has run out. It sends what it owes you as soon as it can."
+            "your supplier has run out. Your supplier sends what it owes you as soon as it can."
         )
         return [
             f"You are the {role} in a supply chain for beer. {_length_note(settings)}",
@@ -105,7 +106,7 @@ class BullwhipLesson(Lesson[Bullwhip]):
             f"{supply} An order cannot be cancelled.",
             f"Each unit left in stock costs you {settings.holding_cost[stage]:g} a week, and each unit of backlog "
             f"costs {settings.backlog_cost[stage]:g}. Keep your costs low. "
-            "A team's cost is the sum of all four stages'.",
+            "Your team's chain cost is the total cost of all four stages.",
             *_variant_notes(settings),
         ]
 
@@ -118,13 +119,20 @@ class BullwhipLesson(Lesson[Bullwhip]):
         return [
             "Each week goods arrive and an order comes in. You ship what you can, and still owe the rest.",
             f"Then you place one order. It takes {delays} weeks to arrive, or longer if your supplier has run out.",
-            f"A unit in stock costs {holding} a week, and a unit owed costs {backlog}. The cheapest chain wins.",
+            f"A unit in stock costs {holding} a week, and a unit owed costs {backlog}. "
+            "The team with the lowest total cost, called its chain cost, wins.",
             *_variant_notes(settings),
             _length_note(settings),
         ]
 
     def result(self, game: Bullwhip) -> float:
         return float(game.summary()["chain_cost"])
+
+    def precision(self, game: Bullwhip) -> Precision:
+        return _cost_precision(game.public_settings(0))
+
+    def figure_precision(self, name: str) -> Precision:
+        return Precision(1)
 
     def figures(self, game: Bullwhip) -> dict[str, float | None]:
         orders = dict(zip(("Customers", *ROLES), (_demand(game), *game.chain.orders), strict=True))
@@ -173,12 +181,15 @@ class BullwhipLesson(Lesson[Bullwhip]):
     def references(self, game: Bullwhip) -> list[Reference]:
         teams = [dict(zip(ROLES, team, strict=True)) for team in zip(*map(people_in, ROLES), strict=True)]
         about = (
-            f"Sterman's people are the {len(teams)} teams of his 1989 experiment, each player simulated by the rule "
-            "that he fitted to them. Tables give their mean, and the chart has the middle team."
+            f"Sterman's people are simulations of the {len(teams)} teams in John Sterman's 1989 experiment. "
+            "Each player follows the rule that Sterman fitted to that person's orders. "
+            "The ranking shows the mean of these teams, and the chart shows the median team."
         )
         return [
             whole_team(
-                game, "textbook", "is a simple rule: it forecasts, and counts all that it has on order"
+                game,
+                "textbook",
+                "is a simple program that forecasts demand and allows for what it has on order",
             ),
             whole_team(game, "planner", _planner_note(game))._replace(is_expert=True),
             Reference("Sterman's people", about, teams),
@@ -204,10 +215,14 @@ class BullwhipLesson(Lesson[Bullwhip]):
 
     def on_the_score(self, game: Bullwhip, slot: int) -> Report:
         costs = self.by_role(game)[game.roles[slot]]
-        stock, backlog = (plain_figure(cost) if cost else "nothing" for cost in costs.values())
-        return [
-            f"Your stage cost {plain_figure(sum(costs.values()))}: {stock} for stock, and {backlog} for backlog."
-        ]
+        total, stock, backlog = map(self.precision(game).single, (sum(costs.values()), *costs.values()))
+        return [f"Your total cost was {total}. Stock cost you {stock}, and backlog cost you {backlog}."]
+
+
+def _cost_precision(settings: wire.Settings) -> Precision:
+    """Returns the precision of the game's scores, with one more decimal if a unit's cost, such as 0.25, needs it."""
+    decimals, unit_costs = Bullwhip.score_decimals, (*settings.holding_cost, *settings.backlog_cost)
+    return Precision(decimals + any(round(cost, decimals) != cost for cost in unit_costs))
 
 
 def _demand(game: Bullwhip) -> list[int]:
@@ -258,7 +273,7 @@ def _planner_note(game: Bullwhip) -> str:
     elif game.settings.talk:
         knowledge = "tell each other the customers' demand"
     else:
-        knowledge = "each forecast from their own incoming orders"
+        knowledge = "forecast from their own incoming orders"
     return f"is an expert program that was tuned to this game. Its stages build stock early, and {knowledge}"
 
 
@@ -309,23 +324,24 @@ _FAULTS = (
     _Fault(
         _forgets_the_supply_line,
         "forgot the supply line",
-        "You forgot your supply line. In {weeks} you were low on stock and ordered extra, "
-        "though enough was already on its way.",
-        "The supply line is all that you have ordered and not yet received. Whoever forgets it orders again for "
-        "the same shortage, week after week, and then it all arrives.",
+        "You forgot your supply line, the goods that you had ordered and not yet received. "
+        "In {weeks} you were low on stock and ordered extra, though enough was already on its way.",
+        "The supply line is everything that you have ordered and not yet received. A player who forgets it orders "
+        "again for the same shortage, week after week. Then all those orders arrive.",
     ),
     _Fault(
         _over_orders,
         "ordered far more than was needed",
-        "You ordered far more than you needed, in {weeks}.",
-        "Your order is your supplier's demand. It cannot tell a reserve or a panic from a real rise, "
-        "and adds a margin of its own.",
+        "In {weeks} you ordered far more than you needed.",
+        "Your supplier cannot tell whether a large order means real demand, a safety margin or panic. "
+        "So your supplier adds a margin too, and orders even more.",
     ),
     _Fault(
         _under_orders,
-        "ordered too little while they owed",
-        "You ordered less than was asked of you while you had a backlog, in {weeks}.",
-        "A backlog is cleared only by ordering at least what is sold. Until then it is paid for every week.",
+        "ordered too little while they had a backlog",
+        "In {weeks} you had a backlog, but ordered less than your customer ordered from you.",
+        "To clear a backlog, you must order at least as much as your customer does. "
+        "You pay for the backlog every week until it is cleared.",
     ),
 )
 
@@ -360,7 +376,7 @@ def _week_of(decision: Decided) -> _Week:
 def _examples(weeks: Sequence[_Week]) -> Grid:
     """Returns a table of the few weeks whose orders were furthest from the `textbook` baseline's, sorted by week."""
     furthest = sorted(sorted(weeks, key=lambda week: -abs(week.excess))[:EXAMPLES])
-    headings = ["week", "order in", "you had", "on order", "you ordered", "textbook"]
+    headings = ["week", "ordered from you", "your stock", "on order", "you ordered", "textbook would order"]
     rows = [
         [week.number, week.incoming, _stock(week.net_stock), week.on_order, week.order, week.textbook]
         for week in furthest

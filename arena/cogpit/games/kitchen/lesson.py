@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from cogpit.classroom import Lesson, Reference, Variant, whole_team
-from cogpit.formatting import Report, counted
+from cogpit.formatting import Precision, Report, counted
 from cogpit_proto.games.kitchen import speech
 from cogpit_proto.games.kitchen.constants import COOKERS, FRYER, POT, SIGHT
 from cogpit_proto.games.speech import Claim
@@ -15,10 +15,13 @@ from cogpit_referee.games.kitchen.rules import TICKET_LIFE
 
 
 class KitchenLesson(Lesson[CollabCooking]):
-    measure = "dishes"
+    measure = "dish count"
     chart_title = "Dishes served so far"
     figures_title = "What went wrong"
-    figures_note = "A collision is a move that another cog blocked."
+    figures_note = (
+        "A ticket expires if its dish is not served in time. A burn is food that was cooked for too long. "
+        "A collision is a move that another cog blocked."
+    )
     unlisted = ("scratch",)
     technical = ("floor", "clock", "tick_timeout")
     presets = (
@@ -52,15 +55,16 @@ class KitchenLesson(Lesson[CollabCooking]):
             return f"It is ready after {COOKERS[cooker].ready} ticks, and burns after {COOKERS[cooker].last}."
 
         return [
-            f"Your team serves the dishes that the tickets ask for. A ticket lasts {TICKET_LIFE} ticks.",
-            f"You see only {SIGHT} tiles around you, so you can read the tickets only near the board. "
+            "You are a cog, one of a team of cooks. Your team serves the dishes that the tickets ask for. "
+            f"A ticket lasts {TICKET_LIFE} ticks (steps of the game's clock).",
+            f"You see only {SIGHT} tiles around you, so you can read the tickets only near the ticket board. "
             "That is the puzzle: someone has to go and look, and tell the others.",
             "Salad: chop a veg, put it back on the chop station, and bring a clean plate to it.",
             f"Soup: put a chopped veg and a chopped meat in the pot. {timing(POT)}",
             f"Fries: put a chopped veg in the fryer. {timing(FRYER)}",
-            "Bring a clean plate to what is ready, and carry the dish to the pass.",
+            "Bring a clean plate to food that is ready, and carry the dish to the pass (the serving hatch).",
             "Walk with the arrows. Walk into a station or a counter to use it. You hold one thing at a time. "
-            "Chopping takes three steps into the chop station, and the last one picks the food up.",
+            "To chop, walk into the chop station three times. The third time also picks the food up.",
         ]
 
     def on_the_projector(self, events: Mapping[str, Any]) -> object:
@@ -76,6 +80,9 @@ class KitchenLesson(Lesson[CollabCooking]):
             "burns": kitchen.burns,
             "collisions": sum(kitchen.blocked),
         }
+
+    def figure_precision(self, name: str) -> Precision:
+        return Precision(1, is_a_count=True)
 
     def settings_as_rated(self, settings: Mapping[str, Any]) -> dict[str, Any]:
         only_live = ("tick_seconds", "requests_per_minute")

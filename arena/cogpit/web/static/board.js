@@ -64,7 +64,7 @@ export class Search {
     const wanted = plain(this.input.value);
     for (const row of rows) row.hidden = !plain(row.cells[this.nameColumn].textContent).includes(wanted);
     this.input.hidden = !rows.length;
-    put(this.verdict, wanted && rows.every((row) => row.hidden) && "No name has that in it.");
+    put(this.verdict, wanted && rows.every((row) => row.hidden) && "No name matches your search.");
   }
 }
 

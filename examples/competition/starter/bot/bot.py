@@ -1,7 +1,8 @@
-"""A Bullwhip bot to start from. It orders what came in, and a part of the stock that it lacks."""
+"""A Bullwhip bot to start from. It orders what its customer ordered, plus 30% of any shortfall in its stock."""
 
 from cogpit_player import Policy, serve
 
+# The target for stock, minus backlog, plus the units on order.
 WANTED = 24
 
 
@@ -10,7 +11,7 @@ class Starter(Policy):
 
     def act(self, view):
         now = view.history[-1]
-        # Twelve units were on their way before week 0, of which four came in that week.
+        # Twelve units were on their way before the game began. Four of them arrived in week 0.
         on_order = 12 + sum(week.order - week.arrived for week in view.history)
         lacking = WANTED - (now.inventory - now.backlog + on_order)
         return {"order": min(500, max(0, round(now.incoming + 0.3 * lacking)))}

@@ -1,6 +1,6 @@
-# Any image that serves the protocol will do. This one plays a baseline until you give it a CMD.
+# You can use any image that serves Cogpit's protocol. This one plays a built-in program until you give it a CMD.
 FROM cogpit-player
-# Only root may install. A seat never runs as root, whatever this says.
+# Only root can install packages. In a match, your program never runs as root, whatever USER says.
 USER root
 COPY . /bot
 # A build has no network, so put the wheels that you need in this folder:

@@ -45,8 +45,8 @@ def test_bad_uploads_are_refused_and_trouble_nobody_else(service):
         begun_upload(server.links["eve"], 1000).close()
         hostile = {
             b"": "it is empty",
-            b"orders": "no zip file",
-            zip_of({"../../orders.txt": "Order 4."}): "leads outside it",
+            b"orders": "not a zip file",
+            zip_of({"../../orders.txt": "Order 4."}): "points outside the entry's folder",
             zip_of({"orders.txt": "Order 4.", "bomb": bytes(60 << 20)}): "over the limit",
             zip_of({"notes.txt": ""}): "it has no orders.txt",
         }
@@ -100,10 +100,13 @@ def test_links_are_made_revoked_and_renewed_and_last(service):
         wait_for(lambda: "ben" not in server.standings())
         server.order("restore", "ben")
         wait_for(lambda: "ben" in server.standings())
-        assert "is being served already" in cogpit("serve", "cup.toml", status=2).stderr
+        assert "is already being served" in cogpit("serve", "cup.toml", status=2).stderr
     for secret in (OUT, OUT / "invitations.csv", OUT / "competition.json"):
         assert stat.S_IMODE(secret.stat().st_mode) & 0o077 == 0
-    assert "holds a served competition" in cogpit("league", "cup.toml", f"--out={OUT}", status=2).stderr
+    assert (
+        "already contains a served competition"
+        in cogpit("league", "cup.toml", f"--out={OUT}", status=2).stderr
+    )
 
 
 def test_a_deadline_that_nobody_met_can_move_and_a_proxy_may_keep_its_path(service):
@@ -125,12 +128,12 @@ def test_a_deadline_that_nobody_met_can_move_and_a_proxy_may_keep_its_path(servi
 @pytest.mark.parametrize(
     ("terms", "flags", "message"),
     [
-        ({"dollars_per_entrant": None}, [], "so give dollars_per_entrant"),
+        ({"dollars_per_entrant": None}, [], "so set dollars_per_entrant"),
         ({"submissions": None, "baselines": True}, [], "needs a folder for its entries"),
         ({"deadline": "2030-01-01"}, [], "deadline: give a date and a time"),
         ({"deadline": '"2030-01-01T10:00:00"'}, [], "with no quotes"),
         ({"uploads_per_day": 0}, [], "uploads_per_day"),
-        ({"model": "openai:gpt-5"}, [], "which has no key"),
+        ({"model": "openai:gpt-5"}, [], "but no API key is set for it"),
         ({"format": "mixed"}, [], "would pay for its rivals"),
         ({}, ["--url=example.org/cup"], "cannot read --url"),
         ({}, ["--invite=absent.txt"], "cannot read the list of names"),

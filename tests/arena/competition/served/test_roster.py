@@ -63,9 +63,9 @@ def test_names_come_from_the_right_columns_or_from_a_list(text, names):
 @pytest.mark.parametrize(
     ("content", "why"),
     [
-        (saved(ROWS), "no column of names; head the names' column Name or Student"),
+        (saved(ROWS), 'no column of names. Give the column of names the heading "Name" or "Student"'),
         (b"Person,Login\nAda,aquill", "no column of names"),
-        (b"Student,Grade\n2200417,A", "holds numbers, which would be public"),
+        (b"Student,Grade\n2200417,A", "contains numbers, which would be shown in public"),
         (b"ID,Name\n1041,\n1042,Ben", "the row with '1041' has no name"),
         (b"ID,Name\n", "its column Name has no names"),
         (b"ID,Name\n1041,Quill, Ada", "more cells than there are headings"),
@@ -185,8 +185,8 @@ def test_a_dry_run_gives_an_entrants_cost_and_writes_nothing(service):
     rows = {
         words[0]: (int(words[1]), float(words[2][1:])) for words in map(str.split, said.splitlines()[2:5])
     }
-    assert [rows[stage][0] for stage in ("practice", "board", "final")] == [6, 12, 12]
-    assert rows["board"][1] == pytest.approx(2 * rows["practice"][1], abs=0.0002) != 0
+    assert [rows[stage][0] for stage in ("practice", "leaderboard", "final")] == [6, 12, 12]
+    assert rows["leaderboard"][1] == pytest.approx(2 * rows["practice"][1], abs=0.0002) != 0
     assert "2 names. Together they can spend at most $8.00" in said
     assert (service.calls + service.tests, OUT.exists()) == (0, False)
 
@@ -232,7 +232,7 @@ def test_a_restart_with_an_older_export_undoes_nothing_and_a_dropped_student_is_
     with Server() as server:
         told = request(f"{server.organiser}roster", "POST", b"Name,ID,Quiz\nAda King,501,9")[1].decode()
         assert "'Ada' is called 'Ada King'" in told
-        assert "this roster lacks 'Ben'" in told
+        assert "this roster does not list 'Ben'" in told
         server.order("remove", "Ben")
         server.order("invite", "Ben")
         server.restart()

@@ -88,7 +88,7 @@ def test_the_organisers_page_the_board_and_the_published_final(page, service):
     with Server() as server:
         page.on("dialog", lambda dialog: dialog.accept())
         page.goto(server.organiser)
-        page.get_by_label("Names").fill("\n".join(names))
+        page.get_by_label("Names", exact=True).fill("\n".join(names))
         page.get_by_role("button", name="Make links").click()
         twin = page.locator("tr", has_text="twin")
         old = twin.get_by_role("link").get_attribute("href")
@@ -154,10 +154,10 @@ def test_a_gradebook_goes_in_by_the_browser_and_only_its_names_come_out_in_publi
         page.clock.set_system_time(datetime.now(UTC) - timedelta(hours=1))
         page.goto(server.links["Ada Quill"])
         expect(page.locator(".deadline")).to_contain_text(re.compile(r"is in \d minutes"))
-        expect(page.locator(".lead")).to_have_text("You are ranked 2 of 2 on the board.")
+        expect(page.locator(".lead")).to_have_text("You are ranked 2 of 2 on the leaderboard.")
         expect(page.locator(".about")).to_contain_text(ATTACK)
-        page.get_by_role("button", name="Make this one count").click()
-        expect(page.locator(".lead")).to_have_text("You are ranked 1 of 2 on the board.")
+        page.get_by_role("button", name="Make this upload count").click()
+        expect(page.locator(".lead")).to_have_text("You are ranked 1 of 2 on the leaderboard.")
         page.goto("about:blank")
         public = [request(server.board + path)[1] for path in ("", "news.json", "standings.json")]
         write_terms(PAST, **terms)

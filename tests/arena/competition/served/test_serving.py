@@ -102,7 +102,7 @@ def test_the_latest_good_upload_counts_and_old_ones_leave_the_disk(service):
         assert status["state"] == "rejected"
         assert (
             status["reason"]
-            == "on the board's seeds it fell back on 100% of its decisions, most often by parse"
+            == "in the leaderboard's matches it fell back on 100% of its decisions, most often by parse"
         )
         assert server.standings()["ada"] == first
         assert server.upload("ada", "Order 4.")["counts"] == 6
@@ -131,7 +131,10 @@ def test_an_entrants_dollars_are_a_limit_even_after_a_kill_and_the_final_has_its
         server.restart()
         for order in range(5, 9):
             status = server.upload("ada", f"Order {order}.")
-        assert "dollars for models do not cover" in status["reason"] or "you have $" in status["reason"]
+        assert (
+            "not have enough of your model budget" in status["reason"]
+            or "You have only $" in status["reason"]
+        )
         assert service.calls * CALL_COST <= dollars
         assert server.upload("ben", "Order 5.")["state"] == "ranked"
         write_terms(PAST, seeds=1, dollars_per_entrant=dollars)
@@ -228,7 +231,7 @@ def test_a_failure_of_the_service_rejects_nobody_and_the_final_waits_until_the_o
         server.upload("ada", "Order 4.")
         service.fault = lambda request: (401, 0)
         server.put("ben", {"orders.txt": "Order 5."})
-        wait_for(lambda: "held up" in server.status("ben")["uploads"][0]["doing"])
+        wait_for(lambda: "delayed by a problem on the server" in server.status("ben")["uploads"][0]["doing"])
         service.fault = lambda request: None
         assert server.verdict("ben")["state"] == "ranked"
         service.fault = lambda request: (401, 0)

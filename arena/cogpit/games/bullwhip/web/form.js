@@ -5,14 +5,23 @@ import { colour, colourOfPlace, h, panel, put } from "cogpit/dom";
 import { depot } from "cogpit/game/picture";
 
 const COLUMNS = ["incoming", "order", "inventory", "backlog", "arrived", "shipped"];
-const HEADINGS = ["week", "order in", "you ordered", "stock", "backlog", "arrived", "shipped", "cost"];
+const HEADINGS = [
+  "week",
+  "ordered from you",
+  "you ordered",
+  "stock",
+  "backlog",
+  "arrived",
+  "shipped",
+  "cost",
+];
 const MAX_ORDER = 500;
 // An order is in doubt if it is so many times the last or so many times less, and so many units away from it.
 const [FAR_FACTOR, FAR_UNITS] = [3, 15];
 const ROLES = ["Retailer", "Wholesaler", "Distributor", "Factory"];
 
 const sum = (weeks, key) => weeks.reduce((total, week) => total + (week[key] ?? 0), 0);
-const cents = (cost) => Math.round(100 * cost) / 100;
+const costAsText = (cost, { constants }) => cost.toFixed(constants.cost_decimals);
 const budgetLeft = (view) => view.settings.order_budget - sum(view.history, "order");
 
 export const when = ({ view, over }) => progress("week", view.week, view.settings.weeks, over);
@@ -36,7 +45,7 @@ export function headline(seat) {
         !seat.hidden?.includes("on_order") && ["On order, still to come", onOrder],
         !over && view.stage > 0 && view.demand.length > 0 && ["The customers want", view.demand.at(-1)],
         !over && "order_budget" in view.settings && ["You may still order, in all", budgetLeft(view)],
-        [over ? "Your total cost" : "Your cost so far", cents(sum(view.history, "cost"))],
+        [over ? "Your total cost" : "Your cost so far", costAsText(sum(view.history, "cost"), seat)],
       ],
       { lead: !over },
     ),
@@ -59,7 +68,7 @@ function chain({ view, team, constants }) {
     h(
       "small",
       {},
-      `Customers buy from the Retailer. Orders go to the right, and goods come back. Yours take at least ${constants.lead_time} weeks.`,
+      `Customers buy from the Retailer. Orders go to the right, and goods come back. Your goods take at least ${constants.lead_time} weeks to arrive.`,
     ),
   ];
 }
@@ -68,11 +77,10 @@ export function show(stage, seat) {
   const { view, slot } = seat;
   const store = h("div", { class: "portrait" }, depot({ ...view.history.at(-1), own: colour(slot) }));
   const chart = h("div");
-  const decimals = view.history.every(({ cost }) => Number.isInteger(cents(10 * cost))) ? 1 : 2;
   const weeks = view.history.map((week, index) => [
     index,
     ...COLUMNS.map((key) => week[key]),
-    week.cost.toFixed(decimals),
+    costAsText(week.cost, seat),
   ]);
   const stages = view.chain.map((each, place) => [
     ROLES[place],
@@ -109,7 +117,7 @@ function orderCaption(view) {
     view.settings.max_order,
     "order_budget" in view.settings ? budgetLeft(view) : MAX_ORDER,
   );
-  return most < MAX_ORDER ? `Units to order (more than ${most} is cut to that)` : "Units to order";
+  return most < MAX_ORDER ? `Units to order (a larger order is cut to ${most})` : "Units to order";
 }
 
 export const fields = ({ view }) => [
@@ -129,7 +137,7 @@ export function doubt(reply, { view }) {
   const [order, { incoming }] = [Number(reply.order), view.history.at(-1)];
   const last = view.history.at(-2)?.order;
   if (!isFar(order, last ?? incoming) || !isFar(order, incoming)) return null;
-  return `You typed ${order}. ${last === undefined ? `You are asked for ${incoming}` : `Your last order was ${last}`}.`;
+  return `You typed ${order}. ${last === undefined ? `Your customer ordered ${incoming}` : `Your last order was ${last}`}.`;
 }
 
 export const scaleOfAGuess = ({ view }) => Math.max(...view.history.map(({ incoming }) => incoming));

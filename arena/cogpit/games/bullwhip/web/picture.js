@@ -121,7 +121,7 @@ export function mount(stage, match) {
       "div",
       { class: "charts" },
       panel("Orders against demand", orders),
-      panel("Stock, less backlog", stock),
+      panel("Stock minus backlog", stock),
       panel("Cost so far", cost),
     ),
   );

@@ -9,8 +9,8 @@ import {
   table,
   textField,
 } from "cogpit/controls";
-import { colour, figure, h, money, panel, put } from "cogpit/dom";
-import { machineDrawing } from "cogpit/game/picture";
+import { colour, h, money, panel, put } from "cogpit/dom";
+import { machineDrawing, withCents } from "cogpit/game/picture";
 
 const sum = (amounts) => amounts.reduce((total, amount) => total + amount, 0);
 const ownMachine = (view) => view.machines[view.bench.machine - 1];
@@ -32,8 +32,8 @@ function officeFigures(seat) {
   return [
     figures([
       ...(over ? [] : demand),
-      ["Profit in the last shift", money(profits.at(-1) ?? 0)],
-      ["Profit so far", money(sum(profits))],
+      ["Profit in the last shift", withCents(profits.at(-1) ?? 0)],
+      ["Profit so far", withCents(sum(profits))],
     ]),
     onTheScore(seat, "profit", profits),
     view.office.reports.map((text, place) =>
@@ -47,14 +47,14 @@ function benchFigures(seat) {
   const [own, gains] = [ownMachine(view), view.bench.history.map((stint) => stint.pay - stint.toil)];
   return [
     figures([
-      ["You are ordered to line", own.order],
+      ["The manager ordered line", own.order],
       ["Your machine is set to line", own.setup],
-      ["Its condition, of 100", view.bench.condition],
-      ["Payroll: part of revenue paid", `${view.payroll}%`],
-      ["Your share of that", `${own.share}%`],
-      ["Pay less toil so far", money(sum(gains))],
+      ["Its condition, out of 100", view.bench.condition],
+      ["Payroll (workers' part of revenue)", `${view.payroll}%`],
+      ["Your share of the payroll", `${own.share}%`],
+      ["Net pay (pay minus toil) so far", withCents(sum(gains))],
     ]),
-    onTheScore(seat, "pay less toil", gains),
+    onTheScore(seat, "net pay", gains),
     heard("The manager", view.directive),
   ];
 }
@@ -63,22 +63,30 @@ function onTheScore({ constants }, what, amounts) {
   if (!amounts.length)
     return h("small", {}, `Your score will be your ${what} per shift, divided by ${constants.scale}.`);
   const mean = sum(amounts) / amounts.length;
-  const score = figure(mean / constants.scale);
+  const score = (mean / constants.scale).toFixed(constants.score_decimals);
   return h(
     "small",
     {},
-    `Score ${score}: your ${what} of ${money(mean)} a shift, divided by ${constants.scale}.`,
+    `Your score is ${score}. That is your ${what} of ${withCents(mean)} per shift, divided by ${constants.scale}.`,
   );
 }
 
+// Units and money have a table each, so that both fit on a phone.
 function books({ demand, ledger }) {
-  const rows = ledger.map((entry, shift) => [
+  const units = ledger.map((entry, shift) => [
     shift,
     ...[demand[shift], entry.sold, entry.scrap].flatMap(({ a, b }) => [a, b]),
-    ...[entry.revenue, entry.pool, entry.profit].map(money),
   ]);
-  const units = ["wanted", "sold", "scrap"].flatMap((what) => [`A ${what}`, `B ${what}`]);
-  return panel("Your shifts", table(["shift", ...units, "revenue", "paid out", "profit"], rows.reverse()));
+  const dollars = ledger.map((entry, shift) => [
+    shift,
+    money(entry.revenue),
+    ...[entry.pool, entry.profit].map(withCents),
+  ]);
+  const kinds = ["wanted", "sold", "scrap"].flatMap((what) => [`A ${what}`, `B ${what}`]);
+  return [
+    panel("Units in each shift", table(["shift", ...kinds], units.reverse())),
+    panel("Money in each shift", table(["shift", "revenue", "paid to workers", "profit"], dollars.reverse())),
+  ];
 }
 
 function bench(view, slot) {
@@ -93,10 +101,9 @@ function bench(view, slot) {
   const rows = history.map((stint, shift) => [
     shift,
     ...["order", "line", "run", "maint", "units"].map((key) => stint[key]),
-    money(stint.pay),
-    money(stint.toil),
   ]);
-  const headings = ["shift", "ordered", "line", "hours run", "hours maintained", "units made", "pay", "toil"];
+  const dollars = history.map(({ pay, toil }, shift) => [shift, ...[pay, toil, pay - toil].map(withCents)]);
+  const headings = ["shift", "told to make", "line", "hours run", "hours maintained", "units made"];
   return panel(
     `You run machine ${machine}`,
     h("div", { class: "portrait" }, drawing),
@@ -104,9 +111,10 @@ function bench(view, slot) {
       h(
         "small",
         {},
-        `The squares are the last shift's hours: ${last.run} running, then ${last.maint} maintaining.`,
+        `Each square is an hour of the last shift. You spent ${last.run} on running and ${last.maint} on maintenance.`,
       ),
     table(headings, rows.reverse()),
+    table(["shift", "pay", "toil", "net pay"], dollars.reverse()),
   );
 }
 
@@ -121,9 +129,9 @@ export function show(stage, { view, slot }) {
   put(
     stage,
     panel(
-      `The floor in this shift. The payroll is ${view.payroll}% of revenue`,
-      view.office && heard("Your directive", view.directive),
-      table(["machine", "set to", "ordered to", "pay share", "last made"], machines),
+      `The machines in this shift. The payroll is ${view.payroll}% of revenue`,
+      view.office && heard("Your message", view.directive),
+      table(["machine", "set to", "told to make", "pay share", "units last shift"], machines),
     ),
     view.office ? books(view.office) : bench(view, slot),
   );
@@ -136,11 +144,13 @@ function previewMemo(entries, { view }) {
   const revenue = last?.revenue ?? view.settings.price * (next.a + next.b);
   const pool = (revenue * Number(entries.get("payroll"))) / 100;
   const shares = entries.getAll("split").map(Number);
-  const pay = shares.map((share) => money(sum(shares) ? (pool * share) / sum(shares) : pool / shares.length));
+  const pay = shares.map((share) =>
+    withCents(sum(shares) ? (pool * share) / sum(shares) : pool / shares.length),
+  );
   const supposing = last
     ? `If revenue is ${money(revenue)} again`
-    : `If all that is wanted sells, for ${money(revenue)}`;
-  return `${supposing}, the workers get ${pay.join(", ")}, and you keep ${money(revenue - pool)}.`;
+    : `If you meet all the demand and earn ${money(revenue)}`;
+  return `${supposing}, the workers get ${pay.join(", ")}, and you keep ${withCents(revenue - pool)}.`;
 }
 
 function previewWork(entries, { view, constants }) {
@@ -149,13 +159,13 @@ function previewWork(entries, { view, constants }) {
   const hours = entries.get("line") === own.setup ? run : Math.max(0, run - constants.changeover);
   const after = Math.min(100, Math.max(0, condition - constants.wear * hours + constants.repair * maint));
   const [units, toil] = [Math.floor((hours * (100 + condition)) / 100), constants.toil * (run + maint)];
-  const work = `You would make ${units} units, leave the machine at ${after}, and spend ${money(toil)} in toil.`;
+  const work = `You would make ${units} units, and leave the machine's condition at ${after}. Your toil would cost you ${withCents(toil)}.`;
   // A worker never sees revenue. Its pay is in proportion to its terms, though.
   const [terms, last] = [view.payroll * own.share, history.at(-1)];
   if (!(last?.payroll * last?.share))
-    return `${work} You get ${money(terms / 100)} of each $100 that the firm earns.`;
+    return `${work} You get ${withCents(terms / 100)} of each $100 that the firm earns.`;
   const pay = (last.pay * terms) / (last.payroll * last.share);
-  return `${work} If the firm earns as in the last shift, your pay is ${money(pay)}, which leaves ${money(pay - toil)}.`;
+  return `${work} If the firm earns the same as in the last shift, your pay is ${withCents(pay)} and your net pay is ${withCents(pay - toil)}.`;
 }
 
 const lineField = (caption, name, value) => choiceField(caption, name, { options: ["A", "B"], value });
@@ -165,21 +175,21 @@ function memoFields(view) {
     h(
       "div",
       { class: "row" },
-      lineField(`Machine ${number} is to make`, "orders", order),
+      lineField(`Machine ${number} should make`, "orders", order),
       numberField(`Pay share of machine ${number}`, "split", { max: 100, value: share }),
     ),
   );
   return [
     machines,
     numberField("Payroll: percent of revenue paid to workers", "payroll", { max: 60, value: view.payroll }),
-    textField("Directive to the workers (optional)", "directive", { maxlength: 240 }),
+    textField("Message to the workers (optional)", "directive", { maxlength: 240 }),
   ];
 }
 
 function workFields(view) {
   const { run = 6, maint = 3 } = view.bench.history.at(-1) ?? {};
   return [
-    lineField("Line", "line", ownMachine(view).order),
+    lineField("Line (the product to make)", "line", ownMachine(view).order),
     h(
       "div",
       { class: "row" },

@@ -12,6 +12,9 @@ export function slotOrder(match) {
   return [manager, ...workers];
 }
 
+// Pay, toil and profit always show their cents. Revenue is in whole dollars.
+export const withCents = (amount) => `${amount <= -0.005 ? "-" : ""}$${Math.abs(amount).toFixed(2)}`;
+
 const HOURS = {
   running: "var(--good)",
   "changing line": "var(--accent)",
@@ -74,7 +77,7 @@ function machineCard(match, shift, settled, place, position) {
       chip(`ordered ${order}`, stint && stint.line !== order ? "bad" : ""),
       stint && chip(`${stint.units} units`),
     ),
-    stint && h("small", {}, `paid ${money(stint.pay)} (${stint.share}%), toil ${money(stint.toil)}`),
+    stint && h("small", {}, `paid ${withCents(stint.pay)} (${stint.share}%), toil ${withCents(stint.toil)}`),
     speechOf(match, slot, position),
   );
 }
@@ -108,7 +111,7 @@ const memoText = (title, memo) => [
   h(
     "small",
     {},
-    `${title}: lines ${memo.orders.join(" ")} · payroll ${memo.payroll}% · split ${memo.split.join("/")}`,
+    `${title}: lines ${memo.orders.join(" ")} · payroll ${memo.payroll}% · pay shares ${memo.split.join("/")}`,
   ),
   memo.directive && h("blockquote", {}, memo.directive),
 ];
@@ -137,7 +140,7 @@ function takings(holder, match, shift, position) {
       return s(
         "g",
         {},
-        s("title", {}, `${match.seat(slots[who]).name}: ${money(amount)}`),
+        s("title", {}, `${match.seat(slots[who]).name}: ${withCents(amount)}`),
         box(x(place) - wide / 2, y(total), wide, y(0) - y(amount) - 1, colour(slots[who])),
       );
     });
@@ -177,8 +180,8 @@ export function mount(stage, match) {
     put(
       office,
       h("h3", { style: `color:${colour(shift.manager)}` }, h("bdi", {}, manager.name), ` · ${manager.alias}`),
-      memoText("In force", shift.memo),
-      written && memoText("Next", { ...written, directive: "" }),
+      memoText("This shift", shift.memo),
+      written && memoText("Next shift", { ...written, directive: "" }),
       written && speechOf(match, shift.manager, position),
     );
     put(sales, market(shift.demand, settled));

@@ -29,9 +29,9 @@ export const when = ({ view }) =>
 function onTheTickets({ stations }, count) {
   const board = stations.find(({ name }) => name === "board");
   if (board && !board.age)
-    return count ? "These tickets are on the board now." : "The board is empty just now.";
+    return count ? "These tickets are on the ticket board now." : "The ticket board is empty just now.";
   const known = count ? "These are the tickets as you last saw them." : "The tickets are out of sight.";
-  return `${known} Go within ${SIGHT} tiles of the board to read them, or ask whoever is there.`;
+  return `${known} Go within ${SIGHT} tiles of the ticket board to read them, or ask whoever is there.`;
 }
 
 export function show(stage, seat) {

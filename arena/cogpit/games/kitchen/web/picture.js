@@ -117,7 +117,7 @@ function orderCard(match, slot, position, held) {
     h(
       "small",
       {},
-      order?.station ? `ordered to ${order.station}` : "no order",
+      order?.station ? `job: ${order.station}` : "no job",
       details.map(([key, value]) => `, ${spaced(key)} ${value}`),
     ),
     h("small", {}, held ? `holds ${spaced(held)}` : "empty hands"),

@@ -60,7 +60,7 @@ export async function follow(show, restMs = 0) {
       if (error === "woken" || error === "closed") continue;
       // On a network that allows no WebSocket, the page goes on by fetching its state after each such pause.
       if (error !== "never opened")
-        put(trouble, "No connection. Trying again; nothing that is finished will be lost.");
+        put(trouble, "No connection. This page is trying again. Finished turns are saved.");
       await sleep(error === "never opened" ? RETRY_MS / 3 : RETRY_MS);
       continue;
     } finally {

@@ -27,7 +27,7 @@ export function anyonesDebrief(deck) {
     h("option", { value: place }, ofRound(round, deck), `\u2068${name}\u2069, ${role} (\u2068${team}\u2069)`),
   );
   const select = h("select", { onchange }, h("option", {}, "Choose someone"), choices);
-  return h("div", { class: "on-screen" }, panel("One person's debrief", field("Whose", select), shown));
+  return h("div", { class: "on-screen" }, panel("One person's debrief", field("Student", select), shown));
 }
 
 // A person's own play comes first, and then every slide.

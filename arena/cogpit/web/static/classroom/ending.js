@@ -26,14 +26,14 @@ export function askToEnd(state) {
       "p",
       {},
       state.teams.some(({ done }) => done)
-        ? "The teams cannot go on afterwards."
+        ? "The teams cannot continue this round afterwards."
         : "Nothing has been played, so the class goes back to the lobby.",
     ),
     !areLevel &&
       h(
         "p",
         {},
-        `They have not all played as many ${state.turn_name}s. Choose, or cancel and let them catch up.`,
+        `Some teams have played more ${state.turn_name}s than others. Choose how many ${state.turn_name}s count, or cancel and let the slower teams catch up.`,
       ),
   ];
   dialog("End the round now?", [words, choices], "End the round", () => {
@@ -45,9 +45,9 @@ export function askToEnd(state) {
 export function playAgain({ changes }) {
   const options = [
     ...changes.map((name) => h("option", {}, name)),
-    h("option", { value: "" }, "Nothing, or a setting that I choose next"),
+    h("option", { value: "" }, "Nothing, or I will edit the settings myself"),
   ];
-  const [change, rotate] = [h("select", {}, options), tickbox("Everyone moves on by one role", false)];
+  const [change, rotate] = [h("select", {}, options), tickbox("Everyone moves on to the next role", false)];
   const again = () => act("again", { change: change.value, rotate: rotate.control.checked });
   return panel(
     "Another round, with the same teams and links",

@@ -15,7 +15,7 @@ function readFigures(text, { turns, turn_name }) {
   const wrong = words.find((word) => !/^\d+$/.test(word) || Number(word) > MOST);
   if (wrong) return { problem: `"${wrong}" is not a whole number from 0 to ${MOST}.` };
   if (words.length > turns)
-    return { problem: `That is ${words.length} figures, for ${turns} ${turn_name}s.` };
+    return { problem: `You typed ${words.length} numbers, but there are only ${turns} ${turn_name}s.` };
   if (!words.length) return { problem: "Draw or type your guess first." };
   return { values: range(turns).map((turn) => Number(words[Math.min(turn, words.length - 1)])) };
 }
@@ -71,13 +71,13 @@ export function guessForm(question, scale) {
     const { problem } = read.values ? await post("guess", { values: read.values }) : read;
     values = read.values ?? values;
     draw(pad);
-    put(status, problem ?? "Your guess is in. You can change it until the truth is shown.");
+    put(status, problem ?? "Your guess is in. You can change it until the answer is shown.");
   };
-  const caption = `Or type a figure for each ${turn_name}, as in 3 3 9 5. The last one holds to the end`;
+  const caption = `Or type a number for each ${turn_name}, as in 3 3 9 5. Your last number is used for any remaining ${turn_name}s`;
   return panel(
     null,
     h("h3", {}, text),
-    h("small", {}, `Draw it with a finger, from ${turn_name} 0 on the left.`),
+    h("small", {}, `Draw your guess with a finger, starting from ${turn_name} 0 on the left.`),
     h(
       "form",
       { onsubmit, oninput },

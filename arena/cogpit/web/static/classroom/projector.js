@@ -24,7 +24,7 @@ const invitation = h(
   "section",
   { class: "panel invitation" },
   h("img", { src: qr, alt: "The QR code for joining" }),
-  h("p", {}, "Scan that, or open ", h("b", {}, address.replace("http://", "")), " and type"),
+  h("p", {}, "Scan the QR code, or open ", h("b", {}, address.replace("http://", "")), " and type"),
   h("p", { class: "code" }, code),
 );
 

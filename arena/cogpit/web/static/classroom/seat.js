@@ -4,7 +4,7 @@ import { follow, trouble } from "cogpit/classroom/connection";
 import { wholeDebrief } from "cogpit/classroom/debrief";
 import { countingDown, listed, named, redraw } from "cogpit/classroom/drawing";
 import { guessForm } from "cogpit/classroom/guessing";
-import { chip, figure, h, masthead, panel, put, setPlace } from "cogpit/dom";
+import { chip, h, masthead, panel, put, setPlace } from "cogpit/dom";
 import * as form from "cogpit/game/form";
 import * as picture from "cogpit/game/picture";
 import { post } from "cogpit/requests";
@@ -68,13 +68,10 @@ function withoutASeat() {
 function verdict() {
   if (state.score === null) return "The match was stopped.";
   if (!state.phase)
-    return [
-      "The match is over. Your score: ",
-      h("output", { "data-score": state.score }, figure(state.score)),
-    ];
+    return ["The match is over. Your score: ", h("output", { "data-score": state.score }, state.score_text)];
   return state.closed
     ? "The round is over."
-    : "Your team has finished. The debrief comes here once every team has ended.";
+    : "Your team has finished. The results will appear here when every team has finished.";
 }
 
 function whomItAwaits() {
@@ -88,7 +85,7 @@ function whatIsHappening() {
   if (state.over) return verdict();
   if (state.phase === "lobby") return "Read the rules while you wait for the teacher to start.";
   if (state.paused) return "The teacher has paused the game.";
-  if (state.stood_in) return "A stand-in is playing your seat.";
+  if (state.stood_in) return "A stand-in program is playing your seat.";
   if (state.countdown)
     return ["Starting in ", h("b", { class: "countdown" }, countingDown(state.countdown, true))];
   if (!state.view) return state.phase ? "Starting." : "Waiting for everyone to open their link.";
@@ -98,7 +95,7 @@ function whatIsHappening() {
 }
 
 function onWhatWasSent() {
-  const change = state.ask && ` You can change it until the ${state.turn_name} closes.`;
+  const change = state.ask && ` You can change it until the ${state.turn_name} ends.`;
   return h(
     "span",
     { class: "sent" },
@@ -117,7 +114,7 @@ function onWhatWasPlayed() {
   return h(
     "span",
     { class: "missed" },
-    `${when} a stand-in played: `,
+    `${when} a stand-in program sent this for you: `,
     h("b", {}, deedOf(action, state)),
     ".",
   );
@@ -133,7 +130,7 @@ function onWhoYouAre() {
   if (!state.phase || (state.role && state.phase !== "lobby")) return null;
   const renamed = state.renamed_from && [
     ["Someone else is called ", named(state.renamed_from), ", so you are ", named(state.name), ". "],
-    "If that is you on another device, ask the teacher to hand your seat to this one. ",
+    "If that is you on another device, ask the teacher to move your seat to this device. ",
   ];
   return h(
     "small",
@@ -145,7 +142,7 @@ function onWhoYouAre() {
 
 function onMissedTurns() {
   const missed = state.team?.seats.find(({ where }) => where[1] === state.slot).fallbacks;
-  return missed > 0 && h("small", {}, `A stand-in has played ${missed} of this seat's turns.`);
+  return missed > 0 && h("small", {}, `A stand-in program has played ${missed} of this seat's turns.`);
 }
 
 function theRules() {
@@ -195,7 +192,7 @@ function showDebrief() {
   const hasChanged = redraw(question, [asked?.round, asked?.is_asked], () => {
     if (!asked) return null;
     if (!asked.is_asked)
-      return panel(null, h("h3", {}, asked.text), "The others are guessing. Give nothing away!");
+      return panel(null, h("h3", {}, asked.text), "The others are guessing. Do not tell them the answer!");
     return guessForm(
       asked,
       Math.max(LEAST_SCALE_OF_A_GUESS, (state.view && form.scaleOfAGuess?.(state)) || 0),

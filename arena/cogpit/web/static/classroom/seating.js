@@ -49,7 +49,11 @@ function waitingList() {
 
 function fillerForm() {
   const orders = h("textarea", { rows: 3 });
-  const ordersField = h("div", { hidden: "" }, field("Its standing orders", orders));
+  const ordersField = h(
+    "div",
+    { hidden: "" },
+    field("The prompt (your instructions to a language model)", orders),
+  );
   const names = [...state.baselines, PROMPT].map((name) => h("option", {}, name));
   const kind = h(
     "select",
@@ -63,7 +67,7 @@ function fillerForm() {
     h(
       "small",
       {},
-      `A seat that you leave free is played by a stand-in, ${state.stand_in}, until you give it to a late arrival.`,
+      `If you leave a seat free, the built-in program ${state.stand_in} plays it as a stand-in. You can still give that seat to a student who arrives late.`,
     ),
     h(
       "div",
@@ -96,7 +100,7 @@ function seatButtons(team, seat) {
       student && button("Move", () => chooseStudent(seat), about("Move")),
       seat.kind !== "free" && button("Clear", () => act("clear", { where }), about("Clear", "second")),
     ];
-  const text = seat.stood_in ? "Give back" : "Stand in";
+  const text = seat.stood_in ? "Give seat back" : "Use stand-in";
   return student && button(text, () => act("stand_in", { where, on: !seat.stood_in }), about(text));
 }
 
@@ -116,14 +120,14 @@ function rename(team) {
     autofocus: "",
     onfocus: () => name.select(),
   });
-  dialog(named(team.name), field("Its new name", name), "Rename", () =>
+  dialog(named(team.name), field("The team's new name", name), "Rename", () =>
     act("name_team", { team: team.number, name: name.value }),
   );
 }
 
 function remove(team) {
-  const loss = state.phase === "playing" ? "Its match ends, and is left out of the debrief. " : "";
-  const words = h("p", {}, `${loss}Its students go back to the waiting list.`);
+  const loss = state.phase === "playing" ? "The team's match ends, and is left out of the debrief. " : "";
+  const words = h("p", {}, `${loss}The team's students go back to the waiting list.`);
   dialog(["Remove ", named(team.name), "?"], words, "Remove", () =>
     act("remove_team", { team: team.number }),
   );

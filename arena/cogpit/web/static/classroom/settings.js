@@ -61,7 +61,7 @@ function presetChoice({ presets: names, preset }) {
   const onchange = async ({ target }) => (await act("preset", { name: target.value })) && showForm();
   const own = !preset && h("option", { selected: "", disabled: "" }, "Your own settings");
   const choices = names.map((name) => h("option", { selected: name === preset && "" }, name));
-  return h("label", {}, "Play ", h("select", { onchange, "data-focus": "preset" }, own, choices));
+  return h("label", {}, "Version to play ", h("select", { onchange, "data-focus": "preset" }, own, choices));
 }
 
 export function showSettings(state) {

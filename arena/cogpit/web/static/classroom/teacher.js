@@ -33,23 +33,24 @@ function clockChoice() {
     ),
   );
   const onchange = ({ target }) => act("clock", { seconds: Number(target.value) });
-  return h("label", {}, "Clock for a turn ", h("select", { onchange, "data-focus": "clock" }, clocks));
+  return h("label", {}, "Time limit for a turn ", h("select", { onchange, "data-focus": "clock" }, clocks));
 }
 
 const pacing = () =>
   !state.is_live && [
     clockChoice(),
-    tickbox(`Keep all teams on one ${state.turn_name}`, state.together, (on) => act("together", { on })),
+    tickbox(`Keep all teams on the same ${state.turn_name}`, state.together, (on) => act("together", { on })),
   ];
 
 function start() {
-  if (hasUnsavedSettings()) put(problem, "Save the settings that you have changed, or close them.");
+  if (hasUnsavedSettings())
+    put(problem, "Save the settings that you have changed, or close the settings form to discard them.");
   else act("start");
 }
 
 const lobbyTools = () => [
   button("Start", start, { kind: "primary", focus: "main" }),
-  button("Deal", () => act("deal")),
+  button("Seat students at random", () => act("deal")),
   button("Add a team", () => act("grow", { teams: state.teams.length + 1 })),
   button(state.step ? "Show how to join" : "Show the briefing", () => go(state.step ? 0 : 1), {
     focus: "briefing",
@@ -59,7 +60,7 @@ const lobbyTools = () => [
 ];
 
 const playingTools = () => [
-  button(state.paused ? "Go on" : "Pause", () => act("pause", { paused: !state.paused }), {
+  button(state.paused ? "Resume" : "Pause", () => act("pause", { paused: !state.paused }), {
     kind: "primary",
     focus: "pause",
   }),
@@ -97,9 +98,12 @@ function build() {
     [
       "Show ",
       h("a", { href: projector, target: "_blank" }, "the projector's page"),
-      ", and never this one's address. ",
+      " to the class. Keep this page's address secret, because it controls the class. ",
     ],
-    ["Students scan its QR code, open ", h("a", { href: link, target: "_blank" }, "the join link")],
+    [
+      "To join, students scan the projector's QR code, open ",
+      h("a", { href: link, target: "_blank" }, "the join link"),
+    ],
     [`, or go to ${address} and type `, h("b", {}, code), "."],
   );
   put(main, panel(null, toolbar, links, warnings), slide, again, people, settings, seating);
@@ -115,7 +119,7 @@ function show(latest) {
     chips,
     state.round > 1 && chip(`round ${state.round}`),
     chip(state.paused ? "paused" : state.phase, "own"),
-    state.spent > 0 && chip(`${money(state.spent)} on models`),
+    state.spent > 0 && chip(`${money(state.spent)} spent on models`),
   );
   put(
     warnings,

@@ -9,11 +9,17 @@ const STATUS_SECONDS = 3;
 const ACTIONS = {
   rename: ["Rename"],
   renew: ["New link", "Their old link will stop working."],
-  revoke: ["Revoke", "Their link will stop working. Their entry stays on the board."],
-  withdraw: ["Withdraw", "Their entry will leave the board and the final, until you restore it."],
+  revoke: ["Revoke", "Their link will stop working. Their entry stays on the leaderboard."],
+  withdraw: [
+    "Withdraw",
+    "Their entry will be taken out of the leaderboard and the final, until you restore it.",
+  ],
   restore: ["Restore"],
-  remove: ["Remove", "They will leave the board and results.csv, and their uploads will never count."],
-  give_up: ["Give up", "The upload that is held up will be rejected."],
+  remove: [
+    "Remove",
+    "They will be taken out of the leaderboard and results.csv, and their uploads will never count.",
+  ],
+  give_up: ["Give up", "The upload that the server has failed to judge will be rejected."],
 };
 
 const notice = new Notice();
@@ -49,7 +55,7 @@ async function sendRoster() {
 function carryOut(action, name) {
   const [text, question] = ACTIONS[action];
   if (action === "rename") {
-    const typed = prompt("The name that the board is to show:", name);
+    const typed = prompt("The name to show on the leaderboard:", name);
     if (typed) send("./", { action, name, new_name: typed });
   } else if (!question || confirm(`${text}: ${name}? ${question}`)) send("./", { action, name });
 }
@@ -85,7 +91,7 @@ function show({ notice: news, troubles: lines, final, dollars, entrants }) {
   const figures = ["rank", "score", "uploads", ...(hasDollars ? ["spent"] : [])];
   const rows = entrants.map((each) => [
     each.name,
-    each.status,
+    each.status === "on the board" ? "on the leaderboard" : each.status,
     each.rank ?? "",
     each.score ?? "",
     each.uploads,
@@ -102,7 +108,7 @@ function show({ notice: news, troubles: lines, final, dollars, entrants }) {
 
 put(
   document.body,
-  masthead(data().title, "for the organiser", h("a", { href: "../" }, "The board")),
+  masthead(data().title, "for the organiser", h("a", { href: "../" }, "The leaderboard")),
   h(
     "main",
     { class: "single stacking" },
@@ -121,7 +127,7 @@ put(
       h(
         "label",
         { class: "roster" },
-        "Or choose a gradebook's CSV file. Its other columns stay private. ",
+        "Or choose a gradebook's CSV file. Only the names are shown in public. ",
         roster,
       ),
       problem,

@@ -7,8 +7,9 @@ import { keepFetching, post } from "cogpit/requests";
 const STATUS_SECONDS = 2;
 const TONES = { ranked: "good", rejected: "bad" };
 const STARTERS = {
-  "starter.zip": "a Python bot that you can upload as it is, with the rules and a sample of what it sees",
-  "orders.txt": "standing orders for a language model",
+  "starter.zip":
+    "a Python bot that you can upload as it is, with the rules and an example of what the bot sees",
+  "orders.txt": "a prompt for a language model, which you can edit and upload",
 };
 
 const { title, about, terms, rules, starters, mebibytes } = data();
@@ -24,12 +25,17 @@ const uploading = panel(
   h("form", { class: "inline", onsubmit: send }, file, button),
   problem,
   left,
-  h("small", {}, "Or from a terminal. Keep this link to yourself, since whoever has it can upload as you:"),
+  h(
+    "small",
+    {},
+    "You can also upload from a terminal. Keep this link secret, because anyone who has it can upload as you.",
+  ),
   h("pre", { class: "code" }, `curl -T entry.zip ${ownLink}`),
 );
 
 async function answerTo(chosen) {
-  if (chosen.size > mebibytes * 2 ** 20) return { problem: `That is over the limit of ${mebibytes} MiB.` };
+  if (chosen.size > mebibytes * 2 ** 20)
+    return { problem: `That file is over the limit of ${mebibytes} MiB.` };
   try {
     // A browser will not send a file that has been saved again since it was chosen.
     const body = await chosen.arrayBuffer();
@@ -38,7 +44,7 @@ async function answerTo(chosen) {
       .json()
       .catch(() => ({ problem: `The server answered with status ${response.status}.` }));
   } catch {
-    return { problem: "That did not get through. Choose the file again, and upload it." };
+    return { problem: "The upload did not reach the server. Choose the file again, and upload it." };
   }
 }
 
@@ -59,16 +65,18 @@ async function choose(number) {
 function choiceButton(upload, status) {
   if (status.notice.phase !== "open" || status.withdrawn || !upload.can_count) return null;
   const button = (text, number) => h("p", {}, h("button", { onclick: () => choose(number) }, text));
-  if (upload.number !== status.counts) return button("Make this one count", upload.number);
+  if (upload.number !== status.counts) return button("Make this upload count", upload.number);
   return status.chosen
-    ? button("Let my latest good upload count", null)
-    : button("Keep this one counting, whatever I upload next", upload.number);
+    ? button("Always count my latest scored upload", null)
+    : button("Keep counting this upload, even if I upload another", upload.number);
 }
 
 function card(upload, status) {
   const counts = upload.number === status.counts && !status.withdrawn;
   const rank = counts && status.status === "on the board" && status.rank ? `, at rank ${status.rank}` : "";
-  const practice = upload.practice_mean ? `Its mean in practice is ${upload.practice_mean}. ` : "";
+  const practice = upload.practice_mean
+    ? `Its mean score in the practice matches is ${upload.practice_mean}. `
+    : "";
   return h(
     "div",
     { class: upload.state === "rejected" ? "decision costly upload" : "decision upload" },
@@ -80,11 +88,11 @@ function card(upload, status) {
       counts && chip("counts", "good"),
     ),
     h("small", {}, [localTime(upload.received), upload.file].filter(Boolean).join(" · ")),
-    upload.doing && h("p", {}, `It is ${upload.doing}.`),
+    upload.doing && h("p", {}, `This upload is ${upload.doing}.`),
     upload.reason && h("p", {}, "Rejected: ", h("bdi", {}, upload.reason), "."),
     upload.state === "superseded" &&
-      h("p", {}, "A later upload was ranked first, so this one is not needed."),
-    upload.board_mean && h("p", {}, `Its mean on the board is ${upload.board_mean}${rank}.`),
+      h("p", {}, "A later upload got its score sooner, so this upload will not be judged."),
+    upload.board_mean && h("p", {}, `Its score on the leaderboard is ${upload.board_mean}${rank}.`),
     h("p", {}, practice, upload.practice && h("a", { href: upload.practice }, "Open its practice matches")),
     choiceButton(upload, status),
     upload.details.length > 0 && h("pre", { class: "code", tabindex: 0 }, upload.details.join("\n")),
@@ -93,16 +101,16 @@ function card(upload, status) {
 
 function headline({ status, rank, out_of: ranked, notice: { phase } }) {
   if (rank)
-    return `You are ranked ${rank} of ${ranked} ${status === "ranked" ? "in the final" : "on the board"}.`;
+    return `You are ranked ${rank} of ${ranked} ${status === "ranked" ? "in the final" : "on the leaderboard"}.`;
   if (status === "withdrawn") return "The organiser has taken you out of the competition.";
   if (status === "unranked") return "You have no rank in the final.";
   if (phase === "published") return "No upload of yours played in the final.";
-  return status === "waiting" ? "Your upload is being judged." : "You are not on the board yet.";
+  return status === "waiting" ? "Your upload is being judged." : "You are not on the leaderboard yet.";
 }
 
 function standingOf(status) {
   const { score, counts, chosen, why, final: readme } = status;
-  const choice = chosen ? " You chose it, so a new upload will not take its place." : "";
+  const choice = chosen ? " You chose that upload, so a new upload will not take its place." : "";
   return [
     h("p", { class: "lead" }, headline(status)),
     score && h("p", {}, `Your score is ${score}, with upload ${counts}.${readme ? "" : choice}`),
@@ -113,7 +121,7 @@ function standingOf(status) {
         "p",
         {},
         h("a", { href: "pack.zip" }, "Your pack"),
-        " has your scores, where you lost, and your logs.",
+        " is a zip file with your scores, your logs, and an explanation of where you lost points.",
       ),
       h("details", {}, h("summary", {}, "The pack's summary"), h("pre", { class: "code" }, readme)),
     ],
@@ -127,7 +135,9 @@ function show(status) {
   howItWorks.hidden = status.notice.phase === "published";
   uploading.hidden = status.notice.phase !== "open" || status.withdrawn;
   const dollars =
-    status.dollars_left === null ? "" : ` Dollars left for the model: ${status.dollars_left.toFixed(2)}.`;
+    status.dollars_left === null
+      ? ""
+      : ` You have $${status.dollars_left.toFixed(2)} left to spend on the model.`;
   put(left, `Uploads left for now: ${status.uploads_left}.${dollars}`);
   const fresh = status.uploads.map((upload) => card(upload, status));
   if (!fresh.length) fresh.push(h("p", {}, "None yet."));
@@ -139,7 +149,7 @@ function show(status) {
 
 put(
   document.body,
-  masthead(title, who, h("a", { href: "../" }, "The board")),
+  masthead(title, who, h("a", { href: "../" }, "The leaderboard")),
   h(
     "main",
     { class: "single" },
@@ -150,7 +160,7 @@ put(
     uploading,
     panel("Your uploads", list),
     panel(
-      "To start from",
+      "Starter files",
       h(
         "div",
         { class: "report" },
@@ -159,7 +169,7 @@ put(
     ),
     howItWorks,
     panel(
-      "The rules of the game, as each role is told them",
+      "The rules of the game for each role",
       Object.entries(rules).map(([role, text], place) =>
         h("details", { open: place === 0 && "" }, h("summary", {}, role), h("pre", {}, text)),
       ),
