@@ -117,7 +117,7 @@ def compare(
     dry_run: bool = ...,
     progress: bool | Listener = ...,
 ) -> LeagueResult: ...
-def compare(
+def compare(  # type: ignore[misc]  # the first overload takes any arguments
     game: str,
     first: Spec,
     second: Spec,
@@ -211,7 +211,7 @@ def run_league(
     dry_run: bool = ...,
     progress: bool | Listener = ...,
 ) -> LeagueResult: ...
-def run_league(
+def run_league(  # type: ignore[misc]  # the first overload takes any arguments
     file: Place,
     *,
     replace: bool = False,
@@ -260,7 +260,7 @@ def run_study(
     dry_run: bool = ...,
     progress: bool | Listener = ...,
 ) -> StudyResult: ...
-def run_study(
+def run_study(  # type: ignore[misc]  # the first overload takes any arguments
     file: Place | Mapping[str, Any],
     *,
     replace: bool = False,
@@ -394,7 +394,7 @@ def improve(
     dry_run: bool = ...,
     progress: bool | Listener = ...,
 ) -> Improvement: ...
-def improve(
+def improve(  # type: ignore[misc]  # the first overload takes any arguments
     game: str,
     spec: str,
     *,

@@ -42,7 +42,7 @@ def forecast(file: Path, roster: Path | None) -> None:
 
 def _announce_competition(opening: Opening) -> None:
     print(f"organiser (keep this secret): {opening.organiser}")
-    print(f"leaderboard: {opening.board}", flush=True)
+    print(f"board: {opening.board}", flush=True)
     tell(f"Send each entrant their own link from {opening.invitations}.")
     tell(
         f"The hash of the final's seed is {opening.commitment}. "
