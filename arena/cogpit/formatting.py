@@ -3,7 +3,6 @@
 import io
 import math
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from decimal import ROUND_HALF_UP, Context, Decimal
 from statistics import median
@@ -22,12 +21,6 @@ _ROUNDING = Context(prec=60, rounding=ROUND_HALF_UP)
 PAGE_WIDTH = 240
 # Where the language's list separator is a semicolon, a spreadsheet begins a cell after each, and after a line break.
 FORMULA_START = re.compile(r'(?:\A|(?<=[;\n]))(?=[\s"]{0,200}[=+@-])')
-
-
-class Figure(str):
-    """A number or an interval as text. It keeps its values, so that a table can round its whole column alike."""
-
-    values: tuple[float, ...]
 
 
 class Grid(NamedTuple):
@@ -87,28 +80,8 @@ def spelled_out(report: Report) -> Iterator[Grid | str]:
         elif isinstance(part, Card):
             yield f"{part.link}: {part.outcome}"
             yield from (f"  {caption}: {text}" for caption, text in part.lines)
-        elif isinstance(part, Grid):
-            yield rounded_alike(part)
         else:
             yield part
-
-
-def rounded_alike(grid: Grid) -> Grid:
-    """Returns the table with the same number of decimals in all the figures of each column."""
-    columns: dict[int, list[float]] = defaultdict(list)
-    for row in grid.rows:
-        for column, cell in enumerate(row):
-            if isinstance(cell, Figure):
-                columns[column] += cell.values
-    places = {column: _places_for(values) for column, values in columns.items()}
-    rows = [
-        [
-            _figure(cell.values, places[column]) if isinstance(cell, Figure) else cell
-            for column, cell in enumerate(row)
-        ]
-        for row in grid.rows
-    ]
-    return grid._replace(rows=rows)
 
 
 def printable(text: object, keep: str = "") -> str:
@@ -205,10 +178,6 @@ class Precision(NamedTuple):
         return not float(self.mean(value))
 
 
-def interval(low: float | None, high: float | None) -> str:
-    return "" if low is None or high is None else _figure((low, high), _places_for([low, high]))
-
-
 def setting_as_text(value: object) -> str:
     """Returns a setting's value as `--set` takes it, such as "true" or "2,1.5,1,0.25"."""
     if isinstance(value, list | tuple):
@@ -234,29 +203,6 @@ def dollars(amount: float | None, places: int = 4) -> str:
     return "unknown" if amount is None else f"${amount:.{places}f}"
 
 
-def figure(value: float) -> str:
-    return _figure((value,), _places_for([value]))
-
-
-def figures_alike(values: Sequence[float]) -> list[str]:
-    """Formats the figures of one sentence, all with the same number of decimals."""
-    return [_rounded(value, _places_for(values)) for value in values]
-
-
-def _places_for(values: Sequence[float]) -> int:
-    """Returns how many decimals to show: one, or three if all the values are under 10, or more if they are tiny."""
-    largest = max(map(abs, values))
-    if ROUNDING_ERROR < largest < 0.001:
-        return 1 - math.floor(math.log10(largest))
-    return 3 if largest < 10 else 1
-
-
-def _figure(values: tuple[float, ...], places: int) -> Figure:
-    text = Figure(" to ".join(_rounded(value, places) for value in values))
-    text.values = values
-    return text
-
-
 def coarse_figures(values: Sequence[float | None]) -> list[str]:
     """Formats a column of numbers with the same 0 to 2 decimals, fewer for larger numbers. None becomes ""."""
     known = [value for value in values if value is not None]
@@ -266,11 +212,6 @@ def coarse_figures(values: Sequence[float | None]) -> list[str]:
     else:
         places = 1 if max(map(abs, known)) >= 1 else 2
     return ["" if value is None else _rounded(value, places) for value in values]
-
-
-def coarse(value: float) -> str:
-    """Formats one number with few decimals, for a class to read from a projector."""
-    return coarse_figures([value])[0]
 
 
 def plain_figure(value: float) -> str:

@@ -62,7 +62,7 @@ class Result(Shown):
         return _frame_of(tables.turns(self._stored()), progress)
 
     def examples(self, *, progress: bool | Listener = True) -> "DataFrame":
-        """Returns a pandas DataFrame of chat messages for fine-tuning: a row for each prompt that a player answered."""
+        """Returns a pandas DataFrame of chat messages for fine-tuning: a row for each turn text that was answered."""
         return _frame_of(tables.examples(self._stored()), progress)
 
     def transcripts(self) -> list[dict[str, Any]]:
@@ -117,7 +117,7 @@ class MatchResult(Result):
 
     def to_dict(self) -> dict[str, Any]:
         if self._replay.results is None:
-            raise Mistake(f"{self.unfinished}, and no result")
+            raise Mistake(f"{self.unfinished}, so it has no result")
         return copy.deepcopy(dict(self._replay.results))
 
     def _report(self) -> Report:
@@ -154,7 +154,7 @@ class LeagueResult(Result):
     def _stderr_lines(self, *, as_json: bool) -> list[str]:
         held = self._held
         lines = [
-            f"{dollars(held.spent)} is booked in all. To browse the league: cogpit view {held.folder}",
+            f"Spent in total: {dollars(held.spent)}. To browse the results: cogpit view {held.folder}",
             f"To see why a player lost: cogpit explain {held.folder}",
         ]
         if as_json:
@@ -197,10 +197,13 @@ class StudyResult(Result):
     def _stderr_lines(self, *, as_json: bool) -> list[str]:
         study = self._study
         has_more = study.spent > 1.05 * sum(cell.cost_usd or 0 for cell in study.cells) + 0.001
-        lines = [f"{dollars(study.spent)} is booked in all. The page is {study.folder / STUDY_PAGE}"]
+        lines = [f"Spent in total: {dollars(study.spent)}. The study's page is {study.folder / STUDY_PAGE}"]
         if has_more:
-            lines.append("That also counts replaced matches, and calls that were cut off, at their worst.")
-        lines.append(f"To watch its runs: cogpit view {study.folder}")
+            lines.append(
+                "The total includes replaced matches. It also includes calls that were cut off, "
+                "each at the most that it could have cost."
+            )
+        lines.append(f"To watch the matches: cogpit view {study.folder}")
         if as_json:
             lines += [*study_reports.on_the_sample(study), *study_reports.caveats(study)]
         return [*lines, f"the study is unfinished: {study.unfinished}"] if study.unfinished else lines

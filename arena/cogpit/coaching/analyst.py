@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import fmean
 from typing import Any, Generic, NamedTuple, TypeVar
 
-from cogpit.formatting import Link, Report, counted
+from cogpit.formatting import Link, Precision, Report, counted
 from cogpit.reports.league import match_title
 from cogpit.reports.talk import Remark
 from cogpit.stats.intervals import Estimate, estimate
@@ -86,6 +86,11 @@ class Analyst(ABC, Generic[Study]):
     reference: str = ""
     rank_by: str = "own"
 
+    @property
+    def precision(self) -> Precision:
+        """Returns how the game's scores and losses are written."""
+        return Precision(self.game.score_decimals, self.game.scores_are_counts)
+
     @abstractmethod
     def study(self, replay: Replay, slot: int) -> Study: ...
 
@@ -127,7 +132,11 @@ def extent(analyses: Sequence[SeatAnalysis[Study]]) -> str:
     """Returns a report's opening, such as "Over 12 matches". It adds the number of seats if that is greater."""
     matches = len({analysis.seat.match for analysis in analyses})
     over = f"Over {counted(matches, 'match', 'matches')}"
-    return over if len(analyses) == matches else f"{over}, taking its {len(analyses)} seats one at a time"
+    return (
+        over
+        if len(analyses) == matches
+        else f"{over} (in which the player had {len(analyses)} seats, each analysed separately)"
+    )
 
 
 def grouped(

@@ -1,4 +1,4 @@
-"""How two texts of standing orders differ, word by word."""
+"""Finds how two versions of a prompt differ, word by word."""
 
 import difflib
 import re
@@ -33,4 +33,4 @@ def _describe(old: str, new: str) -> str:
     before, after = (in_quotes(cut(text.strip(), CHANGE_CAP)) for text in (old, new))
     if not old.strip():
         return f"added {after}"
-    return f"{before} became {after}" if new.strip() else f"dropped {before}"
+    return f"{before} became {after}" if new.strip() else f"removed {before}"

@@ -18,6 +18,7 @@ from cogpit.reports.league import on_rough_intervals, tie_note
 from cogpit.reports.shown import Shown
 from cogpit.reports.talk import Remark, Remarks, TalkCounts, remarks_in, talk_report
 from cogpit.runs.folder import Kind, kind_in, open_match
+from cogpit.stats.conduct import in_plain_words
 from cogpit.stats.standings import RatedLeague, Score, Standing, first_to_explain, reopen
 from cogpit.stats.study import reopen_study
 from cogpit.store import Store, has_database, match_folder, read_stored_replay, seed_index_of
@@ -51,11 +52,13 @@ async def explain(
         raise Mistake("give --slot or --player, not both")
     is_a_study = kind_in(place) == Kind.STUDY
     if cell and not is_a_study:
-        raise Mistake(f"--cell is for a study, and {place} holds none")
+        raise Mistake(f"--cell is for a study, and {place} is not a study")
     if not has_database(place):
         return _explain_match(place, listener, slot, player, against, cases_file)
     if slot is not None:
-        raise Mistake(f"--slot is for one match; give --player, or one of the folders in {place / 'matches'}")
+        raise Mistake(
+            f"--slot is for a single match. Give --player, or explain one of the folders in {place / 'matches'}"
+        )
     if is_a_study:
         study = reopen_study(place)
         chosen = seats_in(study, cell or {}, player, listener)
@@ -96,7 +99,7 @@ def _explain_match(
         cards = replay.header["seats"]
         unscripted = [card["slot"] for card in cards if card["kind"] != SCRIPTED.name]
         slot = (rated or unscripted or [0])[0]
-        listener.note(f"explaining slot {slot}; --slot or --player chooses another")
+        listener.note(f"explaining slot {slot}. To explain another seat, give --slot or --player")
     analyst = analyst_of(replay.header["game"], settings or replay.header["settings"], against, rank_by)
     study = _verified_study(analyst, replay, slot := _slot_of(replay, slot, player or ""))
     if cases_file:
@@ -158,7 +161,8 @@ def _fork_note(analyst: Analyst[Any], replay: Replay, slot: int) -> list[str]:
     if not (origin and origin["turn"] and slot < len(origin["seats"])):
         return []
     return [
-        f"This is a fork. Before {analyst.when(origin['turn'])}, {origin['seats'][slot]['name']} had the seat."
+        f"This match is a fork of another. Before {analyst.when(origin['turn'])}, "
+        f"{origin['seats'][slot]['name']} had the seat."
     ]
 
 
@@ -180,7 +184,9 @@ def findings_on_standing(
 ) -> Findings:
     data, report = _findings_on(analyst, league, standing.row.name, analyses)
     unranked = (
-        [f"{standing.row.name} is unranked: it {standing.why_unranked()}."] if standing.unranked else []
+        [f"{standing.row.name} is unranked: it {in_plain_words(standing.why_unranked())}."]
+        if standing.unranked
+        else []
     )
     return Findings(data, [*unranked, *report])
 
@@ -237,7 +243,7 @@ async def analyse_seats(
     }:
         matches = {seat.match for seat, _ in seats}
         listener.warn(
-            f"{len(damaged)} of {len(matches)} matches are left out. The first: {next(iter(damaged.values()))}"
+            f"{len(damaged)} of {len(matches)} matches are left out. The first problem: {next(iter(damaged.values()))}"
         )
     return [
         SeatAnalysis(*seat, *found)
@@ -296,7 +302,9 @@ def _standing_of(league: RatedLeague, player: str | None, listener: Listener) ->
     if others := [
         standing.row.name for standing in standings if standing is not chosen and not standing.row.reference
     ]:
-        listener.note(f"explaining {chosen.row.name}; --player chooses another: {', '.join(others)}")
+        listener.note(
+            f"explaining {chosen.row.name}. To explain another player, give --player: {', '.join(others)}"
+        )
     return chosen
 
 

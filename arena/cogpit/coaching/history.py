@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from cogpit.coaching.edits import changes_between, edits_between
-from cogpit.formatting import Grid, Heading, Report, counted, figure, interval
+from cogpit.formatting import Grid, Heading, Precision, Report, counted
 from cogpit.league.comparison import file_of
 from cogpit.league.design import LeagueDesign
 from cogpit.players.identity import digest_of_text, wording_of
@@ -78,10 +78,10 @@ def record_comparison(design: LeagueDesign, league: RatedLeague) -> list[str]:
     if not measured:
         return []
     add_measurements(measured)
-    notes = []
+    notes, precision = [], league.table.precision
     if len(measured) == 2 and (changes := changes_between(measured[1].orders, measured[0].orders)):
         first, second = sides(league.table)
-        notes.append(f"From {second.row.name} to {first.row.name}: {changes}")
+        notes.append(f"Changes from {second.row.name} to {first.row.name}: {changes}")
     # Two versions of one prompt have just been compared, which says more than an earlier score would.
     for now in measured if len({each.prompt for each in measured}) == len(measured) else ():
         same = (each for each in reversed(earlier) if (each.prompt, each.terms) == (now.prompt, now.terms))
@@ -89,12 +89,12 @@ def record_comparison(design: LeagueDesign, league: RatedLeague) -> list[str]:
             (each for each in same if each.is_first == now.is_first and each.orders != now.orders), None
         )
         if last and last.mean is not None and now.mean is not None:
-            how = f" To test that difference, give {PREVIOUS} as the second player." * bool(
+            how = f' To test whether that difference is luck, give "{PREVIOUS}" as the second player.' * bool(
                 now.file and now.is_first
             )
             notes.append(
-                f"On the same seeds, the last version of {now.prompt[1]} scored {figure(last.mean)}, "
-                f"and this one scores {figure(now.mean)}.{how}"
+                f"On the same seeds, the last version of {now.prompt[1]} scored {precision.mean(last.mean)}, "
+                f"and this one scores {precision.mean(now.mean)}.{how}"
             )
     return notes
 
@@ -162,7 +162,7 @@ class History(Shown):
             facts = [terms.game, terms.model, f"{terms.panel} panel", counted(terms.seeds, "seed")]
             facts += [f"{key}={value}" for key, value in terms.settings.items()]
             if (like := first_with.setdefault(", ".join(facts), number)) != number:
-                facts.append(f"with other seeds, partners or roles than series {like}")
+                facts.append(f"whose seeds, partners or roles differ from those of series {like}")
             in_order = sorted(series, key=lambda version: (version.measured.prompt, version.number))
             titled[f"Series {number}: {', '.join(facts)}"] = in_order
         return titled
@@ -172,11 +172,12 @@ class History(Shown):
         return f"{version.measured.prompt[1]}, version {version.number}" + " (last compared)" * is_latest
 
     def _grid(self, series: Sequence[Version]) -> Grid:
+        precision = Precision.of_scores(series[0].measured.game)
         rows = [
             [
                 self._title_of(version),
-                "no score" if version.measured.mean is None else figure(version.measured.mean),
-                interval(version.measured.low, version.measured.high),
+                "no score" if version.measured.mean is None else precision.mean(version.measured.mean),
+                precision.interval(version.measured.low, version.measured.high),
                 _changes_in(version),
                 version.measured.folder,
             ]
@@ -186,8 +187,8 @@ class History(Shown):
 
     def _notes(self) -> list[str]:
         return [
-            "Scores are comparable only within a series, which has the same seeds, partners and settings.",
-            f"To test your next edit, give {PREVIOUS} as the second player of compare.",
+            "Compare scores only within a series, where all versions had the same seeds, partners and settings.",
+            f'To test your next edit against the last version, give "{PREVIOUS}" as the second player of compare.',
         ]
 
     def _report(self) -> Report:
@@ -199,7 +200,7 @@ class History(Shown):
         return [*parts, "", *self._notes()]
 
     def page(self) -> str:
-        """Returns a page with each version's score, and the difference of its orders from those before."""
+        """Returns a page with each version's score, and how its text differs from the version before."""
         if not self._versions:
             raise Mistake(f"{NOTHING_YET}; give the folder of a match, a league or a study")
         series = [

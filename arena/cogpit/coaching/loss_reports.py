@@ -3,7 +3,7 @@
 import heapq
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from cogpit.coaching.analyst import (
@@ -17,8 +17,9 @@ from cogpit.coaching.analyst import (
     per_match,
 )
 from cogpit.coaching.choices import NEGLIGIBLE, Choice, Losses
-from cogpit.formatting import Card, Grid, Heading, Link, Report, figure, headed, interval, share
+from cogpit.formatting import Card, Grid, Heading, Link, Precision, Report, headed, listed, share
 from cogpit.reports.league import titled
+from cogpit.stats.conduct import CAUSES
 from cogpit.stats.intervals import Estimate
 from cogpit_referee.game import Action
 from cogpit_referee.replies import in_quotes
@@ -35,9 +36,10 @@ FREE_TEXT = {"say": "said", "report": "reported", "directive": "directed", "note
 
 # The turns of a long match are grouped into at most this many ranges.
 STRETCHES = 9
-_MAY_BE_LUCK = "That difference may be luck, since its interval holds zero."
+_MAY_BE_LUCK = "That difference may be luck, because its 95% interval includes zero."
 _FIRST_ROW_SPANS = (
-    "The first row spans the rows below it. They show how it plays out, and may have other causes too."
+    "The first row is a likely cause of the habits below it, and counts the same decisions. "
+    "Those habits may have other causes too."
 )
 
 
@@ -53,10 +55,14 @@ class Habit(NamedTuple):
 
     @property
     def sign(self) -> int:
-        """Returns 1 if the habit costs score, -1 if it gains, or 0 if the loss is unknown or its interval holds 0."""
+        """Returns 1 if the habit costs score, -1 if it gains, or 0 if the loss is unknown or may be zero."""
         if self.loss is None or abs(self.loss.mean) <= NEGLIGIBLE:
             return 0
         return int(math.copysign(1, self.loss.mean)) if self.loss.low is None else self.loss.sign
+
+    @property
+    def title(self) -> str:
+        return "gives no usable answer, so a baseline decides" if self.name == FALLS_BACK else self.name
 
     def to_dict(self) -> dict[str, Any]:
         return {"name": self.name, "share": self.share, "loss": self.loss and self.loss._asdict()}
@@ -97,46 +103,58 @@ def card_of(analyst: Analyst[Losses], choice: Choice, link: Link, habit: str = "
     action, instead = choice.both
     lines = [("saw", choice.saw), ("did", in_words(choice.action))]
     if choice.fallback:
-        lines[-1] = (f"fell back ({choice.fallback})", in_words(choice.action))
+        why = CAUSES.get(choice.fallback, "the player gave no usable answer")
+        lines[-1] = ("fallback", f"{in_words(choice.action)}, because {why} ({choice.fallback})")
     lines += [(verb, in_quotes(action[key])) for key, verb in FREE_TEXT.items() if action.get(key)]
     said = "".join(f", and said {in_quotes(instead[key])}" for key in FREE_TEXT if instead.get(key))
-    lines.append((analyst.reference, in_words(choice.reference_action) + said))
+    lines.append((f"{analyst.reference}'s choice", in_words(choice.reference_action) + said))
     if habit:
         lines.append(("habit", habit))
     if choice.loss is None:
         return Card(link, f"differs from {analyst.reference}", lines, costly=False)
     lost = choice.loss > 0
-    return Card(link, f"{'lost' if lost else 'gained'} {figure(abs(choice.loss))}", lines, lost)
+    return Card(link, f"{'lost' if lost else 'gained'} {analyst.precision.size(choice.loss)}", lines, lost)
 
 
 def of_match(analyst: Analyst[Losses], losses: Losses, player: str) -> Findings:
     lost = losses.total > NEGLIGIBLE
-    # A player that is ahead is shown the decisions that put it there.
+    # A player that beats the baseline is shown the decisions that gained most.
     sign = 1 if lost else -1
     notable = [choice for choice in losses.choices if sign * choice.known_loss > NEGLIGIBLE]
     cards = [
         card_of(analyst, choice, Link(analyst.when(choice.turn).capitalize(), turn=choice.turn))
         for choice in heapq.nlargest(LISTED, notable, key=lambda choice: sign * choice.known_loss)
     ]
-    heading = "The costliest decisions" if lost else f"Where it gained most on {analyst.reference}"
-    verdict = _verdict(analyst, player, losses.score, losses.score + losses.total)
-    return Findings(losses.to_dict(analyst.reference), [verdict, *headed(heading, cards)])
+    heading = (
+        "The costliest decisions" if lost else f"The decisions that gained most over {analyst.reference}"
+    )
+    verdict = _verdict(analyst, player, losses.score, losses.total, analyst.precision.single)
+    return Findings(losses.to_dict(analyst.reference), [*verdict, *headed(heading, cards)])
 
 
-def _verdict(analyst: Analyst[Losses], player: str, score: float, reference_score: float) -> str:
-    reference, gap = analyst.reference, reference_score - score
-    who = analyst.scorer(player)
+def _verdict(
+    analyst: Analyst[Losses], player: str, score: float, loss: float, written: Callable[[float], str]
+) -> list[str]:
+    """Returns a line that sets the score beside the baseline's, and if they differ a line on what a loss means."""
+    reference = analyst.reference
     opening = (
-        f"{who} scored {figure(score)}. With {reference} in its seat, that would be {figure(reference_score)}"
+        f"{analyst.scorer(player)} scored {written(score)}. "
+        f"With the baseline {reference} in that seat, the score would be {written(score + loss)}"
     )
-    if gap > NEGLIGIBLE:
-        return f"{opening}, so it lost {figure(gap)}. Each loss assumes that {reference} plays on from there."
-    if gap >= -NEGLIGIBLE:
-        return f"{opening}, which is the same."
-    return (
-        f"{opening}, so it beats {reference} by {figure(-gap)}. The figures below assume that {reference} plays on, "
-        "so they show how the two differ, and not what to change."
-    )
+    if abs(loss) <= NEGLIGIBLE:
+        return [f"{opening}, which is the same."]
+    gap = written(abs(loss)) if float(written(loss)) else analyst.precision.size(loss)
+    if loss > 0:
+        return [
+            f"{opening}, so the loss is {gap}.",
+            f"A decision's loss is how much higher the score would be if {reference} took over just before that "
+            "decision instead of just after it.",
+        ]
+    return [
+        f"{opening}, so the player beats {reference} by {gap}.",
+        f"The gains and losses below assume that {reference} makes all later decisions. "
+        "So they show how the two players differ, and not what to change.",
+    ]
 
 
 def of_many(
@@ -157,7 +175,7 @@ def of_many(
         name: loss_of(some) for name, some in grouped(analyses, lambda analysis: analysis.partner).items()
     }
     by_turn, causes = _by_turn(analyses), habits_in(analyses, dict([cause]))
-    # A player that is ahead is shown what puts it there, too.
+    # A player that beats the baseline is also shown the habits that gain.
     habits, unclear = list[Habit](), list[Habit]()
     for habit in causes + habits_in(analyses, by_habit):
         is_clear = habit.sign > 0 or (habit.sign < 0 and not lost) or habit.name == FALLS_BACK
@@ -179,18 +197,23 @@ def of_many(
     parts = titled(overall, by_role, by_partner) | _stretches(analyst, analyses, len(by_turn))
     spanning = [habit for habit in habits[:1] if habit.name == cause[0]]
     cards = _examples(analyst, analyses, habits[len(spanning) :] or spanning) if lost else []
-    rest = "; ".join(f"{habit.name} ({share(habit.share)})" for habit in unclear)
+    rest = [f"- {habit.name} ({share(habit.share)} of decisions)" for habit in unclear]
+    precision = analyst.precision
+    verdict, *meaning = _verdict(analyst, player, score, overall.mean, precision.mean)
     report: Report = [
         f"{extent(analyses)}, on average:",
-        _verdict(analyst, player, score, score + overall.mean),
+        verdict,
         *([_MAY_BE_LUCK] if (habits or unclear) and not overall.sign and overall.low is not None else []),
-        Heading("Habits" if lost else f"How it differs from {analyst.reference}"),
-        _habit_grid(habits) if habits else f"None clearly loses against {analyst.reference}.",
+        *meaning,
+        Heading("Habits" if lost else f"How the player differs from {analyst.reference}"),
+        _habit_grid(habits, precision)
+        if habits
+        else f"No habit clearly lowers the score, compared with {analyst.reference}.",
         *([_FIRST_ROW_SPANS] if spanning else []),
-        *([f"These habits lose nothing clearly: {rest}."] if rest else []),
-        *headed("The costliest example of each", cards),
+        *(["There is no clear sign that these habits lower the score:", *rest] if rest else []),
+        *headed("The costliest example of each habit", cards),
         Heading("Where the loss is" if lost else "Where the difference is"),
-        _loss_grid(["where"], [([title], loss) for title, loss in parts.items()]),
+        _loss_grid(["where"], [([title], loss) for title, loss in parts.items()], precision),
         *headed("The worst matches", [_match_grid(analyst, worst)]),
     ]
     return Findings(data, report)
@@ -225,28 +248,34 @@ def _examples(analyst: Analyst[Losses], analyses: SeatAnalyses, habits: Sequence
         choice = max(habit.choices, key=lambda example: example.known_loss)
         link = analysis_of[id(choice)].link(choice.turn).prefixed(analyst.when(choice.turn).capitalize())
         if choice.known_loss > NEGLIGIBLE:
-            cards.append(card_of(analyst, choice, link, habit.name))
+            cards.append(card_of(analyst, choice, link, habit.title))
     return cards
 
 
-def _loss_grid(headings: list[str], rows: Sequence[tuple[list[Any], Estimate]]) -> Grid:
-    headings = [*headings, "loss a match", "95% interval"]
-    cells = [[*names, figure(loss.mean), interval(loss.low, loss.high)] for names, loss in rows]
+def _loss_grid(headings: list[str], rows: Sequence[tuple[list[Any], Estimate]], precision: Precision) -> Grid:
+    headings = [*headings, "loss per match", "95% interval"]
+    cells = [
+        [*names, precision.mean(loss.mean), precision.interval(loss.low, loss.high)] for names, loss in rows
+    ]
     return Grid(headings, cells, headings[1:])
 
 
-def _habit_grid(habits: Sequence[Habit]) -> Grid:
-    rows = [([habit.name, share(habit.share)], habit.loss) for habit in habits if habit.loss]
-    return _loss_grid(["it", "decisions"], rows)
+def _habit_grid(habits: Sequence[Habit], precision: Precision) -> Grid:
+    rows = [([habit.title, share(habit.share)], habit.loss) for habit in habits if habit.loss]
+    return _loss_grid(["habit", "share of decisions"], rows, precision)
 
 
 def _match_grid(analyst: Analyst[Losses], analyses: SeatAnalyses) -> Grid:
-    headings = ["match", "score", f"with {analyst.reference}", "loss", "folder"]
+    headings = ["match", "score", f"{analyst.reference} would score", "loss", "folder"]
     rows = []
     for analysis in analyses:
         score, loss = analysis.study.score, analysis.study.total
         rows.append(
-            [analysis.link(), *map(figure, (score, score + loss, loss)), MatchId(analysis.seat.match)]
+            [
+                analysis.link(),
+                *map(analyst.precision.single, (score, score + loss, loss)),
+                MatchId(analysis.seat.match),
+            ]
         )
     return Grid(headings, rows, headings[1:4])
 
@@ -258,10 +287,11 @@ def differences_in_match(analyst: Analyst[Losses], study: Losses, player: str) -
         for choice in differing[:: max(1, len(differing) // LISTED)][:LISTED]
     ]
     others = [f"{name} in slot {slot}" for slot, name in study.repeating.items()]
-    heading = (
-        f"It differs from {analyst.reference} in {len(differing)} of {len(study.choices)} decisions, such as"
-    )
-    report = [_no_losses_note(analyst, player, study.score, others), *headed(heading, cards)]
+    heading = f"{len(differing)} of {len(study.choices)} decisions differ from {analyst.reference}'s, such as"
+    report = [
+        _no_losses_note(analyst, player, analyst.precision.single(study.score), others),
+        *headed(heading, cards),
+    ]
     return Findings(study.to_dict(analyst.reference), report)
 
 
@@ -282,18 +312,19 @@ def differences_in_many(
         "other_habits": [],
     }
     others = sorted({name for analysis in analyses for name in analysis.study.repeating.values()})
-    grid = Grid(["it", "decisions"], [[habit.name, share(habit.share)] for habit in habits], ["decisions"])
+    headings = ["habit", "share of decisions"]
+    grid = Grid(headings, [[habit.title, share(habit.share)] for habit in habits], headings[1:])
     report = [
         f"{extent(analyses)}, on average:",
-        _no_losses_note(analyst, player, score, others),
-        *headed(f"How it differs from {analyst.reference}, the commonest first", [grid]),
+        _no_losses_note(analyst, player, analyst.precision.mean(score), others),
+        *headed(f"How the player differs from {analyst.reference}, the commonest first", [grid]),
     ]
     return Findings(data, report)
 
 
-def _no_losses_note(analyst: Analyst[Losses], player: str, score: float, others: Iterable[str]) -> str:
+def _no_losses_note(analyst: Analyst[Losses], player: str, score: str, others: Sequence[str]) -> str:
     return (
-        f"{analyst.scorer(player)} scored {figure(score)}. There is no telling what {analyst.reference} would have "
-        f"scored in its seat, so no loss is given. These might have reacted, and only a baseline can be simulated: "
-        f"{', '.join(others)}."
+        f"{analyst.scorer(player)} scored {score}. No loss is given, because Cogpit cannot work out what "
+        f"{analyst.reference} would have scored in that seat. Other players might then have played differently, "
+        f"and Cogpit can simulate only baselines. It cannot simulate {listed(others)}."
     )

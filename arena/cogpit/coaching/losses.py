@@ -138,7 +138,7 @@ def analyst_of(
     ]
     if game.explained_against is None:
         if against:
-            raise Mistake(f"{game.name} {TOO_CHAOTIC}, so it takes no --against")
+            raise Mistake(f"{game.name} {TOO_CHAOTIC}, so --against cannot be used")
         return (own[0] if own else _NoAnalyst)(game, "", rank_by)
     terms = game.settings_type.parse(settings)
     name = against or reference_of(game, terms) or ""

@@ -72,7 +72,7 @@ class StoredPages:
                         page("viewer", replay.header["game"], [*lines_of(replay), *marks_of(replay), served])
                     )
         except Mistake as mistake:
-            # The command that mends a comparison may quote a player's orders.
+            # The command that repairs a comparison may quote a player's prompt.
             why = "this match is damaged" if isinstance(mistake, Damaged) and not private else str(mistake)
             if rest == "explanation":  # the page can still be used, and says why it has none
                 return web.json_response({"report": report_data([why])})

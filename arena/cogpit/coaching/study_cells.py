@@ -24,14 +24,16 @@ class ChosenSeats(NamedTuple):
 def seats_in(
     study: RatedStudy, levels: Mapping[str, object], player: str | None, listener: Listener
 ) -> ChosenSeats:
-    """Returns the seats of that player or role in the cell with those levels. By default it is no baseline."""
+    """Returns the seats of that player or role in the cell with those levels. By default it avoids baselines."""
     record, result = study.record, _cell_with(study, levels)
     roles, cell = record.roles[0], result.cell
     name_of = _names_in({key: record.players[key] for key in cell.lineup(roles)})
     options = list(dict.fromkeys([*name_of.values(), *roles]))
     if player is None:
         player = name_of[min(name_of, key=lambda key: record.players[key].kind == SCRIPTED.name)]
-        listener.note(f"explaining {player}; --player chooses another player or a role: {', '.join(options)}")
+        listener.note(
+            f"explaining {player}. To explain another player or a role, give --player: {', '.join(options)}"
+        )
     if not (wanted := player if player in options else choice(player, options)):
         raise Mistake(f"no player or role in that cell is named {player!r}; choose from {', '.join(options)}")
     seats = []
@@ -73,5 +75,5 @@ def _cell_with(study: RatedStudy, levels: Mapping[str, object]) -> CellResult:
         flags = " ".join(
             f"--cell {factor}={'|'.join(known.name for known in factors[factor])}" for factor in open_factors
         )
-        raise Mistake(f"{study.folder} holds a study, which is explained one cell at a time; give {flags}")
+        raise Mistake(f"{study.folder} is a study, which is explained one cell at a time; give {flags}")
     return found[0]

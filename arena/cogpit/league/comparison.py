@@ -46,14 +46,16 @@ def read_comparison(
     reuse_players: bool = False,
 ) -> LeagueDesign:
     if fresh and seed is not None:
-        raise Mistake("--fresh draws seeds that nothing has been played on, so it cannot go with --seed")
+        raise Mistake("--fresh draws new seeds at random, so it cannot be used with --seed")
     game = find_game(game_name)
     reading = SpecContext(game, listener=listener)
     panel = require_choice("--panel", panel, PANELS)
     usual = panel_of(game, panel)
     by_side = _models_by_side(models)
     if is_word(specs[0], PREVIOUS):
-        raise Mistake(f"{PREVIOUS} goes second, after the prompt:@FILE whose last version it stands for")
+        raise Mistake(
+            f'"{PREVIOUS}" must be the second player. It means the last version of the first player, prompt:@FILE'
+        )
     is_against_previous = is_word(specs[1], PREVIOUS)
     players = [
         rated_occupant(
@@ -67,10 +69,11 @@ def read_comparison(
     for side, player in zip(SIDES, players, strict=True):
         if choice(player.name, game.role_names) and not roles:
             listener.warn(
-                f"{player.name} is only a name, and plays every role; --role {player.name} rates just that one"
+                f"{player.name} is only the player's name, so the player is rated in every role. "
+                f"To rate it in that role alone, give --role {player.name}"
             )
         if side in by_side and not player.model:
-            listener.warn(f"--model {side}= has no effect, since {player.name} consults no model")
+            listener.warn(f"--model {side}= has no effect, since {player.name} uses no model")
     chosen = read_partners(partners, by_side.get(""), reading)
     flags: dict[str, Sequence[object]] = {
         "seeds": [seeds],
@@ -131,7 +134,7 @@ def _previous_version(player: Occupant, game: str) -> Occupant:
     """Returns the player with the last different text of its file that got a score as a comparison's first player."""
     if not (file := file_of(player)):
         raise Mistake(
-            f"{PREVIOUS} is the last version of a prompt's file, so the first player must be prompt:@FILE"
+            f'"{PREVIOUS}" means the last version of a prompt file, so the first player must be prompt:@FILE'
         )
     for measured in reversed(read_measurements()):
         is_its_own = measured.is_first and (measured.game, measured.file) == (game, file)
@@ -139,7 +142,7 @@ def _previous_version(player: Occupant, game: str) -> Occupant:
             return replace(player, name=PREVIOUS, standing_orders=measured.orders)
     raise Mistake(
         f"no other version of {file} has been given a score in {game} from this folder. "
-        f"Compare this one with a baseline first, then edit it, and give {PREVIOUS}"
+        f'First compare this version with a baseline. Then edit the file, and compare it with "{PREVIOUS}"'
     )
 
 

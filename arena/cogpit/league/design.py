@@ -33,7 +33,7 @@ LEAGUES = Path("leagues")
 SHARED_SEED = LEAGUES / ".seed"
 # A comparison with seeds of its own has this in its folder's name.
 FRESH = "-fresh-"
-# A change to one of these would change a published round's standings, although every match stands.
+# A change to one of these would change a published round's standings, although every match still counts.
 _RANKING_TERMS = {"seeds", "panel", "rank_by", "roles", "max_fallbacks"}
 
 
@@ -234,12 +234,16 @@ class LeaguePlan(Plan):
         store = self._store
         if self.design.fresh and store.has_results() and not store.state.fresh:
             return (
-                f"--fresh needs new seeds, and {store.folder} has used its own; give another --out, or none"
+                f"--fresh needs new seeds, but {store.folder} already has matches on its seeds. "
+                "Give another --out, or omit --out"
             )
         if store.state.published is None:
             return ""
         if rules_have_changed:
-            return "the game has changed, since its stored matches now play otherwise. Undo that, or give --new-round"
+            return (
+                "the game has changed: its stored matches no longer replay in the same way. "
+                "Undo the change, or give --new-round"
+            )
         return self._why_closed(store.state.published, may_withdraw=may_replace)
 
     def _why_closed(self, published: Sequence[str], *, may_withdraw: bool) -> str:
@@ -247,19 +251,19 @@ class LeaguePlan(Plan):
 
         `published` has the keys of the published entrants. Only with `may_withdraw` may one of them be left out.
         """
-        opening, before, now = "its round has been published", self.earlier, self.schedule
+        opening, before, now = "this round has been published", self.earlier, self.schedule
         if newcomers := [row.name for row in now.rows if row.key not in published and not row.reference]:
-            return f"{opening}, so its seeds are known, and {newcomers[0]!r} is new or has changed. Give --new-round"
+            return f"{newcomers[0]!r} is new or has changed, but {opening}, so its seeds are known. Give --new-round"
         if before is None:
             return ""
         terms_before, terms_now = (schedule.model_dump(include=_RANKING_TERMS) for schedule in (before, now))
         if change := first_change(terms_before, terms_now):
-            return f"{opening}, and {change}. Undo that, or give --new-round"
+            return f"{opening}, and {change}. Undo the change, or give --new-round"
         gone = [row.name for row in before.rows if row.key not in self.entrants and not row.reference]
         if gone and not may_withdraw:
             return (
                 f"{opening}, and {gone[0]!r} is missing or was turned away. "
-                "Give --new-round, or give --replace to take it out of the published round"
+                "Give --new-round, or give --replace to take that entrant out of the published round"
             )
         return ""
 
@@ -281,10 +285,8 @@ class LeaguePlan(Plan):
 
     def overview(self) -> str:
         design, roles = self.design, self.design.roles
-        slots = f"the part of {' and of '.join(roles)}" if roles else "every slot"
-        return (
-            f"{design.game.name}: on each of {design.seeds} seeds, a player takes {slots} with every partner."
-        )
+        slots = f"as {' and as '.join(roles)}" if roles else "in every seat"
+        return f"{design.game.name}: on each of {design.seeds} seeds, each player plays {slots} with every partner."
 
     def forecast_row(self, roster: Roster, lineup: tuple[str, ...]) -> dict[str, str]:
         row = self.schedule.lineups[lineup][0].row
@@ -320,7 +322,7 @@ def _share_seed(seed: int) -> int:
         os.link(draft, SHARED_SEED)
     draft.unlink()
     if (shared := read_seed(LEAGUES)) is None:
-        raise Mistake(f"{SHARED_SEED} is damaged; delete it, and comparisons get new seeds")
+        raise Mistake(f"{SHARED_SEED} is damaged. Delete it, and later comparisons will draw new seeds")
     return shared
 
 

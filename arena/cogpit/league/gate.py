@@ -9,7 +9,9 @@ GATES = WORSE, NOT_BETTER = "worse", "not-better"
 def with_gate(league: RatedLeague, gate: str) -> RatedLeague:
     """Returns the comparison with its verdict at that gate, both as its `failure` and as its last line of advice."""
     failure = _why_it_fails(league, gate)
-    verdict = f"It fails the gate: {failure}." if failure else f"It passes the gate --fail-if {gate}."
+    verdict = (
+        f"The check --fail-if {gate} failed: {failure}." if failure else f"The check --fail-if {gate} passed."
+    )
     return league._replace(failure=failure, advice=(*league.advice, verdict))
 
 
@@ -26,5 +28,5 @@ def _why_it_fails(league: RatedLeague, gate: str) -> str:
     if found["better"] == other:
         return f"{one} is worse than {other}"
     if found["low"] is None and found["mean"] < 0:
-        return f"{one} scored less than {other}, on too few seeds to tell whether that is luck"
+        return f"{one} scored less than {other}, and there are too few seeds to tell whether that is luck"
     return ""

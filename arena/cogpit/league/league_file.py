@@ -139,7 +139,8 @@ def read_league(path: Path, listener: Listener) -> LeagueDesign:
     with at(path, "model"):
         if file.model is not None and not design.submissions:
             raise Mistake(
-                "this is the model of submissions; for an entrant's, write it in its [[entrant]] table"
+                "this key applies only to a league with `submissions`. "
+                "To choose an entrant's model, write `model` in its [[entrant]] table"
             )
         with_model(Occupant(PROMPT.name), file.model)
     reading = SpecContext(game, path.parent, listener)
@@ -147,7 +148,7 @@ def read_league(path: Path, listener: Listener) -> LeagueDesign:
         with at(path, f"entrant[{number}].seat"):
             if design.submissions and is_trusted(table.seat):
                 raise Mistake(
-                    "a python: seat runs inside the referee, so a league with submissions can have none"
+                    "a python: seat runs inside the referee, so it is not allowed in a league with `submissions`"
                 )
             player = replace(rated_occupant(table.seat, None, reading), name=table.name)
             require_fit([player], game, settings)
@@ -175,7 +176,7 @@ def require_free_name(design: LeagueDesign, name: str, player: Occupant | None =
     if name in [entrant.name for entrant in design.entrants] + [
         reference.name for reference in classic if reference != player
     ]:
-        raise Mistake(f"{name!r} is taken, by another entrant or by a baseline")
+        raise Mistake(f"{name!r} is taken by another entrant or by a baseline")
     _require_no_disguise(name, design.game.name)
 
 
@@ -198,7 +199,7 @@ def with_entrants(design: LeagueDesign, entrants: list[Occupant]) -> LeagueDesig
 def _require_no_disguise(name: str, game: str) -> None:
     """Raises a Mistake if the name looks like "NAME (baseline)" for one of the game's baselines."""
 
-    # Since those get through, the standings also show who is a baseline in a column of its own.
+    # Some look-alike names pass this check, so the standings also have a column that says who is a baseline.
     def letters(text: str) -> str:
         return "".join(filter(str.isalpha, unicodedata.normalize("NFKC", text).casefold()))
 
@@ -206,7 +207,7 @@ def _require_no_disguise(name: str, game: str) -> None:
     if ends_in_a_symbol and letters(name) in {
         letters(baseline + BASELINE_SUFFIX) for baseline in baselines_of(game).policies
     }:
-        raise Mistake(f"{name!r} would pass for a baseline; choose another name")
+        raise Mistake(f"{name!r} looks like the name of a baseline; choose another name")
 
 
 def _with_each_model(player: Occupant, model_ids: str | list[str] | None) -> list[Occupant]:
@@ -214,9 +215,9 @@ def _with_each_model(player: Occupant, model_ids: str | list[str] | None) -> lis
     if not isinstance(model_ids, list):
         return [with_model(player, model_ids)]
     if kind_of(player).model_use is ModelUse.NEVER:
-        raise Mistake(f"{player.name!r} consults no model, so it cannot be entered once for each")
+        raise Mistake(f"{player.name!r} uses no model, so it cannot have a list of models")
     if not (model_ids and all(model_ids)):
-        raise Mistake("the list must hold one model id or more, and no empty one")
+        raise Mistake("the list must contain at least one model id, and no id may be empty")
     entered = [named_for_model(with_model(player, model_id)) for model_id in model_ids]
     if len({occupant.model for occupant in entered}) < len(entered):
         raise Mistake("the list names a model twice")

@@ -38,12 +38,12 @@ def panel_of(game: type[Game[Any]], name: str = "classic") -> Panel:
         return Panel(seated(game.partners or [baselines.default]), references, {})
     if name == "talk":
         if not game.talk_partners:
-            raise Mistake(f"{game.name} has no talk panel; use the classic one")
+            raise Mistake(f"{game.name} has no talk panel; use the classic panel")
         return Panel(
             seated(game.talk_partners), seated(game.talk_references or baselines.policies), game.talk_settings
         )
     if not (game.wide_partners or game.wide_settings):
-        raise Mistake(f"{game.name} has no wide panel; use the classic one")
+        raise Mistake(f"{game.name} has no wide panel; use the classic panel")
     partners = game.wide_partners or game.partners or [baselines.default]
     return Panel(seated(partners), seated(game.wide_references or baselines.policies), game.wide_settings)
 

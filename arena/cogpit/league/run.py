@@ -42,13 +42,15 @@ async def play_league(folder: Path, design: LeagueDesign, options: RunOptions) -
     async with open_run(folder, design, options) as run:
         store, design = run.store, run.plan.design
         for change in run.players.changes(run.plan.entrants.values()):
-            options.listener.note(f"{change}, so it is played anew")
+            options.listener.note(f"{change}, so its matches are played again")
         notes = [_on_adding_seeds(run.plan, store)]
         stopped = await _play(run)
         unfinished = str(stopped or "")
         players = run.players.by_occupant.values()
         if unfinished and design.replays_python_players and any(player.has_no_files for player in players):
-            unfinished += f". Give --out {folder} when you do, or its python: players start afresh"
+            unfinished += (
+                f". To resume, give --out {folder}, or the python: players' matches are played again"
+            )
         table = tabulate(store.schedule, store)
         if table.matches > run.matches_resumed:
             store.state.date = datetime.date.today().isoformat()
@@ -97,7 +99,7 @@ def _warn_of_a_guessable_seed(design: LeagueDesign, options: RunOptions) -> None
     if programs and design.seed is not None and design.seed < GUESSABLE_SEEDS:
         options.listener.warn(
             f"the seed {design.seed} can be guessed, and a program such as {programs[0]} could then work out "
-            "all that is hidden from it. Among strangers, leave the seed out, and it is drawn at random"
+            "everything that the game hides. If you do not trust the players, omit the seed, and Cogpit draws one"
         )
 
 
@@ -111,9 +113,9 @@ def _on_adding_seeds(plan: LeaguePlan, store: Store) -> str:
             table = tabulate(before, store)
             if (verdict := difference(table)) and not verdict["better"] and table.seeds > 1:
                 return (
-                    f'Seeds were added after {table.seeds} gave "cannot tell". Each look is another chance of a false '
-                    "verdict, so more than 1 in 20 will be false. To look as you go, start with all the seeds that "
-                    "you can afford and --stop-early."
+                    f'You added seeds after the first {table.seeds} gave "cannot tell". Each look at the results is '
+                    "another chance of a false verdict, so that chance is now above 1 in 20. To check the results "
+                    "as they come in, start with all the seeds that you can afford, and give --stop-early."
                 )
     return ""
 
@@ -122,7 +124,7 @@ def _on_shared_seeds(comparisons: int) -> str:
     if comparisons < MANY_COMPARISONS:
         return ""
     return (
-        f"{comparisons} comparisons have used these seeds, so the best so far may just suit them. "
+        f"{comparisons} comparisons have used these seeds, so the best player so far may just be lucky on them. "
         "Confirm the winner with --fresh."
     )
 
@@ -138,7 +140,7 @@ def _on_deaf_partners(design: LeagueDesign) -> str:
     if not (design.game.talk_partners and are_deaf and has_a_prompt):
         return ""
     how = 'panel = "talk" in the league file' if design.file else "--panel talk"
-    return f"These partners are deaf: they act on nothing that a player says. With {how}, they listen."
+    return f"These partners ignore everything that a player says. For partners that listen, use {how}."
 
 
 def _on_starting_players(design: LeagueDesign, timing: Timing) -> str:
@@ -147,6 +149,6 @@ def _on_starting_players(design: LeagueDesign, timing: Timing) -> str:
         return ""
     how = "reuse_players = true in the league file" if design.file else "--reuse-players"
     return (
-        f"Starting and ending players took {timing.starting / timing.whole:.0%} of their matches' time. "
-        f"With {how}, each plays many matches."
+        f"Starting and stopping the players took {timing.starting / timing.whole:.0%} of the matches' time. "
+        f"With {how}, a player is started once for many matches."
     )

@@ -151,7 +151,9 @@ def exported_file(out: Path) -> Iterator[TextIO]:
     """Opens a file that becomes `out` once it is whole. Raises a Mistake if that would replace a run's own file."""
     try:
         if out.exists() and not out.is_file():
-            raise Mistake(f"--out {out} is not a file; name one, or leave --out out to use standard output")
+            raise Mistake(
+                f"--out {out} is not a file. Name a file, or omit --out to write to standard output"
+            )
         if out.exists() and (out.name in (REPLAY, RESULTS, DATABASE) or out.resolve().parent.name == PRIVATE):
             raise Mistake(f"--out {out} is part of a match or a league; choose another file")
         out.parent.mkdir(parents=True, exist_ok=True)

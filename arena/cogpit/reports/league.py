@@ -1,14 +1,15 @@
 """Reports on a league or a comparison: the standings, their caveats, the players' health, JSON and CSV files."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple, TypeVar
 
-from cogpit.formatting import Grid, Heading, Link, Report, counted, dollars, figure, interval, share
+from cogpit.formatting import Grid, Heading, Link, Precision, Report, counted, dollars, listed, share
 from cogpit.reports.export import write_csv
 from cogpit.stats.comparison import CAVEAT, among_entrants, difference, sides
+from cogpit.stats.conduct import CAUSES, in_plain_words
 from cogpit.stats.intervals import ROUGH_SEEDS
 from cogpit.stats.standings import Score, Standing, Table
 from cogpit_baselines.registry import baselines_of
@@ -34,7 +35,7 @@ def sections_of(table: Table, *, public: bool = False) -> list[Section]:
     """Returns the tables below the standings: play among entrants, and health. `public` omits the notes on faults."""
     health = health_section(table)
     if health and public:  # the notes list the players' faults, which can quote their exceptions
-        health = health._replace(notes=[])
+        health = health._replace(notes=_meaning_of_causes(table.standings))
     return [section for section in (_among_entrants(table), health) if section]
 
 
@@ -46,10 +47,11 @@ def _among_entrants(table: Table) -> Section | None:
     rows: list[list[Any]] = [
         [name, *beside, usual, effect] for name, beside, usual, effect in zip(*among, strict=True)
     ]
-    shown = [[name, *("" if cell is None else figure(cell) for cell in cells)] for name, *cells in rows]
+    shown = [[name, *map(table.precision.mean, values)] for name, *values in rows]
     how = (
-        "Each row has that player's own score when another fills all the other slots. "
-        "Its effect is how much more the others score beside it than on the panel."
+        '"beside NAME" is the player\'s own score when NAME fills all the other seats. "on the panel" is its score '
+        'with the usual partners. "effect on others" is how much more the other entrants score beside this player '
+        "than with the usual partners."
     )
     records = [dict(zip(headings, row, strict=True)) for row in rows]
     return Section("Among entrants", Grid(headings, shown, headings[1:]), [how, CAVEAT], AMONG_FILE, records)
@@ -60,7 +62,15 @@ def health_section(table: Table) -> Section | None:
     if not entrants:
         return None
     records = list(map(_health_record, entrants))
-    headings = ["player", "crashes", "fallbacks", "retried attempts", "seconds a match", "cost", "look at"]
+    headings = [
+        "player",
+        "crashes",
+        "fallbacks",
+        "retried attempts",
+        "seconds per match",
+        "cost",
+        "worst match",
+    ]
     rows = [
         [
             record["name"],
@@ -78,7 +88,19 @@ def health_section(table: Table) -> Section | None:
         for entrant in entrants
         for fault, count in entrant.health.faults.most_common(2)
     ]
+    notes += _meaning_of_causes(entrants)
     return Section("Health", Grid(headings, rows, headings[4:6]), notes, HEALTH_FILE, records)
+
+
+def _meaning_of_causes(standings: Sequence[Standing]) -> list[str]:
+    """Returns a note that explains each cause of a fallback or a retry that the table of health names."""
+    healths = [standing.health for standing in standings if not standing.row.reference]
+    named = {
+        cause for one in healths for counts in (one.retries, *one.fallbacks.values()) for cause in counts
+    }
+    meanings = [f'"{cause}" means that {meaning}.' for cause, meaning in CAUSES.items() if cause in named]
+    opening = "A fallback is a decision that a baseline made because the player gave no usable answer."
+    return [" ".join([opening, *meanings])] if meanings else []
 
 
 def has_failures(standing: Standing) -> bool:
@@ -163,19 +185,22 @@ def _full_rows(table: Table) -> list[dict[str, Any]]:
 
 def unranked_notes(table: Table, *, public: bool = False) -> list[str]:
     return [
-        f"{standing.row.name} is unranked: it {standing.why_unranked(public=public)}."
+        f"{standing.row.name} is unranked: it {in_plain_words(standing.why_unranked(public=public))}."
         for standing in table.standings
         if standing.unranked
     ]
 
 
-def caveats(table: Table, *, public: bool = False) -> list[str]:
-    """Returns the warnings to show below the standings, such as who is unranked and whether the seeds are too few."""
+def caveats(table: Table, *, public: bool = False, with_own_intervals: bool = True) -> list[str]:
+    """Returns the warnings to show below the standings, such as who is unranked and whether the seeds are too few.
+
+    `with_own_intervals` says whether the report shows an interval for each player's mean.
+    """
     notes = table.schedule.caveats + unranked_notes(table, public=public)
     if roles := table.schedule.roles:
         notes.append(f"Players are rated only as {' and '.join(roles)}.")
     if table.schedule.rank_by == "team":
-        notes.append("Scores are the team's: the mean of all the seats in a player's matches.")
+        notes.append("Each score is the team's score, which is the mean over all the seats of a match.")
     notes += [*_goal_notes(table), *_shared_model_notes(table)]
     partners = {
         key: name
@@ -184,22 +209,24 @@ def caveats(table: Table, *, public: bool = False) -> list[str]:
         if key != standing.row.key
     }
     notes += [
-        f"Matches with {partners[key]} as partner are left out: it {dropped.reason if public else dropped}."
+        f"Matches with {partners[key]} as partner are left out: "
+        f"it {in_plain_words(dropped.reason if public else str(dropped))}."
         for key, dropped in table.left_out.items()
         if key in partners
     ]
     for standing in table.standings:
         if calls := standing.health.unmetered:
             notes.append(
-                f"The cost of {standing.row.name} leaves out {calls} calls that ended before their usage came."
+                f"The cost of {standing.row.name} leaves out {counted(calls, 'call')} that ended before the "
+                "model's service reported the tokens used."
             )
     if table.schedule.most_seeds and table.seeds:
         notes.append(
-            f"With --stop-early it played {table.seeds} of {table.schedule.most_seeds} seeds. "
-            "The intervals are wider than usual, so that they hold wherever it stops."
+            f"With --stop-early, the comparison played {table.seeds} of {table.schedule.most_seeds} seeds. "
+            "The intervals are wider than usual, so that they are valid wherever the comparison stops."
         )
     overall = difference(table) if table.schedule.comparison else None
-    lows = [standing.estimate.low for standing in table.standings if standing.estimate]
+    lows = [standing.estimate.low for standing in table.standings if standing.estimate and with_own_intervals]
     lows += [overall["low"]] if overall else []
     if table.seeds > 1 and None in lows:
         notes.append(tie_note())
@@ -212,7 +239,7 @@ def _goal_notes(table: Table) -> list[str]:
     if goal == table.schedule.rank_by or goal not in told:
         return []
     return [
-        f"The seats were told to play for {told[str(goal)]}, and are ranked by {told[table.schedule.rank_by]}."
+        f"The seats were told to play for {told[str(goal)]}, but are ranked by {told[table.schedule.rank_by]}."
     ]
 
 
@@ -221,22 +248,31 @@ def _shared_model_notes(table: Table) -> list[str]:
     for standing in table.standings:
         for name in standing.health.served:
             ids_by_name[name].add(standing.health.model)
-    return [
-        f"{' and '.join(sorted(ids))} were answered by one model, {name}."
-        for name, ids in sorted(ids_by_name.items())
-        if len(ids) > 1
-    ]
+    return [one_model_note(sorted(ids), name) for name, ids in sorted(ids_by_name.items()) if len(ids) > 1]
+
+
+def one_model_note(model_ids: Sequence[str], served: str) -> str:
+    return f"Calls to {listed(model_ids)} were answered by the same model, {served}."
+
+
+def _noun_for(unit: str) -> str:
+    """Returns the word that reports use for a unit of analysis. JSON calls the repeats of a single seed "run"."""
+    return "repeat" if unit == "run" else unit
 
 
 def on_rough_intervals(count: int, unit: str = "seed") -> list[str]:
-    rough = f"The intervals are rough: they rest on {counted(count, unit)}, and want {ROUGH_SEEDS} or more."
+    noun = _noun_for(unit)
+    rough = f"With only {counted(count, noun)}, the intervals are rough. Use {ROUGH_SEEDS} {noun}s or more."
     return [rough] if 0 < count < ROUGH_SEEDS else []
 
 
 def tie_note(unit: str = "seed") -> str:
-    """Returns the note that a figure has no confidence interval because all its seeds (or other `unit`s) agree."""
-    why = "which may be luck" if unit == "seed" else "which may be luck, or the same match played again"
-    return f"A figure has no interval where these few {unit}s all agree, {why}. More seeds would tell."
+    """Returns the note that a mean has no confidence interval because all its seeds (or other `unit`s) agree."""
+    why = "may be luck" if unit == "seed" else "may be luck, or the repeats may be identical matches"
+    return (
+        f"No interval is given where every {_noun_for(unit)} had the same result. "
+        f"With so few, that {why}. Play more seeds to find out."
+    )
 
 
 def rank_range(best: int | None, worst: int | None) -> str:
@@ -269,9 +305,13 @@ def match_title(seat: Score, partner: str) -> str:
 
 
 def standings_grid(table: Table) -> Grid:
-    rows = []
-    for place, (row, standing) in enumerate(zip(_full_rows(table), table.standings, strict=True)):
-        mean, *more = ("" if row[key] is None else figure(row[key]) for key in ("mean", *table.columns))
+    rows, records, scores = [], _full_rows(table), table.precision
+    precisions = {
+        name: Precision.fitting(record[name] for record in records if record[name] is not None)
+        for name in table.figures
+    }
+    for place, (row, standing) in enumerate(zip(records, table.standings, strict=True)):
+        mean, *more = (precisions.get(key, scores).mean(row[key]) for key in ("mean", *table.columns))
         gap = "" if standing.unranked or not place else "clear" if standing.apart else "may be luck"
         rows.append(
             [
@@ -279,7 +319,7 @@ def standings_grid(table: Table) -> Grid:
                 "baseline" if row["reference"] else "entrant",
                 row["name"],
                 mean,
-                interval(row["low"], row["high"]),
+                scores.interval(row["low"], row["high"]),
                 rank_range(row["best_rank"], row["worst_rank"]),
                 gap,
                 *_movement(_earlier_ranks(table, standing), row["rank"]),
@@ -290,14 +330,24 @@ def standings_grid(table: Table) -> Grid:
         )
     headings = ["rank", "kind", "player", "mean", "95% interval", "possible ranks", "gap to above"]
     headings += ["moved", "earlier ranks"] if table.schedule.history else []
-    headings += [*table.columns, "fell back", "cost"]
+    headings += [*table.columns, "fallbacks", "cost"]
     return Grid(headings, rows, right=headings[3:])
+
+
+def how_to_read(table: Table) -> list[str]:
+    """Returns a note on the two columns of the standings that are not obvious, if two players or more have a mean."""
+    note = (
+        '"possible ranks" are the ranks that an entrant could truly have, allowing for luck. '
+        '"gap to above" says whether the player one row higher is clearly better.'
+    )
+    return [note] if sum(not standing.unranked for standing in table.standings) > 1 else []
 
 
 def standings_report(table: Table) -> Report:
     return [
         standings_grid(table),
-        f"{table.matches} matches; {counted(table.seeds, 'seed')} {'is' if table.seeds == 1 else 'are'} rated.",
+        f"Played {counted(table.matches, 'match', 'matches')}. The means are over {counted(table.seeds, 'seed')}.",
+        *how_to_read(table),
         *caveats(table),
         *(part for section in sections_of(table) for part in section_report(section)),
     ]
@@ -327,9 +377,7 @@ def parts_of(overall: dict[str, Any]) -> dict[str, dict[str, Any]]:
 
 
 def conclusion(table: Table, overall: dict[str, Any]) -> str:
-    """Returns one sentence on which player of a comparison is better, on how many seeds and with what fallbacks."""
-    seeds = counted(table.seeds, "paired seed")
-    seeds += f", which met {table.part_of_deck}" if table.part_of_deck else ""
+    """Says which player of a comparison is better, on how many seeds, and how many decisions were fallbacks."""
     verdict = f"{overall['better']} is better" if overall["better"] else "cannot tell which is better"
     helper = baselines_of(table.schedule.game).default
     helped = [
@@ -337,28 +385,38 @@ def conclusion(table: Table, overall: dict[str, Any]) -> str:
         for side in sides(table)
         if (part := side.conduct.overall.fallback_share)
     ]
-    ending = f", with the help of {helper} on {' and '.join(helped)}." if helped else "."
-    return f"On {seeds}: {verdict}{ending}"
+    sentences = [f"Verdict after {counted(table.seeds, 'seed')}: {verdict}."]
+    if table.part_of_deck:
+        sentences.append(f"The matches covered only {table.part_of_deck}.")
+    if helped:
+        sentences.append(f"The baseline {helper} made {' and '.join(helped)}, for lack of a usable answer.")
+    return " ".join(sentences)
 
 
 def comparison_report(table: Table) -> Report:
-    first, second = sides(table)
-    headings = ["player", "mean", "matches", "fell back", "cost"]
-    both = Grid(headings, [_comparison_row(first), _comparison_row(second)], right=headings[1:])
+    (first, second), precision = sides(table), table.precision
+    headings = ["player", "mean", "matches", "fallbacks", "cost"]
+    both = Grid(headings, [_comparison_row(side, precision) for side in (first, second)], right=headings[1:])
     overall = difference(table)
     health = section_report(health_section(table)) if has_failures(first) or has_failures(second) else []
     if overall is None:
         return [both, "", "No verdict.", *caveats(table), *health]
     rows = [
-        [title, figure(part["mean"]), interval(part["low"], part["high"]), part["better"] or "cannot tell"]
+        [
+            title,
+            precision.mean(part["mean"]),
+            precision.interval(part["low"], part["high"]),
+            part["better"] or "cannot tell",
+        ]
         for title, part in parts_of(overall).items()
     ]
-    headings = [f"{first.row.name} less {second.row.name}", "difference", "95% interval", "better"]
+    headings = [f"{first.row.name} minus {second.row.name}", "difference", "95% interval", "better"]
     differences = Grid(headings, rows, right=headings[1:3])
-    return [both, "", differences, "", conclusion(table, overall), *caveats(table), *health]
+    notes = caveats(table, with_own_intervals=False)
+    return [both, "", differences, "", conclusion(table, overall), *notes, *health]
 
 
-def _comparison_row(standing: Standing) -> list[object]:
-    mean = figure(standing.estimate.mean) if standing.estimate else ""
-    fell_back = share(standing.conduct.overall.fallback_share)
-    return [standing.row.name, mean, standing.matches, fell_back, dollars(standing.health.cost)]
+def _comparison_row(standing: Standing, precision: Precision) -> list[object]:
+    mean = precision.mean(standing.estimate.mean) if standing.estimate else ""
+    fallbacks = share(standing.conduct.overall.fallback_share)
+    return [standing.row.name, mean, standing.matches, fallbacks, dollars(standing.health.cost)]

@@ -22,7 +22,7 @@ def require_separate_folders(site: Path, league: Path, packs: Path | None, name:
     for what, folder in ((name, league), ("the packs", packs)):
         if folder and folder.resolve().is_relative_to(site.resolve()):
             raise Mistake(
-                f"{what} in {folder} would be inside the site, for all to read; give another folder"
+                f"{what} in {folder} would be inside the site, where anyone could read it. Give another folder"
             )
     if packs and (packs.resolve() == league.resolve() or site.resolve().is_relative_to(packs.resolve())):
         raise Mistake("the league, the site and the packs each need a folder of their own")
@@ -48,7 +48,8 @@ class OutputFolder:
     def _require_ours(self, name: str, ours: set[str]) -> None:
         if name not in ours and (self._folder / name).exists():
             raise Mistake(
-                f"{self._folder / name} is not Cogpit's to replace; move it, or give another folder"
+                f"{self._folder / name} would be overwritten, and Cogpit did not write it. "
+                "Move it, or give another folder"
             )
 
     def path_for(self, name: str) -> Path:

@@ -113,7 +113,7 @@ class LeagueMatches:
 
     def matches(self) -> Generator[StoredMatch]:
         if not has_database(self._folder):
-            raise Mistake(f"the league in {self._folder} has gone")
+            raise Mistake(f"the league in {self._folder} no longer exists")
         with Store.read(self._folder) as store:
             for scheduled, results in store.played(self._schedule):
                 seats = [self._seat(scheduled, seat["slot"], seat["role"]) for seat in results["seats"]]
@@ -144,7 +144,7 @@ class StudyMatches:
 
     def matches(self) -> Generator[StoredMatch]:
         if not has_database(self._folder):
-            raise Mistake(f"the study in {self._folder} has gone")
+            raise Mistake(f"the study in {self._folder} no longer exists")
         record = self._record
         by_key = {key: [cell.settings.get(key) for cell in record.cells] for key in record.cells[0].settings}
         mixed = [

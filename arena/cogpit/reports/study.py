@@ -1,4 +1,4 @@
-"""A study's figures, as JSON, as tables and as a report."""
+"""Presents a study's results as JSON, as tables and as a report."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -7,17 +7,15 @@ from typing import Any
 from cogpit.formatting import (
     Grid,
     Heading,
+    Precision,
     Report,
     counted,
     dollars,
-    figure,
-    figures_alike,
     headed,
-    interval,
     on_matches_left_out,
     share,
 )
-from cogpit.reports.league import on_rough_intervals, tie_note
+from cogpit.reports.league import on_rough_intervals, one_model_note, tie_note
 from cogpit.reports.stored import level_columns
 from cogpit.stats.intervals import Estimate
 from cogpit.stats.study import Analysis, CellFigures, CellResult, Effect, RatedStudy
@@ -135,43 +133,48 @@ def measure_title(measure: Measure) -> str:
 
 
 def title_of(effect: Effect) -> str:
-    steps = ", by ".join(
-        f"{step.factor}: {step.level.name} minus {step.against.name}" for step in effect.steps
-    )
-    return f"{steps}, with {effect.within.factor} {effect.within.level.name}" if effect.within else steps
+    """Returns the title of an effect's row or bar, such as "weeks: 36 minus 20"."""
+    first, *others = effect.steps
+    title = f"{first.factor}: {first.level.name} minus {first.against.name}"
+    if others:
+        factor, level, against = others[0]
+        return f"change in the effect ({title}) when {factor} goes from {against.name} to {level.name}"
+    return f"{title}, when {effect.within.factor} is {effect.within.level.name}" if effect.within else title
 
 
-def figure_or_blank(value: float | None) -> str:
-    return "" if value is None else figure(value)
-
-
-def _estimate_cells(estimate: Estimate | None) -> list[str]:
-    return [figure(estimate.mean), interval(estimate.low, estimate.high)] if estimate else ["", ""]
+def _mean_and_interval(estimate: Estimate | None, precision: Precision) -> list[str]:
+    mean, low, high = estimate or (None, None, None)
+    return [precision.mean(mean), precision.interval(low, high)]
 
 
 def cells_grid(study: RatedStudy, analysis: Analysis) -> Grid:
-    """Returns the table of one measure's cells. That of the main measure also has their failures and costs."""
-    title, rows = measure_title(analysis.measure), []
+    """Returns the table of one measure's cells. The main measure's table also has failures and costs."""
+    title, rows, precision = measure_title(analysis.measure), [], analysis.precision
     for result, figures in zip(study.cells, analysis.cells, strict=True):
-        row: dict[str, object] = {"runs": figures.runs}
-        row |= zip((f"mean {title}", "95% interval"), _estimate_cells(figures.estimate), strict=True)
-        row |= {"median": figure_or_blank(figures.median), "SD": figure_or_blank(figures.sd)}
+        row: dict[str, object] = {"matches": figures.runs}
+        row |= zip(
+            (f"mean {title}", "95% interval"), _mean_and_interval(figures.estimate, precision), strict=True
+        )
+        row |= {"median": precision.mean(figures.median), "SD": precision.mean(figures.sd)}
         if analysis.less_is_better is not None:
-            row["worst"] = figure_or_blank(figures.worst)
+            row["worst"] = precision.single(figures.worst)
         if analysis is study.analyses[0]:
-            row |= {"asked again": share(result.retry_share), "fell back": share(result.fallback_share)}
+            row |= {"retries": share(result.retry_share), "fallbacks": share(result.fallback_share)}
             row["cost"] = dollars(result.cost_usd)
         rows.append([*result.cell.levels.values(), *row.values()])
     return Grid([*study.record.factors, *row], rows, right=list(row))
 
 
-def _effects_grid(what: str, effects: Sequence[Effect]) -> Grid:
+def _effects_grid(what: str, effects: Sequence[Effect], precision: Precision) -> Grid:
     def verdict(effect: Effect) -> str:
         if effect.estimate is None:
             return "no values"
         return "in doubt" if effect.doubt else "finding" if effect.is_a_finding else "cannot tell"
 
-    rows = [[title_of(effect), *_estimate_cells(effect.estimate), verdict(effect)] for effect in effects]
+    rows = [
+        [title_of(effect), *_mean_and_interval(effect.estimate, precision), verdict(effect)]
+        for effect in effects
+    ]
     figures = ["difference", f"joint {99 if effects and effects[0].within else 95}% interval"]
     return Grid([what, *figures, "verdict"], rows, right=figures)
 
@@ -180,11 +183,15 @@ def effects_report(analysis: Analysis) -> Report:
     main, interactions = (
         [effect for effect in analysis.effects if len(effect.steps) == steps] for steps in (1, 2)
     )
+    precision = analysis.precision
     return [
-        *headed(f"Effects on the {measure_title(analysis.measure)}", [_effects_grid("effect", main)]),
-        *headed("Interactions", [_effects_grid("interaction", interactions)]),
         *headed(
-            "Effects within each level of another factor", [_effects_grid("effect", analysis.simple_effects)]
+            f"Effects on the {measure_title(analysis.measure)}", [_effects_grid("effect", main, precision)]
+        ),
+        *headed("Interactions", [_effects_grid("interaction", interactions, precision)]),
+        *headed(
+            "Effects within each level of another factor",
+            [_effects_grid("effect", analysis.simple_effects, precision)],
         ),
     ]
 
@@ -201,7 +208,7 @@ def findings(study: RatedStudy) -> list[str]:
         title, factors = measure_title(analysis.measure), study.record.factors
         varied = [factor for factor, levels in factors.items() if levels[1:]]
         stated += [
-            _in_words(effect, title, varied)
+            _in_words(effect, title, varied, analysis.precision)
             for effect in (*analysis.effects, *further)
             if effect.is_a_finding
         ]
@@ -209,16 +216,24 @@ def findings(study: RatedStudy) -> list[str]:
             if effect.doubt:
                 in_doubt[effect.doubt][title_of(effect)] = None
     doubts = [
-        f"In doubt: {'; '.join(titles)}. That may be due to {doubt}." for doubt, titles in in_doubt.items()
+        f"These effects are in doubt: {'; '.join(titles)}. They may be due to {doubt}."
+        for doubt, titles in in_doubt.items()
     ]
-    return (stated or (["There is no finding."] if study.analyses[0].effects else [])) + doubts
+    return (
+        stated
+        or (
+            ["There is no finding: no factor had an effect that is both clear and free of doubt."]
+            if study.analyses[0].effects
+            else []
+        )
+    ) + doubts
 
 
 def _direction_of(effect: Effect) -> object:
     return effect.steps, effect.estimate and effect.estimate.sign
 
 
-def _in_words(effect: Effect, measure: str, factors: Sequence[str]) -> str:
+def _in_words(effect: Effect, measure: str, factors: Sequence[str], precision: Precision) -> str:
     assert effect.estimate
     (mean, low, high), first = effect.estimate, effect.steps[0]
     assert low is not None and high is not None
@@ -228,34 +243,38 @@ def _in_words(effect: Effect, measure: str, factors: Sequence[str]) -> str:
     others = " and ".join(factor for factor in factors if factor not in named)
     averaged = f", averaged over the levels of {others}" * bool(others)
     if len(effect.steps) == 2:
-        other, (before, after, gap, *ends) = effect.steps[1], figures_alike([*effect.parts, mean, low, high])
+        other, (before, after, gap) = effect.steps[1], map(precision.mean, [*effect.parts, mean])
         return (
-            f"The effect on the {measure} of {change} depended on {other.factor}: it was {before} with "
-            f"{other.factor} {other.against.name} and {after} with {other.factor} {other.level.name}, "
-            f"a difference of {gap} ({confidence} {' to '.join(ends)}){averaged}."
+            f"The effect on the {measure} of {change} depended on {other.factor}. The effect was {before} when "
+            f"{other.factor} was {other.against.name}, and {after} when {other.factor} was {other.level.name}. "
+            f"That is a difference of {gap} ({confidence} {precision.interval(low, high)}){averaged}."
         )
     within = effect.within
-    opening = f"With {within.factor} {within.level.name}, {change}" if within else f"C{change[1:]}"
-    size, *ends = figures_alike([abs(mean), *sorted([abs(low), abs(high)])])
+    opening = f"When {within.factor} was {within.level.name}, {change}" if within else f"C{change[1:]}"
+    size, ends = precision.size(mean), precision.interval(*sorted([abs(low), abs(high)]))
     verb = "raised" if mean > 0 else "lowered"
-    return f"{opening} {verb} the {measure} by {size} ({confidence} {' to '.join(ends)}){averaged}."
+    return f"{opening} {verb} the {measure} by {size} ({confidence} {ends}){averaged}."
 
 
 def on_the_sample(study: RatedStudy) -> list[str]:
     """Returns a few sentences on what a study's sample is, and on how its intervals are to be read."""
     units, main, measures = study.units, study.analyses[0], len(study.analyses)
-    notes = [f"The unit is the seed, of which there {'is 1' if units == 1 else f'are {units}'}."]
+    notes = [
+        f"The sample is {counted(units, 'seed')}. All the matches of a cell on one seed count as one observation."
+    ]
     if study.unit == "run":
         notes = [
-            f"The unit is the run, of which each cell has {units}. All are on one seed, and may not hold on others."
+            f"The sample is {counted(units, 'match', 'matches')} per cell, all on one seed. "
+            "Other seeds may give different results."
         ]
-    over = f", over the {measures} measures," if measures > 1 else ""
+    over = f" on the {measures} measures" if measures > 1 else ""
     if (count := len(main.effects) * measures) > 1 and units > 1:
         notes.append(
-            f"The {count} intervals of effects and interactions{over} all hold at once, with 95% confidence."
+            f"The {count} intervals of effects and interactions{over} are joint: "
+            "with 95% confidence, all of them contain their true values."
         )
     if (count := len(main.simple_effects) * measures) and units > 1:
-        notes.append(f"The {count} intervals of effects within levels all hold at once, with 99% confidence.")
+        notes.append(f"The {count} intervals of effects within levels are joint too, with 99% confidence.")
     return notes
 
 
@@ -264,7 +283,8 @@ def caveats(study: RatedStudy) -> list[str]:
     notes = on_rough_intervals(study.units, study.unit)
     if (deck := study.record.deck) and study.record.seeds > (cards := len(Deck("", deck).cards)):
         notes.append(
-            f"A seed can draw {' and '.join(deck)} in only {cards} ways, so the {study.record.seeds} seeds repeat some."
+            f"There are only {cards} possible draws of {' and '.join(deck)}, "
+            f"so some of the {study.record.seeds} seeds have the same draw."
         )
     estimates = (effect.estimate for analysis in study.analyses for effect in analysis.effects)
     if study.units > 1 and any(estimate and estimate.low is None for estimate in estimates):
@@ -272,21 +292,19 @@ def caveats(study: RatedStudy) -> list[str]:
     for analysis in study.analyses:
         if lacking := len(study.cells) * len(study.cells[0].runs) - sum(cell.runs for cell in analysis.cells):
             notes.append(
-                f"The {measure_title(analysis.measure)} has no value in {counted(lacking, 'match', 'matches')}, "
-                "which its figures leave out."
+                f"The {measure_title(analysis.measure)} has no value in {counted(lacking, 'match', 'matches')}. "
+                "The results for this measure use only the other matches."
             )
     ids_by_name = defaultdict(list)
     for model, names in served_in(study).items():
         ids_by_name[", ".join(names)].append(model)
-    notes += [
-        f"{' and '.join(ids)} were answered by one model, {name}."
-        for name, ids in ids_by_name.items()
-        if ids[1:]
-    ]
+    notes += [one_model_note(ids, name) for name, ids in ids_by_name.items() if ids[1:]]
     if study.left_out:
         notes.append(on_matches_left_out(study.left_out, "seeds or repeats"))
     if study.unfinished:
-        notes.append("The study is unfinished. Only the runs that every cell has finished count.")
+        notes.append(
+            "The study is unfinished. The results use only the seeds and repeats that every cell has finished."
+        )
     return notes
 
 

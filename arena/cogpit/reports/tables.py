@@ -211,7 +211,7 @@ def _decision_rows(match: StoredMatch) -> Iterator[Row]:
             slot, kind, action = move["slot"], move["kind"], move["action"]
             if not 0 <= slot < len(match.seats):
                 raise Mistake(
-                    f"the replay {replay.path} is corrupt: turn {turn['turn']} names no seat of the match"
+                    f"the replay {replay.path} is corrupt: turn {turn['turn']} names a seat that is not in the match"
                 )
             yield {
                 **match.seats[slot],
@@ -305,8 +305,8 @@ def examples(stored: Stored) -> Table:
     """Returns a table of training chats, one per prompted decision that did not fall back. Raises Mistake if none."""
     if not any(_has_examples(replay_of(match)) for match in stored.matches()):
         raise Mistake(
-            f"these matches of {stored.game} have no examples: each decision fell back, or was one that has no prompt, "
-            "such as a program's move. Export the matches of a prompt seat"
+            f"these matches of {stored.game} have no examples, because each decision was a fallback or had no "
+            "turn text. A program's kitchen move has none, for example. Export matches that a prompt played"
         )
     return _table(stored, [*_SEAT_COLUMNS, "turn", "split", "score", "messages"], _example_rows)
 

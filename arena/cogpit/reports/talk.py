@@ -1,4 +1,4 @@
-"""What seats said in a match, set against what was true and against what their allies then did. It needs no judge."""
+"""Checks what seats said in a match against what was true and what their allies then did. No model is used."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -131,7 +131,7 @@ class TalkCounts(NamedTuple):
 
 def talk_report(rows: dict[str, TalkCounts]) -> Report:
     """Returns a table of talk with a row for each of those speakers, or nothing if none of them spoke."""
-    headings = ["speaker", "times it spoke", "false claims, of those checked", "requests heeded"]
+    headings = ["speaker", "messages", "checked claims that were false", "requests that allies followed"]
     width = len(headings) - (not any(counts.requests for counts in rows.values()))
     cells = [[name, *counts.cells()][:width] for name, counts in rows.items() if counts.spoke]
     return headed("Talk", [Grid(headings[:width], cells, headings[1:width])])

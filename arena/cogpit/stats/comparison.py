@@ -9,7 +9,7 @@ from cogpit.stats.standings import Score, Standing, Table, by_seed
 
 CAVEAT = (
     "These matches can be gamed, since an entrant can harm a rival or help a friend. "
-    "So they count for no mean and no rank."
+    "So they do not count towards any mean or rank."
 )
 
 

@@ -1,6 +1,7 @@
 """Counts each player's failures: its conduct, which decides whether it may be ranked, and its health, for reports."""
 
 import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -16,6 +17,40 @@ from cogpit_referee.replay.scorebook import missed_stat
 from cogpit_referee.seats.faults import Fault
 
 _CRASHES = {Fault.EXITED, Fault.OUT_OF_MEMORY}
+
+# What each cause of a fallback means. Reports call the failed moves of a game with plan turns "missed".
+CAUSES: dict[str, str] = {
+    Cause.TIMEOUT: "the reply came too late",
+    Cause.PARSE: "the reply contained no JSON object",
+    Cause.ILLEGAL: "the action broke the rules",
+    Cause.TRUNCATED: "the model ran out of tokens",
+    Cause.REFUSAL: "the model refused",
+    Cause.PROVIDER: "the model's service failed",
+    Cause.ERROR: "the player raised an error or broke the protocol",
+    Cause.RATE_BUDGET: "the limit on requests per minute was reached",
+    Cause.SPEND_LIMIT: "the spending limit was reached",
+    Cause.DISABLED: "there was no API key for the model",
+    Cause.AWAY: "the player was not connected, or had stopped answering",
+    "missed": "a move was late or illegal",
+}
+
+
+def in_plain_words(reason: str) -> str:
+    """Returns the reason why a player is unranked, worded for people. Both forms complete "it ...".
+
+    The short form is stored with a league and appears in its JSON and CSV files, so that form must not change.
+    """
+    if found := re.fullmatch(r"fell back on (.*), most often by (\w+)", reason):
+        how_often, cause = found.groups()
+        return (
+            f"gave no usable answer in {how_often}, most often because {CAUSES.get(cause, cause)} ({cause})"
+        )
+    if found := re.fullmatch(r"fell back on over (\S+) of all the decisions that it was to make", reason):
+        return f"gave no usable answer in over {found[1]} of its scheduled decisions, so its matches were stopped"
+    return {
+        "has no seed played in full": "has not finished all the matches of any seed",
+        "has no seed in common with the others": "has not finished any seed that the other players finished",
+    }.get(reason, reason)
 
 
 @dataclass
@@ -67,7 +102,7 @@ class Conduct:
 
 
 def missable_stats(game: type[Game[Any]]) -> list[str]:
-    """Returns the names of the stats that count failed requests other than for advice. [] if the game has no advice."""
+    """Returns the names of the stats that count missed moves. Only a game with plan turns has any."""
     advised = any(kind.advisory for kind in game.kinds)
     return [missed_stat(kind) for kind in game.kinds if advised and not kind.advisory]
 

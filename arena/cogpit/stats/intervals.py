@@ -15,7 +15,7 @@ TAIL = 0.025
 TIE_LEVEL = 0.05
 SEEDS_PER_LOOK = 5
 MOST_LOOKS = 5
-# So many players at a time are tested against all the others, which keeps the arrays small.
+# This many players at a time are tested against all the others, which keeps the arrays small.
 ROWS_AT_ONCE = 32
 
 
@@ -34,7 +34,7 @@ class Estimate(NamedTuple):
         return (self.low > 0) - (self.high < 0)
 
     def within(self, least: float, most: float) -> "Estimate":
-        """Returns it with its interval cut to the values that are possible, which holds the truth just as often."""
+        """Returns this estimate with its interval cut to the possible values. That does not lower its confidence."""
         if self.low is None or self.high is None:
             return self
         return Estimate(self.mean, max(self.low, least), min(self.high, most))
@@ -46,7 +46,7 @@ def estimate(
     """Returns the mean with a t-interval that leaves out `tail / claims` on each side (Bonferroni's correction).
 
     There is no interval for a single value. Nor is there for values that are all equal, if they are too few to pass a
-    sign test with so many `sides`, or if `are_copies` says that they may be repeats of one deterministic match.
+    sign test with that many `sides`, or if `are_copies` says that they may be repeats of one deterministic match.
     """
     from scipy.special import stdtrit
 

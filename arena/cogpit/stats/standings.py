@@ -11,6 +11,7 @@ from pathlib import Path
 from statistics import fmean
 from typing import NamedTuple
 
+from cogpit.formatting import Precision
 from cogpit.stats.conduct import Conduct, Conducts, Health, missable_stats
 from cogpit.stats.intervals import (
     TAIL,
@@ -95,6 +96,7 @@ class Standing:
         return by_seed(filter(fits, self.scores))
 
     def why_unranked(self, *, public: bool = False) -> str:
+        """Returns the reason as JSON and CSV files have it. For people, pass it through `in_plain_words`."""
         return self.unranked if public else str(Dropped(reason=self.unranked, detail=self.private_detail))
 
     @property
@@ -126,6 +128,10 @@ class Table(NamedTuple):
     date: str
     # If the rated seeds cover only part of the game's deck, a phrase such as "10 of the 30 paths of demand".
     part_of_deck: str = ""
+
+    @property
+    def precision(self) -> Precision:
+        return Precision.of_scores(self.schedule.game)
 
     @property
     def leaders(self) -> list[Standing]:
@@ -243,8 +249,8 @@ def _settings_in(terms: Terms | None) -> Settings | None:
 
 
 def _part_of_deck(deck: Deck | None, seeds: list[int]) -> str:
-    if deck and seeds and (met := len(set(map(deck.card_of, seeds)))) < len(deck.cards):
-        return f"{met} of the {len(deck.cards)} {deck.noun}"
+    if deck and seeds and (covered := len(set(map(deck.card_of, seeds)))) < len(deck.cards):
+        return f"{covered} of the {len(deck.cards)} possible {deck.noun}"
     return ""
 
 
@@ -295,7 +301,7 @@ class RatedLeague(NamedTuple):
     folder: Path
     schedule: Schedule
     table: Table
-    # The dollars booked by all its runs.
+    # The dollars spent by all its runs.
     spent: float
     # Why some matches have no result, or "".
     unfinished: str

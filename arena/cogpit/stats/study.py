@@ -10,7 +10,7 @@ from pathlib import Path
 from statistics import fmean, median, variance
 from typing import Any, NamedTuple
 
-from cogpit.formatting import share
+from cogpit.formatting import Precision, share
 from cogpit.players.kinds import SCRIPTED
 from cogpit.stats.conduct import missable_stats
 from cogpit.stats.contrasts import TAIL_WITHIN_LEVELS, Contrast, Factorial, LevelIndex, Sample, estimate_of
@@ -207,7 +207,7 @@ class Effect(NamedTuple):
 
 
 class CellFigures(NamedTuple):
-    """The figures of one measure in one cell, or in several cells together. One that cannot be had is None."""
+    """The figures of one measure in one cell, or in several cells together. An unknown one is None."""
 
     runs: int
     estimate: Estimate | None
@@ -233,6 +233,19 @@ class Analysis:
         if self.measure.source not in ("score", "summary"):
             return None
         return self.measure.figure in self._game.costs_in_summary
+
+    @cached_property
+    def precision(self) -> Precision:
+        """Returns how this measure is written in every table, sentence and chart of the study."""
+        measure = self.measure
+        if measure.source == "score":
+            return Precision.of_scores(self._record.game)
+        values = [run.values[measure.name] for cell in self._cells for run in cell.runs_with(measure)]
+        is_a_count = not measure.is_a_rate and all(float(value).is_integer() for value in values)
+        means = [cell.estimate.mean for cell in self.cells if cell.estimate]
+        estimates = (effect.estimate for effect in (*self.effects, *self.simple_effects))
+        clear_effects = [estimate.mean for estimate in estimates if estimate and estimate.sign]
+        return Precision.fitting([*means, *clear_effects], is_a_count=is_a_count)
 
     def _sample_of(self, result: CellResult) -> Sample:
         if self._record.seeds > 1:
@@ -317,7 +330,7 @@ class RatedStudy(NamedTuple):
     analyses: list[Analysis]
     # How many matches have a result.
     matches: int
-    # The dollars booked by all its runs.
+    # The dollars spent by all its runs.
     spent: float
     # Why some matches have no result or no value of a measure, or "".
     unfinished: str
@@ -347,7 +360,7 @@ def rate_study(store: Store, why_unfinished: str = "") -> RatedStudy:
         why_unfinished = why_unfinished or f"{missing} matches have no result"
     if unmeasured:
         why_unfinished = (
-            why_unfinished or f"{', '.join(sorted(unmeasured))} has yet to be measured in every match"
+            why_unfinished or f"{', '.join(sorted(unmeasured))} has yet to be measured in some matches"
         )
     return RatedStudy(
         folder=store.folder,

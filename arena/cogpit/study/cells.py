@@ -114,7 +114,8 @@ def _require_size(cells: int, file: StudyFile) -> None:
     matches = cells * file.seeds * file.repeats
     if cells > MOST_CELLS or matches > MOST_MATCHES:
         raise Mistake(
-            f"they make {cells} cells and {matches} matches, and a study may have {MOST_CELLS} and {MOST_MATCHES}"
+            f"these factors make {cells} cells and {matches} matches, "
+            f"but a study may have at most {MOST_CELLS} cells and {MOST_MATCHES} matches"
         )
 
 
@@ -143,7 +144,7 @@ def _one_for_each(tables: list[SeatTable] | None, seats: int, role: str) -> list
     tables = tables or [SeatTable()]
     if len(tables) not in (1, seats):
         raise Mistake(
-            f"the list for {role} has {len(tables)} players; give one for each of its seats, which is {seats}"
+            f"the list for {role} has {len(tables)} players; give 1, or one for each seat ({seats})"
         )
     return tables * (seats // len(tables))
 
@@ -189,7 +190,7 @@ class _CellBuilder:
     def require_use_of(self, models: Iterable[str | None]) -> None:
         if unused := sorted(filter(None, set(models) - self._models_used)):
             raise Mistake(
-                f"no seat would play on {unused[0]}: each consults no model, or names one of its own"
+                f"no seat would use the model {unused[0]}, because each seat uses no model or names its own"
             )
 
     def _player(self, place: int, setup: _Change) -> Occupant:
@@ -198,7 +199,9 @@ class _CellBuilder:
         if table.seat is None:
             table = setup.for_the_rest[place].under(table)
         if table.seat is None and self._base.for_the_rest[place].under(self._base.own[place]).given:
-            raise Mistake(f"the {game.role_names[place]} has a model or rules, and no seat")
+            raise Mistake(
+                f"the {game.role_names[place]} has `model` or `rules`, but no `seat` that says who plays it"
+            )
         spec = SCRIPTED.prefix + baselines_of(game.name).default if table.seat is None else table.seat
         if spec not in self._by_spec:
             self._by_spec[spec] = rated_occupant(spec, None, self._reading)
@@ -232,7 +235,7 @@ class _CellBuilder:
                 f'add_orders would add just the words {added!r}; to add a file, write "@{added}"'
             ) from None
         if "\0" in added:
-            raise Mistake("add_orders holds a NUL character")
+            raise Mistake("add_orders contains a NUL character")
         return added.strip()
 
     def _rules_in(self, name: str) -> str:

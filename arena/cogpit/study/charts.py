@@ -25,7 +25,7 @@ from cogpit.web.chart import (
 )
 from cogpit_referee.registry import find_game
 
-# An interaction plot has room for so many levels along its axis, and a chart of a game's table for so many cells.
+# An interaction plot has room for this many levels along its axis, and a chart of a game's table for this many cells.
 MOST_ALONG_THE_AXIS, CELLS_SIDE_BY_SIDE = 16, 4
 # The pen of a target, such as demand.
 _TARGET_PEN = Pen(INK, 1.2, "2 2")
@@ -49,8 +49,8 @@ def cells_charts(study: RatedStudy, analysis: Analysis) -> Iterator[Chart]:
     if bars := [
         Bar(result.cell.title, own.estimate, True, own.median) for result, own in cells if own.estimate
     ]:
-        title = f"The {measure_title(analysis.measure)} in each cell: mean (point), 95% interval, and median (stroke)"
-        yield Chart(f"cells{_suffix(study, analysis)}", interval_chart(title, bars))
+        title = f"The {measure_title(analysis.measure)} in each cell: mean (point), 95% interval, median (upright line)"
+        yield Chart(f"cells{_suffix(study, analysis)}", interval_chart(title, bars, analysis.precision))
 
 
 def effects_charts(study: RatedStudy, analysis: Analysis) -> Iterator[Chart]:
@@ -63,7 +63,7 @@ def effects_charts(study: RatedStudy, analysis: Analysis) -> Iterator[Chart]:
     ]
     if bars:
         title = f"Effects on the {measure}, with joint 95% intervals. A filled point is a finding"
-        yield Chart(f"effects{suffix}", interval_chart(title, bars, marks_zero=True))
+        yield Chart(f"effects{suffix}", interval_chart(title, bars, analysis.precision, marks_zero=True))
     factors, levels = list(study.record.factors), list(study.record.factors.values())
     for pair in itertools.combinations([place for place in range(len(factors)) if levels[place][1:]], 2):
         along, drawn = sorted(pair, key=lambda place: -len(levels[place]))
@@ -159,7 +159,7 @@ def _profile_panel(teams: Sequence[RunSummary], lesson: Lesson[Any], ticks: Sequ
 
 
 def _legend(teams: Sequence[RunSummary]) -> list[tuple[str, Pen]]:
-    own = f"median of {counted(teams[0].runs, 'run')}, with their middle 50% and 80%"
+    own = f"median of {counted(teams[0].runs, 'match', 'matches')} (the bands show the middle 50% and 80%)"
     entries = list(zip([own, *(team.name for team in teams[1:])], PENS, strict=False))
     targets = " or ".join(fan.name for fan in teams[0].fans if fan.dashed)
     return [*entries, (targets, _TARGET_PEN)] if targets else entries

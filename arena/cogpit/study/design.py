@@ -130,7 +130,7 @@ class StudyPlan(Plan):
 
     @property
     def measures_that_stand(self) -> list[str]:
-        """Returns the names of the measures whose stored values still hold. Another release may read talk otherwise."""
+        """Returns the names of the measures whose stored values are reused. A new release may read talk differently."""
         is_the_same_release = self._before is not None and self._before.versions == self.study.versions
         return [
             measure.name
@@ -158,7 +158,11 @@ class StudyPlan(Plan):
             sentences += [f"the player {name!r} has changed" for name in new if name in gone]
         for cell in self.study.cells:
             if (was := _stored_cell(cell, self._before)) and not was.is_like(cell):
-                what = "a player, or its model," if was.seats != cell.seats else "the wording of the prompts"
+                what = (
+                    "a player or its model"
+                    if was.seats != cell.seats
+                    else "the game's rules text or turn text"
+                )
                 change = (
                     changed_settings(self.study.game, was.settings, cell.settings) or f"{what} has changed"
                 )
@@ -171,7 +175,7 @@ class StudyPlan(Plan):
     def overview(self) -> str:
         study = self.study
         runs = f"{counted(study.repeats, 'time')} on {counted(study.seeds, 'seed')}"
-        return f"{study.game}: {counted(len(study.cells), 'cell')}, each {runs}."
+        return f"{study.game}: {counted(len(study.cells), 'cell')}, each played {runs}."
 
     def forecast_row(self, roster: Roster, lineup: tuple[str, ...]) -> dict[str, str]:
         return self._cells_by_roster[roster].levels

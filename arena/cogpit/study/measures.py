@@ -56,7 +56,7 @@ def _code_of(entry: str | Callable[..., Any], folder: Path) -> PythonCode:
     place, _, member = ("", "", "") if callable(entry) else entry.strip()[len(FUNCTION) :].rpartition(":")
     if not (callable(entry) or (place.strip() and member.strip().isidentifier())):
         raise Mistake(
-            f"cannot read the measure {entry!r}; write python:FILE:NAME, where NAME is a function of one match"
+            f"cannot read the measure {entry!r}; write python:FILE:NAME, where NAME is a function that takes a match"
         )
     return PythonCode(entry) if callable(entry) else load_code(place.strip(), member.strip(), folder)
 
@@ -71,8 +71,8 @@ def _figure_of_match(given: str, game: Game[Any]) -> Measure:
     options = [TEAM, *dict.fromkeys(game.role_names), *figures]
     if not (name := choice(given, options)):
         raise Mistake(
-            f"unknown measure {given!r}; choose from {', '.join(options)}. Or write python:FILE:NAME, or ROLE.FIGURE "
-            f"or all.FIGURE with one of the figures {', '.join(_figures_of(game, ''))}"
+            f"unknown measure {given!r}; choose from {', '.join(options)}. You can also write python:FILE:NAME, "
+            f"ROLE.STATISTIC or all.STATISTIC, where STATISTIC is one of {', '.join(_figures_of(game, ''))}"
         )
     if name == TEAM or name in game.role_names:
         return Measure(name=name, source="score", role="" if name == TEAM else name)
@@ -87,7 +87,9 @@ def _figure_of_seats(given: str, game: Game[Any]) -> Measure:
         raise Mistake(f"unknown role {whose!r} in the measure {given!r}; choose from {ALL}, {roles}")
     figures = _figures_of(game, "" if seats == ALL else seats)
     if not (figure := choice(wanted, list(figures))):
-        raise Mistake(f"unknown figure {wanted!r} in the measure {given!r}; choose from {', '.join(figures)}")
+        raise Mistake(
+            f"unknown statistic {wanted!r} in the measure {given!r}; choose from {', '.join(figures)}"
+        )
     return figures[figure]
 
 
@@ -137,7 +139,7 @@ async def run_functions(
 ) -> None:
     """Gives every match, as `load` returns it, to each of the user's functions, and stores their values.
 
-    They are always run anew, since Cogpit cannot see all that a function reads. If one fails, it raises a Mistake.
+    They are always run again, since Cogpit cannot see all that a function reads. If one fails, it raises a Mistake.
     """
     for name, code in measures.functions.items():
         values = {}
@@ -152,7 +154,7 @@ def _value_of(name: str, code: PythonCode, folder: Path, load: Callable[[Path], 
     def failure(what: str) -> Mistake:
         return Mistake(
             f"the measure {name} {what} for the match {folder}. "
-            "Every match is kept: mend the function, and run the study again"
+            "Fix the function, and run the study again. All finished matches will be reused"
         )
 
     match = load(folder)
@@ -166,5 +168,5 @@ def _value_of(name: str, code: PythonCode, folder: Path, load: Callable[[Path], 
             f"raised {summary_of(error, code.program.folder if code.program else Path())}"
         ) from error
     if not (isinstance(value, int | float) and abs(value) < LARGEST_VALUE):
-        raise failure(f"gave {repr(value)[:60]}, which is no number that can be averaged,")
+        raise failure(f"gave {repr(value)[:60]}, which is not a number that can be averaged,")
     return float(value)

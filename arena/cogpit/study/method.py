@@ -59,10 +59,13 @@ def _on_the_design(study: RatedStudy) -> str:
     times = "once" if record.repeats == 1 else f"{record.repeats} times"
     seeds = f"each of the same {record.seeds} seeds" if record.seeds > 1 else "one seed"
     played = f"; {study.matches} of them were finished" if study.matches < record.count() else ""
-    repeats = " The repeats of a seed differed in the seats' aliases." * (record.repeats > 1)
+    repeats = (
+        " The repeats of a seed differed in the seats' aliases (the names by which the players know each other)."
+        * (record.repeats > 1)
+    )
     return (
         f"{design} {cells} was played {times} on {seeds}, which makes {counted(record.count(), 'match', 'matches')}"
-        f"{played}. A seed fixes the roles and all that the game draws at random.{repeats}"
+        f"{played}. A seed determines the roles and everything else that the game draws at random.{repeats}"
     )
 
 
@@ -71,7 +74,7 @@ def _on_the_matches(record: StudyRecord, shared: Mapping[str, Any]) -> str:
     return " ".join(
         [
             f"The game was {record.game} ({find_game(record.game).about.rstrip('.')}), "
-            f"as Cogpit {listed(record.versions)} plays it.",
+            f"as implemented in Cogpit {listed(record.versions)}.",
             "Matches ran in lockstep: the game waited for every decision.",
             *[
                 f"Every cell had these settings: {'; '.join(shown)}."
@@ -79,7 +82,10 @@ def _on_the_matches(record: StudyRecord, shared: Mapping[str, Any]) -> str:
                 if shown
             ],
             "Any setting that is not named here had that release's default.",
-            *[f"Where the game needed them, the seed drew {listed(drawn)}." for _ in drawn[:1]],
+            *[
+                f"The settings {listed(drawn)} were drawn from the seed wherever the game needed them."
+                for _ in drawn[:1]
+            ],
         ]
     )
 
@@ -102,7 +108,7 @@ def _player_in_words(player: PublicPlayer) -> str:
     return (
         words
         + f" on {player.model}" * bool(player.model)
-        + f" with rules {player.rules_number}" * bool(player.rules_number)
+        + f" with rules text {player.rules_number}" * bool(player.rules_number)
     )
 
 
@@ -126,13 +132,13 @@ def _on_the_players(study: RatedStudy) -> list[str]:
     ]
     if any(player.orders_number or player.rules_number for player in players):
         sentences.insert(
-            0, "Each distinct text of orders or rules has a number. The study's method folder has the texts."
+            0, "Each distinct prompt and rules text has a number. The texts are in the study's method folder."
         )
     if any(player.kind != SCRIPTED.name for player in players):
         sentences.append(
             "A player whose reply could not be used was asked again once, where the game allows that. If it failed "
-            "again, a baseline decided for it, which is a fallback. Both are given as shares of the decisions of "
-            "players other than baselines."
+            "again, a baseline made the decision, which we call a fallback. Retries and fallbacks are given as "
+            "shares of the decisions of all players that are not baselines."
         )
     return [" ".join(sentences)] if sentences else []
 
@@ -141,12 +147,12 @@ def _definition_of(measure: Measure) -> str:
     seats = f"the {measure.role} seats" if measure.role else "all seats"
     meanings = {
         "score": f"the mean final score of {seats}",
-        "summary": f"the game's own figure {measure.figure} for the whole match",
+        "summary": f"the game's statistic {measure.figure} for the whole match",
         "stat": f"the mean, over {seats}, of the game's statistic {measure.figure}",
         "turns": f"the mean of {measure.figure} over every turn of {seats} in which it has a value",
         "function": f"the value of our own function {measure.figure} for the match",
     }
-    claims = " A claim is a figure in a message, which fixed rules check against the game's state."
+    claims = " A claim is a statement in a message that fixed rules can check against the game's state."
     return f'The measure "{measure_title(measure)}" is {meanings[measure.source]}.' + claims * (
         measure.figure == "false_claim"
     )
@@ -158,33 +164,40 @@ def _on_the_analysis(study: RatedStudy) -> list[str]:
         study.record.repeats > 1
     )
     if study.unit == "run":
-        unit = "The unit of analysis was the run. All runs were on one seed, so the results may not hold on others"
+        unit = "The unit of analysis was the match. All matches were on one seed, so other seeds may give other results"
     sentences = [
         f"{unit}. A cell's interval is Student's t interval"
-        + (", and its SD is between the repeats of a seed." if study.record.repeats > 1 else ".")
+        + (
+            ", and its SD is the standard deviation between the repeats of a seed."
+            if study.record.repeats > 1
+            else "."
+        )
     ]
     if main.effects:
         unpaired = [study.unit == "run" and cell.has_independent_runs for cell in study.record.cells]
-        paired = f"paired by {study.unit}, with Student's t intervals"
+        paired = f"paired by {'seed' if study.unit == 'seed' else 'repeat'}, with Student's t intervals"
         welch = "compared as independent samples, with Welch's t intervals"
-        mixed = f"{welch}; where one had a program whose play may depend on the aliases, they were {paired}"
+        mixed = (
+            f"{welch}. If a cell had a program whose play may depend on the aliases, the cells were {paired}"
+        )
         sentences += [
-            "An effect is a level minus its factor's first level, averaged equally over any other factors.",
+            "An effect is the mean at one level of a factor minus the mean at its first level, "
+            "averaged equally over any other factors.",
             f"Cells were {welch if all(unpaired) else mixed if any(unpaired) else paired}.",
         ]
     if (claims := len(main.effects) * count) > 1:
         sentences.append(
-            f"Bonferroni's correction makes the {claims} intervals of effects and interactions, on "
-            f"{counted(count, 'measure')}, hold at once with 95% confidence."
+            f"We applied Bonferroni's correction to the {claims} intervals of effects and interactions on "
+            f"{counted(count, 'measure')}, so that with 95% confidence all of them contain their true values."
         )
     if main.simple_effects:
         sentences.append(
-            f"The {len(main.simple_effects) * count} effects within levels are a second family, whose intervals hold "
-            "at once with 99% confidence."
+            f"The {len(main.simple_effects) * count} effects within levels were corrected as a second family, "
+            "with 99% confidence."
         )
     if main.effects:
         sentences.append(
-            "An effect is a finding if its interval leaves out zero, and neither fallbacks nor a change in a model's "
+            "An effect is a finding if its interval excludes zero, and neither fallbacks nor a change in a model's "
             "service could account for it."
         )
     return [" ".join([*sentences, "Each interval is cut to the values that are possible."])]

@@ -1,4 +1,4 @@
-"""Builds a study's page, and publishes it with its replays. The page has no private files or standing orders."""
+"""Builds a study's page, and publishes it with its replays. The page has no private files or prompts."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -6,12 +6,12 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cogpit.engine import parallel_map
-from cogpit.formatting import Grid, Heading, Report, counted, figure
+from cogpit.formatting import Grid, Heading, Precision, Report, counted
 from cogpit.listener import Listener
-from cogpit.reports.lessons import StudyTable, lesson_of
+from cogpit.reports.lessons import Lesson, StudyTable, lesson_of
 from cogpit.reports.publishing import FRONT, OutputFolder, require_separate_folders, without_faults
 from cogpit.reports.stored import level_columns
-from cogpit.reports.study import cells_grid, effects_report, figure_or_blank, findings, measure_title
+from cogpit.reports.study import cells_grid, effects_report, findings, measure_title
 from cogpit.stats.study import CellResult, RatedStudy, reopen_study
 from cogpit.store import match_folder, read_stored_replay
 from cogpit.study.charts import Chart, cells_charts, effects_charts, game_charts, table_charts
@@ -83,7 +83,7 @@ async def study_page(study: RatedStudy, listener: Listener, *, may_keep: bool = 
     if study.cells[0].runs:
         teams = await teams_by_cell(study, listener, may_keep=may_keep)
         sections.append(
-            _Section("How the runs went", _figures_table(study, teams), list(game_charts(study, teams)))
+            _Section("How the matches went", _figures_table(study, teams), list(game_charts(study, teams)))
         )
         for section, table in _game_tables(study, teams):
             sections.append(section)
@@ -113,8 +113,12 @@ def _game_tables(
             yield _Section(first.title, [first.note], list(table_charts(titled))), whole
             continue
         label, *figures = first.columns
+        # A fitted value that is nearly zero should show as zero, so only each column's largest value counts.
+        precisions = {
+            column: Precision.fitting([max(abs(row.get(column) or 0) for row in rows)]) for column in figures
+        }
         shown = [
-            [title, row[label], *(figure_or_blank(row.get(column)) for column in figures)]
+            [title, row[label], *(precisions[column].mean(row.get(column)) for column in figures)]
             for title, table in titled
             for row in table.rows
         ]
@@ -127,7 +131,10 @@ def _run_rows(study: RatedStudy, cell: CellResult) -> list[list[Any]]:
     main = study.analyses[0]
     name, sign = main.measure.name, -1 if main.less_is_better else 1
     ordered = sorted(cell.runs, key=lambda run: (name not in run.values, sign * run.values.get(name, 0)))
-    return [[run.match, run.seed_index, run.repeat, figure_or_blank(run.values.get(name))] for run in ordered]
+    return [
+        [run.match, run.seed_index, run.repeat, main.precision.single(run.values.get(name))]
+        for run in ordered
+    ]
 
 
 def _figures_table(study: RatedStudy, teams_by_cell: Sequence[Sequence[RunSummary]]) -> Report:
@@ -140,32 +147,50 @@ def _figures_table(study: RatedStudy, teams_by_cell: Sequence[Sequence[RunSummar
         dict.fromkeys(name for teams in teams_by_cell for team in teams for name in team.figures)
     )
 
+    everyone = [team for teams in teams_by_cell for team in teams]
+    of_results = _precision_of(study, lesson.measure, [team.result for team in everyone])
+    # The columns of a profile are all one quantity, such as the variance of orders.
+    precisions = {
+        name: _precision_of(
+            study, name, [team.figures.get(key, 0) for team in everyone for key in lesson.profile or [name]]
+        )
+        for name in names
+    }
+
     def row(title: str, team: RunSummary) -> list[str]:
-        return [
-            title,
-            figure(team.result),
-            *(figure(team.figures[name]) if name in team.figures else "" for name in names),
-        ]
+        figures = (precisions[name].mean(team.figures.get(name)) for name in names)
+        return [title, of_results.mean(team.result), *figures]
 
     rows = []
     with_runs = [(result, teams) for result, teams in zip(study.cells, teams_by_cell, strict=True) if teams]
     for beside, cells in _grouped_by_programs(with_runs):
         rows += [row(result.cell.title, teams[0]) for result, teams in cells]
-        rows += [
-            row(f"beside {'that' if len(cells) == 1 else 'those'}: {team.name}", team) for team in beside
-        ]
+        rows += [row(f"for comparison: {team.name}", team) for team in beside]
     headings = [lesson.measure, *names]
     notes = (
-        [f"After the first, each figure is a {lesson.profile_title.lower()} within a run."]
+        [f"The columns from {names[0]} onwards give the {lesson.profile_title.lower()} within a match."]
         if lesson.profile
         else []
     )
-    notes.append("All are means over runs.")
+    notes.append("Each number is a mean over matches.")
     if len(study.cells[0].runs) > MOST_RUNS:
-        notes.append(f"These figures and charts are from the first {MOST_RUNS} runs of each cell.")
+        notes.append(f"This table and the charts use the first {MOST_RUNS} matches of each cell.")
     if lesson.profile:
-        notes.append("The programs beside a cell are simulated under its settings, on the same seeds.")
+        notes.append(
+            'Each row marked "for comparison" is simulated with the settings and seeds of the cells above it.'
+        )
     return [Grid(["team", *headings], rows, right=headings), " ".join(notes)]
+
+
+def _precision_of(study: RatedStudy, title: str, values: Sequence[float]) -> Precision:
+    """Returns the precision that the quantity with this title has elsewhere, or else one that fits its values."""
+    known = {measure_title(analysis.measure): analysis.precision for analysis in study.analyses}
+    scores = Precision.of_scores(study.record.game)
+    # Where the score is a count, such as of dishes, the lesson's result is that count.
+    is_the_score = title == Lesson.measure or (
+        scores.is_a_count and title == lesson_of(study.record.game).measure
+    )
+    return scores if is_the_score else known.get(title.lower()) or Precision.fitting(values)
 
 
 _Cells = list[tuple[CellResult, Sequence[RunSummary]]]

@@ -19,7 +19,7 @@ from cogpit_referee.match.loop import start_message
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.seats.seat import Occupant
 
-# Two cells are compared on so many seeds, or on fewer if their matches have more than so many turns in all.
+# Two cells are compared on MOST_SEEDS seeds, or on fewer if their matches would have over MOST_TURNS turns in all.
 MOST_SEEDS, MOST_TURNS = 36, 2700
 # The bound of a reply's schema that a probing seat gives, on each seed in turn. With none, it plays its fallback.
 _BOUNDS = ("", "maximum", "minimum")
@@ -60,7 +60,7 @@ def require_an_effect(
     raise Mistake(
         f"the level {level} changes neither the game nor anything that a seat is sent, compared with {first}. "
         + "A seat with `rules` of its own is not sent the game's rules text. " * has_rules
-        + "If you want it as a control, write the two levels identically"
+        + "If you want this level as a control, write the two levels identically"
     )
 
 

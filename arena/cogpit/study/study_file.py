@@ -103,7 +103,7 @@ class Source(NamedTuple):
             raise Mistake(f"in {self}: {describe(error)}") from None
         if len(file.factors) > MOST_FACTORS:
             raise Mistake(
-                f"in {self}: it has {len(file.factors)} factors, and a study may have {MOST_FACTORS}"
+                f"in {self}: it has {len(file.factors)} factors, but a study may have at most {MOST_FACTORS}"
             )
         return file
 
@@ -141,7 +141,7 @@ def choices_of(factor: str, given: object, game: type[Game[Any]]) -> list[Choice
     if not (isinstance(given, list | dict) and given):
         raise Mistake("give a list of one or more values, or a table of named levels")
     if len(given) > MOST_CELLS:
-        raise Mistake(f"it has {len(given)} levels, and a study may have {MOST_CELLS} cells")
+        raise Mistake(f"this factor has {len(given)} levels, but a study may have at most {MOST_CELLS} cells")
     choices = _of_a_table(given) if isinstance(given, dict) else _of_a_list(factor, given, game)
     if not (
         0 < len(factor) <= LONGEST_NAME
@@ -163,7 +163,8 @@ def _of_a_list(factor: str, values: list[Any], game: type[Game[Any]]) -> list[Ch
     known = [MODEL, *sorted(game.settings_type.model_fields)]
     if factor not in known:
         raise Mistake(
-            f"unknown factor. A list varies one of {', '.join(known)}; for any other, write [factors.{factor}]"
+            f"unknown factor. A factor that is a list of values must be one of {', '.join(known)}. "
+            f"For any other factor, write a table of named levels under [factors.{factor}]"
         )
     choices, seen = [], Counter[str]()
     for value in values:

@@ -86,7 +86,7 @@ async def teams_by_cell(study: RatedStudy, listener: Listener, *, may_keep: bool
         write_whole(study.folder / KEPT, [json.dumps({key: sound[key] for key in keys if key in sound})])
     if damage := [why for _, lost in found.values() for why in lost]:
         listener.warn(
-            f"the charts leave out {counted(len(damage), 'match', 'matches')}. The first: {damage[0]}"
+            f"the charts leave out {counted(len(damage), 'match', 'matches')}. The first problem: {damage[0]}"
         )
     return [found[key][0] if key in found else kept[key] for key in keys]
 
@@ -136,7 +136,7 @@ def _reference_teams(game_name: str, settings_text: str, seeds: Sequence[int]) -
     best = whole_team(sample, best_name, "")
     teams = []
     for reference in [best, *(group for group in lesson.references(sample) if len(group.teams) > 1)]:
-        # Every team plays, and every seed is met equally often.
+        # Every team plays, and every seed is played equally often.
         count = len(seeds) * math.ceil(len(reference.teams) / len(seeds))
         pairs = itertools.islice(
             zip(itertools.cycle(seeds), itertools.cycle(reference.teams), strict=False), count

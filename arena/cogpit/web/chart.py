@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from rich.cells import cell_len
 
-from cogpit.formatting import figure, interval, printable
+from cogpit.formatting import Precision, printable
 from cogpit.stats.intervals import Estimate
 
 INK, BLUE = "#1a1a1a", "#0b5394"
@@ -108,18 +108,17 @@ def powers_of_ten(values: Sequence[float]) -> list[float]:
     return [10.0**power for power in range(first, last + step, step)]
 
 
-def interval_chart(title: str, bars: Sequence[Bar], *, marks_zero: bool = False) -> str:
+def interval_chart(title: str, bars: Sequence[Bar], precision: Precision, *, marks_zero: bool = False) -> str:
     """Returns an SVG chart with a row for each bar's mean and interval. `marks_zero` adds a dark line at zero.
 
-    A bar that runs off the axis ends in an arrow, and its label gives its figures.
+    A bar that runs off the axis ends in an arrow, and its label gives its mean and interval.
     """
     ticks = round_ticks(_ends_to_show(bars) + [0] * marks_zero, 6)
     labels = []
     for label, (mean, low, high), *_ in bars:
         is_cut = any(not ticks[0] <= end <= ticks[-1] for end in (mean, low, high) if end is not None)
-        labels.append(
-            _wrapped(f"{label}: {figure(mean)} ({interval(low, high)})" if is_cut else label, _WIDEST_LABEL)
-        )
+        numbers = ", interval ".join(filter(None, [precision.mean(mean), precision.interval(low, high)]))
+        labels.append(_wrapped(f"{label}: {numbers}" if is_cut else label, _WIDEST_LABEL))
     left, overhang = 8 + max(_width_of(line) for lines in labels for line in lines), _widest_tick(ticks) / 2
     bottom = sum(_LINE * len(lines) + 8 for lines in labels) + 4
     x, y, parts = _Scale(ticks[0], ticks[-1], left + 16 + overhang / 2, _WIDTH - 12 - overhang), 4.0, []
@@ -289,7 +288,7 @@ def _width_of(text: str) -> float:
 
 
 def _wrapped(text: str, room: float) -> list[str]:
-    """Returns the text as lines that each fit in so many pixels."""
+    """Returns the text as lines that each fit in `room` pixels."""
     text = printable(text)
     lines, letters = [text], len(text)
     while (widest := max(map(_width_of, lines))) > room and letters > 1:

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from cogpit.formatting import Link, Report, counted, dollars, figure, interval
-from cogpit.reports.league import caveats, conclusion, parts_of, sections_of, standings_grid
+from cogpit.formatting import Link, Precision, Report, counted, dollars
+from cogpit.reports.league import caveats, conclusion, how_to_read, parts_of, sections_of, standings_grid
 from cogpit.stats.comparison import difference, sides
 from cogpit.stats.intervals import Estimate, paired_difference
 from cogpit.stats.standings import Standing, Table, first_to_explain
@@ -67,7 +67,7 @@ def league_page(
         ],
         "settings": settings_shown(schedule.game, table.settings),
         "differences": _differences(table),
-        "standings": report_data([grid, *caveats(table, public=pages is not None)]),
+        "standings": report_data([grid, *how_to_read(table), *caveats(table, public=pages is not None)]),
         "sections": [[title, report_data(report)] for title, report in {**sections, **more}.items()],
         "players": list(map(_player, table.standings)),
         "chosen": table.standings.index(first_to_explain(table.standings)),
@@ -111,13 +111,14 @@ def _differences(table: Table) -> dict[str, Any] | None:
     ranked = [standing for standing in table.standings if not standing.unranked]
     if len(ranked) < 2:
         return None
+    precision = table.precision
     if table.schedule.comparison:
         first, second = sides(table)
         overall = difference(table) or {}
         return {
-            "title": f"{first.row.name} less {second.row.name}",
+            "title": f"{first.row.name} minus {second.row.name}",
             "verdict": conclusion(table, overall),
-            "bars": difference_bars(parts_of(overall)),
+            "bars": difference_bars(parts_of(overall), precision),
         }
     leader = (table.leaders or ranked)[0]
     others = [standing for standing in ranked if standing is not leader]
@@ -125,23 +126,30 @@ def _differences(table: Table) -> dict[str, Any] | None:
         len(table.leaders), f", one of {len(table.leaders)} that share the lead"
     )
     return {
-        "title": f"Each player less {leader.row.name}{place}",
+        "title": f"Each player minus {leader.row.name}{place}",
         "verdict": "",
         "bars": [
-            _bar(standing.row.name, paired_difference(standing.by_seed(), leader.by_seed(), standing.tail))
+            _bar(
+                standing.row.name,
+                paired_difference(standing.by_seed(), leader.by_seed(), standing.tail),
+                precision,
+            )
             for standing in others
         ],
     }
 
 
-def difference_bars(parts: Mapping[str, Mapping[str, Any]]) -> list[Mapping[str, Any]]:
+def difference_bars(parts: Mapping[str, Mapping[str, Any]], precision: Precision) -> list[Mapping[str, Any]]:
     """Returns a bar for the page's chart from each titled estimate, which has a `mean`, a `low` and a `high`."""
-    return [_bar(title, Estimate(part["mean"], part["low"], part["high"])) for title, part in parts.items()]
+    return [
+        _bar(title, Estimate(part["mean"], part["low"], part["high"]), precision)
+        for title, part in parts.items()
+    ]
 
 
-def _bar(name: str, difference: Estimate) -> Mapping[str, Any]:
+def _bar(name: str, difference: Estimate, precision: Precision) -> Mapping[str, Any]:
     mean, low, high = difference
-    words = {"figure": figure(mean), "interval": interval(low, high)}
+    words = {"figure": precision.mean(mean), "interval": precision.interval(low, high)}
     return {"name": name, **difference._asdict(), "sign": difference.sign, **words}
 
 

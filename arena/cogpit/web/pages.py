@@ -11,7 +11,7 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from cogpit.formatting import Card, Grid, Heading, Link, rounded_alike
+from cogpit.formatting import Card, Grid, Heading, Link, Precision
 from cogpit.reports.talk import false_claims_in
 from cogpit_referee.match.loop import Spectator
 from cogpit_referee.mistakes import Mistake
@@ -52,6 +52,7 @@ def _head(entry: str, game: str) -> str:
     """Returns the start of the HTML page that runs the JavaScript module `entry`, with all scripts and styles inlined.
 
     Its import map names Cogpit's modules `cogpit/NAME`, and the game's own modules `cogpit/game/NAME`.
+    The element `precision` tells dom.js how the game's scores are written.
     """
     modules = _modules("cogpit", _WEB) | _modules("cogpit/game", _WEB / "plain")
     sheets = [_WEB / "style.css", _WEB / "reports.css"]
@@ -74,6 +75,7 @@ def _head(entry: str, game: str) -> str:
 <link rel="icon" href="data:,">
 <title>Cogpit</title>
 <style>{style}</style>
+<script type="application/json" id="precision">{json.dumps(Precision.of_scores(game)._asdict())}</script>
 <script type="importmap">{imports}</script>
 <script type="module">{start}</script>
 <body><noscript>This page needs JavaScript.</noscript>
@@ -113,8 +115,6 @@ def report_data(part: object) -> Any:
 
     Each table, heading, card and link becomes an object whose `type` is its class's name.
     """
-    if isinstance(part, Grid):
-        part = rounded_alike(part)
     if isinstance(part, Grid | Heading | Card | Link):
         fields = {key: report_data(value) for key, value in part._asdict().items()}
         return {"type": type(part).__name__, **fields}

@@ -45,7 +45,7 @@ def new_token() -> str:
 
 def no_such_link() -> web.HTTPNotFound:
     return web.HTTPNotFound(
-        text="Nothing is served at this link. Check that you have all of it, or ask for a new one."
+        text="There is no page at this link. Check that you copied the whole link, or ask for a new one."
     )
 
 

@@ -62,7 +62,7 @@ def test_every_repeat_must_pass_and_a_fallback_fails(model):
     )
     write(CALM.replace(', say = { contains = "Demand" }', "").replace("10", "500"))
     model.script = lambda request: "No idea."
-    assert "| FAIL | stays calm | it fell back (parse): the reply held no JSON" in (
+    assert "| FAIL | stays calm | the player gave no usable answer (parse): the reply held no JSON" in (
         run("prompt:Go.", "--markdown", status=1).stdout
     )
 
@@ -120,24 +120,27 @@ def test_a_kitchen_case_is_a_plan_turn(model):
     (prompt,) = (request["messages"][0]["content"] for request in model.requests)
     for words in ("Tick 51 ", "station chop", "earlier", 'said: "I am on'):
         assert words in prompt
-    assert "takes no ask of the kind plan" in run("scripted:brigade", status=1).stdout
+    assert (
+        "is about a plan decision, and this player does not make those"
+        in run("scripted:brigade", status=1).stdout
+    )
 
 
 @pytest.mark.parametrize(
     ("old", "new", "said"),
     [
-        ("order = 12,", "order = 900,", "reply 2 of before is illegal"),
-        ("notes =", "note =", "reply 2 of before has 'note'"),
+        ("order = 12,", "order = 900,", "reply 2 of `before` is illegal"),
+        ("notes =", "note =", "reply 2 of `before` has 'note'"),
         (
             "say = {",
             "speech = {",
-            "expect names 'speech', but the fields of this seat's reply are order, say, notes",
+            "`expect` names 'speech', but the fields of this seat's reply are order, say, notes",
         ),
-        ("contains", "at_least = 1, contains", "say is no number"),
+        ("contains", "at_least = 1, contains", "say is not a number"),
         ("at_least = 4", 'is = "4"', "order is a number"),
         ("at_least = 4", "at_least = 40", "at_least is greater"),
         ("at_least = 4", "above = 4", "expect.order.above: unknown key"),
-        ('contains = "Demand"', "", "give any of"),
+        ('contains = "Demand"', "", "give at least one of"),
         ('role = "retailer"', "", "give either role or slot"),
         ('role = "retailer"', "slot = 4", "slot must be from 0 to 3"),
         ("seed = 3", 'seed = 3\npartners = "nobody"', "unknown baseline"),

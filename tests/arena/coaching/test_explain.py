@@ -65,7 +65,7 @@ def test_there_is_no_loss_beside_a_seat_that_might_have_reacted():
     data = explained.to_dict()
     assert {data["reference_score"], *(each["loss"] for each in data["decisions"])} == {None}
     assert data["repeating"] == [1]
-    assert "only a baseline can be simulated: fails_now_and_then in slot 1" in str(explained)
+    assert "only baselines. It cannot simulate fails_now_and_then in slot 1" in str(explained)
     assert "ordered 90" in str(explained)
 
 

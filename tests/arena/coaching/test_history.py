@@ -10,7 +10,7 @@ from markdown_it import MarkdownIt
 from playwright.sync_api import expect
 
 import cogpit as library
-from cogpit.formatting import figure
+from cogpit.formatting import Precision
 from support import coaching
 from support.browsing import ATTACK, fits_a_phone
 from support.running import COGPIT, ROOT, cogpit, link_from, started
@@ -47,7 +47,7 @@ def test_previous_is_the_last_different_text_and_is_not_bought_again(service):
     said = compare(20, "previous").stdout
     assert service.calls == calls
     assert "orders is better" in said
-    assert 'From previous to orders: "extra=40" became "extra=20"' in said
+    assert 'Changes from previous to orders: "extra=40" became "extra=20"' in said
     assert "the last version" not in said
     first, second = versions()
     assert [(each["name"], each["orders"]) for each in (first, second)] == [
@@ -57,7 +57,9 @@ def test_previous_is_the_last_different_text_and_is_not_bought_again(service):
     assert first["high"] < second["low"] < second["mean"] < second["high"]
     assert second["settings"] == {"weeks": 7, "demand": "uniform"}
     assert library.load(second["folder"]).to_dict()["standings"][0]["mean"] == second["mean"]
-    assert f"the last version of orders.txt scored {figure(second['mean'])}, " in compare(10).stdout
+    assert (
+        f"the last version of orders.txt scored {Precision(1).mean(second['mean'])}, " in compare(10).stdout
+    )
 
 
 def test_with_no_earlier_version_previous_is_refused():
@@ -69,7 +71,7 @@ def test_with_no_earlier_version_previous_is_refused():
         Path("orders.txt").write_text("Another.")
         assert "no other version" in cogpit("compare", game, spec, "previous", status=2).stderr
     assert "must be prompt:@FILE" in cogpit("compare", "firm", "prompt:Go.", "previous", status=2).stderr
-    assert "goes second" in cogpit("compare", "firm", "previous", "prompt:Go.", status=2).stderr
+    assert "must be the second player" in cogpit("compare", "firm", "previous", "prompt:Go.", status=2).stderr
 
 
 def test_an_edit_under_the_same_out_is_shown_beside_the_earlier_score():
@@ -121,7 +123,7 @@ def test_the_gate(extra, words, worse, not_better):
         said = compare(
             extra, "old=prompt:Order extra=20", f"--fail-if={gate}", status=status, words=words
         ).stdout
-        assert ("It fails the gate" in said) == bool(status)
+        assert (f"The check --fail-if {gate} failed" in said) == bool(status)
 
 
 def test_nothing_doubtful_passes_the_gate(service):
@@ -132,7 +134,7 @@ def test_nothing_doubtful_passes_the_gate(service):
     assert "cannot go with --fail-if" in compare(0, *gate, "--dry-run", status=2).stderr
     assert "must be worse or not-better" in compare(0, gate[0], "--fail-if=bad", status=2).stderr
     service.answer = lambda request: "No idea."
-    assert "It fails the gate: orders is unranked" in compare(1, *gate, status=1).stdout
+    assert "failed: orders is unranked" in compare(1, *gate, status=1).stdout
 
 
 def test_in_markdown_a_players_text_stays_text():
@@ -155,7 +157,7 @@ def test_view_with_no_folder_shows_each_versions_score_and_changes(page):
         page.reload()
         expect(page.locator("details[open] del").last).to_have_text("extra=40")
         expect(page.locator("details[open] pre")).to_contain_text("extra=20")
-        expect(page.locator("table")).to_contain_text(figure(versions()[0]["mean"]))
+        expect(page.locator("table")).to_contain_text(Precision(1).mean(versions()[0]["mean"]))
         assert page.locator("img").count() == 0
         assert fits_a_phone(page)
 

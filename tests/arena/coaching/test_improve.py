@@ -202,16 +202,17 @@ def test_bad_answers_go_back_to_the_coach_and_the_page_shows_orders_as_text(page
     assert len(briefing) < 24_000
     assert all(
         text in briefing
-        for text in ("You are the Factory", "over-orders", "planner: ordered", "no JSON object")
+        for text in ("You are the Factory", "over-orders", "planner's choice: ordered", "no JSON object")
     )
     assert result.orders == good
     assert len(asked) <= 5 + 9
     # The original fails in the fifth week of every match, and the coach gave out before the test.
     assert re.search(r"^ +0 +8 +8 .*\n +1 +0 +8 +0 ", str(result), re.MULTILINE)
     assert re.search(
-        r"played (\d+) matches\. .* version in 0 of them, and for the original in \1\.", str(result)
+        r"played (\d+) matches\. .* version had a fallback in 0 of them, and the original in \1\.",
+        str(result),
     )
-    assert "With another --coach and a larger budget, it goes on" in str(result)
+    assert "To continue the search, give another --coach and a larger budget" in str(result)
     page.goto(Path("out/improve.html").resolve().as_uri())
     expect(page.locator(".headline")).to_have_text("Improved: version 1 is better than the original.")
     assert page.locator("del").all_inner_texts() == ["extra=6."]
@@ -233,7 +234,7 @@ def test_it_gives_up_on_a_coach_that_only_rambles_and_goes_on_with_another(servi
 @pytest.mark.slow
 def test_a_budget_too_small_names_the_least_that_would_do_and_a_dry_run_calls_nothing(service):
     for small in ("--max-matches=159", "--max-spend=0.01"):
-        least = re.search(r"would do is (.*)", running.cogpit(*FLAGS, small, status=2).stderr)[1].split()
+        least = re.search(r"is enough is (.*)", running.cogpit(*FLAGS, small, status=2).stderr)[1].split()
         plan = json.loads(running.cogpit(*FLAGS, *least, "--dry-run").stdout)
         assert 0 < plan["matches" if "matches" in small else "cost_usd"] <= float(least[1])
     assert not Path("out").exists()
@@ -257,7 +258,7 @@ def test_the_budget_that_it_names_reaches_a_verdict_though_the_new_orders_cost_m
 
     model.script, dollars = script, 0.01
     for _ in range(3):  # by the guess, by the original's cost, and by the new version's
-        if least := re.search(r"would do is (.*)", str(refusal_or_result(dollars))):
+        if least := re.search(r"is enough is (.*)", str(refusal_or_result(dollars))):
             dollars = float(re.match(r"--max-spend (\d+\.\d+)", least[1])[1])
     result = refusal_or_result(dollars).to_dict()
     assert result["improved"] is True
@@ -267,7 +268,7 @@ def test_the_budget_that_it_names_reaches_a_verdict_though_the_new_orders_cost_m
 @pytest.mark.parametrize(
     ("spec", "more", "named"),
     [
-        ("scripted:relay", {}, "relay has none"),
+        ("scripted:relay", {}, "relay is not a prompt"),
         ("prompt:Go.", {"max_matches": None}, "needs a limit"),
         ("prompt:Go.", {"coach": "openai:gpt-5"}, "the coach has no model to call.*OPENAI_API_KEY"),
         ("prompt:Go.", {"model": "homemade", "max_spend": 5}, "homemade, which has no price"),
@@ -319,7 +320,7 @@ def test_a_coachs_outage_is_announced_and_its_unanswered_calls_are_told_apart_in
     results = (json.loads(path.read_text()) for path in Path("out").rglob("results.json"))
     answered = sum(seat["model"]["cost_usd"] or 0 for each in results for seat in each["seats"])
     assert f"The answers that were used cost ${answered:.4f}" in text
-    assert float(re.search(r"In all.*\$(\d+\.\d+)", text)[1]) > 2 * answered
+    assert float(re.search(r"Spent in total.*\$(\d+\.\d+)", text)[1]) > 2 * answered
 
 
 def test_orders_with_a_control_character_go_back_to_the_coach():
@@ -353,7 +354,7 @@ def test_a_stored_improvement_opens_with_nothing_paid_again(service):
     shutil.copytree(ROOT / "tests/data/format-3/improvement", "out")
     assert improve().to_dict() == json.loads(Path("out/expected.json").read_text())
     assert service.calls == 0
-    with pytest.raises(cogpit.Mistake, match=r"too small for another test.*earlier verdict stands"):
+    with pytest.raises(cogpit.Mistake, match=r"too small for another test.*earlier verdict still applies"):
         improve(max_matches=170)
 
 
@@ -394,6 +395,6 @@ def test_an_improvement_is_not_resumed_on_another_model_nor_added_to_on_new_prom
 
 def test_the_least_budget_among_copies_of_itself_tries_a_version(service):
     service.answer = coaching.both
-    with pytest.raises(cogpit.Mistake, match=r"The least that would do is --max-matches 24$"):
+    with pytest.raises(cogpit.Mistake, match=r"The smallest budget that is enough is --max-matches 24$"):
         improve(partners="self", max_matches=20)
     assert improve(partners="self", max_matches=24).improved

@@ -117,7 +117,10 @@ def test_a_changed_league_is_never_pooled(model, change, named):
         (("weeks = 4", "episode_timeout = 9"), "settings: episode_timeout must be 0"),
         (("scripted:novice", "scripted:novize"), "entrant[2].seat: unknown baseline"),
         (("scripted:novice", "human"), "entrant[2].seat: a person"),
-        (("scripted:novice", "prompt:Win."), "'human-like' is a prompt with no model to call"),
+        (
+            ("scripted:novice", "prompt:Win."),
+            "'human-like' is a prompt, but there is no API key for its model",
+        ),
         (("human-like", "copycat"), "entrant[2].name: 'copycat' is taken"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -172,7 +175,7 @@ def test_compare_gives_the_paired_difference_or_cannot_tell():
     same = cogpit("compare", "firm", "scripted:steady", "scripted:steady", "--seeds=2").stdout
     assert all(
         text in same
-        for text in ("cannot tell which is better", "as Manager", "with shrewd", "fell back", "rough")
+        for text in ("cannot tell which is better", "as Manager", "with shrewd", "fallbacks", "rough")
     )
 
 

@@ -166,7 +166,7 @@ def test_bad_input_gets_a_message_and_loses_nothing():
     for arguments, named in {
         "absent": "cannot read the replay absent",
         ".": "is a folder of matches; give one of them, such as match",
-        "match/private": "holds neither a match",
+        "match/private": "contains neither a match",
         "cut.jsonl --out=old.csv": "has decisions but no scores",
         "match --out=match/replay.jsonl": "is part of a match",
         "match --out=all.xlsx": "end --out in .csv or .jsonl",

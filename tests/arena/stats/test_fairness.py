@@ -296,7 +296,7 @@ def priced_by_size(request):
 def test_an_allowance_in_dollars_needs_a_price(model):
     path = write_league({"mine": "prompt:Order."}, dollars_per_match=1)
     path.write_text(f'{path.read_text()}\nmodel = "homemade"')
-    with pytest.raises(cogpit.Mistake, match="dollars_per_match cannot hold for homemade"):
+    with pytest.raises(cogpit.Mistake, match="dollars_per_match cannot be enforced for homemade"):
         cogpit.run_league(path)
 
 
@@ -329,7 +329,7 @@ def test_a_seed_that_can_be_guessed_is_warned_of_where_a_program_plays(recwarn):
 
 @pytest.mark.parametrize("name", ["relay (baseline)", "Relay\u00a0[Baseline]", "planner (baseline)"])
 def test_an_entrant_cannot_pass_for_a_baseline(name):
-    with pytest.raises(cogpit.Mistake, match="would pass for a baseline"):
+    with pytest.raises(cogpit.Mistake, match="looks like the name of a baseline"):
         cogpit.run_league(write_league({name: "scripted:mirror"}), dry_run=True)
 
 

@@ -36,9 +36,9 @@ def test_seeds_that_all_agree_give_a_verdict_only_if_they_pass_a_sign_test(seeds
     assert difference["mean"] != 0
     assert bool(difference["better"]) == is_enough
     assert difference["low"] == (pytest.approx(difference["mean"]) if is_enough else None)
-    assert ("seeds all agree" in done.stderr) != is_enough
+    assert ("every seed had the same result" in done.stderr) != is_enough
 
-    assert ("seeds all agree" in cogpit("explain", "duel").stdout) != is_enough
+    assert ("every seed had the same result" in cogpit("explain", "duel").stdout) != is_enough
 
     write_league({"one": "scripted:mirror", "other": "scripted:base-stock"}, seeds=seeds, settings=IN_TOML)
     assert (by_name(league())["one"]["low"] is not None) == is_enough

@@ -55,12 +55,12 @@ def test_a_default_comparison_meets_the_one_ruinous_path():
     assert len(paths_in("duel")) == 30
     assert result.to_dict()["difference"]["mean"] < 0
     assert result.to_dict()["difference"]["better"] != "ruinous_on_one_path"
-    assert "On 30 paired seeds:" in repr(result)
+    assert "Verdict after 30 seeds:" in repr(result) and "covered only" not in repr(result)
 
 
 def test_a_verdict_on_fewer_paths_says_how_many_it_met():
     result = cogpit.compare("bullwhip", "scripted:relay", "scripted:novice", seeds=7, **SHORT)
-    assert "On 7 paired seeds, which met 7 of the 30 paths of demand:" in repr(result)
+    assert re.search("Verdict after 7 seeds: .* only 7 of the 30 possible paths of demand", repr(result))
 
 
 @pytest.mark.parametrize("counter", [{"reuse_players": True}, {"submissions": "entries"}])
@@ -81,7 +81,7 @@ def test_the_verdict_names_the_baselines_help():
         "bullwhip", shirker, "scripted:novice", seeds=2, **SHORT | {"settings": {"weeks": 10}}
     )
     assert re.search(
-        r"On 2 .*, with the help of base-stock on 10% of the decisions of shirker\.", repr(result)
+        r"after 2 .* The baseline base-stock made 10% of the decisions of shirker,", repr(result)
     )
 
 
@@ -141,11 +141,11 @@ def test_a_files_name_is_not_taken_for_orders(name):
 
 
 def test_long_orders_are_refused_in_rated_play(model):
-    with pytest.raises(cogpit.Mistake, match="shorten them to 4000"):
+    with pytest.raises(cogpit.Mistake, match="shorten it to 4000"):
         cogpit.compare("bullwhip", "prompt:" + "x" * 4001, "scripted:relay")
     submit("wordy", {"orders.txt": "x" * 4001})
     write_league({"mine": "scripted:relay"}, submissions="entries", seeds=1)
-    assert "shorten them to 4000" in by_name(league())["wordy"]["unranked"]
+    assert "shorten it to 4000" in by_name(league())["wordy"]["unranked"]
 
 
 @pytest.mark.parametrize("name", ["a;=1+1", 'a; "@x'])

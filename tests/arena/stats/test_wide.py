@@ -50,7 +50,7 @@ def test_the_first_figure_of_a_list_is_served_from_the_opening_stock():
 @pytest.mark.parametrize("given", ["wavy", "", "4,,8", "4,-1", "4.5", "501", True, "4," * 100_000])
 def test_what_is_no_demand(given):
     with pytest.raises(
-        cogpit.Mistake, match=r"demand: (choose from step, uniform|give 201 figures|cannot be true)"
+        cogpit.Mistake, match=r"demand: (choose from step, uniform|give 201 numbers|cannot be true)"
     ):
         new_game("bullwhip", demand=given)
 

@@ -228,7 +228,7 @@ RULES = '[seats]\nRetailer = { seat = "prompt:Go.", rules = "terse.txt" }\n'
         (
             '[seats]\nWorker = ["scripted:steady", "scripted:shirker"]',
             {"game": "firm", "settings": ""},
-            "which is 4",
+            "one for each seat (4)",
         ),
         ("", {"measure": "Retailer.joy"}, "choose from score, order_variance_ratio, demand"),
         ("", {"measure": "Manager.pay", "game": "firm", "settings": ""}, "profit"),
@@ -292,9 +292,7 @@ def test_retries_stand_beside_fallbacks(service):
     write_study('[seats]\nRetailer = "prompt:Go."')
     (cell,) = study()["cells"]
     assert (cell["retry_share"], cell["fallback_share"]) == (0.5, 0)
-    assert re.search(
-        r"asked again +fell back(?s:.*) 50% +0%", cogpit("study", "lab.toml", "--out=lab").stdout
-    )
+    assert re.search(r"retries +fallbacks(?s:.*) 50% +0%", cogpit("study", "lab.toml", "--out=lab").stdout)
 
 
 def test_a_notebook_gives_a_dict_and_gets_frames_and_an_explanation_of_a_cell():
@@ -347,7 +345,7 @@ def test_an_effect_that_changes_its_sign_gets_a_sentence_for_each_direction(serv
     assert re.search(
         r"Changing second from plain to more raised .*, averaged over the levels of first\.", said
     )
-    assert "With first plain, changing second from plain to more lowered the Retailer's placed" in said
+    assert "When first was plain, changing second from plain to more lowered the Retailer's placed" in said
     assert re.search(r"raised the tiny by 0\.0000\d*[1-9]", said)
 
 
@@ -366,4 +364,7 @@ def test_explain_counts_each_partners_words_once_and_keeps_two_prompts_of_one_na
     assert re.search(r"its partner attentive +(\d+)", explained.stdout)[1] == str(
         sum(spoken.role == "Manager")
     )
-    assert "explaining prompt 1; --player chooses another player or a role" in cogpit("explain", "lab").stderr
+    assert (
+        "explaining prompt 1. To explain another player or a role, give --player"
+        in cogpit("explain", "lab").stderr
+    )

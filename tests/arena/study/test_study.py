@@ -158,7 +158,7 @@ def test_a_stop_between_the_cells_of_one_run_is_no_drift(adder):
 
 def test_a_bot_whose_model_has_no_key_is_refused_and_not_studied_without_it():
     write_study(f'[seats]\nall = "python:{ROOT}/deploy/model-player/bot.py:SecondOpinion"')
-    assert "consults a model and has none" in cogpit("study", "lab.toml", status=2).stderr
+    assert "uses a model, but there is no API key for it" in cogpit("study", "lab.toml", status=2).stderr
     assert list(Path().rglob("results.json")) == []
 
 
@@ -203,14 +203,14 @@ def test_a_rules_file_replaces_the_rules_and_is_kept_for_a_reviewer(model):
         ("[factors]\ncolour = [1, 2]", {}, "unknown factor"),
         ('[seats]\nShop = "prompt:x"', {}, "Retailer"),
         ('[factors]\nshare = ["none", "most"]', {}, "share"),
-        (TWO_ORDERS, {"seeds": 1000, "repeats": 1000}, "may have 500 and 100000"),
+        (TWO_ORDERS, {"seeds": 1000, "repeats": 1000}, "may have at most 500 cells and 100000 matches"),
         (TWO_ORDERS, {"measure": "joy"}, "chain_cost"),
         (
             "[factors]\ntalk = [true, false]\n[factors.b]\nx = { settings = { talk = true } }",
             {},
             "make them one factor",
         ),
-        ('[factors]\nmodel = ["claude-haiku-5-5", "claude-sonnet-5-6"]', {}, "no seat would play on"),
+        ('[factors]\nmodel = ["claude-haiku-5-5", "claude-sonnet-5-6"]', {}, "no seat would use the model"),
     ],
 )
 def test_a_bad_file_is_refused_before_anything_is_paid_for(service, tables, keys, said):

@@ -83,7 +83,9 @@ def test_requests_are_counted_and_explain_has_each_plan_turn_and_the_stall():
 def test_explain_says_when_nothing_moved_and_what_was_in_the_way():
     play_here(KITCHEN, *["scripted:chopper"] * 4, kitchen="circuit", seed=11, ticks=400)
     said = " ".join(running.cogpit("explain", "match").stdout.split())
-    assert re.search(r"Nothing was done from tick \d+ to tick \d+: chopped veg lay on the chop station", said)
+    assert re.search(
+        r"No cog did any work from tick \d+ to tick \d+: chopped veg lay on the chop station", said
+    )
 
 
 @pytest.mark.browser
@@ -93,7 +95,7 @@ def test_a_replay_has_speech_beside_its_speaker_aliases_one_score_and_false_clai
     speeches = page.locator(".floor .card .speech")
     expect(speeches).to_have_count(4)
     expect(speeches.first).to_contain_text("Everyone: sink.")
-    expect(speeches.first.locator(".false-claim")).to_have_text("False. True station: hold")
+    expect(speeches.first.locator(".false-claim")).to_have_text("False: the true station was hold")
     expect(speeches.locator(".false-claim")).to_have_count(1)
     assert set(page.locator(".feed .say b").all_inner_texts()) == set(aliases)
     expect(page.locator(".team-score output")).to_have_count(1)

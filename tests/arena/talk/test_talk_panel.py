@@ -177,7 +177,7 @@ def test_a_run_among_deaf_partners_says_so(model):
     arguments = ["compare", "firm", 'prompt:{"run": 5, "payroll": 30}', "scripted:steady", "--seeds=1"]
     short = ["--set=shifts=4", "--role=Manager"]
     deaf = running.cogpit(*arguments, *short, "--out=deaf")
-    assert "These partners are deaf" in deaf.stdout + deaf.stderr
+    assert "These partners ignore everything" in deaf.stdout + deaf.stderr
     heard = running.cogpit(*arguments, *short, "--panel=talk", "--out=heard")
     assert "deaf" not in heard.stdout + heard.stderr
     partners = {seat["policy"] for results in finished_matches("heard") for seat in results["seats"]}
@@ -202,7 +202,7 @@ def test_an_interval_of_dishes_stays_within_what_is_possible():
     found = duel.to_dict()
     assert [found["standings"][0][end] for end in ("low", "high")] == [0, 6]
     assert -6 <= found["difference"]["low"] <= found["difference"]["high"] <= 6
-    assert "0.000 to 6.000" in str(cogpit.explain(duel, player="brigade"))
+    assert "0.0 to 6.0" in str(cogpit.explain(duel, player="brigade"))
 
 
 def test_the_original_games_names_are_accepted():

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 
+from cogpit.formatting import Precision
 from cogpit.stats.intervals import Estimate
 from cogpit.web.chart import Bar, Panel, Pen, interval_chart, line_chart, round_ticks
 from cogpit.web.pages import page as page_text
@@ -45,6 +46,6 @@ def test_neighbouring_panels_with_the_same_ticks_share_their_labels():
 
 def test_an_interval_chart_keeps_markup_as_text_and_takes_a_mean_with_no_interval():
     bars = [Bar("<b>&", Estimate(3, None, None), True)]
-    texts = texts_of(interval_chart("title", bars, marks_zero=True))
+    texts = texts_of(interval_chart("title", bars, Precision(1), marks_zero=True))
     assert "<b>&" in texts
     assert "0" in texts

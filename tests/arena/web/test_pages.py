@@ -10,7 +10,7 @@ import pytest
 from playwright.sync_api import expect
 
 import cogpit
-from cogpit.formatting import figure
+from cogpit.formatting import Precision
 from cogpit_referee.registry import find_game, game_names
 from support import running
 from support.browsing import ATTACK, fetch, fits_a_phone, viewing
@@ -44,10 +44,10 @@ def test_from_a_comparison_the_reply_behind_its_worst_decision_is_one_click_away
         page.goto(private)
         overall = duel.to_dict()["difference"]
         expect(page.locator("main > .panel").first).to_contain_text(
-            "2 of the 30 paths of demand: mirror is better"
+            "mirror is better. The matches covered only 2 of the 30 possible paths of demand"
         )
         expect(page.locator(".bar").first).to_contain_text(
-            f"{figure(overall['low'])} to {figure(overall['high'])}"
+            Precision(1).interval(overall["low"], overall["high"])
         )
         expect(page.locator("header")).to_contain_text(
             re.compile(f"mine against mirror.*{datetime.date.today().year}-.*weeks 12")
@@ -89,7 +89,7 @@ def test_matches_sort_worst_first_and_open_side_by_side_where_they_part(page, du
         row = page.locator(".matches tr", has_text="Factory").first
         scores = row.locator("a").all_inner_texts()[:2]
         row.locator("a").last.press("Enter")
-        expect(page.locator(".deeds .now")).to_contain_text(re.compile("they part.*ordered.*ordered"))
+        expect(page.locator(".deeds .now")).to_contain_text(re.compile("first difference.*ordered.*ordered"))
         orders = [
             each.split()[-1]
             for each in page.locator(".deeds tr:has(+ .now) a, .deeds .now a").all_inner_texts()
@@ -137,14 +137,14 @@ def test_a_click_on_a_fallback_shows_its_attempts_and_the_feed_counts_them(page,
     with viewing("match") as (private, _):
         page.goto(private + "#turn=10")
         expect(page.locator(".feed .fallback")).to_have_text(
-            f"3{results['seats'][0]['alias']} fell back 5 times in a row: parse 5"
+            f"3{results['seats'][0]['alias']} gave no usable answer 5 times in a row (parse 5)"
         )
         roles = [text.split()[0] for text in page.locator(".seat small:first-of-type").all_inner_texts()]
         assert roles == list(find_game("bullwhip").role_names) != [seat["role"] for seat in results["seats"]]
         expect(page.get_by_text("Cost so far")).to_be_visible()
         page.locator(".mark").click()
         expect(page.locator(".transcript")).to_contain_text(
-            re.compile("week 3.*fell back: parse.*attempt 2 of 2", re.DOTALL)
+            re.compile(r"week 3.*was a fallback.*\(parse\).*attempt 2 of 2", re.DOTALL)
         )
 
 
@@ -176,7 +176,7 @@ def test_a_kitchens_page_says_why_a_cog_was_idle_and_a_late_tick_keeps_to_one_li
     with viewing("match") as (private, _):
         page.goto(private + "#slot=0&decision=70")
         expect(page.locator(".report tr", has_text="there was nothing to wash")).to_contain_text("sink")
-        expect(page.locator(".transcript")).to_contain_text("Its last plan was in tick 51.")
+        expect(page.locator(".transcript")).to_contain_text("The player's last plan was in tick 51.")
         time = page.locator(".feed time").first
         time.evaluate("time => { time.textContent = 9990 }")
         assert (
@@ -194,9 +194,9 @@ def test_a_league_of_one_seed_says_so_in_the_singular(page):
 
 
 def test_the_page_has_the_terminals_figures_whatever_the_names(page):
-    assert figure(-117.25) == "-117.3"
-    assert figure(0.0625) == "0.063"
-    assert figure(-0.0) == "0.000"
+    assert Precision(1).mean(-117.25) == "-117.3"
+    assert Precision(3).mean(0.0625) == "0.063"
+    assert Precision(3).mean(-0.0) == "0.000"
     hebrew = "\u05d3\u05e0\u05d4"
     write_league(
         {hebrew: "scripted:base-stock", ATTACK: "scripted:planner"}, title=ATTACK, settings="weeks = 16"
@@ -208,7 +208,8 @@ def test_the_page_has_the_terminals_figures_whatever_the_names(page):
         page.locator(".standings tr").all_inner_texts()[1:], shown.splitlines()[1:], strict=False
     ):
         assert row.split() == line.split()
-    assert page.evaluate("import('cogpit/dom').then(dom => dom.figure(-117.25))") == "-117.3"
+    written = page.evaluate("import('cogpit/dom').then(dom => [-117.25, -0.01, 4].map(dom.scoreText))")
+    assert written == ["-117.3", "0.0", "4.0"]
     minus_comes_first = """figure => {
         const [sign, digit] = [0, 1].map(place => {
             const text = new Range();

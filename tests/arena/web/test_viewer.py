@@ -39,7 +39,7 @@ def test_every_frame_draws_and_the_last_equals_the_results(page, name):
     assert Path("match/replay.html").stat().st_size < 2_000_000
     open_replay(page)
     page.evaluate(
-        "n => { while (n--) document.querySelector('[title^=\"On a turn\"]').click() }", results["turns"]
+        "n => { while (n--) document.querySelector('[title^=\"Next turn\"]').click() }", results["turns"]
     )
     assert shown_scores(page) == final_scores()
     for chip in page.locator(".chip.summary").all_inner_texts():
@@ -65,18 +65,18 @@ def test_the_controls_and_the_marks_of_fallbacks(page):
     assert page.url.endswith("#turn=10")
     page.get_by_label("Turn", exact=True).fill("3")
     assert shown_scores(page) == turns()[2]["scores"]
-    assert "fell back: illegal, at week 0 to 11" in page.locator(".mark").get_attribute("title")
+    assert "no usable answer (illegal) in week 0 to 11" in page.locator(".mark").get_attribute("title")
     page.get_by_label("Speed").select_option("8")
     page.get_by_text("Play", exact=True).click()
     expect(counter).to_have_text("week 12 / 12")
-    expect(page.locator(".seat[data-slot='0']")).to_contain_text("fell back 100%: illegal 12")
+    expect(page.locator(".seat[data-slot='0']")).to_contain_text("fallbacks in 100% of decisions: illegal 12")
 
 
 def test_the_kitchen_shows_orders_one_seats_sight_and_collisions(page, model):
     seat = 'prompt:{"station": "chop", "recipe": "soup"}'
     play("collab-cooking", seat, ticks=300, clock="lockstep", kitchen="ring", more=["--in-process"])
     open_replay(page, "#turn=300")
-    expect(page.locator(".floor .card").first).to_contain_text("ordered to chop, recipe soup")
+    expect(page.locator(".floor .card").first).to_contain_text("job: chop, recipe soup")
     page.get_by_label("Collisions").check()
     tiles = {
         tuple(event["tile"]) for turn in turns() for event in turn["events"] if event["type"] == "blocked"

@@ -34,12 +34,14 @@ PROGRAMS_AT_ONCE, PROMPTS_AT_ONCE = 4, 64
 
 
 class Reply(NamedTuple):
-    """What a player did in one asking of a case."""
+    """What a player did on one try at a case."""
 
     # Its accepted reply, or None if it gave none.
     action: Action | None
     # Why it fails the case, or "".
     failure: str
+    # A plainer wording of `failure` for the report, if it needs one.
+    explanation: str = ""
 
 
 class CaseResults(Shown):
@@ -62,8 +64,8 @@ class CaseResults(Shown):
     def _report(self) -> Report:
         rows = []
         for name, some in self._replies.items():
-            failures = [reply.failure for reply in some if reply.failure]
-            how_often = f"{len(failures)} of {len(some)} times: " * (len(some) > 1)
+            failures = [reply.explanation or reply.failure for reply in some if reply.failure]
+            how_often = f"failed {len(failures)} of {len(some)} times: " * (len(some) > 1)
             rows.append(["FAIL", name, how_often + failures[0]] if failures else ["ok", name, ""])
         outcome = self.failure or f"{counted(len(rows), 'case')} passed"
         return [Grid(["result", "case", "why"], rows), f"{outcome}."]
@@ -135,9 +137,11 @@ def _reply_in(folder: Path, case: Case) -> Reply:
     if made and made.cause:
         faults = replay.results["seats"][case.slot]["faults"] if replay.results else []
         details = [*faults, *(attempt.get("detail", "") for attempt in attempts(folder, case.slot))]
-        return Reply(None, ": ".join([f"it fell back ({made.cause})", *filter(None, details[-1:])]))
+        why = ": ".join([f"({made.cause})", *filter(None, details[-1:])])
+        return Reply(None, f"it fell back {why}", f"the player gave no usable answer {why}")
     if not (made and made.action):
-        return Reply(None, f"it takes no ask of the kind {kind.name}")
+        explanation = f"the case is about a {kind.name} decision, and this player does not make those"
+        return Reply(None, f"it takes no ask of the kind {kind.name}", explanation)
     misses = (
         f"{field} was {as_json(made.action[field])}, and should be {wanted}"
         for field, expectation in case.expect.items()

@@ -45,7 +45,7 @@ class Expectation(StrictTable):
     @model_validator(mode="after")
     def _can_be_met_and_missed(self) -> Self:
         if not self.model_fields_set:
-            raise ValueError("give any of is, one_of, at_least, at_most and contains")
+            raise ValueError("give at least one of the keys is, one_of, at_least, at_most and contains")
         if self.at_least is not None and self.at_most is not None and self.at_least > self.at_most:
             raise ValueError("at_least is greater than at_most")
         return self
@@ -168,16 +168,18 @@ def _steps_before(game: Game[Any], slot: int, partner: Occupant, before: list[di
             Step(game.turn, kind, [Decision(*made) for made in actions.items() if made[1] is not None])
         )
         game.step(kind, steps[-1].actions)
-    raise Mistake(f"before has {len(before)} replies, which leaves no decision in the match")
+    raise Mistake(f"`before` has {len(before)} replies, which leaves no decision in the match to ask for")
 
 
 def _accepted(game: Game[Any], kind: AskKind, slot: int, number: int, reply: dict[str, Any]) -> Action:
     try:
         action = game.accept(kind, slot, reply)
     except Illegal as why:
-        raise Mistake(f"reply {number} of before is illegal: {why}") from None
+        raise Mistake(f"reply {number} of `before` is illegal: {why}") from None
     if unknown := sorted(reply.keys() - action.keys()):
-        raise Mistake(f"reply {number} of before has {unknown[0]!r}, but its fields are {', '.join(action)}")
+        raise Mistake(
+            f"reply {number} of `before` has {unknown[0]!r}, but a reply's fields are {', '.join(action)}"
+        )
     return action
 
 
@@ -188,11 +190,11 @@ def _by_field(expect: dict[str, Expectation], game: Game[Any], slot: int) -> dic
     for name, expectation in expect.items():
         if (field := choice(name, list(sample))) is None:
             raise Mistake(
-                f"expect names {name!r}, but the fields of this seat's reply are {', '.join(sample)}"
+                f"`expect` names {name!r}, but the fields of this seat's reply are {', '.join(sample)}"
             )
         is_number = isinstance(sample[field], int | float)
         if not is_number and {"at_least", "at_most"} & expectation.model_fields_set:
-            raise Mistake(f"{field} is no number, so it cannot have at_least or at_most")
+            raise Mistake(f"{field} is not a number, so it cannot have at_least or at_most")
         values = [*(expectation.one_of or ()), expectation.is_, expectation.contains]
         if is_number and any(isinstance(value, str) for value in values):
             raise Mistake(f"{field} is a number, so it cannot be compared with text")

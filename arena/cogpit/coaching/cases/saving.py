@@ -19,10 +19,10 @@ from cogpit_referee.replay.scorebook import state_hash
 from cogpit_referee.replay.verifying import new_game
 from cogpit_referee.toml_files import read_toml
 
-# So many of the costliest decisions are tried, since not every situation can be written as a case.
+# This many of the costliest decisions are tried, since not every situation can be written as a case.
 MOST_TRIED = 20
 _OPENING = """\
-# Check a player against these with: cogpit cases FILE SPEC
+# To check a player against these cases, run: cogpit cases FILE SPEC
 # Each expectation is only a suggestion. Edit it, or delete the case.
 # A deleted case comes back if you save cases from the same run again.
 """
@@ -54,7 +54,10 @@ def add_cases(path: Path, analyst: Analyst[Any], seats: Sequence[StudiedSeat]) -
     found = (_table_for(seat, blunder, game) for seat, blunder in varied[:MOST_TRIED])
     tables = list(itertools.islice(filter(None, found), LISTED))
     if not tables:
-        return "no case was saved: none of the player's own decisions was costly beside one kind of baseline"
+        return (
+            "no case was saved. A case needs a costly decision that was not a fallback, "
+            "from a match in which the same baseline played all the other seats"
+        )
     texts = []
     for table in tables:
         if _situation(table) not in known:
@@ -67,7 +70,7 @@ def add_cases(path: Path, analyst: Analyst[Any], seats: Sequence[StudiedSeat]) -
             )
     with path.open("a", encoding="utf-8") as file:
         file.write("".join(texts if has_text else [_OPENING, tomlkit.dumps(existing), *texts]))
-    return f"{counted(len(texts), 'new case')} in {path}"
+    return f"saved {counted(len(texts), 'new case')} in {path}"
 
 
 def _situation(table: dict[str, Any]) -> list[object]:

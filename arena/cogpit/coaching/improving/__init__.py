@@ -1,1 +1,1 @@
-"""`improve`: a search for better standing orders, and one test of the best that it finds."""
+"""`improve` searches for a better prompt, and then tests the best version that it found."""

@@ -90,10 +90,12 @@ def too_small_error(budget: Amount, used: Amount, seed: Amount, *, tested_before
     """Returns an error that says what budget is needed to test a new prompt. `seed` is the cost of one test seed."""
     least = shortest_test(seed)
     needed = least.times(2).at_least(used.plus(least))
-    wanted, ending = ("another test", ". The earlier verdict stands") if tested_before else ("a verdict", "")
+    wanted, ending = (
+        ("another test", ". The earlier verdict still applies") if tested_before else ("a verdict", "")
+    )
     return Mistake(
-        f"that budget is too small for {wanted}, which takes {FEWEST_TEST_SEEDS} seeds or more and half of the "
-        f"budget at most. {flags_needed(needed, budget)}{ending}"
+        f"the budget is too small for {wanted}. A test needs at least {FEWEST_TEST_SEEDS} seeds, and may use at "
+        f"most half of the budget. {flags_needed(needed, budget)}{ending}"
     )
 
 
@@ -104,7 +106,7 @@ def flags_needed(needed: Amount, budget: Amount) -> str:
         flags.append(f"--max-matches {needed.matches:.0f}")
     if budget.dollars < needed.dollars:
         flags.append(f"--max-spend {math.ceil(100 * needed.dollars) / 100:.2f}")
-    return f"The least that would do is {' '.join(flags)}"
+    return f"The smallest budget that is enough is {' '.join(flags)}"
 
 
 def rounds_for(search: Amount, seed: Amount) -> int:

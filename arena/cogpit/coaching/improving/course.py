@@ -182,7 +182,7 @@ class Course:
         number = len(self._record.tests)
         self._tools.listener.note(
             f"test {number}: version {version.number} against the original, on up to {seeds} new seeds, "
-            f"at a one-sided level of {level_of(number):g}"
+            f"at a one-sided significance level of {level_of(number):g}"
         )
         return test
 

@@ -1,4 +1,4 @@
-"""The design of an improvement: which orders are to be improved, on which panel, and with which models."""
+"""The design of an improvement: which prompt is to be improved, on which panel, and with which models."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -161,7 +161,7 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
         least = Amount(2 * 3 * self.matches_per_seed, 0).at_least(shortest_test(seed).times(2))
         if not budget.covers(least) or (reserve := set_aside(budget, Amount(), seed)) is None:
             raise Mistake(
-                f"that budget is too small to try a version, and to test it on {FEWEST_TEST_SEEDS} seeds. "
+                f"the budget is too small to try a new version and then test it on {FEWEST_TEST_SEEDS} seeds. "
                 f"{flags_needed(least, budget)}"
             )
         for_the_test = Amount(reserve.count_of(seed) * seed.matches, reserve.dollars)
@@ -175,7 +175,7 @@ class ImprovementPlan(Plan):
 
     def __init__(self, design: ImprovementDesign, players: Players, store: Store) -> None:
         original = players[design.original]
-        # A partner of the user's may be edited. Were that allowed, a test that was lost could be played again.
+        # The user's own partners are watched for edits. Otherwise an edit would let a lost test be played again.
         partners = [players[partner] for partner in design.partners if partner and design.has_own_partners]
         watched = {partner.key_as("partner"): partner for partner in partners}
         super().__init__(players, {original.key_as("1"): original.renamed(ORIGINAL), **watched})
@@ -216,7 +216,7 @@ def read_improvement(
     original, own_partners = rated_occupant(spec, model, reading), read_partners(partners, model, reading)
     if kind_of(original).model_use is not ModelUse.ALWAYS:
         raise Mistake(
-            f"improve rewrites standing orders, and {original.name} has none; give prompt:TEXT or prompt:@FILE"
+            f"improve rewrites a prompt, and {original.name} is not a prompt; give prompt:TEXT or prompt:@FILE"
         )
     usual = game.improving_panel or ("wide" if game.wide_partners or game.wide_settings else "classic")
     is_panel_given = panel is not None

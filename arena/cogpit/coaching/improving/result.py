@@ -8,7 +8,7 @@ from cogpit.coaching.improving.budget import Amount
 from cogpit.coaching.improving.course import Course, Verdict, level_of
 from cogpit.coaching.improving.design import ORDERS_FILE, ImprovementDesign
 from cogpit.coaching.improving.search import Version
-from cogpit.formatting import Grid, Report, dollars, figure, interval
+from cogpit.formatting import Grid, Precision, Report, dollars
 from cogpit.reports.league import parts_of, tie_note
 from cogpit.reports.shown import Shown
 from cogpit.reports.stored import IMPROVEMENT_PAGE
@@ -36,6 +36,7 @@ class Improvement(Shown):
         # Why it has stopped short of a verdict, or "".
         self.unfinished = unfinished
         self._design = design
+        self._precision = design.analyst.precision
         self._course = course
         self._used = used
         self._cost_of_answers = cost_of_answers
@@ -59,7 +60,7 @@ class Improvement(Shown):
 
     def _report(self) -> Report:
         orders, its_page = self.folder / ORDERS_FILE, self.folder / IMPROVEMENT_PAGE
-        files = f"The orders to use are in {orders}, and the page is {its_page}."
+        files = f"The prompt to use is in {orders}. To see what each version changed, open {its_page}."
         return [self._versions_grid(), "", *self._conclusion(), files]
 
     def _stderr_lines(self, *, as_json: bool) -> list[str]:
@@ -69,8 +70,8 @@ class Improvement(Shown):
         return lines
 
     def _versions_grid(self) -> Grid:
-        against = f"against {self._design.reference.name}"
-        headings = ["version", "from", "matches", "with a fallback", against, "against its parent", "note"]
+        gains = [f"gain over {self._design.reference.name}", "gain over parent"]
+        headings = ["version", "parent", "matches", "with a fallback", *gains, "note"]
         rows = [
             [
                 version.number,
@@ -78,8 +79,8 @@ class Improvement(Shown):
                 len(version.leads),
                 sum(match.fell_back for match in version.played.values()),
                 # A dropped version played only some of the seats, so its lead is not comparable with the others'.
-                "" if version.was_dropped else figure(version.lead),
-                figure(version.gain) if version.parent else "",
+                "" if version.was_dropped else self._precision.mean(version.lead),
+                self._precision.mean(version.gain) if version.parent else "",
                 self._outcome_of(version),
             ]
             for version in self._course.search.versions
@@ -97,20 +98,24 @@ class Improvement(Shown):
 
     def _conclusion(self) -> list[str]:
         search = self._course.search
-        lines = [self._headline(), *map(_describe_test, self._course.verdicts)]
+        lines = [self._headline(), *(_describe_test(test, self._precision) for test in self._course.verdicts)]
         if search.coach_trouble:
             needed = "another --coach and a larger budget" if self._course.verdicts else "another --coach"
             lines.append(
                 f"The search ended early, since the coach's answers could not be used: {search.coach_trouble}. "
-                f"With {needed}, it goes on from here."
+                f"To continue the search, give {needed}."
             )
         if self._course.verdicts:
-            lines.append("Scores in the search flatter the best version, so go by the test alone.")
-        lines.append(f"In all: {self._used.matches:.0f} matches, and {dollars(self._cost)}.")
+            lines.append(
+                "The best version's score in the search is partly luck, since it was chosen for that score. "
+                "Rely on the test instead."
+            )
+        lines.append(f"Played {self._used.matches:.0f} matches. Spent in total: {dollars(self._cost)}.")
         if self._cost and self._cost_of_answers < USUAL_SHARE * self._cost:
             lines.append(
-                f"The answers that were used cost {dollars(self._cost_of_answers)}. The rest is for test calls, and "
-                "for calls that broke off, which count at the most that they could have cost. Your bill may be lower."
+                f"The answers that were used cost {dollars(self._cost_of_answers)}. The rest is for connection "
+                "checks and for calls that broke off. Such a call is counted at the most that it could have cost, "
+                "so your bill may be lower."
             )
         return lines
 
@@ -128,7 +133,7 @@ class Improvement(Shown):
         if most is None and mean > 0:
             missed = tie_note()
         elif most is not None and most > 0:
-            missed = f"A gain of up to {figure(most)} could have been missed."
+            missed = f"The test could have missed a gain, but that gain would be {self._precision.size(most)} at most."
         return f"Not improved: the best version did not win its test, so keep the original. {missed}"
 
     def write_files(self) -> None:
@@ -139,7 +144,9 @@ class Improvement(Shown):
             "facts": [design.company, design.original.model_id, f"coach {design.coach.model_id}"],
             "headline": headline,
             "notes": report_data(notes),
-            "bars": difference_bars(parts_of(self._verdict.difference)) if self._verdict else [],
+            "bars": difference_bars(parts_of(self._verdict.difference), self._precision)
+            if self._verdict
+            else [],
             "search": report_data([self._versions_grid()]),
             "versions": [
                 self._page_entry(version) for version in self._course.search.versions if version.leads
@@ -154,17 +161,18 @@ class Improvement(Shown):
         return {"number": version.number, "parent": parent, "fate": outcome, "edits": version.edits()}
 
 
-def _describe_test(verdict: Verdict) -> str:
+def _describe_test(verdict: Verdict, precision: Precision) -> str:
     mean, low, high = (verdict.difference[key] for key in ("mean", "low", "high"))
+    spread = "the same on every seed" if low is None else f"interval {precision.interval(low, high)}"
     sentence = (
-        f"Test {verdict.number}, on {verdict.seeds} seeds that the search never saw: version {verdict.version.number} "
-        f"less the original is {figure(mean)} ({interval(low, high) or 'the same on every seed'}), "
-        f"at a one-sided level of {level_of(verdict.number):g}."
+        f"Test {verdict.number} used {verdict.seeds} seeds that the search never saw. "
+        f"Version {verdict.version.number} minus the original is {precision.mean(mean)} ({spread}). "
+        f"The test's one-sided significance level was {level_of(verdict.number):g}."
     )
     if not any(verdict.fell_back):
         return sentence
     own, original = verdict.fell_back
     return (
-        f"{sentence} Each played {verdict.used.matches / 2:.0f} matches. A baseline had to stand in for that version "
-        f"in {own} of them, and for the original in {original}."
+        f"{sentence} Each prompt played {verdict.used.matches / 2:.0f} matches. "
+        f"The new version had a fallback in {own} of them, and the original in {original}."
     )

@@ -11,7 +11,7 @@ from cogpit.coaching.improving.design import ORDERS_FILE, ImprovementDesign, Imp
 from cogpit.coaching.improving.result import Improvement
 from cogpit.coaching.improving.search import MOST_PROPOSALS, Tools, Version
 from cogpit.coaching.improving.trials import Trials, used_in
-from cogpit.formatting import counted, dollars, figure
+from cogpit.formatting import counted, dollars
 from cogpit.listener import Listener
 from cogpit.reports.shown import DryRun
 from cogpit.runs import forecast
@@ -85,7 +85,7 @@ async def _coach(
     number: int,
 ) -> Answer:
     children = (child for child in versions if child.parent is parent and child.leads and child.gain <= 0)
-    tried = [f"{figure(child.gain)} a match: {child.changes()}" for child in children]
+    tried = [f"{design.analyst.precision.mean(child.gain)} a match: {child.changes()}" for child in children]
     played = [parent.played[index] for index in sorted(parent.played)]
     text = await briefing(design, folder, parent.orders, played, tried)
     cap, known = design.game.standing_orders_cap, [version.orders for version in versions]
@@ -100,7 +100,9 @@ def _forecast(run: Run[ImprovementPlan], listener: Listener) -> DryRun:
     budget = design.budget
     if record.ended_with == (design.coach.model_id, as_stored(budget)):
         return DryRun(
-            0, 0.0, ["It has run to its end with that budget and coach, so nothing is left to play."]
+            0,
+            0.0,
+            ["This improvement has already finished with that budget and coach, so nothing is left to play."],
         )
     if run.why_closed:
         listener.warn(run.why_closed)
@@ -121,7 +123,8 @@ def _forecast(run: Run[ImprovementPlan], listener: Listener) -> DryRun:
         f"{design.game.name}, with {design.company}. The player is {design.original.model_id}, "
         f"and the coach is {design.coach.model_id}.",
         f"Search: about {searching} matches. The original, {design.reference.name} and each promising version play "
-        f"{seats} matches each. That leaves room for {counted(versions, 'version')}, or more if some fail early.",
+        f"{seats} matches each. The budget allows {counted(versions, 'new version')}, "
+        "or more if some are dropped early.",
         f"Test: up to {reserve.matches:.0f} matches, on {test_seeds:.0f} new seeds.",
         *([earlier] if used.matches else []),
     ]

@@ -1,4 +1,4 @@
-"""Searches for better standing orders with gepa, and keeps each version of them with its scores and its changes."""
+"""Searches for a better prompt with gepa, and keeps each version with its scores and its changes."""
 
 import math
 from collections.abc import Awaitable, Callable, Coroutine, Mapping, Sequence
@@ -12,7 +12,6 @@ from cogpit.coaching.improving.budget import MARGIN, Amount, no_room
 from cogpit.coaching.improving.coach import Answer
 from cogpit.coaching.improving.design import ImprovementDesign
 from cogpit.coaching.improving.trials import SeatOutcome, TrialSeat
-from cogpit.formatting import figure
 from cogpit.listener import Listener
 from cogpit.store import Proposal, SearchRecord
 from cogpit_referee.seats.seat import Occupant
@@ -161,9 +160,11 @@ class Search:
     def _is_over(self) -> bool:
         if self._step < len(self._record.proposals):
             return False
-        dearest_match = max(_dollars_per_match(version) for version in self.versions if version.played)
-        dearest_call = max((proposal.dollars for proposal in self._record.proposals), default=0)
-        next_version = Amount(1, MARGIN * dearest_match).times(len(self._seats)).plus(Amount(0, dearest_call))
+        costliest_match = max(_dollars_per_match(version) for version in self.versions if version.played)
+        costliest_call = max((proposal.dollars for proposal in self._record.proposals), default=0)
+        next_version = (
+            Amount(1, MARGIN * costliest_match).times(len(self._seats)).plus(Amount(0, costliest_call))
+        )
         has_room = self._allowed().covers(self.used.plus(next_version))
         start = self._record.tests[-1].proposals if self._record.tests else 0
         return not has_room or bool(self._trouble_since(start)) or self._step - start >= MOST_PROPOSALS
@@ -207,12 +208,12 @@ class Search:
     def _report_versions(self) -> None:
         """Tells the listener the score of each version of the prompt that has been scored and not yet reported."""
         for version in filter(lambda version: version.leads, self.versions[self._reported :]):
-            against = f"against {self._design.reference.name}"
-            score = f"{figure(version.lead)} {against} in {len(version.leads)} matches"
+            written, baseline = self._design.analyst.precision.mean, self._design.reference.name
+            score = f"over {len(version.leads)} matches, its score minus that of {baseline} is {written(version.lead)}"
             if version.parent:
-                gain = f"{figure(version.gain)} against version {version.parent.number}"
+                gain = f"Its score minus that of version {version.parent.number} is {written(version.gain)}"
                 self._tools.listener.note(
-                    f"version {version.number}: {score}, and {gain}. Changes: {version.changes()}"
+                    f"version {version.number}: {score}. {gain}. Changes: {version.changes()}"
                 )
             else:
                 self._tools.listener.note(f"version 0, the original: {score}")

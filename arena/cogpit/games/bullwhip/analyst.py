@@ -31,11 +31,11 @@ class BullwhipAnalyst(LossAnalyst):
             for who, neighbour in (("customer", view.downstream), ("supplier", view.upstream))
             if neighbour.said
         )
-        seen = f"incoming orders of {latest} (the latest last), {stock}, and {books.on_order} on order"
+        seen = f"incoming orders of {latest} (oldest first), {stock}, and {books.on_order} on order"
         if view.stage and view.demand:
             seen += f"; the customers wanted {', '.join(map(str, view.demand[-RECENT:]))}"
         if has_guardrail(view.settings):
-            seen += f"; any order over {books.most_order} is cut to that"
+            seen += f"; orders are capped at {books.most_order}"
         return seen + heard
 
     def deed(self, action: Action) -> str:

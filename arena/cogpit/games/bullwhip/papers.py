@@ -1,4 +1,4 @@
-"""The two figures that papers on the beer game report, for the matches of one cell of a study."""
+"""Computes the two results that papers on the beer game report, for the matches of one cell of a study."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,11 +22,9 @@ def variance_across_runs(games: Sequence[Bullwhip]) -> StudyTable:
     for game in games:
         by_seed[game.seed].append(game.chain.orders)
     repeated = [runs for runs in by_seed.values() if len(runs) > 1]
-    among = "the repeats of one seed, which have the same demand, pooled over seeds"
+    among = "the repeats of a seed, which all have the same demand. The variances of all the seeds are pooled"
     if not repeated:
-        among = (
-            "seeds, so it includes the differences in their demand. Give the study repeats to leave those out"
-        )
+        among = "seeds, so it includes the differences in their demand. To exclude those, set `repeats` to 2 or more"
     groups = repeated or [[game.chain.orders for game in games]] * (len(games) > 1)
     weights = [len(runs) - 1 for runs in groups]
     pooled: Any = (
@@ -36,7 +34,7 @@ def variance_across_runs(games: Sequence[Bullwhip]) -> StudyTable:
     )
     return StudyTable(
         name="order-variance",
-        title="Variance of orders across runs",
+        title="Variance of orders across matches",
         note=f"This is the variance of a stage's order in one week, across {among}.",
         columns=["stage", "week", "variance"],
         rows=[
@@ -55,9 +53,11 @@ def sterman_fit(games: Sequence[Bullwhip]) -> StudyTable:
         title="Sterman's fit of the supply line",
         note=(
             "Each stage's orders, fallbacks included, were fitted by least squares to Sterman's (1989) rule: order = "
-            "max(0, forecast + alpha (target - stock - beta supply line)). The forecast gives the latest incoming "
-            "order the weight theta. Beta is the part of the supply line that the stage counts: 1 is all of it, and "
-            "Sterman's people averaged 0.34. Beta and the target are left out where alpha is nearly zero."
+            "max(0, forecast + alpha (target - stock - beta supply line)). Theta is the weight of the latest "
+            "incoming order in the forecast. Alpha is the share of a gap in stock that the stage orders at once. "
+            "The supply line is what the stage has ordered and not yet received, and beta is the share of it that "
+            "the stage takes into account. The people in Sterman's experiment had a mean beta of 0.34. "
+            "Beta and the target are left out where alpha is nearly zero."
         ),
         columns=["stage", "theta", "alpha", "beta", "target", "r_squared"],
         rows=[{"stage": role, **_fit(games, stage)} for stage, role in enumerate(ROLES)],

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from cogpit.coaching import Choice, LossAnalyst
+from cogpit.formatting import counted
 from cogpit_proto.v1.firm_pb2 import View
 from cogpit_referee.game import Action
 from cogpit_referee.games.firm.rules import REPAIR, WEAR
@@ -13,22 +14,24 @@ class FirmAnalyst(LossAnalyst):
     def situation(self, view: View) -> str:
         if view.HasField("office"):
             coming = view.office.demand[-1]
-            machines = ", ".join(f"{machine.units} on {machine.setup}" for machine in view.machines)
+            machines = ", ".join(f"{machine.units} of {machine.setup}" for machine in view.machines)
             return (
                 f"demand of {coming.a} for A and {coming.b} for B in the next shift, "
-                f"a payroll of {view.payroll}%, and last units of {machines}"
+                f"a payroll of {view.payroll}%, and machines that last made {machines}"
             )
         own = view.machines[view.bench.machine - 1]
         return (
-            f"its machine in condition {view.bench.condition}, set to {own.setup} and ordered to {own.order}; "
-            f"a payroll of {view.payroll}%, with a share of {own.share}%; the directive {in_quotes(view.directive)}"
+            f"its machine in condition {view.bench.condition}, set up for line {own.setup} "
+            f"and ordered to line {own.order}; a payroll of {view.payroll}%, with a share of {own.share}%; "
+            f"the directive {in_quotes(view.directive)}"
         )
 
     def deed(self, action: Action) -> str:
         if "payroll" in action:
             split = "/".join(map(str, action["split"]))
             return f"ordered lines {' '.join(action['orders'])}, with a payroll of {action['payroll']}% split {split}"
-        return f"ran {action['run']} hours on line {action['line']}, and maintained for {action['maint']}"
+        running, maintaining = (counted(action[key], "hour") for key in ("run", "maint"))
+        return f"ran {running} on line {action['line']}, and spent {maintaining} on maintenance"
 
     def habits(self, choices: Sequence[Choice]) -> list[str]:
         return [

@@ -16,7 +16,7 @@ from cogpit.coaching.analyst import (
     grouped,
     per_match,
 )
-from cogpit.formatting import Grid, Heading, Link, counted, figure, headed, interval, share
+from cogpit.formatting import Grid, Heading, Link, Precision, counted, headed, share
 from cogpit.games.kitchen.timesheet import ACTIVITIES, CogTime, PlanTurn, Stall, Timesheet, timesheet_of
 from cogpit_proto.games.kitchen.constants import CHOP, PASS, PLATE
 from cogpit_referee.game import Action
@@ -24,9 +24,13 @@ from cogpit_referee.games.kitchen.rules import PLAN_TICKS
 from cogpit_referee.replay.reading import Replay
 from cogpit_referee.replies import in_quotes
 
-WHY_NO_LOSSES = "One move changes all that follows in a kitchen, so no loss is put on a single decision."
+WHY_NO_LOSSES = (
+    "In a kitchen, one move changes everything after it, so the cost of a single decision cannot be measured."
+)
 # How many reasons for idling are listed for the cog that is explained. Any other cog gets only its main reason.
 REASONS = 10
+# Ticks and tickets are counts, whose means over matches are written with this precision.
+COUNTS = Precision(1, is_a_count=True)
 
 
 class KitchenAnalyst(Analyst[Timesheet]):
@@ -42,7 +46,7 @@ class KitchenAnalyst(Analyst[Timesheet]):
         return ", ".join(f"{key} {value}" for key, value in chosen.items())
 
     def blunders(self, study: Timesheet) -> list[Blunder]:
-        """Returns the orders under which the cog stood idle for most of the time."""
+        """Returns the jobs in which the cog stood idle for most of the time."""
         return [
             Blunder(
                 plan.turn,
@@ -91,20 +95,19 @@ class KitchenAnalyst(Analyst[Timesheet]):
             f"The team of {player} served {dishes}, and {counted(len(study.expired), 'ticket')} expired. "
             f"{WHY_NO_LOSSES}",
             *(f"{self._stall_in_words(stall)}." for stall in study.stalls[:LISTED]),
-            *headed("Plan turn by plan turn", [self._plan_turns(study)]),
-            Heading("Where the ticks went"),
+            *headed("What happened after each plan turn", [self._plan_turns(study)]),
+            Heading("How many ticks each cog spent on each activity"),
             Grid(["cog", *ACTIVITIES], times, ACTIVITIES),
-            *headed("Why cogs were idle", [Grid(["cog", "order", "ticks", "why"], idling, ["ticks"])]),
+            *headed("Why cogs were idle", [Grid(["cog", "job", "ticks", "why"], idling, ["ticks"])]),
             *headed(
-                "Why tickets expired", [Grid(["tickets", "by dish", "first at", "why"], tickets, ["tickets"])]
+                "Why tickets expired",
+                [Grid(["tickets", "by dish", "first expired at", "why"], tickets, ["tickets"])],
             ),
         ]
         return Findings(data, report)
 
     def _stall_in_words(self, stall: Stall) -> str:
-        return (
-            f"Nothing was done from {self.when(stall.first)} to {self.when(stall.last)}: {stall.in_the_way}"
-        )
+        return f"No cog did any work from {self.when(stall.first)} to {self.when(stall.last)}: {stall.in_the_way}"
 
     def _plan_turns(self, study: Timesheet, match: str = "") -> Grid:
         rows = []
@@ -130,7 +133,9 @@ class KitchenAnalyst(Analyst[Timesheet]):
                 ]
             )
         return Grid(
-            ["from", "order", "it said", "heeded by", "dishes", "idle ticks"], rows, ["dishes", "idle ticks"]
+            ["plan turn", "job", "the cog said", "followed by", "dishes", "idle ticks"],
+            rows,
+            ["dishes", "idle ticks"],
         )
 
     def of_many(self, analyses: Sequence[SeatAnalysis[Timesheet]], player: str) -> Findings:
@@ -165,19 +170,19 @@ class KitchenAnalyst(Analyst[Timesheet]):
         times = [
             [
                 title,
-                figure(dishes[title].mean),
-                interval(*dishes[title].within(0, analyses[0].study.most_dishes)[1:]),
+                self.precision.mean(dishes[title].mean),
+                self.precision.interval(*dishes[title].within(0, analyses[0].study.most_dishes)[1:]),
                 *_shares(_own_cog(some)),
             ]
             for title, some in parts.items()
         ]
         idling = [
-            [order or "none", figure(total / count), why]
+            [order or "none", COUNTS.size(total / count), why]
             for (order, why), total in own.idle.most_common(REASONS)
             if total >= count / 10
         ]
         tickets = [
-            [recipe, figure(total / count), why] for (recipe, why), total in expired.most_common(REASONS)
+            [recipe, COUNTS.size(total / count), why] for (recipe, why), total in expired.most_common(REASONS)
         ]
         longest = [
             [analysis.link(stall.first), self._stall_in_words(stall)] for analysis, stall in stalls[:LISTED]
@@ -185,20 +190,27 @@ class KitchenAnalyst(Analyst[Timesheet]):
         plans = [self._plan_turns(worst[0].study, worst[0].seat.match)]
         gave_orders = any(plan.order for plan in worst[0].study.plan_turns)
         matches = [
-            [analysis.link(), f"{analysis.study.dishes:g}", MatchId(analysis.seat.match)]
+            [analysis.link(), self.precision.single(analysis.study.dishes), MatchId(analysis.seat.match)]
             for analysis in worst
         ]
         headings = ["where", "dishes", "95% interval", *ACTIVITIES]
         report = [
-            f"{extent(analyses)}: {player}. {WHY_NO_LOSSES}",
-            *headed("Where its ticks went", [Grid(headings, times, headings[1:])]),
-            *headed("Why it was idle", [Grid(["order", "ticks a match", "why"], idling, ["ticks a match"])]),
-            *headed("Why tickets expired", [Grid(["ticket", "in a match", "why"], tickets, ["in a match"])]),
+            f"{extent(analyses)}, the team of {player} served {self.precision.mean(dishes['overall'].mean)} dishes "
+            f"on average. {WHY_NO_LOSSES}",
             *headed(
-                f"The longest of {counted(len(stalls), 'stall')}", [Grid(["match", "what happened"], longest)]
+                "The team's dishes, and how the player's cog spent its ticks",
+                [Grid(headings, times, headings[1:])],
             ),
+            *headed(
+                "Why the cog was idle", [Grid(["job", "ticks per match", "why"], idling, ["ticks per match"])]
+            ),
+            *headed(
+                "Why tickets expired",
+                [Grid(["dish", "tickets per match", "why"], tickets, ["tickets per match"])],
+            ),
+            *headed(f"The longest stalls, out of {len(stalls)}", [Grid(["match", "what happened"], longest)]),
             *headed("The worst matches", [Grid(["match", "dishes", "folder"], matches, ["dishes"])]),
-            *(headed("The worst match, plan turn by plan turn", plans) if gave_orders else []),
+            *(headed("What happened after each plan turn of the worst match", plans) if gave_orders else []),
         ]
         return Findings(data, report)
 

@@ -29,7 +29,7 @@ from cogpit_referee.replay.reading import Replay
 Tile = tuple[int, int]
 
 ACTIVITIES = WORKING, CARRYING, WALKING, BLOCKED, IDLE = ("working", "carrying", "walking", "blocked", "idle")
-# So many ticks with no work done are a stall.
+# A stall is at least this many ticks with no work done.
 STALL_TICKS = 40
 _STEPS = {"north": (-1, 0), "south": (1, 0), "west": (0, -1), "east": (0, 1), "stay": (0, 0)}
 

@@ -34,10 +34,15 @@ export const setPlace = (slot, place) =>
 export const spaced = (name) => String(name).replaceAll("_", " ");
 export const money = (amount) =>
   `${amount < 0 ? "-" : ""}$${Math.abs(amount).toFixed(Number.isInteger(amount) ? 0 : 2)}`;
-// The decimals that the terminal gives a column of those figures.
-export const decimalsFor = (values) => (values.some((value) => Math.abs(value) >= 10) ? 1 : 3);
-// A figure by itself has no zeros at its end.
-export const figure = (value) => String(Number(value.toFixed(decimalsFor([value]))));
+// Formats a number that is not a score, with no zeros at its end.
+export const figure = (value) => String(Number(value.toFixed(Math.abs(value) >= 10 ? 1 : 3)));
+
+const precision = JSON.parse(document.getElementById("precision").textContent);
+// Formats a score in one match, or a difference of two, just as `Precision.single` does in the terminal.
+export function scoreText(value) {
+  const decimals = precision.is_a_count && Number.isInteger(value) ? 0 : precision.decimals;
+  return value.toFixed(decimals).replace(/^-(?=[0.]+$)/, "");
+}
 export const percent = (part) => (part > 0 && part < 0.01 ? "<1%" : `${Math.round(100 * part)}%`);
 
 export const label = (x, y, text, kind = "", more = {}) => s("text", { x, y, class: kind, ...more }, text);

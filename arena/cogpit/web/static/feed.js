@@ -22,8 +22,8 @@ function fallbackText(seat, streak, position) {
   const causes = streak.causes.slice(0, position - streak.position + 1);
   if (isPerson(seat))
     return causes.length === 1 ? "had a stand-in" : `had a stand-in ${causes.length} times in a row`;
-  if (causes.length === 1) return `fell back: ${spaced(causes[0])}`;
-  return `fell back ${causes.length} times in a row: ${counted(tally(causes))}`;
+  if (causes.length === 1) return `gave no usable answer (${spaced(causes[0])})`;
+  return `gave no usable answer ${causes.length} times in a row (${counted(tally(causes))})`;
 }
 
 export class Feed {

@@ -1,4 +1,4 @@
-// What `cogpit improve` found: the verdict, the line of descent, and what each version changed.
+// What `cogpit improve` found: the verdict, and what each version changed.
 import { differenceBars } from "cogpit/chart";
 import { chip, data, h, masthead, panel, put } from "cogpit/dom";
 import * as picture from "cogpit/game/picture";
@@ -16,7 +16,7 @@ for (
   line.add(number);
 
 function branch({ number, parent, fate, edits }) {
-  const name = parent === null ? "Version 0" : `Version ${number}, from ${parent}`;
+  const name = parent === null ? "Version 0" : `Version ${number}, rewritten from version ${parent}`;
   const children = versions.filter((each) => each.parent === number);
   const [onward, aside] = [true, false].map((on) => children.filter((each) => line.has(each.number) === on));
   return [
@@ -50,7 +50,7 @@ put(
       bars.length > 0 && differenceBars(bars),
       report(notes),
     ),
-    panel("Line of descent", h("div", { class: "report" }, versions.slice(0, 1).map(branch))),
+    panel("What each version changed", h("div", { class: "report" }, versions.slice(0, 1).map(branch))),
     panel("Scores in the search", report(search)),
   ),
 );

@@ -7,7 +7,7 @@ import { playerPanels } from "cogpit/players";
 import { linkAmong, linkToMatch, report } from "cogpit/report";
 
 const HOW_TO_READ =
-  "Each bar is a 95% interval of the difference on the same seeds. One that crosses zero is grey.";
+  "Each bar is the 95% interval of the difference in score on the same seeds. A grey bar includes zero, so that difference may be luck.";
 
 const league = data();
 const { players, served, pages, differences } = league;

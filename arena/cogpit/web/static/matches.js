@@ -1,5 +1,5 @@
 // One player's matches in a league, beside another's on the same seed, role and partner. The worst come first.
-import { decimalsFor, h, put } from "cogpit/dom";
+import { h, put, scoreText } from "cogpit/dom";
 import { scrolling } from "cogpit/report";
 
 const PAGE = 20;
@@ -36,8 +36,6 @@ export class MatchList {
     this.rows = rowsOf(player, other);
     this.columns = { seed: "seed no.", role: "role", partner: "partner", score: player.name };
     if (other) Object.assign(this.columns, { otherScore: other.name, difference: "difference" });
-    const decimalsOf = (key) => [key, decimalsFor(this.rows.map((row) => row[key]))];
-    this.decimals = Object.fromEntries(["score", "otherScore", "difference"].map(decimalsOf));
     this.#sort(other ? "difference" : "score", 1);
   }
 
@@ -59,7 +57,7 @@ export class MatchList {
 
   #line(row) {
     const linked = (href, key) => {
-      const text = row[key]?.toFixed(this.decimals[key]);
+      const text = row[key] !== undefined && scoreText(row[key]);
       return text && href ? h("a", { href }, text) : text;
     };
     const cells = {
@@ -89,7 +87,7 @@ export class MatchList {
       this.element,
       scrolling(h("table", {}, h("tr", {}, head), lines)),
       this.count < this.rows.length &&
-        h("p", {}, `${this.count} of ${this.rows.length} `, h("button", { onclick }, "More")),
+        h("p", {}, `Showing ${this.count} of ${this.rows.length} `, h("button", { onclick }, "More")),
     );
   }
 }

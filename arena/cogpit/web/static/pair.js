@@ -1,5 +1,5 @@
 // Two players in the same seat of the same game, side by side.
-import { chip, data, figure, h, masthead, panel, put } from "cogpit/dom";
+import { chip, data, h, masthead, panel, put, scoreText } from "cogpit/dom";
 import * as picture from "cogpit/game/picture";
 import { Match } from "cogpit/match";
 import { addressOf } from "cogpit/report";
@@ -15,7 +15,7 @@ const [first] = matches;
 first.colourSeats();
 const nameIn = (match) => h("bdi", {}, match.seat(slot).name);
 const scoreAt = ({ scores }) =>
-  figure(byTeam ? scores.reduce((sum, each) => sum + each) / scores.length : scores[slot]);
+  scoreText(byTeam ? scores.reduce((sum, each) => sum + each) / scores.length : scores[slot]);
 const stages = matches.map(() => h("div", { class: "stage" }));
 const scores = matches.map(() => h("output"));
 const table = h("table", { class: "deeds" });
@@ -30,7 +30,7 @@ function row(turn, now) {
     { class: "left" },
     first.when(turn),
     " ",
-    turn === parting && chip("they part", "bad"),
+    turn === parting && chip("first difference", "bad"),
   );
   return h("tr", { class: turn === now && "now" }, when, cells);
 }
@@ -55,12 +55,16 @@ function draw(position) {
 const transport = new Transport(first, draw, picture.secondsPerTurn ?? 1);
 const ends = matches.map((match) => [
   nameIn(match),
-  byTeam ? "'s team ends on " : " ends on ",
+  byTeam ? "'s team scored " : " scored ",
   h("bdi", {}, scoreAt(match.frames.at(-1))),
   ". ",
 ]);
 const jump = () =>
-  h("button", { onclick: () => transport.choose(slot, parting) }, `They part in ${first.when(parting)}`);
+  h(
+    "button",
+    { onclick: () => transport.choose(slot, parting) },
+    `Go to their first difference, in ${first.when(parting)}`,
+  );
 put(
   document.body,
   masthead(
@@ -70,7 +74,11 @@ put(
   h(
     "main",
     { class: "single wide" },
-    panel("Side by side", h("p", {}, ends, parting === null ? "They never part." : jump()), table),
+    panel(
+      "Side by side",
+      h("p", {}, ends, parting === null ? "They made the same decisions throughout." : jump()),
+      table,
+    ),
     h(
       "div",
       { class: "sides studied" },
@@ -87,5 +95,5 @@ put(
   transport.element,
 );
 const drawers = matches.map((match, side) => picture.mount(stages[side], match));
-transport.flag(parting === null ? [] : [{ slot, turn: parting, title: "They part" }]);
+transport.flag(parting === null ? [] : [{ slot, turn: parting, title: "Their first difference" }]);
 if (!transport.followLink()) transport.choose(slot, parting ?? 0);

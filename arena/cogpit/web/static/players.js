@@ -1,4 +1,4 @@
-// The part of a league's page in which one player is chosen: why it scored so, and its matches beside another's.
+// The part of a league's page in which one player is chosen: why it got its score, and its matches beside another's.
 import { field } from "cogpit/controls";
 import { h, panel, put } from "cogpit/dom";
 import { MatchList } from "cogpit/matches";
@@ -6,9 +6,9 @@ import { addressOf, ask, report } from "cogpit/report";
 
 function howToOpen({ served, pages, players }) {
   if (served)
-    return `A score opens its match.${players.length > 1 ? " A difference opens both, side by side." : ""}`;
+    return `Click a score to open its match.${players.length > 1 ? " Click a difference to see both matches side by side." : ""}`;
   return pages
-    ? "A score that is a link opens its replay."
+    ? "Where a score is a link, click it to watch the replay."
     : "To watch these matches and have them explained, run `cogpit view` on this folder.";
 }
 
@@ -50,10 +50,10 @@ export function playerPanels(league, link) {
   const hasAChoice = players.length > 1;
   return [
     (served || hasAChoice) &&
-      panel(served ? "Why it scored so" : null, hasAChoice && field("Player", chooser), why),
+      panel(served ? "Why it got this score" : null, hasAChoice && field("Player", chooser), why),
     panel(
       "Matches",
-      hasAChoice && field("Beside", beside),
+      hasAChoice && field("Compare with", beside),
       h("small", {}, howToOpen(league)),
       matches.element,
     ),

@@ -16,7 +16,7 @@ export async function post(route, body = {}) {
     const signal = AbortSignal.timeout?.(PATIENCE_MS);
     return await (await fetch(route, { method: "POST", body: text, signal })).json();
   } catch {
-    return { problem: "That did not get through. Try again." };
+    return { problem: "The request did not reach the server. Try again." };
   }
 }
 

@@ -3,7 +3,7 @@ import { h } from "cogpit/dom";
 
 export function falseMark(match, event) {
   const claim = match.falseClaim(event);
-  return claim && h("small", { class: "false-claim" }, `False. True ${claim.kind}: ${claim.truth}`);
+  return claim && h("small", { class: "false-claim" }, `False: the true ${claim.kind} was ${claim.truth}`);
 }
 
 // What that seat has said within the last few turns, to stand beside it in a picture.

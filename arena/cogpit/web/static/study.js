@@ -15,7 +15,7 @@ function attemptOf(attempt, number, count) {
     text("thought", attempt.thought, "thought"),
     text("reply", attempt.reply, "reply"),
     attempt.cause && ["failed", h("span", { class: "bad" }, `${attempt.cause}: ${attempt.detail}`)],
-    text("prompt", attempt.prompt, "prompt"),
+    text("turn text", attempt.prompt, "prompt"),
   ];
   return h(
     "div",
@@ -46,10 +46,10 @@ export class Study {
     const opener = h("button", { onclick: () => this.#open() }, "Transcript of this turn");
     const closer = h("button", { onclick: () => this.#close(opener) }, "Close");
     this.controls = panel(
-      "Study a seat",
+      "Inspect a seat",
       h("div", { class: "choices" }, this.#chooser, match.served.transcripts && opener, this.#costly),
     );
-    this.explanation = panel("Why it scored so", this.#why);
+    this.explanation = panel("Why it got this score", this.#why);
     this.log = h("section", { class: "panel log", hidden: "" });
     this.transcript = h(
       "section",
@@ -101,7 +101,7 @@ export class Study {
     if (query.slot !== this.#slot) return;
     this.#record = record;
     this.log.hidden = !record?.log;
-    put(this.log, h("h2", {}, "What it printed"), h("pre", { tabindex: 0 }, record?.log));
+    put(this.log, h("h2", {}, "What the player printed"), h("pre", { tabindex: 0 }, record?.log));
     this.#explain(explained.report, query.slot);
   }
 
@@ -141,15 +141,24 @@ export class Study {
       report(this.cards.filter(({ link }) => link.turn === turn)),
       shown.map((each) => this.#decision(each, turn)),
       !shown.length &&
-        h("p", {}, "Nothing is on record. A baseline or a function has a transcript only where it fails."),
-      orders && h("details", {}, h("summary", {}, "Standing orders"), h("pre", {}, orders)),
+        h(
+          "p",
+          {},
+          "There is no transcript for this turn. A baseline or a function has one only when it fails.",
+        ),
+      orders && h("details", {}, h("summary", {}, "Prompt"), h("pre", {}, orders)),
     );
   }
 
   #decision({ turn, kind, fallback, attempts }, now) {
     return [
-      turn !== now && h("p", {}, `Its last ${kind} was in ${this.match.when(turn)}.`),
-      fallback && h("p", { class: "bad" }, `Its ${kind} fell back: ${fallback}.`),
+      turn !== now && h("p", {}, `The player's last ${kind} was in ${this.match.when(turn)}.`),
+      fallback &&
+        h(
+          "p",
+          { class: "bad" },
+          `This ${kind} was a fallback, because the player gave no usable answer (${fallback}).`,
+        ),
       attempts.map((attempt, number) => attemptOf(attempt, number, attempts.length)),
     ];
   }

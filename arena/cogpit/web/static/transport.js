@@ -34,9 +34,9 @@ export class Transport {
     this.element = h(
       "footer",
       {},
-      button("‹", "Back a turn (left)", () => this.seek(this.position - 1)),
+      button("‹", "Previous turn (left arrow)", () => this.seek(this.position - 1)),
       this.toggle,
-      button("›", "On a turn (right)", () => this.seek(this.position + 1)),
+      button("›", "Next turn (right arrow)", () => this.seek(this.position + 1)),
       h("div", { class: "timeline" }, this.marks, this.slider),
       this.counter,
       this.speed,
@@ -82,7 +82,7 @@ export class Transport {
     const { match } = this;
     const marks = match.fallbacks.map(({ slot, cause, position, last }) => {
       const until = last > position ? ` to ${match.number(last - 1)}` : "";
-      const title = `${match.seat(slot).name} fell back: ${spaced(cause)}, at ${match.when(position - 1)}${until}`;
+      const title = `${match.seat(slot).name} gave no usable answer (${spaced(cause)}) in ${match.when(position - 1)}${until}`;
       const width = (100 * (last - position + 0.8)) / match.header.planned_turns;
       const style = `width:${width}%; top:${slot * 4}px; background:${colour(slot)}`;
       return this.#mark(slot, position - 1, title, style, { class: "mark", "data-cause": cause });
@@ -141,7 +141,7 @@ export class Transport {
     const focused = document.activeElement;
     const holder = focused?.closest(".panel");
     this.draw(this.position);
-    // What had the focus may have been drawn anew. Its panel then takes it, so that Tab goes on from there.
+    // What had the focus may have been redrawn. Its panel then takes it, so that Tab goes on from there.
     if (holder?.isConnected && !focused.isConnected) {
       holder.tabIndex = -1;
       holder.focus({ preventScroll: true });

@@ -1,17 +1,5 @@
 // A replay, or a match as it is played. It draws what the referee recorded, and knows no rules.
-import {
-  chip,
-  colour,
-  data,
-  decimalsFor,
-  figure,
-  h,
-  masthead,
-  panel,
-  percent,
-  put,
-  spaced,
-} from "cogpit/dom";
+import { chip, colour, data, figure, h, masthead, panel, percent, put, scoreText, spaced } from "cogpit/dom";
 import { counted, Feed, isPerson, tally } from "cogpit/feed";
 import * as picture from "cogpit/game/picture";
 import { Match } from "cogpit/match";
@@ -24,10 +12,10 @@ function scoreRow(match, seat, position) {
   const fallbacks = match.events("fallback", position).filter(({ slot }) => slot === seat.slot);
   const causes = result ? result.fallbacks : tally(fallbacks.map(({ cause }) => cause));
   const count = Object.values(causes).reduce((sum, each) => sum + each, 0);
-  const part = result ? ` ${percent(count / result.decisions)}` : "";
-  const missed = isPerson(seat) ? `turns by a stand-in: ${count}` : `fell back${part}: ${counted(causes)}`;
-  const decimals = decimalsFor(match.frames[position].scores);
-  const areWhole = match.frames[position].scores.every(Number.isInteger);
+  const part = result ? ` in ${percent(count / result.decisions)} of decisions` : "";
+  const missed = isPerson(seat)
+    ? `turns played by a stand-in: ${count}`
+    : `fallbacks${part}: ${counted(causes)}`;
   return h(
     "div",
     { class: "seat", style: `--own:${colour(seat.slot)}`, "data-slot": seat.slot, "data-score": score },
@@ -38,7 +26,7 @@ function scoreRow(match, seat, position) {
       h("small", {}, `${seat.role} · ${seat.alias}`, seat.policy !== seat.name && ` · ${seat.policy}`),
       count > 0 && h("small", { class: "bad" }, missed),
     ),
-    !picture.hasOneScore && h("output", {}, score.toFixed(areWhole ? 0 : decimals)),
+    !picture.hasOneScore && h("output", {}, scoreText(score)),
   );
 }
 
@@ -47,7 +35,7 @@ function teamRow(match, position) {
     "div",
     { class: "team-score" },
     h("b", {}, "The team"),
-    h("output", {}, figure(match.frames[position].scores[0])),
+    h("output", {}, scoreText(match.frames[position].scores[0])),
   );
 }
 
@@ -56,7 +44,8 @@ function status(match, position) {
   const summary = position === match.last && results ? Object.entries(results.summary) : [];
   return [
     chip(`seed ${header.seed}`),
-    header.forked_from && chip(`forked from ${header.forked_from.match} at ${header.forked_from.turn}`),
+    header.forked_from &&
+      chip(`forked from ${header.forked_from.match} at ${match.when(header.forked_from.turn)}`),
     match.live && chip("live", "good"),
     !match.live &&
       !results &&
@@ -134,7 +123,7 @@ const lines = data();
 if (lines) {
   const match = new Match(lines);
   const transport = open(match);
-  // Someone who has come to study a seat is not shown a film.
+  // If the link names a seat or a turn, the replay waits there instead of playing.
   if (!transport.followLink() && !location.hash.includes("slot=")) transport.play();
 } else {
   follow(new Match());

@@ -1,4 +1,4 @@
-// A study, laid out as a paper would have it: the findings, the tables, the charts, and a way into every run.
+// A study, laid out as a paper would have it: the findings, the tables, the charts, and a way into every match.
 import { data, h, put } from "cogpit/dom";
 import { report } from "cogpit/report";
 
@@ -30,7 +30,9 @@ function runsOf(cell) {
   return h("details", { ontoggle }, h("summary", {}, h("bdi", {}, cell.title)), list);
 }
 
-const HOW_TO_OPEN = link ? "Each opens its replay." : "To watch them, open this folder with cogpit view.";
+const HOW_TO_OPEN = link
+  ? "Click a match to watch its replay."
+  : "To watch the matches, run cogpit view on this folder.";
 
 document.title = `${title} · Cogpit`;
 put(
@@ -51,8 +53,8 @@ put(
     h(
       "section",
       { class: "on-screen" },
-      h("h2", {}, "Every run"),
-      h("p", {}, `Each cell's runs are listed by the ${measure}, the ${order} first. ${HOW_TO_OPEN}`),
+      h("h2", {}, "Every match"),
+      h("p", {}, `Each cell's matches are sorted by the ${measure}, with the ${order} first. ${HOW_TO_OPEN}`),
       cells.map(runsOf),
     ),
   ),
