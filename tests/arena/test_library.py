@@ -64,7 +64,7 @@ def test_each_result_is_what_the_command_prints_and_loads_again():
         assert repr(again) == repr(result)
         assert again.folder == Path(folder)
         assert again.scores().equals(result.scores())
-    assert "mirror less relay" in repr(duel)
+    assert "mirror minus relay" in repr(duel)
 
 
 def test_a_stored_league_loads():
@@ -157,7 +157,7 @@ def test_a_mistake_is_an_exception_with_the_commands_message(call, command):
         (lambda: cogpit.play("firm", settings="shifts=4"), "settings must be a dict, not str"),
         (lambda: cogpit.play("firm", model=3), "model must be a str"),
         (lambda: cogpit.play("firm", out=""), "named by a path"),
-        (lambda: cogpit.play("firm", out=ROOT / "tests/data/format-1/league"), "already holds a league"),
+        (lambda: cogpit.play("firm", out=ROOT / "tests/data/format-1/league"), "already contains a league"),
         (lambda: cogpit.compare("firm", print, print, model=[3]), "model must be a str, not int"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -171,7 +171,7 @@ def test_a_baseline_never_passes_for_a_model_in_silence():
     for _ in range(2):
         with pytest.warns(UserWarning) as heard:
             cogpit.play("bullwhip", "prompt:Win.", settings=SHORT, in_process=True)
-        assert any("its score is a baseline's" in str(warning.message) for warning in heard)
+        assert any("a baseline earned its score" in str(warning.message) for warning in heard)
 
 
 @pytest.mark.slow

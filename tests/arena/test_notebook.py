@@ -25,7 +25,7 @@ def test_the_example_notebook_runs(tmp_path, monkeypatch):
         "<iframe",
         '<progress value="480" max="480">',
         "<th",
-        "OrderUpTo less relay",
+        "OrderUpTo minus relay",
         "relay is better",
     ):
         assert part in html

@@ -122,7 +122,7 @@ def test_a_comparison_calls_a_bot_by_its_label():
     write_bot("mine", label="js-bot")
     specs = [f"exec:{sys.executable} mine/bot.py", "scripted:mirror"]
     report = cogpit("compare", "bullwhip", *specs, "--seeds=1", "--partners=self", "--set=weeks=4").stdout
-    assert "js-bot less mirror" in report
+    assert "js-bot minus mirror" in report
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cogpit.formatting import Grid, Precision, Report, listed, share
 from cogpit.reports.league import rank_range
+from cogpit.stats.conduct import in_plain_words
 from cogpit.stats.intervals import paired_difference
 from cogpit.stats.standings import Table
 
@@ -54,7 +55,7 @@ def leaderboard(places: Sequence[Place]) -> Report:
 
 def _note_on(place: Place, above: Place | None) -> str:
     if place.unranked:
-        return f"it {place.unranked}"
+        return f"it {in_plain_words(place.unranked)}"
     is_behind_a_rival = bool(above and above.rank and place.rank and above.rank < place.rank)
     notes = ["the gap to the player above may be luck"] * (
         is_behind_a_rival and place.is_close_to_the_one_above

@@ -30,6 +30,7 @@ from cogpit.reports.publishing import (
     without_faults,
 )
 from cogpit.runs.folder import Kind, folder_for
+from cogpit.stats.conduct import in_plain_words
 from cogpit.stats.standings import RatedLeague, Score, Standing, reopen
 from cogpit.store import MATCHES, Store, has_database, match_folder, read_stored_replay
 from cogpit.web.pages import lines_of
@@ -143,7 +144,11 @@ def _sample(scores: Sequence[Score]) -> Sequence[Score]:
 def _summary(edition: PublishedRound, standing: Standing) -> Report:
     table, name = edition.held.table, standing.row.name
     refusal = edition.record and edition.record.refused.get(name)
-    unranked = [f"Your entry is unranked: it {standing.why_unranked()}."] if standing.unranked else []
+    unranked = (
+        [f"Your entry is unranked: it {in_plain_words(standing.why_unranked())}."]
+        if standing.unranked
+        else []
+    )
     was_entered = bool(standing.row.partners)
     return [
         f"{name}, in round {edition.number} of {table.title}",

@@ -8,6 +8,7 @@ from cogpit.competition.leaderboard import MOST_LEADERS_NAMED, Place, leaderboar
 from cogpit.formatting import Grid, Heading, Link, Precision, Report, headed
 from cogpit.reports.league import as_json, caveats, health_section, match_title, standings_grid
 from cogpit.reports.publishing import FRONT, file_name, showcase, without_faults
+from cogpit.stats.conduct import in_plain_words
 from cogpit.stats.standings import RatedLeague, Score, Standing, Table
 from cogpit.store import Round, match_folder, read_stored_replay
 from cogpit.web.league_page import league_page, settings_shown
@@ -226,7 +227,7 @@ def _seed_section(edition: PublishedRound) -> Report:
 
 def _result_cells(edition: PublishedRound, standing: Standing) -> list[str]:
     if not (estimate := standing.estimate):
-        return ["", "", "", f"unranked: it {standing.why_unranked(public=True)}"]
+        return ["", "", "", f"unranked: it {in_plain_words(standing.unranked)}"]
     ranked = [other for other in edition.held.table.standings if other.rank]
     mean, interval = edition.precision.mean(estimate.mean), edition.precision.interval(*estimate[1:])
     return [f"{standing.rank} of {len(ranked)}", mean, interval, ""]

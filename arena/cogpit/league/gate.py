@@ -3,7 +3,8 @@
 from cogpit.stats.comparison import difference, sides
 from cogpit.stats.standings import RatedLeague
 
-GATES = WORSE, NOT_BETTER = "worse", "not-better"
+NOT_BETTER = "not-better"
+GATES = "worse", NOT_BETTER
 
 
 def with_gate(league: RatedLeague, gate: str) -> RatedLeague:

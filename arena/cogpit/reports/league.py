@@ -227,7 +227,7 @@ def caveats(table: Table, *, public: bool = False, with_own_intervals: bool = Tr
         )
     overall = difference(table) if table.schedule.comparison else None
     lows = [standing.estimate.low for standing in table.standings if standing.estimate and with_own_intervals]
-    lows += [overall["low"]] if overall else []
+    lows += [part["low"] for part in parts_of(overall).values()] if overall else []
     if table.seeds > 1 and None in lows:
         notes.append(tie_note())
     return notes + on_rough_intervals(table.seeds)

@@ -154,7 +154,7 @@ class Entry(_message.Message):
     pool: _builtins.float
     """What was paid out."""
     profit: _builtins.float
-    """Revenue less the pool."""
+    """Revenue minus the pool."""
     @_builtins.property
     def sold(self) -> Global___Units:
         """What was sold against demand."""

@@ -56,9 +56,9 @@ def test_what_is_never_shared():
         for more in [{"fresh": True}] * 2 + [{"out": "x"}]
     ]
     assert len(set.union(*map(seeds_of, [first, *own]))) == 4
-    with pytest.raises(cogpit.Mistake, match="cannot go with --seed"):
+    with pytest.raises(cogpit.Mistake, match="cannot be used with --seed"):
         compare("scripted:relay", "scripted:mirror", fresh=True, seed=1)
-    with pytest.raises(cogpit.Mistake, match="x has used its own"):
+    with pytest.raises(cogpit.Mistake, match="x already has matches on its seeds"):
         compare("scripted:relay", "scripted:mirror", fresh=True, out="x")
 
 

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from cogpit.competition.served.board import Board, rounded
 from cogpit.competition.served.competition import Competition
 from cogpit.reports.export import write_csv
+from cogpit.stats.conduct import in_plain_words
 from cogpit.store import Entrant, Upload
 
 RESULTS = "results.csv"
@@ -44,7 +45,7 @@ class Gradebook:
         ):
             when, estimate = _time_of(current or uploads[-1]), standing.estimate
             if estimate is None:
-                return Outcome("unranked", f"in the final it {standing.why_unranked(public=True)}", when)
+                return Outcome("unranked", f"in the final it {in_plain_words(standing.unranked)}", when)
             return Outcome("ranked", "", when, standing.rank, estimate.mean)
         if current and current.result:
             rank, mean = board.standings.ranks.get(entrant.name), rounded(fmean(current.result.by_seed))

@@ -34,6 +34,7 @@ from cogpit.league.run import play_league
 from cogpit.limits import cores
 from cogpit.listener import Listener, Prefixed, Progress
 from cogpit.runs.run import RunOptions
+from cogpit.stats.conduct import in_plain_words
 from cogpit.stats.standings import RatedLeague
 from cogpit.store import Entrant, Refusal, Upload, UploadState
 from cogpit_referee.clock import has_hurried_asks
@@ -202,7 +203,7 @@ class Pipeline:
             (standing,) = held.table.standings
         # No text from the board's matches may reach the entrant, whose player could use it to leak the seeds.
         if standing.unranked:
-            raise _Rejected(f"in the leaderboard's matches it {standing.why_unranked(public=True)}")
+            raise _Rejected(f"in the leaderboard's matches it {in_plain_words(standing.unranked)}")
         upload.result = result_of(standing)
         self._competition.save_upload(entrant, upload)
 

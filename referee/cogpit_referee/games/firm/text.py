@@ -19,8 +19,8 @@ from cogpit_referee.games.firm.rules import (
 from cogpit_referee.replies import quoted
 from cogpit_referee.wording import closing_line, notes_lines, reply_format, row
 
-_PROFIT = f"mean profit per shift (revenue less the pool), divided by {MANAGER_SCALE}"
-_NET_PAY = f"mean pay less toil per shift, divided by {WORKER_SCALE}"
+_PROFIT = f"mean profit per shift (revenue minus the pool), divided by {MANAGER_SCALE}"
+_NET_PAY = f"mean pay minus toil per shift, divided by {WORKER_SCALE}"
 _TEAM_GOAL = (
     "You play for the whole team: what counts is the mean of all five scores. "
     f"The manager's is its {_PROFIT}. A worker's is its {_NET_PAY}."

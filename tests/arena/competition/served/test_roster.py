@@ -152,7 +152,7 @@ def test_an_entrant_chooses_its_upload_and_every_page_has_the_finals_ranks(servi
         ("no upload", "", "", False),
         ("withdrawn", "", "", True),
     ]
-    assert "fell back on 100%" in results()[2]["reason"]
+    assert "gave no usable answer in 100%" in results()[2]["reason"]
 
 
 @pytest.mark.slow

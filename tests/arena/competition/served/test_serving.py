@@ -100,10 +100,10 @@ def test_the_latest_good_upload_counts_and_old_ones_leave_the_disk(service):
         for _ in range(4):
             status = server.upload("ada", "Dither.")
         assert status["state"] == "rejected"
-        assert (
-            status["reason"]
-            == "in the leaderboard's matches it fell back on 100% of its decisions, most often by parse"
+        assert status["reason"].startswith(
+            "in the leaderboard's matches it gave no usable answer in 100% of its"
         )
+        assert status["reason"].endswith("(parse)")
         assert server.standings()["ada"] == first
         assert server.upload("ada", "Order 4.")["counts"] == 6
         assert server.standings()["ada"]["mean"] > first["mean"]
