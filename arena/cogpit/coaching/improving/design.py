@@ -74,7 +74,7 @@ class ImprovementDesign(PanelDesign["ImprovementPlan"]):
         return [name_of_partner(partner) for partner in self.partners]
 
     def with_stored_panel(self, out: Path | None) -> Self:
-        """Returns the design with the panel of the stored improvement that it resumes, unless the user named one."""
+        """Returns the design with the wide panel, if it resumes an improvement that had that panel by default."""
         if (
             self.is_panel_given
             or self.has_own_partners
