@@ -61,7 +61,7 @@ def test_it_searches_plays_replays_and_asks_no_other_host(page, address):
     page.goto(f"{address}index.html")
     page.get_by_role("button", name="Search").first.click()
     page.keyboard.type("JaxMARL")
-    expect(page.locator("a[href*='performance.html#training']").first).to_be_visible()
+    expect(page.locator("mark", has_text="JaxMARL").first).to_be_visible()
     assert [url for url in requested if url.startswith("http") and not url.startswith(address)] == []
 
 
@@ -71,8 +71,9 @@ def test_a_broken_link_fails_the_build(tmp_path):
         page.write("\nSee [a heading](leagues.md#nowhere) and [a file](../arena/absent.py).\n")
     built = build(checkout)
     assert built.returncode != 0
-    assert "nowhere" in built.stdout + built.stderr
-    assert "absent.py" in built.stdout + built.stderr
+    said = re.sub(r"\x1b\[[\d;]*m", "", built.stdout + built.stderr)
+    assert "leagues.md#nowhere" in said
+    assert "absent.py" in said
 
 
 def test_the_citation_and_the_changelog_name_this_version():

@@ -61,7 +61,7 @@ def play(
     """Plays one match, saves it, and returns its results.
 
     Args:
-        game: The game's name, such as "bullwhip".
+        game: The game's name, as `cogpit games` lists it.
         seats: The players. A player is a SPEC such as "prompt:@orders.txt", a function from a view to an action, or
             a `Policy` class. A list fills the slots from 0, and a dict is keyed by role. The game's default baseline
             plays every other seat.
@@ -144,7 +144,7 @@ def compare(  # type: ignore[misc]  # the first overload takes any arguments
     """Plays two players on the same seeds, and returns which is better and how sure that is.
 
     Args:
-        game: The game's name, such as "bullwhip".
+        game: The game's name, as `cogpit games` lists it.
         first: One player, in any form that `play` takes.
         second: The other player. "previous" means the last version of the first player's prompt file.
         seeds: How many seeds both players play.
@@ -417,7 +417,7 @@ def improve(  # type: ignore[misc]  # the first overload takes any arguments
     `progress` mean the same as in `compare`.
 
     Args:
-        game: The game's name, such as "bullwhip".
+        game: The game's name, as `cogpit games` lists it.
         spec: The prompt to start from, as "prompt:TEXT" or "prompt:@FILE".
         model: The id of the model that plays.
         coach: The id of the model that rewrites the prompt. By default it is the model that plays.
@@ -462,7 +462,7 @@ def text_env(
     action is the text of its reply.
 
     Args:
-        game: The game's name, such as "bullwhip".
+        game: The game's name, as `cogpit games` lists it.
         slot: The number of the seat. By default it is 0.
         role: The role of the seat, in place of `slot`.
         baselines: The names of the baselines in the other seats, by slot or by role.

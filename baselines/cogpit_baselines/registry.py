@@ -97,7 +97,7 @@ def baseline(game: str, name: str = "") -> Callable[..., Any]:
 
     `game` is the name of the game. `name` is one of the baselines that `cogpit games GAME` lists, and without it you
     get the game's default baseline. An unknown game or name raises UnknownBaseline. A bot can call the function to
-    learn what the baseline would do in its place, as in `baseline("bullwhip", "planner")(view)`.
+    learn what the baseline would do in its place, as in `baseline(game, name)(view)`.
     """
     return find_baseline(game, name)[1]
 

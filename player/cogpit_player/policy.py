@@ -32,7 +32,7 @@ class Policy(ABC):
             `consult` for each decision that has turn text, and the gateway accepts the bot's calls meanwhile.
         wants_prompt: Set this to True if the bot has a model of its own. Cogpit then calls `consult` in the same
             way, but offers no gateway.
-        takes_plans: Set this to True to take part in plan turns, in which the kitchen's cogs choose their jobs.
+        takes_plans: Set this to True to take part in plan turns, in which a game's seats choose their jobs.
             `act` then needs the parameter `kind`, and must return an Order when `kind` is "plan".
         start: The Start message, which has the facts of the match, the rules text and the gateway's address. Cogpit
             sets it after `__init__`, and before the first decision.

@@ -42,7 +42,7 @@ class AskKind:
         retried: Whether a player gets a second attempt after an unusable reply.
         prompted: Whether a seat that uses a model is sent turn text for this kind of decision.
         advisory: If true, only seats that use a model or set `takes_plans` are asked, and a live clock does not
-            wait for their answers. The kitchen's plan turn is an example.
+            wait for their answers. The choice of a job in a plan turn is an example.
         private: The fields of the action that are left out of the replay. `Game.state` must not depend on them.
         idle: The action of a person who has pressed nothing, on a live clock.
     """

@@ -31,7 +31,7 @@ EXTRAS = ["distributed", "gepa", "gymnasium", "mcp", "pandas", "pettingzoo"]
 SHORT = "--set weeks=4"
 FILES = {
     "cup.toml": 'game = "bullwhip"\nseeds = 1\n[settings]\nweeks = 4',
-    "served.toml": 'game = "bullwhip"\nseeds = 1\nsubmissions = "entries"\ndeadline = 2099-01-01T00:00:00Z',
+    "served.toml": 'game = "bullwhip"\nseeds = 1\nsubmissions = "entries"\ndollars_per_entrant = 1',
     "lab.toml": 'game = "bullwhip"\n[settings]\nweeks = 4\n[factors]\nshare = ["none", "demand"]\n'
     '[seats]\nall = "scripted:relay"',
     "cases.toml": 'game = "bullwhip"\n[[case]]\nname = "a"\nseed = 1\nslot = 0\nexpect = { order = { is = 4 } }',
@@ -98,9 +98,13 @@ def test_every_command_of_an_installed_cogpit_runs_or_names_its_extra(source, re
         assert (done := run(command)).returncode == 0, (command, done.stderr)
     for extra, command in WITH_AN_EXTRA.items():
         assert f"pip install 'cogpit[{extra}]'" in run(command).stderr
+    without_docker = {"PATH": str(scripts)}  # with it, `serve` would build images
     for command in SERVERS:
-        with started(scripts / "cogpit", *command.split(), "--listen=127.0.0.1:0") as server:
-            assert "<title>" in fetch(server.stdout.readline().split()[-1]), command
+        with started(
+            scripts / "cogpit", *command.split(), "--listen=127.0.0.1:0", env=without_docker
+        ) as server:
+            assert (line := server.stdout.readline()), server.stderr.read()
+            assert "<title>" in fetch(line.split()[-1]), command
 
 
 def test_what_needs_an_extra_names_it():

@@ -306,7 +306,7 @@ def examples(stored: Stored) -> Table:
     if not any(_has_examples(replay_of(match)) for match in stored.matches()):
         raise Mistake(
             f"these matches of {stored.game} have no examples, because each decision was a fallback or had no "
-            "turn text. A program's kitchen move has none, for example. Export matches that a prompt played"
+            "turn text. A move on a fast clock has none, for example. Export matches that a prompt played"
         )
     return _table(stored, [*_SEAT_COLUMNS, "turn", "split", "score", "messages"], _example_rows)
 

@@ -111,7 +111,7 @@ def test_explain_needs_no_folder_and_its_folders_can_be_pasted():
     cogpit("play", "firm", "--in-process", "--out=match", "--set=shifts=4")
     assert cogpit("explain").stdout == cogpit("explain", "match").stdout
     shutil.rmtree("match")
-    assert "which is gone" in cogpit("explain", status=2).stderr
+    assert "which no longer exists" in cogpit("explain", status=2).stderr
 
 
 @pytest.mark.parametrize(

@@ -388,7 +388,7 @@ def test_an_improvement_is_not_resumed_on_another_model_nor_added_to_on_new_prom
     with pytest.raises(cogpit.Mistake, match=r"the answering model .* has changed"):
         improve()
     shutil.copytree(ROOT / "tests/data/format-3/improvement", "old")
-    with pytest.raises(cogpit.Mistake, match="nothing can be added"):
+    with pytest.raises(cogpit.Mistake, match="no match can be added"):
         improve(out="old", max_matches=600)
     assert improve(out="old").to_dict() == json.loads(Path("old/expected.json").read_text())
 
