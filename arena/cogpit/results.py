@@ -130,6 +130,12 @@ class MatchResult(Result):
         return LoneMatch(self._replay)
 
 
+def _spent(total: float, costs: Iterable[float | None]) -> str:
+    """Returns a sentence on a run's total cost. Among the `costs` of its parts, None means a model with no price."""
+    without = ", not counting the models that have no known price" if None in costs else ""
+    return f"Spent in total: {dollars(total)}{without}."
+
+
 class LeagueResult(Result):
     """The results of a league or a comparison. A notebook shows it as the table of standings."""
 
@@ -153,9 +159,10 @@ class LeagueResult(Result):
 
     def _stderr_lines(self, *, as_json: bool) -> list[str]:
         held = self._held
+        costs = (standing.health.cost for standing in held.table.standings)
         lines = [
-            f"Spent in total: {dollars(held.spent)}. To browse the results: cogpit view {held.folder}",
-            f"To see why a player lost: cogpit explain {held.folder}",
+            f"{_spent(held.spent, costs)} To browse the results: cogpit view {held.folder}",
+            f"To see why a player scored what it did: cogpit explain {held.folder}",
         ]
         if as_json:
             if held.schedule.comparison and (overall := difference(held.table)):
@@ -197,7 +204,9 @@ class StudyResult(Result):
     def _stderr_lines(self, *, as_json: bool) -> list[str]:
         study = self._study
         has_more = study.spent > 1.05 * sum(cell.cost_usd or 0 for cell in study.cells) + 0.001
-        lines = [f"Spent in total: {dollars(study.spent)}. The study's page is {study.folder / STUDY_PAGE}"]
+        lines = [
+            f"{_spent(study.spent, (cell.cost_usd for cell in study.cells))} The study's page is {study.folder / STUDY_PAGE}"
+        ]
         if has_more:
             lines.append(
                 "The total includes replaced matches. It also includes calls that were cut off, "

@@ -228,3 +228,21 @@ def test_an_editor_is_told_the_true_keywords_and_result(function):
         for signature in (usual, inspect.signature(real))
     )
     assert told == true
+
+
+def test_a_total_says_that_it_leaves_out_a_model_with_no_price(service):
+    def summary(model):
+        duel = [
+            "bullwhip",
+            "prompt:Order 4.",
+            "scripted:mirror",
+            "--seeds=1",
+            "--set=weeks=4",
+            "--role=Retailer",
+        ]
+        return running.cogpit("compare", *duel, f"--model={model}", f"--out={model}").stderr
+
+    assert "Spent in total: $0.0000, not counting the models that have no known price." in summary(
+        "unheard-of"
+    )
+    assert "not counting" not in summary("claude-haiku-5-5")

@@ -303,7 +303,7 @@ def _standing_of(league: RatedLeague, player: str | None, listener: Listener) ->
         standing.row.name for standing in standings if standing is not chosen and not standing.row.reference
     ]:
         listener.note(
-            f"explaining {chosen.row.name}. To explain another player, give --player: {', '.join(others)}"
+            f"explaining the player {chosen.row.name}. --player can choose one of the others: {', '.join(others)}"
         )
     return chosen
 

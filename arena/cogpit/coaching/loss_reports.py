@@ -147,13 +147,13 @@ def _verdict(
     if loss > 0:
         return [
             f"{opening}, so the loss is {gap}.",
-            f"A decision's loss is how much higher the score would be if {reference} took over just before that "
-            "decision instead of just after it.",
+            f"A decision's loss is how much more {reference}'s choice would have scored than the player's. "
+            f"In both cases, {reference} makes all the later decisions.",
         ]
     return [
         f"{opening}, so the player beats {reference} by {gap}.",
-        f"The gains and losses below assume that {reference} makes all later decisions. "
-        "So they show how the two players differ, and not what to change.",
+        f"Any gains and losses below are measured against {reference}, which is the weaker player here. "
+        "They show how the two players differ, and not what to change.",
     ]
 
 
@@ -325,6 +325,6 @@ def differences_in_many(
 def _no_losses_note(analyst: Analyst[Losses], player: str, score: str, others: Sequence[str]) -> str:
     return (
         f"{analyst.scorer(player)} scored {score}. No loss is given, because Cogpit cannot work out what "
-        f"{analyst.reference} would have scored in that seat. Other players might then have played differently, "
+        f"{analyst.reference} would have scored in that seat. The other seats might have reacted to its different play, "
         f"and Cogpit can simulate only baselines. It cannot simulate {listed(others)}."
     )

@@ -32,7 +32,7 @@ def seats_in(
     if player is None:
         player = name_of[min(name_of, key=lambda key: record.players[key].kind == SCRIPTED.name)]
         listener.note(
-            f"explaining {player}. To explain another player or a role, give --player: {', '.join(options)}"
+            f"explaining {player}. --player can choose another player or a role from these: {', '.join(options)}"
         )
     if not (wanted := player if player in options else choice(player, options)):
         raise Mistake(f"no player or role in that cell is named {player!r}; choose from {', '.join(options)}")

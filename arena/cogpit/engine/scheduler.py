@@ -427,6 +427,6 @@ def _first_error(job: Job, slot: int, folder: Path) -> str:
     detail = next((attempt.get("detail") for attempt in errors), Cause.ERROR)
     its_log = log_path(folder, slot)
     return (
-        f"{job.occupants[slot].name} failed, so a baseline decided for it: {detail}; "
+        f"{job.occupants[slot].name} failed to decide, so a fallback was played: {detail}; "
         f"see {its_log if its_log.exists() else folder}"
     )

@@ -148,7 +148,7 @@ def read_league(path: Path, listener: Listener) -> LeagueDesign:
         with at(path, f"entrant[{number}].seat"):
             if design.submissions and is_trusted(table.seat):
                 raise Mistake(
-                    "a python: seat runs inside the referee, so it is not allowed in a league with `submissions`"
+                    "a python: player runs inside Cogpit's process, so a league with `submissions` cannot have one"
                 )
             player = replace(rated_occupant(table.seat, None, reading), name=table.name)
             require_fit([player], game, settings)

@@ -125,7 +125,7 @@ def _on_shared_seeds(comparisons: int) -> str:
         return ""
     return (
         f"{comparisons} comparisons have used these seeds, so the best player so far may just be lucky on them. "
-        "Confirm the winner with --fresh."
+        "Before you choose a player, check it on new seeds with --fresh."
     )
 
 

@@ -120,7 +120,7 @@ async def check_player(
         raise Mistake("a person has no protocol to check")
     if kind_of(occupant).trusted:
         raise Mistake(
-            "a python: seat runs inside the referee, and has no protocol to check; try it with cogpit play"
+            "a python: player runs inside Cogpit's own process, and has no protocol to check; try it with cogpit play"
         )
     return await check_occupant(occupant, games, access_for([occupant]), found, listener)
 

@@ -130,7 +130,13 @@ def score_report(results: Results) -> Report:
             row += [usage["id"] or "", usage["requests"], dollars(usage["cost_usd"])]
         rows.append(row)
     summary = results["summary"]
-    figures = [f"{key} {value:g}" for key, value in summary.items() if isinstance(value, int | float)]
+    # Money has no more than cents, even where the scores have more decimals.
+    amounts = Precision(min(2, precision.decimals))
+    figures = [
+        f"{key} {value if isinstance(value, int) else amounts.single(value)}"
+        for key, value in summary.items()
+        if isinstance(value, int | float)
+    ]
     return [
         Grid(headings + ["model", "calls", "cost"] * modelled, rows, right=("score", "calls", "cost")),
         ", ".join([f"{results['reason']} after {results['turns']} turns", *figures]),
@@ -139,7 +145,7 @@ def score_report(results: Results) -> Report:
 
 def _fallbacks(seat: SeatResult) -> str:
     part = sum(seat["fallbacks"].values()) / max(1, seat["decisions"])
-    causes = ", ".join(f"{cause} {count}" for cause, count in seat["fallbacks"].items())
+    causes = ", ".join(f"{count} x {cause}" for cause, count in seat["fallbacks"].items())
     return share(part) + (f" ({causes})" if causes else "")
 
 

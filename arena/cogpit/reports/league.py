@@ -99,7 +99,7 @@ def _meaning_of_causes(standings: Sequence[Standing]) -> list[str]:
         cause for one in healths for counts in (one.retries, *one.fallbacks.values()) for cause in counts
     }
     meanings = [f'"{cause}" means that {meaning}.' for cause, meaning in CAUSES.items() if cause in named]
-    opening = "A fallback is a decision that a baseline made because the player gave no usable answer."
+    opening = "A fallback is a decision that Cogpit made for a player that gave no usable answer."
     return [" ".join([opening, *meanings])] if meanings else []
 
 
@@ -263,6 +263,8 @@ def _noun_for(unit: str) -> str:
 def on_rough_intervals(count: int, unit: str = "seed") -> list[str]:
     noun = _noun_for(unit)
     rough = f"With only {counted(count, noun)}, the intervals are rough. Use {ROUGH_SEEDS} {noun}s or more."
+    if count == 1:
+        return [f"One {noun} is too few for an interval. Use {ROUGH_SEEDS} {noun}s or more."]
     return [rough] if 0 < count < ROUGH_SEEDS else []
 
 
@@ -270,8 +272,8 @@ def tie_note(unit: str = "seed") -> str:
     """Returns the note that a mean has no confidence interval because all its seeds (or other `unit`s) agree."""
     why = "may be luck" if unit == "seed" else "may be luck, or the repeats may be identical matches"
     return (
-        f"No interval is given where every {_noun_for(unit)} had the same result. "
-        f"With so few, that {why}. Play more seeds to find out."
+        f"No interval is given where only one {_noun_for(unit)} counts, or where every {_noun_for(unit)} had the same "
+        f"result. Such a result {why}. Play more seeds to find out."
     )
 
 
@@ -346,7 +348,7 @@ def how_to_read(table: Table) -> list[str]:
 def standings_report(table: Table) -> Report:
     return [
         standings_grid(table),
-        f"Played {counted(table.matches, 'match', 'matches')}. The means are over {counted(table.seeds, 'seed')}.",
+        f"The league has results of {counted(table.matches, 'match', 'matches')}. The means are over {counted(table.seeds, 'seed')}.",
         *how_to_read(table),
         *caveats(table),
         *(part for section in sections_of(table) for part in section_report(section)),

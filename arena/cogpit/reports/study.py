@@ -222,7 +222,9 @@ def findings(study: RatedStudy) -> list[str]:
     return (
         stated
         or (
-            ["There is no finding: no factor had an effect that is both clear and free of doubt."]
+            [
+                "There is no finding: every effect may be luck, or is in doubt for a reason that is given below."
+            ]
             if study.analyses[0].effects
             else []
         )

@@ -31,7 +31,7 @@ CAUSES: dict[str, str] = {
     Cause.SPEND_LIMIT: "the spending limit was reached",
     Cause.DISABLED: "there was no API key for the model",
     Cause.AWAY: "the player was not connected, or had stopped answering",
-    "missed": "a move was late or illegal",
+    "missed": "no usable move came in time",
 }
 
 

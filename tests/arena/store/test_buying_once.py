@@ -74,7 +74,7 @@ def test_an_unfinished_fresh_comparison_is_resumed(service):
 def test_after_five_comparisons_on_the_same_seeds_fresh_ones_are_advised():
     others = ["mirror", "novice", "sterman", "base-stock", "relay"]
     outputs = [repr(compare("scripted:relay", f"scripted:{other}")) for other in others]
-    assert ["Confirm the winner with --fresh" in output for output in outputs] == [False] * 4 + [True]
+    assert ["check it on new seeds with --fresh" in output for output in outputs] == [False] * 4 + [True]
     assert "--fresh" not in repr(compare("scripted:relay", "scripted:mirror", fresh=True))
 
 

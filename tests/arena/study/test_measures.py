@@ -365,6 +365,5 @@ def test_explain_counts_each_partners_words_once_and_keeps_two_prompts_of_one_na
         sum(spoken.role == "Manager")
     )
     assert (
-        "explaining prompt 1. To explain another player or a role, give --player"
-        in cogpit("explain", "lab").stderr
+        "explaining prompt 1. --player can choose another player or a role" in cogpit("explain", "lab").stderr
     )

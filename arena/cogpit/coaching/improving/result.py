@@ -133,7 +133,7 @@ class Improvement(Shown):
         if most is None and mean > 0:
             missed = tie_note()
         elif most is not None and most > 0:
-            missed = f"The test could have missed a gain, but that gain would be {self._precision.size(most)} at most."
+            missed = f"The test could have missed a gain, but a gain of over {self._precision.size(most)} is unlikely."
         return f"Not improved: the best version did not win its test, so keep the original. {missed}"
 
     def write_files(self) -> None:

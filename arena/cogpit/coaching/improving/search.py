@@ -12,6 +12,7 @@ from cogpit.coaching.improving.budget import MARGIN, Amount, no_room
 from cogpit.coaching.improving.coach import Answer
 from cogpit.coaching.improving.design import ImprovementDesign
 from cogpit.coaching.improving.trials import SeatOutcome, TrialSeat
+from cogpit.formatting import counted
 from cogpit.listener import Listener
 from cogpit.store import Proposal, SearchRecord
 from cogpit_referee.seats.seat import Occupant
@@ -209,7 +210,7 @@ class Search:
         """Tells the listener the score of each version of the prompt that has been scored and not yet reported."""
         for version in filter(lambda version: version.leads, self.versions[self._reported :]):
             written, baseline = self._design.analyst.precision.mean, self._design.reference.name
-            score = f"over {len(version.leads)} matches, its score minus that of {baseline} is {written(version.lead)}"
+            score = f"over {counted(len(version.leads), 'match', 'matches')}, its score minus that of {baseline} is {written(version.lead)}"
             if version.parent:
                 gain = f"Its score minus that of version {version.parent.number} is {written(version.gain)}"
                 self._tools.listener.note(

@@ -225,7 +225,7 @@ class _Timekeeper:
             if activity == IDLE:
                 order = self._orders[slot]
                 why = (
-                    "its move was late or illegal"
+                    "it gave no usable move in time"
                     if slot in missed
                     else self._why_idle(before, slot, direction)
                 )

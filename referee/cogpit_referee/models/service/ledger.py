@@ -62,7 +62,7 @@ class Ledger:
             if count := len(self._in_flight):
                 note(
                     f"stopping: waiting up to {STOPPING_SECONDS} seconds for {count} model call{'s' * (count > 1)} "
-                    "in flight, so that the answers are kept. Press Ctrl-C to stop at once"
+                    "in flight, so that the answers are kept. To stop without waiting, press Ctrl-C now"
                 )
             with contextlib.suppress(TimeoutError):
                 async with asyncio.timeout(STOPPING_SECONDS):
