@@ -203,10 +203,9 @@ class StudyResult(Result):
 
     def _stderr_lines(self, *, as_json: bool) -> list[str]:
         study = self._study
+        costs = [cell.cost_usd for cell in study.cells]
         has_more = study.spent > 1.05 * sum(cell.cost_usd or 0 for cell in study.cells) + 0.001
-        lines = [
-            f"{_spent(study.spent, (cell.cost_usd for cell in study.cells))} The study's page is {study.folder / STUDY_PAGE}"
-        ]
+        lines = [f"{_spent(study.spent, costs)} The study's page is {study.folder / STUDY_PAGE}"]
         if has_more:
             lines.append(
                 "The total includes replaced matches. It also includes calls that were cut off, "

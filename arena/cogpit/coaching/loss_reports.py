@@ -325,6 +325,6 @@ def differences_in_many(
 def _no_losses_note(analyst: Analyst[Losses], player: str, score: str, others: Sequence[str]) -> str:
     return (
         f"{analyst.scorer(player)} scored {score}. No loss is given, because Cogpit cannot work out what "
-        f"{analyst.reference} would have scored in that seat. The other seats might have reacted to its different play, "
+        f"{analyst.reference} would have scored in that seat. The other seats might have reacted to its play, "
         f"and Cogpit can simulate only baselines. It cannot simulate {listed(others)}."
     )

@@ -348,7 +348,8 @@ def how_to_read(table: Table) -> list[str]:
 def standings_report(table: Table) -> Report:
     return [
         standings_grid(table),
-        f"The league has results of {counted(table.matches, 'match', 'matches')}. The means are over {counted(table.seeds, 'seed')}.",
+        f"The league has results of {counted(table.matches, 'match', 'matches')}. "
+        f"The means are over {counted(table.seeds, 'seed')}.",
         *how_to_read(table),
         *caveats(table),
         *(part for section in sections_of(table) for part in section_report(section)),

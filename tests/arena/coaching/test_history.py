@@ -165,7 +165,7 @@ def test_view_with_no_folder_shows_each_versions_score_and_changes(page):
 def test_after_a_good_edit_explain_is_of_the_new_version():
     compare(40)
     compare(0, "previous")
-    assert "explaining orders" in cogpit("explain").stderr
+    assert "explaining the player orders" in cogpit("explain").stderr
 
 
 def test_an_edit_after_an_undone_one_is_shown_against_the_text_that_was_edited():

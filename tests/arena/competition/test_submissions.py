@@ -91,7 +91,7 @@ def test_a_dry_run_says_that_prompts_need_a_key():
 
 def test_a_league_with_submissions_runs_no_python_seat():
     Path("bot.py").write_text("open('ran', 'w')")
-    with pytest.raises(cogpit.Mistake, match="not allowed in a league with `submissions`"):
+    with pytest.raises(cogpit.Mistake, match="a league with `submissions` cannot have one"):
         cogpit.run_league(write_league({"mine": "python:bot.py:act"}, submissions="entries"))
     assert not Path("ran").exists()
 

@@ -210,7 +210,8 @@ class Search:
         """Tells the listener the score of each version of the prompt that has been scored and not yet reported."""
         for version in filter(lambda version: version.leads, self.versions[self._reported :]):
             written, baseline = self._design.analyst.precision.mean, self._design.reference.name
-            score = f"over {counted(len(version.leads), 'match', 'matches')}, its score minus that of {baseline} is {written(version.lead)}"
+            matches = counted(len(version.leads), "match", "matches")
+            score = f"over {matches}, its score minus that of {baseline} is {written(version.lead)}"
             if version.parent:
                 gain = f"Its score minus that of version {version.parent.number} is {written(version.gain)}"
                 self._tools.listener.note(
