@@ -28,5 +28,5 @@ SCENES = {
 def play(game, folder):
     """Plays that game's scene in the folder, and returns the path of its replay's page."""
     command = [sys.executable, "-m", "cogpit", "play", game, "--in-process", f"--out={folder / game}"]
-    subprocess.run([*command, *SCENES[game].flags], check=True, capture_output=True, cwd=folder)
+    subprocess.run([*command, *SCENES[game].flags], check=True, stdout=subprocess.DEVNULL, cwd=folder)
     return folder / game / "replay.html"

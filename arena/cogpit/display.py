@@ -21,7 +21,7 @@ SILENT_SECONDS = 1.5
 
 
 class TerminalBar:
-    """A progress bar on standard error. It appears at its first update, and is erased when it is closed."""
+    """A progress bar on standard error. It is erased when it is closed."""
 
     def __init__(self) -> None:
         self._bar: progress.Progress | None = None

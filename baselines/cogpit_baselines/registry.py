@@ -111,6 +111,8 @@ def taking_kind(function: Callable[..., Any]) -> Callable[[Any, str], Any]:
     decide = (
         (lambda view, kind: function(view, kind=kind)) if wants_kind else (lambda view, kind: function(view))
     )
-    # These attributes say what else the function can do. See `takes_plans` and `Game.scores_if`.
-    vars(decide).update(takes_plans=takes_plans(function), rule=getattr(function, "rule", None))
+    # A game may simulate a baseline through its attribute `rule`, as the game's own code describes. A wrapper may have
+    # inherited that attribute, but may play differently.
+    rule = None if hasattr(function, "__wrapped__") else getattr(function, "rule", None)
+    vars(decide).update(takes_plans=takes_plans(function), rule=rule)
     return decide

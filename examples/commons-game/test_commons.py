@@ -3,7 +3,7 @@ from cogpit.testing import check_game
 
 
 def secrets(game, slot):
-    """A seat sees its own coins, and nobody else's."""
+    """A seat's view has its own total of coins, and no other seat's total."""
     for other in game.slots:
         yield (
             other == slot,

@@ -1,5 +1,6 @@
 """Whatever is done for speed gives the same results as the plain way."""
 
+import functools
 import os
 import pickle
 import pty
@@ -13,13 +14,18 @@ from cogpit import text_env
 from cogpit.blocking import run_blocking
 from cogpit.engine import for_each_result
 from cogpit.listener import Listener
+from cogpit.players.program_files import Program, files_of
 from cogpit.study import summaries
 from cogpit.testing.checks import GameUnderTest, its_shortcuts_change_nothing
+from cogpit_baselines.bullwhip import relay
+from cogpit_baselines.registry import taking_kind
 from cogpit_proto.games.bullwhip.books import Books
+from cogpit_proto.v1.bullwhip_pb2 import Action
 from cogpit_referee.games.bullwhip.game import Bullwhip
 from cogpit_referee.games.firm.rules import Floor
 from cogpit_referee.registry import find_game
-from support.running import cogpit
+from support.fake_clock import new_game
+from support.running import cogpit, play_here
 from support.studies import study, write_study
 
 THEORY = {"demand": "poisson:6", "tell_demand": True, "backlog_cost": "2,0,0,0"}
@@ -163,3 +169,25 @@ def test_a_terminal_shows_that_work_goes_on_before_there_is_anything_to_count():
             shown += os.read(screen, 1000)
     os.close(screen)
     assert b"0:00:0" in shown
+
+
+def test_a_wrapper_of_a_baseline_is_not_skipped():
+    @functools.wraps(relay)
+    def timid(view):
+        return Action(order=0)
+
+    game = new_game("bullwhip")
+    assert game.baseline_action(taking_kind(timid), game.kinds[0], 0)["order"] == 0
+    assert game.baseline_action(taking_kind(relay), game.kinds[0], 0)["order"] > 0
+
+
+@pytest.mark.parametrize("form", ["csv", "jsonl"])
+def test_an_exported_table_is_no_file_of_a_bot_beside_it(form):
+    play_here("bullwhip", weeks=4)
+    Path("bot").mkdir()
+    Path("bot/data.txt").write_text("4")
+    before = files_of(Program(Path("bot").resolve()))
+    cogpit("export", "match", "--table=scores", f"--out=bot/table.{form}")
+    assert files_of(Program(Path("bot").resolve())) == before
+    Path("bot/data.txt").write_text("40")
+    assert files_of(Program(Path("bot").resolve())) != before

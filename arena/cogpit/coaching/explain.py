@@ -262,7 +262,7 @@ def _study_seat(analyst: Analyst[Any], folder: Path, slot: int) -> tuple[object,
             # A loss is only as sound as the simulation.
             remarks = Remarks(analyst.game.name)
             verifying.verify_turns(replay, len(replay.turns), [remarks.watch])
-            return analyst.study(replay, slot), remarks.heard
+            return analyst.study(replay, slot), remarks.made
     except Mistake as mistake:
         return mistake
 

@@ -32,6 +32,12 @@ def _run_batch(function: Callable[..., T], batch: Sequence[Task]) -> tuple[list[
     return [function(*task) for task in batch], (time.thread_time() - began) / len(batch)
 
 
+def _workers_for(tasks: int, seconds_each: float) -> int:
+    """Returns how many workers those tasks are worth. One worker is no quicker than none."""
+    worth = int(min(cores(), tasks, seconds_each * tasks / SECONDS_PER_WORKER))
+    return worth if worth >= 2 else 0
+
+
 def _take_all(take: Callable[[T], object], results: Iterable[T]) -> None:
     for result in results:
         take(result)
@@ -45,13 +51,15 @@ async def for_each_result(
     listener: Listener,
     *,
     unit: str = "matches",
+    likely_seconds: float = 0,
 ) -> None:
     """Calls `take(function(*task))` for each of the `count` tasks, in order. The function must be importable.
 
-    It begins in this process, to learn how long a task takes. Only a few batches are in memory at any time.
+    It begins in this process, to learn how long a task takes, unless `likely_seconds` already says that.
+    Only a few batches are in memory at any time.
     """
     waiting, running = iter(tasks), deque[asyncio.Future[Any]]()
-    began, done, size, workers = time.monotonic(), 0, 1, 0
+    began, done, size, workers = time.monotonic(), 0, 1, _workers_for(count, likely_seconds)
     async with contextlib.aclosing(Pool()) as pool:
         try:
             while True:
@@ -65,14 +73,13 @@ async def for_each_result(
                 if not running:
                     return
                 results, seconds_each = await running.popleft()
-                # There Ctrl-C can interrupt it, even while it waits for the reader of a pipe.
+                # On the caller's thread, Ctrl-C interrupts `take` even while it waits for the reader of a pipe.
                 await on_callers_thread(partial(_take_all, take, results))
                 # The first task also imports what it needs, so it says little about the others, unless it is long.
                 is_typical = done > 0 or seconds_each > SECONDS_PER_WORKER
                 done += len(results)
                 size = min(2 * size, math.ceil(BATCH_SECONDS / max(seconds_each, 1e-6)))
-                worth = min(cores(), count - done, seconds_each * (count - done) / SECONDS_PER_WORKER)
-                workers = workers or (int(worth) if is_typical and worth >= 2 else 0)
+                workers = workers or _workers_for(count - done, seconds_each if is_typical else 0)
                 if time.monotonic() - began > QUIET_SECONDS:
                     listener.progress(Progress(done, count, unit))
         except LinkLost:
@@ -84,9 +91,16 @@ async def for_each_result(
 
 
 async def parallel_map(
-    function: Callable[..., T], tasks: Sequence[Task], listener: Listener, *, unit: str = "matches"
+    function: Callable[..., T],
+    tasks: Sequence[Task],
+    listener: Listener,
+    *,
+    unit: str = "matches",
+    likely_seconds: float = 0,
 ) -> list[T]:
     """Returns `function(*task)` for each task. The function must be importable."""
     results: list[T] = []
-    await for_each_result(function, tasks, len(tasks), results.append, listener, unit=unit)
+    await for_each_result(
+        function, tasks, len(tasks), results.append, listener, unit=unit, likely_seconds=likely_seconds
+    )
     return results

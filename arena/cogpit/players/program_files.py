@@ -40,7 +40,7 @@ _CACHES = ("__pycache__", "node_modules", "site-packages")
 # A folder that holds one of these is an environment, a cache, or Cogpit's own output.
 _MARKERS = ("pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", DATABASE, REPLAY, "improve.html", ".cogpit-written")
 # Every table that `cogpit export` writes begins so, as CSV or as JSON lines.
-_EXPORTED = re.compile(rb'match,seed_index,slot,|\{"match": "[^"]*", "seed_index": ')
+_EXPORTED = re.compile(rb'match,seed_index,slot,|\{"match": ?"[^"]*", ?"seed_index":')
 
 # The lines of one or more traces, which `launch/tracing` writes. It is empty if no Python has run.
 Trace = frozenset[str]

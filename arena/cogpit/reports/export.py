@@ -15,7 +15,7 @@ from pydantic_core import to_json
 from cogpit.blocking import on_callers_thread
 from cogpit.formatting import FORMULA_START, spreadsheet_cell
 from cogpit.listener import Listener
-from cogpit.reports.tables import SEAT_KEY, Columns, Row, Table
+from cogpit.reports.tables import SEAT_KEY, Columns, Row, Table, readable_json
 from cogpit_referee.mistakes import Mistake
 from cogpit_referee.replay.records import DATABASE, PRIVATE, REPLAY, RESULTS, whole_file, write_whole
 
@@ -30,7 +30,6 @@ class _Echo:
         return line
 
 
-_readable_json = json.JSONEncoder(ensure_ascii=False).encode
 _as_json = partial(to_json, ensure_ascii=True)
 _LINE_END = csv.excel.lineterminator
 # A cell of any other type may hold text, which must be made safe for a spreadsheet.
@@ -42,7 +41,7 @@ def _csv_heading(names: Iterable[str]) -> str:
 
 
 def _csv_text(columns: Columns, rows: Iterable[Row], terms: Row) -> str:
-    """Returns the rows as lines of CSV. Each line ends with the same `terms`, which are therefore written only once."""
+    """Returns the rows as lines of CSV. Each line ends with the same `terms`, which are formatted only once."""
     write: Callable[[Iterable[object]], str] = csv.writer(_Echo()).writerow
 
     def line(row: Row, names: Sequence[str]) -> str:
@@ -62,7 +61,7 @@ def _safe_cell(value: object) -> object:
         return _safe_text(value)
     if not isinstance(value, list | dict):
         return value
-    readable = _readable_json(value)
+    readable = readable_json(value)
     written = readable if readable.isprintable() else json.dumps(value)
     return written.replace(";", "\\u003b") if ";" in written and FORMULA_START.search(written) else written
 
@@ -105,7 +104,7 @@ async def _write_as_jsonl(table: Table, file: TextIO, listener: Listener) -> Non
     """Writes a line of JSON for each row.
 
     Hugging Face `datasets` takes each column's type from the first 10 MiB, and fails on a later value of another type.
-    So if a type first occurs later than that, the seats that first have each type are moved to the front.
+    So if a type first occurs after SAMPLED_BYTES, the seats that first have each type are moved to the front.
     """
     first_seats: dict[tuple[str, type], bytes] = {}
     needs_moving = False

@@ -42,7 +42,7 @@ _DECISION_COLUMNS = ("turn", "kind", "action", "fallback", *ATTEMPT_COLUMNS)
 # One match in this many is kept for the test split of the examples.
 TEST_EVERY = 5
 
-_as_json = json.JSONEncoder(ensure_ascii=False).encode
+readable_json = json.JSONEncoder(ensure_ascii=False).encode
 
 
 class AttemptFinder:
@@ -262,7 +262,7 @@ def turn_rows(replay: Replay) -> Iterator[Row]:
     """Yields a match's rows of the table `turns`, without the columns that say which match and which player it is."""
     talk, has_plans = Remarks(replay.header["game"]), _has_plans(replay.header["game"])
     figures = lesson_columns(replay, talk.watch)
-    remarks = {(remark.turn, remark.slot): remark for remark in talk.heard}
+    remarks = {(remark.turn, remark.slot): remark for remark in talk.made}
     seats = [{"slot": card["slot"], "role": card["role"]} for card in replay.header["seats"]]
     silence = talk_columns(None, has_requests=has_plans)
     for number, turn in enumerate(replay.turns):
@@ -383,4 +383,4 @@ def _reply_for(game: Game[Any], kind: AskKind, slot: int, action: Action) -> str
         is_the_same = accepted == action or accepted == game.accept(kind, slot, action)
     except Illegal:
         is_the_same = False
-    return _as_json(short if is_the_same else action)
+    return readable_json(short if is_the_same else action)

@@ -37,14 +37,14 @@ class Remarks:
     """Gathers all that is said in a match, as it watches the match being simulated."""
 
     def __init__(self, game: str) -> None:
-        self.heard: list[Remark] = []
+        self.made: list[Remark] = []
         self._lesson = lesson_of(game)
         # By kind of ask, the indexes of the requests since it was last due, and of those that allies can now heed.
         self._new: dict[AskKind, list[int]] = defaultdict(list)
         self._open: dict[AskKind, list[int]] = defaultdict(list)
 
     def watch(self, game: Game[Any], step: Step) -> None:
-        lesson, remarks, kind = self._lesson, self.heard, step.kind
+        lesson, remarks, kind = self._lesson, self.made, step.kind
         if self._new[kind] or self._open[kind]:
             self._note_who_heeds(game, step)
         for slot, action, cause in step.decisions:
@@ -55,7 +55,7 @@ class Remarks:
                 self._new[kind] += [len(remarks) - 1] if requests else []
 
     def _note_who_heeds(self, game: Game[Any], step: Step) -> None:
-        remarks, kind = self.heard, step.kind
+        remarks, kind = self.made, step.kind
         if game.due(kind):
             self._open[kind] = self._new.pop(kind)
             for index in self._open[kind]:
@@ -75,7 +75,7 @@ def remarks_in(replay: Replay) -> list[Remark]:
         game = verifying.new_game(replay, replay.header["settings"])
         for step in walk(game, steps_in(replay.turns, game.kinds)):
             remarks.watch(game, step)
-    return remarks.heard
+    return remarks.made
 
 
 def talk_columns(remark: Remark | None, *, has_requests: bool) -> dict[str, object]:

@@ -31,9 +31,11 @@ from cogpit_referee.replay.records import write_whole
 MOST_RUNS = 200
 # The best baseline is chosen on this many of those seeds.
 CHOOSING_SEEDS = 22
+# About how long it takes to summarise one match, with its share of the reference teams.
+SECONDS_PER_MATCH = 0.025
 PERCENTILES = (10, 25, 50, 75, 90)
 # The summaries take longer than all else in reading a study, so this file keeps them. A cell's key there is a digest
-# of all that its summary depends on. The file can be deleted at any time.
+# of its matches, its settings and the code. The file can be deleted at any time.
 KEPT = ".summaries.json"
 
 
@@ -78,9 +80,10 @@ async def teams_by_cell(study: RatedStudy, listener: Listener, *, may_keep: bool
         keys.append(digest_of_text([code, result.cell.settings, list(map(checksum_of, folders))]))
         if keys[-1] not in kept:
             tasks[keys[-1]] = folders, result.cell.settings
-    found = dict(
-        zip(tasks, await parallel_map(_teams_of, [*tasks.values()], listener, unit="cells"), strict=True)
+    summarised = await parallel_map(
+        _teams_of, [*tasks.values()], listener, unit="cells", likely_seconds=SECONDS_PER_MATCH * count
     )
+    found = dict(zip(tasks, summarised, strict=True))
     if tasks and may_keep:
         sound = kept | {key: teams for key, (teams, lost) in found.items() if not lost}
         write_whole(study.folder / KEPT, [json.dumps({key: sound[key] for key in keys if key in sound})])
@@ -92,11 +95,11 @@ async def teams_by_cell(study: RatedStudy, listener: Listener, *, may_keep: bool
 
 
 def _code_digest(game: str) -> str:
-    """Returns a digest of the code that a summary depends on: the game's, its lesson's, and this module's."""
+    """Returns a digest of the code that a summary depends on: the game's, its lesson's, and Cogpit's own."""
     lesson_files = Path(inspect.getfile(type(lesson_of(game)))).parent.glob("*.py")
-    return digest_of_text(
-        [game_code_digest(find_game(game)), *map(digest_of, sorted([*lesson_files, Path(__file__)]))]
-    )
+    shared_files = (Path(inspect.getfile(function)) for function in (played, best_team, _teams_of))
+    digests = map(digest_of, sorted({*lesson_files, *shared_files}))
+    return digest_of_text([game_code_digest(find_game(game)), *digests])
 
 
 def _read_kept(folder: Path) -> dict[str, list[RunSummary]]:

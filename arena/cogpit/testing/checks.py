@@ -291,7 +291,7 @@ def its_spaces_hold_its_views_and_only_legal_actions(trial: GameUnderTest) -> No
     for _ in trial.asks(game, most_turns=SAMPLED_STEPS):
         if own.observe_all:
             from_views = [own.observe(game.view(slot)) for slot in game.slots]
-            agrees = all(map(data_equivalence, own.observe_all(game), from_views))
+            agrees = data_equivalence(tuple(own.observe_all(game)), tuple(from_views))
             require(agrees, f"in turn {game.turn}, observe_all differs from observe")
     env = ArrayEnvironment(trial.game.name, {}, trial.settings, "own", text_infos=True)
     for number, agent in enumerate(env.possible_agents):

@@ -4,8 +4,7 @@ import re
 
 from cogpit_baselines import Baselines
 from commons_game.commons_pb2 import Gift, Neighbour, Speech, View
-
-PURSE = 10
+from commons_game.game import PURSE
 
 
 def promise_in(words: str) -> int:

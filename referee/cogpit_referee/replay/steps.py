@@ -46,7 +46,7 @@ def steps_in(turns: Iterable[Turn], kinds: Sequence[AskKind]) -> Iterator[Step]:
 
 
 def walk(game: Game[Any], steps: Iterable[Step]) -> Iterator[Step]:
-    """Plays the steps on a new game, and pauses before each."""
+    """Plays the steps on a new game, and pauses before each. It tells the game that no events are needed."""
     game.needs_events = False
     for step in steps:
         yield step

@@ -4,7 +4,6 @@ A player works them out from its view. The game also keeps them up to date week 
 ordering rules without building any view. That is several times quicker, and a late week takes no longer than the first.
 """
 
-import functools
 from collections.abc import Callable
 from typing import Protocol, Self, cast
 
@@ -124,10 +123,12 @@ class RuleBaseline(Protocol):
 def as_baseline(rule: Rule) -> RuleBaseline:
     """Returns the ordering rule as a function of a view, which is what any baseline is."""
 
-    @functools.wraps(rule)
     def baseline(view: View) -> Action:
         order, say, notes = rule(Books(view))
         return Action(order=order, say=say, notes=notes)
 
+    # `functools.wraps` would also give it the rule's signature, which is not its own.
+    for name in ("__module__", "__name__", "__qualname__", "__doc__"):
+        setattr(baseline, name, getattr(rule, name))
     vars(baseline)["rule"] = rule
     return cast(RuleBaseline, baseline)

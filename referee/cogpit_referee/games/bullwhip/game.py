@@ -69,7 +69,7 @@ class Bullwhip(Game[BullwhipSettings]):
         self.notes = ["" for _ in STAGES]
         # What each stage knows that only grows is kept as a message, since copying one is fast.
         self.ledgers = [self._new_ledger(stage) for stage in STAGES]
-        # By stage, the same knowledge as running totals. They are kept once a simulation has asked for them.
+        # By stage, the same knowledge as running totals. They are kept once `books` has been called.
         self._books: list[Books] = []
 
     @classmethod

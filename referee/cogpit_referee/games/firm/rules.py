@@ -20,6 +20,7 @@ CHANGEOVER_HOURS = 2
 WEAR = 3
 REPAIR = 6
 MITES_IN_A_DOLLAR = 10_000
+# What an hour of work costs a worker, in mites.
 TOIL = 15_000
 MANAGER_SCALE = 300
 WORKER_SCALE = 30
