@@ -227,7 +227,7 @@ def test_any_game_is_explained_or_says_that_it_is_too_chaotic(odd_games):
     def keen(view):
         return {"order": 9}
 
-    duel = library.compare("auction", keen, "scripted:by-kind", seeds=2, settings={"weeks": 6})
+    duel = library.compare("auction", keen, "scripted:by-kind", seeds=6, seed=1, settings={"weeks": 6})
     explained = library.explain(duel).to_dict()
     assert explained["loss"]["mean"] == pytest.approx(-duel.to_dict()["difference"]["mean"])
     assert [habit["name"] for habit in explained["habits"]] == ['gives a higher "order" than by-kind']

@@ -47,7 +47,7 @@ def test_a_decisions_row_has_its_attempts_tokens_dollars_prompt_and_reply(model)
     assert list(mine["cost_usd"]) == pytest.approx([CALL_COST * n for n in (1, 2, 2, 1)])
     assert table["cost_usd"].sum() == pytest.approx(results["seats"][0]["model"]["cost_usd"])
     assert set(mine["role"]) == {results["seats"][0]["role"]}
-    assert (mine["seconds"] > 0).all()
+    assert mine["seconds"].sum(skipna=False) > 0  # one quick call can round to 0
 
     shutil.rmtree("match/private")
     public = cogpit.load("match").decisions()

@@ -74,7 +74,7 @@ def test_a_second_ctrl_c_ends_at_once(obedient):
     with started(*STUDY) as run:
         wait_for(lambda: obedient.in_flight)
         run.send_signal(signal.SIGINT)
-        assert any("Press Ctrl-C" in line for line in run.stderr)
+        assert any("press Ctrl-C now" in line for line in run.stderr)
         run.send_signal(signal.SIGINT)
         assert run.wait(20) == 130
         assert "Traceback" not in run.stderr.read()
