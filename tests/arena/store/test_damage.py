@@ -93,7 +93,8 @@ def test_damage_in_a_league_of_an_earlier_release_is_no_change_of_the_game():
         alter_a_digit(folder)
     done = cogpit(*command)
     assert "6 matches were played by an earlier run" in done.stderr
-    assert done.stdout == cogpit(*command[:2], "--out=fresh", "--json").stdout
+    shutil.copytree(ROOT / "tests/data/format-4/league", "sound")
+    assert done.stdout == cogpit("league", "sound/league.toml", "--out=sound", "--json").stdout
 
 
 def test_a_score_that_is_altered_in_the_database_is_put_right():
